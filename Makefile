@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: GPL-2.0
+# Kbuild describes the module. Documentation/testing.rst describes the targets that run in a guest.
+
+KVER ?= $(shell uname -r)
+KDIR ?= /lib/modules/$(KVER)/build
+
+module := drivers/infiniband/sw/shca/shca.ko
+installed := $(DESTDIR)/lib/modules/$(KVER)/updates/shca.ko
+depmod := $(if $(DESTDIR),,depmod $(KVER))
+bed := scripts/bed/enter python3 -m
+option = $(if $(2),$(1) '$(2)')
+test_options = $(call option,--kernel,$(KERNEL)) $(call option,--type,$(TYPE)) $(call option,--,$(T))
+
+.PHONY: all headers install uninstall clean demo test test-full kunit lint bench shell
+
+all: headers
+	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
+
+headers:
+	@test -f $(KDIR)/Makefile || { \
+		echo "The headers of kernel $(KVER) are not in $(KDIR)."; \
+		echo "Install linux-headers-$(KVER) (Debian, Ubuntu) or kernel-devel (Fedora),"; \
+		echo "or pick another kernel with KVER=."; \
+		exit 1; } >&2
+
+install: all
+	install -D -m 644 $(module) $(installed)
+	$(depmod)
+
+uninstall:
+	rm -f $(installed)
+	$(depmod)
+
+clean: headers
+	$(MAKE) -C $(KDIR) M=$(CURDIR) clean
+
+demo:
+	@scripts/in-guest scripts/demo
+
+test:
+	@$(bed) bed.runner $(test_options)
+
+test-full:
+	@$(bed) bed.runner --full $(test_options)
+
+kunit:
+	@$(bed) bed.runner $(call option,--suites,$(T)) kunit
+
+lint:
+	@$(bed) bed.runner lint
+
+bench:
+	@$(bed) bench $(call option,--rounds,$(ROUNDS)) $(call option,--,$(T))
+
+shell:
+	@scripts/in-guest $(call option,--kernel,$(KERNEL))

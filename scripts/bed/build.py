@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Builds the module and the test programs in the cache, so that the checkout stays clean."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from .cache import CACHE, JOBS, SOURCE, call, lock, note
+from .kernel import Kernel
+
+MODULE = "drivers/infiniband/sw/shca/shca.ko"
+MODULE_SOURCES = ("/Kbuild", "/drivers/***", "/include/***", "/kunit/***")
+SELFTESTS = SOURCE / "tools/testing/selftests"
+WARNINGS_ARE_ERRORS = ("W=1", "KCFLAGS=-Werror", "KDOC_WERROR=1")
+
+
+@contextmanager
+def mirror(name: str, source: Path, *patterns: str) -> Iterator[Path]:
+    """A locked build folder that holds a copy of the sources.
+
+    Files are compared by content and dated now, so make is right whichever checkout came last.
+    """
+    folder = CACHE / "build" / name
+    folder.mkdir(parents=True, exist_ok=True)
+    with lock(f"build-{name}"):
+        call("rsync", "--recursive", "--links", "--perms", "--checksum", "--delete",
+             f"--exclude-from={SOURCE}/.gitignore",
+             *(f"--include={pattern}" for pattern in patterns), "--exclude=*",
+             f"{source}/", folder)
+        yield folder
+
+
+def kbuild(kernel: Kernel, folder: Path, *arguments: str) -> str:
+    output = call("make", "--silent", JOBS, "-C", kernel.headers, f"M={folder}", *arguments)
+    return output.replace(f"{folder}/", "")
+
+
+def module(kernel: Kernel, variant: str = "", *flags: str, copy_to: Path | None = None) -> None:
+    """Build shca.ko. Each variant has its own folder, so that all stay incremental."""
+    with mirror("-".join(filter(None, (kernel.name, variant))), SOURCE, *MODULE_SOURCES) as folder:
+        # Debian ships no vmlinux to derive BTF from, and says so on each build.
+        warnings = kbuild(kernel, folder, "CONFIG_DEBUG_INFO_BTF_MODULES=", *flags, "modules")
+        if warnings:
+            note(warnings.rstrip())
+        if copy_to:
+            call("strip", "--strip-debug", "-o", copy_to, folder / MODULE)
+
+
+def programs(copy_to: Path) -> None:
+    with mirror("selftests", SELFTESTS, "*/", "*.[ch]", "Makefile") as folder:
+        call("make", "--silent", JOBS, "install", f"BINDIR={copy_to}", cwd=folder)
+
+
+@dataclass(frozen=True)
+class Payload:
+    """A kernel, and a folder with lib/modules/ and bin/ for its guests."""
+    kernel: Kernel
+    folder: Path
+
+
+@contextmanager
+def payload(kernel: Kernel, with_module: bool = True, kunit: bool = False) -> Iterator[Payload]:
+    """Build what a guest runs. It is a private copy, which a later build does not disturb."""
+    (CACHE / "run").mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=CACHE / "run") as name:
+        folder = Path(name)
+        call("cp", "--archive", "--link", kernel.files / "lib", folder)
+        if with_module:
+            updates = folder / "lib/modules" / kernel.release / "updates"
+            updates.mkdir()
+            variant = ("kunit", "CONFIG_SHCA_KUNIT_TEST=y") if kunit else ()
+            module(kernel, *variant, copy_to=updates / "shca.ko")
+        call("depmod", "--basedir", folder, kernel.release)
+        programs(folder / "bin")
+        initramfs(kernel, folder)
+        yield Payload(kernel, folder)
+
+
+def initramfs(kernel: Kernel, folder: Path) -> None:
+    tree = folder / "initramfs"
+    for name in "bin", "modules":
+        (tree / name).mkdir(parents=True)
+    shutil.copy("/usr/bin/busybox", tree / "bin")
+    shutil.copy(SOURCE / "scripts/bed/init", tree)
+    plan = call("modprobe", "--dirname", folder, "--set-version", kernel.release,
+                "--show-depends", "--all", "virtio_pci", "9pnet_virtio", "9p", "overlay")
+    modules = [line.split()[1] for line in plan.splitlines() if line.startswith("insmod")]
+    for order, path in enumerate(dict.fromkeys(modules)):
+        shutil.copy(path, tree / f"modules/{order:02}.ko")
+    call("cpio", "--create", "--format=newc", "-O", folder / "initramfs.cpio", cwd=tree,
+         stdin=call("find", cwd=tree))

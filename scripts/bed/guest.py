@@ -1,0 +1,178 @@
+# SPDX-License-Identifier: GPL-2.0
+"""QEMU guests: boot one or a pair, run commands in them, and watch their kernel logs."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from .build import Payload
+from .cache import SHARE, BedError, lock
+
+BOOT_TIMEOUT = 180
+MEMORY = "2G"
+MARKER = "bed: exit status"  # see ./agent
+END_OF_OUTPUT = re.compile(rf"\0{MARKER} (\d\d\d)".encode())
+KERNEL_WARNING = re.compile(
+    r"WARNING:|\bBUG\b|UBSAN:|KASAN:|Oops|general protection fault|Kernel panic|Call Trace:"
+    r"|INFO: (task .* blocked|trying to register|.*detected .*stall)|ODEBUG:"
+    r"|unregister_netdevice: waiting|NOHZ tick-stop error")
+
+
+@dataclass
+class Outcome:
+    status: int | None  # None if the command never ended
+    output: str
+    kernel_log: str
+    trouble: str  # what went wrong with the guest itself, if anything did
+
+    @property
+    def failure(self) -> str:
+        return self.trouble or (f"exit status {self.status}" if self.status else "")
+
+
+def accelerator() -> list[str]:
+    # /dev/kvm can exist and still crash the guest, where the CPU has no virtualization.
+    if os.access("/dev/kvm", os.W_OK) and re.search(r"\b(vmx|svm)\b",
+                                                    Path("/proc/cpuinfo").read_text()):
+        return ["-accel", "kvm", "-cpu", "host"]
+    # With ERMS, emulated copies go a byte at a time.
+    return ["-accel", "tcg", "-cpu", "max,-erms,-fsrm,-la57"]
+
+
+class Guest:
+    def __init__(self, payload: Payload, memory: str, options: list[str],
+                 sockets: list[socket.socket], terminal: bool) -> None:
+        self.folder = Path(tempfile.mkdtemp(dir=payload.folder))
+        self.console = self.folder / "console"
+        self.console.touch()
+        self.console_seen = 0
+        os.mkfifo(self.folder / "keys")
+        self.keys = os.open(self.folder / "keys", os.O_RDWR)
+        self.agent, agent = socket.socketpair()
+        self.monitor, monitor = socket.socketpair()
+        if terminal:
+            options = options + ["-chardev", "stdio,id=tty,signal=off",
+                                 "-device", "virtconsole,chardev=tty"]
+        export = "local,security_model=none,multidevs=remap"
+        with agent, monitor, open(self.folder / "qemu.log", "w") as log:
+            self.qemu = subprocess.Popen([
+                "setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", *accelerator(),
+                "-nodefaults", "-display", "none", "-nic", "none", "-no-reboot",
+                "-smp", "2", "-m", memory,
+                "-kernel", f"{payload.kernel.files}/image",
+                "-initrd", f"{payload.folder}/initramfs.cpio",
+                "-append", "console=ttyS0 loglevel=5 panic=-1 oops=panic printk.devkmsg=on "
+                "sysrq_always_enabled no_timer_check tsc=reliable cryptomgr.notests "
+                f"log_buf_len=4M kasan_multi_shot payload={payload.folder}",
+                "-virtfs", f"{export},mount_tag=root,path=/,readonly=on",
+                "-virtfs", f"{export},mount_tag=share,path={SHARE}",
+                "-chardev", f"file,id=console,path={self.console},input-path={self.folder}/keys",
+                "-serial", "chardev:console",
+                "-chardev", f"socket,id=monitor,fd={monitor.fileno()}", "-mon", "monitor",
+                "-chardev", f"socket,id=agent,fd={agent.fileno()}",
+                "-device", "virtio-serial", "-device", "virtserialport,chardev=agent,nr=1",
+                *options],
+                stdin=None if terminal else subprocess.DEVNULL,
+                stdout=None if terminal else log, stderr=log,
+                pass_fds=[end.fileno() for end in (agent, monitor, *sockets)])
+
+    def close(self) -> None:
+        self.qemu.terminate()  # lets it restore the terminal
+        try:
+            self.qemu.wait(5)
+        except subprocess.TimeoutExpired:
+            self.qemu.kill()
+            self.qemu.wait()
+        self.agent.close()
+        self.monitor.close()
+        os.close(self.keys)
+        shutil.rmtree(self.folder)
+
+    def wait_for_boot(self) -> None:
+        boot = self.finish(BOOT_TIMEOUT)
+        if boot.failure:
+            raise BedError(f"{(self.folder / 'qemu.log').read_text()}{boot.kernel_log}"
+                           f"{boot.output}The guest did not boot: {boot.failure}")
+
+    def run(self, command: str, timeout: float | None,
+            echo: Callable[[bytes], object] | None = None) -> Outcome:
+        """Run a bash command. After an outcome with trouble, the guest is of no further use."""
+        self.agent.sendall(command.encode() + b"\0")
+        return self.finish(timeout, echo)
+
+    def finish(self, timeout: float | None,
+               echo: Callable[[bytes], object] | None = None) -> Outcome:
+        deadline = time.monotonic() + timeout if timeout else None
+        output, status, trouble = bytearray(), None, ""
+        while status is None and not trouble:
+            self.agent.settimeout(deadline and max(deadline - time.monotonic(), 0.001))
+            try:
+                data = self.agent.recv(1 << 16)
+            except TimeoutError:
+                trouble = f"no end after {timeout:.0f} s"
+                self.dump_stacks()
+                break
+            except ConnectionError:
+                data = b""
+            if not data:
+                trouble = "the guest died"
+            shown = len(output)
+            output += data
+            if end := END_OF_OUTPUT.search(output, max(shown - 64, 0)):
+                status = int(end[1])
+                del output[end.start():]
+            if echo:
+                echo(bytes(output[shown:]))
+        log = self.read_console(complete=status is not None)
+        warning = next(filter(KERNEL_WARNING.search, log.splitlines()), None)
+        if warning and not trouble:
+            trouble = f"kernel warning: {warning}"
+        return Outcome(status, output.decode(errors="replace"), log, trouble)
+
+    def read_console(self, complete: bool) -> str:
+        """The kernel log since the last call; if complete, up to the agent's marker at least."""
+        deadline = time.monotonic() + 30
+        while True:
+            data = self.console.read_bytes()[self.console_seen:]
+            if not complete or time.monotonic() > deadline or re.search(
+                    rf"{MARKER} \d+\r\n".encode(), data):
+                break
+            time.sleep(0.01)
+        self.console_seen += len(data)
+        return "".join(f"{line}\n" for line in data.decode(errors="replace").splitlines()
+                       if MARKER not in line)
+
+    def dump_stacks(self) -> None:
+        """Have SysRq log what each CPU and each blocked task is doing."""
+        for key in b"l", b"w":
+            self.monitor.sendall(b"chardev-send-break console\n")
+            time.sleep(0.5)
+            os.write(self.keys, key)
+            time.sleep(1.5)
+
+
+@contextmanager
+def boot(payload: Payload, count: int = 1, memory: str = MEMORY,
+         terminal: bool = False) -> Iterator[list[Guest]]:
+    """One guest, or two joined by a cable between their eth0 that carries single frames."""
+    SHARE.mkdir(exist_ok=True)
+    with lock("guest"), ExitStack() as stack:
+        cable = [stack.enter_context(end) for end in socket.socketpair()] if count == 2 else []
+        guests = []
+        for index in range(count):
+            nic = ["-netdev", f"socket,id=cable,fd={cable[index].fileno()}", "-device",
+                   f"virtio-net,netdev=cable,romfile=,mac=02:00:00:00:01:0{index + 1}"
+                   ] if cable else []
+            guests.append(Guest(payload, memory, nic, cable[index:index + 1], terminal))
+            stack.callback(guests[-1].close)
+        for guest in guests:
+            guest.wait_for_boot()
+        yield guests

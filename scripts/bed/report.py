@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Prints each result as it comes, and the totals."""
+
+import re
+import time
+from collections import Counter
+from textwrap import indent
+
+PASSED, FAILED, SKIPPED = "pass", "FAIL", "skip"
+TAP_RESULT = re.compile(r"(not )?ok \d+ (?:- )?(.*?)( # SKIP.*)?")
+
+
+def tap_results(lines: list[str], depth: int = 0) -> list[tuple[str, str]]:
+    """The verdict and name of each TAP result at that depth of nesting."""
+    margin = "    " * depth
+    found = (TAP_RESULT.fullmatch(line.removeprefix(margin))
+             for line in lines if line.startswith(margin))
+    return [(FAILED if match[1] else SKIPPED if match[3] else PASSED, match[2] + (match[3] or ""))
+            for match in found if match]
+
+
+class Report:
+    def __init__(self) -> None:
+        self.totals: Counter[str] = Counter()
+        self.failures: list[str] = []
+        self.start = self.last = time.monotonic()
+
+    def add(self, verdict: str, name: str, remark: str = "", details: str = "",
+            count: int = 1) -> None:
+        now = time.monotonic()
+        if details:
+            print(indent(details.rstrip(), "    | ", lambda _: True))
+        print(f"{verdict} {now - self.last:4.0f} s  {name}{f': {remark}' if remark else ''}")
+        self.last = now
+        self.totals[verdict] += count
+        if verdict == FAILED:
+            self.failures.append(name)
+
+    def add_cases(self, name: str, cases: list[tuple[str, str]], failure: str,
+                  details: str) -> None:
+        """Count a test's cases one by one. Its own failure counts if none of theirs explains it."""
+        failed = [case for verdict, case in cases if verdict == FAILED]
+        if failed:
+            self.add(FAILED, name, "; ".join(filter(None, (", ".join(failed), failure))), details,
+                     len(failed))
+        elif failure:
+            self.add(FAILED, name, failure, details)
+        if passed := sum(verdict == PASSED for verdict, _ in cases):
+            self.add(PASSED, name, f"{passed} cases", count=passed)
+        for verdict, case in cases:
+            if verdict == SKIPPED:
+                self.add(SKIPPED, name, case)
+
+    def finish(self) -> int:
+        print(f"\nTook {time.monotonic() - self.start:.0f} s")
+        for name in self.failures:
+            print(f"Failed: {name}")
+        print(f"{self.totals[PASSED]} passed, {self.totals[FAILED]} failed, "
+              f"{self.totals[SKIPPED]} skipped")
+        return 1 if self.failures else 0

@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs lint, the build checks, KUnit and the guest tests: all of them, or those named."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fnmatch import fnmatch
+
+from . import kernel, kunit, lint, selftests
+from .cache import BedError, run_main
+from .report import FAILED, PASSED, Report
+
+
+def matches(name: str, pattern: str) -> bool:
+    return fnmatch(name, pattern) or fnmatch(name, f"{pattern}.*")
+
+
+@contextmanager
+def failing_as(report: Report, name: str) -> Iterator[None]:
+    try:
+        yield
+    except BedError as error:
+        report.add(FAILED, name, details=str(error))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="make test", description=__doc__)
+    parser.add_argument("--full", action="store_true", help="long forms, and the long tests")
+    parser.add_argument("--kernel", choices=kernel.BOOTABLE, help="for the guest tests")
+    parser.add_argument("--type", choices=("shca", "rxe"), default="shca", help="of the devices")
+    parser.add_argument("--suites", default="*", help="a glob over the KUnit suites")
+    parser.add_argument("names", nargs="?", default="*", help="topics, tests or globs")
+    options = parser.parse_args()
+
+    patterns = options.names.replace(",", " ").split()
+    tests = selftests.discover()
+    names = [*lint.CHECKS, "kunit", *(test.name for test in tests)]
+    for pattern in patterns:
+        if not any(matches(name, pattern) for name in names):
+            raise BedError("\n  ".join([f"No test is named '{pattern}'. There are:", *names]))
+    chosen = {name for name in names if any(matches(name, pattern) for pattern in patterns)}
+    tests = [test for test in tests if test.name in chosen and (
+        test.settings["full"] == "no" or options.full or test.name in patterns)]
+
+    report = Report()
+    for name, check in lint.CHECKS.items():
+        if name in chosen:
+            with failing_as(report, name):
+                check()
+                report.add(PASSED, name)
+    if "kunit" in chosen:
+        with failing_as(report, "kunit"):
+            kunit.run(report, options.suites)
+    for name in [options.kernel] if options.kernel else kernel.BOOTABLE:
+        with failing_as(report, f"guest tests [{name}]"):
+            selftests.run(report, tests, name, options.full, options.type)
+    if not report.totals:
+        raise BedError(f"None of '{options.names}' runs with these options")
+    return report.finish()
+
+
+if __name__ == "__main__":
+    run_main(main)

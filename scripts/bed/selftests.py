@@ -1,0 +1,113 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Finds the guest tests, and runs as many of them in one boot as can share it."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from . import build, guest, kernel
+from .cache import SHARE, BedError, call
+from .guest import Guest, Outcome
+from .report import FAILED, PASSED, SKIPPED, Report, tap_results
+
+DEFINITION = re.compile(r"^(?:#@ (.*)\n)?test_(\w+)\(\)", re.MULTILINE)
+DEFAULTS = {"kernel": "any", "guests": "1", "memory": guest.MEMORY, "timeout": "120", "full": "no"}
+RUN_TEST = build.SELFTESTS / "run-test"
+SCRATCH = SHARE / "test"
+KSFT_SKIP = 4
+
+
+@dataclass(frozen=True)
+class Test:
+    file: Path
+    case: str
+    settings: dict[str, str]
+
+    @property
+    def name(self) -> str:
+        return f"{self.file.stem}.{self.case}"
+
+    @property
+    def machine(self) -> tuple[int, str]:
+        return int(self.settings["guests"]), self.settings["memory"]
+
+    def outside(self, hook: str) -> None:
+        """Run the test's before_ or after_ function, if it has one, outside the guest."""
+        if f"\n{hook}_{self.case}()" in self.file.read_text():
+            call("env", f"SCRATCH={SCRATCH}", RUN_TEST, self.file, f"{hook}_{self.case}")
+
+
+def discover() -> list[Test]:
+    tests = []
+    for file in sorted(build.SELFTESTS.glob("*.sh")):
+        for words, case in DEFINITION.findall(file.read_text()):
+            settings = DEFAULTS | dict(word.partition("=")[::2] for word in words.split())
+            if (settings.keys() != DEFAULTS.keys()
+                    or settings["kernel"] not in ("any", *kernel.BOOTABLE)):
+                raise BedError(f"{file.name}: test_{case} has an unknown setting in '{words}'")
+            tests.append(Test(file, case, settings))
+    return tests
+
+
+def run_in_guests(test: Test, guests: list[Guest], form: str, device_type: str) -> list[Outcome]:
+    timeout = int(test.settings["timeout"]) * (5 if form == "full" else 1)
+
+    def run_side(side: int) -> Outcome:
+        return guests[side].run(f"FORM={form} TYPE={device_type} SIDE={side} SCRATCH={SCRATCH} "
+                                f"exec {RUN_TEST} {test.file} test_{test.case}", timeout)
+
+    pool = ThreadPoolExecutor()
+    try:
+        return list(pool.map(run_side, range(len(guests))))
+    finally:
+        pool.shutdown(wait=False)  # an interrupt must not wait for the guests
+
+
+def run_one(report: Report, label: str, test: Test, guests: list[Guest], form: str,
+            device_type: str) -> bool:
+    """Returns whether the guests are fit for another test."""
+    kernel.recreate(SCRATCH)
+    try:
+        test.outside("before")
+        outcomes = run_in_guests(test, guests, form, device_type)
+        if not any(outcome.failure for outcome in outcomes):
+            test.outside("after")
+    except BedError as error:
+        report.add(FAILED, label, "outside the guest", str(error))
+        return True
+
+    output = "".join(outcome.output for outcome in outcomes)
+    if all(outcome.status == KSFT_SKIP and not outcome.trouble for outcome in outcomes):
+        report.add(SKIPPED, label, re.findall(r"SKIP: (.*)|$", output)[0])
+        return True
+
+    failure = "; ".join(filter(None, (outcome.failure for outcome in outcomes)))
+    details = "".join(f"{outcome.output}--- kernel log ---\n{outcome.kernel_log}"
+                      for outcome in outcomes)
+    if cases := tap_results(output.splitlines()):
+        report.add_cases(label, cases, failure, re.sub(r"(?m)^ok \d.*\n", "", details))
+    elif failure:
+        report.add(FAILED, label, failure, details)
+    else:
+        report.add(PASSED, label)
+    return not failure
+
+
+def run(report: Report, tests: list[Test], kernel_name: str, full: bool, device_type: str) -> None:
+    form = "quick" if kernel_name == "debug" else "full" if full else "normal"
+    tests = sorted((test for test in tests if test.settings["kernel"] in ("any", kernel_name)),
+                   key=lambda test: test.machine)
+    if not tests:
+        return
+    with build.payload(kernel.get(kernel_name), with_module=device_type != "rxe") as payload:
+        for (count, memory), group in groupby(tests, lambda test: test.machine):
+            waiting = list(group)
+            while waiting:
+                with guest.boot(payload, count, memory) as guests:
+                    fit = True
+                    while waiting and fit:
+                        test = waiting.pop(0)
+                        fit = run_one(report, f"{test.name} [{kernel_name}]", test, guests, form,
+                                      device_type)

@@ -1,0 +1,2 @@
+install:
+	mkdir -p $(BINDIR)

@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Assertions, and the counters that most of them read.
+
+fail() {
+	echo "FAIL: $*" >&2
+	exit 1
+}
+
+skip() {
+	echo "SKIP: $*"
+	exit 4
+}
+
+# size QUICK NORMAL FULL: the first on the slow debug kernel, the last under make test-full.
+size() {
+	case ${FORM:-normal} in
+	quick) echo "$1" ;;
+	normal) echo "$2" ;;
+	full) echo "$3" ;;
+	esac
+}
+
+# expect WHAT VALUE OPERATOR VALUE, with an operator of test(1).
+expect() {
+	test "$2" "$3" "$4" || fail "$1 is '$2', expected $3 '$4'"
+}
+
+not() {
+	! "$@"
+}
+
+# eventually COMMAND...: wait for it to succeed.
+eventually() {
+	local deadline=$((SECONDS + 30))
+
+	until "$@"; do
+		((SECONDS < deadline)) || fail "still not true after 30 s: $*"
+		sleep 0.05
+	done
+}
+
+# counter DEVICE NAME
+counter() {
+	local words i
+
+	read -rd '' -a words < <(rdma statistic show link "$1/1") || true
+	for ((i = 2; i < ${#words[@]}; i += 2)); do
+		if [[ ${words[i]} == "$2" ]]; then
+			echo "${words[i + 1]}"
+			return
+		fi
+	done
+	fail "$1 has no counter $2"
+}
+
+# counter_is DEVICE NAME OPERATOR VALUE
+counter_is() {
+	test "$(counter "$1" "$2")" "$3" "$4"
+}
+
+# expect_counter DEVICE NAME OPERATOR VALUE
+expect_counter() {
+	expect "$2 of $1" "$(counter "$1" "$2")" "$3" "$4"
+}
+
+# counters DEVICE: a line "NAME VALUE" for each.
+counters() {
+	rdma statistic show link "$1/1" | awk -v RS='[ \n]+' 'NR > 2 { printf NR % 2 ? "%s " : "%s\n", $0 }'
+}
+
+expect_no_drops() {
+	local device
+
+	for device; do
+		expect_counter "$device" rx_packets -gt 0
+		expect "what $device dropped" \
+			"$(counters "$device" | awk '/^drop_(bad|short|wrong)/ && $2')" = ""
+	done
+}

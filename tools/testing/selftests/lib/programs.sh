@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Runs the distribution's RDMA programs between ra (the client) and rb (the server).
+
+# listening PORT: whether a TCP socket of this namespace listens there.
+listening() {
+	local port
+
+	printf -v port %04X "$1"
+	grep -qE ":$port 0+:0000 0A" /proc/net/tcp /proc/net/tcp6
+}
+
+cm_listening() {
+	[[ $(rdma resource show cm_id) == *LISTEN* ]]
+}
+
+# over_tcp PROGRAM GID_OPTION ARGUMENT...: for programs that meet on TCP port 18515. Prints what
+# the client does. IP=6 picks the IPv6 GIDs.
+over_tcp() {
+	local program=$1 option=$2 a=$A b=$B server
+	shift 2
+
+	[[ ${IP:-4} == 4 ]] || a=$A6 b=$B6
+	"$program" -d rb "$option" "$(gid_index rb "$b")" "$@" >/tmp/server.log 2>&1 &
+	server=$!
+	eventually listening 18515
+	if ! "$program" -d ra "$option" "$(gid_index ra "$a")" "$@" 127.0.0.1 || ! wait "$server"; then
+		cat /tmp/server.log
+		fail "$program $*"
+	fi
+}
+
+# perftest PROGRAM ARGUMENT...
+perftest() {
+	over_tcp "$1" -x -F "${@:2}"
+}
+
+# pingpong PROGRAM ARGUMENT...
+pingpong() {
+	over_tcp "$1" -g "${@:2}"
+	# The server's check of the data prints this, and still succeeds.
+	not grep 'invalid data' /tmp/server.log || fail "$1 received wrong data"
+}
+
+# rping_client FROM TO COUNT ARGUMENT...: rping can succeed early, so count the pings.
+rping_client() {
+	local pings
+
+	pings=$(rping -c -I "$1" -a "$2" -C "$3" -V -v "${@:4}") || fail "rping to $2"
+	expect "the number of pings" "$(grep -c '^ping data' <<<"$pings")" -eq "$3"
+	echo "$3 pings from $1 to $2 came back intact"
+}
+
+# rping_pair FROM TO COUNT ARGUMENT...
+rping_pair() {
+	local server
+
+	rping -s -a "$2" -C "$3" -V "${@:4}" >/tmp/server.log 2>&1 &
+	server=$!
+	eventually cm_listening
+	rping_client "$@"
+	wait "$server" || fail "the rping server: $(</tmp/server.log)"
+}
