@@ -34,7 +34,8 @@ def mirror(name: str, source: Path, *patterns: str) -> Iterator[Path]:
 
 
 def kbuild(kernel: Kernel, folder: Path, *arguments: str) -> str:
-    output = call("make", "--silent", JOBS, "-C", kernel.headers, f"M={folder}", *arguments)
+    output = call("make", "--silent", "--keep-going", JOBS, "-C", kernel.headers, f"M={folder}",
+                  *arguments)
     return output.replace(f"{folder}/", "")
 
 

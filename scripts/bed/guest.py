@@ -17,7 +17,7 @@ from .build import Payload
 from .cache import SHARE, BedError, lock
 
 BOOT_TIMEOUT = 180
-MEMORY = "2G"
+MEMORY = "1G"
 MARKER = "bed: exit status"  # see ./agent
 END_OF_OUTPUT = re.compile(rf"\0{MARKER} (\d\d\d)".encode())
 KERNEL_WARNING = re.compile(
@@ -71,7 +71,7 @@ class Guest:
                 "-initrd", f"{payload.folder}/initramfs.cpio",
                 "-append", "console=ttyS0 loglevel=5 panic=-1 oops=panic printk.devkmsg=on "
                 "sysrq_always_enabled no_timer_check tsc=reliable cryptomgr.notests "
-                f"log_buf_len=4M kasan_multi_shot payload={payload.folder}",
+                f"pci=noacpi log_buf_len=1M kasan_multi_shot payload={payload.folder}",
                 "-virtfs", f"{export},mount_tag=root,path=/,readonly=on",
                 "-virtfs", f"{export},mount_tag=share,path={SHARE}",
                 "-chardev", f"file,id=console,path={self.console},input-path={self.folder}/keys",

@@ -4,7 +4,8 @@
 import re
 import time
 from collections import Counter
-from textwrap import indent
+
+from .cache import CACHE, host_path
 
 PASSED, FAILED, SKIPPED = "pass", "FAIL", "skip"
 TAP_RESULT = re.compile(r"(not )?ok \d+ (?:- )?(.*?)( # SKIP.*)?")
@@ -19,6 +20,16 @@ def tap_results(lines: list[str], depth: int = 0) -> list[tuple[str, str]]:
             for match in found if match]
 
 
+def abridge(name: str, details: str, head: int = 120, tail: int = 60) -> list[str]:
+    lines = details.rstrip().splitlines()
+    if len(lines) <= head + tail:
+        return lines
+    log = CACHE / "logs" / re.sub(r"[^\w.]+", "-", name).strip("-")
+    log.parent.mkdir(exist_ok=True)
+    log.write_text(details)
+    return [*lines[:head], f"... all {len(lines)} lines are in {host_path(log)}", *lines[-tail:]]
+
+
 class Report:
     def __init__(self) -> None:
         self.totals: Counter[str] = Counter()
@@ -28,8 +39,8 @@ class Report:
     def add(self, verdict: str, name: str, remark: str = "", details: str = "",
             count: int = 1) -> None:
         now = time.monotonic()
-        if details:
-            print(indent(details.rstrip(), "    | ", lambda _: True))
+        for line in abridge(name, details):
+            print(f"    | {line}")
         print(f"{verdict} {now - self.last:4.0f} s  {name}{f': {remark}' if remark else ''}")
         self.last = now
         self.totals[verdict] += count

@@ -1,2 +1,18 @@
-install:
-	mkdir -p $(BINDIR)
+# SPDX-License-Identifier: GPL-2.0
+# The programs that guest tests run. The test bed builds them in its cache.
+
+CFLAGS := -O2 -Wall -Wextra -Wno-missing-field-initializers -Werror
+LDLIBS := -libverbs
+
+objects := $(patsubst %.c,%.o,$(wildcard verbs/*.c))
+
+install: verbs_test
+	install -D -t $(BINDIR) $^
+
+verbs_test: $(objects)
+	$(CC) -o $@ $^ $(LDLIBS)
+
+$(objects): $(wildcard verbs/*.h) Makefile
+
+.PHONY: install
+.DELETE_ON_ERROR:

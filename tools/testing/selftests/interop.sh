@@ -5,7 +5,8 @@
 
 # Wait until the other guest has come as far.
 meet() {
-	: >"$SCRATCH/$((++meetings)).$SIDE"
+	meetings=$((meetings + 1))
+	: >"$SCRATCH/$meetings.$SIDE"
 	until [[ -e $SCRATCH/$meetings.$((1 - SIDE)) ]]; do
 		[[ ! -e $SCRATCH/failed ]] || fail "the other guest failed"
 		sleep 0.1
@@ -122,5 +123,5 @@ test_nvme() {
 			nvme_disconnect
 		fi
 	done
-	part $((mebibytes << 20))
+	part $((2 * mebibytes << 20))
 }

@@ -8,9 +8,8 @@ verify() {
 	nvme_connect "${2:-$A}" "${3:-$B}"
 	fio_verify "$1"
 	expect_no_nvme_recovery
-	# fio's mix of block sizes leaves a part of the range out.
-	expect_counter ra rx_bytes -ge $(($1 << 19))
-	expect_counter rb rx_bytes -ge $(($1 << 19))
+	expect_counter ra rx_bytes -ge $(($1 << 20))
+	expect_counter rb rx_bytes -ge $(($1 << 20))
 	expect_no_drops ra rb
 }
 

@@ -34,11 +34,14 @@ route_over_cable() {
 		route add $b dev va table 10
 		route add $a dev vb table 11
 	EOF
-	# The rules outlive the veth pair.
+	# The rules outlive the veth pair. Those by oif serve the IPv6 connection manager, which
+	# checks the route back to each client.
 	[[ -e /run/rules$family ]] && return
 	ip "-$family" -batch - <<-EOF
 		rule add pref 10 iif lo from $a to $b lookup 10
 		rule add pref 11 iif lo from $b to $a lookup 11
+		rule add pref 12 oif vb from $b to $a lookup 11
+		rule add pref 13 oif va from $a to $b lookup 10
 		rule add pref 100 lookup local
 		rule del pref 0
 	EOF

@@ -55,11 +55,12 @@ nvme_disconnect() {
 fio_verify() {
 	fio --name=verify --filename="$DISK" --size="$1M" --direct=1 --ioengine=libaio --iodepth=16 \
 		--rw=randwrite --bssplit=4k/40:12k/20:64k/20:256k/15:1m/5 --verify=crc32c \
-		--verify_fatal=1 --verify_state_save=0 --randseed="$SRANDOM" --eta=never "${@:2}" ||
-		fail "fio"
+		--verify_fatal=1 --verify_state_save=0 --randseed="$SRANDOM" "${@:2}" >/tmp/fio.log ||
+		fail "fio: $(</tmp/fio.log)"
+	grep -E 'err=|READ:|WRITE:' /tmp/fio.log
 }
 
 # A reconnection would hide a broken QP from fio.
 expect_no_nvme_recovery() {
-	expect "what NVMe logged" "$(dmesg | grep -E 'nvme.*(recovery|econnect|timeout|failed)')" = ""
+	expect "what NVMe logged" "$(dmesg | awk '/nvme.*(recovery|econnect|timeout|failed)/')" = ""
 }

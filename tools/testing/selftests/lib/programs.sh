@@ -10,8 +10,18 @@ listening() {
 	grep -qE ":$port 0+:0000 0A" /proc/net/tcp /proc/net/tcp6
 }
 
+# cm_listening [NAMESPACE]
 cm_listening() {
-	[[ $(rdma resource show cm_id) == *LISTEN* ]]
+	[[ $(${1:+ip netns exec "$1"} rdma resource show cm_id) == *LISTEN* ]]
+}
+
+stop_jobs() {
+	local job
+
+	for job in $(jobs -p); do
+		kill "$job" 2>/dev/null || true
+	done
+	wait
 }
 
 # over_tcp PROGRAM GID_OPTION ARGUMENT...: for programs that meet on TCP port 18515. Prints what
@@ -60,4 +70,12 @@ rping_pair() {
 	eventually cm_listening
 	rping_client "$@"
 	wait "$server" || fail "the rping server: $(</tmp/server.log)"
+}
+
+# bandwidth VERB: Gb/s. perftest's own rate can be 0 in a guest, where it fails to measure the
+# clock. Its count of messages holds, and covers the middle 2 s of these 4.
+bandwidth() {
+	perftest "ib_$1_bw" -D 4 -f 1 | awk '
+		$1 == 65536 && $2 > 0 { printf "%.3f\n", $1 * $2 * 8 / 2 / 1e9; found = 1 }
+		END { exit !found }'
 }

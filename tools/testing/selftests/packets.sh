@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Frames that others made, good and bad, and how the counters and tracepoints report them.
+
+CAPTURES=../shared/captures
+FRAMES=tools/testing/selftests/frames.py
+TRACING=/sys/kernel/tracing
+
+inject() {
+	socat -u "OPEN:$1" INTERFACE:va
+}
+
+# changes_since BEFORE: the counters of rb that rose, as "NAME+RISE ", but for those of bytes.
+changes_since() {
+	counters rb | awk 'NR == FNR { before[$1] = $2; next }
+		$2 != before[$1] && $1 !~ /bytes/ { printf "%s+%d ", $1, $2 - before[$1] }' <(echo "$1") -
+}
+
+has_dropped() {
+	changes=$(changes_since "$1")
+	[[ $changes == *drop_* ]]
+}
+
+# drop FRAME: sends it to rb, which must drop it. Sets changes.
+drop() {
+	local before
+
+	before=$(counters rb)
+	inject "$1"
+	eventually has_dropped "$before"
+}
+
+test_counter_names() {
+	local name listed
+
+	pair
+	listed=$(rdma -j statistic show link ra/1 | jq -r '.[0] | keys[]')
+	for name in {tx,rx}_{packets,bytes} tx_{bursts,dropped,no_route} retransmitted_packets \
+		{local_ack_timeout,packet_seq,implied_nak_seq,rnr_nak_retry,retry_exceeded}_err \
+		out_of_{sequence,buffer} duplicate_request rnr_nak_received rx_early_packets \
+		drop_bad_{ip,length,version,opcode,icrc,pkey,qkey} drop_wrong_{service,peer} \
+		drop_{short,no_qp,qp_state,stale_response,backlog_full,socket_full}; do
+		[[ $'\n'$listed$'\n' == *$'\n'$name$'\n'* ]] || fail "there is no counter $name"
+	done
+	expect "what has counted with no traffic" "$(counters ra | awk '$2')" = ""
+}
+
+before_faulty() {
+	$FRAMES faulty "$SCRATCH" "$MAC_B" "$A" "$B" "$A6" "$B6" >"$SCRATCH/frames"
+}
+
+test_faulty() {
+	local frame reason
+
+	pair
+	while read -r frame reason; do
+		drop "$frame"
+		expect "the effect of $frame" "${changes#rx_packets+1 }" = "$reason+1 "
+	done <"$SCRATCH/frames"
+	expect_counter rb drop_bad_icrc -eq 2
+	expect_counter rb tx_packets -eq 0
+	rping_pair "$A" "$B" 3
+}
+
+before_captured() {
+	[[ ! -d $CAPTURES ]] || $FRAMES captured "$SCRATCH" "$CAPTURES"/*.pcap >"$SCRATCH/frames"
+}
+
+# rx_packets counts what has passed the parser and the ICRC. No QP here wants these packets.
+test_captured() {
+	local frame mac address state
+
+	[[ -d $CAPTURES ]] || skip "the public captures are not in $CAPTURES"
+	pair
+	while read -r frame mac address state; do
+		ip link set vb address "$mac"
+		ip address replace "$address" dev vb
+		eventually has_gid rb "$address"
+		drop "$frame"
+		if [[ $state == flipped ]]; then
+			expect "the effect of $frame" "$changes" = "drop_bad_icrc+1 "
+		else
+			expect "the effect of $frame" "$changes" = "rx_packets+1 drop_no_qp+1 "
+		fi
+	done <"$SCRATCH/frames"
+	expect_counter rb rx_packets -gt 0
+}
+
+test_tracepoints() {
+	local event
+
+	pair
+	: >$TRACING/trace
+	echo 1 >$TRACING/events/shca/enable
+	verbs_test ra "$A" rb "$B" transfer.every_opcode ud.wrong_qkey_is_dropped >/dev/null
+	echo 0 >$TRACING/events/shca/enable
+	for event in shca_{tx,rx,drop,qp_state}; do
+		grep -m 1 " $event: " $TRACING/trace || fail "$event did not fire"
+	done
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The two ends that a case works with, and short ways to drive them. */
+#ifndef END_H
+#define END_H
+
+#include "harness.h"
+
+#define BUFFER_SIZE	(512 * 1024)
+#define QUEUE_DEPTH	64
+#define MAX_SGE		8
+#define MAX_INLINE	256
+#define QKEY		0x1234abcd
+#define IMMEDIATE	0x11223344
+#define UNTOUCHED	0xa5
+#define ALL_ACCESS	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ)
+
+#define INIT_MASK	(IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS)
+#define RTR_MASK	(IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | \
+			 IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER)
+#define RTS_MASK	(IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | \
+			 IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC)
+
+struct end {
+	struct ibv_context *context;
+	struct ibv_pd *pd;
+	struct ibv_comp_channel *channel;
+	struct ibv_cq *send_cq, *recv_cq;
+	struct ibv_mr *mr;
+	uint8_t *buffer;		/* starts out as all UNTOUCHED */
+	struct ibv_qp_init_attr init;	/* for create_qps(); a case may change it first */
+	struct ibv_qp_attr attr;	/* for move_to(); likewise */
+	struct ibv_qp *qp;
+};
+
+/* By convention a requests and b responds. */
+extern struct end a, b;
+
+void open_ends(void);
+void create_qps(void);
+void move_to(struct end *end, enum ibv_qp_state state);
+void bring_up(struct end *end);
+void connect_ends(void);	/* create_qps(), and bring_up() both */
+void open_and_connect(void);
+
+struct ibv_mr *register_memory(struct ibv_pd *pd, void *start, size_t length, int access);
+struct ibv_sge sge(struct end *end, size_t offset, uint32_t length);
+/* A signalled request. RDMA goes to the start of the other end's buffer. */
+struct ibv_send_wr request(struct end *end, enum ibv_wr_opcode opcode, struct ibv_sge *list);
+void post(struct end *end, struct ibv_send_wr *wr);
+void post_simple(struct end *end, enum ibv_wr_opcode opcode, uint32_t length, uint64_t id);
+void post_receive_list(struct end *end, struct ibv_sge *list, int count, uint64_t id);
+void post_receive(struct end *end, size_t offset, uint32_t length, uint64_t id);
+
+extern int patience_ms;		/* how long to wait for what must come */
+struct ibv_wc expect_completion(struct ibv_cq *cq, enum ibv_wc_status status, uint64_t id);
+void expect_no_completion(struct ibv_cq *cq);
+struct ibv_async_event expect_event(struct end *end, enum ibv_event_type type);
+bool becomes_readable(int fd, int milliseconds);
+enum ibv_qp_state qp_state(struct end *end);
+
+void fill(uint8_t *data, size_t length);	/* with bytes that no earlier call gave */
+bool is_untouched(const uint8_t *data, size_t length);
+
+#endif

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Each case runs in a process of its own. A failed check ends that process, and the kernel frees
+ * whatever the case created.
+ */
+#ifndef HARNESS_H
+#define HARNESS_H
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <infiniband/verbs.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
+
+struct test_case {
+	const char *name;
+	void (*run)(void);
+};
+
+#define CASE(function) { #function, function }
+
+extern const struct test_case argument_cases[], cq_cases[], error_cases[], flush_cases[],
+	huge_cases[], transfer_cases[], ud_cases[];
+
+/* From the command line. The two devices may be the same. */
+extern struct ibv_device *devices[2];
+extern union ibv_gid gids[2];
+
+#define CHECK(condition) check(condition, #condition, __FILE__, __LINE__)
+#define EQUAL(value, expected) check_equal(value, expected, #value, __FILE__, __LINE__)
+/* For verbs that return an object, or NULL with errno set. */
+#define REFUSED(call, error) check_equal((call) ? 0 : errno, error, #call, __FILE__, __LINE__)
+
+void check(bool holds, const char *text, const char *file, int line);
+void check_equal(long long value, long long expected, const char *text, const char *file, int line);
+
+/* Names the step of a loop, for the message of a check that fails in it. */
+void describe(const char *format, ...);
+
+#endif

@@ -1,0 +1,84 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Other people's decoders read what two devices send each other.
+
+# All of RC without atomics and invalidation, and UD.
+OPCODES=(0{0..9} 0{a..f} 10 11 64 65)
+SEND_ONLY_WITH_INVALIDATE=17
+
+start_capture() {
+	single_frames
+	ethtool -K va tx off >/dev/null
+	ethtool -K vb tx off >/dev/null
+	: >/tmp/tcpdump.log
+	tcpdump -i vb -Z root -s 9100 -B 65536 -U -w /tmp/wire.pcap udp port 4791 2>/tmp/tcpdump.log &
+	eventually grep -q 'listening on' /tmp/tcpdump.log
+}
+
+has_captured() {
+	(($(tcpdump --count -r /tmp/wire.pcap 2>/dev/null | cut -d ' ' -f 1) >= $1))
+}
+
+finish_capture() {
+	eventually has_captured $(($(counter ra tx_packets) + $(counter rb tx_packets)))
+	stop_jobs
+	cp /tmp/wire.pcap "$SCRATCH"
+}
+
+# send_every_opcode FROM TO
+send_every_opcode() {
+	verbs_test ra "$1" rb "$2" transfer.{every_opcode,psn_wraps,zero_length,inline_data} \
+		error.{unknown_rkey,receive_too_short} ud.{lengths_up_to_the_mtu,immediate_data} >/dev/null
+}
+
+# expect_none WHAT FILTER
+expect_none() {
+	local found
+
+	found=$(tshark -r "$SCRATCH/wire.pcap" -o {ip,udp}.check_checksum:TRUE -Y "$2")
+	expect "what tshark finds $1" "$found" = ""
+}
+
+# decode OPCODE...
+decode() {
+	tools/testing/selftests/check_capture.py "$SCRATCH/wire.pcap" "$@"
+	expect_none "malformed" '_ws.malformed || _ws.expert.severity == error || !infiniband.bth'
+}
+
+#@ kernel=stock
+test_bursts() {
+	local ends from to
+
+	pair
+	start_capture
+	for ends in "$A $B" "$A6 $B6"; do
+		read -r from to <<<"$ends"
+		send_every_opcode "$from" "$to"
+		nvme_export "$to"
+		nvme_connect "$from" "$to"
+		dd if=/dev/urandom of="$DISK" bs=128k count=2 oflag=direct status=none
+		nvme_disconnect
+		nvme_unexport
+	done
+	finish_capture
+}
+
+after_bursts() {
+	decode "${OPCODES[@]}" $SEND_ONLY_WITH_INVALIDATE
+	expect_none "without a good UDP checksum" 'udp.checksum.status != "Good"'
+}
+
+#@ kernel=stock
+test_lone_packets() {
+	pair
+	echo 0 >/sys/module/shca/parameters/bursts
+	start_capture
+	send_every_opcode "$A" "$B"
+	send_every_opcode "$A6" "$B6"
+	finish_capture
+}
+
+after_lone_packets() {
+	decode "${OPCODES[@]}"
+	expect_none "with a UDP checksum" 'udp.checksum != 0'
+}
