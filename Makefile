@@ -9,7 +9,7 @@ installed := $(DESTDIR)/lib/modules/$(KVER)/updates/shca.ko
 depmod := $(if $(DESTDIR),,depmod $(KVER))
 bed := scripts/bed/enter python3 -m
 option = $(if $(2),$(1) '$(2)')
-test_options = $(call option,--kernel,$(KERNEL)) $(call option,--type,$(TYPE)) $(call option,--,$(T))
+test_options = $(call option,--kernel,$(KERNEL)) $(call option,--,$(T))
 
 .PHONY: all headers install uninstall clean demo test test-full kunit lint bench shell
 

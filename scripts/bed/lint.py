@@ -41,8 +41,9 @@ def checkpatch() -> None:
 
     def findings(name: str) -> str:
         try:
-            call(tree / "scripts/checkpatch.pl", f"--root={tree}", "--strict", "--terse",
-                 "--show-types", "--no-summary", "--file", name)
+            # Seeing our repository, it would expect the kernel's tree to be one too.
+            call("env", "GIT_DIR=/nonexistent", tree / "scripts/checkpatch.pl", f"--root={tree}",
+                 "--strict", "--terse", "--show-types", "--no-summary", "--file", name)
         except BedError as error:
             return str(error).rpartition("\n")[0] or f"{name}: {error}"
         return ""

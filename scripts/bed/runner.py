@@ -27,7 +27,6 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="make test", description=__doc__)
     parser.add_argument("--full", action="store_true", help="long forms, and the long tests")
     parser.add_argument("--kernel", choices=kernel.BOOTABLE, help="for the guest tests")
-    parser.add_argument("--type", choices=("shca", "rxe"), default="shca", help="of the devices")
     parser.add_argument("--suites", default="*", help="a glob over the KUnit suites")
     parser.add_argument("names", nargs="?", default="*", help="topics, tests or globs")
     options = parser.parse_args()
@@ -53,7 +52,7 @@ def main() -> int:
             kunit.run(report, options.suites)
     for name in [options.kernel] if options.kernel else kernel.BOOTABLE:
         with failing_as(report, f"guest tests [{name}]"):
-            selftests.run(report, tests, name, options.full, options.type)
+            selftests.run(report, tests, name, options.full)
     if not report.totals:
         raise BedError(f"None of '{options.names}' runs with these options")
     return report.finish()

@@ -51,11 +51,11 @@ def discover() -> list[Test]:
     return tests
 
 
-def run_in_guests(test: Test, guests: list[Guest], form: str, device_type: str) -> list[Outcome]:
+def run_in_guests(test: Test, guests: list[Guest], form: str) -> list[Outcome]:
     timeout = int(test.settings["timeout"]) * (5 if form == "full" else 1)
 
     def run_side(side: int) -> Outcome:
-        return guests[side].run(f"FORM={form} TYPE={device_type} SIDE={side} SCRATCH={SCRATCH} "
+        return guests[side].run(f"FORM={form} SIDE={side} SCRATCH={SCRATCH} "
                                 f"exec {RUN_TEST} {test.file} test_{test.case}", timeout)
 
     pool = ThreadPoolExecutor()
@@ -65,13 +65,12 @@ def run_in_guests(test: Test, guests: list[Guest], form: str, device_type: str) 
         pool.shutdown(wait=False)  # an interrupt must not wait for the guests
 
 
-def run_one(report: Report, label: str, test: Test, guests: list[Guest], form: str,
-            device_type: str) -> bool:
+def run_one(report: Report, label: str, test: Test, guests: list[Guest], form: str) -> bool:
     """Returns whether the guests are fit for another test."""
     kernel.recreate(SCRATCH)
     try:
         test.outside("before")
-        outcomes = run_in_guests(test, guests, form, device_type)
+        outcomes = run_in_guests(test, guests, form)
         if not any(outcome.failure for outcome in outcomes):
             test.outside("after")
     except BedError as error:
@@ -95,13 +94,13 @@ def run_one(report: Report, label: str, test: Test, guests: list[Guest], form: s
     return not failure
 
 
-def run(report: Report, tests: list[Test], kernel_name: str, full: bool, device_type: str) -> None:
+def run(report: Report, tests: list[Test], kernel_name: str, full: bool) -> None:
     form = "quick" if kernel_name == "debug" else "full" if full else "normal"
     tests = sorted((test for test in tests if test.settings["kernel"] in ("any", kernel_name)),
                    key=lambda test: test.machine)
     if not tests:
         return
-    with build.payload(kernel.get(kernel_name), with_module=device_type != "rxe") as payload:
+    with build.payload(kernel.get(kernel_name)) as payload:
         for (count, memory), group in groupby(tests, lambda test: test.machine):
             waiting = list(group)
             while waiting:
@@ -109,5 +108,4 @@ def run(report: Report, tests: list[Test], kernel_name: str, full: bool, device_
                     fit = True
                     while waiting and fit:
                         test = waiting.pop(0)
-                        fit = run_one(report, f"{test.name} [{kernel_name}]", test, guests, form,
-                                      device_type)
+                        fit = run_one(report, f"{test.name} [{kernel_name}]", test, guests, form)

@@ -15,7 +15,7 @@ meet() {
 
 # join MTU: sets HERE, THERE, HERE6 and THERE6.
 join() {
-	local types=("$TYPE" rxe) v4=("$A" "$B") v6=("$A6" "$B6")
+	local types=(shca rxe) v4=("$A" "$B") v6=("$A6" "$B6")
 
 	meetings=0
 	HERE=${v4[SIDE]} THERE=${v4[1 - SIDE]} HERE6=${v6[SIDE]} THERE6=${v6[1 - SIDE]}

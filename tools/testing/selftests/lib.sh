@@ -5,7 +5,6 @@
 # shellcheck disable=SC2034 # for the files that source this one
 A=192.0.2.1 B=192.0.2.2 A6=2001:db8::1 B6=2001:db8::2
 MAC_A=02:00:00:00:00:0a MAC_B=02:00:00:00:00:0b
-: "${TYPE:=shca}"
 
 # shellcheck source=lib/check.sh
 source "${BASH_SOURCE%/*}/lib/check.sh"

@@ -85,7 +85,7 @@ test_guids() {
 	pair
 	# A VLAN has its parent's MAC.
 	ip link add link va name va.5 type vlan id 5
-	rdma link add rc type "$TYPE" netdev va.5
+	rdma link add rc type shca netdev va.5
 	guids=$(sort -u /sys/class/infiniband/r[abc]/node_guid)
 	expect "the distinct GUIDs, 0 aside" "$(grep -cvx 0000:0000:0000:0000 <<<"$guids")" -eq 3
 }
@@ -146,7 +146,7 @@ remove_in_use() {
 test_link_delete_in_use() {
 	remove_in_use rdma link delete ra
 	stop_jobs
-	rdma link add ra type "$TYPE" netdev va
+	rdma link add ra type shca netdev va
 	eventually has_gid ra "$A"
 	rping_pair "$A" "$B" 3
 }

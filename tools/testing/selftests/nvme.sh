@@ -30,7 +30,7 @@ test_plain() {
 
 #@ kernel=stock
 test_ipv6() {
-	pair "$TYPE" 1500
+	pair shca 1500
 	verify "$(size 4 16 256)" "$A6" "$B6"
 }
 

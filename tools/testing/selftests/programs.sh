@@ -21,7 +21,7 @@ test_pingpong() {
 	local n
 
 	n=$(size 20 100 2000)
-	pair "$TYPE" 1500
+	pair shca 1500
 	pingpong ibv_rc_pingpong -c -n "$n" -s 10000
 	IP=6 pingpong ibv_rc_pingpong -c -e -n "$n"
 	pingpong ibv_ud_pingpong -c -n "$n" -s 1024

@@ -51,8 +51,8 @@ route_over_cable() {
 # pair [TYPE [MTU]]: the devices ra on va and rb on vb.
 pair() {
 	cable "${2:-9000}"
-	rdma link add ra type "${1:-$TYPE}" netdev va
-	rdma link add rb type "${1:-$TYPE}" netdev vb
+	rdma link add ra type "${1:-shca}" netdev va
+	rdma link add rb type "${1:-shca}" netdev vb
 	eventually has_gid ra "$A" && eventually has_gid ra "$A6"
 	eventually has_gid rb "$B" && eventually has_gid rb "$B6"
 }
