@@ -92,7 +92,7 @@ test_tracepoints() {
 	pair
 	: >$TRACING/trace
 	echo 1 >$TRACING/events/shca/enable
-	verbs_test ra "$A" rb "$B" transfer.every_opcode ud.wrong_qkey_is_dropped >/dev/null
+	traffic ra "$A" rb "$B" transfer.every_opcode ud.wrong_qkey_is_dropped
 	echo 0 >$TRACING/events/shca/enable
 	for event in shca_{tx,rx,drop,qp_state}; do
 		grep -m 1 " $event: " $TRACING/trace || fail "$event did not fire"

@@ -43,7 +43,7 @@ test_without_bursts() {
 
 test_bursts_are_the_default() {
 	pair
-	verbs_test ra "$A" rb "$B" transfer.lengths_at_mtu_1024 >/dev/null
+	traffic ra "$A" rb "$B" transfer.lengths_at_mtu_1024
 	expect "the skbs on the link, against a quarter of the packets sent" \
 		"$(netdev_stat va tx_packets)" -lt $(($(counter ra tx_packets) / 4))
 	expect_counter ra tx_bursts -gt 0

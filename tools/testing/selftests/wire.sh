@@ -27,15 +27,19 @@ finish_capture() {
 
 # send_every_opcode FROM TO
 send_every_opcode() {
-	verbs_test ra "$1" rb "$2" transfer.{every_opcode,psn_wraps,zero_length,inline_data} \
-		error.{unknown_rkey,receive_too_short} ud.{lengths_up_to_the_mtu,immediate_data} >/dev/null
+	traffic ra "$1" rb "$2" transfer.{every_opcode,psn_wraps,zero_length,inline_data} \
+		error.{unknown_rkey,receive_too_short} ud.{lengths_up_to_the_mtu,immediate_data}
 }
 
 # expect_none WHAT FILTER
 expect_none() {
 	local found
 
-	found=$(tshark -r "$SCRATCH/wire.pcap" -o {ip,udp}.check_checksum:TRUE -Y "$2")
+	# Random payloads must not be guessed to be these protocols. RoCE allows a checksum of 0.
+	found=$(tshark -r "$SCRATCH/wire.pcap" -Y "$2" -o{ip,udp}.check_checksum:TRUE \
+		-o udp.ignore_ipv6_zero_checksum:TRUE \
+		--disable-heuristic={{smcr,smb_direct,rpcrdma,iser,sdp,fc}_infiniband,lnet_ib} \
+		--disable-heuristic={eth_over_ib,mellanox_eoib})
 	expect "what tshark finds $1" "$found" = ""
 }
 

@@ -79,3 +79,10 @@ bandwidth() {
 		$1 == 65536 && $2 > 0 { printf "%.3f\n", $1 * $2 * 8 / 2 / 1e9; found = 1 }
 		END { exit !found }'
 }
+
+# traffic DEVICE ADDRESS DEVICE ADDRESS CASE...: cases of verbs_test, as a step of another test.
+traffic() {
+	local results
+
+	results=$(verbs_test "$@") || fail "$results"
+}
