@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0
+obj-$(CONFIG_RDMA_SHCA) += shca.o
+
+ccflags-y += -I$(src) -I$(obj)
+
+shca-y := main.o device.o rxe_guard.o stats.o table.o task.o trace.o
+shca-y += $(addprefix verbs/, ah.o cq.o device.o mr.o post.o qp.o)
+shca-y += $(addprefix transport/, acks.o complete.o datagram.o early.o modify.o \
+	payload.o qp.o receive.o reply.o requester.o responder.o state.o timers.o \
+	transmit.o turn.o window.o)
+shca-y += $(addprefix queue/, cq.o ring.o rq.o sq.o)
+shca-y += $(addprefix mem/, access.o mr.o)
+shca-y += $(addprefix link/, burst.o gid.o listener.o loopback.o port.o roce.o \
+	route.o rx.o tx.o txbuf.o)
+shca-y += $(addprefix wire/, aeth.o crc.o icrc.o opcode.o packet.o)
+
+ifeq ($(CONFIG_SHCA_KUNIT_TEST),y)
+shca-kunit := ../../../../kunit
+include $(src)/$(shca-kunit)/Makefile
+endif
+
+# Each "#ifdef PROBE_x" section of compat/probes.c that compiles defines HAVE_x.
+quiet_cmd_probe = PROBE   $@
+      cmd_probe = : $(KERNELRELEASE); \
+	for name in $$(sed -n 's/^.ifdef PROBE_//p' $<); do \
+		if $(CC) $(filter-out -Wp$(comma)-MMD%,$(c_flags)) -DPROBE_$$name \
+			-Werror=incompatible-pointer-types -fsyntax-only $< 2>/dev/null; \
+		then echo "$(pound)define HAVE_$$name 1"; fi; \
+	done >$@
+
+$(obj)/probed.h: $(src)/compat/probes.c FORCE
+	$(call if_changed,probe)
+
+$(addprefix $(obj)/,$(shca-y)): $(obj)/probed.h
+targets += probed.h

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The limits that a device reports and enforces. */
+#ifndef SHCA_CAPS_H
+#define SHCA_CAPS_H
+
+#include <linux/sizes.h>
+
+#define SHCA_MAX_PD		SZ_1M
+#define SHCA_MAX_AH		SZ_1M
+#define SHCA_MAX_MR		SZ_1M
+#define SHCA_MAX_CQ		SZ_256K
+#define SHCA_MAX_QP		SZ_128K
+
+/* A ring has a power of two of slots, and one stays empty. */
+#define SHCA_MAX_CQE		(SZ_1M - 1)
+#define SHCA_MAX_WR		(SZ_32K - 1)
+
+#define SHCA_MAX_SGE		32
+#define SHCA_MAX_INLINE		1024
+#define SHCA_MAX_RD_ATOMIC	128
+#define SHCA_MAX_MESSAGE	SZ_2G
+#define SHCA_MAX_FAST_REG_PAGES	SZ_4K
+
+#define SHCA_GID_TABLE_LEN	256
+#define SHCA_PKEY_TABLE_LEN	16
+
+#endif

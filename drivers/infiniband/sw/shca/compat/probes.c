@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Which interfaces does this kernel have? Distributions backport, so a version
+ * number does not tell. The Makefile compiles each section on its own.
+ */
+#include <linux/crc32.h>
+#include <linux/hrtimer.h>
+#include <rdma/ib_umem.h>
+#include <rdma/ib_verbs.h>
+
+static void __maybe_unused probe(struct ib_device_ops *ops)
+{
+#ifdef PROBE_FAST_CRC32_LE
+	(void)crc32_optimizations;
+#endif
+#ifdef PROBE_HRTIMER_SETUP
+	(void)hrtimer_setup;
+#endif
+#ifdef PROBE_REG_MR_DMAH
+	ops->reg_user_mr(NULL, 0, 0, 0, 0, NULL, NULL);
+#endif
+#ifdef PROBE_UMEM_GET_VA
+	(void)ib_umem_get_va;
+#endif
+#ifdef PROBE_REPORT_PORT_EVENT
+	(void)ops->report_port_event;
+#endif
+}

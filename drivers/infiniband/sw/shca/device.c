@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The life of a RoCE device, which follows that of its network interface. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/if_arp.h>
+#include <net/addrconf.h>
+#include <rdma/ib_addr.h>
+#include <rdma/ib_mad.h>
+#include <rdma/rdma_netlink.h>
+
+#include "compat.h"
+#include "device.h"
+#include "link/listener.h"
+#include "link/roce.h"
+#include "verbs/verbs.h"
+
+struct roce_dev {
+	struct shca_dev dev;
+	struct shca_roce roce;
+	struct list_head node;
+};
+
+/* Guards the list. A device is on it for as long as it has its interface. */
+static DEFINE_SPINLOCK(devices_lock);
+static LIST_HEAD(devices);
+
+static int get_port_immutable(struct ib_device *ibdev, u32 port_num,
+			      struct ib_port_immutable *immutable)
+{
+	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP;
+	immutable->gid_tbl_len = SHCA_GID_TABLE_LEN;
+	immutable->pkey_tbl_len = SHCA_PKEY_TABLE_LEN;
+	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
+	return 0;
+}
+
+static enum rdma_link_layer get_link_layer(struct ib_device *ibdev, u32 port_num)
+{
+	return IB_LINK_LAYER_ETHERNET;
+}
+
+/* The core has destroyed every object and removed every GID by now. */
+static void dealloc_driver(struct ib_device *ibdev)
+{
+	struct roce_dev *rdev = container_of(ibdev, struct roce_dev, dev.ibdev);
+
+	scoped_guard(spinlock, &devices_lock)
+		list_del(&rdev->node);
+
+	shca_verbs_destroy(&rdev->dev);
+	shca_port_destroy(&rdev->roce.port);
+}
+
+static const struct ib_device_ops roce_ops = {
+	.dealloc_driver = dealloc_driver,
+	.get_link_layer = get_link_layer,
+	.get_port_immutable = get_port_immutable,
+	SHCA_OWN_PORT_EVENTS
+};
+
+static struct roce_dev *roce_dev_create(struct net_device *ndev)
+{
+	struct roce_dev *rdev = ib_alloc_device(roce_dev, dev.ibdev);
+
+	if (!rdev)
+		return NULL;
+
+	if (shca_roce_init(&rdev->roce, rdev->dev.ibdev.name, ndev))
+		goto err_device;
+	if (shca_verbs_init(&rdev->dev, &rdev->roce.port))
+		goto err_port;
+
+	/* From here on ib_dealloc_device() undoes it all. */
+	INIT_LIST_HEAD(&rdev->node);
+	ib_set_device_ops(&rdev->dev.ibdev, &roce_ops);
+	return rdev;
+
+err_port:
+	shca_port_destroy(&rdev->roce.port);
+err_device:
+	ib_dealloc_device(&rdev->dev.ibdev);
+	return NULL;
+}
+
+static bool guid_taken(__be64 guid) __must_hold(&devices_lock)
+{
+	const struct roce_dev *rdev;
+
+	list_for_each_entry(rdev, &devices, node)
+		if (rdev->dev.ibdev.node_guid == guid)
+			return true;
+	return false;
+}
+
+/* Claims the interface, and a GUID that no other device has. */
+static int enlist(struct roce_dev *new)
+{
+	const struct roce_dev *rdev;
+	__be64 guid;
+
+	guard(spinlock)(&devices_lock);
+
+	list_for_each_entry(rdev, &devices, node)
+		if (rdev->roce.ndev == new->roce.ndev)
+			return -EEXIST;
+
+	/* VLANs and ipvlans share a MAC, so count on from the EUI-64's two filler bytes. */
+	addrconf_addr_eui48((u8 *)&guid, new->roce.ndev->dev_addr);
+	while (guid_taken(guid))
+		be64_add_cpu(&guid, -BIT_ULL(24));
+
+	new->dev.ibdev.node_guid = guid;
+	list_add_tail(&new->node, &devices);
+	return 0;
+}
+
+/* Under RTNL, with the device registered. */
+static void follow_netdev(struct roce_dev *rdev)
+{
+	struct ib_event event = { .device = &rdev->dev.ibdev, .element.port_num = SHCA_PORT_NUM };
+
+	/* An interface that only moves to another namespace stays registered. */
+	if (rdev->roce.ndev->reg_state != NETREG_REGISTERED) {
+		ib_unregister_device_queued(&rdev->dev.ibdev);
+	} else if (shca_roce_refresh(&rdev->roce)) {
+		event.event = rdev->roce.active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR;
+		ib_dispatch_event(&event);
+	}
+}
+
+static void follow_netdev_of(struct net_device *ndev)
+{
+	struct ib_device *ibdev = ib_device_get_by_netdev(ndev, RDMA_DRIVER_RXE);
+
+	if (ibdev) {
+		follow_netdev(container_of(ibdev, struct roce_dev, dev.ibdev));
+		ib_device_put(ibdev);
+	}
+}
+
+static int netdev_event(struct notifier_block *block, unsigned long event, void *info)
+{
+	switch (event) {
+	case NETDEV_UP:
+	case NETDEV_DOWN:
+	case NETDEV_CHANGE:
+	case NETDEV_CHANGEMTU:
+	case NETDEV_UNREGISTER:
+		follow_netdev_of(netdev_notifier_info_to_dev(info));
+		break;
+	}
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block netdev_notifier = { .notifier_call = netdev_event };
+
+static int roce_dev_add(const char *name, struct net_device *ndev)
+{
+	struct roce_dev *rdev = roce_dev_create(ndev);
+	int err;
+
+	if (!rdev)
+		return -ENOMEM;
+
+	err = enlist(rdev) ?: ib_device_set_netdev(&rdev->dev.ibdev, ndev, SHCA_PORT_NUM) ?:
+	      ib_register_device(&rdev->dev.ibdev, name, NULL);
+	if (err) {
+		ib_dealloc_device(&rdev->dev.ibdev);
+		return err;
+	}
+
+	/* Until now the notifier could not find the device. */
+	rtnl_lock();
+	follow_netdev_of(ndev);
+	rtnl_unlock();
+	return 0;
+}
+
+static int try_newlink(const char *name, struct net_device *ndev)
+{
+	struct shca_listener *listener;
+	struct net *net;
+	int err;
+
+	if ((ndev->type != ARPHRD_ETHER && ndev->type != ARPHRD_LOOPBACK) ||
+	    ndev->addr_len != ETH_ALEN)
+		return -EPROTONOSUPPORT;
+	if (!iboe_get_mtu(READ_ONCE(ndev->mtu)))
+		return -EMSGSIZE;
+
+	scoped_guard(rcu)
+		net = maybe_get_net(dev_net(ndev));
+	if (!net)
+		return -ENODEV;
+
+	/* Each GID holds the sockets open, but its failure would reach nobody. */
+	listener = shca_listener_get(net);
+	err = PTR_ERR_OR_ZERO(listener);
+	if (!err) {
+		err = roce_dev_add(name, ndev);
+		shca_listener_put(listener);
+	}
+	put_net(net);
+	return err;
+}
+
+static const char *refusal(int err)
+{
+	switch (err) {
+	case -EPROTONOSUPPORT:
+		return "it is not an Ethernet interface";
+	case -EMSGSIZE:
+		return "its MTU is too small for 256 bytes of payload";
+	case -EEXIST:
+		return "it has an shca device already";
+	case -EADDRINUSE:
+		return "UDP port 4791 is in use";
+	case -ENFILE:
+		return "an RDMA device of that name exists";
+	default:
+		return NULL;
+	}
+}
+
+/* The core gives us no way to send the cause back, so it goes to the log. */
+static int newlink(const char *name, struct net_device *ndev)
+{
+	int err = try_newlink(name, ndev);
+
+	if (err && refusal(err))
+		pr_err("cannot add %s on %s: %s\n", name, ndev->name, refusal(err));
+	else if (err)
+		pr_err("cannot add %s on %s: %pe\n", name, ndev->name, ERR_PTR(err));
+
+	/* The core's errno for a name that is taken reads "Too many open files". */
+	return err == -ENFILE ? -ENOTUNIQ : err;
+}
+
+static struct rdma_link_ops link_ops = {
+	.type = "shca",
+	.newlink = newlink,
+};
+
+int shca_devices_init(void)
+{
+	int err = register_netdevice_notifier(&netdev_notifier);
+
+	if (!err)
+		rdma_link_register(&link_ops);
+	return err;
+}
+
+void shca_devices_exit(void)
+{
+	rdma_link_unregister(&link_ops);
+	ib_unregister_driver(RDMA_DRIVER_RXE);
+	unregister_netdevice_notifier(&netdev_notifier);
+}

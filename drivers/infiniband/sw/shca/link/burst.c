@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/skbuff.h>
+
+#include "link/burst.h"
+
+u32 shca_burst_packet(const struct shca_burst *burst, u32 i, struct shca_hdr *hdr)
+{
+	bool last = i == burst->packets - 1;
+	unsigned int ends = (i ? 0 : SHCA_FIRST) | (last ? SHCA_LAST : 0);
+
+	*hdr = burst->hdr;
+	hdr->opcode = shca_opcode_at(hdr->opcode, shca_hdr_flags(hdr) & ends);
+	hdr->psn += i;
+	hdr->solicited &= last;
+	hdr->ack_req &= last;
+	return last ? burst->length - i * burst->mtu : burst->mtu;
+}
+
+bool shca_burst_join(struct shca_burst *burst, const struct shca_hdr *hdr, u32 payload_len)
+{
+	const struct shca_opcode_info *head = &shca_opcodes[burst->hdr.opcode];
+	const struct shca_opcode_info *next = &shca_opcodes[hdr->opcode];
+
+	/* Two packets are of the same operation and service if their middles are. */
+	if ((head->flags & SHCA_LAST) || (next->flags & SHCA_FIRST) || head->at[0] != next->at[0])
+		return false;
+	if (next->hdr_len != sizeof(struct shca_bth) || hdr->dest_qpn != burst->hdr.dest_qpn ||
+	    hdr->pkey != burst->hdr.pkey ||
+	    hdr->psn != ((burst->hdr.psn + burst->packets) & SHCA_PSN_MASK))
+		return false;
+	if (!payload_len || payload_len > burst->mtu ||
+	    burst->length != burst->packets * burst->mtu)
+		return false;
+
+	burst->hdr.opcode = shca_opcode_at(hdr->opcode, head->flags | next->flags);
+	burst->hdr.solicited = hdr->solicited;
+	burst->hdr.ack_req |= hdr->ack_req;
+	burst->packets++;
+	burst->length += payload_len;
+	return true;
+}
+
+bool shca_burst_skip(struct shca_burst *burst, u32 packets)
+{
+	u32 len = packets * burst->mtu;
+
+	burst->hdr.opcode = shca_opcode_at(burst->hdr.opcode,
+					   shca_hdr_flags(&burst->hdr) & SHCA_LAST);
+	burst->hdr.psn += packets;
+	burst->packets -= packets;
+	burst->length -= len;
+	return burst->payload->read(burst->payload, NULL, len);
+}
+
+static bool read_skb(struct shca_payload *payload, void *to, u32 len)
+{
+	struct shca_skb_payload *from = container_of(payload, struct shca_skb_payload, payload);
+
+	for (u32 done = 0, n; done < len; done += n) {
+		if (!from->left) {
+			from->offset += from->gap;
+			from->left = from->piece;
+		}
+		n = min(len - done, from->left);
+		if (!n || (to && skb_copy_bits(from->skb, from->offset, to + done, n)))
+			return false;
+		from->offset += n;
+		from->left -= n;
+	}
+	return true;
+}
+
+void shca_skb_payload_init(struct shca_skb_payload *payload, struct sk_buff *skb, u32 offset,
+			   u32 piece, u32 gap)
+{
+	*payload = (struct shca_skb_payload){
+		.payload.read = read_skb,
+		.skb = skb,
+		.offset = offset,
+		.left = piece,
+		.piece = piece,
+		.gap = gap,
+	};
+}
+
+static struct sk_buff *copy_to_skb(struct shca_payload *payload, u32 len)
+{
+	struct sk_buff *skb;
+	int err;
+
+	skb = alloc_skb_with_frags(0, len, PAGE_ALLOC_COSTLY_ORDER, &err,
+				   GFP_ATOMIC | __GFP_NOWARN);
+	if (!skb)
+		return NULL;
+
+	skb->len = len;
+	skb->data_len = len;
+	for (int i = 0; i < skb_shinfo(skb)->nr_frags; i++) {
+		const skb_frag_t *frag = &skb_shinfo(skb)->frags[i];
+
+		if (!payload->read(payload, skb_frag_address(frag), skb_frag_size(frag))) {
+			consume_skb(skb);
+			return NULL;
+		}
+	}
+	return skb;
+}
+
+struct shca_held *shca_burst_hold(struct shca_burst *burst)
+{
+	struct shca_held *held = kmalloc(sizeof(*held), GFP_ATOMIC | __GFP_NOWARN);
+
+	if (!held)
+		return NULL;
+
+	if (!burst->length) {
+		shca_skb_payload_init(&held->data, NULL, 0, 0, 0);
+	} else if (burst->payload->read == read_skb) {
+		held->data = *container_of(burst->payload, struct shca_skb_payload, payload);
+		skb_get(held->data.skb);
+	} else {
+		shca_skb_payload_init(&held->data, copy_to_skb(burst->payload, burst->length), 0,
+				      burst->length, 0);
+		if (!held->data.skb) {
+			kfree(held);
+			return NULL;
+		}
+	}
+
+	held->origin = *burst->origin;
+	held->burst = *burst;
+	held->burst.origin = &held->origin;
+	held->burst.payload = &held->data.payload;
+	held->cost = sizeof(*held) + (held->data.skb ? held->data.skb->truesize : 0);
+	return held;
+}
+
+void shca_held_free(struct shca_held *held)
+{
+	consume_skb(held->data.skb);
+	kfree(held);
+}
+
+void shca_held_free_all(struct list_head *list)
+{
+	struct shca_held *held, *next;
+
+	list_for_each_entry_safe(held, next, list, node)
+		shca_held_free(held);
+	INIT_LIST_HEAD(list);
+}

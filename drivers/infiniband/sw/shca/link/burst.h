@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A burst is consecutive packets of one message, written as if they were one
+ * large packet. It is what the transport and a link hand each other: a link cuts
+ * it into packets on the way out, and joins packets into bursts on the way in.
+ */
+#ifndef SHCA_LINK_BURST_H
+#define SHCA_LINK_BURST_H
+
+#include <rdma/ib_verbs.h>
+
+#include "wire/packet.h"
+
+struct sk_buff;
+
+/* Bytes that can be read once, from the front. */
+struct shca_payload {
+	/* Copies @len bytes, or skips them if @to is NULL. False if they are gone. */
+	bool (*read)(struct shca_payload *payload, void *to, u32 len);
+};
+
+/* Where a burst came from. */
+struct shca_origin {
+	union ib_gid sgid;
+	union ib_gid dgid;
+	bool local;			/* the sender is further up this stack */
+
+	/* For datagrams only. */
+	u8 network_type;		/* enum rdma_network_type */
+	u16 vlan_id;			/* SHCA_NO_VLAN if none */
+	union rdma_network_hdr grh;
+};
+
+#define SHCA_NO_VLAN	0xffff
+
+struct shca_burst {
+	/*
+	 * The opcode is "first" if the first packet starts the message, "last" if
+	 * the last ends it, and "only" if both. The PSN is the first packet's.
+	 */
+	struct shca_hdr hdr;
+	u32 packets;
+	u32 length;			/* of the whole payload */
+	u32 mtu;			/* the payload of each packet but the last */
+	struct shca_payload *payload;
+
+	/* On the way in. */
+	const struct shca_origin *origin;
+
+	/* On the way out. */
+	bool lone;			/* do not leave segmentation to the interface */
+	u32 sent;			/* packets that the link took */
+};
+
+/* The headers of packet @i. Returns the length of its payload. */
+u32 shca_burst_packet(const struct shca_burst *burst, u32 i, struct shca_hdr *hdr);
+
+/* Append a packet that has no header but the BTH. False if it does not belong. */
+bool shca_burst_join(struct shca_burst *burst, const struct shca_hdr *hdr, u32 payload_len);
+
+/* Drop some, not all, of the packets from the front. False if the payload is gone. */
+bool shca_burst_skip(struct shca_burst *burst, u32 packets);
+
+/* A payload in an skb: pieces of one size, with @gap bytes of headers between them. */
+struct shca_skb_payload {
+	struct shca_payload payload;
+	struct sk_buff *skb;
+	u32 offset;
+	u32 left;			/* of the current piece */
+	u32 piece;
+	u32 gap;
+};
+
+void shca_skb_payload_init(struct shca_skb_payload *payload, struct sk_buff *skb, u32 offset,
+			   u32 piece, u32 gap);
+
+/* An arrived burst, kept for later. It holds no QP, port or device. */
+struct shca_held {
+	struct list_head node;
+	struct shca_burst burst;
+	struct shca_origin origin;
+	struct shca_skb_payload data;
+	u32 cost;			/* the memory that it pins */
+};
+
+/* Uses up the payload of @burst. NULL if there is no memory or the payload is gone. */
+struct shca_held *shca_burst_hold(struct shca_burst *burst);
+void shca_held_free(struct shca_held *held);
+void shca_held_free_all(struct list_head *list);
+
+#endif

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The addresses of RoCEv2 ports. The RDMA core gives a port those of its
+ * interface and of each one stacked on it, in any namespace. So the namespace and
+ * the sockets belong to the address, not to the port.
+ */
+#ifndef SHCA_LINK_GID_H
+#define SHCA_LINK_GID_H
+
+#include <net/ipv6.h>
+
+#include "link/roce.h"
+
+/* Constant while published, and read under RCU. */
+struct shca_gid {
+	struct hlist_node node;
+	union ib_gid gid;
+	struct shca_roce *roce;
+	struct net_device *ndev;	/* the core holds it until after del_gid */
+	struct net *net;
+	u16 index;
+	u16 vlan_id;
+
+	struct shca_listener *listener;
+
+	/* Packets from this address are charged to it. NULL if its family is off. */
+	struct socket *sock;
+	wait_queue_entry_t sock_waiter;	/* under the socket's wait queue lock */
+};
+
+static inline const struct in6_addr *shca_gid_in6(const union ib_gid *gid)
+{
+	return (const struct in6_addr *)gid->raw;
+}
+
+static inline bool shca_gid_is_ipv4(const union ib_gid *gid)
+{
+	return ipv6_addr_v4mapped(shca_gid_in6(gid));
+}
+
+static inline __be32 shca_gid_ipv4(const union ib_gid *gid)
+{
+	return shca_gid_in6(gid)->s6_addr32[3];
+}
+
+int shca_gid_add(struct shca_port *port, const struct ib_gid_attr *attr);
+void shca_gid_del(struct shca_port *port, const struct ib_gid_attr *attr);
+void shca_gid_net_exit(struct net *net);
+
+/* The address that @av sends from, even if it was removed and came back at another index. */
+struct shca_gid *shca_gid_source(struct shca_roce *roce, const struct shca_av *av);
+
+/* Is @dgid an address of the same port, which @source can reach without the wire? */
+bool shca_gid_is_own(const struct shca_gid *source, const union ib_gid *dgid);
+
+/* The address that receives a packet for @dgid, which came in on @ifindex. */
+struct shca_gid *shca_gid_receiver(const struct net *net, const union ib_gid *dgid, int ifindex);
+
+/* May a burst go now? If not, @path is woken when one may. */
+bool shca_gid_has_room(struct shca_gid *gid, struct shca_path *path);
+
+#endif

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * These are plain UDP sockets with UDP_GRO, not tunnel sockets: the stack cuts a
+ * burst into packets again before it hands one to encap_rcv.
+ */
+#include <net/udp_tunnel.h>
+#include <rdma/ib_verbs.h>
+
+#include "link/listener.h"
+#include "link/rx.h"
+#include "task.h"
+
+#define RECEIVE_BUFFER		SZ_8M
+#define DATAGRAMS_PER_TURN	32
+
+#define READABLE		BIT(0)
+
+struct reader {
+	struct shca_task task;		/* so that one CPU drains the socket, in order */
+	struct socket *sock;		/* NULL if the family is off */
+	void (*stock_data_ready)(struct sock *sk);
+	u32 drops_counted;
+};
+
+struct shca_listener {
+	struct list_head node;
+	struct net *net;
+	unsigned int users;
+	struct reader ipv4;
+	struct reader ipv6;
+};
+
+/* Guards the list and each listener's users. */
+static DEFINE_MUTEX(listeners_lock);
+static LIST_HEAD(listeners);
+
+static u32 drain(struct shca_task *task, u32 events)
+{
+	struct reader *reader = container_of(task, struct reader, task);
+	struct sock *sk = reader->sock->sk;
+	int err;
+
+	for (int i = 0; i < DATAGRAMS_PER_TURN; i++) {
+		struct sk_buff *skb = skb_recv_udp(sk, MSG_DONTWAIT, &err);
+		struct shca_port *port;
+		u32 drops;
+
+		if (!skb)
+			return err == -EAGAIN ? 0 : READABLE;
+
+		drops = SOCK_SKB_CB(skb)->dropcount - reader->drops_counted;
+		port = shca_roce_receive(sock_net(sk), skb);
+		consume_skb(skb);
+
+		/* Whose they were is unknown, so the next port to receive counts them. */
+		if ((s32)drops > 0 && port) {
+			shca_drop(port, SHCA_DROP_SOCKET_FULL, drops);
+			reader->drops_counted += drops;
+		}
+	}
+	return READABLE;
+}
+
+static void data_ready(struct sock *sk)
+{
+	struct reader *reader;
+
+	guard(rcu)();
+
+	reader = rcu_dereference_sk_user_data(sk);
+	if (reader)
+		shca_task_run(&reader->task, READABLE);
+}
+
+static int reader_open(struct reader *reader, struct net *net, int family)
+{
+	struct udp_port_cfg config = {
+		.family = family,
+		.local_udp_port = htons(ROCE_V2_UDP_DPORT),
+		.ipv6_v6only = true,
+	};
+	struct socket *sock;
+	int err, on = 1;
+	struct sock *sk;
+
+	err = udp_sock_create(net, &config, &sock);
+	if (err)
+		return err;
+
+	err = sock->ops->setsockopt(sock, SOL_UDP, UDP_GRO, KERNEL_SOCKPTR(&on), sizeof(on));
+	if (err) {
+		sock_release(sock);
+		return err;
+	}
+
+	sk = sock->sk;
+	WRITE_ONCE(sk->sk_rcvbuf, RECEIVE_BUFFER);
+	sock_set_flag(sk, SOCK_RXQ_OVFL);
+#ifdef CONFIG_NET_RX_BUSY_POLL
+	WRITE_ONCE(sk->sk_ll_usec, 0);	/* we read from inside the poll loop */
+#endif
+
+	shca_task_init(&reader->task, drain);
+	reader->sock = sock;
+	reader->stock_data_ready = sk->sk_data_ready;
+	rcu_assign_sk_user_data(sk, reader);
+	WRITE_ONCE(sk->sk_data_ready, data_ready);
+	return 0;
+}
+
+static void reader_close(struct reader *reader)
+{
+	struct socket *sock = reader->sock;
+
+	if (!sock)
+		return;
+
+	WRITE_ONCE(sock->sk->sk_data_ready, reader->stock_data_ready);
+	rcu_assign_sk_user_data(sock->sk, NULL);
+	synchronize_rcu_expedited();
+	shca_task_pause(&reader->task);
+	sock_release(sock);
+}
+
+static struct shca_listener *listener_open(struct net *net)
+{
+	struct shca_listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL);
+	int err;
+
+	if (!listener)
+		return ERR_PTR(-ENOMEM);
+
+	err = reader_open(&listener->ipv4, net, AF_INET);
+	if (!err && IS_ENABLED(CONFIG_IPV6))
+		err = reader_open(&listener->ipv6, net, AF_INET6);
+	if (err && err != -EAFNOSUPPORT) {
+		reader_close(&listener->ipv4);
+		kfree(listener);
+		return ERR_PTR(err);
+	}
+
+	listener->net = net;
+	listener->users = 1;
+	list_add(&listener->node, &listeners);
+	return listener;
+}
+
+struct shca_listener *shca_listener_get(struct net *net)
+{
+	struct shca_listener *listener;
+
+	guard(mutex)(&listeners_lock);
+
+	list_for_each_entry(listener, &listeners, node) {
+		if (net_eq(listener->net, net)) {
+			listener->users++;
+			return listener;
+		}
+	}
+	return listener_open(net);
+}
+
+void shca_listener_put(struct shca_listener *listener)
+{
+	guard(mutex)(&listeners_lock);
+
+	if (--listener->users)
+		return;
+
+	list_del(&listener->node);
+	reader_close(&listener->ipv6);
+	reader_close(&listener->ipv4);
+	kfree(listener);
+}

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <net/dst.h>
+#include <rdma/ib_mad.h>
+
+#include "link/port.h"
+
+#include <trace/events/shca.h>
+
+#define MAX_SL	15
+
+int shca_port_init(struct shca_port *port, const char *name, const struct shca_link_ops *ops)
+{
+	port->stats = alloc_percpu(struct shca_stats);
+	if (!port->stats)
+		return -ENOMEM;
+
+	port->name = name;
+	port->ops = ops;
+	port->mtu = SHCA_MAX_PAYLOAD;
+	port->pkeys[0] = IB_DEFAULT_PKEY_FULL;
+	init_waitqueue_head(&port->writable);
+	return 0;
+}
+
+void shca_port_destroy(struct shca_port *port)
+{
+	free_percpu(port->stats);
+}
+
+void shca_drop(struct shca_port *port, enum shca_stat reason, u32 packets)
+{
+	shca_count(port, reason, packets);
+	trace_shca_drop(port, shca_stat_descs[reason].name, packets);
+}
+
+int shca_port_find_pkey(const struct shca_port *port, u16 pkey)
+{
+	for (int i = 0; i < SHCA_PKEY_TABLE_LEN; i++)
+		if (shca_pkey_match(port->pkeys[i], pkey))
+			return i;
+	return -ENOENT;
+}
+
+int shca_av_init(struct shca_av *av, const struct rdma_ah_attr *attr)
+{
+	const struct ib_global_route *grh = rdma_ah_read_grh(attr);
+
+	if (!(rdma_ah_get_ah_flags(attr) & IB_AH_GRH) || !grh->sgid_attr ||
+	    rdma_ah_get_sl(attr) > MAX_SL)
+		return -EINVAL;
+
+	*av = (struct shca_av){
+		.sgid = grh->sgid_attr->gid,
+		.dgid = grh->dgid,
+		.flow_label = grh->flow_label & IB_GRH_FLOWLABEL_MASK,
+		.sgid_index = grh->sgid_index,
+		.hop_limit = grh->hop_limit,
+		.traffic_class = grh->traffic_class,
+		.sl = rdma_ah_get_sl(attr),
+	};
+	return 0;
+}
+
+void shca_av_query(const struct shca_av *av, struct rdma_ah_attr *attr)
+{
+	union ib_gid dgid = av->dgid;
+
+	*attr = (struct rdma_ah_attr){ .type = RDMA_AH_ATTR_TYPE_ROCE };
+	rdma_ah_set_port_num(attr, SHCA_PORT_NUM);
+	rdma_ah_set_sl(attr, av->sl);
+	rdma_ah_set_grh(attr, &dgid, av->flow_label, av->sgid_index, av->hop_limit,
+			av->traffic_class);
+}
+
+/* @wake takes the waiter off the list. */
+void shca_path_init(struct shca_path *path, wait_queue_func_t wake)
+{
+	init_waitqueue_func_entry(&path->waiter, wake);
+	INIT_LIST_HEAD(&path->waiter.entry);
+}
+
+void shca_path_wait(struct shca_port *port, struct shca_path *path)
+{
+	guard(spinlock_irqsave)(&port->writable.lock);
+
+	if (list_empty(&path->waiter.entry))
+		__add_wait_queue_entry_tail(&port->writable, &path->waiter);
+}
+
+void shca_path_reset(struct shca_port *port, struct shca_path *path)
+{
+	scoped_guard(spinlock_irqsave, &port->writable.lock)
+		list_del_init(&path->waiter.entry);
+
+	dst_release(path->dst);
+	path->dst = NULL;
+	path->source = NULL;
+}

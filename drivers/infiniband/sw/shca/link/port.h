@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A port, as the layers above see it whatever its link. */
+#ifndef SHCA_LINK_PORT_H
+#define SHCA_LINK_PORT_H
+
+#include <linux/wait.h>
+
+#include "caps.h"
+#include "link/burst.h"
+#include "stats.h"
+
+#define SHCA_PORT_NUM	1
+
+struct dst_entry;
+struct shca_gid;
+struct shca_port;
+
+/* An address vector: where a burst goes. */
+struct shca_av {
+	union ib_gid sgid;
+	union ib_gid dgid;
+	u32 flow_label;
+	u8 sgid_index;
+	u8 hop_limit;
+	u8 traffic_class;
+	u8 sl;
+};
+
+/* @attr has been through the RDMA core, which finds its source GID. */
+int shca_av_init(struct shca_av *av, const struct rdma_ah_attr *attr);
+void shca_av_query(const struct shca_av *av, struct rdma_ah_attr *attr);
+
+/* What a link remembers for one sender, who serialises its use. */
+struct shca_path {
+	/* Woken once, from any context, when a full link has room again. */
+	wait_queue_entry_t waiter;
+
+	/* The last destination, good while the port's GIDs are of this generation. */
+	struct shca_av av;
+	u16 sport;
+	u64 generation;
+	struct shca_gid *source;
+	struct dst_entry *dst;		/* NULL for the port itself */
+	u32 dst_cookie;
+};
+
+struct shca_link_ops {
+	/*
+	 * Called under RCU with bottom halves off, and no lock held. Sets
+	 * burst->sent. Packets that are lost count as sent. Unless all were, returns
+	 *  -EAGAIN	if the link is full, and will wake path->waiter;
+	 *  -ENOBUFS	if it turned packets away, and may take fewer or later ones;
+	 *  -EFAULT	if the payload could not be read.
+	 */
+	int (*transmit)(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
+			struct shca_burst *burst);
+
+	/* State, speed and the like. */
+	void (*query)(struct shca_port *port, struct ib_device *ibdev, struct ib_port_attr *attr);
+	int (*add_gid)(struct shca_port *port, const struct ib_gid_attr *attr);
+	void (*del_gid)(struct shca_port *port, const struct ib_gid_attr *attr);
+};
+
+struct shca_port {
+	const char *name;
+	const struct shca_link_ops *ops;
+
+	/*
+	 * The transport's way in, called under RCU with bottom halves off. False if
+	 * there was no room for the burst, which the link then retries or counts.
+	 */
+	bool (*receive)(struct shca_port *port, struct shca_burst *burst);
+	void *receiver;
+
+	struct shca_stats __percpu *stats;
+	wait_queue_head_t writable;
+	u32 mtu;			/* in bytes; the link changes it at any time */
+	u16 pkeys[SHCA_PKEY_TABLE_LEN];
+};
+
+int shca_port_init(struct shca_port *port, const char *name, const struct shca_link_ops *ops);
+void shca_port_destroy(struct shca_port *port);
+
+static inline u32 shca_port_mtu(const struct shca_port *port)
+{
+	return READ_ONCE(port->mtu);
+}
+
+static inline void shca_count(struct shca_port *port, enum shca_stat stat, u32 n)
+{
+	this_cpu_add(port->stats->value[stat], n);
+}
+
+void shca_drop(struct shca_port *port, enum shca_stat reason, u32 packets);
+
+/* Two keys match if they name one partition, and at least one is a full member. */
+static inline bool shca_pkey_match(u16 a, u16 b)
+{
+	return (a & 0x7fff) && !((a ^ b) & 0x7fff) && ((a | b) & 0x8000);
+}
+
+/* The index of a key that matches @pkey, or -ENOENT. */
+int shca_port_find_pkey(const struct shca_port *port, u16 pkey);
+
+void shca_path_init(struct shca_path *path, wait_queue_func_t wake);
+void shca_path_wait(struct shca_port *port, struct shca_path *path);
+void shca_path_reset(struct shca_port *port, struct shca_path *path);
+
+#endif

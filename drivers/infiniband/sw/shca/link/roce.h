@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A RoCEv2 port on a network interface. */
+#ifndef SHCA_LINK_ROCE_H
+#define SHCA_LINK_ROCE_H
+
+#include <linux/netdevice.h>
+
+#include "link/port.h"
+
+struct shca_roce {
+	struct shca_port port;
+	struct net_device *ndev;	/* the RDMA core holds it for us */
+	bool active;			/* written under RTNL */
+
+	/* Written under the lock in gid.c. Each change starts a new generation. */
+	struct shca_gid __rcu *gids[SHCA_GID_TABLE_LEN];
+	atomic64_t generation;
+};
+
+static inline struct shca_roce *to_roce(struct shca_port *port)
+{
+	return container_of(port, struct shca_roce, port);
+}
+
+int shca_roce_module_init(void);
+void shca_roce_module_exit(void);
+
+int shca_roce_init(struct shca_roce *roce, const char *name, struct net_device *ndev);
+
+/* Take state and MTU from the interface. True if consumers should hear of it. */
+bool shca_roce_refresh(struct shca_roce *roce);
+
+#endif

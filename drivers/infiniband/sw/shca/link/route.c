@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <net/inet_ecn.h>
+#include <net/ip6_route.h>
+#include <net/route.h>
+
+#include "link/route.h"
+
+#define DEFAULT_HOP_LIMIT	64
+
+/* The ECN bits are the adapter's, not the program's. */
+static u8 ds_field(const struct shca_av *av)
+{
+	return av->traffic_class & ~INET_ECN_MASK;
+}
+
+static struct dst_entry *lookup_ipv4(struct shca_path *path, int oif)
+{
+	struct rtable *rt;
+	struct flowi4 fl;
+
+	flowi4_init_output(&fl, oif, 0, ds_field(&path->av), RT_SCOPE_UNIVERSE, IPPROTO_UDP, 0,
+			   shca_gid_ipv4(&path->av.dgid), shca_gid_ipv4(&path->av.sgid),
+			   htons(ROCE_V2_UDP_DPORT), htons(path->sport),
+			   sock_net_uid(path->source->net, NULL));
+	rt = ip_route_output_key(path->source->net, &fl);
+	return IS_ERR(rt) ? NULL : &rt->dst;
+}
+
+static struct dst_entry *lookup_ipv6(struct shca_path *path, int oif)
+{
+#if IS_ENABLED(CONFIG_IPV6)
+	struct flowi6 fl = {
+		.flowi6_oif = oif,
+		.flowi6_proto = IPPROTO_UDP,
+		.flowi6_uid = sock_net_uid(path->source->net, NULL),
+		.daddr = *shca_gid_in6(&path->av.dgid),
+		.saddr = *shca_gid_in6(&path->av.sgid),
+		.flowlabel = ip6_make_flowinfo(ds_field(&path->av), htonl(path->av.flow_label)),
+		.fl6_dport = htons(ROCE_V2_UDP_DPORT),
+		.fl6_sport = htons(path->sport),
+	};
+	struct dst_entry *dst;
+
+	dst = ip6_dst_lookup_flow(path->source->net, path->source->sock->sk, &fl, NULL);
+	if (!IS_ERR(dst)) {
+		path->dst_cookie = rt6_get_cookie((struct rt6_info *)dst);
+		return dst;
+	}
+#endif
+	return NULL;
+}
+
+/*
+ * Packets leave through the interface of their source address, as they would from
+ * hardware, unless the routing tables keep them on this host.
+ */
+static struct dst_entry *lookup(struct shca_path *path)
+{
+	bool ipv4 = shca_gid_is_ipv4(&path->av.dgid);
+	struct net_device *ndev = path->source->ndev;
+	struct dst_entry *dst;
+
+	if (!path->source->sock || ipv4 != shca_gid_is_ipv4(&path->av.sgid))
+		return NULL;
+
+	path->dst_cookie = 0;
+	if (ipv4 || !rt6_need_strict(shca_gid_in6(&path->av.dgid))) {
+		int vrf = l3mdev_master_ifindex_rcu(ndev);
+
+		dst = ipv4 ? lookup_ipv4(path, vrf) : lookup_ipv6(path, vrf);
+		if (dst && (dst->dev == ndev || (dst->dev->flags & IFF_LOOPBACK)))
+			return dst;
+		dst_release(dst);
+	}
+	return ipv4 ? lookup_ipv4(path, ndev->ifindex) : lookup_ipv6(path, ndev->ifindex);
+}
+
+bool shca_route(struct shca_roce *roce, struct shca_path *path, const struct shca_av *av,
+		u16 sport)
+{
+	/* Read first: a GID that is found afterwards lasts as long as this generation. */
+	u64 generation = atomic64_read_acquire(&roce->generation);
+
+	if (path->source && path->generation == generation && path->sport == sport &&
+	    !memcmp(&path->av, av, sizeof(*av)) &&
+	    (!path->dst || dst_check(path->dst, path->dst_cookie)))
+		return true;
+
+	dst_release(path->dst);
+	path->dst = NULL;
+	path->av = *av;
+	path->sport = sport;
+	path->generation = generation;
+	path->source = shca_gid_source(roce, av);
+
+	if (path->source && !shca_gid_is_own(path->source, &av->dgid)) {
+		path->dst = lookup(path);
+		if (!path->dst)
+			path->source = NULL;
+	}
+	return path->source;
+}
+
+bool shca_route_resolved(const struct shca_path *path)
+{
+	const struct in6_addr *daddr = shca_gid_in6(&path->av.dgid);
+	struct neighbour *neigh;
+	bool resolved;
+
+	if (shca_gid_is_ipv4(&path->av.dgid))
+		neigh = dst_neigh_lookup(path->dst, &daddr->s6_addr32[3]);
+	else
+		neigh = dst_neigh_lookup(path->dst, daddr);
+	if (!neigh)
+		return false;
+
+	resolved = READ_ONCE(neigh->nud_state) & NUD_VALID;
+	neigh_release(neigh);
+	return resolved;
+}
+
+void shca_ip_hdr_build(void *hdr, const struct shca_av *av, u16 id, u32 udp_len)
+{
+	u8 hop_limit = av->hop_limit ?: DEFAULT_HOP_LIMIT;
+
+	if (shca_gid_is_ipv4(&av->dgid)) {
+		struct iphdr *ip = hdr;
+
+		*ip = (struct iphdr){
+			.version = 4,
+			.ihl = sizeof(*ip) / 4,
+			.tos = ds_field(av),
+			.tot_len = htons(sizeof(*ip) + udp_len),
+			.id = htons(id),
+			.frag_off = htons(IP_DF),
+			.ttl = hop_limit,
+			.protocol = IPPROTO_UDP,
+		};
+		ip->saddr = shca_gid_ipv4(&av->sgid);
+		ip->daddr = shca_gid_ipv4(&av->dgid);
+	} else {
+		struct ipv6hdr *ip = hdr;
+
+		ip6_flow_hdr(ip, ds_field(av), htonl(av->flow_label));
+		ip->payload_len = htons(udp_len);
+		ip->nexthdr = IPPROTO_UDP;
+		ip->hop_limit = hop_limit;
+		ip->saddr = *shca_gid_in6(&av->sgid);
+		ip->daddr = *shca_gid_in6(&av->dgid);
+	}
+}

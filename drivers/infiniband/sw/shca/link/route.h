@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* From an address vector to a route and IP headers. */
+#ifndef SHCA_LINK_ROUTE_H
+#define SHCA_LINK_ROUTE_H
+
+#include "link/gid.h"
+
+/* Under RCU. Makes @path lead to @av, and returns false if nothing does. */
+bool shca_route(struct shca_roce *roce, struct shca_path *path, const struct shca_av *av,
+		u16 sport);
+
+/* Does the next hop of a routed @path have a link-layer address yet? */
+bool shca_route_resolved(const struct shca_path *path);
+
+static inline u32 shca_ip_hdr_len(const struct shca_av *av)
+{
+	return shca_gid_is_ipv4(&av->dgid) ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
+}
+
+/* The IP header of a UDP datagram of @udp_len bytes. An IPv4 checksum is left 0. */
+void shca_ip_hdr_build(void *hdr, const struct shca_av *av, u16 id, u32 udp_len);
+
+#endif

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * UDP datagrams become bursts. GRO may have merged the packets of any QPs that
+ * share a source port, so each segment is parsed and verified by itself.
+ */
+#include "link/gid.h"
+#include "link/origin.h"
+#include "link/rx.h"
+#include "wire/crc.h"
+#include "wire/icrc.h"
+
+/* GRO keeps only the first packet's IPv4 ID. These are the ways that senders choose them. */
+enum id_rule { ID_COUNTS, ID_IS_PSN, ID_FIXED, ID_RULES };
+
+struct datagram {
+	struct shca_port *port;
+	struct sk_buff *skb;
+	struct skb_seq_state seq;
+	struct shca_icrc icrc;
+	bool ipv4;
+	enum id_rule id_rule;		/* the one that last fitted */
+
+	/* The packets that have passed, and are not yet delivered. */
+	struct shca_origin origin;
+	struct shca_burst burst;
+	struct shca_skb_payload payload;
+};
+
+struct packet {
+	u32 index;
+	u32 offset;
+	u32 len;
+	u32 payload_len;
+	const void *bytes;		/* its headers */
+	struct shca_hdr hdr;
+};
+
+static void rewind(struct datagram *dgram)
+{
+	skb_abort_seq_read(&dgram->seq);
+	skb_prepare_seq_read(dgram->skb, 0, dgram->skb->len, &dgram->seq);
+}
+
+static bool icrc_fits(struct datagram *dgram, const struct packet *packet, u16 ip_id)
+{
+	u32 hdr_len = shca_opcodes[packet->hdr.opcode].hdr_len;
+	u32 at = packet->offset + hdr_len, end = packet->offset + packet->len - SHCA_ICRC_LEN;
+	u32 crc = shca_icrc_start(&dgram->icrc, ip_id, packet->len, packet->bytes, hdr_len);
+	const __le32 *icrc;
+	__le32 buffer;
+
+	while (at < end) {
+		const u8 *data;
+		u32 n = skb_seq_read(at, &data, &dgram->seq);
+
+		if (!n)
+			return false;
+		if (n >= end - at + SHCA_ICRC_LEN) {
+			memcpy(&buffer, data + end - at, sizeof(buffer));
+			return buffer == shca_icrc_finish(shca_crc32(crc, data, end - at));
+		}
+		n = min(n, end - at);
+		crc = shca_crc32(crc, data, n);
+		at += n;
+	}
+
+	icrc = skb_header_pointer(dgram->skb, end, sizeof(buffer), &buffer);
+	return icrc && !memcmp(icrc, &(__le32){ shca_icrc_finish(crc) }, sizeof(*icrc));
+}
+
+static u16 guess_id(const struct datagram *dgram, const struct packet *packet, enum id_rule rule)
+{
+	u16 first = ntohs(ip_hdr(dgram->skb)->id);
+
+	if (rule == ID_IS_PSN)
+		return packet->hdr.psn;
+	return rule == ID_COUNTS ? first + packet->index : first;
+}
+
+static bool verify(struct datagram *dgram, const struct packet *packet)
+{
+	if (!dgram->ipv4 || !packet->index)
+		return icrc_fits(dgram, packet, dgram->ipv4 ? guess_id(dgram, packet, ID_FIXED) : 0);
+
+	for (int tries = 0; tries < ID_RULES; tries++) {
+		if (icrc_fits(dgram, packet, guess_id(dgram, packet, dgram->id_rule)))
+			return true;
+		dgram->id_rule = (dgram->id_rule + 1) % ID_RULES;
+		rewind(dgram);
+	}
+	return false;
+}
+
+static void deliver(struct datagram *dgram)
+{
+	u32 packets = dgram->burst.packets;
+
+	if (packets && !dgram->port->receive(dgram->port, &dgram->burst))
+		shca_drop(dgram->port, SHCA_DROP_BACKLOG_FULL, packets);
+	dgram->burst.packets = 0;
+}
+
+static void accept(struct datagram *dgram, const struct packet *packet)
+{
+	shca_count(dgram->port, SHCA_RX_PACKETS, 1);
+	shca_count(dgram->port, SHCA_RX_BYTES, packet->len);
+
+	if (dgram->burst.packets &&
+	    shca_burst_join(&dgram->burst, &packet->hdr, packet->payload_len))
+		return;
+	deliver(dgram);
+
+	dgram->burst = (struct shca_burst){
+		.hdr = packet->hdr,
+		.packets = 1,
+		.length = packet->payload_len,
+		.mtu = packet->payload_len,
+		.payload = &dgram->payload.payload,
+		.origin = &dgram->origin,
+	};
+	shca_skb_payload_init(&dgram->payload, dgram->skb,
+			      packet->offset + shca_opcodes[packet->hdr.opcode].hdr_len,
+			      packet->payload_len, SHCA_ICRC_LEN + sizeof(struct shca_bth));
+	if (shca_hdr_flags(&packet->hdr) & SHCA_HAS_DETH)
+		shca_origin_set_grh(&dgram->origin, skb_network_header(dgram->skb), packet->len);
+}
+
+static void reject(struct datagram *dgram, enum shca_stat reason)
+{
+	/* The packets of a burst lie side by side, so it cannot go on past this one. */
+	deliver(dgram);
+	shca_drop(dgram->port, reason, 1);
+}
+
+static void receive_packet(struct datagram *dgram, struct packet *packet)
+{
+	static const enum shca_stat reasons[] = {
+		[SHCA_PARSE_SHORT] = SHCA_DROP_SHORT,
+		[SHCA_PARSE_BAD_LENGTH] = SHCA_DROP_BAD_LENGTH,
+		[SHCA_PARSE_BAD_VERSION] = SHCA_DROP_BAD_VERSION,
+		[SHCA_PARSE_BAD_OPCODE] = SHCA_DROP_BAD_OPCODE,
+	};
+	u32 len = min_t(u32, packet->len, SHCA_MAX_HDR_LEN);
+	enum shca_parse_result result = SHCA_PARSE_SHORT;
+	u8 bytes[SHCA_MAX_HDR_LEN];
+
+	/* Parse a copy: the pages of an skb are not always ours alone. */
+	packet->bytes = bytes;
+	if (!skb_copy_bits(dgram->skb, packet->offset, bytes, len))
+		result = shca_packet_parse(bytes, packet->len, &packet->hdr, &packet->payload_len);
+
+	if (result != SHCA_PARSE_OK)
+		reject(dgram, reasons[result]);
+	else if (!verify(dgram, packet))
+		reject(dgram, SHCA_DROP_BAD_ICRC);
+	else
+		accept(dgram, packet);
+}
+
+/* RoCEv2 allows no options, extension headers or fragments. */
+static bool read_ip_hdr(const struct sk_buff *skb, struct shca_origin *origin)
+{
+	struct in6_addr *saddr = (struct in6_addr *)&origin->sgid;
+	struct in6_addr *daddr = (struct in6_addr *)&origin->dgid;
+	const struct iphdr *ip = ip_hdr(skb);
+
+	if (ip->version == 4) {
+		ipv6_addr_set_v4mapped(ip->saddr, saddr);
+		ipv6_addr_set_v4mapped(ip->daddr, daddr);
+		return ip->ihl == sizeof(*ip) / 4 && ip->frag_off == htons(IP_DF);
+	}
+
+	*saddr = ipv6_hdr(skb)->saddr;
+	*daddr = ipv6_hdr(skb)->daddr;
+	return ipv6_hdr(skb)->nexthdr == IPPROTO_UDP && !ipv6_addr_v4mapped(saddr) &&
+	       !ipv6_addr_v4mapped(daddr);
+}
+
+struct shca_port *shca_roce_receive(struct net *net, struct sk_buff *skb)
+{
+	bool merged = skb_is_gso(skb) && (skb_shinfo(skb)->gso_type & SKB_GSO_UDP_L4);
+	u32 segment_len = merged ? skb_shinfo(skb)->gso_size : skb->len;
+	struct datagram dgram = { .skb = skb, .ipv4 = ip_hdr(skb)->version == 4 };
+	bool plain_ip = read_ip_hdr(skb, &dgram.origin);
+	struct packet packet = {};
+	struct shca_gid *gid;
+
+	gid = shca_gid_receiver(net, &dgram.origin.dgid, skb->skb_iif);
+	if (!gid)
+		return NULL;
+
+	dgram.port = &gid->roce->port;
+	if (!plain_ip) {
+		shca_drop(dgram.port, SHCA_DROP_BAD_IP, 1);
+		return dgram.port;
+	}
+
+	dgram.origin.vlan_id = gid->vlan_id;
+	shca_icrc_init(&dgram.icrc, skb_network_header(skb), udp_hdr(skb));
+	skb_prepare_seq_read(skb, 0, skb->len, &dgram.seq);
+	do {
+		packet.len = min(segment_len, skb->len - packet.offset);
+		receive_packet(&dgram, &packet);
+		packet.offset += packet.len;
+		packet.index++;
+	} while (packet.offset < skb->len);
+	skb_abort_seq_read(&dgram.seq);
+
+	deliver(&dgram);
+	return dgram.port;
+}

@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Bursts become RoCEv2 packets, laid end to end in UDP GSO skbs. Segmentation
+ * counts the IPv4 ID up from the first packet's, so each packet's ID can be the
+ * low bits of its PSN, and its ICRC is known beforehand.
+ */
+#include <linux/moduleparam.h>
+#include <net/ip.h>
+#include <net/ip6_checksum.h>
+#include <net/udp.h>
+
+#include "link/loopback.h"
+#include "link/route.h"
+#include "link/tx.h"
+#include "link/txbuf.h"
+#include "wire/crc.h"
+#include "wire/icrc.h"
+
+#define MAX_SEGMENTS	64
+#define MAX_DATAGRAM	(GSO_LEGACY_MAX_SIZE - 256)	/* leaves room for all headers */
+#define MAX_LINEAR	256
+
+static bool bursts = true;
+module_param(bursts, bool, 0644);
+MODULE_PARM_DESC(bursts, "Leave segmentation to the interface, with UDP checksums (default: Y)");
+
+/* The packets that go in one skb. */
+struct datagram {
+	u32 first;
+	u32 packets;
+	u32 segment_len;
+	u32 len;
+};
+
+static u32 packet_len(const struct shca_burst *burst, u32 i)
+{
+	struct shca_hdr hdr;
+	u32 payload_len = shca_burst_packet(burst, i, &hdr);
+
+	return shca_packet_len(hdr.opcode, payload_len);
+}
+
+/* Segments have one size, except that the last may be shorter. */
+static void plan(const struct shca_burst *burst, u32 max_packets, struct datagram *dgram)
+{
+	u32 left = burst->packets - burst->sent;
+	u32 len = packet_len(burst, burst->sent);
+
+	*dgram = (struct datagram){
+		.first = burst->sent, .packets = 1, .segment_len = len, .len = len,
+	};
+
+	while (dgram->packets < min(left, max_packets) && len == dgram->segment_len) {
+		/* Only the packets at a burst's ends can differ from their neighbours. */
+		if (dgram->packets == 1 || dgram->packets == left - 1)
+			len = packet_len(burst, dgram->first + dgram->packets);
+		if (len > dgram->segment_len || dgram->len + len > MAX_DATAGRAM)
+			break;
+		dgram->packets++;
+		dgram->len += len;
+	}
+}
+
+static void set_udp_checksum(struct sk_buff *skb, const struct shca_av *av, u32 udp_len)
+{
+	struct udphdr *udp = udp_hdr(skb);
+
+	if (shca_gid_is_ipv4(&av->dgid))
+		udp->check = ~udp_v4_check(udp_len, ip_hdr(skb)->saddr, ip_hdr(skb)->daddr, 0);
+	else
+		udp->check = ~udp_v6_check(udp_len, &ipv6_hdr(skb)->saddr, &ipv6_hdr(skb)->daddr,
+					   0);
+
+	skb->ip_summed = CHECKSUM_PARTIAL;
+	skb->csum_start = skb_transport_header(skb) - skb->head;
+	skb->csum_offset = offsetof(struct udphdr, check);
+}
+
+static struct sk_buff *start_skb(const struct shca_path *path, const struct datagram *dgram,
+				 u32 psn, bool checksum)
+{
+	u32 headroom = LL_RESERVED_SPACE(path->dst->dev), ip_len = shca_ip_hdr_len(&path->av);
+	u32 udp_len = sizeof(struct udphdr) + dgram->len;
+	struct sk_buff *skb;
+	struct udphdr *udp;
+
+	skb = alloc_skb(headroom + ip_len + sizeof(*udp) +
+			(dgram->len <= MAX_LINEAR ? dgram->len : 0), GFP_ATOMIC | __GFP_NOWARN);
+	if (!skb)
+		return NULL;
+
+	skb_reserve(skb, headroom);
+	skb_reset_network_header(skb);
+	shca_ip_hdr_build(skb_put(skb, ip_len), &path->av, psn, udp_len);
+
+	skb_set_transport_header(skb, ip_len);
+	udp = skb_put(skb, sizeof(*udp));
+	*udp = (struct udphdr){
+		.source = htons(path->sport),
+		.dest = htons(ROCE_V2_UDP_DPORT),
+		.len = htons(udp_len),
+	};
+	if (checksum)
+		set_udp_checksum(skb, &path->av, udp_len);
+
+	if (dgram->packets > 1) {
+		skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4;
+		skb_shinfo(skb)->gso_size = dgram->segment_len;
+		skb_shinfo(skb)->gso_segs = dgram->packets;
+	}
+	return skb;
+}
+
+static int add_packets(struct sk_buff *skb, const struct datagram *dgram, struct shca_burst *burst)
+{
+	struct shca_icrc icrc;
+
+	shca_icrc_init(&icrc, skb_network_header(skb), udp_hdr(skb));
+
+	for (u32 i = dgram->first; i < dgram->first + dgram->packets; i++) {
+		struct shca_hdr hdr;
+		u32 payload_len = shca_burst_packet(burst, i, &hdr);
+		u32 len = shca_packet_len(hdr.opcode, payload_len);
+		u32 hdr_len = shca_opcodes[hdr.opcode].hdr_len;
+		__le32 *icrc_at;
+		void *packet;
+		u32 crc;
+
+		if (dgram->len <= MAX_LINEAR)
+			packet = skb_put(skb, len);
+		else
+			packet = shca_txbuf_append(skb, len, hdr_len);
+		if (!packet)
+			return -ENOBUFS;
+
+		/* Copy, then checksum the copy: a program may change memory that is being READ. */
+		icrc_at = packet + len - SHCA_ICRC_LEN;
+		icrc_at[-1] = 0;	/* the pad, if nothing else lands on it */
+		shca_packet_build(packet, &hdr, payload_len);
+		if (payload_len &&
+		    !burst->payload->read(burst->payload, packet + hdr_len, payload_len))
+			return -EFAULT;
+
+		crc = shca_icrc_start(&icrc, hdr.psn, len, packet, hdr_len);
+		crc = shca_crc32(crc, packet + hdr_len, len - hdr_len - SHCA_ICRC_LEN);
+		*icrc_at = shca_icrc_finish(crc);
+	}
+	return 0;
+}
+
+static int send_skb(struct sk_buff *skb, const struct shca_path *path)
+{
+	struct sock *sk = path->source->sock->sk;
+
+	/* Packets that wait for a dead neighbour must not hold up those for others. */
+	if (sk_wmem_alloc_get(sk) < sk->sk_sndbuf / 4 || shca_route_resolved(path))
+		skb_set_owner_w(skb, sk);
+
+	skb_dst_set(skb, dst_clone(path->dst));
+	if (IS_ENABLED(CONFIG_IPV6) && !shca_gid_is_ipv4(&path->av.dgid))
+		return ip6_local_out(path->source->net, sk, skb);
+	return ip_local_out(path->source->net, sk, skb);
+}
+
+static int send_datagram(struct shca_port *port, const struct shca_path *path,
+			 const struct datagram *dgram, struct shca_burst *burst, bool checksum)
+{
+	struct sk_buff *skb = start_skb(path, dgram, burst->hdr.psn + dgram->first, checksum);
+	int err;
+
+	if (!skb)
+		return -ENOBUFS;
+
+	err = add_packets(skb, dgram, burst);
+	if (err) {
+		consume_skb(skb);
+		return err;
+	}
+
+	err = send_skb(skb, path);
+	if (net_xmit_eval(err)) {
+		/* A full queue may take them later. A firewall or a dead interface will not. */
+		shca_drop(port, SHCA_TX_DROPPED, dgram->packets);
+		return err == NET_XMIT_DROP || err == -ENOBUFS || err == -ENOMEM ? -ENOBUFS : 0;
+	}
+
+	shca_count(port, SHCA_TX_BURSTS, 1);
+	shca_count(port, SHCA_TX_PACKETS, dgram->packets);
+	shca_count(port, SHCA_TX_BYTES, dgram->len);
+	return 0;
+}
+
+static int lose_rest(struct shca_port *port, struct shca_burst *burst, enum shca_stat reason)
+{
+	shca_drop(port, reason, burst->packets - burst->sent);
+	burst->sent = burst->packets;
+	return 0;
+}
+
+int shca_roce_transmit(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
+		       struct shca_burst *burst)
+{
+	/* GRO lets a packet without a checksum overtake others, so all have one or none. */
+	bool offload = READ_ONCE(bursts);
+	u32 max_len;
+
+	burst->sent = 0;
+	if (!shca_route(to_roce(port), path, av,
+			rdma_get_udp_sport(av->flow_label, burst->hdr.src_qpn, burst->hdr.dest_qpn)))
+		return lose_rest(port, burst, SHCA_TX_NO_ROUTE);
+	if (!path->dst)
+		return shca_loopback_transmit(port, path, burst);
+
+	/* Acknowledgements do not wait behind data: they are what makes room. */
+	if (burst->length && !shca_gid_has_room(path->source, path))
+		return -EAGAIN;
+
+	max_len = dst_mtu(path->dst) - shca_ip_hdr_len(av) - sizeof(struct udphdr);
+	while (burst->sent < burst->packets) {
+		struct datagram dgram;
+		int err;
+
+		plan(burst, offload && !burst->lone ? MAX_SEGMENTS : 1, &dgram);
+		if (dgram.segment_len > max_len)
+			return lose_rest(port, burst, SHCA_TX_TOO_BIG);
+
+		err = send_datagram(port, path, &dgram, burst, offload);
+		if (err)
+			return err;
+		burst->sent += dgram.packets;
+	}
+	return 0;
+}

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0
+/* shca: a software RoCE adapter. Documentation/architecture.rst is the map. */
+#include <linux/module.h>
+#include <rdma/rdma_netlink.h>
+
+#include "device.h"
+#include "link/roce.h"
+#include "rxe_guard.h"
+#include "task.h"
+#include "wire/crc.h"
+
+static int __init shca_init(void)
+{
+	int err;
+
+	err = shca_rxe_guard_init();
+	if (err)
+		return err;
+
+	shca_crc_init();
+	shca_tasks_init();
+
+	err = shca_roce_module_init();
+	if (err)
+		goto err_crc;
+
+	err = shca_devices_init();
+	if (err)
+		goto err_roce;
+	return 0;
+
+err_roce:
+	shca_roce_module_exit();
+err_crc:
+	shca_crc_exit();
+	shca_rxe_guard_exit();
+	return err;
+}
+
+static void __exit shca_exit(void)
+{
+	shca_devices_exit();
+	shca_roce_module_exit();
+	shca_tasks_exit();
+	shca_crc_exit();
+	shca_rxe_guard_exit();
+}
+
+late_initcall(shca_init);
+module_exit(shca_exit);
+
+MODULE_DESCRIPTION("Software RoCE adapter");
+MODULE_LICENSE("GPL");
+MODULE_ALIAS_RDMA_LINK("shca");

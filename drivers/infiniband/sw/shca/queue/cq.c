@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "queue/cq.h"
+
+#define NOTIFY		BIT(0)
+#define OVERRUN		BIT(1)
+
+/* The flags of libibverbs. The first two are the kernel's too. */
+#define USER_WC_FLAGS		(IB_WC_GRH | IB_WC_WITH_IMM)
+#define USER_WC_WITH_INV	BIT(3)
+
+static u32 call_handlers(struct shca_task *task, u32 events)
+{
+	struct ib_cq *ibcq = &container_of(task, struct shca_cq, task)->ibcq;
+
+	if ((events & NOTIFY) && ibcq->comp_handler)
+		ibcq->comp_handler(ibcq, ibcq->cq_context);
+
+	if ((events & OVERRUN) && ibcq->event_handler) {
+		struct ib_event event = {
+			.device = ibcq->device,
+			.element.cq = ibcq,
+			.event = IB_EVENT_CQ_ERR,
+		};
+
+		ibcq->event_handler(&event, ibcq->cq_context);
+	}
+	return 0;
+}
+
+int shca_cq_init(struct shca_cq *cq, u32 entries, struct ib_ucontext *context)
+{
+	int err = shca_ring_init(&cq->ring, entries,
+				 context ? sizeof(struct ib_uverbs_wc) : sizeof(struct ib_wc),
+				 context);
+
+	if (err)
+		return err;
+
+	spin_lock_init(&cq->lock);
+	shca_task_init(&cq->task, call_handlers);
+	cq->ibcq.cqe = cq->ring.mask;
+	return 0;
+}
+
+void shca_cq_destroy(struct shca_cq *cq)
+{
+	shca_task_pause(&cq->task);
+	shca_ring_destroy(&cq->ring);
+}
+
+static void write_user_wc(struct ib_uverbs_wc *to, const struct ib_wc *wc)
+{
+	*to = (struct ib_uverbs_wc){
+		.wr_id = wc->wr_id,
+		.status = wc->status,
+		.opcode = wc->opcode,
+		.byte_len = wc->byte_len,
+		.ex.imm_data = wc->ex.imm_data,
+		.qp_num = wc->qp->qp_num,
+		.src_qp = wc->src_qp,
+		.wc_flags = (wc->wc_flags & USER_WC_FLAGS) |
+			    (wc->wc_flags & IB_WC_WITH_INVALIDATE ? USER_WC_WITH_INV : 0),
+		.pkey_index = wc->pkey_index,
+		.sl = wc->sl,
+		.port_num = wc->port_num,
+	};
+}
+
+/* Returns the events that the completion causes. */
+static u32 push(struct shca_cq *cq, const struct ib_wc *wc, bool solicited) __must_hold(&cq->lock)
+{
+	struct shca_ring *ring = &cq->ring;
+	void *slot = shca_ring_slot(ring, ring->index);
+
+	if (cq->overrun)
+		return 0;
+	if (shca_ring_distance(ring, shca_ring_consumer(ring), ring->index) == ring->mask) {
+		cq->overrun = true;
+		return OVERRUN;
+	}
+
+	if (ring->mapping)
+		write_user_wc(slot, wc);
+	else
+		*(struct ib_wc *)slot = *wc;
+	shca_ring_set_producer(ring, ++ring->index);
+
+	if (!cq->armed || (cq->armed == IB_CQ_SOLICITED && !solicited && !wc->status))
+		return 0;
+	cq->armed = 0;
+	return NOTIFY;
+}
+
+bool shca_cq_push(struct shca_cq *cq, const struct ib_wc *wc, bool solicited)
+{
+	unsigned long flags;
+	bool overrun;
+	u32 events;
+
+	spin_lock_irqsave(&cq->lock, flags);
+	events = push(cq, wc, solicited);
+	overrun = cq->overrun;
+	spin_unlock_irqrestore(&cq->lock, flags);
+
+	if (events)
+		shca_task_post(&cq->task, events);
+	return !overrun;
+}
+
+int shca_cq_poll(struct shca_cq *cq, int max, struct ib_wc *wc)
+{
+	struct shca_ring *ring = &cq->ring;
+	u32 consumer;
+	int n;
+
+	guard(spinlock_irqsave)(&cq->lock);
+
+	consumer = shca_ring_consumer(ring);
+	n = clamp_t(int, max, 0, shca_ring_distance(ring, consumer, ring->index));
+	for (int i = 0; i < n; i++)
+		wc[i] = *(struct ib_wc *)shca_ring_slot(ring, consumer + i);
+	shca_ring_set_consumer(ring, consumer + n);
+	return n;
+}
+
+int shca_cq_arm(struct shca_cq *cq, enum ib_cq_notify_flags flags)
+{
+	struct shca_ring *ring = &cq->ring;
+
+	guard(spinlock_irqsave)(&cq->lock);
+
+	/* Asking for solicited completions does not take back asking for all. */
+	if (cq->armed != IB_CQ_NEXT_COMP)
+		cq->armed = flags & IB_CQ_NEXT_COMP ?: IB_CQ_SOLICITED;
+
+	return (flags & IB_CQ_REPORT_MISSED_EVENTS) &&
+	       shca_ring_distance(ring, shca_ring_consumer(ring), ring->index);
+}
+
+void shca_cq_forget(struct shca_cq *cq, const struct ib_qp *ibqp)
+{
+	struct shca_ring *ring = &cq->ring;
+	u32 from, count;
+
+	guard(spinlock_irqsave)(&cq->lock);
+
+	if (ring->mapping)
+		return;
+
+	from = shca_ring_consumer(ring);
+	count = shca_ring_distance(ring, from, ring->index);
+	for (ring->index = from; count; count--) {
+		const struct ib_wc *wc = shca_ring_slot(ring, from++);
+
+		if (wc->qp != ibqp)
+			*(struct ib_wc *)shca_ring_slot(ring, ring->index++) = *wc;
+	}
+	shca_ring_set_producer(ring, ring->index);
+}

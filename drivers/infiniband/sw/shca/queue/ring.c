@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/mm.h>
+#include <linux/vmalloc.h>
+
+#include "queue/ring.h"
+
+/* Owns the memory of a shared ring, since an mmap() may race with its destruction. */
+struct mapping {
+	struct rdma_user_mmap_entry entry;
+	void *memory;
+};
+
+static int alloc_shared(struct shca_ring *ring, size_t size, struct ib_ucontext *context)
+{
+	struct mapping *mapping = kzalloc(sizeof(*mapping), GFP_KERNEL_ACCOUNT);
+	int err = -ENOMEM;
+
+	if (!mapping)
+		return -ENOMEM;
+
+	size = PAGE_ALIGN(size);
+	mapping->memory = __vmalloc(size, GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
+	if (mapping->memory)
+		err = rdma_user_mmap_entry_insert(context, &mapping->entry, size);
+	if (err) {
+		shca_ring_mmap_free(&mapping->entry);
+		return err;
+	}
+
+	ring->buf = mapping->memory;
+	ring->mapping = &mapping->entry;
+	return 0;
+}
+
+int shca_ring_init(struct shca_ring *ring, u32 capacity, u32 slot_size,
+		   struct ib_ucontext *context)
+{
+	size_t size;
+	int err;
+
+	*ring = (struct shca_ring){
+		.mask = roundup_pow_of_two(capacity + 1) - 1,
+		.slot_shift = order_base_2(slot_size),
+	};
+	size = sizeof(*ring->buf) + ((size_t)(ring->mask + 1) << ring->slot_shift);
+
+	if (context) {
+		err = alloc_shared(ring, size, context);
+	} else {
+		ring->buf = kvzalloc(size, GFP_KERNEL | __GFP_NOWARN);
+		err = ring->buf ? 0 : -ENOMEM;
+	}
+	if (err)
+		return err;
+
+	ring->buf->log2_elem_size = ring->slot_shift;
+	ring->buf->index_mask = ring->mask;
+	return 0;
+}
+
+/* Also for a ring that is all zeroes. */
+void shca_ring_destroy(struct shca_ring *ring)
+{
+	if (ring->mapping)
+		rdma_user_mmap_entry_remove(ring->mapping);
+	else
+		kvfree(ring->buf);
+}
+
+struct mminfo shca_ring_mminfo(const struct shca_ring *ring)
+{
+	return (struct mminfo){
+		.offset = rdma_user_mmap_get_offset(ring->mapping),
+		.size = ring->mapping->npages << PAGE_SHIFT,
+	};
+}
+
+/* The mapping holds the pages and nothing else, so it can outlive the ring and the module. */
+int shca_ring_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
+{
+	struct rdma_user_mmap_entry *entry = rdma_user_mmap_entry_get(context, vma);
+	void *memory;
+	int err = 0;
+
+	if (!entry)
+		return -EINVAL;
+
+	memory = container_of(entry, struct mapping, entry)->memory;
+	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
+	for (size_t offset = 0; !err && offset < entry->npages << PAGE_SHIFT; offset += PAGE_SIZE)
+		err = vm_insert_page(vma, vma->vm_start + offset, vmalloc_to_page(memory + offset));
+
+	rdma_user_mmap_entry_put(entry);
+	return err;
+}
+
+void shca_ring_mmap_free(struct rdma_user_mmap_entry *entry)
+{
+	struct mapping *mapping = container_of(entry, struct mapping, entry);
+
+	vfree(mapping->memory);
+	kfree(mapping);
+}

@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Send queues. Posting checks a request and copies it to kernel memory, which is
+ * all that the transport sees, whether it came from a program's ring or from a
+ * kernel consumer.
+ */
+#ifndef SHCA_QUEUE_SQ_H
+#define SHCA_QUEUE_SQ_H
+
+#include "link/port.h"
+#include "queue/ring.h"
+
+struct shca_send_wqe {
+	u64 wr_id;
+	enum ib_wr_opcode opcode;
+	enum ib_wc_status status;	/* not success once it has failed */
+	u32 flags;			/* IB_SEND_ flags */
+	u32 length;
+	u32 num_sge;
+
+	/* Set when the transport starts on it. A local operation has no packets. */
+	u32 first_psn;
+	u32 packets;
+
+	union {
+		__be32 imm;
+		u32 inv_key;
+	};
+	union {
+		struct {
+			u64 va;
+			u32 rkey;
+		} rdma;
+		struct {
+			struct shca_av av;
+			u32 qpn;
+			u32 qkey;
+			u16 pkey_index;
+		} ud;
+		struct {
+			u32 key;
+			u32 rights;
+		} reg;
+	};
+	union {
+		DECLARE_FLEX_ARRAY(struct ib_sge, sge);
+		DECLARE_FLEX_ARRAY(u8, data);	/* with IB_SEND_INLINE */
+	};
+};
+
+/* What each kind of request is. */
+struct shca_wr_info {
+	u32 qp_types;			/* a bit for each that allows it */
+	bool kernel_only;
+	bool local;			/* sends nothing */
+	bool carries_data;		/* and so may be inline */
+	u8 operation;			/* the opcode of a one-packet message, less the service */
+	enum ib_wc_opcode completion;
+};
+
+/* Never NULL: an unknown opcode is allowed on no QP. */
+const struct shca_wr_info *shca_wr_info(u32 opcode);
+
+struct shca_sq {
+	void *wqes;
+	u32 wqe_size;
+	u32 mask;			/* also the capacity */
+	u32 max_sge;
+	u32 max_inline;
+
+	/* A program's ring. Its slots are given back as their requests complete. */
+	struct shca_ring ring;
+
+	spinlock_t post_lock;		/* guards head and imported; taken with interrupts off */
+	u32 head;
+	u32 imported;			/* the ring index that matches head */
+
+	u32 tail;			/* the transport's: the oldest that is not complete */
+};
+
+int shca_sq_init(struct shca_sq *sq, const struct ib_qp_cap *cap, struct ib_ucontext *context);
+void shca_sq_destroy(struct shca_sq *sq);
+
+static inline struct shca_send_wqe *shca_sq_wqe(const struct shca_sq *sq, u32 index)
+{
+	return sq->wqes + (size_t)(index & sq->mask) * sq->wqe_size;
+}
+
+/* For posters: the request to fill in, or NULL if the queue is full. */
+static inline struct shca_send_wqe *shca_sq_reserve(struct shca_sq *sq)
+	__must_hold(&sq->post_lock)
+{
+	/* Pairs with shca_sq_pop(). */
+	if (sq->head - smp_load_acquire(&sq->tail) == sq->mask)
+		return NULL;
+	return shca_sq_wqe(sq, sq->head);
+}
+
+static inline void shca_sq_commit(struct shca_sq *sq) __must_hold(&sq->post_lock)
+{
+	/* Pairs with shca_sq_head(). */
+	smp_store_release(&sq->head, sq->head + 1);
+}
+
+/* Forget the requests in the ring that are not imported. The queue must be empty. */
+void shca_sq_refuse(struct shca_sq *sq) __must_hold(&sq->post_lock);
+
+/* Forget all requests. The transport must not be using any. */
+void shca_sq_discard(struct shca_sq *sq) __must_hold(&sq->post_lock);
+
+/* For the transport. */
+static inline u32 shca_sq_head(const struct shca_sq *sq)
+{
+	/* Pairs with shca_sq_commit(). */
+	return smp_load_acquire(&sq->head);
+}
+
+void shca_sq_pop(struct shca_sq *sq);
+
+#endif

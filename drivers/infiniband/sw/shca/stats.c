@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "stats.h"
+
+/* Where ConnectX has a counter for the same event, this uses its name. */
+const struct rdma_stat_desc shca_stat_descs[SHCA_NUM_STATS] = {
+	[SHCA_TX_PACKETS].name		= "tx_packets",
+	[SHCA_TX_BYTES].name		= "tx_bytes",
+	[SHCA_TX_BURSTS].name		= "tx_bursts",
+	[SHCA_TX_DROPPED].name		= "tx_dropped",
+	[SHCA_TX_NO_ROUTE].name		= "tx_no_route",
+	[SHCA_TX_TOO_BIG].name		= "tx_too_big",
+	[SHCA_RX_PACKETS].name		= "rx_packets",
+	[SHCA_RX_BYTES].name		= "rx_bytes",
+	[SHCA_RX_EARLY].name		= "rx_early_packets",
+
+	[SHCA_RETRANSMITTED].name	= "retransmitted_packets",
+	[SHCA_ACK_TIMEOUT].name		= "local_ack_timeout_err",
+	[SHCA_SEQ_NAK_SENT].name	= "out_of_sequence",
+	[SHCA_SEQ_NAK_RECEIVED].name	= "packet_seq_err",
+	[SHCA_IMPLIED_NAK].name		= "implied_nak_seq_err",
+	[SHCA_DUPLICATE_REQUEST].name	= "duplicate_request",
+	[SHCA_OUT_OF_BUFFER].name	= "out_of_buffer",
+	[SHCA_RNR_NAK_RECEIVED].name	= "rnr_nak_received",
+	[SHCA_RNR_RETRY_EXCEEDED].name	= "rnr_nak_retry_err",
+	[SHCA_RETRY_EXCEEDED].name	= "retry_exceeded_err",
+
+	[SHCA_DROP_BAD_IP].name		= "drop_bad_ip",
+	[SHCA_DROP_SHORT].name		= "drop_short",
+	[SHCA_DROP_BAD_LENGTH].name	= "drop_bad_length",
+	[SHCA_DROP_BAD_VERSION].name	= "drop_bad_version",
+	[SHCA_DROP_BAD_OPCODE].name	= "drop_bad_opcode",
+	[SHCA_DROP_BAD_ICRC].name	= "drop_bad_icrc",
+	[SHCA_DROP_BAD_PKEY].name	= "drop_bad_pkey",
+	[SHCA_DROP_BAD_QKEY].name	= "drop_bad_qkey",
+	[SHCA_DROP_NO_QP].name		= "drop_no_qp",
+	[SHCA_DROP_WRONG_SERVICE].name	= "drop_wrong_service",
+	[SHCA_DROP_WRONG_PEER].name	= "drop_wrong_peer",
+	[SHCA_DROP_QP_STATE].name	= "drop_qp_state",
+	[SHCA_DROP_STALE_RESPONSE].name	= "drop_stale_response",
+	[SHCA_DROP_AFTER_GAP].name	= "drop_after_gap",
+	[SHCA_DROP_BACKLOG_FULL].name	= "drop_backlog_full",
+	[SHCA_DROP_SOCKET_FULL].name	= "drop_socket_full",
+};
+
+u64 shca_stats_read(const struct shca_stats __percpu *stats, enum shca_stat stat)
+{
+	u64 sum = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		sum += READ_ONCE(per_cpu_ptr(stats, cpu)->value[stat]);
+	return sum;
+}

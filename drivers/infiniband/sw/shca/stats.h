@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A port's counters, as "rdma statistic" shows them. */
+#ifndef SHCA_STATS_H
+#define SHCA_STATS_H
+
+#include <linux/percpu.h>
+#include <rdma/ib_verbs.h>
+
+enum shca_stat {
+	SHCA_TX_PACKETS,
+	SHCA_TX_BYTES,
+	SHCA_TX_BURSTS,
+	SHCA_TX_DROPPED,
+	SHCA_TX_NO_ROUTE,
+	SHCA_TX_TOO_BIG,
+	SHCA_RX_PACKETS,
+	SHCA_RX_BYTES,
+	SHCA_RX_EARLY,
+
+	SHCA_RETRANSMITTED,
+	SHCA_ACK_TIMEOUT,
+	SHCA_SEQ_NAK_SENT,
+	SHCA_SEQ_NAK_RECEIVED,
+	SHCA_IMPLIED_NAK,
+	SHCA_DUPLICATE_REQUEST,
+	SHCA_OUT_OF_BUFFER,
+	SHCA_RNR_NAK_RECEIVED,
+	SHCA_RNR_RETRY_EXCEEDED,
+	SHCA_RETRY_EXCEEDED,
+
+	SHCA_DROP_BAD_IP,
+	SHCA_DROP_SHORT,
+	SHCA_DROP_BAD_LENGTH,
+	SHCA_DROP_BAD_VERSION,
+	SHCA_DROP_BAD_OPCODE,
+	SHCA_DROP_BAD_ICRC,
+	SHCA_DROP_BAD_PKEY,
+	SHCA_DROP_BAD_QKEY,
+	SHCA_DROP_NO_QP,
+	SHCA_DROP_WRONG_SERVICE,
+	SHCA_DROP_WRONG_PEER,
+	SHCA_DROP_QP_STATE,
+	SHCA_DROP_STALE_RESPONSE,
+	SHCA_DROP_AFTER_GAP,
+	SHCA_DROP_BACKLOG_FULL,
+	SHCA_DROP_SOCKET_FULL,
+
+	SHCA_NUM_STATS
+};
+
+struct shca_stats {
+	u64 value[SHCA_NUM_STATS];
+};
+
+extern const struct rdma_stat_desc shca_stat_descs[SHCA_NUM_STATS];
+
+u64 shca_stats_read(const struct shca_stats __percpu *stats, enum shca_stat stat);
+
+#endif

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Turns that the caller cannot take go round-robin through a tasklet per CPU. */
+#include <linux/interrupt.h>
+#include <linux/irq_work.h>
+#include <linux/percpu.h>
+#include <linux/wait_bit.h>
+
+#include "task.h"
+
+#define RUNNING	BIT(30)
+#define QUEUED	BIT(29)
+#define PAUSED	BIT(28)
+
+/* Then other softirqs get their chance, the network's above all. */
+#define TURNS_PER_PASS	16
+
+struct run_queue {
+	struct llist_head added;	/* newest first, from any context */
+	struct llist_node *due;		/* oldest first, the tasklet's own */
+	struct tasklet_struct tasklet;
+	struct irq_work irq_work;
+};
+
+static DEFINE_PER_CPU(struct run_queue, run_queues);
+
+static void enqueue(struct shca_task *task)
+{
+	bool may_run_softirqs = !irqs_disabled() && !in_hardirq();
+	struct run_queue *queue;
+
+	/* A softirq that is raised from plain process context waits for ksoftirqd. */
+	if (may_run_softirqs)
+		local_bh_disable();
+
+	queue = this_cpu_ptr(&run_queues);
+	llist_add(&task->node, &queue->added);
+	if (in_interrupt())
+		tasklet_schedule(&queue->tasklet);
+	else
+		irq_work_queue(&queue->irq_work);
+
+	if (may_run_softirqs)
+		local_bh_enable();
+}
+
+/* Clear @clear, add @events, and queue the task if nobody else would see to them. */
+static void hand_over(struct shca_task *task, u32 clear, u32 events)
+{
+	int old = atomic_read(&task->state), new;
+	bool queue;
+
+	do {
+		new = (old & ~clear) | events;
+		queue = (new & SHCA_TASK_EVENTS) && !(new & (RUNNING | QUEUED | PAUSED));
+	} while (!atomic_try_cmpxchg(&task->state, &old, queue ? new | QUEUED : new));
+
+	if (queue)
+		enqueue(task);
+	else if (clear && (new & PAUSED))
+		wake_up_var(task);	/* uses the address only: the task may be gone */
+}
+
+/* Clear @clear, add @events, and take a turn unless the task is busy. */
+static void take_turn(struct shca_task *task, u32 clear, u32 events)
+{
+	int old = atomic_read(&task->state), new;
+	u32 mine;
+
+	do {
+		new = (old & ~clear) | events;
+		mine = new & (RUNNING | PAUSED) ? 0 : new & SHCA_TASK_EVENTS;
+	} while (!atomic_try_cmpxchg(&task->state, &old, mine ? (new ^ mine) | RUNNING : new));
+
+	if (mine) {
+		rcu_read_lock();
+		events = task->turn(task, mine);
+		rcu_read_unlock();
+		shca_task_leave(task, events);
+	} else if (clear && (new & PAUSED)) {
+		wake_up_var(task);
+	}
+}
+
+void shca_task_post(struct shca_task *task, u32 events)
+{
+	hand_over(task, 0, events);
+}
+
+void shca_task_run(struct shca_task *task, u32 events)
+{
+	/* The network stack cannot be entered with interrupts off. */
+	if (irqs_disabled() || in_hardirq()) {
+		shca_task_post(task, events);
+		return;
+	}
+
+	local_bh_disable();
+	take_turn(task, 0, events);
+	local_bh_enable();
+}
+
+bool shca_task_enter(struct shca_task *task, u32 unless)
+{
+	int old = atomic_read(&task->state);
+
+	do {
+		if (old & (RUNNING | PAUSED | unless))
+			return false;
+	} while (!atomic_try_cmpxchg(&task->state, &old, old | RUNNING));
+	return true;
+}
+
+void shca_task_leave(struct shca_task *task, u32 events)
+{
+	hand_over(task, RUNNING, events);
+}
+
+void shca_task_pause(struct shca_task *task)
+{
+	might_sleep();
+	atomic_fetch_or(PAUSED, &task->state);
+	wait_var_event(task, !(atomic_read_acquire(&task->state) & (RUNNING | QUEUED)));
+}
+
+void shca_task_resume(struct shca_task *task, u32 events)
+{
+	local_bh_disable();
+	take_turn(task, PAUSED, events);
+	local_bh_enable();
+}
+
+static void serve(struct tasklet_struct *tasklet)
+{
+	struct run_queue *queue = from_tasklet(queue, tasklet, tasklet);
+
+	if (!queue->due)
+		queue->due = llist_reverse_order(llist_del_all(&queue->added));
+
+	for (int turns = 0; queue->due && turns < TURNS_PER_PASS; turns++) {
+		struct shca_task *task = llist_entry(queue->due, struct shca_task, node);
+
+		queue->due = queue->due->next;
+		take_turn(task, QUEUED, 0);
+	}
+
+	if (queue->due || !llist_empty(&queue->added))
+		tasklet_schedule(tasklet);
+}
+
+static void raise_tasklet(struct irq_work *work)
+{
+	tasklet_schedule(&container_of(work, struct run_queue, irq_work)->tasklet);
+}
+
+void shca_tasks_init(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		struct run_queue *queue = per_cpu_ptr(&run_queues, cpu);
+
+		tasklet_setup(&queue->tasklet, serve);
+		init_irq_work(&queue->irq_work, raise_tasklet);
+	}
+}
+
+void shca_tasks_exit(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		struct run_queue *queue = per_cpu_ptr(&run_queues, cpu);
+
+		irq_work_sync(&queue->irq_work);
+		tasklet_kill(&queue->tasklet);
+	}
+}

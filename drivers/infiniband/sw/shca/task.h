@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A task is work that one CPU does at a time, in short turns, with bottom
+ * halves off. That CPU owns whatever the task guards, and needs no lock for it.
+ * Nobody waits for a turn: a CPU that finds the task busy sets event bits and
+ * leaves, and the owner sees to them. So a task may be entered again from
+ * below itself, as happens when a packet is looped straight back.
+ */
+#ifndef SHCA_TASK_H
+#define SHCA_TASK_H
+
+#include <linux/atomic.h>
+#include <linux/bits.h>
+#include <linux/llist.h>
+
+#define SHCA_TASK_EVENTS	GENMASK(27, 0)
+
+struct shca_task;
+
+/* One turn. Returns the events that need another. */
+typedef u32 shca_task_fn(struct shca_task *task, u32 events);
+
+struct shca_task {
+	atomic_t state;
+	struct llist_node node;
+	shca_task_fn *turn;
+};
+
+void shca_tasks_init(void);
+void shca_tasks_exit(void);
+
+static inline void shca_task_init(struct shca_task *task, shca_task_fn *turn)
+{
+	atomic_set(&task->state, 0);
+	task->turn = turn;
+}
+
+/* From any context. The turn runs from a softirq, never inside the caller's locks. */
+void shca_task_post(struct shca_task *task, u32 events);
+
+/* From any context. Takes the turn here and now if it can, and posts otherwise. */
+void shca_task_run(struct shca_task *task, u32 events);
+
+/*
+ * Own the task for work of the caller's own, with bottom halves off. Fails if it
+ * is busy, or if one of the events @unless is waiting. Leaving posts @events.
+ */
+bool shca_task_enter(struct shca_task *task, u32 unless);
+void shca_task_leave(struct shca_task *task, u32 events);
+
+/*
+ * Sleep until the task is at rest, and own it until it is resumed. Events that
+ * come meanwhile are kept. A paused task may be freed. Callers exclude each other.
+ */
+void shca_task_pause(struct shca_task *task);
+void shca_task_resume(struct shca_task *task, u32 events);
+
+static inline bool shca_task_idle(const struct shca_task *task)
+{
+	return !atomic_read_acquire(&task->state);
+}
+
+#endif

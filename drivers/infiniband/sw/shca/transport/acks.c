@@ -1,0 +1,307 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What becomes of the requester's packets: answers, silence, and going back. */
+#include "transport/complete.h"
+#include "transport/payload.h"
+#include "transport/state.h"
+
+/* About 17 ms. A host can be busy for longer than seven shorter timeouts. */
+#define MIN_TIMEOUT_CODE	12
+
+static struct shca_send_wqe *oldest(struct shca_qp *qp)
+{
+	return shca_sq_wqe(&qp->sq, qp->sq.tail);
+}
+
+/* Complete the requests that are done, in order. */
+void shca_requester_retire(struct shca_qp *qp)
+{
+	while (shca_qp_sends(qp) && qp->sq.tail != qp->req.started) {
+		const struct shca_send_wqe *wqe = oldest(qp);
+
+		/* The state changes first: a program may look at it on seeing the completion. */
+		if (wqe->status)
+			shca_qp_set_state(qp, shca_qp_reliable(qp) ? IB_QPS_ERR : IB_QPS_SQE);
+		else if (shca_psn_before(qp->req.acked, wqe->first_psn + wqe->packets))
+			return;
+		shca_complete_send(qp, wqe->status);
+	}
+}
+
+static void fail(struct shca_qp *qp, enum ib_wc_status status)
+{
+	oldest(qp)->status = status;
+	shca_requester_retire(qp);
+}
+
+static void start_probe(struct shca_qp *qp)
+{
+	if (qp->req.window.lossy && qp->attr.timeout)
+		shca_timer_start(&qp->timers, SHCA_TIMER_PROBE,
+				 shca_window_probe_ns(&qp->req.window));
+}
+
+static void start_timeout(struct shca_qp *qp)
+{
+	if (qp->attr.timeout)
+		shca_timer_start(&qp->timers, SHCA_TIMER_ACK,
+				 shca_ack_timeout_ns(max_t(u8, qp->attr.timeout, MIN_TIMEOUT_CODE)));
+}
+
+static void stop_timeouts(struct shca_qp *qp)
+{
+	shca_timer_stop(&qp->timers, SHCA_TIMER_ACK);
+	shca_timer_stop(&qp->timers, SHCA_TIMER_PROBE);
+}
+
+/* @packets have gone from next_psn on, or a READ has asked for as many. */
+void shca_requester_sent(struct shca_qp *qp, u32 packets)
+{
+	struct shca_requester *req = &qp->req;
+	u32 repeated = min(packets, req->sent_psn - req->next_psn);
+
+	req->next_psn += packets;
+	if (packets > repeated)
+		req->sent_psn = req->next_psn;
+
+	if (!shca_qp_reliable(qp)) {
+		req->acked = req->next_psn;
+		return;
+	}
+
+	if (repeated)
+		shca_count(qp->port, SHCA_RETRANSMITTED, repeated);
+	else if (req->window.lossy)
+		shca_window_time_sent(&req->window, req->next_psn, shca_now(&qp->timers));
+
+	if (!shca_timer_running(&qp->timers, SHCA_TIMER_ACK))
+		start_timeout(qp);
+	if (!shca_timer_running(&qp->timers, SHCA_TIMER_PROBE))
+		start_probe(qp);
+}
+
+/* Everything before @psn is done. */
+static void advance(struct shca_qp *qp, u32 psn)
+{
+	struct shca_requester *req = &qp->req;
+
+	if (psn == req->acked)
+		return;
+
+	if (req->window.timed_since)
+		shca_window_time_acked(&req->window, psn, shca_now(&qp->timers));
+	shca_window_acked(&req->window, psn - req->acked);
+
+	req->acked = psn;
+	if (shca_psn_before(req->next_psn, psn))
+		req->next_psn = psn;
+	req->retries = 0;
+	req->rnr_retries = 0;
+	req->went_back = false;
+	req->not_ready = false;
+
+	/* With nothing in flight, the next burst starts them. */
+	stop_timeouts(qp);
+	if (req->next_psn != psn) {
+		start_timeout(qp);
+		start_probe(qp);
+	}
+	shca_requester_retire(qp);
+}
+
+/*
+ * An answer to @psn acknowledges all that came before, but cannot stand in for the
+ * data of a READ. False if it stopped short for that reason, or the QP failed.
+ */
+static bool acknowledge(struct shca_qp *qp, u32 psn)
+{
+	struct shca_requester *req = &qp->req;
+	u32 upto = psn;
+
+	for (u32 i = qp->sq.tail; i != req->started; i++) {
+		const struct shca_send_wqe *wqe = shca_sq_wqe(&qp->sq, i);
+
+		if (!shca_psn_before(wqe->first_psn, psn))
+			break;
+		if (wqe->opcode == IB_WR_RDMA_READ) {
+			upto = i == qp->sq.tail ? req->acked : wqe->first_psn;
+			break;
+		}
+	}
+
+	advance(qp, upto);
+	return upto == psn && shca_qp_sends(qp);
+}
+
+static void go_back(struct shca_qp *qp)
+{
+	struct shca_requester *req = &qp->req;
+
+	req->next = qp->sq.tail;
+	req->next_psn = req->acked;
+	req->reads = 0;
+	req->went_back = true;
+	shca_early_clear(&req->early);
+	shca_timer_stop(&qp->timers, SHCA_TIMER_RESPONSE_GAP);
+}
+
+static void recover(struct shca_qp *qp, bool silence)
+{
+	shca_window_lost(&qp->req.window, silence);
+	if (oldest(qp)->opcode != IB_WR_RDMA_READ)
+		shca_transmit_lost(qp, qp->req.acked);
+	shca_timer_stop(&qp->timers, SHCA_TIMER_PROBE);
+	go_back(qp);
+}
+
+static void retry(struct shca_qp *qp, bool silence)
+{
+	if (qp->req.retries++ >= qp->attr.retry_cnt) {
+		shca_count(qp->port, SHCA_RETRY_EXCEEDED, 1);
+		fail(qp, IB_WC_RETRY_EXC_ERR);
+		return;
+	}
+
+	/* The time counts from when the packets leave again, which a full queue can delay. */
+	shca_timer_stop(&qp->timers, SHCA_TIMER_ACK);
+	recover(qp, silence);
+}
+
+void shca_requester_timeout(struct shca_qp *qp)
+{
+	shca_count(qp->port, SHCA_ACK_TIMEOUT, 1);
+	retry(qp, true);
+}
+
+void shca_requester_probe(struct shca_qp *qp)
+{
+	recover(qp, true);
+}
+
+/* Later answers have come, and a READ's have not. */
+void shca_requester_gap(struct shca_qp *qp)
+{
+	shca_count(qp->port, SHCA_IMPLIED_NAK, 1);
+	retry(qp, false);
+}
+
+static void not_ready(struct shca_qp *qp, u8 syndrome)
+{
+	struct shca_requester *req = &qp->req;
+
+	shca_count(qp->port, SHCA_RNR_NAK_RECEIVED, 1);
+	if (qp->attr.rnr_retry != SHCA_RNR_RETRY_FOR_EVER &&
+	    req->rnr_retries++ >= qp->attr.rnr_retry) {
+		shca_count(qp->port, SHCA_RNR_RETRY_EXCEEDED, 1);
+		fail(qp, IB_WC_RNR_RETRY_EXC_ERR);
+		return;
+	}
+
+	go_back(qp);
+	req->retries = 0;
+	req->not_ready = true;
+	req->window.timed_since = 0;
+	stop_timeouts(qp);
+	shca_timer_start(&qp->timers, SHCA_TIMER_RNR, shca_rnr_wait_ns(syndrome));
+}
+
+static enum ib_wc_status nak_status(u8 syndrome)
+{
+	switch (syndrome) {
+	case SHCA_NAK_INVALID:
+		return IB_WC_REM_INV_REQ_ERR;
+	case SHCA_NAK_ACCESS:
+		return IB_WC_REM_ACCESS_ERR;
+	case SHCA_NAK_OPERATION:
+		return IB_WC_REM_OP_ERR;
+	default:
+		return IB_WC_BAD_RESP_ERR;
+	}
+}
+
+static void refused(struct shca_qp *qp, u8 syndrome)
+{
+	bool rnr = (syndrome & SHCA_SYNDROME_KIND) == SHCA_RNR_NAK;
+
+	if (!rnr && syndrome != SHCA_NAK_SEQUENCE) {
+		fail(qp, nak_status(syndrome));
+	} else if (qp->req.next_psn == qp->req.acked && qp->req.went_back) {
+		/* We have sent nothing since going back, so this is news that we had. */
+		shca_drop(qp->port, SHCA_DROP_STALE_RESPONSE, 1);
+	} else if (rnr) {
+		not_ready(qp, syndrome);
+	} else {
+		shca_count(qp->port, SHCA_SEQ_NAK_RECEIVED, 1);
+		retry(qp, false);
+	}
+}
+
+static bool fits_read(const struct shca_qp *qp, const struct shca_send_wqe *wqe,
+		      const struct shca_burst *burst)
+{
+	u32 done = burst->hdr.psn - wqe->first_psn, mtu = qp->attr.mtu;
+
+	/* Which packets are first and last depends on which of our requests was answered. */
+	return wqe->opcode == IB_WR_RDMA_READ && burst->packets <= wqe->packets - done &&
+	       (burst->hdr.syndrome & SHCA_SYNDROME_KIND) == SHCA_ACK &&
+	       (burst->packets == 1 || burst->mtu == mtu) &&
+	       burst->length == min(wqe->length - done * mtu, burst->packets * mtu);
+}
+
+static void take_read_data(struct shca_qp *qp, struct shca_burst *burst)
+{
+	const struct shca_send_wqe *wqe = oldest(qp);
+	u32 psn = burst->hdr.psn, end = psn + burst->packets;
+	struct shca_requester *req = &qp->req;
+	struct shca_cursor cursor;
+	enum shca_placed placed;
+
+	if (!fits_read(qp, wqe, burst)) {
+		fail(qp, IB_WC_BAD_RESP_ERR);
+		return;
+	}
+
+	shca_cursor_init(&cursor, &qp->domain, IB_ACCESS_LOCAL_WRITE, wqe->sge, wqe->num_sge,
+			 (psn - wqe->first_psn) * qp->attr.mtu);
+	placed = shca_place(&cursor, burst);
+	if (placed == SHCA_PLACE_REFUSED)
+		fail(qp, IB_WC_LOC_PROT_ERR);
+	if (placed != SHCA_PLACED)
+		return;
+
+	for (; psn != end; psn++)
+		if (__test_and_clear_bit(psn % SHCA_MAX_WINDOW, req->read_ends) &&
+		    shca_psn_before(psn, req->next_psn))
+			req->reads--;
+	advance(qp, end);
+}
+
+enum shca_verdict shca_requester_receive(struct shca_qp *qp, struct shca_burst *burst)
+{
+	struct shca_requester *req = &qp->req;
+	struct shca_hdr *hdr = &burst->hdr;
+	bool data = shca_hdr_op(hdr) == SHCA_OP_READ_RESPONSE;
+	bool ack = !data && (hdr->syndrome & SHCA_SYNDROME_KIND) == SHCA_ACK;
+	u32 end;
+
+	hdr->psn = shca_psn_expand(hdr->psn, req->acked);
+	end = hdr->psn + burst->packets;
+	if (ack && end == req->acked)
+		return SHCA_DONE;
+	if (!shca_psn_after(end, req->acked) || shca_psn_after(end, req->sent_psn)) {
+		shca_drop(qp->port, SHCA_DROP_STALE_RESPONSE, burst->packets);
+		return SHCA_DONE;
+	}
+	if (shca_psn_before(hdr->psn, req->acked) && !shca_burst_skip(burst, req->acked - hdr->psn))
+		return SHCA_DONE;
+
+	if (!acknowledge(qp, ack ? end : hdr->psn)) {
+		if (shca_qp_sends(qp) && !req->went_back)
+			return SHCA_EARLY;
+		shca_drop(qp->port, SHCA_DROP_AFTER_GAP, burst->packets);
+	} else if (data) {
+		take_read_data(qp, burst);
+	} else if (!ack) {
+		refused(qp, hdr->syndrome);
+	}
+	return SHCA_DONE;
+}

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "transport/complete.h"
+#include "transport/state.h"
+
+#define FLUSHES_PER_TURN	256
+
+/* A QP that lies in Error is looked at less and less often: in the end twice a second. */
+#define FIRST_POLL_NS		NSEC_PER_MSEC
+#define MAX_POLL_SHIFT		9
+
+static void push(struct shca_qp *qp, struct shca_cq *cq, struct ib_wc *wc, bool solicited)
+{
+	wc->qp = qp->ibqp;
+	wc->port_num = SHCA_PORT_NUM;
+	if (!shca_cq_push(cq, wc, solicited))
+		shca_qp_fail(qp, IB_EVENT_QP_FATAL);
+}
+
+void shca_complete_send(struct shca_qp *qp, enum ib_wc_status status)
+{
+	const struct shca_send_wqe *wqe = shca_sq_wqe(&qp->sq, qp->sq.tail);
+	bool signal = status || qp->signal_all || (wqe->flags & IB_SEND_SIGNALED);
+	struct ib_wc wc = {
+		.wr_id = wqe->wr_id,
+		.status = status,
+		.opcode = shca_wr_info(wqe->opcode)->completion,
+		.byte_len = wqe->length,
+	};
+
+	if (qp->req.started == qp->sq.tail)
+		qp->req.started++;
+	if (qp->req.next == qp->sq.tail)
+		qp->req.next++;
+
+	/* Whoever sees the completion may post again at once. */
+	shca_sq_pop(&qp->sq);
+	if (signal)
+		push(qp, qp->send_cq, &wc, false);
+}
+
+bool shca_take_recv(struct shca_qp *qp)
+{
+	if (!qp->has_recv_wqe)
+		qp->has_recv_wqe = shca_rq_take(&qp->rq, qp->recv_wqe);
+	return qp->has_recv_wqe;
+}
+
+static void push_recv(struct shca_qp *qp, struct ib_wc *wc, bool solicited)
+{
+	wc->wr_id = qp->recv_wqe->wr_id;
+	qp->has_recv_wqe = false;
+	push(qp, qp->recv_cq, wc, solicited);
+}
+
+void shca_complete_recv(struct shca_qp *qp, const struct shca_hdr *hdr, struct ib_wc *wc)
+{
+	wc->opcode = shca_hdr_op(hdr) == SHCA_OP_WRITE ? IB_WC_RECV_RDMA_WITH_IMM : IB_WC_RECV;
+
+	if (shca_hdr_flags(hdr) & SHCA_HAS_IMM) {
+		wc->wc_flags |= IB_WC_WITH_IMM;
+		wc->ex.imm_data = hdr->imm;
+	} else if (shca_hdr_flags(hdr) & SHCA_HAS_INV) {
+		wc->wc_flags |= IB_WC_WITH_INVALIDATE;
+		wc->ex.invalidate_rkey = hdr->inv_key;
+	}
+	push_recv(qp, wc, hdr->solicited);
+}
+
+static int flush_receives(struct shca_qp *qp)
+{
+	int n;
+
+	for (n = 0; n < FLUSHES_PER_TURN && shca_take_recv(qp); n++) {
+		/* The request under way may be what failed. */
+		struct ib_wc wc = {
+			.status = qp->recv_wqe->status ?: IB_WC_WR_FLUSH_ERR,
+			.opcode = IB_WC_RECV,
+		};
+
+		push_recv(qp, &wc, false);
+	}
+
+	if (n)
+		qp->idle_flushes = 0;
+	if (!qp->domain.kernel && (n || !shca_timer_running(&qp->timers, SHCA_TIMER_FLUSH))) {
+		shca_timer_start(&qp->timers, SHCA_TIMER_FLUSH, FIRST_POLL_NS << qp->idle_flushes);
+		if (qp->idle_flushes < MAX_POLL_SHIFT)
+			qp->idle_flushes++;
+	}
+	return n;
+}
+
+bool shca_flush(struct shca_qp *qp)
+{
+	int n = qp->state == IB_QPS_ERR ? flush_receives(qp) : 0;
+
+	for (; n < FLUSHES_PER_TURN && qp->sq.tail != shca_sq_head(&qp->sq); n++)
+		shca_complete_send(qp, IB_WC_WR_FLUSH_ERR);
+	return n == FLUSHES_PER_TURN;
+}

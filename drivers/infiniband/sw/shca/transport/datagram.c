@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "transport/complete.h"
+#include "transport/datagram.h"
+#include "transport/payload.h"
+#include "transport/state.h"
+
+static enum shca_placed place(struct shca_qp *qp, struct shca_burst *burst)
+{
+	const union rdma_network_hdr *grh = &burst->origin->grh;
+	const struct shca_recv_wqe *wqe = qp->recv_wqe;
+	struct shca_cursor cursor;
+
+	shca_cursor_init(&cursor, &qp->domain, IB_ACCESS_LOCAL_WRITE, wqe->sge, wqe->num_sge, 0);
+	if (shca_cursor_write(&cursor, grh, sizeof(*grh)))
+		return shca_place(&cursor, burst);
+
+	shca_cursor_close(&cursor);
+	return SHCA_PLACE_REFUSED;
+}
+
+static void complete_datagram(struct shca_qp *qp, const struct shca_burst *burst, u16 pkey_index)
+{
+	const struct shca_origin *origin = burst->origin;
+	struct ib_wc wc = {
+		.byte_len = sizeof(origin->grh) + burst->length,
+		.src_qp = burst->hdr.src_qpn,
+		.wc_flags = IB_WC_GRH | IB_WC_WITH_NETWORK_HDR_TYPE,
+		.pkey_index = pkey_index,
+		.network_hdr_type = origin->network_type,
+	};
+
+	if (origin->vlan_id != SHCA_NO_VLAN) {
+		wc.wc_flags |= IB_WC_WITH_VLAN;
+		wc.vlan_id = origin->vlan_id;
+	}
+	shca_complete_recv(qp, &burst->hdr, &wc);
+}
+
+void shca_datagram_receive(struct shca_qp *qp, struct shca_burst *burst, u16 pkey_index)
+{
+	struct shca_recv_wqe *wqe = qp->recv_wqe;
+
+	if (burst->hdr.qkey != qp->attr.qkey) {
+		shca_drop(qp->port, SHCA_DROP_BAD_QKEY, 1);
+		return;
+	}
+	if (!shca_take_recv(qp)) {
+		shca_drop(qp->port, SHCA_OUT_OF_BUFFER, 1);
+		return;
+	}
+
+	if (!wqe->status && sizeof(burst->origin->grh) + burst->length > wqe->length) {
+		/* Anyone can send to the kernel's QPs, and must not be able to stop them. */
+		if (qp->domain.kernel) {
+			shca_drop(qp->port, SHCA_DROP_BAD_LENGTH, 1);
+			return;
+		}
+		wqe->status = IB_WC_LOC_LEN_ERR;
+	}
+
+	if (!wqe->status) {
+		enum shca_placed placed = place(qp, burst);
+
+		if (placed == SHCA_PLACED)
+			complete_datagram(qp, burst, pkey_index);
+		if (placed != SHCA_PLACE_REFUSED)
+			return;
+		wqe->status = IB_WC_LOC_PROT_ERR;
+	}
+	shca_qp_set_state(qp, IB_QPS_ERR);
+}

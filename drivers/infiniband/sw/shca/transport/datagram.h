@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SHCA_TRANSPORT_DATAGRAM_H
+#define SHCA_TRANSPORT_DATAGRAM_H
+
+#include "transport/qp.h"
+
+/* A packet for a UD or GSI QP, which matched the P_Key at @pkey_index. */
+void shca_datagram_receive(struct shca_qp *qp, struct shca_burst *burst, u16 pkey_index);
+
+#endif

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Changing and querying a live QP: pause it, check everything, and commit last. */
+#include "transport/complete.h"
+#include "transport/state.h"
+
+#define QP_RIGHTS	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | \
+			 IB_ACCESS_REMOTE_ATOMIC)
+
+#define MAX_TIME_CODE	31
+#define MAX_RETRIES	7
+
+static bool values_ok(const struct ib_qp_attr *attr, int mask)
+{
+	const struct {
+		int bit;
+		u32 value, min, max;
+	} ranges[] = {
+		{ IB_QP_STATE, attr->qp_state, IB_QPS_RESET, IB_QPS_ERR },
+		{ IB_QP_PORT, attr->port_num, SHCA_PORT_NUM, SHCA_PORT_NUM },
+		{ IB_QP_PKEY_INDEX, attr->pkey_index, 0, SHCA_PKEY_TABLE_LEN - 1 },
+		{ IB_QP_PATH_MTU, attr->path_mtu, IB_MTU_256, IB_MTU_4096 },
+		{ IB_QP_DEST_QPN, attr->dest_qp_num, 0, SHCA_QPN_MASK },
+		{ IB_QP_TIMEOUT, attr->timeout, 0, MAX_TIME_CODE },
+		{ IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer, 0, MAX_TIME_CODE },
+		{ IB_QP_RETRY_CNT, attr->retry_cnt, 0, MAX_RETRIES },
+		{ IB_QP_RNR_RETRY, attr->rnr_retry, 0, MAX_RETRIES },
+		{ IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic, 0, SHCA_MAX_RD_ATOMIC },
+		{ IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic, 0, SHCA_MAX_RD_ATOMIC },
+		{ IB_QP_PATH_MIG_STATE, attr->path_mig_state, IB_MIG_MIGRATED, IB_MIG_MIGRATED },
+	};
+
+	for (int i = 0; i < ARRAY_SIZE(ranges); i++)
+		if ((mask & ranges[i].bit) &&
+		    (ranges[i].value < ranges[i].min || ranges[i].value > ranges[i].max))
+			return false;
+	return true;
+}
+
+static int merge(struct shca_qp_attr *to, const struct ib_qp_attr *from, int mask)
+{
+	if (mask & IB_QP_DEST_QPN)
+		to->dest_qpn = from->dest_qp_num;
+	if (mask & IB_QP_QKEY)
+		to->qkey = from->qkey;
+	if (mask & IB_QP_ACCESS_FLAGS)
+		to->rights = from->qp_access_flags & QP_RIGHTS;
+	if (mask & IB_QP_PATH_MTU)
+		to->mtu = ib_mtu_enum_to_int(from->path_mtu);
+	if (mask & IB_QP_PKEY_INDEX)
+		to->pkey_index = from->pkey_index;
+	if (mask & IB_QP_TIMEOUT)
+		to->timeout = from->timeout;
+	if (mask & IB_QP_RETRY_CNT)
+		to->retry_cnt = from->retry_cnt;
+	if (mask & IB_QP_RNR_RETRY)
+		to->rnr_retry = from->rnr_retry;
+	if (mask & IB_QP_MIN_RNR_TIMER)
+		to->min_rnr_timer = from->min_rnr_timer;
+	if (mask & IB_QP_MAX_QP_RD_ATOMIC)
+		to->max_rd_atomic = from->max_rd_atomic;
+	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
+		to->max_dest_rd_atomic = from->max_dest_rd_atomic;
+	if (mask & IB_QP_STATE)
+		to->notify_drained = (mask & IB_QP_EN_SQD_ASYNC_NOTIFY) && from->en_sqd_async_notify;
+
+	return mask & IB_QP_AV ? shca_av_init(&to->av, &from->ah_attr) : 0;
+}
+
+static bool may_move(const struct shca_qp *qp, const struct ib_qp_attr *attr, int mask,
+		     enum ib_qp_state next)
+{
+	if ((mask & IB_QP_CUR_STATE) && attr->cur_qp_state != qp->state)
+		return false;
+	if (qp->draining && (next == IB_QPS_SQD || next == IB_QPS_RTS))
+		return false;
+	return ib_modify_qp_is_ok(qp->state, next, qp->ibqp->qp_type, mask);
+}
+
+static int grow_replies(struct shca_qp *qp, u32 needed)
+{
+	struct shca_reply *replies;
+
+	if (needed <= qp->resp.reply_slots)
+		return 0;
+
+	needed = roundup_pow_of_two(needed);
+	replies = kmalloc_array(needed, sizeof(*replies), GFP_KERNEL_ACCOUNT);
+	if (!replies)
+		return -ENOMEM;
+
+	shca_replies_grow(&qp->resp, replies, needed);
+	return 0;
+}
+
+static int modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
+{
+	enum ib_qp_state next = mask & IB_QP_STATE ? attr->qp_state : qp->state;
+	struct shca_qp_attr merged = qp->attr;
+	int err;
+
+	if (!may_move(qp, attr, mask, next))
+		return -EINVAL;
+
+	err = merge(&merged, attr, mask) ?: grow_replies(qp, merged.max_dest_rd_atomic);
+	if (err)
+		return err;
+
+	qp->attr = merged;
+	if (qp->state == IB_QPS_INIT && next == IB_QPS_RTR)
+		shca_responder_start(qp, mask & IB_QP_RQ_PSN ? attr->rq_psn & SHCA_PSN_MASK : 0);
+	if (qp->state == IB_QPS_RTR && next == IB_QPS_RTS)
+		shca_requester_start(qp, attr->sq_psn & SHCA_PSN_MASK);
+
+	if (qp->state == IB_QPS_SQE && next == IB_QPS_RTS) {
+		while (shca_flush(qp))
+			cond_resched();
+		shca_requester_start(qp, qp->req.sent_psn);
+	}
+
+	shca_qp_set_state(qp, next);
+	return 0;
+}
+
+int shca_qp_modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
+{
+	int err;
+
+	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
+		return -EOPNOTSUPP;
+	if ((mask & (IB_QP_ALT_PATH | IB_QP_CAP)) || !values_ok(attr, mask))
+		return -EINVAL;
+
+	guard(mutex)(&qp->pause_lock);
+
+	shca_task_pause(&qp->task);
+	err = modify(qp, attr, mask);
+	shca_task_resume(&qp->task, SHCA_QP_WORK);
+	return err;
+}
+
+void shca_qp_query(struct shca_qp *qp, struct ib_qp_attr *attr)
+{
+	guard(mutex)(&qp->pause_lock);
+
+	shca_task_pause(&qp->task);
+	*attr = (struct ib_qp_attr){
+		.qp_state = qp->state,
+		.cur_qp_state = qp->state,
+		.path_mtu = ib_mtu_int_to_enum(qp->attr.mtu),
+		.path_mig_state = IB_MIG_MIGRATED,
+		.qkey = qp->attr.qkey,
+		.rq_psn = qp->resp.psn & SHCA_PSN_MASK,
+		.sq_psn = qp->req.sent_psn & SHCA_PSN_MASK,
+		.dest_qp_num = qp->attr.dest_qpn,
+		.qp_access_flags = qp->attr.rights,
+		.pkey_index = qp->attr.pkey_index,
+		.en_sqd_async_notify = qp->attr.notify_drained,
+		.sq_draining = qp->draining,
+		.max_rd_atomic = qp->attr.max_rd_atomic,
+		.max_dest_rd_atomic = qp->attr.max_dest_rd_atomic,
+		.min_rnr_timer = qp->attr.min_rnr_timer,
+		.port_num = SHCA_PORT_NUM,
+		.timeout = qp->attr.timeout,
+		.retry_cnt = qp->attr.retry_cnt,
+		.rnr_retry = qp->attr.rnr_retry,
+	};
+	shca_av_query(&qp->attr.av, &attr->ah_attr);
+	shca_qp_get_cap(qp, &attr->cap);
+	shca_task_resume(&qp->task, 0);
+}

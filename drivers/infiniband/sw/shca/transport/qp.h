@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Queue pairs, and the transport that holds those of one port. */
+#ifndef SHCA_TRANSPORT_QP_H
+#define SHCA_TRANSPORT_QP_H
+
+#include "mem/access.h"
+#include "queue/cq.h"
+#include "queue/rq.h"
+#include "queue/sq.h"
+#include "transport/requester.h"
+#include "transport/responder.h"
+#include "transport/timers.h"
+#include "transport/transmit.h"
+#include "wire/aeth.h"
+
+#define SHCA_GSI_QPN	1
+
+struct shca_transport {
+	struct shca_port *port;
+	const struct shca_clock *clock;
+	struct shca_table qps;
+	struct shca_table keys;
+};
+
+/* Why a QP needs a turn. Each turn also sends and flushes what it can. */
+enum {
+	SHCA_QP_WORK	= BIT(0),
+	SHCA_QP_INBOX	= BIT(1),
+	SHCA_QP_TIMER	= BIT(2),
+};
+
+/* What modify_qp sets. */
+struct shca_qp_attr {
+	struct shca_av av;
+	u32 dest_qpn;
+	u32 qkey;
+	u32 rights;
+	u32 mtu;		/* in bytes */
+	u16 pkey_index;
+	u8 timeout;
+	u8 retry_cnt;
+	u8 rnr_retry;
+	u8 min_rnr_timer;
+	u8 max_rd_atomic;
+	u8 max_dest_rd_atomic;
+	bool notify_drained;
+};
+
+/* Bursts that arrived while another CPU owned the QP. */
+struct shca_inbox {
+	spinlock_t lock;	/* taken with bottom halves off */
+	struct list_head bursts;
+	u32 cost;
+	bool closed;
+};
+
+struct shca_qp {
+	/* Constant. */
+	struct shca_table_entry entry;	/* the id is the QP number */
+	struct ib_qp *ibqp;
+	struct shca_transport *transport;
+	struct shca_port *port;
+	struct shca_domain domain;
+	struct shca_cq *send_cq;
+	struct shca_cq *recv_cq;
+	u8 service;			/* IB_OPCODE_RC and so on */
+	bool signal_all;
+
+	/* Shared, each by rules of its own. */
+	struct shca_sq sq;
+	struct shca_rq rq;
+	struct shca_inbox inbox;
+	struct shca_task events;	/* calls the consumer's event handler */
+	struct mutex pause_lock;	/* among those who pause the task */
+
+	/* The rest belongs to whoever owns this task. Posters also read the state. */
+	struct shca_task task;
+	enum ib_qp_state state;
+	bool draining;			/* in SQD, with requests still under way */
+	u8 idle_flushes;
+	struct shca_qp_attr attr;
+	struct shca_requester req;
+	struct shca_responder resp;
+	struct shca_transmitter tx;
+	struct shca_timers timers;
+	struct shca_recv_wqe *recv_wqe;
+	bool has_recv_wqe;		/* it is taken from the queue and not complete */
+
+	struct rcu_head rcu;
+};
+
+int shca_transport_init(struct shca_transport *transport, struct shca_port *port,
+			const struct shca_clock *clock);
+void shca_transport_destroy(struct shca_transport *transport);
+
+/* The arguments are within the limits. Sets @init->cap to what the QP got. */
+struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *ibqp,
+			       struct ib_qp_init_attr *init, struct ib_ucontext *context);
+void shca_qp_destroy(struct shca_qp *qp);
+void shca_qp_get_cap(const struct shca_qp *qp, struct ib_qp_cap *cap);
+
+/* modify.c. As ib_modify_qp() and ib_query_qp(). A failure changes nothing. */
+int shca_qp_modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask);
+void shca_qp_query(struct shca_qp *qp, struct ib_qp_attr *attr);
+
+/* From any context, after posting. */
+static inline void shca_qp_kick(struct shca_qp *qp)
+{
+	shca_task_run(&qp->task, SHCA_QP_WORK);
+}
+
+static inline bool shca_qp_reliable(const struct shca_qp *qp)
+{
+	return qp->service == IB_OPCODE_RC;
+}
+
+static inline bool shca_qp_receives(const struct shca_qp *qp)
+{
+	return qp->state >= IB_QPS_RTR && qp->state <= IB_QPS_SQE;
+}
+
+static inline bool shca_qp_sends(const struct shca_qp *qp)
+{
+	return qp->state == IB_QPS_RTS || qp->state == IB_QPS_SQD;
+}
+
+#endif

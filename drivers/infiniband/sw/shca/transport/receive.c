@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The checks that every burst must pass, and putting a connection's bursts in order. */
+#include "transport/datagram.h"
+#include "transport/receive.h"
+#include "transport/state.h"
+
+/* The requester or the responder. */
+struct half {
+	enum shca_verdict (*receive)(struct shca_qp *qp, struct shca_burst *burst);
+	void (*gap)(struct shca_qp *qp);
+	struct shca_early *early;
+	enum shca_timer timer;
+};
+
+static void catch_up(struct shca_qp *qp, const struct half *half)
+{
+	struct shca_held *held;
+
+	while ((held = shca_early_take(half->early))) {
+		if (half->receive(qp, &held->burst) == SHCA_EARLY) {
+			shca_early_put_back(half->early, held);
+			return;
+		}
+		shca_held_free(held);
+		shca_timer_stop(&qp->timers, half->timer);
+	}
+}
+
+static __always_inline void receive_in_order(struct shca_qp *qp, const struct half *half,
+					     struct shca_burst *burst)
+{
+	if (half->receive(qp, burst) == SHCA_DONE) {
+		if (half->early->count)
+			catch_up(qp, half);
+	} else if (shca_early_keep(half->early, burst)) {
+		shca_count(qp->port, SHCA_RX_EARLY, burst->packets);
+	} else {
+		shca_drop(qp->port, SHCA_DROP_AFTER_GAP, burst->packets);
+		half->gap(qp);
+	}
+
+	if (half->early->count && !shca_timer_running(&qp->timers, half->timer))
+		shca_timer_start(&qp->timers, half->timer, SHCA_GAP_WAIT_NS);
+}
+
+static void receive_response(struct shca_qp *qp, struct shca_burst *burst)
+{
+	const struct half requester = {
+		shca_requester_receive, shca_requester_gap, &qp->req.early, SHCA_TIMER_RESPONSE_GAP
+	};
+
+	if (shca_qp_sends(qp))
+		receive_in_order(qp, &requester, burst);
+	else
+		shca_drop(qp->port, SHCA_DROP_QP_STATE, burst->packets);
+}
+
+static void receive_request(struct shca_qp *qp, struct shca_burst *burst)
+{
+	const struct half responder = {
+		shca_responder_receive, shca_responder_gap, &qp->resp.early, SHCA_TIMER_REQUEST_GAP
+	};
+
+	/* This stands in for the connection manager's last message, should that be lost. */
+	if (qp->state == IB_QPS_RTR && !qp->resp.established) {
+		qp->resp.established = true;
+		shca_qp_raise(qp, IB_EVENT_COMM_EST);
+	}
+	receive_in_order(qp, &responder, burst);
+}
+
+/* The GSI QP belongs to every partition of its port. */
+static int match_pkey(const struct shca_qp *qp, u16 pkey)
+{
+	u16 index = qp->attr.pkey_index;
+
+	if (qp->entry.id == SHCA_GSI_QPN)
+		return shca_port_find_pkey(qp->port, pkey);
+	return shca_pkey_match(qp->port->pkeys[index], pkey) ? index : -ENOENT;
+}
+
+static bool from_peer(const struct shca_qp *qp, const struct shca_origin *origin)
+{
+	return !memcmp(&origin->sgid, &qp->attr.av.dgid, sizeof(origin->sgid)) &&
+	       !memcmp(&origin->dgid, &qp->attr.av.sgid, sizeof(origin->dgid));
+}
+
+void shca_qp_receive(struct shca_qp *qp, struct shca_burst *burst)
+{
+	int pkey_index = match_pkey(qp, burst->hdr.pkey);
+
+	if (shca_opcode_service(burst->hdr.opcode) != qp->service)
+		shca_drop(qp->port, SHCA_DROP_WRONG_SERVICE, burst->packets);
+	else if (!shca_qp_receives(qp))
+		shca_drop(qp->port, SHCA_DROP_QP_STATE, burst->packets);
+	else if (pkey_index < 0)
+		shca_drop(qp->port, SHCA_DROP_BAD_PKEY, burst->packets);
+	else if (qp->service == IB_OPCODE_UD)
+		shca_datagram_receive(qp, burst, pkey_index);
+	else if (!from_peer(qp, burst->origin))
+		shca_drop(qp->port, SHCA_DROP_WRONG_PEER, burst->packets);
+	else if (shca_hdr_flags(&burst->hdr) & SHCA_RESPONSE)
+		receive_response(qp, burst);
+	else
+		receive_request(qp, burst);
+}

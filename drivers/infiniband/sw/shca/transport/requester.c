@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From the send queue to bursts. */
+#include "transport/payload.h"
+#include "transport/qp.h"
+
+void shca_requester_start(struct shca_qp *qp, u32 psn)
+{
+	struct shca_requester *req = &qp->req;
+
+	*req = (struct shca_requester){
+		.next = req->next,
+		.started = req->started,
+		.acked = psn,
+		.next_psn = psn,
+		.sent_psn = psn,
+		.free_psn = psn,
+	};
+	shca_window_init(&req->window, qp->attr.mtu);
+	shca_early_init(&req->early);
+}
+
+static bool fenced(const struct shca_qp *qp, const struct shca_send_wqe *wqe)
+{
+	if (!(wqe->flags & IB_SEND_FENCE))
+		return false;
+	/* Any earlier request may have to be sent again from the region. */
+	if (wqe->opcode == IB_WR_LOCAL_INV)
+		return qp->sq.tail != qp->req.next;
+	return qp->req.reads;
+}
+
+static bool execute_locally(struct shca_qp *qp, const struct shca_send_wqe *wqe)
+{
+	const struct shca_domain *domain = &qp->domain;
+
+	if (wqe->opcode == IB_WR_REG_MR)
+		return shca_mr_fast_reg(domain->keys, domain->pd, wqe->reg.key, wqe->reg.rights);
+	return shca_mr_invalidate(domain->keys, domain->pd, wqe->inv_key);
+}
+
+/* Once for each request, however often it is sent. False if it must wait. */
+static bool start(struct shca_qp *qp, struct shca_send_wqe *wqe)
+{
+	struct shca_requester *req = &qp->req;
+
+	if (qp->state == IB_QPS_SQD || fenced(qp, wqe))
+		return false;
+
+	wqe->first_psn = req->free_psn;
+	wqe->packets = 0;
+	req->started++;
+	if (wqe->status)
+		return true;
+
+	if (shca_wr_info(wqe->opcode)->local) {
+		if (!execute_locally(qp, wqe))
+			wqe->status = IB_WC_MW_BIND_ERR;
+	} else if (qp->service == IB_OPCODE_UD && wqe->length > shca_port_mtu(qp->port)) {
+		wqe->status = IB_WC_LOC_LEN_ERR;
+	} else {
+		wqe->packets = shca_packets_for(wqe->length, qp->attr.mtu);
+		req->free_psn += wqe->packets;
+	}
+	return true;
+}
+
+/* Waiting until a whole piece fits keeps bursts from crumbling. */
+static bool window_allows(const struct shca_qp *qp, u32 packets)
+{
+	const struct shca_requester *req = &qp->req;
+	u32 in_flight = req->next_psn - req->acked;
+
+	return !in_flight || (in_flight + packets <= req->window.size && !req->not_ready);
+}
+
+/* Each of these sends the next part of @wqe. It returns its cost, or 0 to stop. */
+static int send_read(struct shca_qp *qp, const struct shca_send_wqe *wqe)
+{
+	struct shca_requester *req = &qp->req;
+	u32 done = req->next_psn - wqe->first_psn, offset = done * qp->attr.mtu;
+	u32 packets = min(wqe->packets - done, shca_window_piece(&req->window));
+	struct shca_burst burst;
+
+	for (u32 i = 0; i < min(packets, req->sent_psn - req->next_psn); i++)
+		if (test_bit((req->next_psn + i) % SHCA_MAX_WINDOW, req->read_ends))
+			packets = i + 1;
+
+	/* As on ConnectX, a limit of 0 means 1. */
+	if ((req->reads && req->reads >= qp->attr.max_rd_atomic) || !window_allows(qp, packets))
+		return 0;
+
+	shca_burst_init(&burst, qp, IB_OPCODE_RC_RDMA_READ_REQUEST, req->next_psn);
+	burst.hdr.ack_req = true;
+	burst.hdr.va = wqe->rdma.va + offset;
+	burst.hdr.rkey = wqe->rdma.rkey;
+	burst.hdr.dma_len = min(wqe->length - offset, packets * qp->attr.mtu);
+	if (shca_transmit(qp, &qp->attr.av, &burst))
+		return 0;
+
+	__set_bit((req->next_psn + packets - 1) % SHCA_MAX_WINDOW, req->read_ends);
+	req->reads++;
+	shca_requester_sent(qp, packets);
+	return shca_burst_cost(&burst);
+}
+
+static const struct shca_av *address_datagram(const struct shca_qp *qp,
+					      const struct shca_send_wqe *wqe,
+					      struct shca_hdr *hdr)
+{
+	hdr->dest_qpn = wqe->ud.qpn;
+	hdr->qkey = wqe->ud.qkey & SHCA_QKEY_OF_QP ? qp->attr.qkey : wqe->ud.qkey;
+	if (qp->entry.id == SHCA_GSI_QPN)
+		hdr->pkey = qp->port->pkeys[wqe->ud.pkey_index];
+	return &wqe->ud.av;
+}
+
+static void describe(const struct shca_send_wqe *wqe, struct shca_hdr *hdr)
+{
+	unsigned int flags = shca_hdr_flags(hdr);
+
+	if (flags & SHCA_HAS_RETH) {
+		hdr->va = wqe->rdma.va;
+		hdr->rkey = wqe->rdma.rkey;
+		hdr->dma_len = wqe->length;
+	}
+
+	if (flags & SHCA_HAS_IMM)
+		hdr->imm = wqe->imm;
+	else if (flags & SHCA_HAS_INV)
+		hdr->inv_key = wqe->inv_key;
+
+	/* Only what ends in a receive completion can ask for an event. */
+	hdr->solicited = (wqe->flags & IB_SEND_SOLICITED) && (flags & SHCA_LAST) &&
+			 wqe->opcode != IB_WR_RDMA_WRITE;
+}
+
+static int send_data(struct shca_qp *qp, struct shca_send_wqe *wqe)
+{
+	struct shca_requester *req = &qp->req;
+	u32 done = req->next_psn - wqe->first_psn, offset = done * qp->attr.mtu;
+	u32 packets = min(shca_burst_size(qp, wqe->packets - done), shca_window_piece(&req->window));
+	const struct shca_av *av = &qp->attr.av;
+	struct shca_source source;
+	struct shca_burst burst;
+	int err;
+
+	if (!window_allows(qp, packets))
+		return 0;
+
+	shca_burst_init(&burst, qp, qp->service | shca_wr_info(wqe->opcode)->operation,
+			req->next_psn);
+	shca_burst_slice(&burst, wqe->length, done, packets);
+	describe(wqe, &burst.hdr);
+	burst.hdr.ack_req = shca_qp_reliable(qp);
+	if (qp->service == IB_OPCODE_UD)
+		av = address_datagram(qp, wqe, &burst.hdr);
+
+	if (wqe->flags & IB_SEND_INLINE)
+		shca_cursor_init_bytes(&source.cursor, wqe->data + offset, burst.length);
+	else
+		shca_cursor_init(&source.cursor, &qp->domain, 0, wqe->sge, wqe->num_sge, offset);
+	shca_source_attach(&source, &burst);
+	err = shca_transmit(qp, av, &burst);
+	shca_cursor_close(&source.cursor);
+
+	if (burst.sent)
+		shca_requester_sent(qp, burst.sent);
+	if (err == -EFAULT)
+		wqe->status = IB_WC_LOC_PROT_ERR;
+	return err ? 0 : shca_burst_cost(&burst);
+}
+
+static int step(struct shca_qp *qp)
+{
+	struct shca_requester *req = &qp->req;
+	struct shca_send_wqe *wqe = shca_sq_wqe(&qp->sq, req->next);
+	int cost = SZ_1K;
+
+	if (req->next == req->started && !start(qp, wqe))
+		return 0;
+
+	/* Nothing passes a request that has failed. It completes once those before it have. */
+	if (wqe->status)
+		return 0;
+
+	if (wqe->packets)
+		cost = wqe->opcode == IB_WR_RDMA_READ ? send_read(qp, wqe) : send_data(qp, wqe);
+	if (req->next_psn == wqe->first_psn + wqe->packets)
+		req->next++;
+	return cost;
+}
+
+bool shca_requester_run(struct shca_qp *qp)
+{
+	int budget = SHCA_TURN_BUDGET, cost;
+
+	do {
+		if (!shca_qp_sends(qp) || qp->req.next == shca_sq_head(&qp->sq) ||
+		    shca_timer_running(&qp->timers, SHCA_TIMER_RNR))
+			return false;
+		if (budget <= 0)
+			return true;
+
+		cost = step(qp);
+		budget -= cost;
+		shca_requester_retire(qp);
+	} while (cost);
+	return false;
+}

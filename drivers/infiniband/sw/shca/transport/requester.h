@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The half of a QP that works through the send queue: requester.c sends, and
+ * acks.c takes the answers and recovers from loss by going back.
+ */
+#ifndef SHCA_TRANSPORT_REQUESTER_H
+#define SHCA_TRANSPORT_REQUESTER_H
+
+#include "transport/early.h"
+#include "transport/window.h"
+
+struct shca_qp;
+
+struct shca_requester {
+	/* Send queue indices: tail <= next <= started <= head. */
+	u32 next;		/* the request to send from */
+	u32 started;		/* the first that has no PSNs yet */
+
+	/* PSNs: acked <= next_psn <= sent_psn <= free_psn. */
+	u32 acked;		/* the first that is not acknowledged */
+	u32 next_psn;		/* the one to send next */
+	u32 sent_psn;		/* the first that was never sent */
+	u32 free_psn;		/* the first that no request has */
+
+	struct shca_window window;
+	u8 retries;		/* used since the last progress */
+	u8 rnr_retries;
+	bool went_back;		/* and has seen no progress since */
+	bool not_ready;		/* likewise after an RNR NAK: send one burst only */
+
+	/*
+	 * A long READ is asked for in pieces. A bit marks the last PSN of each, since
+	 * a request that is repeated must not reach past the one that it repeats.
+	 */
+	DECLARE_BITMAP(read_ends, SHCA_MAX_WINDOW);
+	u32 reads;		/* pieces asked for since going back, and not yet here */
+
+	struct shca_early early;
+};
+
+void shca_requester_start(struct shca_qp *qp, u32 psn);
+
+/* Sends what it may. True if it stopped only for its budget. */
+bool shca_requester_run(struct shca_qp *qp);
+
+/* acks.c */
+void shca_requester_sent(struct shca_qp *qp, u32 packets);
+void shca_requester_retire(struct shca_qp *qp);
+enum shca_verdict shca_requester_receive(struct shca_qp *qp, struct shca_burst *burst);
+void shca_requester_gap(struct shca_qp *qp);
+void shca_requester_timeout(struct shca_qp *qp);
+void shca_requester_probe(struct shca_qp *qp);
+
+#endif

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Deadlines move with every acknowledgement and are nearly never reached. So the
+ * hrtimer is only ever brought forward, and is left to fire early otherwise.
+ */
+#include "compat.h"
+#include "transport/timers.h"
+
+static u64 real_now(const struct shca_clock *clock)
+{
+	return ktime_get_ns();
+}
+
+static void real_wake_at(struct hrtimer *hrtimer, u64 time)
+{
+	hrtimer_start(hrtimer, ns_to_ktime(time), HRTIMER_MODE_ABS_SOFT);
+}
+
+const struct shca_clock shca_real_clock = {
+	.now = real_now,
+	.wake_at = real_wake_at,
+};
+
+void shca_timers_init(struct shca_timers *timers, const struct shca_clock *clock,
+		      enum hrtimer_restart (*wake)(struct hrtimer *hrtimer))
+{
+	timers->clock = clock;
+	hrtimer_setup(&timers->hrtimer, wake, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
+}
+
+static void wake_by(struct shca_timers *timers, u64 time)
+{
+	if (timers->wakeup && timers->wakeup <= time)
+		return;
+
+	timers->wakeup = time;
+	timers->clock->wake_at(&timers->hrtimer, time);
+}
+
+void shca_timer_start(struct shca_timers *timers, enum shca_timer timer, u64 delay_ns)
+{
+	timers->deadline[timer] = shca_now(timers) + delay_ns;
+	wake_by(timers, timers->deadline[timer]);
+}
+
+unsigned long shca_timers_expire(struct shca_timers *timers)
+{
+	u64 now = shca_now(timers), next = U64_MAX;
+	unsigned long due = 0;
+
+	for (int timer = 0; timer < SHCA_NUM_TIMERS; timer++) {
+		if (timers->deadline[timer] > now) {
+			next = min(next, timers->deadline[timer]);
+		} else if (timers->deadline[timer]) {
+			shca_timer_stop(timers, timer);
+			due |= BIT(timer);
+		}
+	}
+
+	timers->wakeup = 0;
+	if (next != U64_MAX)
+		wake_by(timers, next);
+	return due;
+}

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A QP's timers. They are deadlines that its owner keeps, behind one hrtimer. */
+#ifndef SHCA_TRANSPORT_TIMERS_H
+#define SHCA_TRANSPORT_TIMERS_H
+
+#include <linux/hrtimer.h>
+
+enum shca_timer {
+	/* Packets are unacknowledged for the QP's timeout: send again, using up a retry. */
+	SHCA_TIMER_ACK,
+	/* The same after a few round trips, on a path that loses packets. Uses no retry. */
+	SHCA_TIMER_PROBE,
+	/* The wait that an RNR NAK asked for is over. */
+	SHCA_TIMER_RNR,
+	/* The link turned packets away, and may have room by now. */
+	SHCA_TIMER_BACKOFF,
+	/* Requests, or responses, came early and those before them never did. */
+	SHCA_TIMER_REQUEST_GAP,
+	SHCA_TIMER_RESPONSE_GAP,
+	/* A program may have posted receives to its QP in Error, which takes no system call. */
+	SHCA_TIMER_FLUSH,
+
+	SHCA_NUM_TIMERS
+};
+
+/* Nanoseconds, never 0. Tests have a clock of their own. */
+struct shca_clock {
+	u64 (*now)(const struct shca_clock *clock);
+	void (*wake_at)(struct hrtimer *hrtimer, u64 time);
+};
+
+extern const struct shca_clock shca_real_clock;
+
+struct shca_timers {
+	const struct shca_clock *clock;
+	u64 deadline[SHCA_NUM_TIMERS];	/* 0 if stopped */
+	u64 wakeup;			/* what the hrtimer is set for, or 0 */
+	struct hrtimer hrtimer;
+};
+
+void shca_timers_init(struct shca_timers *timers, const struct shca_clock *clock,
+		      enum hrtimer_restart (*wake)(struct hrtimer *hrtimer));
+
+static inline u64 shca_now(const struct shca_timers *timers)
+{
+	return timers->clock->now(timers->clock);
+}
+
+void shca_timer_start(struct shca_timers *timers, enum shca_timer timer, u64 delay_ns);
+
+static inline void shca_timer_stop(struct shca_timers *timers, enum shca_timer timer)
+{
+	timers->deadline[timer] = 0;
+}
+
+static inline bool shca_timer_running(const struct shca_timers *timers, enum shca_timer timer)
+{
+	return timers->deadline[timer];
+}
+
+static inline void shca_timers_stop_all(struct shca_timers *timers)
+{
+	memset(timers->deadline, 0, sizeof(timers->deadline));
+}
+
+/* After the hrtimer has fired. Stops the timers that are due, and returns a bit for each. */
+unsigned long shca_timers_expire(struct shca_timers *timers);
+
+#endif

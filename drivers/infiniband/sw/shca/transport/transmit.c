@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "transport/qp.h"
+
+#include <trace/events/shca.h>
+
+/* With its headers this fills a GSO skb. A message's last burst may be a little longer. */
+#define BURST_BYTES		(60 * SZ_1K)
+#define LAST_BURST_BYTES	SZ_64K
+
+/* A link that refuses for 50 ms is not full but dead, and the packets are lost. */
+#define FIRST_BACKOFF_NS	(50 * NSEC_PER_USEC)
+#define MAX_REFUSALS		10
+
+/*
+ * Some interfaces segment without counting the IP ID up, so that only the first
+ * packet of each burst has a good ICRC. Loss after loss then comes a packet or two
+ * after the last, and we try lone packets for a while. It is a strike against
+ * bursts if those all arrive. With each the trial is longer, so that random loss
+ * does not pass it, and a good run of bursts clears them all.
+ */
+#define STALL_PACKETS		2
+#define STALLS_FOR_TRIAL	2
+#define MAX_STRIKES		3
+
+static u32 trial_packets(const struct shca_transmitter *tx)
+{
+	return 256 << 2 * tx->strikes;
+}
+
+static void set_lone(struct shca_transmitter *tx, bool lone)
+{
+	tx->lone = lone;
+	tx->clean = 0;
+	tx->stalls = 0;
+}
+
+void shca_transmit_lost(struct shca_qp *qp, u32 psn)
+{
+	struct shca_transmitter *tx = &qp->tx;
+
+	tx->stalls = psn - tx->lost_psn <= STALL_PACKETS ? tx->stalls + 1 : 0;
+	tx->lost_psn = psn;
+
+	if (tx->strikes == MAX_STRIKES)
+		return;
+	if (tx->lone && tx->clean > STALL_PACKETS) {
+		tx->strikes = 0;
+		set_lone(tx, false);
+	} else if (tx->stalls >= STALLS_FOR_TRIAL) {
+		set_lone(tx, true);
+	}
+}
+
+static void judge_bursts(struct shca_qp *qp, u32 packets)
+{
+	struct shca_transmitter *tx = &qp->tx;
+
+	tx->clean += packets;
+	if (tx->strikes == MAX_STRIKES || tx->clean < trial_packets(tx))
+		return;
+
+	tx->strikes = tx->lone ? tx->strikes + 1 : 0;
+	set_lone(tx, tx->strikes == MAX_STRIKES);
+	if (tx->lone)
+		pr_warn_ratelimited("shca: %s: bursts to %pI6c are lost but lone packets arrive, so QP %u sends those; try \"ethtool -K IF tx-udp-segmentation off\"\n",
+				    qp->port->name, &qp->attr.av.dgid, qp->entry.id);
+}
+
+void shca_transmitter_reset(struct shca_qp *qp)
+{
+	struct shca_transmitter *tx = &qp->tx;
+
+	shca_path_reset(qp->port, &tx->path);
+	tx->burst_limit = U16_MAX;
+	tx->refusals = 0;
+	tx->strikes = 0;
+	set_lone(tx, false);
+}
+
+u32 shca_burst_size(const struct shca_qp *qp, u32 left)
+{
+	unsigned int mtu_shift = __ffs(qp->attr.mtu);
+
+	if (left > LAST_BURST_BYTES >> mtu_shift)
+		left = BURST_BYTES >> mtu_shift;
+	return min(left, qp->tx.burst_limit);
+}
+
+void shca_burst_init(struct shca_burst *burst, const struct shca_qp *qp, u8 opcode, u32 psn)
+{
+	*burst = (struct shca_burst){
+		.hdr.opcode = opcode,
+		.hdr.pkey = qp->port->pkeys[qp->attr.pkey_index],
+		.hdr.dest_qpn = qp->attr.dest_qpn,
+		.hdr.src_qpn = qp->entry.id,
+		.hdr.psn = psn,
+		.packets = 1,
+		.mtu = qp->attr.mtu,
+	};
+}
+
+void shca_burst_slice(struct shca_burst *burst, u32 length, u32 first_packet, u32 packets)
+{
+	u32 left = length - first_packet * burst->mtu;
+
+	burst->packets = packets;
+	burst->length = min(left, packets * burst->mtu);
+	burst->hdr.opcode = shca_opcode_at(burst->hdr.opcode,
+					   (first_packet ? 0 : SHCA_FIRST) |
+					   (burst->length == left ? SHCA_LAST : 0));
+}
+
+static int back_off(struct shca_qp *qp, struct shca_burst *burst)
+{
+	struct shca_transmitter *tx = &qp->tx;
+
+	if (burst->length)
+		tx->burst_limit = max((burst->packets - burst->sent) / 2, 1U);
+
+	if (tx->refusals == MAX_REFUSALS) {
+		burst->sent = burst->packets;
+		return 0;
+	}
+	shca_timer_start(&qp->timers, SHCA_TIMER_BACKOFF, FIRST_BACKOFF_NS << tx->refusals++);
+	return -EAGAIN;
+}
+
+int shca_transmit(struct shca_qp *qp, const struct shca_av *av, struct shca_burst *burst)
+{
+	struct shca_transmitter *tx = &qp->tx;
+	int err;
+
+	burst->sent = 0;
+	if (shca_timer_running(&qp->timers, SHCA_TIMER_BACKOFF))
+		return -EAGAIN;
+
+	burst->lone = tx->lone;
+	trace_shca_tx(qp->port, burst);
+	err = qp->port->ops->transmit(qp->port, &tx->path, av, burst);
+	if (burst->sent)
+		tx->refusals = 0;
+	if (burst->packets > 1 && (tx->lone || tx->strikes))
+		judge_bursts(qp, burst->sent);
+
+	if (err == -ENOBUFS)
+		return back_off(qp, burst);
+	if (burst->sent == tx->burst_limit)
+		tx->burst_limit++;
+	return err;
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A QP's way out to its link, which fits its bursts to what the link can take. */
+#ifndef SHCA_TRANSPORT_TRANSMIT_H
+#define SHCA_TRANSPORT_TRANSMIT_H
+
+#include "link/port.h"
+
+struct shca_qp;
+
+struct shca_transmitter {
+	struct shca_path path;
+
+	u32 burst_limit;	/* packets; falls when the link turns a burst away */
+	u8 refusals;		/* in a row */
+
+	/* For interfaces that spoil the ICRC when they segment. See transmit.c. */
+	u8 stalls;
+	u8 strikes;
+	bool lone;
+	u32 lost_psn;
+	u32 clean;		/* packets since the last change of "lone" */
+};
+
+/* What one turn may send for each of the requester and the responder. */
+#define SHCA_TURN_BUDGET	SZ_128K
+
+static inline int shca_burst_cost(const struct shca_burst *burst)
+{
+	return max_t(u32, burst->length, SZ_4K);
+}
+
+void shca_transmitter_reset(struct shca_qp *qp);
+
+/* How many of the @left packets of a message to put in the next burst. */
+u32 shca_burst_size(const struct shca_qp *qp, u32 left);
+
+/* Make @burst, whose opcode is that of a whole message of @length, a part of it. */
+void shca_burst_slice(struct shca_burst *burst, u32 length, u32 first_packet, u32 packets);
+
+/* A burst of one empty packet to the QP's peer. */
+void shca_burst_init(struct shca_burst *burst, const struct shca_qp *qp, u8 opcode, u32 psn);
+
+/*
+ * Sets burst->sent. Unless all was, returns -EFAULT if the payload could not be
+ * read, or -EAGAIN, and then the QP gets a turn when it is time to go on.
+ */
+int shca_transmit(struct shca_qp *qp, const struct shca_av *av, struct shca_burst *burst);
+
+/* What the QP sent did not arrive, from @psn on. */
+void shca_transmit_lost(struct shca_qp *qp, u32 psn);
+
+#endif

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A QP runs on whichever CPU has something for it: one that posts, one that
+ * receives a burst, or one whose timer fires. If another CPU owns it just then,
+ * that one is left the work.
+ */
+#include "transport/complete.h"
+#include "transport/receive.h"
+#include "transport/state.h"
+#include "transport/turn.h"
+
+#include <trace/events/shca.h>
+
+#define INBOX_LIMIT		SZ_4M
+#define BURSTS_PER_TURN		32
+
+static bool inbox_add(struct shca_inbox *inbox, struct shca_held *held)
+{
+	guard(spinlock)(&inbox->lock);
+
+	if (inbox->closed || inbox->cost + held->cost > INBOX_LIMIT)
+		return false;
+
+	list_add_tail(&held->node, &inbox->bursts);
+	inbox->cost += held->cost;
+	return true;
+}
+
+static struct shca_held *inbox_take(struct shca_inbox *inbox)
+{
+	struct shca_held *held;
+
+	guard(spinlock)(&inbox->lock);
+
+	held = list_first_entry_or_null(&inbox->bursts, struct shca_held, node);
+	if (held) {
+		list_del(&held->node);
+		inbox->cost -= held->cost;
+	}
+	return held;
+}
+
+/* True if there may be more. */
+static bool read_inbox(struct shca_qp *qp)
+{
+	for (int i = 0; i < BURSTS_PER_TURN; i++) {
+		struct shca_held *held = inbox_take(&qp->inbox);
+
+		if (!held)
+			return false;
+		shca_qp_receive(qp, &held->burst);
+		shca_held_free(held);
+	}
+	return true;
+}
+
+/* The other timers only end a wait, and the turn goes on from there. */
+static void run_timers(struct shca_qp *qp)
+{
+	unsigned long due = shca_timers_expire(&qp->timers);
+
+	if (due & BIT(SHCA_TIMER_REQUEST_GAP))
+		shca_responder_gap(qp);
+
+	if (due & BIT(SHCA_TIMER_RESPONSE_GAP))
+		shca_requester_gap(qp);
+	else if (due & BIT(SHCA_TIMER_ACK))
+		shca_requester_timeout(qp);
+	else if (due & BIT(SHCA_TIMER_PROBE))
+		shca_requester_probe(qp);
+}
+
+static u32 work(struct shca_qp *qp)
+{
+	bool more = shca_reply_run(qp);
+
+	more |= shca_requester_run(qp);
+
+	if (qp->draining && qp->sq.tail == qp->req.started) {
+		qp->draining = false;
+		if (qp->attr.notify_drained)
+			shca_qp_raise(qp, IB_EVENT_SQ_DRAINED);
+	}
+	if (qp->state == IB_QPS_ERR || qp->state == IB_QPS_SQE)
+		more = shca_flush(qp);
+
+	return more ? SHCA_QP_WORK : 0;
+}
+
+static bool has_work(const struct shca_qp *qp)
+{
+	return shca_replies_pending(&qp->resp) || qp->req.next != shca_sq_head(&qp->sq) ||
+	       qp->draining || qp->state == IB_QPS_ERR;
+}
+
+static u32 turn(struct shca_task *task, u32 events)
+{
+	struct shca_qp *qp = container_of(task, struct shca_qp, task);
+	u32 again = 0;
+
+	/* What has arrived may make a timeout moot, so it goes first. */
+	if ((events & SHCA_QP_INBOX) && read_inbox(qp))
+		again = SHCA_QP_INBOX;
+	if (events & SHCA_QP_TIMER)
+		run_timers(qp);
+	return again | work(qp);
+}
+
+static void receive_now(struct shca_qp *qp, struct shca_burst *burst)
+{
+	u32 again;
+
+	shca_qp_receive(qp, burst);
+
+	/* A local sender is busy until we return, and whatever we sent it would be copied. */
+	if (burst->origin->local) {
+		shca_reply_acknowledge(qp);
+		again = has_work(qp) ? SHCA_QP_WORK : 0;
+	} else {
+		again = work(qp);
+	}
+	shca_task_leave(&qp->task, again);
+}
+
+static bool receive_later(struct shca_qp *qp, struct shca_burst *burst)
+{
+	struct shca_held *held = shca_burst_hold(burst);
+
+	if (!held)
+		return false;
+	if (!inbox_add(&qp->inbox, held)) {
+		shca_held_free(held);
+		return false;
+	}
+
+	shca_task_post(&qp->task, SHCA_QP_INBOX);
+	return true;
+}
+
+bool shca_transport_receive(struct shca_port *port, struct shca_burst *burst)
+{
+	struct shca_transport *transport = port->receiver;
+	struct shca_qp *qp = shca_table_find(&transport->qps, burst->hdr.dest_qpn, struct shca_qp);
+
+	trace_shca_rx(port, burst);
+	if (!qp)
+		shca_drop(port, SHCA_DROP_NO_QP, burst->packets);
+	else if (shca_task_enter(&qp->task, SHCA_QP_INBOX))
+		receive_now(qp, burst);
+	else
+		return receive_later(qp, burst);
+	return true;
+}
+
+static enum hrtimer_restart timer_fired(struct hrtimer *hrtimer)
+{
+	shca_task_post(&container_of(hrtimer, struct shca_qp, timers.hrtimer)->task, SHCA_QP_TIMER);
+	return HRTIMER_NORESTART;
+}
+
+static int link_has_room(wait_queue_entry_t *waiter, unsigned int mode, int sync, void *key)
+{
+	list_del_init(&waiter->entry);
+	shca_task_post(&container_of(waiter, struct shca_qp, tx.path.waiter)->task, SHCA_QP_WORK);
+	return 0;
+}
+
+void shca_qp_turns_init(struct shca_qp *qp)
+{
+	shca_task_init(&qp->task, turn);
+	spin_lock_init(&qp->inbox.lock);
+	INIT_LIST_HEAD(&qp->inbox.bursts);
+	shca_timers_init(&qp->timers, qp->transport->clock, timer_fired);
+	shca_path_init(&qp->tx.path, link_has_room);
+}
+
+void shca_qp_turns_stop(struct shca_qp *qp)
+{
+	shca_task_pause(&qp->task);
+	hrtimer_cancel(&qp->timers.hrtimer);
+
+	scoped_guard(spinlock_bh, &qp->inbox.lock)
+		qp->inbox.closed = true;
+	shca_held_free_all(&qp->inbox.bursts);
+}

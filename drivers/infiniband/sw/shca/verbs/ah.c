@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Address handles. Posting copies the address, so a request never holds one. */
+#include "verbs/verbs.h"
+
+/* Programs name a handle in their rings by its number. */
+struct shca_user_ah {
+	struct shca_table_entry entry;
+	const struct ib_pd *pd;
+	struct shca_av av;
+	struct rcu_head rcu;
+};
+
+bool shca_ah_lookup(const struct ib_pd *pd, u32 ah_num, struct shca_av *av)
+{
+	const struct shca_user_ah *user;
+
+	guard(rcu)();
+
+	user = shca_table_find(&to_shca_dev(pd->device)->ahs, ah_num, struct shca_user_ah);
+	if (!user || user->pd != pd)
+		return false;
+
+	*av = user->av;
+	return true;
+}
+
+static int create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata)
+{
+	return shca_av_init(&to_shca_ibah(ibah)->av, init->ah_attr) ?:
+	       shca_take_room(&to_shca_dev(ibah->device)->ah_room);
+}
+
+static int destroy_ah(struct ib_ah *ibah, u32 flags)
+{
+	struct shca_user_ah *user = to_shca_ibah(ibah)->user;
+	struct shca_dev *dev = to_shca_dev(ibah->device);
+
+	if (user) {
+		shca_table_remove(&dev->ahs, &user->entry);
+		kfree_rcu(user, rcu);
+	}
+	atomic_inc(&dev->ah_room);
+	return 0;
+}
+
+static int give_number(struct shca_ibah *ah)
+{
+	struct shca_user_ah *user = kzalloc(sizeof(*user), GFP_KERNEL_ACCOUNT);
+	int err;
+
+	if (!user)
+		return -ENOMEM;
+
+	user->pd = ah->ibah.pd;
+	user->av = ah->av;
+	err = shca_table_add(&to_shca_dev(ah->ibah.device)->ahs, &user->entry);
+	if (err)
+		kfree(user);
+	else
+		ah->user = user;
+	return err;
+}
+
+static int create_user_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
+			  struct ib_udata *udata)
+{
+	struct shca_ibah *ah = to_shca_ibah(ibah);
+	struct rxe_create_ah_resp response = {};
+	int err;
+
+	err = create_ah(ibah, init, udata);
+	if (err)
+		return err;
+
+	err = give_number(ah);
+	if (!err) {
+		response.ah_num = ah->user->entry.id;
+		err = shca_respond(udata, &response, sizeof(response));
+	}
+	if (err)
+		destroy_ah(ibah, 0);
+	return err;
+}
+
+static int query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
+{
+	shca_av_query(&to_shca_ibah(ibah)->av, attr);
+	return 0;
+}
+
+const struct ib_device_ops shca_ah_ops = {
+	.create_ah = create_ah,
+	.create_user_ah = create_user_ah,
+	.destroy_ah = destroy_ah,
+	.query_ah = query_ah,
+
+	INIT_RDMA_OBJ_SIZE(ib_ah, shca_ibah, ibah),
+};

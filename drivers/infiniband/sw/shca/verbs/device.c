@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The verbs on the device and its port, with contexts and protection domains. */
+#include <rdma/ib_mad.h>
+
+#include "verbs/verbs.h"
+
+/* The stock provider of this ABI is in every rdma-core. */
+#define ABI_VERSION	2
+
+/* 4.096 us times two to this power. An ACK waits for a softirq at most. */
+#define ACK_DELAY_CODE	12
+
+struct shca_pd {
+	struct ib_pd ibpd;
+};
+
+static struct shca_port *to_port(struct ib_device *ibdev)
+{
+	return to_shca_dev(ibdev)->transport.port;
+}
+
+static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
+			struct ib_udata *udata)
+{
+	if (udata && udata->inlen && !ib_is_udata_cleared(udata, 0, udata->inlen))
+		return -EINVAL;
+
+	*attr = (struct ib_device_attr){
+		.sys_image_guid = ibdev->node_guid,
+		.device_cap_flags = IB_DEVICE_BAD_PKEY_CNTR | IB_DEVICE_BAD_QKEY_CNTR |
+				    IB_DEVICE_CURR_QP_STATE_MOD | IB_DEVICE_PORT_ACTIVE_EVENT |
+				    IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_RC_RNR_NAK_GEN |
+				    IB_DEVICE_MEM_MGT_EXTENSIONS,
+		.kernel_cap_flags = IBK_ALLOW_USER_UNREG | IBK_LOCAL_DMA_LKEY,
+		.max_mr_size = U64_MAX,
+		.page_size_cap = GENMASK_ULL(30, 12),
+		.max_qp = SHCA_MAX_QP,
+		.max_qp_wr = SHCA_MAX_WR,
+		.max_send_sge = SHCA_MAX_SGE,
+		.max_recv_sge = SHCA_MAX_SGE,
+		.max_sge_rd = SHCA_MAX_SGE,
+		.max_cq = SHCA_MAX_CQ,
+		.max_cqe = SHCA_MAX_CQE,
+		.max_mr = SHCA_MAX_MR,
+		.max_pd = SHCA_MAX_PD,
+		.max_ah = SHCA_MAX_AH,
+		.max_qp_rd_atom = SHCA_MAX_RD_ATOMIC,
+		.max_qp_init_rd_atom = SHCA_MAX_RD_ATOMIC,
+		.max_res_rd_atom = SHCA_MAX_RD_ATOMIC * SHCA_MAX_QP,
+		.atomic_cap = IB_ATOMIC_NONE,
+		.max_fast_reg_page_list_len = SHCA_MAX_FAST_REG_PAGES,
+		.max_pkeys = SHCA_PKEY_TABLE_LEN,
+		.local_ca_ack_delay = ACK_DELAY_CODE,
+	};
+	return 0;
+}
+
+/* These two counters have 16 bits, and stick at the top. */
+static u32 violations(struct shca_port *port, enum shca_stat stat)
+{
+	return min_t(u64, shca_stats_read(port->stats, stat), U16_MAX);
+}
+
+static int query_port(struct ib_device *ibdev, u32 port_num, struct ib_port_attr *attr)
+{
+	struct shca_port *port = to_port(ibdev);
+
+	attr->max_mtu = IB_MTU_4096;
+	attr->active_mtu = ib_mtu_int_to_enum(shca_port_mtu(port));
+	attr->max_msg_sz = SHCA_MAX_MESSAGE;
+	attr->gid_tbl_len = SHCA_GID_TABLE_LEN;
+	attr->pkey_tbl_len = SHCA_PKEY_TABLE_LEN;
+	attr->bad_pkey_cntr = violations(port, SHCA_DROP_BAD_PKEY);
+	attr->qkey_viol_cntr = violations(port, SHCA_DROP_BAD_QKEY);
+	attr->max_vl_num = 1;
+	port->ops->query(port, ibdev, attr);
+	return 0;
+}
+
+static int query_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u16 *pkey)
+{
+	if (index >= SHCA_PKEY_TABLE_LEN)
+		return -EINVAL;
+
+	*pkey = to_port(ibdev)->pkeys[index];
+	return 0;
+}
+
+static int add_gid(const struct ib_gid_attr *attr, void **context)
+{
+	struct shca_port *port = to_port(attr->device);
+
+	return port->ops->add_gid(port, attr);
+}
+
+static int del_gid(const struct ib_gid_attr *attr, void **context)
+{
+	struct shca_port *port = to_port(attr->device);
+
+	port->ops->del_gid(port, attr);
+	return 0;
+}
+
+static struct rdma_hw_stats *alloc_port_stats(struct ib_device *ibdev, u32 port_num)
+{
+	return rdma_alloc_hw_stats_struct(shca_stat_descs, SHCA_NUM_STATS,
+					  RDMA_HW_STATS_DEFAULT_LIFESPAN);
+}
+
+static int get_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port_num, int index)
+{
+	for (int i = 0; i < SHCA_NUM_STATS; i++)
+		stats->value[i] = shca_stats_read(to_port(ibdev)->stats, i);
+	return SHCA_NUM_STATS;
+}
+
+static int alloc_ucontext(struct ib_ucontext *context, struct ib_udata *udata)
+{
+	return 0;
+}
+
+/*
+ * A context has no state of its own, and its mappings hold their pages. Having this
+ * as disassociate_ucontext lets a device go while programs have it open.
+ */
+static void release_ucontext(struct ib_ucontext *context)
+{
+}
+
+static int alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
+{
+	return shca_take_room(&to_shca_dev(ibpd->device)->pd_room);
+}
+
+static int dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
+{
+	atomic_inc(&to_shca_dev(ibpd->device)->pd_room);
+	return 0;
+}
+
+static const struct ib_device_ops device_ops = {
+	.owner = THIS_MODULE,
+	.driver_id = RDMA_DRIVER_RXE,
+	.uverbs_abi_ver = ABI_VERSION,
+
+	.add_gid = add_gid,
+	.alloc_hw_port_stats = alloc_port_stats,
+	.alloc_pd = alloc_pd,
+	.alloc_ucontext = alloc_ucontext,
+	.dealloc_pd = dealloc_pd,
+	.dealloc_ucontext = release_ucontext,
+	.del_gid = del_gid,
+	.disassociate_ucontext = release_ucontext,
+	.get_hw_stats = get_stats,
+	.mmap = shca_ring_mmap,
+	.mmap_free = shca_ring_mmap_free,
+	.query_device = query_device,
+	.query_pkey = query_pkey,
+	.query_port = query_port,
+
+	INIT_RDMA_OBJ_SIZE(ib_pd, shca_pd, ibpd),
+	INIT_RDMA_OBJ_SIZE(ib_ucontext, shca_ucontext, ibucontext),
+};
+
+int shca_verbs_init(struct shca_dev *dev, struct shca_port *port)
+{
+	struct ib_device *ibdev = &dev->ibdev;
+	int err;
+
+	err = shca_transport_init(&dev->transport, port, &shca_real_clock);
+	if (err)
+		return err;
+
+	err = shca_table_init(&dev->ahs, SHCA_MAX_AH);
+	if (err) {
+		shca_transport_destroy(&dev->transport);
+		return err;
+	}
+
+	atomic_set(&dev->pd_room, SHCA_MAX_PD);
+	atomic_set(&dev->cq_room, SHCA_MAX_CQ);
+	atomic_set(&dev->ah_room, SHCA_MAX_AH);
+
+	strscpy(ibdev->node_desc, "shca", sizeof(ibdev->node_desc));
+	ibdev->node_type = RDMA_NODE_IB_CA;
+	ibdev->phys_port_cnt = 1;
+	ibdev->num_comp_vectors = num_possible_cpus();
+	ibdev->local_dma_lkey = SHCA_DMA_LKEY;
+	ibdev->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) |
+				  BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
+
+	ib_set_device_ops(ibdev, &device_ops);
+	ib_set_device_ops(ibdev, &shca_ah_ops);
+	ib_set_device_ops(ibdev, &shca_cq_ops);
+	ib_set_device_ops(ibdev, &shca_mr_ops);
+	ib_set_device_ops(ibdev, &shca_post_ops);
+	ib_set_device_ops(ibdev, &shca_qp_ops);
+	return 0;
+}
+
+void shca_verbs_destroy(struct shca_dev *dev)
+{
+	shca_table_destroy(&dev->ahs);
+	shca_transport_destroy(&dev->transport);
+}

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "verbs/verbs.h"
+
+static int check_init_attr(const struct ib_qp_init_attr *init, bool user)
+{
+	const struct ib_qp_cap *cap = &init->cap;
+
+	switch (init->qp_type) {
+	case IB_QPT_RC:
+	case IB_QPT_UD:
+		break;
+	case IB_QPT_GSI:
+		if (user || init->port_num != SHCA_PORT_NUM)
+			return -EINVAL;
+		break;
+	default:
+		return -EOPNOTSUPP;
+	}
+
+	if (init->create_flags || init->srq || init->rwq_ind_tbl)
+		return -EOPNOTSUPP;
+	if (!init->send_cq || !init->recv_cq || cap->max_send_wr > SHCA_MAX_WR ||
+	    cap->max_recv_wr > SHCA_MAX_WR || cap->max_send_sge > SHCA_MAX_SGE ||
+	    cap->max_recv_sge > SHCA_MAX_SGE || cap->max_inline_data > SHCA_MAX_INLINE)
+		return -EINVAL;
+	return 0;
+}
+
+static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
+{
+	struct rxe_create_qp_resp response;
+	struct shca_qp *qp;
+	int err;
+
+	err = check_init_attr(init, udata);
+	if (err)
+		return err;
+
+	qp = shca_qp_create(&to_shca_dev(ibqp->device)->transport, ibqp, init, shca_context(udata));
+	if (IS_ERR(qp))
+		return PTR_ERR(qp);
+
+	container_of(ibqp, struct shca_ibqp, ibqp)->qp = qp;
+	if (!udata)
+		return 0;
+
+	response.sq_mi = shca_ring_mminfo(&qp->sq.ring);
+	response.rq_mi = shca_ring_mminfo(&qp->rq.ring);
+	err = shca_respond(udata, &response, sizeof(response));
+	if (err)
+		shca_qp_destroy(qp);
+	return err;
+}
+
+static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
+{
+	shca_qp_destroy(to_shca_qp(ibqp));
+	return 0;
+}
+
+static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
+{
+	return shca_qp_modify(to_shca_qp(ibqp), attr, mask);
+}
+
+static int query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+		    struct ib_qp_init_attr *init)
+{
+	struct shca_qp *qp = to_shca_qp(ibqp);
+
+	shca_qp_query(qp, attr);
+	*init = (struct ib_qp_init_attr){
+		.qp_context = ibqp->qp_context,
+		.send_cq = ibqp->send_cq,
+		.recv_cq = ibqp->recv_cq,
+		.cap = attr->cap,
+		.sq_sig_type = qp->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
+		.qp_type = ibqp->qp_type,
+		.port_num = SHCA_PORT_NUM,
+	};
+	return 0;
+}
+
+const struct ib_device_ops shca_qp_ops = {
+	.create_qp = create_qp,
+	.destroy_qp = destroy_qp,
+	.modify_qp = modify_qp,
+	.query_qp = query_qp,
+
+	INIT_RDMA_OBJ_SIZE(ib_qp, shca_ibqp, ibqp),
+};

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The device as the RDMA core sees it. Each file here brings its own ib_device_ops. */
+#ifndef SHCA_VERBS_VERBS_H
+#define SHCA_VERBS_VERBS_H
+
+#include <rdma/uverbs_ioctl.h>
+
+#include "transport/qp.h"
+
+struct shca_dev {
+	struct ib_device ibdev;
+	struct shca_transport transport;
+	struct shca_table ahs;		/* those of programs, by number */
+
+	/* How many more may be made. */
+	atomic_t pd_room;
+	atomic_t cq_room;
+	atomic_t ah_room;
+};
+
+static inline struct shca_dev *to_shca_dev(struct ib_device *ibdev)
+{
+	return container_of(ibdev, struct shca_dev, ibdev);
+}
+
+/* All but what depends on the link. The device is then ready to be registered. */
+int shca_verbs_init(struct shca_dev *dev, struct shca_port *port);
+void shca_verbs_destroy(struct shca_dev *dev);
+
+extern const struct ib_device_ops shca_ah_ops, shca_cq_ops, shca_mr_ops, shca_post_ops, shca_qp_ops;
+
+/* The core frees these at once, so what RCU readers find is allocated apart. */
+struct shca_ucontext {
+	struct ib_ucontext ibucontext;
+};
+
+struct shca_ibqp {
+	struct ib_qp ibqp;
+	struct shca_qp *qp;
+};
+
+struct shca_ibah {
+	struct ib_ah ibah;
+	struct shca_av av;
+	struct shca_user_ah *user;
+};
+
+static inline struct shca_qp *to_shca_qp(struct ib_qp *ibqp)
+{
+	return container_of(ibqp, struct shca_ibqp, ibqp)->qp;
+}
+
+static inline struct shca_ibah *to_shca_ibah(struct ib_ah *ibah)
+{
+	return container_of(ibah, struct shca_ibah, ibah);
+}
+
+/* NULL for a kernel consumer. */
+static inline struct ib_ucontext *shca_context(struct ib_udata *udata)
+{
+	return udata ? rdma_udata_to_uverbs_attr_bundle(udata)->context : NULL;
+}
+
+static inline int shca_respond(struct ib_udata *udata, void *response, size_t len)
+{
+	return udata->outlen < len ? -EINVAL : ib_copy_to_udata(udata, response, len);
+}
+
+static inline int shca_take_room(atomic_t *room)
+{
+	return atomic_dec_if_positive(room) < 0 ? -ENOMEM : 0;
+}
+
+/* The address that a program's handle number @ah_num stands for. False if none in @pd. */
+bool shca_ah_lookup(const struct ib_pd *pd, u32 ah_num, struct shca_av *av);
+
+#endif

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The transport headers as they are on the wire, in the order that they come. */
+#ifndef SHCA_WIRE_HEADERS_H
+#define SHCA_WIRE_HEADERS_H
+
+#include <linux/bits.h>
+#include <linux/types.h>
+
+#define SHCA_QPN_MASK		GENMASK(23, 0)
+
+/* Base: in every packet. */
+struct shca_bth {
+	u8 opcode;
+	u8 flags;
+#define SHCA_BTH_SOLICITED	BIT(7)
+#define SHCA_BTH_MIGRATED	BIT(6)
+#define SHCA_BTH_PAD		GENMASK(5, 4)
+#define SHCA_BTH_VERSION	GENMASK(3, 0)
+	__be16 pkey;
+	__be32 qpn;		/* the top byte may change on the way */
+	__be32 psn;
+#define SHCA_BTH_ACK_REQ	BIT(31)
+} __packed;
+
+/* Datagram. */
+struct shca_deth {
+	__be32 qkey;
+#define SHCA_QKEY_OF_QP		BIT(31)	/* in a request: send the QP's own Q_Key */
+	__be32 src_qpn;
+} __packed;
+
+/* RDMA: the memory that a WRITE or READ names. */
+struct shca_reth {
+	__be64 va;
+	__be32 rkey;
+	__be32 length;
+} __packed;
+
+/* Acknowledgement. */
+struct shca_aeth {
+	__be32 word;
+#define SHCA_AETH_SYNDROME	GENMASK(31, 24)
+#define SHCA_AETH_MSN		GENMASK(23, 0)
+} __packed;
+
+/* Immediate data, or the key to invalidate. */
+struct shca_imm {
+	__be32 value;
+} __packed;
+
+/* The payload follows, padded to four bytes, and then the ICRC. */
+#define SHCA_ICRC_LEN		4
+
+#define SHCA_MAX_HDR_LEN	(sizeof(struct shca_bth) + sizeof(struct shca_reth) + \
+				 sizeof(struct shca_imm))
+#define SHCA_MAX_PAYLOAD	4096
+
+#endif

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The invariant CRC of a RoCEv2 packet. */
+#ifndef SHCA_WIRE_ICRC_H
+#define SHCA_WIRE_ICRC_H
+
+#include <linux/ip.h>
+#include <linux/ipv6.h>
+#include <linux/udp.h>
+
+#include "wire/headers.h"
+
+#define SHCA_ICRC_LRH_LEN	8
+
+/* The headers that the ICRC covers, with ones where they may change on the way. */
+struct shca_icrc {
+	u8 bytes[SHCA_ICRC_LRH_LEN + sizeof(struct ipv6hdr) + sizeof(struct udphdr) +
+		 SHCA_MAX_HDR_LEN] __aligned(8);
+	u8 udp_offset;
+};
+
+/* Prepare for any number of packets between the same addresses and ports. */
+void shca_icrc_init(struct shca_icrc *icrc, const void *ip_hdr, const struct udphdr *udp);
+
+/**
+ * shca_icrc_start() - the CRC of one packet's headers
+ * @icrc: from shca_icrc_init()
+ * @ip_id: the packet's ID, on IPv4
+ * @len: its length, from the BTH through the ICRC
+ * @hdrs: its transport headers
+ * @hdr_len: their length
+ *
+ * Return: a CRC to continue over the payload and pad with shca_crc32().
+ */
+u32 shca_icrc_start(struct shca_icrc *icrc, u16 ip_id, u32 len, const void *hdrs, u32 hdr_len);
+
+static inline __le32 shca_icrc_finish(u32 crc)
+{
+	return cpu_to_le32(~crc);
+}
+
+#endif

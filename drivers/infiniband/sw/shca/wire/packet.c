@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/bitfield.h>
+#include <linux/string.h>
+
+#include "wire/packet.h"
+
+static void parse_extensions(const void *at, unsigned int flags, struct shca_hdr *hdr)
+{
+	if (flags & SHCA_HAS_DETH) {
+		const struct shca_deth *deth = at;
+
+		hdr->qkey = be32_to_cpu(deth->qkey);
+		hdr->src_qpn = be32_to_cpu(deth->src_qpn) & SHCA_QPN_MASK;
+		at = deth + 1;
+	}
+	if (flags & SHCA_HAS_RETH) {
+		const struct shca_reth *reth = at;
+
+		hdr->va = be64_to_cpu(reth->va);
+		hdr->rkey = be32_to_cpu(reth->rkey);
+		hdr->dma_len = be32_to_cpu(reth->length);
+		at = reth + 1;
+	}
+	if (flags & SHCA_HAS_AETH) {
+		const struct shca_aeth *aeth = at;
+
+		hdr->syndrome = be32_get_bits(aeth->word, SHCA_AETH_SYNDROME);
+		hdr->msn = be32_get_bits(aeth->word, SHCA_AETH_MSN);
+		at = aeth + 1;
+	}
+	if (flags & (SHCA_HAS_IMM | SHCA_HAS_INV)) {
+		const struct shca_imm *imm = at;
+
+		if (flags & SHCA_HAS_IMM)
+			hdr->imm = imm->value;
+		else
+			hdr->inv_key = be32_to_cpu(imm->value);
+	}
+}
+
+enum shca_parse_result shca_packet_parse(const void *bytes, u32 len, struct shca_hdr *hdr,
+					 u32 *payload_len)
+{
+	const struct shca_opcode_info *info;
+	const struct shca_bth *bth = bytes;
+	u32 padded, pad;
+
+	if (len < sizeof(*bth) + SHCA_ICRC_LEN)
+		return SHCA_PARSE_SHORT;
+	if (bth->flags & SHCA_BTH_VERSION)
+		return SHCA_PARSE_BAD_VERSION;
+
+	info = &shca_opcodes[bth->opcode];
+	if (info->op == SHCA_OP_UNKNOWN)
+		return SHCA_PARSE_BAD_OPCODE;
+	if (len < info->hdr_len + SHCA_ICRC_LEN)
+		return SHCA_PARSE_SHORT;
+
+	padded = len - info->hdr_len - SHCA_ICRC_LEN;
+	pad = FIELD_GET(SHCA_BTH_PAD, bth->flags);
+	if (padded % 4 || pad > padded || (pad && !(info->flags & SHCA_LAST)) ||
+	    padded > (info->flags & SHCA_HAS_DATA ? SHCA_MAX_PAYLOAD : 0))
+		return SHCA_PARSE_BAD_LENGTH;
+
+	*payload_len = padded - pad;
+	*hdr = (struct shca_hdr){
+		.opcode = bth->opcode,
+		.solicited = bth->flags & SHCA_BTH_SOLICITED,
+		.ack_req = be32_to_cpu(bth->psn) & SHCA_BTH_ACK_REQ,
+		.pkey = be16_to_cpu(bth->pkey),
+		.dest_qpn = be32_to_cpu(bth->qpn) & SHCA_QPN_MASK,
+		.psn = be32_to_cpu(bth->psn) & SHCA_PSN_MASK,
+	};
+	parse_extensions(bth + 1, info->flags, hdr);
+	return SHCA_PARSE_OK;
+}
+
+static void build_extensions(void *at, unsigned int flags, const struct shca_hdr *hdr)
+{
+	if (flags & SHCA_HAS_DETH) {
+		struct shca_deth *deth = at;
+
+		deth->qkey = cpu_to_be32(hdr->qkey);
+		deth->src_qpn = cpu_to_be32(hdr->src_qpn & SHCA_QPN_MASK);
+		at = deth + 1;
+	}
+	if (flags & SHCA_HAS_RETH) {
+		struct shca_reth *reth = at;
+
+		reth->va = cpu_to_be64(hdr->va);
+		reth->rkey = cpu_to_be32(hdr->rkey);
+		reth->length = cpu_to_be32(hdr->dma_len);
+		at = reth + 1;
+	}
+	if (flags & SHCA_HAS_AETH) {
+		struct shca_aeth *aeth = at;
+
+		aeth->word = cpu_to_be32(FIELD_PREP(SHCA_AETH_SYNDROME, hdr->syndrome) |
+					 (hdr->msn & SHCA_AETH_MSN));
+		at = aeth + 1;
+	}
+	if (flags & (SHCA_HAS_IMM | SHCA_HAS_INV)) {
+		struct shca_imm *imm = at;
+
+		imm->value = flags & SHCA_HAS_IMM ? hdr->imm : cpu_to_be32(hdr->inv_key);
+	}
+}
+
+void shca_packet_build(void *bytes, const struct shca_hdr *hdr, u32 payload_len)
+{
+	struct shca_bth *bth = bytes;
+
+	/* With no alternate path, a QP is always in the migrated state. */
+	bth->opcode = hdr->opcode;
+	bth->flags = (hdr->solicited ? SHCA_BTH_SOLICITED : 0) | SHCA_BTH_MIGRATED |
+		     FIELD_PREP(SHCA_BTH_PAD, shca_pad_len(payload_len));
+	bth->pkey = cpu_to_be16(hdr->pkey);
+	bth->qpn = cpu_to_be32(hdr->dest_qpn & SHCA_QPN_MASK);
+	bth->psn = cpu_to_be32((hdr->psn & SHCA_PSN_MASK) | (hdr->ack_req ? SHCA_BTH_ACK_REQ : 0));
+
+	if (hdr->opcode == SHCA_OPCODE_CNP)
+		memset(bytes + sizeof(*bth), 0, SHCA_CNP_RESERVED_LEN);
+	else
+		build_extensions(bytes + sizeof(*bth), shca_hdr_flags(hdr), hdr);
+}
