@@ -25,7 +25,7 @@ quiet_cmd_probe = PROBE   $@
 	for name in $$(sed -n 's/^.ifdef PROBE_//p' $<); do \
 		if $(CC) $(filter-out -Wp$(comma)-MMD%,$(c_flags)) -DPROBE_$$name \
 			-Werror=incompatible-pointer-types -fsyntax-only $< 2>/dev/null; \
-		then echo "$(pound)define HAVE_$$name 1"; fi; \
+		then echo "$(pound)define HAVE_$$name"; fi; \
 	done >$@
 
 $(obj)/probed.h: $(src)/compat/probes.c FORCE

@@ -17,6 +17,12 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
+#ifdef HAVE_FAST_CRC32_LE
+#define SHCA_CRC32_LE_IS_FAST true
+#else
+#define SHCA_CRC32_LE_IS_FAST false
+#endif
+
 #ifndef HAVE_UMEM_GET_VA
 #define ib_umem_get_va ib_umem_get
 #endif

@@ -92,26 +92,35 @@ static bool guid_taken(__be64 guid) __must_hold(&devices_lock)
 	return false;
 }
 
-/* Claims the interface, and a GUID that no other device has. */
-static int enlist(struct roce_dev *new)
+static bool netdev_taken(const struct net_device *ndev) __must_hold(&devices_lock)
 {
 	const struct roce_dev *rdev;
-	__be64 guid;
-
-	guard(spinlock)(&devices_lock);
 
 	list_for_each_entry(rdev, &devices, node)
-		if (rdev->roce.ndev == new->roce.ndev)
-			return -EEXIST;
+		if (rdev->roce.ndev == ndev)
+			return true;
+	return false;
+}
 
-	/* VLANs and ipvlans share a MAC, so count on from the EUI-64's two filler bytes. */
-	addrconf_addr_eui48((u8 *)&guid, new->roce.ndev->dev_addr);
-	while (guid_taken(guid))
-		be64_add_cpu(&guid, -BIT_ULL(24));
+/* Claims the interface, and a GUID that no other device has. */
+static int enlist(struct roce_dev *rdev)
+{
+	int err = -EEXIST;
+	__be64 guid;
 
-	new->dev.ibdev.node_guid = guid;
-	list_add_tail(&new->node, &devices);
-	return 0;
+	addrconf_addr_eui48((u8 *)&guid, rdev->roce.ndev->dev_addr);
+
+	spin_lock(&devices_lock);
+	if (!netdev_taken(rdev->roce.ndev)) {
+		/* VLANs and ipvlans share a MAC, so count on from the two filler bytes. */
+		while (guid_taken(guid))
+			be64_add_cpu(&guid, -BIT_ULL(24));
+		rdev->dev.ibdev.node_guid = guid;
+		list_add_tail(&rdev->node, &devices);
+		err = 0;
+	}
+	spin_unlock(&devices_lock);
+	return err;
 }
 
 /* Under RTNL, with the device registered. */

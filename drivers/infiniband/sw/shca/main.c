@@ -8,6 +8,7 @@
 #include "rxe_guard.h"
 #include "task.h"
 #include "wire/crc.h"
+#include "wire/opcode.h"
 
 static int __init shca_init(void)
 {
@@ -17,6 +18,7 @@ static int __init shca_init(void)
 	if (err)
 		return err;
 
+	shca_opcodes_init();
 	shca_crc_init();
 	shca_tasks_init();
 

@@ -8,7 +8,7 @@
 #include <rdma/ib_umem.h>
 #include <rdma/ib_verbs.h>
 
-static void __maybe_unused probe(struct ib_device_ops *ops)
+static void __maybe_unused probe(const struct ib_device_ops *ops)
 {
 #ifdef PROBE_FAST_CRC32_LE
 	(void)crc32_optimizations;

@@ -81,10 +81,12 @@ void shca_path_init(struct shca_path *path, wait_queue_func_t wake)
 
 void shca_path_wait(struct shca_port *port, struct shca_path *path)
 {
-	guard(spinlock_irqsave)(&port->writable.lock);
+	unsigned long flags;
 
+	spin_lock_irqsave(&port->writable.lock, flags);
 	if (list_empty(&path->waiter.entry))
 		__add_wait_queue_entry_tail(&port->writable, &path->waiter);
+	spin_unlock_irqrestore(&port->writable.lock, flags);
 }
 
 void shca_path_reset(struct shca_port *port, struct shca_path *path)

@@ -79,8 +79,10 @@ static u16 guess_id(const struct datagram *dgram, const struct packet *packet, e
 
 static bool verify(struct datagram *dgram, const struct packet *packet)
 {
-	if (!dgram->ipv4 || !packet->index)
-		return icrc_fits(dgram, packet, dgram->ipv4 ? guess_id(dgram, packet, ID_FIXED) : 0);
+	if (!dgram->ipv4)
+		return icrc_fits(dgram, packet, 0);
+	if (!packet->index)
+		return icrc_fits(dgram, packet, guess_id(dgram, packet, ID_FIXED));
 
 	for (int tries = 0; tries < ID_RULES; tries++) {
 		if (icrc_fits(dgram, packet, guess_id(dgram, packet, dgram->id_rule)))

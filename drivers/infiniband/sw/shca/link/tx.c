@@ -200,18 +200,18 @@ static int lose_rest(struct shca_port *port, struct shca_burst *burst, enum shca
 int shca_roce_transmit(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
 		       struct shca_burst *burst)
 {
+	u16 sport = rdma_get_udp_sport(av->flow_label, burst->hdr.src_qpn, burst->hdr.dest_qpn);
 	/* GRO lets a packet without a checksum overtake others, so all have one or none. */
 	bool offload = READ_ONCE(bursts);
 	u32 max_len;
 
 	burst->sent = 0;
-	if (!shca_route(to_roce(port), path, av,
-			rdma_get_udp_sport(av->flow_label, burst->hdr.src_qpn, burst->hdr.dest_qpn)))
+	if (!shca_route(to_roce(port), path, av, sport))
 		return lose_rest(port, burst, SHCA_TX_NO_ROUTE);
 	if (!path->dst)
 		return shca_loopback_transmit(port, path, burst);
 
-	/* Acknowledgements do not wait behind data: they are what makes room. */
+	/* Acknowledgments do not wait behind data: they are what makes room. */
 	if (burst->length && !shca_gid_has_room(path->source, path))
 		return -EAGAIN;
 

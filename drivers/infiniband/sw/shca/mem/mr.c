@@ -174,17 +174,10 @@ int shca_mr_stage(struct shca_mr *mr, struct scatterlist *sg, int sg_nents,
 	return mapped;
 }
 
-bool shca_mr_fast_reg(struct shca_table *keys, const struct ib_pd *pd, u32 key, u32 rights)
+static bool commit_staged(struct shca_mr *mr, u32 key, u32 rights) __must_hold(&mr->lock)
 {
-	struct shca_mr *mr = shca_mr_find(keys, pd, key);
-	u64 staged_len;
+	u64 staged_len = (u64)mr->staged.count * mr->ibmr.page_size;
 
-	if (!mr || mr->kind != SHCA_MR_FAST_REG)
-		return false;
-
-	guard(spinlock)(&mr->lock);
-
-	staged_len = (u64)mr->staged.count * mr->ibmr.page_size;
 	if (!staged_len || mr->ibmr.length > staged_len - mr->staged.first_offset)
 		return false;
 
@@ -200,19 +193,33 @@ bool shca_mr_fast_reg(struct shca_table *keys, const struct ib_pd *pd, u32 key, 
 	return true;
 }
 
-bool shca_mr_invalidate(struct shca_table *keys, const struct ib_pd *pd, u32 key)
+bool shca_mr_fast_reg(struct shca_table *keys, const struct ib_pd *pd, u32 key, u32 rights)
 {
 	struct shca_mr *mr = shca_mr_find(keys, pd, key);
+	bool ok;
 
 	if (!mr || mr->kind != SHCA_MR_FAST_REG)
 		return false;
 
-	guard(spinlock)(&mr->lock);
+	spin_lock(&mr->lock);
+	ok = commit_staged(mr, key, rights);
+	spin_unlock(&mr->lock);
+	return ok;
+}
 
-	/* Invalidating a free region is allowed, and consumers do it to be sure. */
-	if (mr->valid && mr->key != key)
+bool shca_mr_invalidate(struct shca_table *keys, const struct ib_pd *pd, u32 key)
+{
+	struct shca_mr *mr = shca_mr_find(keys, pd, key);
+	bool ok;
+
+	if (!mr || mr->kind != SHCA_MR_FAST_REG)
 		return false;
 
-	make_invalid(mr);
-	return true;
+	/* Invalidating a free region is allowed, and consumers do it to be sure. */
+	spin_lock(&mr->lock);
+	ok = !mr->valid || mr->key == key;
+	if (ok)
+		make_invalid(mr);
+	spin_unlock(&mr->lock);
+	return ok;
 }

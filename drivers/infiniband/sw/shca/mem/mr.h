@@ -11,7 +11,7 @@
 #define SHCA_KEY_SHIFT		8
 
 /* Lets kernel QPs name any kernel address. Its number is one that no region has. */
-#define SHCA_DMA_LKEY		(1 << SHCA_KEY_SHIFT)
+#define SHCA_DMA_LKEY		0x100
 
 enum shca_mr_kind {
 	SHCA_MR_USER,
@@ -28,11 +28,10 @@ struct shca_mr {
 	/*
 	 * An access counts itself in, and then looks at "valid". Whoever clears
 	 * that waits for the count to fall to zero, and may then change the mapping.
-	 * The lock keeps such writers apart.
 	 */
 	atomic_t accesses;
 	bool valid;
-	spinlock_t lock;
+	spinlock_t lock;	/* among those who change it; taken with bottom halves off */
 
 	/* The mapping. */
 	u32 key;

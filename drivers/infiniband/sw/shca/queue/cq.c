@@ -110,43 +110,45 @@ bool shca_cq_push(struct shca_cq *cq, const struct ib_wc *wc, bool solicited)
 int shca_cq_poll(struct shca_cq *cq, int max, struct ib_wc *wc)
 {
 	struct shca_ring *ring = &cq->ring;
+	unsigned long flags;
 	u32 consumer;
 	int n;
 
-	guard(spinlock_irqsave)(&cq->lock);
-
+	spin_lock_irqsave(&cq->lock, flags);
 	consumer = shca_ring_consumer(ring);
-	n = clamp_t(int, max, 0, shca_ring_distance(ring, consumer, ring->index));
+	n = min_t(int, max, shca_ring_distance(ring, consumer, ring->index));
 	for (int i = 0; i < n; i++)
-		wc[i] = *(struct ib_wc *)shca_ring_slot(ring, consumer + i);
-	shca_ring_set_consumer(ring, consumer + n);
+		wc[i] = *(struct ib_wc *)shca_ring_slot(ring, consumer++);
+	shca_ring_set_consumer(ring, consumer);
+	spin_unlock_irqrestore(&cq->lock, flags);
 	return n;
 }
 
-int shca_cq_arm(struct shca_cq *cq, enum ib_cq_notify_flags flags)
+int shca_cq_arm(struct shca_cq *cq, enum ib_cq_notify_flags what)
 {
 	struct shca_ring *ring = &cq->ring;
+	unsigned long flags;
+	bool missed;
 
-	guard(spinlock_irqsave)(&cq->lock);
-
+	spin_lock_irqsave(&cq->lock, flags);
 	/* Asking for solicited completions does not take back asking for all. */
 	if (cq->armed != IB_CQ_NEXT_COMP)
-		cq->armed = flags & IB_CQ_NEXT_COMP ?: IB_CQ_SOLICITED;
-
-	return (flags & IB_CQ_REPORT_MISSED_EVENTS) &&
-	       shca_ring_distance(ring, shca_ring_consumer(ring), ring->index);
+		cq->armed = what & IB_CQ_NEXT_COMP ?: IB_CQ_SOLICITED;
+	missed = shca_ring_distance(ring, shca_ring_consumer(ring), ring->index);
+	spin_unlock_irqrestore(&cq->lock, flags);
+	return missed && (what & IB_CQ_REPORT_MISSED_EVENTS);
 }
 
 void shca_cq_forget(struct shca_cq *cq, const struct ib_qp *ibqp)
 {
 	struct shca_ring *ring = &cq->ring;
+	unsigned long flags;
 	u32 from, count;
-
-	guard(spinlock_irqsave)(&cq->lock);
 
 	if (ring->mapping)
 		return;
 
+	spin_lock_irqsave(&cq->lock, flags);
 	from = shca_ring_consumer(ring);
 	count = shca_ring_distance(ring, from, ring->index);
 	for (ring->index = from; count; count--) {
@@ -156,4 +158,5 @@ void shca_cq_forget(struct shca_cq *cq, const struct ib_qp *ibqp)
 			*(struct ib_wc *)shca_ring_slot(ring, ring->index++) = *wc;
 	}
 	shca_ring_set_producer(ring, ring->index);
+	spin_unlock_irqrestore(&cq->lock, flags);
 }

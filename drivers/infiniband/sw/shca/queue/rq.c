@@ -38,17 +38,17 @@ static int post_one(struct shca_rq *rq, const struct ib_recv_wr *wr)
 
 int shca_rq_post(struct shca_rq *rq, const struct ib_recv_wr *wr, const struct ib_recv_wr **bad)
 {
-	guard(spinlock_irqsave)(&rq->post_lock);
+	unsigned long flags;
+	int err = 0;
 
-	for (; wr; wr = wr->next) {
-		int err = post_one(rq, wr);
-
-		if (err) {
+	spin_lock_irqsave(&rq->post_lock, flags);
+	for (; wr && !err; wr = wr->next) {
+		err = post_one(rq, wr);
+		if (err)
 			*bad = wr;
-			return err;
-		}
 	}
-	return 0;
+	spin_unlock_irqrestore(&rq->post_lock, flags);
+	return err;
 }
 
 bool shca_rq_take(struct shca_rq *rq, struct shca_recv_wqe *wqe)

@@ -42,9 +42,10 @@ static void start_probe(struct shca_qp *qp)
 
 static void start_timeout(struct shca_qp *qp)
 {
+	u8 code = max_t(u8, qp->attr.timeout, MIN_TIMEOUT_CODE);
+
 	if (qp->attr.timeout)
-		shca_timer_start(&qp->timers, SHCA_TIMER_ACK,
-				 shca_ack_timeout_ns(max_t(u8, qp->attr.timeout, MIN_TIMEOUT_CODE)));
+		shca_timer_start(&qp->timers, SHCA_TIMER_ACK, shca_ack_timeout_ns(code));
 }
 
 static void stop_timeouts(struct shca_qp *qp)
@@ -115,7 +116,7 @@ static void advance(struct shca_qp *qp, u32 psn)
 static bool acknowledge(struct shca_qp *qp, u32 psn)
 {
 	struct shca_requester *req = &qp->req;
-	u32 upto = psn;
+	u32 reach = psn;
 
 	for (u32 i = qp->sq.tail; i != req->started; i++) {
 		const struct shca_send_wqe *wqe = shca_sq_wqe(&qp->sq, i);
@@ -123,13 +124,13 @@ static bool acknowledge(struct shca_qp *qp, u32 psn)
 		if (!shca_psn_before(wqe->first_psn, psn))
 			break;
 		if (wqe->opcode == IB_WR_RDMA_READ) {
-			upto = i == qp->sq.tail ? req->acked : wqe->first_psn;
+			reach = i == qp->sq.tail ? req->acked : wqe->first_psn;
 			break;
 		}
 	}
 
-	advance(qp, upto);
-	return upto == psn && shca_qp_sends(qp);
+	advance(qp, reach);
+	return reach == psn && shca_qp_sends(qp);
 }
 
 static void go_back(struct shca_qp *qp)

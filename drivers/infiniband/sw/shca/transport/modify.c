@@ -61,7 +61,8 @@ static int merge(struct shca_qp_attr *to, const struct ib_qp_attr *from, int mas
 	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
 		to->max_dest_rd_atomic = from->max_dest_rd_atomic;
 	if (mask & IB_QP_STATE)
-		to->notify_drained = (mask & IB_QP_EN_SQD_ASYNC_NOTIFY) && from->en_sqd_async_notify;
+		to->notify_drained = (mask & IB_QP_EN_SQD_ASYNC_NOTIFY) &&
+				     from->en_sqd_async_notify;
 
 	return mask & IB_QP_AV ? shca_av_init(&to->av, &from->ah_attr) : 0;
 }

@@ -138,7 +138,8 @@ static int send_data(struct shca_qp *qp, struct shca_send_wqe *wqe)
 {
 	struct shca_requester *req = &qp->req;
 	u32 done = req->next_psn - wqe->first_psn, offset = done * qp->attr.mtu;
-	u32 packets = min(shca_burst_size(qp, wqe->packets - done), shca_window_piece(&req->window));
+	u32 packets = min(shca_burst_size(qp, wqe->packets - done),
+			  shca_window_piece(&req->window));
 	const struct shca_av *av = &qp->attr.av;
 	struct shca_source source;
 	struct shca_burst burst;

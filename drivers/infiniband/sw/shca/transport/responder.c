@@ -5,7 +5,7 @@
 #include "transport/state.h"
 
 /* What executing a burst gives, if not the syndrome of a NAK. */
-#define EXECUTED	0
+#define ACCEPTED	0
 #define VANISHED	(-1)	/* as if it had never come */
 
 void shca_responder_start(struct shca_qp *qp, u32 psn)
@@ -75,7 +75,7 @@ static int execute_send(struct shca_qp *qp, struct shca_burst *burst)
 	if ((shca_hdr_flags(&burst->hdr) & SHCA_HAS_INV) &&
 	    !shca_mr_invalidate(domain->keys, domain->pd, burst->hdr.inv_key))
 		return fail_recv(qp, IB_WC_LOC_ACCESS_ERR, SHCA_NAK_ACCESS);
-	return EXECUTED;
+	return ACCEPTED;
 }
 
 static struct ib_sge named_memory(const struct shca_hdr *hdr)
@@ -108,7 +108,7 @@ static int execute_write(struct shca_qp *qp, struct shca_burst *burst)
 	if (placed == SHCA_PLACE_REFUSED)
 		return flags & SHCA_HAS_IMM ? fail_recv(qp, IB_WC_LOC_ACCESS_ERR, SHCA_NAK_ACCESS) :
 					      SHCA_NAK_ACCESS;
-	return placed == SHCA_PLACED ? EXECUTED : VANISHED;
+	return placed == SHCA_PLACED ? ACCEPTED : VANISHED;
 }
 
 static bool read_allowed(const struct shca_qp *qp, const struct shca_hdr *hdr)
@@ -141,7 +141,7 @@ static int execute_read(struct shca_qp *qp, struct shca_burst *burst)
 
 	/* The request stands for all the packets of its reply. */
 	burst->packets = reply.packets;
-	return EXECUTED;
+	return ACCEPTED;
 }
 
 /* A message's packets are first, middle and last, and all but the last are full. */
@@ -260,7 +260,7 @@ enum shca_verdict shca_responder_receive(struct shca_qp *qp, struct shca_burst *
 	}
 
 	result = execute(qp, burst);
-	if (result == EXECUTED)
+	if (result == ACCEPTED)
 		executed(qp, burst);
 	else if (result != VANISHED)
 		nak(qp, result);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Deadlines move with every acknowledgement and are nearly never reached. So the
+ * Deadlines move with every acknowledgment and are nearly never reached. So the
  * hrtimer is only ever brought forward, and is left to fire early otherwise.
  */
 #include "compat.h"

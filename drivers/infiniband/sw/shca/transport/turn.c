@@ -16,27 +16,29 @@
 
 static bool inbox_add(struct shca_inbox *inbox, struct shca_held *held)
 {
-	guard(spinlock)(&inbox->lock);
+	bool room;
 
-	if (inbox->closed || inbox->cost + held->cost > INBOX_LIMIT)
-		return false;
-
-	list_add_tail(&held->node, &inbox->bursts);
-	inbox->cost += held->cost;
-	return true;
+	spin_lock(&inbox->lock);
+	room = !inbox->closed && inbox->cost + held->cost <= INBOX_LIMIT;
+	if (room) {
+		list_add_tail(&held->node, &inbox->bursts);
+		inbox->cost += held->cost;
+	}
+	spin_unlock(&inbox->lock);
+	return room;
 }
 
 static struct shca_held *inbox_take(struct shca_inbox *inbox)
 {
 	struct shca_held *held;
 
-	guard(spinlock)(&inbox->lock);
-
+	spin_lock(&inbox->lock);
 	held = list_first_entry_or_null(&inbox->bursts, struct shca_held, node);
 	if (held) {
 		list_del(&held->node);
 		inbox->cost -= held->cost;
 	}
+	spin_unlock(&inbox->lock);
 	return held;
 }
 

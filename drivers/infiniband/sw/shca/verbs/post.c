@@ -9,7 +9,8 @@ static bool allowed(const struct shca_qp *qp, u32 opcode)
 {
 	const struct shca_wr_info *info = shca_wr_info(opcode);
 
-	return (info->qp_types & BIT(qp->ibqp->qp_type)) && (qp->domain.kernel || !info->kernel_only);
+	return (info->qp_types & BIT(qp->ibqp->qp_type)) &&
+	       (qp->domain.kernel || !info->kernel_only);
 }
 
 static bool takes_sends(const struct shca_qp *qp)
@@ -93,7 +94,8 @@ static int copy_kernel_request(const struct shca_qp *qp, struct shca_send_wqe *w
 	if (!allowed(qp, wr->opcode))
 		return -EINVAL;
 	if (qp->service == IB_OPCODE_UD)
-		return copy_kernel_address(qp, wqe, ud_wr(wr)) ?: copy_kernel_data(&qp->sq, wqe, wr);
+		return copy_kernel_address(qp, wqe, ud_wr(wr)) ?:
+		       copy_kernel_data(&qp->sq, wqe, wr);
 
 	switch (wr->opcode) {
 	case IB_WR_REG_MR:
@@ -116,10 +118,8 @@ static int copy_kernel_request(const struct shca_qp *qp, struct shca_send_wqe *w
 }
 
 static int post_kernel_list(struct shca_qp *qp, const struct ib_send_wr *wr,
-			    const struct ib_send_wr **bad)
+			    const struct ib_send_wr **bad) __must_hold(&qp->sq.post_lock)
 {
-	guard(spinlock_irqsave)(&qp->sq.post_lock);
-
 	for (; wr; wr = wr->next) {
 		struct shca_send_wqe *wqe = shca_sq_reserve(&qp->sq);
 		int err = -EINVAL;
@@ -194,12 +194,10 @@ static bool copy_user_request(const struct shca_qp *qp, struct shca_send_wqe *wq
 }
 
 /* 1 if it took a request from the ring, 0 if there was none, or an errno. */
-static int import_one(struct shca_qp *qp)
+static int import_one(struct shca_qp *qp) __must_hold(&qp->sq.post_lock)
 {
 	struct shca_sq *sq = &qp->sq;
 	struct shca_send_wqe *wqe;
-
-	guard(spinlock_irqsave)(&sq->post_lock);
 
 	if (!takes_sends(qp)) {
 		shca_sq_refuse(sq);
@@ -223,18 +221,24 @@ static int import_ring(struct shca_qp *qp)
 {
 	int ret = 1;
 
-	for (u32 i = 0; i <= qp->sq.mask && ret > 0; i++)
+	for (u32 i = 0; i <= qp->sq.mask && ret > 0; i++) {
+		spin_lock_irq(&qp->sq.post_lock);
 		ret = import_one(qp);
+		spin_unlock_irq(&qp->sq.post_lock);
+	}
 	return min(ret, 0);
 }
 
 static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const struct ib_send_wr **bad)
 {
 	struct shca_qp *qp = to_shca_qp(ibqp);
+	unsigned long flags;
 	int err;
 
 	if (qp->domain.kernel) {
+		spin_lock_irqsave(&qp->sq.post_lock, flags);
 		err = post_kernel_list(qp, wr, bad);
+		spin_unlock_irqrestore(&qp->sq.post_lock, flags);
 	} else {
 		/* A program posts to its ring, and then calls with an empty list. */
 		*bad = wr;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The syndrome of an acknowledgement, and the times that are given as codes. */
+/* The syndrome of an acknowledgment, and the times that are given as codes. */
 #ifndef SHCA_WIRE_AETH_H
 #define SHCA_WIRE_AETH_H
 

@@ -19,7 +19,7 @@ void shca_crc_init(void)
 {
 	struct crypto_shash *tfm;
 
-	if (IS_ENABLED(HAVE_FAST_CRC32_LE))
+	if (SHCA_CRC32_LE_IS_FAST)
 		return;
 
 	tfm = crypto_alloc_shash("crc32", 0, 0);
@@ -34,7 +34,7 @@ void shca_crc_init(void)
 
 void shca_crc_exit(void)
 {
-	if (!IS_ENABLED(HAVE_FAST_CRC32_LE) && vector_crc)
+	if (vector_crc)
 		crypto_free_shash(vector_crc);
 }
 
@@ -44,7 +44,7 @@ u32 shca_crc32(u32 crc, const void *bytes, size_t len)
 	struct shash_desc *desc = (struct shash_desc *)space;
 	u32 *state = shash_desc_ctx(desc);
 
-	if (IS_ENABLED(HAVE_FAST_CRC32_LE) || !vector_crc || len < MIN_VECTOR_LEN)
+	if (SHCA_CRC32_LE_IS_FAST || !vector_crc || len < MIN_VECTOR_LEN)
 		return crc32_le(crc, bytes, len);
 
 	desc->tfm = vector_crc;

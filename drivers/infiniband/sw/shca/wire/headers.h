@@ -36,7 +36,7 @@ struct shca_reth {
 	__be32 length;
 } __packed;
 
-/* Acknowledgement. */
+/* Acknowledgment. */
 struct shca_aeth {
 	__be32 word;
 #define SHCA_AETH_SYNDROME	GENMASK(31, 24)

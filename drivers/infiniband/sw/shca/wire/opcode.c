@@ -1,71 +1,113 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/bitfield.h>
+#include <linux/cache.h>
+#include <linux/init.h>
+#include <linux/kernel.h>
+
 #include "wire/headers.h"
 #include "wire/opcode.h"
 
-#define HDR_LEN(f)								\
-	(sizeof(struct shca_bth) +						\
-	 ((f) & SHCA_HAS_DETH ? sizeof(struct shca_deth) : 0) +			\
-	 ((f) & SHCA_HAS_RETH ? sizeof(struct shca_reth) : 0) +			\
-	 ((f) & SHCA_HAS_AETH ? sizeof(struct shca_aeth) : 0) +			\
-	 ((f) & (SHCA_HAS_IMM | SHCA_HAS_INV) ? sizeof(struct shca_imm) : 0))
+#define RC	BIT(IB_OPCODE_RC >> 5)
+#define UC	BIT(IB_OPCODE_UC >> 5)
+#define UD	BIT(IB_OPCODE_UD >> 5)
 
-/* One packet of a message that may take several: IB_OPCODE_<stem>_<place><tail>. */
-#define PART(stem, place, tail, operation, f)					\
-	[IB_OPCODE_##stem##_##place##tail] = {					\
-		.flags = (f), .op = (operation), .hdr_len = HDR_LEN(f),		\
-		.at = {								\
-			[0] = IB_OPCODE_##stem##_MIDDLE,			\
-			[SHCA_FIRST] = IB_OPCODE_##stem##_FIRST,		\
-			[SHCA_LAST] = IB_OPCODE_##stem##_LAST##tail,		\
-			[SHCA_ONLY] = IB_OPCODE_##stem##_ONLY##tail,		\
-		},								\
-	}
+#define FIRST	SHCA_FIRST
+#define LAST	SHCA_LAST
+#define ONLY	SHCA_ONLY
+#define RETH	SHCA_HAS_RETH
+#define AETH	SHCA_HAS_AETH
+#define IMM	SHCA_HAS_IMM
+#define INV	SHCA_HAS_INV
 
-/* The packets that start a message, and those that end it in one of its ways. */
-#define HEADS(stem, operation, all, first)					\
-	PART(stem, FIRST, /**/, operation, SHCA_FIRST | (all) | (first)),	\
-	PART(stem, MIDDLE, /**/, operation, all)
-#define TAILS(stem, tail, operation, all, first, last)				\
-	PART(stem, LAST, tail, operation, SHCA_LAST | (all) | (last)),		\
-	PART(stem, ONLY, tail, operation, SHCA_ONLY | (all) | (first) | (last))
+/* The low five bits of an opcode. */
+static const struct operation {
+	u8 op;
+	u8 services;
+	u16 flags;
+} operations[SHCA_OPCODE_OPERATION + 1] __initconst = {
+	[IB_OPCODE_SEND_FIRST]			   = { SHCA_OP_SEND, RC | UC, FIRST },
+	[IB_OPCODE_SEND_MIDDLE]			   = { SHCA_OP_SEND, RC | UC },
+	[IB_OPCODE_SEND_LAST]			   = { SHCA_OP_SEND, RC | UC, LAST },
+	[IB_OPCODE_SEND_LAST_WITH_IMMEDIATE]	   = { SHCA_OP_SEND, RC | UC, LAST | IMM },
+	[IB_OPCODE_SEND_LAST_WITH_INVALIDATE]	   = { SHCA_OP_SEND, RC, LAST | INV },
+	[IB_OPCODE_SEND_ONLY]			   = { SHCA_OP_SEND, RC | UC | UD, ONLY },
+	[IB_OPCODE_SEND_ONLY_WITH_IMMEDIATE]	   = { SHCA_OP_SEND, RC | UC | UD, ONLY | IMM },
+	[IB_OPCODE_SEND_ONLY_WITH_INVALIDATE]	   = { SHCA_OP_SEND, RC, ONLY | INV },
 
-#define SINGLE(name, operation, f)						\
-	[IB_OPCODE_##name] = {							\
-		.flags = SHCA_ONLY | (f), .op = (operation), .hdr_len = HDR_LEN(f), \
-		.at = { [0 ... SHCA_ONLY] = IB_OPCODE_##name },			\
-	}
+	[IB_OPCODE_RDMA_WRITE_FIRST]		   = { SHCA_OP_WRITE, RC | UC, FIRST | RETH },
+	[IB_OPCODE_RDMA_WRITE_MIDDLE]		   = { SHCA_OP_WRITE, RC | UC },
+	[IB_OPCODE_RDMA_WRITE_LAST]		   = { SHCA_OP_WRITE, RC | UC, LAST },
+	[IB_OPCODE_RDMA_WRITE_LAST_WITH_IMMEDIATE] = { SHCA_OP_WRITE, RC | UC, LAST | IMM },
+	[IB_OPCODE_RDMA_WRITE_ONLY]		   = { SHCA_OP_WRITE, RC | UC, ONLY | RETH },
+	[IB_OPCODE_RDMA_WRITE_ONLY_WITH_IMMEDIATE] = { SHCA_OP_WRITE, RC | UC, ONLY | RETH | IMM },
 
-#define SEND_AND_WRITE(service)							\
-	HEADS(service##_SEND, SHCA_OP_SEND, SHCA_HAS_DATA, 0),			\
-	TAILS(service##_SEND, /**/, SHCA_OP_SEND, SHCA_HAS_DATA, 0, 0),		\
-	TAILS(service##_SEND, _WITH_IMMEDIATE, SHCA_OP_SEND, SHCA_HAS_DATA, 0,	\
-	      SHCA_HAS_IMM),							\
-	HEADS(service##_RDMA_WRITE, SHCA_OP_WRITE, SHCA_HAS_DATA, SHCA_HAS_RETH), \
-	TAILS(service##_RDMA_WRITE, /**/, SHCA_OP_WRITE, SHCA_HAS_DATA,		\
-	      SHCA_HAS_RETH, 0),						\
-	TAILS(service##_RDMA_WRITE, _WITH_IMMEDIATE, SHCA_OP_WRITE, SHCA_HAS_DATA, \
-	      SHCA_HAS_RETH, SHCA_HAS_IMM)
+	[IB_OPCODE_RDMA_READ_REQUEST]		   = { SHCA_OP_READ, RC, ONLY | RETH },
+	[IB_OPCODE_RDMA_READ_RESPONSE_FIRST]	   = { SHCA_OP_READ_RESPONSE, RC, FIRST | AETH },
+	[IB_OPCODE_RDMA_READ_RESPONSE_MIDDLE]	   = { SHCA_OP_READ_RESPONSE, RC },
+	[IB_OPCODE_RDMA_READ_RESPONSE_LAST]	   = { SHCA_OP_READ_RESPONSE, RC, LAST | AETH },
+	[IB_OPCODE_RDMA_READ_RESPONSE_ONLY]	   = { SHCA_OP_READ_RESPONSE, RC, ONLY | AETH },
 
-const struct shca_opcode_info shca_opcodes[256] = {
-	SEND_AND_WRITE(RC),
-	TAILS(RC_SEND, _WITH_INVALIDATE, SHCA_OP_SEND, SHCA_HAS_DATA, 0, SHCA_HAS_INV),
-	SINGLE(RC_RDMA_READ_REQUEST, SHCA_OP_READ, SHCA_HAS_RETH),
-	HEADS(RC_RDMA_READ_RESPONSE, SHCA_OP_READ_RESPONSE, SHCA_RESPONSE | SHCA_HAS_DATA,
-	      SHCA_HAS_AETH),
-	TAILS(RC_RDMA_READ_RESPONSE, /**/, SHCA_OP_READ_RESPONSE, SHCA_RESPONSE | SHCA_HAS_DATA,
-	      SHCA_HAS_AETH, SHCA_HAS_AETH),
-	SINGLE(RC_ACKNOWLEDGE, SHCA_OP_ACK, SHCA_RESPONSE | SHCA_HAS_AETH),
-
-	SEND_AND_WRITE(UC),
-
-	SINGLE(UD_SEND_ONLY, SHCA_OP_SEND, SHCA_HAS_DETH | SHCA_HAS_DATA),
-	SINGLE(UD_SEND_ONLY_WITH_IMMEDIATE, SHCA_OP_SEND,
-	       SHCA_HAS_DETH | SHCA_HAS_IMM | SHCA_HAS_DATA),
-
-	[SHCA_OPCODE_CNP] = {
-		.flags = SHCA_ONLY,
-		.op = SHCA_OP_CNP,
-		.hdr_len = sizeof(struct shca_bth) + SHCA_CNP_RESERVED_LEN,
-		.at = { [0 ... SHCA_ONLY] = SHCA_OPCODE_CNP },
-	},
+	[IB_OPCODE_ACKNOWLEDGE]			   = { SHCA_OP_ACK, RC, ONLY | AETH },
 };
+
+/* What all packets of an operation have in common. */
+static const u16 common_flags[SHCA_NUM_OPS] __initconst = {
+	[SHCA_OP_SEND]		= SHCA_HAS_DATA,
+	[SHCA_OP_WRITE]		= SHCA_HAS_DATA,
+	[SHCA_OP_READ_RESPONSE]	= SHCA_RESPONSE | SHCA_HAS_DATA,
+	[SHCA_OP_ACK]		= SHCA_RESPONSE,
+};
+
+struct shca_opcode_info shca_opcodes[256] __ro_after_init;
+
+static u8 __init hdr_len(unsigned int flags)
+{
+	return sizeof(struct shca_bth) +
+	       (flags & SHCA_HAS_DETH ? sizeof(struct shca_deth) : 0) +
+	       (flags & RETH ? sizeof(struct shca_reth) : 0) +
+	       (flags & AETH ? sizeof(struct shca_aeth) : 0) +
+	       (flags & (IMM | INV) ? sizeof(struct shca_imm) : 0);
+}
+
+/* Only a message's last packet shows what it ends with. */
+static u8 __init sibling(u8 opcode, unsigned int place)
+{
+	const struct shca_opcode_info *info = &shca_opcodes[opcode];
+	unsigned int wanted = place | (place & LAST ? info->flags & (IMM | INV) : 0);
+
+	for (int i = 0; i < ARRAY_SIZE(operations); i++) {
+		u8 other = shca_opcode_service(opcode) | i;
+
+		if (shca_opcodes[other].op == info->op &&
+		    (shca_opcodes[other].flags & (ONLY | IMM | INV)) == wanted)
+			return other;
+	}
+	return opcode;
+}
+
+void __init shca_opcodes_init(void)
+{
+	for (int opcode = 0; opcode < ARRAY_SIZE(shca_opcodes); opcode++) {
+		const struct operation *operation = &operations[opcode & SHCA_OPCODE_OPERATION];
+		unsigned int service = BIT(FIELD_GET(SHCA_OPCODE_SERVICE, opcode));
+		struct shca_opcode_info *info = &shca_opcodes[opcode];
+
+		if (!(operation->services & service))
+			continue;
+
+		info->op = operation->op;
+		info->flags = operation->flags | common_flags[info->op] |
+			      (service == UD ? SHCA_HAS_DETH : 0);
+		info->hdr_len = hdr_len(info->flags);
+	}
+
+	shca_opcodes[SHCA_OPCODE_CNP] = (struct shca_opcode_info){
+		.op = SHCA_OP_CNP,
+		.flags = ONLY,
+		.hdr_len = sizeof(struct shca_bth) + SHCA_CNP_RESERVED_LEN,
+	};
+
+	for (int opcode = 0; opcode < ARRAY_SIZE(shca_opcodes); opcode++)
+		for (int place = 0; place <= ONLY; place++)
+			shca_opcodes[opcode].at[place] = sibling(opcode, place);
+}

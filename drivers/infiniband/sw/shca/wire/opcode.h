@@ -20,6 +20,8 @@ enum shca_op {
 	SHCA_OP_READ_RESPONSE,
 	SHCA_OP_ACK,
 	SHCA_OP_CNP,
+
+	SHCA_NUM_OPS
 };
 
 enum {
@@ -46,7 +48,9 @@ struct shca_opcode_info {
 	u8 at[SHCA_ONLY + 1];	/* the operation's other opcodes, by place */
 };
 
-extern const struct shca_opcode_info shca_opcodes[256];
+extern struct shca_opcode_info shca_opcodes[256];
+
+void shca_opcodes_init(void);
 
 static inline u8 shca_opcode_service(u8 opcode)
 {
