@@ -96,7 +96,7 @@ def configure_debug_kernel(source: Path, output: Path) -> None:
 
 def build_debug_kernel(output: Path, files: Path) -> None:
     source = linux_source()
-    note("Building the debug kernel (about 15 minutes on two cores, the first time)")
+    note("Building the debug kernel (about 18 minutes on two cores, the first time)")
     configure_debug_kernel(source, output)
     log = CACHE / "debug.log"
     with log.open("w") as file, subprocess.Popen(
