@@ -70,18 +70,29 @@ unpair() {
 	done
 }
 
-# gid_index DEVICE ADDRESS, where ADDRESS is IPv4, or IPv6 of the form X:Y::Z.
-gid_index() {
-	local gid entry index parts
+# gid_of ADDRESS: as sysfs prints it.
+gid_of() {
+	local head tail
 
-	if [[ $2 == *:* ]]; then
-		IFS=: read -ra parts <<<"$2"
-		printf -v gid '%04x:%04x:0000:0000:0000:0000:0000:%04x' \
-			"0x${parts[0]}" "0x${parts[1]}" "0x${parts[3]}"
+	if [[ $1 == *:* ]]; then
+		IFS=: read -ra head <<<"${1%::*}"
+		IFS=: read -ra tail <<<"${1#"${1%::*}"}"
+		tail=("${tail[@]:2}")
+		while ((${#head[@]} + ${#tail[@]} < 8)); do
+			head+=(0)
+		done
+		printf '%04x:%04x:%04x:%04x:%04x:%04x:%04x:%04x' "${head[@]/#/0x}" "${tail[@]/#/0x}"
 	else
-		IFS=. read -ra parts <<<"$2"
-		printf -v gid '0000:0000:0000:0000:0000:ffff:%02x%02x:%02x%02x' "${parts[@]}"
+		IFS=. read -ra tail <<<"$1"
+		printf '0000:0000:0000:0000:0000:ffff:%02x%02x:%02x%02x' "${tail[@]}"
 	fi
+}
+
+# gid_index DEVICE ADDRESS
+gid_index() {
+	local gid entry index
+
+	gid=$(gid_of "$2")
 	for index in {0..15}; do
 		if read -r entry <"/sys/class/infiniband/$1/ports/1/gids/$index" &&
 			[[ $entry == "$gid" ]]; then
