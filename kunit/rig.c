@@ -1,0 +1,426 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The ends of a rig: their objects, made and used through the driver's verbs. */
+#include <linux/hash.h>
+
+#include "rig.h"
+
+#define SETTLE_LIMIT	(60 * HZ)
+
+static void note_event(struct ib_event *event, void *context)
+{
+	struct rig_end *end = context;
+
+	end->events |= BIT(event->event);
+}
+
+static void note_notification(struct ib_cq *ibcq, void *context)
+{
+	container_of(ibcq, struct rig_cq, cq.ibcq)->notifications++;
+}
+
+/* The QP comes first, since it may leave work for the others. */
+static bool at_rest(const struct rig_end *end)
+{
+	return (end->paused || shca_task_idle(&end->qp->task)) &&
+	       shca_task_idle(&end->qp->events) && shca_task_idle(&end->send.cq.task) &&
+	       shca_task_idle(&end->recv.cq.task);
+}
+
+void rig_settle(struct rig *rig)
+{
+	unsigned long limit = jiffies + SETTLE_LIMIT;
+
+	while (!at_rest(&rig->ends[0]) || !at_rest(&rig->ends[1])) {
+		KUNIT_ASSERT_TRUE_MSG(rig->test, time_before(jiffies, limit), "a task never rests");
+		schedule();
+	}
+}
+
+void rig_pause(struct rig_end *end)
+{
+	shca_task_pause(&end->qp->task);
+	end->paused = true;
+}
+
+void rig_resume(struct rig_end *end)
+{
+	end->paused = false;
+	shca_task_resume(&end->qp->task, 0);
+	rig_settle(end->rig);
+}
+
+struct ib_mr *rig_map(struct rig_end *end, struct ib_pd *pd, u32 offset, u32 length)
+{
+	struct kunit *test = end->rig->test;
+	struct scatterlist sg;
+	struct ib_mr *mr;
+	int slot = 0;
+
+	while (slot < RIG_REGIONS && end->regions[slot])
+		slot++;
+	KUNIT_ASSERT_LT(test, slot, RIG_REGIONS);
+
+	mr = shca_mr_ops.alloc_mr(pd, IB_MR_TYPE_MEM_REG, RIG_MEMORY / PAGE_SIZE);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, mr);
+	mr->device = pd->device;
+	end->regions[slot] = mr;
+
+	sg_init_one(&sg, end->memory + offset, length);
+	ib_dma_virt_map_sg(pd->device, &sg, 1);
+	KUNIT_ASSERT_EQ(test, ib_map_mr_sg(mr, &sg, 1, NULL, PAGE_SIZE), 1);
+	mr->iova = RIG_IOVA + offset;
+	return mr;
+}
+
+u32 rig_register(struct rig_end *end, struct ib_pd *pd, u32 offset, u32 length, u32 rights)
+{
+	u32 key = rig_map(end, pd, offset, length)->rkey;
+	bool ok;
+
+	local_bh_disable();
+	scoped_guard(rcu)
+		ok = shca_mr_fast_reg(&end->dev.transport.keys, pd, key, rights);
+	local_bh_enable();
+	KUNIT_ASSERT_TRUE(end->rig->test, ok);
+	return key;
+}
+
+void rig_revoke(struct rig_end *end, u32 key)
+{
+	for (int i = 0; i < RIG_REGIONS; i++) {
+		if (end->regions[i] && end->regions[i]->rkey == key) {
+			shca_mr_ops.dereg_mr(end->regions[i], NULL);
+			end->regions[i] = NULL;
+			return;
+		}
+	}
+	KUNIT_FAIL(end->rig->test, "no region has key %#x", key);
+}
+
+static void open_memory(struct rig_end *end, u32 seed)
+{
+	u64 *words = kvmalloc(RIG_MEMORY, GFP_KERNEL);
+
+	end->model = (u8 *)words;
+	end->memory = alloc_pages_exact(RIG_MEMORY, GFP_KERNEL);
+	KUNIT_ASSERT_TRUE(end->rig->test, end->model && end->memory);
+
+	/* No two words are alike, at either end, so a misplaced copy shows. */
+	for (u32 i = 0; i < RIG_MEMORY / sizeof(*words); i++)
+		words[i] = (i + seed * RIG_MEMORY) * GOLDEN_RATIO_64;
+	memcpy(end->memory, end->model, RIG_MEMORY);
+	end->key = rig_register(end, &end->pd, 0, RIG_MEMORY, RIG_RIGHTS);
+}
+
+static void open_cq(struct rig_end *end, struct ib_cq *cq)
+{
+	const struct ib_cq_init_attr attr = { .cqe = RIG_DEPTH };
+
+	cq->device = &end->dev.ibdev;
+	cq->comp_handler = note_notification;
+	cq->event_handler = note_event;
+	cq->cq_context = end;
+	KUNIT_ASSERT_EQ(end->rig->test, shca_cq_ops.create_cq(cq, &attr, NULL), 0);
+}
+
+static void open_qp(struct rig_end *end, enum ib_qp_type type)
+{
+	struct ib_qp_init_attr init = {
+		.send_cq = &end->send.cq.ibcq,
+		.recv_cq = &end->recv.cq.ibcq,
+		.cap = { RIG_DEPTH, RIG_DEPTH, RIG_SGES, RIG_SGES, RIG_INLINE },
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.qp_type = type,
+		.port_num = 1,
+	};
+	struct ib_qp *qp = &end->ibqp.ibqp;
+
+	open_cq(end, init.send_cq);
+	open_cq(end, init.recv_cq);
+
+	qp->device = &end->dev.ibdev;
+	qp->pd = &end->pd;
+	qp->qp_type = type;
+	qp->event_handler = note_event;
+	qp->qp_context = end;
+	KUNIT_ASSERT_EQ(end->rig->test, shca_qp_ops.create_qp(qp, &init, NULL), 0);
+	end->qp = end->ibqp.qp;
+}
+
+static void open_end(struct rig_end *end, enum ib_qp_type type, u8 number)
+{
+	struct kunit *test = end->rig->test;
+
+	KUNIT_ASSERT_EQ(test, shca_port_init(&end->port, "rig", &rig_link_ops), 0);
+	KUNIT_ASSERT_EQ(test, shca_verbs_init(&end->dev, &end->port), 0);
+	end->dev.transport.clock = &end->rig->clock;
+	end->gid.gid = (union ib_gid){ .raw = { 0xfd, [15] = number } };
+	end->pd.device = &end->dev.ibdev;
+	end->other_pd.device = &end->dev.ibdev;
+
+	open_memory(end, number);
+	open_qp(end, type);
+}
+
+static void aim_at_peer(struct rig_end *end, u32 first_psn)
+{
+	struct rdma_ah_attr *ah = &end->attr.ah_attr;
+
+	end->attr = (struct ib_qp_attr){
+		.path_mtu = ib_mtu_int_to_enum(RIG_MTU),
+		.qkey = RIG_QKEY,
+		.sq_psn = first_psn,
+		.dest_qp_num = end->peer->ibqp.ibqp.qp_num,
+		.qp_access_flags = IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE,
+		.max_rd_atomic = 16,
+		.max_dest_rd_atomic = 16,
+		.min_rnr_timer = 12,
+		.port_num = 1,
+		.timeout = 14,
+		.retry_cnt = 7,
+		.rnr_retry = 7,
+		.en_sqd_async_notify = true,
+	};
+	ah->type = RDMA_AH_ATTR_TYPE_ROCE;
+	rdma_ah_set_grh(ah, &end->peer->gid.gid, 0, 0, 64, 0);
+	ah->grh.sgid_attr = &end->gid;
+	KUNIT_ASSERT_EQ(end->rig->test, shca_av_init(&end->ah.av, ah), 0);
+}
+
+/* Also for an end that was only half opened. */
+static void close_end(struct rig_end *end)
+{
+	if (end->qp)
+		shca_qp_ops.destroy_qp(&end->ibqp.ibqp, NULL);
+	shca_cq_destroy(&end->send.cq);
+	shca_cq_destroy(&end->recv.cq);
+
+	for (int i = 0; i < RIG_REGIONS; i++)
+		if (end->regions[i])
+			shca_mr_ops.dereg_mr(end->regions[i], NULL);
+	if (end->memory)
+		free_pages_exact(end->memory, RIG_MEMORY);
+	kvfree(end->model);
+
+	if (end->pd.device)
+		shca_verbs_destroy(&end->dev);
+	shca_port_destroy(&end->port);
+}
+
+static void close_rig(void *context)
+{
+	struct rig *rig = context;
+
+	close_end(&rig->ends[0]);
+	close_end(&rig->ends[1]);
+	rig_link_destroy(rig);
+	kfree(rig);
+}
+
+struct rig_end *rig_open(struct kunit *test, enum ib_qp_type type)
+{
+	struct rig *rig = kzalloc(sizeof(*rig), GFP_KERNEL);
+
+	KUNIT_ASSERT_NOT_NULL(test, rig);
+	rig->test = test;
+	for (int i = 0; i < 2; i++) {
+		rig->ends[i].rig = rig;
+		rig->ends[i].peer = &rig->ends[!i];
+	}
+	rig_link_init(rig);
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, close_rig, rig), 0);
+
+	open_end(&rig->ends[0], type, 1);
+	open_end(&rig->ends[1], type, 2);
+	aim_at_peer(&rig->ends[0], 0x123456);
+	aim_at_peer(&rig->ends[1], 0xabcdef);
+	return &rig->ends[0];
+}
+
+void rig_close(struct rig_end *end)
+{
+	kunit_release_action(end->rig->test, close_rig, end->rig);
+}
+
+int rig_required(const struct rig_end *end, enum ib_qp_state state)
+{
+	static const int required[][IB_QPS_ERR + 1] = {
+		[IB_QPT_GSI][IB_QPS_INIT] = IB_QP_PKEY_INDEX | IB_QP_QKEY,
+		[IB_QPT_GSI][IB_QPS_RTS] = IB_QP_SQ_PSN,
+		[IB_QPT_UD][IB_QPS_INIT] = IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_QKEY,
+		[IB_QPT_UD][IB_QPS_RTS] = IB_QP_SQ_PSN,
+		[IB_QPT_RC][IB_QPS_INIT] = IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_ACCESS_FLAGS,
+		[IB_QPT_RC][IB_QPS_RTR] = IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN |
+			IB_QP_RQ_PSN | IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER,
+		[IB_QPT_RC][IB_QPS_RTS] = IB_QP_SQ_PSN | IB_QP_TIMEOUT | IB_QP_RETRY_CNT |
+			IB_QP_RNR_RETRY | IB_QP_MAX_QP_RD_ATOMIC,
+	};
+
+	return required[end->ibqp.ibqp.qp_type][state];
+}
+
+int rig_modify(struct rig_end *end, enum ib_qp_state state, int mask)
+{
+	int err;
+
+	end->attr.qp_state = state;
+	end->attr.rq_psn = end->peer->attr.sq_psn;
+	err = shca_qp_ops.modify_qp(&end->ibqp.ibqp, &end->attr, IB_QP_STATE | mask, NULL);
+	rig_settle(end->rig);
+	return err;
+}
+
+void rig_move(struct rig_end *end, enum ib_qp_state state)
+{
+	int mask = state == end->qp->state + 1 ? rig_required(end, state) : 0;
+
+	KUNIT_ASSERT_EQ_MSG(end->rig->test, rig_modify(end, state, mask), 0, "to state %d", state);
+}
+
+void rig_raise_to(struct rig_end *end, enum ib_qp_state state)
+{
+	for (int next = IB_QPS_INIT; next <= state; next++)
+		rig_move(end, next);
+}
+
+struct rig_end *rig_connect(struct rig_end *end)
+{
+	rig_raise_to(end, IB_QPS_RTS);
+	rig_raise_to(end->peer, IB_QPS_RTS);
+	return end;
+}
+
+union any_wr {
+	struct ib_send_wr wr;
+	struct ib_rdma_wr rdma;
+	struct ib_reg_wr reg;
+	struct ib_ud_wr ud;
+};
+
+static void describe_target(struct rig_end *end, const struct rig_request *request,
+			    union any_wr *any)
+{
+	if (end->ibqp.ibqp.qp_type != IB_QPT_RC) {
+		any->ud.ah = &end->ah.ibah;
+		any->ud.remote_qpn = request->qpn ?: end->attr.dest_qp_num;
+		any->ud.remote_qkey = request->qkey ?: RIG_QKEY;
+		any->ud.pkey_index = request->pkey_index;
+	} else if (request->mr) {
+		any->reg.mr = request->mr;
+		any->reg.key = request->rkey ?: request->mr->rkey;
+		any->reg.access = request->rights;
+	} else {
+		any->rdma.remote_addr = RIG_IOVA + request->remote;
+		any->rdma.rkey = request->rkey ?: end->peer->key;
+	}
+}
+
+int rig_try_post(struct rig_end *end, const struct rig_request *request)
+{
+	struct ib_sge sge = rig_sge(request->local, request->length, request->lkey ?: end->key);
+	union any_wr any;
+	int err;
+
+	if (request->flags & IB_SEND_INLINE)
+		sge.addr = (uintptr_t)end->memory + request->local;
+
+	memset(&any, 0, sizeof(any));
+	any.wr.wr_id = end->send.posted + 1;
+	any.wr.opcode = request->opcode;
+	any.wr.send_flags = request->flags | (request->unsignaled ? 0 : IB_SEND_SIGNALED);
+	any.wr.sg_list = (struct ib_sge *)request->sges ?: &sge;
+	any.wr.num_sge = request->sges ? request->num_sge : !!request->length;
+	if (request->invalidate)
+		any.wr.ex.invalidate_rkey = request->invalidate;
+	else
+		any.wr.ex.imm_data = cpu_to_be32(request->imm);
+	describe_target(end, request, &any);
+
+	err = ib_post_send(&end->ibqp.ibqp, &any.wr, NULL);
+	end->send.posted += !err;
+	rig_settle(end->rig);
+	return err;
+}
+
+void rig_post(struct rig_end *end, const struct rig_request *request)
+{
+	KUNIT_ASSERT_EQ(end->rig->test, rig_try_post(end, request), 0);
+}
+
+int rig_try_recv(struct rig_end *end, struct ib_sge *sges, int num_sge)
+{
+	struct ib_recv_wr wr = {
+		.wr_id = end->recv.posted + 1, .sg_list = sges, .num_sge = num_sge,
+	};
+	int err = ib_post_recv(&end->ibqp.ibqp, &wr, NULL);
+
+	end->recv.posted += !err;
+	rig_settle(end->rig);
+	return err;
+}
+
+void rig_recv(struct rig_end *end, u32 offset, u32 length)
+{
+	struct ib_sge sge = rig_sge(offset, length, end->key);
+
+	KUNIT_ASSERT_EQ(end->rig->test, rig_try_recv(end, &sge, !!length), 0);
+}
+
+struct ib_wc *rig_expect_wc(const char *at, struct rig_end *end, struct rig_cq *cq,
+			    enum ib_wc_status status)
+{
+	struct kunit *test = end->rig->test;
+	struct ib_wc *wc = &cq->wc;
+
+	KUNIT_ASSERT_EQ_MSG(test, ib_poll_cq(&cq->cq.ibcq, 1, wc), 1, "%s: no completion", at);
+	cq->polled++;
+	KUNIT_ASSERT_EQ_MSG(test, wc->status, status, "%s: %s", at, ib_wc_status_msg(wc->status));
+	KUNIT_EXPECT_EQ_MSG(test, wc->wr_id, cq->polled, "%s", at);
+	KUNIT_EXPECT_PTR_EQ_MSG(test, wc->qp, &end->ibqp.ibqp, "%s", at);
+	return wc;
+}
+
+void rig_expect_no_wc(const char *at, struct rig_end *end)
+{
+	struct ib_wc wc;
+
+	if (ib_poll_cq(&end->send.cq.ibcq, 1, &wc) || ib_poll_cq(&end->recv.cq.ibcq, 1, &wc))
+		KUNIT_FAIL(end->rig->test, "%s: request %llu completed, with opcode %d and %s", at,
+			   wc.wr_id, wc.opcode, ib_wc_status_msg(wc.status));
+}
+
+void rig_expect_state(const char *at, struct rig_end *end, enum ib_qp_state state, u32 events)
+{
+	KUNIT_EXPECT_EQ_MSG(end->rig->test, end->qp->state, state, "%s", at);
+	KUNIT_EXPECT_EQ_MSG(end->rig->test, end->events, events, "%s", at);
+	end->events = 0;
+}
+
+void rig_expect_memory(const char *at, struct rig_end *end)
+{
+	u32 i = 0;
+
+	if (!memcmp(end->memory, end->model, RIG_MEMORY))
+		return;
+
+	while (end->memory[i] == end->model[i])
+		i++;
+	KUNIT_FAIL(end->rig->test, "%s: the memory of end %td is wrong from byte %u", at,
+		   end - end->rig->ends, i);
+}
+
+void rig_expect_count(const char *at, struct rig_end *end, enum shca_stat stat, u64 count)
+{
+	KUNIT_EXPECT_EQ_MSG(end->rig->test, rig_count(end, stat), count, "%s: %s", at,
+			    shca_stat_descs[stat].name);
+}
+
+void rig_expect_done(const char *at, struct rig_end *end)
+{
+	for (int i = 0; i < 2; i++, end = end->peer) {
+		rig_expect_silence(at, end);
+		rig_expect_no_wc(at, end);
+		rig_expect_state(at, end, IB_QPS_RTS, 0);
+		rig_expect_memory(at, end);
+	}
+}

@@ -1,0 +1,239 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A rig is two devices with one QP each, a scripted link and a fake clock. No
+ * packet moves and no time passes unless the test says so, and each call returns
+ * with the driver at rest.
+ *
+ * Addresses are offsets into an end's memory. PSNs count from the first PSN of
+ * the requester whose they are. Completions must come in the order of posting.
+ */
+#ifndef SHCA_KUNIT_RIG_H
+#define SHCA_KUNIT_RIG_H
+
+#include <kunit/test.h>
+
+#include "verbs/verbs.h"
+
+#define RIG_MTU		256
+#define RIG_MEMORY	SZ_256K
+#define RIG_IOVA	0x7700000000ULL
+#define RIG_QKEY	0x1badcafe
+#define RIG_DEPTH	63
+#define RIG_SGES	4
+#define RIG_INLINE	512
+#define RIG_REGIONS	4
+#define RIG_RIGHTS	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE)
+
+/* The protocol's numbers, spelt out so that they do not come from the driver. */
+enum {
+	OP_SEND_FIRST = 0x00, OP_SEND_MIDDLE, OP_SEND_LAST, OP_SEND_LAST_IMM,
+	OP_SEND_ONLY = 0x04, OP_SEND_ONLY_IMM,
+	OP_WRITE_FIRST = 0x06, OP_WRITE_MIDDLE, OP_WRITE_LAST, OP_WRITE_LAST_IMM,
+	OP_WRITE_ONLY = 0x0a, OP_WRITE_ONLY_IMM,
+	OP_READ = 0x0c, OP_DATA_FIRST, OP_DATA_MIDDLE, OP_DATA_LAST, OP_DATA_ONLY,
+	OP_ACK = 0x11,
+	OP_SEND_LAST_INV = 0x16, OP_SEND_ONLY_INV,
+	OP_UD_SEND = 0x64, OP_UD_SEND_IMM,
+};
+
+enum { NAK_RNR = 0x20, NAK_SEQUENCE = 0x60, NAK_INVALID, NAK_ACCESS, NAK_OPERATION };
+
+#define ACK_NO_CREDITS	0x1f
+
+struct rig_packet {
+	struct list_head node;
+	struct rig_end *from;
+	union ib_gid sgid, dgid;
+	struct shca_hdr hdr;		/* as parsed from the bytes */
+	u32 length;			/* of the payload */
+	u32 segment;			/* its place among those that the interface cut apart */
+	u32 receives_done;		/* completions that its sender had published by then */
+	u32 wire_len;
+	u8 bytes[];
+};
+
+struct rig_cq {
+	struct shca_cq cq;
+	u32 posted, polled;		/* work requests, whose IDs count from 1 */
+	u32 notifications;
+	struct ib_wc wc;		/* the last that was polled */
+};
+
+struct rig_end {
+	struct rig *rig;
+	struct rig_end *peer;
+	struct shca_dev dev;
+	struct shca_port port;
+	struct ib_gid_attr gid;
+	struct ib_pd pd, other_pd;
+	struct rig_cq send, recv;
+	struct shca_ibqp ibqp;
+	struct shca_ibah ah;		/* leads to the peer */
+	struct shca_qp *qp;
+	struct ib_qp_attr attr;		/* what the QP is given; change it before connecting */
+	u32 events;			/* a bit for each that came and was not yet expected */
+	bool paused;
+
+	u8 *memory;
+	u8 *model;			/* what the memory should hold */
+	u32 key;			/* grants all rights to all of it */
+	struct ib_mr *regions[RIG_REGIONS];
+
+	struct list_head wire;		/* packets that it sent, and that are still on their way */
+	u32 room;			/* packets that its link takes before it refuses */
+	int refusal;			/* -EAGAIN or -ENOBUFS */
+	u32 offered;			/* packets in the last burst that the link saw */
+	bool lone;			/* that burst asked for no segmentation */
+};
+
+enum rig_fate { RIG_PASS, RIG_DROP, RIG_DUPLICATE, RIG_DELAY };
+
+struct rig {
+	struct kunit *test;
+	struct rig_end ends[2];
+	struct shca_clock clock;
+	u64 now;
+	struct list_head taken;		/* packets that the test has, until the rig closes */
+
+	/* For rig_run(). */
+	enum rig_fate (*fate)(struct rig *rig, const struct rig_packet *packet);
+	void *script;			/* for fate() */
+	u32 carried;			/* packets whose fate was decided before this one's */
+	bool join;			/* deliver bursts, as after GRO */
+};
+
+/* Each of these returns one end, and the rig closes with the test at the latest. */
+struct rig_end *rig_open(struct kunit *test, enum ib_qp_type type);	/* in Reset */
+struct rig_end *rig_connect(struct rig_end *end);			/* both to RTS */
+void rig_close(struct rig_end *end);
+
+static inline struct rig_end *rig_rc(struct kunit *test)
+{
+	return rig_connect(rig_open(test, IB_QPT_RC));
+}
+
+/* The attributes that the step up to Init, RTR or RTS requires, and 0 for other states. */
+int rig_required(const struct rig_end *end, enum ib_qp_state state);
+int rig_modify(struct rig_end *end, enum ib_qp_state state, int mask);
+void rig_move(struct rig_end *end, enum ib_qp_state state);
+void rig_raise_to(struct rig_end *end, enum ib_qp_state state);		/* from Reset */
+
+/* While paused, as if another CPU had the QP, what arrives for it waits. */
+void rig_pause(struct rig_end *end);
+void rig_resume(struct rig_end *end);
+void rig_settle(struct rig *rig);
+
+/* A region that is mapped but not yet registered, and the key of one that is. */
+struct ib_mr *rig_map(struct rig_end *end, struct ib_pd *pd, u32 offset, u32 length);
+u32 rig_register(struct rig_end *end, struct ib_pd *pd, u32 offset, u32 length, u32 rights);
+void rig_revoke(struct rig_end *end, u32 key);
+
+/* Keys, QP number and Q_Key that are left 0 get the value that works. */
+struct rig_request {
+	enum ib_wr_opcode opcode;
+	u32 length;
+	u32 flags;
+	bool unsignaled;
+	u32 local, lkey;
+	u64 remote;
+	u32 rkey;
+	const struct ib_sge *sges;	/* in place of length, local and lkey */
+	int num_sge;
+	u32 imm, invalidate;
+	struct ib_mr *mr;
+	u32 rights;
+	u32 qpn, qkey;
+	u16 pkey_index;
+};
+
+int rig_try_post(struct rig_end *end, const struct rig_request *request);
+void rig_post(struct rig_end *end, const struct rig_request *request);
+int rig_try_recv(struct rig_end *end, struct ib_sge *sges, int num_sge);
+void rig_recv(struct rig_end *end, u32 offset, u32 length);
+
+#define REQUEST(op, len, ...) \
+	(&(struct rig_request){ .opcode = IB_WR_##op, .length = (len), __VA_ARGS__ })
+#define post(end, ...)		rig_post(end, REQUEST(__VA_ARGS__))
+#define try_post(end, ...)	rig_try_post(end, REQUEST(__VA_ARGS__))
+
+static inline struct ib_sge rig_sge(u32 offset, u32 length, u32 key)
+{
+	return (struct ib_sge){ .addr = RIG_IOVA + offset, .length = length, .lkey = key };
+}
+
+/* Note that @length bytes of the peer's memory should be in that of @end by now. */
+static inline void rig_model_copy(struct rig_end *end, u32 to, u32 from, u32 length)
+{
+	memcpy(end->model + to, end->peer->model + from, length);
+}
+
+static inline u64 rig_count(const struct rig_end *end, enum shca_stat stat)
+{
+	return shca_stats_read(end->port.stats, stat);
+}
+
+/* rig_link.c */
+extern const struct shca_link_ops rig_link_ops;
+void rig_link_init(struct rig *rig);
+void rig_link_destroy(struct rig *rig);
+
+/* A packet as if from @end, with the start of its memory as the payload. */
+struct rig_packet *rig_forge(struct rig_end *end, u32 length, const struct shca_hdr *hdr);
+#define forge(end, op, at, len, ...) \
+	rig_forge(end, len, &(struct shca_hdr){ .opcode = (op), .psn = (at), __VA_ARGS__ })
+
+u32 rig_psn(const struct rig_packet *packet);
+void rig_deliver(struct rig_packet *packet);
+u32 rig_lose_all(struct rig_end *end);
+void rig_carry(struct rig_end *end);		/* what it has sent, each to its fate */
+void rig_run(struct rig_end *end);		/* both ways, until the link is empty */
+void rig_finish(struct rig_end *end);		/* and pass time, until no timer is left */
+void rig_open_link(struct rig_end *end);	/* it has room again, and says so */
+
+void rig_wait(struct rig_end *end, u64 ns);
+bool rig_tick(struct rig_end *end);		/* to the next timer; false if there is none */
+u64 rig_wait_for_packet(struct rig_end *end);	/* returns how long that took */
+
+/* Checks, which name the caller's line. Those that take something stop the test if it is absent. */
+#define RIG_HERE	(KBUILD_BASENAME ".c:" __stringify(__LINE__))
+
+struct rig_packet *rig_take(const char *at, struct rig_end *end);
+struct rig_packet *rig_expect_packet(const char *at, struct rig_end *end, u8 opcode, u32 psn,
+				     u32 length);
+struct rig_packet *rig_expect_answer(const char *at, struct rig_end *end, u8 syndrome, u32 psn,
+				     u32 msn);
+void rig_expect_silence(const char *at, struct rig_end *end);
+struct ib_wc *rig_expect_wc(const char *at, struct rig_end *end, struct rig_cq *cq,
+			    enum ib_wc_status status);
+void rig_expect_no_wc(const char *at, struct rig_end *end);
+void rig_expect_state(const char *at, struct rig_end *end, enum ib_qp_state state, u32 events);
+void rig_expect_memory(const char *at, struct rig_end *end);
+void rig_expect_count(const char *at, struct rig_end *end, enum shca_stat stat, u64 count);
+void rig_expect_done(const char *at, struct rig_end *end);
+
+static inline struct ib_wc *rig_expect_send(const char *at, struct rig_end *end, int status)
+{
+	return rig_expect_wc(at, end, &end->send, status);
+}
+
+static inline struct ib_wc *rig_expect_recv(const char *at, struct rig_end *end, int status)
+{
+	return rig_expect_wc(at, end, &end->recv, status);
+}
+
+#define take(end)			rig_take(RIG_HERE, end)
+#define expect_packet(end, op, psn, len) rig_expect_packet(RIG_HERE, end, op, psn, len)
+#define expect_ack(end, psn, msn)	rig_expect_answer(RIG_HERE, end, 0, psn, msn)
+#define expect_nak(end, nak, psn, msn)	rig_expect_answer(RIG_HERE, end, nak, psn, msn)
+#define expect_silence(end)		rig_expect_silence(RIG_HERE, end)
+#define expect_send(end, status)	rig_expect_send(RIG_HERE, end, IB_WC_##status)
+#define expect_recv(end, status)	rig_expect_recv(RIG_HERE, end, IB_WC_##status)
+#define expect_no_wc(end)		rig_expect_no_wc(RIG_HERE, end)
+#define expect_state(end, state, events) rig_expect_state(RIG_HERE, end, IB_QPS_##state, events)
+#define expect_memory(end)		rig_expect_memory(RIG_HERE, end)
+#define expect_count(end, stat, count)	rig_expect_count(RIG_HERE, end, SHCA_##stat, count)
+
+/* Both ends are in RTS with the right memory, and no packet, completion or event is left. */
+#define expect_done(end)		rig_expect_done(RIG_HERE, end)
+
+#endif
