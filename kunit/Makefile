@@ -1,5 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 # The driver's Makefile includes this, so the suites are part of shca.ko.
 
-shca-y += $(addprefix $(shca-kunit)/, rig.o rig_link.o)
-shca-y += $(addprefix $(shca-kunit)/, rc_transfer_test.o)
+# Each layer by itself.
+shca-y += $(addprefix $(shca-kunit)/, wire_test.o roce_test.o link_test.o mem_test.o \
+	queue_test.o task_test.o pacing_test.o verbs_test.o)
+
+# The transport against the protocol, on the scripted link that rig.h describes.
+shca-y += $(addprefix $(shca-kunit)/, rig.o rig_link.o state_test.o ud_test.o \
+	rc_transfer_test.o rc_recovery_test.o rc_error_test.o rc_path_test.o)

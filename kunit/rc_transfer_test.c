@@ -127,7 +127,7 @@ static const struct message reads[] = {
 
 KUNIT_ARRAY_PARAM_DESC(read, reads, name);
 
-static void read_takes_a_psn_for_each_response(struct kunit *test)
+static void read_takes_one_psn_per_response(struct kunit *test)
 {
 	const struct message *read = test->param_value;
 	struct rig_end *a = rig_rc(test), *b = a->peer;
@@ -527,7 +527,7 @@ static void send_with_invalidate_ends_remote_access(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(message_has_the_protocols_packets_and_completions, message_gen_params),
-	KUNIT_CASE_PARAM(read_takes_a_psn_for_each_response, read_gen_params),
+	KUNIT_CASE_PARAM(read_takes_one_psn_per_response, read_gen_params),
 	KUNIT_CASE(packets_are_cut_at_each_path_mtu),
 	KUNIT_CASE(zero_length_rdma_needs_no_valid_key),
 	KUNIT_CASE(inline_data_is_copied_at_posting_and_needs_no_key),

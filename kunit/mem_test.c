@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Regions, and the access check. A rig lends its memory, PDs and key table. */
+#include "rig.h"
+
+static bool may(const struct shca_domain *domain, u32 rights, u64 addr, u32 length, u32 key)
+{
+	struct ib_sge sge = { .addr = addr, .length = length, .lkey = key };
+	bool ok;
+
+	local_bh_disable();
+	scoped_guard(rcu)
+		ok = shca_access_ok(domain, rights, &sge);
+	local_bh_enable();
+	return ok;
+}
+
+static bool may_read(struct rig_end *end, u64 addr, u32 length, u32 key)
+{
+	return may(&end->qp->domain, 0, addr, length, key);
+}
+
+static bool read_list(struct rig_end *end, const struct ib_sge *sge, u32 num_sge, u32 offset,
+		      void *to, u32 len)
+{
+	struct shca_cursor cursor;
+	bool ok;
+
+	local_bh_disable();
+	rcu_read_lock();
+	shca_cursor_init(&cursor, &end->qp->domain, 0, sge, num_sge, offset);
+	ok = shca_cursor_read(&cursor, to, len);
+	shca_cursor_close(&cursor);
+	rcu_read_unlock();
+	local_bh_enable();
+	return ok;
+}
+
+static bool fast_reg(struct rig_end *end, u32 key)
+{
+	bool ok;
+
+	local_bh_disable();
+	scoped_guard(rcu)
+		ok = shca_mr_fast_reg(&end->dev.transport.keys, &end->pd, key, RIG_RIGHTS);
+	local_bh_enable();
+	return ok;
+}
+
+static bool invalidate(struct rig_end *end, const struct ib_pd *pd, u32 key)
+{
+	bool ok;
+
+	local_bh_disable();
+	scoped_guard(rcu)
+		ok = shca_mr_invalidate(&end->dev.transport.keys, pd, key);
+	local_bh_enable();
+	return ok;
+}
+
+static void every_bit_of_the_key_and_the_pd_must_match(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	struct shca_domain domain = { .keys = &a->dev.transport.keys, .pd = &a->pd };
+
+	KUNIT_EXPECT_TRUE(test, may(&domain, 0, RIG_IOVA, 8, a->key));
+	for (int bit = 0; bit < 32; bit++)
+		KUNIT_EXPECT_FALSE(test, may(&domain, 0, RIG_IOVA, 8, a->key ^ BIT(bit)));
+	domain.pd = &a->other_pd;
+	KUNIT_EXPECT_FALSE(test, may(&domain, 0, RIG_IOVA, 8, a->key));
+}
+
+static void each_right_grants_itself_and_local_reading(struct kunit *test)
+{
+	static const u32 rights[] = {
+		0, IB_ACCESS_LOCAL_WRITE, IB_ACCESS_REMOTE_READ, IB_ACCESS_REMOTE_WRITE,
+		IB_ACCESS_REMOTE_ATOMIC,
+	};
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+
+	for (int has = 0; has < ARRAY_SIZE(rights); has++) {
+		u32 key = rig_register(a, &a->pd, 0, 8, rights[has]);
+
+		for (int wants = 0; wants < ARRAY_SIZE(rights); wants++)
+			KUNIT_EXPECT_EQ(test, may(&a->qp->domain, rights[wants], RIG_IOVA, 8, key),
+					!wants || wants == has);
+		rig_revoke(a, key);
+	}
+}
+
+static void range_must_lie_inside_without_wrapping(struct kunit *test)
+{
+	static const u64 iovas[] = { 0, 0x1234, U32_MAX - 50, U64_MAX - 99 };
+	static const struct { s64 offset; u32 length; bool ok; } rows[] = {
+		{ 0, 100, true }, { 99, 1, true }, { 0, 101, false }, { -1, 1, false },
+		{ -1, 2, false }, { 99, 2, false }, { 100, 1, false }, { 1, U32_MAX, false },
+		{ 1LL << 32, 1, false }, { S64_MIN, 1, false }, { -0xfffffffeLL, U32_MAX, false },
+	};
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	struct ib_mr *mr = rig_map(a, &a->pd, 4050, 100);
+
+	for (int i = 0; i < ARRAY_SIZE(iovas); i++) {
+		mr->iova = iovas[i];
+		KUNIT_ASSERT_TRUE(test, fast_reg(a, mr->lkey));
+		for (int j = 0; j < ARRAY_SIZE(rows); j++)
+			KUNIT_EXPECT_EQ_MSG(test, may_read(a, iovas[i] + rows[j].offset,
+							   rows[j].length, mr->lkey),
+					    rows[j].ok, "iova %#llx, row %d", iovas[i], j);
+	}
+}
+
+static void dma_key_is_for_the_kernels_local_use_only(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	struct shca_domain domain = a->qp->domain;
+	struct ib_sge sge = { (uintptr_t)a->memory + 5, 8, a->dev.ibdev.local_dma_lkey };
+	u8 bytes[8];
+
+	KUNIT_ASSERT_TRUE(test, read_list(a, &sge, 1, 0, bytes, 8));
+	KUNIT_EXPECT_MEMEQ(test, bytes, a->memory + 5, 8);
+	KUNIT_EXPECT_TRUE(test, may(&domain, IB_ACCESS_LOCAL_WRITE, sge.addr, 8, sge.lkey));
+	KUNIT_EXPECT_FALSE(test, may(&domain, IB_ACCESS_REMOTE_READ, sge.addr, 8, sge.lkey));
+	KUNIT_EXPECT_FALSE(test, may(&domain, IB_ACCESS_REMOTE_WRITE, sge.addr, 8, sge.lkey));
+	KUNIT_EXPECT_FALSE(test, may(&domain, IB_ACCESS_REMOTE_ATOMIC, sge.addr, 8, sge.lkey));
+	domain.kernel = false;
+	KUNIT_EXPECT_FALSE(test, may(&domain, 0, sge.addr, 8, sge.lkey));
+}
+
+static void dma_region_keeps_its_rights_and_cannot_be_changed(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	struct ib_mr *mr = shca_mr_ops.get_dma_mr(&a->pd, IB_ACCESS_REMOTE_READ);
+	u64 addr = (uintptr_t)a->memory;
+
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, mr);
+	a->regions[1] = mr;
+	KUNIT_EXPECT_FALSE(test, invalidate(a, &a->pd, mr->rkey));
+	KUNIT_EXPECT_FALSE(test, fast_reg(a, mr->rkey));
+	KUNIT_EXPECT_TRUE(test, may(&a->qp->domain, IB_ACCESS_REMOTE_READ, addr, 8, mr->rkey));
+	KUNIT_EXPECT_FALSE(test, may(&a->qp->domain, IB_ACCESS_REMOTE_WRITE, addr, 8, mr->rkey));
+}
+
+static void cursor_starts_anywhere_and_stops_at_the_end_of_its_list(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	struct ib_sge sges[] = {
+		rig_sge(4093, 6, a->key), rig_sge(0, 0, ~a->key), rig_sge(100, 4, a->key),
+	};
+	u8 expected[10], bytes[11];
+
+	memcpy(expected, a->memory + 4093, 6);
+	memcpy(expected + 6, a->memory + 100, 4);
+	for (u32 offset = 0; offset <= 10; offset++) {
+		KUNIT_EXPECT_TRUE(test, read_list(a, sges, 3, offset, bytes, 10 - offset));
+		KUNIT_EXPECT_MEMEQ(test, bytes, expected + offset, 10 - offset);
+		KUNIT_EXPECT_FALSE(test, read_list(a, sges, 3, offset, bytes, 11 - offset));
+	}
+	sges[2].lkey ^= 1;
+	KUNIT_EXPECT_FALSE(test, read_list(a, sges, 3, 0, bytes, 7));
+}
+
+static void registration_follows_its_pages_at_any_iova(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	struct ib_mr *mr = rig_map(a, &a->pd, 0, 1);
+	struct ib_sge sge = { .addr = 0x555, .length = 8, .lkey = mr->lkey };
+	struct scatterlist sg[2];
+	u8 bytes[8];
+
+	sg_init_table(sg, 2);
+	sg_set_buf(&sg[0], a->memory + 5 * PAGE_SIZE - 3, 3);
+	sg_set_buf(&sg[1], a->memory + PAGE_SIZE, 5);
+	ib_dma_virt_map_sg(mr->device, sg, 2);
+	KUNIT_ASSERT_EQ(test, ib_map_mr_sg(mr, sg, 2, NULL, PAGE_SIZE), 2);
+	mr->iova = sge.addr;
+	KUNIT_ASSERT_TRUE(test, fast_reg(a, mr->lkey));
+
+	/* Mapping it anew changes nothing until the next registration. */
+	KUNIT_ASSERT_EQ(test, ib_map_mr_sg(mr, &sg[1], 1, NULL, PAGE_SIZE), 1);
+	KUNIT_ASSERT_TRUE(test, read_list(a, &sge, 1, 0, bytes, 8));
+	KUNIT_EXPECT_MEMEQ(test, bytes, a->memory + 5 * PAGE_SIZE - 3, 3);
+	KUNIT_EXPECT_MEMEQ(test, bytes + 3, a->memory + PAGE_SIZE, 5);
+}
+
+static void registration_cannot_reach_past_its_pages(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	struct ib_mr *mr = rig_map(a, &a->pd, 96, 8);
+
+	mr->length = PAGE_SIZE - 95;
+	KUNIT_EXPECT_FALSE(test, fast_reg(a, mr->lkey));
+	mr->length--;
+	KUNIT_EXPECT_TRUE(test, fast_reg(a, mr->lkey));
+
+	mr = shca_mr_ops.alloc_mr(&a->pd, IB_MR_TYPE_MEM_REG, 1);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, mr);
+	a->regions[2] = mr;
+	KUNIT_EXPECT_FALSE_MSG(test, fast_reg(a, mr->lkey), "nothing is mapped");
+}
+
+static void only_the_latest_key_works_until_it_is_invalidated(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	u32 old = a->key, new = old ^ 0x5a;
+
+	KUNIT_ASSERT_TRUE(test, fast_reg(a, new));
+	KUNIT_EXPECT_FALSE(test, may_read(a, RIG_IOVA, 8, old));
+	KUNIT_EXPECT_FALSE(test, invalidate(a, &a->pd, old));
+	KUNIT_EXPECT_FALSE(test, invalidate(a, &a->other_pd, new));
+	KUNIT_EXPECT_TRUE(test, may_read(a, RIG_IOVA, 8, new));
+
+	KUNIT_EXPECT_TRUE(test, invalidate(a, &a->pd, new));
+	KUNIT_EXPECT_FALSE(test, may_read(a, RIG_IOVA, 8, new));
+	KUNIT_EXPECT_TRUE_MSG(test, invalidate(a, &a->pd, new), "a free region may be invalidated");
+
+	rig_revoke(a, old);
+	KUNIT_EXPECT_FALSE(test, fast_reg(a, new));
+	KUNIT_EXPECT_FALSE(test, invalidate(a, &a->pd, new));
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(every_bit_of_the_key_and_the_pd_must_match),
+	KUNIT_CASE(each_right_grants_itself_and_local_reading),
+	KUNIT_CASE(range_must_lie_inside_without_wrapping),
+	KUNIT_CASE(dma_key_is_for_the_kernels_local_use_only),
+	KUNIT_CASE(dma_region_keeps_its_rights_and_cannot_be_changed),
+	KUNIT_CASE(cursor_starts_anywhere_and_stops_at_the_end_of_its_list),
+	KUNIT_CASE(registration_follows_its_pages_at_any_iova),
+	KUNIT_CASE(registration_cannot_reach_past_its_pages),
+	KUNIT_CASE(only_the_latest_key_works_until_it_is_invalidated),
+	{}
+};
+
+static struct kunit_suite suite = { .name = "shca_mem", .test_cases = cases };
+kunit_test_suite(suite);

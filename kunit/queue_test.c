@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Rings and the queues on them. A rig lends its CQ and its receive queue. */
+#include "rig.h"
+
+static const u32 hostile_indices[] = { RIG_DEPTH + 1, 0x7fffffff, 0x80000001, U32_MAX };
+
+static void ring_holds_at_least_what_was_asked_for(struct kunit *test)
+{
+	for (u32 capacity = 0; capacity <= 17; capacity++) {
+		struct shca_ring ring;
+
+		KUNIT_ASSERT_EQ(test, shca_ring_init(&ring, capacity, 24, NULL), 0);
+		KUNIT_EXPECT_GE(test, ring.mask, capacity);
+		KUNIT_EXPECT_TRUE(test, is_power_of_2(ring.mask + 1));
+		KUNIT_EXPECT_EQ(test, ring.buf->index_mask, ring.mask);
+		KUNIT_EXPECT_EQ(test, ring.buf->log2_elem_size, 5);
+		KUNIT_EXPECT_PTR_EQ(test, shca_ring_slot(&ring, U32_MAX),
+				    (void *)ring.buf->data + 32 * ring.mask);
+		memset(shca_ring_slot(&ring, U32_MAX), 0xff, 24);
+		shca_ring_destroy(&ring);
+	}
+}
+
+static void scribbled_receive_ring_gives_errors_within_bounds(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	struct shca_recv_wqe *wqe = a->qp->recv_wqe;
+	struct shca_rq *rq = &a->qp->rq;
+
+	memset(rq->ring.buf, 0xff, shca_ring_slot(&rq->ring, RIG_DEPTH) - (void *)rq->ring.buf);
+	memset(shca_ring_slot(&rq->ring, RIG_DEPTH), 0xff, 1 << rq->ring.slot_shift);
+
+	for (int i = 0; i < ARRAY_SIZE(hostile_indices); i++) {
+		rq->ring.buf->producer_index = hostile_indices[i];
+		for (int taken = 0; shca_rq_take(rq, wqe); taken++) {
+			KUNIT_ASSERT_LT(test, taken, RIG_DEPTH);
+			KUNIT_EXPECT_EQ(test, wqe->status, IB_WC_LOC_QP_OP_ERR);
+			KUNIT_EXPECT_EQ(test, wqe->num_sge, 0);
+		}
+		KUNIT_EXPECT_EQ(test, rq->ring.index & RIG_DEPTH, hostile_indices[i] & RIG_DEPTH);
+	}
+}
+
+static void scribbled_cq_ring_is_written_in_its_own_next_slot(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	struct shca_cq *cq = &a->send.cq;
+	struct ib_wc *slot = shca_ring_slot(&cq->ring, 0);
+
+	memset(cq->ring.buf, 0xff, sizeof(*cq->ring.buf));
+	KUNIT_EXPECT_TRUE(test, shca_cq_push(cq, &(struct ib_wc){ .wr_id = 7 }, false));
+	KUNIT_EXPECT_EQ(test, slot->wr_id, 7);
+	KUNIT_EXPECT_EQ(test, cq->ring.buf->producer_index, 1);
+}
+
+static void receives_come_out_in_order_with_their_length_capped(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	struct ib_sge sges[] = { { .length = 5 }, { .length = 6 }, { .length = U32_MAX } };
+	struct shca_recv_wqe *wqe = a->qp->recv_wqe;
+	static const u32 lengths[] = { 0, 5, 11, SZ_2G };
+
+	rig_move(a, IB_QPS_INIT);
+	for (int lap = 0; lap < 40; lap++) {
+		for (int n = 0; n < 4; n++)
+			KUNIT_ASSERT_EQ(test, rig_try_recv(a, sges, n), 0);
+		for (int n = 0; n < 4; n++) {
+			KUNIT_ASSERT_TRUE(test, shca_rq_take(&a->qp->rq, wqe));
+			KUNIT_EXPECT_EQ(test, wqe->wr_id, 4 * lap + n + 1);
+			KUNIT_EXPECT_EQ(test, wqe->length, lengths[n]);
+		}
+		KUNIT_EXPECT_FALSE(test, shca_rq_take(&a->qp->rq, wqe));
+	}
+}
+
+static u32 fill_sq(struct shca_sq *sq)
+{
+	struct shca_send_wqe *wqe;
+	u32 count = 0;
+
+	guard(spinlock_irqsave)(&sq->post_lock);
+
+	for (; count < 100 && (wqe = shca_sq_reserve(sq)); count++) {
+		wqe->wr_id = sq->head;
+		memset(wqe->data, 0xff, sq->max_inline);
+		shca_sq_commit(sq);
+	}
+	return count;
+}
+
+static void send_queue_keeps_its_capacity_as_its_indices_wrap(struct kunit *test)
+{
+	const struct ib_qp_cap cap = { .max_send_wr = 7, .max_send_sge = 2, .max_inline_data = 50 };
+	struct shca_sq sq;
+
+	KUNIT_ASSERT_EQ(test, shca_sq_init(&sq, &cap, NULL), 0);
+	KUNIT_EXPECT_GE(test, sq.max_inline, 50);
+	sq.head = U32_MAX - 10;
+	sq.tail = sq.head;
+	KUNIT_EXPECT_EQ(test, fill_sq(&sq), 7);
+	for (int i = 0; i < 20; i++) {
+		KUNIT_EXPECT_EQ(test, shca_sq_wqe(&sq, sq.tail)->wr_id, sq.tail);
+		shca_sq_pop(&sq);
+		KUNIT_EXPECT_EQ(test, fill_sq(&sq), 1);
+	}
+	shca_sq_destroy(&sq);
+}
+
+/* Returns how many notifications the completion caused. */
+static u32 push(struct rig_end *end, enum ib_wc_status status, bool solicited)
+{
+	end->send.notifications = 0;
+	shca_cq_push(&end->send.cq, &(struct ib_wc){ .status = status }, solicited);
+	rig_settle(end->rig);
+	return end->send.notifications;
+}
+
+static void arming_gives_one_notification_for_the_next_completion(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+
+	KUNIT_EXPECT_EQ(test, push(a, IB_WC_SUCCESS, true), 0);
+	KUNIT_EXPECT_EQ(test, shca_cq_arm(&a->send.cq, IB_CQ_NEXT_COMP), 0);
+	KUNIT_EXPECT_EQ(test, push(a, IB_WC_SUCCESS, false), 1);
+	KUNIT_EXPECT_EQ(test, push(a, IB_WC_SUCCESS, true), 0);
+}
+
+static void solicited_arming_waits_for_a_solicited_or_failed_one(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+
+	shca_cq_arm(&a->send.cq, IB_CQ_SOLICITED);
+	KUNIT_EXPECT_EQ(test, push(a, IB_WC_SUCCESS, false), 0);
+	KUNIT_EXPECT_EQ(test, push(a, IB_WC_SUCCESS, true), 1);
+	shca_cq_arm(&a->send.cq, IB_CQ_SOLICITED);
+	KUNIT_EXPECT_EQ(test, push(a, IB_WC_WR_FLUSH_ERR, false), 1);
+}
+
+static void arming_for_all_outranks_arming_for_solicited(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+
+	for (int order = 0; order < 2; order++) {
+		shca_cq_arm(&a->send.cq, order ? IB_CQ_SOLICITED : IB_CQ_NEXT_COMP);
+		shca_cq_arm(&a->send.cq, order ? IB_CQ_NEXT_COMP : IB_CQ_SOLICITED);
+		KUNIT_EXPECT_EQ(test, push(a, IB_WC_SUCCESS, false), 1);
+	}
+}
+
+static void arming_can_report_completions_that_wait(struct kunit *test)
+{
+	const int flags = IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS;
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+
+	KUNIT_EXPECT_EQ(test, shca_cq_arm(&a->send.cq, flags), 0);
+	push(a, IB_WC_SUCCESS, false);
+	KUNIT_EXPECT_GT(test, shca_cq_arm(&a->send.cq, flags), 0);
+}
+
+static void overrun_is_reported_once_and_is_for_good(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	struct shca_cq *cq = &a->send.cq;
+	struct ib_wc wc = {};
+
+	for (; wc.wr_id < cq->ibcq.cqe; wc.wr_id++)
+		KUNIT_ASSERT_TRUE(test, shca_cq_push(cq, &wc, false));
+	KUNIT_EXPECT_FALSE(test, shca_cq_push(cq, &wc, false));
+	rig_settle(a->rig);
+	expect_state(a, RESET, BIT(IB_EVENT_CQ_ERR));
+
+	KUNIT_EXPECT_EQ(test, shca_cq_poll(cq, 1, &wc), 1);
+	KUNIT_EXPECT_EQ(test, wc.wr_id, 0);
+	KUNIT_EXPECT_FALSE(test, shca_cq_push(cq, &wc, false));
+	rig_settle(a->rig);
+	expect_state(a, RESET, 0);
+}
+
+static void forgetting_a_qp_keeps_the_others_in_order(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	struct shca_cq *cq = &a->send.cq;
+	struct ib_wc wcs[4];
+
+	/* Enough laps for the entries to straddle the end of the ring. */
+	for (int lap = 0; lap < 30; lap++) {
+		for (int i = 0; i < 6; i++) {
+			wcs[0] = (struct ib_wc){ .wr_id = i };
+			wcs[0].qp = i & 1 ? &a->peer->ibqp.ibqp : &a->ibqp.ibqp;
+			shca_cq_push(cq, wcs, false);
+		}
+		shca_cq_forget(cq, &a->ibqp.ibqp);
+		KUNIT_EXPECT_EQ(test, shca_cq_poll(cq, 0, wcs), 0);
+		KUNIT_ASSERT_EQ(test, shca_cq_poll(cq, 4, wcs), 3);
+		for (int i = 0; i < 3; i++)
+			KUNIT_EXPECT_EQ(test, wcs[i].wr_id, 2 * i + 1);
+	}
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(ring_holds_at_least_what_was_asked_for),
+	KUNIT_CASE(scribbled_receive_ring_gives_errors_within_bounds),
+	KUNIT_CASE(scribbled_cq_ring_is_written_in_its_own_next_slot),
+	KUNIT_CASE(receives_come_out_in_order_with_their_length_capped),
+	KUNIT_CASE(send_queue_keeps_its_capacity_as_its_indices_wrap),
+	KUNIT_CASE(arming_gives_one_notification_for_the_next_completion),
+	KUNIT_CASE(solicited_arming_waits_for_a_solicited_or_failed_one),
+	KUNIT_CASE(arming_for_all_outranks_arming_for_solicited),
+	KUNIT_CASE(arming_can_report_completions_that_wait),
+	KUNIT_CASE(overrun_is_reported_once_and_is_for_good),
+	KUNIT_CASE(forgetting_a_qp_keeps_the_others_in_order),
+	{}
+};
+
+static struct kunit_suite suite = { .name = "shca_queue", .test_cases = cases };
+kunit_test_suite(suite);

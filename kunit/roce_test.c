@@ -1,0 +1,458 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The ICRC and the RoCEv2 receive path, against a reference that works on whole frames. */
+#include <kunit/test.h>
+#include <linux/crc32.h>
+#include <linux/prandom.h>
+
+#include "link/gid.h"
+#include "link/rx.h"
+#include "wire/crc.h"
+#include "wire/icrc.h"
+
+#define UDP_LEN		8
+#define PIECE		256
+#define FIRST_ID	0xfffe
+#define MAX_BURSTS	4
+
+/* From the IP header through the ICRC. */
+struct frame {
+	u8 bytes[512] __aligned(8);
+	u32 ip_len;
+	u32 len;
+};
+
+/* The bits of byte @i that may change on the way. */
+static u8 variant_bits(const struct frame *frame, u32 i)
+{
+	u32 udp = frame->ip_len;
+
+	if (i == udp + 6 || i == udp + 7 || i == udp + UDP_LEN + 4)
+		return 0xff;
+	if (frame->ip_len == 20)
+		return i == 1 || i == 8 || i == 10 || i == 11 ? 0xff : 0;
+	if (i == 0)
+		return 0x0f;
+	return i <= 3 || i == 7 ? 0xff : 0;
+}
+
+static u32 crc_byte(u32 crc, u8 byte)
+{
+	crc ^= byte;
+	for (int bit = 0; bit < 8; bit++)
+		crc = crc >> 1 ^ (crc & 1 ? 0xedb88320 : 0);
+	return crc;
+}
+
+static u32 reference_icrc(const struct frame *frame)
+{
+	u32 crc = ~0;
+
+	for (int i = 0; i < 8; i++)
+		crc = crc_byte(crc, 0xff);
+	for (u32 i = 0; i < frame->len - 4; i++)
+		crc = crc_byte(crc, frame->bytes[i] | variant_bits(frame, i));
+	return ~crc;
+}
+
+static void seal(struct frame *frame)
+{
+	u32 icrc = reference_icrc(frame);
+
+	for (int i = 0; i < 4; i++)
+		frame->bytes[frame->len - 4 + i] = icrc >> 8 * i;
+}
+
+/* Addresses that are kept for documentation. */
+static union ib_gid address(bool ipv6, u8 host)
+{
+	if (ipv6)
+		return (union ib_gid){ .raw = { 0x20, 0x01, 0x0d, 0xb8, [15] = host } };
+	return (union ib_gid){ .raw = { [10] = 0xff, 0xff, 192, 0, 2, host } };
+}
+
+static void build_ip_hdr(struct frame *frame, bool ipv6, u16 id)
+{
+	union ib_gid from = address(ipv6, 1), to = address(ipv6, 2);
+	struct ipv6hdr *ip6 = (void *)frame->bytes;
+	struct iphdr *ip = (void *)frame->bytes;
+
+	if (ipv6)
+		*ip6 = (struct ipv6hdr){
+			.version = 6, .payload_len = htons(frame->len - 40),
+			.nexthdr = IPPROTO_UDP, .hop_limit = 64,
+			.saddr = *shca_gid_in6(&from), .daddr = *shca_gid_in6(&to),
+		};
+	else
+		*ip = (struct iphdr){
+			.version = 4, .ihl = 5, .tot_len = htons(frame->len), .id = htons(id),
+			.frag_off = htons(IP_DF), .ttl = 64, .protocol = IPPROTO_UDP,
+			.saddr = shca_gid_ipv4(&from), .daddr = shca_gid_ipv4(&to),
+		};
+}
+
+/* Each byte of the payload is the low byte of the PSN. */
+static void build_frame(struct frame *frame, bool ipv6, u16 id, const struct shca_hdr *hdr,
+			u32 length)
+{
+	u32 udp_len = UDP_LEN + shca_packet_len(hdr->opcode, length);
+	struct udphdr *udp;
+
+	*frame = (struct frame){ .ip_len = ipv6 ? 40 : 20 };
+	frame->len = frame->ip_len + udp_len;
+	build_ip_hdr(frame, ipv6, id);
+
+	udp = (void *)frame->bytes + frame->ip_len;
+	*udp = (struct udphdr){ .source = htons(69), .dest = htons(4791), .len = htons(udp_len) };
+	shca_packet_build(udp + 1, hdr, length);
+	memset((void *)(udp + 1) + shca_opcodes[hdr->opcode].hdr_len, hdr->psn, length);
+	seal(frame);
+}
+
+static void crc_is_crc32_at_any_length_and_alignment(struct kunit *test)
+{
+	static const u32 long_lengths[] = { 511, 512, 1023, 1024, 4095, 4096, 4100 };
+	u8 *bytes = kunit_kmalloc(test, 4200, GFP_KERNEL);
+	struct rnd_state random;
+
+	KUNIT_ASSERT_NOT_NULL(test, bytes);
+	KUNIT_EXPECT_EQ(test, ~shca_crc32(~0, "123456789", 9), 0xcbf43926);
+	prandom_seed_state(&random, 1);
+	prandom_bytes_state(&random, bytes, 4200);
+
+	for (u32 offset = 0; offset < 17; offset++) {
+		for (u32 i = 0; i < 280 + ARRAY_SIZE(long_lengths); i++) {
+			u32 len = i < 280 ? i : long_lengths[i - 280];
+			u32 seed = prandom_u32_state(&random);
+
+			KUNIT_ASSERT_EQ_MSG(test, shca_crc32(seed, bytes + offset, len),
+					    crc32_le(seed, bytes + offset, len), "%u at %u", len,
+					    offset);
+		}
+	}
+}
+
+static u32 driver_icrc(const struct frame *frame, u32 hdr_len)
+{
+	const u8 *bth = frame->bytes + frame->ip_len + UDP_LEN;
+	u32 len = frame->len - frame->ip_len - UDP_LEN, crc;
+	struct shca_icrc icrc;
+
+	shca_icrc_init(&icrc, frame->bytes, (const void *)bth - UDP_LEN);
+	crc = shca_icrc_start(&icrc, frame->bytes[4] << 8 | frame->bytes[5], len, bth, hdr_len);
+	return le32_to_cpu(shca_icrc_finish(shca_crc32(crc, bth + hdr_len, len - hdr_len - 4)));
+}
+
+/* The version and the lengths, which say what the frame is and so cannot be flipped alone. */
+static bool is_structural(const struct frame *frame, u32 i, u8 bit)
+{
+	u32 ip_length = frame->ip_len == 20 ? 2 : 4, udp_length = frame->ip_len + 4;
+
+	return (!i && bit >= 0x10) || (i & ~1) == ip_length || (i & ~1) == udp_length;
+}
+
+static const struct family {
+	const char *name;
+	bool ipv6;
+} families[] = { { "ipv4", false }, { "ipv6", true } };
+
+KUNIT_ARRAY_PARAM_DESC(family, families, name);
+
+static void icrc_covers_each_invariant_bit_and_no_other(struct kunit *test)
+{
+	const struct shca_hdr hdr = { .opcode = 0x0b, .pkey = 0xffff, .dest_qpn = 7, .psn = 9 };
+	const struct family *family = test->param_value;
+	struct frame frame;
+	u32 original;
+
+	build_frame(&frame, family->ipv6, 0x1234, &hdr, 5);
+	original = reference_icrc(&frame);
+	KUNIT_ASSERT_EQ(test, driver_icrc(&frame, 32), original);
+
+	for (u32 n = 0; n < 8 * (frame.len - 4); n++) {
+		u32 i = n / 8, bit = BIT(n % 8), icrc;
+
+		if (is_structural(&frame, i, bit))
+			continue;
+
+		frame.bytes[i] ^= bit;
+		icrc = driver_icrc(&frame, 32);
+		KUNIT_ASSERT_EQ_MSG(test, icrc, reference_icrc(&frame), "bit %u", n);
+		KUNIT_ASSERT_EQ_MSG(test, icrc == original, !!(variant_bits(&frame, i) & bit),
+				    "bit %u", n);
+		frame.bytes[i] ^= bit;
+	}
+}
+
+/* A port with one address on the loopback interface, and what it was handed. */
+struct receiver {
+	struct kunit *test;
+	struct shca_roce roce;
+	struct ib_gid_attr gid;
+	bool ipv6;
+
+	struct frame frame;		/* the one to append next */
+	struct sk_buff *skb;
+	u32 count;
+	struct shca_burst bursts[MAX_BURSTS];
+	struct shca_origin origin;
+};
+
+static bool record(struct shca_port *port, struct shca_burst *burst)
+{
+	struct receiver *rx = port->receiver;
+	u8 piece[PIECE];
+
+	for (u32 i = 0; i < burst->packets; i++) {
+		u32 len = min(burst->length - i * burst->mtu, burst->mtu);
+
+		if (!burst->payload->read(burst->payload, piece, len) ||
+		    memchr_inv(piece, (u8)(burst->hdr.psn + i), len))
+			KUNIT_FAIL(rx->test, "PSN %u has the wrong payload", burst->hdr.psn + i);
+	}
+	if (rx->count < MAX_BURSTS)
+		rx->bursts[rx->count] = *burst;
+	rx->count++;
+	rx->origin = *burst->origin;
+	return true;
+}
+
+static void close_receiver(void *context)
+{
+	struct receiver *rx = context;
+
+	kfree_skb(rx->skb);
+	shca_gid_del(&rx->roce.port, &rx->gid);
+	shca_port_destroy(&rx->roce.port);
+}
+
+static struct receiver *open_receiver(struct kunit *test, bool ipv6)
+{
+	struct receiver *rx = kunit_kzalloc(test, sizeof(*rx), GFP_KERNEL);
+
+	KUNIT_ASSERT_NOT_NULL(test, rx);
+	KUNIT_ASSERT_EQ(test, shca_roce_init(&rx->roce, "test", init_net.loopback_dev), 0);
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, close_receiver, rx), 0);
+	rx->test = test;
+	rx->ipv6 = ipv6;
+	rx->roce.port.receive = record;
+	rx->roce.port.receiver = rx;
+	rx->gid.gid = address(ipv6, 2);
+	RCU_INIT_POINTER(rx->gid.ndev, init_net.loopback_dev);
+	KUNIT_ASSERT_EQ(test, shca_gid_add(&rx->roce.port, &rx->gid), 0);
+	return rx;
+}
+
+static void add_fragment(struct receiver *rx, const u8 *bytes, u32 len)
+{
+	struct page *page = alloc_page(GFP_KERNEL);
+
+	KUNIT_ASSERT_NOT_NULL(rx->test, page);
+	memcpy(page_address(page), bytes, len);
+	skb_add_rx_frag(rx->skb, skb_shinfo(rx->skb)->nr_frags, page, 0, len, PAGE_SIZE);
+}
+
+/* As GRO does: only the first frame keeps its headers. A fragment ends @cut bytes from the end. */
+static void merge_frame(struct receiver *rx, u32 cut)
+{
+	const struct frame *frame = &rx->frame;
+	u32 start = frame->ip_len + UDP_LEN;
+
+	if (rx->skb) {
+		skb_shinfo(rx->skb)->gso_type = SKB_GSO_UDP_L4;
+		skb_shinfo(rx->skb)->gso_size = skb_shinfo(rx->skb)->gso_size ?: rx->skb->len;
+	} else {
+		rx->skb = alloc_skb(start, GFP_KERNEL);
+		KUNIT_ASSERT_NOT_NULL(rx->test, rx->skb);
+		skb_put_data(rx->skb, frame->bytes, start);
+		skb_reset_network_header(rx->skb);
+		skb_set_transport_header(rx->skb, frame->ip_len);
+		skb_pull(rx->skb, start);
+		rx->skb->skb_iif = init_net.loopback_dev->ifindex;
+	}
+
+	add_fragment(rx, frame->bytes + start, frame->len - start - cut);
+	if (cut)
+		add_fragment(rx, frame->bytes + frame->len - cut, cut);
+}
+
+static void prepare(struct receiver *rx, u8 opcode, u32 qpn, u32 psn, u32 length, u16 id)
+{
+	const struct shca_hdr hdr = { .opcode = opcode, .dest_qpn = qpn, .psn = psn };
+
+	build_frame(&rx->frame, rx->ipv6, id, &hdr, length);
+}
+
+static struct shca_port *receive(struct receiver *rx)
+{
+	struct shca_port *port;
+
+	rx->count = 0;
+	local_bh_disable();
+	scoped_guard(rcu)
+		port = shca_roce_receive(&init_net, rx->skb);
+	local_bh_enable();
+
+	consume_skb(rx->skb);
+	rx->skb = NULL;
+	return port;
+}
+
+static u64 count(const struct receiver *rx, enum shca_stat stat)
+{
+	return shca_stats_read(rx->roce.port.stats, stat);
+}
+
+/* A SEND of four packets from PSN 40, whose IDs go by @step from @id. One may be spoilt. */
+static void receive_send(struct receiver *rx, u16 id, u16 step, int spoilt)
+{
+	static const u8 opcodes[] = { 0x00, 0x01, 0x01, 0x02 };
+
+	for (int i = 0; i < 4; i++) {
+		prepare(rx, opcodes[i], 5, 40 + i, i < 3 ? PIECE : 9, id + i * step);
+		rx->frame.bytes[rx->frame.len - 5] ^= i == spoilt;
+		merge_frame(rx, 3 * i);
+	}
+	receive(rx);
+}
+
+static void expect_burst(struct receiver *rx, u32 i, u8 opcode, u32 psn, u32 packets)
+{
+	KUNIT_ASSERT_LT(rx->test, i, rx->count);
+	KUNIT_EXPECT_EQ(rx->test, rx->bursts[i].hdr.opcode, opcode);
+	KUNIT_EXPECT_EQ(rx->test, rx->bursts[i].hdr.psn, psn);
+	KUNIT_EXPECT_EQ(rx->test, rx->bursts[i].packets, packets);
+}
+
+static void merged_packets_of_a_message_are_one_burst(struct kunit *test)
+{
+	const struct family *family = test->param_value;
+	struct receiver *rx = open_receiver(test, family->ipv6);
+	union ib_gid sender = address(family->ipv6, 1);
+
+	receive_send(rx, FIRST_ID, 1, -1);
+	expect_burst(rx, 0, 0x04, 40, 4);
+	KUNIT_EXPECT_EQ(test, rx->bursts[0].length, 3 * PIECE + 9);
+	KUNIT_EXPECT_MEMEQ(test, &rx->origin.sgid, &sender, sizeof(sender));
+	KUNIT_EXPECT_MEMEQ(test, &rx->origin.dgid, &rx->gid.gid, sizeof(sender));
+	KUNIT_EXPECT_EQ(test, count(rx, SHCA_RX_PACKETS), 4);
+	KUNIT_EXPECT_EQ(test, count(rx, SHCA_RX_BYTES), 4 * 16 + 3 * PIECE + 12);
+}
+
+static void bad_icrc_costs_only_its_own_packet(struct kunit *test)
+{
+	const struct family *family = test->param_value;
+	struct receiver *rx = open_receiver(test, family->ipv6);
+
+	receive_send(rx, FIRST_ID, 1, 1);
+	expect_burst(rx, 0, 0x00, 40, 1);
+	expect_burst(rx, 1, 0x02, 42, 2);
+	receive_send(rx, FIRST_ID, 1, 0);
+	expect_burst(rx, 0, 0x02, 41, 3);
+	receive_send(rx, FIRST_ID, 1, 3);
+	expect_burst(rx, 0, 0x00, 40, 3);
+	KUNIT_EXPECT_EQ(test, rx->count, 1);
+	KUNIT_EXPECT_EQ(test, count(rx, SHCA_DROP_BAD_ICRC), 3);
+}
+
+static void ip_id_may_be_fixed_but_not_arbitrary(struct kunit *test)
+{
+	struct receiver *rx = open_receiver(test, false);
+
+	receive_send(rx, 0, 0, -1);
+	expect_burst(rx, 0, 0x04, 40, 4);
+	receive_send(rx, 1000, 7, -1);
+	expect_burst(rx, 0, 0x00, 40, 1);
+	KUNIT_EXPECT_EQ(test, count(rx, SHCA_DROP_BAD_ICRC), 3);
+}
+
+static void merged_qps_are_told_apart_and_may_use_the_psn_as_id(struct kunit *test)
+{
+	static const u32 psns[] = { 0x10020, 0x777777, 0x10021 };
+	struct receiver *rx = open_receiver(test, false);
+
+	for (int i = 0; i < 3; i++) {
+		prepare(rx, 0x01, 5 + (i & 1), psns[i], PIECE, psns[i]);
+		merge_frame(rx, 100);
+	}
+	receive(rx);
+	for (int i = 0; i < 3; i++)
+		expect_burst(rx, i, 0x01, psns[i], 1);
+}
+
+static void datagram_is_shown_its_own_ip_header(struct kunit *test)
+{
+	const struct family *family = test->param_value;
+	struct receiver *rx = open_receiver(test, family->ipv6);
+	const u8 *grh = (const u8 *)&rx->origin.grh;
+
+	for (int i = 0; i < 2; i++) {
+		prepare(rx, 0x64, 5, i, i ? 8 : 100, 0);
+		merge_frame(rx, 0);
+	}
+	receive(rx);
+	expect_burst(rx, 1, 0x64, 1, 1);
+
+	if (!family->ipv6)
+		ip_send_check((struct iphdr *)rx->frame.bytes);
+	KUNIT_EXPECT_MEMEQ(test, grh + 40 - rx->frame.ip_len, rx->frame.bytes, rx->frame.ip_len);
+	KUNIT_EXPECT_EQ(test, rx->origin.network_type,
+			family->ipv6 ? RDMA_NETWORK_IPV6 : RDMA_NETWORK_IPV4);
+}
+
+static void each_fault_is_dropped_under_its_own_name(struct kunit *test)
+{
+	static const struct { u32 byte; u8 flip; enum shca_stat reason; } faults[] = {
+		{ 0, 0x03, SHCA_DROP_BAD_IP },		/* options */
+		{ 6, 0x40, SHCA_DROP_BAD_IP },		/* no DF */
+		{ 28, 0xc0, SHCA_DROP_BAD_OPCODE },
+		{ 28, 0x0e, SHCA_DROP_SHORT },		/* a WRITE with no room for its RETH */
+		{ 29, 0x01, SHCA_DROP_BAD_VERSION },
+		{ 29, 0x10, SHCA_DROP_BAD_LENGTH },
+	};
+	struct receiver *rx = open_receiver(test, false);
+
+	for (int i = 0; i < ARRAY_SIZE(faults); i++) {
+		u64 before = count(rx, faults[i].reason);
+
+		prepare(rx, 0x04, 5, 0, 0, 0);
+		rx->frame.bytes[faults[i].byte] ^= faults[i].flip;
+		seal(&rx->frame);
+		merge_frame(rx, 0);
+		receive(rx);
+		KUNIT_EXPECT_EQ_MSG(test, rx->count, 0, "row %d", i);
+		KUNIT_EXPECT_EQ_MSG(test, count(rx, faults[i].reason), before + 1, "row %d", i);
+	}
+}
+
+static void only_a_published_address_receives(struct kunit *test)
+{
+	struct receiver *rx = open_receiver(test, false);
+
+	prepare(rx, 0x04, 5, 0, 0, 0);
+	merge_frame(rx, 0);
+	KUNIT_EXPECT_PTR_EQ(test, receive(rx), &rx->roce.port);
+
+	merge_frame(rx, 0);
+	ip_hdr(rx->skb)->daddr ^= htonl(1);
+	KUNIT_EXPECT_NULL(test, receive(rx));
+
+	shca_gid_del(&rx->roce.port, &rx->gid);
+	merge_frame(rx, 0);
+	KUNIT_EXPECT_NULL(test, receive(rx));
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(crc_is_crc32_at_any_length_and_alignment),
+	KUNIT_CASE_PARAM(icrc_covers_each_invariant_bit_and_no_other, family_gen_params),
+	KUNIT_CASE_PARAM(merged_packets_of_a_message_are_one_burst, family_gen_params),
+	KUNIT_CASE_PARAM(bad_icrc_costs_only_its_own_packet, family_gen_params),
+	KUNIT_CASE(ip_id_may_be_fixed_but_not_arbitrary),
+	KUNIT_CASE(merged_qps_are_told_apart_and_may_use_the_psn_as_id),
+	KUNIT_CASE_PARAM(datagram_is_shown_its_own_ip_header, family_gen_params),
+	KUNIT_CASE(each_fault_is_dropped_under_its_own_name),
+	KUNIT_CASE(only_a_published_address_receives),
+	{}
+};
+
+static struct kunit_suite suite = { .name = "shca_roce", .test_cases = cases };
+kunit_test_suite(suite);

@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Tasks, and the tables in which their objects are found. */
+#include <kunit/test.h>
+#include <linux/workqueue.h>
+
+#include "table.h"
+#include "task.h"
+
+#define PLAIN	BIT(0)
+#define OTHER	BIT(1)
+#define REENTER	BIT(2)
+#define REPEAT	BIT(3)
+
+struct worker {
+	struct shca_task task;
+	u32 turns, events, repeats;
+	atomic_t inside;
+	bool misused;		/* two turns at once, or one in the wrong context */
+	atomic_t asked;
+	u32 answered;
+};
+
+static u32 turn(struct shca_task *task, u32 events)
+{
+	struct worker *worker = container_of(task, struct worker, task);
+
+	if (atomic_inc_return(&worker->inside) > 1 || !softirq_count() || irqs_disabled())
+		worker->misused = true;
+	worker->turns++;
+	worker->events |= events;
+	worker->answered = atomic_read(&worker->asked);
+	if (events & REENTER)
+		shca_task_run(task, OTHER);
+	atomic_dec(&worker->inside);
+	return (events & REPEAT) && --worker->repeats ? REPEAT : 0;
+}
+
+static int make_worker(struct kunit *test)
+{
+	struct worker *worker = kunit_kzalloc(test, sizeof(*worker), GFP_KERNEL);
+
+	if (!worker)
+		return -ENOMEM;
+	shca_task_init(&worker->task, turn);
+	test->priv = worker;
+	return 0;
+}
+
+static void stop_worker(struct kunit *test)
+{
+	struct worker *worker = test->priv;
+
+	if (worker) {
+		shca_task_pause(&worker->task);
+		KUNIT_EXPECT_FALSE(test, worker->misused);
+	}
+}
+
+static void settle(struct worker *worker)
+{
+	while (!shca_task_idle(&worker->task))
+		schedule();
+}
+
+static void run_takes_the_turn_at_once(struct kunit *test)
+{
+	struct worker *worker = test->priv;
+
+	shca_task_run(&worker->task, PLAIN);
+	KUNIT_EXPECT_EQ(test, worker->events, PLAIN);
+	KUNIT_EXPECT_TRUE(test, shca_task_idle(&worker->task));
+}
+
+static void events_with_interrupts_off_share_a_later_turn(struct kunit *test)
+{
+	struct worker *worker = test->priv;
+	u32 turns;
+
+	scoped_guard(irqsave) {
+		shca_task_run(&worker->task, PLAIN);
+		shca_task_post(&worker->task, OTHER);
+		turns = worker->turns;
+	}
+	settle(worker);
+	KUNIT_EXPECT_EQ(test, turns, 0);
+	KUNIT_EXPECT_EQ(test, worker->turns, 1);
+	KUNIT_EXPECT_EQ(test, worker->events, PLAIN | OTHER);
+}
+
+static void run_from_inside_a_turn_comes_after_it(struct kunit *test)
+{
+	struct worker *worker = test->priv;
+
+	shca_task_run(&worker->task, REENTER);
+	settle(worker);
+	KUNIT_EXPECT_EQ(test, worker->turns, 2);
+	KUNIT_EXPECT_EQ(test, worker->events, REENTER | OTHER);
+}
+
+static void leftover_work_gets_turns_until_it_is_done(struct kunit *test)
+{
+	struct worker *worker = test->priv;
+
+	worker->repeats = 100;
+	shca_task_run(&worker->task, REPEAT);
+	settle(worker);
+	KUNIT_EXPECT_EQ(test, worker->turns, 100);
+}
+
+static void pause_stops_a_busy_task_and_keeps_its_events(struct kunit *test)
+{
+	struct worker *worker = test->priv;
+	u32 turns;
+
+	worker->repeats = U32_MAX;
+	shca_task_run(&worker->task, REPEAT);
+	shca_task_pause(&worker->task);
+	turns = worker->turns;
+	shca_task_run(&worker->task, PLAIN);
+	KUNIT_EXPECT_EQ(test, worker->turns, turns);
+
+	worker->repeats = 1;
+	worker->events = 0;
+	shca_task_resume(&worker->task, OTHER);
+	KUNIT_EXPECT_EQ(test, worker->events, REPEAT | PLAIN | OTHER);
+}
+
+static void enter_fails_while_the_task_is_owned_or_behind(struct kunit *test)
+{
+	struct worker *worker = test->priv;
+	struct shca_task *task = &worker->task;
+
+	local_bh_disable();
+	shca_task_post(task, PLAIN);
+	KUNIT_EXPECT_FALSE(test, shca_task_enter(task, PLAIN));
+	KUNIT_EXPECT_TRUE(test, shca_task_enter(task, OTHER));
+	KUNIT_EXPECT_FALSE(test, shca_task_enter(task, 0));
+	shca_task_leave(task, OTHER);
+	local_bh_enable();
+
+	settle(worker);
+	KUNIT_EXPECT_EQ(test, worker->events, PLAIN | OTHER);
+}
+
+#define REQUESTS	5000
+
+struct asker {
+	struct work_struct work;
+	struct worker *worker;
+};
+
+static void ask(struct work_struct *work)
+{
+	struct worker *worker = container_of(work, struct asker, work)->worker;
+
+	for (int i = 0; i < REQUESTS; i++) {
+		atomic_inc(&worker->asked);
+		if (i & 1)
+			shca_task_run(&worker->task, PLAIN);
+		else
+			shca_task_post(&worker->task, PLAIN);
+	}
+}
+
+static void no_event_is_lost_when_all_cpus_ask_at_once(struct kunit *test)
+{
+	struct asker *askers = kunit_kcalloc(test, nr_cpu_ids, sizeof(*askers), GFP_KERNEL);
+	struct worker *worker = test->priv;
+	int cpu;
+
+	KUNIT_ASSERT_NOT_NULL(test, askers);
+	for_each_online_cpu(cpu) {
+		askers[cpu].worker = worker;
+		INIT_WORK(&askers[cpu].work, ask);
+		queue_work_on(cpu, system_long_wq, &askers[cpu].work);
+	}
+	for_each_online_cpu(cpu)
+		flush_work(&askers[cpu].work);
+
+	settle(worker);
+	KUNIT_EXPECT_EQ(test, worker->answered, REQUESTS * num_online_cpus());
+}
+
+static struct kunit_case task_cases[] = {
+	KUNIT_CASE(run_takes_the_turn_at_once),
+	KUNIT_CASE(events_with_interrupts_off_share_a_later_turn),
+	KUNIT_CASE(run_from_inside_a_turn_comes_after_it),
+	KUNIT_CASE(leftover_work_gets_turns_until_it_is_done),
+	KUNIT_CASE(pause_stops_a_busy_task_and_keeps_its_events),
+	KUNIT_CASE(enter_fails_while_the_task_is_owned_or_behind),
+	KUNIT_CASE(no_event_is_lost_when_all_cpus_ask_at_once),
+	{}
+};
+
+static struct kunit_suite task_suite = {
+	.name = "shca_task",
+	.init = make_worker,
+	.exit = stop_worker,
+	.test_cases = task_cases,
+};
+
+#define ENTRIES	200
+
+static struct shca_table_entry *lookup(struct shca_table *table, u32 id)
+{
+	guard(rcu)();
+
+	return shca_table_lookup(table, id);
+}
+
+/* Not on the stack, since a table has a work item. */
+static struct shca_table *new_table(struct kunit *test, u32 limit)
+{
+	struct shca_table *table = kunit_kzalloc(test, sizeof(*table), GFP_KERNEL);
+
+	KUNIT_ASSERT_NOT_NULL(test, table);
+	KUNIT_ASSERT_EQ(test, shca_table_init(table, limit), 0);
+	return table;
+}
+
+static void entries_are_found_by_scattered_24_bit_numbers(struct kunit *test)
+{
+	struct shca_table_entry *entries;
+	u32 ones = 0, zeroes = 0;
+	struct shca_table *table = new_table(test, ENTRIES);
+
+	entries = kunit_kcalloc(test, ENTRIES, sizeof(*entries), GFP_KERNEL);
+	KUNIT_ASSERT_NOT_NULL(test, entries);
+	for (int i = 0; i < ENTRIES; i++) {
+		KUNIT_EXPECT_EQ(test, shca_table_add(table, &entries[i]), 0);
+		ones |= entries[i].id;
+		zeroes |= ~entries[i].id;
+	}
+	KUNIT_EXPECT_EQ(test, ones, 0xffffff);
+	KUNIT_EXPECT_EQ(test, zeroes, U32_MAX);
+
+	for (int i = 0; i < ENTRIES; i++) {
+		KUNIT_EXPECT_PTR_EQ(test, lookup(table, entries[i].id), &entries[i]);
+		shca_table_remove(table, &entries[i]);
+		KUNIT_EXPECT_NULL(test, lookup(table, entries[i].id));
+	}
+	shca_table_destroy(table);
+}
+
+static void refused_entry_takes_no_room(struct kunit *test)
+{
+	struct shca_table_entry entries[3];
+	struct shca_table *table = new_table(test, 2);
+
+	KUNIT_EXPECT_EQ(test, shca_table_add_as(table, &entries[0], 1), 0);
+	KUNIT_EXPECT_EQ(test, shca_table_add_as(table, &entries[1], 1), -EEXIST);
+	KUNIT_EXPECT_EQ(test, shca_table_add(table, &entries[1]), 0);
+	KUNIT_EXPECT_EQ(test, shca_table_add(table, &entries[2]), -ENOMEM);
+
+	shca_table_remove(table, &entries[0]);
+	KUNIT_EXPECT_EQ(test, shca_table_add_as(table, &entries[2], 1), 0);
+	shca_table_remove(table, &entries[1]);
+	shca_table_remove(table, &entries[2]);
+	shca_table_destroy(table);
+}
+
+static struct kunit_case table_cases[] = {
+	KUNIT_CASE(entries_are_found_by_scattered_24_bit_numbers),
+	KUNIT_CASE(refused_entry_takes_no_room),
+	{}
+};
+
+static struct kunit_suite table_suite = { .name = "shca_table", .test_cases = table_cases };
+
+kunit_test_suites(&task_suite, &table_suite);

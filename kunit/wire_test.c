@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Opcodes, headers, PSNs and time codes. */
+#include <kunit/test.h>
+
+#include "wire/aeth.h"
+#include "wire/packet.h"
+
+#define DATA	SHCA_HAS_DATA
+#define IMM	SHCA_HAS_IMM
+#define RETH	SHCA_HAS_RETH
+#define ANSWER	(SHCA_RESPONSE | SHCA_HAS_AETH)
+
+struct meaning {
+	enum shca_op op;
+	u8 hdr_len;
+	u16 flags;
+};
+
+static const struct meaning rc_meanings[32] = {
+	[0x00] = { SHCA_OP_SEND, 12, SHCA_FIRST | DATA },
+	[0x01] = { SHCA_OP_SEND, 12, DATA },
+	[0x02] = { SHCA_OP_SEND, 12, SHCA_LAST | DATA },
+	[0x03] = { SHCA_OP_SEND, 16, SHCA_LAST | IMM | DATA },
+	[0x04] = { SHCA_OP_SEND, 12, SHCA_ONLY | DATA },
+	[0x05] = { SHCA_OP_SEND, 16, SHCA_ONLY | IMM | DATA },
+	[0x06] = { SHCA_OP_WRITE, 28, SHCA_FIRST | RETH | DATA },
+	[0x07] = { SHCA_OP_WRITE, 12, DATA },
+	[0x08] = { SHCA_OP_WRITE, 12, SHCA_LAST | DATA },
+	[0x09] = { SHCA_OP_WRITE, 16, SHCA_LAST | IMM | DATA },
+	[0x0a] = { SHCA_OP_WRITE, 28, SHCA_ONLY | RETH | DATA },
+	[0x0b] = { SHCA_OP_WRITE, 32, SHCA_ONLY | RETH | IMM | DATA },
+	[0x0c] = { SHCA_OP_READ, 28, SHCA_ONLY | RETH },
+	[0x0d] = { SHCA_OP_READ_RESPONSE, 16, SHCA_FIRST | ANSWER | DATA },
+	[0x0e] = { SHCA_OP_READ_RESPONSE, 12, SHCA_RESPONSE | DATA },
+	[0x0f] = { SHCA_OP_READ_RESPONSE, 16, SHCA_LAST | ANSWER | DATA },
+	[0x10] = { SHCA_OP_READ_RESPONSE, 16, SHCA_ONLY | ANSWER | DATA },
+	[0x11] = { SHCA_OP_ACK, 16, SHCA_ONLY | ANSWER },
+	[0x16] = { SHCA_OP_SEND, 16, SHCA_LAST | SHCA_HAS_INV | DATA },
+	[0x17] = { SHCA_OP_SEND, 16, SHCA_ONLY | SHCA_HAS_INV | DATA },
+};
+
+static struct meaning meaning_of(u8 opcode)
+{
+	struct meaning meaning = rc_meanings[opcode & 0x1f];
+
+	switch (opcode) {
+	case 0x00 ... 0x2b:
+		return meaning;
+	case 0x64:
+	case 0x65:
+		meaning.hdr_len += 8;
+		meaning.flags |= SHCA_HAS_DETH;
+		return meaning;
+	case 0x81:
+		return (struct meaning){ SHCA_OP_CNP, 28, SHCA_ONLY };
+	default:
+		return (struct meaning){ SHCA_OP_UNKNOWN };
+	}
+}
+
+static void each_opcode_means_what_the_protocol_says(struct kunit *test)
+{
+	for (int opcode = 0; opcode < 256; opcode++) {
+		const struct shca_opcode_info *info = &shca_opcodes[opcode];
+		struct meaning meaning = meaning_of(opcode);
+
+		KUNIT_EXPECT_EQ_MSG(test, info->op, meaning.op, "%#x", opcode);
+		KUNIT_EXPECT_EQ_MSG(test, info->hdr_len, meaning.hdr_len, "%#x", opcode);
+		KUNIT_EXPECT_EQ_MSG(test, info->flags, meaning.flags, "%#x", opcode);
+		KUNIT_EXPECT_LE(test, info->hdr_len, SHCA_MAX_HDR_LEN);
+	}
+}
+
+static void opcodes_of_a_message_share_service_operation_and_ending(struct kunit *test)
+{
+	const u16 ending = SHCA_HAS_IMM | SHCA_HAS_INV;
+
+	for (int opcode = 0; opcode < 0x40; opcode++) {
+		struct meaning own = meaning_of(opcode);
+
+		for (int place = 0; (own.flags & DATA) && place <= SHCA_ONLY; place++) {
+			u8 other = shca_opcode_at(opcode, place);
+			struct meaning meaning = meaning_of(other);
+
+			KUNIT_EXPECT_EQ(test, other >> 5, opcode >> 5);
+			KUNIT_EXPECT_EQ(test, meaning.op, own.op);
+			KUNIT_EXPECT_EQ(test, meaning.flags & SHCA_ONLY, place);
+			KUNIT_EXPECT_EQ(test, meaning.flags & ending,
+					place & SHCA_LAST ? own.flags & ending : 0);
+		}
+	}
+}
+
+/* The parser gets no more bytes than it is promised, so that KASAN sees it read past them. */
+static int parse(struct kunit *test, const u8 *bytes, u32 len, struct shca_hdr *hdr, u32 *payload)
+{
+	u8 *copy = kmemdup(bytes, min_t(u32, len, SHCA_MAX_HDR_LEN), GFP_KERNEL);
+	int result;
+
+	KUNIT_ASSERT_NOT_NULL(test, copy);
+	result = shca_packet_parse(copy, len, hdr, payload);
+	kfree(copy);
+	return result;
+}
+
+static void fields_lie_where_the_protocol_puts_them(struct kunit *test)
+{
+	static const struct { struct shca_hdr hdr; u32 payload; u8 bytes[32]; } samples[] = {
+		{ { .opcode = 0x0b, .solicited = true, .ack_req = true, .pkey = 0x8102,
+		    .dest_qpn = 0x030405, .psn = 0x060708, .va = 0x1112131415161718,
+		    .rkey = 0x21222324, .dma_len = 0x31323334, .imm = cpu_to_be32(0x41424344) }, 5,
+		  { 0x0b, 0xf0, 0x81, 0x02, 0, 3, 4, 5, 0x80, 6, 7, 8,
+		    0x11, 0x12, 0x13, 0x14, 0x15, 0x16, 0x17, 0x18, 0x21, 0x22, 0x23, 0x24,
+		    0x31, 0x32, 0x33, 0x34, 0x41, 0x42, 0x43, 0x44 } },
+		{ { .opcode = 0x11, .psn = 0xffffff, .syndrome = 0x62, .msn = 0x0a0b0c }, 0,
+		  { 0x11, 0x40, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 0xff, 0x62, 0x0a, 0x0b, 0x0c } },
+		{ { .opcode = 0x17, .inv_key = 0x01020304 }, 3,
+		  { 0x17, 0x50, [12] = 1, 2, 3, 4 } },
+		{ { .opcode = 0x65, .qkey = 0x80010000, .src_qpn = 0x050607,
+		    .imm = cpu_to_be32(9) }, 2,
+		  { 0x65, 0x60, [12] = 0x80, 1, 0, 0, 0, 5, 6, 7, 0, 0, 0, 9 } },
+		{ { .opcode = 0x81, .dest_qpn = 2 }, 0, { 0x81, 0x40, [7] = 2 } },
+	};
+
+	for (int i = 0; i < ARRAY_SIZE(samples); i++) {
+		const u8 *expected = samples[i].bytes;
+		u32 hdr_len = meaning_of(expected[0]).hdr_len, payload;
+		struct shca_hdr hdr;
+		u8 bytes[32];
+
+		memset(bytes, 0xee, sizeof(bytes));
+		shca_packet_build(bytes, &samples[i].hdr, samples[i].payload);
+		KUNIT_EXPECT_MEMEQ(test, bytes, expected, hdr_len);
+
+		KUNIT_ASSERT_EQ(test, parse(test, expected,
+					    hdr_len + ALIGN(samples[i].payload, 4) + 4, &hdr,
+					    &payload), SHCA_PARSE_OK);
+		KUNIT_EXPECT_EQ(test, payload, samples[i].payload);
+		KUNIT_EXPECT_EQ(test, hdr.psn, samples[i].hdr.psn);
+		shca_packet_build(bytes, &hdr, payload);
+		KUNIT_EXPECT_MEMEQ(test, bytes, expected, hdr_len);
+	}
+}
+
+static void each_opcode_is_built_as_it_was_parsed(struct kunit *test)
+{
+	for (int opcode = 0; opcode < 0x80; opcode++) {
+		struct meaning meaning = meaning_of(opcode);
+		u8 bytes[32], again[33];
+		struct shca_hdr hdr;
+		u32 payload;
+
+		if (!meaning.op)
+			continue;
+
+		for (int i = 0; i < sizeof(bytes); i++)
+			bytes[i] = 0x90 + i;
+		bytes[0] = opcode;
+		bytes[1] = 0xc0;
+		bytes[4] = 0;
+		bytes[8] = 0x80;
+		if (meaning.flags & SHCA_HAS_DETH)
+			bytes[16] = 0;
+
+		KUNIT_ASSERT_EQ(test, parse(test, bytes, meaning.hdr_len + 4, &hdr, &payload), 0);
+		memset(again, 0xee, sizeof(again));
+		shca_packet_build(again, &hdr, payload);
+		KUNIT_EXPECT_MEMEQ(test, again, bytes, meaning.hdr_len);
+		KUNIT_EXPECT_EQ(test, again[meaning.hdr_len], 0xee);
+	}
+}
+
+static void reserved_bits_are_ignored(struct kunit *test)
+{
+	static const u8 bytes[32] = { 0x64, 0, 0, 0, 0xff, 0, 0, 1, 0x7f, 0, 0, 2, [16] = 0xff };
+	struct shca_hdr hdr;
+	u32 payload;
+
+	KUNIT_ASSERT_EQ(test, parse(test, bytes, 24, &hdr, &payload), SHCA_PARSE_OK);
+	KUNIT_EXPECT_EQ(test, hdr.dest_qpn, 1);
+	KUNIT_EXPECT_EQ(test, hdr.psn, 2);
+	KUNIT_EXPECT_EQ(test, hdr.src_qpn, 0);
+	KUNIT_EXPECT_FALSE(test, hdr.ack_req);
+}
+
+static void short_or_unknown_packet_is_refused_without_overreading(struct kunit *test)
+{
+	for (int opcode = 0; opcode < 256; opcode++) {
+		struct meaning meaning = meaning_of(opcode);
+		u8 bytes[32] = { opcode };
+		struct shca_hdr hdr;
+		u32 payload;
+
+		if (!meaning.op)
+			KUNIT_EXPECT_EQ(test, parse(test, bytes, 16, &hdr, &payload),
+					SHCA_PARSE_BAD_OPCODE);
+		for (u32 len = 0; meaning.op && len < meaning.hdr_len + 4; len++)
+			KUNIT_EXPECT_EQ(test, parse(test, bytes, len, &hdr, &payload),
+					SHCA_PARSE_SHORT);
+	}
+}
+
+static void length_pad_and_version_must_make_sense(struct kunit *test)
+{
+	static const struct { u8 opcode, flags; u32 len; int result; } rows[] = {
+		{ 0x04, 0x01, 16, SHCA_PARSE_BAD_VERSION },
+		{ 0x04, 0x08, 16, SHCA_PARSE_BAD_VERSION },
+		{ 0x04, 0x00, 17, SHCA_PARSE_BAD_LENGTH },	/* not whole words */
+		{ 0x04, 0x30, 19, SHCA_PARSE_BAD_LENGTH },
+		{ 0x04, 0x10, 16, SHCA_PARSE_BAD_LENGTH },	/* a pad with no payload */
+		{ 0x04, 0x30, 20, SHCA_PARSE_OK },
+		{ 0x00, 0x10, 272, SHCA_PARSE_BAD_LENGTH },	/* a pad before the end */
+		{ 0x01, 0x10, 272, SHCA_PARSE_BAD_LENGTH },
+		{ 0x04, 0x00, 16 + 4096, SHCA_PARSE_OK },
+		{ 0x04, 0x30, 16 + 4100, SHCA_PARSE_BAD_LENGTH },
+		{ 0x04, 0x00, U32_MAX - 3, SHCA_PARSE_BAD_LENGTH },
+		{ 0x11, 0x00, 24, SHCA_PARSE_BAD_LENGTH },	/* a payload where none can be */
+		{ 0x0c, 0x00, 36, SHCA_PARSE_BAD_LENGTH },
+	};
+
+	for (int i = 0; i < ARRAY_SIZE(rows); i++) {
+		u8 bytes[32] = { rows[i].opcode, rows[i].flags };
+		struct shca_hdr hdr;
+		u32 payload;
+
+		KUNIT_EXPECT_EQ_MSG(test, parse(test, bytes, rows[i].len, &hdr, &payload),
+				    rows[i].result, "row %d", i);
+	}
+}
+
+static void psn_expands_to_the_nearest_with_its_low_bits(struct kunit *test)
+{
+	static const u32 nears[] = { 0, 1, 0x7fffff, 0xffffff, 0x1000000, 0x7fffffff, U32_MAX };
+	static const s32 steps[] = { -0x800000, -0x7fffff, -1, 0, 1, 0x7fffff };
+
+	for (int i = 0; i < ARRAY_SIZE(nears); i++) {
+		for (int j = 0; j < ARRAY_SIZE(steps); j++) {
+			u32 psn = nears[i] + steps[j];
+
+			KUNIT_EXPECT_EQ(test, shca_psn_expand(psn & 0xffffff, nears[i]), psn);
+			KUNIT_EXPECT_EQ(test, shca_psn_before(psn, nears[i]), steps[j] < 0);
+			KUNIT_EXPECT_EQ(test, shca_psn_after(psn, nears[i]), steps[j] > 0);
+		}
+	}
+}
+
+static void message_takes_one_psn_per_mtu_and_at_least_one(struct kunit *test)
+{
+	for (u32 mtu = 256; mtu <= 4096; mtu *= 2) {
+		KUNIT_EXPECT_EQ(test, shca_packets_for(0, mtu), 1);
+		KUNIT_EXPECT_EQ(test, shca_packets_for(mtu, mtu), 1);
+		KUNIT_EXPECT_EQ(test, shca_packets_for(mtu + 1, mtu), 2);
+		KUNIT_EXPECT_EQ(test, shca_packets_for(1U << 31, mtu), (1U << 31) / mtu);
+		KUNIT_EXPECT_EQ(test, shca_packets_for(U32_MAX, mtu), U32_MAX / mtu + 1);
+	}
+}
+
+static void time_codes_match_the_protocols_tables(struct kunit *test)
+{
+	static const u32 rnr_us[32] = {
+		655360, 10, 20, 30, 40, 60, 80, 120,
+		160, 240, 320, 480, 640, 960, 1280, 1920,
+		2560, 3840, 5120, 7680, 10240, 15360, 20480, 30720,
+		40960, 61440, 81920, 122880, 163840, 245760, 327680, 491520,
+	};
+
+	for (int code = 0; code < 32; code++) {
+		KUNIT_EXPECT_EQ(test, shca_rnr_wait_ns(code), rnr_us[code] * 1000ULL);
+		KUNIT_EXPECT_EQ(test, shca_rnr_wait_ns(0x20 | code), rnr_us[code] * 1000ULL);
+	}
+	KUNIT_EXPECT_EQ(test, shca_ack_timeout_ns(1), 8192);
+	KUNIT_EXPECT_EQ(test, shca_ack_timeout_ns(14), 67108864);
+	KUNIT_EXPECT_EQ(test, shca_ack_timeout_ns(31), 8796093022208);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(each_opcode_means_what_the_protocol_says),
+	KUNIT_CASE(opcodes_of_a_message_share_service_operation_and_ending),
+	KUNIT_CASE(fields_lie_where_the_protocol_puts_them),
+	KUNIT_CASE(each_opcode_is_built_as_it_was_parsed),
+	KUNIT_CASE(reserved_bits_are_ignored),
+	KUNIT_CASE(short_or_unknown_packet_is_refused_without_overreading),
+	KUNIT_CASE(length_pad_and_version_must_make_sense),
+	KUNIT_CASE(psn_expands_to_the_nearest_with_its_low_bits),
+	KUNIT_CASE(message_takes_one_psn_per_mtu_and_at_least_one),
+	KUNIT_CASE(time_codes_match_the_protocols_tables),
+	{}
+};
+
+static struct kunit_suite suite = { .name = "shca_wire", .test_cases = cases };
+kunit_test_suite(suite);
