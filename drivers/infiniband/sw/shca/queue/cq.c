@@ -107,7 +107,7 @@ bool shca_cq_push(struct shca_cq *cq, const struct ib_wc *wc, bool solicited)
 	return !overrun;
 }
 
-int shca_cq_poll(struct shca_cq *cq, int max, struct ib_wc *wc)
+int shca_cq_poll(struct shca_cq *cq, int room, struct ib_wc *wc)
 {
 	struct shca_ring *ring = &cq->ring;
 	unsigned long flags;
@@ -116,12 +116,12 @@ int shca_cq_poll(struct shca_cq *cq, int max, struct ib_wc *wc)
 
 	spin_lock_irqsave(&cq->lock, flags);
 	consumer = shca_ring_consumer(ring);
-	n = min_t(int, max, shca_ring_distance(ring, consumer, ring->index));
+	n = min_t(int, room, shca_ring_distance(ring, consumer, ring->index));
 	for (int i = 0; i < n; i++)
 		wc[i] = *(struct ib_wc *)shca_ring_slot(ring, consumer++);
 	shca_ring_set_consumer(ring, consumer);
 	spin_unlock_irqrestore(&cq->lock, flags);
-	return n;
+	return max(n, 0);
 }
 
 int shca_cq_arm(struct shca_cq *cq, enum ib_cq_notify_flags what)

@@ -28,7 +28,7 @@ void shca_cq_destroy(struct shca_cq *cq);
 bool shca_cq_push(struct shca_cq *cq, const struct ib_wc *wc, bool solicited);
 
 /* As ib_poll_cq() and ib_req_notify_cq(). */
-int shca_cq_poll(struct shca_cq *cq, int max, struct ib_wc *wc);
+int shca_cq_poll(struct shca_cq *cq, int room, struct ib_wc *wc);
 int shca_cq_arm(struct shca_cq *cq, enum ib_cq_notify_flags what);
 
 /* Remove the completions of a kernel QP that is reset or destroyed: they point to it. */

@@ -115,6 +115,9 @@ static int modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 	if (qp->state == IB_QPS_SQE && next == IB_QPS_RTS) {
 		while (shca_flush(qp))
 			cond_resched();
+		/* The flush may have overrun the CQ. */
+		if (qp->state == IB_QPS_ERR)
+			return 0;
 		shca_requester_start(qp, qp->req.sent_psn);
 	}
 
