@@ -4,12 +4,14 @@ obj-$(CONFIG_RDMA_SHCA) += shca.o
 ccflags-y += -I$(src) -I$(obj)
 
 shca-y := main.o device.o rxe_guard.o stats.o table.o task.o trace.o
-shca-y += $(addprefix verbs/, ah.o cq.o device.o mr.o post.o qp.o)
-shca-y += $(addprefix transport/, acks.o complete.o datagram.o early.o modify.o \
-	payload.o qp.o receive.o reply.o requester.o responder.o state.o timers.o \
-	transmit.o turn.o window.o)
-shca-y += $(addprefix queue/, cq.o ring.o rq.o sq.o)
-shca-y += $(addprefix mem/, access.o mr.o)
+shca-y += $(addprefix verbs/, ah.o cq.o device.o mr.o post.o post_kernel.o \
+	post_user.o qp.o quota.o restrack.o srq.o)
+shca-y += $(addprefix transport/, acks.o complete.o datagram.o early.o execute.o \
+	modify.o multicast.o payload.o qp.o receive.o reply.o requester.o responder.o \
+	state.o timers.o transmit.o turn.o window.o)
+shca-y += $(addprefix queue/, cq.o ring.o rq.o sq.o srq.o)
+shca-y += $(addprefix mem/, access.o fast_reg.o mr.o mw.o)
+shca-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += mem/odp.o
 shca-y += $(addprefix link/, burst.o gid.o listener.o loopback.o port.o roce.o \
 	route.o rx.o tx.o txbuf.o)
 shca-y += $(addprefix wire/, aeth.o crc.o icrc.o opcode.o packet.o)

@@ -5,11 +5,16 @@
 
 #include <linux/sizes.h>
 
+/* Module parameters can lower these, all but the last. */
 #define SHCA_MAX_PD		SZ_1M
 #define SHCA_MAX_AH		SZ_1M
 #define SHCA_MAX_MR		SZ_1M
+#define SHCA_MAX_MW		SZ_256K
 #define SHCA_MAX_CQ		SZ_256K
 #define SHCA_MAX_QP		SZ_128K
+#define SHCA_MAX_SRQ		SZ_64K
+#define SHCA_MAX_GROUPS		SZ_4K
+#define SHCA_MAX_GROUP_MEMBERS	256
 
 /* A ring has a power of two of slots, and one stays empty. */
 #define SHCA_MAX_CQE		(SZ_1M - 1)

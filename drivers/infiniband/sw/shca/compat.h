@@ -36,6 +36,21 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define SHCA_REG_MR_HAS_HINTS false
 #endif
 
+#ifdef HAVE_RESIZE_USER_CQ
+#define SHCA_RESIZE_CQ resize_user_cq
+#define SHCA_RESIZE_CQ_COUNT unsigned int
+#else
+#define SHCA_RESIZE_CQ resize_cq
+#define SHCA_RESIZE_CQ_COUNT int
+#endif
+
+/* Paging works for these everywhere, but older cores have no bits to say so. */
+#ifdef HAVE_ODP_FLUSH_CAPS
+#define SHCA_ODP_FLUSH_CAPS (IB_ODP_SUPPORT_FLUSH | IB_ODP_SUPPORT_ATOMIC_WRITE)
+#else
+#define SHCA_ODP_FLUSH_CAPS 0
+#endif
+
 /* Newer cores send port events themselves, unless the driver has this hook. */
 #ifdef HAVE_REPORT_PORT_EVENT
 #include <rdma/ib_verbs.h>

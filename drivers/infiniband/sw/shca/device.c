@@ -4,20 +4,22 @@
 
 #include <linux/if_arp.h>
 #include <net/addrconf.h>
+#include <net/l3mdev.h>
 #include <rdma/ib_addr.h>
 #include <rdma/ib_mad.h>
 #include <rdma/rdma_netlink.h>
 
 #include "compat.h"
 #include "device.h"
+#include "link/gid.h"
 #include "link/listener.h"
-#include "link/roce.h"
 #include "verbs/verbs.h"
 
 struct roce_dev {
 	struct shca_dev dev;
 	struct shca_roce roce;
 	struct list_head node;
+	bool v1;		/* it speaks RoCEv1 too */
 };
 
 /* Guards the list. A device is on it for as long as it has its interface. */
@@ -28,6 +30,8 @@ static int get_port_immutable(struct ib_device *ibdev, u32 port_num,
 			      struct ib_port_immutable *immutable)
 {
 	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP;
+	if (container_of(ibdev, struct roce_dev, dev.ibdev)->v1)
+		immutable->core_cap_flags |= RDMA_CORE_PORT_IBA_ROCE;
 	immutable->gid_tbl_len = SHCA_GID_TABLE_LEN;
 	immutable->pkey_tbl_len = SHCA_PKEY_TABLE_LEN;
 	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
@@ -127,9 +131,10 @@ static int enlist(struct roce_dev *rdev)
 static void follow_netdev(struct roce_dev *rdev)
 {
 	struct ib_event event = { .device = &rdev->dev.ibdev, .element.port_num = SHCA_PORT_NUM };
+	const struct net_device *ndev = rdev->roce.ndev;
 
-	/* An interface that only moves to another namespace stays registered. */
-	if (rdev->roce.ndev->reg_state != NETREG_REGISTERED) {
+	/* The device follows an interface to another namespace, unless its own is being deleted. */
+	if (ndev->reg_state != NETREG_REGISTERED || !check_net(dev_net(ndev))) {
 		ib_unregister_device_queued(&rdev->dev.ibdev);
 	} else if (shca_roce_refresh(&rdev->roce)) {
 		event.event = rdev->roce.active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR;
@@ -157,13 +162,16 @@ static int netdev_event(struct notifier_block *block, unsigned long event, void 
 	case NETDEV_UNREGISTER:
 		follow_netdev_of(netdev_notifier_info_to_dev(info));
 		break;
+	case NETDEV_CHANGEUPPER:
+		shca_gid_master_changed(netdev_notifier_info_to_dev(info));
+		break;
 	}
 	return NOTIFY_DONE;
 }
 
 static struct notifier_block netdev_notifier = { .notifier_call = netdev_event };
 
-static int roce_dev_add(const char *name, struct net_device *ndev)
+static int roce_dev_add(const char *name, struct net_device *ndev, bool v1)
 {
 	struct roce_dev *rdev = roce_dev_create(ndev);
 	int err;
@@ -171,6 +179,7 @@ static int roce_dev_add(const char *name, struct net_device *ndev)
 	if (!rdev)
 		return -ENOMEM;
 
+	rdev->v1 = v1;
 	err = enlist(rdev) ?: ib_device_set_netdev(&rdev->dev.ibdev, ndev, SHCA_PORT_NUM) ?:
 	      ib_register_device(&rdev->dev.ibdev, name, NULL);
 	if (err) {
@@ -185,7 +194,7 @@ static int roce_dev_add(const char *name, struct net_device *ndev)
 	return 0;
 }
 
-static int try_newlink(const char *name, struct net_device *ndev)
+static int try_newlink(const char *name, struct net_device *ndev, bool v1)
 {
 	struct shca_listener *listener;
 	struct net *net;
@@ -203,10 +212,10 @@ static int try_newlink(const char *name, struct net_device *ndev)
 		return -ENODEV;
 
 	/* Each GID holds the sockets open, but its failure would reach nobody. */
-	listener = shca_listener_get(net);
+	listener = shca_listener_get(net, l3mdev_master_ifindex(ndev));
 	err = PTR_ERR_OR_ZERO(listener);
 	if (!err) {
-		err = roce_dev_add(name, ndev);
+		err = roce_dev_add(name, ndev, v1);
 		shca_listener_put(listener);
 	}
 	put_net(net);
@@ -232,9 +241,9 @@ static const char *refusal(int err)
 }
 
 /* The core gives us no way to send the cause back, so it goes to the log. */
-static int newlink(const char *name, struct net_device *ndev)
+static int newlink(const char *name, struct net_device *ndev, bool v1)
 {
-	int err = try_newlink(name, ndev);
+	int err = try_newlink(name, ndev, v1);
 
 	if (err && refusal(err))
 		pr_err("cannot add %s on %s: %s\n", name, ndev->name, refusal(err));
@@ -245,23 +254,35 @@ static int newlink(const char *name, struct net_device *ndev)
 	return err == -ENFILE ? -ENOTUNIQ : err;
 }
 
-static struct rdma_link_ops link_ops = {
-	.type = "shca",
-	.newlink = newlink,
+static int newlink_v2(const char *name, struct net_device *ndev)
+{
+	return newlink(name, ndev, false);
+}
+
+static int newlink_v1(const char *name, struct net_device *ndev)
+{
+	return newlink(name, ndev, true);
+}
+
+/* Two types, since with both versions each address takes two GID indices. */
+static struct rdma_link_ops link_types[] = {
+	{ .type = "shca", .newlink = newlink_v2 },
+	{ .type = "shca_v1", .newlink = newlink_v1 },
 };
 
 int shca_devices_init(void)
 {
 	int err = register_netdevice_notifier(&netdev_notifier);
 
-	if (!err)
-		rdma_link_register(&link_ops);
+	for (int i = 0; !err && i < ARRAY_SIZE(link_types); i++)
+		rdma_link_register(&link_types[i]);
 	return err;
 }
 
 void shca_devices_exit(void)
 {
-	rdma_link_unregister(&link_ops);
+	for (int i = 0; i < ARRAY_SIZE(link_types); i++)
+		rdma_link_unregister(&link_types[i]);
 	ib_unregister_driver(RDMA_DRIVER_RXE);
 	unregister_netdevice_notifier(&netdev_notifier);
 }

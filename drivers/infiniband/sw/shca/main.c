@@ -5,6 +5,7 @@
 
 #include "device.h"
 #include "link/roce.h"
+#include "mem/odp.h"
 #include "rxe_guard.h"
 #include "task.h"
 #include "wire/crc.h"
@@ -22,9 +23,13 @@ static int __init shca_init(void)
 	shca_crc_init();
 	shca_tasks_init();
 
-	err = shca_roce_module_init();
+	err = SHCA_HAS_ODP ? shca_odp_module_init() : 0;
 	if (err)
 		goto err_crc;
+
+	err = shca_roce_module_init();
+	if (err)
+		goto err_odp;
 
 	err = shca_devices_init();
 	if (err)
@@ -33,6 +38,9 @@ static int __init shca_init(void)
 
 err_roce:
 	shca_roce_module_exit();
+err_odp:
+	if (SHCA_HAS_ODP)
+		shca_odp_module_exit();
 err_crc:
 	shca_crc_exit();
 	shca_rxe_guard_exit();
@@ -43,6 +51,8 @@ static void __exit shca_exit(void)
 {
 	shca_devices_exit();
 	shca_roce_module_exit();
+	if (SHCA_HAS_ODP)
+		shca_odp_module_exit();
 	shca_tasks_exit();
 	shca_crc_exit();
 	shca_rxe_guard_exit();
@@ -54,3 +64,4 @@ module_exit(shca_exit);
 MODULE_DESCRIPTION("Software RoCE adapter");
 MODULE_LICENSE("GPL");
 MODULE_ALIAS_RDMA_LINK("shca");
+MODULE_ALIAS_RDMA_LINK("shca_v1");

@@ -23,6 +23,7 @@ const struct rdma_stat_desc shca_stat_descs[SHCA_NUM_STATS] = {
 	[SHCA_RNR_NAK_RECEIVED].name	= "rnr_nak_received",
 	[SHCA_RNR_RETRY_EXCEEDED].name	= "rnr_nak_retry_err",
 	[SHCA_RETRY_EXCEEDED].name	= "retry_exceeded_err",
+	[SHCA_PAGING_STALLS].name	= "paging_stalls",
 
 	[SHCA_DROP_BAD_IP].name		= "drop_bad_ip",
 	[SHCA_DROP_SHORT].name		= "drop_short",
@@ -38,6 +39,7 @@ const struct rdma_stat_desc shca_stat_descs[SHCA_NUM_STATS] = {
 	[SHCA_DROP_QP_STATE].name	= "drop_qp_state",
 	[SHCA_DROP_STALE_RESPONSE].name	= "drop_stale_response",
 	[SHCA_DROP_AFTER_GAP].name	= "drop_after_gap",
+	[SHCA_DROP_REFUSED].name	= "drop_refused",
 	[SHCA_DROP_BACKLOG_FULL].name	= "drop_backlog_full",
 	[SHCA_DROP_SOCKET_FULL].name	= "drop_socket_full",
 };

@@ -44,7 +44,7 @@ int shca_table_add(struct shca_table *table, struct shca_table_entry *entry)
 {
 	int err;
 
-	/* The limits keep a table under a tenth full, so this ends quickly. */
+	/* The limits keep a table under a fifth full, so this ends quickly. */
 	do {
 		err = shca_table_add_as(table, entry, get_random_u32_inclusive(FIRST_ID, LAST_ID));
 	} while (err == -EEXIST);

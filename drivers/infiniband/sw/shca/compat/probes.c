@@ -22,6 +22,12 @@ static void __maybe_unused probe(const struct ib_device_ops *ops)
 #ifdef PROBE_UMEM_GET_VA
 	(void)ib_umem_get_va;
 #endif
+#ifdef PROBE_RESIZE_USER_CQ
+	(void)ops->resize_user_cq;
+#endif
+#ifdef PROBE_ODP_FLUSH_CAPS
+	(void)IB_ODP_SUPPORT_FLUSH;
+#endif
 #ifdef PROBE_REPORT_PORT_EVENT
 	(void)ops->report_port_event;
 #endif

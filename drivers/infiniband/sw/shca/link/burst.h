@@ -24,9 +24,9 @@ struct shca_origin {
 	union ib_gid sgid;
 	union ib_gid dgid;
 	bool local;			/* the sender is further up this stack */
+	u8 network_type;		/* enum rdma_network_type */
 
 	/* For datagrams only. */
-	u8 network_type;		/* enum rdma_network_type */
 	u16 vlan_id;			/* SHCA_NO_VLAN if none */
 	union rdma_network_hdr grh;
 };

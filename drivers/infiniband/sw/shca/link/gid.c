@@ -1,33 +1,54 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/hashtable.h>
+#include <net/l3mdev.h>
 #include <net/sock.h>
 #include <rdma/ib_cache.h>
 
 #include "link/gid.h"
 #include "link/listener.h"
+#include "link/rx.h"
 
 /* What one address may have waiting in the queues of its interface. */
 #define SEND_BUFFER	SZ_256K
 
-/* Guards all_gids and each port's gids[]. */
+/* Guards these, and each port's gids[]. */
 static DEFINE_MUTEX(gids_lock);
 static DEFINE_HASHTABLE(all_gids, 8);
+static DEFINE_HASHTABLE(gids_by_ifindex, 8);
+static unsigned int v1_gids;
+
+static struct packet_type v1_packets __read_mostly = {
+	.type = cpu_to_be16(ETH_P_IBOE),
+	.func = shca_roce_v1_receive,
+};
 
 static u32 gid_key(const struct net *net, const union ib_gid *gid)
 {
 	return ipv6_addr_hash(shca_gid_in6(gid)) ^ net_hash_mix(net);
 }
 
-static bool gid_is(const struct shca_gid *entry, const struct net *net, const union ib_gid *gid)
+static u32 ifindex_key(const struct net *net, int ifindex)
 {
-	return net_eq(entry->net, net) &&
-	       ipv6_addr_equal(shca_gid_in6(&entry->gid), shca_gid_in6(gid));
+	return ifindex ^ net_hash_mix(net);
 }
 
-/* An IPv6 link-local address means something on its own interface only. */
-static bool is_link_local(const union ib_gid *gid)
+static bool same_gid(const union ib_gid *a, const union ib_gid *b)
 {
-	return ipv6_addr_type(shca_gid_in6(gid)) & IPV6_ADDR_LINKLOCAL;
+	return ipv6_addr_equal(shca_gid_in6(a), shca_gid_in6(b));
+}
+
+/* Could a packet for @dgid that came in as @in have been meant for @gid? */
+static bool in_reach(const struct shca_gid *gid, const struct shca_ingress *in,
+		     const union ib_gid *dgid)
+{
+	if (!net_eq(gid->net, in->net) || gid->v1 != in->v1)
+		return false;
+
+	/* These mean something on their own interface only. */
+	if (in->v1 || shca_gid_is_multicast(dgid) ||
+	    (ipv6_addr_type(shca_gid_in6(dgid)) & IPV6_ADDR_LINKLOCAL))
+		return gid->ndev->ifindex == in->ifindex;
+	return READ_ONCE(gid->vrf) == in->vrf;
 }
 
 struct shca_gid *shca_gid_source(struct shca_roce *roce, const struct shca_av *av)
@@ -36,7 +57,7 @@ struct shca_gid *shca_gid_source(struct shca_roce *roce, const struct shca_av *a
 		struct shca_gid *gid;
 
 		gid = rcu_dereference(roce->gids[(av->sgid_index + i) % SHCA_GID_TABLE_LEN]);
-		if (gid && !memcmp(&gid->gid, &av->sgid, sizeof(av->sgid)))
+		if (gid && gid->v1 == av->v1 && same_gid(&gid->gid, &av->sgid))
 			return gid;
 	}
 	return NULL;
@@ -44,11 +65,14 @@ struct shca_gid *shca_gid_source(struct shca_roce *roce, const struct shca_av *a
 
 bool shca_gid_is_own(const struct shca_gid *source, const union ib_gid *dgid)
 {
+	const struct shca_ingress in = {
+		source->net, READ_ONCE(source->vrf), source->ndev->ifindex, source->v1
+	};
 	struct shca_gid *gid;
 
 	hash_for_each_possible_rcu(all_gids, gid, node, gid_key(source->net, dgid))
-		if (gid->roce == source->roce && gid_is(gid, source->net, dgid) &&
-		    (gid->ndev == source->ndev || !is_link_local(dgid)))
+		if (gid->roce == source->roce && same_gid(&gid->gid, dgid) &&
+		    in_reach(gid, &in, dgid))
 			return true;
 	return false;
 }
@@ -58,21 +82,31 @@ bool shca_gid_is_own(const struct shca_gid *source, const union ib_gid *dgid)
  * The interface that the packet came in on wins, and then the port that sits
  * right on it, such as that of a VLAN over that of its parent.
  */
-struct shca_gid *shca_gid_receiver(const struct net *net, const union ib_gid *dgid, int ifindex)
+static int claim(const struct shca_gid *gid, const struct shca_ingress *in)
+{
+	return 2 * (gid->ndev->ifindex == in->ifindex) + (gid->ndev == gid->roce->ndev);
+}
+
+static struct shca_gid *better(struct shca_gid *best, struct shca_gid *gid,
+			       const struct shca_ingress *in, const union ib_gid *dgid)
+{
+	return in_reach(gid, in, dgid) && (!best || claim(gid, in) > claim(best, in)) ? gid : best;
+}
+
+struct shca_gid *shca_gid_receiver(const struct shca_ingress *in, const union ib_gid *dgid)
 {
 	struct shca_gid *gid, *best = NULL;
-	int best_score = -1;
 
-	hash_for_each_possible_rcu(all_gids, gid, node, gid_key(net, dgid)) {
-		bool came_in_here = gid->ndev->ifindex == ifindex;
-		int score = 2 * came_in_here + (gid->ndev == gid->roce->ndev);
-
-		if (score > best_score && gid_is(gid, net, dgid) &&
-		    (came_in_here || !is_link_local(dgid))) {
-			best = gid;
-			best_score = score;
-		}
+	if (shca_gid_is_multicast(dgid)) {
+		hash_for_each_possible_rcu(gids_by_ifindex, gid, ifindex_node,
+					   ifindex_key(in->net, in->ifindex))
+			best = better(best, gid, in, dgid);
+		return best;
 	}
+
+	hash_for_each_possible_rcu(all_gids, gid, node, gid_key(in->net, dgid))
+		if (same_gid(&gid->gid, dgid))
+			best = better(best, gid, in, dgid);
 	return best;
 }
 
@@ -107,20 +141,41 @@ bool shca_gid_has_room(struct shca_gid *gid, struct shca_path *path)
 	return sk_wmem_alloc_get(sk) < SEND_BUFFER;
 }
 
+static int start_receiving(struct shca_gid *gid)
+{
+	if (gid->v1) {
+		if (!v1_gids++)
+			dev_add_pack(&v1_packets);
+		return 0;
+	}
+
+	gid->vrf = l3mdev_master_ifindex(gid->ndev);
+	gid->listener = shca_listener_get(gid->net, gid->vrf);
+	return PTR_ERR_OR_ZERO(gid->listener);
+}
+
+static void stop_receiving(struct shca_gid *gid)
+{
+	if (!gid->v1)
+		shca_listener_put(gid->listener);
+	else if (!--v1_gids)
+		dev_remove_pack(&v1_packets);
+}
+
 static int open_sockets(struct shca_gid *gid)
 {
-	int family = shca_gid_is_ipv4(&gid->gid) ? AF_INET : AF_INET6;
+	int family = gid->v1 || shca_gid_is_ipv4(&gid->gid) ? AF_INET : AF_INET6;
 	int err;
 
-	gid->listener = shca_listener_get(gid->net);
-	if (IS_ERR(gid->listener))
-		return PTR_ERR(gid->listener);
+	err = start_receiving(gid);
+	if (err)
+		return err;
 
 	err = sock_create_kern(gid->net, family, SOCK_DGRAM, IPPROTO_UDP, &gid->sock);
 	if (err == -EAFNOSUPPORT)
 		return 0;	/* the default GID still serves for loopback */
 	if (err) {
-		shca_listener_put(gid->listener);
+		stop_receiving(gid);
 		return err;
 	}
 
@@ -138,7 +193,7 @@ static void close_sockets(struct shca_gid *gid)
 		sock_release(gid->sock);
 		wake_up_all(&gid->roce->port.writable);
 	}
-	shca_listener_put(gid->listener);
+	stop_receiving(gid);
 }
 
 static int publish(struct shca_gid *gid)
@@ -152,6 +207,8 @@ static int publish(struct shca_gid *gid)
 		return err;
 
 	hash_add_rcu(all_gids, &gid->node, gid_key(gid->net, &gid->gid));
+	hash_add_rcu(gids_by_ifindex, &gid->ifindex_node,
+		     ifindex_key(gid->net, gid->ndev->ifindex));
 	rcu_assign_pointer(gid->roce->gids[gid->index], gid);
 	atomic64_inc_return(&gid->roce->generation);
 	return 0;
@@ -162,6 +219,7 @@ static void remove_gid(struct shca_gid *gid)
 	lockdep_assert_held(&gids_lock);
 
 	hash_del_rcu(&gid->node);
+	hash_del_rcu(&gid->ifindex_node);
 	RCU_INIT_POINTER(gid->roce->gids[gid->index], NULL);
 	atomic64_inc_return(&gid->roce->generation);
 	synchronize_rcu_expedited();
@@ -183,6 +241,7 @@ int shca_gid_add(struct shca_port *port, const struct ib_gid_attr *attr)
 	gid->gid = attr->gid;
 	gid->roce = to_roce(port);
 	gid->index = attr->index;
+	gid->v1 = attr->gid_type == IB_GID_TYPE_ROCE;
 	gid->ndev = rcu_dereference_protected(attr->ndev, true);
 	err = rdma_read_gid_l2_fields(attr, &gid->vlan_id, NULL);
 	if (err)
@@ -231,4 +290,32 @@ void shca_gid_net_exit(struct net *net)
 	hash_for_each_safe(all_gids, bucket, next, gid, node)
 		if (net_eq(gid->net, net))
 			remove_gid(gid);
+}
+
+static void move_to_vrf(struct shca_gid *gid, int vrf)
+{
+	struct shca_listener *listener = shca_listener_get(gid->net, vrf);
+
+	if (IS_ERR(listener)) {
+		netdev_warn(gid->ndev, "shca cannot receive on UDP port 4791: %pe\n", listener);
+		return;
+	}
+
+	shca_listener_put(gid->listener);
+	gid->listener = listener;
+	WRITE_ONCE(gid->vrf, vrf);
+	atomic64_inc_return(&gid->roce->generation);
+}
+
+void shca_gid_master_changed(struct net_device *ndev)
+{
+	int vrf = l3mdev_master_ifindex(ndev);
+	struct shca_gid *gid;
+
+	guard(mutex)(&gids_lock);
+
+	hash_for_each_possible(gids_by_ifindex, gid, ifindex_node,
+			       ifindex_key(dev_net(ndev), ndev->ifindex))
+		if (gid->ndev == ndev && !gid->v1 && gid->vrf != vrf)
+			move_to_vrf(gid, vrf);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The addresses of RoCEv2 ports. The RDMA core gives a port those of its
+ * The addresses of RoCE ports. The RDMA core gives a port those of its
  * interface and of each one stacked on it, in any namespace. So the namespace and
  * the sockets belong to the address, not to the port.
  */
@@ -14,14 +14,18 @@
 /* Constant while published, and read under RCU. */
 struct shca_gid {
 	struct hlist_node node;
+	struct hlist_node ifindex_node;
 	union ib_gid gid;
 	struct shca_roce *roce;
 	struct net_device *ndev;	/* the core holds it until after del_gid */
 	struct net *net;
 	u16 index;
 	u16 vlan_id;
+	bool v1;
 
-	struct shca_listener *listener;
+	/* These change, under the lock in gid.c, when the interface joins or leaves a VRF. */
+	int vrf;			/* its ifindex, or 0 */
+	struct shca_listener *listener;	/* NULL for RoCEv1 */
 
 	/* Packets from this address are charged to it. NULL if its family is off. */
 	struct socket *sock;
@@ -47,14 +51,25 @@ int shca_gid_add(struct shca_port *port, const struct ib_gid_attr *attr);
 void shca_gid_del(struct shca_port *port, const struct ib_gid_attr *attr);
 void shca_gid_net_exit(struct net *net);
 
+/* Under RTNL: @ndev has another master, or none. */
+void shca_gid_master_changed(struct net_device *ndev);
+
 /* The address that @av sends from, even if it was removed and came back at another index. */
 struct shca_gid *shca_gid_source(struct shca_roce *roce, const struct shca_av *av);
 
 /* Is @dgid an address of the same port, which @source can reach without the wire? */
 bool shca_gid_is_own(const struct shca_gid *source, const union ib_gid *dgid);
 
-/* The address that receives a packet for @dgid, which came in on @ifindex. */
-struct shca_gid *shca_gid_receiver(const struct net *net, const union ib_gid *dgid, int ifindex);
+/* How a packet came in. */
+struct shca_ingress {
+	const struct net *net;
+	int vrf;			/* RoCEv2 only */
+	int ifindex;
+	bool v1;
+};
+
+/* The address that receives a packet for @dgid. For a group, any of the right port. */
+struct shca_gid *shca_gid_receiver(const struct shca_ingress *in, const union ib_gid *dgid);
 
 /* May a burst go now? If not, @path is woken when one may. */
 bool shca_gid_has_room(struct shca_gid *gid, struct shca_path *path);

@@ -3,7 +3,8 @@
  * These are plain UDP sockets with UDP_GRO, not tunnel sockets: the stack cuts a
  * burst into packets again before it hands one to encap_rcv.
  */
-#include <net/udp_tunnel.h>
+#include <net/ipv6.h>
+#include <net/udp.h>
 #include <rdma/ib_verbs.h>
 
 #include "link/listener.h"
@@ -25,6 +26,7 @@ struct reader {
 struct shca_listener {
 	struct list_head node;
 	struct net *net;
+	int vrf;
 	unsigned int users;
 	struct reader ipv4;
 	struct reader ipv6;
@@ -49,7 +51,7 @@ static u32 drain(struct shca_task *task, u32 events)
 			return err == -EAGAIN ? 0 : READABLE;
 
 		drops = SOCK_SKB_CB(skb)->dropcount - reader->drops_counted;
-		port = shca_roce_receive(sock_net(sk), skb);
+		port = shca_roce_receive(sock_net(sk), sk->sk_bound_dev_if, skb);
 		consume_skb(skb);
 
 		/* Whose they were is unknown, so the next port to receive counts them. */
@@ -72,22 +74,45 @@ static void data_ready(struct sock *sk)
 		shca_task_run(&reader->task, READABLE);
 }
 
-static int reader_open(struct reader *reader, struct net *net, int family)
+static int bind_port(struct socket *sock, int vrf)
 {
-	struct udp_port_cfg config = {
-		.family = family,
-		.local_udp_port = htons(ROCE_V2_UDP_DPORT),
-		.ipv6_v6only = true,
-	};
-	struct socket *sock;
+	union {
+		struct sockaddr_in v4;
+		struct sockaddr_in6 v6;
+	} addr = {};
 	int err, on = 1;
-	struct sock *sk;
 
-	err = udp_sock_create(net, &config, &sock);
+	err = sock->ops->setsockopt(sock, SOL_UDP, UDP_GRO, KERNEL_SOCKPTR(&on), sizeof(on)) ?:
+	      sock_bindtoindex(sock->sk, vrf, true);
 	if (err)
 		return err;
 
-	err = sock->ops->setsockopt(sock, SOL_UDP, UDP_GRO, KERNEL_SOCKPTR(&on), sizeof(on));
+	/* Lets the sockets of VRFs share the port with that of no VRF, and with no other user. */
+	sock_set_reuseport(sock->sk);
+
+	if (sock->sk->sk_family == AF_INET) {
+		addr.v4.sin_family = AF_INET;
+		addr.v4.sin_port = htons(ROCE_V2_UDP_DPORT);
+	} else {
+		sock->sk->sk_ipv6only = true;
+		udp_set_no_check6_rx(sock->sk, true);
+		addr.v6.sin6_family = AF_INET6;
+		addr.v6.sin6_port = htons(ROCE_V2_UDP_DPORT);
+	}
+	return kernel_bind(sock, (void *)&addr, sizeof(addr));
+}
+
+static int reader_open(struct reader *reader, struct net *net, int vrf, int family)
+{
+	struct socket *sock;
+	struct sock *sk;
+	int err;
+
+	err = sock_create_kern(net, family, SOCK_DGRAM, IPPROTO_UDP, &sock);
+	if (err)
+		return err;
+
+	err = bind_port(sock, vrf);
 	if (err) {
 		sock_release(sock);
 		return err;
@@ -122,7 +147,7 @@ static void reader_close(struct reader *reader)
 	sock_release(sock);
 }
 
-static struct shca_listener *listener_open(struct net *net)
+static struct shca_listener *listener_open(struct net *net, int vrf)
 {
 	struct shca_listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL);
 	int err;
@@ -130,9 +155,9 @@ static struct shca_listener *listener_open(struct net *net)
 	if (!listener)
 		return ERR_PTR(-ENOMEM);
 
-	err = reader_open(&listener->ipv4, net, AF_INET);
+	err = reader_open(&listener->ipv4, net, vrf, AF_INET);
 	if (!err && IS_ENABLED(CONFIG_IPV6))
-		err = reader_open(&listener->ipv6, net, AF_INET6);
+		err = reader_open(&listener->ipv6, net, vrf, AF_INET6);
 	if (err && err != -EAFNOSUPPORT) {
 		reader_close(&listener->ipv4);
 		kfree(listener);
@@ -140,24 +165,25 @@ static struct shca_listener *listener_open(struct net *net)
 	}
 
 	listener->net = net;
+	listener->vrf = vrf;
 	listener->users = 1;
 	list_add(&listener->node, &listeners);
 	return listener;
 }
 
-struct shca_listener *shca_listener_get(struct net *net)
+struct shca_listener *shca_listener_get(struct net *net, int vrf)
 {
 	struct shca_listener *listener;
 
 	guard(mutex)(&listeners_lock);
 
 	list_for_each_entry(listener, &listeners, node) {
-		if (net_eq(listener->net, net)) {
+		if (net_eq(listener->net, net) && listener->vrf == vrf) {
 			listener->users++;
 			return listener;
 		}
 	}
-	return listener_open(net);
+	return listener_open(net, vrf);
 }
 
 void shca_listener_put(struct shca_listener *listener)

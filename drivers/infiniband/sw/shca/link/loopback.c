@@ -35,6 +35,12 @@ int shca_loopback_transmit(struct shca_port *port, const struct shca_path *path,
 	u32 bytes = wire_bytes(burst);
 	bool taken;
 
+	if (path->av.v1)
+		origin.network_type = RDMA_NETWORK_ROCE_V1;
+	else
+		origin.network_type = shca_av_is_ipv4(&path->av) ? RDMA_NETWORK_IPV4 :
+								   RDMA_NETWORK_IPV6;
+
 	if (shca_hdr_flags(&burst->hdr) & SHCA_HAS_DETH) {
 		struct ipv6hdr ip_hdr;
 

@@ -12,20 +12,19 @@
  */
 static inline void shca_origin_set_grh(struct shca_origin *origin, const void *ip_hdr, u32 len)
 {
-	u32 udp_len = sizeof(struct udphdr) + len;
+	if (origin->network_type != RDMA_NETWORK_ROCE_V1)
+		len += sizeof(struct udphdr);
 
-	if (((const struct iphdr *)ip_hdr)->version == 4) {
+	if (origin->network_type == RDMA_NETWORK_IPV4) {
 		struct iphdr *ip = &origin->grh.roce4grh;
 
-		origin->network_type = RDMA_NETWORK_IPV4;
 		memset(origin->grh.reserved, 0, sizeof(origin->grh.reserved));
 		memcpy(ip, ip_hdr, sizeof(*ip));
-		ip->tot_len = htons(sizeof(*ip) + udp_len);
+		ip->tot_len = htons(sizeof(*ip) + len);
 		ip_send_check(ip);
 	} else {
-		origin->network_type = RDMA_NETWORK_IPV6;
 		memcpy(&origin->grh.ibgrh, ip_hdr, sizeof(origin->grh.ibgrh));
-		origin->grh.ibgrh.paylen = htons(udp_len);
+		origin->grh.ibgrh.paylen = htons(len);
 	}
 }
 

@@ -57,7 +57,9 @@ int shca_av_init(struct shca_av *av, const struct rdma_ah_attr *attr)
 		.hop_limit = grh->hop_limit,
 		.traffic_class = grh->traffic_class,
 		.sl = rdma_ah_get_sl(attr),
+		.v1 = grh->sgid_attr->gid_type == IB_GID_TYPE_ROCE,
 	};
+	memcpy(av->dmac, attr->roce.dmac, ETH_ALEN);
 	return 0;
 }
 
@@ -66,6 +68,7 @@ void shca_av_query(const struct shca_av *av, struct rdma_ah_attr *attr)
 	union ib_gid dgid = av->dgid;
 
 	*attr = (struct rdma_ah_attr){ .type = RDMA_AH_ATTR_TYPE_ROCE };
+	memcpy(attr->roce.dmac, av->dmac, ETH_ALEN);
 	rdma_ah_set_port_num(attr, SHCA_PORT_NUM);
 	rdma_ah_set_sl(attr, av->sl);
 	rdma_ah_set_grh(attr, &dgid, av->flow_label, av->sgid_index, av->hop_limit,

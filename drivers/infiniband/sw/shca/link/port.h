@@ -4,6 +4,7 @@
 #define SHCA_LINK_PORT_H
 
 #include <linux/wait.h>
+#include <rdma/ib_addr.h>
 
 #include "caps.h"
 #include "link/burst.h"
@@ -24,7 +25,15 @@ struct shca_av {
 	u8 hop_limit;
 	u8 traffic_class;
 	u8 sl;
+	bool v1;			/* RoCEv1, which is not routed and so needs the MAC */
+	u8 dmac[ETH_ALEN];
+	u8 zero;			/* no padding, so that two compare as bytes */
 };
+
+static inline bool shca_gid_is_multicast(const union ib_gid *gid)
+{
+	return rdma_is_multicast_addr((struct in6_addr *)gid->raw);
+}
 
 /* @attr has been through the RDMA core, which finds its source GID. */
 int shca_av_init(struct shca_av *av, const struct rdma_ah_attr *attr);
@@ -40,7 +49,8 @@ struct shca_path {
 	u16 sport;
 	u64 generation;
 	struct shca_gid *source;
-	struct dst_entry *dst;		/* NULL for the port itself */
+	bool loopback;			/* it is the port itself */
+	struct dst_entry *dst;		/* otherwise, on RoCEv2 */
 	u32 dst_cookie;
 };
 
@@ -59,6 +69,10 @@ struct shca_link_ops {
 	void (*query)(struct shca_port *port, struct ib_device *ibdev, struct ib_port_attr *attr);
 	int (*add_gid)(struct shca_port *port, const struct ib_gid_attr *attr);
 	void (*del_gid)(struct shca_port *port, const struct ib_gid_attr *attr);
+
+	/* Start and stop receiving a multicast group. They sleep. */
+	int (*join)(struct shca_port *port, const union ib_gid *mgid);
+	void (*leave)(struct shca_port *port, const union ib_gid *mgid);
 };
 
 struct shca_port {

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/ethtool.h>
+#include <linux/igmp.h>
+#include <linux/inetdevice.h>
+#include <net/addrconf.h>
 #include <rdma/ib_addr.h>
 #include <rdma/ib_mad.h>
 
@@ -46,11 +49,56 @@ static void roce_query(struct shca_port *port, struct ib_device *ibdev, struct i
 	}
 }
 
+static int change_ipv4_group(struct net_device *ndev, __be32 group, bool join)
+{
+	struct in_device *in_dev = __in_dev_get_rtnl(ndev);
+
+	if (!in_dev)
+		return -ENODEV;
+
+	if (join)
+		ip_mc_inc_group(in_dev, group);
+	else
+		ip_mc_dec_group(in_dev, group);
+	return 0;
+}
+
+/* The IP group also lets in the MAC address that RoCEv1 uses for it. */
+static int change_group(struct shca_port *port, const union ib_gid *mgid, bool join)
+{
+	struct shca_roce *roce = to_roce(port);
+	int err = -EAFNOSUPPORT;
+
+	rtnl_lock();
+	if (shca_gid_is_ipv4(mgid))
+		err = change_ipv4_group(roce->ndev, shca_gid_ipv4(mgid), join);
+	else if (IS_ENABLED(CONFIG_IPV6))
+		err = join ? ipv6_dev_mc_inc(roce->ndev, shca_gid_in6(mgid)) :
+			     ipv6_dev_mc_dec(roce->ndev, shca_gid_in6(mgid));
+	rtnl_unlock();
+
+	/* An IPv4 route notes whether this host wants a copy. */
+	atomic64_inc_return(&roce->generation);
+	return err;
+}
+
+static int roce_join(struct shca_port *port, const union ib_gid *mgid)
+{
+	return change_group(port, mgid, true);
+}
+
+static void roce_leave(struct shca_port *port, const union ib_gid *mgid)
+{
+	change_group(port, mgid, false);
+}
+
 static const struct shca_link_ops roce_ops = {
 	.transmit = shca_roce_transmit,
 	.query = roce_query,
 	.add_gid = shca_gid_add,
 	.del_gid = shca_gid_del,
+	.join = roce_join,
+	.leave = roce_leave,
 };
 
 int shca_roce_init(struct shca_roce *roce, const char *name, struct net_device *ndev)

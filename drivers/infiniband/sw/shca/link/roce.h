@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A RoCEv2 port on a network interface. */
+/* A RoCE port on a network interface. */
 #ifndef SHCA_LINK_ROCE_H
 #define SHCA_LINK_ROCE_H
 
@@ -12,8 +12,10 @@ struct shca_roce {
 	struct net_device *ndev;	/* the RDMA core holds it for us */
 	bool active;			/* written under RTNL */
 
-	/* Written under the lock in gid.c. Each change starts a new generation. */
+	/* Written under the lock in gid.c. */
 	struct shca_gid __rcu *gids[SHCA_GID_TABLE_LEN];
+
+	/* Counts the changes, to GIDs and groups, after which routes are looked up again. */
 	atomic64_t generation;
 };
 

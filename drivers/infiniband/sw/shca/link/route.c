@@ -64,7 +64,8 @@ static struct dst_entry *lookup(struct shca_path *path)
 		return NULL;
 
 	path->dst_cookie = 0;
-	if (ipv4 || !rt6_need_strict(shca_gid_in6(&path->av.dgid))) {
+	if (!shca_gid_is_multicast(&path->av.dgid) &&
+	    (ipv4 || !rt6_need_strict(shca_gid_in6(&path->av.dgid)))) {
 		int vrf = l3mdev_master_ifindex_rcu(ndev);
 
 		dst = ipv4 ? lookup_ipv4(path, vrf) : lookup_ipv6(path, vrf);
@@ -92,8 +93,11 @@ bool shca_route(struct shca_roce *roce, struct shca_path *path, const struct shc
 	path->sport = sport;
 	path->generation = generation;
 	path->source = shca_gid_source(roce, av);
+	if (!path->source)
+		return false;
 
-	if (path->source && !shca_gid_is_own(path->source, &av->dgid)) {
+	path->loopback = shca_gid_is_own(path->source, &av->dgid);
+	if (!path->loopback && !av->v1) {
 		path->dst = lookup(path);
 		if (!path->dst)
 			path->source = NULL;
@@ -107,6 +111,9 @@ bool shca_route_resolved(const struct shca_path *path)
 	struct neighbour *neigh;
 	bool resolved;
 
+	if (!path->dst)
+		return true;
+
 	if (shca_gid_is_ipv4(&path->av.dgid))
 		neigh = dst_neigh_lookup(path->dst, &daddr->s6_addr32[3]);
 	else
@@ -119,18 +126,18 @@ bool shca_route_resolved(const struct shca_path *path)
 	return resolved;
 }
 
-void shca_ip_hdr_build(void *hdr, const struct shca_av *av, u16 id, u32 udp_len)
+void shca_ip_hdr_build(void *hdr, const struct shca_av *av, u16 id, u32 len)
 {
 	u8 hop_limit = av->hop_limit ?: DEFAULT_HOP_LIMIT;
 
-	if (shca_gid_is_ipv4(&av->dgid)) {
+	if (shca_av_is_ipv4(av)) {
 		struct iphdr *ip = hdr;
 
 		*ip = (struct iphdr){
 			.version = 4,
 			.ihl = sizeof(*ip) / 4,
 			.tos = ds_field(av),
-			.tot_len = htons(sizeof(*ip) + udp_len),
+			.tot_len = htons(sizeof(*ip) + len),
 			.id = htons(id),
 			.frag_off = htons(IP_DF),
 			.ttl = hop_limit,
@@ -141,9 +148,10 @@ void shca_ip_hdr_build(void *hdr, const struct shca_av *av, u16 id, u32 udp_len)
 	} else {
 		struct ipv6hdr *ip = hdr;
 
-		ip6_flow_hdr(ip, ds_field(av), htonl(av->flow_label));
-		ip->payload_len = htons(udp_len);
-		ip->nexthdr = IPPROTO_UDP;
+		ip6_flow_hdr(ip, av->v1 ? av->traffic_class : ds_field(av),
+			     htonl(av->flow_label));
+		ip->payload_len = htons(len);
+		ip->nexthdr = av->v1 ? SHCA_GRH_NEXT_BTH : IPPROTO_UDP;
 		ip->hop_limit = hop_limit;
 		ip->saddr = *shca_gid_in6(&av->sgid);
 		ip->daddr = *shca_gid_in6(&av->dgid);

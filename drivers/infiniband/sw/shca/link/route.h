@@ -12,12 +12,17 @@ bool shca_route(struct shca_roce *roce, struct shca_path *path, const struct shc
 /* Does the next hop of a routed @path have a link-layer address yet? */
 bool shca_route_resolved(const struct shca_path *path);
 
-static inline u32 shca_ip_hdr_len(const struct shca_av *av)
+static inline bool shca_av_is_ipv4(const struct shca_av *av)
 {
-	return shca_gid_is_ipv4(&av->dgid) ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
+	return !av->v1 && shca_gid_is_ipv4(&av->dgid);
 }
 
-/* The IP header of a UDP datagram of @udp_len bytes. An IPv4 checksum is left 0. */
-void shca_ip_hdr_build(void *hdr, const struct shca_av *av, u16 id, u32 udp_len);
+static inline u32 shca_ip_hdr_len(const struct shca_av *av)
+{
+	return shca_av_is_ipv4(av) ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
+}
+
+/* The IP header, or on RoCEv1 the GRH, that @len bytes follow. An IPv4 checksum is left 0. */
+void shca_ip_hdr_build(void *hdr, const struct shca_av *av, u16 id, u32 len);
 
 #endif

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * UDP datagrams become bursts. GRO may have merged the packets of any QPs that
+ * What arrives becomes bursts. GRO may have merged the packets of any QPs that
  * share a source port, so each segment is parsed and verified by itself.
  */
 #include "link/gid.h"
@@ -17,7 +17,6 @@ struct datagram {
 	struct sk_buff *skb;
 	struct skb_seq_state seq;
 	struct shca_icrc icrc;
-	bool ipv4;
 	enum id_rule id_rule;		/* the one that last fitted */
 
 	/* The packets that have passed, and are not yet delivered. */
@@ -79,7 +78,7 @@ static u16 guess_id(const struct datagram *dgram, const struct packet *packet, e
 
 static bool verify(struct datagram *dgram, const struct packet *packet)
 {
-	if (!dgram->ipv4)
+	if (dgram->origin.network_type != RDMA_NETWORK_IPV4)
 		return icrc_fits(dgram, packet, 0);
 	if (!packet->index)
 		return icrc_fits(dgram, packet, guess_id(dgram, packet, ID_FIXED));
@@ -160,54 +159,102 @@ static void receive_packet(struct datagram *dgram, struct packet *packet)
 }
 
 /* RoCEv2 allows no options, extension headers or fragments. */
-static bool read_ip_hdr(const struct sk_buff *skb, struct shca_origin *origin)
+static bool read_ip_hdr(const struct sk_buff *skb, bool v1, struct shca_origin *origin)
 {
 	struct in6_addr *saddr = (struct in6_addr *)&origin->sgid;
 	struct in6_addr *daddr = (struct in6_addr *)&origin->dgid;
+	const struct ipv6hdr *ip6 = ipv6_hdr(skb);
 	const struct iphdr *ip = ip_hdr(skb);
 
-	if (ip->version == 4) {
+	if (!v1 && ip->version == 4) {
+		origin->network_type = RDMA_NETWORK_IPV4;
 		ipv6_addr_set_v4mapped(ip->saddr, saddr);
 		ipv6_addr_set_v4mapped(ip->daddr, daddr);
 		return ip->ihl == sizeof(*ip) / 4 && ip->frag_off == htons(IP_DF);
 	}
 
-	*saddr = ipv6_hdr(skb)->saddr;
-	*daddr = ipv6_hdr(skb)->daddr;
-	return ipv6_hdr(skb)->nexthdr == IPPROTO_UDP && !ipv6_addr_v4mapped(saddr) &&
+	origin->network_type = v1 ? RDMA_NETWORK_ROCE_V1 : RDMA_NETWORK_IPV6;
+	*saddr = ip6->saddr;
+	*daddr = ip6->daddr;
+	if (v1)
+		return ip6->version == 6 && ip6->nexthdr == SHCA_GRH_NEXT_BTH &&
+		       ntohs(ip6->payload_len) <= skb->len;
+	return ip6->nexthdr == IPPROTO_UDP && !ipv6_addr_v4mapped(saddr) &&
 	       !ipv6_addr_v4mapped(daddr);
 }
 
-struct shca_port *shca_roce_receive(struct net *net, struct sk_buff *skb)
+static void receive_segments(struct datagram *dgram, u32 len, u32 segment_len)
+{
+	struct packet packet = {};
+
+	skb_prepare_seq_read(dgram->skb, 0, dgram->skb->len, &dgram->seq);
+	do {
+		packet.len = min(segment_len, len - packet.offset);
+		receive_packet(dgram, &packet);
+		packet.offset += packet.len;
+		packet.index++;
+	} while (packet.offset < len);
+	skb_abort_seq_read(&dgram->seq);
+
+	deliver(dgram);
+}
+
+/* @skb starts at a BTH. */
+static struct shca_port *receive_skb(struct sk_buff *skb, const struct shca_ingress *in)
 {
 	bool merged = skb_is_gso(skb) && (skb_shinfo(skb)->gso_type & SKB_GSO_UDP_L4);
-	u32 segment_len = merged ? skb_shinfo(skb)->gso_size : skb->len;
-	struct datagram dgram = { .skb = skb, .ipv4 = ip_hdr(skb)->version == 4 };
-	bool plain_ip = read_ip_hdr(skb, &dgram.origin);
-	struct packet packet = {};
-	struct shca_gid *gid;
+	struct datagram dgram = { .skb = skb };
+	bool hdr_ok = read_ip_hdr(skb, in->v1, &dgram.origin);
+	struct shca_gid *gid = shca_gid_receiver(in, &dgram.origin.dgid);
+	u32 len;
 
-	gid = shca_gid_receiver(net, &dgram.origin.dgid, skb->skb_iif);
 	if (!gid)
 		return NULL;
 
 	dgram.port = &gid->roce->port;
-	if (!plain_ip) {
+	if (!hdr_ok) {
 		shca_drop(dgram.port, SHCA_DROP_BAD_IP, 1);
 		return dgram.port;
 	}
 
+	/* Nobody has taken Ethernet's padding off a RoCEv1 frame. */
+	len = in->v1 ? ntohs(ipv6_hdr(skb)->payload_len) : skb->len;
 	dgram.origin.vlan_id = gid->vlan_id;
-	shca_icrc_init(&dgram.icrc, skb_network_header(skb), udp_hdr(skb));
-	skb_prepare_seq_read(skb, 0, skb->len, &dgram.seq);
-	do {
-		packet.len = min(segment_len, skb->len - packet.offset);
-		receive_packet(&dgram, &packet);
-		packet.offset += packet.len;
-		packet.index++;
-	} while (packet.offset < skb->len);
-	skb_abort_seq_read(&dgram.seq);
-
-	deliver(&dgram);
+	shca_icrc_init(&dgram.icrc, skb_network_header(skb), in->v1 ? NULL : udp_hdr(skb));
+	receive_segments(&dgram, len, merged ? skb_shinfo(skb)->gso_size : len);
 	return dgram.port;
+}
+
+struct shca_port *shca_roce_receive(struct net *net, int vrf, struct sk_buff *skb)
+{
+	const struct shca_ingress in = { .net = net, .vrf = vrf, .ifindex = skb->skb_iif };
+
+	return receive_skb(skb, &in);
+}
+
+int shca_roce_v1_receive(struct sk_buff *skb, struct net_device *ndev, struct packet_type *type,
+			 struct net_device *orig_ndev)
+{
+	const struct shca_ingress in = {
+		.net = dev_net(ndev), .ifindex = ndev->ifindex, .v1 = true,
+	};
+	bool taken = false;
+
+	skb = skb_share_check(skb, GFP_ATOMIC);
+	if (!skb)
+		return NET_RX_DROP;
+
+	if (skb->pkt_type != PACKET_OTHERHOST && pskb_may_pull(skb, sizeof(struct ipv6hdr))) {
+		/* It may be kept for a while, and must then hold up no sender or interface. */
+		skb_orphan(skb);
+		skb_scrub_packet(skb, true);
+		skb_mark_not_on_list(skb);
+
+		skb_reset_network_header(skb);
+		__skb_pull(skb, sizeof(struct ipv6hdr));
+		taken = receive_skb(skb, &in);
+	}
+
+	consume_skb(skb);
+	return taken ? NET_RX_SUCCESS : NET_RX_DROP;
 }

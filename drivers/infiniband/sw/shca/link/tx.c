@@ -2,8 +2,10 @@
 /*
  * Bursts become RoCEv2 packets, laid end to end in UDP GSO skbs. Segmentation
  * counts the IPv4 ID up from the first packet's, so each packet's ID can be the
- * low bits of its PSN, and its ICRC is known beforehand.
+ * low bits of its PSN, and its ICRC is known beforehand. RoCEv1 has no
+ * segmentation offload, so each of its packets takes an skb.
  */
+#include <linux/etherdevice.h>
 #include <linux/moduleparam.h>
 #include <net/ip.h>
 #include <net/ip6_checksum.h>
@@ -76,25 +78,12 @@ static void set_udp_checksum(struct sk_buff *skb, const struct shca_av *av, u32 
 	skb->csum_offset = offsetof(struct udphdr, check);
 }
 
-static struct sk_buff *start_skb(const struct shca_path *path, const struct datagram *dgram,
-				 u32 psn, bool checksum)
+static void add_udp_hdr(struct sk_buff *skb, const struct shca_path *path,
+			const struct datagram *dgram, bool checksum)
 {
-	u32 headroom = LL_RESERVED_SPACE(path->dst->dev), ip_len = shca_ip_hdr_len(&path->av);
 	u32 udp_len = sizeof(struct udphdr) + dgram->len;
-	struct sk_buff *skb;
-	struct udphdr *udp;
+	struct udphdr *udp = skb_put(skb, sizeof(*udp));
 
-	skb = alloc_skb(headroom + ip_len + sizeof(*udp) +
-			(dgram->len <= MAX_LINEAR ? dgram->len : 0), GFP_ATOMIC | __GFP_NOWARN);
-	if (!skb)
-		return NULL;
-
-	skb_reserve(skb, headroom);
-	skb_reset_network_header(skb);
-	shca_ip_hdr_build(skb_put(skb, ip_len), &path->av, psn, udp_len);
-
-	skb_set_transport_header(skb, ip_len);
-	udp = skb_put(skb, sizeof(*udp));
 	*udp = (struct udphdr){
 		.source = htons(path->sport),
 		.dest = htons(ROCE_V2_UDP_DPORT),
@@ -108,14 +97,41 @@ static struct sk_buff *start_skb(const struct shca_path *path, const struct data
 		skb_shinfo(skb)->gso_size = dgram->segment_len;
 		skb_shinfo(skb)->gso_segs = dgram->packets;
 	}
+}
+
+static u32 udp_hdr_len(const struct shca_av *av)
+{
+	return av->v1 ? 0 : sizeof(struct udphdr);
+}
+
+static struct sk_buff *start_skb(const struct shca_path *path, const struct datagram *dgram,
+				 u32 psn, bool checksum)
+{
+	const struct net_device *ndev = path->dst ? path->dst->dev : path->source->ndev;
+	u32 ip_len = shca_ip_hdr_len(&path->av), udp_len = udp_hdr_len(&path->av);
+	u32 headroom = LL_RESERVED_SPACE(ndev);
+	struct sk_buff *skb;
+
+	skb = alloc_skb(headroom + ip_len + udp_len + (dgram->len <= MAX_LINEAR ? dgram->len : 0),
+			GFP_ATOMIC | __GFP_NOWARN);
+	if (!skb)
+		return NULL;
+
+	skb_reserve(skb, headroom);
+	skb_reset_network_header(skb);
+	shca_ip_hdr_build(skb_put(skb, ip_len), &path->av, psn, udp_len + dgram->len);
+	skb_set_transport_header(skb, ip_len);
+	if (udp_len)
+		add_udp_hdr(skb, path, dgram, checksum);
 	return skb;
 }
 
-static int add_packets(struct sk_buff *skb, const struct datagram *dgram, struct shca_burst *burst)
+static int add_packets(struct sk_buff *skb, const struct shca_av *av, const struct datagram *dgram,
+		       struct shca_burst *burst)
 {
 	struct shca_icrc icrc;
 
-	shca_icrc_init(&icrc, skb_network_header(skb), udp_hdr(skb));
+	shca_icrc_init(&icrc, skb_network_header(skb), av->v1 ? NULL : udp_hdr(skb));
 
 	for (u32 i = dgram->first; i < dgram->first + dgram->packets; i++) {
 		struct shca_hdr hdr;
@@ -148,6 +164,32 @@ static int add_packets(struct sk_buff *skb, const struct datagram *dgram, struct
 	return 0;
 }
 
+/* The IP stack does this for RoCEv2: this host may be in the group too. */
+static void loop_frame_back(struct sk_buff *skb)
+{
+	skb = skb_clone(skb, GFP_ATOMIC);
+	if (!skb)
+		return;
+
+	skb->protocol = eth_type_trans(skb, skb->dev);
+	skb->pkt_type = PACKET_LOOPBACK;
+	netif_rx(skb);
+}
+
+static int send_frame(struct sk_buff *skb, const struct shca_path *path)
+{
+	skb->dev = path->source->ndev;
+	skb->protocol = htons(ETH_P_IBOE);
+	if (dev_hard_header(skb, skb->dev, ETH_P_IBOE, path->av.dmac, NULL, skb->len) != ETH_HLEN) {
+		kfree_skb(skb);
+		return -EINVAL;
+	}
+
+	if (is_multicast_ether_addr(path->av.dmac))
+		loop_frame_back(skb);
+	return dev_queue_xmit(skb);
+}
+
 static int send_skb(struct sk_buff *skb, const struct shca_path *path)
 {
 	struct sock *sk = path->source->sock->sk;
@@ -155,6 +197,9 @@ static int send_skb(struct sk_buff *skb, const struct shca_path *path)
 	/* Packets that wait for a dead neighbour must not hold up those for others. */
 	if (sk_wmem_alloc_get(sk) < sk->sk_sndbuf / 4 || shca_route_resolved(path))
 		skb_set_owner_w(skb, sk);
+
+	if (path->av.v1)
+		return send_frame(skb, path);
 
 	skb_dst_set(skb, dst_clone(path->dst));
 	if (IS_ENABLED(CONFIG_IPV6) && !shca_gid_is_ipv4(&path->av.dgid))
@@ -171,7 +216,7 @@ static int send_datagram(struct shca_port *port, const struct shca_path *path,
 	if (!skb)
 		return -ENOBUFS;
 
-	err = add_packets(skb, dgram, burst);
+	err = add_packets(skb, &path->av, dgram, burst);
 	if (err) {
 		consume_skb(skb);
 		return err;
@@ -202,20 +247,21 @@ int shca_roce_transmit(struct shca_port *port, struct shca_path *path, const str
 {
 	u16 sport = rdma_get_udp_sport(av->flow_label, burst->hdr.src_qpn, burst->hdr.dest_qpn);
 	/* GRO lets a packet without a checksum overtake others, so all have one or none. */
-	bool offload = READ_ONCE(bursts);
+	bool offload = READ_ONCE(bursts) && !av->v1;
 	u32 max_len;
 
 	burst->sent = 0;
 	if (!shca_route(to_roce(port), path, av, sport))
 		return lose_rest(port, burst, SHCA_TX_NO_ROUTE);
-	if (!path->dst)
+	if (path->loopback)
 		return shca_loopback_transmit(port, path, burst);
 
 	/* Acknowledgments do not wait behind data: they are what makes room. */
 	if (burst->length && !shca_gid_has_room(path->source, path))
 		return -EAGAIN;
 
-	max_len = dst_mtu(path->dst) - shca_ip_hdr_len(av) - sizeof(struct udphdr);
+	max_len = path->dst ? dst_mtu(path->dst) : READ_ONCE(path->source->ndev->mtu);
+	max_len -= min(max_len, shca_ip_hdr_len(av) + udp_hdr_len(av));
 	while (burst->sent < burst->packets) {
 		struct datagram dgram;
 		int err;

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "mem/access.h"
+#include <linux/libnvdimm.h>
 
-#define REMOTE_RIGHTS	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
+#include "mem/access.h"
+#include "mem/fast_reg.h"
+
+#define WRITE_RIGHTS	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
 
 static void shca_access_end(struct shca_mr *mr)
 {
@@ -16,9 +19,9 @@ static bool shca_access_begin(struct shca_mr *mr)
 		return false;
 
 	atomic_inc(&mr->accesses);
-	/* Pairs with make_invalid(). */
+	/* Pairs with shca_mr_unmap(). */
 	smp_mb__after_atomic();
-	/* Pairs with make_valid(). */
+	/* Pairs with shca_mr_make_valid(). */
 	if (smp_load_acquire(&mr->valid))
 		return true;
 
@@ -26,32 +29,36 @@ static bool shca_access_begin(struct shca_mr *mr)
 	return false;
 }
 
-static bool grants(const struct shca_mr *mr, u32 rights, const struct ib_sge *sge)
+static bool grants(const struct shca_mr *mr, const struct shca_domain *domain, u32 rights, u32 key)
 {
-	return mr->key == sge->lkey && (mr->rights & rights) == rights &&
-	       sge->addr >= mr->iova && sge->length <= mr->length &&
-	       sge->addr - mr->iova <= mr->length - sge->length;
+	if (shca_mr_is_window(mr) && !(rights & SHCA_REMOTE_RIGHTS))
+		return false;
+	if (mr->kind == SHCA_MR_WINDOW_2 && mr->window.domain_id != domain->id)
+		return false;
+	return mr->key == key && (mr->rights & rights) == rights;
 }
 
-/* The one access check. */
-static bool enter(struct shca_cursor *cursor, const struct ib_sge *sge)
+/* The one access check. Without @ranged, it is of the key alone. */
+static bool enter(struct shca_cursor *cursor, const struct ib_sge *sge, bool ranged)
 {
 	const struct shca_domain *domain = cursor->domain;
 	struct shca_mr *mr;
 
 	cursor->at = sge->addr;
 	if (sge->lkey == SHCA_DMA_LKEY)
-		return domain->kernel && !(cursor->rights & REMOTE_RIGHTS);
+		return domain->kernel && !(cursor->rights & SHCA_REMOTE_RIGHTS);
 
 	mr = shca_mr_find(domain->keys, domain->pd, sge->lkey);
 	if (!mr || !shca_access_begin(mr))
 		return false;
-	if (!grants(mr, cursor->rights, sge)) {
+	if (!grants(mr, domain, cursor->rights, sge->lkey) ||
+	    (ranged && !shca_mr_covers(mr, sge->addr, sge->length))) {
 		shca_access_end(mr);
 		return false;
 	}
 
 	cursor->mr = mr;
+	cursor->region = shca_mr_is_window(mr) ? mr->window.region : mr;
 	cursor->at = sge->addr - mr->iova + mr->first_offset;
 	return true;
 }
@@ -66,7 +73,7 @@ static bool next_element(struct shca_cursor *cursor)
 		cursor->sge++;
 		cursor->num_sge--;
 	}
-	if (!cursor->num_sge || !enter(cursor, cursor->sge))
+	if (!cursor->num_sge || !enter(cursor, cursor->sge, true))
 		return false;
 
 	cursor->at += cursor->skip;
@@ -90,25 +97,71 @@ void shca_cursor_init_bytes(struct shca_cursor *cursor, const void *bytes, u32 l
 	*cursor = (struct shca_cursor){ .at = (uintptr_t)bytes, .left = len };
 }
 
+/* What is written to persistent memory leaves the cache at once, so FLUSH has nothing to do. */
+static void save(struct shca_cursor *cursor)
+{
+	if (likely(!cursor->unsaved))
+		return;
+
+	arch_wb_cache_pmem(cursor->unsaved, cursor->unsaved_len);
+	pmem_wmb();
+	cursor->unsaved = NULL;
+}
+
+static void *find_pinned(struct shca_cursor *cursor, u32 len)
+{
+	const struct shca_mr *region = cursor->region;
+	void *bytes = region->user.pages[cursor->at >> PAGE_SHIFT] + offset_in_page(cursor->at);
+
+	if (unlikely(region->user.persistent) && (cursor->rights & WRITE_RIGHTS)) {
+		cursor->unsaved = bytes;
+		cursor->unsaved_len = len;
+	}
+	return bytes;
+}
+
+static void *find_on_demand(struct shca_cursor *cursor)
+{
+	struct shca_odp *odp = cursor->region->odp;
+	bool write = cursor->rights & WRITE_RIGHTS;
+	void *bytes = NULL;
+
+	if (!SHCA_HAS_ODP)
+		return NULL;
+
+	if (cursor->odp || shca_odp_begin(odp)) {
+		cursor->odp = odp;
+		bytes = shca_odp_find(odp, cursor->at, write);
+	}
+	if (!bytes)
+		cursor->stalled = shca_pager_request(cursor->domain->pager, odp, cursor->at,
+						     cursor->left, write);
+	return bytes;
+}
+
+static void *find(struct shca_cursor *cursor, u32 *len)
+{
+	const struct shca_mr *region = cursor->region;
+
+	if (!region || region->kind == SHCA_MR_DMA)
+		return ib_virt_dma_to_ptr(cursor->at);
+	if (region->kind == SHCA_MR_FAST_REG)
+		return shca_extents_find(&region->fast.extents, cursor->at, len);
+
+	*len = min_t(u32, *len, PAGE_SIZE - offset_in_page(cursor->at));
+	return region->kind == SHCA_MR_USER ? find_pinned(cursor, *len) : find_on_demand(cursor);
+}
+
 void *shca_cursor_next(struct shca_cursor *cursor, u32 *len)
 {
-	const struct shca_mr *mr;
 	void *bytes;
 
+	save(cursor);
 	if (!cursor->left && !next_element(cursor))
 		return NULL;
 
-	mr = cursor->mr;
 	*len = min(*len, cursor->left);
-	if (mr && mr->kind != SHCA_MR_DMA) {
-		u32 page_size = 1U << mr->page_shift, offset = cursor->at & (page_size - 1);
-
-		bytes = mr->pages[cursor->at >> mr->page_shift] + offset;
-		*len = min(*len, page_size - offset);
-	} else {
-		bytes = ib_virt_dma_to_ptr(cursor->at);
-	}
-
+	bytes = find(cursor, len);
 	cursor->at += *len;
 	cursor->left -= *len;
 	return bytes;
@@ -116,9 +169,15 @@ void *shca_cursor_next(struct shca_cursor *cursor, u32 *len)
 
 void shca_cursor_close(struct shca_cursor *cursor)
 {
+	save(cursor);
+	if (SHCA_HAS_ODP && cursor->odp)
+		shca_odp_end(cursor->odp);
 	if (cursor->mr)
 		shca_access_end(cursor->mr);
+
+	cursor->odp = NULL;
 	cursor->mr = NULL;
+	cursor->region = NULL;
 	cursor->left = 0;
 }
 
@@ -151,11 +210,53 @@ bool shca_cursor_write(struct shca_cursor *cursor, const void *from, u32 len)
 	return true;
 }
 
-bool shca_access_ok(const struct shca_domain *domain, u32 rights, const struct ib_sge *sge)
+static bool check(const struct shca_domain *domain, u32 rights, const struct ib_sge *sge,
+		  bool ranged)
 {
 	struct shca_cursor cursor = { .domain = domain, .rights = rights };
-	bool ok = !sge->length || enter(&cursor, sge);
+	bool ok = enter(&cursor, sge, ranged);
 
 	shca_cursor_close(&cursor);
 	return ok;
+}
+
+bool shca_access_ok(const struct shca_domain *domain, u32 rights, const struct ib_sge *sge)
+{
+	return !sge->length || check(domain, rights, sge, true);
+}
+
+bool shca_key_ok(const struct shca_domain *domain, u32 rights, u32 key)
+{
+	return check(domain, rights, &(struct ib_sge){ .lkey = key }, false);
+}
+
+int shca_prefetch(const struct shca_domain *domain, const struct ib_sge *sge,
+		  enum shca_fault_mode mode)
+{
+	struct shca_cursor cursor = {
+		.domain = domain,
+		.rights = mode == SHCA_FAULT_WRITE ? IB_ACCESS_LOCAL_WRITE : 0,
+	};
+	struct shca_odp *odp = NULL;
+	int err;
+
+	if (!SHCA_HAS_ODP)
+		return -EOPNOTSUPP;
+
+	local_bh_disable();
+	rcu_read_lock();
+	err = enter(&cursor, sge, true) ? -EINVAL : -EFAULT;
+	if (cursor.region && cursor.region->kind == SHCA_MR_ODP) {
+		odp = cursor.region->odp;
+		shca_odp_get(odp);
+	}
+	shca_cursor_close(&cursor);
+	rcu_read_unlock();
+	local_bh_enable();
+	if (!odp)
+		return err;
+
+	err = sge->length ? shca_odp_prefetch(odp, cursor.at, sge->length, mode) : 0;
+	shca_odp_put(odp);
+	return err;
 }

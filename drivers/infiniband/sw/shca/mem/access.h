@@ -9,13 +9,6 @@
 
 #include "mem/mr.h"
 
-/* On whose behalf memory is accessed. */
-struct shca_domain {
-	struct shca_table *keys;
-	const struct ib_pd *pd;
-	bool kernel;		/* may use SHCA_DMA_LKEY */
-};
-
 struct shca_cursor {
 	const struct shca_domain *domain;
 	u32 rights;
@@ -25,10 +18,18 @@ struct shca_cursor {
 	u32 num_sge;
 	u32 skip;
 
-	/* What is left of the current one. With a region, "at" is an offset into its pages. */
-	struct shca_mr *mr;
+	/* What is left of the current one. "at" is an offset into what lies behind. */
+	struct shca_mr *mr;		/* that the key names; NULL for kernel addresses */
+	const struct shca_mr *region;	/* the same, or the one under a window */
 	u64 at;
 	u32 left;
+
+	struct shca_odp *odp;		/* whose pages it holds in place */
+	void *unsaved;			/* persistent memory that it last gave out for writing */
+	u32 unsaved_len;
+
+	/* It stopped for a page fault, not a refusal: try again after the pager's event. */
+	bool stalled;
 };
 
 /* @rights is 0 to read local memory, and otherwise an IB_ACCESS_ flag. */
@@ -53,5 +54,12 @@ bool shca_cursor_write(struct shca_cursor *cursor, const void *from, u32 len);
 
 /* Would a cursor be let into all of @sge? */
 bool shca_access_ok(const struct shca_domain *domain, u32 rights, const struct ib_sge *sge);
+
+/* Does @key have @rights, whatever the range? */
+bool shca_key_ok(const struct shca_domain *domain, u32 rights, u32 key);
+
+/* As ibv_advise_mr(), for one element. Sleeps. */
+int shca_prefetch(const struct shca_domain *domain, const struct ib_sge *sge,
+		  enum shca_fault_mode mode);
 
 #endif

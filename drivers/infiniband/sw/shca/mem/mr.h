@@ -1,29 +1,59 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Memory regions and their keys. */
+/* Memory regions and windows, and their keys. */
 #ifndef SHCA_MEM_MR_H
 #define SHCA_MEM_MR_H
 
 #include <rdma/ib_verbs.h>
 
+#include "mem/odp.h"
 #include "table.h"
 
 /* A key is the region's number in the key table, and then a byte that must match too. */
 #define SHCA_KEY_SHIFT		8
+#define SHCA_KEY_TAG		GENMASK(SHCA_KEY_SHIFT - 1, 0)
 
 /* Lets kernel QPs name any kernel address. Its number is one that no region has. */
 #define SHCA_DMA_LKEY		0x100
 
+#define SHCA_REMOTE_RIGHTS	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | \
+				 IB_ACCESS_REMOTE_ATOMIC | IB_ACCESS_FLUSH_GLOBAL | \
+				 IB_ACCESS_FLUSH_PERSISTENT)
+
 enum shca_mr_kind {
-	SHCA_MR_USER,
+	SHCA_MR_USER,		/* pinned */
+	SHCA_MR_ODP,
 	SHCA_MR_DMA,		/* all of the kernel's memory, by its own addresses */
 	SHCA_MR_FAST_REG,
+	SHCA_MR_WINDOW_1,	/* part of a program's region, for any QP of the PD */
+	SHCA_MR_WINDOW_2,	/* the same for the one QP that bound it */
+};
+
+/* On whose behalf memory is accessed: a QP, or a shared receive queue. */
+struct shca_domain {
+	struct shca_table *keys;
+	const struct ib_pd *pd;
+	struct shca_pager *pager;
+	u64 id;			/* never reused */
+	bool kernel;		/* may use SHCA_DMA_LKEY */
+};
+
+/* Contiguous memory of a fast registration, up to offset "end". */
+struct shca_extent {
+	void *start;
+	u64 end;
+};
+
+struct shca_extents {
+	struct shca_extent *list;
+	u32 count;
 };
 
 struct shca_mr {
-	struct ib_mr ibmr;
+	struct ib_mr ibmr;		/* unused in a window */
 	struct shca_table_entry entry;
 	enum shca_mr_kind kind;
 	const struct ib_pd *pd;
+	atomic_t windows;		/* bound to it, or -1 once it is being destroyed */
 
 	/*
 	 * An access counts itself in, and then looks at "valid". Whoever clears
@@ -35,22 +65,33 @@ struct shca_mr {
 
 	/* The mapping. */
 	u32 key;
-	u32 rights;		/* IB_ACCESS_ flags */
+	u32 rights;			/* IB_ACCESS_ flags */
 	u64 iova;
 	u64 length;
-	u32 first_offset;	/* of iova, in the first page */
-	u8 page_shift;
-	void **pages;
+	u64 first_offset;		/* of iova, in what lies behind */
 
+	/* What lies behind, by kind. */
 	union {
-		struct ib_umem *umem;
-		/* Set by ib_map_mr_sg(), for the next fast registration. */
 		struct {
+			struct ib_umem *umem;
 			void **pages;
-			u32 count;
-			u32 max;
-			u32 first_offset;
-		} staged;
+			bool persistent;	/* some of them are */
+		} user;
+		struct shca_odp *odp;		/* by the process's addresses */
+		struct {
+			struct shca_extents extents;
+
+			/* Set by ib_map_mr_sg(), for the next registration. */
+			struct shca_extents staged;
+			u32 staged_offset;
+			u32 staged_entries;
+			u32 max_entries;
+			bool gaps;
+		} fast;
+		struct {
+			struct shca_mr *region;	/* NULL if it is not bound */
+			u64 domain_id;
+		} window;
 	};
 
 	struct rcu_head rcu;
@@ -61,24 +102,10 @@ static inline struct shca_mr *to_shca_mr(struct ib_mr *ibmr)
 	return container_of(ibmr, struct shca_mr, ibmr);
 }
 
-struct shca_mr *shca_mr_create_user(struct shca_table *keys, struct ib_pd *pd, u64 start,
-				    u64 length, u64 iova, u32 rights);
-struct shca_mr *shca_mr_create_dma(struct shca_table *keys, struct ib_pd *pd, u32 rights);
-struct shca_mr *shca_mr_create_fast_reg(struct shca_table *keys, struct ib_pd *pd, u32 max_pages);
-
-/* When it returns, no access is in flight. */
-void shca_mr_destroy(struct shca_table *keys, struct shca_mr *mr);
-
-/* As ib_map_mr_sg(). */
-int shca_mr_stage(struct shca_mr *mr, struct scatterlist *sg, int sg_nents,
-		  unsigned int *sg_offset);
-
-/*
- * For work requests: under RCU with bottom halves off, and not during an access.
- * When they return, no access to the old mapping is in flight.
- */
-bool shca_mr_fast_reg(struct shca_table *keys, const struct ib_pd *pd, u32 key, u32 rights);
-bool shca_mr_invalidate(struct shca_table *keys, const struct ib_pd *pd, u32 key);
+static inline bool shca_mr_is_window(const struct shca_mr *mr)
+{
+	return mr->kind == SHCA_MR_WINDOW_1 || mr->kind == SHCA_MR_WINDOW_2;
+}
 
 /* Under RCU. The region that @key names in @pd, whatever the key's last byte. */
 static inline struct shca_mr *shca_mr_find(struct shca_table *keys, const struct ib_pd *pd, u32 key)
@@ -86,6 +113,43 @@ static inline struct shca_mr *shca_mr_find(struct shca_table *keys, const struct
 	struct shca_mr *mr = shca_table_find(keys, key >> SHCA_KEY_SHIFT, struct shca_mr);
 
 	return mr && mr->pd == pd ? mr : NULL;
+}
+
+static inline bool shca_mr_covers(const struct shca_mr *mr, u64 addr, u64 length)
+{
+	return addr >= mr->iova && length <= mr->length && addr - mr->iova <= mr->length - length;
+}
+
+/* With IB_ACCESS_ON_DEMAND, a @start of 0 and a @length of U64_MAX cover the whole process. */
+struct shca_mr *shca_mr_create_user(struct shca_table *keys, struct ib_pd *pd, u64 start,
+				    u64 length, u64 iova, u32 rights);
+struct shca_mr *shca_mr_create_dma(struct shca_table *keys, struct ib_pd *pd, u32 rights);
+
+/* -EBUSY if a window is bound to it. When it returns 0, no access is in flight. */
+int shca_mr_destroy(struct shca_table *keys, struct shca_mr *mr);
+
+/*
+ * This and the other changes that work requests make run under RCU with bottom
+ * halves off, and not during an access. When they return, no access to the old
+ * mapping is in flight. @remote: the request is a peer's.
+ */
+bool shca_mr_invalidate(const struct shca_domain *domain, u32 key, bool remote);
+
+/* For the files that make the other kinds. Publishing gives @mr its key, or frees it. */
+struct shca_mr *shca_mr_alloc(struct ib_pd *pd, enum shca_mr_kind kind, u32 rights);
+struct shca_mr *shca_mr_publish(struct shca_table *keys, struct shca_mr *mr);
+void shca_mr_unmap(struct shca_mr *mr) __must_hold(&mr->lock);
+
+static inline void shca_mr_make_valid(struct shca_mr *mr)
+{
+	/* Pairs with shca_access_begin(), which then reads the mapping. */
+	smp_store_release(&mr->valid, true);
+}
+
+/* A work request may find a region just before it is destroyed, and must then leave it be. */
+static inline bool shca_mr_dying(const struct shca_mr *mr)
+{
+	return atomic_read(&mr->windows) < 0;
 }
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "compat.h"
 #include "queue/cq.h"
 
 #define NOTIFY		BIT(0)
@@ -27,25 +28,82 @@ static u32 call_handlers(struct shca_task *task, u32 events)
 	return 0;
 }
 
+static u32 notify(struct shca_cq *cq) __must_hold(&cq->lock)
+{
+	cq->armed = 0;
+	cq->waiting = 0;
+	return NOTIFY;
+}
+
+static enum hrtimer_restart wait_over(struct hrtimer *timer)
+{
+	struct shca_cq *cq = container_of(timer, struct shca_cq, timer);
+	unsigned long flags;
+	u32 events;
+
+	spin_lock_irqsave(&cq->lock, flags);
+	events = cq->waiting ? notify(cq) : 0;
+	spin_unlock_irqrestore(&cq->lock, flags);
+
+	shca_task_post(&cq->task, events);
+	return HRTIMER_NORESTART;
+}
+
+int shca_cq_make_ring(struct shca_ring *ring, u32 entries, struct ib_ucontext *context)
+{
+	return shca_ring_init(ring, entries,
+			      context ? sizeof(struct ib_uverbs_wc) : sizeof(struct ib_wc), context);
+}
+
 int shca_cq_init(struct shca_cq *cq, u32 entries, struct ib_ucontext *context)
 {
-	int err = shca_ring_init(&cq->ring, entries,
-				 context ? sizeof(struct ib_uverbs_wc) : sizeof(struct ib_wc),
-				 context);
+	int err = shca_cq_make_ring(&cq->ring, entries, context);
 
 	if (err)
 		return err;
 
 	spin_lock_init(&cq->lock);
 	shca_task_init(&cq->task, call_handlers);
+	hrtimer_setup(&cq->timer, wait_over, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
+	cq->shared = context;
 	cq->ibcq.cqe = cq->ring.mask;
 	return 0;
 }
 
 void shca_cq_destroy(struct shca_cq *cq)
 {
+	hrtimer_cancel(&cq->timer);
 	shca_task_pause(&cq->task);
 	shca_ring_destroy(&cq->ring);
+}
+
+int shca_cq_exchange_ring(struct shca_cq *cq, struct shca_ring *ring)
+{
+	int err = -EINVAL;
+	u32 first, count;
+
+	spin_lock_irq(&cq->lock);
+	first = shca_ring_consumer(&cq->ring);
+	count = shca_ring_distance(&cq->ring, first, cq->ring.index);
+	if (count <= ring->mask) {
+		shca_ring_copy(ring, &cq->ring, first, count);
+		ring->index = count;
+		swap(cq->ring, *ring);
+		cq->ibcq.cqe = cq->ring.mask;
+		err = 0;
+	}
+	spin_unlock_irq(&cq->lock);
+	return err;
+}
+
+void shca_cq_moderate(struct shca_cq *cq, u16 count, u16 period_us)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&cq->lock, flags);
+	cq->wait_count = count;
+	cq->wait_us = period_us;
+	spin_unlock_irqrestore(&cq->lock, flags);
 }
 
 static void write_user_wc(struct ib_uverbs_wc *to, const struct ib_wc *wc)
@@ -75,11 +133,11 @@ static u32 push(struct shca_cq *cq, const struct ib_wc *wc, bool solicited) __mu
 	if (cq->overrun)
 		return 0;
 	if (shca_ring_distance(ring, shca_ring_consumer(ring), ring->index) == ring->mask) {
-		cq->overrun = true;
-		return OVERRUN;
+		cq->overrun = !cq->ignore_overrun;
+		return cq->overrun ? OVERRUN : 0;
 	}
 
-	if (ring->mapping)
+	if (cq->shared)
 		write_user_wc(slot, wc);
 	else
 		*(struct ib_wc *)slot = *wc;
@@ -87,8 +145,13 @@ static u32 push(struct shca_cq *cq, const struct ib_wc *wc, bool solicited) __mu
 
 	if (!cq->armed || (cq->armed == IB_CQ_SOLICITED && !solicited && !wc->status))
 		return 0;
-	cq->armed = 0;
-	return NOTIFY;
+	if (!cq->wait_us || ++cq->waiting >= cq->wait_count)
+		return notify(cq);
+
+	if (cq->waiting == 1)
+		hrtimer_start(&cq->timer, ns_to_ktime(cq->wait_us * NSEC_PER_USEC),
+			      HRTIMER_MODE_REL_SOFT);
+	return 0;
 }
 
 bool shca_cq_push(struct shca_cq *cq, const struct ib_wc *wc, bool solicited)
@@ -145,7 +208,7 @@ void shca_cq_forget(struct shca_cq *cq, const struct ib_qp *ibqp)
 	unsigned long flags;
 	u32 from, count;
 
-	if (ring->mapping)
+	if (cq->shared)
 		return;
 
 	spin_lock_irqsave(&cq->lock, flags);

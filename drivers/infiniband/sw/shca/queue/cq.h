@@ -3,17 +3,27 @@
 #ifndef SHCA_QUEUE_CQ_H
 #define SHCA_QUEUE_CQ_H
 
+#include <linux/hrtimer.h>
+
 #include "queue/ring.h"
 #include "task.h"
 
 struct shca_cq {
 	struct ib_cq ibcq;
 	struct shca_task task;		/* calls the consumer's handlers, one at a time */
+	bool shared;			/* with a program */
+	bool ignore_overrun;		/* and only lose the completion */
 
 	spinlock_t lock;		/* guards the rest; taken with interrupts off */
 	struct shca_ring ring;		/* of ib_uverbs_wc if shared, or else of ib_wc */
 	enum ib_cq_notify_flags armed;	/* 0 if not */
 	bool overrun;
+
+	/* Moderation: an event waits for so many completions, or for the timer. */
+	u16 wait_count;
+	u16 wait_us;
+	u16 waiting;
+	struct hrtimer timer;
 };
 
 static inline struct shca_cq *to_shca_cq(struct ib_cq *ibcq)
@@ -23,6 +33,16 @@ static inline struct shca_cq *to_shca_cq(struct ib_cq *ibcq)
 
 int shca_cq_init(struct shca_cq *cq, u32 entries, struct ib_ucontext *context);
 void shca_cq_destroy(struct shca_cq *cq);
+
+/*
+ * Resizing: make a ring, exchange it for the queue's, and then destroy whichever is
+ * left in @ring. The exchange fails if the completions do not fit.
+ */
+int shca_cq_make_ring(struct shca_ring *ring, u32 entries, struct ib_ucontext *context);
+int shca_cq_exchange_ring(struct shca_cq *cq, struct shca_ring *ring);
+
+/* As rdma_set_cq_moderation(). */
+void shca_cq_moderate(struct shca_cq *cq, u16 count, u16 period_us);
 
 /* False if the queue has overrun, which is for good. */
 bool shca_cq_push(struct shca_cq *cq, const struct ib_wc *wc, bool solicited);

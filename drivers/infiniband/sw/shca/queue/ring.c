@@ -67,6 +67,13 @@ void shca_ring_destroy(struct shca_ring *ring)
 		kvfree(ring->buf);
 }
 
+void shca_ring_copy(struct shca_ring *to, const struct shca_ring *from, u32 first, u32 count)
+{
+	for (u32 i = 0; i < count; i++)
+		memcpy(shca_ring_slot(to, i), shca_ring_slot(from, first + i), BIT(to->slot_shift));
+	shca_ring_set_producer(to, count);
+}
+
 struct mminfo shca_ring_mminfo(const struct shca_ring *ring)
 {
 	return (struct mminfo){

@@ -23,6 +23,9 @@ int shca_ring_init(struct shca_ring *ring, u32 capacity, u32 slot_size,
 		   struct ib_ucontext *context);
 void shca_ring_destroy(struct shca_ring *ring);
 
+/* Fill @to, which is new, with @count slots of @from from index @first on. */
+void shca_ring_copy(struct shca_ring *to, const struct shca_ring *from, u32 first, u32 count);
+
 struct mminfo shca_ring_mminfo(const struct shca_ring *ring);
 int shca_ring_mmap(struct ib_ucontext *context, struct vm_area_struct *vma);
 void shca_ring_mmap_free(struct rdma_user_mmap_entry *entry);

@@ -4,13 +4,19 @@
 
 static_assert(sizeof(struct rxe_sge) == sizeof(struct ib_sge));
 
+int shca_rq_make_ring(const struct shca_rq *rq, struct shca_ring *ring, u32 max_wr,
+		      struct ib_ucontext *context)
+{
+	return shca_ring_init(ring, max_wr,
+			      sizeof(struct rxe_recv_wqe) + rq->max_sge * sizeof(struct rxe_sge),
+			      context);
+}
+
 int shca_rq_init(struct shca_rq *rq, u32 max_wr, u32 max_sge, struct ib_ucontext *context)
 {
 	rq->max_sge = max_sge;
 	spin_lock_init(&rq->post_lock);
-	return shca_ring_init(&rq->ring, max_wr,
-			      sizeof(struct rxe_recv_wqe) + max_sge * sizeof(struct rxe_sge),
-			      context);
+	return shca_rq_make_ring(rq, &rq->ring, max_wr, context);
 }
 
 void shca_rq_destroy(struct shca_rq *rq)

@@ -21,6 +21,10 @@ struct shca_rq {
 };
 
 int shca_rq_init(struct shca_rq *rq, u32 max_wr, u32 max_sge, struct ib_ucontext *context);
+
+/* For a ring to take the place of the queue's. */
+int shca_rq_make_ring(const struct shca_rq *rq, struct shca_ring *ring, u32 max_wr,
+		      struct ib_ucontext *context);
 void shca_rq_destroy(struct shca_rq *rq);
 
 /* As ib_post_recv(). */

@@ -4,30 +4,40 @@
 #include "queue/sq.h"
 
 #define RC	BIT(IB_QPT_RC)
+#define UC	BIT(IB_QPT_UC)
 #define UD	(BIT(IB_QPT_UD) | BIT(IB_QPT_GSI))
 
-#define WITH_DATA(types, op, wc) \
-	{ .qp_types = (types), .carries_data = true, .operation = (op), .completion = (wc) }
+#define MESSAGE(types, op, wc) \
+	.qp_types = (types), .carries_data = true, .operation = IB_OPCODE_##op, .completion = (wc)
+#define REPLIED(op, wc) \
+	.qp_types = RC, .replied = true, .operation = IB_OPCODE_##op, .completion = (wc)
+#define LOCAL(wc) \
+	.qp_types = RC | UC, .local = true, .completion = (wc)
 
 static const struct shca_wr_info wr_infos[] = {
-	[IB_WR_SEND] = WITH_DATA(RC | UD, IB_OPCODE_SEND_ONLY, IB_WC_SEND),
-	[IB_WR_SEND_WITH_IMM] = WITH_DATA(RC | UD, IB_OPCODE_SEND_ONLY_WITH_IMMEDIATE, IB_WC_SEND),
-	[IB_WR_SEND_WITH_INV] = WITH_DATA(RC, IB_OPCODE_SEND_ONLY_WITH_INVALIDATE, IB_WC_SEND),
-	[IB_WR_RDMA_WRITE] = WITH_DATA(RC, IB_OPCODE_RDMA_WRITE_ONLY, IB_WC_RDMA_WRITE),
-	[IB_WR_RDMA_WRITE_WITH_IMM] =
-		WITH_DATA(RC, IB_OPCODE_RDMA_WRITE_ONLY_WITH_IMMEDIATE, IB_WC_RDMA_WRITE),
-	[IB_WR_RDMA_READ] = {
-		.qp_types = RC,
-		.operation = IB_OPCODE_RDMA_READ_REQUEST,
-		.completion = IB_WC_RDMA_READ,
+	[IB_WR_SEND] = { MESSAGE(RC | UC | UD, SEND_ONLY, IB_WC_SEND), .takes_recv = true },
+	[IB_WR_SEND_WITH_IMM] = {
+		MESSAGE(RC | UC | UD, SEND_ONLY_WITH_IMMEDIATE, IB_WC_SEND), .takes_recv = true
 	},
-	[IB_WR_LOCAL_INV] = { .qp_types = RC, .local = true, .completion = IB_WC_LOCAL_INV },
-	[IB_WR_REG_MR] = {
-		.qp_types = RC,
-		.kernel_only = true,
-		.local = true,
-		.completion = IB_WC_REG_MR,
+	[IB_WR_SEND_WITH_INV] = {
+		MESSAGE(RC, SEND_ONLY_WITH_INVALIDATE, IB_WC_SEND), .takes_recv = true
 	},
+	[IB_WR_RDMA_WRITE] = { MESSAGE(RC | UC, RDMA_WRITE_ONLY, IB_WC_RDMA_WRITE) },
+	[IB_WR_RDMA_WRITE_WITH_IMM] = {
+		MESSAGE(RC | UC, RDMA_WRITE_ONLY_WITH_IMMEDIATE, IB_WC_RDMA_WRITE),
+		.takes_recv = true
+	},
+
+	[IB_WR_RDMA_READ] = { REPLIED(RDMA_READ_REQUEST, IB_WC_RDMA_READ) },
+	[IB_WR_ATOMIC_CMP_AND_SWP] = { REPLIED(COMPARE_SWAP, IB_WC_COMP_SWAP) },
+	[IB_WR_ATOMIC_FETCH_AND_ADD] = { REPLIED(FETCH_ADD, IB_WC_FETCH_ADD) },
+	[IB_WR_ATOMIC_WRITE] = { REPLIED(ATOMIC_WRITE, IB_WC_ATOMIC_WRITE), .carries_data = true },
+	/* The core has no structure in which a kernel consumer could give its details. */
+	[IB_WR_FLUSH] = { REPLIED(FLUSH, IB_WC_FLUSH), .user_only = true },
+
+	[IB_WR_LOCAL_INV] = { LOCAL(IB_WC_LOCAL_INV) },
+	[IB_WR_BIND_MW] = { LOCAL(IB_WC_BIND_MW), .user_only = true },
+	[IB_WR_REG_MR] = { LOCAL(IB_WC_REG_MR), .kernel_only = true },
 };
 
 const struct shca_wr_info *shca_wr_info(u32 opcode)

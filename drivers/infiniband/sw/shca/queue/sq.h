@@ -8,6 +8,7 @@
 #define SHCA_QUEUE_SQ_H
 
 #include "link/port.h"
+#include "mem/mw.h"
 #include "queue/ring.h"
 
 struct shca_send_wqe {
@@ -30,6 +31,10 @@ struct shca_send_wqe {
 		struct {
 			u64 va;
 			u32 rkey;
+			u8 selectivity;		/* of a FLUSH */
+			u8 placement;
+			u64 swap_add;		/* of an atomic operation */
+			u64 compare;
 		} rdma;
 		struct {
 			struct shca_av av;
@@ -41,6 +46,7 @@ struct shca_send_wqe {
 			u32 key;
 			u32 rights;
 		} reg;
+		struct shca_bind bind;
 	};
 	union {
 		DECLARE_FLEX_ARRAY(struct ib_sge, sge);
@@ -48,12 +54,20 @@ struct shca_send_wqe {
 	};
 };
 
+static inline bool shca_wqe_is_atomic(const struct shca_send_wqe *wqe)
+{
+	return wqe->opcode == IB_WR_ATOMIC_CMP_AND_SWP || wqe->opcode == IB_WR_ATOMIC_FETCH_AND_ADD;
+}
+
 /* What each kind of request is. */
 struct shca_wr_info {
 	u32 qp_types;			/* a bit for each that allows it */
 	bool kernel_only;
+	bool user_only;
 	bool local;			/* sends nothing */
 	bool carries_data;		/* and so may be inline */
+	bool takes_recv;		/* at the responder */
+	bool replied;			/* counts against max_rd_atomic */
 	u8 operation;			/* the opcode of a one-packet message, less the service */
 	enum ib_wc_opcode completion;
 };

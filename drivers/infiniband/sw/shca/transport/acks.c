@@ -23,6 +23,8 @@ void shca_requester_retire(struct shca_qp *qp)
 			shca_qp_set_state(qp, shca_qp_reliable(qp) ? IB_QPS_ERR : IB_QPS_SQE);
 		else if (shca_psn_before(qp->req.acked, wqe->first_psn + wqe->packets))
 			return;
+
+		qp->req.recvs_done += shca_wr_info(wqe->opcode)->takes_recv;
 		shca_complete_send(qp, wqe->status);
 	}
 }
@@ -110,8 +112,8 @@ static void advance(struct shca_qp *qp, u32 psn)
 }
 
 /*
- * An answer to @psn acknowledges all that came before, but cannot stand in for the
- * data of a READ. False if it stopped short for that reason, or the QP failed.
+ * An answer to @psn acknowledges all that came before, but cannot stand in for a
+ * reply. False if it stopped short for that reason, or the QP failed.
  */
 static bool acknowledge(struct shca_qp *qp, u32 psn)
 {
@@ -123,7 +125,7 @@ static bool acknowledge(struct shca_qp *qp, u32 psn)
 
 		if (!shca_psn_before(wqe->first_psn, psn))
 			break;
-		if (wqe->opcode == IB_WR_RDMA_READ) {
+		if (shca_wr_info(wqe->opcode)->replied) {
 			reach = i == qp->sq.tail ? req->acked : wqe->first_psn;
 			break;
 		}
@@ -148,7 +150,7 @@ static void go_back(struct shca_qp *qp)
 static void recover(struct shca_qp *qp, bool silence)
 {
 	shca_window_lost(&qp->req.window, silence);
-	if (oldest(qp)->opcode != IB_WR_RDMA_READ)
+	if (!shca_wr_info(oldest(qp)->opcode)->replied)
 		shca_transmit_lost(qp, qp->req.acked);
 	shca_timer_stop(&qp->timers, SHCA_TIMER_PROBE);
 	go_back(qp);
@@ -178,11 +180,20 @@ void shca_requester_probe(struct shca_qp *qp)
 	recover(qp, true);
 }
 
-/* Later answers have come, and a READ's have not. */
+/* Later answers have come, and a reply has not. */
 void shca_requester_gap(struct shca_qp *qp)
 {
 	shca_count(qp->port, SHCA_IMPLIED_NAK, 1);
 	retry(qp, false);
+}
+
+/* Nothing was lost and nobody is at fault, so no time counts until we send again. */
+static void go_back_and_wait(struct shca_qp *qp)
+{
+	go_back(qp);
+	qp->req.retries = 0;
+	qp->req.window.timed_since = 0;
+	stop_timeouts(qp);
 }
 
 static void not_ready(struct shca_qp *qp, u8 syndrome)
@@ -197,11 +208,8 @@ static void not_ready(struct shca_qp *qp, u8 syndrome)
 		return;
 	}
 
-	go_back(qp);
-	req->retries = 0;
+	go_back_and_wait(qp);
 	req->not_ready = true;
-	req->window.timed_since = 0;
-	stop_timeouts(qp);
 	shca_timer_start(&qp->timers, SHCA_TIMER_RNR, shca_rnr_wait_ns(syndrome));
 }
 
@@ -236,36 +244,55 @@ static void refused(struct shca_qp *qp, u8 syndrome)
 	}
 }
 
-static bool fits_read(const struct shca_qp *qp, const struct shca_send_wqe *wqe,
-		      const struct shca_burst *burst)
+static bool reply_fits(const struct shca_qp *qp, const struct shca_send_wqe *wqe,
+		       const struct shca_burst *burst)
 {
 	u32 done = burst->hdr.psn - wqe->first_psn, mtu = qp->attr.mtu;
+	u32 left = wqe->opcode == IB_WR_RDMA_READ ? wqe->length - done * mtu : 0;
 
 	/* Which packets are first and last depends on which of our requests was answered. */
-	return wqe->opcode == IB_WR_RDMA_READ && burst->packets <= wqe->packets - done &&
+	return shca_wr_info(wqe->opcode)->replied && burst->packets <= wqe->packets - done &&
+	       shca_wqe_is_atomic(wqe) == (shca_hdr_op(&burst->hdr) == SHCA_OP_ATOMIC_ACK) &&
 	       (burst->hdr.syndrome & SHCA_SYNDROME_KIND) == SHCA_ACK &&
 	       (burst->packets == 1 || burst->mtu == mtu) &&
-	       burst->length == min(wqe->length - done * mtu, burst->packets * mtu);
+	       burst->length == min(left, burst->packets * mtu);
 }
 
-static void take_read_data(struct shca_qp *qp, struct shca_burst *burst)
+static enum shca_placed place_reply(struct shca_qp *qp, const struct shca_send_wqe *wqe,
+				    struct shca_burst *burst)
 {
-	const struct shca_send_wqe *wqe = oldest(qp);
+	struct shca_cursor cursor;
+	bool ok;
+
+	shca_cursor_init(&cursor, &qp->domain, IB_ACCESS_LOCAL_WRITE, wqe->sge, wqe->num_sge,
+			 (burst->hdr.psn - wqe->first_psn) * qp->attr.mtu);
+	if (!shca_wqe_is_atomic(wqe))
+		return shca_place(&cursor, burst);
+
+	ok = shca_cursor_write(&cursor, &burst->hdr.original, SHCA_ATOMIC_LEN);
+	shca_cursor_close(&cursor);
+	return ok ? SHCA_PLACED : shca_not_placed(&cursor);
+}
+
+static void take_reply(struct shca_qp *qp, struct shca_burst *burst)
+{
 	u32 psn = burst->hdr.psn, end = psn + burst->packets;
 	struct shca_requester *req = &qp->req;
-	struct shca_cursor cursor;
 	enum shca_placed placed;
 
-	if (!fits_read(qp, wqe, burst)) {
+	if (!reply_fits(qp, oldest(qp), burst)) {
 		fail(qp, IB_WC_BAD_RESP_ERR);
 		return;
 	}
 
-	shca_cursor_init(&cursor, &qp->domain, IB_ACCESS_LOCAL_WRITE, wqe->sge, wqe->num_sge,
-			 (psn - wqe->first_psn) * qp->attr.mtu);
-	placed = shca_place(&cursor, burst);
-	if (placed == SHCA_PLACE_REFUSED)
+	placed = place_reply(qp, oldest(qp), burst);
+	if (placed == SHCA_PLACE_REFUSED) {
 		fail(qp, IB_WC_LOC_PROT_ERR);
+	} else if (placed == SHCA_PLACE_STALLED) {
+		shca_count(qp->port, SHCA_PAGING_STALLS, 1);
+		go_back_and_wait(qp);
+		req->paging = true;
+	}
 	if (placed != SHCA_PLACED)
 		return;
 
@@ -276,18 +303,29 @@ static void take_read_data(struct shca_qp *qp, struct shca_burst *burst)
 	advance(qp, end);
 }
 
+/* From an ACK of all that is done. */
+static void take_credits(struct shca_requester *req, u8 syndrome)
+{
+	u8 code = syndrome & SHCA_SYNDROME_CODE;
+
+	req->has_credit_limit = code != SHCA_CREDITS_UNKNOWN;
+	req->recvs_limit = req->recvs_done + shca_credits(code);
+}
+
 enum shca_verdict shca_requester_receive(struct shca_qp *qp, struct shca_burst *burst)
 {
 	struct shca_requester *req = &qp->req;
 	struct shca_hdr *hdr = &burst->hdr;
-	bool data = shca_hdr_op(hdr) == SHCA_OP_READ_RESPONSE;
-	bool ack = !data && (hdr->syndrome & SHCA_SYNDROME_KIND) == SHCA_ACK;
+	bool reply = shca_hdr_op(hdr) != SHCA_OP_ACK;
+	bool ack = !reply && (hdr->syndrome & SHCA_SYNDROME_KIND) == SHCA_ACK;
 	u32 end;
 
 	hdr->psn = shca_psn_expand(hdr->psn, req->acked);
 	end = hdr->psn + burst->packets;
-	if (ack && end == req->acked)
+	if (ack && end == req->acked) {
+		take_credits(req, hdr->syndrome);
 		return SHCA_DONE;
+	}
 	if (!shca_psn_after(end, req->acked) || shca_psn_after(end, req->sent_psn)) {
 		shca_drop(qp->port, SHCA_DROP_STALE_RESPONSE, burst->packets);
 		return SHCA_DONE;
@@ -299,9 +337,11 @@ enum shca_verdict shca_requester_receive(struct shca_qp *qp, struct shca_burst *
 		if (shca_qp_sends(qp) && !req->went_back)
 			return SHCA_EARLY;
 		shca_drop(qp->port, SHCA_DROP_AFTER_GAP, burst->packets);
-	} else if (data) {
-		take_read_data(qp, burst);
-	} else if (!ack) {
+	} else if (reply) {
+		take_reply(qp, burst);
+	} else if (ack) {
+		take_credits(req, hdr->syndrome);
+	} else {
 		refused(qp, hdr->syndrome);
 	}
 	return SHCA_DONE;

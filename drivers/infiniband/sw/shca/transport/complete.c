@@ -38,10 +38,20 @@ void shca_complete_send(struct shca_qp *qp, enum ib_wc_status status)
 		push(qp, qp->send_cq, &wc, false);
 }
 
+static bool take_shared(struct shca_qp *qp)
+{
+	/* In Error the other QPs keep what is left. */
+	int err = qp->state == IB_QPS_ERR ? -EAGAIN : shca_srq_take(qp->srq, qp->recv_wqe);
+
+	if (err == -EIO)
+		shca_qp_fail(qp, IB_EVENT_QP_FATAL);
+	return !err;
+}
+
 bool shca_take_recv(struct shca_qp *qp)
 {
 	if (!qp->has_recv_wqe)
-		qp->has_recv_wqe = shca_rq_take(&qp->rq, qp->recv_wqe);
+		qp->has_recv_wqe = qp->srq ? take_shared(qp) : shca_rq_take(&qp->rq, qp->recv_wqe);
 	return qp->has_recv_wqe;
 }
 
@@ -66,6 +76,18 @@ void shca_complete_recv(struct shca_qp *qp, const struct shca_hdr *hdr, struct i
 	push_recv(qp, wc, hdr->solicited);
 }
 
+static void poll_later(struct shca_qp *qp, bool found)
+{
+	if (found)
+		qp->idle_flushes = 0;
+	else if (shca_timer_running(&qp->timers, SHCA_TIMER_FLUSH))
+		return;
+
+	shca_timer_start(&qp->timers, SHCA_TIMER_FLUSH, FIRST_POLL_NS << qp->idle_flushes);
+	if (qp->idle_flushes < MAX_POLL_SHIFT)
+		qp->idle_flushes++;
+}
+
 static int flush_receives(struct shca_qp *qp)
 {
 	int n;
@@ -80,21 +102,27 @@ static int flush_receives(struct shca_qp *qp)
 		push_recv(qp, &wc, false);
 	}
 
-	if (n)
-		qp->idle_flushes = 0;
-	if (!qp->domain.kernel && (n || !shca_timer_running(&qp->timers, SHCA_TIMER_FLUSH))) {
-		shca_timer_start(&qp->timers, SHCA_TIMER_FLUSH, FIRST_POLL_NS << qp->idle_flushes);
-		if (qp->idle_flushes < MAX_POLL_SHIFT)
-			qp->idle_flushes++;
-	}
+	if (!qp->domain.kernel && !qp->srq)
+		poll_later(qp, n);
 	return n;
 }
 
 bool shca_flush(struct shca_qp *qp)
 {
-	int n = qp->state == IB_QPS_ERR ? flush_receives(qp) : 0;
+	bool flushed_receives = qp->state == IB_QPS_ERR;
+	int n = flushed_receives ? flush_receives(qp) : 0;
 
 	for (; n < FLUSHES_PER_TURN && qp->sq.tail != shca_sq_head(&qp->sq); n++)
 		shca_complete_send(qp, IB_WC_WR_FLUSH_ERR);
-	return n == FLUSHES_PER_TURN;
+	if (n == FLUSHES_PER_TURN)
+		return true;
+
+	/* A CQ that overran just now has taken the QP from SQE to Error. */
+	if (qp->state == IB_QPS_ERR && !flushed_receives)
+		return true;
+
+	if (qp->last_wqe_due)
+		shca_qp_raise(qp, IB_EVENT_QP_LAST_WQE_REACHED);
+	qp->last_wqe_due = false;
+	return false;
 }

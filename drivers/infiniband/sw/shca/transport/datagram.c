@@ -10,12 +10,13 @@ static enum shca_placed place(struct shca_qp *qp, struct shca_burst *burst)
 	const struct shca_recv_wqe *wqe = qp->recv_wqe;
 	struct shca_cursor cursor;
 
-	shca_cursor_init(&cursor, &qp->domain, IB_ACCESS_LOCAL_WRITE, wqe->sge, wqe->num_sge, 0);
+	shca_cursor_init(&cursor, &qp->recv_domain, IB_ACCESS_LOCAL_WRITE, wqe->sge, wqe->num_sge,
+			 0);
 	if (shca_cursor_write(&cursor, grh, sizeof(*grh)))
 		return shca_place(&cursor, burst);
 
 	shca_cursor_close(&cursor);
-	return SHCA_PLACE_REFUSED;
+	return shca_not_placed(&cursor);
 }
 
 static void complete_datagram(struct shca_qp *qp, const struct shca_burst *burst, u16 pkey_index)
@@ -40,6 +41,11 @@ void shca_datagram_receive(struct shca_qp *qp, struct shca_burst *burst, u16 pke
 {
 	struct shca_recv_wqe *wqe = qp->recv_wqe;
 
+	if (shca_gid_is_multicast(&burst->origin->dgid) &&
+	    burst->hdr.dest_qpn != SHCA_MULTICAST_QPN) {
+		shca_drop(qp->port, SHCA_DROP_NO_QP, 1);
+		return;
+	}
 	if (burst->hdr.qkey != qp->attr.qkey) {
 		shca_drop(qp->port, SHCA_DROP_BAD_QKEY, 1);
 		return;
@@ -63,6 +69,8 @@ void shca_datagram_receive(struct shca_qp *qp, struct shca_burst *burst, u16 pke
 
 		if (placed == SHCA_PLACED)
 			complete_datagram(qp, burst, pkey_index);
+		else if (placed == SHCA_PLACE_STALLED)
+			shca_drop(qp->port, SHCA_PAGING_STALLS, 1);
 		if (placed != SHCA_PLACE_REFUSED)
 			return;
 		wqe->status = IB_WC_LOC_PROT_ERR;

@@ -3,8 +3,7 @@
 #include "transport/complete.h"
 #include "transport/state.h"
 
-#define QP_RIGHTS	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | \
-			 IB_ACCESS_REMOTE_ATOMIC)
+#define QP_RIGHTS	(IB_ACCESS_LOCAL_WRITE | SHCA_REMOTE_RIGHTS)
 
 #define MAX_TIME_CODE	31
 #define MAX_RETRIES	7
@@ -77,22 +76,6 @@ static bool may_move(const struct shca_qp *qp, const struct ib_qp_attr *attr, in
 	return ib_modify_qp_is_ok(qp->state, next, qp->ibqp->qp_type, mask);
 }
 
-static int grow_replies(struct shca_qp *qp, u32 needed)
-{
-	struct shca_reply *replies;
-
-	if (needed <= qp->resp.reply_slots)
-		return 0;
-
-	needed = roundup_pow_of_two(needed);
-	replies = kmalloc_array(needed, sizeof(*replies), GFP_KERNEL_ACCOUNT);
-	if (!replies)
-		return -ENOMEM;
-
-	shca_replies_grow(&qp->resp, replies, needed);
-	return 0;
-}
-
 static int modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
 	enum ib_qp_state next = mask & IB_QP_STATE ? attr->qp_state : qp->state;
@@ -102,7 +85,8 @@ static int modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 	if (!may_move(qp, attr, mask, next))
 		return -EINVAL;
 
-	err = merge(&merged, attr, mask) ?: grow_replies(qp, merged.max_dest_rd_atomic);
+	err = merge(&merged, attr, mask) ?:
+	      shca_replies_reserve(&qp->resp, merged.max_dest_rd_atomic);
 	if (err)
 		return err;
 
@@ -134,19 +118,15 @@ int shca_qp_modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 	if ((mask & (IB_QP_ALT_PATH | IB_QP_CAP)) || !values_ok(attr, mask))
 		return -EINVAL;
 
-	guard(mutex)(&qp->pause_lock);
-
-	shca_task_pause(&qp->task);
+	shca_qp_pause(qp);
 	err = modify(qp, attr, mask);
-	shca_task_resume(&qp->task, SHCA_QP_WORK);
+	shca_qp_resume(qp, SHCA_QP_WORK);
 	return err;
 }
 
 void shca_qp_query(struct shca_qp *qp, struct ib_qp_attr *attr)
 {
-	guard(mutex)(&qp->pause_lock);
-
-	shca_task_pause(&qp->task);
+	shca_qp_pause(qp);
 	*attr = (struct ib_qp_attr){
 		.qp_state = qp->state,
 		.cur_qp_state = qp->state,
@@ -170,5 +150,5 @@ void shca_qp_query(struct shca_qp *qp, struct ib_qp_attr *attr)
 	};
 	shca_av_query(&qp->attr.av, &attr->ah_attr);
 	shca_qp_get_cap(qp, &attr->cap);
-	shca_task_resume(&qp->task, 0);
+	shca_qp_resume(qp, 0);
 }

@@ -13,11 +13,21 @@ static bool read_source(struct shca_payload *payload, void *to, u32 len)
 	return ok;
 }
 
-void shca_source_attach(struct shca_source *source, struct shca_burst *burst)
+int shca_transmit_from(struct shca_qp *qp, const struct shca_av *av, struct shca_burst *burst,
+		       struct shca_source *source)
 {
+	int err;
+
 	source->payload.read = read_source;
 	source->left = burst->length;
 	burst->payload = &source->payload;
+	err = shca_transmit(qp, av, burst);
+	shca_cursor_close(&source->cursor);
+	if (!source->cursor.stalled)
+		return err;
+
+	shca_count(qp->port, SHCA_PAGING_STALLS, 1);
+	return -EAGAIN;
 }
 
 static enum shca_placed place(struct shca_cursor *cursor, struct shca_payload *payload, u32 len)
@@ -28,7 +38,7 @@ static enum shca_placed place(struct shca_cursor *cursor, struct shca_payload *p
 		n = len;
 		to = shca_cursor_next(cursor, &n);
 		if (!to)
-			return SHCA_PLACE_REFUSED;
+			return shca_not_placed(cursor);
 		if (!payload->read(payload, to, n))
 			return SHCA_PLACE_LOST;
 	}

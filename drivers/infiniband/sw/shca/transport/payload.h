@@ -3,8 +3,7 @@
 #ifndef SHCA_TRANSPORT_PAYLOAD_H
 #define SHCA_TRANSPORT_PAYLOAD_H
 
-#include "link/burst.h"
-#include "mem/access.h"
+#include "transport/qp.h"
 
 /* A payload that is read from memory as the link asks for it. */
 struct shca_source {
@@ -13,14 +12,22 @@ struct shca_source {
 	u32 left;
 };
 
-/* Makes @source, whose cursor the caller sets up and closes, the payload of @burst. */
-void shca_source_attach(struct shca_source *source, struct shca_burst *burst);
+/* As shca_transmit(), with the payload from @source, whose cursor it closes. */
+int shca_transmit_from(struct shca_qp *qp, const struct shca_av *av, struct shca_burst *burst,
+		       struct shca_source *source);
 
 enum shca_placed {
 	SHCA_PLACED,
 	SHCA_PLACE_REFUSED,	/* by the memory */
+	SHCA_PLACE_STALLED,	/* until a page fault is served */
 	SHCA_PLACE_LOST,	/* the payload is gone: as if the burst had not come */
 };
+
+/* Why @cursor gave no memory. */
+static inline enum shca_placed shca_not_placed(const struct shca_cursor *cursor)
+{
+	return cursor->stalled ? SHCA_PLACE_STALLED : SHCA_PLACE_REFUSED;
+}
 
 /* Copies the payload of @burst to @cursor, and closes that. */
 enum shca_placed shca_place(struct shca_cursor *cursor, struct shca_burst *burst);

@@ -1,24 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of a QP. */
+#include <linux/delay.h>
+
 #include "transport/state.h"
 #include "transport/turn.h"
+
+#define LINGER_MS	250
 
 int shca_transport_init(struct shca_transport *transport, struct shca_port *port,
 			const struct shca_clock *clock)
 {
 	int err;
 
-	/* The GSI QP comes on top of those that consumers may have. */
-	err = shca_table_init(&transport->qps, SHCA_MAX_QP + 1);
+	/* Programs and the kernel each have the limits to themselves. */
+	err = shca_table_init(&transport->qps, 2 * SHCA_MAX_QP);
 	if (err)
 		return err;
 
-	err = shca_table_init(&transport->keys, SHCA_MAX_MR);
+	err = shca_table_init(&transport->keys, 2 * SHCA_MAX_MR + SHCA_MAX_MW);
 	if (err) {
 		shca_table_destroy(&transport->qps);
 		return err;
 	}
 
+	shca_groups_init(&transport->groups);
 	transport->port = port;
 	transport->clock = clock;
 	port->receiver = transport;
@@ -35,7 +40,7 @@ void shca_transport_destroy(struct shca_transport *transport)
 static int create_queues(struct shca_qp *qp, const struct ib_qp_cap *cap,
 			 struct ib_ucontext *context)
 {
-	u32 recv_sge = max(cap->max_recv_sge, 1U);
+	u32 recv_sge = qp->srq ? qp->srq->rq.max_sge : max(cap->max_recv_sge, 1U);
 	int err;
 
 	qp->recv_wqe = kmalloc(struct_size(qp->recv_wqe, sge, recv_sge), GFP_KERNEL_ACCOUNT);
@@ -46,7 +51,7 @@ static int create_queues(struct shca_qp *qp, const struct ib_qp_cap *cap,
 	if (err)
 		goto err_wqe;
 
-	err = shca_rq_init(&qp->rq, cap->max_recv_wr, recv_sge, context);
+	err = qp->srq ? 0 : shca_rq_init(&qp->rq, cap->max_recv_wr, recv_sge, context);
 	if (err)
 		goto err_sq;
 	return 0;
@@ -74,6 +79,29 @@ void shca_qp_get_cap(const struct shca_qp *qp, struct ib_qp_cap *cap)
 	cap->max_recv_sge = qp->rq.max_sge;
 }
 
+static u8 service_of(enum ib_qp_type type)
+{
+	if (type == IB_QPT_RC)
+		return IB_OPCODE_RC;
+	return type == IB_QPT_UC ? IB_OPCODE_UC : IB_OPCODE_UD;
+}
+
+static void init_domains(struct shca_qp *qp, bool kernel)
+{
+	static atomic64_t last_id;
+
+	qp->domain = (struct shca_domain){
+		.keys = &qp->transport->keys,
+		.pd = qp->ibqp->pd,
+		.pager = &qp->pager,
+		.id = atomic64_inc_return(&last_id),
+		.kernel = kernel,
+	};
+	qp->recv_domain = qp->domain;
+	if (qp->srq)
+		qp->recv_domain.pd = qp->srq->ibsrq.pd;
+}
+
 struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *ibqp,
 			       struct ib_qp_init_attr *init, struct ib_ucontext *context)
 {
@@ -86,15 +114,14 @@ struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *i
 	qp->ibqp = ibqp;
 	qp->transport = transport;
 	qp->port = transport->port;
-	qp->domain.keys = &transport->keys;
-	qp->domain.pd = ibqp->pd;
-	qp->domain.kernel = !context;
+	qp->srq = init->srq ? to_shca_srq(init->srq) : NULL;
 	qp->send_cq = to_shca_cq(init->send_cq);
 	qp->recv_cq = to_shca_cq(init->recv_cq);
-	qp->service = init->qp_type == IB_QPT_RC ? IB_OPCODE_RC : IB_OPCODE_UD;
+	qp->service = service_of(init->qp_type);
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	qp->attr.mtu = SHCA_MAX_PAYLOAD;
 
+	init_domains(qp, !context);
 	mutex_init(&qp->pause_lock);
 	shca_task_init(&qp->events, shca_qp_call_event_handler);
 	shca_early_init(&qp->req.early);
@@ -124,15 +151,26 @@ err_free:
 	return ERR_PTR(err);
 }
 
+/* Programs post unsignalled datagrams and exit, and hardware would have sent them by then. */
+static void linger(struct shca_qp *qp)
+{
+	unsigned long deadline = jiffies + msecs_to_jiffies(LINGER_MS);
+
+	while (!shca_qp_reliable(qp) && !qp->domain.kernel && READ_ONCE(qp->state) == IB_QPS_RTS &&
+	       READ_ONCE(qp->sq.tail) != shca_sq_head(&qp->sq) && time_before(jiffies, deadline))
+		fsleep(USEC_PER_MSEC);
+}
+
 void shca_qp_destroy(struct shca_qp *qp)
 {
+	linger(qp);
 	shca_table_remove(&qp->transport->qps, &qp->entry);
 	shca_qp_turns_stop(qp);
 	shca_task_pause(&qp->events);
 	shca_qp_set_state(qp, IB_QPS_RESET);
 
 	destroy_queues(qp);
-	kfree(qp->resp.replies);
+	kfree(qp->resp.slots);
 	/* Those who have just found it in the table touch only its task and inbox. */
 	kfree_rcu(qp, rcu);
 }

@@ -5,8 +5,9 @@
 
 #include "mem/access.h"
 #include "queue/cq.h"
-#include "queue/rq.h"
 #include "queue/sq.h"
+#include "queue/srq.h"
+#include "transport/multicast.h"
 #include "transport/requester.h"
 #include "transport/responder.h"
 #include "transport/timers.h"
@@ -20,6 +21,7 @@ struct shca_transport {
 	const struct shca_clock *clock;
 	struct shca_table qps;
 	struct shca_table keys;
+	struct shca_groups groups;
 };
 
 /* Why a QP needs a turn. Each turn also sends and flushes what it can. */
@@ -61,6 +63,8 @@ struct shca_qp {
 	struct shca_transport *transport;
 	struct shca_port *port;
 	struct shca_domain domain;
+	struct shca_domain recv_domain;	/* differs if the SRQ is of another PD */
+	struct shca_srq *srq;		/* if set, "rq" is unused */
 	struct shca_cq *send_cq;
 	struct shca_cq *recv_cq;
 	u8 service;			/* IB_OPCODE_RC and so on */
@@ -70,6 +74,7 @@ struct shca_qp {
 	struct shca_sq sq;
 	struct shca_rq rq;
 	struct shca_inbox inbox;
+	struct shca_pager pager;
 	struct shca_task events;	/* calls the consumer's event handler */
 	struct mutex pause_lock;	/* among those who pause the task */
 
@@ -77,6 +82,7 @@ struct shca_qp {
 	struct shca_task task;
 	enum ib_qp_state state;
 	bool draining;			/* in SQD, with requests still under way */
+	bool last_wqe_due;		/* in Error, and the event is not yet raised */
 	u8 idle_flushes;
 	struct shca_qp_attr attr;
 	struct shca_requester req;
@@ -102,6 +108,19 @@ void shca_qp_get_cap(const struct shca_qp *qp, struct ib_qp_cap *cap);
 /* modify.c. As ib_modify_qp() and ib_query_qp(). A failure changes nothing. */
 int shca_qp_modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask);
 void shca_qp_query(struct shca_qp *qp, struct ib_qp_attr *attr);
+
+/* Own the QP from process context, and give it back with @events. */
+static inline void shca_qp_pause(struct shca_qp *qp)
+{
+	mutex_lock(&qp->pause_lock);
+	shca_task_pause(&qp->task);
+}
+
+static inline void shca_qp_resume(struct shca_qp *qp, u32 events)
+{
+	shca_task_resume(&qp->task, events);
+	mutex_unlock(&qp->pause_lock);
+}
 
 /* From any context, after posting. */
 static inline void shca_qp_kick(struct shca_qp *qp)

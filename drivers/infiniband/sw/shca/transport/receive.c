@@ -12,61 +12,87 @@ struct half {
 	enum shca_timer timer;
 };
 
-static void catch_up(struct shca_qp *qp, const struct half *half)
+static struct half requester(struct shca_qp *qp)
+{
+	return (struct half){
+		shca_requester_receive, shca_requester_gap, &qp->req.early, SHCA_TIMER_RESPONSE_GAP
+	};
+}
+
+static struct half responder(struct shca_qp *qp)
+{
+	return (struct half){
+		shca_responder_receive, shca_responder_gap, &qp->resp.early, SHCA_TIMER_REQUEST_GAP
+	};
+}
+
+/* Go on with the early bursts up to the next gap, and give that its time. */
+static void catch_up(struct shca_qp *qp, struct half half)
 {
 	struct shca_held *held;
 
-	while ((held = shca_early_take(half->early))) {
-		if (half->receive(qp, &held->burst) == SHCA_EARLY) {
-			shca_early_put_back(half->early, held);
+	while ((held = shca_early_take(half.early))) {
+		if (half.receive(qp, &held->burst) == SHCA_EARLY) {
+			shca_early_put_back(half.early, held);
+			if (!shca_timer_running(&qp->timers, half.timer))
+				shca_timer_start(&qp->timers, half.timer, SHCA_GAP_WAIT_NS);
 			return;
 		}
 		shca_held_free(held);
-		shca_timer_stop(&qp->timers, half->timer);
+		shca_timer_stop(&qp->timers, half.timer);
 	}
 }
 
-static __always_inline void receive_in_order(struct shca_qp *qp, const struct half *half,
-					     struct shca_burst *burst)
+static void give_up(struct shca_qp *qp, struct half half)
 {
-	if (half->receive(qp, burst) == SHCA_DONE) {
-		if (half->early->count)
-			catch_up(qp, half);
-	} else if (shca_early_keep(half->early, burst)) {
-		shca_count(qp->port, SHCA_RX_EARLY, burst->packets);
-	} else {
-		shca_drop(qp->port, SHCA_DROP_AFTER_GAP, burst->packets);
-		half->gap(qp);
+	half.gap(qp);
+	catch_up(qp, half);
+}
+
+void shca_qp_gap_expired(struct shca_qp *qp, enum shca_timer timer)
+{
+	give_up(qp, timer == SHCA_TIMER_REQUEST_GAP ? responder(qp) : requester(qp));
+}
+
+static void keep(struct shca_qp *qp, struct half half, struct shca_burst *burst)
+{
+	if (half.early->count == SHCA_MAX_EARLY) {
+		give_up(qp, half);
+		if (qp->state == IB_QPS_ERR || half.receive(qp, burst) == SHCA_DONE)
+			return;
 	}
 
-	if (half->early->count && !shca_timer_running(&qp->timers, half->timer))
-		shca_timer_start(&qp->timers, half->timer, SHCA_GAP_WAIT_NS);
+	if (shca_early_keep(half.early, burst))
+		shca_count(qp->port, SHCA_RX_EARLY, burst->packets);
+	else
+		shca_drop(qp->port, SHCA_DROP_AFTER_GAP, burst->packets);
+}
+
+static __always_inline void receive_in_order(struct shca_qp *qp, struct half half,
+					     struct shca_burst *burst)
+{
+	if (half.receive(qp, burst) == SHCA_EARLY)
+		keep(qp, half, burst);
+	if (half.early->count)
+		catch_up(qp, half);
 }
 
 static void receive_response(struct shca_qp *qp, struct shca_burst *burst)
 {
-	const struct half requester = {
-		shca_requester_receive, shca_requester_gap, &qp->req.early, SHCA_TIMER_RESPONSE_GAP
-	};
-
 	if (shca_qp_sends(qp))
-		receive_in_order(qp, &requester, burst);
+		receive_in_order(qp, requester(qp), burst);
 	else
 		shca_drop(qp->port, SHCA_DROP_QP_STATE, burst->packets);
 }
 
 static void receive_request(struct shca_qp *qp, struct shca_burst *burst)
 {
-	const struct half responder = {
-		shca_responder_receive, shca_responder_gap, &qp->resp.early, SHCA_TIMER_REQUEST_GAP
-	};
-
 	/* This stands in for the connection manager's last message, should that be lost. */
 	if (qp->state == IB_QPS_RTR && !qp->resp.established) {
 		qp->resp.established = true;
 		shca_qp_raise(qp, IB_EVENT_COMM_EST);
 	}
-	receive_in_order(qp, &responder, burst);
+	receive_in_order(qp, responder(qp), burst);
 }
 
 /* The GSI QP belongs to every partition of its port. */
@@ -82,7 +108,8 @@ static int match_pkey(const struct shca_qp *qp, u16 pkey)
 static bool from_peer(const struct shca_qp *qp, const struct shca_origin *origin)
 {
 	return !memcmp(&origin->sgid, &qp->attr.av.dgid, sizeof(origin->sgid)) &&
-	       !memcmp(&origin->dgid, &qp->attr.av.sgid, sizeof(origin->dgid));
+	       !memcmp(&origin->dgid, &qp->attr.av.sgid, sizeof(origin->dgid)) &&
+	       (origin->network_type == RDMA_NETWORK_ROCE_V1) == qp->attr.av.v1;
 }
 
 void shca_qp_receive(struct shca_qp *qp, struct shca_burst *burst)

@@ -1,45 +1,95 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The responder's answers: READ responses first, and then one ACK or NAK for all the rest. */
+/* The responder's answers: replies first, and then one ACK or NAK for all the rest. */
 #include "transport/payload.h"
 #include "transport/state.h"
 
 static struct shca_reply *reply_at(const struct shca_responder *resp, u32 index)
 {
-	return &resp->replies[index & (resp->reply_slots - 1)];
+	return &resp->slots[index & (resp->num_slots - 1)].reply;
 }
 
-void shca_replies_grow(struct shca_responder *resp, struct shca_reply *replies, u32 slots)
+static struct shca_result *result_at(const struct shca_responder *resp, u32 index)
 {
-	for (u32 i = resp->reply_tail; i != resp->reply_head; i++)
-		replies[i & (slots - 1)] = *reply_at(resp, i);
-
-	kfree(resp->replies);
-	resp->replies = replies;
-	resp->reply_slots = slots;
+	return &resp->slots[index & (resp->num_slots - 1)].result;
 }
 
-bool shca_reply_queue(struct shca_qp *qp, const struct shca_reply *reply)
+int shca_replies_reserve(struct shca_responder *resp, u32 count)
 {
-	struct shca_responder *resp = &qp->resp;
+	struct shca_slot *slots;
 
-	/* A requester that goes back will ask again for all that follows. */
-	while (reply->repeated && shca_replies_pending(resp)) {
+	if (count <= resp->num_slots)
+		return 0;
+
+	count = roundup_pow_of_two(count);
+	slots = kcalloc(count, sizeof(*slots), GFP_KERNEL_ACCOUNT);
+	if (!slots)
+		return -ENOMEM;
+
+	/* Both sizes are powers of two, so each index finds what it found before. */
+	for (u32 i = 0; resp->num_slots && i < count; i++)
+		slots[i] = resp->slots[i & (resp->num_slots - 1)];
+
+	kfree(resp->slots);
+	resp->slots = slots;
+	resp->num_slots = count;
+	return 0;
+}
+
+void shca_reply_go_back(struct shca_responder *resp, u32 psn)
+{
+	while (shca_replies_pending(resp)) {
 		const struct shca_reply *newest = reply_at(resp, resp->reply_head - 1);
 
-		if (!shca_psn_after(newest->first_psn + newest->packets, reply->first_psn))
+		if (!shca_psn_after(newest->first_psn + newest->packets, psn))
 			break;
 		resp->reply_head--;
 	}
+}
+
+bool shca_reply_make_room(struct shca_qp *qp)
+{
+	struct shca_responder *resp = &qp->resp;
+
+	if (shca_replies_pending(resp) < qp->attr.max_dest_rd_atomic)
+		return true;
 
 	/* If it asks for more than we allow, it got the oldest after all, or it is at fault. */
-	if (shca_replies_pending(resp) >= qp->attr.max_dest_rd_atomic) {
-		if (!shca_replies_pending(resp) || !reply_at(resp, resp->reply_tail)->repeated)
-			return false;
-		resp->reply_tail++;
-	}
-
-	*reply_at(resp, resp->reply_head++) = *reply;
+	if (!shca_replies_pending(resp) || !reply_at(resp, resp->reply_tail)->repeated)
+		return false;
+	resp->reply_tail++;
 	return true;
+}
+
+void shca_reply_queue(struct shca_qp *qp, const struct shca_reply *reply)
+{
+	*reply_at(&qp->resp, qp->resp.reply_head++) = *reply;
+}
+
+void shca_result_save(struct shca_responder *resp, u32 psn, u64 original)
+{
+	*result_at(resp, resp->result_head++) = (struct shca_result){ original, psn };
+	resp->num_results = min(resp->num_results + 1, resp->num_slots);
+}
+
+bool shca_result_find(const struct shca_responder *resp, u32 psn, u64 *original)
+{
+	for (u32 age = 1; age <= resp->num_results; age++) {
+		const struct shca_result *result = result_at(resp, resp->result_head - age);
+
+		if (result->psn == psn) {
+			*original = result->original;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The receive requests for messages that are not yet complete. Others may take those of an SRQ. */
+static u8 ack_syndrome(const struct shca_qp *qp)
+{
+	if (qp->srq)
+		return SHCA_ACK | SHCA_CREDITS_UNKNOWN;
+	return SHCA_ACK | shca_credit_code(shca_rq_count(&qp->rq) + (qp->resp.op == SHCA_OP_SEND));
 }
 
 static int send_ack(struct shca_qp *qp, u8 syndrome, u32 psn)
@@ -47,7 +97,7 @@ static int send_ack(struct shca_qp *qp, u8 syndrome, u32 psn)
 	struct shca_burst burst;
 
 	shca_burst_init(&burst, qp, IB_OPCODE_RC_ACKNOWLEDGE, psn);
-	burst.hdr.syndrome = syndrome;
+	burst.hdr.syndrome = syndrome == SHCA_PLAIN_ACK ? ack_syndrome(qp) : syndrome;
 	burst.hdr.msn = qp->resp.msn;
 	return shca_transmit(qp, &qp->attr.av, &burst);
 }
@@ -92,25 +142,35 @@ static void abandon(struct shca_qp *qp, const struct shca_reply *reply)
 		shca_qp_fail(qp, IB_EVENT_QP_ACCESS_ERR);
 }
 
+static int send_data(struct shca_qp *qp, const struct shca_reply *reply, struct shca_burst *burst)
+{
+	struct shca_source source;
+
+	shca_burst_slice(burst, reply->source.length, reply->sent,
+			 shca_burst_size(qp, reply->packets - reply->sent));
+	shca_cursor_init(&source.cursor, &qp->domain, IB_ACCESS_REMOTE_READ, &reply->source, 1,
+			 reply->sent * qp->attr.mtu);
+	return shca_transmit_from(qp, &qp->attr.av, burst, &source);
+}
+
 /* Returns the cost, or 0 to stop. */
 static int send_reply(struct shca_qp *qp, struct shca_reply *reply)
 {
-	struct shca_source source;
 	struct shca_burst burst;
 	int err;
 
-	shca_burst_init(&burst, qp, IB_OPCODE_RC_RDMA_READ_RESPONSE_ONLY,
+	shca_burst_init(&burst, qp, reply->atomic ? IB_OPCODE_RC_ATOMIC_ACKNOWLEDGE :
+						    IB_OPCODE_RC_RDMA_READ_RESPONSE_ONLY,
 			reply->first_psn + reply->sent);
-	shca_burst_slice(&burst, reply->source.length, reply->sent,
-			 shca_burst_size(qp, reply->packets - reply->sent));
-	burst.hdr.syndrome = SHCA_PLAIN_ACK;
+	burst.hdr.syndrome = ack_syndrome(qp);
 	burst.hdr.msn = reply->msn;
 
-	shca_cursor_init(&source.cursor, &qp->domain, IB_ACCESS_REMOTE_READ, &reply->source, 1,
-			 reply->sent * qp->attr.mtu);
-	shca_source_attach(&source, &burst);
-	err = shca_transmit(qp, &qp->attr.av, &burst);
-	shca_cursor_close(&source.cursor);
+	if (reply->atomic) {
+		burst.hdr.original = reply->original;
+		err = shca_transmit(qp, &qp->attr.av, &burst);
+	} else {
+		err = send_data(qp, reply, &burst);
+	}
 
 	reply->sent += burst.sent;
 	if (reply->repeated)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From the send queue to bursts. */
+#include "mem/fast_reg.h"
 #include "transport/payload.h"
-#include "transport/qp.h"
 
 void shca_requester_start(struct shca_qp *qp, u32 psn)
 {
@@ -29,36 +29,56 @@ static bool fenced(const struct shca_qp *qp, const struct shca_send_wqe *wqe)
 	return qp->req.reads;
 }
 
+/*
+ * A program posts receives without telling its adapter, so more credit may never be
+ * announced. Without any, messages go one at a time, and each ACK brings news.
+ */
+static bool lacks_credit(const struct shca_requester *req)
+{
+	return req->has_credit_limit && (s32)(req->recvs_limit - req->recvs_started) <= 0 &&
+	       req->recvs_started != req->recvs_done;
+}
+
 static bool execute_locally(struct shca_qp *qp, const struct shca_send_wqe *wqe)
 {
-	const struct shca_domain *domain = &qp->domain;
-
 	if (wqe->opcode == IB_WR_REG_MR)
-		return shca_mr_fast_reg(domain->keys, domain->pd, wqe->reg.key, wqe->reg.rights);
-	return shca_mr_invalidate(domain->keys, domain->pd, wqe->inv_key);
+		return shca_mr_fast_reg(&qp->domain, wqe->reg.key, wqe->reg.rights);
+	if (wqe->opcode == IB_WR_BIND_MW)
+		return shca_mw_bind(&qp->domain, &wqe->bind);
+	return shca_mr_invalidate(&qp->domain, wqe->inv_key, false);
+}
+
+static bool length_ok(const struct shca_qp *qp, const struct shca_send_wqe *wqe)
+{
+	if (shca_wqe_is_atomic(wqe) || wqe->opcode == IB_WR_ATOMIC_WRITE)
+		return wqe->length == SHCA_ATOMIC_LEN;
+	return qp->service != IB_OPCODE_UD || wqe->length <= shca_port_mtu(qp->port);
 }
 
 /* Once for each request, however often it is sent. False if it must wait. */
 static bool start(struct shca_qp *qp, struct shca_send_wqe *wqe)
 {
+	const struct shca_wr_info *info = shca_wr_info(wqe->opcode);
 	struct shca_requester *req = &qp->req;
 
-	if (qp->state == IB_QPS_SQD || fenced(qp, wqe))
+	if (qp->state == IB_QPS_SQD || fenced(qp, wqe) || (info->takes_recv && lacks_credit(req)))
 		return false;
 
 	wqe->first_psn = req->free_psn;
 	wqe->packets = 0;
 	req->started++;
+	req->recvs_started += info->takes_recv;
 	if (wqe->status)
 		return true;
 
-	if (shca_wr_info(wqe->opcode)->local) {
+	if (info->local) {
 		if (!execute_locally(qp, wqe))
 			wqe->status = IB_WC_MW_BIND_ERR;
-	} else if (qp->service == IB_OPCODE_UD && wqe->length > shca_port_mtu(qp->port)) {
+	} else if (!length_ok(qp, wqe)) {
 		wqe->status = IB_WC_LOC_LEN_ERR;
 	} else {
-		wqe->packets = shca_packets_for(wqe->length, qp->attr.mtu);
+		wqe->packets = wqe->opcode == IB_WR_FLUSH ? 1 :
+			       shca_packets_for(wqe->length, qp->attr.mtu);
 		req->free_psn += wqe->packets;
 	}
 	return true;
@@ -71,36 +91,6 @@ static bool window_allows(const struct shca_qp *qp, u32 packets)
 	u32 in_flight = req->next_psn - req->acked;
 
 	return !in_flight || (in_flight + packets <= req->window.size && !req->not_ready);
-}
-
-/* Each of these sends the next part of @wqe. It returns its cost, or 0 to stop. */
-static int send_read(struct shca_qp *qp, const struct shca_send_wqe *wqe)
-{
-	struct shca_requester *req = &qp->req;
-	u32 done = req->next_psn - wqe->first_psn, offset = done * qp->attr.mtu;
-	u32 packets = min(wqe->packets - done, shca_window_piece(&req->window));
-	struct shca_burst burst;
-
-	for (u32 i = 0; i < min(packets, req->sent_psn - req->next_psn); i++)
-		if (test_bit((req->next_psn + i) % SHCA_MAX_WINDOW, req->read_ends))
-			packets = i + 1;
-
-	/* As on ConnectX, a limit of 0 means 1. */
-	if ((req->reads && req->reads >= qp->attr.max_rd_atomic) || !window_allows(qp, packets))
-		return 0;
-
-	shca_burst_init(&burst, qp, IB_OPCODE_RC_RDMA_READ_REQUEST, req->next_psn);
-	burst.hdr.ack_req = true;
-	burst.hdr.va = wqe->rdma.va + offset;
-	burst.hdr.rkey = wqe->rdma.rkey;
-	burst.hdr.dma_len = min(wqe->length - offset, packets * qp->attr.mtu);
-	if (shca_transmit(qp, &qp->attr.av, &burst))
-		return 0;
-
-	__set_bit((req->next_psn + packets - 1) % SHCA_MAX_WINDOW, req->read_ends);
-	req->reads++;
-	shca_requester_sent(qp, packets);
-	return shca_burst_cost(&burst);
 }
 
 static const struct shca_av *address_datagram(const struct shca_qp *qp,
@@ -118,57 +108,113 @@ static void describe(const struct shca_send_wqe *wqe, struct shca_hdr *hdr)
 {
 	unsigned int flags = shca_hdr_flags(hdr);
 
-	if (flags & SHCA_HAS_RETH) {
+	if (flags & (SHCA_HAS_RETH | SHCA_HAS_ATOMIC)) {
 		hdr->va = wqe->rdma.va;
 		hdr->rkey = wqe->rdma.rkey;
 		hdr->dma_len = wqe->length;
 	}
 
-	if (flags & SHCA_HAS_IMM)
+	if (flags & SHCA_HAS_IMM) {
 		hdr->imm = wqe->imm;
-	else if (flags & SHCA_HAS_INV)
+	} else if (flags & SHCA_HAS_INV) {
 		hdr->inv_key = wqe->inv_key;
+	} else if (flags & SHCA_HAS_ATOMIC) {
+		hdr->swap_add = wqe->rdma.swap_add;
+		hdr->compare = wqe->rdma.compare;
+	} else if (flags & SHCA_HAS_FETH) {
+		hdr->selectivity = wqe->rdma.selectivity;
+		hdr->placement = wqe->rdma.placement;
+	}
 
-	/* Only what ends in a receive completion can ask for an event. */
 	hdr->solicited = (wqe->flags & IB_SEND_SOLICITED) && (flags & SHCA_LAST) &&
-			 wqe->opcode != IB_WR_RDMA_WRITE;
+			 shca_wr_info(wqe->opcode)->takes_recv;
+}
+
+static void start_burst(struct shca_qp *qp, const struct shca_send_wqe *wqe,
+			struct shca_burst *burst)
+{
+	shca_burst_init(burst, qp, qp->service | shca_wr_info(wqe->opcode)->operation,
+			qp->req.next_psn);
+	burst->hdr.ack_req = shca_qp_reliable(qp);
+}
+
+/* The payload is from @offset in the request's data. Returns the cost, or 0 to stop. */
+static int send_burst(struct shca_qp *qp, struct shca_send_wqe *wqe, struct shca_burst *burst,
+		      u32 offset)
+{
+	const struct shca_av *av = &qp->attr.av;
+	struct shca_source source;
+	int err;
+
+	if (qp->service == IB_OPCODE_UD)
+		av = address_datagram(qp, wqe, &burst->hdr);
+
+	if (wqe->flags & IB_SEND_INLINE)
+		shca_cursor_init_bytes(&source.cursor, wqe->data + offset, burst->length);
+	else
+		shca_cursor_init(&source.cursor, &qp->domain, 0, wqe->sge, wqe->num_sge, offset);
+
+	err = shca_transmit_from(qp, av, burst, &source);
+	if (err == -EFAULT)
+		wqe->status = IB_WC_LOC_PROT_ERR;
+	return err ? 0 : shca_burst_cost(burst);
+}
+
+/* One packet, which asks for one or more. */
+static int send_replied(struct shca_qp *qp, struct shca_send_wqe *wqe)
+{
+	struct shca_requester *req = &qp->req;
+	u32 done = req->next_psn - wqe->first_psn, offset = done * qp->attr.mtu;
+	u32 packets = min(wqe->packets - done, shca_window_piece(&req->window));
+	struct shca_burst burst;
+	int cost;
+
+	for (u32 i = 0; i < min(packets, req->sent_psn - req->next_psn); i++)
+		if (test_bit((req->next_psn + i) % SHCA_MAX_WINDOW, req->read_ends))
+			packets = i + 1;
+
+	/* As on ConnectX, a limit of 0 means 1. */
+	if ((req->reads && req->reads >= qp->attr.max_rd_atomic) || !window_allows(qp, packets))
+		return 0;
+
+	start_burst(qp, wqe, &burst);
+	describe(wqe, &burst.hdr);
+	if (wqe->opcode == IB_WR_RDMA_READ) {
+		burst.hdr.va += offset;
+		burst.hdr.dma_len = min(wqe->length - offset, packets * qp->attr.mtu);
+	} else if (wqe->opcode == IB_WR_ATOMIC_WRITE) {
+		burst.length = SHCA_ATOMIC_LEN;
+	}
+
+	cost = send_burst(qp, wqe, &burst, 0);
+	if (burst.sent) {
+		__set_bit((req->next_psn + packets - 1) % SHCA_MAX_WINDOW, req->read_ends);
+		req->reads++;
+		shca_requester_sent(qp, packets);
+	}
+	return cost;
 }
 
 static int send_data(struct shca_qp *qp, struct shca_send_wqe *wqe)
 {
 	struct shca_requester *req = &qp->req;
-	u32 done = req->next_psn - wqe->first_psn, offset = done * qp->attr.mtu;
+	u32 done = req->next_psn - wqe->first_psn;
 	u32 packets = min(shca_burst_size(qp, wqe->packets - done),
 			  shca_window_piece(&req->window));
-	const struct shca_av *av = &qp->attr.av;
-	struct shca_source source;
 	struct shca_burst burst;
-	int err;
+	int cost;
 
 	if (!window_allows(qp, packets))
 		return 0;
 
-	shca_burst_init(&burst, qp, qp->service | shca_wr_info(wqe->opcode)->operation,
-			req->next_psn);
+	start_burst(qp, wqe, &burst);
 	shca_burst_slice(&burst, wqe->length, done, packets);
 	describe(wqe, &burst.hdr);
-	burst.hdr.ack_req = shca_qp_reliable(qp);
-	if (qp->service == IB_OPCODE_UD)
-		av = address_datagram(qp, wqe, &burst.hdr);
 
-	if (wqe->flags & IB_SEND_INLINE)
-		shca_cursor_init_bytes(&source.cursor, wqe->data + offset, burst.length);
-	else
-		shca_cursor_init(&source.cursor, &qp->domain, 0, wqe->sge, wqe->num_sge, offset);
-	shca_source_attach(&source, &burst);
-	err = shca_transmit(qp, av, &burst);
-	shca_cursor_close(&source.cursor);
-
+	cost = send_burst(qp, wqe, &burst, done * qp->attr.mtu);
 	if (burst.sent)
 		shca_requester_sent(qp, burst.sent);
-	if (err == -EFAULT)
-		wqe->status = IB_WC_LOC_PROT_ERR;
-	return err ? 0 : shca_burst_cost(&burst);
+	return cost;
 }
 
 static int step(struct shca_qp *qp)
@@ -185,7 +231,8 @@ static int step(struct shca_qp *qp)
 		return 0;
 
 	if (wqe->packets)
-		cost = wqe->opcode == IB_WR_RDMA_READ ? send_read(qp, wqe) : send_data(qp, wqe);
+		cost = shca_wr_info(wqe->opcode)->replied ? send_replied(qp, wqe) :
+							    send_data(qp, wqe);
 	if (req->next_psn == wqe->first_psn + wqe->packets)
 		req->next++;
 	return cost;
@@ -194,6 +241,10 @@ static int step(struct shca_qp *qp)
 bool shca_requester_run(struct shca_qp *qp)
 {
 	int budget = SHCA_TURN_BUDGET, cost;
+
+	if (qp->req.paging && shca_pager_busy(&qp->pager))
+		return false;
+	qp->req.paging = false;
 
 	do {
 		if (!shca_qp_sends(qp) || qp->req.next == shca_sq_head(&qp->sq) ||

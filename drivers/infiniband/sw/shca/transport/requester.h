@@ -27,13 +27,20 @@ struct shca_requester {
 	u8 rnr_retries;
 	bool went_back;		/* and has seen no progress since */
 	bool not_ready;		/* likewise after an RNR NAK: send one burst only */
+	bool paging;		/* a reply found its memory paged out: wait for the pager */
+
+	/* End-to-end credits, by counts of the messages that take a receive request. */
+	bool has_credit_limit;
+	u32 recvs_started;
+	u32 recvs_done;
+	u32 recvs_limit;
 
 	/*
-	 * A long READ is asked for in pieces. A bit marks the last PSN of each, since
-	 * a request that is repeated must not reach past the one that it repeats.
+	 * A bit marks the last PSN of each request that awaits a reply. A long READ is
+	 * several, and one that is repeated must not reach past the one that it repeats.
 	 */
 	DECLARE_BITMAP(read_ends, SHCA_MAX_WINDOW);
-	u32 reads;		/* pieces asked for since going back, and not yet here */
+	u32 reads;		/* such requests since going back, not yet answered */
 
 	struct shca_early early;
 };

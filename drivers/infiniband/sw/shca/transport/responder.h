@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The half of a connected QP that serves its peer: responder.c executes requests,
- * and reply.c answers them, in order.
+ * The half of a connected QP that serves its peer: responder.c picks the requests,
+ * execute.c carries them out, and reply.c answers them, in order.
  */
 #ifndef SHCA_TRANSPORT_RESPONDER_H
 #define SHCA_TRANSPORT_RESPONDER_H
@@ -10,14 +10,29 @@
 
 struct shca_qp;
 
-/* A READ that is not yet answered in full. */
+/* An answer that an ACK cannot stand in for. That of a FLUSH or ATOMIC WRITE is an empty READ's. */
 struct shca_reply {
-	struct ib_sge source;
+	union {
+		struct ib_sge source;
+		u64 original;
+	};
 	u32 first_psn;
 	u32 packets;
 	u32 sent;
 	u32 msn;
+	bool atomic;
 	bool repeated;		/* the requester may have no more use for it */
+};
+
+/* What an atomic operation found, for when it is repeated. */
+struct shca_result {
+	u64 original;
+	u32 psn;
+};
+
+struct shca_slot {
+	struct shca_reply reply;
+	struct shca_result result;
 };
 
 struct shca_responder {
@@ -31,19 +46,23 @@ struct shca_responder {
 	struct ib_sge target;	/* of a WRITE */
 
 	u8 syndrome;		/* of the answer that is due after the replies, or 0 */
-	bool nak_sent;		/* so all but the expected PSN is dropped */
+	bool gave_up;		/* on the expected PSN being merely late */
 	bool failing;		/* the QP goes to Error once its NAK has left */
-	u32 repeat_psn;		/* the end of the last READ that was repeated */
+	u8 paging_wait;		/* the code of the last RNR NAK for a page fault, or 0 */
+	u32 repeat_psn;		/* the end of the last reply that was repeated */
 
-	/* A ring, by free-running indices. */
-	struct shca_reply *replies;
-	u32 reply_slots;	/* a power of two */
+	/* Two rings in one array, by free-running indices. */
+	struct shca_slot *slots;
+	u32 num_slots;		/* a power of two */
 	u32 reply_head;
 	u32 reply_tail;
+	u32 result_head;
+	u32 num_results;
 
 	struct shca_early early;
 };
 
+/* Its credits are filled in as it is sent. */
 #define SHCA_PLAIN_ACK	(SHCA_ACK | SHCA_CREDITS_UNKNOWN)
 
 void shca_responder_start(struct shca_qp *qp, u32 psn);
@@ -56,11 +75,18 @@ static inline u32 shca_replies_pending(const struct shca_responder *resp)
 	return resp->reply_head - resp->reply_tail;
 }
 
-/* Take over @replies, a larger ring, and free the old one. */
-void shca_replies_grow(struct shca_responder *resp, struct shca_reply *replies, u32 slots);
+/* Sleeps. Makes room for @count replies, and keeps those that there are. */
+int shca_replies_reserve(struct shca_responder *resp, u32 count);
 
-/* False if the QP has as many READs to answer as it allows. */
-bool shca_reply_queue(struct shca_qp *qp, const struct shca_reply *reply);
+/* A requester that goes back to @psn will ask again for all that follows. */
+void shca_reply_go_back(struct shca_responder *resp, u32 psn);
+
+/* False if the QP has as many replies to give as it allows. Only with room, queue one. */
+bool shca_reply_make_room(struct shca_qp *qp);
+void shca_reply_queue(struct shca_qp *qp, const struct shca_reply *reply);
+
+void shca_result_save(struct shca_responder *resp, u32 psn, u64 original);
+bool shca_result_find(const struct shca_responder *resp, u32 psn, u64 *original);
 
 /* Sends the ACK or NAK that is due, unless replies must go first. */
 void shca_reply_acknowledge(struct shca_qp *qp);

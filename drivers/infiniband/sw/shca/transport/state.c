@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "queue/event.h"
 #include "transport/state.h"
 
 #include <trace/events/shca.h>
@@ -21,9 +22,14 @@ static void empty_queues(struct shca_qp *qp)
 	qp->req.next = qp->sq.tail;
 	qp->req.started = qp->sq.tail;
 
-	scoped_guard(spinlock_irqsave, &qp->rq.post_lock)
-		shca_rq_discard(&qp->rq);
+	if (!qp->srq) {
+		scoped_guard(spinlock_irqsave, &qp->rq.post_lock)
+			shca_rq_discard(&qp->rq);
+	}
 	qp->has_recv_wqe = false;
+
+	if (SHCA_HAS_ODP)
+		shca_pager_reset(&qp->pager);
 
 	shca_cq_forget(qp->send_cq, qp->ibqp);
 	shca_cq_forget(qp->recv_cq, qp->ibqp);
@@ -34,6 +40,7 @@ void shca_qp_set_state(struct shca_qp *qp, enum ib_qp_state state)
 	if (state != qp->state) {
 		trace_shca_qp_state(qp->port, qp->entry.id, qp->state, state);
 		qp->draining = state == IB_QPS_SQD;
+		qp->last_wqe_due = state == IB_QPS_ERR && qp->srq;
 		/* Pairs with post_recv(), before the flush looks at the receive queue. */
 		smp_store_mb(qp->state, state);
 	}
@@ -56,15 +63,8 @@ void shca_qp_fail(struct shca_qp *qp, enum ib_event_type event)
 u32 shca_qp_call_event_handler(struct shca_task *task, u32 events)
 {
 	struct ib_qp *ibqp = container_of(task, struct shca_qp, events)->ibqp;
+	struct ib_event event = { .device = ibqp->device, .element.qp = ibqp };
 
-	for (; events && ibqp->event_handler; events &= events - 1) {
-		struct ib_event event = {
-			.device = ibqp->device,
-			.element.qp = ibqp,
-			.event = __ffs(events),
-		};
-
-		ibqp->event_handler(&event, ibqp->qp_context);
-	}
+	shca_report_events(events, &event, ibqp->event_handler, ibqp->qp_context);
 	return 0;
 }

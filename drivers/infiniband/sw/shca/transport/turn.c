@@ -62,10 +62,10 @@ static void run_timers(struct shca_qp *qp)
 	unsigned long due = shca_timers_expire(&qp->timers);
 
 	if (due & BIT(SHCA_TIMER_REQUEST_GAP))
-		shca_responder_gap(qp);
+		shca_qp_gap_expired(qp, SHCA_TIMER_REQUEST_GAP);
 
 	if (due & BIT(SHCA_TIMER_RESPONSE_GAP))
-		shca_requester_gap(qp);
+		shca_qp_gap_expired(qp, SHCA_TIMER_RESPONSE_GAP);
 	else if (due & BIT(SHCA_TIMER_ACK))
 		shca_requester_timeout(qp);
 	else if (due & BIT(SHCA_TIMER_PROBE))
@@ -139,18 +139,55 @@ static bool receive_later(struct shca_qp *qp, struct shca_burst *burst)
 	return true;
 }
 
+static bool deliver(struct shca_qp *qp, struct shca_burst *burst)
+{
+	if (!shca_task_enter(&qp->task, SHCA_QP_INBOX))
+		return receive_later(qp, burst);
+
+	receive_now(qp, burst);
+	return true;
+}
+
+static bool deliver_to_group(struct shca_port *port, struct list_head *members,
+			     struct shca_burst *burst)
+{
+	struct shca_held *held = shca_burst_hold(burst);
+	const struct shca_member *member;
+
+	if (!held)
+		return false;
+
+	list_for_each_entry_rcu(member, members, node) {
+		/* A payload can be read once, so each gets a view of its own. */
+		struct shca_skb_payload data = held->data;
+		struct shca_burst copy = held->burst;
+
+		copy.payload = &data.payload;
+		if (!deliver(member->qp, &copy))
+			shca_drop(port, SHCA_DROP_BACKLOG_FULL, 1);
+	}
+	shca_held_free(held);
+	return true;
+}
+
 bool shca_transport_receive(struct shca_port *port, struct shca_burst *burst)
 {
 	struct shca_transport *transport = port->receiver;
-	struct shca_qp *qp = shca_table_find(&transport->qps, burst->hdr.dest_qpn, struct shca_qp);
+	struct list_head *members;
+	struct shca_qp *qp;
 
 	trace_shca_rx(port, burst);
-	if (!qp)
-		shca_drop(port, SHCA_DROP_NO_QP, burst->packets);
-	else if (shca_task_enter(&qp->task, SHCA_QP_INBOX))
-		receive_now(qp, burst);
-	else
-		return receive_later(qp, burst);
+	if (likely(burst->hdr.dest_qpn != SHCA_MULTICAST_QPN)) {
+		qp = shca_table_find(&transport->qps, burst->hdr.dest_qpn, struct shca_qp);
+		if (qp)
+			return deliver(qp, burst);
+	} else {
+		members = shca_multicast_members(&transport->groups, &burst->origin->dgid);
+		if (members)
+			return deliver_to_group(port, members, burst);
+	}
+
+	shca_drop(port, SHCA_DROP_NO_QP, burst->packets);
 	return true;
 }
 
@@ -174,6 +211,8 @@ void shca_qp_turns_init(struct shca_qp *qp)
 	INIT_LIST_HEAD(&qp->inbox.bursts);
 	shca_timers_init(&qp->timers, qp->transport->clock, timer_fired);
 	shca_path_init(&qp->tx.path, link_has_room);
+	if (SHCA_HAS_ODP)
+		shca_pager_init(&qp->pager, &qp->task, SHCA_QP_WORK);
 }
 
 void shca_qp_turns_stop(struct shca_qp *qp)

@@ -27,19 +27,18 @@ bool shca_ah_lookup(const struct ib_pd *pd, u32 ah_num, struct shca_av *av)
 static int create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata)
 {
 	return shca_av_init(&to_shca_ibah(ibah)->av, init->ah_attr) ?:
-	       shca_take_room(&to_shca_dev(ibah->device)->ah_room);
+	       shca_take(ibah->device, SHCA_AH, udata);
 }
 
 static int destroy_ah(struct ib_ah *ibah, u32 flags)
 {
 	struct shca_user_ah *user = to_shca_ibah(ibah)->user;
-	struct shca_dev *dev = to_shca_dev(ibah->device);
 
 	if (user) {
-		shca_table_remove(&dev->ahs, &user->entry);
+		shca_table_remove(&to_shca_dev(ibah->device)->ahs, &user->entry);
 		kfree_rcu(user, rcu);
 	}
-	atomic_inc(&dev->ah_room);
+	shca_give(ibah->device, SHCA_AH, user);
 	return 0;
 }
 
@@ -73,10 +72,13 @@ static int create_user_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 		return err;
 
 	err = give_number(ah);
-	if (!err) {
-		response.ah_num = ah->user->entry.id;
-		err = shca_respond(udata, &response, sizeof(response));
+	if (err) {
+		shca_give(ibah->device, SHCA_AH, true);
+		return err;
 	}
+
+	response.ah_num = ah->user->entry.id;
+	err = shca_respond(udata, &response, sizeof(response));
 	if (err)
 		destroy_ah(ibah, 0);
 	return err;

@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "compat.h"
 #include "verbs/verbs.h"
+
+static bool size_ok(unsigned int entries)
+{
+	return entries && entries <= SHCA_MAX_CQE;
+}
 
 static int destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 {
 	shca_cq_destroy(to_shca_cq(ibcq));
-	atomic_inc(&to_shca_dev(ibcq->device)->cq_room);
+	shca_give(ibcq->device, SHCA_CQ, to_shca_cq(ibcq)->shared);
 	return 0;
 }
 
@@ -12,24 +18,23 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		     struct uverbs_attr_bundle *attrs)
 {
 	struct ib_udata *udata = attrs ? &attrs->driver_udata : NULL;
-	struct shca_dev *dev = to_shca_dev(ibcq->device);
 	struct shca_cq *cq = to_shca_cq(ibcq);
 	struct rxe_create_cq_resp response;
 	int err;
 
-	if (attr->flags)
+	if (attr->flags & ~IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN)
 		return -EOPNOTSUPP;
-	if (!attr->cqe || attr->cqe > SHCA_MAX_CQE ||
-	    attr->comp_vector >= ibcq->device->num_comp_vectors)
+	if (!size_ok(attr->cqe) || attr->comp_vector >= ibcq->device->num_comp_vectors)
 		return -EINVAL;
 
-	err = shca_take_room(&dev->cq_room);
+	err = shca_take(ibcq->device, SHCA_CQ, udata);
 	if (err)
 		return err;
 
+	cq->ignore_overrun = attr->flags;
 	err = shca_cq_init(cq, attr->cqe, shca_context(udata));
 	if (err) {
-		atomic_inc(&dev->cq_room);
+		shca_give(ibcq->device, SHCA_CQ, udata);
 		return err;
 	}
 	if (!udata)
@@ -40,6 +45,34 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	if (err)
 		destroy_cq(ibcq, udata);
 	return err;
+}
+
+static int resize(struct ib_cq *ibcq, SHCA_RESIZE_CQ_COUNT entries, struct ib_udata *udata)
+{
+	struct shca_ring ring;
+	int err;
+
+	if (!size_ok(entries))
+		return -EINVAL;
+
+	err = shca_cq_make_ring(&ring, entries, shca_context(udata));
+	if (err)
+		return err;
+
+	if (udata) {
+		struct rxe_resize_cq_resp response = { .mi = shca_ring_mminfo(&ring) };
+
+		err = shca_respond(udata, &response, sizeof(response));
+	}
+	err = err ?: shca_cq_exchange_ring(to_shca_cq(ibcq), &ring);
+	shca_ring_destroy(&ring);
+	return err;
+}
+
+static int modify_cq(struct ib_cq *ibcq, u16 count, u16 period_us)
+{
+	shca_cq_moderate(to_shca_cq(ibcq), count, period_us);
+	return 0;
 }
 
 static int poll_cq(struct ib_cq *ibcq, int max, struct ib_wc *wc)
@@ -55,8 +88,10 @@ static int req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 const struct ib_device_ops shca_cq_ops = {
 	.create_cq = create_cq,
 	.destroy_cq = destroy_cq,
+	.modify_cq = modify_cq,
 	.poll_cq = poll_cq,
 	.req_notify_cq = req_notify_cq,
+	.SHCA_RESIZE_CQ = resize,
 
 	INIT_RDMA_OBJ_SIZE(ib_cq, shca_cq, ibcq),
 };

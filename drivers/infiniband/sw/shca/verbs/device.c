@@ -2,6 +2,7 @@
 /* The verbs on the device and its port, with contexts and protection domains. */
 #include <rdma/ib_mad.h>
 
+#include "compat.h"
 #include "verbs/verbs.h"
 
 /* The stock provider of this ABI is in every rdma-core. */
@@ -10,8 +11,23 @@
 /* 4.096 us times two to this power. An ACK waits for a softirq at most. */
 #define ACK_DELAY_CODE	12
 
+/* A locally administered OUI. Programs take 0 and 0xffffff for rdma_rxe, and hold back. */
+#define VENDOR_ID	0x025348
+
+#define DEVICE_CAPS	(IB_DEVICE_BAD_PKEY_CNTR | IB_DEVICE_BAD_QKEY_CNTR |		\
+			 IB_DEVICE_CURR_QP_STATE_MOD | IB_DEVICE_PORT_ACTIVE_EVENT |	\
+			 IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_RC_RNR_NAK_GEN |		\
+			 IB_DEVICE_SRQ_RESIZE | IB_DEVICE_MEM_MGT_EXTENSIONS |		\
+			 IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B |		\
+			 IB_DEVICE_FLUSH_GLOBAL | IB_DEVICE_ATOMIC_WRITE)
+
+struct shca_ucontext {
+	struct ib_ucontext ibucontext;
+};
+
 struct shca_pd {
 	struct ib_pd ibpd;
+	bool user;
 };
 
 static struct shca_port *to_port(struct ib_device *ibdev)
@@ -19,39 +35,76 @@ static struct shca_port *to_port(struct ib_device *ibdev)
 	return to_shca_dev(ibdev)->transport.port;
 }
 
+static void query_paging(struct ib_device_attr *attr)
+{
+	struct ib_odp_caps *caps = &attr->odp_caps;
+
+	attr->kernel_cap_flags |= IBK_ON_DEMAND_PAGING;
+	caps->general_caps = IB_ODP_SUPPORT | IB_ODP_SUPPORT_IMPLICIT;
+	caps->per_transport_caps.rc_odp_caps = IB_ODP_SUPPORT_SEND | IB_ODP_SUPPORT_RECV |
+					       IB_ODP_SUPPORT_SRQ_RECV | IB_ODP_SUPPORT_WRITE |
+					       IB_ODP_SUPPORT_READ | IB_ODP_SUPPORT_ATOMIC |
+					       SHCA_ODP_FLUSH_CAPS;
+
+	/* Their senders cannot be told to wait, so a fault on receipt loses the message. */
+	caps->per_transport_caps.uc_odp_caps = IB_ODP_SUPPORT_SEND;
+	caps->per_transport_caps.ud_odp_caps = IB_ODP_SUPPORT_SEND;
+}
+
 static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 			struct ib_udata *udata)
 {
+	const u32 *limit = to_shca_dev(ibdev)->quota.limit;
+
 	if (udata && udata->inlen && !ib_is_udata_cleared(udata, 0, udata->inlen))
 		return -EINVAL;
 
 	*attr = (struct ib_device_attr){
+		.vendor_id = VENDOR_ID,
 		.sys_image_guid = ibdev->node_guid,
-		.device_cap_flags = IB_DEVICE_BAD_PKEY_CNTR | IB_DEVICE_BAD_QKEY_CNTR |
-				    IB_DEVICE_CURR_QP_STATE_MOD | IB_DEVICE_PORT_ACTIVE_EVENT |
-				    IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_RC_RNR_NAK_GEN |
-				    IB_DEVICE_MEM_MGT_EXTENSIONS,
-		.kernel_cap_flags = IBK_ALLOW_USER_UNREG | IBK_LOCAL_DMA_LKEY,
+		.device_cap_flags = DEVICE_CAPS,
+		.kernel_cap_flags = IBK_ALLOW_USER_UNREG | IBK_LOCAL_DMA_LKEY | IBK_SG_GAPS_REG,
+		.max_pd = limit[SHCA_PD],
+		.max_ah = limit[SHCA_AH],
+		.max_mr = limit[SHCA_MR],
+		.max_mw = limit[SHCA_MW],
 		.max_mr_size = U64_MAX,
 		.page_size_cap = GENMASK_ULL(30, 12),
-		.max_qp = SHCA_MAX_QP,
+		.max_fast_reg_page_list_len = SHCA_MAX_FAST_REG_PAGES,
+		.max_cq = limit[SHCA_CQ],
+		.max_cqe = SHCA_MAX_CQE,
+		.max_qp = limit[SHCA_QP],
 		.max_qp_wr = SHCA_MAX_WR,
 		.max_send_sge = SHCA_MAX_SGE,
 		.max_recv_sge = SHCA_MAX_SGE,
 		.max_sge_rd = SHCA_MAX_SGE,
-		.max_cq = SHCA_MAX_CQ,
-		.max_cqe = SHCA_MAX_CQE,
-		.max_mr = SHCA_MAX_MR,
-		.max_pd = SHCA_MAX_PD,
-		.max_ah = SHCA_MAX_AH,
 		.max_qp_rd_atom = SHCA_MAX_RD_ATOMIC,
 		.max_qp_init_rd_atom = SHCA_MAX_RD_ATOMIC,
-		.max_res_rd_atom = SHCA_MAX_RD_ATOMIC * SHCA_MAX_QP,
-		.atomic_cap = IB_ATOMIC_NONE,
-		.max_fast_reg_page_list_len = SHCA_MAX_FAST_REG_PAGES,
+		.max_res_rd_atom = SHCA_MAX_RD_ATOMIC * limit[SHCA_QP],
+		.atomic_cap = IB_ATOMIC_GLOB,
+		.max_srq = limit[SHCA_SRQ],
+		.max_srq_wr = SHCA_MAX_WR,
+		.max_srq_sge = SHCA_MAX_SGE,
+		.max_mcast_grp = limit[SHCA_GROUP],
+		.max_mcast_qp_attach = SHCA_MAX_GROUP_MEMBERS,
+		.max_total_mcast_qp_attach = SHCA_MAX_GROUP_MEMBERS * limit[SHCA_GROUP],
 		.max_pkeys = SHCA_PKEY_TABLE_LEN,
 		.local_ca_ack_delay = ACK_DELAY_CODE,
 	};
+
+	if (IS_ENABLED(CONFIG_ARCH_HAS_PMEM_API))
+		attr->device_cap_flags |= IB_DEVICE_FLUSH_PERSISTENT;
+	if (SHCA_HAS_ODP)
+		query_paging(attr);
+	return 0;
+}
+
+static int modify_device(struct ib_device *ibdev, int mask, struct ib_device_modify *change)
+{
+	if (mask != IB_DEVICE_MODIFY_NODE_DESC)
+		return -EOPNOTSUPP;
+
+	memcpy(ibdev->node_desc, change->node_desc, sizeof(ibdev->node_desc));
 	return 0;
 }
 
@@ -129,12 +182,13 @@ static void release_ucontext(struct ib_ucontext *context)
 
 static int alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
-	return shca_take_room(&to_shca_dev(ibpd->device)->pd_room);
+	container_of(ibpd, struct shca_pd, ibpd)->user = udata;
+	return shca_take(ibpd->device, SHCA_PD, udata);
 }
 
 static int dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
-	atomic_inc(&to_shca_dev(ibpd->device)->pd_room);
+	shca_give(ibpd->device, SHCA_PD, container_of(ibpd, struct shca_pd, ibpd)->user);
 	return 0;
 }
 
@@ -154,6 +208,7 @@ static const struct ib_device_ops device_ops = {
 	.get_hw_stats = get_stats,
 	.mmap = shca_ring_mmap,
 	.mmap_free = shca_ring_mmap_free,
+	.modify_device = modify_device,
 	.query_device = query_device,
 	.query_pkey = query_pkey,
 	.query_port = query_port,
@@ -177,9 +232,8 @@ int shca_verbs_init(struct shca_dev *dev, struct shca_port *port)
 		return err;
 	}
 
-	atomic_set(&dev->pd_room, SHCA_MAX_PD);
-	atomic_set(&dev->cq_room, SHCA_MAX_CQ);
-	atomic_set(&dev->ah_room, SHCA_MAX_AH);
+	shca_quota_init(&dev->quota);
+	dev->transport.groups.max = dev->quota.limit[SHCA_GROUP];
 
 	strscpy(ibdev->node_desc, "shca", sizeof(ibdev->node_desc));
 	ibdev->node_type = RDMA_NODE_IB_CA;
@@ -195,6 +249,10 @@ int shca_verbs_init(struct shca_dev *dev, struct shca_port *port)
 	ib_set_device_ops(ibdev, &shca_mr_ops);
 	ib_set_device_ops(ibdev, &shca_post_ops);
 	ib_set_device_ops(ibdev, &shca_qp_ops);
+	ib_set_device_ops(ibdev, &shca_restrack_ops);
+	ib_set_device_ops(ibdev, &shca_srq_ops);
+	if (SHCA_HAS_ODP)
+		ib_set_device_ops(ibdev, &shca_paging_ops);
 	return 0;
 }
 

@@ -1,42 +1,61 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Memory regions and windows. */
 #include "compat.h"
+#include "mem/fast_reg.h"
 #include "verbs/verbs.h"
 
-#define MR_RIGHTS	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | \
-			 IB_ACCESS_REMOTE_ATOMIC | IB_ACCESS_MW_BIND | IB_ACCESS_HUGETLB | \
-			 IB_ZERO_BASED | IB_ACCESS_OPTIONAL)
+struct shca_ibmw {
+	struct ib_mw ibmw;
+	struct shca_mr *window;
+};
 
 static struct shca_table *keys_of(struct ib_device *ibdev)
 {
 	return &to_shca_dev(ibdev)->transport.keys;
 }
 
-static struct ib_mr *to_ibmr(struct shca_mr *mr)
+/* Gives back the quota for a region that could not be made. */
+static struct ib_mr *made(struct ib_pd *pd, struct shca_mr *mr, bool user)
 {
-	return IS_ERR(mr) ? ERR_CAST(mr) : &mr->ibmr;
+	if (!IS_ERR(mr))
+		return &mr->ibmr;
+
+	shca_give(pd->device, SHCA_MR, user);
+	return ERR_CAST(mr);
 }
 
+/* The core has checked the rights against each other and against our capabilities. */
 static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int rights,
 				 SHCA_REG_MR_TAIL)
 {
-	if ((rights & ~MR_RIGHTS) || SHCA_REG_MR_HAS_HINTS)
+	if (SHCA_REG_MR_HAS_HINTS)
 		return ERR_PTR(-EOPNOTSUPP);
+	if (shca_take(pd->device, SHCA_MR, true))
+		return ERR_PTR(-ENOMEM);
 
-	return to_ibmr(shca_mr_create_user(keys_of(pd->device), pd, start, length,
-					   rights & IB_ZERO_BASED ? 0 : iova, rights));
+	return made(pd, shca_mr_create_user(keys_of(pd->device), pd, start, length,
+					    rights & IB_ZERO_BASED ? 0 : iova, rights), true);
 }
 
 static struct ib_mr *get_dma_mr(struct ib_pd *pd, int rights)
 {
-	return to_ibmr(shca_mr_create_dma(keys_of(pd->device), pd, rights));
+	if (shca_take(pd->device, SHCA_MR, false))
+		return ERR_PTR(-ENOMEM);
+
+	return made(pd, shca_mr_create_dma(keys_of(pd->device), pd, rights), false);
 }
 
-static struct ib_mr *alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_pages)
+static struct ib_mr *alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_entries)
 {
-	if (type != IB_MR_TYPE_MEM_REG || !max_pages || max_pages > SHCA_MAX_FAST_REG_PAGES)
-		return ERR_PTR(-EINVAL);
+	bool gaps = type == IB_MR_TYPE_SG_GAPS;
 
-	return to_ibmr(shca_mr_create_fast_reg(keys_of(pd->device), pd, max_pages));
+	if ((!gaps && type != IB_MR_TYPE_MEM_REG) || !max_entries ||
+	    max_entries > SHCA_MAX_FAST_REG_PAGES)
+		return ERR_PTR(-EINVAL);
+	if (shca_take(pd->device, SHCA_MR, false))
+		return ERR_PTR(-ENOMEM);
+
+	return made(pd, shca_mr_create_fast_reg(keys_of(pd->device), pd, max_entries, gaps), false);
 }
 
 static int map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int sg_nents,
@@ -48,15 +67,72 @@ static int map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int sg_nents,
 static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	struct shca_mr *mr = to_shca_mr(ibmr);
+	bool user = mr->kind == SHCA_MR_USER || mr->kind == SHCA_MR_ODP;
+	struct ib_device *ibdev = mr->pd->device;
+	int err = shca_mr_destroy(keys_of(ibdev), mr);
 
-	shca_mr_destroy(keys_of(mr->pd->device), mr);
+	if (!err)
+		shca_give(ibdev, SHCA_MR, user);
+	return err;
+}
+
+static int alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
+{
+	struct shca_mr *window;
+
+	if (shca_take(ibmw->device, SHCA_MW, true))
+		return -ENOMEM;
+
+	window = shca_mw_create(keys_of(ibmw->device), ibmw->pd, ibmw->type);
+	if (IS_ERR(window)) {
+		shca_give(ibmw->device, SHCA_MW, true);
+		return PTR_ERR(window);
+	}
+
+	container_of(ibmw, struct shca_ibmw, ibmw)->window = window;
+	ibmw->rkey = window->ibmr.rkey;
 	return 0;
+}
+
+static int dealloc_mw(struct ib_mw *ibmw)
+{
+	shca_give(ibmw->device, SHCA_MW, true);
+	return shca_mr_destroy(keys_of(ibmw->device),
+			       container_of(ibmw, struct shca_ibmw, ibmw)->window);
 }
 
 const struct ib_device_ops shca_mr_ops = {
 	.alloc_mr = alloc_mr,
+	.alloc_mw = alloc_mw,
+	.dealloc_mw = dealloc_mw,
 	.dereg_mr = dereg_mr,
 	.get_dma_mr = get_dma_mr,
 	.map_mr_sg = map_mr_sg,
 	.reg_user_mr = reg_user_mr,
+
+	INIT_RDMA_OBJ_SIZE(ib_mw, shca_ibmw, ibmw),
+};
+
+/* The caller does the work, so advice is taken at once, with or without the flag to flush. */
+static int advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advice, u32 flags,
+		     struct ib_sge *sge, u32 num_sge, struct uverbs_attr_bundle *attrs)
+{
+	static const enum shca_fault_mode modes[] = {
+		[IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH] = SHCA_FAULT_READ,
+		[IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_WRITE] = SHCA_FAULT_WRITE,
+		[IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT] = SHCA_FAULT_NONE,
+	};
+	const struct shca_domain domain = { .keys = keys_of(pd->device), .pd = pd };
+	int err = 0;
+
+	if (advice >= ARRAY_SIZE(modes))
+		return -EOPNOTSUPP;
+
+	for (u32 i = 0; !err && i < num_sge; i++)
+		err = shca_prefetch(&domain, &sge[i], modes[advice]);
+	return err;
+}
+
+const struct ib_device_ops shca_paging_ops = {
+	.advise_mr = advise_mr,
 };

@@ -7,6 +7,7 @@ static int check_init_attr(const struct ib_qp_init_attr *init, bool user)
 
 	switch (init->qp_type) {
 	case IB_QPT_RC:
+	case IB_QPT_UC:
 	case IB_QPT_UD:
 		break;
 	case IB_QPT_GSI:
@@ -17,45 +18,57 @@ static int check_init_attr(const struct ib_qp_init_attr *init, bool user)
 		return -EOPNOTSUPP;
 	}
 
-	if (init->create_flags || init->srq || init->rwq_ind_tbl)
+	if (init->create_flags || init->rwq_ind_tbl)
 		return -EOPNOTSUPP;
 	if (!init->send_cq || !init->recv_cq || cap->max_send_wr > SHCA_MAX_WR ||
-	    cap->max_recv_wr > SHCA_MAX_WR || cap->max_send_sge > SHCA_MAX_SGE ||
-	    cap->max_recv_sge > SHCA_MAX_SGE || cap->max_inline_data > SHCA_MAX_INLINE)
+	    cap->max_send_sge > SHCA_MAX_SGE || cap->max_inline_data > SHCA_MAX_INLINE)
 		return -EINVAL;
+	if (!init->srq && (cap->max_recv_wr > SHCA_MAX_WR || cap->max_recv_sge > SHCA_MAX_SGE))
+		return -EINVAL;
+	return 0;
+}
+
+static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
+{
+	struct shca_ibqp *outer = to_shca_ibqp(ibqp);
+
+	guard(mutex)(&outer->lock);
+
+	shca_give(ibqp->device, SHCA_QP, !outer->qp->domain.kernel);
+	shca_qp_destroy(outer->qp);
+	outer->qp = NULL;
 	return 0;
 }
 
 static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
-	struct rxe_create_qp_resp response;
+	struct shca_ibqp *outer = to_shca_ibqp(ibqp);
+	struct rxe_create_qp_resp response = {};
 	struct shca_qp *qp;
 	int err;
 
-	err = check_init_attr(init, udata);
+	err = check_init_attr(init, udata) ?: shca_take(ibqp->device, SHCA_QP, udata);
 	if (err)
 		return err;
 
 	qp = shca_qp_create(&to_shca_dev(ibqp->device)->transport, ibqp, init, shca_context(udata));
-	if (IS_ERR(qp))
+	if (IS_ERR(qp)) {
+		shca_give(ibqp->device, SHCA_QP, udata);
 		return PTR_ERR(qp);
+	}
 
-	container_of(ibqp, struct shca_ibqp, ibqp)->qp = qp;
+	outer->qp = qp;
+	mutex_init(&outer->lock);
 	if (!udata)
 		return 0;
 
 	response.sq_mi = shca_ring_mminfo(&qp->sq.ring);
-	response.rq_mi = shca_ring_mminfo(&qp->rq.ring);
+	if (!qp->srq)
+		response.rq_mi = shca_ring_mminfo(&qp->rq.ring);
 	err = shca_respond(udata, &response, sizeof(response));
 	if (err)
-		shca_qp_destroy(qp);
+		destroy_qp(ibqp, udata);
 	return err;
-}
-
-static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
-{
-	shca_qp_destroy(to_shca_qp(ibqp));
-	return 0;
 }
 
 static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
@@ -66,24 +79,45 @@ static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, stru
 static int query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		    struct ib_qp_init_attr *init)
 {
-	struct shca_qp *qp = to_shca_qp(ibqp);
+	struct shca_ibqp *outer = to_shca_ibqp(ibqp);
 
-	shca_qp_query(qp, attr);
+	guard(mutex)(&outer->lock);
+
+	/* An error would cut short the listing of all the others. */
+	if (!outer->qp) {
+		*attr = (struct ib_qp_attr){ .qp_state = IB_QPS_RESET };
+		return 0;
+	}
+
+	shca_qp_query(outer->qp, attr);
 	*init = (struct ib_qp_init_attr){
 		.qp_context = ibqp->qp_context,
 		.send_cq = ibqp->send_cq,
 		.recv_cq = ibqp->recv_cq,
+		.srq = ibqp->srq,
 		.cap = attr->cap,
-		.sq_sig_type = qp->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
+		.sq_sig_type = outer->qp->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
 		.qp_type = ibqp->qp_type,
 		.port_num = SHCA_PORT_NUM,
 	};
 	return 0;
 }
 
+static int attach_mcast(struct ib_qp *ibqp, union ib_gid *mgid, u16 lid)
+{
+	return shca_multicast_attach(to_shca_qp(ibqp), mgid);
+}
+
+static int detach_mcast(struct ib_qp *ibqp, union ib_gid *mgid, u16 lid)
+{
+	return shca_multicast_detach(to_shca_qp(ibqp), mgid);
+}
+
 const struct ib_device_ops shca_qp_ops = {
+	.attach_mcast = attach_mcast,
 	.create_qp = create_qp,
 	.destroy_qp = destroy_qp,
+	.detach_mcast = detach_mcast,
 	.modify_qp = modify_qp,
 	.query_qp = query_qp,
 

@@ -6,16 +6,13 @@
 #include <rdma/uverbs_ioctl.h>
 
 #include "transport/qp.h"
+#include "verbs/quota.h"
 
 struct shca_dev {
 	struct ib_device ibdev;
 	struct shca_transport transport;
 	struct shca_table ahs;		/* those of programs, by number */
-
-	/* How many more may be made. */
-	atomic_t pd_room;
-	atomic_t cq_room;
-	atomic_t ah_room;
+	struct shca_quota quota;
 };
 
 static inline struct shca_dev *to_shca_dev(struct ib_device *ibdev)
@@ -27,16 +24,15 @@ static inline struct shca_dev *to_shca_dev(struct ib_device *ibdev)
 int shca_verbs_init(struct shca_dev *dev, struct shca_port *port);
 void shca_verbs_destroy(struct shca_dev *dev);
 
-extern const struct ib_device_ops shca_ah_ops, shca_cq_ops, shca_mr_ops, shca_post_ops, shca_qp_ops;
+extern const struct ib_device_ops shca_ah_ops, shca_cq_ops, shca_mr_ops, shca_paging_ops,
+				  shca_post_ops, shca_qp_ops, shca_restrack_ops, shca_srq_ops;
 
 /* The core frees these at once, so what RCU readers find is allocated apart. */
-struct shca_ucontext {
-	struct ib_ucontext ibucontext;
-};
-
 struct shca_ibqp {
 	struct ib_qp ibqp;
 	struct shca_qp *qp;
+	/* Guards "qp" for "rdma resource show", which may come while it is being destroyed. */
+	struct mutex lock;
 };
 
 struct shca_ibah {
@@ -45,9 +41,14 @@ struct shca_ibah {
 	struct shca_user_ah *user;
 };
 
+static inline struct shca_ibqp *to_shca_ibqp(struct ib_qp *ibqp)
+{
+	return container_of(ibqp, struct shca_ibqp, ibqp);
+}
+
 static inline struct shca_qp *to_shca_qp(struct ib_qp *ibqp)
 {
-	return container_of(ibqp, struct shca_ibqp, ibqp)->qp;
+	return to_shca_ibqp(ibqp)->qp;
 }
 
 static inline struct shca_ibah *to_shca_ibah(struct ib_ah *ibah)
@@ -66,9 +67,14 @@ static inline int shca_respond(struct ib_udata *udata, void *response, size_t le
 	return udata->outlen < len ? -EINVAL : ib_copy_to_udata(udata, response, len);
 }
 
-static inline int shca_take_room(atomic_t *room)
+static inline int shca_take(struct ib_device *ibdev, enum shca_object kind, bool user)
 {
-	return atomic_dec_if_positive(room) < 0 ? -ENOMEM : 0;
+	return shca_quota_take(&to_shca_dev(ibdev)->quota, kind, user);
+}
+
+static inline void shca_give(struct ib_device *ibdev, enum shca_object kind, bool user)
+{
+	shca_quota_give(&to_shca_dev(ibdev)->quota, kind, user);
 }
 
 /* The address that a program's handle number @ah_num stands for. False if none in @pd. */

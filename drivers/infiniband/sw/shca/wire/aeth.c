@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/log2.h>
 #include <linux/time64.h>
 
 #include "wire/aeth.h"
@@ -18,4 +19,20 @@ u64 shca_rnr_wait_ns(u8 code)
 		return unit;
 	/* Code 0 is the longest: it comes after 31. */
 	return unit * half_doublings(code ?: 32);
+}
+
+u32 shca_credits(u8 code)
+{
+	return code < 2 ? code : half_doublings(code);
+}
+
+u8 shca_credit_code(u32 credits)
+{
+	unsigned int log;
+
+	if (credits < 2)
+		return credits;
+
+	log = ilog2(credits);
+	return log < 15 ? 2 * log + (credits >> (log - 1) & 1) : SHCA_CREDITS_UNKNOWN - 1;
 }

@@ -25,6 +25,10 @@ enum {
 
 u64 shca_rnr_wait_ns(u8 code);
 
+/* Codes give only some numbers of credits. Encoding rounds down. */
+u8 shca_credit_code(u32 credits);
+u32 shca_credits(u8 code);
+
 static inline u64 shca_ack_timeout_ns(u8 code)
 {
 	return 4096ULL << (code & 31);

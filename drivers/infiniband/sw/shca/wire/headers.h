@@ -7,6 +7,11 @@
 #include <linux/types.h>
 
 #define SHCA_QPN_MASK		GENMASK(23, 0)
+#define SHCA_MULTICAST_QPN	SHCA_QPN_MASK
+#define SHCA_ATOMIC_LEN		8
+
+/* The "next header" of a GRH, which otherwise has the form of an IPv6 header. */
+#define SHCA_GRH_NEXT_BTH	0x1b
 
 /* Base: in every packet. */
 struct shca_bth {
@@ -29,6 +34,13 @@ struct shca_deth {
 	__be32 src_qpn;
 } __packed;
 
+/* FLUSH. */
+struct shca_feth {
+	__be32 word;
+#define SHCA_FETH_SELECTIVITY	GENMASK(5, 4)
+#define SHCA_FETH_PLACEMENT	GENMASK(3, 0)
+} __packed;
+
 /* RDMA: the memory that a WRITE or READ names. */
 struct shca_reth {
 	__be64 va;
@@ -36,11 +48,24 @@ struct shca_reth {
 	__be32 length;
 } __packed;
 
+/* An atomic operation. */
+struct shca_atomic_eth {
+	__be64 va;
+	__be32 rkey;
+	__be64 swap_add;
+	__be64 compare;
+} __packed;
+
 /* Acknowledgment. */
 struct shca_aeth {
 	__be32 word;
 #define SHCA_AETH_SYNDROME	GENMASK(31, 24)
 #define SHCA_AETH_MSN		GENMASK(23, 0)
+} __packed;
+
+/* What an atomic operation found. */
+struct shca_atomic_ack_eth {
+	__be64 original;
 } __packed;
 
 /* Immediate data, or the key to invalidate. */
@@ -51,8 +76,7 @@ struct shca_imm {
 /* The payload follows, padded to four bytes, and then the ICRC. */
 #define SHCA_ICRC_LEN		4
 
-#define SHCA_MAX_HDR_LEN	(sizeof(struct shca_bth) + sizeof(struct shca_reth) + \
-				 sizeof(struct shca_imm))
+#define SHCA_MAX_HDR_LEN	(sizeof(struct shca_bth) + sizeof(struct shca_atomic_eth))
 #define SHCA_MAX_PAYLOAD	4096
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The invariant CRC of a RoCEv2 packet. */
+/* The invariant CRC of a RoCE packet. */
 #ifndef SHCA_WIRE_ICRC_H
 #define SHCA_WIRE_ICRC_H
 
@@ -15,10 +15,14 @@
 struct shca_icrc {
 	u8 bytes[SHCA_ICRC_LRH_LEN + sizeof(struct ipv6hdr) + sizeof(struct udphdr) +
 		 SHCA_MAX_HDR_LEN] __aligned(8);
-	u8 udp_offset;
+	u8 bth_offset;
+	bool udp;
 };
 
-/* Prepare for any number of packets between the same addresses and ports. */
+/*
+ * Prepare for any number of packets between the same addresses and ports. For
+ * RoCEv1, @ip_hdr is the GRH, which has the form of an IPv6 header, and @udp is NULL.
+ */
 void shca_icrc_init(struct shca_icrc *icrc, const void *ip_hdr, const struct udphdr *udp);
 
 /**

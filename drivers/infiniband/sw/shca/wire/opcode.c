@@ -48,14 +48,26 @@ static const struct operation {
 	[IB_OPCODE_RDMA_READ_RESPONSE_ONLY]	   = { SHCA_OP_READ_RESPONSE, RC, ONLY | AETH },
 
 	[IB_OPCODE_ACKNOWLEDGE]			   = { SHCA_OP_ACK, RC, ONLY | AETH },
+
+	[IB_OPCODE_COMPARE_SWAP]		   = { SHCA_OP_COMPARE_SWAP, RC, ONLY },
+	[IB_OPCODE_FETCH_ADD]			   = { SHCA_OP_FETCH_ADD, RC, ONLY },
+	[IB_OPCODE_ATOMIC_ACKNOWLEDGE]		   = { SHCA_OP_ATOMIC_ACK, RC, ONLY | AETH },
+	[IB_OPCODE_FLUSH]			   = { SHCA_OP_FLUSH, RC, ONLY | RETH },
+	[IB_OPCODE_ATOMIC_WRITE]		   = { SHCA_OP_ATOMIC_WRITE, RC, ONLY | RETH },
 };
 
 /* What all packets of an operation have in common. */
 static const u16 common_flags[SHCA_NUM_OPS] __initconst = {
 	[SHCA_OP_SEND]		= SHCA_HAS_DATA,
 	[SHCA_OP_WRITE]		= SHCA_HAS_DATA,
+	[SHCA_OP_READ]		= SHCA_REPLIED,
 	[SHCA_OP_READ_RESPONSE]	= SHCA_RESPONSE | SHCA_HAS_DATA,
 	[SHCA_OP_ACK]		= SHCA_RESPONSE,
+	[SHCA_OP_COMPARE_SWAP]	= SHCA_REPLIED | SHCA_HAS_ATOMIC,
+	[SHCA_OP_FETCH_ADD]	= SHCA_REPLIED | SHCA_HAS_ATOMIC,
+	[SHCA_OP_ATOMIC_ACK]	= SHCA_RESPONSE | SHCA_HAS_RESULT,
+	[SHCA_OP_FLUSH]		= SHCA_REPLIED | SHCA_HAS_FETH,
+	[SHCA_OP_ATOMIC_WRITE]	= SHCA_REPLIED | SHCA_HAS_DATA,
 };
 
 struct shca_opcode_info shca_opcodes[256] __ro_after_init;
@@ -64,6 +76,9 @@ static u8 __init hdr_len(unsigned int flags)
 {
 	return sizeof(struct shca_bth) +
 	       (flags & SHCA_HAS_DETH ? sizeof(struct shca_deth) : 0) +
+	       (flags & SHCA_HAS_FETH ? sizeof(struct shca_feth) : 0) +
+	       (flags & SHCA_HAS_ATOMIC ? sizeof(struct shca_atomic_eth) : 0) +
+	       (flags & SHCA_HAS_RESULT ? sizeof(struct shca_atomic_ack_eth) : 0) +
 	       (flags & RETH ? sizeof(struct shca_reth) : 0) +
 	       (flags & AETH ? sizeof(struct shca_aeth) : 0) +
 	       (flags & (IMM | INV) ? sizeof(struct shca_imm) : 0);

@@ -13,6 +13,21 @@ static void parse_extensions(const void *at, unsigned int flags, struct shca_hdr
 		hdr->src_qpn = be32_to_cpu(deth->src_qpn) & SHCA_QPN_MASK;
 		at = deth + 1;
 	}
+	if (flags & SHCA_HAS_FETH) {
+		const struct shca_feth *feth = at;
+
+		hdr->selectivity = be32_get_bits(feth->word, SHCA_FETH_SELECTIVITY);
+		hdr->placement = be32_get_bits(feth->word, SHCA_FETH_PLACEMENT);
+		at = feth + 1;
+	}
+	if (flags & SHCA_HAS_ATOMIC) {
+		const struct shca_atomic_eth *atomic = at;
+
+		hdr->va = be64_to_cpu(atomic->va);
+		hdr->rkey = be32_to_cpu(atomic->rkey);
+		hdr->swap_add = be64_to_cpu(atomic->swap_add);
+		hdr->compare = be64_to_cpu(atomic->compare);
+	}
 	if (flags & SHCA_HAS_RETH) {
 		const struct shca_reth *reth = at;
 
@@ -28,6 +43,8 @@ static void parse_extensions(const void *at, unsigned int flags, struct shca_hdr
 		hdr->msn = be32_get_bits(aeth->word, SHCA_AETH_MSN);
 		at = aeth + 1;
 	}
+	if (flags & SHCA_HAS_RESULT)
+		hdr->original = be64_to_cpu(((const struct shca_atomic_ack_eth *)at)->original);
 	if (flags & (SHCA_HAS_IMM | SHCA_HAS_INV)) {
 		const struct shca_imm *imm = at;
 
@@ -84,6 +101,21 @@ static void build_extensions(void *at, unsigned int flags, const struct shca_hdr
 		deth->src_qpn = cpu_to_be32(hdr->src_qpn & SHCA_QPN_MASK);
 		at = deth + 1;
 	}
+	if (flags & SHCA_HAS_FETH) {
+		struct shca_feth *feth = at;
+
+		feth->word = cpu_to_be32(FIELD_PREP(SHCA_FETH_SELECTIVITY, hdr->selectivity) |
+					 FIELD_PREP(SHCA_FETH_PLACEMENT, hdr->placement));
+		at = feth + 1;
+	}
+	if (flags & SHCA_HAS_ATOMIC) {
+		struct shca_atomic_eth *atomic = at;
+
+		atomic->va = cpu_to_be64(hdr->va);
+		atomic->rkey = cpu_to_be32(hdr->rkey);
+		atomic->swap_add = cpu_to_be64(hdr->swap_add);
+		atomic->compare = cpu_to_be64(hdr->compare);
+	}
 	if (flags & SHCA_HAS_RETH) {
 		struct shca_reth *reth = at;
 
@@ -99,6 +131,8 @@ static void build_extensions(void *at, unsigned int flags, const struct shca_hdr
 					 (hdr->msn & SHCA_AETH_MSN));
 		at = aeth + 1;
 	}
+	if (flags & SHCA_HAS_RESULT)
+		((struct shca_atomic_ack_eth *)at)->original = cpu_to_be64(hdr->original);
 	if (flags & (SHCA_HAS_IMM | SHCA_HAS_INV)) {
 		struct shca_imm *imm = at;
 

@@ -25,6 +25,15 @@ struct shca_hdr {
 	union {
 		__be32 imm;
 		u32 inv_key;
+		struct {
+			u8 selectivity;
+			u8 placement;
+		};
+		struct {
+			u64 swap_add;
+			u64 compare;
+		};
+		u64 original;
 	};
 };
 

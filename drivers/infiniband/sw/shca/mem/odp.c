@@ -1,0 +1,313 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Pages come from get_user_pages(), not hmm_range_fault(): we read them through the
+ * kernel's own mapping, and only the former refuses those that have none.
+ */
+#include <linux/kref.h>
+#include <linux/mm.h>
+#include <linux/mmu_notifier.h>
+#include <linux/sched/mm.h>
+#include <linux/sizes.h>
+#include <linux/xarray.h>
+
+#include "mem/odp.h"
+
+/* How far a fault reads ahead within its message, and in what steps. */
+#define FAULT_AHEAD	SZ_2M
+#define BATCH		64
+
+/* An entry of the page table is a value: the page frame, and this bit. */
+#define WRITABLE	BIT(0)
+
+struct shca_odp {
+	struct kref ref;
+	struct mmu_interval_notifier notifier;
+
+	struct mutex lock;		/* among those who change the page table */
+	struct xarray pages;		/* by virtual page number */
+
+	/* Entries are taken out only with the gate closed, once the accesses have ended. */
+	atomic_t accesses;
+	bool closed;
+};
+
+static struct workqueue_struct *fault_queue;
+
+static struct page *entry_page(void *entry)
+{
+	return pfn_to_page(xa_to_value(entry) >> 1);
+}
+
+static bool entry_writable(void *entry)
+{
+	return xa_to_value(entry) & WRITABLE;
+}
+
+bool shca_odp_begin(struct shca_odp *odp)
+{
+	if (READ_ONCE(odp->closed))
+		return false;
+
+	atomic_inc(&odp->accesses);
+	/* Pairs with the barriers in unmap(). */
+	smp_mb__after_atomic();
+	/* With the gate open again, the entries are gone. */
+	if (!smp_load_acquire(&odp->closed))
+		return true;
+
+	shca_odp_end(odp);
+	return false;
+}
+
+void shca_odp_end(struct shca_odp *odp)
+{
+	atomic_dec_return_release(&odp->accesses);
+}
+
+void *shca_odp_find(struct shca_odp *odp, unsigned long address, bool write)
+{
+	void *entry = xa_load(&odp->pages, address >> PAGE_SHIFT);
+
+	if (!entry || (write && !entry_writable(entry)))
+		return NULL;
+	return page_address(entry_page(entry)) + offset_in_page(address);
+}
+
+static void unmap(struct shca_odp *odp, unsigned long first, unsigned long last)
+{
+	unsigned long index = first;
+	void *entry;
+
+	lockdep_assert_held(&odp->lock);
+	if (!xa_find(&odp->pages, &index, last, XA_PRESENT))
+		return;
+
+	/* Either an access sees the gate closed, or we see its count. */
+	smp_store_mb(odp->closed, true);
+	atomic_cond_read_acquire(&odp->accesses, !VAL);
+
+	xa_for_each_range(&odp->pages, index, entry, first, last) {
+		/* Our writes leave no mark in the process's page table. */
+		if (entry_writable(entry))
+			set_page_dirty(entry_page(entry));
+		xa_erase(&odp->pages, index);
+	}
+
+	/* Pairs with shca_odp_begin(). */
+	smp_store_release(&odp->closed, false);
+}
+
+static bool invalidate(struct mmu_interval_notifier *notifier,
+		       const struct mmu_notifier_range *range, unsigned long seq)
+{
+	struct shca_odp *odp = container_of(notifier, struct shca_odp, notifier);
+
+	if (mmu_notifier_range_blockable(range))
+		mutex_lock(&odp->lock);
+	else if (!mutex_trylock(&odp->lock))
+		return false;
+
+	mmu_interval_set_seq(notifier, seq);
+	unmap(odp, range->start >> PAGE_SHIFT, (range->end - 1) >> PAGE_SHIFT);
+	mutex_unlock(&odp->lock);
+	return true;
+}
+
+static const struct mmu_interval_notifier_ops notifier_ops = { .invalidate = invalidate };
+
+struct shca_odp *shca_odp_create(u64 start, u64 length)
+{
+	unsigned long first = start & PAGE_MASK, end = ULONG_MAX & PAGE_MASK;
+	struct shca_odp *odp;
+	int err;
+
+	if (length == U64_MAX ? start : start >= end || length > end - start)
+		return ERR_PTR(-EINVAL);
+	if (length != U64_MAX)
+		end = PAGE_ALIGN(start + length);
+
+	odp = kzalloc(sizeof(*odp), GFP_KERNEL_ACCOUNT);
+	if (!odp)
+		return ERR_PTR(-ENOMEM);
+
+	kref_init(&odp->ref);
+	mutex_init(&odp->lock);
+	xa_init_flags(&odp->pages, XA_FLAGS_ACCOUNT);
+	err = mmu_interval_notifier_insert(&odp->notifier, current->mm, first, end - first,
+					   &notifier_ops);
+	if (err) {
+		kfree(odp);
+		return ERR_PTR(err);
+	}
+	return odp;
+}
+
+static void release(struct kref *ref)
+{
+	struct shca_odp *odp = container_of(ref, struct shca_odp, ref);
+
+	scoped_guard(mutex, &odp->lock)
+		unmap(odp, 0, ULONG_MAX);
+	mmu_interval_notifier_remove(&odp->notifier);
+	xa_destroy(&odp->pages);
+	kfree(odp);
+}
+
+void shca_odp_get(struct shca_odp *odp)
+{
+	kref_get(&odp->ref);
+}
+
+void shca_odp_put(struct shca_odp *odp)
+{
+	kref_put(&odp->ref, release);
+}
+
+/* False if the mapping has changed since @seq, so that @pages may be stale. */
+static bool map(struct shca_odp *odp, unsigned long index, struct page **pages, int count,
+		bool write, unsigned long seq)
+{
+	guard(mutex)(&odp->lock);
+
+	if (mmu_interval_read_retry(&odp->notifier, seq))
+		return false;
+
+	for (int i = 0; i < count; i++) {
+		void *entry = xa_mk_value(page_to_pfn(pages[i]) << 1 | (write ? WRITABLE : 0));
+
+		/* The slot is reserved. A page that is there already stays the same page. */
+		if (write || !xa_load(&odp->pages, index + i))
+			xa_store(&odp->pages, index + i, entry, GFP_NOWAIT);
+	}
+	return true;
+}
+
+/* Returns how many pages from @index on it mapped, at least one, or an errno. */
+static long fault_batch(struct shca_odp *odp, unsigned long index, unsigned long wanted,
+			enum shca_fault_mode mode)
+{
+	unsigned int flags = mode == SHCA_FAULT_WRITE ? FOLL_WRITE :
+			     mode == SHCA_FAULT_NONE ? FOLL_NOFAULT : 0;
+	struct mm_struct *mm = odp->notifier.mm;
+	struct page *pages[BATCH];
+	bool mapped;
+	long count;
+
+	do {
+		unsigned long seq = mmu_interval_read_begin(&odp->notifier);
+		int err = 0;
+
+		mmap_read_lock(mm);
+		count = get_user_pages_remote(mm, index << PAGE_SHIFT, min(wanted, BATCH), flags,
+					      pages, NULL);
+		mmap_read_unlock(mm);
+		if (count <= 0)
+			return count ?: -EFAULT;
+
+		/* Reclaim takes the lock, so allocate outside it. */
+		for (int i = 0; i < count && !err; i++)
+			err = xa_reserve(&odp->pages, index + i, GFP_KERNEL);
+		mapped = !err && map(odp, index, pages, count, mode == SHCA_FAULT_WRITE, seq);
+
+		release_pages(pages, count);
+		cond_resched();
+		if (err)
+			return err;
+	} while (!mapped);
+	return count;
+}
+
+/* Maps pages until one cannot be had, and returns how many. */
+static unsigned long fault_range(struct shca_odp *odp, unsigned long address, u32 length,
+				 enum shca_fault_mode mode)
+{
+	unsigned long wanted = PFN_UP(offset_in_page(address) + (u64)length), done = 0;
+	struct mm_struct *mm = odp->notifier.mm;
+
+	if (!mmget_not_zero(mm))
+		return 0;
+
+	while (done < wanted) {
+		long count = fault_batch(odp, PFN_DOWN(address) + done, wanted - done, mode);
+
+		if (count == -EFAULT && mode == SHCA_FAULT_NONE)
+			count = 1;
+		if (count < 0)
+			break;
+		done += count;
+	}
+
+	mmput(mm);
+	return done;
+}
+
+int shca_odp_prefetch(struct shca_odp *odp, unsigned long address, u32 length,
+		      enum shca_fault_mode mode)
+{
+	u64 mapped = (u64)fault_range(odp, address, length, mode) << PAGE_SHIFT;
+
+	return mapped < offset_in_page(address) + (u64)length ? -EFAULT : 0;
+}
+
+static void fault_work(struct work_struct *work)
+{
+	struct shca_pager *pager = container_of(work, struct shca_pager, work);
+	struct shca_odp *odp = pager->odp;
+
+	if (!fault_range(odp, pager->address, pager->length,
+			 pager->write ? SHCA_FAULT_WRITE : SHCA_FAULT_READ)) {
+		pager->failed_odp = odp;
+		pager->failed_page = PFN_DOWN(pager->address);
+	}
+
+	/* Pairs with shca_pager_busy(). */
+	smp_store_release(&pager->odp, NULL);
+	shca_task_post(pager->task, pager->event);
+	shca_odp_put(odp);
+}
+
+void shca_pager_init(struct shca_pager *pager, struct shca_task *task, u32 event)
+{
+	INIT_WORK(&pager->work, fault_work);
+	pager->task = task;
+	pager->event = event;
+}
+
+void shca_pager_reset(struct shca_pager *pager)
+{
+	flush_work(&pager->work);
+	pager->failed_odp = NULL;
+}
+
+bool shca_pager_request(struct shca_pager *pager, struct shca_odp *odp, u64 address, u32 length,
+			bool write)
+{
+	if (address >= TASK_SIZE_MAX)
+		return false;
+	if (shca_pager_busy(pager))
+		return true;
+
+	if (pager->failed_odp == odp && pager->failed_page == PFN_DOWN(address)) {
+		pager->failed_odp = NULL;
+		return false;
+	}
+
+	shca_odp_get(odp);
+	pager->odp = odp;
+	pager->address = address;
+	pager->length = min_t(u32, length, FAULT_AHEAD);
+	pager->write = write;
+	queue_work(fault_queue, &pager->work);
+	return true;
+}
+
+int shca_odp_module_init(void)
+{
+	fault_queue = alloc_workqueue("shca_fault", WQ_UNBOUND | WQ_HIGHPRI, 0);
+	return fault_queue ? 0 : -ENOMEM;
+}
+
+void shca_odp_module_exit(void)
+{
+	destroy_workqueue(fault_queue);
+}

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "queue/event.h"
+#include "queue/srq.h"
+
+static u32 call_event_handler(struct shca_task *task, u32 events)
+{
+	struct ib_srq *ibsrq = &container_of(task, struct shca_srq, events)->ibsrq;
+	struct ib_event event = { .device = ibsrq->device, .element.srq = ibsrq };
+
+	shca_report_events(events, &event, ibsrq->event_handler, ibsrq->srq_context);
+	return 0;
+}
+
+int shca_srq_init(struct shca_srq *srq, u32 max_wr, u32 max_sge, struct ib_ucontext *context)
+{
+	spin_lock_init(&srq->lock);
+	shca_task_init(&srq->events, call_event_handler);
+	srq->shared = context;
+	return shca_rq_init(&srq->rq, max_wr, max(max_sge, 1U), context);
+}
+
+void shca_srq_destroy(struct shca_srq *srq)
+{
+	shca_task_pause(&srq->events);
+	shca_rq_destroy(&srq->rq);
+}
+
+static int modify(struct shca_srq *srq, struct shca_ring *ring, const u32 *limit)
+	__must_hold(&srq->lock) __must_hold(&srq->rq.post_lock)
+{
+	u32 capacity = ring ? ring->mask : srq->rq.ring.mask;
+	u32 count = shca_rq_count(&srq->rq);
+
+	if (srq->broken)
+		return -EIO;
+	if (count > capacity || (limit ? *limit : srq->limit) > capacity)
+		return -EINVAL;
+
+	if (ring) {
+		shca_ring_copy(ring, &srq->rq.ring, srq->rq.ring.index, count);
+		swap(srq->rq.ring, *ring);
+	}
+	if (limit)
+		srq->limit = *limit;
+	return 0;
+}
+
+int shca_srq_modify(struct shca_srq *srq, struct shca_ring *ring, const u32 *limit)
+{
+	int err;
+
+	spin_lock_bh(&srq->lock);
+	spin_lock_irq(&srq->rq.post_lock);
+	err = modify(srq, ring, limit);
+	spin_unlock_irq(&srq->rq.post_lock);
+	spin_unlock_bh(&srq->lock);
+	return err;
+}
+
+int shca_srq_query(struct shca_srq *srq, struct ib_srq_attr *attr)
+{
+	int err;
+
+	spin_lock_bh(&srq->lock);
+	attr->max_wr = srq->rq.ring.mask;
+	attr->max_sge = srq->rq.max_sge;
+	attr->srq_limit = srq->limit;
+	err = srq->broken ? -EIO : 0;
+	spin_unlock_bh(&srq->lock);
+	return err;
+}
+
+static int take(struct shca_srq *srq, struct shca_recv_wqe *wqe) __must_hold(&srq->lock)
+{
+	if (srq->broken)
+		return -EIO;
+	if (!shca_rq_take(&srq->rq, wqe))
+		return -EAGAIN;
+
+	if (wqe->status) {
+		srq->broken = true;
+		shca_task_post(&srq->events, BIT(IB_EVENT_SRQ_ERR));
+		return -EIO;
+	}
+	if (srq->limit && shca_rq_count(&srq->rq) < srq->limit) {
+		srq->limit = 0;
+		shca_task_post(&srq->events, BIT(IB_EVENT_SRQ_LIMIT_REACHED));
+	}
+	return 0;
+}
+
+int shca_srq_take(struct shca_srq *srq, struct shca_recv_wqe *wqe)
+{
+	int err;
+
+	spin_lock(&srq->lock);
+	err = take(srq, wqe);
+	spin_unlock(&srq->lock);
+	return err;
+}

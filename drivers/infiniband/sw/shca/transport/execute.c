@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What each kind of request does at the responder. */
+#include "transport/complete.h"
+#include "transport/execute.h"
+#include "transport/payload.h"
+
+/* The RNR waits for a page fault: 0.32 ms, and twice as long each time up to 82 ms. */
+#define FIRST_PAGING_WAIT	10
+#define LAST_PAGING_WAIT	26
+
+static int no_recv(struct shca_qp *qp)
+{
+	/* A shared queue that is broken has taken the QP to Error. */
+	if (qp->state == IB_QPS_ERR)
+		return SHCA_VANISHED;
+
+	shca_count(qp->port, SHCA_OUT_OF_BUFFER, 1);
+	return SHCA_RNR_NAK | qp->attr.min_rnr_timer;
+}
+
+/* The receive request is to blame, or suffers. It completes when the QP is flushed. */
+static int fail_recv(struct shca_qp *qp, enum ib_wc_status status, u8 syndrome)
+{
+	qp->recv_wqe->status = status;
+	return syndrome;
+}
+
+static int outcome(struct shca_qp *qp, enum shca_placed placed)
+{
+	struct shca_responder *resp = &qp->resp;
+
+	switch (placed) {
+	case SHCA_PLACED:
+		resp->paging_wait = 0;
+		return SHCA_ACCEPTED;
+	case SHCA_PLACE_STALLED:
+		shca_count(qp->port, SHCA_PAGING_STALLS, 1);
+		resp->paging_wait = clamp(resp->paging_wait + 2, FIRST_PAGING_WAIT,
+					  LAST_PAGING_WAIT);
+		return SHCA_RNR_NAK | resp->paging_wait;
+	case SHCA_PLACE_REFUSED:
+		return SHCA_NAK_ACCESS;
+	default:
+		return SHCA_VANISHED;
+	}
+}
+
+static int execute_send(struct shca_qp *qp, struct shca_burst *burst)
+{
+	const struct shca_recv_wqe *wqe = qp->recv_wqe;
+	struct shca_cursor cursor;
+	enum shca_placed placed;
+
+	if (!shca_take_recv(qp))
+		return no_recv(qp);
+	if (wqe->status)
+		return SHCA_NAK_OPERATION;
+	if (burst->length > wqe->length - qp->resp.offset)
+		return fail_recv(qp, IB_WC_LOC_LEN_ERR, SHCA_NAK_INVALID);
+
+	shca_cursor_init(&cursor, &qp->recv_domain, IB_ACCESS_LOCAL_WRITE, wqe->sge, wqe->num_sge,
+			 qp->resp.offset);
+	placed = shca_place(&cursor, burst);
+	if (placed == SHCA_PLACE_REFUSED)
+		return fail_recv(qp, IB_WC_LOC_PROT_ERR, SHCA_NAK_OPERATION);
+
+	if (placed == SHCA_PLACED && (shca_hdr_flags(&burst->hdr) & SHCA_HAS_INV) &&
+	    !shca_mr_invalidate(&qp->domain, burst->hdr.inv_key, true))
+		return fail_recv(qp, IB_WC_LOC_ACCESS_ERR, SHCA_NAK_ACCESS);
+	return outcome(qp, placed);
+}
+
+static struct ib_sge named_memory(const struct shca_hdr *hdr)
+{
+	return (struct ib_sge){ .addr = hdr->va, .length = hdr->dma_len, .lkey = hdr->rkey };
+}
+
+static int execute_write(struct shca_qp *qp, struct shca_burst *burst)
+{
+	unsigned int flags = shca_hdr_flags(&burst->hdr);
+	struct shca_responder *resp = &qp->resp;
+	struct shca_cursor cursor;
+	enum shca_placed placed;
+	u32 left;
+
+	if (flags & SHCA_FIRST)
+		resp->target = named_memory(&burst->hdr);
+
+	left = resp->target.length - resp->offset;
+	if (!(qp->attr.rights & IB_ACCESS_REMOTE_WRITE) || resp->target.length > SHCA_MAX_MESSAGE ||
+	    (flags & SHCA_LAST ? burst->length != left : burst->length >= left))
+		return SHCA_NAK_INVALID;
+	if ((flags & SHCA_HAS_IMM) && !shca_take_recv(qp))
+		return no_recv(qp);
+
+	/* This checks the whole range, so a WRITE that does not fit changes nothing. */
+	shca_cursor_init(&cursor, &qp->domain, IB_ACCESS_REMOTE_WRITE, &resp->target, 1,
+			 resp->offset);
+	placed = shca_place(&cursor, burst);
+	if (placed == SHCA_PLACE_REFUSED && (flags & SHCA_HAS_IMM) && shca_qp_reliable(qp))
+		return fail_recv(qp, IB_WC_LOC_ACCESS_ERR, SHCA_NAK_ACCESS);
+	return outcome(qp, placed);
+}
+
+static int check_read(struct shca_qp *qp, const struct shca_hdr *hdr, struct shca_reply *reply)
+{
+	if (!(qp->attr.rights & IB_ACCESS_REMOTE_READ) || hdr->dma_len > SHCA_MAX_MESSAGE)
+		return SHCA_NAK_INVALID;
+
+	reply->source = named_memory(hdr);
+	reply->packets = shca_packets_for(hdr->dma_len, qp->attr.mtu);
+	return SHCA_ACCEPTED;
+}
+
+static int execute_read(struct shca_qp *qp, const struct shca_hdr *hdr, struct shca_reply *reply)
+{
+	int result = check_read(qp, hdr, reply);
+
+	if (!result && !shca_access_ok(&qp->domain, IB_ACCESS_REMOTE_READ, &reply->source))
+		return SHCA_NAK_ACCESS;
+	return result;
+}
+
+/* These are the CPU's own atomic instructions, so that programs can use the word too. */
+static u64 apply(const struct shca_hdr *hdr, atomic64_t *word, u64 written)
+{
+	switch (shca_hdr_op(hdr)) {
+	case SHCA_OP_COMPARE_SWAP:
+		return atomic64_cmpxchg(word, hdr->compare, hdr->swap_add);
+	case SHCA_OP_FETCH_ADD:
+		return atomic64_fetch_add(hdr->swap_add, word);
+	default:
+		/* Fully ordered: whoever sees it sees all that came before. */
+		return atomic64_xchg(word, written);
+	}
+}
+
+static int execute_on_word(struct shca_qp *qp, const struct shca_hdr *hdr, u32 rights, u64 written,
+			   u64 *original)
+{
+	struct ib_sge sge = { .addr = hdr->va, .length = SHCA_ATOMIC_LEN, .lkey = hdr->rkey };
+	int result = SHCA_NAK_INVALID;
+	u32 len = SHCA_ATOMIC_LEN;
+	struct shca_cursor cursor;
+	atomic64_t *word;
+
+	if (!(qp->attr.rights & rights) || !IS_ALIGNED(hdr->va, SHCA_ATOMIC_LEN))
+		return SHCA_NAK_INVALID;
+
+	shca_cursor_init(&cursor, &qp->domain, rights, &sge, 1, 0);
+	word = shca_cursor_next(&cursor, &len);
+	if (!word) {
+		result = outcome(qp, shca_not_placed(&cursor));
+	} else if (len == SHCA_ATOMIC_LEN && IS_ALIGNED((uintptr_t)word, SHCA_ATOMIC_LEN)) {
+		/* An aligned address may still stand for memory that is not. */
+		*original = apply(hdr, word, written);
+		result = outcome(qp, SHCA_PLACED);
+	}
+	shca_cursor_close(&cursor);
+	return result;
+}
+
+static int execute_atomic(struct shca_qp *qp, const struct shca_hdr *hdr, struct shca_reply *reply)
+{
+	int result = execute_on_word(qp, hdr, IB_ACCESS_REMOTE_ATOMIC, 0, &reply->original);
+
+	reply->atomic = true;
+	if (!result)
+		shca_result_save(&qp->resp, hdr->psn, reply->original);
+	return result;
+}
+
+static int execute_atomic_write(struct shca_qp *qp, struct shca_burst *burst)
+{
+	u64 value, original;
+
+	if (burst->length != SHCA_ATOMIC_LEN || burst->hdr.dma_len != SHCA_ATOMIC_LEN)
+		return SHCA_NAK_INVALID;
+	if (!burst->payload->read(burst->payload, &value, sizeof(value)))
+		return SHCA_VANISHED;
+	return execute_on_word(qp, &burst->hdr, IB_ACCESS_REMOTE_WRITE, value, &original);
+}
+
+/* Earlier writes are in place, and have left the cache if the memory is persistent. */
+static int execute_flush(struct shca_qp *qp, const struct shca_hdr *hdr)
+{
+	u32 rights = (hdr->placement & IB_FLUSH_GLOBAL ? IB_ACCESS_FLUSH_GLOBAL : 0) |
+		     (hdr->placement & IB_FLUSH_PERSISTENT ? IB_ACCESS_FLUSH_PERSISTENT : 0);
+	struct ib_sge range = named_memory(hdr);
+
+	if (!rights || (hdr->placement & ~(IB_FLUSH_GLOBAL | IB_FLUSH_PERSISTENT)) ||
+	    hdr->selectivity > IB_FLUSH_MR)
+		return SHCA_NAK_INVALID;
+	if (!shca_key_ok(&qp->domain, rights, hdr->rkey) ||
+	    (hdr->selectivity == IB_FLUSH_RANGE && !shca_access_ok(&qp->domain, rights, &range)))
+		return SHCA_NAK_ACCESS;
+
+	/* Every CPU sees them before the reply says so. */
+	smp_mb();
+	return SHCA_ACCEPTED;
+}
+
+static int execute_replied(struct shca_qp *qp, struct shca_burst *burst)
+{
+	const struct shca_hdr *hdr = &burst->hdr;
+	struct shca_reply reply = { .first_psn = hdr->psn, .packets = 1, .msn = qp->resp.msn + 1 };
+	int result;
+
+	if (!shca_reply_make_room(qp))
+		return SHCA_NAK_INVALID;
+
+	if (shca_hdr_op(hdr) == SHCA_OP_READ)
+		result = execute_read(qp, hdr, &reply);
+	else if (shca_hdr_op(hdr) == SHCA_OP_FLUSH)
+		result = execute_flush(qp, hdr);
+	else if (shca_hdr_op(hdr) == SHCA_OP_ATOMIC_WRITE)
+		result = execute_atomic_write(qp, burst);
+	else
+		result = execute_atomic(qp, hdr, &reply);
+	if (result)
+		return result;
+
+	shca_reply_queue(qp, &reply);
+	burst->packets = reply.packets;
+	return SHCA_ACCEPTED;
+}
+
+/* A message's packets are first, middle and last, and all but the last are full. */
+static bool well_formed(const struct shca_qp *qp, const struct shca_burst *burst)
+{
+	unsigned int place = shca_hdr_flags(&burst->hdr) & SHCA_ONLY;
+	u32 full = burst->packets * qp->attr.mtu;
+
+	if (qp->resp.op != (place & SHCA_FIRST ? SHCA_OP_UNKNOWN : shca_hdr_op(&burst->hdr)))
+		return false;
+	if (burst->packets > 1 && burst->mtu != qp->attr.mtu)
+		return false;
+	if (!(place & SHCA_LAST))
+		return burst->length == full;
+	return burst->length <= full && (burst->length || place == SHCA_ONLY);
+}
+
+int shca_execute(struct shca_qp *qp, struct shca_burst *burst)
+{
+	if (!well_formed(qp, burst))
+		return SHCA_NAK_INVALID;
+	if (shca_hdr_flags(&burst->hdr) & SHCA_REPLIED)
+		return execute_replied(qp, burst);
+	if (shca_hdr_op(&burst->hdr) == SHCA_OP_SEND)
+		return execute_send(qp, burst);
+	return execute_write(qp, burst);
+}
+
+/* A READ is executed again, from the memory as it is now. Nothing else is. */
+void shca_execute_again(struct shca_qp *qp, const struct shca_hdr *hdr)
+{
+	struct shca_responder *resp = &qp->resp;
+	struct shca_reply reply = {
+		.first_psn = hdr->psn,
+		.packets = 1,
+		.msn = resp->msn,
+		.atomic = shca_hdr_flags(hdr) & SHCA_HAS_ATOMIC,
+		.repeated = true,
+	};
+
+	if (reply.atomic && !shca_result_find(resp, hdr->psn, &reply.original))
+		return;
+
+	if (shca_hdr_op(hdr) == SHCA_OP_READ) {
+		if (check_read(qp, hdr, &reply) || reply.packets > resp->psn - hdr->psn)
+			return;
+		if (hdr->psn != resp->repeat_psn)
+			shca_transmit_lost(qp, hdr->psn);
+	}
+	resp->repeat_psn = hdr->psn + reply.packets;
+
+	shca_reply_go_back(resp, hdr->psn);
+	if (shca_reply_make_room(qp))
+		shca_reply_queue(qp, &reply);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Which of a port's QPs belong to which multicast groups. */
+#ifndef SHCA_TRANSPORT_MULTICAST_H
+#define SHCA_TRANSPORT_MULTICAST_H
+
+#include <linux/hashtable.h>
+
+#include "link/port.h"
+
+struct shca_qp;
+
+struct shca_groups {
+	struct mutex lock;		/* among writers; readers use RCU */
+	DECLARE_HASHTABLE(table, 6);
+	u32 count;
+	u32 max;
+};
+
+struct shca_member {
+	struct list_head node;
+	struct shca_qp *qp;
+	struct rcu_head rcu;
+};
+
+void shca_groups_init(struct shca_groups *groups);
+
+/* As ib_attach_mcast() and ib_detach_mcast(). The link is in a group while any QP is. */
+int shca_multicast_attach(struct shca_qp *qp, const union ib_gid *mgid);
+int shca_multicast_detach(struct shca_qp *qp, const union ib_gid *mgid);
+
+/* Under RCU. A list of shca_member, or NULL. */
+struct list_head *shca_multicast_members(struct shca_groups *groups, const union ib_gid *mgid);
+
+#endif

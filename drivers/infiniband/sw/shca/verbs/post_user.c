@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Send requests from a program's ring. It may be rewriting them, so each field is read once. */
+#include "verbs/post.h"
+
+static bool copy_user_data(const struct shca_sq *sq, struct shca_send_wqe *wqe,
+			   const struct rxe_send_wqe *slot)
+{
+	bool carries_data = shca_wr_info(wqe->opcode)->carries_data;
+	u32 num_sge = READ_ONCE(slot->dma.num_sge);
+	u32 length = READ_ONCE(slot->dma.length);
+
+	/* ibv_wr_set_inline_data() and ibv_wr_atomic_write() set no flag. */
+	if (carries_data && !num_sge && length)
+		wqe->flags |= IB_SEND_INLINE;
+
+	if (wqe->flags & IB_SEND_INLINE) {
+		if (!carries_data || length > sq->max_inline)
+			return false;
+		memcpy(wqe->data, slot->dma.inline_data, length);
+		wqe->length = length;
+		return true;
+	}
+
+	if (num_sge > sq->max_sge)
+		return false;
+
+	/* ibv_wr_set_sge_list() gets the total wrong, so that is not used. */
+	shca_wqe_set_sge(wqe, slot->dma.sge, num_sge);
+	return true;
+}
+
+static void copy_bind(struct shca_bind *bind, const struct rxe_send_wr *wr)
+{
+	bind->addr = READ_ONCE(wr->wr.mw.addr);
+	bind->length = READ_ONCE(wr->wr.mw.length);
+	bind->region_key = READ_ONCE(wr->wr.mw.mr_lkey);
+	bind->rights = READ_ONCE(wr->wr.mw.access);
+	bind->key = (READ_ONCE(wr->wr.mw.mw_rkey) & ~SHCA_KEY_TAG) |
+		    (READ_ONCE(wr->wr.mw.rkey) & SHCA_KEY_TAG);
+}
+
+static bool copy_flush(struct shca_send_wqe *wqe, const struct rxe_send_wqe *slot)
+{
+	wqe->rdma.va = READ_ONCE(slot->wr.wr.flush.remote_addr);
+	wqe->rdma.rkey = READ_ONCE(slot->wr.wr.flush.rkey);
+	wqe->rdma.placement = READ_ONCE(slot->wr.wr.flush.type);
+	wqe->rdma.selectivity = READ_ONCE(slot->wr.wr.flush.level);
+	wqe->length = READ_ONCE(slot->dma.length);
+	wqe->flags &= ~IB_SEND_INLINE;
+
+	return wqe->rdma.selectivity <= IB_FLUSH_MR && wqe->rdma.placement &&
+	       !(wqe->rdma.placement & ~(IB_FLUSH_GLOBAL | IB_FLUSH_PERSISTENT));
+}
+
+static bool copy_user_request(const struct shca_qp *qp, struct shca_send_wqe *wqe,
+			      const struct rxe_send_wqe *slot)
+{
+	const struct rxe_send_wr *wr = &slot->wr;
+
+	memset(wqe, 0, sizeof(*wqe));
+	wqe->wr_id = READ_ONCE(wr->wr_id);
+	wqe->opcode = READ_ONCE(wr->opcode);
+	wqe->flags = READ_ONCE(wr->send_flags);
+	wqe->imm = READ_ONCE(wr->ex.imm_data);
+
+	if (!shca_wr_allowed(qp, wqe->opcode))
+		return false;
+	if (wqe->opcode == IB_WR_BIND_MW)
+		copy_bind(&wqe->bind, wr);
+	if (shca_wr_info(wqe->opcode)->local)
+		return true;
+	if (wqe->opcode == IB_WR_FLUSH)
+		return copy_flush(wqe, slot);
+
+	if (qp->service == IB_OPCODE_UD) {
+		wqe->ud.qpn = READ_ONCE(wr->wr.ud.remote_qpn) & SHCA_QPN_MASK;
+		wqe->ud.qkey = READ_ONCE(wr->wr.ud.remote_qkey);
+		if (!shca_ah_lookup(qp->domain.pd, READ_ONCE(wr->wr.ud.ah_num), &wqe->ud.av))
+			return false;
+	} else if (shca_wqe_is_atomic(wqe)) {
+		wqe->rdma.va = READ_ONCE(wr->wr.atomic.remote_addr);
+		wqe->rdma.rkey = READ_ONCE(wr->wr.atomic.rkey);
+		shca_wqe_set_atomic(wqe, READ_ONCE(wr->wr.atomic.compare_add),
+				    READ_ONCE(wr->wr.atomic.swap));
+	} else {
+		wqe->rdma.va = READ_ONCE(wr->wr.rdma.remote_addr);
+		wqe->rdma.rkey = READ_ONCE(wr->wr.rdma.rkey);
+	}
+	return copy_user_data(&qp->sq, wqe, slot);
+}
+
+/* 1 if it took a request from the ring, 0 if there was none, or an errno. */
+static int import_one(struct shca_qp *qp) __must_hold(&qp->sq.post_lock)
+{
+	struct shca_sq *sq = &qp->sq;
+	struct shca_send_wqe *wqe;
+
+	if (!shca_takes_sends(qp)) {
+		shca_sq_refuse(sq);
+		return -EINVAL;
+	}
+	if (!shca_ring_distance(&sq->ring, sq->imported, shca_ring_producer(&sq->ring)))
+		return 0;
+
+	wqe = shca_sq_reserve(sq);
+	if (!wqe)
+		return -ENOMEM;
+
+	if (!copy_user_request(qp, wqe, shca_ring_slot(&sq->ring, sq->imported++)))
+		wqe->status = IB_WC_LOC_QP_OP_ERR;
+	shca_sq_commit(sq);
+	return 1;
+}
+
+/* Whatever is posted while this runs comes with a call of its own. */
+int shca_post_user(struct shca_qp *qp)
+{
+	int ret = 1;
+
+	for (u32 i = 0; i <= qp->sq.mask && ret > 0; i++) {
+		spin_lock_irq(&qp->sq.post_lock);
+		ret = import_one(qp);
+		spin_unlock_irq(&qp->sq.post_lock);
+	}
+	return min(ret, 0);
+}

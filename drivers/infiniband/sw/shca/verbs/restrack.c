@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What "rdma -dd resource show" adds to each object. */
+#include <net/netlink.h>
+#include <rdma/rdma_netlink.h>
+#include <rdma/restrack.h>
+
+#include "verbs/verbs.h"
+
+struct detail {
+	const char *name;
+	u32 value;
+};
+
+static int put_details(struct sk_buff *msg, const char *kind, const struct detail *details,
+		       int count)
+{
+	struct nlattr *nest = nla_nest_start_noflag(msg, RDMA_NLDEV_ATTR_DRIVER);
+	int err = nest ? 0 : -EMSGSIZE;
+
+	if (!err && kind)
+		err = rdma_nl_put_driver_string(msg, "kind", kind);
+	for (int i = 0; !err && i < count; i++)
+		err = rdma_nl_put_driver_u32(msg, details[i].name, details[i].value);
+
+	if (err) {
+		nla_nest_cancel(msg, nest);
+		return -EMSGSIZE;
+	}
+	nla_nest_end(msg, nest);
+	return 0;
+}
+
+static int put_qp(struct sk_buff *msg, const struct shca_qp *qp)
+{
+	const struct detail details[] = {
+		{ "sq_depth", qp->sq.mask },
+		{ "sq_used", shca_sq_head(&qp->sq) - qp->sq.tail },
+		{ "rq_depth", qp->rq.ring.mask },
+		{ "rq_used", qp->srq ? 0 : shca_rq_count(&qp->rq) },
+		{ "acked_psn", qp->req.acked & SHCA_PSN_MASK },
+		{ "next_psn", qp->req.next_psn & SHCA_PSN_MASK },
+		{ "window", qp->req.window.size },
+		{ "reads", qp->req.reads },
+		{ "retries", qp->req.retries },
+		{ "rnr_retries", qp->req.rnr_retries },
+		{ "expected_psn", qp->resp.psn & SHCA_PSN_MASK },
+		{ "msn", qp->resp.msn & SHCA_PSN_MASK },
+		{ "replies", shca_replies_pending(&qp->resp) },
+		{ "early", qp->req.early.count + qp->resp.early.count },
+		{ "lone_packets", qp->tx.lone },
+	};
+
+	return put_details(msg, NULL, details, ARRAY_SIZE(details));
+}
+
+static int fill_qp(struct sk_buff *msg, struct ib_qp *ibqp)
+{
+	struct shca_ibqp *outer = to_shca_ibqp(ibqp);
+	int err;
+
+	guard(mutex)(&outer->lock);
+
+	if (!outer->qp)
+		return 0;
+
+	shca_qp_pause(outer->qp);
+	err = put_qp(msg, outer->qp);
+	shca_qp_resume(outer->qp, 0);
+	return err;
+}
+
+/* A CQ or SRQ may be half destroyed, so these read nothing of its ring's memory. */
+static int fill_cq(struct sk_buff *msg, struct ib_cq *ibcq)
+{
+	const struct shca_cq *cq = to_shca_cq(ibcq);
+	const struct detail details[] = {
+		{ "armed", !!data_race(cq->armed) },
+		{ "overrun", data_race(cq->overrun) },
+		{ "moderation_count", data_race(cq->wait_count) },
+		{ "moderation_us", data_race(cq->wait_us) },
+	};
+
+	return put_details(msg, NULL, details, ARRAY_SIZE(details));
+}
+
+static int fill_srq(struct sk_buff *msg, struct ib_srq *ibsrq)
+{
+	const struct shca_srq *srq = to_shca_srq(ibsrq);
+	const struct detail details[] = {
+		{ "depth", data_race(srq->rq.ring.mask) },
+		{ "limit", data_race(srq->limit) },
+		{ "broken", data_race(srq->broken) },
+	};
+
+	return put_details(msg, NULL, details, ARRAY_SIZE(details));
+}
+
+static int fill_mr(struct sk_buff *msg, struct ib_mr *ibmr)
+{
+	static const char * const kinds[] = {
+		[SHCA_MR_USER] = "pinned",
+		[SHCA_MR_ODP] = "on-demand",
+		[SHCA_MR_DMA] = "dma",
+		[SHCA_MR_FAST_REG] = "fast-reg",
+	};
+	const struct shca_mr *mr = to_shca_mr(ibmr);
+	const struct detail details[] = {
+		{ "valid", READ_ONCE(mr->valid) },
+		{ "access", data_race(mr->rights) },
+		{ "windows", atomic_read(&mr->windows) },
+	};
+
+	return put_details(msg, kinds[mr->kind], details, ARRAY_SIZE(details));
+}
+
+const struct ib_device_ops shca_restrack_ops = {
+	.fill_res_cq_entry = fill_cq,
+	.fill_res_mr_entry = fill_mr,
+	.fill_res_qp_entry = fill_qp,
+	.fill_res_srq_entry = fill_srq,
+};
