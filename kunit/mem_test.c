@@ -1,22 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Regions, and the access check. A rig lends its memory, PDs and key table. */
+#include "mem/fast_reg.h"
 #include "rig.h"
-
-static bool may(const struct shca_domain *domain, u32 rights, u64 addr, u32 length, u32 key)
-{
-	struct ib_sge sge = { .addr = addr, .length = length, .lkey = key };
-	bool ok;
-
-	local_bh_disable();
-	scoped_guard(rcu)
-		ok = shca_access_ok(domain, rights, &sge);
-	local_bh_enable();
-	return ok;
-}
 
 static bool may_read(struct rig_end *end, u64 addr, u32 length, u32 key)
 {
-	return may(&end->qp->domain, 0, addr, length, key);
+	return rig_may(&end->qp->domain, 0, addr, length, key);
 }
 
 static bool read_list(struct rig_end *end, const struct ib_sge *sge, u32 num_sge, u32 offset,
@@ -41,18 +30,19 @@ static bool fast_reg(struct rig_end *end, u32 key)
 
 	local_bh_disable();
 	scoped_guard(rcu)
-		ok = shca_mr_fast_reg(&end->dev.transport.keys, &end->pd, key, RIG_RIGHTS);
+		ok = shca_mr_fast_reg(&end->qp->domain, key, RIG_RIGHTS);
 	local_bh_enable();
 	return ok;
 }
 
 static bool invalidate(struct rig_end *end, const struct ib_pd *pd, u32 key)
 {
+	const struct shca_domain domain = { .keys = &end->dev.transport.keys, .pd = pd };
 	bool ok;
 
 	local_bh_disable();
 	scoped_guard(rcu)
-		ok = shca_mr_invalidate(&end->dev.transport.keys, pd, key);
+		ok = shca_mr_invalidate(&domain, key, false);
 	local_bh_enable();
 	return ok;
 }
@@ -62,26 +52,27 @@ static void every_bit_of_the_key_and_the_pd_must_match(struct kunit *test)
 	struct rig_end *a = rig_open(test, IB_QPT_RC);
 	struct shca_domain domain = { .keys = &a->dev.transport.keys, .pd = &a->pd };
 
-	KUNIT_EXPECT_TRUE(test, may(&domain, 0, RIG_IOVA, 8, a->key));
+	KUNIT_EXPECT_TRUE(test, rig_may(&domain, 0, RIG_IOVA, 8, a->key));
 	for (int bit = 0; bit < 32; bit++)
-		KUNIT_EXPECT_FALSE(test, may(&domain, 0, RIG_IOVA, 8, a->key ^ BIT(bit)));
+		KUNIT_EXPECT_FALSE(test, rig_may(&domain, 0, RIG_IOVA, 8, a->key ^ BIT(bit)));
 	domain.pd = &a->other_pd;
-	KUNIT_EXPECT_FALSE(test, may(&domain, 0, RIG_IOVA, 8, a->key));
+	KUNIT_EXPECT_FALSE(test, rig_may(&domain, 0, RIG_IOVA, 8, a->key));
 }
 
 static void each_right_grants_itself_and_local_reading(struct kunit *test)
 {
 	static const u32 rights[] = {
 		0, IB_ACCESS_LOCAL_WRITE, IB_ACCESS_REMOTE_READ, IB_ACCESS_REMOTE_WRITE,
-		IB_ACCESS_REMOTE_ATOMIC,
+		IB_ACCESS_REMOTE_ATOMIC, IB_ACCESS_FLUSH_GLOBAL,
 	};
 	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	const struct shca_domain *domain = &a->qp->domain;
 
 	for (int has = 0; has < ARRAY_SIZE(rights); has++) {
 		u32 key = rig_register(a, &a->pd, 0, 8, rights[has]);
 
 		for (int wants = 0; wants < ARRAY_SIZE(rights); wants++)
-			KUNIT_EXPECT_EQ(test, may(&a->qp->domain, rights[wants], RIG_IOVA, 8, key),
+			KUNIT_EXPECT_EQ(test, rig_may(domain, rights[wants], RIG_IOVA, 8, key),
 					!wants || wants == has);
 		rig_revoke(a, key);
 	}
@@ -117,26 +108,27 @@ static void dma_key_is_for_the_kernels_local_use_only(struct kunit *test)
 
 	KUNIT_ASSERT_TRUE(test, read_list(a, &sge, 1, 0, bytes, 8));
 	KUNIT_EXPECT_MEMEQ(test, bytes, a->memory + 5, 8);
-	KUNIT_EXPECT_TRUE(test, may(&domain, IB_ACCESS_LOCAL_WRITE, sge.addr, 8, sge.lkey));
-	KUNIT_EXPECT_FALSE(test, may(&domain, IB_ACCESS_REMOTE_READ, sge.addr, 8, sge.lkey));
-	KUNIT_EXPECT_FALSE(test, may(&domain, IB_ACCESS_REMOTE_WRITE, sge.addr, 8, sge.lkey));
-	KUNIT_EXPECT_FALSE(test, may(&domain, IB_ACCESS_REMOTE_ATOMIC, sge.addr, 8, sge.lkey));
+	KUNIT_EXPECT_TRUE(test, rig_may(&domain, IB_ACCESS_LOCAL_WRITE, sge.addr, 8, sge.lkey));
+	KUNIT_EXPECT_FALSE(test, rig_may(&domain, IB_ACCESS_REMOTE_READ, sge.addr, 8, sge.lkey));
+	KUNIT_EXPECT_FALSE(test, rig_may(&domain, IB_ACCESS_REMOTE_WRITE, sge.addr, 8, sge.lkey));
+	KUNIT_EXPECT_FALSE(test, rig_may(&domain, IB_ACCESS_REMOTE_ATOMIC, sge.addr, 8, sge.lkey));
 	domain.kernel = false;
-	KUNIT_EXPECT_FALSE(test, may(&domain, 0, sge.addr, 8, sge.lkey));
+	KUNIT_EXPECT_FALSE(test, rig_may(&domain, 0, sge.addr, 8, sge.lkey));
 }
 
 static void dma_region_keeps_its_rights_and_cannot_be_changed(struct kunit *test)
 {
 	struct rig_end *a = rig_open(test, IB_QPT_RC);
 	struct ib_mr *mr = shca_mr_ops.get_dma_mr(&a->pd, IB_ACCESS_REMOTE_READ);
+	const struct shca_domain *domain = &a->qp->domain;
 	u64 addr = (uintptr_t)a->memory;
 
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, mr);
 	a->regions[1] = mr;
 	KUNIT_EXPECT_FALSE(test, invalidate(a, &a->pd, mr->rkey));
 	KUNIT_EXPECT_FALSE(test, fast_reg(a, mr->rkey));
-	KUNIT_EXPECT_TRUE(test, may(&a->qp->domain, IB_ACCESS_REMOTE_READ, addr, 8, mr->rkey));
-	KUNIT_EXPECT_FALSE(test, may(&a->qp->domain, IB_ACCESS_REMOTE_WRITE, addr, 8, mr->rkey));
+	KUNIT_EXPECT_TRUE(test, rig_may(domain, IB_ACCESS_REMOTE_READ, addr, 8, mr->rkey));
+	KUNIT_EXPECT_FALSE(test, rig_may(domain, IB_ACCESS_REMOTE_WRITE, addr, 8, mr->rkey));
 }
 
 static void cursor_starts_anywhere_and_stops_at_the_end_of_its_list(struct kunit *test)
@@ -191,9 +183,7 @@ static void registration_cannot_reach_past_its_pages(struct kunit *test)
 	mr->length--;
 	KUNIT_EXPECT_TRUE(test, fast_reg(a, mr->lkey));
 
-	mr = shca_mr_ops.alloc_mr(&a->pd, IB_MR_TYPE_MEM_REG, 1);
-	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, mr);
-	a->regions[2] = mr;
+	mr = rig_alloc(a, &a->pd, IB_MR_TYPE_MEM_REG, 1);
 	KUNIT_EXPECT_FALSE_MSG(test, fast_reg(a, mr->lkey), "nothing is mapped");
 }
 
@@ -217,6 +207,113 @@ static void only_the_latest_key_works_until_it_is_invalidated(struct kunit *test
 	KUNIT_EXPECT_FALSE(test, invalidate(a, &a->pd, new));
 }
 
+struct piece {
+	u32 offset, length;
+};
+
+#define MAX_PIECES	6
+
+static int map_pieces(struct rig_end *end, struct ib_mr *mr, const struct piece *pieces, int count,
+		      unsigned int *skip, u32 page_size)
+{
+	struct scatterlist sg[MAX_PIECES];
+
+	sg_init_table(sg, count);
+	for (int i = 0; i < count; i++)
+		sg_set_buf(&sg[i], end->memory + pieces[i].offset, pieces[i].length);
+	ib_dma_virt_map_sg(mr->device, sg, count);
+	return ib_map_mr_sg(mr, sg, count, skip, page_size);
+}
+
+/* Once it is registered, @mr is these pieces end to end, and no more. */
+static void expect_pieces(struct rig_end *end, struct ib_mr *mr, const struct piece *pieces,
+			  int count)
+{
+	struct ib_sge sge = { .addr = mr->iova, .length = mr->length, .lkey = mr->lkey };
+	struct kunit *test = end->rig->test;
+	u8 *bytes = kunit_kmalloc(test, sge.length, GFP_KERNEL);
+	u32 at = 0;
+
+	KUNIT_ASSERT_NOT_NULL(test, bytes);
+	KUNIT_ASSERT_TRUE(test, fast_reg(end, mr->lkey));
+	KUNIT_ASSERT_TRUE(test, read_list(end, &sge, 1, 0, bytes, sge.length));
+
+	for (int i = 0; i < count; at += pieces[i++].length) {
+		const u8 *expected = end->memory + pieces[i].offset;
+		u8 first;
+
+		KUNIT_ASSERT_LE(test, at + pieces[i].length, sge.length);
+		KUNIT_EXPECT_EQ_MSG(test, memcmp(bytes + at, expected, pieces[i].length), 0,
+				    "piece %d", i);
+		KUNIT_ASSERT_TRUE(test, read_list(end, &sge, 1, at, &first, 1));
+		KUNIT_EXPECT_EQ(test, first, *expected);
+	}
+	KUNIT_EXPECT_EQ(test, at, sge.length);
+	KUNIT_EXPECT_FALSE(test, may_read(end, sge.addr + at, 1, sge.lkey));
+}
+
+/* The second and third adjoin. */
+static const struct piece ragged[MAX_PIECES] = {
+	{ 9001, 7 }, { 100, 1 }, { 101, 5000 }, { 3, 2 }, { 70001, 9000 }, { 8191, 3 },
+};
+
+static void region_with_gaps_joins_elements_of_any_alignment(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	struct ib_mr *mr = rig_alloc(a, &a->pd, IB_MR_TYPE_SG_GAPS, MAX_PIECES);
+
+	for (int count = MAX_PIECES; count; count--) {
+		KUNIT_ASSERT_EQ(test, map_pieces(a, mr, ragged, count, NULL, PAGE_SIZE), count);
+		expect_pieces(a, mr, ragged, count);
+	}
+}
+
+static void region_with_gaps_starts_at_an_offset_and_takes_what_fits(struct kunit *test)
+{
+	static const struct piece taken[] = { { 9005, 3 }, { 100, 1 }, { 101, 5000 }, { 3, 2 } };
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	struct ib_mr *mr = rig_alloc(a, &a->pd, IB_MR_TYPE_SG_GAPS, 4);
+	unsigned int skip = 8;
+
+	KUNIT_EXPECT_EQ(test, map_pieces(a, mr, ragged, MAX_PIECES, &skip, PAGE_SIZE), -EINVAL);
+	skip = 4;
+	KUNIT_ASSERT_EQ(test, map_pieces(a, mr, ragged, MAX_PIECES, &skip, PAGE_SIZE), 4);
+	KUNIT_EXPECT_EQ(test, skip, 0);
+	expect_pieces(a, mr, taken, ARRAY_SIZE(taken));
+}
+
+static void region_without_gaps_ends_at_the_first(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	struct ib_mr *mr = rig_alloc(a, &a->pd, IB_MR_TYPE_MEM_REG, 16);
+
+	KUNIT_ASSERT_EQ(test, map_pieces(a, mr, ragged + 1, 4, NULL, PAGE_SIZE), 2);
+	expect_pieces(a, mr, ragged + 1, 2);
+}
+
+static void pages_may_be_of_any_power_of_two(struct kunit *test)
+{
+	static const struct piece one = { 12345, 100000 };
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	struct ib_mr *mr = rig_alloc(a, &a->pd, IB_MR_TYPE_MEM_REG, 4);
+
+	/* The rig's memory is aligned to its own size. */
+	for (u32 size = 512; size <= SZ_32K; size *= 4) {
+		const struct piece pieces[] = {
+			{ 6 * size - 9, 9 }, { size, 2 * size }, { 0, 11 },
+		};
+
+		KUNIT_ASSERT_EQ(test, map_pieces(a, mr, pieces, 3, NULL, size), 3);
+		expect_pieces(a, mr, pieces, 3);
+	}
+	for (int shift = 21; shift <= 30; shift += 9) {
+		KUNIT_ASSERT_EQ(test, map_pieces(a, mr, &one, 1, NULL, BIT(shift)), 1);
+		expect_pieces(a, mr, &one, 1);
+	}
+	KUNIT_EXPECT_EQ(test, map_pieces(a, mr, &one, 1, NULL, 3 * SZ_4K), -EINVAL);
+	KUNIT_EXPECT_EQ(test, map_pieces(a, mr, &one, 1, NULL, 0), -EINVAL);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(every_bit_of_the_key_and_the_pd_must_match),
 	KUNIT_CASE(each_right_grants_itself_and_local_reading),
@@ -227,6 +324,10 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(registration_follows_its_pages_at_any_iova),
 	KUNIT_CASE(registration_cannot_reach_past_its_pages),
 	KUNIT_CASE(only_the_latest_key_works_until_it_is_invalidated),
+	KUNIT_CASE(region_with_gaps_joins_elements_of_any_alignment),
+	KUNIT_CASE(region_with_gaps_starts_at_an_offset_and_takes_what_fits),
+	KUNIT_CASE(region_without_gaps_ends_at_the_first),
+	KUNIT_CASE(pages_may_be_of_any_power_of_two),
 	{}
 };
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Rings and the queues on them. A rig lends its CQ and its receive queue. */
+#include "compat.h"
 #include "rig.h"
 
 static const u32 hostile_indices[] = { RIG_DEPTH + 1, 0x7fffffff, 0x80000001, U32_MAX };
@@ -197,6 +198,124 @@ static void forgetting_a_qp_keeps_the_others_in_order(struct kunit *test)
 	}
 }
 
+static void push_ids(struct kunit *test, struct shca_cq *cq, u64 first, u32 count)
+{
+	for (u64 id = first; id < first + count; id++)
+		KUNIT_ASSERT_TRUE(test, shca_cq_push(cq, &(struct ib_wc){ .wr_id = id }, false));
+}
+
+static void expect_only_ids(struct kunit *test, struct shca_cq *cq, u64 first, u32 count)
+{
+	struct ib_wc wc;
+
+	for (u64 id = first; id < first + count; id++) {
+		KUNIT_ASSERT_EQ(test, shca_cq_poll(cq, 1, &wc), 1);
+		KUNIT_ASSERT_EQ(test, wc.wr_id, id);
+	}
+	KUNIT_EXPECT_EQ(test, shca_cq_poll(cq, 1, &wc), 0);
+}
+
+static int resize(struct shca_cq *cq, int entries)
+{
+	return shca_cq_ops.SHCA_RESIZE_CQ(&cq->ibcq, entries, NULL);
+}
+
+static void resized_cq_keeps_its_completions_in_order_and_stays_armed(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	struct shca_cq *cq = &a->send.cq;
+
+	/* These straddle the end of the ring. */
+	push_ids(test, cq, 0, RIG_DEPTH - 3);
+	expect_only_ids(test, cq, 0, RIG_DEPTH - 3);
+	push_ids(test, cq, 0, 7);
+	shca_cq_arm(cq, IB_CQ_NEXT_COMP);
+
+	KUNIT_ASSERT_EQ(test, resize(cq, 7), 0);
+	KUNIT_EXPECT_LT(test, cq->ibcq.cqe, RIG_DEPTH);
+	KUNIT_ASSERT_EQ(test, resize(cq, 200), 0);
+	KUNIT_EXPECT_GE(test, cq->ibcq.cqe, 200);
+	push_ids(test, cq, 7, cq->ibcq.cqe - 7);
+	expect_only_ids(test, cq, 0, cq->ibcq.cqe);
+	rig_settle(a->rig);
+	KUNIT_EXPECT_EQ(test, a->send.notifications, 1);
+}
+
+static void cq_is_not_resized_below_its_contents_or_past_the_limit(struct kunit *test)
+{
+	static const int sizes[] = { 7, 0, -1, SHCA_MAX_CQE + 1 };
+	struct shca_cq *cq = &rig_open(test, IB_QPT_RC)->send.cq;
+
+	push_ids(test, cq, 0, 8);
+	for (int i = 0; i < ARRAY_SIZE(sizes); i++)
+		KUNIT_EXPECT_EQ_MSG(test, resize(cq, sizes[i]), -EINVAL, "%d", sizes[i]);
+	KUNIT_EXPECT_EQ(test, cq->ibcq.cqe, RIG_DEPTH);
+	expect_only_ids(test, cq, 0, 8);
+}
+
+static void cq_that_ignores_overrun_loses_only_what_does_not_fit(struct kunit *test)
+{
+	const struct ib_cq_init_attr attr = {
+		.cqe = 7, .flags = IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN,
+	};
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	struct shca_cq *cq = &a->send.cq;
+
+	shca_cq_ops.destroy_cq(&cq->ibcq, NULL);
+	cq->ibcq.cqe = 0;
+	KUNIT_ASSERT_EQ(test, shca_cq_ops.create_cq(&cq->ibcq, &attr, NULL), 0);
+
+	push_ids(test, cq, 0, cq->ibcq.cqe + 2);
+	expect_only_ids(test, cq, 0, cq->ibcq.cqe);
+	push_ids(test, cq, 100, 1);
+	expect_only_ids(test, cq, 100, 1);
+	rig_settle(a->rig);
+	expect_state(a, RESET, 0);
+}
+
+static void moderated_cq_notifies_at_its_count(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	struct shca_cq *cq = &a->send.cq;
+
+	KUNIT_ASSERT_EQ(test, shca_cq_ops.modify_cq(&cq->ibcq, 4, U16_MAX), 0);
+	for (int lap = 0; lap < 2; lap++) {
+		int was_running;
+
+		/* Stop the period before its softirq can run, so that only the count decides. */
+		shca_cq_arm(cq, IB_CQ_NEXT_COMP);
+		a->send.notifications = 0;
+		scoped_guard(irqsave) {
+			shca_cq_push(cq, &(struct ib_wc){}, false);
+			was_running = hrtimer_try_to_cancel(&cq->timer);
+		}
+		rig_settle(a->rig);
+		KUNIT_EXPECT_EQ(test, was_running, 1);
+		KUNIT_EXPECT_EQ(test, a->send.notifications, 0);
+
+		for (int n = 2; n <= 5; n++)
+			KUNIT_EXPECT_EQ(test, push(a, IB_WC_SUCCESS, false), n == 4);
+	}
+
+	KUNIT_ASSERT_EQ(test, shca_cq_ops.modify_cq(&cq->ibcq, 0, 0), 0);
+	shca_cq_arm(cq, IB_CQ_NEXT_COMP);
+	KUNIT_EXPECT_EQ(test, push(a, IB_WC_SUCCESS, false), 1);
+}
+
+static void moderated_cq_notifies_of_fewer_after_its_period(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	struct shca_cq *cq = &a->send.cq;
+
+	KUNIT_ASSERT_EQ(test, shca_cq_ops.modify_cq(&cq->ibcq, 50, 100), 0);
+	shca_cq_arm(cq, IB_CQ_NEXT_COMP);
+	push_ids(test, cq, 0, 2);
+	while (hrtimer_active(&cq->timer))
+		schedule_timeout_uninterruptible(1);
+	rig_settle(a->rig);
+	KUNIT_EXPECT_EQ(test, a->send.notifications, 1);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(ring_holds_at_least_what_was_asked_for),
 	KUNIT_CASE(scribbled_receive_ring_gives_errors_within_bounds),
@@ -209,6 +328,11 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(arming_can_report_completions_that_wait),
 	KUNIT_CASE(overrun_is_reported_once_and_is_for_good),
 	KUNIT_CASE(forgetting_a_qp_keeps_the_others_in_order),
+	KUNIT_CASE(resized_cq_keeps_its_completions_in_order_and_stays_armed),
+	KUNIT_CASE(cq_is_not_resized_below_its_contents_or_past_the_limit),
+	KUNIT_CASE(cq_that_ignores_overrun_loses_only_what_does_not_fit),
+	KUNIT_CASE(moderated_cq_notifies_at_its_count),
+	KUNIT_CASE(moderated_cq_notifies_of_fewer_after_its_period),
 	{}
 };
 

@@ -2,9 +2,6 @@
 /* RC with requests, responses and memory that break the rules. */
 #include "rig.h"
 
-#define ACCESS_EVENT	BIT(IB_EVENT_QP_ACCESS_ERR)
-#define REQUEST_EVENT	BIT(IB_EVENT_QP_REQ_ERR)
-
 /* Ways in which 600 bytes at offset 1000 can be out of reach. */
 enum flaw { NO_REGION, WRONG_TAG, OTHER_PD, NO_RIGHT, STARTS_EARLY, ENDS_LATE, FREE, GONE };
 
@@ -51,34 +48,13 @@ static u32 flawed_key(struct rig_end *end, u32 right)
 	}
 }
 
-/* The first request of @a draws @nak, both QPs stop, and no memory changes. */
-static void expect_refusal(const char *at, struct rig_end *a, u8 nak, enum ib_wc_status status,
-			   u32 events)
-{
-	struct rig_end *b = a->peer;
-
-	post(a, RDMA_WRITE, 4);
-	rig_carry(a);
-	rig_deliver(rig_expect_answer(at, b, nak, 0, 0));
-	rig_expect_send(at, a, status);
-	rig_expect_send(at, a, IB_WC_WR_FLUSH_ERR);
-	rig_expect_state(at, a, IB_QPS_ERR, 0);
-	rig_expect_state(at, b, IB_QPS_ERR, events);
-
-	rig_wait(a, 10 * NSEC_PER_SEC);
-	rig_expect_silence(at, a);
-	rig_expect_silence(at, b);
-	rig_expect_memory(at, a);
-	rig_expect_memory(at, b);
-}
-
 static void write_with_a_bad_rkey_is_an_access_error(struct kunit *test)
 {
 	struct rig_end *a = rig_rc(test), *b = a->peer;
 
 	rig_recv(b, 0, 8);
 	post(a, RDMA_WRITE, 600, .remote = 1000, .rkey = flawed_key(b, IB_ACCESS_REMOTE_WRITE));
-	expect_refusal(RIG_HERE, a, NAK_ACCESS, IB_WC_REM_ACCESS_ERR, ACCESS_EVENT);
+	expect_refusal(a, NAK_ACCESS, REM_ACCESS_ERR, ACCESS_EVENT);
 	expect_recv(b, WR_FLUSH_ERR);
 }
 
@@ -87,7 +63,7 @@ static void read_with_a_bad_rkey_is_an_access_error(struct kunit *test)
 	struct rig_end *a = rig_rc(test), *b = a->peer;
 
 	post(a, RDMA_READ, 600, .remote = 1000, .rkey = flawed_key(b, IB_ACCESS_REMOTE_READ));
-	expect_refusal(RIG_HERE, a, NAK_ACCESS, IB_WC_REM_ACCESS_ERR, ACCESS_EVENT);
+	expect_refusal(a, NAK_ACCESS, REM_ACCESS_ERR, ACCESS_EVENT);
 }
 
 static void receive_with_a_bad_lkey_is_an_operation_error(struct kunit *test)
@@ -98,7 +74,7 @@ static void receive_with_a_bad_lkey_is_an_operation_error(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, rig_try_recv(b, &sge, 1), 0);
 	rig_recv(b, 0, 600);
 	post(a, SEND, 600);
-	expect_refusal(RIG_HERE, a, NAK_OPERATION, IB_WC_REM_OP_ERR, 0);
+	expect_refusal(a, NAK_OPERATION, REM_OP_ERR, 0);
 	expect_recv(b, LOC_PROT_ERR);
 	expect_recv(b, WR_FLUSH_ERR);
 }
@@ -143,7 +119,7 @@ static void peer_cannot_use_the_dma_key(struct kunit *test)
 			.remote = (uintptr_t)a->peer->memory - RIG_IOVA,
 			.rkey = SHCA_DMA_LKEY,
 		});
-		expect_refusal(RIG_HERE, a, NAK_ACCESS, IB_WC_REM_ACCESS_ERR, ACCESS_EVENT);
+		expect_refusal(a, NAK_ACCESS, REM_ACCESS_ERR, ACCESS_EVENT);
 	}
 }
 
@@ -157,7 +133,7 @@ static void operation_that_the_qp_forbids_is_invalid(struct kunit *test)
 		rig_post(rig_connect(a), &(struct rig_request){
 			.opcode = read ? IB_WR_RDMA_READ : IB_WR_RDMA_WRITE, .length = 8,
 		});
-		expect_refusal(RIG_HERE, a, NAK_INVALID, IB_WC_REM_INV_REQ_ERR, REQUEST_EVENT);
+		expect_refusal(a, NAK_INVALID, REM_INV_REQ_ERR, REQUEST_EVENT);
 	}
 }
 
@@ -167,7 +143,7 @@ static void send_longer_than_its_receive_is_a_length_error(struct kunit *test)
 
 	rig_recv(b, 0, 99);
 	post(a, SEND, 100);
-	expect_refusal(RIG_HERE, a, NAK_INVALID, IB_WC_REM_INV_REQ_ERR, 0);
+	expect_refusal(a, NAK_INVALID, REM_INV_REQ_ERR, 0);
 	expect_recv(b, LOC_LEN_ERR);
 }
 
@@ -191,7 +167,7 @@ static void bad_write_with_immediate_fails_its_receive(struct kunit *test)
 
 	rig_recv(b, 0, 0);
 	post(a, RDMA_WRITE_WITH_IMM, 8, .rkey = b->key ^ 1);
-	expect_refusal(RIG_HERE, a, NAK_ACCESS, IB_WC_REM_ACCESS_ERR, 0);
+	expect_refusal(a, NAK_ACCESS, REM_ACCESS_ERR, 0);
 	expect_recv(b, LOC_ACCESS_ERR);
 }
 
@@ -201,7 +177,7 @@ static void peer_cannot_invalidate_a_key_of_another_pd(struct kunit *test)
 
 	rig_recv(b, 0, 0);
 	post(a, SEND_WITH_INV, 0, .invalidate = rig_register(b, &b->other_pd, 0, 8, RIG_RIGHTS));
-	expect_refusal(RIG_HERE, a, NAK_ACCESS, IB_WC_REM_ACCESS_ERR, 0);
+	expect_refusal(a, NAK_ACCESS, REM_ACCESS_ERR, 0);
 	expect_recv(b, LOC_ACCESS_ERR);
 }
 
@@ -328,6 +304,11 @@ static const struct malformed {
 	{ "last_under_the_length", 2, { { OP_WRITE_FIRST, 256, 300 }, { OP_WRITE_LAST, 43 } } },
 	{ "write_over_2_gib", 1, { { OP_WRITE_FIRST, 256, SZ_2G + 1 } } },
 	{ "read_over_2_gib", 1, { { OP_READ, 0, SZ_2G + 1 } } },
+	{ "atomic_in_a_send", 2, { { OP_SEND_FIRST, 256 }, { OP_FETCH_ADD } } },
+	{ "atomic_in_a_write", 2, { { OP_WRITE_FIRST, 256, 600 }, { OP_COMPARE_SWAP } } },
+	{ "short_atomic_write", 1, { { OP_ATOMIC_WRITE, 4, 8 } } },
+	{ "long_atomic_write", 1, { { OP_ATOMIC_WRITE, 16, 8 } } },
+	{ "atomic_write_of_another_length", 1, { { OP_ATOMIC_WRITE, 8, 16 } } },
 };
 
 KUNIT_ARRAY_PARAM_DESC(malformed, malformed, name);
@@ -423,6 +404,14 @@ static const struct bad_response {
 	{ "short_first", IB_WR_RDMA_READ, 600, OP_DATA_FIRST, 252 },
 	{ "over_the_mtu", IB_WR_RDMA_READ, 600, OP_DATA_ONLY, 600 },
 	{ "data_with_a_nak", IB_WR_RDMA_READ, 8, OP_DATA_ONLY, 8, NAK_ACCESS },
+	{ "data_for_an_atomic", IB_WR_ATOMIC_FETCH_AND_ADD, 8, OP_DATA_ONLY, 8 },
+	{ "no_data_for_an_atomic", IB_WR_ATOMIC_CMP_AND_SWP, 8, OP_DATA_ONLY, 0 },
+	{ "result_with_a_nak", IB_WR_ATOMIC_FETCH_AND_ADD, 8, OP_ATOMIC_ACK, 0, NAK_ACCESS },
+	{ "result_for_a_read", IB_WR_RDMA_READ, 8, OP_ATOMIC_ACK, 0 },
+	{ "result_for_an_empty_read", IB_WR_RDMA_READ, 0, OP_ATOMIC_ACK, 0 },
+	{ "result_for_a_write", IB_WR_RDMA_WRITE, 8, OP_ATOMIC_ACK, 0 },
+	{ "result_for_an_atomic_write", IB_WR_ATOMIC_WRITE, 8, OP_ATOMIC_ACK, 0 },
+	{ "data_for_an_atomic_write", IB_WR_ATOMIC_WRITE, 8, OP_DATA_ONLY, 8 },
 };
 
 KUNIT_ARRAY_PARAM_DESC(bad_response, bad_responses, name);
@@ -457,7 +446,7 @@ static void packet_for_someone_else_is_dropped_and_counted(struct kunit *test)
 	rig_deliver(forge(a, OP_SEND_ONLY, 0, 8, .dest_qpn = a->attr.dest_qp_num ^ 1));
 	expect_count(b, DROP_NO_QP, 1);
 	rig_deliver(forge(a, OP_UD_SEND, 0, 8));
-	rig_deliver(forge(a, 0x20 | OP_SEND_ONLY, 0, 8));
+	rig_deliver(forge(a, OP_UC | OP_SEND_ONLY, 0, 8));
 	expect_count(b, DROP_WRONG_SERVICE, 2);
 	rig_wait(a, NSEC_PER_SEC);
 	expect_done(a);
@@ -480,6 +469,57 @@ static void cq_overrun_is_fatal_to_cq_and_qp(struct kunit *test)
 	for (int i = 0; i < a->send.cq.ibcq.cqe; i++)
 		expect_send(a, SUCCESS);
 	expect_no_wc(a);
+}
+
+/* The word of the 600 bytes that the flaw puts out of reach. */
+static u32 flawed_word(struct kunit *test)
+{
+	const struct bad_key *bad = test->param_value;
+
+	return bad->flaw == ENDS_LATE ? 1592 : 1000;
+}
+
+static void atomic_with_a_bad_rkey_is_an_access_error(struct kunit *test)
+{
+	struct rig_end *a = rig_rc(test);
+
+	post(a, ATOMIC_FETCH_AND_ADD, 8, .compare_add = 1, .remote = flawed_word(test),
+	     .rkey = flawed_key(a->peer, IB_ACCESS_REMOTE_ATOMIC));
+	expect_refusal(a, NAK_ACCESS, REM_ACCESS_ERR, ACCESS_EVENT);
+}
+
+static void atomic_write_with_a_bad_rkey_is_an_access_error(struct kunit *test)
+{
+	struct rig_end *a = rig_rc(test);
+
+	post(a, ATOMIC_WRITE, 8, .remote = flawed_word(test),
+	     .rkey = flawed_key(a->peer, IB_ACCESS_REMOTE_WRITE));
+	expect_refusal(a, NAK_ACCESS, REM_ACCESS_ERR, ACCESS_EVENT);
+}
+
+static void flush_with_a_bad_rkey_is_an_access_error(struct kunit *test)
+{
+	struct rig_end *a = rig_rc(test);
+
+	rig_flush(a, flawed_key(a->peer, IB_ACCESS_FLUSH_GLOBAL), 1000, 600, PLACE_GLOBAL,
+		  SELECT_RANGE);
+	expect_refusal(a, NAK_ACCESS, REM_ACCESS_ERR, ACCESS_EVENT);
+}
+
+static void connection_takes_only_its_own_version_of_roce(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC), *b = a->peer;
+
+	b->gid.gid_type = IB_GID_TYPE_ROCE;
+	rig_deliver(forge(rig_connect(a), OP_WRITE_ONLY, 0, 8, .dma_len = 8));
+	expect_count(b, DROP_WRONG_PEER, 1);
+	rig_deliver(forge(b, OP_WRITE_ONLY, 0, 8, .dma_len = 8));
+	expect_count(a, DROP_WRONG_PEER, 1);
+	expect_done(a);
+
+	a->gid.gid_type = IB_GID_TYPE_ROCE;
+	rig_deliver(forge(a, OP_WRITE_ONLY, 0, 8, .dma_len = 8));
+	expect_ack(b, 0, 1);
 }
 
 static struct kunit_case cases[] = {
@@ -507,6 +547,10 @@ static struct kunit_case cases[] = {
 			 bad_response_gen_params),
 	KUNIT_CASE(packet_for_someone_else_is_dropped_and_counted),
 	KUNIT_CASE(cq_overrun_is_fatal_to_cq_and_qp),
+	KUNIT_CASE_PARAM(atomic_with_a_bad_rkey_is_an_access_error, bad_key_gen_params),
+	KUNIT_CASE_PARAM(atomic_write_with_a_bad_rkey_is_an_access_error, bad_key_gen_params),
+	KUNIT_CASE_PARAM(flush_with_a_bad_rkey_is_an_access_error, bad_key_gen_params),
+	KUNIT_CASE(connection_takes_only_its_own_version_of_roce),
 	{}
 };
 

@@ -208,19 +208,38 @@ static void random_loss_does_not_end_bursts_for_good(struct kunit *test)
 }
 
 /*
- * Each end's memory has three parts, so that the outcome does not depend on how the
+ * Each end's memory has four parts, so that the outcome does not depend on how the
  * two directions interleave. Within a part requests overlap, so their order counts.
  */
 #define PART		SZ_8K
 #define CONSTANT	0
 #define PEER_WRITES	PART
 #define OWN_READS	(2 * PART)
+#define PEER_ATOMICS	(3 * PART)
 #define BATCH		12
 
 struct batch {
 	u32 receives;
 	u32 lengths[BATCH];
 };
+
+/* On few words, so that each result depends on all that went before. */
+static void post_random_atomic(struct rig_end *end, struct weather *weather)
+{
+	static const enum ib_wr_opcode opcodes[] = {
+		IB_WR_ATOMIC_FETCH_AND_ADD, IB_WR_ATOMIC_CMP_AND_SWP, IB_WR_ATOMIC_WRITE,
+	};
+	struct rig_request request = { .opcode = opcodes[draw(weather, ARRAY_SIZE(opcodes))] };
+
+	request.length = 8;
+	request.local = (request.opcode == IB_WR_ATOMIC_WRITE ? CONSTANT : OWN_READS) +
+			draw(weather, PART - 8);
+	request.remote = PEER_ATOMICS + 8 * draw(weather, 2);
+	request.compare_add = *rig_model_word(end->peer, request.remote) + !draw(weather, 4);
+	request.swap = draw(weather, U32_MAX);
+	rig_model_atomic(end, &request);
+	rig_post(end, &request);
+}
 
 static void post_random(struct rig_end *end, struct weather *weather, struct batch *batch)
 {
@@ -230,6 +249,11 @@ static void post_random(struct rig_end *end, struct weather *weather, struct bat
 	};
 	struct rig_request request = { .opcode = opcodes[draw(weather, ARRAY_SIZE(opcodes))] };
 	u32 from, to;
+
+	if (!draw(weather, 4)) {
+		post_random_atomic(end, weather);
+		return;
+	}
 
 	request.length = draw(weather, draw(weather, 2) ? 300 : 3000);
 	request.flags = draw(weather, 8) ? 0 : IB_SEND_FENCE;
@@ -290,7 +314,7 @@ static void mixed_traffic_both_ways_ends_as_memcpy_would(struct kunit *test)
 	set_weather(a->rig, &weather, storm->seed);
 	rig_connect(a);
 
-	for (int round = 0; round < 12; round++) {
+	for (int round = 0; round < 16; round++) {
 		struct batch from_a = {}, from_b = {};
 
 		a->rig->join = round & 1;

@@ -20,25 +20,13 @@ static const struct exchange exchanges[] = {
 
 KUNIT_ARRAY_PARAM_DESC(exchange, exchanges, name);
 
-struct mishap {
-	u32 victim;
-	enum rig_fate fate;
-};
-
-static enum rig_fate one_mishap(struct rig *rig, const struct rig_packet *packet)
-{
-	const struct mishap *mishap = rig->script;
-
-	return rig->carried == mishap->victim ? mishap->fate : RIG_PASS;
-}
-
 static bool takes_a_receive(enum ib_wr_opcode opcode)
 {
 	return opcode != IB_WR_RDMA_WRITE && opcode != IB_WR_RDMA_READ;
 }
 
 /* Messages of three packets, across the PSN wrap. Returns how many packets were carried. */
-static u32 run_exchange(struct kunit *test, struct mishap *mishap, bool join)
+static u32 run_exchange(struct kunit *test, struct rig_mishap *mishap, bool join)
 {
 	const struct exchange *exchange = test->param_value;
 	struct rig_end *a = rig_open(test, IB_QPT_RC), *b = a->peer;
@@ -47,7 +35,7 @@ static u32 run_exchange(struct kunit *test, struct mishap *mishap, bool join)
 
 	snprintf(at, sizeof(at), "packet %d, %s", mishap->victim, join ? "joined" : "single");
 	a->attr.sq_psn = 0xfffffc;
-	a->rig->fate = one_mishap;
+	a->rig->fate = rig_one_mishap;
 	a->rig->script = mishap;
 	a->rig->join = join;
 	rig_connect(a);
@@ -85,7 +73,7 @@ static u32 run_exchange(struct kunit *test, struct mishap *mishap, bool join)
 static void each_packet_in_turn(struct kunit *test, enum rig_fate fate)
 {
 	for (int join = 0; join < 2; join++) {
-		struct mishap mishap = { .victim = U32_MAX, .fate = RIG_PASS };
+		struct rig_mishap mishap = { .victim = U32_MAX, .fate = RIG_PASS };
 		u32 packets = run_exchange(test, &mishap, join);
 
 		KUNIT_ASSERT_GE(test, packets, 8);

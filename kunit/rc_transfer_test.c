@@ -525,6 +525,111 @@ static void send_with_invalidate_ends_remote_access(struct kunit *test)
 	expect_memory(b);
 }
 
+static void answers_tell_how_many_receives_are_left(struct kunit *test)
+{
+	/* For 7 down to 0. There is no code for 7 or 5. */
+	static const u8 codes[] = { 5, 5, 4, 4, 3, 2, 1, 0 };
+	struct rig_end *a = rig_rc(test), *b = a->peer;
+
+	for (int i = 0; i < 8; i++)
+		rig_recv(b, 0, 0);
+	rig_deliver(forge(a, OP_READ, 0, 0));
+	KUNIT_EXPECT_EQ(test, expect_packet(b, OP_DATA_ONLY, 0, 0)->hdr.syndrome, 6);
+	rig_deliver(forge(a, OP_FETCH_ADD, 1, 0));
+	KUNIT_EXPECT_EQ(test, expect_packet(b, OP_ATOMIC_ACK, 1, 0)->hdr.syndrome, 6);
+
+	for (int i = 0; i < 8; i++) {
+		rig_deliver(forge(a, i & 1 ? OP_SEND_ONLY : OP_WRITE_ONLY_IMM, 2 + i, 0));
+		KUNIT_EXPECT_EQ(test, expect_ack(b, 2 + i, 3 + i)->hdr.syndrome, codes[i]);
+	}
+}
+
+/* Credits count from the MSN, which a message raises only at its end. */
+static void receive_under_way_still_counts_as_a_credit(struct kunit *test)
+{
+	struct rig_end *a = rig_rc(test), *b = a->peer;
+
+	rig_recv(b, 0, 1000);
+	rig_deliver(forge(a, OP_SEND_FIRST, 0, 256, .ack_req = true));
+	KUNIT_EXPECT_EQ(test, expect_ack(b, 0, 0)->hdr.syndrome, 1);
+}
+
+/* A connection whose first request was acknowledged with @code. */
+static struct rig_end *with_credits(struct kunit *test, u8 code)
+{
+	struct rig_end *a = rig_rc(test);
+
+	post(a, SEND, 0);
+	take(a);
+	rig_deliver(forge(a->peer, OP_ACK, 0, 0, .syndrome = code, .msn = 1));
+	expect_send(a, SUCCESS);
+	return a;
+}
+
+static void messages_that_take_a_receive_stay_within_the_credits(struct kunit *test)
+{
+	static const struct { u8 code; u32 sent; } rows[] = {
+		{ 1, 1 }, { 2, 2 }, { 5, 6 }, { 7, 12 }, { 30, 14 }, { ACK_NO_CREDITS, 14 },
+	};
+
+	for (int i = 0; i < ARRAY_SIZE(rows); i++) {
+		struct rig_end *a = with_credits(test, rows[i].code);
+
+		for (int n = 0; n < 7; n++) {
+			post(a, SEND, 0);
+			post(a, RDMA_WRITE_WITH_IMM, 0);
+		}
+		KUNIT_EXPECT_EQ_MSG(test, rig_lose_all(a), rows[i].sent, "code %u", rows[i].code);
+		rig_close(a);
+	}
+}
+
+static void requests_that_take_no_receive_flow_without_credits(struct kunit *test)
+{
+	struct rig_end *a = with_credits(test, 0);
+
+	post(a, SEND, 0);
+	post(a, RDMA_WRITE, 8);
+	post(a, RDMA_WRITE, 8);
+	post(a, RDMA_READ, 8);
+	post(a, ATOMIC_FETCH_AND_ADD, 8);
+	KUNIT_EXPECT_EQ(test, rig_lose_all(a), 5);
+}
+
+static void without_credits_sends_go_one_at_a_time_until_more_come(struct kunit *test)
+{
+	struct rig_end *a = with_credits(test, 0), *b = a->peer;
+
+	for (int i = 0; i < 6; i++)
+		post(a, SEND, 0);
+	expect_packet(a, OP_SEND_ONLY, 1, 0);
+	expect_silence(a);
+	rig_deliver(forge(b, OP_ACK, 1, 0, .syndrome = 0, .msn = 2));
+	expect_packet(a, OP_SEND_ONLY, 2, 0);
+	expect_silence(a);
+
+	/* An ACK that only repeats the last is how hardware announces credits. */
+	rig_deliver(forge(b, OP_ACK, 1, 0, .syndrome = 3, .msn = 2));
+	expect_packet(a, OP_SEND_ONLY, 3, 0);
+	expect_packet(a, OP_SEND_ONLY, 4, 0);
+	expect_silence(a);
+}
+
+static void resending_uses_no_credit(struct kunit *test)
+{
+	struct rig_end *a = with_credits(test, 3);
+
+	post(a, SEND, 0);
+	post(a, SEND, 0);
+	rig_lose_all(a);
+	rig_wait_for_packet(a);
+	post(a, SEND, 0);
+	post(a, SEND, 0);
+	for (u32 psn = 1; psn <= 3; psn++)
+		expect_packet(a, OP_SEND_ONLY, psn, 0);
+	expect_silence(a);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(message_has_the_protocols_packets_and_completions, message_gen_params),
 	KUNIT_CASE_PARAM(read_takes_one_psn_per_response, read_gen_params),
@@ -550,6 +655,12 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(local_operation_completes_in_its_turn),
 	KUNIT_CASE(fenced_invalidation_waits_until_earlier_requests_complete),
 	KUNIT_CASE(send_with_invalidate_ends_remote_access),
+	KUNIT_CASE(answers_tell_how_many_receives_are_left),
+	KUNIT_CASE(receive_under_way_still_counts_as_a_credit),
+	KUNIT_CASE(messages_that_take_a_receive_stay_within_the_credits),
+	KUNIT_CASE(requests_that_take_no_receive_flow_without_credits),
+	KUNIT_CASE(without_credits_sends_go_one_at_a_time_until_more_come),
+	KUNIT_CASE(resending_uses_no_credit),
 	{}
 };
 

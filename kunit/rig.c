@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ends of a rig: their objects, made and used through the driver's verbs. */
 #include <linux/hash.h>
+#include <linux/mman.h>
 
+#include "mem/fast_reg.h"
 #include "rig.h"
 
 #define SETTLE_LIMIT	(60 * HZ)
 
 static void note_event(struct ib_event *event, void *context)
 {
-	struct rig_end *end = context;
+	u32 *events = context;
 
-	end->events |= BIT(event->event);
+	set_mask_bits(events, 0, BIT(event->event));
 }
 
 static void note_notification(struct ib_cq *ibcq, void *context)
@@ -18,12 +20,31 @@ static void note_notification(struct ib_cq *ibcq, void *context)
 	container_of(ibcq, struct rig_cq, cq.ibcq)->notifications++;
 }
 
-/* The QP comes first, since it may leave work for the others. */
-static bool at_rest(const struct rig_end *end)
+/* A QP and its pager wake each other. Unless it has stalled again, neither has just done so. */
+static bool paging_done(struct rig_end *end)
 {
+	u64 stalls = rig_count(end, SHCA_PAGING_STALLS);
+
+	return !work_busy(&end->qp->pager.work) && shca_task_idle(&end->qp->task) &&
+	       stalls == rig_count(end, SHCA_PAGING_STALLS);
+}
+
+/* The QPs come first, since they may leave work for the others. */
+static bool at_rest(struct rig_end *end)
+{
+	struct rig_qp *other;
+
+	if (SHCA_HAS_ODP && end->process && !paging_done(end))
+		return false;
+
+	list_for_each_entry(other, &end->others, node)
+		if (!shca_task_idle(&other->ibqp.qp->task) ||
+		    !shca_task_idle(&other->ibqp.qp->events))
+			return false;
+
 	return (end->paused || shca_task_idle(&end->qp->task)) &&
-	       shca_task_idle(&end->qp->events) && shca_task_idle(&end->send.cq.task) &&
-	       shca_task_idle(&end->recv.cq.task);
+	       shca_task_idle(&end->qp->events) && shca_task_idle(&end->shared.events) &&
+	       shca_task_idle(&end->send.cq.task) && shca_task_idle(&end->recv.cq.task);
 }
 
 void rig_settle(struct rig *rig)
@@ -49,21 +70,31 @@ void rig_resume(struct rig_end *end)
 	rig_settle(end->rig);
 }
 
-struct ib_mr *rig_map(struct rig_end *end, struct ib_pd *pd, u32 offset, u32 length)
+static struct ib_mr **free_slot(struct rig_end *end)
 {
-	struct kunit *test = end->rig->test;
-	struct scatterlist sg;
-	struct ib_mr *mr;
 	int slot = 0;
 
 	while (slot < RIG_REGIONS && end->regions[slot])
 		slot++;
-	KUNIT_ASSERT_LT(test, slot, RIG_REGIONS);
+	KUNIT_ASSERT_LT(end->rig->test, slot, RIG_REGIONS);
+	return &end->regions[slot];
+}
 
-	mr = shca_mr_ops.alloc_mr(pd, IB_MR_TYPE_MEM_REG, RIG_MEMORY / PAGE_SIZE);
-	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, mr);
+struct ib_mr *rig_alloc(struct rig_end *end, struct ib_pd *pd, enum ib_mr_type type, u32 entries)
+{
+	struct ib_mr **slot = free_slot(end), *mr = shca_mr_ops.alloc_mr(pd, type, entries);
+
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(end->rig->test, mr);
 	mr->device = pd->device;
-	end->regions[slot] = mr;
+	*slot = mr;
+	return mr;
+}
+
+struct ib_mr *rig_map(struct rig_end *end, struct ib_pd *pd, u32 offset, u32 length)
+{
+	struct ib_mr *mr = rig_alloc(end, pd, IB_MR_TYPE_MEM_REG, RIG_MEMORY / PAGE_SIZE);
+	struct kunit *test = end->rig->test;
+	struct scatterlist sg;
 
 	sg_init_one(&sg, end->memory + offset, length);
 	ib_dma_virt_map_sg(pd->device, &sg, 1);
@@ -74,12 +105,13 @@ struct ib_mr *rig_map(struct rig_end *end, struct ib_pd *pd, u32 offset, u32 len
 
 u32 rig_register(struct rig_end *end, struct ib_pd *pd, u32 offset, u32 length, u32 rights)
 {
+	const struct shca_domain domain = { .keys = &end->dev.transport.keys, .pd = pd };
 	u32 key = rig_map(end, pd, offset, length)->rkey;
 	bool ok;
 
 	local_bh_disable();
 	scoped_guard(rcu)
-		ok = shca_mr_fast_reg(&end->dev.transport.keys, pd, key, rights);
+		ok = shca_mr_fast_reg(&domain, key, rights);
 	local_bh_enable();
 	KUNIT_ASSERT_TRUE(end->rig->test, ok);
 	return key;
@@ -89,12 +121,65 @@ void rig_revoke(struct rig_end *end, u32 key)
 {
 	for (int i = 0; i < RIG_REGIONS; i++) {
 		if (end->regions[i] && end->regions[i]->rkey == key) {
-			shca_mr_ops.dereg_mr(end->regions[i], NULL);
+			int err = shca_mr_ops.dereg_mr(end->regions[i], NULL);
+
+			KUNIT_ASSERT_EQ(end->rig->test, err, 0);
 			end->regions[i] = NULL;
 			return;
 		}
 	}
 	KUNIT_FAIL(end->rig->test, "no region has key %#x", key);
+}
+
+bool rig_may(const struct shca_domain *domain, u32 rights, u64 addr, u32 length, u32 key)
+{
+	struct ib_sge sge = { .addr = addr, .length = length, .lkey = key };
+	bool ok;
+
+	local_bh_disable();
+	scoped_guard(rcu)
+		ok = shca_access_ok(domain, rights, &sge);
+	local_bh_enable();
+	return ok;
+}
+
+static void open_process(struct rig_end *end)
+{
+	struct kunit *test = end->rig->test;
+	unsigned long address;
+
+	address = kunit_vm_mmap(test, NULL, 0, RIG_PROCESS_LEN, PROT_READ | PROT_WRITE,
+				MAP_PRIVATE | MAP_ANONYMOUS, 0);
+	KUNIT_ASSERT_TRUE(test, address && !IS_ERR_VALUE(address));
+	KUNIT_ASSERT_EQ(test, copy_to_user((void __user *)address, end->memory + RIG_PROCESS,
+					   RIG_PROCESS_LEN), 0);
+	end->process = address;
+	end->mapped = RIG_PROCESS_LEN;
+}
+
+struct shca_mr *rig_try_register_process(struct rig_end *end, struct ib_pd *pd, u32 rights)
+{
+	struct ib_mr **slot = free_slot(end);
+	struct shca_mr *mr;
+
+	if (!end->process)
+		open_process(end);
+
+	mr = shca_mr_create_user(&end->dev.transport.keys, pd, end->process, RIG_PROCESS_LEN,
+				 RIG_IOVA + RIG_PROCESS, rights);
+	if (!IS_ERR(mr)) {
+		*slot = &mr->ibmr;
+		KUNIT_ASSERT_EQ(end->rig->test, shca_take(pd->device, SHCA_MR, true), 0);
+	}
+	return mr;
+}
+
+u32 rig_register_process(struct rig_end *end, u32 rights)
+{
+	struct shca_mr *mr = rig_try_register_process(end, &end->pd, rights);
+
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(end->rig->test, mr);
+	return mr->ibmr.rkey;
 }
 
 static void open_memory(struct rig_end *end, u32 seed)
@@ -119,32 +204,74 @@ static void open_cq(struct rig_end *end, struct ib_cq *cq)
 	cq->device = &end->dev.ibdev;
 	cq->comp_handler = note_notification;
 	cq->event_handler = note_event;
-	cq->cq_context = end;
+	cq->cq_context = &end->events;
 	KUNIT_ASSERT_EQ(end->rig->test, shca_cq_ops.create_cq(cq, &attr, NULL), 0);
 }
 
-static void open_qp(struct rig_end *end, enum ib_qp_type type)
+static void create_qp(struct rig_end *end, struct ib_qp *qp, enum ib_qp_type type, u32 depth,
+		      u32 *events)
 {
 	struct ib_qp_init_attr init = {
 		.send_cq = &end->send.cq.ibcq,
 		.recv_cq = &end->recv.cq.ibcq,
-		.cap = { RIG_DEPTH, RIG_DEPTH, RIG_SGES, RIG_SGES, RIG_INLINE },
+		.srq = end->srq,
+		.cap = { depth, depth, RIG_SGES, RIG_SGES, RIG_INLINE },
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = type,
 		.port_num = 1,
 	};
-	struct ib_qp *qp = &end->ibqp.ibqp;
-
-	open_cq(end, init.send_cq);
-	open_cq(end, init.recv_cq);
 
 	qp->device = &end->dev.ibdev;
 	qp->pd = &end->pd;
+	qp->srq = end->srq;
 	qp->qp_type = type;
 	qp->event_handler = note_event;
-	qp->qp_context = end;
+	qp->qp_context = events;
 	KUNIT_ASSERT_EQ(end->rig->test, shca_qp_ops.create_qp(qp, &init, NULL), 0);
+}
+
+static void open_qp(struct rig_end *end, enum ib_qp_type type)
+{
+	create_qp(end, &end->ibqp.ibqp, type, RIG_DEPTH, &end->events);
 	end->qp = end->ibqp.qp;
+}
+
+void rig_use_srq(struct rig_end *end, struct ib_pd *pd)
+{
+	struct ib_srq_init_attr init = { .attr = { .max_wr = RIG_DEPTH, .max_sge = RIG_SGES } };
+	struct ib_srq *srq = &end->shared.ibsrq;
+
+	srq->device = &end->dev.ibdev;
+	srq->pd = pd;
+	srq->event_handler = note_event;
+	srq->srq_context = &end->events;
+	KUNIT_ASSERT_EQ(end->rig->test, shca_srq_ops.create_srq(srq, &init, NULL), 0);
+	end->srq = srq;
+
+	shca_qp_ops.destroy_qp(&end->ibqp.ibqp, NULL);
+	end->qp = NULL;
+	open_qp(end, end->ibqp.ibqp.qp_type);
+	end->peer->attr.dest_qp_num = end->ibqp.ibqp.qp_num;
+}
+
+struct rig_qp *rig_add_qp(struct rig_end *end)
+{
+	struct rig_qp *other = kzalloc(sizeof(*other), GFP_KERNEL);
+	struct ib_qp_attr attr = end->attr;
+	struct kunit *test = end->rig->test;
+
+	KUNIT_ASSERT_NOT_NULL(test, other);
+	list_add(&other->node, &end->others);
+	create_qp(end, &other->ibqp.ibqp, end->ibqp.ibqp.qp_type, 3, &other->events);
+	other->qpn = other->ibqp.ibqp.qp_num;
+
+	attr.rq_psn = end->peer->attr.sq_psn;
+	for (attr.qp_state = IB_QPS_INIT; attr.qp_state <= IB_QPS_RTS; attr.qp_state++) {
+		int mask = IB_QP_STATE | rig_required(end, attr.qp_state);
+
+		KUNIT_ASSERT_EQ(test, shca_qp_modify(other->ibqp.qp, &attr, mask), 0);
+	}
+	return other;
 }
 
 static void open_end(struct rig_end *end, enum ib_qp_type type, u8 number)
@@ -155,10 +282,13 @@ static void open_end(struct rig_end *end, enum ib_qp_type type, u8 number)
 	KUNIT_ASSERT_EQ(test, shca_verbs_init(&end->dev, &end->port), 0);
 	end->dev.transport.clock = &end->rig->clock;
 	end->gid.gid = (union ib_gid){ .raw = { 0xfd, [15] = number } };
+	end->gid.gid_type = IB_GID_TYPE_ROCE_UDP_ENCAP;
 	end->pd.device = &end->dev.ibdev;
 	end->other_pd.device = &end->dev.ibdev;
 
 	open_memory(end, number);
+	open_cq(end, &end->send.cq.ibcq);
+	open_cq(end, &end->recv.cq.ibcq);
 	open_qp(end, type);
 }
 
@@ -171,7 +301,7 @@ static void aim_at_peer(struct rig_end *end, u32 first_psn)
 		.qkey = RIG_QKEY,
 		.sq_psn = first_psn,
 		.dest_qp_num = end->peer->ibqp.ibqp.qp_num,
-		.qp_access_flags = IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE,
+		.qp_access_flags = RIG_QP_RIGHTS,
 		.max_rd_atomic = 16,
 		.max_dest_rd_atomic = 16,
 		.min_rnr_timer = 12,
@@ -187,14 +317,33 @@ static void aim_at_peer(struct rig_end *end, u32 first_psn)
 	KUNIT_ASSERT_EQ(end->rig->test, shca_av_init(&end->ah.av, ah), 0);
 }
 
+static void close_queues(struct rig_end *end)
+{
+	struct rig_qp *other, *next;
+
+	list_for_each_entry_safe(other, next, &end->others, node) {
+		if (other->ibqp.qp)
+			shca_qp_ops.destroy_qp(&other->ibqp.ibqp, NULL);
+		kfree(other);
+	}
+	if (end->qp)
+		shca_qp_ops.destroy_qp(&end->ibqp.ibqp, NULL);
+	if (end->srq)
+		shca_srq_ops.destroy_srq(end->srq, NULL);
+	if (end->send.cq.ibcq.cqe)
+		shca_cq_destroy(&end->send.cq);
+	if (end->recv.cq.ibcq.cqe)
+		shca_cq_destroy(&end->recv.cq);
+}
+
 /* Also for an end that was only half opened. */
 static void close_end(struct rig_end *end)
 {
-	if (end->qp)
-		shca_qp_ops.destroy_qp(&end->ibqp.ibqp, NULL);
-	shca_cq_destroy(&end->send.cq);
-	shca_cq_destroy(&end->recv.cq);
+	close_queues(end);
 
+	for (int i = 0; i < RIG_WINDOWS; i++)
+		if (end->windows[i])
+			shca_mr_destroy(&end->dev.transport.keys, end->windows[i]);
 	for (int i = 0; i < RIG_REGIONS; i++)
 		if (end->regions[i])
 			shca_mr_ops.dereg_mr(end->regions[i], NULL);
@@ -226,6 +375,7 @@ struct rig_end *rig_open(struct kunit *test, enum ib_qp_type type)
 	for (int i = 0; i < 2; i++) {
 		rig->ends[i].rig = rig;
 		rig->ends[i].peer = &rig->ends[!i];
+		INIT_LIST_HEAD(&rig->ends[i].others);
 	}
 	rig_link_init(rig);
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, close_rig, rig), 0);
@@ -249,6 +399,9 @@ int rig_required(const struct rig_end *end, enum ib_qp_state state)
 		[IB_QPT_GSI][IB_QPS_RTS] = IB_QP_SQ_PSN,
 		[IB_QPT_UD][IB_QPS_INIT] = IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_QKEY,
 		[IB_QPT_UD][IB_QPS_RTS] = IB_QP_SQ_PSN,
+		[IB_QPT_UC][IB_QPS_INIT] = IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_ACCESS_FLAGS,
+		[IB_QPT_UC][IB_QPS_RTR] = IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN | IB_QP_RQ_PSN,
+		[IB_QPT_UC][IB_QPS_RTS] = IB_QP_SQ_PSN,
 		[IB_QPT_RC][IB_QPS_INIT] = IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_ACCESS_FLAGS,
 		[IB_QPT_RC][IB_QPS_RTR] = IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN |
 			IB_QP_RQ_PSN | IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER,
@@ -293,6 +446,7 @@ struct rig_end *rig_connect(struct rig_end *end)
 union any_wr {
 	struct ib_send_wr wr;
 	struct ib_rdma_wr rdma;
+	struct ib_atomic_wr atomic;
 	struct ib_reg_wr reg;
 	struct ib_ud_wr ud;
 };
@@ -300,7 +454,7 @@ union any_wr {
 static void describe_target(struct rig_end *end, const struct rig_request *request,
 			    union any_wr *any)
 {
-	if (end->ibqp.ibqp.qp_type != IB_QPT_RC) {
+	if (end->qp->service == IB_OPCODE_UD) {
 		any->ud.ah = &end->ah.ibah;
 		any->ud.remote_qpn = request->qpn ?: end->attr.dest_qp_num;
 		any->ud.remote_qkey = request->qkey ?: RIG_QKEY;
@@ -309,6 +463,12 @@ static void describe_target(struct rig_end *end, const struct rig_request *reque
 		any->reg.mr = request->mr;
 		any->reg.key = request->rkey ?: request->mr->rkey;
 		any->reg.access = request->rights;
+	} else if (request->opcode == IB_WR_ATOMIC_CMP_AND_SWP ||
+		   request->opcode == IB_WR_ATOMIC_FETCH_AND_ADD) {
+		any->atomic.remote_addr = RIG_IOVA + request->remote;
+		any->atomic.rkey = request->rkey ?: end->peer->key;
+		any->atomic.compare_add = request->compare_add;
+		any->atomic.swap = request->swap;
 	} else {
 		any->rdma.remote_addr = RIG_IOVA + request->remote;
 		any->rdma.rkey = request->rkey ?: end->peer->key;
@@ -347,12 +507,61 @@ void rig_post(struct rig_end *end, const struct rig_request *request)
 	KUNIT_ASSERT_EQ(end->rig->test, rig_try_post(end, request), 0);
 }
 
+void rig_enqueue(struct rig_end *end, const struct shca_send_wqe *request)
+{
+	struct shca_sq *sq = &end->qp->sq;
+	struct shca_send_wqe *wqe;
+
+	spin_lock_irq(&sq->post_lock);
+	wqe = shca_sq_reserve(sq);
+	if (wqe) {
+		*wqe = *request;
+		wqe->wr_id = ++end->send.posted;
+		wqe->flags |= IB_SEND_SIGNALED;
+		shca_sq_commit(sq);
+	}
+	spin_unlock_irq(&sq->post_lock);
+
+	KUNIT_ASSERT_NOT_NULL(end->rig->test, wqe);
+	shca_qp_kick(end->qp);
+	rig_settle(end->rig);
+}
+
+void rig_flush(struct rig_end *end, u32 rkey, u32 remote, u32 length, u8 placement, u8 selectivity)
+{
+	rig_enqueue(end, &(struct shca_send_wqe){
+		.opcode = IB_WR_FLUSH,
+		.length = length,
+		.rdma.va = RIG_IOVA + remote,
+		.rdma.rkey = rkey,
+		.rdma.placement = placement,
+		.rdma.selectivity = selectivity,
+	});
+}
+
+void rig_model_atomic(struct rig_end *end, const struct rig_request *request)
+{
+	u64 *word = rig_model_word(end->peer, request->remote);
+
+	if (request->opcode == IB_WR_ATOMIC_WRITE) {
+		rig_model_copy(end->peer, request->remote, request->local, sizeof(*word));
+		return;
+	}
+
+	rig_model_copy(end, request->local, request->remote, sizeof(*word));
+	if (request->opcode == IB_WR_ATOMIC_FETCH_AND_ADD)
+		*word += request->compare_add;
+	else if (*word == request->compare_add)
+		*word = request->swap;
+}
+
 int rig_try_recv(struct rig_end *end, struct ib_sge *sges, int num_sge)
 {
 	struct ib_recv_wr wr = {
 		.wr_id = end->recv.posted + 1, .sg_list = sges, .num_sge = num_sge,
 	};
-	int err = ib_post_recv(&end->ibqp.ibqp, &wr, NULL);
+	int err = end->srq ? ib_post_srq_recv(end->srq, &wr, NULL) :
+			     ib_post_recv(&end->ibqp.ibqp, &wr, NULL);
 
 	end->recv.posted += !err;
 	rig_settle(end->rig);
@@ -367,7 +576,7 @@ void rig_recv(struct rig_end *end, u32 offset, u32 length)
 }
 
 struct ib_wc *rig_expect_wc(const char *at, struct rig_end *end, struct rig_cq *cq,
-			    enum ib_wc_status status)
+			    struct ib_qp *qp, enum ib_wc_status status)
 {
 	struct kunit *test = end->rig->test;
 	struct ib_wc *wc = &cq->wc;
@@ -376,7 +585,7 @@ struct ib_wc *rig_expect_wc(const char *at, struct rig_end *end, struct rig_cq *
 	cq->polled++;
 	KUNIT_ASSERT_EQ_MSG(test, wc->status, status, "%s: %s", at, ib_wc_status_msg(wc->status));
 	KUNIT_EXPECT_EQ_MSG(test, wc->wr_id, cq->polled, "%s", at);
-	KUNIT_EXPECT_PTR_EQ_MSG(test, wc->qp, &end->ibqp.ibqp, "%s", at);
+	KUNIT_EXPECT_PTR_EQ_MSG(test, wc->qp, qp, "%s", at);
 	return wc;
 }
 
@@ -400,6 +609,9 @@ void rig_expect_memory(const char *at, struct rig_end *end)
 {
 	u32 i = 0;
 
+	if (end->process && copy_from_user(end->memory + RIG_PROCESS,
+					   (void __user *)end->process, end->mapped))
+		KUNIT_FAIL(end->rig->test, "%s: the process's memory is gone", at);
 	if (!memcmp(end->memory, end->model, RIG_MEMORY))
 		return;
 
@@ -423,4 +635,24 @@ void rig_expect_done(const char *at, struct rig_end *end)
 		rig_expect_state(at, end, IB_QPS_RTS, 0);
 		rig_expect_memory(at, end);
 	}
+}
+
+void rig_expect_refusal(const char *at, struct rig_end *a, u8 nak, enum ib_wc_status status,
+			u32 events)
+{
+	struct rig_end *b = a->peer;
+
+	post(a, RDMA_WRITE, 4);
+	rig_carry(a);
+	rig_deliver(rig_expect_answer(at, b, nak, 0, 0));
+	rig_expect_send(at, a, status);
+	rig_expect_send(at, a, IB_WC_WR_FLUSH_ERR);
+	rig_expect_state(at, a, IB_QPS_ERR, 0);
+	rig_expect_state(at, b, IB_QPS_ERR, events);
+
+	rig_wait(a, 10 * NSEC_PER_SEC);
+	rig_expect_silence(at, a);
+	rig_expect_silence(at, b);
+	rig_expect_memory(at, a);
+	rig_expect_memory(at, b);
 }

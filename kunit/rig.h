@@ -22,7 +22,13 @@
 #define RIG_SGES	4
 #define RIG_INLINE	512
 #define RIG_REGIONS	4
-#define RIG_RIGHTS	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE)
+#define RIG_WINDOWS	2
+#define RIG_QP_RIGHTS	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
+#define RIG_RIGHTS	(RIG_QP_RIGHTS | IB_ACCESS_LOCAL_WRITE | IB_ACCESS_FLUSH_GLOBAL)
+
+/* The part of an end's memory that rig_register_process() moves into a process. */
+#define RIG_PROCESS	SZ_128K
+#define RIG_PROCESS_LEN	(4 * PAGE_SIZE)
 
 /* The protocol's numbers, spelt out so that they do not come from the driver. */
 enum {
@@ -31,14 +37,22 @@ enum {
 	OP_WRITE_FIRST = 0x06, OP_WRITE_MIDDLE, OP_WRITE_LAST, OP_WRITE_LAST_IMM,
 	OP_WRITE_ONLY = 0x0a, OP_WRITE_ONLY_IMM,
 	OP_READ = 0x0c, OP_DATA_FIRST, OP_DATA_MIDDLE, OP_DATA_LAST, OP_DATA_ONLY,
-	OP_ACK = 0x11,
+	OP_ACK = 0x11, OP_ATOMIC_ACK, OP_COMPARE_SWAP, OP_FETCH_ADD,
 	OP_SEND_LAST_INV = 0x16, OP_SEND_ONLY_INV,
+	OP_FLUSH = 0x1c, OP_ATOMIC_WRITE,
+	OP_UC = 0x20,	/* added to those up to OP_WRITE_ONLY_IMM */
 	OP_UD_SEND = 0x64, OP_UD_SEND_IMM,
 };
 
 enum { NAK_RNR = 0x20, NAK_SEQUENCE = 0x60, NAK_INVALID, NAK_ACCESS, NAK_OPERATION };
 
+enum { PLACE_GLOBAL = 1, PLACE_PERSISTENT };
+enum { SELECT_RANGE, SELECT_REGION };
+
 #define ACK_NO_CREDITS	0x1f
+
+#define ACCESS_EVENT	BIT(IB_EVENT_QP_ACCESS_ERR)
+#define REQUEST_EVENT	BIT(IB_EVENT_QP_REQ_ERR)
 
 struct rig_packet {
 	struct list_head node;
@@ -59,6 +73,14 @@ struct rig_cq {
 	struct ib_wc wc;		/* the last that was polled */
 };
 
+/* A further QP of an end. It shares the CQs and the SRQ, and serves forged requests. */
+struct rig_qp {
+	struct list_head node;
+	struct shca_ibqp ibqp;
+	u32 qpn;
+	u32 events;
+};
+
 struct rig_end {
 	struct rig *rig;
 	struct rig_end *peer;
@@ -73,20 +95,33 @@ struct rig_end {
 	struct ib_qp_attr attr;		/* what the QP is given; change it before connecting */
 	u32 events;			/* a bit for each that came and was not yet expected */
 	bool paused;
+	struct ib_srq *srq;		/* NULL, or the one below */
+	struct shca_srq shared;
+	struct list_head others;	/* of rig_qp */
 
 	u8 *memory;
 	u8 *model;			/* what the memory should hold */
 	u32 key;			/* grants all rights to all of it */
 	struct ib_mr *regions[RIG_REGIONS];
+	struct shca_mr *windows[RIG_WINDOWS];
+	unsigned long process;		/* the address of RIG_PROCESS there, or 0 */
+	u32 mapped;			/* how much of that part is still there */
 
 	struct list_head wire;		/* packets that it sent, and that are still on their way */
 	u32 room;			/* packets that its link takes before it refuses */
 	int refusal;			/* -EAGAIN or -ENOBUFS */
 	u32 offered;			/* packets in the last burst that the link saw */
 	bool lone;			/* that burst asked for no segmentation */
+	u32 groups;			/* that its link is in */
+	int join_error;
 };
 
 enum rig_fate { RIG_PASS, RIG_DROP, RIG_DUPLICATE, RIG_DELAY };
+
+struct rig_mishap {
+	u32 victim;			/* by the count of packets carried */
+	enum rig_fate fate;
+};
 
 struct rig {
 	struct kunit *test;
@@ -112,6 +147,12 @@ static inline struct rig_end *rig_rc(struct kunit *test)
 	return rig_connect(rig_open(test, IB_QPT_RC));
 }
 
+/* In Reset. Makes the QP anew on an SRQ of @pd, to which receives are then posted. */
+void rig_use_srq(struct rig_end *end, struct ib_pd *pd);
+
+/* In RTS, with the attributes of the first. */
+struct rig_qp *rig_add_qp(struct rig_end *end);
+
 /* The attributes that the step up to Init, RTR or RTS requires, and 0 for other states. */
 int rig_required(const struct rig_end *end, enum ib_qp_state state);
 int rig_modify(struct rig_end *end, enum ib_qp_state state, int mask);
@@ -123,10 +164,18 @@ void rig_pause(struct rig_end *end);
 void rig_resume(struct rig_end *end);
 void rig_settle(struct rig *rig);
 
-/* A region that is mapped but not yet registered, and the key of one that is. */
+/* A region that is new, one that is mapped but not yet registered, and the key of one that is. */
+struct ib_mr *rig_alloc(struct rig_end *end, struct ib_pd *pd, enum ib_mr_type type, u32 entries);
 struct ib_mr *rig_map(struct rig_end *end, struct ib_pd *pd, u32 offset, u32 length);
 u32 rig_register(struct rig_end *end, struct ib_pd *pd, u32 offset, u32 length, u32 rights);
 void rig_revoke(struct rig_end *end, u32 key);
+
+/* Would @domain be let in? Here @addr is not an offset. */
+bool rig_may(const struct shca_domain *domain, u32 rights, u64 addr, u32 length, u32 key);
+
+/* As a program would register it. The region is an ERR_PTR if that is refused. */
+struct shca_mr *rig_try_register_process(struct rig_end *end, struct ib_pd *pd, u32 rights);
+u32 rig_register_process(struct rig_end *end, u32 rights);
 
 /* Keys, QP number and Q_Key that are left 0 get the value that works. */
 struct rig_request {
@@ -140,6 +189,7 @@ struct rig_request {
 	const struct ib_sge *sges;	/* in place of length, local and lkey */
 	int num_sge;
 	u32 imm, invalidate;
+	u64 compare_add, swap;
 	struct ib_mr *mr;
 	u32 rights;
 	u32 qpn, qkey;
@@ -148,6 +198,11 @@ struct rig_request {
 
 int rig_try_post(struct rig_end *end, const struct rig_request *request);
 void rig_post(struct rig_end *end, const struct rig_request *request);
+
+/* For requests that only a program may post: these go straight into the send queue. */
+void rig_enqueue(struct rig_end *end, const struct shca_send_wqe *request);
+void rig_flush(struct rig_end *end, u32 rkey, u32 remote, u32 length, u8 placement, u8 selectivity);
+
 int rig_try_recv(struct rig_end *end, struct ib_sge *sges, int num_sge);
 void rig_recv(struct rig_end *end, u32 offset, u32 length);
 
@@ -167,6 +222,14 @@ static inline void rig_model_copy(struct rig_end *end, u32 to, u32 from, u32 len
 	memcpy(end->model + to, end->peer->model + from, length);
 }
 
+static inline u64 *rig_model_word(struct rig_end *end, u32 offset)
+{
+	return (u64 *)(end->model + offset);
+}
+
+/* Note what an atomic @request of @end should do. Its result may lie at any alignment. */
+void rig_model_atomic(struct rig_end *end, const struct rig_request *request);
+
 static inline u64 rig_count(const struct rig_end *end, enum shca_stat stat)
 {
 	return shca_stats_read(end->port.stats, stat);
@@ -181,6 +244,9 @@ void rig_link_destroy(struct rig *rig);
 struct rig_packet *rig_forge(struct rig_end *end, u32 length, const struct shca_hdr *hdr);
 #define forge(end, op, at, len, ...) \
 	rig_forge(end, len, &(struct shca_hdr){ .opcode = (op), .psn = (at), __VA_ARGS__ })
+
+/* A fate() whose script is a rig_mishap. */
+enum rig_fate rig_one_mishap(struct rig *rig, const struct rig_packet *packet);
 
 u32 rig_psn(const struct rig_packet *packet);
 void rig_deliver(struct rig_packet *packet);
@@ -204,21 +270,23 @@ struct rig_packet *rig_expect_answer(const char *at, struct rig_end *end, u8 syn
 				     u32 msn);
 void rig_expect_silence(const char *at, struct rig_end *end);
 struct ib_wc *rig_expect_wc(const char *at, struct rig_end *end, struct rig_cq *cq,
-			    enum ib_wc_status status);
+			    struct ib_qp *qp, enum ib_wc_status status);
 void rig_expect_no_wc(const char *at, struct rig_end *end);
 void rig_expect_state(const char *at, struct rig_end *end, enum ib_qp_state state, u32 events);
 void rig_expect_memory(const char *at, struct rig_end *end);
 void rig_expect_count(const char *at, struct rig_end *end, enum shca_stat stat, u64 count);
 void rig_expect_done(const char *at, struct rig_end *end);
+void rig_expect_refusal(const char *at, struct rig_end *a, u8 nak, enum ib_wc_status status,
+			u32 events);
 
 static inline struct ib_wc *rig_expect_send(const char *at, struct rig_end *end, int status)
 {
-	return rig_expect_wc(at, end, &end->send, status);
+	return rig_expect_wc(at, end, &end->send, &end->ibqp.ibqp, status);
 }
 
 static inline struct ib_wc *rig_expect_recv(const char *at, struct rig_end *end, int status)
 {
-	return rig_expect_wc(at, end, &end->recv, status);
+	return rig_expect_wc(at, end, &end->recv, &end->ibqp.ibqp, status);
 }
 
 #define take(end)			rig_take(RIG_HERE, end)
@@ -232,6 +300,13 @@ static inline struct ib_wc *rig_expect_recv(const char *at, struct rig_end *end,
 #define expect_state(end, state, events) rig_expect_state(RIG_HERE, end, IB_QPS_##state, events)
 #define expect_memory(end)		rig_expect_memory(RIG_HERE, end)
 #define expect_count(end, stat, count)	rig_expect_count(RIG_HERE, end, SHCA_##stat, count)
+
+#define expect_recv_on(end, other, status) \
+	rig_expect_wc(RIG_HERE, end, &(end)->recv, &(other)->ibqp.ibqp, IB_WC_##status)
+
+/* The first request of @a draws @nak, both QPs stop, and no memory changes. */
+#define expect_refusal(a, nak, status, events) \
+	rig_expect_refusal(RIG_HERE, a, nak, IB_WC_##status, events)
 
 /* Both ends are in RTS with the right memory, and no packet, completion or event is left. */
 #define expect_done(end)		rig_expect_done(RIG_HERE, end)

@@ -65,7 +65,20 @@ static int transmit(struct shca_port *port, struct shca_path *path, const struct
 	return 0;
 }
 
-const struct shca_link_ops rig_link_ops = { .transmit = transmit };
+static int join(struct shca_port *port, const union ib_gid *mgid)
+{
+	struct rig_end *end = container_of(port, struct rig_end, port);
+
+	end->groups += !end->join_error;
+	return end->join_error;
+}
+
+static void leave(struct shca_port *port, const union ib_gid *mgid)
+{
+	container_of(port, struct rig_end, port)->groups--;
+}
+
+const struct shca_link_ops rig_link_ops = { .transmit = transmit, .join = join, .leave = leave };
 
 void rig_open_link(struct rig_end *end)
 {
@@ -127,7 +140,8 @@ static void arrive(struct arrival *arrival)
 	struct shca_origin origin = {
 		.sgid = first->sgid,
 		.dgid = first->dgid,
-		.network_type = RDMA_NETWORK_IPV6,
+		.network_type = first->from->gid.gid_type == IB_GID_TYPE_ROCE ?
+				RDMA_NETWORK_ROCE_V1 : RDMA_NETWORK_IPV6,
 		.vlan_id = SHCA_NO_VLAN,
 		.grh.ibgrh = { .sgid = first->sgid, .dgid = first->dgid },
 	};
@@ -199,6 +213,13 @@ void rig_carry(struct rig_end *end)
 	free_packets(&done);
 }
 
+enum rig_fate rig_one_mishap(struct rig *rig, const struct rig_packet *packet)
+{
+	const struct rig_mishap *mishap = rig->script;
+
+	return rig->carried == mishap->victim ? mishap->fate : RIG_PASS;
+}
+
 void rig_run(struct rig_end *end)
 {
 	for (int round = 0; !list_empty(&end->wire) || !list_empty(&end->peer->wire); round++) {
@@ -265,7 +286,7 @@ void rig_finish(struct rig_end *end)
 
 static u32 first_psn(const struct rig_end *from, u8 opcode)
 {
-	bool response = opcode >= OP_DATA_FIRST && opcode <= OP_ACK;
+	bool response = opcode >= OP_DATA_FIRST && opcode <= OP_ATOMIC_ACK;
 
 	return response ? from->peer->attr.sq_psn : from->attr.sq_psn;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The ICRC and the RoCEv2 receive path, against a reference that works on whole frames. */
+/* The ICRC and the RoCE receive path, against a reference that works on whole frames. */
 #include <kunit/test.h>
 #include <linux/crc32.h>
 #include <linux/prandom.h>
@@ -14,10 +14,11 @@
 #define FIRST_ID	0xfffe
 #define MAX_BURSTS	4
 
-/* From the IP header through the ICRC. */
+/* From the IP header, or the GRH of RoCEv1, through the ICRC. */
 struct frame {
 	u8 bytes[512] __aligned(8);
 	u32 ip_len;
+	u32 udp_len;
 	u32 len;
 };
 
@@ -26,7 +27,7 @@ static u8 variant_bits(const struct frame *frame, u32 i)
 {
 	u32 udp = frame->ip_len;
 
-	if (i == udp + 6 || i == udp + 7 || i == udp + UDP_LEN + 4)
+	if ((frame->udp_len && (i == udp + 6 || i == udp + 7)) || i == udp + frame->udp_len + 4)
 		return 0xff;
 	if (frame->ip_len == 20)
 		return i == 1 || i == 8 || i == 10 || i == 11 ? 0xff : 0;
@@ -97,7 +98,7 @@ static void build_frame(struct frame *frame, bool ipv6, u16 id, const struct shc
 	u32 udp_len = UDP_LEN + shca_packet_len(hdr->opcode, length);
 	struct udphdr *udp;
 
-	*frame = (struct frame){ .ip_len = ipv6 ? 40 : 20 };
+	*frame = (struct frame){ .ip_len = ipv6 ? 40 : 20, .udp_len = UDP_LEN };
 	frame->len = frame->ip_len + udp_len;
 	build_ip_hdr(frame, ipv6, id);
 
@@ -105,6 +106,19 @@ static void build_frame(struct frame *frame, bool ipv6, u16 id, const struct shc
 	*udp = (struct udphdr){ .source = htons(69), .dest = htons(4791), .len = htons(udp_len) };
 	shca_packet_build(udp + 1, hdr, length);
 	memset((void *)(udp + 1) + shca_opcodes[hdr->opcode].hdr_len, hdr->psn, length);
+	seal(frame);
+}
+
+/* A GRH is an IPv6 header whose next header, 0x1b, is the BTH. */
+static void convert_to_v1(struct frame *frame)
+{
+	struct ipv6hdr *grh = (void *)frame->bytes;
+
+	frame->len -= UDP_LEN;
+	frame->udp_len = 0;
+	memmove(frame->bytes + 40, frame->bytes + 40 + UDP_LEN, frame->len - 40);
+	grh->nexthdr = 0x1b;
+	grh->payload_len = htons(frame->len - 40);
 	seal(frame);
 }
 
@@ -133,11 +147,11 @@ static void crc_is_crc32_at_any_length_and_alignment(struct kunit *test)
 
 static u32 driver_icrc(const struct frame *frame, u32 hdr_len)
 {
-	const u8 *bth = frame->bytes + frame->ip_len + UDP_LEN;
-	u32 len = frame->len - frame->ip_len - UDP_LEN, crc;
+	const u8 *bth = frame->bytes + frame->ip_len + frame->udp_len;
+	u32 len = frame->len - frame->ip_len - frame->udp_len, crc;
 	struct shca_icrc icrc;
 
-	shca_icrc_init(&icrc, frame->bytes, (const void *)bth - UDP_LEN);
+	shca_icrc_init(&icrc, frame->bytes, frame->udp_len ? (const void *)bth - UDP_LEN : NULL);
 	crc = shca_icrc_start(&icrc, frame->bytes[4] << 8 | frame->bytes[5], len, bth, hdr_len);
 	return le32_to_cpu(shca_icrc_finish(shca_crc32(crc, bth + hdr_len, len - hdr_len - 4)));
 }
@@ -147,7 +161,8 @@ static bool is_structural(const struct frame *frame, u32 i, u8 bit)
 {
 	u32 ip_length = frame->ip_len == 20 ? 2 : 4, udp_length = frame->ip_len + 4;
 
-	return (!i && bit >= 0x10) || (i & ~1) == ip_length || (i & ~1) == udp_length;
+	return (!i && bit >= 0x10) || (i & ~1) == ip_length ||
+	       (frame->udp_len && (i & ~1) == udp_length);
 }
 
 static const struct family {
@@ -157,14 +172,15 @@ static const struct family {
 
 KUNIT_ARRAY_PARAM_DESC(family, families, name);
 
-static void icrc_covers_each_invariant_bit_and_no_other(struct kunit *test)
+static void check_each_bit(struct kunit *test, bool ipv6, bool v1)
 {
 	const struct shca_hdr hdr = { .opcode = 0x0b, .pkey = 0xffff, .dest_qpn = 7, .psn = 9 };
-	const struct family *family = test->param_value;
 	struct frame frame;
 	u32 original;
 
-	build_frame(&frame, family->ipv6, 0x1234, &hdr, 5);
+	build_frame(&frame, ipv6, 0x1234, &hdr, 5);
+	if (v1)
+		convert_to_v1(&frame);
 	original = reference_icrc(&frame);
 	KUNIT_ASSERT_EQ(test, driver_icrc(&frame, 32), original);
 
@@ -183,12 +199,20 @@ static void icrc_covers_each_invariant_bit_and_no_other(struct kunit *test)
 	}
 }
 
+static void icrc_covers_each_invariant_bit_and_no_other(struct kunit *test)
+{
+	const struct family *family = test->param_value;
+
+	check_each_bit(test, family->ipv6, false);
+}
+
 /* A port with one address on the loopback interface, and what it was handed. */
 struct receiver {
 	struct kunit *test;
 	struct shca_roce roce;
 	struct ib_gid_attr gid;
 	bool ipv6;
+	int vrf;			/* that frames come in by */
 
 	struct frame frame;		/* the one to append next */
 	struct sk_buff *skb;
@@ -225,7 +249,7 @@ static void close_receiver(void *context)
 	shca_port_destroy(&rx->roce.port);
 }
 
-static struct receiver *open_receiver(struct kunit *test, bool ipv6)
+static struct receiver *open_typed_receiver(struct kunit *test, bool ipv6, enum ib_gid_type type)
 {
 	struct receiver *rx = kunit_kzalloc(test, sizeof(*rx), GFP_KERNEL);
 
@@ -237,9 +261,15 @@ static struct receiver *open_receiver(struct kunit *test, bool ipv6)
 	rx->roce.port.receive = record;
 	rx->roce.port.receiver = rx;
 	rx->gid.gid = address(ipv6, 2);
+	rx->gid.gid_type = type;
 	RCU_INIT_POINTER(rx->gid.ndev, init_net.loopback_dev);
 	KUNIT_ASSERT_EQ(test, shca_gid_add(&rx->roce.port, &rx->gid), 0);
 	return rx;
+}
+
+static struct receiver *open_receiver(struct kunit *test, bool ipv6)
+{
+	return open_typed_receiver(test, ipv6, IB_GID_TYPE_ROCE_UDP_ENCAP);
 }
 
 static void add_fragment(struct receiver *rx, const u8 *bytes, u32 len)
@@ -289,7 +319,7 @@ static struct shca_port *receive(struct receiver *rx)
 	rx->count = 0;
 	local_bh_disable();
 	scoped_guard(rcu)
-		port = shca_roce_receive(&init_net, rx->skb);
+		port = shca_roce_receive(&init_net, rx->vrf, rx->skb);
 	local_bh_enable();
 
 	consume_skb(rx->skb);
@@ -441,6 +471,126 @@ static void only_a_published_address_receives(struct kunit *test)
 	KUNIT_EXPECT_NULL(test, receive(rx));
 }
 
+static void v1_icrc_covers_each_invariant_bit_and_no_other(struct kunit *test)
+{
+	check_each_bit(test, true, true);
+}
+
+static void prepare_v1(struct receiver *rx, u8 opcode, u32 length)
+{
+	prepare(rx, opcode, 5, 7, length, 0);
+	convert_to_v1(&rx->frame);
+}
+
+/* The first @len bytes of the frame, of which none need be in the skb's head. */
+static int receive_v1(struct receiver *rx, u32 len, u8 pkt_type)
+{
+	struct net_device *ndev = init_net.loopback_dev;
+	int result;
+
+	rx->skb = alloc_skb(0, GFP_KERNEL);
+	KUNIT_ASSERT_NOT_NULL(rx->test, rx->skb);
+	rx->skb->pkt_type = pkt_type;
+	add_fragment(rx, rx->frame.bytes, len);
+
+	rx->count = 0;
+	local_bh_disable();
+	scoped_guard(rcu)
+		result = shca_roce_v1_receive(rx->skb, ndev, NULL, ndev);
+	local_bh_enable();
+	rx->skb = NULL;
+	return result;
+}
+
+static void v1_frame_ends_where_its_grh_says_and_shows_that_grh(struct kunit *test)
+{
+	struct receiver *rx = open_typed_receiver(test, true, IB_GID_TYPE_ROCE);
+	union ib_gid sender = address(true, 1);
+
+	prepare_v1(rx, 0x64, 9);
+	memset(rx->frame.bytes + rx->frame.len, 0xa5, 8);
+	for (u32 padding = 0; padding <= 8; padding++) {
+		receive_v1(rx, rx->frame.len + padding, PACKET_HOST);
+		expect_burst(rx, 0, 0x64, 7, 1);
+		KUNIT_EXPECT_EQ(test, rx->count, 1);
+		KUNIT_EXPECT_EQ(test, rx->bursts[0].length, 9);
+	}
+	KUNIT_EXPECT_EQ(test, rx->origin.network_type, RDMA_NETWORK_ROCE_V1);
+	KUNIT_EXPECT_MEMEQ(test, &rx->origin.sgid, &sender, sizeof(sender));
+	KUNIT_EXPECT_MEMEQ(test, &rx->origin.grh, rx->frame.bytes, 40);
+	KUNIT_EXPECT_EQ(test, count(rx, SHCA_RX_BYTES), 9 * (12 + 8 + 12 + 4));
+}
+
+static void v1_frame_with_a_bad_grh_is_dropped_and_counted(struct kunit *test)
+{
+	/* The frame has 24 bytes after its GRH. */
+	static const struct { u32 byte; u8 value; enum shca_stat reason; } faults[] = {
+		{ 0, 0x40, SHCA_DROP_BAD_IP },		/* the version */
+		{ 6, IPPROTO_UDP, SHCA_DROP_BAD_IP },
+		{ 4, 0xff, SHCA_DROP_BAD_IP },		/* the length */
+		{ 5, 25, SHCA_DROP_BAD_IP },
+		{ 5, 23, SHCA_DROP_BAD_LENGTH },
+		{ 5, 20, SHCA_DROP_BAD_ICRC },
+		{ 5, 12, SHCA_DROP_SHORT },
+		{ 5, 0, SHCA_DROP_SHORT },
+	};
+	struct receiver *rx = open_typed_receiver(test, true, IB_GID_TYPE_ROCE);
+
+	for (int i = 0; i < ARRAY_SIZE(faults); i++) {
+		u64 before = count(rx, faults[i].reason);
+
+		prepare_v1(rx, 0x04, 8);
+		rx->frame.bytes[faults[i].byte] = faults[i].value;
+		seal(&rx->frame);
+		receive_v1(rx, rx->frame.len, PACKET_HOST);
+		KUNIT_EXPECT_EQ_MSG(test, rx->count, 0, "row %d", i);
+		KUNIT_EXPECT_EQ_MSG(test, count(rx, faults[i].reason), before + 1, "row %d", i);
+	}
+}
+
+static void v1_frame_that_is_cut_short_or_for_another_host_is_not_delivered(struct kunit *test)
+{
+	struct receiver *rx = open_typed_receiver(test, true, IB_GID_TYPE_ROCE);
+
+	prepare_v1(rx, 0x04, 8);
+	for (u32 len = 1; len < rx->frame.len; len++)
+		receive_v1(rx, len, PACKET_HOST);
+	KUNIT_EXPECT_EQ(test, receive_v1(rx, rx->frame.len, PACKET_OTHERHOST), NET_RX_DROP);
+	KUNIT_EXPECT_EQ(test, count(rx, SHCA_RX_PACKETS), 0);
+	KUNIT_EXPECT_EQ(test, receive_v1(rx, rx->frame.len, PACKET_HOST), NET_RX_SUCCESS);
+	KUNIT_EXPECT_EQ(test, count(rx, SHCA_RX_PACKETS), 1);
+}
+
+static void address_receives_only_the_version_of_its_type(struct kunit *test)
+{
+	for (int v1 = 0; v1 < 2; v1++) {
+		struct receiver *rx = v1 ? open_typed_receiver(test, true, IB_GID_TYPE_ROCE) :
+					   open_receiver(test, true);
+
+		prepare(rx, 0x04, 5, 0, 0, 0);
+		merge_frame(rx, 0);
+		receive(rx);
+		KUNIT_EXPECT_EQ(test, rx->count, !v1);
+
+		convert_to_v1(&rx->frame);
+		receive_v1(rx, rx->frame.len, PACKET_HOST);
+		KUNIT_EXPECT_EQ(test, rx->count, v1);
+		kunit_release_action(test, close_receiver, rx);
+	}
+}
+
+static void address_receives_only_in_its_own_vrf(struct kunit *test)
+{
+	struct receiver *rx = open_receiver(test, false);
+
+	prepare(rx, 0x04, 5, 0, 0, 0);
+	for (rx->vrf = 0; rx->vrf < 2; rx->vrf++) {
+		merge_frame(rx, 0);
+		receive(rx);
+		KUNIT_EXPECT_EQ(test, rx->count, !rx->vrf);
+	}
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(crc_is_crc32_at_any_length_and_alignment),
 	KUNIT_CASE_PARAM(icrc_covers_each_invariant_bit_and_no_other, family_gen_params),
@@ -451,6 +601,12 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(datagram_is_shown_its_own_ip_header, family_gen_params),
 	KUNIT_CASE(each_fault_is_dropped_under_its_own_name),
 	KUNIT_CASE(only_a_published_address_receives),
+	KUNIT_CASE(v1_icrc_covers_each_invariant_bit_and_no_other),
+	KUNIT_CASE(v1_frame_ends_where_its_grh_says_and_shows_that_grh),
+	KUNIT_CASE(v1_frame_with_a_bad_grh_is_dropped_and_counted),
+	KUNIT_CASE(v1_frame_that_is_cut_short_or_for_another_host_is_not_delivered),
+	KUNIT_CASE(address_receives_only_the_version_of_its_type),
+	KUNIT_CASE(address_receives_only_in_its_own_vrf),
 	{}
 };
 

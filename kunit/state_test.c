@@ -18,7 +18,9 @@ static const u32 legal_moves[] = {
 static const struct qp_type {
 	const char *name;
 	enum ib_qp_type type;
-} qp_types[] = { { "rc", IB_QPT_RC }, { "ud", IB_QPT_UD }, { "gsi", IB_QPT_GSI } };
+} qp_types[] = {
+	{ "rc", IB_QPT_RC }, { "uc", IB_QPT_UC }, { "ud", IB_QPT_UD }, { "gsi", IB_QPT_GSI },
+};
 
 KUNIT_ARRAY_PARAM_DESC(qp_type, qp_types, name);
 

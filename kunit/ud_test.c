@@ -4,7 +4,8 @@
 
 #include "rig.h"
 
-#define GRH_LEN	40
+#define GRH_LEN		40
+#define MULTICAST_QPN	0xffffff
 
 static struct rig_end *rig_ud(struct kunit *test)
 {
@@ -198,6 +199,160 @@ static void gsi_is_qp_1_in_every_partition_of_its_port(struct kunit *test)
 	expect_memory(b);
 }
 
+static union ib_gid group(u8 number)
+{
+	return (union ib_gid){ .raw = { 0xff, 0x0e, [15] = number } };
+}
+
+static int attach(struct shca_ibqp *qp, u8 number)
+{
+	union ib_gid mgid = group(number);
+
+	return shca_qp_ops.attach_mcast(&qp->ibqp, &mgid, 0);
+}
+
+static int detach(struct shca_ibqp *qp, u8 number)
+{
+	union ib_gid mgid = group(number);
+
+	return shca_qp_ops.detach_mcast(&qp->ibqp, &mgid, 0);
+}
+
+static void send_to_group(struct rig_end *end, u8 number, u32 qpn)
+{
+	end->ah.av.dgid = group(number);
+	post(end, SEND, 100, .qpn = qpn);
+	expect_send(end, SUCCESS);
+	rig_carry(end);
+}
+
+static void expect_copy(struct rig_end *end, struct ib_wc *wc, u32 to, u8 number)
+{
+	KUNIT_EXPECT_EQ(end->rig->test, wc->byte_len, GRH_LEN + 100);
+	KUNIT_EXPECT_EQ(end->rig->test, wc->src_qp, end->peer->ibqp.ibqp.qp_num);
+	model_datagram(end, to, 100);
+	((struct ib_grh *)(end->model + to))->dgid = group(number);
+}
+
+static void each_member_of_a_group_gets_one_copy(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_UD), *b = a->peer;
+	struct rig_qp *member, *stranger;
+
+	rig_use_srq(b, &b->pd);
+	rig_connect(a);
+	member = rig_add_qp(b);
+	stranger = rig_add_qp(b);
+	for (int i = 0; i < 5; i++)
+		rig_recv(b, 1000 * i, 1000);
+	KUNIT_EXPECT_EQ(test, attach(&b->ibqp, 1), 0);
+	KUNIT_EXPECT_EQ(test, attach(&member->ibqp, 1), 0);
+	KUNIT_EXPECT_EQ_MSG(test, attach(&member->ibqp, 1), 0, "attaching twice is as once");
+	KUNIT_EXPECT_EQ(test, attach(&stranger->ibqp, 2), 0);
+
+	send_to_group(a, 1, MULTICAST_QPN);
+	expect_copy(b, expect_recv(b, SUCCESS), 0, 1);
+	expect_copy(b, expect_recv_on(b, member, SUCCESS), 1000, 1);
+	expect_done(a);
+
+	KUNIT_EXPECT_EQ(test, detach(&member->ibqp, 1), 0);
+	send_to_group(a, 1, MULTICAST_QPN);
+	expect_copy(b, expect_recv(b, SUCCESS), 2000, 1);
+	expect_done(a);
+	KUNIT_EXPECT_EQ(test, detach(&b->ibqp, 1), 0);
+	KUNIT_EXPECT_EQ(test, detach(&stranger->ibqp, 2), 0);
+}
+
+static void member_that_is_busy_or_has_no_receive_holds_up_no_other(struct kunit *test)
+{
+	struct rig_end *a = rig_ud(test), *b = a->peer;
+	struct rig_qp *starved = rig_add_qp(b);
+
+	KUNIT_EXPECT_EQ(test, attach(&starved->ibqp, 1), 0);
+	KUNIT_EXPECT_EQ(test, attach(&b->ibqp, 1), 0);
+	rig_recv(b, 0, 1000);
+	rig_pause(b);
+	send_to_group(a, 1, MULTICAST_QPN);
+	expect_count(b, OUT_OF_BUFFER, 1);
+
+	rig_resume(b);
+	expect_copy(b, expect_recv(b, SUCCESS), 0, 1);
+	expect_done(a);
+	KUNIT_EXPECT_EQ(test, detach(&starved->ibqp, 1), 0);
+	KUNIT_EXPECT_EQ(test, detach(&b->ibqp, 1), 0);
+}
+
+static void multicast_needs_the_group_its_qp_number_and_the_qkey(struct kunit *test)
+{
+	struct rig_end *a = rig_ud(test), *b = a->peer;
+
+	rig_recv(b, 0, 1000);
+	KUNIT_EXPECT_EQ(test, attach(&b->ibqp, 1), 0);
+	rig_deliver(forge(a, OP_UD_SEND, 0, 8, .dest_qpn = MULTICAST_QPN));
+	send_to_group(a, 2, MULTICAST_QPN);
+	send_to_group(a, 1, b->ibqp.ibqp.qp_num);
+	expect_count(b, DROP_NO_QP, 3);
+	rig_deliver(forge(a, OP_UD_SEND, 0, 8, .dest_qpn = MULTICAST_QPN, .qkey = 5));
+	expect_count(b, DROP_BAD_QKEY, 1);
+
+	KUNIT_EXPECT_EQ(test, detach(&b->ibqp, 1), 0);
+	send_to_group(a, 1, MULTICAST_QPN);
+	expect_count(b, DROP_NO_QP, 4);
+	expect_done(a);
+}
+
+static void link_is_in_a_group_while_any_qp_is(struct kunit *test)
+{
+	struct rig_end *a = rig_ud(test);
+	struct rig_qp *other = rig_add_qp(a);
+
+	a->join_error = -ENODEV;
+	KUNIT_EXPECT_EQ(test, attach(&a->ibqp, 1), -ENODEV);
+	KUNIT_EXPECT_EQ(test, detach(&a->ibqp, 1), -EINVAL);
+	a->join_error = 0;
+
+	KUNIT_EXPECT_EQ(test, attach(&a->ibqp, 1), 0);
+	KUNIT_EXPECT_EQ(test, detach(&other->ibqp, 1), -EINVAL);
+	KUNIT_EXPECT_EQ(test, attach(&other->ibqp, 1), 0);
+	KUNIT_EXPECT_EQ(test, a->groups, 1);
+	KUNIT_EXPECT_EQ(test, detach(&a->ibqp, 1), 0);
+	KUNIT_EXPECT_EQ(test, a->groups, 1);
+	KUNIT_EXPECT_EQ(test, detach(&other->ibqp, 1), 0);
+	KUNIT_EXPECT_EQ(test, a->groups, 0);
+}
+
+static void groups_end_at_their_limit(struct kunit *test)
+{
+	struct rig_end *a = rig_ud(test);
+
+	a->dev.transport.groups.max = 2;
+	KUNIT_EXPECT_EQ(test, attach(&a->ibqp, 1), 0);
+	KUNIT_EXPECT_EQ(test, attach(&a->ibqp, 2), 0);
+	KUNIT_EXPECT_EQ(test, attach(&a->ibqp, 3), -ENOMEM);
+	KUNIT_EXPECT_EQ(test, a->groups, 2);
+
+	KUNIT_EXPECT_EQ(test, detach(&a->ibqp, 1), 0);
+	KUNIT_EXPECT_EQ(test, attach(&a->ibqp, 3), 0);
+	KUNIT_EXPECT_EQ(test, detach(&a->ibqp, 2), 0);
+	KUNIT_EXPECT_EQ(test, detach(&a->ibqp, 3), 0);
+}
+
+static void members_end_at_their_limit(struct kunit *test)
+{
+	struct rig_end *a = rig_ud(test), *b = a->peer;
+	struct rig_qp *member;
+
+	for (int i = 0; i < SHCA_MAX_GROUP_MEMBERS; i++)
+		KUNIT_EXPECT_EQ(test, attach(&rig_add_qp(b)->ibqp, 1), 0);
+	KUNIT_EXPECT_EQ(test, attach(&b->ibqp, 1), -ENOMEM);
+	send_to_group(a, 1, MULTICAST_QPN);
+	expect_count(b, OUT_OF_BUFFER, SHCA_MAX_GROUP_MEMBERS);
+
+	list_for_each_entry(member, &b->others, node)
+		KUNIT_EXPECT_EQ(test, detach(&member->ibqp, 1), 0);
+	KUNIT_EXPECT_EQ(test, b->groups, 0);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(datagram_completes_unacknowledged_and_lands_behind_a_grh),
 	KUNIT_CASE(datagram_carries_immediate_data_and_the_solicited_bit),
@@ -209,6 +364,12 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(send_error_stops_only_the_send_queue_until_rts),
 	KUNIT_CASE(datagram_waits_for_a_full_link),
 	KUNIT_CASE(gsi_is_qp_1_in_every_partition_of_its_port),
+	KUNIT_CASE(each_member_of_a_group_gets_one_copy),
+	KUNIT_CASE(member_that_is_busy_or_has_no_receive_holds_up_no_other),
+	KUNIT_CASE(multicast_needs_the_group_its_qp_number_and_the_qkey),
+	KUNIT_CASE(link_is_in_a_group_while_any_qp_is),
+	KUNIT_CASE(groups_end_at_their_limit),
+	KUNIT_CASE(members_end_at_their_limit),
 	{}
 };
 

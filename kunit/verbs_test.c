@@ -26,6 +26,7 @@ static void bad_request_is_einval_and_leaves_no_trace(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, try_post(a, SEND, 0, .sges = sges, .num_sge = -1), -EINVAL);
 	KUNIT_EXPECT_EQ(test, try_post(a, SEND, RIG_INLINE + 1, .flags = IB_SEND_INLINE), -EINVAL);
 	KUNIT_EXPECT_EQ(test, try_post(a, RDMA_READ, 8, .flags = IB_SEND_INLINE), -EINVAL);
+	KUNIT_EXPECT_EQ(test, try_post(a, ATOMIC_CMP_AND_SWP, 8, .flags = IB_SEND_INLINE), -EINVAL);
 	KUNIT_EXPECT_EQ(test, try_post(a, REG_MR, 0, .mr = mr, .rkey = a->key), -EINVAL);
 	KUNIT_EXPECT_EQ(test, rig_try_recv(a, sges, RIG_SGES + 1), -EINVAL);
 	KUNIT_EXPECT_EQ(test, rig_try_recv(a, sges, -1), -EINVAL);
@@ -39,9 +40,19 @@ static void opcode_must_suit_the_qp(struct kunit *test)
 {
 	static const int not_on_ud[] = {
 		IB_WR_RDMA_WRITE, IB_WR_RDMA_WRITE_WITH_IMM, IB_WR_RDMA_READ, IB_WR_SEND_WITH_INV,
-		IB_WR_LOCAL_INV, IB_WR_REG_MR,
+		IB_WR_LOCAL_INV, IB_WR_REG_MR, IB_WR_ATOMIC_CMP_AND_SWP, IB_WR_ATOMIC_FETCH_AND_ADD,
+		IB_WR_ATOMIC_WRITE,
 	};
-	static const int nowhere[] = { IB_WR_LSO, IB_WR_REG_MR_INTEGRITY, IB_WR_RESERVED1, -1 };
+	static const int not_on_uc[] = {
+		IB_WR_RDMA_READ, IB_WR_SEND_WITH_INV, IB_WR_ATOMIC_CMP_AND_SWP,
+		IB_WR_ATOMIC_FETCH_AND_ADD, IB_WR_ATOMIC_WRITE,
+	};
+	/* The first two are for programs only. */
+	static const int nowhere[] = {
+		IB_WR_FLUSH, IB_WR_BIND_MW, IB_WR_MASKED_ATOMIC_CMP_AND_SWP, IB_WR_LSO,
+		IB_WR_REG_MR_INTEGRITY, IB_WR_RESERVED1, -1,
+	};
+	struct rig_end *uc = rig_connect(rig_open(test, IB_QPT_UC));
 	struct rig_end *ud = rig_connect(rig_open(test, IB_QPT_UD)), *rc = rig_rc(test);
 	struct rig_request request = {};
 
@@ -49,12 +60,18 @@ static void opcode_must_suit_the_qp(struct kunit *test)
 		request.opcode = not_on_ud[i];
 		KUNIT_EXPECT_EQ(test, rig_try_post(ud, &request), -EINVAL);
 	}
+	for (int i = 0; i < ARRAY_SIZE(not_on_uc); i++) {
+		request.opcode = not_on_uc[i];
+		KUNIT_EXPECT_EQ(test, rig_try_post(uc, &request), -EINVAL);
+	}
 	for (int i = 0; i < ARRAY_SIZE(nowhere); i++) {
 		request.opcode = nowhere[i];
 		KUNIT_EXPECT_EQ(test, rig_try_post(ud, &request), -EINVAL);
+		KUNIT_EXPECT_EQ(test, rig_try_post(uc, &request), -EINVAL);
 		KUNIT_EXPECT_EQ(test, rig_try_post(rc, &request), -EINVAL);
 	}
 	expect_done(ud);
+	expect_done(uc);
 	expect_done(rc);
 }
 
@@ -144,6 +161,26 @@ static void qp_beyond_the_limits_is_not_created(struct kunit *test)
 	}
 }
 
+static void quota_counts_programs_and_the_kernel_apart(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	struct ib_device *ibdev = &a->dev.ibdev;
+	u32 key;
+
+	/* The rig has one region, and a refusal must use up nothing. */
+	a->dev.quota.limit[SHCA_MR] = 2;
+	key = rig_register(a, &a->pd, 0, 8, 0);
+	KUNIT_EXPECT_EQ(test, PTR_ERR(shca_mr_ops.get_dma_mr(&a->pd, 0)), -ENOMEM);
+
+	KUNIT_EXPECT_EQ(test, shca_take(ibdev, SHCA_MR, true), 0);
+	KUNIT_EXPECT_EQ(test, shca_take(ibdev, SHCA_MR, true), 0);
+	KUNIT_EXPECT_EQ(test, shca_take(ibdev, SHCA_MR, true), -ENOMEM);
+
+	rig_revoke(a, key);
+	KUNIT_EXPECT_EQ(test, shca_take(ibdev, SHCA_MR, true), -ENOMEM);
+	KUNIT_EXPECT_EQ(test, shca_take(ibdev, SHCA_MR, false), 0);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(sends_need_rts_and_receives_init),
 	KUNIT_CASE(bad_request_is_einval_and_leaves_no_trace),
@@ -153,6 +190,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(list_is_posted_up_to_its_first_bad_request),
 	KUNIT_CASE(posting_with_interrupts_off_sends_afterwards),
 	KUNIT_CASE(qp_beyond_the_limits_is_not_created),
+	KUNIT_CASE(quota_counts_programs_and_the_kernel_apart),
 	{}
 };
 

@@ -9,6 +9,9 @@
 #define IMM	SHCA_HAS_IMM
 #define RETH	SHCA_HAS_RETH
 #define ANSWER	(SHCA_RESPONSE | SHCA_HAS_AETH)
+#define ASKS	(SHCA_ONLY | SHCA_REPLIED)
+
+#define MAX_HDR	40
 
 struct meaning {
 	enum shca_op op;
@@ -29,14 +32,19 @@ static const struct meaning rc_meanings[32] = {
 	[0x09] = { SHCA_OP_WRITE, 16, SHCA_LAST | IMM | DATA },
 	[0x0a] = { SHCA_OP_WRITE, 28, SHCA_ONLY | RETH | DATA },
 	[0x0b] = { SHCA_OP_WRITE, 32, SHCA_ONLY | RETH | IMM | DATA },
-	[0x0c] = { SHCA_OP_READ, 28, SHCA_ONLY | RETH },
+	[0x0c] = { SHCA_OP_READ, 28, ASKS | RETH },
 	[0x0d] = { SHCA_OP_READ_RESPONSE, 16, SHCA_FIRST | ANSWER | DATA },
 	[0x0e] = { SHCA_OP_READ_RESPONSE, 12, SHCA_RESPONSE | DATA },
 	[0x0f] = { SHCA_OP_READ_RESPONSE, 16, SHCA_LAST | ANSWER | DATA },
 	[0x10] = { SHCA_OP_READ_RESPONSE, 16, SHCA_ONLY | ANSWER | DATA },
 	[0x11] = { SHCA_OP_ACK, 16, SHCA_ONLY | ANSWER },
+	[0x12] = { SHCA_OP_ATOMIC_ACK, 24, SHCA_ONLY | ANSWER | SHCA_HAS_RESULT },
+	[0x13] = { SHCA_OP_COMPARE_SWAP, 40, ASKS | SHCA_HAS_ATOMIC },
+	[0x14] = { SHCA_OP_FETCH_ADD, 40, ASKS | SHCA_HAS_ATOMIC },
 	[0x16] = { SHCA_OP_SEND, 16, SHCA_LAST | SHCA_HAS_INV | DATA },
 	[0x17] = { SHCA_OP_SEND, 16, SHCA_ONLY | SHCA_HAS_INV | DATA },
+	[0x1c] = { SHCA_OP_FLUSH, 32, ASKS | SHCA_HAS_FETH | RETH },
+	[0x1d] = { SHCA_OP_ATOMIC_WRITE, 28, ASKS | RETH | DATA },
 };
 
 static struct meaning meaning_of(u8 opcode)
@@ -77,8 +85,9 @@ static void opcodes_of_a_message_share_service_operation_and_ending(struct kunit
 
 	for (int opcode = 0; opcode < 0x40; opcode++) {
 		struct meaning own = meaning_of(opcode);
+		bool may_be_long = (own.flags & DATA) && own.op != SHCA_OP_ATOMIC_WRITE;
 
-		for (int place = 0; (own.flags & DATA) && place <= SHCA_ONLY; place++) {
+		for (int place = 0; may_be_long && place <= SHCA_ONLY; place++) {
 			u8 other = shca_opcode_at(opcode, place);
 			struct meaning meaning = meaning_of(other);
 
@@ -105,7 +114,7 @@ static int parse(struct kunit *test, const u8 *bytes, u32 len, struct shca_hdr *
 
 static void fields_lie_where_the_protocol_puts_them(struct kunit *test)
 {
-	static const struct { struct shca_hdr hdr; u32 payload; u8 bytes[32]; } samples[] = {
+	static const struct { struct shca_hdr hdr; u32 payload; u8 bytes[MAX_HDR]; } samples[] = {
 		{ { .opcode = 0x0b, .solicited = true, .ack_req = true, .pkey = 0x8102,
 		    .dest_qpn = 0x030405, .psn = 0x060708, .va = 0x1112131415161718,
 		    .rkey = 0x21222324, .dma_len = 0x31323334, .imm = cpu_to_be32(0x41424344) }, 5,
@@ -120,13 +129,25 @@ static void fields_lie_where_the_protocol_puts_them(struct kunit *test)
 		    .imm = cpu_to_be32(9) }, 2,
 		  { 0x65, 0x60, [12] = 0x80, 1, 0, 0, 0, 5, 6, 7, 0, 0, 0, 9 } },
 		{ { .opcode = 0x81, .dest_qpn = 2 }, 0, { 0x81, 0x40, [7] = 2 } },
+		{ { .opcode = 0x13, .va = 0x1112131415161718, .rkey = 0x21222324,
+		    .swap_add = 0x3132333435363738, .compare = 0x4142434445464748 }, 0,
+		  { 0x13, 0x40, [12] = 0x11, 0x12, 0x13, 0x14, 0x15, 0x16, 0x17, 0x18,
+		    0x21, 0x22, 0x23, 0x24, 0x31, 0x32, 0x33, 0x34, 0x35, 0x36, 0x37, 0x38,
+		    0x41, 0x42, 0x43, 0x44, 0x45, 0x46, 0x47, 0x48 } },
+		{ { .opcode = 0x12, .syndrome = 0x1f, .msn = 9, .original = 0x0102030405060708 }, 0,
+		  { 0x12, 0x40, [12] = 0x1f, 0, 0, 9, 1, 2, 3, 4, 5, 6, 7, 8 } },
+		{ { .opcode = 0x1c, .selectivity = 1, .placement = 2, .va = 3, .rkey = 4,
+		    .dma_len = 5 }, 0,
+		  { 0x1c, 0x40, [15] = 0x12, [23] = 3, [27] = 4, [31] = 5 } },
+		{ { .opcode = 0x1d, .va = 16, .rkey = 4, .dma_len = 8 }, 8,
+		  { 0x1d, 0x40, [19] = 16, [23] = 4, [27] = 8 } },
 	};
 
 	for (int i = 0; i < ARRAY_SIZE(samples); i++) {
 		const u8 *expected = samples[i].bytes;
 		u32 hdr_len = meaning_of(expected[0]).hdr_len, payload;
 		struct shca_hdr hdr;
-		u8 bytes[32];
+		u8 bytes[MAX_HDR];
 
 		memset(bytes, 0xee, sizeof(bytes));
 		shca_packet_build(bytes, &samples[i].hdr, samples[i].payload);
@@ -146,7 +167,7 @@ static void each_opcode_is_built_as_it_was_parsed(struct kunit *test)
 {
 	for (int opcode = 0; opcode < 0x80; opcode++) {
 		struct meaning meaning = meaning_of(opcode);
-		u8 bytes[32], again[33];
+		u8 bytes[MAX_HDR], again[MAX_HDR + 1];
 		struct shca_hdr hdr;
 		u32 payload;
 
@@ -161,6 +182,8 @@ static void each_opcode_is_built_as_it_was_parsed(struct kunit *test)
 		bytes[8] = 0x80;
 		if (meaning.flags & SHCA_HAS_DETH)
 			bytes[16] = 0;
+		if (meaning.flags & SHCA_HAS_FETH)
+			memcpy(bytes + 12, (u8[]){ 0, 0, 0, 0x29 }, 4);
 
 		KUNIT_ASSERT_EQ(test, parse(test, bytes, meaning.hdr_len + 4, &hdr, &payload), 0);
 		memset(again, 0xee, sizeof(again));
@@ -187,7 +210,7 @@ static void short_or_unknown_packet_is_refused_without_overreading(struct kunit 
 {
 	for (int opcode = 0; opcode < 256; opcode++) {
 		struct meaning meaning = meaning_of(opcode);
-		u8 bytes[32] = { opcode };
+		u8 bytes[MAX_HDR] = { opcode };
 		struct shca_hdr hdr;
 		u32 payload;
 
@@ -216,10 +239,14 @@ static void length_pad_and_version_must_make_sense(struct kunit *test)
 		{ 0x04, 0x00, U32_MAX - 3, SHCA_PARSE_BAD_LENGTH },
 		{ 0x11, 0x00, 24, SHCA_PARSE_BAD_LENGTH },	/* a payload where none can be */
 		{ 0x0c, 0x00, 36, SHCA_PARSE_BAD_LENGTH },
+		{ 0x12, 0x00, 32, SHCA_PARSE_BAD_LENGTH },
+		{ 0x13, 0x00, 48, SHCA_PARSE_BAD_LENGTH },
+		{ 0x14, 0x00, 48, SHCA_PARSE_BAD_LENGTH },
+		{ 0x1c, 0x00, 40, SHCA_PARSE_BAD_LENGTH },
 	};
 
 	for (int i = 0; i < ARRAY_SIZE(rows); i++) {
-		u8 bytes[32] = { rows[i].opcode, rows[i].flags };
+		u8 bytes[MAX_HDR] = { rows[i].opcode, rows[i].flags };
 		struct shca_hdr hdr;
 		u32 payload;
 
@@ -273,6 +300,22 @@ static void time_codes_match_the_protocols_tables(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, shca_ack_timeout_ns(31), 8796093022208);
 }
 
+static void credit_codes_match_the_protocols_table_and_round_down(struct kunit *test)
+{
+	static const u32 credits[31] = {
+		0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768,
+		1024, 1536, 2048, 3072, 4096, 6144, 8192, 12288, 16384, 24576, 32768,
+	};
+
+	for (int code = 0; code < 31; code++) {
+		u32 most = code < 30 ? credits[code + 1] - 1 : U32_MAX;
+
+		KUNIT_EXPECT_EQ(test, shca_credits(code), credits[code]);
+		KUNIT_EXPECT_EQ(test, shca_credit_code(credits[code]), code);
+		KUNIT_EXPECT_EQ(test, shca_credit_code(most), code);
+	}
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(each_opcode_means_what_the_protocol_says),
 	KUNIT_CASE(opcodes_of_a_message_share_service_operation_and_ending),
@@ -284,6 +327,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(psn_expands_to_the_nearest_with_its_low_bits),
 	KUNIT_CASE(message_takes_one_psn_per_mtu_and_at_least_one),
 	KUNIT_CASE(time_codes_match_the_protocols_tables),
+	KUNIT_CASE(credit_codes_match_the_protocols_table_and_round_down),
 	{}
 };
 
