@@ -52,7 +52,7 @@ static void dealloc_driver(struct ib_device *ibdev)
 		list_del(&rdev->node);
 
 	shca_verbs_destroy(&rdev->dev);
-	shca_port_destroy(&rdev->roce.port);
+	shca_roce_destroy(&rdev->roce);
 }
 
 static const struct ib_device_ops roce_ops = {
@@ -69,7 +69,7 @@ static struct roce_dev *roce_dev_create(struct net_device *ndev)
 	if (!rdev)
 		return NULL;
 
-	if (shca_roce_init(&rdev->roce, rdev->dev.ibdev.name, ndev))
+	if (shca_roce_init(&rdev->roce, &rdev->dev.ibdev, ndev))
 		goto err_device;
 	if (shca_verbs_init(&rdev->dev, &rdev->roce.port))
 		goto err_port;
@@ -80,7 +80,7 @@ static struct roce_dev *roce_dev_create(struct net_device *ndev)
 	return rdev;
 
 err_port:
-	shca_port_destroy(&rdev->roce.port);
+	shca_roce_destroy(&rdev->roce);
 err_device:
 	ib_dealloc_device(&rdev->dev.ibdev);
 	return NULL;

@@ -66,7 +66,10 @@ struct shca_gid *shca_gid_source(struct shca_roce *roce, const struct shca_av *a
 bool shca_gid_is_own(const struct shca_gid *source, const union ib_gid *dgid)
 {
 	const struct shca_ingress in = {
-		source->net, READ_ONCE(source->vrf), source->ndev->ifindex, source->v1
+		.net = source->net,
+		.vrf = READ_ONCE(source->vrf),
+		.ifindex = source->ndev->ifindex,
+		.v1 = source->v1,
 	};
 	struct shca_gid *gid;
 
@@ -78,19 +81,32 @@ bool shca_gid_is_own(const struct shca_gid *source, const union ib_gid *dgid)
 }
 
 /*
- * An address can be on several interfaces, and an interface under several ports.
- * The interface that the packet came in on wins, and then the port that sits
- * right on it, such as that of a VLAN over that of its parent.
+ * An address can be on several interfaces, and an interface under several ports, as
+ * when a VLAN and its parent each have one. The interface that the packet came in on
+ * wins, and then the port that has the QP. They all have QP 1, so among those choose
+ * as the connection manager does: the oldest that the namespace may use.
  */
-static int claim(const struct shca_gid *gid, const struct shca_ingress *in)
+static int claim(const struct shca_gid *gid, const struct shca_ingress *in,
+		 const union ib_gid *dgid)
 {
-	return 2 * (gid->ndev->ifindex == in->ifindex) + (gid->ndev == gid->roce->ndev);
+	struct shca_port *port = &gid->roce->port;
+
+	return 4 * (gid->ndev->ifindex == in->ifindex) + 2 * port->owns(port, in->qpn, dgid) +
+	       rdma_dev_access_netns(gid->roce->ibdev, in->net);
 }
 
 static struct shca_gid *better(struct shca_gid *best, struct shca_gid *gid,
 			       const struct shca_ingress *in, const union ib_gid *dgid)
 {
-	return in_reach(gid, in, dgid) && (!best || claim(gid, in) > claim(best, in)) ? gid : best;
+	int lead;
+
+	if (!in_reach(gid, in, dgid))
+		return best;
+	if (!best)
+		return gid;
+
+	lead = claim(gid, in, dgid) - claim(best, in, dgid);
+	return lead > 0 || (!lead && gid->roce->serial < best->roce->serial) ? gid : best;
 }
 
 struct shca_gid *shca_gid_receiver(const struct shca_ingress *in, const union ib_gid *dgid)
@@ -224,6 +240,7 @@ static void remove_gid(struct shca_gid *gid)
 	atomic64_inc_return(&gid->roce->generation);
 	synchronize_rcu_expedited();
 
+	shca_port_drop_routes(&gid->roce->port, gid);
 	close_sockets(gid);
 	kfree(gid);
 }

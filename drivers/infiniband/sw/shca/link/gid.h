@@ -65,6 +65,7 @@ struct shca_ingress {
 	const struct net *net;
 	int vrf;			/* RoCEv2 only */
 	int ifindex;
+	u32 qpn;			/* that it is for, not yet verified */
 	bool v1;
 };
 

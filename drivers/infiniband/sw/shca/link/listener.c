@@ -3,6 +3,7 @@
  * These are plain UDP sockets with UDP_GRO, not tunnel sockets: the stack cuts a
  * burst into packets again before it hands one to encap_rcv.
  */
+#include <net/ip.h>
 #include <net/ipv6.h>
 #include <net/udp.h>
 #include <rdma/ib_verbs.h>
@@ -74,6 +75,27 @@ static void data_ready(struct sock *sk)
 		shca_task_run(&reader->task, READABLE);
 }
 
+/*
+ * The socket of a VRF can have the port beside that of no VRF only if both allow
+ * it. They do just while one is bound, so that nobody else gets a share.
+ * Returns whether @net has any.
+ */
+static bool share_port(const struct net *net, bool share)
+{
+	struct shca_listener *listener;
+	bool any = false;
+
+	list_for_each_entry(listener, &listeners, node) {
+		if (!net_eq(listener->net, net))
+			continue;
+		any = true;
+		listener->ipv4.sock->sk->sk_reuseport = share;
+		if (listener->ipv6.sock)
+			listener->ipv6.sock->sk->sk_reuseport = share;
+	}
+	return any;
+}
+
 static int bind_port(struct socket *sock, int vrf)
 {
 	union {
@@ -87,10 +109,9 @@ static int bind_port(struct socket *sock, int vrf)
 	if (err)
 		return err;
 
-	/* Lets the sockets of VRFs share the port with that of no VRF, and with no other user. */
-	sock_set_reuseport(sock->sk);
-
 	if (sock->sk->sk_family == AF_INET) {
+		if (vrf)
+			ip_sock_set_pktinfo(sock->sk);
 		addr.v4.sin_family = AF_INET;
 		addr.v4.sin_port = htons(ROCE_V2_UDP_DPORT);
 	} else {
@@ -99,7 +120,12 @@ static int bind_port(struct socket *sock, int vrf)
 		addr.v6.sin6_family = AF_INET6;
 		addr.v6.sin6_port = htons(ROCE_V2_UDP_DPORT);
 	}
-	return kernel_bind(sock, (void *)&addr, sizeof(addr));
+
+	sock->sk->sk_reuseport = share_port(sock_net(sock->sk), true);
+	err = kernel_bind(sock, (void *)&addr, sizeof(addr));
+	sock->sk->sk_reuseport = false;
+	share_port(sock_net(sock->sk), false);
+	return err;
 }
 
 static int reader_open(struct reader *reader, struct net *net, int vrf, int family)
@@ -156,9 +182,12 @@ static struct shca_listener *listener_open(struct net *net, int vrf)
 		return ERR_PTR(-ENOMEM);
 
 	err = reader_open(&listener->ipv4, net, vrf, AF_INET);
-	if (!err && IS_ENABLED(CONFIG_IPV6))
+	if (!err) {
 		err = reader_open(&listener->ipv6, net, vrf, AF_INET6);
-	if (err && err != -EAFNOSUPPORT) {
+		if (err == -EAFNOSUPPORT)
+			err = 0;
+	}
+	if (err) {
 		reader_close(&listener->ipv4);
 		kfree(listener);
 		return ERR_PTR(err);

@@ -19,6 +19,8 @@ int shca_port_init(struct shca_port *port, const char *name, const struct shca_l
 	port->mtu = SHCA_MAX_PAYLOAD;
 	port->pkeys[0] = IB_DEFAULT_PKEY_FULL;
 	init_waitqueue_head(&port->writable);
+	spin_lock_init(&port->paths_lock);
+	INIT_LIST_HEAD(&port->paths);
 	return 0;
 }
 
@@ -80,6 +82,7 @@ void shca_path_init(struct shca_path *path, wait_queue_func_t wake)
 {
 	init_waitqueue_func_entry(&path->waiter, wake);
 	INIT_LIST_HEAD(&path->waiter.entry);
+	INIT_LIST_HEAD(&path->node);
 }
 
 void shca_path_wait(struct shca_port *port, struct shca_path *path)
@@ -97,7 +100,35 @@ void shca_path_reset(struct shca_port *port, struct shca_path *path)
 	scoped_guard(spinlock_irqsave, &port->writable.lock)
 		list_del_init(&path->waiter.entry);
 
+	shca_path_set_route(port, path, NULL);
+	path->source = NULL;
+}
+
+static void drop_route(struct shca_path *path)
+{
+	list_del_init(&path->node);
 	dst_release(path->dst);
 	path->dst = NULL;
-	path->source = NULL;
+}
+
+void shca_path_set_route(struct shca_port *port, struct shca_path *path, struct dst_entry *dst)
+{
+	spin_lock_bh(&port->paths_lock);
+	drop_route(path);
+	if (dst) {
+		path->dst = dst;
+		list_add(&path->node, &port->paths);
+	}
+	spin_unlock_bh(&port->paths_lock);
+}
+
+void shca_port_drop_routes(struct shca_port *port, const struct shca_gid *source)
+{
+	struct shca_path *path, *next;
+
+	spin_lock_bh(&port->paths_lock);
+	list_for_each_entry_safe(path, next, &port->paths, node)
+		if (path->source == source)
+			drop_route(path);
+	spin_unlock_bh(&port->paths_lock);
 }

@@ -52,6 +52,7 @@ struct shca_path {
 	bool loopback;			/* it is the port itself */
 	struct dst_entry *dst;		/* otherwise, on RoCEv2 */
 	u32 dst_cookie;
+	struct list_head node;		/* on the port's list while it has a route */
 };
 
 struct shca_link_ops {
@@ -66,7 +67,7 @@ struct shca_link_ops {
 			struct shca_burst *burst);
 
 	/* State, speed and the like. */
-	void (*query)(struct shca_port *port, struct ib_device *ibdev, struct ib_port_attr *attr);
+	void (*query)(struct shca_port *port, struct ib_port_attr *attr);
 	int (*add_gid)(struct shca_port *port, const struct ib_gid_attr *attr);
 	void (*del_gid)(struct shca_port *port, const struct ib_gid_attr *attr);
 
@@ -84,7 +85,13 @@ struct shca_port {
 	 * there was no room for the burst, which the link then retries or counts.
 	 */
 	bool (*receive)(struct shca_port *port, struct shca_burst *burst);
+	/* Under RCU: has it the QP, or for the multicast QP number the group? */
+	bool (*owns)(struct shca_port *port, u32 qpn, const union ib_gid *dgid);
 	void *receiver;
+
+	/* Guards the list, and the dst of each path on it; taken with bottom halves off. */
+	spinlock_t paths_lock;
+	struct list_head paths;
 
 	struct shca_stats __percpu *stats;
 	wait_queue_head_t writable;
@@ -119,5 +126,14 @@ int shca_port_find_pkey(const struct shca_port *port, u16 pkey);
 void shca_path_init(struct shca_path *path, wait_queue_func_t wake);
 void shca_path_wait(struct shca_port *port, struct shca_path *path);
 void shca_path_reset(struct shca_port *port, struct shca_path *path);
+
+/* Gives @path the route @dst, or none, and lets go of the one that it had. */
+void shca_path_set_route(struct shca_port *port, struct shca_path *path, struct dst_entry *dst);
+
+/*
+ * A route must not outlive its namespace, however long its QP lies idle. Call this a
+ * grace period after the last generation that had @source.
+ */
+void shca_port_drop_routes(struct shca_port *port, const struct shca_gid *source);
 
 #endif

@@ -24,7 +24,7 @@ bool shca_roce_refresh(struct shca_roce *roce)
 	return changed;
 }
 
-static void roce_query(struct shca_port *port, struct ib_device *ibdev, struct ib_port_attr *attr)
+static void roce_query(struct shca_port *port, struct ib_port_attr *attr)
 {
 	struct shca_roce *roce = to_roce(port);
 	const struct ethtool_ops *ethtool = roce->ndev->ethtool_ops;
@@ -43,7 +43,8 @@ static void roce_query(struct shca_port *port, struct ib_device *ibdev, struct i
 
 	/* The core would log each query of an interface that has no speed. */
 	if (!ethtool || !ethtool->get_link_ksettings ||
-	    ib_get_eth_speed(ibdev, SHCA_PORT_NUM, &attr->active_speed, &attr->active_width)) {
+	    ib_get_eth_speed(roce->ibdev, SHCA_PORT_NUM, &attr->active_speed,
+			     &attr->active_width)) {
 		attr->active_speed = IB_SPEED_SDR;
 		attr->active_width = IB_WIDTH_1X;
 	}
@@ -101,16 +102,26 @@ static const struct shca_link_ops roce_ops = {
 	.leave = roce_leave,
 };
 
-int shca_roce_init(struct shca_roce *roce, const char *name, struct net_device *ndev)
+int shca_roce_init(struct shca_roce *roce, struct ib_device *ibdev, struct net_device *ndev)
 {
-	int err = shca_port_init(&roce->port, name, &roce_ops);
+	int err = shca_port_init(&roce->port, ibdev->name, &roce_ops);
+	static atomic64_t last_serial;
 
 	if (err)
 		return err;
 
+	roce->ibdev = ibdev;
 	roce->ndev = ndev;
+	netdev_hold(ndev, &roce->tracker, GFP_KERNEL);
+	roce->serial = atomic64_inc_return(&last_serial);
 	shca_roce_refresh(roce);
 	return 0;
+}
+
+void shca_roce_destroy(struct shca_roce *roce)
+{
+	netdev_put(roce->ndev, &roce->tracker);
+	shca_port_destroy(&roce->port);
 }
 
 static struct pernet_operations pernet_ops = {

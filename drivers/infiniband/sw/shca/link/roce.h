@@ -9,7 +9,10 @@
 
 struct shca_roce {
 	struct shca_port port;
-	struct net_device *ndev;	/* the RDMA core holds it for us */
+	struct ib_device *ibdev;
+	struct net_device *ndev;
+	netdevice_tracker tracker;	/* the core lets go of it while it can still query us */
+	u64 serial;			/* older ports have lower ones */
 	bool active;			/* written under RTNL */
 
 	/* Written under the lock in gid.c. */
@@ -27,7 +30,8 @@ static inline struct shca_roce *to_roce(struct shca_port *port)
 int shca_roce_module_init(void);
 void shca_roce_module_exit(void);
 
-int shca_roce_init(struct shca_roce *roce, const char *name, struct net_device *ndev);
+int shca_roce_init(struct shca_roce *roce, struct ib_device *ibdev, struct net_device *ndev);
+void shca_roce_destroy(struct shca_roce *roce);
 
 /* Take state and MTU from the interface. True if consumers should hear of it. */
 bool shca_roce_refresh(struct shca_roce *roce);

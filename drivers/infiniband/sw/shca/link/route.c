@@ -87,8 +87,7 @@ bool shca_route(struct shca_roce *roce, struct shca_path *path, const struct shc
 	    (!path->dst || dst_check(path->dst, path->dst_cookie)))
 		return true;
 
-	dst_release(path->dst);
-	path->dst = NULL;
+	shca_path_set_route(&roce->port, path, NULL);
 	path->av = *av;
 	path->sport = sport;
 	path->generation = generation;
@@ -98,7 +97,7 @@ bool shca_route(struct shca_roce *roce, struct shca_path *path, const struct shc
 
 	path->loopback = shca_gid_is_own(path->source, &av->dgid);
 	if (!path->loopback && !av->v1) {
-		path->dst = lookup(path);
+		shca_path_set_route(&roce->port, path, lookup(path));
 		if (!path->dst)
 			path->source = NULL;
 	}

@@ -199,15 +199,25 @@ static void receive_segments(struct datagram *dgram, u32 len, u32 segment_len)
 	deliver(dgram);
 }
 
+static u32 first_dest_qpn(const struct sk_buff *skb)
+{
+	__be32 qpn = 0;
+
+	skb_copy_bits(skb, offsetof(struct shca_bth, qpn), &qpn, sizeof(qpn));
+	return be32_to_cpu(qpn) & SHCA_QPN_MASK;
+}
+
 /* @skb starts at a BTH. */
-static struct shca_port *receive_skb(struct sk_buff *skb, const struct shca_ingress *in)
+static struct shca_port *receive_skb(struct sk_buff *skb, struct shca_ingress *in)
 {
 	bool merged = skb_is_gso(skb) && (skb_shinfo(skb)->gso_type & SKB_GSO_UDP_L4);
 	struct datagram dgram = { .skb = skb };
 	bool hdr_ok = read_ip_hdr(skb, in->v1, &dgram.origin);
-	struct shca_gid *gid = shca_gid_receiver(in, &dgram.origin.dgid);
+	struct shca_gid *gid;
 	u32 len;
 
+	in->qpn = first_dest_qpn(skb);
+	gid = shca_gid_receiver(in, &dgram.origin.dgid);
 	if (!gid)
 		return NULL;
 
@@ -227,17 +237,20 @@ static struct shca_port *receive_skb(struct sk_buff *skb, const struct shca_ingr
 
 struct shca_port *shca_roce_receive(struct net *net, int vrf, struct sk_buff *skb)
 {
-	const struct shca_ingress in = { .net = net, .vrf = vrf, .ifindex = skb->skb_iif };
+	struct shca_ingress in = { .net = net, .vrf = vrf, .ifindex = skb->skb_iif };
 
+	/* A VRF puts its own index in the skb. */
+	if (vrf && ip_hdr(skb)->version == 4)
+		in.ifindex = PKTINFO_SKB_CB(skb)->ipi_ifindex;
+	else if (vrf)
+		in.ifindex = IP6CB(skb)->iif;
 	return receive_skb(skb, &in);
 }
 
 int shca_roce_v1_receive(struct sk_buff *skb, struct net_device *ndev, struct packet_type *type,
 			 struct net_device *orig_ndev)
 {
-	const struct shca_ingress in = {
-		.net = dev_net(ndev), .ifindex = ndev->ifindex, .v1 = true,
-	};
+	struct shca_ingress in = { .net = dev_net(ndev), .ifindex = ndev->ifindex, .v1 = true };
 	bool taken = false;
 
 	skb = skb_share_check(skb, GFP_ATOMIC);

@@ -180,7 +180,7 @@ static int send_frame(struct sk_buff *skb, const struct shca_path *path)
 {
 	skb->dev = path->source->ndev;
 	skb->protocol = htons(ETH_P_IBOE);
-	if (dev_hard_header(skb, skb->dev, ETH_P_IBOE, path->av.dmac, NULL, skb->len) != ETH_HLEN) {
+	if (dev_hard_header(skb, skb->dev, ETH_P_IBOE, path->av.dmac, NULL, skb->len) < 0) {
 		kfree_skb(skb);
 		return -EINVAL;
 	}

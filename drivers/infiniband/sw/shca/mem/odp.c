@@ -7,7 +7,9 @@
 #include <linux/mm.h>
 #include <linux/mmu_notifier.h>
 #include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
 #include <linux/sizes.h>
+#include <linux/workqueue.h>
 #include <linux/xarray.h>
 
 #include "mem/odp.h"
@@ -15,6 +17,9 @@
 /* How far a fault reads ahead within its message, and in what steps. */
 #define FAULT_AHEAD	SZ_2M
 #define BATCH		64
+
+/* Longer than any RNR wait that we ask for. */
+#define FAILURE_LASTS	HZ
 
 /* An entry of the page table is a value: the page frame, and this bit. */
 #define WRITABLE	BIT(0)
@@ -31,6 +36,17 @@ struct shca_odp {
 	bool closed;
 };
 
+struct shca_fault {
+	struct work_struct work;
+	struct shca_pager *pager;	/* NULL if nobody waits any more */
+	struct shca_odp *odp;
+	unsigned long address;
+	u32 length;
+	bool write;
+};
+
+/* Guards what links pagers and faults; taken with bottom halves off. */
+static DEFINE_SPINLOCK(pagers_lock);
 static struct workqueue_struct *fault_queue;
 
 static struct page *entry_page(void *entry)
@@ -195,12 +211,14 @@ static long fault_batch(struct shca_odp *odp, unsigned long index, unsigned long
 
 	do {
 		unsigned long seq = mmu_interval_read_begin(&odp->notifier);
-		int err = 0;
+		int err = 0, locked = 1;
 
 		mmap_read_lock(mm);
 		count = get_user_pages_remote(mm, index << PAGE_SHIFT, min(wanted, BATCH), flags,
-					      pages, NULL);
-		mmap_read_unlock(mm);
+					      pages, &locked);
+		if (locked)
+			mmap_read_unlock(mm);
+		cond_resched();
 		if (count <= 0)
 			return count ?: -EFAULT;
 
@@ -210,7 +228,6 @@ static long fault_batch(struct shca_odp *odp, unsigned long index, unsigned long
 		mapped = !err && map(odp, index, pages, count, mode == SHCA_FAULT_WRITE, seq);
 
 		release_pages(pages, count);
-		cond_resched();
 		if (err)
 			return err;
 	} while (!mapped);
@@ -227,7 +244,7 @@ static unsigned long fault_range(struct shca_odp *odp, unsigned long address, u3
 	if (!mmget_not_zero(mm))
 		return 0;
 
-	while (done < wanted) {
+	while (done < wanted && !fatal_signal_pending(current)) {
 		long count = fault_batch(odp, PFN_DOWN(address) + done, wanted - done, mode);
 
 		if (count == -EFAULT && mode == SHCA_FAULT_NONE)
@@ -249,56 +266,91 @@ int shca_odp_prefetch(struct shca_odp *odp, unsigned long address, u32 length,
 	return mapped < offset_in_page(address) + (u64)length ? -EFAULT : 0;
 }
 
-static void fault_work(struct work_struct *work)
+static void report(const struct shca_fault *fault, bool served) __must_hold(&pagers_lock)
 {
-	struct shca_pager *pager = container_of(work, struct shca_pager, work);
-	struct shca_odp *odp = pager->odp;
+	struct shca_pager *pager = fault->pager;
 
-	if (!fault_range(odp, pager->address, pager->length,
-			 pager->write ? SHCA_FAULT_WRITE : SHCA_FAULT_READ)) {
-		pager->failed_odp = odp;
-		pager->failed_page = PFN_DOWN(pager->address);
+	if (!pager)
+		return;
+
+	if (!served) {
+		pager->failed_odp = fault->odp;
+		pager->failed_page = PFN_DOWN(fault->address);
+		pager->failed_write = fault->write;
+		pager->failed_until = jiffies + FAILURE_LASTS;
 	}
-
-	/* Pairs with shca_pager_busy(). */
-	smp_store_release(&pager->odp, NULL);
+	WRITE_ONCE(pager->fault, NULL);
 	shca_task_post(pager->task, pager->event);
-	shca_odp_put(odp);
 }
 
-void shca_pager_init(struct shca_pager *pager, struct shca_task *task, u32 event)
+static void serve_fault(struct work_struct *work)
 {
-	INIT_WORK(&pager->work, fault_work);
-	pager->task = task;
-	pager->event = event;
+	struct shca_fault *fault = container_of(work, struct shca_fault, work);
+	bool served = fault_range(fault->odp, fault->address, fault->length,
+				  fault->write ? SHCA_FAULT_WRITE : SHCA_FAULT_READ);
+
+	spin_lock_bh(&pagers_lock);
+	report(fault, served);
+	spin_unlock_bh(&pagers_lock);
+
+	shca_odp_put(fault->odp);
+	kfree(fault);
 }
 
 void shca_pager_reset(struct shca_pager *pager)
 {
-	flush_work(&pager->work);
-	pager->failed_odp = NULL;
+	spin_lock_bh(&pagers_lock);
+	if (pager->fault)
+		pager->fault->pager = NULL;
+	shca_pager_init(pager, pager->task, pager->event);
+	spin_unlock_bh(&pagers_lock);
+}
+
+static bool request(const struct shca_fault *wanted) __must_hold(&pagers_lock)
+{
+	struct shca_pager *pager = wanted->pager;
+	struct shca_fault *fault;
+
+	if (pager->failed_odp == wanted->odp && pager->failed_page == PFN_DOWN(wanted->address) &&
+	    pager->failed_write == wanted->write && time_before(jiffies, pager->failed_until)) {
+		pager->failed_odp = NULL;
+		return false;
+	}
+	if (pager->fault)
+		return true;
+
+	fault = kmemdup(wanted, sizeof(*fault), GFP_ATOMIC | __GFP_NOWARN);
+	if (!fault) {
+		shca_task_post(pager->task, pager->event);
+		return true;
+	}
+
+	shca_odp_get(fault->odp);
+	WRITE_ONCE(pager->fault, fault);
+	INIT_WORK(&fault->work, serve_fault);
+	queue_work(fault_queue, &fault->work);
+	return true;
 }
 
 bool shca_pager_request(struct shca_pager *pager, struct shca_odp *odp, u64 address, u32 length,
 			bool write)
 {
+	const struct shca_fault wanted = {
+		.pager = pager,
+		.odp = odp,
+		.address = address,
+		.length = min_t(u32, length, FAULT_AHEAD),
+		.write = write,
+	};
+	bool hope;
+
 	if (address >= TASK_SIZE_MAX)
 		return false;
-	if (shca_pager_busy(pager))
-		return true;
 
-	if (pager->failed_odp == odp && pager->failed_page == PFN_DOWN(address)) {
-		pager->failed_odp = NULL;
-		return false;
-	}
-
-	shca_odp_get(odp);
-	pager->odp = odp;
-	pager->address = address;
-	pager->length = min_t(u32, length, FAULT_AHEAD);
-	pager->write = write;
-	queue_work(fault_queue, &pager->work);
-	return true;
+	spin_lock(&pagers_lock);
+	hope = request(&wanted);
+	spin_unlock(&pagers_lock);
+	return hope;
 }
 
 int shca_odp_module_init(void)

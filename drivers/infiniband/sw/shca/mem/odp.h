@@ -6,28 +6,24 @@
 #ifndef SHCA_MEM_ODP_H
 #define SHCA_MEM_ODP_H
 
-#include <linux/err.h>
-#include <linux/workqueue.h>
-
 #include "task.h"
 
+struct shca_fault;
 struct shca_odp;
 
-/* Faults pages in for one QP, so that nobody else waits for them. */
+/* Has pages faulted in for one QP, so that nobody else waits for them. */
 struct shca_pager {
-	struct work_struct work;
 	struct shca_task *task;		/* is posted "event" after each fault */
 	u32 event;
 
-	/* The work's own while odp is set, and otherwise the task's. */
-	struct shca_odp *odp;
-	unsigned long address;
-	u32 length;
-	bool write;
+	/* The rest is under the lock in odp.c. */
+	struct shca_fault *fault;	/* under way */
 
-	/* The last page that could not be had, until its access has been refused. */
+	/* The last access that could not be served, until it is tried again or grows old. */
 	const struct shca_odp *failed_odp;
 	unsigned long failed_page;
+	unsigned long failed_until;
+	bool failed_write;
 };
 
 enum shca_fault_mode {
@@ -38,13 +34,17 @@ enum shca_fault_mode {
 
 #define SHCA_HAS_ODP	IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING)
 
-/* Callers of all but these test SHCA_HAS_ODP, so that the calls vanish without it. */
-static inline bool shca_pager_busy(const struct shca_pager *pager)
+static inline void shca_pager_init(struct shca_pager *pager, struct shca_task *task, u32 event)
 {
-	/* Pairs with the end of the work. */
-	return smp_load_acquire(&pager->odp);
+	*pager = (struct shca_pager){ .task = task, .event = event };
 }
 
+static inline bool shca_pager_busy(const struct shca_pager *pager)
+{
+	return READ_ONCE(pager->fault);
+}
+
+/* Callers of the rest test SHCA_HAS_ODP, so that the calls vanish without it. */
 int shca_odp_module_init(void);
 void shca_odp_module_exit(void);
 
@@ -65,9 +65,7 @@ bool shca_odp_begin(struct shca_odp *odp);
 void *shca_odp_find(struct shca_odp *odp, unsigned long address, bool write);
 void shca_odp_end(struct shca_odp *odp);
 
-void shca_pager_init(struct shca_pager *pager, struct shca_task *task, u32 event);
-
-/* Sleeps until no fault is under way, and forgets any that failed. */
+/* Forget all faults. One that is under way, which may take for ever, ends by itself. */
 void shca_pager_reset(struct shca_pager *pager);
 
 /* False if the page is known not to be had. Otherwise try again after the event. */

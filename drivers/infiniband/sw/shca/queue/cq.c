@@ -74,6 +74,11 @@ void shca_cq_destroy(struct shca_cq *cq)
 {
 	hrtimer_cancel(&cq->timer);
 	shca_task_pause(&cq->task);
+
+	/* A late notification may have queued the core's work after the core cancelled it. */
+	if (cq->ibcq.poll_ctx == IB_POLL_WORKQUEUE ||
+	    cq->ibcq.poll_ctx == IB_POLL_UNBOUND_WORKQUEUE)
+		cancel_work_sync(&cq->ibcq.work);
 	shca_ring_destroy(&cq->ring);
 }
 

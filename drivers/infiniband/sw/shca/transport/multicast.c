@@ -93,8 +93,11 @@ int shca_multicast_attach(struct shca_qp *qp, const union ib_gid *mgid)
 	guard(mutex)(&groups->lock);
 
 	group = find_group(groups, mgid);
-	if (group && find_member(group, qp))
+	member = group ? find_member(group, qp) : NULL;
+	if (member) {
+		member->attachments++;
 		return 0;
+	}
 	if (group && group->count == SHCA_MAX_GROUP_MEMBERS)
 		return -ENOMEM;
 
@@ -110,6 +113,7 @@ int shca_multicast_attach(struct shca_qp *qp, const union ib_gid *mgid)
 	}
 
 	member->qp = qp;
+	member->attachments = 1;
 	list_add_tail_rcu(&member->node, &group->members);
 	group->count++;
 	return 0;
@@ -127,6 +131,8 @@ int shca_multicast_detach(struct shca_qp *qp, const union ib_gid *mgid)
 	member = group ? find_member(group, qp) : NULL;
 	if (!member)
 		return -EINVAL;
+	if (--member->attachments)
+		return 0;
 
 	list_del_rcu(&member->node);
 	kfree_rcu(member, rcu);

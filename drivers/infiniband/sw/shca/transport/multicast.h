@@ -19,6 +19,7 @@ struct shca_groups {
 struct shca_member {
 	struct list_head node;
 	struct shca_qp *qp;
+	u32 attachments;		/* the core counts one for each LID, which RoCE ignores */
 	struct rcu_head rcu;
 };
 

@@ -28,6 +28,7 @@ int shca_transport_init(struct shca_transport *transport, struct shca_port *port
 	transport->clock = clock;
 	port->receiver = transport;
 	port->receive = shca_transport_receive;
+	port->owns = shca_transport_owns;
 	return 0;
 }
 

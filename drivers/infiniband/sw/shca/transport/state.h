@@ -5,7 +5,7 @@
 
 #include "transport/qp.h"
 
-/* Stops what @state does not allow. Flushing waits for the end of the turn. Reset sleeps. */
+/* Stops what @state does not allow. Flushing waits for the end of the turn. */
 void shca_qp_set_state(struct shca_qp *qp, enum ib_qp_state state);
 
 static inline void shca_qp_raise(struct shca_qp *qp, enum ib_event_type event)

@@ -191,6 +191,15 @@ bool shca_transport_receive(struct shca_port *port, struct shca_burst *burst)
 	return true;
 }
 
+bool shca_transport_owns(struct shca_port *port, u32 qpn, const union ib_gid *dgid)
+{
+	struct shca_transport *transport = port->receiver;
+
+	if (qpn == SHCA_MULTICAST_QPN)
+		return shca_multicast_members(&transport->groups, dgid);
+	return shca_table_lookup(&transport->qps, qpn);
+}
+
 static enum hrtimer_restart timer_fired(struct hrtimer *hrtimer)
 {
 	shca_task_post(&container_of(hrtimer, struct shca_qp, timers.hrtimer)->task, SHCA_QP_TIMER);
@@ -211,8 +220,7 @@ void shca_qp_turns_init(struct shca_qp *qp)
 	INIT_LIST_HEAD(&qp->inbox.bursts);
 	shca_timers_init(&qp->timers, qp->transport->clock, timer_fired);
 	shca_path_init(&qp->tx.path, link_has_room);
-	if (SHCA_HAS_ODP)
-		shca_pager_init(&qp->pager, &qp->task, SHCA_QP_WORK);
+	shca_pager_init(&qp->pager, &qp->task, SHCA_QP_WORK);
 }
 
 void shca_qp_turns_stop(struct shca_qp *qp)

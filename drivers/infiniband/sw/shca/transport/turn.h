@@ -13,4 +13,7 @@ void shca_qp_turns_stop(struct shca_qp *qp);
 /* As shca_port.receive. */
 bool shca_transport_receive(struct shca_port *port, struct shca_burst *burst);
 
+/* As shca_port.owns. */
+bool shca_transport_owns(struct shca_port *port, u32 qpn, const union ib_gid *dgid);
+
 #endif

@@ -126,7 +126,7 @@ static int query_port(struct ib_device *ibdev, u32 port_num, struct ib_port_attr
 	attr->bad_pkey_cntr = violations(port, SHCA_DROP_BAD_PKEY);
 	attr->qkey_viol_cntr = violations(port, SHCA_DROP_BAD_QKEY);
 	attr->max_vl_num = 1;
-	port->ops->query(port, ibdev, attr);
+	port->ops->query(port, attr);
 	return 0;
 }
 
