@@ -5,6 +5,7 @@ import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatch
+from multiprocessing.pool import ThreadPool
 
 from . import kernel, kunit, lint, selftests
 from .cache import BedError, run_main
@@ -23,6 +24,14 @@ def failing_as(report: Report, name: str) -> Iterator[None]:
         report.add(FAILED, name, details=str(error))
 
 
+def run_checks(report: Report, chosen: set[str]) -> None:
+    for name, check in lint.CHECKS.items():
+        if name in chosen:
+            with failing_as(report, name):
+                check()
+                report.add(PASSED, name)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="make test", description=__doc__)
     parser.add_argument("--full", action="store_true", help="long forms, and the long tests")
@@ -38,21 +47,27 @@ def main() -> int:
         if not any(matches(name, pattern) for name in names):
             raise BedError("\n  ".join([f"No test is named '{pattern}'. There are:", *names]))
     chosen = {name for name in names if any(matches(name, pattern) for pattern in patterns)}
-    tests = [test for test in tests if test.name in chosen and (
-        test.settings["full"] == "no" or options.full or test.name in patterns)]
+    tests_for = {
+        name: [test for test in tests if test.name in chosen and options.kernel in (None, name)
+               and test.runs_on(name, options.full or test.name in patterns)]
+        for name in kernel.BOOTABLE}
+    if "kunit" in chosen or tests_for["debug"]:
+        kernel.get("debug")  # a first build would starve the other lane's guest
 
     report = Report()
-    for name, check in lint.CHECKS.items():
-        if name in chosen:
-            with failing_as(report, name):
-                check()
-                report.add(PASSED, name)
-    if "kunit" in chosen:
-        with failing_as(report, "kunit"):
-            kunit.run(report, options.suites)
-    for name in [options.kernel] if options.kernel else kernel.BOOTABLE:
-        with failing_as(report, f"guest tests [{name}]"):
-            selftests.run(report, tests, name, options.full)
+
+    def run_lane(kernel_name: str) -> None:
+        if kernel_name == "stock":
+            run_checks(report, chosen)
+        elif "kunit" in chosen:
+            with failing_as(report, "kunit"):
+                kunit.run(report, options.suites)
+        with failing_as(report, f"guest tests [{kernel_name}]"):
+            selftests.run(report, tests_for[kernel_name], kernel_name, options.full)
+
+    # Most tests keep only one CPU busy, so the two kernels run side by side.
+    with ThreadPool(len(kernel.BOOTABLE)) as pool:
+        pool.map(run_lane, kernel.BOOTABLE)
     if not report.totals:
         raise BedError(f"None of '{options.names}' runs with these options")
     return report.finish()

@@ -2,9 +2,9 @@
 """Finds the guest tests, and runs as many of them in one boot as can share it."""
 
 import re
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import groupby
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from . import build, guest, kernel
@@ -13,9 +13,9 @@ from .guest import Guest, Outcome
 from .report import FAILED, PASSED, SKIPPED, Report, tap_results
 
 DEFINITION = re.compile(r"^(?:#@ (.*)\n)?test_(\w+)\(\)", re.MULTILINE)
-DEFAULTS = {"kernel": "any", "guests": "1", "memory": guest.MEMORY, "timeout": "120", "full": "no"}
+DEFAULTS = {"kernel": "any", "guests": "1", "memory": guest.MEMORY, "timeout": "120",
+            "full": "none"}
 RUN_TEST = build.SELFTESTS / "run-test"
-SCRATCH = SHARE / "test"
 KSFT_SKIP = 4
 
 
@@ -33,10 +33,14 @@ class Test:
     def machine(self) -> tuple[int, str]:
         return int(self.settings["guests"]), self.settings["memory"]
 
-    def outside(self, hook: str) -> None:
+    def runs_on(self, kernel_name: str, full: bool) -> bool:
+        return self.settings["kernel"] in ("any", kernel_name) and (
+            full or self.settings["full"] not in ("any", kernel_name))
+
+    def outside(self, hook: str, scratch: Path) -> None:
         """Run the test's before_ or after_ function, if it has one, outside the guest."""
         if f"\n{hook}_{self.case}()" in self.file.read_text():
-            call("env", f"SCRATCH={SCRATCH}", RUN_TEST, self.file, f"{hook}_{self.case}")
+            call("env", f"SCRATCH={scratch}", RUN_TEST, self.file, f"{hook}_{self.case}")
 
 
 def discover() -> list[Test]:
@@ -45,34 +49,33 @@ def discover() -> list[Test]:
         for words, case in DEFINITION.findall(file.read_text()):
             settings = DEFAULTS | dict(word.partition("=")[::2] for word in words.split())
             if (settings.keys() != DEFAULTS.keys()
-                    or settings["kernel"] not in ("any", *kernel.BOOTABLE)):
+                    or settings["kernel"] not in ("any", *kernel.BOOTABLE)
+                    or settings["full"] not in ("any", "none", *kernel.BOOTABLE)):
                 raise BedError(f"{file.name}: test_{case} has an unknown setting in '{words}'")
             tests.append(Test(file, case, settings))
     return tests
 
 
-def run_in_guests(test: Test, guests: list[Guest], form: str) -> list[Outcome]:
+def run_in_guests(test: Test, guests: list[Guest], form: str, scratch: Path) -> list[Outcome]:
     timeout = int(test.settings["timeout"]) * (5 if form == "full" else 1)
 
     def run_side(side: int) -> Outcome:
-        return guests[side].run(f"FORM={form} SIDE={side} SCRATCH={SCRATCH} "
+        return guests[side].run(f"FORM={form} SIDE={side} SCRATCH={scratch} "
                                 f"exec {RUN_TEST} {test.file} test_{test.case}", timeout)
 
-    pool = ThreadPoolExecutor()
-    try:
-        return list(pool.map(run_side, range(len(guests))))
-    finally:
-        pool.shutdown(wait=False)  # an interrupt must not wait for the guests
+    with ThreadPool(len(guests)) as pool:
+        return pool.map(run_side, range(len(guests)))
 
 
-def run_one(report: Report, label: str, test: Test, guests: list[Guest], form: str) -> bool:
+def run_one(report: Report, kernel_name: str, test: Test, guests: list[Guest], form: str) -> bool:
     """Returns whether the guests are fit for another test."""
-    kernel.recreate(SCRATCH)
+    label, scratch = f"{test.name} [{kernel_name}]", SHARE / f"test-{kernel_name}"
+    kernel.recreate(scratch)
     try:
-        test.outside("before")
-        outcomes = run_in_guests(test, guests, form)
+        test.outside("before", scratch)
+        outcomes = run_in_guests(test, guests, form, scratch)
         if not any(outcome.failure for outcome in outcomes):
-            test.outside("after")
+            test.outside("after", scratch)
     except BedError as error:
         report.add(FAILED, label, "outside the guest", str(error))
         return True
@@ -96,8 +99,7 @@ def run_one(report: Report, label: str, test: Test, guests: list[Guest], form: s
 
 def run(report: Report, tests: list[Test], kernel_name: str, full: bool) -> None:
     form = "quick" if kernel_name == "debug" else "full" if full else "normal"
-    tests = sorted((test for test in tests if test.settings["kernel"] in ("any", kernel_name)),
-                   key=lambda test: test.machine)
+    tests = sorted(tests, key=lambda test: test.machine)
     if not tests:
         return
     with build.payload(kernel.get(kernel_name)) as payload:
@@ -108,4 +110,4 @@ def run(report: Report, tests: list[Test], kernel_name: str, full: bool) -> None
                     fit = True
                     while waiting and fit:
                         test = waiting.pop(0)
-                        fit = run_one(report, f"{test.name} [{kernel_name}]", test, guests, form)
+                        fit = run_one(report, kernel_name, test, guests, form)

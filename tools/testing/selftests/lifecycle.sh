@@ -40,6 +40,7 @@ test_socket_only_with_a_link() {
 	eventually not port_is_open
 }
 
+#@ full=debug
 test_link_add_loads_the_module() {
 	cable
 	[[ ! -e /sys/module/shca ]]
@@ -79,6 +80,7 @@ test_port_follows_the_netdev() {
 	done
 }
 
+#@ full=debug
 test_guids() {
 	local guids
 

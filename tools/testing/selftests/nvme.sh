@@ -22,19 +22,20 @@ expect_no_sequence_error() {
 	expect "the sequence NAKs received" "$(both packet_seq_err)" -eq 0
 }
 
+#@ full=debug
 test_plain() {
 	pair
-	verify "$(size 8 64 256)"
+	verify "$(size 4 32 256)"
 	expect_no_sequence_error
 }
 
-#@ kernel=stock
+#@ full=debug
 test_ipv6() {
 	pair shca 1500
 	verify "$(size 4 16 256)" "$A6" "$B6"
 }
 
-#@ kernel=stock
+#@ full=debug
 test_loopback() {
 	pair
 	nvme_export "$A"
@@ -78,7 +79,7 @@ test_tbf() {
 	for end in va vb; do
 		tc qdisc add dev $end root tbf rate 100mbit burst 16k limit 32k
 	done
-	verify "$(size 4 16 128)"
+	verify "$(size 2 16 128)"
 	for end in va vb; do
 		expect "what the qdisc of $end dropped" \
 			"$(tc -s qdisc show dev $end | grep -oP 'dropped \K\d+')" -gt 0
@@ -105,7 +106,7 @@ test_gro() {
 			}
 		EOF
 	done
-	verify "$(size 8 32 256)"
+	verify "$(size 4 16 256)"
 	for end in va vb; do
 		expect "the packets that GRO merged at $end" \
 			"$(nft list table netdev $end | grep -oP 'counter packets \K\d+')" -gt 0

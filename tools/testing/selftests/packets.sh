@@ -30,6 +30,7 @@ drop() {
 	eventually has_dropped "$before"
 }
 
+#@ full=debug
 test_counter_names() {
 	local name listed
 
@@ -67,6 +68,7 @@ before_captured() {
 }
 
 # rx_packets counts what has passed the parser and the ICRC. No QP here wants these packets.
+#@ full=debug
 test_captured() {
 	local frame mac address state
 

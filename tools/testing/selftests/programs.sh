@@ -11,12 +11,14 @@ test_rping() {
 }
 
 # Two QPs of one device, joined by the connection manager.
+#@ full=debug
 test_rping_loopback() {
 	pair
 	rping_pair "$A" "$A" 10 -S 20000
 	expect "the bytes on the link" "$(netdev_stat va tx_bytes)" -lt 20000
 }
 
+#@ full=debug
 test_pingpong() {
 	local n
 
@@ -29,7 +31,7 @@ test_pingpong() {
 	expect_no_drops ra rb
 }
 
-#@ kernel=stock
+#@ full=debug
 test_perftest() {
 	local n verb
 

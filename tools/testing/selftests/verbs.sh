@@ -25,14 +25,14 @@ test_loopback() {
 	expect "the bytes on the link" "$(netdev_stat va tx_bytes)" -lt 20000
 }
 
-#@ kernel=stock
+#@ full=debug
 test_ipv6() {
 	pair
 	verbs_test ra "$A6" rb "$B6" 'transfer.*' 'ud.*'
 	verbs_test ra "$A6" ra "$A6" 'ud.*'
 }
 
-#@ kernel=stock
+#@ full=debug
 test_without_bursts() {
 	pair
 	echo 0 >/sys/module/shca/parameters/bursts
@@ -41,6 +41,7 @@ test_without_bursts() {
 		"$(netdev_stat va tx_packets)" -ge "$(counter ra tx_packets)"
 }
 
+#@ full=debug
 test_bursts_are_the_default() {
 	pair
 	traffic ra "$A" rb "$B" transfer.lengths_at_mtu_1024
@@ -49,7 +50,7 @@ test_bursts_are_the_default() {
 	expect_counter ra tx_bursts -gt 0
 }
 
-#@ kernel=stock memory=6G timeout=300 full
+#@ kernel=stock memory=6G timeout=300 full=any
 test_huge() {
 	pair
 	verbs_test ra "$A" rb "$B" 'huge.*'

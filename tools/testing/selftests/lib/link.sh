@@ -70,8 +70,8 @@ unpair() {
 	done
 }
 
-# gid_of ADDRESS: as sysfs prints it.
-gid_of() {
+# format_gid ADDRESS: sets gid, as sysfs prints it.
+format_gid() {
 	local head tail
 
 	if [[ $1 == *:* ]]; then
@@ -81,10 +81,10 @@ gid_of() {
 		while ((${#head[@]} + ${#tail[@]} < 8)); do
 			head+=(0)
 		done
-		printf '%04x:%04x:%04x:%04x:%04x:%04x:%04x:%04x' "${head[@]/#/0x}" "${tail[@]/#/0x}"
+		printf -v gid '%04x:%04x:%04x:%04x:%04x:%04x:%04x:%04x' "${head[@]/#/0x}" "${tail[@]/#/0x}"
 	else
 		IFS=. read -ra tail <<<"$1"
-		printf '0000:0000:0000:0000:0000:ffff:%02x%02x:%02x%02x' "${tail[@]}"
+		printf -v gid '0000:0000:0000:0000:0000:ffff:%02x%02x:%02x%02x' "${tail[@]}"
 	fi
 }
 
@@ -92,7 +92,7 @@ gid_of() {
 gid_index() {
 	local gid entry index
 
-	gid=$(gid_of "$2")
+	format_gid "$2"
 	for index in {0..15}; do
 		if read -r entry <"/sys/class/infiniband/$1/ports/1/gids/$index" &&
 			[[ $entry == "$gid" ]]; then
