@@ -20,11 +20,13 @@
 #define INV	SHCA_HAS_INV
 
 /* The low five bits of an opcode. */
-static const struct operation {
+struct operation {
 	u8 op;
 	u8 services;
 	u16 flags;
-} operations[SHCA_OPCODE_OPERATION + 1] __initconst = {
+};
+
+static const struct operation operations[SHCA_OPCODE_OPERATION + 1] __initconst = {
 	[IB_OPCODE_SEND_FIRST]			   = { SHCA_OP_SEND, RC | UC, FIRST },
 	[IB_OPCODE_SEND_MIDDLE]			   = { SHCA_OP_SEND, RC | UC },
 	[IB_OPCODE_SEND_LAST]			   = { SHCA_OP_SEND, RC | UC, LAST },
