@@ -5,9 +5,8 @@ import fcntl
 import os
 import subprocess
 import sys
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 SOURCE = Path("/src")
@@ -47,28 +46,6 @@ def lock(name: str) -> Iterator[None]:
             note(f"Waiting for another run to release the {name} lock")
             fcntl.flock(file, fcntl.LOCK_EX)
         yield
-
-
-class SharedLock:
-    """Keeps out other processes, and lets in every thread of this one."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.mutex = threading.Lock()
-        self.holders = 0
-        self.held = ExitStack()
-
-    def __enter__(self) -> None:
-        with self.mutex:
-            if not self.holders:
-                self.held.enter_context(lock(self.name))
-            self.holders += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self.mutex:
-            self.holders -= 1
-            if not self.holders:
-                self.held.close()
 
 
 def refresh(folder: Path, inputs: str, build: Callable[[], None]) -> None:

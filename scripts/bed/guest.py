@@ -14,11 +14,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .build import Payload
-from .cache import SHARE, BedError, SharedLock
+from .cache import SHARE, BedError, lock
 
 BOOT_TIMEOUT = 180
 MEMORY = "1G"
-GUEST_LOCK = SharedLock("guest")
 MARKER = "bed: exit status"  # see ./agent
 END_OF_OUTPUT = re.compile(rf"\0{MARKER} (\d\d\d)".encode())
 KERNEL_WARNING = re.compile(
@@ -165,7 +164,7 @@ def boot(payload: Payload, count: int = 1, memory: str = MEMORY,
          terminal: bool = False) -> Iterator[list[Guest]]:
     """One guest, or two joined by a cable between their eth0 that carries single frames."""
     SHARE.mkdir(exist_ok=True)
-    with GUEST_LOCK, ExitStack() as stack:
+    with lock("guest"), ExitStack() as stack:
         cable = [stack.enter_context(end) for end in socket.socketpair()] if count == 2 else []
         guests = []
         for index in range(count):

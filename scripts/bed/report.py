@@ -2,7 +2,6 @@
 """Prints each result as it comes, and the totals."""
 
 import re
-import threading
 import time
 from collections import Counter
 
@@ -35,22 +34,18 @@ class Report:
     def __init__(self) -> None:
         self.totals: Counter[str] = Counter()
         self.failures: list[str] = []
-        self.start = time.monotonic()
-        self.last: dict[int, float] = {}  # when each thread last had a result
-        self.mutex = threading.Lock()
+        self.start = self.last = time.monotonic()
 
     def add(self, verdict: str, name: str, remark: str = "", details: str = "",
             count: int = 1) -> None:
-        now, thread = time.monotonic(), threading.get_ident()
-        with self.mutex:
-            for line in abridge(name, details):
-                print(f"    | {line}")
-            print(f"{verdict} {now - self.last.get(thread, self.start):4.0f} s  {name}"
-                  + (f": {remark}" if remark else ""))
-            self.last[thread] = now
-            self.totals[verdict] += count
-            if verdict == FAILED:
-                self.failures.append(name)
+        now = time.monotonic()
+        for line in abridge(name, details):
+            print(f"    | {line}")
+        print(f"{verdict} {now - self.last:4.0f} s  {name}{f': {remark}' if remark else ''}")
+        self.last = now
+        self.totals[verdict] += count
+        if verdict == FAILED:
+            self.failures.append(name)
 
     def add_cases(self, name: str, cases: list[tuple[str, str]], failure: str,
                   details: str) -> None:

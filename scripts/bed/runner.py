@@ -5,7 +5,6 @@ import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatch
-from multiprocessing.pool import ThreadPool
 
 from . import kernel, kunit, lint, selftests
 from .cache import BedError, run_main
@@ -47,27 +46,17 @@ def main() -> int:
         if not any(matches(name, pattern) for name in names):
             raise BedError("\n  ".join([f"No test is named '{pattern}'. There are:", *names]))
     chosen = {name for name in names if any(matches(name, pattern) for pattern in patterns)}
-    tests_for = {
-        name: [test for test in tests if test.name in chosen and options.kernel in (None, name)
-               and test.runs_on(name, options.full or test.name in patterns)]
-        for name in kernel.BOOTABLE}
-    if "kunit" in chosen or tests_for["debug"]:
-        kernel.get("debug")  # a first build would starve the other lane's guest
 
     report = Report()
-
-    def run_lane(kernel_name: str) -> None:
-        if kernel_name == "stock":
-            run_checks(report, chosen)
-        elif "kunit" in chosen:
-            with failing_as(report, "kunit"):
-                kunit.run(report, options.suites)
-        with failing_as(report, f"guest tests [{kernel_name}]"):
-            selftests.run(report, tests_for[kernel_name], kernel_name, options.full)
-
-    # Most tests keep only one CPU busy, so the two kernels run side by side.
-    with ThreadPool(len(kernel.BOOTABLE)) as pool:
-        pool.map(run_lane, kernel.BOOTABLE)
+    run_checks(report, chosen)
+    if "kunit" in chosen:
+        with failing_as(report, "kunit"):
+            kunit.run(report, options.suites)
+    for name in [options.kernel] if options.kernel else kernel.BOOTABLE:
+        due = [test for test in tests
+               if test.name in chosen and test.runs_on(name, options.full or test.name in patterns)]
+        with failing_as(report, f"guest tests [{name}]"):
+            selftests.run(report, due, name, options.full)
     if not report.totals:
         raise BedError(f"None of '{options.names}' runs with these options")
     return report.finish()

@@ -16,6 +16,7 @@ DEFINITION = re.compile(r"^(?:#@ (.*)\n)?test_(\w+)\(\)", re.MULTILINE)
 DEFAULTS = {"kernel": "any", "guests": "1", "memory": guest.MEMORY, "timeout": "120",
             "full": "none"}
 RUN_TEST = build.SELFTESTS / "run-test"
+SCRATCH = SHARE / "test"
 KSFT_SKIP = 4
 
 
@@ -37,10 +38,10 @@ class Test:
         return self.settings["kernel"] in ("any", kernel_name) and (
             full or self.settings["full"] not in ("any", kernel_name))
 
-    def outside(self, hook: str, scratch: Path) -> None:
+    def outside(self, hook: str) -> None:
         """Run the test's before_ or after_ function, if it has one, outside the guest."""
         if f"\n{hook}_{self.case}()" in self.file.read_text():
-            call("env", f"SCRATCH={scratch}", RUN_TEST, self.file, f"{hook}_{self.case}")
+            call("env", f"SCRATCH={SCRATCH}", RUN_TEST, self.file, f"{hook}_{self.case}")
 
 
 def discover() -> list[Test]:
@@ -56,11 +57,11 @@ def discover() -> list[Test]:
     return tests
 
 
-def run_in_guests(test: Test, guests: list[Guest], form: str, scratch: Path) -> list[Outcome]:
+def run_in_guests(test: Test, guests: list[Guest], form: str) -> list[Outcome]:
     timeout = int(test.settings["timeout"]) * (5 if form == "full" else 1)
 
     def run_side(side: int) -> Outcome:
-        return guests[side].run(f"FORM={form} SIDE={side} SCRATCH={scratch} "
+        return guests[side].run(f"FORM={form} SIDE={side} SCRATCH={SCRATCH} "
                                 f"exec {RUN_TEST} {test.file} test_{test.case}", timeout)
 
     with ThreadPool(len(guests)) as pool:
@@ -69,13 +70,13 @@ def run_in_guests(test: Test, guests: list[Guest], form: str, scratch: Path) -> 
 
 def run_one(report: Report, kernel_name: str, test: Test, guests: list[Guest], form: str) -> bool:
     """Returns whether the guests are fit for another test."""
-    label, scratch = f"{test.name} [{kernel_name}]", SHARE / f"test-{kernel_name}"
-    kernel.recreate(scratch)
+    label = f"{test.name} [{kernel_name}]"
+    kernel.recreate(SCRATCH)
     try:
-        test.outside("before", scratch)
-        outcomes = run_in_guests(test, guests, form, scratch)
+        test.outside("before")
+        outcomes = run_in_guests(test, guests, form)
         if not any(outcome.failure for outcome in outcomes):
-            test.outside("after", scratch)
+            test.outside("after")
     except BedError as error:
         report.add(FAILED, label, "outside the guest", str(error))
         return True

@@ -27,6 +27,7 @@ expect_event() {
 	: >/tmp/events
 }
 
+#@ full=debug
 test_socket_only_with_a_link() {
 	cable
 	modprobe shca
@@ -95,7 +96,7 @@ test_guids() {
 test_namespaces() {
 	local end name v4 v6 address
 
-	load_core
+	once load_core
 	ip netns add a
 	ip netns add b
 	ip link add va netns a type veth peer vb netns b
@@ -145,6 +146,7 @@ remove_in_use() {
 	expect_event DEVICE_FATAL
 }
 
+#@ full=debug
 test_link_delete_in_use() {
 	remove_in_use rdma link delete ra
 	stop_jobs

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # The distribution's own programs, between two devices on a veth pair.
 
+#@ full=debug
 test_rping() {
 	pair
 	rping_pair "$A" "$B" 10 -S 20000

@@ -40,18 +40,13 @@ eventually() {
 	done
 }
 
-# counter DEVICE NAME
+# counter DEVICE NAME: from sysfs, which is quicker than starting rdma.
 counter() {
-	local words i
+	local folder=/sys/class/infiniband/$1/ports/1/hw_counters value
 
-	read -rd '' -a words < <(rdma statistic show link "$1/1") || true
-	for ((i = 2; i < ${#words[@]}; i += 2)); do
-		if [[ ${words[i]} == "$2" ]]; then
-			echo "${words[i + 1]}"
-			return
-		fi
-	done
-	fail "$1 has no counter $2"
+	echo 0 >"$folder/lifespan"
+	read -r value <"$folder/$2" || fail "$1 has no counter $2"
+	echo "$value"
 }
 
 # counter_is DEVICE NAME OPERATOR VALUE

@@ -2,72 +2,87 @@
 # shellcheck shell=bash
 # Devices, the veth pair between them, and what can be done to that link.
 
+# Starting a program is what takes time in a guest, so these functions start few.
+
+# once COMMAND: for what outlives a test.
+once() {
+	[[ ! -e /run/done.$1 ]] || return 0
+	"$1"
+	: >"/run/done.$1"
+}
+
 load_core() {
 	# rdma_rxe takes whichever CRC is loaded, so give every device the fast one.
 	modprobe -a veth ib_uverbs rdma_ucm crc32-pclmul
 }
 
-# cable [MTU]: the veth pair va ($A, $A6) and vb ($B, $B6), both in the first namespace, where
-# NVMe-oF must live. Rules ahead of the local table keep their traffic off the loopback.
+# Both ends of the cable are in the first namespace, where NVMe-oF must live. Rules ahead of the
+# local table keep their traffic off the loopback. Those by oif serve the IPv6 connection manager,
+# which checks the route back to each client.
+route_over_cable() {
+	local ends family a b
+
+	sysctl -qw net.ipv4.conf.default.{accept_local=1,rp_filter=0} net.ipv6.conf.default.accept_dad=0
+	for ends in "4 $A $B" "6 $A6 $B6"; do
+		read -r family a b <<<"$ends"
+		ip "-$family" -batch - <<-EOF
+			rule add pref 10 iif lo from $a to $b lookup 10
+			rule add pref 11 iif lo from $b to $a lookup 11
+			rule add pref 12 oif va from $a to $b lookup 10
+			rule add pref 13 oif vb from $b to $a lookup 11
+			rule add pref 100 lookup local
+			rule del pref 0
+		EOF
+	done
+}
+
+# cable [MTU]: the veth pair va ($A, $A6) and vb ($B, $B6).
 cable() {
 	local mtu=${1:-9000}
 
-	load_core
-	sysctl -qw net.ipv4.conf.default.{accept_local=1,rp_filter=0} net.ipv6.conf.default.accept_dad=0
+	once load_core
+	once route_over_cable
 	ip -batch - <<-EOF
 		link add va address $MAC_A mtu $mtu type veth peer vb address $MAC_B mtu $mtu
 		link set va up
 		link set vb up
+		address add $A/24 dev va
+		address add $B/24 dev vb
+		address add $A6/64 dev va
+		address add $B6/64 dev vb
+		neighbour replace $B dev va lladdr $MAC_B nud permanent
+		neighbour replace $A dev vb lladdr $MAC_A nud permanent
+		neighbour replace $B6 dev va lladdr $MAC_B nud permanent
+		neighbour replace $A6 dev vb lladdr $MAC_A nud permanent
+		route add $B dev va table 10
+		route add $A dev vb table 11
+		route add $B6 dev va table 10
+		route add $A6 dev vb table 11
 	EOF
-	route_over_cable 4 "$A" "$B" 24
-	route_over_cable 6 "$A6" "$B6" 64
-}
-
-route_over_cable() {
-	local family=$1 a=$2 b=$3 prefix=$4
-
-	ip "-$family" -batch - <<-EOF
-		address add $a/$prefix dev va
-		address add $b/$prefix dev vb
-		neighbour replace $b dev va lladdr $MAC_B nud permanent
-		neighbour replace $a dev vb lladdr $MAC_A nud permanent
-		route add $b dev va table 10
-		route add $a dev vb table 11
-	EOF
-	# The rules outlive the veth pair. Those by oif serve the IPv6 connection manager, which
-	# checks the route back to each client.
-	[[ -e /run/rules$family ]] && return
-	ip "-$family" -batch - <<-EOF
-		rule add pref 10 iif lo from $a to $b lookup 10
-		rule add pref 11 iif lo from $b to $a lookup 11
-		rule add pref 12 oif vb from $b to $a lookup 11
-		rule add pref 13 oif va from $a to $b lookup 10
-		rule add pref 100 lookup local
-		rule del pref 0
-	EOF
-	: >"/run/rules$family"
 }
 
 # pair [TYPE [MTU]]: the devices ra on va and rb on vb.
 pair() {
 	cable "${2:-9000}"
-	rdma link add ra type "${1:-shca}" netdev va
-	rdma link add rb type "${1:-shca}" netdev vb
+	rdma --batch - <<-EOF
+		link add ra type ${1:-shca} netdev va
+		link add rb type ${1:-shca} netdev vb
+	EOF
 	eventually has_gid ra "$A" && eventually has_gid ra "$A6"
 	eventually has_gid rb "$B" && eventually has_gid rb "$B6"
 }
 
-# Remove every device and veth, and both drivers.
+# Remove both drivers, with their devices, and the cable.
 unpair() {
-	local path module
+	local path
 
+	[[ ! -e /sys/module/shca ]] || rmmod shca
+	# rdma_rxe does not unload while it has a device.
 	for path in /sys/class/infiniband/*; do
 		[[ ! -e $path ]] || rdma link delete "${path##*/}"
 	done
+	[[ ! -e /sys/module/rdma_rxe ]] || rmmod rdma_rxe
 	[[ ! -e /sys/class/net/va ]] || ip link delete va
-	for module in shca rdma_rxe; do
-		[[ ! -e /sys/module/$module ]] || rmmod "$module"
-	done
 }
 
 # format_gid ADDRESS: sets gid, as sysfs prints it.
