@@ -23,6 +23,14 @@ def failing_as(report: Report, name: str) -> Iterator[None]:
         report.add(FAILED, name, details=str(error))
 
 
+def run_checks(report: Report, chosen: set[str]) -> None:
+    for name, check in lint.CHECKS.items():
+        if name in chosen:
+            with failing_as(report, name):
+                check()
+                report.add(PASSED, name)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="make test", description=__doc__)
     parser.add_argument("--full", action="store_true", help="long forms, and the long tests")
@@ -38,21 +46,17 @@ def main() -> int:
         if not any(matches(name, pattern) for name in names):
             raise BedError("\n  ".join([f"No test is named '{pattern}'. There are:", *names]))
     chosen = {name for name in names if any(matches(name, pattern) for pattern in patterns)}
-    tests = [test for test in tests if test.name in chosen and (
-        test.settings["full"] == "no" or options.full or test.name in patterns)]
 
     report = Report()
-    for name, check in lint.CHECKS.items():
-        if name in chosen:
-            with failing_as(report, name):
-                check()
-                report.add(PASSED, name)
+    run_checks(report, chosen)
     if "kunit" in chosen:
         with failing_as(report, "kunit"):
             kunit.run(report, options.suites)
     for name in [options.kernel] if options.kernel else kernel.BOOTABLE:
+        due = [test for test in tests
+               if test.name in chosen and test.runs_on(name, options.full or test.name in patterns)]
         with failing_as(report, f"guest tests [{name}]"):
-            selftests.run(report, tests, name, options.full)
+            selftests.run(report, due, name, options.full)
     if not report.totals:
         raise BedError(f"None of '{options.names}' runs with these options")
     return report.finish()
