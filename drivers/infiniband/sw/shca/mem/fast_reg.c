@@ -112,7 +112,8 @@ static bool commit(struct shca_mr *mr, u32 key, u32 rights) __must_hold(&mr->loc
 {
 	const struct shca_extents *staged = &mr->fast.staged;
 
-	if (shca_mr_dying(mr) || !staged->count ||
+	/* Only a program's pinned pages are known to be persistent. */
+	if (shca_mr_dying(mr) || (rights & IB_ACCESS_FLUSH_PERSISTENT) || !staged->count ||
 	    mr->ibmr.length > offset_of(staged, staged->count) - mr->fast.staged_offset)
 		return false;
 

@@ -145,8 +145,12 @@ struct shca_mr *shca_mr_create_user(struct shca_table *keys, struct ib_pd *pd, u
 
 struct shca_mr *shca_mr_create_dma(struct shca_table *keys, struct ib_pd *pd, u32 rights)
 {
-	struct shca_mr *mr = shca_mr_alloc(pd, SHCA_MR_DMA, rights);
+	struct shca_mr *mr;
 
+	if (rights & IB_ACCESS_FLUSH_PERSISTENT)
+		return ERR_PTR(-EINVAL);
+
+	mr = shca_mr_alloc(pd, SHCA_MR_DMA, rights);
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 
