@@ -147,7 +147,7 @@ static int send_data(struct shca_qp *qp, const struct shca_reply *reply, struct 
 	struct shca_source source;
 
 	shca_burst_slice(burst, reply->source.length, reply->sent,
-			 shca_burst_size(qp, reply->packets - reply->sent));
+			 shca_burst_size(qp, burst->hdr.opcode, reply->sent, reply->packets));
 	shca_cursor_init(&source.cursor, &qp->domain, IB_ACCESS_REMOTE_READ, &reply->source, 1,
 			 reply->sent * qp->attr.mtu);
 	return shca_transmit_from(qp, &qp->attr.av, burst, &source);

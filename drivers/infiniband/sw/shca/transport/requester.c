@@ -195,23 +195,32 @@ static int send_replied(struct shca_qp *qp, struct shca_send_wqe *wqe)
 	return cost;
 }
 
+/* An ACK costs as much as a burst does, so in mid-message a clean path needs few. */
+static bool wants_ack(const struct shca_requester *req, const struct shca_burst *burst)
+{
+	return (shca_hdr_flags(&burst->hdr) & SHCA_LAST) || req->window.lossy || req->went_back ||
+	       req->unasked + burst->packets >= req->window.size / 4;
+}
+
 static int send_data(struct shca_qp *qp, struct shca_send_wqe *wqe)
 {
 	struct shca_requester *req = &qp->req;
-	u32 done = req->next_psn - wqe->first_psn;
-	u32 packets = min(shca_burst_size(qp, wqe->packets - done),
-			  shca_window_piece(&req->window));
+	u32 done = req->next_psn - wqe->first_psn, packets;
 	struct shca_burst burst;
 	int cost;
 
+	start_burst(qp, wqe, &burst);
+	packets = min(shca_burst_size(qp, burst.hdr.opcode, done, wqe->packets),
+		      shca_window_piece(&req->window));
 	if (!window_allows(qp, packets))
 		return 0;
 
-	start_burst(qp, wqe, &burst);
 	shca_burst_slice(&burst, wqe->length, done, packets);
 	describe(wqe, &burst.hdr);
+	burst.hdr.ack_req &= wants_ack(req, &burst);
 
 	cost = send_burst(qp, wqe, &burst, done * qp->attr.mtu);
+	req->unasked = burst.hdr.ack_req && burst.sent == packets ? 0 : req->unasked + burst.sent;
 	if (burst.sent)
 		shca_requester_sent(qp, burst.sent);
 	return cost;

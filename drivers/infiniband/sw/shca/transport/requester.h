@@ -23,6 +23,7 @@ struct shca_requester {
 	u32 free_psn;		/* the first that no request has */
 
 	struct shca_window window;
+	u32 unasked;		/* packets sent since the last that asked for an ACK */
 	u8 retries;		/* used since the last progress */
 	u8 rnr_retries;
 	bool went_back;		/* and has seen no progress since */

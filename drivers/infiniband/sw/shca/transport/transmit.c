@@ -77,13 +77,18 @@ void shca_transmitter_reset(struct shca_qp *qp)
 	set_lone(tx, false);
 }
 
-u32 shca_burst_size(const struct shca_qp *qp, u32 left)
+u32 shca_burst_size(const struct shca_qp *qp, u8 opcode, u32 done, u32 packets)
 {
+	u8 first = shca_opcode_at(opcode, SHCA_FIRST);
 	unsigned int mtu_shift = __ffs(qp->attr.mtu);
+	u32 size = BURST_BYTES >> mtu_shift;
 
-	if (left > LAST_BURST_BYTES >> mtu_shift)
-		left = BURST_BYTES >> mtu_shift;
-	return min(left, qp->tx.burst_limit);
+	/* A packet with a longer header can share its skb with just one other. */
+	if (!done && shca_opcodes[first].hdr_len > sizeof(struct shca_bth))
+		size += 2;
+	if (packets - done <= max(size, LAST_BURST_BYTES >> mtu_shift))
+		size = packets - done;
+	return min(size, qp->tx.burst_limit);
 }
 
 void shca_burst_init(struct shca_burst *burst, const struct shca_qp *qp, u8 opcode, u32 psn)

@@ -31,8 +31,8 @@ static inline int shca_burst_cost(const struct shca_burst *burst)
 
 void shca_transmitter_reset(struct shca_qp *qp);
 
-/* How many of the @left packets of a message to put in the next burst. */
-u32 shca_burst_size(const struct shca_qp *qp, u32 left);
+/* How many packets to put in the next burst of a message of @packets, of which @done are sent. */
+u32 shca_burst_size(const struct shca_qp *qp, u8 opcode, u32 done, u32 packets);
 
 /* Make @burst, whose opcode is that of a whole message of @length, a part of it. */
 void shca_burst_slice(struct shca_burst *burst, u32 length, u32 first_packet, u32 packets);
