@@ -49,7 +49,7 @@ def accelerator() -> list[str]:
 
 class Guest:
     def __init__(self, payload: Payload, memory: str, options: list[str],
-                 sockets: list[socket.socket], terminal: bool) -> None:
+                 sockets: list[socket.socket], terminal: bool, cmdline: str) -> None:
         self.folder = Path(tempfile.mkdtemp(dir=payload.folder))
         self.console = self.folder / "console"
         self.console.touch()
@@ -71,7 +71,7 @@ class Guest:
                 "-initrd", f"{payload.folder}/initramfs.cpio",
                 "-append", "console=ttyS0 loglevel=5 panic=-1 oops=panic printk.devkmsg=on "
                 "sysrq_always_enabled no_timer_check tsc=reliable cryptomgr.notests "
-                f"pci=noacpi log_buf_len=1M kasan_multi_shot payload={payload.folder}",
+                f"pci=noacpi log_buf_len=1M kasan_multi_shot payload={payload.folder} {cmdline}",
                 "-virtfs", f"{export},mount_tag=root,path=/,readonly=on",
                 "-virtfs", f"{export},mount_tag=share,path={SHARE}",
                 "-chardev", f"file,id=console,path={self.console},input-path={self.folder}/keys",
@@ -160,7 +160,7 @@ class Guest:
 
 
 @contextmanager
-def boot(payload: Payload, count: int = 1, memory: str = MEMORY,
+def boot(payload: Payload, count: int = 1, memory: str = MEMORY, cmdline: str = "",
          terminal: bool = False) -> Iterator[list[Guest]]:
     """One guest, or two joined by a cable between their eth0 that carries single frames."""
     SHARE.mkdir(exist_ok=True)
@@ -171,7 +171,7 @@ def boot(payload: Payload, count: int = 1, memory: str = MEMORY,
             nic = ["-netdev", f"socket,id=cable,fd={cable[index].fileno()}", "-device",
                    f"virtio-net,netdev=cable,romfile=,mac=02:00:00:00:01:0{index + 1}"
                    ] if cable else []
-            guests.append(Guest(payload, memory, nic, cable[index:index + 1], terminal))
+            guests.append(Guest(payload, memory, nic, cable[index:index + 1], terminal, cmdline))
             stack.callback(guests[-1].close)
         for guest in guests:
             guest.wait_for_boot()

@@ -14,7 +14,7 @@ from .report import FAILED, PASSED, SKIPPED, Report, tap_results
 
 DEFINITION = re.compile(r"^(?:#@ (.*)\n)?test_(\w+)\(\)", re.MULTILINE)
 DEFAULTS = {"kernel": "any", "guests": "1", "memory": guest.MEMORY, "timeout": "120",
-            "full": "none"}
+            "full": "none", "cmdline": ""}
 RUN_TEST = build.SELFTESTS / "run-test"
 SCRATCH = SHARE / "test"
 KSFT_SKIP = 4
@@ -31,8 +31,8 @@ class Test:
         return f"{self.file.stem}.{self.case}"
 
     @property
-    def machine(self) -> tuple[int, str]:
-        return int(self.settings["guests"]), self.settings["memory"]
+    def machine(self) -> tuple[int, str, str]:
+        return int(self.settings["guests"]), self.settings["memory"], self.settings["cmdline"]
 
     def runs_on(self, kernel_name: str, full: bool) -> bool:
         return self.settings["kernel"] in ("any", kernel_name) and (
@@ -104,10 +104,10 @@ def run(report: Report, tests: list[Test], kernel_name: str, full: bool) -> None
     if not tests:
         return
     with build.payload(kernel.get(kernel_name)) as payload:
-        for (count, memory), group in groupby(tests, lambda test: test.machine):
+        for machine, group in groupby(tests, lambda test: test.machine):
             waiting = list(group)
             while waiting:
-                with guest.boot(payload, count, memory) as guests:
+                with guest.boot(payload, *machine) as guests:
                     fit = True
                     while waiting and fit:
                         test = waiting.pop(0)

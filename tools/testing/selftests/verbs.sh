@@ -2,10 +2,13 @@
 # shellcheck shell=bash
 # The cases of verbs/, over each kind of path.
 
+RC_AND_UD=({transfer,error,flush,cq,ud,argument}.'*')
+OTHERS=({uc,srq,atomic,placement,multicast,state,extended}.'*')
+
 #@ timeout=240
 test_veth() {
 	pair
-	verbs_test ra "$A" rb "$B"
+	verbs_test ra "$A" rb "$B" "${RC_AND_UD[@]}"
 	expect_counter rb drop_bad_icrc -eq 0
 	# Each of these has a case that causes it.
 	expect_counter ra rnr_nak_received -gt 0
@@ -21,8 +24,51 @@ test_veth() {
 #@ timeout=240
 test_loopback() {
 	pair
-	verbs_test ra "$A" ra "$A"
+	verbs_test ra "$A" ra "$A" "${RC_AND_UD[@]}"
 	expect "the bytes on the link" "$(netdev_stat va tx_bytes)" -lt 20000
+}
+
+#@ timeout=240
+test_others_veth() {
+	pair
+	verbs_test ra "$A" rb "$B" "${OTHERS[@]}"
+	expect_counter rb drop_bad_icrc -eq 0
+	# Some cases end with QPs attached.
+	expect "the groups left on vb" "$(ip maddr show dev vb | awk '/239\./')" = ""
+}
+
+#@ timeout=240 full=any
+test_others_loopback() {
+	pair
+	verbs_test ra "$A" ra "$A" "${OTHERS[@]}"
+}
+
+#@ full=debug
+test_multicast_ipv6() {
+	pair
+	verbs_test ra "$A6" rb "$B6" 'multicast.*'
+	verbs_test ra "$A6" ra "$A6" multicast.{each_member_gets_one_copy,sender_may_be_a_member}
+	expect "the groups left" "$(ip maddr show | awk '/ff05::77/')" = ""
+}
+
+#@ full=debug
+test_loss() {
+	local end
+
+	pair
+	echo 0 >/sys/module/shca/parameters/bursts
+	for end in va vb; do
+		nft -f - <<-EOF
+			table netdev every_17th_$end {
+				chain loss {
+					type filter hook ingress device $end priority 0
+					udp dport 4791 numgen inc mod 17 5 drop
+				}
+			}
+		EOF
+	done
+	verbs_test ra "$A" rb "$B" 'loss.*'
+	nft 'delete table netdev every_17th_va; delete table netdev every_17th_vb'
 }
 
 #@ full=debug

@@ -5,14 +5,6 @@
 
 #include "end.h"
 
-static struct ibv_device_attr limits(void)
-{
-	struct ibv_device_attr attr;
-
-	EQUAL(ibv_query_device(a.context, &attr), 0);
-	return attr;
-}
-
 static void expect_working_connection(void)
 {
 	fill(a.buffer, 3000);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which requests complete, when a CQ wakes its owner, and what happens when it is full. */
+/* Which requests complete, when a CQ wakes its owner, and when it is full or resized. */
 #include "end.h"
 
 static void send_message(int flags)
@@ -118,9 +118,106 @@ static void overflow_is_an_event(void)
 		post_simple(&a, IBV_WR_SEND, 1, id);
 		expect_completion(a.send_cq, IBV_WC_SUCCESS, id);
 	}
-	CHECK(!becomes_readable(b.context->async_fd, 50));
+	expect_no_event(&b);
 	post_simple(&a, IBV_WR_SEND, 1, 0);
 	CHECK(expect_event(&b, IBV_EVENT_CQ_ERR).element.cq == small);
+}
+
+static void overflow_is_fatal_to_the_qp(void)
+{
+	open_ends();
+	a.init.send_cq = create_cq_of(&a, 4);
+	connect_ends();
+	for (int id = 0; id <= a.init.send_cq->cqe; id++)
+		post_simple(&a, IBV_WR_RDMA_WRITE, 1, id);
+	expect_events(&a, 1 << IBV_EVENT_CQ_ERR | 1 << IBV_EVENT_QP_FATAL);
+	EQUAL(qp_state(&a), IBV_QPS_ERR);
+}
+
+static void every_vector(void)
+{
+	open_ends();
+	CHECK(b.context->num_comp_vectors > 1);
+	for (int vector = 0; vector < b.context->num_comp_vectors; vector++) {
+		describe("(vector %d)", vector);
+		b.recv_cq = ibv_create_cq(b.context, 4, &b, b.channel, vector);
+		CHECK(b.recv_cq);
+		b.init.recv_cq = b.recv_cq;
+		connect_ends();
+		EQUAL(ibv_req_notify_cq(b.recv_cq, 0), 0);
+		send_message(0);
+		expect_one_wakeup(&b, b.recv_cq);
+	}
+}
+
+/* Leaves their completions in the receive CQ of b. */
+static void deliver(int first, int count)
+{
+	for (int id = first; id < first + count; id++) {
+		post_receive(&b, 0, 100, id);
+		post_simple(&a, IBV_WR_SEND, 1, id);
+		expect_completion(a.send_cq, IBV_WC_SUCCESS, id);
+	}
+	/* The responder has finished with them once it answers another request. */
+	post_simple(&a, IBV_WR_RDMA_READ, 1, 0);
+	expect_completion(a.send_cq, IBV_WC_SUCCESS, 0);
+}
+
+static void expect_delivered(struct ibv_cq *cq, int first, int count)
+{
+	for (int id = first; id < first + count; id++)
+		expect_completion(cq, IBV_WC_SUCCESS, id);
+}
+
+static void resizing_keeps_completions(void)
+{
+	struct ibv_cq *cq;
+
+	open_ends();
+	cq = create_cq_of(&b, 7);
+	b.init.recv_cq = cq;
+	connect_ends();
+	deliver(0, 5);
+	expect_delivered(cq, 0, 5);
+	deliver(5, 7);	/* around the end of the ring */
+
+	EQUAL(ibv_resize_cq(cq, 40), 0);
+	CHECK(cq->cqe >= 40);
+	deliver(12, 33);
+	EQUAL(ibv_resize_cq(cq, 7), EINVAL);
+	EQUAL(ibv_resize_cq(cq, 0), EINVAL);
+	EQUAL(ibv_resize_cq(cq, limits().max_cqe + 1), EINVAL);
+	expect_delivered(cq, 5, 37);
+
+	EQUAL(ibv_resize_cq(cq, 7), 0);
+	CHECK(cq->cqe >= 7 && cq->cqe < 40);
+	deliver(45, 4);
+	expect_delivered(cq, 42, 7);
+	expect_no_completion(cq);
+	expect_no_event(&b);
+}
+
+static void resizing_during_traffic(void)
+{
+	open_and_connect();
+	for (int round = 0; round < 4; round++) {
+		for (int id = 0; id < QUEUE_DEPTH; id++) {
+			post_simple(&a, IBV_WR_RDMA_WRITE, 10000, id);
+			if (id % 8 == 7)
+				EQUAL(ibv_resize_cq(a.send_cq, QUEUE_DEPTH << id % 3), 0);
+		}
+		expect_delivered(a.send_cq, 0, QUEUE_DEPTH);
+	}
+	expect_no_completion(a.send_cq);
+}
+
+static void resizing_keeps_the_arming(void)
+{
+	open_and_connect();
+	EQUAL(ibv_req_notify_cq(b.recv_cq, 0), 0);
+	EQUAL(ibv_resize_cq(b.recv_cq, 1000), 0);
+	send_message(0);
+	expect_one_wakeup(&b, b.recv_cq);
 }
 
 const struct test_case cq_cases[] = {
@@ -131,5 +228,10 @@ const struct test_case cq_cases[] = {
 	CASE(unsignalled_requests_are_silent),
 	CASE(signal_all),
 	CASE(overflow_is_an_event),
+	CASE(overflow_is_fatal_to_the_qp),
+	CASE(every_vector),
+	CASE(resizing_keeps_completions),
+	CASE(resizing_during_traffic),
+	CASE(resizing_keeps_the_arming),
 	{}
 };

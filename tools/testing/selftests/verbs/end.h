@@ -12,7 +12,11 @@
 #define QKEY		0x1234abcd
 #define IMMEDIATE	0x11223344
 #define UNTOUCHED	0xa5
-#define ALL_ACCESS	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ)
+#define PAGE		4096UL
+#define GRH		sizeof(struct ibv_grh)
+#define REMOTE_ACCESS	(IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | \
+			 IBV_ACCESS_REMOTE_ATOMIC)
+#define ALL_ACCESS	(IBV_ACCESS_LOCAL_WRITE | REMOTE_ACCESS | IBV_ACCESS_FLUSH_GLOBAL)
 
 #define INIT_MASK	(IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS)
 #define RTR_MASK	(IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | \
@@ -28,6 +32,7 @@ struct end {
 	struct ibv_mr *mr;
 	uint8_t *buffer;		/* starts out as all UNTOUCHED */
 	struct ibv_qp_init_attr init;	/* for create_qps(); a case may change it first */
+	uint64_t send_ops;		/* likewise; any of them makes the QP an extended one */
 	struct ibv_qp_attr attr;	/* for move_to(); likewise */
 	struct ibv_qp *qp;
 };
@@ -35,13 +40,22 @@ struct end {
 /* By convention a requests and b responds. */
 extern struct end a, b;
 
+void open_end(struct end *end, int side);
 void open_ends(void);
+void open_ends_as(enum ibv_qp_type type);
+struct ibv_device_attr limits(void);
+long long counter(struct end *end, const char *name);	/* of its device */
+
+void create_qp_of(struct end *end);
+struct ibv_cq *create_cq_of(struct end *end, int entries);
+struct ibv_srq *create_srq_of(struct end *end, uint32_t max_wr, uint32_t max_sge);
 void create_qps(void);
 void move_to(struct end *end, enum ibv_qp_state state);
 void bring_up(struct end *end);
 void connect_ends(void);	/* create_qps(), and bring_up() both */
 void open_and_connect(void);
 
+uint8_t *map_memory(size_t length, int flags, int fd);	/* anonymous if fd is -1 */
 struct ibv_mr *register_memory(struct ibv_pd *pd, void *start, size_t length, int access);
 struct ibv_sge sge(struct end *end, size_t offset, uint32_t length);
 /* A signalled request. RDMA goes to the start of the other end's buffer. */
@@ -50,12 +64,20 @@ void post(struct end *end, struct ibv_send_wr *wr);
 void post_simple(struct end *end, enum ibv_wr_opcode opcode, uint32_t length, uint64_t id);
 void post_receive_list(struct end *end, struct ibv_sge *list, int count, uint64_t id);
 void post_receive(struct end *end, size_t offset, uint32_t length, uint64_t id);
+/* Fresh bytes from the start of the buffer, to the QP attr.dest_qp_num. */
+void post_datagram(struct end *end, struct ibv_ah *ah, enum ibv_wr_opcode opcode, uint32_t length,
+		   uint32_t qkey);
 
 extern int patience_ms;		/* how long to wait for what must come */
+struct ibv_wc next_completion(struct ibv_cq *cq);
 struct ibv_wc expect_completion(struct ibv_cq *cq, enum ibv_wc_status status, uint64_t id);
 void expect_no_completion(struct ibv_cq *cq);
 struct ibv_async_event expect_event(struct end *end, enum ibv_event_type type);
+void expect_events(struct end *end, uint32_t types);	/* a bit for each, in any order */
+void expect_no_event(struct end *end);
+bool becomes_equal(const void *changing, const void *expected, size_t length);
 bool becomes_readable(int fd, int milliseconds);
+struct ibv_qp_attr qp_attr(struct end *end);
 enum ibv_qp_state qp_state(struct end *end);
 
 void fill(uint8_t *data, size_t length);	/* with bytes that no earlier call gave */

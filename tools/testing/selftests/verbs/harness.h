@@ -20,12 +20,17 @@ struct test_case {
 
 #define CASE(function) { #function, function }
 
-extern const struct test_case argument_cases[], cq_cases[], error_cases[], flush_cases[],
-	huge_cases[], transfer_cases[], ud_cases[];
+extern const struct test_case argument_cases[], atomic_cases[], count_cases[], cq_cases[],
+	depth_cases[], disk_cases[], error_cases[], extended_cases[], flush_cases[], hold_cases[],
+	huge_cases[], loss_cases[], memlock_cases[], multicast_cases[], paging_cases[],
+	peer_cases[], placement_cases[], pmem_cases[], region_cases[], size_cases[], srq_cases[],
+	state_cases[], transfer_cases[], uc_cases[], ud_cases[], window_cases[];
 
 /* From the command line. The two devices may be the same. */
 extern struct ibv_device *devices[2];
 extern union ibv_gid gids[2];
+
+union ibv_gid parse_gid(const char *address);
 
 #define CHECK(condition) check(condition, #condition, __FILE__, __LINE__)
 #define EQUAL(value, expected) check_equal(value, expected, #value, __FILE__, __LINE__)

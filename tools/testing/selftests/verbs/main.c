@@ -23,6 +23,26 @@ static const struct {
 	{ "cq", cq_cases },
 	{ "ud", ud_cases },
 	{ "argument", argument_cases },
+	{ "uc", uc_cases },
+	{ "srq", srq_cases },
+	{ "atomic", atomic_cases },
+	{ "placement", placement_cases },
+	{ "multicast", multicast_cases },
+	{ "state", state_cases },
+	{ "extended", extended_cases },
+	{ "window", window_cases },
+	{ "paging", paging_cases },
+	/* Each of these files says what it needs. */
+	{ "region", region_cases, true },
+	{ "disk", disk_cases, true },
+	{ "pmem", pmem_cases, true },
+	{ "loss", loss_cases, true },
+	{ "count", count_cases, true },
+	{ "size", size_cases, true },
+	{ "depth", depth_cases, true },
+	{ "memlock", memlock_cases, true },
+	{ "hold", hold_cases, true },
+	{ "peer", peer_cases, true },
 	{ "huge", huge_cases, true },
 };
 
@@ -63,7 +83,7 @@ static struct ibv_device *find_device(struct ibv_device **list, const char *name
 	errx(2, "no device is named %s", name);
 }
 
-static union ibv_gid parse_gid(const char *address)
+union ibv_gid parse_gid(const char *address)
 {
 	union ibv_gid gid = { .raw = { [10] = 0xff, 0xff } };
 

@@ -1,44 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* RC requests that succeed: the right bytes arrive, no others change, and completions say so. */
-#include <arpa/inet.h>
 #include <string.h>
 
-#include "end.h"
+#include "operation.h"
 
 #define GUARD	64
 #define SLOT	4000
 #define SLOTS	(SLOT * QUEUE_DEPTH / 2)
-
-static const struct operation {
-	enum ibv_wr_opcode opcode;
-	enum ibv_wc_opcode completes_as;
-	enum ibv_wc_opcode arrives_as;	/* 0 if it consumes no receive */
-	bool immediate;
-} operations[] = {
-	{ IBV_WR_SEND, IBV_WC_SEND, IBV_WC_RECV },
-	{ IBV_WR_SEND_WITH_IMM, IBV_WC_SEND, IBV_WC_RECV, true },
-	{ IBV_WR_RDMA_WRITE, IBV_WC_RDMA_WRITE },
-	{ IBV_WR_RDMA_WRITE_WITH_IMM, IBV_WC_RDMA_WRITE, IBV_WC_RECV_RDMA_WITH_IMM, true },
-	{ IBV_WR_RDMA_READ, IBV_WC_RDMA_READ },
-};
-
-static void expect_done(const struct operation *op, uint32_t length)
-{
-	struct ibv_wc wc = expect_completion(a.send_cq, IBV_WC_SUCCESS, 0);
-
-	EQUAL(wc.opcode, op->completes_as);
-	if (op->opcode == IBV_WR_RDMA_READ)
-		EQUAL(wc.byte_len, length);
-	if (!op->arrives_as)
-		return;
-
-	wc = expect_completion(b.recv_cq, IBV_WC_SUCCESS, length);
-	EQUAL(wc.opcode, op->arrives_as);
-	EQUAL(wc.byte_len, length);
-	EQUAL(!!(wc.wc_flags & IBV_WC_WITH_IMM), op->immediate);
-	if (op->immediate)
-		EQUAL(ntohl(wc.imm_data), IMMEDIATE);
-}
 
 static void transfer(const struct operation *op, uint32_t length, size_t at_a, size_t at_b)
 {
@@ -65,7 +33,7 @@ static void transfer(const struct operation *op, uint32_t length, size_t at_a, s
 
 static void transfer_each_way(uint32_t length, size_t at_a, size_t at_b)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(operations); i++)
+	for (size_t i = 0; i < DATA_OPERATIONS; i++)
 		transfer(&operations[i], length, at_a, at_b);
 }
 
@@ -131,7 +99,7 @@ static void regions_of_any_alignment(void)
 
 		a.mr = register_memory(a.pd, a.buffer + start + 2, length, ALL_ACCESS);
 		b.mr = register_memory(b.pd, b.buffer + start, length, ALL_ACCESS);
-		for (size_t j = 0; j < ARRAY_SIZE(operations); j++)
+		for (size_t j = 0; j < DATA_OPERATIONS; j++)
 			if (operations[j].arrives_as != IBV_WC_RECV)
 				transfer(&operations[j], length, start + 2 - GUARD, start - GUARD);
 	}
@@ -142,7 +110,7 @@ static void zero_length(void)
 {
 	open_and_connect();
 	transfer_each_way(0, 0, 0);
-	for (size_t i = 0; i < ARRAY_SIZE(operations); i++) {
+	for (size_t i = 0; i < DATA_OPERATIONS; i++) {
 		struct ibv_send_wr wr = request(&a, operations[i].opcode, NULL);
 
 		describe("(opcode %d, no SGE)", wr.opcode);
@@ -183,7 +151,7 @@ static void several_sges(void)
 
 	open_and_connect();
 	total = scatter(&a, list, lengths);
-	for (size_t i = 0; i < ARRAY_SIZE(operations); i++) {
+	for (size_t i = 0; i < DATA_OPERATIONS; i++) {
 		struct ibv_send_wr wr = request(&a, operations[i].opcode, list);
 
 		describe("(opcode %d)", wr.opcode);
@@ -297,7 +265,7 @@ static void psn_wraps(void)
 	open_ends();
 	a.attr.sq_psn = 0xfffffd;
 	b.attr.rq_psn = 0xfffffd;
-	for (size_t i = 0; i < ARRAY_SIZE(operations); i++) {
+	for (size_t i = 0; i < DATA_OPERATIONS; i++) {
 		connect_ends();
 		transfer(&operations[i], 10000, 0, 0);
 		transfer_each_way(1, 0, 0);
@@ -329,7 +297,7 @@ static void first_packet_in_rtr_is_an_event(void)
 	move_to(&b, IBV_QPS_RTR);
 	transfer_each_way(100, 0, 0);
 	CHECK(expect_event(&b, IBV_EVENT_COMM_EST).element.qp == b.qp);
-	CHECK(!becomes_readable(b.context->async_fd, 50));
+	expect_no_event(&b);
 }
 
 const struct test_case transfer_cases[] = {

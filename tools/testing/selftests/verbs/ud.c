@@ -6,7 +6,6 @@
 
 #include "end.h"
 
-#define GRH		sizeof(struct ibv_grh)
 #define HOP_LIMIT	64		/* the core takes it from the route, whatever we ask */
 #define TRAFFIC_CLASS	0x68
 #define OWN_QKEY	0x80000000	/* stands for the Q_Key of the sending QP */
@@ -18,28 +17,13 @@ static void open_datagram_ends(void)
 {
 	struct ibv_port_attr port;
 
-	open_ends();
-	a.init.qp_type = IBV_QPT_UD;
-	b.init.qp_type = IBV_QPT_UD;
+	open_ends_as(IBV_QPT_UD);
 	connect_ends();
 	a.attr.ah_attr.grh.traffic_class = TRAFFIC_CLASS;
 	to_b = ibv_create_ah(a.pd, &a.attr.ah_attr);
 	CHECK(to_b);
 	EQUAL(ibv_query_port(a.context, 1, &port), 0);
 	mtu = 128 << port.active_mtu;
-}
-
-static void post_datagram(struct end *end, struct ibv_ah *ah, enum ibv_wr_opcode opcode,
-			  uint32_t length, uint32_t qkey)
-{
-	struct ibv_sge local = sge(end, 0, length);
-	struct ibv_send_wr wr = request(end, opcode, &local);
-
-	fill(end->buffer, length);
-	wr.wr.ud.ah = ah;
-	wr.wr.ud.remote_qpn = end->attr.dest_qp_num;
-	wr.wr.ud.remote_qkey = qkey;
-	post(end, &wr);
 }
 
 static void send_datagram(enum ibv_wr_opcode opcode, uint32_t length, uint32_t qkey)
@@ -134,13 +118,18 @@ static void reply_to_the_sender(void)
 
 static void wrong_qkey_is_dropped(void)
 {
+	struct ibv_port_attr before, after;
+
 	open_datagram_ends();
+	EQUAL(ibv_query_port(b.context, 1, &before), 0);
 	post_receive(&b, 0, GRH + 200, 0);
 	send_datagram(IBV_WR_SEND, 200, QKEY + 1);
 	expect_no_completion(b.recv_cq);
 	CHECK(is_untouched(b.buffer, GRH + 200));
 	send_datagram(IBV_WR_SEND, 100, QKEY);
 	expect_datagram(100);
+	EQUAL(ibv_query_port(b.context, 1, &after), 0);
+	EQUAL(after.qkey_viol_cntr, before.qkey_viol_cntr + 1);
 }
 
 static void high_qkey_means_own(void)

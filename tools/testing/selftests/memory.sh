@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Regions on each kind of memory, windows, and on-demand paging.
+
+# both_paths CASE...: over the veth, and within one device.
+both_paths() {
+	verbs_test ra "$A" rb "$B" "$@"
+	verbs_test ra "$A" ra "$A" "$@"
+}
+
+#@ full=debug
+test_regions() {
+	pair
+	sysctl -qw vm.nr_hugepages=4
+	both_paths 'region.*'
+	sysctl -qw vm.nr_hugepages=0
+}
+
+#@ full=debug
+test_windows() {
+	pair
+	both_paths 'window.*'
+}
+
+#@ timeout=240
+test_paging() {
+	pair
+	verbs_test ra "$A" rb "$B" 'paging.*'
+}
+
+#@ timeout=240 full=any
+test_paging_loopback() {
+	pair
+	verbs_test ra "$A" ra "$A" 'paging.*'
+}
+
+# The debug kernel has no file system for disks.
+#@ kernel=stock
+test_files() {
+	pair
+	modprobe brd rd_nr=1 rd_size=$((8 << 10))
+	busybox mke2fs -b 4096 /dev/ram0 >/dev/null
+	mount -t ext4 /dev/ram0 /mnt
+	(cd /mnt && both_paths 'disk.*')
+	umount /mnt
+	rmmod brd
+}
+
+# Turns the range that memmap= has set aside into /dev/dax0.0, as ndctl would.
+make_dax_device() {
+	local bus=/sys/bus/nd
+
+	modprobe -a nd_e820 dax_pmem device_dax
+	eventually test -e $bus/devices/dax0.0 -a -e $bus/devices/namespace0.0
+	cat /proc/sys/kernel/random/uuid >$bus/devices/dax0.0/uuid
+	echo ram >$bus/devices/dax0.0/mode
+	echo namespace0.0 >$bus/devices/dax0.0/namespace
+	echo dax0.0 >$bus/drivers/dax_pmem/bind
+	eventually test -c /dev/dax0.0
+}
+
+#@ kernel=stock cmdline=memmap=128M!512M full=any
+test_persistent() {
+	pair
+	make_dax_device
+	both_paths 'pmem.*'
+}

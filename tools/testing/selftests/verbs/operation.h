@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Each operation that a can ask of b, on any memory, with its results checked. */
+#ifndef OPERATION_H
+#define OPERATION_H
+
+#include "end.h"
+
+/* What post_operation() compares with, and what it swaps in or adds. */
+#define COMPARED	0x80c0e0f0f8fcfeffULL
+#define OPERAND		0x0123456789abcdefULL
+
+struct operation {
+	enum ibv_wr_opcode opcode;
+	enum ibv_wc_opcode completes_as;
+	enum ibv_wc_opcode arrives_as;	/* 0 if it consumes no receive */
+	bool immediate;
+	bool on_word;			/* always of 8 bytes */
+};
+
+enum {
+	SEND, SEND_WITH_IMM, WRITE, WRITE_WITH_IMM, READ, COMPARE_SWAP, FETCH_ADD, ATOMIC_WRITE,
+	FLUSH, ALL_OPERATIONS,
+	UC_OPERATIONS = READ,
+	DATA_OPERATIONS = COMPARE_SWAP,
+};
+
+extern const struct operation operations[ALL_OPERATIONS];
+
+/* The same bytes, as the program and as the device name them. */
+struct place {
+	uint8_t *bytes;
+	uint64_t address;
+	uint32_t lkey, rkey;
+};
+
+struct place place_in(const struct ibv_mr *mr, size_t offset);
+
+/* ATOMIC WRITE and FLUSH exist only on an extended QP. */
+void open_for_every_operation(void);
+struct ibv_qp_ex *start_requests(struct end *end);
+void post_flush(struct place remote, size_t length, int placement, int selectivity);
+
+void post_request(int operation, struct place local, struct place remote, uint32_t length);
+/* With the receive that it needs. */
+void post_operation(int operation, struct place local, struct place remote, uint32_t length);
+void expect_done(const struct operation *op, uint32_t length);
+void exercise(int operation, struct place local, struct place remote, uint32_t length);
+void exercise_each(int count, struct place local, struct place remote, uint32_t length);
+void exercise_buffers(int count, uint32_t length);
+
+/* These leave both QPs in Error. The second also checks that the buffer of b is as it was. */
+void expect_nak(enum ibv_wc_status status);
+void expect_refusal(int operation, struct place remote, uint32_t length, enum ibv_wc_status status);
+
+/* A type 2 window gets the key, and a type 1 window chooses its own. */
+void post_bind(struct end *end, struct ibv_mw *mw, struct ibv_mw_bind_info info, uint32_t key);
+struct place bind_window(struct end *end, struct ibv_mw *mw, struct ibv_mw_bind_info info);
+void post_invalidation(struct end *end, enum ibv_wr_opcode opcode, uint32_t key);
+
+#endif
