@@ -1,12 +1,13 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-"""Writes frames for packets.sh to send, a file each, and prints a line about each.
+"""Writes frames for tests to send, a file each, and prints a line about each.
 
 frames.py faulty FOLDER MAC SOURCE DESTINATION SOURCE6 DESTINATION6
-frames.py captured FOLDER PCAP...
+frames.py captured FOLDER ROCE_VERSION PCAP...
 """
 
 import sys
+from ipaddress import IPv6Address
 from pathlib import Path
 
 from scapy.contrib.roce import BTH
@@ -19,6 +20,8 @@ RC_SEND_ONLY, RC_WRITE_ONLY, UD_SEND_ONLY = 0x04, 0x0A, 0x64
 GSI_QP, GSI_QKEY = 1, 0x80010000
 NO_QP = 0xABCDEF
 ETHERNET = 1
+ROCE_V1 = 0x8915
+V1_PSN_END = 14 + 40 + 11
 
 
 def flip_psn_bit(frame):
@@ -60,14 +63,22 @@ def faulty(mac, source, destination, source6, destination6):
     yield "drop_bad_ip", carry(ipv4, mad())
 
 
-def captured(*paths):
-    """Yields "DESTINATION_MAC DESTINATION_IP intact|flipped", and the frame."""
+def captured(version, *paths):
+    """Yields "DESTINATION_MAC DESTINATION_IP intact|padded|flipped", and the frame."""
     for path in paths:
         with RawPcapReader(path) as reader:
             frames = [frame for frame, _ in reader] if reader.linktype == ETHERNET else []
         for frame in frames:
             packet = Ether(frame)
-            if UDP in packet and packet[UDP].dport == 4791:
+            if version == "1" and packet.type == ROCE_V1:
+                dgid = IPv6Address(bytes(packet.payload)[24:40])
+                to = f"{packet.dst} {dgid.ipv4_mapped or dgid}"
+                flipped = bytearray(frame)
+                flipped[V1_PSN_END] ^= 1
+                yield f"{to} intact", frame
+                yield f"{to} padded", frame + bytes(6)
+                yield f"{to} flipped", flipped
+            elif version == "2" and UDP in packet and packet[UDP].dport == 4791:
                 to = f"{packet.dst} {packet[UDP].underlayer.dst}"
                 yield f"{to} intact", frame
                 yield f"{to} flipped", flip_psn_bit(frame)

@@ -5,6 +5,7 @@
 # shellcheck disable=SC2034 # for the files that source this one
 A=192.0.2.1 B=192.0.2.2 A6=2001:db8::1 B6=2001:db8::2
 MAC_A=02:00:00:00:00:0a MAC_B=02:00:00:00:00:0b
+V1="IB/RoCE v1" V2="RoCE v2"
 
 # shellcheck source=lib/check.sh
 source "${BASH_SOURCE%/*}/lib/check.sh"
@@ -14,3 +15,11 @@ source "${BASH_SOURCE%/*}/lib/link.sh"
 source "${BASH_SOURCE%/*}/lib/programs.sh"
 # shellcheck source=lib/nvme.sh
 source "${BASH_SOURCE%/*}/lib/nvme.sh"
+# shellcheck source=lib/port.sh
+source "${BASH_SOURCE%/*}/lib/port.sh"
+# shellcheck source=lib/hosts.sh
+source "${BASH_SOURCE%/*}/lib/hosts.sh"
+# shellcheck source=lib/capture.sh
+source "${BASH_SOURCE%/*}/lib/capture.sh"
+# shellcheck source=lib/frames.sh
+source "${BASH_SOURCE%/*}/lib/frames.sh"

@@ -2,31 +2,6 @@
 # shellcheck shell=bash
 # Devices come, follow their netdevs, and go.
 
-# port_is_open [NAMESPACE]: UDP port 4791.
-port_is_open() {
-	${1:+ip netns exec "$1"} grep -q '^ *[0-9]*: [0-9A-F]*:12B7 ' /proc/net/udp /proc/net/udp6
-}
-
-exists() {
-	[[ -e /sys/class/infiniband/$1 ]]
-}
-
-port_shows() {
-	[[ $(ibv_devinfo -d "$1") =~ $2:[[:space:]]+$3 ]]
-}
-
-watch_events() {
-	: >/tmp/events
-	stdbuf -oL ibv_asyncwatch -d "$1" >>/tmp/events 2>&1 &
-	eventually grep -q 'async event FD' /tmp/events
-	: >/tmp/events
-}
-
-expect_event() {
-	eventually grep -q "IBV_EVENT_$1" /tmp/events
-	: >/tmp/events
-}
-
 #@ full=debug
 test_socket_only_with_a_link() {
 	cable

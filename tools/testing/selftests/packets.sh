@@ -2,33 +2,7 @@
 # shellcheck shell=bash
 # Frames that others made, good and bad, and how the counters and tracepoints report them.
 
-CAPTURES=../shared/captures
-FRAMES=tools/testing/selftests/frames.py
 TRACING=/sys/kernel/tracing
-
-inject() {
-	socat -u "OPEN:$1" INTERFACE:va
-}
-
-# changes_since BEFORE: the counters of rb that rose, as "NAME+RISE ", but for those of bytes.
-changes_since() {
-	counters rb | awk 'NR == FNR { before[$1] = $2; next }
-		$2 != before[$1] && $1 !~ /bytes/ { printf "%s+%d ", $1, $2 - before[$1] }' <(echo "$1") -
-}
-
-has_dropped() {
-	changes=$(changes_since "$1")
-	[[ $changes == *drop_* ]]
-}
-
-# drop FRAME: sends it to rb, which must drop it. Sets changes.
-drop() {
-	local before
-
-	before=$(counters rb)
-	inject "$1"
-	eventually has_dropped "$before"
-}
 
 #@ full=debug
 test_counter_names() {
@@ -51,7 +25,7 @@ before_faulty() {
 }
 
 test_faulty() {
-	local frame reason
+	local frame reason changes
 
 	pair
 	while read -r frame reason; do
@@ -64,28 +38,12 @@ test_faulty() {
 }
 
 before_captured() {
-	[[ ! -d $CAPTURES ]] || $FRAMES captured "$SCRATCH" "$CAPTURES"/*.pcap >"$SCRATCH/frames"
+	prepare_captured 2
 }
 
-# rx_packets counts what has passed the parser and the ICRC. No QP here wants these packets.
 #@ full=debug
 test_captured() {
-	local frame mac address state
-
-	[[ -d $CAPTURES ]] || skip "the public captures are not in $CAPTURES"
-	pair
-	while read -r frame mac address state; do
-		ip link set vb address "$mac"
-		ip address replace "$address" dev vb
-		eventually has_gid rb "$address"
-		drop "$frame"
-		if [[ $state == flipped ]]; then
-			expect "the effect of $frame" "$changes" = "drop_bad_icrc+1 "
-		else
-			expect "the effect of $frame" "$changes" = "rx_packets+1 drop_no_qp+1 "
-		fi
-	done <"$SCRATCH/frames"
-	expect_counter rb rx_packets -gt 0
+	replay_captured shca
 }
 
 test_tracepoints() {

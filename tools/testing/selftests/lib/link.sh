@@ -103,14 +103,15 @@ format_gid() {
 	fi
 }
 
-# gid_index DEVICE ADDRESS
+# gid_index DEVICE ADDRESS: of RoCEv2, or of GID_TYPE.
 gid_index() {
-	local gid entry index
+	local port=/sys/class/infiniband/$1/ports/1 gid entry type index
 
 	format_gid "$2"
 	for index in {0..15}; do
-		if read -r entry <"/sys/class/infiniband/$1/ports/1/gids/$index" &&
-			[[ $entry == "$gid" ]]; then
+		if read -r entry <"$port/gids/$index" && [[ $entry == "$gid" ]] &&
+			read -r type <"$port/gid_attrs/types/$index" &&
+			[[ $type == "${GID_TYPE:-$V2}" ]]; then
 			echo "$index"
 			return
 		fi 2>/dev/null
