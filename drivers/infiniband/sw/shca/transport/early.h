@@ -9,7 +9,14 @@
 #include "link/burst.h"
 
 #define SHCA_MAX_EARLY		32
-#define SHCA_GAP_WAIT_NS	NSEC_PER_MSEC
+
+/*
+ * The other CPU may be busy for a whole time slice. But where a gap has lately stayed
+ * open, the next is more likely a loss too.
+ */
+#define SHCA_GAP_WAIT_NS	(10 * NSEC_PER_MSEC)
+#define SHCA_LOSSY_GAP_WAIT_NS	NSEC_PER_MSEC
+#define SHCA_LOSSY_FOR_NS	NSEC_PER_SEC
 
 /* What the requester or the responder made of a burst. */
 enum shca_verdict {
@@ -20,12 +27,14 @@ enum shca_verdict {
 struct shca_early {
 	struct list_head bursts;	/* of shca_held, by PSN */
 	u32 count;
+	u64 lossy_until;
 };
 
 static inline void shca_early_init(struct shca_early *early)
 {
 	INIT_LIST_HEAD(&early->bursts);
 	early->count = 0;
+	early->lossy_until = 0;
 }
 
 /* False if there is no room. */

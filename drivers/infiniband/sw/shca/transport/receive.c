@@ -26,6 +26,14 @@ static struct half responder(struct shca_qp *qp)
 	};
 }
 
+static void time_gap(struct shca_qp *qp, struct half half)
+{
+	bool lossy = shca_now(&qp->timers) < half.early->lossy_until;
+
+	shca_timer_start(&qp->timers, half.timer,
+			 lossy ? SHCA_LOSSY_GAP_WAIT_NS : SHCA_GAP_WAIT_NS);
+}
+
 /* Go on with the early bursts up to the next gap, and give that its time. */
 static void catch_up(struct shca_qp *qp, struct half half)
 {
@@ -35,7 +43,7 @@ static void catch_up(struct shca_qp *qp, struct half half)
 		if (half.receive(qp, &held->burst) == SHCA_EARLY) {
 			shca_early_put_back(half.early, held);
 			if (!shca_timer_running(&qp->timers, half.timer))
-				shca_timer_start(&qp->timers, half.timer, SHCA_GAP_WAIT_NS);
+				time_gap(qp, half);
 			return;
 		}
 		shca_held_free(held);
@@ -45,6 +53,7 @@ static void catch_up(struct shca_qp *qp, struct half half)
 
 static void give_up(struct shca_qp *qp, struct half half)
 {
+	half.early->lossy_until = shca_now(&qp->timers) + SHCA_LOSSY_FOR_NS;
 	half.gap(qp);
 	catch_up(qp, half);
 }
