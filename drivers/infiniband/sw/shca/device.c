@@ -96,14 +96,14 @@ static bool guid_taken(__be64 guid) __must_hold(&devices_lock)
 	return false;
 }
 
-static bool netdev_taken(const struct net_device *ndev) __must_hold(&devices_lock)
+static struct roce_dev *find_on(const struct net_device *ndev) __must_hold(&devices_lock)
 {
-	const struct roce_dev *rdev;
+	struct roce_dev *rdev;
 
 	list_for_each_entry(rdev, &devices, node)
 		if (rdev->roce.ndev == ndev)
-			return true;
-	return false;
+			return rdev;
+	return NULL;
 }
 
 /* Claims the interface, and a GUID that no other device has. */
@@ -115,7 +115,7 @@ static int enlist(struct roce_dev *rdev)
 	addrconf_addr_eui48((u8 *)&guid, rdev->roce.ndev->dev_addr);
 
 	spin_lock(&devices_lock);
-	if (!netdev_taken(rdev->roce.ndev)) {
+	if (!find_on(rdev->roce.ndev)) {
 		/* VLANs and ipvlans share a MAC, so count on from the two filler bytes. */
 		while (guid_taken(guid))
 			be64_add_cpu(&guid, -BIT_ULL(24));
@@ -144,11 +144,17 @@ static void follow_netdev(struct roce_dev *rdev)
 
 static void follow_netdev_of(struct net_device *ndev)
 {
-	struct ib_device *ibdev = ib_device_get_by_netdev(ndev, RDMA_DRIVER_RXE);
+	struct roce_dev *rdev;
 
-	if (ibdev) {
-		follow_netdev(container_of(ibdev, struct roce_dev, dev.ibdev));
-		ib_device_put(ibdev);
+	spin_lock(&devices_lock);
+	rdev = find_on(ndev);
+	if (rdev && !ib_device_try_get(&rdev->dev.ibdev))
+		rdev = NULL;
+	spin_unlock(&devices_lock);
+
+	if (rdev) {
+		follow_netdev(rdev);
+		ib_device_put(&rdev->dev.ibdev);
 	}
 }
 
@@ -180,7 +186,9 @@ static int roce_dev_add(const char *name, struct net_device *ndev, bool v1)
 		return -ENOMEM;
 
 	rdev->v1 = v1;
-	err = enlist(rdev) ?: ib_device_set_netdev(&rdev->dev.ibdev, ndev, SHCA_PORT_NUM) ?:
+	err = enlist(rdev) ?:
+	      ib_device_set_netdev(&rdev->dev.ibdev, shca_roce_core_netdev(&rdev->roce),
+				   SHCA_PORT_NUM) ?:
 	      ib_register_device(&rdev->dev.ibdev, name, NULL);
 	if (err) {
 		ib_dealloc_device(&rdev->dev.ibdev);

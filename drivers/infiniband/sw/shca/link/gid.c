@@ -245,6 +245,20 @@ static void remove_gid(struct shca_gid *gid)
 	kfree(gid);
 }
 
+static bool is_for_port(const struct shca_gid *gid)
+{
+	struct net_device *own = gid->roce->ndev;
+
+	if (!is_vlan_dev(own) || gid->ndev == own)
+		return true;
+	/* The default GID, since programs assume that index 0 is there. */
+	if (gid->ndev == shca_roce_core_netdev(gid->roce))
+		return rdma_link_local_addr((struct in6_addr *)gid->gid.raw);
+
+	guard(rcu)();
+	return netdev_has_upper_dev_all_rcu(own, gid->ndev);
+}
+
 int shca_gid_add(struct shca_port *port, const struct ib_gid_attr *attr)
 {
 	struct shca_gid *gid;
@@ -260,7 +274,8 @@ int shca_gid_add(struct shca_port *port, const struct ib_gid_attr *attr)
 	gid->index = attr->index;
 	gid->v1 = attr->gid_type == IB_GID_TYPE_ROCE;
 	gid->ndev = rcu_dereference_protected(attr->ndev, true);
-	err = rdma_read_gid_l2_fields(attr, &gid->vlan_id, NULL);
+	err = is_for_port(gid) ? rdma_read_gid_l2_fields(attr, &gid->vlan_id, NULL) :
+				 -EADDRNOTAVAIL;
 	if (err)
 		goto out;
 

@@ -27,6 +27,15 @@ static inline struct shca_roce *to_roce(struct shca_port *port)
 	return container_of(port, struct shca_roce, port);
 }
 
+/*
+ * The interface to tell the core of. It finds no address for a port on a VLAN, so it
+ * is given the real one, and shca_gid_add() turns down those outside the VLAN.
+ */
+static inline struct net_device *shca_roce_core_netdev(const struct shca_roce *roce)
+{
+	return rdma_vlan_dev_real_dev(roce->ndev) ?: roce->ndev;
+}
+
 int shca_roce_module_init(void);
 void shca_roce_module_exit(void);
 
