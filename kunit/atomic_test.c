@@ -477,9 +477,8 @@ static void no_kind_of_region_promises_persistence_of_ordinary_memory(struct kun
 	if (!IS_ERR(mr))
 		shca_mr_ops.dereg_mr(mr, NULL);
 
-	/* It may be refused when it is posted, or when it is executed. */
-	if (!try_post(a, REG_MR, 0, .mr = rig_map(a, &a->pd, 0, 8), .rights = rights))
-		expect_send(a, MW_BIND_ERR);
+	post(a, REG_MR, 0, .mr = rig_map(a, &a->pd, 0, 8), .rights = rights);
+	expect_send(a, MW_BIND_ERR);
 }
 
 static struct kunit_case cases[] = {

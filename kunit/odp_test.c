@@ -30,8 +30,8 @@ static void replace_second_page(struct rig_end *end, unsigned long prot)
 	memset(end->model + SECOND_PAGE, 0, PAGE_SIZE);
 }
 
-static int prefetch(struct rig_end *end, u32 key, u32 offset, u32 length,
-		    enum ib_uverbs_advise_mr_advice advice)
+static int advise(struct rig_end *end, u32 key, u32 offset, u32 length,
+		  enum ib_uverbs_advise_mr_advice advice)
 {
 	struct ib_sge sge = rig_sge(offset, length, key);
 
@@ -93,8 +93,8 @@ static void operation_faults_at_both_ends_once_and_uses_no_retry(struct kunit *t
 	rig_connect(a);
 
 	/* The first page is there, so that the fault comes in mid-packet. */
-	KUNIT_ASSERT_EQ(test, prefetch(a, lkey, RIG_PROCESS, 1, FOR_WRITING), 0);
-	KUNIT_ASSERT_EQ(test, prefetch(b, rkey, RIG_PROCESS, 1, FOR_WRITING), 0);
+	KUNIT_ASSERT_EQ(test, advise(a, lkey, RIG_PROCESS, 1, FOR_WRITING), 0);
+	KUNIT_ASSERT_EQ(test, advise(b, rkey, RIG_PROCESS, 1, FOR_WRITING), 0);
 	for (int lap = 0; lap < 2; lap++) {
 		u64 before[] = {
 			rig_count(a, SHCA_PAGING_STALLS), rig_count(b, SHCA_PAGING_STALLS),
@@ -143,7 +143,7 @@ static void responder_that_faults_is_not_ready_at_that_packet(struct kunit *test
 	struct rig_end *a = rig_rc(test), *b = a->peer;
 	u32 key = rig_register_process(b, ON_DEMAND);
 
-	KUNIT_ASSERT_EQ(test, prefetch(b, key, RIG_PROCESS, 1, FOR_WRITING), 0);
+	KUNIT_ASSERT_EQ(test, advise(b, key, RIG_PROCESS, 1, FOR_WRITING), 0);
 	post(a, RDMA_WRITE, LENGTH, .remote = ACROSS, .rkey = key);
 	rig_carry(a);
 	rig_deliver(expect_nak(b, PAGING_NAK, 1, 0));
@@ -164,7 +164,7 @@ static void region_follows_a_new_mapping_and_its_protection(struct kunit *test)
 	struct rig_end *a = rig_rc(test), *b = a->peer;
 	u32 key = rig_register_process(b, ON_DEMAND);
 
-	KUNIT_ASSERT_EQ(test, prefetch(b, key, RIG_PROCESS, RIG_PROCESS_LEN, FOR_WRITING), 0);
+	KUNIT_ASSERT_EQ(test, advise(b, key, RIG_PROCESS, RIG_PROCESS_LEN, FOR_WRITING), 0);
 	replace_second_page(b, PROT_READ);
 	post(a, RDMA_READ, LENGTH, .remote = ACROSS, .rkey = key);
 	rig_finish(a);
@@ -184,9 +184,9 @@ static void prefetch_spares_the_faults_of_its_own_kind(struct kunit *test)
 	struct rig_end *a = rig_rc(test), *b = a->peer;
 	u32 key = rig_register_process(b, ON_DEMAND);
 
-	KUNIT_EXPECT_EQ(test, prefetch(b, key, RIG_PROCESS, 1, FOR_READING), 0);
-	KUNIT_EXPECT_EQ(test, prefetch(b, key, SECOND_PAGE, 1, IF_PRESENT), 0);
-	KUNIT_EXPECT_EQ(test, prefetch(b, key, SECOND_PAGE + PAGE_SIZE, PAGE_SIZE + 1, FOR_WRITING),
+	KUNIT_EXPECT_EQ(test, advise(b, key, RIG_PROCESS, 1, FOR_READING), 0);
+	KUNIT_EXPECT_EQ(test, advise(b, key, SECOND_PAGE, 1, IF_PRESENT), 0);
+	KUNIT_EXPECT_EQ(test, advise(b, key, SECOND_PAGE + PAGE_SIZE, PAGE_SIZE + 1, FOR_WRITING),
 			0);
 	post(a, RDMA_READ, LENGTH, .remote = ACROSS, .rkey = key);
 	post(a, RDMA_WRITE, LENGTH, .remote = ACROSS + 2 * PAGE_SIZE, .rkey = key);
@@ -206,16 +206,16 @@ static void prefetch_of_what_cannot_be_had_is_an_error(struct kunit *test)
 	u32 key = rig_register_process(a, ON_DEMAND);
 	u32 read_only = rig_register_process(a, IB_ACCESS_ON_DEMAND);
 
-	KUNIT_EXPECT_EQ(test, prefetch(a, a->key, 0, 8, FOR_READING), -EINVAL);
-	KUNIT_EXPECT_EQ(test, prefetch(a, key ^ 1, RIG_PROCESS, 8, FOR_READING), -EFAULT);
-	KUNIT_EXPECT_EQ(test, prefetch(a, key, RIG_PROCESS + 1, RIG_PROCESS_LEN, FOR_READING),
+	KUNIT_EXPECT_EQ(test, advise(a, a->key, 0, 8, FOR_READING), -EINVAL);
+	KUNIT_EXPECT_EQ(test, advise(a, key ^ 1, RIG_PROCESS, 8, FOR_READING), -EFAULT);
+	KUNIT_EXPECT_EQ(test, advise(a, key, RIG_PROCESS + 1, RIG_PROCESS_LEN, FOR_READING),
 			-EFAULT);
-	KUNIT_EXPECT_EQ(test, prefetch(a, read_only, RIG_PROCESS, 8, FOR_WRITING), -EFAULT);
-	KUNIT_EXPECT_EQ(test, prefetch(a, key, RIG_PROCESS, 8, IF_PRESENT + 1), -EOPNOTSUPP);
+	KUNIT_EXPECT_EQ(test, advise(a, read_only, RIG_PROCESS, 8, FOR_WRITING), -EFAULT);
+	KUNIT_EXPECT_EQ(test, advise(a, key, RIG_PROCESS, 8, IF_PRESENT + 1), -EOPNOTSUPP);
 
 	unmap_from_second_page(a);
-	KUNIT_EXPECT_EQ(test, prefetch(a, key, ACROSS, LENGTH, FOR_READING), -EFAULT);
-	KUNIT_EXPECT_EQ(test, prefetch(a, key, ACROSS, LENGTH, IF_PRESENT), 0);
+	KUNIT_EXPECT_EQ(test, advise(a, key, ACROSS, LENGTH, FOR_READING), -EFAULT);
+	KUNIT_EXPECT_EQ(test, advise(a, key, ACROSS, LENGTH, IF_PRESENT), 0);
 }
 
 static void unreliable_services_wait_to_send_but_drop_what_faults_on_receipt(struct kunit *test)

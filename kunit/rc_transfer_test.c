@@ -622,7 +622,7 @@ static void resending_uses_no_credit(struct kunit *test)
 	post(a, SEND, 0);
 	post(a, SEND, 0);
 	rig_lose_all(a);
-	rig_wait_for_packet(a);
+	rig_deliver(forge(a->peer, OP_ACK, 1, 0, .syndrome = NAK_SEQUENCE, .msn = 1));
 	post(a, SEND, 0);
 	post(a, SEND, 0);
 	for (u32 psn = 1; psn <= 3; psn++)

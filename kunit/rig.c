@@ -25,8 +25,14 @@ static bool paging_done(struct rig_end *end)
 {
 	u64 stalls = rig_count(end, SHCA_PAGING_STALLS);
 
-	return !work_busy(&end->qp->pager.work) && shca_task_idle(&end->qp->task) &&
-	       stalls == rig_count(end, SHCA_PAGING_STALLS);
+	if (shca_pager_busy(&end->qp->pager))
+		return false;
+
+	/* A fault ends, and then wakes the QP, within one stretch with bottom halves off. */
+	if (stalls != end->stalls_seen)
+		synchronize_rcu_expedited();
+	end->stalls_seen = stalls;
+	return shca_task_idle(&end->qp->task) && stalls == rig_count(end, SHCA_PAGING_STALLS);
 }
 
 /* The QPs come first, since they may leave work for the others. */
@@ -34,7 +40,7 @@ static bool at_rest(struct rig_end *end)
 {
 	struct rig_qp *other;
 
-	if (SHCA_HAS_ODP && end->process && !paging_done(end))
+	if (end->process && !paging_done(end))
 		return false;
 
 	list_for_each_entry(other, &end->others, node)

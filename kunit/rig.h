@@ -106,6 +106,7 @@ struct rig_end {
 	struct shca_mr *windows[RIG_WINDOWS];
 	unsigned long process;		/* the address of RIG_PROCESS there, or 0 */
 	u32 mapped;			/* how much of that part is still there */
+	u64 stalls_seen;
 
 	struct list_head wire;		/* packets that it sent, and that are still on their way */
 	u32 room;			/* packets that its link takes before it refuses */
@@ -289,6 +290,12 @@ static inline struct ib_wc *rig_expect_recv(const char *at, struct rig_end *end,
 	return rig_expect_wc(at, end, &end->recv, &end->ibqp.ibqp, status);
 }
 
+static inline struct ib_wc *rig_expect_recv_on(const char *at, struct rig_end *end,
+					       struct rig_qp *other, int status)
+{
+	return rig_expect_wc(at, end, &end->recv, &other->ibqp.ibqp, status);
+}
+
 #define take(end)			rig_take(RIG_HERE, end)
 #define expect_packet(end, op, psn, len) rig_expect_packet(RIG_HERE, end, op, psn, len)
 #define expect_ack(end, psn, msn)	rig_expect_answer(RIG_HERE, end, 0, psn, msn)
@@ -301,8 +308,7 @@ static inline struct ib_wc *rig_expect_recv(const char *at, struct rig_end *end,
 #define expect_memory(end)		rig_expect_memory(RIG_HERE, end)
 #define expect_count(end, stat, count)	rig_expect_count(RIG_HERE, end, SHCA_##stat, count)
 
-#define expect_recv_on(end, other, status) \
-	rig_expect_wc(RIG_HERE, end, &(end)->recv, &(other)->ibqp.ibqp, IB_WC_##status)
+#define expect_recv_on(end, other, status) rig_expect_recv_on(RIG_HERE, end, other, IB_WC_##status)
 
 /* The first request of @a draws @nak, both QPs stop, and no memory changes. */
 #define expect_refusal(a, nak, status, events) \

@@ -209,7 +209,9 @@ static void icrc_covers_each_invariant_bit_and_no_other(struct kunit *test)
 /* A port with one address on the loopback interface, and what it was handed. */
 struct receiver {
 	struct kunit *test;
+	struct ib_device ibdev;
 	struct shca_roce roce;
+	u32 qpn;			/* that it has, besides QP 1 */
 	struct ib_gid_attr gid;
 	bool ipv6;
 	int vrf;			/* that frames come in by */
@@ -240,13 +242,20 @@ static bool record(struct shca_port *port, struct shca_burst *burst)
 	return true;
 }
 
+static bool owns(struct shca_port *port, u32 qpn, const union ib_gid *dgid)
+{
+	const struct receiver *rx = port->receiver;
+
+	return qpn == 1 || qpn == rx->qpn;
+}
+
 static void close_receiver(void *context)
 {
 	struct receiver *rx = context;
 
 	kfree_skb(rx->skb);
 	shca_gid_del(&rx->roce.port, &rx->gid);
-	shca_port_destroy(&rx->roce.port);
+	shca_roce_destroy(&rx->roce);
 }
 
 static struct receiver *open_typed_receiver(struct kunit *test, bool ipv6, enum ib_gid_type type)
@@ -254,11 +263,12 @@ static struct receiver *open_typed_receiver(struct kunit *test, bool ipv6, enum 
 	struct receiver *rx = kunit_kzalloc(test, sizeof(*rx), GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(test, rx);
-	KUNIT_ASSERT_EQ(test, shca_roce_init(&rx->roce, "test", init_net.loopback_dev), 0);
+	KUNIT_ASSERT_EQ(test, shca_roce_init(&rx->roce, &rx->ibdev, init_net.loopback_dev), 0);
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, close_receiver, rx), 0);
 	rx->test = test;
 	rx->ipv6 = ipv6;
 	rx->roce.port.receive = record;
+	rx->roce.port.owns = owns;
 	rx->roce.port.receiver = rx;
 	rx->gid.gid = address(ipv6, 2);
 	rx->gid.gid_type = type;
@@ -591,6 +601,19 @@ static void address_receives_only_in_its_own_vrf(struct kunit *test)
 	}
 }
 
+static void of_two_ports_the_one_with_the_qp_receives_or_else_the_older(struct kunit *test)
+{
+	struct receiver *older = open_receiver(test, false), *newer = open_receiver(test, false);
+
+	older->qpn = 2;
+	newer->qpn = 3;
+	for (u32 qpn = 1; qpn <= 4; qpn++) {
+		prepare(older, 0x04, qpn, 0, 0, 0);
+		merge_frame(older, 0);
+		KUNIT_EXPECT_PTR_EQ(test, receive(older), &(qpn == 3 ? newer : older)->roce.port);
+	}
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(crc_is_crc32_at_any_length_and_alignment),
 	KUNIT_CASE_PARAM(icrc_covers_each_invariant_bit_and_no_other, family_gen_params),
@@ -607,6 +630,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(v1_frame_that_is_cut_short_or_for_another_host_is_not_delivered),
 	KUNIT_CASE(address_receives_only_the_version_of_its_type),
 	KUNIT_CASE(address_receives_only_in_its_own_vrf),
+	KUNIT_CASE(of_two_ports_the_one_with_the_qp_receives_or_else_the_older),
 	{}
 };
 

@@ -137,20 +137,31 @@ static void any_one_late_packet_costs_nothing(struct kunit *test)
 		run_exchange(test, &(struct rig_mishap){ victim, RIG_DELAY });
 }
 
-static void gap_is_given_a_millisecond_and_no_more(struct kunit *test)
+/* A message of two packets from @psn, whose second is overtaken by the next message. */
+static void expect_gap_to_last(struct rig_end *a, u32 psn, u64 ns)
+{
+	struct rig_end *b = a->peer;
+
+	rig_recv(b, 0, 1000);
+	rig_deliver(forge(a, OP_UC | OP_SEND_FIRST, psn, 256));
+	rig_deliver(forge(a, OP_UC | OP_SEND_ONLY, psn + 2, 5));
+	rig_wait(a, ns - 1);
+	expect_no_wc(b);
+	rig_wait(a, 1);
+	KUNIT_EXPECT_EQ(a->rig->test, expect_recv(b, SUCCESS)->byte_len, 5);
+}
+
+static void gap_is_given_ten_milliseconds_or_one_soon_after_a_loss(struct kunit *test)
 {
 	struct rig_end *a = rig_uc(test), *b = a->peer;
 
-	rig_recv(b, 0, 1000);
-	rig_recv(b, 0, 1000);
-	rig_deliver(forge(a, OP_UC | OP_SEND_FIRST, 0, 256));
-	rig_deliver(forge(a, OP_UC | OP_SEND_ONLY, 2, 5));
-	rig_wait(a, NSEC_PER_MSEC - 1);
-	expect_no_wc(b);
-	rig_wait(a, 1);
-	KUNIT_EXPECT_EQ(test, expect_recv(b, SUCCESS)->byte_len, 5);
+	expect_gap_to_last(a, 0, 10 * NSEC_PER_MSEC);
+	expect_gap_to_last(a, 3, NSEC_PER_MSEC);
+	rig_wait(a, NSEC_PER_SEC);
+	expect_gap_to_last(a, 6, 10 * NSEC_PER_MSEC);
 
-	rig_deliver(forge(a, OP_UC | OP_SEND_LAST, 1, 8));
+	rig_recv(b, 0, 1000);
+	rig_deliver(forge(a, OP_UC | OP_SEND_LAST, 7, 8));
 	expect_count(b, DROP_AFTER_GAP, 1);
 	rig_model_copy(b, 0, 0, 256);
 	expect_done(a);
@@ -320,7 +331,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(long_message_waits_for_no_window),
 	KUNIT_CASE(loss_costs_one_message_and_its_receive_serves_the_next),
 	KUNIT_CASE(any_one_late_packet_costs_nothing),
-	KUNIT_CASE(gap_is_given_a_millisecond_and_no_more),
+	KUNIT_CASE(gap_is_given_ten_milliseconds_or_one_soon_after_a_loss),
 	KUNIT_CASE(message_may_start_at_any_psn),
 	KUNIT_CASE_PARAM(bad_message_is_dropped_in_silence_and_keeps_the_receive,
 			 spoilt_gen_params),

@@ -243,21 +243,23 @@ static void each_member_of_a_group_gets_one_copy(struct kunit *test)
 	rig_connect(a);
 	member = rig_add_qp(b);
 	stranger = rig_add_qp(b);
-	for (int i = 0; i < 5; i++)
+	for (int i = 0; i < 6; i++)
 		rig_recv(b, 1000 * i, 1000);
 	KUNIT_EXPECT_EQ(test, attach(&b->ibqp, 1), 0);
 	KUNIT_EXPECT_EQ(test, attach(&member->ibqp, 1), 0);
-	KUNIT_EXPECT_EQ_MSG(test, attach(&member->ibqp, 1), 0, "attaching twice is as once");
+	KUNIT_EXPECT_EQ_MSG(test, attach(&member->ibqp, 1), 0, "as for a second LID");
 	KUNIT_EXPECT_EQ(test, attach(&stranger->ibqp, 2), 0);
 
-	send_to_group(a, 1, MULTICAST_QPN);
-	expect_copy(b, expect_recv(b, SUCCESS), 0, 1);
-	expect_copy(b, expect_recv_on(b, member, SUCCESS), 1000, 1);
-	expect_done(a);
+	for (int i = 0; i < 2; i++) {
+		send_to_group(a, 1, MULTICAST_QPN);
+		expect_copy(b, expect_recv(b, SUCCESS), 2000 * i, 1);
+		expect_copy(b, expect_recv_on(b, member, SUCCESS), 2000 * i + 1000, 1);
+		expect_done(a);
+		KUNIT_EXPECT_EQ(test, detach(&member->ibqp, 1), 0);
+	}
 
-	KUNIT_EXPECT_EQ(test, detach(&member->ibqp, 1), 0);
 	send_to_group(a, 1, MULTICAST_QPN);
-	expect_copy(b, expect_recv(b, SUCCESS), 2000, 1);
+	expect_copy(b, expect_recv(b, SUCCESS), 4000, 1);
 	expect_done(a);
 	KUNIT_EXPECT_EQ(test, detach(&b->ibqp, 1), 0);
 	KUNIT_EXPECT_EQ(test, detach(&stranger->ibqp, 2), 0);
