@@ -17,11 +17,13 @@ DEBUG_CONFIG = SOURCE / "scripts/bed/debug.config"
 
 # The modules of a Debian kernel that guests get, with what those depend on.
 GUEST_MODULES = (
-    "arch/x86/crypto/", "crypto/", "lib/", "net/", "fs/9p/", "fs/overlayfs/",
+    "arch/x86/crypto/", "crypto/", "lib/", "net/", "fs/9p/", "fs/overlayfs/", "fs/ext4/",
+    "drivers/dax/", "drivers/nvdimm/nd_e820",
     "drivers/block/brd", "drivers/block/loop", "drivers/infiniband/core/",
     "drivers/infiniband/sw/rxe/", "drivers/infiniband/ulp/", "drivers/net/dummy",
     "drivers/net/tun", "drivers/net/veth", "drivers/net/virtio_net", "drivers/nvme/",
-    "drivers/virtio/",
+    "drivers/virtio/", "drivers/net/bonding/", "drivers/net/ipvlan/ipvlan", "drivers/net/macvlan",
+    "drivers/net/vrf", "drivers/net/vxlan/",
 )
 
 

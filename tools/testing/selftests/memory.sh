@@ -34,6 +34,13 @@ test_paging_loopback() {
 	verbs_test ra "$A" ra "$A" 'paging.*'
 }
 
+# The debug kernel has no userfaultfd.
+#@ kernel=stock
+test_stalls() {
+	pair
+	both_paths 'stall.*'
+}
+
 # The debug kernel has no file system for disks.
 #@ kernel=stock
 test_files() {

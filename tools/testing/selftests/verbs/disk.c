@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Regions on a file. The current folder must be on a disk that nothing else uses. */
+/* Regions on a file. The current folder must be on a disk. */
 #define _GNU_SOURCE
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#include <linux/fs.h>
 
 #include "operation.h"
 
@@ -83,59 +80,9 @@ static void truncation_gives_an_access_error(void)
 	expect_refusal(WRITE, remote, LENGTH, IBV_WC_REM_ACCESS_ERR);
 }
 
-static void thaw(void)
-{
-	ioctl(fd, FITHAW, 0);
-}
-
-/* A write fault on a frozen file system lasts until it thaws. */
-static void stall(int operation, struct end *end)
-{
-	struct ibv_mr *whole = register_memory(end->pd, NULL, SIZE_MAX, PAGED);
-	struct place file = place_in(whole, (uintptr_t)map_new_file());
-	struct place memory = place_in(whole, (uintptr_t)map_memory(LENGTH, MAP_PRIVATE, -1));
-	struct place source = place_in(end == &a ? b.mr : a.mr, 0);
-	struct place other = place_in(end == &a ? b.mr : a.mr, LENGTH);
-	struct ibv_qp *stalled, *working;
-	long long before;
-
-	connect_ends();
-	stalled = a.qp;
-	fill(source.bytes, LENGTH);
-	connect_ends();
-	working = a.qp;
-	before = counter(end, "paging_stalls");
-
-	EQUAL(ioctl(fd, FIFREEZE, 0), 0);
-	a.qp = stalled;
-	post_request(operation, end == &a ? file : source, end == &a ? source : file, LENGTH);
-	while (counter(end, "paging_stalls") == before)
-		expect_no_completion(a.send_cq);
-
-	/* Meanwhile another QP works, and takes faults of its own in the same region. */
-	a.qp = working;
-	exercise_each(DATA_OPERATIONS, end == &a ? memory : other, end == &a ? other : memory,
-		      LENGTH);
-	expect_no_completion(a.send_cq);
-
-	thaw();
-	a.qp = stalled;
-	expect_done(&operations[operation], LENGTH);
-	CHECK(!memcmp(file.bytes, source.bytes, LENGTH));
-}
-
-static void fault_stalls_only_its_qp(void)
-{
-	open_ends();
-	atexit(thaw);
-	stall(WRITE, &b);
-	stall(READ, &a);
-}
-
 const struct test_case disk_cases[] = {
 	CASE(writes_reach_the_file),
 	CASE(reads_come_from_the_file),
 	CASE(truncation_gives_an_access_error),
-	CASE(fault_stalls_only_its_qp),
 	{}
 };

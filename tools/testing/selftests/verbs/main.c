@@ -35,6 +35,7 @@ static const struct {
 	/* Each of these files says what it needs. */
 	{ "region", region_cases, true },
 	{ "disk", disk_cases, true },
+	{ "stall", stall_cases, true },
 	{ "pmem", pmem_cases, true },
 	{ "loss", loss_cases, true },
 	{ "count", count_cases, true },

@@ -147,6 +147,23 @@ static void ip_group_lasts_as_long_as_a_member(void)
 	expect_no_completion(second.recv_cq);
 }
 
+/* A LID means nothing on Ethernet, but the core counts each as an attachment. */
+static void attached_under_two_lids(void)
+{
+	union ibv_gid gid = group_gid(0);
+
+	open_listener(&a, 0);
+	open_listener(&b, 1);
+	for (int lid = 1; lid <= 2; lid++)
+		EQUAL(ibv_attach_mcast(b.qp, &gid, lid), 0);
+	for (int lid = 1; lid <= 2; lid++) {
+		send_to_group(0, LENGTH);
+		expect_one_copy(&b, 0);
+		EQUAL(ibv_detach_mcast(b.qp, &gid, lid), 0);
+	}
+	EQUAL(ibv_destroy_qp(b.qp), 0);
+}
+
 static void bad_arguments(void)
 {
 	open_and_connect();
@@ -166,6 +183,7 @@ const struct test_case multicast_cases[] = {
 	CASE(each_member_gets_one_copy),
 	CASE(sender_may_be_a_member),
 	CASE(ip_group_lasts_as_long_as_a_member),
+	CASE(attached_under_two_lids),
 	CASE(bad_arguments),
 	{}
 };

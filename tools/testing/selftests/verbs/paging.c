@@ -3,6 +3,8 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 
@@ -238,14 +240,13 @@ static void munmap_under_an_implicit_region(void)
 }
 
 /* The stock provider has no ibv_advise_mr() before rdma-core 59. Returns an errno. */
-static int advise(struct end *end, int advice, struct place place, uint32_t length)
+static int advise_list(struct end *end, int advice, const struct ibv_sge *list, uint16_t size)
 {
-	struct ibv_sge list = { place.address, length, place.lkey };
 	const struct ib_uverbs_attr attrs[] = {
 		{ UVERBS_ATTR_ADVISE_MR_PD_HANDLE, 0, .data = end->pd->handle },
 		{ UVERBS_ATTR_ADVISE_MR_ADVICE, sizeof(uint64_t), .data = advice },
 		{ UVERBS_ATTR_ADVISE_MR_FLAGS, sizeof(uint32_t), .data = IBV_ADVISE_MR_FLAG_FLUSH },
-		{ UVERBS_ATTR_ADVISE_MR_SGE_LIST, sizeof(list), .data = (uintptr_t)&list },
+		{ UVERBS_ATTR_ADVISE_MR_SGE_LIST, size, .data = (uintptr_t)list },
 	};
 	union {
 		struct ib_uverbs_ioctl_hdr hdr;
@@ -262,6 +263,13 @@ static int advise(struct end *end, int advice, struct place place, uint32_t leng
 
 	memcpy(command.room + sizeof(command.hdr), attrs, sizeof(attrs));
 	return ioctl(end->context->cmd_fd, RDMA_VERBS_IOCTL, &command) ? errno : 0;
+}
+
+static int advise(struct end *end, int advice, struct place place, uint32_t length)
+{
+	struct ibv_sge list = { place.address, length, place.lkey };
+
+	return advise_list(end, advice, &list, sizeof(list));
 }
 
 static bool stalls_after(int advice, bool resident, int operation)
@@ -302,6 +310,26 @@ static void prefetch_without_faults_leaves_holes(void)
 	EQUAL(resident & 1, 0);
 }
 
+/* Looking at all of these pages would take far longer than the test may. */
+static void endless_prefetch_can_be_killed(void)
+{
+	static struct ibv_sge list[4000];
+	int status;
+
+	if (fork()) {
+		CHECK(wait(&status) > 0);
+		EQUAL(status, W_EXITCODE(0, SIGALRM));
+		return;
+	}
+
+	open_ends();
+	register_address_space();
+	for (size_t i = 0; i < ARRAY_SIZE(list); i++)
+		list[i] = (struct ibv_sge){ 1ULL << 40, UINT32_MAX, whole[1]->lkey };
+	ualarm(100000, 0);
+	EQUAL(advise_list(&b, IBV_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT, list, sizeof(list)), 0);
+}
+
 static void bad_advice(void)
 {
 	const int advice = IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE;
@@ -338,6 +366,7 @@ const struct test_case paging_cases[] = {
 	CASE(munmap_under_an_implicit_region),
 	CASE(prefetch_spares_the_stall),
 	CASE(prefetch_without_faults_leaves_holes),
+	CASE(endless_prefetch_can_be_killed),
 	CASE(bad_advice),
 	{}
 };
