@@ -24,6 +24,20 @@ stop_jobs() {
 	wait
 }
 
+# start_server PROGRAM ARGUMENT...: sets server, for run_client.
+start_server() {
+	"$@" >/tmp/server.log 2>&1 &
+	server=$!
+}
+
+# run_client PROGRAM ARGUMENT...: it must succeed, and then so must the server.
+run_client() {
+	if ! "$@" || ! wait "$server"; then
+		cat /tmp/server.log
+		fail "$*"
+	fi
+}
+
 # over_tcp PROGRAM GID_OPTION ARGUMENT...: for programs that meet on TCP port 18515. Prints what
 # the client does. IP=6 picks the IPv6 GIDs.
 over_tcp() {
@@ -31,18 +45,22 @@ over_tcp() {
 	shift 2
 
 	[[ ${IP:-4} == 4 ]] || a=$A6 b=$B6
-	"$program" -d rb "$option" "$(gid_index rb "$b")" "$@" >/tmp/server.log 2>&1 &
-	server=$!
+	start_server "$program" -d rb "$option" "$(gid_index rb "$b")" "$@"
 	eventually listening 18515
-	if ! "$program" -d ra "$option" "$(gid_index ra "$a")" "$@" 127.0.0.1 || ! wait "$server"; then
-		cat /tmp/server.log
-		fail "$program $*"
-	fi
+	run_client "$program" -d ra "$option" "$(gid_index ra "$a")" "$@" 127.0.0.1
 }
 
-# perftest PROGRAM ARGUMENT...
+# perftest PROGRAM ARGUMENT...: with -R they meet through the connection manager, over IPv4.
 perftest() {
-	over_tcp "$1" -x -F "${@:2}"
+	local server
+
+	if [[ " $* " == *" -R "* ]]; then
+		start_server "$@" -F -d rb
+		eventually cm_listening
+		run_client "$@" -F -d ra --bind_source_ip "$A" "$B"
+	else
+		over_tcp "$1" -x -F "${@:2}"
+	fi
 }
 
 # pingpong PROGRAM ARGUMENT...
@@ -65,8 +83,7 @@ rping_client() {
 rping_pair() {
 	local server
 
-	rping -s -a "$2" -C "$3" -V "${@:4}" >/tmp/server.log 2>&1 &
-	server=$!
+	start_server rping -s -a "$2" -C "$3" -V "${@:4}"
 	eventually cm_listening
 	rping_client "$@"
 	wait "$server" || fail "the rping server: $(</tmp/server.log)"

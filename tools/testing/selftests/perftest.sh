@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Each perftest tool on each transport, with each option that perftest allows there.
+
+# measure TOOL TRANSPORT OPTION...: the counters must show every packet of every message.
+measure() {
+	local tool=$1 transport=$2 options=" ${*:3} " n length=(-s 10000) packets=3 receivers=(rb)
+	local device stalls output
+	local -A before
+
+	n=$(size 5 20 200)
+	case $tool/$transport in
+	atomic_*) length=() packets=1 ;;
+	*/UD) length=(-s 4096) packets=1 ;;
+	esac
+	[[ $options != *" -q 64 "* ]] || n=5 packets=$((packets * 64))
+	case $tool$options in
+	send_lat* | write_lat* | atomic_* | *" -b "*) receivers=(ra rb) ;;
+	read_*) receivers=(ra) ;;
+	esac
+
+	for device in "${receivers[@]}"; do
+		before[$device]=$(counter "$device" rx_packets)
+	done
+	[[ $options != *" --odp "* ]] || stalls=$(counter rb paging_stalls)
+
+	echo "ib_$tool -c $transport${options% }"
+	output=$(perftest "ib_$tool" -c "$transport" -n "$n" "${length[@]}" "${@:3}") || fail "$output"
+
+	for device in "${receivers[@]}"; do
+		expect_counter "$device" rx_packets -ge $((before[$device] + n * packets))
+	done
+	[[ ! -v stalls ]] || expect_counter rb paging_stalls -gt "$stalls"
+}
+
+# sweep TOOL TRANSPORT OPTIONS...: without options, and then with each argument's.
+sweep() {
+	local options
+
+	for options in "" "${@:3}"; do
+		# shellcheck disable=SC2086 # several words
+		measure "$1" "$2" $options
+	done
+}
+
+#@ kernel=stock
+test_sample() {
+	pair
+	measure send_bw UD -R
+	measure write_bw UC -b
+	measure read_lat RC --odp
+	measure atomic_bw RC -q 64
+	expect_no_drops ra rb
+}
+
+# perftest refuses -R and --odp on UC, -e for WRITE, --use-srq but for SEND, and -b and -q for
+# latency. On UD a page fault loses the datagram, which only a run for a duration survives.
+
+#@ timeout=300 full=any
+test_send_bw() {
+	pair
+	sweep send_bw RC -R -e -b "-q 64" --use-srq --odp
+	sweep send_bw UC -e -b "-q 64" --use-srq
+	sweep send_bw UD -R -e -b "-q 64" --use-srq "--odp -D 3 -f 1"
+	expect_no_drops ra rb
+}
+
+#@ timeout=300 full=any
+test_send_lat() {
+	pair
+	sweep send_lat RC -R -e --use-srq --odp
+	sweep send_lat UC -e --use-srq
+	sweep send_lat UD -R -e --use-srq
+	expect_no_drops ra rb
+}
+
+#@ timeout=300 full=any
+test_write() {
+	pair
+	sweep write_bw RC -R -b "-q 64" --odp
+	sweep write_bw UC -b "-q 64"
+	sweep write_lat RC -R --odp
+	sweep write_lat UC
+	expect_no_drops ra rb
+}
+
+#@ timeout=300 full=any
+test_read() {
+	pair
+	sweep read_bw RC -R -e -b "-q 64" --odp
+	sweep read_lat RC -R -e --odp
+	expect_no_drops ra rb
+}
+
+#@ timeout=300 full=any
+test_atomic() {
+	pair
+	sweep atomic_bw RC "-A CMP_AND_SWAP" -R -e -b "-q 64" --odp
+	sweep atomic_lat RC "-A CMP_AND_SWAP" -R -e --odp
+	expect_no_drops ra rb
+}

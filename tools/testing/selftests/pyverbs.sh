@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# rdma-core's own Python suite, on one device.
+
+# run_suite TYPE ARGUMENT...: the arguments are options and globs for run_pyverbs.py.
+run_suite() {
+	pair "$1"
+	# Python's semaphores live there.
+	mkdir -p /dev/shm
+	sysctl -qw vm.nr_hugepages=16
+	"${BASH_SOURCE%/*}/run_pyverbs.py" ra "$(gid_index ra "$A")" "${@:2}"
+	sysctl -qw vm.nr_hugepages=0
+}
+
+#@ kernel=stock
+test_sample() {
+	run_suite shca 'mr.MW*' 'odp.*.odp_rc_*' 'qpex.*flush*' 'rdmacm.*async_multicast*' 'srq.*'
+	expect_counter ra paging_stalls -gt 0
+}
+
+#@ timeout=300 full=any
+test_all() {
+	run_suite shca
+	expect_counter ra paging_stalls -gt 0
+	expect_no_drops ra
+}
+
+# With test_all, this shows that shca passes whatever rdma_rxe does.
+#@ kernel=stock timeout=300 full=any
+test_rxe_passes_nothing_more() {
+	run_suite rxe --rival
+}
