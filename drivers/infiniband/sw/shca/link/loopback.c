@@ -8,6 +8,7 @@
 struct watched_payload {
 	struct shca_payload payload;
 	struct shca_payload *inner;
+	u32 left;
 	bool failed;
 };
 
@@ -15,6 +16,7 @@ static bool read_watched(struct shca_payload *payload, void *to, u32 len)
 {
 	struct watched_payload *watched = container_of(payload, struct watched_payload, payload);
 
+	watched->left -= len;
 	watched->failed |= !watched->inner->read(watched->inner, to, len);
 	return !watched->failed;
 }
@@ -29,7 +31,9 @@ static u32 wire_bytes(const struct shca_burst *burst)
 int shca_loopback_transmit(struct shca_port *port, const struct shca_path *path,
 			   struct shca_burst *burst)
 {
-	struct watched_payload watched = { .payload.read = read_watched, .inner = burst->payload };
+	struct watched_payload watched = {
+		.payload.read = read_watched, .inner = burst->payload, .left = burst->length,
+	};
 	struct shca_origin origin = { .sgid = path->av.sgid, .dgid = path->av.dgid, .local = true };
 	struct shca_burst arrival = *burst;
 	u32 bytes = wire_bytes(burst);
@@ -53,6 +57,10 @@ int shca_loopback_transmit(struct shca_port *port, const struct shca_path *path,
 	arrival.payload = &watched.payload;
 	arrival.origin = &origin;
 	taken = port->receive(port, &arrival);
+
+	/* A sender must learn of its own bad key, also if the receiver had no use for the data. */
+	if (watched.left && !watched.failed)
+		read_watched(&watched.payload, NULL, watched.left);
 	if (watched.failed)
 		return -EFAULT;
 	if (!taken)

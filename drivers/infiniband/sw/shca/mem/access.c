@@ -38,8 +38,8 @@ static bool grants(const struct shca_mr *mr, const struct shca_domain *domain, u
 	return mr->key == key && (mr->rights & rights) == rights;
 }
 
-/* The one access check. Without @ranged, it is of the key alone. */
-static bool enter(struct shca_cursor *cursor, const struct ib_sge *sge, bool ranged)
+/* The one access check, of the first @length bytes of @sge. If 0, it is of the key alone. */
+static bool enter(struct shca_cursor *cursor, const struct ib_sge *sge, u32 length)
 {
 	const struct shca_domain *domain = cursor->domain;
 	struct shca_mr *mr;
@@ -52,7 +52,7 @@ static bool enter(struct shca_cursor *cursor, const struct ib_sge *sge, bool ran
 	if (!mr || !shca_access_begin(mr))
 		return false;
 	if (!grants(mr, domain, cursor->rights, sge->lkey) ||
-	    (ranged && !shca_mr_covers(mr, sge->addr, sge->length))) {
+	    (length && !shca_mr_covers(mr, sge->addr, length))) {
 		shca_access_end(mr);
 		return false;
 	}
@@ -66,6 +66,9 @@ static bool enter(struct shca_cursor *cursor, const struct ib_sge *sge, bool ran
 /* Empty elements name no memory, so their keys are never looked at. */
 static bool next_element(struct shca_cursor *cursor)
 {
+	const struct ib_sge *sge;
+	u32 length;
+
 	shca_cursor_close(cursor);
 
 	while (cursor->num_sge && cursor->skip >= cursor->sge->length) {
@@ -73,14 +76,21 @@ static bool next_element(struct shca_cursor *cursor)
 		cursor->sge++;
 		cursor->num_sge--;
 	}
-	if (!cursor->num_sge || !enter(cursor, cursor->sge, true))
+	sge = cursor->sge;
+	if (!cursor->num_sge ||
+	    !enter(cursor, sge, cursor->overhang ? cursor->skip + 1 : sge->length))
 		return false;
 
+	length = sge->length;
+	if (cursor->mr)
+		length = min_t(u64, length, cursor->mr->length - (sge->addr - cursor->mr->iova));
+
 	cursor->at += cursor->skip;
-	cursor->left = cursor->sge->length - cursor->skip;
+	cursor->left = length - cursor->skip;
 	cursor->skip = 0;
 	cursor->sge++;
-	cursor->num_sge--;
+	/* There is no way on from the end of a region. */
+	cursor->num_sge = length == sge->length ? cursor->num_sge - 1 : 0;
 	return true;
 }
 
@@ -210,11 +220,10 @@ bool shca_cursor_write(struct shca_cursor *cursor, const void *from, u32 len)
 	return true;
 }
 
-static bool check(const struct shca_domain *domain, u32 rights, const struct ib_sge *sge,
-		  bool ranged)
+static bool check(const struct shca_domain *domain, u32 rights, const struct ib_sge *sge)
 {
 	struct shca_cursor cursor = { .domain = domain, .rights = rights };
-	bool ok = enter(&cursor, sge, ranged);
+	bool ok = enter(&cursor, sge, sge->length);
 
 	shca_cursor_close(&cursor);
 	return ok;
@@ -222,12 +231,12 @@ static bool check(const struct shca_domain *domain, u32 rights, const struct ib_
 
 bool shca_access_ok(const struct shca_domain *domain, u32 rights, const struct ib_sge *sge)
 {
-	return !sge->length || check(domain, rights, sge, true);
+	return !sge->length || check(domain, rights, sge);
 }
 
 bool shca_key_ok(const struct shca_domain *domain, u32 rights, u32 key)
 {
-	return check(domain, rights, &(struct ib_sge){ .lkey = key }, false);
+	return check(domain, rights, &(struct ib_sge){ .lkey = key });
 }
 
 int shca_prefetch(const struct shca_domain *domain, const struct ib_sge *sge,
@@ -245,7 +254,7 @@ int shca_prefetch(const struct shca_domain *domain, const struct ib_sge *sge,
 
 	local_bh_disable();
 	rcu_read_lock();
-	err = enter(&cursor, sge, true) ? -EINVAL : -EFAULT;
+	err = enter(&cursor, sge, sge->length) ? -EINVAL : -EFAULT;
 	if (cursor.region && cursor.region->kind == SHCA_MR_ODP) {
 		odp = cursor.region->odp;
 		shca_odp_get(odp);

@@ -12,6 +12,7 @@
 struct shca_cursor {
 	const struct shca_domain *domain;
 	u32 rights;
+	bool overhang;			/* an element may reach past its region, if we do not */
 
 	/* The elements not yet reached, and how far into them to start. */
 	const struct ib_sge *sge;
@@ -35,6 +36,15 @@ struct shca_cursor {
 /* @rights is 0 to read local memory, and otherwise an IB_ACCESS_ flag. */
 void shca_cursor_init(struct shca_cursor *cursor, const struct shca_domain *domain, u32 rights,
 		      const struct ib_sge *sge, u32 num_sge, u32 offset);
+
+/* For a receive request. Programs round those up, since hardware checks only what it writes. */
+static inline void shca_cursor_init_recv(struct shca_cursor *cursor,
+					 const struct shca_domain *domain,
+					 const struct ib_sge *sge, u32 num_sge, u32 offset)
+{
+	shca_cursor_init(cursor, domain, IB_ACCESS_LOCAL_WRITE, sge, num_sge, offset);
+	cursor->overhang = true;
+}
 
 /* Over kernel memory that needs no check. */
 void shca_cursor_init_bytes(struct shca_cursor *cursor, const void *bytes, u32 len);

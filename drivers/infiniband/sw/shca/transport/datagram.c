@@ -10,8 +10,7 @@ static enum shca_placed place(struct shca_qp *qp, struct shca_burst *burst)
 	const struct shca_recv_wqe *wqe = qp->recv_wqe;
 	struct shca_cursor cursor;
 
-	shca_cursor_init(&cursor, &qp->recv_domain, IB_ACCESS_LOCAL_WRITE, wqe->sge, wqe->num_sge,
-			 0);
+	shca_cursor_init_recv(&cursor, &qp->recv_domain, wqe->sge, wqe->num_sge, 0);
 	if (shca_cursor_write(&cursor, grh, sizeof(*grh)))
 		return shca_place(&cursor, burst);
 
