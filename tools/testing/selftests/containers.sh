@@ -104,13 +104,19 @@ test_namespace_deleted_in_use() {
 	carries outside 127.0.0.1 outside 127.0.0.1
 }
 
-# An idle QP keeps its last route, which must not keep the namespace.
+# The device outlives the namespace of one of its GIDs, in which an idle QP last found its route.
 #@ full=any
 test_namespace_deleted_when_idle() {
 	local server
 
-	two_hosts
-	equip va vb
+	hosts a b outer
+	wire outer va b vb
+	configure outer "link add va.5 link va netns a type vlan id 5"
+	configure b "link add vb.5 link vb type vlan id 5"
+	attach outer ra va
+	attach b rb vb
+	assign a va.5 "$A" "$A6"
+	assign b vb.5 "$B" "$B6"
 	eventually reaches a "$B6"
 	# The server answers once, and leaves the client waiting for a second answer.
 	ibv_ud_pingpong -d rb -g "$(gid_index rb "$B6")" -e -n 1 >/dev/null &
@@ -122,13 +128,14 @@ test_namespace_deleted_when_idle() {
 	kill -0 $!
 
 	ip netns delete a
-	eventually not exists ra
-	eventually not exists rb
+	eventually not has_gid ra "$A6"
 	# Namespaces are dismantled one after another.
 	hosts c
 	configure c "link add last type veth peer witness netns 1"
 	ip netns delete c
 	eventually not test -e /sys/class/net/witness
+	stop_jobs
+	carries ra fe80::ff:fe00:a rb fe80::ff:fe00:b
 }
 
 #@ full=any

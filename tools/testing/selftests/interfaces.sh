@@ -93,6 +93,10 @@ test_vlan() {
 	two_hosts_with_a_vlan
 	equip va.5 vb.5
 	expect_rdma_through a va.5
+
+	# The core knows only of the parent, which stays.
+	configure a "link delete va.5"
+	eventually not exists ra
 }
 
 # One VLAN is there before its parent's device, and one gets its addresses later.
@@ -376,7 +380,7 @@ test_refusals() {
 	ip link set va mtu 352
 	ip link set vb mtu 352
 
-	for holder in UDP4-RECV:4791{,reuseport} UDP6-RECV:4791,ipv6only; do
+	for holder in UDP4-RECV:4791 UDP4-RECV:4791,reuseport UDP6-RECV:4791,ipv6only; do
 		socat -u "$holder" /dev/null &
 		eventually port_is_open
 		refused ra va "Address already in use" "UDP port 4791 is in use"
