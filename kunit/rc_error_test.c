@@ -68,13 +68,25 @@ static void read_with_a_bad_rkey_is_an_access_error(struct kunit *test)
 
 static void receive_with_a_bad_lkey_is_an_operation_error(struct kunit *test)
 {
+	const struct bad_key *bad = test->param_value;
 	struct rig_end *a = rig_rc(test), *b = a->peer;
 	struct ib_sge sge = rig_sge(1000, 600, flawed_key(b, IB_ACCESS_LOCAL_WRITE));
 
 	KUNIT_ASSERT_EQ(test, rig_try_recv(b, &sge, 1), 0);
 	rig_recv(b, 0, 600);
 	post(a, SEND, 600);
-	expect_refusal(a, NAK_OPERATION, REM_OP_ERR, 0);
+	if (bad->flaw == ENDS_LATE) {
+		/* As on hardware, this shows only when the byte is reached. */
+		rig_carry(a);
+		rig_deliver(expect_nak(b, NAK_OPERATION, 2, 0));
+		expect_send(a, REM_OP_ERR);
+		expect_state(a, ERR, 0);
+		expect_state(b, ERR, 0);
+		rig_model_copy(b, 1000, 0, 599);
+		expect_memory(b);
+	} else {
+		expect_refusal(a, NAK_OPERATION, REM_OP_ERR, 0);
+	}
 	expect_recv(b, LOC_PROT_ERR);
 	expect_recv(b, WR_FLUSH_ERR);
 }
@@ -522,6 +534,25 @@ static void connection_takes_only_its_own_version_of_roce(struct kunit *test)
 	expect_ack(b, 0, 1);
 }
 
+static void receive_may_reach_past_its_region_if_the_message_does_not(struct kunit *test)
+{
+	struct rig_end *a = rig_rc(test), *b = a->peer;
+	struct ib_sge sges[] = {
+		rig_sge(1000, 400, rig_register(b, &b->pd, 1000, 300, RIG_RIGHTS)),
+		rig_sge(5000, 400, b->key),
+	};
+
+	for (u32 length = 300; length <= 301; length++) {
+		KUNIT_ASSERT_EQ(test, rig_try_recv(b, sges, ARRAY_SIZE(sges)), 0);
+		post(a, SEND, length);
+	}
+	rig_run(a);
+	KUNIT_EXPECT_EQ(test, expect_recv(b, SUCCESS)->byte_len, 300);
+	expect_recv(b, LOC_PROT_ERR);
+	rig_model_copy(b, 1000, 0, 300);
+	expect_memory(b);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(write_with_a_bad_rkey_is_an_access_error, bad_key_gen_params),
 	KUNIT_CASE_PARAM(read_with_a_bad_rkey_is_an_access_error, bad_key_gen_params),
@@ -551,6 +582,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(atomic_write_with_a_bad_rkey_is_an_access_error, bad_key_gen_params),
 	KUNIT_CASE_PARAM(flush_with_a_bad_rkey_is_an_access_error, bad_key_gen_params),
 	KUNIT_CASE(connection_takes_only_its_own_version_of_roce),
+	KUNIT_CASE(receive_may_reach_past_its_region_if_the_message_does_not),
 	{}
 };
 
