@@ -12,6 +12,11 @@ tenant() {
 	attach "b$1" "rb$1" vb
 }
 
+# received_by N: in bytes. A shared device has its counters in sysfs in the first namespace only.
+received_by() {
+	inside "b$1" counters "rb$1" | awk '$1 == "rx_bytes" { print $2 }'
+}
+
 # tenants_connect FROM TO: the two servers listen at once, on the same address and port.
 tenants_connect() {
 	local n idle before servers=()
@@ -23,11 +28,11 @@ tenants_connect() {
 	done
 	for n in 1 2; do
 		idle=$((3 - n))
-		before=$(inside b$idle counter rb$idle rx_bytes)
+		before=$(received_by $idle)
 		inside a$n rping_client "$1" "$2" 3 -S 10000
 		wait "${servers[n]}"
 		# Less than a ping: the other tenant's last connection may still be closing.
-		inside b$idle expect_counter rb$idle rx_bytes -lt $((before + 10000))
+		expect "what rb$idle received" "$(received_by $idle)" -lt $((before + 10000))
 	done
 }
 
@@ -37,7 +42,7 @@ expect_tenants_apart() {
 	tenants_connect "$A" "$B"
 	tenants_connect "$A6" "$B6"
 	for n in 1 2; do
-		inside b$n expect_counter rb$n rx_bytes -ge 60000
+		expect "what rb$n received" "$(received_by $n)" -ge 60000
 	done
 }
 
@@ -83,7 +88,7 @@ no_devices() {
 }
 
 # The programs are outside the namespace, which would otherwise last as long as they do.
-#@ full=debug
+#@ full=any
 test_namespace_deleted_in_use() {
 	two_hosts
 	equip va vb

@@ -100,7 +100,7 @@ test_vlan() {
 }
 
 # One VLAN is there before its parent's device, and one gets its addresses later.
-#@ full=debug
+#@ full=any
 test_vlan_gids() {
 	two_hosts_with_a_vlan
 	assign a va.5 "$A" "$A6"
@@ -367,6 +367,7 @@ refused() {
 	expect "the devices and sockets" "$(holdings)" = "$before"
 }
 
+#@ full=debug
 test_refusals() {
 	local holder
 
