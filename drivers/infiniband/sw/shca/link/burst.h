@@ -49,6 +49,7 @@ struct shca_burst {
 
 	/* On the way out. */
 	bool lone;			/* do not leave segmentation to the interface */
+	bool rxe_flush;			/* see shca_icrc_rxe_flush() */
 	u32 sent;			/* packets that the link took */
 };
 

@@ -45,8 +45,7 @@ static bool icrc_fits(struct datagram *dgram, const struct packet *packet, u16 i
 	u32 hdr_len = shca_opcodes[packet->hdr.opcode].hdr_len;
 	u32 at = packet->offset + hdr_len, end = packet->offset + packet->len - SHCA_ICRC_LEN;
 	u32 crc = shca_icrc_start(&dgram->icrc, ip_id, packet->len, packet->bytes, hdr_len);
-	const __le32 *icrc;
-	__le32 buffer;
+	__le32 icrc;
 
 	while (at < end) {
 		const u8 *data;
@@ -55,16 +54,19 @@ static bool icrc_fits(struct datagram *dgram, const struct packet *packet, u16 i
 		if (!n)
 			return false;
 		if (n >= end - at + SHCA_ICRC_LEN) {
-			memcpy(&buffer, data + end - at, sizeof(buffer));
-			return buffer == shca_icrc_finish(shca_crc32(crc, data, end - at));
+			memcpy(&icrc, data + end - at, sizeof(icrc));
+			return icrc == shca_icrc_finish(shca_crc32(crc, data, end - at));
 		}
 		n = min(n, end - at);
 		crc = shca_crc32(crc, data, n);
 		at += n;
 	}
 
-	icrc = skb_header_pointer(dgram->skb, end, sizeof(buffer), &buffer);
-	return icrc && !memcmp(icrc, &(__le32){ shca_icrc_finish(crc) }, sizeof(*icrc));
+	if (skb_copy_bits(dgram->skb, end, &icrc, sizeof(icrc)))
+		return false;
+	return icrc == shca_icrc_finish(crc) ||
+	       (shca_hdr_op(&packet->hdr) == SHCA_OP_FLUSH &&
+		icrc == shca_icrc_finish(shca_icrc_rxe_flush(crc, packet->bytes, hdr_len)));
 }
 
 static u16 guess_id(const struct datagram *dgram, const struct packet *packet, enum id_rule rule)

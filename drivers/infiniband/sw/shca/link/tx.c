@@ -159,6 +159,8 @@ static int add_packets(struct sk_buff *skb, const struct shca_av *av, const stru
 
 		crc = shca_icrc_start(&icrc, hdr.psn, len, packet, hdr_len);
 		crc = shca_crc32(crc, packet + hdr_len, len - hdr_len - SHCA_ICRC_LEN);
+		if (unlikely(burst->rxe_flush))
+			crc = shca_icrc_rxe_flush(crc, packet, hdr_len);
 		*icrc_at = shca_icrc_finish(crc);
 	}
 	return 0;

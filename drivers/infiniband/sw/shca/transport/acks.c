@@ -152,6 +152,9 @@ static void recover(struct shca_qp *qp, bool silence)
 	shca_window_lost(&qp->req.window, silence);
 	if (!shca_wr_info(oldest(qp)->opcode)->replied)
 		shca_transmit_lost(qp, qp->req.acked);
+	/* Nothing tells us who the peer is, so try each ICRC in turn and keep what works. */
+	if (oldest(qp)->opcode == IB_WR_FLUSH)
+		qp->req.rxe_flush = !qp->req.rxe_flush;
 	shca_timer_stop(&qp->timers, SHCA_TIMER_PROBE);
 	go_back(qp);
 }

@@ -184,6 +184,8 @@ static int send_replied(struct shca_qp *qp, struct shca_send_wqe *wqe)
 		burst.hdr.dma_len = min(wqe->length - offset, packets * qp->attr.mtu);
 	} else if (wqe->opcode == IB_WR_ATOMIC_WRITE) {
 		burst.length = SHCA_ATOMIC_LEN;
+	} else if (wqe->opcode == IB_WR_FLUSH) {
+		burst.rxe_flush = req->rxe_flush;
 	}
 
 	cost = send_burst(qp, wqe, &burst, 0);

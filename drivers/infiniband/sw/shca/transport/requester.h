@@ -28,6 +28,7 @@ struct shca_requester {
 	u8 rnr_retries;
 	bool went_back;		/* and has seen no progress since */
 	bool not_ready;		/* likewise after an RNR NAK: send one burst only */
+	bool rxe_flush;		/* the peer seems to want the ICRC that rdma_rxe gives a FLUSH */
 	bool paging;		/* a reply found its memory paged out: wait for the pager */
 
 	/* End-to-end credits, by counts of the messages that take a receive request. */

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/crc32.h>
 #include <linux/string.h>
 
 #include "wire/icrc.h"

@@ -3,6 +3,7 @@
 #ifndef SHCA_WIRE_ICRC_H
 #define SHCA_WIRE_ICRC_H
 
+#include <linux/crc32.h>
 #include <linux/ip.h>
 #include <linux/ipv6.h>
 #include <linux/udp.h>
@@ -36,6 +37,15 @@ void shca_icrc_init(struct shca_icrc *icrc, const void *ip_hdr, const struct udp
  * Return: a CRC to continue over the payload and pad with shca_crc32().
  */
 u32 shca_icrc_start(struct shca_icrc *icrc, u16 ip_id, u32 len, const void *hdrs, u32 hdr_len);
+
+/*
+ * On the wire, the ICRC of a FLUSH from rdma_rxe goes over the transport headers a
+ * second time, unmasked, where a payload would be. It accepts no other.
+ */
+static inline u32 shca_icrc_rxe_flush(u32 crc, const void *hdrs, u32 hdr_len)
+{
+	return crc32_le(crc, hdrs, hdr_len);
+}
 
 static inline __le32 shca_icrc_finish(u32 crc)
 {
