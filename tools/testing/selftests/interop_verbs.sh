@@ -13,11 +13,11 @@ peer_cases() {
 #@ kernel=stock guests=2
 test_rxe() {
 	join 1500
-	peer_cases peer.{rc,uc,atomics,atomic_write,flush,window_1,window_2}
+	peer_cases peer.{rc,uc,atomics,atomic_write,window_1,window_2}
 	part $((2 * 8 * 20000))
 }
 
-#@ kernel=stock guests=2
+#@ kernel=stock guests=2 full=any
 test_multicast_between_two_of_ours() {
 	join 1500
 	if ((SIDE == 1)); then
@@ -29,4 +29,12 @@ test_multicast_between_two_of_ours() {
 	meet
 	peer_cases peer.multicast
 	part $((2 * 700))
+}
+
+#@ kernel=stock guests=2
+test_rxe_flush() {
+	join 1500
+	peer_cases peer.flush
+	meet
+	((SIDE == 1)) || expect_counter r0 rx_bytes -ge $((2 * 4 * 20000))
 }

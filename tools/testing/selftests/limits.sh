@@ -9,6 +9,7 @@ reported() {
 	ibv_devinfo -v -d "$1" | awk -v name="$2:" '$1 == name { print $2 }'
 }
 
+#@ full=debug
 test_counts() {
 	local settings=(max_pd=11 max_ah=12 max_mr=13 max_mw=14 max_cq=15 max_srq=16 max_qp=260
 		max_mcast_grp=3) setting attributes

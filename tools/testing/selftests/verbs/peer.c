@@ -73,7 +73,8 @@ static void take_turns(enum ibv_qp_type type, void (*turn)(void))
 		a.init.qp_type = type;
 		if (type == IBV_QPT_RC)
 			a.send_ops = IBV_QP_EX_WITH_ATOMIC_WRITE | IBV_QP_EX_WITH_FLUSH;
-		a.attr.qp_access_flags |= IBV_ACCESS_FLUSH_GLOBAL;	/* for rdma_rxe */
+		/* rdma_rxe wants these on the QP as well as on the region. */
+		a.attr.qp_access_flags |= IBV_ACCESS_FLUSH_GLOBAL | IBV_ACCESS_FLUSH_PERSISTENT;
 		a.attr.rq_psn = a.attr.sq_psn;
 		create_qp_of(&a);
 		a.attr.dest_qp_num = a.qp->qp_num;
@@ -272,27 +273,53 @@ static void window_2(void)
 	take_turns(IBV_QPT_RC, use_type_2);
 }
 
+/* A NIC's filter learns of a group a little later than the host does. */
+static void probe_until_joined(void)
+{
+	bool arrived = false;
+
+	for (int probes = 0; !arrived; probes++) {
+		struct ibv_wc wc;
+
+		CHECK(probes < QUEUE_DEPTH - 1);
+		if (requesting)
+			send_to_group(0, 0);
+		usleep(50000);
+		if (requesting) {
+			trade(&arrived, sizeof(arrived));
+		} else {
+			arrived = ibv_poll_cq(a.recv_cq, 1, &wc);
+			trade(&(bool){ arrived }, sizeof(arrived));
+		}
+	}
+}
+
 static void send_while_attached(void)
 {
-	const uint32_t length = 700;
-	uint32_t sender = a.attr.dest_qp_num;
+	const uint32_t length = 700, sender = a.attr.dest_qp_num;
+	struct ibv_wc wc;
+
+	if (!requesting) {
+		for (int i = 0; i <= QUEUE_DEPTH; i++)
+			post_receive(&a, TARGET, PAGE, 0);
+		EQUAL(attach(a.qp, 0), 0);
+	}
+	probe_until_joined();
 
 	if (requesting) {
-		for (int i = 0; i < 2; i++) {
-			meet();
-			send_to_group(0, length);
-			meet();
-		}
+		send_to_group(0, length);
+		meet();
+		send_to_group(0, length);
+		meet();
 		return;
 	}
 
-	post_receive(&a, TARGET, PAGE, 0);
-	post_receive(&a, TARGET, PAGE, 1);
-	EQUAL(attach(a.qp, 0), 0);
 	fill(source.bytes, length);
-	meet();
-	meet();
-	EQUAL(expect_completion(a.recv_cq, IBV_WC_SUCCESS, 0).src_qp, sender);
+	do {
+		wc = expect_completion(a.recv_cq, IBV_WC_SUCCESS, 0);
+	} while (wc.byte_len == GRH);
+	EQUAL(wc.byte_len, GRH + length);
+	EQUAL(wc.src_qp, sender);
 	CHECK(!memcmp(target.bytes + GRH, source.bytes, length));
 
 	EQUAL(detach(a.qp, 0), 0);
