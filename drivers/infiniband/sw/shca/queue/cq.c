@@ -51,8 +51,9 @@ static enum hrtimer_restart wait_over(struct hrtimer *timer)
 
 int shca_cq_make_ring(struct shca_ring *ring, u32 entries, struct ib_ucontext *context)
 {
-	return shca_ring_init(ring, entries,
-			      context ? sizeof(struct ib_uverbs_wc) : sizeof(struct ib_wc), context);
+	u32 slot_size = context ? sizeof(struct ib_uverbs_wc) : sizeof(struct ib_wc);
+
+	return shca_ring_init(ring, entries, slot_size, context);
 }
 
 int shca_cq_init(struct shca_cq *cq, u32 entries, struct ib_ucontext *context)

@@ -9,7 +9,8 @@
 #include "verbs/verbs.h"
 
 /* Each copies requests to the send queue. */
-int shca_post_kernel(struct shca_qp *qp, const struct ib_send_wr *wr, const struct ib_send_wr **bad);
+int shca_post_kernel(struct shca_qp *qp, const struct ib_send_wr *wr,
+		     const struct ib_send_wr **bad);
 int shca_post_user(struct shca_qp *qp);
 
 static inline bool shca_takes_sends(const struct shca_qp *qp)

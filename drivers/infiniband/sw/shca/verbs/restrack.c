@@ -74,10 +74,10 @@ static int fill_cq(struct sk_buff *msg, struct ib_cq *ibcq)
 {
 	const struct shca_cq *cq = to_shca_cq(ibcq);
 	const struct detail details[] = {
-		{ "armed", !!data_race(cq->armed) },
-		{ "overrun", data_race(cq->overrun) },
-		{ "moderation_count", data_race(cq->wait_count) },
-		{ "moderation_us", data_race(cq->wait_us) },
+		{ "armed", !!READ_ONCE(cq->armed) },
+		{ "overrun", READ_ONCE(cq->overrun) },
+		{ "moderation_count", READ_ONCE(cq->wait_count) },
+		{ "moderation_us", READ_ONCE(cq->wait_us) },
 	};
 
 	return put_details(msg, NULL, details, ARRAY_SIZE(details));
@@ -87,9 +87,9 @@ static int fill_srq(struct sk_buff *msg, struct ib_srq *ibsrq)
 {
 	const struct shca_srq *srq = to_shca_srq(ibsrq);
 	const struct detail details[] = {
-		{ "depth", data_race(srq->rq.ring.mask) },
-		{ "limit", data_race(srq->limit) },
-		{ "broken", data_race(srq->broken) },
+		{ "depth", READ_ONCE(srq->rq.ring.mask) },
+		{ "limit", READ_ONCE(srq->limit) },
+		{ "broken", READ_ONCE(srq->broken) },
 	};
 
 	return put_details(msg, NULL, details, ARRAY_SIZE(details));
@@ -106,7 +106,7 @@ static int fill_mr(struct sk_buff *msg, struct ib_mr *ibmr)
 	const struct shca_mr *mr = to_shca_mr(ibmr);
 	const struct detail details[] = {
 		{ "valid", READ_ONCE(mr->valid) },
-		{ "access", data_race(mr->rights) },
+		{ "access", READ_ONCE(mr->rights) },
 		{ "windows", atomic_read(&mr->windows) },
 	};
 
