@@ -35,6 +35,5 @@ test_multicast_between_two_of_ours() {
 test_rxe_flush() {
 	join 1500
 	peer_cases peer.flush
-	meet
-	((SIDE == 1)) || expect_counter r0 rx_bytes -ge $((2 * 4 * 20000))
+	part $((2 * 4 * 20000))
 }
