@@ -17,7 +17,7 @@ shca-y += $(addprefix link/, burst.o gid.o listener.o loopback.o port.o roce.o \
 shca-y += $(addprefix wire/, aeth.o crc.o icrc.o opcode.o packet.o)
 
 ifeq ($(CONFIG_SHCA_KUNIT_TEST),y)
-shca-kunit := ../../../../kunit
+shca-kunit := $(if $(KBUILD_EXTMOD),../../../../kunit,tests)
 include $(src)/$(shca-kunit)/Makefile
 endif
 

@@ -3,6 +3,7 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/if_arp.h>
+#include <linux/moduleparam.h>
 #include <net/addrconf.h>
 #include <net/l3mdev.h>
 #include <rdma/ib_addr.h>
@@ -21,6 +22,10 @@ struct roce_dev {
 	struct list_head node;
 	bool v1;		/* it speaks RoCEv1 too */
 };
+
+static bool rxe_compat;
+module_param(rxe_compat, bool, 0444);
+MODULE_PARM_DESC(rxe_compat, "Also answer to \"rdma link add ... type rxe\" (default: N)");
 
 /* Guards the list. A device is on it for as long as it has its interface. */
 static DEFINE_SPINLOCK(devices_lock);
@@ -55,8 +60,27 @@ static void dealloc_driver(struct ib_device *ibdev)
 	shca_roce_destroy(&rdev->roce);
 }
 
+/* Scripts and udev rules find the interface of a software adapter by this file. */
+static ssize_t parent_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	struct roce_dev *rdev = rdma_device_to_drv_device(device, struct roce_dev, dev.ibdev);
+
+	return sysfs_emit(buf, "%s\n", rdev->roce.ndev->name);
+}
+static DEVICE_ATTR_RO(parent);
+
+static ssize_t hca_type_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "shca\n");
+}
+static DEVICE_ATTR_RO(hca_type);
+
+static struct attribute *roce_attrs[] = { &dev_attr_hca_type.attr, &dev_attr_parent.attr, NULL };
+static const struct attribute_group roce_group = { .attrs = roce_attrs };
+
 static const struct ib_device_ops roce_ops = {
 	.dealloc_driver = dealloc_driver,
+	.device_group = &roce_group,
 	.get_link_layer = get_link_layer,
 	.get_port_immutable = get_port_immutable,
 	SHCA_OWN_PORT_EVENTS
@@ -276,20 +300,26 @@ static int newlink_v1(const char *name, struct net_device *ndev)
 static struct rdma_link_ops link_types[] = {
 	{ .type = "shca", .newlink = newlink_v2 },
 	{ .type = "shca_v1", .newlink = newlink_v1 },
+	{ .type = "rxe", .newlink = newlink_v2 },	/* last: see num_link_types() */
 };
+
+static int num_link_types(void)
+{
+	return ARRAY_SIZE(link_types) - !rxe_compat;
+}
 
 int shca_devices_init(void)
 {
 	int err = register_netdevice_notifier(&netdev_notifier);
 
-	for (int i = 0; !err && i < ARRAY_SIZE(link_types); i++)
+	for (int i = 0; !err && i < num_link_types(); i++)
 		rdma_link_register(&link_types[i]);
 	return err;
 }
 
 void shca_devices_exit(void)
 {
-	for (int i = 0; i < ARRAY_SIZE(link_types); i++)
+	for (int i = 0; i < num_link_types(); i++)
 		rdma_link_unregister(&link_types[i]);
 	ib_unregister_driver(RDMA_DRIVER_RXE);
 	unregister_netdevice_notifier(&netdev_notifier);

@@ -5,6 +5,7 @@
  */
 #include <linux/crc32.h>
 #include <linux/hrtimer.h>
+#include <linux/mm.h>
 #include <rdma/ib_umem.h>
 #include <rdma/ib_verbs.h>
 
@@ -15,6 +16,24 @@ static void __maybe_unused probe(const struct ib_device_ops *ops)
 #endif
 #ifdef PROBE_HRTIMER_SETUP
 	(void)hrtimer_setup;
+#endif
+#ifdef PROBE_VM_FLAGS_SET
+	(void)vm_flags_set;
+#endif
+#ifdef PROBE_GUP_VMAS
+	get_user_pages_remote(NULL, 0, 0, 0, NULL, NULL, NULL);
+#endif
+#ifdef PROBE_VIRT_DMA_TO_PTR
+	(void)ib_virt_dma_to_ptr;
+#endif
+#ifdef PROBE_FLUSH
+	(void)IB_WR_FLUSH;
+#endif
+#ifdef PROBE_CREATE_CQ_ATTRS
+	ops->create_cq(NULL, NULL, (struct uverbs_attr_bundle *)NULL);
+#endif
+#ifdef PROBE_FILL_RES_SRQ
+	(void)ops->fill_res_srq_entry;
 #endif
 #ifdef PROBE_REG_MR_DMAH
 	ops->reg_user_mr(NULL, 0, 0, 0, 0, NULL, NULL);

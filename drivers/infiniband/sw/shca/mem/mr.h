@@ -5,6 +5,7 @@
 
 #include <rdma/ib_verbs.h>
 
+#include "compat.h"
 #include "mem/odp.h"
 #include "table.h"
 

@@ -12,6 +12,7 @@
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
 
+#include "compat.h"
 #include "mem/odp.h"
 
 /* How far a fault reads ahead within its message, and in what steps. */
@@ -214,8 +215,8 @@ static long fault_batch(struct shca_odp *odp, unsigned long index, unsigned long
 		int err = 0, locked = 1;
 
 		mmap_read_lock(mm);
-		count = get_user_pages_remote(mm, index << PAGE_SHIFT, min(wanted, BATCH), flags,
-					      pages, &locked);
+		count = get_user_pages_remote(mm, index << PAGE_SHIFT, min_t(ulong, wanted, BATCH),
+					      flags, pages, &locked);
 		if (locked)
 			mmap_read_unlock(mm);
 		cond_resched();

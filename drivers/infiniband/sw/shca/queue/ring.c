@@ -2,6 +2,7 @@
 #include <linux/mm.h>
 #include <linux/vmalloc.h>
 
+#include "compat.h"
 #include "queue/ring.h"
 
 /* Owns the memory of a shared ring, since an mmap() may race with its destruction. */

@@ -18,6 +18,19 @@ static enum shca_placed place(struct shca_qp *qp, struct shca_burst *burst)
 	return shca_not_placed(&cursor);
 }
 
+/* RoCE has no service level. ConnectX puts the kind of packet there, and UCX goes by that. */
+static u8 packet_kind(const struct shca_origin *origin)
+{
+	switch (origin->network_type) {
+	case RDMA_NETWORK_IPV4:
+		return 2;
+	case RDMA_NETWORK_IPV6:
+		return 1;
+	default:
+		return 0;
+	}
+}
+
 static void complete_datagram(struct shca_qp *qp, const struct shca_burst *burst, u16 pkey_index)
 {
 	const struct shca_origin *origin = burst->origin;
@@ -26,6 +39,8 @@ static void complete_datagram(struct shca_qp *qp, const struct shca_burst *burst
 		.src_qp = burst->hdr.src_qpn,
 		.wc_flags = IB_WC_GRH | IB_WC_WITH_NETWORK_HDR_TYPE,
 		.pkey_index = pkey_index,
+		/* The core makes the address of a reply from it, for its own QPs. */
+		.sl = qp->domain.kernel ? 0 : packet_kind(origin),
 		.network_hdr_type = origin->network_type,
 	};
 

@@ -228,7 +228,8 @@ void shca_qp_turns_stop(struct shca_qp *qp)
 	shca_task_pause(&qp->task);
 	hrtimer_cancel(&qp->timers.hrtimer);
 
-	scoped_guard(spinlock_bh, &qp->inbox.lock)
-		qp->inbox.closed = true;
+	spin_lock_bh(&qp->inbox.lock);
+	qp->inbox.closed = true;
+	spin_unlock_bh(&qp->inbox.lock);
 	shca_held_free_all(&qp->inbox.bursts);
 }

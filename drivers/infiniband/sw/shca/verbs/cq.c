@@ -14,10 +14,9 @@ static int destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	return 0;
 }
 
-static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
-		     struct uverbs_attr_bundle *attrs)
+static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr, SHCA_CREATE_CQ_TAIL)
 {
-	struct ib_udata *udata = attrs ? &attrs->driver_udata : NULL;
+	struct ib_udata *udata = SHCA_CREATE_CQ_UDATA;
 	struct shca_cq *cq = to_shca_cq(ibcq);
 	struct rxe_create_cq_resp response;
 	int err;

@@ -19,7 +19,7 @@
 			 IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_RC_RNR_NAK_GEN |		\
 			 IB_DEVICE_SRQ_RESIZE | IB_DEVICE_MEM_MGT_EXTENSIONS |		\
 			 IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B |		\
-			 IB_DEVICE_FLUSH_GLOBAL | IB_DEVICE_ATOMIC_WRITE)
+			 IB_DEVICE_ATOMIC_WRITE)
 
 struct shca_ucontext {
 	struct ib_ucontext ibucontext;
@@ -92,7 +92,9 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.local_ca_ack_delay = ACK_DELAY_CODE,
 	};
 
-	if (IS_ENABLED(CONFIG_ARCH_HAS_PMEM_API))
+	if (SHCA_HAS_FLUSH)
+		attr->device_cap_flags |= IB_DEVICE_FLUSH_GLOBAL;
+	if (SHCA_HAS_FLUSH && IS_ENABLED(CONFIG_ARCH_HAS_PMEM_API))
 		attr->device_cap_flags |= IB_DEVICE_FLUSH_PERSISTENT;
 	if (SHCA_HAS_ODP)
 		query_paging(attr);

@@ -60,7 +60,7 @@ static int copy_kernel_request(const struct shca_qp *qp, struct shca_send_wqe *w
 		return copy_kernel_address(qp, wqe, ud_wr(wr)) ?:
 		       copy_kernel_data(&qp->sq, wqe, wr);
 
-	switch (wr->opcode) {
+	switch ((u32)wr->opcode) {
 	case IB_WR_REG_MR:
 		wqe->reg.key = reg_wr(wr)->key;
 		wqe->reg.rights = reg_wr(wr)->access;

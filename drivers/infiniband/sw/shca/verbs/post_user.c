@@ -41,10 +41,10 @@ static void copy_bind(struct shca_bind *bind, const struct rxe_send_wr *wr)
 
 static bool copy_flush(struct shca_send_wqe *wqe, const struct rxe_send_wqe *slot)
 {
-	wqe->rdma.va = READ_ONCE(slot->wr.wr.flush.remote_addr);
-	wqe->rdma.rkey = READ_ONCE(slot->wr.wr.flush.rkey);
-	wqe->rdma.placement = READ_ONCE(slot->wr.wr.flush.type);
-	wqe->rdma.selectivity = READ_ONCE(slot->wr.wr.flush.level);
+	wqe->rdma.va = READ_ONCE(SHCA_FLUSH_WR(&slot->wr)->remote_addr);
+	wqe->rdma.rkey = READ_ONCE(SHCA_FLUSH_WR(&slot->wr)->rkey);
+	wqe->rdma.placement = READ_ONCE(SHCA_FLUSH_WR(&slot->wr)->type);
+	wqe->rdma.selectivity = READ_ONCE(SHCA_FLUSH_WR(&slot->wr)->level);
 	wqe->length = READ_ONCE(slot->dma.length);
 	wqe->flags &= ~IB_SEND_INLINE;
 

@@ -83,7 +83,7 @@ static int fill_cq(struct sk_buff *msg, struct ib_cq *ibcq)
 	return put_details(msg, NULL, details, ARRAY_SIZE(details));
 }
 
-static int fill_srq(struct sk_buff *msg, struct ib_srq *ibsrq)
+static int __maybe_unused fill_srq(struct sk_buff *msg, struct ib_srq *ibsrq)
 {
 	const struct shca_srq *srq = to_shca_srq(ibsrq);
 	const struct detail details[] = {
@@ -117,5 +117,5 @@ const struct ib_device_ops shca_restrack_ops = {
 	.fill_res_cq_entry = fill_cq,
 	.fill_res_mr_entry = fill_mr,
 	.fill_res_qp_entry = fill_qp,
-	.fill_res_srq_entry = fill_srq,
+	SHCA_FILL_RES_SRQ(fill_srq)
 };
