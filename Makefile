@@ -3,6 +3,9 @@
 
 KVER ?= $(shell uname -r)
 KDIR ?= /lib/modules/$(KVER)/build
+DEBDIR ?= $(CURDIR)/dist
+# The folder that make shell mounts: where make was called, also with -C.
+DIR ?= $(or $(PWD),$(CURDIR))
 
 module := drivers/infiniband/sw/shca/shca.ko
 installed := $(DESTDIR)/lib/modules/$(KVER)/updates/shca.ko
@@ -11,7 +14,7 @@ bed := scripts/bed/enter python3 -m
 option = $(if $(2),$(1) '$(2)')
 test_options = $(call option,--kernel,$(KERNEL)) $(call option,--,$(T))
 
-.PHONY: all headers install uninstall clean demo test test-full kunit lint bench shell
+.PHONY: all headers install uninstall deb clean demo test test-full kunit lint bench shell
 
 all: headers
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
@@ -30,6 +33,9 @@ install: all
 uninstall:
 	rm -f $(installed)
 	$(depmod)
+
+deb:
+	@scripts/build-deb '$(DEBDIR)'
 
 clean: headers
 	$(MAKE) -C $(KDIR) M=$(CURDIR) clean
@@ -53,4 +59,4 @@ bench:
 	@$(bed) bench $(call option,--rounds,$(ROUNDS)) $(call option,--,$(T))
 
 shell:
-	@scripts/in-guest $(call option,--kernel,$(KERNEL))
+	@cd '$(DIR)' && '$(CURDIR)/scripts/with-rdma' $(call option,--kernel,$(KERNEL))

@@ -4,17 +4,18 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from .cache import CACHE, JOBS, SOURCE, call, lock, note
+from .cache import CACHE, JOBS, SOURCE, call, lock
 from .kernel import Kernel
 
 MODULE = "drivers/infiniband/sw/shca/shca.ko"
-MODULE_SOURCES = ("/Kbuild", "/drivers/***", "/include/***", "/kunit/***")
+MODULE_SOURCES = ("/Makefile", "/Kbuild", "/drivers/***", "/include/***", "/kunit/***")
 SELFTESTS = SOURCE / "tools/testing/selftests"
 WARNINGS_ARE_ERRORS = ("W=1", "KCFLAGS=-Werror", "KDOC_WERROR=1")
+SPARSE = ("C=1", "CF=-Wsparse-error")
 
 
 @contextmanager
@@ -39,13 +40,22 @@ def kbuild(kernel: Kernel, folder: Path, *arguments: str) -> str:
     return output.replace(f"{folder}/", "")
 
 
-def module(kernel: Kernel, variant: str = "", *flags: str, copy_to: Path | None = None) -> None:
-    """Build shca.ko. Each variant has its own folder, so that all stay incremental."""
-    with mirror("-".join(filter(None, (kernel.name, variant))), SOURCE, *MODULE_SOURCES) as folder:
-        # Debian ships no vmlinux to derive BTF from, and says so on each build.
-        warnings = kbuild(kernel, folder, "CONFIG_DEBUG_INFO_BTF_MODULES=", *flags, "modules")
-        if warnings:
-            note(warnings.rstrip())
+def module_flags(kernel: Kernel) -> list[str]:
+    """One set for each kernel, so that nothing is compiled twice."""
+    # Debian ships no vmlinux to derive BTF from, and says so on each build.
+    return [] if kernel.name == "debug" else [
+        "CONFIG_DEBUG_INFO_BTF_MODULES=", *WARNINGS_ARE_ERRORS,
+        *(SPARSE if kernel.name == "stock" else ())]
+
+
+def module_folder(kernel: Kernel) -> AbstractContextManager[Path]:
+    return mirror(kernel.name, SOURCE, *MODULE_SOURCES)
+
+
+def module(kernel: Kernel, *flags: str, copy_to: Path | None = None) -> None:
+    with module_folder(kernel) as folder:
+        if output := kbuild(kernel, folder, *module_flags(kernel), *flags, "modules"):
+            raise BedError(f"{output}The build for {kernel.release} was not silent")
         if copy_to:
             call("strip", "--strip-debug", "-o", copy_to, folder / MODULE)
 
@@ -72,8 +82,8 @@ def payload(kernel: Kernel, with_module: bool = True, kunit: bool = False) -> It
         if with_module:
             updates = folder / "lib/modules" / kernel.release / "updates"
             updates.mkdir()
-            variant = ("kunit", "CONFIG_SHCA_KUNIT_TEST=y") if kunit else ()
-            module(kernel, *variant, copy_to=updates / "shca.ko")
+            module(kernel, f"CONFIG_SHCA_KUNIT_TEST={'y' if kunit else ''}",
+                   copy_to=updates / "shca.ko")
         call("depmod", "--basedir", folder, kernel.release)
         programs(folder / "bin")
         initramfs(kernel, folder)
@@ -87,7 +97,8 @@ def initramfs(kernel: Kernel, folder: Path) -> None:
     shutil.copy("/usr/bin/busybox", tree / "bin")
     shutil.copy(SOURCE / "scripts/bed/init", tree)
     plan = call("modprobe", "--dirname", folder, "--set-version", kernel.release,
-                "--show-depends", "--all", "virtio_pci", "9pnet_virtio", "9p", "overlay")
+                "--show-depends", "--all", "virtio_pci", "virtio_console", "9pnet_virtio", "9p",
+                "overlay")
     modules = [line.split()[1] for line in plan.splitlines() if line.startswith("insmod")]
     for order, path in enumerate(dict.fromkeys(modules)):
         shutil.copy(path, tree / f"modules/{order:02}.ko")

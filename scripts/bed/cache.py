@@ -12,6 +12,7 @@ from pathlib import Path
 SOURCE = Path("/src")
 CACHE = Path("/cache")
 SHARE = CACHE / "share"  # guests can write here, under the same name
+FOLDER = Path("/work")  # the user's, which guests can write to as well
 JOBS = f"-j{os.process_cpu_count()}"
 
 
@@ -59,10 +60,11 @@ def refresh(folder: Path, inputs: str, build: Callable[[], None]) -> None:
         stamp.write_text(inputs)
 
 
-def run_main(main: Callable[[], int]) -> None:
+def run_main(main: Callable[[], int], failure: int = 1) -> None:
     try:
         sys.exit(main())
     except BedError as error:
-        sys.exit(f"{error}")
+        note(f"{error}")
+        sys.exit(failure)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .build import Payload
-from .cache import SHARE, BedError, lock
+from .cache import FOLDER, SHARE, BedError, lock
 
 BOOT_TIMEOUT = 180
 MEMORY = "1G"
@@ -74,6 +74,7 @@ class Guest:
                 f"pci=noacpi log_buf_len=1M kasan_multi_shot payload={payload.folder} {cmdline}",
                 "-virtfs", f"{export},mount_tag=root,path=/,readonly=on",
                 "-virtfs", f"{export},mount_tag=share,path={SHARE}",
+                "-virtfs", f"{export},mount_tag=work,path={FOLDER}",
                 "-chardev", f"file,id=console,path={self.console},input-path={self.folder}/keys",
                 "-serial", "chardev:console",
                 "-chardev", f"socket,id=monitor,fd={monitor.fileno()}", "-mon", "monitor",

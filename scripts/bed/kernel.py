@@ -11,7 +11,9 @@ from pathlib import Path
 
 from .cache import CACHE, JOBS, SOURCE, BedError, call, host_path, note, refresh
 
-BOOTABLE = ("stock", "debug")
+DEBIAN = {"stock": "6.12.", "oldstable": "6.1.", "backports": "7."}
+EVERYDAY = ("stock", "debug")
+BOOTABLE = tuple(dict.fromkeys((*EVERYDAY, *DEBIAN)))
 TARBALL = Path("/usr/src/linux-source-6.12.tar.xz")
 DEBUG_CONFIG = SOURCE / "scripts/bed/debug.config"
 
@@ -23,7 +25,8 @@ GUEST_MODULES = (
     "drivers/infiniband/sw/rxe/", "drivers/infiniband/ulp/", "drivers/net/dummy",
     "drivers/net/tun", "drivers/net/veth", "drivers/net/virtio_net", "drivers/nvme/",
     "drivers/virtio/", "drivers/net/bonding/", "drivers/net/ipvlan/ipvlan", "drivers/net/macvlan",
-    "drivers/net/vrf", "drivers/net/vxlan/",
+    "drivers/net/vrf", "drivers/net/vxlan/", "drivers/char/virtio_console", "drivers/scsi/sd_mod",
+    "drivers/target/", "fs/configfs/", "fs/nfs/", "fs/nfsd/",
 )
 
 
@@ -32,7 +35,7 @@ class Kernel:
     name: str
     release: str
     headers: Path
-    files: Path  # image and lib/modules/, for a kernel that boots
+    files: Path  # image and lib/modules/
 
 
 def linux_source() -> Path:
@@ -56,9 +59,10 @@ def recreate(folder: Path) -> None:
     folder.mkdir(parents=True)
 
 
-def debian_kernel(name: str, series: str) -> Kernel:
-    """The newest installed kernel whose release starts with series."""
-    found = "\n".join(path.parent.name for path in Path("/lib/modules").glob(f"{series}*/build"))
+def debian_kernel(name: str) -> Kernel:
+    """The newest installed kernel of its series. It is not yet unpacked."""
+    found = "\n".join(path.parent.name
+                      for path in Path("/lib/modules").glob(f"{DEBIAN[name]}*/build"))
     if not found:
         raise BedError(f"The root has no headers for the {name} kernel")
     release = call("sort", "--version-sort", stdin=found).split()[-1]
@@ -80,7 +84,8 @@ def unpack_debian_kernel(kernel: Kernel) -> None:
     for module in wanted:
         target = unpacked / module.removesuffix(".xz")
         target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(lzma.decompress((installed / module).read_bytes()))
+        data = (installed / module).read_bytes()
+        target.write_bytes(lzma.decompress(data) if module.endswith(".xz") else data)
     for index in "modules.order", "modules.builtin", "modules.builtin.modinfo":
         shutil.copy(installed / index, unpacked)
 
@@ -127,8 +132,6 @@ def get(name: str) -> Kernel:
                 lambda: build_debug_kernel(output, files))
         release = (output / "include/config/kernel.release").read_text().strip()
         return Kernel(name, release, output, files)
-    if name == "backports":
-        return debian_kernel(name, "7.")
-    kernel = debian_kernel(name, "6.12.")
+    kernel = debian_kernel(name)
     refresh(kernel.files, f"{kernel.release} {GUEST_MODULES}", lambda: unpack_debian_kernel(kernel))
     return kernel

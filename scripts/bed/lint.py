@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The checks that need no guest. Each raises BedError with what it found."""
+"""The linters and type checkers. Each raises BedError with what it found."""
 
 import os
 import re
@@ -9,9 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import build, kernel
-from .cache import CACHE, JOBS, SOURCE, BedError, call, lock
+from .cache import CACHE, SOURCE, BedError, call, lock
 
-SPARSE = ("C=1", "CF=-Wsparse-error")
 SPARSE_CANARY = """
 #include <net/udp.h>
 #include <rdma/ib_verbs.h>
@@ -54,19 +53,19 @@ def checkpatch() -> None:
 
 
 def sparse() -> None:
-    """Also the W=1 build for the stock kernel."""
-    stock = kernel.get("stock")
+    """It is a part of each build for the stock kernel."""
+    stock = kernel.debian_kernel("stock")
     # A sparse that cannot parse the headers, or that kbuild passes over, would find nothing.
     with tempfile.TemporaryDirectory() as name:
         Path(name, "Kbuild").write_text("obj-m := canary.o\n")
         Path(name, "canary.c").write_text(SPARSE_CANARY)
         try:
-            verdict = build.kbuild(stock, Path(name), *SPARSE, "canary.o")
+            verdict = build.kbuild(stock, Path(name), *build.SPARSE, "canary.o")
         except BedError as error:
             verdict = str(error)
     if "error: restricted __be32 degrades" not in verdict:
         raise BedError(f"{verdict}\nsparse missed a fault that was planted for it")
-    build.module(stock, "lint", *build.WARNINGS_ARE_ERRORS, *SPARSE)
+    build.module(stock)
 
 
 def shellcheck() -> None:
@@ -83,32 +82,10 @@ def mypy() -> None:
              *(name for name in files(".py") if not name.startswith("tools/testing/")))
 
 
-def compile_for_backports() -> None:
-    build.module(kernel.get("backports"), "", *build.WARNINGS_ARE_ERRORS)
-
-
-def install() -> None:
-    """What a user types: make install and make uninstall, in a copy of the checkout."""
-    release = kernel.get("stock").release
-    with (build.mirror("install", SOURCE, "/Makefile", *build.MODULE_SOURCES) as folder,
-          tempfile.TemporaryDirectory() as destination):
-        settings = f"KVER={release}", f"DESTDIR={destination}"
-        call("make", JOBS, "install", *settings, cwd=folder)
-        magic = call("modinfo", "--field=vermagic",
-                     f"{destination}/lib/modules/{release}/updates/shca.ko")
-        if magic.split()[0] != release:
-            raise BedError(f"The installed module is for {magic}")
-        call("make", "uninstall", *settings, cwd=folder)
-        if left := call("find", destination, "-type", "f"):
-            raise BedError(f"make uninstall left {left}")
-
-
 CHECKS: dict[str, Callable[[], None]] = {
     "lint.checkpatch": checkpatch,
     "lint.sparse": sparse,
     "lint.shellcheck": shellcheck,
     "lint.flake8": flake8,
     "lint.mypy": mypy,
-    "build.backports": compile_for_backports,
-    "build.install": install,
 }

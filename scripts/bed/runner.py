@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatch
 
-from . import kernel, kunit, lint, selftests
+from . import kernel, kunit, lint, selftests, ways_to_build
 from .cache import BedError, run_main
 from .report import FAILED, PASSED, Report
+
+CHECKS = lint.CHECKS | ways_to_build.CHECKS | ways_to_build.LONG_CHECKS
 
 
 def matches(name: str, pattern: str) -> bool:
@@ -24,7 +26,7 @@ def failing_as(report: Report, name: str) -> Iterator[None]:
 
 
 def run_checks(report: Report, chosen: set[str]) -> None:
-    for name, check in lint.CHECKS.items():
+    for name, check in CHECKS.items():
         if name in chosen:
             with failing_as(report, name):
                 check()
@@ -41,18 +43,21 @@ def main() -> int:
 
     patterns = options.names.replace(",", " ").split()
     tests = selftests.discover()
-    names = [*lint.CHECKS, "kunit", *(test.name for test in tests)]
+    names = [*CHECKS, "kunit", *(test.name for test in tests)]
     for pattern in patterns:
         if not any(matches(name, pattern) for name in names):
             raise BedError("\n  ".join([f"No test is named '{pattern}'. There are:", *names]))
     chosen = {name for name in names if any(matches(name, pattern) for pattern in patterns)}
+    if not options.full:
+        chosen -= ways_to_build.LONG_CHECKS.keys() - set(patterns)
 
     report = Report()
     run_checks(report, chosen)
     if "kunit" in chosen:
         with failing_as(report, "kunit"):
             kunit.run(report, options.suites)
-    for name in [options.kernel] if options.kernel else kernel.BOOTABLE:
+    kernels = kernel.BOOTABLE if options.full else kernel.EVERYDAY
+    for name in [options.kernel] if options.kernel else kernels:
         due = [test for test in tests
                if test.name in chosen and test.runs_on(name, options.full or test.name in patterns)]
         with failing_as(report, f"guest tests [{name}]"):

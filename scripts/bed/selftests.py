@@ -14,7 +14,9 @@ from .report import FAILED, PASSED, SKIPPED, Report, tap_results
 
 DEFINITION = re.compile(r"^(?:#@ (.*)\n)?test_(\w+)\(\)", re.MULTILINE)
 DEFAULTS = {"kernel": "any", "guests": "1", "memory": guest.MEMORY, "timeout": "120",
-            "full": "none", "cmdline": ""}
+            "full": "none", "cmdline": "", "boot": "shared"}
+KERNELS = {"any": kernel.BOOTABLE, "debian": tuple(kernel.DEBIAN), "none": (),
+           **{name: (name,) for name in kernel.BOOTABLE}}
 RUN_TEST = build.SELFTESTS / "run-test"
 SCRATCH = SHARE / "test"
 KSFT_SKIP = 4
@@ -34,9 +36,16 @@ class Test:
     def machine(self) -> tuple[int, str, str]:
         return int(self.settings["guests"]), self.settings["memory"], self.settings["cmdline"]
 
+    @property
+    def alone(self) -> bool:
+        return self.settings["boot"] == "own"
+
     def runs_on(self, kernel_name: str, full: bool) -> bool:
-        return self.settings["kernel"] in ("any", kernel_name) and (
-            full or self.settings["full"] not in ("any", kernel_name))
+        return kernel_name in self.kernels("kernel") and (
+            full or kernel_name not in self.kernels("full"))
+
+    def kernels(self, setting: str) -> list[str]:
+        return [name for word in self.settings[setting].split(",") for name in KERNELS[word]]
 
     def outside(self, hook: str) -> None:
         """Run the test's before_ or after_ function, if it has one, outside the guest."""
@@ -49,19 +58,18 @@ def discover() -> list[Test]:
     for file in sorted(build.SELFTESTS.glob("*.sh")):
         for words, case in DEFINITION.findall(file.read_text()):
             settings = DEFAULTS | dict(word.partition("=")[::2] for word in words.split())
-            if (settings.keys() != DEFAULTS.keys()
-                    or settings["kernel"] not in ("any", *kernel.BOOTABLE)
-                    or settings["full"] not in ("any", "none", *kernel.BOOTABLE)):
+            if (settings.keys() != DEFAULTS.keys() or settings["boot"] not in ("shared", "own")
+                    or set(f"{settings['kernel']},{settings['full']}".split(",")) - KERNELS.keys()):
                 raise BedError(f"{file.name}: test_{case} has an unknown setting in '{words}'")
             tests.append(Test(file, case, settings))
     return tests
 
 
-def run_in_guests(test: Test, guests: list[Guest], form: str) -> list[Outcome]:
+def run_in_guests(test: Test, guests: list[Guest], kernel_name: str, form: str) -> list[Outcome]:
     timeout = int(test.settings["timeout"]) * (5 if form == "full" else 1)
 
     def run_side(side: int) -> Outcome:
-        return guests[side].run(f"FORM={form} SIDE={side} SCRATCH={SCRATCH} "
+        return guests[side].run(f"KERNEL={kernel_name} FORM={form} SIDE={side} SCRATCH={SCRATCH} "
                                 f"exec {RUN_TEST} {test.file} test_{test.case}", timeout)
 
     with ThreadPool(len(guests)) as pool:
@@ -74,7 +82,7 @@ def run_one(report: Report, kernel_name: str, test: Test, guests: list[Guest], f
     kernel.recreate(SCRATCH)
     try:
         test.outside("before")
-        outcomes = run_in_guests(test, guests, form)
+        outcomes = run_in_guests(test, guests, kernel_name, form)
         if not any(outcome.failure for outcome in outcomes):
             test.outside("after")
     except BedError as error:
@@ -99,8 +107,8 @@ def run_one(report: Report, kernel_name: str, test: Test, guests: list[Guest], f
 
 
 def run(report: Report, tests: list[Test], kernel_name: str, full: bool) -> None:
-    form = "quick" if kernel_name == "debug" else "full" if full else "normal"
-    tests = sorted(tests, key=lambda test: test.machine)
+    form = {"debug": "quick", "stock": "full" if full else "normal"}.get(kernel_name, "normal")
+    tests = sorted(tests, key=lambda test: (test.machine, test.alone))
     if not tests:
         return
     with build.payload(kernel.get(kernel_name)) as payload:
@@ -108,7 +116,8 @@ def run(report: Report, tests: list[Test], kernel_name: str, full: bool) -> None
             waiting = list(group)
             while waiting:
                 with guest.boot(payload, *machine) as guests:
-                    fit = True
-                    while waiting and fit:
+                    while waiting:
                         test = waiting.pop(0)
-                        fit = run_one(report, kernel_name, test, guests, form)
+                        if (not run_one(report, kernel_name, test, guests, form)
+                                or any(each.alone for each in (test, *waiting[:1]))):
+                            break

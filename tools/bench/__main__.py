@@ -4,6 +4,7 @@
 import argparse
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -12,8 +13,8 @@ from bed import build, guest, kernel
 from bed.cache import BedError, note, run_main
 
 DRIVERS = ("shca", "rxe")
-TIMEOUT = 90
-PRELUDE = f"set -euo pipefail; source {Path(__file__).parent}/measure.sh"
+TIMEOUT = 120
+PRELUDE = f"set -euo pipefail; shopt -s inherit_errexit; source {Path(__file__).parent}/measure.sh"
 NETDEV_MTU = {4096: 9000, 1024: 1500}
 
 
@@ -25,6 +26,7 @@ class Row:
     goal: float  # for shca's figure over rdma_rxe's
     unit: str = "Gb/s"
     column: int = 0
+    over_tcp: str = ""  # the command that does the same without RDMA
 
     def meets_goal(self, ratio: float) -> bool:
         return ratio <= self.goal if self.unit == "us" else ratio >= self.goal
@@ -35,7 +37,12 @@ ROWS = [
       for mtu, goal in ((4096, 2), (1024, 4)) for verb in ("write", "read", "send")),
     Row("latency-median", 4096, "latency", 1, "us"),
     Row("latency-99", 4096, "latency", 1, "us", column=1),
-    Row("nvme-read", 4096, "nvme_read", 1.5),
+    Row("nvme-read", 4096, "nvme_reads", 1.5, over_tcp="nvme_tcp_reads"),
+    Row("nvme-random", 4096, "nvme_reads", 1, "kIOPS", column=1, over_tcp="nvme_tcp_reads"),
+    Row("iser-read", 4096, "iser_reads", 1),
+    Row("iser-random", 4096, "iser_reads", 1, "kIOPS", column=1),
+    Row("ucx-bandwidth", 4096, "ucx", 1),
+    Row("ucx-latency", 4096, "ucx", 1, "us", column=1),
 ]
 
 Samples = dict[tuple[Row, str], list[float]]
@@ -48,35 +55,49 @@ def run(machine: guest.Guest, command: str) -> str:
     return outcome.output
 
 
-def measure(machine: guest.Guest, driver: str, rows: list[Row], samples: Samples) -> None:
-    """One sample of each row. They all have the same MTU."""
-    run(machine, f"use {driver} {NETDEV_MTU[rows[0].mtu]}")
+def take_samples(machine: guest.Guest, name: str, commands: dict[Row, str],
+                 samples: Samples) -> None:
     figures = {command: run(machine, command).splitlines()[-1].split()
-               for command in dict.fromkeys(row.command for row in rows)}
-    for row in rows:
-        samples[row, driver].append(float(figures[row.command][row.column]))
-    note(f"  {driver:5}" + "".join(f" {row.name} {number(samples[row, driver][-1])}"
-                                   for row in rows))
+               for command in dict.fromkeys(commands.values())}
+    for row, command in commands.items():
+        samples[row, name].append(float(figures[command][row.column]))
+    note(f"  {name:5}" + "".join(f" {row.name} {number(samples[row, name][-1])}"
+                                 for row in commands))
+
+
+def measure(machine: guest.Guest, drivers: Iterable[str], rows: list[Row],
+            samples: Samples) -> None:
+    """One sample of each row, for each driver and for TCP. The rows all have the same MTU."""
+    for driver in drivers:
+        run(machine, f"use {driver} {NETDEV_MTU[rows[0].mtu]}")
+        take_samples(machine, driver, {row: row.command for row in rows}, samples)
+    if over_tcp := {row: row.over_tcp for row in rows if row.over_tcp}:
+        take_samples(machine, "tcp", over_tcp, samples)
 
 
 def number(value: float) -> str:
     return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
 
 
+def spread(values: list[float]) -> str:
+    if not values:
+        return ""
+    return f"{number(median(values))} ({number(min(values))} to {number(max(values))})"
+
+
 def print_table(rows: list[Row], samples: Samples) -> None:
-    layout = "{:15} {:5} {:24} {:24} {:>6}  {}"
+    layout = "{:15} {:5} {:24} {:24} {:>6}  {:13} {}"
     print(layout.format("", "", "shca: median (range)", "rdma_rxe: median (range)",
-                        "ratio", "goal"))
+                        "ratio", "goal", "TCP"))
     for row in rows:
         ours, theirs = (samples[row, driver] for driver in DRIVERS)
         ratio = median(ours) / median(theirs)
         print(layout.format(
-            row.name, row.unit,
-            *(f"{number(median(values))} ({number(min(values))} to {number(max(values))})"
-              for values in (ours, theirs)),
+            row.name, row.unit, spread(ours), spread(theirs),
             f"{ratio:.2f}",
             f"{'<=' if row.unit == 'us' else '>='} {row.goal} "
-            f"{'met' if row.meets_goal(ratio) else 'MISSED'}"))
+            f"{'met' if row.meets_goal(ratio) else 'MISSED'}",
+            spread(samples[row, "tcp"])).rstrip())
 
 
 def main() -> int:
@@ -100,8 +121,8 @@ def main() -> int:
             note(f"Round {index + 1} of {options.rounds}")
             for mtu in dict.fromkeys(row.mtu for row in rows):
                 # Take turns to go first, so that a drift in the host's speed favours neither.
-                for driver in reversed(DRIVERS) if index % 2 else DRIVERS:
-                    measure(machine, driver, [row for row in rows if row.mtu == mtu], samples)
+                measure(machine, reversed(DRIVERS) if index % 2 else DRIVERS,
+                        [row for row in rows if row.mtu == mtu], samples)
     print(f"\nLinux {stock.release}, 2 CPUs, QEMU {' '.join(guest.accelerator())}, "
           f"{options.rounds} rounds")
     print_table(rows, samples)

@@ -6,11 +6,14 @@ LDLIBS := -libverbs
 
 objects := $(patsubst %.c,%.o,$(wildcard verbs/*.c))
 
-install: verbs_test
+install: verbs_test mpi_collectives
 	install -D -t $(BINDIR) $^
 
 verbs_test: $(objects)
 	$(CC) -o $@ $^ $(LDLIBS)
+
+mpi_collectives: mpi/collectives.c
+	mpicc $(CFLAGS) -o $@ $<
 
 $(objects): $(wildcard verbs/*.h) Makefile
 

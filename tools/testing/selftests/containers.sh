@@ -57,11 +57,6 @@ test_shared() {
 	expect_no_drops r{a,b}{1,2}
 }
 
-# The mode can change only when every other namespace has gone, which happens in the background.
-set_mode() {
-	eventually rdma system set netns "$1" 2>/dev/null
-}
-
 #@ full=any
 test_exclusive() {
 	local host

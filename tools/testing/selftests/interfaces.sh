@@ -7,12 +7,10 @@ OTHER_A=198.51.100.1 OTHER_B=198.51.100.2 OTHER_A6=2001:db8:1::1 OTHER_B6=2001:d
 GATEWAY=192.0.2.254 GATEWAY6=2001:db8::fe
 
 # Unlike in the interop tests, both guests have shca, so the NIC carries RoCEv1 too.
-#@ kernel=stock guests=2 full=any
+#@ kernel=debian guests=2 full=any
 test_physical_nic() {
 	local type
 
-	# shellcheck source=interop.sh
-	source "${BASH_SOURCE%/*}/interop.sh"
 	join 1500
 	unpair
 	rdma link add r0 type shca_v1 netdev eth0
@@ -33,7 +31,7 @@ test_veth() {
 	expect_rdma_through a va
 }
 
-#@ kernel=stock full=any
+#@ kernel=debian full=any
 test_bridge() {
 	two_hosts
 	configure a "link add br0 type bridge" "link set va master br0"
@@ -63,7 +61,7 @@ fail_over() {
 	eventually not bond_shows "MII Status: down"
 }
 
-#@ kernel=stock full=any
+#@ kernel=debian full=any
 test_bond() {
 	local leg
 
@@ -147,17 +145,17 @@ stacked() {
 	expect_no_drops ra rc
 }
 
-#@ kernel=stock full=any
+#@ kernel=debian full=any
 test_macvlan() {
 	stacked macvlan mode bridge
 }
 
-#@ kernel=stock full=any
+#@ kernel=debian full=any
 test_ipvlan() {
 	stacked ipvlan mode l2
 }
 
-#@ kernel=stock full=any
+#@ kernel=debian full=any
 test_vxlan() {
 	two_hosts
 	assign a va "$OTHER_A" "$OTHER_A6"
@@ -298,7 +296,7 @@ enslave() {
 	configure b "link add $1 up type vrf table $2" "link set $4 master $1"
 }
 
-#@ kernel=stock full=any
+#@ kernel=debian full=any
 test_vrf() {
 	two_hosts
 	enslave red 1 va vb
@@ -311,7 +309,7 @@ test_vrf() {
 	expect_no_drops ra rb
 }
 
-#@ kernel=stock
+#@ kernel=debian
 test_same_addresses_in_two_vrfs() {
 	two_hosts
 	wire a wa b wb
@@ -337,7 +335,7 @@ carries_after_a_change_of_vrf() {
 	carries ra "$A6" rb "$B6"
 }
 
-#@ kernel=stock full=any
+#@ kernel=debian full=any
 test_vrf_joined_later() {
 	two_hosts
 	equip va vb

@@ -3,42 +3,6 @@
 # Against rdma_rxe in a second guest. Both guests run each test: side 0 has the device under test
 # and side 1 has rdma_rxe, and each serves in turn. The cable between them carries single frames.
 
-# Wait until the other guest has come as far.
-meet() {
-	meetings=$((meetings + 1))
-	: >"$SCRATCH/$meetings.$SIDE"
-	until [[ -e $SCRATCH/$meetings.$((1 - SIDE)) ]]; do
-		[[ ! -e $SCRATCH/failed ]] || fail "the other guest failed"
-		sleep 0.1
-	done
-}
-
-# join MTU: sets HERE, THERE, HERE6 and THERE6.
-join() {
-	local types=(shca rxe) v4=("$A" "$B") v6=("$A6" "$B6")
-
-	meetings=0
-	HERE=${v4[SIDE]} THERE=${v4[1 - SIDE]} HERE6=${v6[SIDE]} THERE6=${v6[1 - SIDE]}
-	once load_core
-	modprobe virtio_net
-	ip link set eth0 mtu "$1" up
-	ip address replace "$HERE/24" dev eth0
-	ip address replace "$HERE6/64" dev eth0 nodad
-	rdma link add r0 type "${types[SIDE]}" netdev eth0
-	eventually has_gid r0 "$HERE"
-	eventually has_gid r0 "$HERE6"
-	meet
-}
-
-# part BYTES: at least that much must have come in, with no fault in it.
-part() {
-	meet
-	if ((SIDE == 0)); then
-		expect_counter r0 rx_bytes -ge "$1"
-		expect_no_drops r0
-	fi
-}
-
 # each_way PROGRAM ARGUMENT...: for programs that meet on TCP port 18515.
 each_way() {
 	local server
@@ -57,24 +21,7 @@ each_way() {
 	done
 }
 
-# rping_each_way HERE THERE
-rping_each_way() {
-	local server
-
-	for server in 0 1; do
-		if ((SIDE == server)); then
-			rping -s -a "$1" -C 10 -S 20000 -V &
-			eventually cm_listening
-			meet
-			wait $!
-		else
-			meet
-			rping_client "$1" "$2" 10 -S 20000
-		fi
-	done
-}
-
-#@ kernel=stock guests=2
+#@ kernel=debian guests=2
 test_rping() {
 	join 1500
 	rping_each_way "$HERE" "$THERE"
@@ -82,7 +29,7 @@ test_rping() {
 	part $((4 * 10 * 20000))
 }
 
-#@ kernel=stock guests=2
+#@ kernel=debian guests=2
 test_pingpong() {
 	local n gid
 
@@ -94,7 +41,7 @@ test_pingpong() {
 	part $((2 * n * 11000))
 }
 
-#@ kernel=stock guests=2 timeout=240
+#@ kernel=debian guests=2 timeout=240
 test_perftest() {
 	local n gid verb
 
@@ -107,7 +54,7 @@ test_perftest() {
 	part $((3 * n * 65536))
 }
 
-#@ kernel=stock guests=2 timeout=240
+#@ kernel=debian guests=2 timeout=240
 test_nvme() {
 	local mebibytes target
 
@@ -124,4 +71,46 @@ test_nvme() {
 		fi
 	done
 	part $((2 * mebibytes << 20))
+}
+
+# by_recipe NAME COMMAND...: each guest serves, and then each in turn is the client and runs that.
+by_recipe() {
+	local server
+
+	DEV=r0 SERVER=$HERE CLIENT=$THERE recipe "$1-server"
+	for server in 0 1; do
+		meet
+		if ((SIDE != server)); then
+			DEV=r0 SERVER=$THERE CLIENT=$HERE recipe "$1-client"
+			"${@:2}"
+		fi
+	done
+}
+
+use_iser() {
+	scsi_wait_for_disk
+	fio_verify "$1"
+	expect_no_scsi_recovery
+	iser_disconnect
+}
+
+#@ kernel=debian guests=2 timeout=400 boot=own full=any
+test_iser() {
+	join 1500
+	scsi_disk
+	by_recipe iser use_iser "$(size 4 8 64)"
+	part $((2 * $(size 4 8 64) << 20))
+}
+
+use_nfs() {
+	files_verify "$1"
+	umount /mnt
+}
+
+#@ kernel=debian guests=2 timeout=400 boot=own full=any
+test_nfs() {
+	join 1500
+	nfs_folder
+	by_recipe nfs use_nfs "$(size 2 4 32)"
+	part $((4 * $(size 2 4 32) << 20))
 }

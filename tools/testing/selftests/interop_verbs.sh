@@ -2,36 +2,26 @@
 # shellcheck shell=bash
 # The cases of verbs/peer.c between two guests, over IPv4 and IPv6. Each requests in turn.
 
-# shellcheck source=interop.sh
-source "${BASH_SOURCE%/*}/interop.sh"
-
 peer_cases() {
 	verbs_test r0 "$HERE" r0 "$THERE" "$@"
 	verbs_test r0 "$HERE6" r0 "$THERE6" "$@"
 }
 
-#@ kernel=stock guests=2
+#@ kernel=debian guests=2
 test_rxe() {
 	join 1500
 	peer_cases peer.{rc,uc,atomics,atomic_write,window_1,window_2}
 	part $((2 * 8 * 20000))
 }
 
-#@ kernel=stock guests=2 full=any
+#@ kernel=debian guests=2 full=any
 test_multicast_between_two_of_ours() {
-	join 1500
-	if ((SIDE == 1)); then
-		unpair
-		rdma link add r0 type shca netdev eth0
-		eventually has_gid r0 "$HERE"
-		eventually has_gid r0 "$HERE6"
-	fi
-	meet
+	join 1500 shca
 	peer_cases peer.multicast
 	part $((2 * 700))
 }
 
-#@ kernel=stock guests=2
+#@ kernel=stock,backports guests=2
 test_rxe_flush() {
 	join 1500
 	peer_cases peer.flush

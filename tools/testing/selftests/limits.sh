@@ -23,7 +23,7 @@ test_counts() {
 	verbs_test ra "$A" rb "$B" 'count.*'
 }
 
-#@ kernel=stock memory=6G timeout=300 full=any
+#@ kernel=debian memory=6G timeout=300 full=any
 test_65536_qps() {
 	pair
 	expect "the default max_qp" "$(reported ra max_qp)" -ge 65536
@@ -41,7 +41,7 @@ test_sizes() {
 	verbs_test ra "$A" rb "$B" 'size.*'
 }
 
-#@ kernel=stock full=any
+#@ kernel=debian full=any
 test_depths() {
 	pair
 	verbs_test ra "$A" rb "$B" 'depth.*'
@@ -55,7 +55,7 @@ gid_table_has() {
 	(($(gids_in_use) == $1))
 }
 
-#@ kernel=stock full=any
+#@ kernel=debian full=any
 test_gids() {
 	local length free i
 

@@ -35,18 +35,17 @@ test_paging_loopback() {
 }
 
 # The debug kernel has no userfaultfd.
-#@ kernel=stock
+#@ kernel=debian
 test_stalls() {
 	pair
 	both_paths 'stall.*'
 }
 
-# The debug kernel has no file system for disks.
-#@ kernel=stock
+#@ full=debug
 test_files() {
 	pair
 	modprobe brd rd_nr=1 rd_size=$((8 << 10))
-	busybox mke2fs -b 4096 /dev/ram0 >/dev/null
+	mkfs.ext4 -q -b 4096 /dev/ram0
 	mount -t ext4 /dev/ram0 /mnt
 	(cd /mnt && both_paths 'disk.*')
 	umount /mnt
@@ -66,7 +65,7 @@ make_dax_device() {
 	eventually test -c /dev/dax0.0
 }
 
-#@ kernel=stock cmdline=memmap=128M!512M full=any
+#@ kernel=stock,backports cmdline=memmap=128M!512M full=any
 test_persistent() {
 	pair
 	make_dax_device

@@ -8,9 +8,7 @@ verify() {
 	nvme_connect "${2:-$A}" "${3:-$B}"
 	fio_verify "$1"
 	expect_no_nvme_recovery
-	expect_counter ra rx_bytes -ge $(($1 << 20))
-	expect_counter rb rx_bytes -ge $(($1 << 20))
-	expect_no_drops ra rb
+	expect_carried "$1"
 }
 
 both() {

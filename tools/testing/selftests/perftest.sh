@@ -43,7 +43,7 @@ sweep() {
 	done
 }
 
-#@ kernel=stock
+#@ kernel=debian
 test_sample() {
 	pair
 	measure send_bw UD -R

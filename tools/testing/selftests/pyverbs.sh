@@ -5,14 +5,12 @@
 # run_suite TYPE ARGUMENT...: the arguments are options and globs for run_pyverbs.py.
 run_suite() {
 	pair "$1"
-	# Python's semaphores live there.
-	mkdir -p /dev/shm
 	sysctl -qw vm.nr_hugepages=16
 	"${BASH_SOURCE%/*}/run_pyverbs.py" ra "$(gid_index ra "$A")" "${@:2}"
 	sysctl -qw vm.nr_hugepages=0
 }
 
-#@ kernel=stock
+#@ kernel=debian
 test_sample() {
 	run_suite shca 'mr.MW*' 'odp.*.odp_rc_*' 'qpex.*flush*' 'rdmacm.*async_multicast*' 'srq.*'
 	expect_counter ra paging_stalls -gt 0
@@ -26,7 +24,7 @@ test_all() {
 }
 
 # With test_all, this shows that shca passes whatever rdma_rxe does.
-#@ kernel=stock timeout=300 full=any
+#@ kernel=debian timeout=300 full=any
 test_rxe_passes_nothing_more() {
 	run_suite rxe --rival
 }

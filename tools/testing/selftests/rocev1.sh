@@ -74,7 +74,7 @@ test_verbs() {
 	expect_no_drops ra rb
 }
 
-#@ kernel=stock full=any
+#@ kernel=debian full=any
 test_transfers() {
 	counted_pair
 	verbs_test ra "$A" rb "$B" 'transfer.*'
@@ -137,7 +137,7 @@ test_multicast() {
 	not is_member vb
 }
 
-#@ kernel=stock full=any
+#@ kernel=debian full=any
 test_wire() {
 	pair shca_v1
 	start_capture "ether proto 0x8915"

@@ -3,7 +3,8 @@
 # The cases of verbs/, over each kind of path.
 
 RC_AND_UD=({transfer,error,flush,cq,ud,argument}.'*')
-OTHERS=({uc,srq,atomic,placement,multicast,state,extended}.'*')
+OTHERS=({uc,srq,atomic,multicast,state,extended}.'*')
+[[ -v NO_FLUSH ]] || OTHERS+=('placement.*')
 
 #@ timeout=240
 test_veth() {
@@ -96,9 +97,15 @@ test_bursts_are_the_default() {
 	expect_counter ra tx_bursts -gt 0
 }
 
-#@ kernel=stock memory=6G timeout=300 full=any
+#@ kernel=debian memory=6G timeout=300 full=any
 test_huge() {
 	pair
 	verbs_test ra "$A" rb "$B" 'huge.*'
 	verbs_test ra "$A" ra "$A" 'huge.*'
+}
+
+#@ kernel=oldstable
+test_flush_is_not_offered() {
+	pair
+	verbs_test ra "$A" rb "$B" 'no_flush.*'
 }

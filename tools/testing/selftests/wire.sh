@@ -10,7 +10,7 @@ decode() {
 	expect_none_malformed
 }
 
-#@ kernel=stock
+#@ kernel=debian
 test_bursts() {
 	local ends from to
 
@@ -33,7 +33,7 @@ after_bursts() {
 	expect_none "without a good UDP checksum" 'udp.checksum.status != "Good"'
 }
 
-#@ kernel=stock
+#@ kernel=debian
 test_lone_packets() {
 	pair
 	echo 0 >/sys/module/shca/parameters/bursts

@@ -30,12 +30,12 @@ not() {
 	! "$@"
 }
 
-# eventually COMMAND...: wait for it to succeed.
+# eventually COMMAND...: wait for it to succeed, for 30 s or for PATIENCE.
 eventually() {
-	local deadline=$((SECONDS + 30))
+	local deadline=$((SECONDS + ${PATIENCE:-30}))
 
 	until "$@"; do
-		((SECONDS < deadline)) || fail "still not true after 30 s: $*"
+		((SECONDS < deadline)) || fail "still not true after ${PATIENCE:-30} s: $*"
 		sleep 0.05
 	done
 }

@@ -16,6 +16,11 @@ hosts() {
 	done
 }
 
+# The mode can change only when every other namespace has gone, which happens in the background.
+set_mode() {
+	eventually rdma system set netns "$1" 2>/dev/null
+}
+
 # on HOST PROGRAM ARGUMENT...
 on() {
 	ip netns exec "$@"

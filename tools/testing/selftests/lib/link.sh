@@ -18,7 +18,7 @@ load_core() {
 
 # Both ends of the cable are in the first namespace, where NVMe-oF must live. Rules ahead of the
 # local table keep their traffic off the loopback. Those by oif serve the IPv6 connection manager,
-# which checks the route back to each client.
+# which checks the route back to each client. The last serves clients that pick no source address.
 route_over_cable() {
 	local ends family a b
 
@@ -34,6 +34,7 @@ route_over_cable() {
 			rule del pref 0
 		EOF
 	done
+	ip rule add pref 14 iif lo from 0.0.0.0/32 to "$B" lookup 10
 }
 
 # cable [MTU]: the veth pair va ($A, $A6) and vb ($B, $B6).
@@ -46,19 +47,25 @@ cable() {
 		link add va address $MAC_A mtu $mtu type veth peer vb address $MAC_B mtu $mtu
 		link set va up
 		link set vb up
-		address add $A/24 dev va
-		address add $B/24 dev vb
-		address add $A6/64 dev va
-		address add $B6/64 dev vb
+		$(cable_routes)
+	EOF
+}
+
+# Commands for ip. An interface that goes down loses these.
+cable_routes() {
+	echo "
+		address replace $A/24 dev va
+		address replace $B/24 dev vb
+		address replace $A6/64 dev va
+		address replace $B6/64 dev vb
 		neighbour replace $B dev va lladdr $MAC_B nud permanent
 		neighbour replace $A dev vb lladdr $MAC_A nud permanent
 		neighbour replace $B6 dev va lladdr $MAC_B nud permanent
 		neighbour replace $A6 dev vb lladdr $MAC_A nud permanent
-		route add $B dev va table 10
-		route add $A dev vb table 11
-		route add $B6 dev va table 10
-		route add $A6 dev vb table 11
-	EOF
+		route replace $B dev va table 10
+		route replace $A dev vb table 11
+		route replace $B6 dev va table 10
+		route replace $A6 dev vb table 11"
 }
 
 # pair [TYPE [MTU]]: the devices ra on va and rb on vb.

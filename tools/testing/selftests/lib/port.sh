@@ -31,7 +31,7 @@ expect_event() {
 connect_with() {
 	local device folder=/sys/kernel/config/rdma_cm
 
-	[[ -d $folder ]] || mount -t configfs configfs /sys/kernel/config
+	once mount_configfs
 	for device in "${@:2}"; do
 		mkdir "$folder/$device"
 		echo "$1" >"$folder/$device/ports/1/default_roce_mode"

@@ -106,7 +106,7 @@ static void every_rc_operation(void)
 {
 	open_ends();
 	a.attr.timeout = 14;
-	a.send_ops = IBV_QP_EX_WITH_ATOMIC_WRITE | IBV_QP_EX_WITH_FLUSH;
+	a.send_ops = EXTENDED_OPS;
 	connect_ends();
 	for (int round = 0; round < PERIOD; round++)
 		exercise_buffers(ALL_OPERATIONS, 1 + 500 * round);

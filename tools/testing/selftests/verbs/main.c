@@ -37,6 +37,7 @@ static const struct {
 	{ "disk", disk_cases, true },
 	{ "stall", stall_cases, true },
 	{ "pmem", pmem_cases, true },
+	{ "no_flush", no_flush_cases, true },
 	{ "loss", loss_cases, true },
 	{ "count", count_cases, true },
 	{ "size", size_cases, true },
@@ -49,6 +50,7 @@ static const struct {
 
 struct ibv_device *devices[2];
 union ibv_gid gids[2];
+bool has_flush;
 static char step[128];
 
 void describe(const char *format, ...)
@@ -131,6 +133,7 @@ int main(int argc, char **argv)
 		gids[side] = parse_gid(argv[2 + 2 * side]);
 	}
 
+	has_flush = !getenv("NO_FLUSH");
 	setlinebuf(stdout);
 	for (size_t i = 0; i < ARRAY_SIZE(topics); i++) {
 		for (const struct test_case *test = topics[i].cases; test->name; test++) {

@@ -28,7 +28,7 @@ struct place place_in(const struct ibv_mr *mr, size_t offset)
 void open_for_every_operation(void)
 {
 	open_ends();
-	a.send_ops = IBV_QP_EX_WITH_ATOMIC_WRITE | IBV_QP_EX_WITH_FLUSH;
+	a.send_ops = EXTENDED_OPS;
 	connect_ends();
 }
 

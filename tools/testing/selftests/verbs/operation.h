@@ -19,12 +19,15 @@ struct operation {
 
 enum {
 	SEND, SEND_WITH_IMM, WRITE, WRITE_WITH_IMM, READ, COMPARE_SWAP, FETCH_ADD, ATOMIC_WRITE,
-	FLUSH, ALL_OPERATIONS,
+	FLUSH,
 	UC_OPERATIONS = READ,
 	DATA_OPERATIONS = COMPARE_SWAP,
 };
 
-extern const struct operation operations[ALL_OPERATIONS];
+#define ALL_OPERATIONS	(FLUSH + has_flush)
+#define EXTENDED_OPS	(IBV_QP_EX_WITH_ATOMIC_WRITE | (has_flush ? IBV_QP_EX_WITH_FLUSH : 0))
+
+extern const struct operation operations[FLUSH + 1];
 
 /* The same bytes, as the program and as the device name them. */
 struct place {

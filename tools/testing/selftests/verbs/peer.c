@@ -72,7 +72,7 @@ static void take_turns(enum ibv_qp_type type, void (*turn)(void))
 		open_end(&a, 0);
 		a.init.qp_type = type;
 		if (type == IBV_QPT_RC)
-			a.send_ops = IBV_QP_EX_WITH_ATOMIC_WRITE | IBV_QP_EX_WITH_FLUSH;
+			a.send_ops = EXTENDED_OPS;
 		/* rdma_rxe wants these on the QP as well as on the region. */
 		a.attr.qp_access_flags |= IBV_ACCESS_FLUSH_GLOBAL | IBV_ACCESS_FLUSH_PERSISTENT;
 		a.attr.rq_psn = a.attr.sq_psn;

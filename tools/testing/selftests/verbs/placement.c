@@ -142,3 +142,19 @@ const struct test_case pmem_cases[] = {
 	CASE(every_page_must_be_persistent),
 	{}
 };
+
+/* For a kernel whose RDMA core has no FLUSH. Bits 38 and 39 would claim it, and 40 ATOMIC WRITE. */
+static void is_neither_claimed_nor_granted(void)
+{
+	struct ibv_device_attr_ex attr;
+
+	open_ends();
+	EQUAL(ibv_query_device_ex(a.context, NULL, &attr), 0);
+	EQUAL(attr.device_cap_flags_ex >> 38 & 7, 4);
+	REFUSED(ibv_reg_mr(a.pd, a.buffer, PAGE, IBV_ACCESS_FLUSH_GLOBAL), EINVAL);
+}
+
+const struct test_case no_flush_cases[] = {
+	CASE(is_neither_claimed_nor_granted),
+	{}
+};

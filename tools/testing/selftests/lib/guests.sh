@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# For tests that two guests run together. Each has the device r0.
+
+# shellcheck disable=SC2034 # for the topics
+
+# Wait until the other guest has come as far.
+meet() {
+	meetings=$((meetings + 1))
+	: >"$SCRATCH/$meetings.$SIDE"
+	until [[ -e $SCRATCH/$meetings.$((1 - SIDE)) ]]; do
+		[[ ! -e $SCRATCH/failed ]] || fail "the other guest failed"
+		sleep 0.1
+	done
+}
+
+# join MTU [TYPE]: side 1 gets that type of device, or rdma_rxe. Sets HERE, THERE, HERE6 and THERE6.
+join() {
+	local types=(shca "${2:-rxe}") v4=("$A" "$B") v6=("$A6" "$B6")
+
+	meetings=0
+	HERE=${v4[SIDE]} THERE=${v4[1 - SIDE]} HERE6=${v6[SIDE]} THERE6=${v6[1 - SIDE]}
+	once load_core
+	modprobe virtio_net
+	ip link set eth0 mtu "$1" up
+	ip address replace "$HERE/24" dev eth0
+	ip address replace "$HERE6/64" dev eth0 nodad
+	rdma link add r0 type "${types[SIDE]}" netdev eth0
+	eventually has_gid r0 "$HERE"
+	eventually has_gid r0 "$HERE6"
+	meet
+}
+
+# part BYTES: at least that much must have come in, with no fault in it.
+part() {
+	meet
+	if ((SIDE == 0)); then
+		expect_counter r0 rx_bytes -ge "$1"
+		expect_no_drops r0
+	fi
+}
+
+# rping_each_way HERE THERE
+rping_each_way() {
+	local server
+
+	for server in 0 1; do
+		if ((SIDE == server)); then
+			rping -s -a "$1" -C 10 -S 20000 -V &
+			eventually cm_listening
+			meet
+			wait $!
+		else
+			meet
+			rping_client "$1" "$2" 10 -S 20000
+		fi
+	done
+}

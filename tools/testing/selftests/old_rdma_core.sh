@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Debian 12's rdma-core 44 and perftest.
+
+OLD=/opt/old-rdma-core/usr
+PROVIDERS=lib/x86_64-linux-gnu/libibverbs
+
+# with_old_rdma_core COMMAND...
+with_old_rdma_core() {
+	pair
+	# The library looks for providers in a fixed place.
+	mount --bind $OLD/$PROVIDERS /usr/$PROVIDERS
+	mount -t tmpfs tmpfs /etc/libibverbs.d
+	cp ${OLD%/usr}/etc/libibverbs.d/rxe.driver /etc/libibverbs.d
+	export LD_LIBRARY_PATH=$OLD/lib/x86_64-linux-gnu PATH=$OLD/bin:$PATH NO_FLUSH=1
+
+	watch_events ra
+	expect "the libraries of version 44 in use" "$(grep -oE 'lib(ibverbs.so.*\.44\.|rxe-)' \
+		"/proc/$(jobs -p)/maps" | sort -u | wc -l)" -eq 2
+	"$@"
+	stop_jobs
+	umount /usr/$PROVIDERS /etc/libibverbs.d
+}
+
+programs() {
+	local program
+
+	rping_pair "$A" "$B" 5
+	for program in rc uc ud srq; do
+		pingpong ibv_${program}_pingpong -c -n 20 -s 1000
+	done
+	for program in {send,write,read,atomic}_bw; do
+		perftest "ib_$program" -n 20
+	done
+	expect_no_drops ra rb
+}
+
+#@ kernel=debian full=any
+test_programs() {
+	with_old_rdma_core programs
+}
+
+#@ kernel=debian timeout=240 full=any
+test_verbs() {
+	with_old_rdma_core verbs_test ra "$A" rb "$B" \
+		{transfer,error,flush,cq,ud,uc,srq,atomic,multicast,state,extended,window,paging}.'*'
+}

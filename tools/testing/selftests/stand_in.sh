@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Scripts that ask for rdma_rxe get shca, if the administrator has said so.
+
+expect_shca_on() {
+	expect "the driver of $1_rxe" "$(<"/sys/class/infiniband/$1_rxe/hca_type")" = shca
+	expect "the parent of $1_rxe" "$(<"/sys/class/infiniband/$1_rxe/parent")" = "$1"
+	rdma link | grep " netdev $1 *$"
+	[[ ! -e /sys/module/rdma_rxe ]]
+}
+
+#@ full=debug
+test_only_if_asked_for() {
+	cable
+	modprobe shca
+	not rdma link add ra type rxe netdev va
+	not exists ra
+}
+
+# The steps are those that blktests takes around a test of its nvme and srp groups.
+#@ full=debug
+test_as_scripts_use_rxe() {
+	local netdev
+
+	cable
+	recipe stand-in
+	modprobe --dry-run --quiet rdma_rxe
+	modprobe rdma_rxe
+	for netdev in va vb; do
+		rdma link add ${netdev}_rxe type rxe netdev $netdev
+		expect_shca_on $netdev
+	done
+
+	nvme_export "$B"
+	nvme_connect "$A" "$B"
+	fio_verify 2
+	expect_counter vb_rxe rx_bytes -ge $((2 << 20))
+	nvme_disconnect
+	nvme_unexport
+
+	rdma link delete va_rxe
+	rdma link delete vb_rxe
+	modprobe -r rdma_rxe
+	[[ ! -e /sys/module/shca ]]
+
+	# The core loads the module by itself, too.
+	rdma link add va_rxe type rxe netdev va
+	expect_shca_on va
+	rm /etc/modprobe.d/shca-as-rxe.conf
+}
