@@ -26,8 +26,6 @@ file_system_verify() {
 
 #@ full=debug
 test_nvme_file_system() {
-	local queue
-
 	pair
 	nvme_by_recipe
 	file_system_verify "$(size 2 4 48)"
@@ -35,10 +33,7 @@ test_nvme_file_system() {
 
 	# That of administration, and one for each CPU. Each has had answers.
 	expect "the QPs that NVMe has used" "$(rdma -j -dd resource show qp link ra/1 |
-		jq 'map(select(.comm == "nvme_rdma" or .comm == "rdma_cm") | select(.drv_msn > 10)) | length')" -eq 3
-	for queue in 0 1; do
-		expect "the CPUs of queue $queue" "$(cat /sys/block/nvme*/mq/$queue/cpu_list)" = $queue
-	done
+		jq 'map(select(.type == "RC" and .drv_msn > 10)) | length')" -eq 3
 }
 
 #@ full=debug

@@ -12,8 +12,10 @@ once() {
 }
 
 load_core() {
-	# rdma_rxe takes whichever CRC is loaded, so give every device the fast one.
-	modprobe -a veth ib_uverbs rdma_ucm crc32-pclmul
+	modprobe -a veth ib_uverbs rdma_ucm
+	# rdma_rxe takes whichever CRC is loaded, so give every device the fast one. Newer kernels
+	# have it built in.
+	modprobe --quiet crc32-pclmul || true
 }
 
 # Both ends of the cable are in the first namespace, where NVMe-oF must live. Rules ahead of the
