@@ -605,6 +605,7 @@ static void of_two_ports_the_one_with_the_qp_receives_or_else_the_older(struct k
 {
 	struct receiver *older = open_receiver(test, false), *newer = open_receiver(test, false);
 
+	newer->roce.serial = older->roce.serial + 1;
 	older->qpn = 2;
 	newer->qpn = 3;
 	for (u32 qpn = 1; qpn <= 4; qpn++) {

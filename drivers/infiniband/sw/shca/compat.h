@@ -90,9 +90,9 @@ struct shca_flush_wr {
 #endif
 
 #ifdef HAVE_FILL_RES_SRQ
-#define SHCA_FILL_RES_SRQ(function) .fill_res_srq_entry = function,
+#define SHCA_FILL_RES_SRQ .fill_res_srq_entry = fill_srq,
 #else
-#define SHCA_FILL_RES_SRQ(function)
+#define SHCA_FILL_RES_SRQ
 #endif
 
 #ifndef HAVE_UMEM_GET_VA

@@ -13,7 +13,9 @@
 #include "compat.h"
 #include "device.h"
 #include "link/gid.h"
+#include "link/inject.h"
 #include "link/listener.h"
+#include "link/watch.h"
 #include "verbs/verbs.h"
 
 struct roce_dev {
@@ -27,9 +29,10 @@ static bool rxe_compat;
 module_param(rxe_compat, bool, 0444);
 MODULE_PARM_DESC(rxe_compat, "Also answer to \"rdma link add ... type rxe\" (default: N)");
 
-/* Guards the list. A device is on it for as long as it has its interface. */
+/* Guards these. A device is on the list, oldest first, for as long as it has its interface. */
 static DEFINE_SPINLOCK(devices_lock);
 static LIST_HEAD(devices);
+static u64 last_serial;
 
 static int get_port_immutable(struct ib_device *ibdev, u32 port_num,
 			      struct ib_port_immutable *immutable)
@@ -56,6 +59,8 @@ static void dealloc_driver(struct ib_device *ibdev)
 	scoped_guard(spinlock, &devices_lock)
 		list_del(&rdev->node);
 
+	shca_inject_clear(&rdev->roce.port);
+	shca_watch_port_gone(&rdev->roce.port);
 	shca_verbs_destroy(&rdev->dev);
 	shca_roce_destroy(&rdev->roce);
 }
@@ -144,6 +149,7 @@ static int enlist(struct roce_dev *rdev)
 		while (guid_taken(guid))
 			be64_add_cpu(&guid, -BIT_ULL(24));
 		rdev->dev.ibdev.node_guid = guid;
+		rdev->roce.serial = ++last_serial;
 		list_add_tail(&rdev->node, &devices);
 		err = 0;
 	}
@@ -180,6 +186,30 @@ static void follow_netdev_of(struct net_device *ndev)
 		follow_netdev(rdev);
 		ib_device_put(&rdev->dev.ibdev);
 	}
+}
+
+void shca_device_refresh(struct shca_dev *dev)
+{
+	rtnl_lock();
+	follow_netdev(container_of(dev, struct roce_dev, dev));
+	rtnl_unlock();
+}
+
+struct shca_dev *shca_device_next(const struct net *net, const char *name, u64 *cursor)
+{
+	struct roce_dev *rdev, *found = NULL;
+
+	spin_lock(&devices_lock);
+	list_for_each_entry(rdev, &devices, node) {
+		if (rdev->roce.serial > *cursor && (!name || !strcmp(rdev->roce.port.name, name)) &&
+		    shca_roce_is_in(&rdev->roce, net) && ib_device_try_get(&rdev->dev.ibdev)) {
+			found = rdev;
+			*cursor = rdev->roce.serial;
+			break;
+		}
+	}
+	spin_unlock(&devices_lock);
+	return found ? &found->dev : NULL;
 }
 
 static int netdev_event(struct notifier_block *block, unsigned long event, void *info)

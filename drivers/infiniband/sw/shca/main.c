@@ -6,6 +6,7 @@
 #include "device.h"
 #include "link/roce.h"
 #include "mem/odp.h"
+#include "netlink/netlink.h"
 #include "rxe_guard.h"
 #include "task.h"
 #include "wire/crc.h"
@@ -34,8 +35,14 @@ static int __init shca_init(void)
 	err = shca_devices_init();
 	if (err)
 		goto err_roce;
+
+	err = shca_netlink_init();
+	if (err)
+		goto err_devices;
 	return 0;
 
+err_devices:
+	shca_devices_exit();
 err_roce:
 	shca_roce_module_exit();
 err_odp:
@@ -49,6 +56,7 @@ err_crc:
 
 static void __exit shca_exit(void)
 {
+	shca_netlink_exit();
 	shca_devices_exit();
 	shca_roce_module_exit();
 	if (SHCA_HAS_ODP)

@@ -42,6 +42,16 @@ const struct rdma_stat_desc shca_stat_descs[SHCA_NUM_STATS] = {
 	[SHCA_DROP_REFUSED].name	= "drop_refused",
 	[SHCA_DROP_BACKLOG_FULL].name	= "drop_backlog_full",
 	[SHCA_DROP_SOCKET_FULL].name	= "drop_socket_full",
+
+	[SHCA_PROBES_ANSWERED].name	= "probes_answered",
+	[SHCA_PROBES_IGNORED].name	= "probes_ignored",
+
+	[SHCA_INJECTED_DROPS].name	= "injected_drops",
+	[SHCA_INJECTED_CORRUPTIONS].name = "injected_corruptions",
+	[SHCA_INJECTED_DUPLICATES].name	= "injected_duplicates",
+	[SHCA_INJECTED_REORDERINGS].name = "injected_reorderings",
+	[SHCA_INJECTED_DELAYS].name	= "injected_delays",
+	[SHCA_INJECTED_ERRORS].name	= "injected_errors",
 };
 
 u64 shca_stats_read(const struct shca_stats __percpu *stats, enum shca_stat stat)

@@ -5,7 +5,7 @@
 #include "table.h"
 
 #define FIRST_ID	2
-#define LAST_ID		0xfffffe
+#define LAST_ID		0xfffffd
 
 static const struct rhashtable_params params = {
 	.head_offset = offsetof(struct shca_table_entry, node),

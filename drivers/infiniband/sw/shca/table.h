@@ -21,7 +21,7 @@ struct shca_table {
 int shca_table_init(struct shca_table *table, u32 limit);
 void shca_table_destroy(struct shca_table *table);
 
-/* Never draws 0, 1 or 0xffffff, which have meanings of their own. */
+/* Never draws the two lowest or the two highest, which have meanings of their own. */
 int shca_table_add(struct shca_table *table, struct shca_table_entry *entry);
 int shca_table_add_as(struct shca_table *table, struct shca_table_entry *entry, u32 id);
 

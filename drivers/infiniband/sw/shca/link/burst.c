@@ -52,6 +52,30 @@ bool shca_burst_skip(struct shca_burst *burst, u32 packets)
 	return burst->payload->read(burst->payload, NULL, len);
 }
 
+static bool read_watched(struct shca_payload *payload, void *to, u32 len)
+{
+	struct shca_watched_payload *watched = container_of(payload, typeof(*watched), payload);
+
+	watched->left -= len;
+	watched->failed |= !watched->inner->read(watched->inner, to, len);
+	return !watched->failed;
+}
+
+void shca_payload_watch(struct shca_watched_payload *watched, struct shca_burst *burst)
+{
+	*watched = (struct shca_watched_payload){
+		.payload.read = read_watched, .inner = burst->payload, .left = burst->length,
+	};
+	burst->payload = &watched->payload;
+}
+
+bool shca_payload_finish(struct shca_watched_payload *watched)
+{
+	if (watched->left && !watched->failed)
+		read_watched(&watched->payload, NULL, watched->left);
+	return !watched->failed;
+}
+
 static bool read_skb(struct shca_payload *payload, void *to, u32 len)
 {
 	struct shca_skb_payload *from = container_of(payload, struct shca_skb_payload, payload);
@@ -127,7 +151,7 @@ struct shca_held *shca_burst_hold(struct shca_burst *burst)
 		}
 	}
 
-	held->origin = *burst->origin;
+	held->origin = burst->origin ? *burst->origin : (struct shca_origin){};
 	held->burst = *burst;
 	held->burst.origin = &held->origin;
 	held->burst.payload = &held->data.payload;

@@ -25,6 +25,7 @@ struct shca_origin {
 	union ib_gid dgid;
 	bool local;			/* the sender is further up this stack */
 	u8 network_type;		/* enum rdma_network_type */
+	u8 dgid_index;
 
 	/* For datagrams only. */
 	u16 vlan_id;			/* SHCA_NO_VLAN if none */
@@ -44,6 +45,8 @@ struct shca_burst {
 	u32 mtu;			/* the payload of each packet but the last */
 	struct shca_payload *payload;
 
+	bool corrupt;			/* by an injected fault: its ICRC is not to fit */
+
 	/* On the way in. */
 	const struct shca_origin *origin;
 
@@ -51,6 +54,7 @@ struct shca_burst {
 	bool lone;			/* do not leave segmentation to the interface */
 	bool rxe_flush;			/* see shca_icrc_rxe_flush() */
 	u32 sent;			/* packets that the link took */
+	int lost;			/* an errno, if the link knows that it lost some of them */
 };
 
 /* The headers of packet @i. Returns the length of its payload. */
@@ -61,6 +65,20 @@ bool shca_burst_join(struct shca_burst *burst, const struct shca_hdr *hdr, u32 p
 
 /* Drop some, not all, of the packets from the front. False if the payload is gone. */
 bool shca_burst_skip(struct shca_burst *burst, u32 packets);
+
+/* Passes a payload on, and notes how much is left of it and whether it was gone. */
+struct shca_watched_payload {
+	struct shca_payload payload;
+	struct shca_payload *inner;
+	u32 left;
+	bool failed;
+};
+
+/* Makes @burst read its payload through @watched. */
+void shca_payload_watch(struct shca_watched_payload *watched, struct shca_burst *burst);
+
+/* Skips what nobody has read. False if any of the payload was gone. */
+bool shca_payload_finish(struct shca_watched_payload *watched);
 
 /* A payload in an skb: pieces of one size, with @gap bytes of headers between them. */
 struct shca_skb_payload {
@@ -75,7 +93,7 @@ struct shca_skb_payload {
 void shca_skb_payload_init(struct shca_skb_payload *payload, struct sk_buff *skb, u32 offset,
 			   u32 piece, u32 gap);
 
-/* An arrived burst, kept for later. It holds no QP, port or device. */
+/* A burst, kept for later. It holds no QP, port or device. */
 struct shca_held {
 	struct list_head node;
 	struct shca_burst burst;
@@ -88,5 +106,20 @@ struct shca_held {
 struct shca_held *shca_burst_hold(struct shca_burst *burst);
 void shca_held_free(struct shca_held *held);
 void shca_held_free_all(struct list_head *list);
+
+/* A payload can be read once, so each use of a held burst takes a view of its own. */
+struct shca_view {
+	struct shca_burst burst;
+	struct shca_skb_payload data;
+};
+
+static inline struct shca_burst *shca_held_view(const struct shca_held *held,
+						struct shca_view *view)
+{
+	view->data = held->data;
+	view->burst = held->burst;
+	view->burst.payload = &view->data.payload;
+	return &view->burst;
+}
 
 #endif

@@ -1,25 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Between two QPs of one port a burst never becomes packets: one copy, and no CRC. */
+#include "link/inject.h"
 #include "link/loopback.h"
 #include "link/origin.h"
 #include "link/route.h"
-
-/* Notes whether the receiver found the sender's memory gone. */
-struct watched_payload {
-	struct shca_payload payload;
-	struct shca_payload *inner;
-	u32 left;
-	bool failed;
-};
-
-static bool read_watched(struct shca_payload *payload, void *to, u32 len)
-{
-	struct watched_payload *watched = container_of(payload, struct watched_payload, payload);
-
-	watched->left -= len;
-	watched->failed |= !watched->inner->read(watched->inner, to, len);
-	return !watched->failed;
-}
 
 /* As the packets would have on a wire, short of the headers that only one of them has. */
 static u32 wire_bytes(const struct shca_burst *burst)
@@ -31,10 +15,13 @@ static u32 wire_bytes(const struct shca_burst *burst)
 int shca_loopback_transmit(struct shca_port *port, const struct shca_path *path,
 			   struct shca_burst *burst)
 {
-	struct watched_payload watched = {
-		.payload.read = read_watched, .inner = burst->payload, .left = burst->length,
+	struct shca_origin origin = {
+		.sgid = path->av.sgid,
+		.dgid = path->av.dgid,
+		.dgid_index = path->source->index,
+		.local = true,
 	};
-	struct shca_origin origin = { .sgid = path->av.sgid, .dgid = path->av.dgid, .local = true };
+	struct shca_watched_payload watched;
 	struct shca_burst arrival = *burst;
 	u32 bytes = wire_bytes(burst);
 	bool taken;
@@ -54,14 +41,12 @@ int shca_loopback_transmit(struct shca_port *port, const struct shca_path *path,
 	}
 
 	arrival.hdr.psn &= SHCA_PSN_MASK;
-	arrival.payload = &watched.payload;
 	arrival.origin = &origin;
-	taken = port->receive(port, &arrival);
+	shca_payload_watch(&watched, &arrival);
+	taken = shca_port_receive(port, &arrival);
 
 	/* A sender must learn of its own bad key, also if the receiver had no use for the data. */
-	if (watched.left && !watched.failed)
-		read_watched(&watched.payload, NULL, watched.left);
-	if (watched.failed)
+	if (!shca_payload_finish(&watched))
 		return -EFAULT;
 	if (!taken)
 		return -ENOBUFS;

@@ -8,6 +8,8 @@
 
 #define MAX_SL	15
 
+#define ANSWERS_PER_TENTH	100
+
 int shca_port_init(struct shca_port *port, const char *name, const struct shca_link_ops *ops)
 {
 	port->stats = alloc_percpu(struct shca_stats);
@@ -18,6 +20,11 @@ int shca_port_init(struct shca_port *port, const char *name, const struct shca_l
 	port->ops = ops;
 	port->mtu = SHCA_MAX_PAYLOAD;
 	port->pkeys[0] = IB_DEFAULT_PKEY_FULL;
+	port->bursts = SHCA_DEFAULT;
+	port->answers_probes = true;
+	ratelimit_state_init(&port->answer_limit, HZ / 10, ANSWERS_PER_TENTH);
+	ratelimit_set_flags(&port->answer_limit, RATELIMIT_MSG_ON_RELEASE);
+	INIT_LIST_HEAD(&port->watchers);
 	init_waitqueue_head(&port->writable);
 	spin_lock_init(&port->paths_lock);
 	INIT_LIST_HEAD(&port->paths);
@@ -32,13 +39,24 @@ void shca_port_destroy(struct shca_port *port)
 void shca_drop(struct shca_port *port, enum shca_stat reason, u32 packets)
 {
 	shca_count(port, reason, packets);
+	WRITE_ONCE(port->clues[reason].when, jiffies ?: -1UL);
 	trace_shca_drop(port, shca_stat_descs[reason].name, packets);
+}
+
+void shca_drop_from(struct shca_port *port, enum shca_stat reason, u32 packets,
+		    const struct shca_origin *origin, u32 key)
+{
+	/* See struct shca_clue. */
+	data_race(port->clues[reason].from = origin->sgid);
+	WRITE_ONCE(port->clues[reason].key, key);
+	WRITE_ONCE(port->clues[reason].gid_index, origin->dgid_index);
+	shca_drop(port, reason, packets);
 }
 
 int shca_port_find_pkey(const struct shca_port *port, u16 pkey)
 {
 	for (int i = 0; i < SHCA_PKEY_TABLE_LEN; i++)
-		if (shca_pkey_match(port->pkeys[i], pkey))
+		if (shca_pkey_match(shca_port_pkey(port, i), pkey))
 			return i;
 	return -ENOENT;
 }
@@ -83,6 +101,18 @@ void shca_path_init(struct shca_path *path, wait_queue_func_t wake)
 	init_waitqueue_func_entry(&path->waiter, wake);
 	INIT_LIST_HEAD(&path->waiter.entry);
 	INIT_LIST_HEAD(&path->node);
+}
+
+static int stop_waiting(wait_queue_entry_t *waiter, unsigned int mode, int sync, void *key)
+{
+	list_del_init(&waiter->entry);
+	return 0;
+}
+
+void shca_path_init_impatient(struct shca_path *path)
+{
+	*path = (struct shca_path){};
+	shca_path_init(path, stop_waiting);
 }
 
 void shca_path_wait(struct shca_port *port, struct shca_path *path)

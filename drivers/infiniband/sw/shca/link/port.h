@@ -3,8 +3,10 @@
 #ifndef SHCA_LINK_PORT_H
 #define SHCA_LINK_PORT_H
 
+#include <linux/ratelimit.h>
 #include <linux/wait.h>
 #include <rdma/ib_addr.h>
+#include <uapi/rdma/shca_netlink.h>
 
 #include "caps.h"
 #include "link/burst.h"
@@ -14,9 +16,10 @@
 
 struct dst_entry;
 struct shca_gid;
+struct shca_injector;
 struct shca_port;
 
-/* An address vector: where a burst goes. */
+/* An address vector: where a burst goes. It has no padding, so that two compare as bytes. */
 struct shca_av {
 	union ib_gid sgid;
 	union ib_gid dgid;
@@ -27,7 +30,7 @@ struct shca_av {
 	u8 sl;
 	bool v1;			/* RoCEv1, which is not routed and so needs the MAC */
 	u8 dmac[ETH_ALEN];
-	u8 zero;			/* no padding, so that two compare as bytes */
+	u8 ecn;				/* the adapter's, not the program's */
 };
 
 static inline bool shca_gid_is_multicast(const union ib_gid *gid)
@@ -76,6 +79,14 @@ struct shca_link_ops {
 	void (*leave)(struct shca_port *port, const union ib_gid *mgid);
 };
 
+/* The last drop for one reason. Writers may race, which can mix up two of them. */
+struct shca_clue {
+	unsigned long when;		/* in jiffies; 0 if there was none */
+	union ib_gid from;		/* zero if unknown */
+	u32 key;			/* the P_Key or Q_Key that did not fit */
+	u8 gid_index;			/* that it was for */
+};
+
 struct shca_port {
 	const char *name;
 	const struct shca_link_ops *ops;
@@ -96,7 +107,17 @@ struct shca_port {
 	struct shca_stats __percpu *stats;
 	wait_queue_head_t writable;
 	u32 mtu;			/* in bytes; the link changes it at any time */
+
+	/* Settings, which may change at any time too. */
 	u16 pkeys[SHCA_PKEY_TABLE_LEN];
+	enum shca_setting bursts;
+	bool answers_probes;
+	bool forced_down;
+
+	struct shca_injector __rcu *injector;	/* NULL unless it has a rule */
+	struct list_head watchers;		/* see watch.c */
+	struct ratelimit_state answer_limit;
+	struct shca_clue clues[SHCA_NUM_STATS];
 };
 
 int shca_port_init(struct shca_port *port, const char *name, const struct shca_link_ops *ops);
@@ -113,6 +134,13 @@ static inline void shca_count(struct shca_port *port, enum shca_stat stat, u32 n
 }
 
 void shca_drop(struct shca_port *port, enum shca_stat reason, u32 packets);
+void shca_drop_from(struct shca_port *port, enum shca_stat reason, u32 packets,
+		    const struct shca_origin *origin, u32 key);
+
+static inline u16 shca_port_pkey(const struct shca_port *port, u16 index)
+{
+	return READ_ONCE(port->pkeys[index]);
+}
 
 /* Two keys match if they name one partition, and at least one is a full member. */
 static inline bool shca_pkey_match(u16 a, u16 b)
@@ -126,6 +154,9 @@ int shca_port_find_pkey(const struct shca_port *port, u16 pkey);
 void shca_path_init(struct shca_path *path, wait_queue_func_t wake);
 void shca_path_wait(struct shca_port *port, struct shca_path *path);
 void shca_path_reset(struct shca_port *port, struct shca_path *path);
+
+/* For a sender that never waits: what finds the link full is lost. */
+void shca_path_init_impatient(struct shca_path *path);
 
 /* Gives @path the route @dst, or none, and lets go of the one that it had. */
 void shca_path_set_route(struct shca_port *port, struct shca_path *path, struct dst_entry *dst);

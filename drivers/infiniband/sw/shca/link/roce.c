@@ -15,7 +15,8 @@ bool shca_roce_refresh(struct shca_roce *roce)
 {
 	const struct net_device *ndev = roce->ndev;
 	enum ib_mtu fits = iboe_get_mtu(READ_ONCE(ndev->mtu));
-	bool active = netif_running(ndev) && netif_carrier_ok(ndev) && fits;
+	bool active = netif_running(ndev) && netif_carrier_ok(ndev) && fits &&
+		      !READ_ONCE(roce->port.forced_down);
 	u32 mtu = ib_mtu_enum_to_int(fits ?: IB_MTU_256);
 	bool changed = active != roce->active || (active && mtu != roce->port.mtu);
 
@@ -105,7 +106,6 @@ static const struct shca_link_ops roce_ops = {
 int shca_roce_init(struct shca_roce *roce, struct ib_device *ibdev, struct net_device *ndev)
 {
 	int err = shca_port_init(&roce->port, ibdev->name, &roce_ops);
-	static atomic64_t last_serial;
 
 	if (err)
 		return err;
@@ -113,7 +113,6 @@ int shca_roce_init(struct shca_roce *roce, struct ib_device *ibdev, struct net_d
 	roce->ibdev = ibdev;
 	roce->ndev = ndev;
 	netdev_hold(ndev, &roce->tracker, GFP_KERNEL);
-	roce->serial = atomic64_inc_return(&last_serial);
 	shca_roce_refresh(roce);
 	return 0;
 }
@@ -122,6 +121,19 @@ void shca_roce_destroy(struct shca_roce *roce)
 {
 	netdev_put(roce->ndev, &roce->tracker);
 	shca_port_destroy(&roce->port);
+}
+
+bool shca_roce_is_in(const struct shca_roce *roce, const struct net *net)
+{
+	guard(rcu)();
+
+	for (int i = 0; i < SHCA_GID_TABLE_LEN; i++) {
+		const struct shca_gid *gid = rcu_dereference(roce->gids[i]);
+
+		if (gid && net_eq(gid->net, net))
+			return true;
+	}
+	return net_eq(dev_net(roce->ndev), net);
 }
 
 static struct pernet_operations pernet_ops = {

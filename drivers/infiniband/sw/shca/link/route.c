@@ -7,7 +7,6 @@
 
 #define DEFAULT_HOP_LIMIT	64
 
-/* The ECN bits are the adapter's, not the program's. */
 static u8 ds_field(const struct shca_av *av)
 {
 	return av->traffic_class & ~INET_ECN_MASK;
@@ -135,7 +134,7 @@ void shca_ip_hdr_build(void *hdr, const struct shca_av *av, u16 id, u32 len)
 		*ip = (struct iphdr){
 			.version = 4,
 			.ihl = sizeof(*ip) / 4,
-			.tos = ds_field(av),
+			.tos = ds_field(av) | av->ecn,
 			.tot_len = htons(sizeof(*ip) + len),
 			.id = htons(id),
 			.frag_off = htons(IP_DF),
@@ -147,7 +146,7 @@ void shca_ip_hdr_build(void *hdr, const struct shca_av *av, u16 id, u32 len)
 	} else {
 		struct ipv6hdr *ip = hdr;
 
-		ip6_flow_hdr(ip, av->v1 ? av->traffic_class : ds_field(av),
+		ip6_flow_hdr(ip, av->v1 ? av->traffic_class : ds_field(av) | av->ecn,
 			     htonl(av->flow_label));
 		ip->payload_len = htons(len);
 		ip->nexthdr = av->v1 ? SHCA_GRH_NEXT_BTH : IPPROTO_UDP;

@@ -3,7 +3,8 @@
  * What arrives becomes bursts. GRO may have merged the packets of any QPs that
  * share a source port, so each segment is parsed and verified by itself.
  */
-#include "link/gid.h"
+#include "link/frame.h"
+#include "link/inject.h"
 #include "link/origin.h"
 #include "link/rx.h"
 #include "wire/crc.h"
@@ -13,6 +14,7 @@
 enum id_rule { ID_COUNTS, ID_IS_PSN, ID_FIXED, ID_RULES };
 
 struct datagram {
+	const struct shca_gid *gid;
 	struct shca_port *port;
 	struct sk_buff *skb;
 	struct skb_seq_state seq;
@@ -98,7 +100,7 @@ static void deliver(struct datagram *dgram)
 {
 	u32 packets = dgram->burst.packets;
 
-	if (packets && !dgram->port->receive(dgram->port, &dgram->burst))
+	if (packets && !shca_port_receive(dgram->port, &dgram->burst))
 		shca_drop(dgram->port, SHCA_DROP_BACKLOG_FULL, packets);
 	dgram->burst.packets = 0;
 }
@@ -132,7 +134,26 @@ static void reject(struct datagram *dgram, enum shca_stat reason)
 {
 	/* The packets of a burst lie side by side, so it cannot go on past this one. */
 	deliver(dgram);
-	shca_drop(dgram->port, reason, 1);
+	shca_drop_from(dgram->port, reason, 1, &dgram->origin, 0);
+}
+
+static void capture(const struct datagram *dgram, const struct packet *packet)
+{
+	const struct sk_buff *skb = dgram->skb;
+	static const struct ethhdr none;
+	const struct ethhdr *eth = skb_mac_header_was_set(skb) &&
+				   skb_mac_header_len(skb) >= ETH_HLEN ? eth_hdr(skb) : &none;
+	const struct shca_frame frame = {
+		.gid = dgram->gid,
+		.dmac = eth->h_dest,
+		.smac = eth->h_source,
+		.skb = skb,
+		.offset = packet->offset,
+		.len = packet->len,
+		.ip_id = guess_id(dgram, packet, packet->index ? dgram->id_rule : ID_FIXED),
+	};
+
+	shca_frame_show(&frame);
 }
 
 static void receive_packet(struct datagram *dgram, struct packet *packet)
@@ -146,15 +167,20 @@ static void receive_packet(struct datagram *dgram, struct packet *packet)
 	u32 len = min_t(u32, packet->len, SHCA_MAX_HDR_LEN);
 	enum shca_parse_result result = SHCA_PARSE_SHORT;
 	u8 bytes[SHCA_MAX_HDR_LEN];
+	bool intact;
 
 	/* Parse a copy: the pages of an skb are not always ours alone. */
 	packet->bytes = bytes;
 	if (!skb_copy_bits(dgram->skb, packet->offset, bytes, len))
 		result = shca_packet_parse(bytes, packet->len, &packet->hdr, &packet->payload_len);
 
+	intact = result == SHCA_PARSE_OK && verify(dgram, packet);
+	if (shca_capturing(dgram->port))
+		capture(dgram, packet);
+
 	if (result != SHCA_PARSE_OK)
 		reject(dgram, reasons[result]);
-	else if (!verify(dgram, packet))
+	else if (!intact)
 		reject(dgram, SHCA_DROP_BAD_ICRC);
 	else
 		accept(dgram, packet);
@@ -223,6 +249,7 @@ static struct shca_port *receive_skb(struct sk_buff *skb, struct shca_ingress *i
 	if (!gid)
 		return NULL;
 
+	dgram.gid = gid;
 	dgram.port = &gid->roce->port;
 	if (!hdr_ok) {
 		shca_drop(dgram.port, SHCA_DROP_BAD_IP, 1);
@@ -231,6 +258,7 @@ static struct shca_port *receive_skb(struct sk_buff *skb, struct shca_ingress *i
 
 	/* Nobody has taken Ethernet's padding off a RoCEv1 frame. */
 	len = in->v1 ? ntohs(ipv6_hdr(skb)->payload_len) : skb->len;
+	dgram.origin.dgid_index = gid->index;
 	dgram.origin.vlan_id = gid->vlan_id;
 	shca_icrc_init(&dgram.icrc, skb_network_header(skb), in->v1 ? NULL : udp_hdr(skb));
 	receive_segments(&dgram, len, merged ? skb_shinfo(skb)->gso_size : len);

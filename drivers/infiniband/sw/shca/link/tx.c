@@ -11,6 +11,7 @@
 #include <net/ip6_checksum.h>
 #include <net/udp.h>
 
+#include "link/frame.h"
 #include "link/loopback.h"
 #include "link/route.h"
 #include "link/tx.h"
@@ -25,6 +26,13 @@
 static bool bursts = true;
 module_param(bursts, bool, 0644);
 MODULE_PARM_DESC(bursts, "Leave segmentation to the interface, with UDP checksums (default: Y)");
+
+bool shca_roce_bursts(const struct shca_port *port)
+{
+	enum shca_setting setting = READ_ONCE(port->bursts);
+
+	return setting == SHCA_DEFAULT ? READ_ONCE(bursts) : setting;
+}
 
 /* The packets that go in one skb. */
 struct datagram {
@@ -162,6 +170,8 @@ static int add_packets(struct sk_buff *skb, const struct shca_av *av, const stru
 		if (unlikely(burst->rxe_flush))
 			crc = shca_icrc_rxe_flush(crc, packet, hdr_len);
 		*icrc_at = shca_icrc_finish(crc);
+		if (unlikely(burst->corrupt))
+			((u8 *)icrc_at)[-1] ^= 1;
 	}
 	return 0;
 }
@@ -209,26 +219,60 @@ static int send_skb(struct sk_buff *skb, const struct shca_path *path)
 	return ip_local_out(path->source->net, sk, skb);
 }
 
+static void capture(const struct sk_buff *skb, const struct shca_path *path,
+		    const struct datagram *dgram, u32 psn)
+{
+	const u8 *own_mac = path->source->ndev->dev_addr;
+	struct shca_frame frame = {
+		.gid = path->source,
+		.dmac = path->loopback ? own_mac : path->av.dmac,
+		.smac = own_mac,
+		.skb = skb,
+		.ip_id = psn,
+	};
+
+	for (frame.offset = skb->len - dgram->len; frame.offset < skb->len; frame.ip_id++) {
+		frame.len = min(dgram->segment_len, skb->len - frame.offset);
+		shca_frame_show(&frame);
+		frame.offset += frame.len;
+	}
+}
+
+static struct sk_buff *make_skb(struct shca_port *port, const struct shca_path *path,
+				const struct datagram *dgram, struct shca_burst *burst,
+				bool checksum)
+{
+	u32 psn = burst->hdr.psn + dgram->first;
+	struct sk_buff *skb = start_skb(path, dgram, psn, checksum);
+	int err = skb ? add_packets(skb, &path->av, dgram, burst) : -ENOBUFS;
+
+	if (err) {
+		consume_skb(skb);
+		return ERR_PTR(err);
+	}
+
+	if (shca_capturing(port))
+		capture(skb, path, dgram, psn);
+	return skb;
+}
+
 static int send_datagram(struct shca_port *port, const struct shca_path *path,
 			 const struct datagram *dgram, struct shca_burst *burst, bool checksum)
 {
-	struct sk_buff *skb = start_skb(path, dgram, burst->hdr.psn + dgram->first, checksum);
+	struct sk_buff *skb = make_skb(port, path, dgram, burst, checksum);
 	int err;
 
-	if (!skb)
-		return -ENOBUFS;
-
-	err = add_packets(skb, &path->av, dgram, burst);
-	if (err) {
-		consume_skb(skb);
-		return err;
-	}
+	if (IS_ERR(skb))
+		return PTR_ERR(skb);
 
 	err = send_skb(skb, path);
 	if (net_xmit_eval(err)) {
 		/* A full queue may take them later. A firewall or a dead interface will not. */
 		shca_drop(port, SHCA_TX_DROPPED, dgram->packets);
-		return err == NET_XMIT_DROP || err == -ENOBUFS || err == -ENOMEM ? -ENOBUFS : 0;
+		if (err == NET_XMIT_DROP || err == -ENOBUFS || err == -ENOMEM)
+			return -ENOBUFS;
+		burst->lost = err < 0 ? err : -EIO;
+		return 0;
 	}
 
 	shca_count(port, SHCA_TX_BURSTS, 1);
@@ -240,8 +284,44 @@ static int send_datagram(struct shca_port *port, const struct shca_path *path,
 static int lose_rest(struct shca_port *port, struct shca_burst *burst, enum shca_stat reason)
 {
 	shca_drop(port, reason, burst->packets - burst->sent);
+	burst->lost = reason == SHCA_TX_TOO_BIG ? -EMSGSIZE : -ENETUNREACH;
 	burst->sent = burst->packets;
 	return 0;
+}
+
+/* Loopback makes no packets, so make some only for the capture to see. */
+static noinline int loop_back_captured(struct shca_port *port, const struct shca_path *path,
+				       struct shca_burst *burst)
+{
+	struct shca_watched_payload watched;
+	struct shca_burst *copy;
+	struct shca_held *held;
+	struct shca_view view;
+	struct datagram dgram;
+	int err;
+
+	view.burst = *burst;
+	shca_payload_watch(&watched, &view.burst);
+	held = shca_burst_hold(&view.burst);
+	if (!held)
+		return watched.failed ? -EFAULT : -ENOBUFS;
+
+	for (copy = shca_held_view(held, &view); copy->sent < copy->packets; copy->sent++) {
+		struct sk_buff *skb;
+
+		plan(copy, 1, &dgram);
+		skb = make_skb(port, path, &dgram, copy, false);
+		if (IS_ERR(skb)) {
+			shca_held_free(held);
+			return PTR_ERR(skb);
+		}
+		consume_skb(skb);
+	}
+
+	err = shca_loopback_transmit(port, path, shca_held_view(held, &view));
+	burst->sent = view.burst.sent;
+	shca_held_free(held);
+	return err;
 }
 
 int shca_roce_transmit(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
@@ -249,14 +329,15 @@ int shca_roce_transmit(struct shca_port *port, struct shca_path *path, const str
 {
 	u16 sport = rdma_get_udp_sport(av->flow_label, burst->hdr.src_qpn, burst->hdr.dest_qpn);
 	/* GRO lets a packet without a checksum overtake others, so all have one or none. */
-	bool offload = READ_ONCE(bursts) && !av->v1;
+	bool offload = shca_roce_bursts(port) && !av->v1;
 	u32 max_len;
 
 	burst->sent = 0;
 	if (!shca_route(to_roce(port), path, av, sport))
 		return lose_rest(port, burst, SHCA_TX_NO_ROUTE);
 	if (path->loopback)
-		return shca_loopback_transmit(port, path, burst);
+		return shca_capturing(port) ? loop_back_captured(port, path, burst) :
+					      shca_loopback_transmit(port, path, burst);
 
 	/* Acknowledgments do not wait behind data: they are what makes room. */
 	if (burst->length && !shca_gid_has_room(path->source, path))

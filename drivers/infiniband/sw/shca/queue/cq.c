@@ -176,6 +176,19 @@ bool shca_cq_push(struct shca_cq *cq, const struct ib_wc *wc, bool solicited)
 	return !overrun;
 }
 
+void shca_cq_inject_overrun(struct shca_cq *cq)
+{
+	bool news;
+
+	spin_lock_irq(&cq->lock);
+	news = !cq->overrun;
+	cq->overrun |= cq->shared;
+	spin_unlock_irq(&cq->lock);
+
+	if (news)
+		shca_task_post(&cq->task, OVERRUN);
+}
+
 int shca_cq_poll(struct shca_cq *cq, int room, struct ib_wc *wc)
 {
 	struct shca_ring *ring = &cq->ring;

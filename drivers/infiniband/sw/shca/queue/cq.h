@@ -47,6 +47,12 @@ void shca_cq_moderate(struct shca_cq *cq, u16 count, u16 period_us);
 /* False if the queue has overrun, which is for good. */
 bool shca_cq_push(struct shca_cq *cq, const struct ib_wc *wc, bool solicited);
 
+/*
+ * A kernel consumer's queue gives the event and goes on working: consumers share those
+ * through a pool that never replaces one, and wait for ever for what they flush.
+ */
+void shca_cq_inject_overrun(struct shca_cq *cq);
+
 /* As ib_poll_cq() and ib_req_notify_cq(). */
 int shca_cq_poll(struct shca_cq *cq, int room, struct ib_wc *wc);
 int shca_cq_arm(struct shca_cq *cq, enum ib_cq_notify_flags what);

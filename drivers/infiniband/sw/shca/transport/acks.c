@@ -12,6 +12,16 @@ static struct shca_send_wqe *oldest(struct shca_qp *qp)
 	return shca_sq_wqe(&qp->sq, qp->sq.tail);
 }
 
+static void stop_sending(struct shca_qp *qp, const struct shca_send_wqe *wqe)
+{
+	bool remote = shca_wr_info(wqe->opcode)->replied || wqe->opcode == IB_WR_RDMA_WRITE ||
+		      wqe->opcode == IB_WR_RDMA_WRITE_WITH_IMM;
+	const struct ib_sge memory = { wqe->rdma.va, wqe->length, wqe->rdma.rkey };
+
+	shca_qp_blame(qp, SHCA_CAUSE_SEND, wqe->status, remote ? &memory : NULL);
+	shca_qp_set_state(qp, shca_qp_reliable(qp) ? IB_QPS_ERR : IB_QPS_SQE);
+}
+
 /* Complete the requests that are done, in order. */
 void shca_requester_retire(struct shca_qp *qp)
 {
@@ -20,7 +30,7 @@ void shca_requester_retire(struct shca_qp *qp)
 
 		/* The state changes first: a program may look at it on seeing the completion. */
 		if (wqe->status)
-			shca_qp_set_state(qp, shca_qp_reliable(qp) ? IB_QPS_ERR : IB_QPS_SQE);
+			stop_sending(qp, wqe);
 		else if (shca_psn_before(qp->req.acked, wqe->first_psn + wqe->packets))
 			return;
 
@@ -72,8 +82,8 @@ void shca_requester_sent(struct shca_qp *qp, u32 packets)
 	}
 
 	if (repeated)
-		shca_count(qp->port, SHCA_RETRANSMITTED, repeated);
-	else if (req->window.lossy)
+		shca_count_repeated(qp, repeated);
+	else if (!req->window.timed_since)
 		shca_window_time_sent(&req->window, req->next_psn, shca_now(&qp->timers));
 
 	if (!shca_timer_running(&qp->timers, SHCA_TIMER_ACK))
@@ -204,6 +214,7 @@ static void not_ready(struct shca_qp *qp, u8 syndrome)
 	struct shca_requester *req = &qp->req;
 
 	shca_count(qp->port, SHCA_RNR_NAK_RECEIVED, 1);
+	qp->stats.rnr_received++;
 	if (qp->attr.rnr_retry != SHCA_RNR_RETRY_FOR_EVER &&
 	    req->rnr_retries++ >= qp->attr.rnr_retry) {
 		shca_count(qp->port, SHCA_RNR_RETRY_EXCEEDED, 1);

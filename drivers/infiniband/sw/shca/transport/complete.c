@@ -12,8 +12,10 @@ static void push(struct shca_qp *qp, struct shca_cq *cq, struct ib_wc *wc, bool 
 {
 	wc->qp = qp->ibqp;
 	wc->port_num = SHCA_PORT_NUM;
-	if (!shca_cq_push(cq, wc, solicited))
+	if (!shca_cq_push(cq, wc, solicited)) {
+		shca_qp_blame(qp, SHCA_CAUSE_CQ_OVERRUN, 0, NULL);
 		shca_qp_fail(qp, IB_EVENT_QP_FATAL);
+	}
 }
 
 void shca_complete_send(struct shca_qp *qp, enum ib_wc_status status)
@@ -43,8 +45,10 @@ static bool take_shared(struct shca_qp *qp)
 	/* In Error the other QPs keep what is left. */
 	int err = qp->state == IB_QPS_ERR ? -EAGAIN : shca_srq_take(qp->srq, qp->recv_wqe);
 
-	if (err == -EIO)
+	if (err == -EIO) {
+		shca_qp_blame(qp, SHCA_CAUSE_SRQ, 0, NULL);
 		shca_qp_fail(qp, IB_EVENT_QP_FATAL);
+	}
 	return !err;
 }
 
@@ -53,6 +57,35 @@ bool shca_take_recv(struct shca_qp *qp)
 	if (!qp->has_recv_wqe)
 		qp->has_recv_wqe = qp->srq ? take_shared(qp) : shca_rq_take(&qp->rq, qp->recv_wqe);
 	return qp->has_recv_wqe;
+}
+
+enum ib_wc_status shca_injected_status(struct shca_qp *qp, enum shca_direction direction,
+				       int opcode)
+{
+	enum ib_wc_status status = 0;
+
+	/* Nothing would bring the connection manager's QP back. */
+	if (qp->entry.id != SHCA_GSI_QPN)
+		status = shca_inject_status(qp->port, direction, qp->entry.id, opcode);
+	qp->doomed |= !!status;
+	return status;
+}
+
+bool shca_take_recv_for(struct shca_qp *qp, const struct shca_hdr *hdr)
+{
+	bool fresh = !qp->has_recv_wqe;
+
+	if (!shca_take_recv(qp))
+		return false;
+	if (shca_injecting(qp->port) && fresh && !qp->recv_wqe->status)
+		qp->recv_wqe->status = shca_injected_status(qp, SHCA_RX, hdr->opcode);
+	return true;
+}
+
+void shca_fail_by_recv(struct shca_qp *qp)
+{
+	shca_qp_blame(qp, SHCA_CAUSE_RECEIVE, qp->recv_wqe->status, NULL);
+	shca_qp_set_state(qp, IB_QPS_ERR);
 }
 
 static void push_recv(struct shca_qp *qp, struct ib_wc *wc, bool solicited)

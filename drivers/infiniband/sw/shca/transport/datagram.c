@@ -2,7 +2,6 @@
 #include "transport/complete.h"
 #include "transport/datagram.h"
 #include "transport/payload.h"
-#include "transport/state.h"
 
 static enum shca_placed place(struct shca_qp *qp, struct shca_burst *burst)
 {
@@ -61,10 +60,10 @@ void shca_datagram_receive(struct shca_qp *qp, struct shca_burst *burst, u16 pke
 		return;
 	}
 	if (burst->hdr.qkey != qp->attr.qkey) {
-		shca_drop(qp->port, SHCA_DROP_BAD_QKEY, 1);
+		shca_drop_from(qp->port, SHCA_DROP_BAD_QKEY, 1, burst->origin, burst->hdr.qkey);
 		return;
 	}
-	if (!shca_take_recv(qp)) {
+	if (!shca_take_recv_for(qp, &burst->hdr)) {
 		shca_drop(qp->port, SHCA_OUT_OF_BUFFER, 1);
 		return;
 	}
@@ -89,5 +88,5 @@ void shca_datagram_receive(struct shca_qp *qp, struct shca_burst *burst, u16 pke
 			return;
 		wqe->status = IB_WC_LOC_PROT_ERR;
 	}
-	shca_qp_set_state(qp, IB_QPS_ERR);
+	shca_fail_by_recv(qp);
 }

@@ -51,7 +51,7 @@ static int execute_send(struct shca_qp *qp, struct shca_burst *burst)
 	struct shca_cursor cursor;
 	enum shca_placed placed;
 
-	if (!shca_take_recv(qp))
+	if (!shca_take_recv_for(qp, &burst->hdr))
 		return no_recv(qp);
 	if (wqe->status)
 		return SHCA_NAK_OPERATION;
@@ -89,8 +89,10 @@ static int execute_write(struct shca_qp *qp, struct shca_burst *burst)
 	if (!(qp->attr.rights & IB_ACCESS_REMOTE_WRITE) || resp->target.length > SHCA_MAX_MESSAGE ||
 	    (flags & SHCA_LAST ? burst->length != left : burst->length >= left))
 		return SHCA_NAK_INVALID;
-	if ((flags & SHCA_HAS_IMM) && !shca_take_recv(qp))
+	if ((flags & SHCA_HAS_IMM) && !shca_take_recv_for(qp, &burst->hdr))
 		return no_recv(qp);
+	if ((flags & SHCA_HAS_IMM) && qp->doomed && qp->recv_wqe->status)
+		return SHCA_NAK_OPERATION;
 
 	/* This checks the whole range, so a WRITE that does not fit changes nothing. */
 	shca_cursor_init(&cursor, &qp->domain, IB_ACCESS_REMOTE_WRITE, &resp->target, 1,
@@ -239,8 +241,28 @@ static bool well_formed(const struct shca_qp *qp, const struct shca_burst *burst
 	return burst->length <= full && (burst->length || place == SHCA_ONLY);
 }
 
+static int injected_refusal(struct shca_qp *qp, const struct shca_hdr *hdr)
+{
+	u8 syndrome;
+
+	if (!shca_qp_reliable(qp) || !(shca_hdr_flags(hdr) & SHCA_FIRST))
+		return SHCA_ACCEPTED;
+
+	syndrome = shca_inject_refusal(qp->port, qp->entry.id, hdr->opcode);
+	if (syndrome == SHCA_RNR_NAK)
+		return no_recv(qp);
+	if (syndrome == SHCA_NAK_SEQUENCE)
+		shca_count(qp->port, SHCA_SEQ_NAK_SENT, 1);
+	qp->doomed |= syndrome > SHCA_NAK_SEQUENCE;
+	return syndrome;
+}
+
 int shca_execute(struct shca_qp *qp, struct shca_burst *burst)
 {
+	int refusal = shca_injecting(qp->port) ? injected_refusal(qp, &burst->hdr) : SHCA_ACCEPTED;
+
+	if (refusal)
+		return refusal;
 	if (!well_formed(qp, burst))
 		return SHCA_NAK_INVALID;
 	if (shca_hdr_flags(&burst->hdr) & SHCA_REPLIED)

@@ -105,6 +105,8 @@ static int modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 		shca_requester_start(qp, qp->req.sent_psn);
 	}
 
+	if (next == IB_QPS_ERR && qp->state != IB_QPS_SQE)
+		shca_qp_blame(qp, SHCA_CAUSE_OWNER, 0, NULL);
 	shca_qp_set_state(qp, next);
 	return 0;
 }

@@ -48,6 +48,26 @@ struct shca_qp_attr {
 	bool notify_drained;
 };
 
+struct shca_qp_stats {
+	u64 tx_packets;
+	u64 tx_bytes;		/* of payload */
+	u64 rx_packets;
+	u64 rx_bytes;
+	u64 retransmitted;
+	u64 rnr_sent;
+	u64 rnr_received;
+};
+
+/* Why the QP last went to Error, or to SQE. */
+struct shca_failure {
+	enum shca_cause cause;
+	enum ib_wc_status status;
+	bool injected;
+	bool has_memory;
+	struct ib_sge memory;	/* that the request named by its remote key */
+	unsigned long when;	/* in jiffies */
+};
+
 /* Bursts that arrived while another CPU owned the QP. */
 struct shca_inbox {
 	spinlock_t lock;	/* taken with bottom halves off */
@@ -91,6 +111,9 @@ struct shca_qp {
 	struct shca_timers timers;
 	struct shca_recv_wqe *recv_wqe;
 	bool has_recv_wqe;		/* it is taken from the queue and not complete */
+	bool doomed;			/* by an injected fault, which is yet to take effect */
+	struct shca_failure failure;
+	struct shca_qp_stats stats;
 
 	struct rcu_head rcu;
 };

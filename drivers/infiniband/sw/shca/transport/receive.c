@@ -111,7 +111,7 @@ static int match_pkey(const struct shca_qp *qp, u16 pkey)
 
 	if (qp->entry.id == SHCA_GSI_QPN)
 		return shca_port_find_pkey(qp->port, pkey);
-	return shca_pkey_match(qp->port->pkeys[index], pkey) ? index : -ENOENT;
+	return shca_pkey_match(shca_port_pkey(qp->port, index), pkey) ? index : -ENOENT;
 }
 
 static bool from_peer(const struct shca_qp *qp, const struct shca_origin *origin)
@@ -125,16 +125,20 @@ void shca_qp_receive(struct shca_qp *qp, struct shca_burst *burst)
 {
 	int pkey_index = match_pkey(qp, burst->hdr.pkey);
 
+	qp->stats.rx_packets += burst->packets;
+	qp->stats.rx_bytes += burst->length;
+
 	if (shca_opcode_service(burst->hdr.opcode) != qp->service)
 		shca_drop(qp->port, SHCA_DROP_WRONG_SERVICE, burst->packets);
 	else if (!shca_qp_receives(qp))
 		shca_drop(qp->port, SHCA_DROP_QP_STATE, burst->packets);
 	else if (pkey_index < 0)
-		shca_drop(qp->port, SHCA_DROP_BAD_PKEY, burst->packets);
+		shca_drop_from(qp->port, SHCA_DROP_BAD_PKEY, burst->packets, burst->origin,
+			       burst->hdr.pkey);
 	else if (qp->service == IB_OPCODE_UD)
 		shca_datagram_receive(qp, burst, pkey_index);
 	else if (!from_peer(qp, burst->origin))
-		shca_drop(qp->port, SHCA_DROP_WRONG_PEER, burst->packets);
+		shca_drop_from(qp->port, SHCA_DROP_WRONG_PEER, burst->packets, burst->origin, 0);
 	else if (shca_hdr_flags(&burst->hdr) & SHCA_RESPONSE)
 		receive_response(qp, burst);
 	else

@@ -107,7 +107,8 @@ static void fail(struct shca_qp *qp, u8 syndrome)
 {
 	if (!qp->has_recv_wqe) {
 		shca_qp_fail(qp, syndrome == SHCA_NAK_ACCESS ? IB_EVENT_QP_ACCESS_ERR :
-							       IB_EVENT_QP_REQ_ERR);
+				 syndrome == SHCA_NAK_INVALID ? IB_EVENT_QP_REQ_ERR :
+								IB_EVENT_QP_FATAL);
 		return;
 	}
 
@@ -136,10 +137,12 @@ static void abandon(struct shca_qp *qp, const struct shca_reply *reply)
 	send_ack(qp, SHCA_NAK_ACCESS, reply->first_psn + reply->sent);
 
 	/* A late duplicate of a READ whose region is rightly gone must do no harm. */
-	if (reply->repeated)
+	if (reply->repeated) {
 		qp->resp.reply_tail++;
-	else
+	} else {
+		shca_qp_blame(qp, SHCA_CAUSE_PEER_ACCESS, 0, &reply->source);
 		shca_qp_fail(qp, IB_EVENT_QP_ACCESS_ERR);
+	}
 }
 
 static int send_data(struct shca_qp *qp, const struct shca_reply *reply, struct shca_burst *burst)
@@ -174,7 +177,7 @@ static int send_reply(struct shca_qp *qp, struct shca_reply *reply)
 
 	reply->sent += burst.sent;
 	if (reply->repeated)
-		shca_count(qp->port, SHCA_RETRANSMITTED, burst.sent);
+		shca_count_repeated(qp, burst.sent);
 
 	if (err == -EFAULT)
 		abandon(qp, reply);

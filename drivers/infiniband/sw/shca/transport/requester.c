@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From the send queue to bursts. */
 #include "mem/fast_reg.h"
+#include "transport/complete.h"
 #include "transport/payload.h"
 
 void shca_requester_start(struct shca_qp *qp, u32 psn)
@@ -68,6 +69,8 @@ static bool start(struct shca_qp *qp, struct shca_send_wqe *wqe)
 	wqe->packets = 0;
 	req->started++;
 	req->recvs_started += info->takes_recv;
+	if (shca_injecting(qp->port) && !wqe->status)
+		wqe->status = shca_injected_status(qp, SHCA_TX, info->local ? -1 : info->operation);
 	if (wqe->status)
 		return true;
 
@@ -100,7 +103,7 @@ static const struct shca_av *address_datagram(const struct shca_qp *qp,
 	hdr->dest_qpn = wqe->ud.qpn;
 	hdr->qkey = wqe->ud.qkey & SHCA_QKEY_OF_QP ? qp->attr.qkey : wqe->ud.qkey;
 	if (qp->entry.id == SHCA_GSI_QPN)
-		hdr->pkey = qp->port->pkeys[wqe->ud.pkey_index];
+		hdr->pkey = shca_port_pkey(qp->port, wqe->ud.pkey_index);
 	return &wqe->ud.av;
 }
 

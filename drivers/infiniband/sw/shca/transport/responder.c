@@ -92,6 +92,35 @@ static bool answer_duplicate(struct shca_qp *qp, struct shca_burst *burst)
 	return seen < burst->packets && shca_burst_skip(burst, seen);
 }
 
+static void blame(struct shca_qp *qp, const struct shca_hdr *hdr, u8 syndrome)
+{
+	unsigned int flags = shca_hdr_flags(hdr);
+	struct ib_sge named = {
+		.addr = hdr->va,
+		.length = flags & SHCA_HAS_ATOMIC ? SHCA_ATOMIC_LEN : hdr->dma_len,
+		.lkey = hdr->rkey,
+	};
+	const struct ib_sge *memory = flags & (SHCA_HAS_RETH | SHCA_HAS_ATOMIC) ? &named :
+				      qp->resp.op == SHCA_OP_WRITE ? &qp->resp.target : NULL;
+
+	if (qp->has_recv_wqe && qp->recv_wqe->status)
+		shca_qp_blame(qp, SHCA_CAUSE_RECEIVE, qp->recv_wqe->status, memory);
+	else if (syndrome == SHCA_NAK_OPERATION)
+		shca_qp_blame(qp, SHCA_CAUSE_QP_FATAL, 0, memory);
+	else
+		shca_qp_blame(qp, syndrome == SHCA_NAK_ACCESS ? SHCA_CAUSE_PEER_ACCESS :
+								SHCA_CAUSE_PEER_INVALID, 0, memory);
+}
+
+static void refuse(struct shca_qp *qp, const struct shca_hdr *hdr, u8 syndrome)
+{
+	nak(qp, syndrome);
+	if (qp->resp.failing)
+		blame(qp, hdr, syndrome);
+	else if (syndrome != SHCA_NAK_SEQUENCE)
+		qp->stats.rnr_sent++;
+}
+
 static void receive_reliable(struct shca_qp *qp, struct shca_burst *burst)
 {
 	int result;
@@ -107,7 +136,7 @@ static void receive_reliable(struct shca_qp *qp, struct shca_burst *burst)
 	if (result == SHCA_ACCEPTED)
 		executed(qp, burst);
 	else if (result != SHCA_VANISHED)
-		nak(qp, result);
+		refuse(qp, &burst->hdr, result);
 }
 
 /*
@@ -133,7 +162,7 @@ static void receive_unreliable(struct shca_qp *qp, struct shca_burst *burst)
 			return;
 
 		if (qp->has_recv_wqe && qp->recv_wqe->status)
-			shca_qp_set_state(qp, IB_QPS_ERR);
+			shca_fail_by_recv(qp);
 		shca_drop(qp->port, SHCA_DROP_REFUSED, burst->packets);
 	}
 

@@ -27,6 +27,7 @@ static void empty_queues(struct shca_qp *qp)
 			shca_rq_discard(&qp->rq);
 	}
 	qp->has_recv_wqe = false;
+	qp->doomed = false;
 
 	if (SHCA_HAS_ODP)
 		shca_pager_reset(&qp->pager);
@@ -51,6 +52,23 @@ void shca_qp_set_state(struct shca_qp *qp, enum ib_qp_state state)
 		empty_queues(qp);
 }
 
+void shca_qp_blame(struct shca_qp *qp, enum shca_cause cause, enum ib_wc_status status,
+		   const struct ib_sge *memory)
+{
+	if (qp->state == IB_QPS_ERR)
+		return;
+
+	qp->failure = (struct shca_failure){
+		.cause = cause,
+		.status = status,
+		.injected = qp->doomed,
+		.has_memory = memory,
+		.memory = memory ? *memory : (struct ib_sge){},
+		.when = jiffies,
+	};
+	qp->doomed = false;
+}
+
 void shca_qp_fail(struct shca_qp *qp, enum ib_event_type event)
 {
 	if (qp->state == IB_QPS_ERR)
@@ -58,6 +76,25 @@ void shca_qp_fail(struct shca_qp *qp, enum ib_event_type event)
 
 	shca_qp_set_state(qp, IB_QPS_ERR);
 	shca_qp_raise(qp, event);
+}
+
+void shca_qp_inject_failure(struct shca_qp *qp, enum shca_cause cause)
+{
+	shca_qp_pause(qp);
+	if (cause == SHCA_CAUSE_CQ_OVERRUN) {
+		shca_cq_inject_overrun(qp->send_cq);
+		if (qp->recv_cq != qp->send_cq)
+			shca_cq_inject_overrun(qp->recv_cq);
+	}
+
+	if (qp->state != IB_QPS_RESET && qp->state != IB_QPS_ERR) {
+		qp->doomed = true;
+		shca_qp_blame(qp, cause, 0, NULL);
+		shca_qp_set_state(qp, IB_QPS_ERR);
+		if (cause != SHCA_CAUSE_DEVICE_FATAL)
+			shca_qp_raise(qp, IB_EVENT_QP_FATAL);
+	}
+	shca_qp_resume(qp, SHCA_QP_WORK);
 }
 
 u32 shca_qp_call_event_handler(struct shca_task *task, u32 events)

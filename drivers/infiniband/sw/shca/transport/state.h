@@ -13,8 +13,15 @@ static inline void shca_qp_raise(struct shca_qp *qp, enum ib_event_type event)
 	shca_task_post(&qp->events, BIT(event));
 }
 
+/* Note why the QP is about to fail, unless it has already. @memory may be NULL. */
+void shca_qp_blame(struct shca_qp *qp, enum shca_cause cause, enum ib_wc_status status,
+		   const struct ib_sge *memory);
+
 /* An error that no completion tells of. */
 void shca_qp_fail(struct shca_qp *qp, enum ib_event_type event);
+
+/* Sleeps. The QP fails as if the adapter had, of a CQ overrun or a fatal error. */
+void shca_qp_inject_failure(struct shca_qp *qp, enum shca_cause cause);
 
 u32 shca_qp_call_event_handler(struct shca_task *task, u32 events);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "link/inject.h"
 #include "transport/qp.h"
 
 #include <trace/events/shca.h>
@@ -66,6 +67,12 @@ static void judge_bursts(struct shca_qp *qp, u32 packets)
 				    qp->port->name, &qp->attr.av.dgid, qp->entry.id);
 }
 
+void shca_count_repeated(struct shca_qp *qp, u32 packets)
+{
+	shca_count(qp->port, SHCA_RETRANSMITTED, packets);
+	qp->stats.retransmitted += packets;
+}
+
 void shca_transmitter_reset(struct shca_qp *qp)
 {
 	struct shca_transmitter *tx = &qp->tx;
@@ -95,7 +102,7 @@ void shca_burst_init(struct shca_burst *burst, const struct shca_qp *qp, u8 opco
 {
 	*burst = (struct shca_burst){
 		.hdr.opcode = opcode,
-		.hdr.pkey = qp->port->pkeys[qp->attr.pkey_index],
+		.hdr.pkey = shca_port_pkey(qp->port, qp->attr.pkey_index),
 		.hdr.dest_qpn = qp->attr.dest_qpn,
 		.hdr.src_qpn = qp->entry.id,
 		.hdr.psn = psn,
@@ -141,7 +148,9 @@ int shca_transmit(struct shca_qp *qp, const struct shca_av *av, struct shca_burs
 
 	burst->lone = tx->lone;
 	trace_shca_tx(qp->port, burst);
-	err = qp->port->ops->transmit(qp->port, &tx->path, av, burst);
+	err = shca_port_transmit(qp->port, &tx->path, av, burst);
+	qp->stats.tx_packets += burst->sent;
+	qp->stats.tx_bytes += min(burst->length, burst->sent * burst->mtu);
 	if (burst->sent)
 		tx->refusals = 0;
 	if (burst->packets > 1 && (tx->lone || tx->strikes))

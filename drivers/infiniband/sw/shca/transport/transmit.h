@@ -46,6 +46,8 @@ void shca_burst_init(struct shca_burst *burst, const struct shca_qp *qp, u8 opco
  */
 int shca_transmit(struct shca_qp *qp, const struct shca_av *av, struct shca_burst *burst);
 
+void shca_count_repeated(struct shca_qp *qp, u32 packets);
+
 /* What the QP sent did not arrive, from @psn on. */
 void shca_transmit_lost(struct shca_qp *qp, u32 psn);
 

@@ -158,12 +158,9 @@ static bool deliver_to_group(struct shca_port *port, struct list_head *members,
 		return false;
 
 	list_for_each_entry_rcu(member, members, node) {
-		/* A payload can be read once, so each gets a view of its own. */
-		struct shca_skb_payload data = held->data;
-		struct shca_burst copy = held->burst;
+		struct shca_view view;
 
-		copy.payload = &data.payload;
-		if (!deliver(member->qp, &copy))
+		if (!deliver(member->qp, shca_held_view(held, &view)))
 			shca_drop(port, SHCA_DROP_BACKLOG_FULL, 1);
 	}
 	shca_held_free(held);

@@ -13,9 +13,10 @@ struct shca_window {
 	u32 threshold;		/* below it the window doubles each round trip */
 	u32 acked;		/* towards the next step, above the threshold */
 
-	/* From a loss until the window is whole again, round trips are timed. */
-	bool lossy;
+	bool lossy;		/* from a loss until the window is whole again */
 	u8 probe_backoff;
+
+	/* One round trip at a time is timed. */
 	u32 timed_psn;
 	u64 timed_since;	/* 0 if nothing is being timed */
 	u64 round_trip;
@@ -33,7 +34,7 @@ static inline u32 shca_window_piece(const struct shca_window *window)
 	return window->size / 2;
 }
 
-/* While lossy: all before @psn was sent for the first time, or acknowledged, at @now. */
+/* All before @psn was sent for the first time, or acknowledged, at @now. */
 void shca_window_time_sent(struct shca_window *window, u32 psn, u64 now);
 void shca_window_time_acked(struct shca_window *window, u32 psn, u64 now);
 u64 shca_window_probe_ns(const struct shca_window *window);

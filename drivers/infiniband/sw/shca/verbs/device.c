@@ -21,10 +21,6 @@
 			 IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B |		\
 			 IB_DEVICE_ATOMIC_WRITE)
 
-struct shca_ucontext {
-	struct ib_ucontext ibucontext;
-};
-
 struct shca_pd {
 	struct ib_pd ibpd;
 	bool user;
@@ -137,7 +133,7 @@ static int query_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u16 *pke
 	if (index >= SHCA_PKEY_TABLE_LEN)
 		return -EINVAL;
 
-	*pkey = to_port(ibdev)->pkeys[index];
+	*pkey = shca_port_pkey(to_port(ibdev), index);
 	return 0;
 }
 
@@ -171,11 +167,13 @@ static int get_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 p
 
 static int alloc_ucontext(struct ib_ucontext *context, struct ib_udata *udata)
 {
+	container_of(context, struct shca_ucontext, ibucontext)->fatal_errors =
+		atomic_read(&to_shca_dev(context->device)->fatal_errors);
 	return 0;
 }
 
 /*
- * A context has no state of its own, and its mappings hold their pages. Having this
+ * A context owns nothing, and its mappings hold their pages. Having this
  * as disassociate_ucontext lets a device go while programs have it open.
  */
 static void release_ucontext(struct ib_ucontext *context)
@@ -234,6 +232,8 @@ int shca_verbs_init(struct shca_dev *dev, struct shca_port *port)
 		return err;
 	}
 
+	xa_init_flags(&dev->qps, XA_FLAGS_ALLOC);
+	mutex_init(&dev->qps_lock);
 	shca_quota_init(&dev->quota);
 	dev->transport.groups.max = dev->quota.limit[SHCA_GROUP];
 
@@ -260,6 +260,7 @@ int shca_verbs_init(struct shca_dev *dev, struct shca_port *port)
 
 void shca_verbs_destroy(struct shca_dev *dev)
 {
+	xa_destroy(&dev->qps);
 	shca_table_destroy(&dev->ahs);
 	shca_transport_destroy(&dev->transport);
 }

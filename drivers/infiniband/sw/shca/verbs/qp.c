@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/nsproxy.h>
+
+#include "transport/state.h"
 #include "verbs/verbs.h"
 
 static int check_init_attr(const struct ib_qp_init_attr *init, bool user)
@@ -28,26 +31,56 @@ static int check_init_attr(const struct ib_qp_init_attr *init, bool user)
 	return 0;
 }
 
-static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
+static void destroy_unlisted(struct shca_ibqp *outer)
 {
-	struct shca_ibqp *outer = to_shca_ibqp(ibqp);
-
 	guard(mutex)(&outer->lock);
 
-	shca_give(ibqp->device, SHCA_QP, !outer->qp->domain.kernel);
+	shca_give(outer->ibqp.device, SHCA_QP, !outer->qp->domain.kernel);
 	shca_qp_destroy(outer->qp);
 	outer->qp = NULL;
+	put_pid(outer->pid);
+}
+
+static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
+{
+	struct shca_dev *dev = to_shca_dev(ibqp->device);
+
+	scoped_guard(mutex, &dev->qps_lock)
+		xa_erase(&dev->qps, to_shca_ibqp(ibqp)->index);
+	destroy_unlisted(to_shca_ibqp(ibqp));
 	return 0;
+}
+
+static int enlist(struct shca_ibqp *outer, bool user)
+{
+	if (user) {
+		outer->pid = get_pid(task_tgid(current));
+		outer->net_cookie = current->nsproxy->net_ns->net_cookie;
+		get_task_comm(outer->owner, current->group_leader);
+	} else {
+		strscpy(outer->owner, outer->ibqp.res.kern_name ?: "", sizeof(outer->owner));
+	}
+	return xa_alloc(&to_shca_dev(outer->ibqp.device)->qps, &outer->index, outer, xa_limit_31b,
+			GFP_KERNEL);
+}
+
+static int tell_of_rings(const struct shca_qp *qp, struct ib_udata *udata)
+{
+	struct rxe_create_qp_resp response = { .sq_mi = shca_ring_mminfo(&qp->sq.ring) };
+
+	if (!qp->srq)
+		response.rq_mi = shca_ring_mminfo(&qp->rq.ring);
+	return shca_respond(udata, &response, sizeof(response));
 }
 
 static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
 	struct shca_ibqp *outer = to_shca_ibqp(ibqp);
-	struct rxe_create_qp_resp response = {};
 	struct shca_qp *qp;
 	int err;
 
-	err = check_init_attr(init, udata) ?: shca_take(ibqp->device, SHCA_QP, udata);
+	err = shca_check_context(udata) ?: check_init_attr(init, udata) ?:
+	      shca_take(ibqp->device, SHCA_QP, udata);
 	if (err)
 		return err;
 
@@ -59,21 +92,15 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 
 	outer->qp = qp;
 	mutex_init(&outer->lock);
-	if (!udata)
-		return 0;
-
-	response.sq_mi = shca_ring_mminfo(&qp->sq.ring);
-	if (!qp->srq)
-		response.rq_mi = shca_ring_mminfo(&qp->rq.ring);
-	err = shca_respond(udata, &response, sizeof(response));
+	err = (udata ? tell_of_rings(qp, udata) : 0) ?: enlist(outer, udata);
 	if (err)
-		destroy_qp(ibqp, udata);
+		destroy_unlisted(outer);
 	return err;
 }
 
 static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
-	return shca_qp_modify(to_shca_qp(ibqp), attr, mask);
+	return shca_check_context(udata) ?: shca_qp_modify(to_shca_qp(ibqp), attr, mask);
 }
 
 static int query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
@@ -111,6 +138,30 @@ static int attach_mcast(struct ib_qp *ibqp, union ib_gid *mgid, u16 lid)
 static int detach_mcast(struct ib_qp *ibqp, union ib_gid *mgid, u16 lid)
 {
 	return shca_multicast_detach(to_shca_qp(ibqp), mgid);
+}
+
+bool shca_dev_inject_failure(struct shca_dev *dev, u32 qpn, enum shca_cause cause)
+{
+	struct ib_event event = { .device = &dev->ibdev, .event = IB_EVENT_DEVICE_FATAL };
+	struct shca_ibqp *outer;
+	unsigned long index;
+	bool found = !qpn;
+
+	if (cause == SHCA_CAUSE_DEVICE_FATAL) {
+		atomic_inc(&dev->fatal_errors);
+		ib_dispatch_event(&event);
+	}
+
+	guard(mutex)(&dev->qps_lock);
+
+	xa_for_each(&dev->qps, index, outer) {
+		if (outer->qp->entry.id == SHCA_GSI_QPN || (qpn && outer->qp->entry.id != qpn))
+			continue;
+		shca_qp_inject_failure(outer->qp, cause);
+		found = true;
+		cond_resched();
+	}
+	return found;
 }
 
 const struct ib_device_ops shca_qp_ops = {

@@ -117,5 +117,5 @@ const struct ib_device_ops shca_restrack_ops = {
 	.fill_res_cq_entry = fill_cq,
 	.fill_res_mr_entry = fill_mr,
 	.fill_res_qp_entry = fill_qp,
-	SHCA_FILL_RES_SRQ(fill_srq)
+	SHCA_FILL_RES_SRQ
 };

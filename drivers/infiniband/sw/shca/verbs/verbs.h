@@ -13,6 +13,16 @@ struct shca_dev {
 	struct shca_transport transport;
 	struct shca_table ahs;		/* those of programs, by number */
 	struct shca_quota quota;
+
+	struct xarray qps;		/* of shca_ibqp, for listing */
+	struct mutex qps_lock;		/* none of them is destroyed while it is held */
+
+	atomic_t fatal_errors;		/* injected */
+};
+
+struct shca_ucontext {
+	struct ib_ucontext ibucontext;
+	int fatal_errors;		/* of the device, when it was opened */
 };
 
 static inline struct shca_dev *to_shca_dev(struct ib_device *ibdev)
@@ -33,6 +43,11 @@ struct shca_ibqp {
 	struct shca_qp *qp;
 	/* Guards "qp" for "rdma resource show", which may come while it is being destroyed. */
 	struct mutex lock;
+
+	u32 index;			/* in the device's list */
+	struct pid *pid;		/* NULL for the kernel */
+	u64 net_cookie;			/* of the program's network namespace */
+	char owner[TASK_COMM_LEN];
 };
 
 struct shca_ibah {
@@ -62,6 +77,17 @@ static inline struct ib_ucontext *shca_context(struct ib_udata *udata)
 	return udata ? rdma_udata_to_uverbs_attr_bundle(udata)->context : NULL;
 }
 
+/* After a fatal error, a program gets no working QP until it opens the device again. */
+static inline int shca_check_context(struct ib_udata *udata)
+{
+	struct ib_ucontext *context = shca_context(udata);
+
+	if (context && container_of(context, struct shca_ucontext, ibucontext)->fatal_errors !=
+		       atomic_read(&to_shca_dev(context->device)->fatal_errors))
+		return -EIO;
+	return 0;
+}
+
 static inline int shca_respond(struct ib_udata *udata, void *response, size_t len)
 {
 	return udata->outlen < len ? -EINVAL : ib_copy_to_udata(udata, response, len);
@@ -76,6 +102,12 @@ static inline void shca_give(struct ib_device *ibdev, enum shca_object kind, boo
 {
 	shca_quota_give(&to_shca_dev(ibdev)->quota, kind, user);
 }
+
+/*
+ * Injects a failure of that cause into QP @qpn, or for 0 into each but the connection
+ * manager's. False if there is no such QP.
+ */
+bool shca_dev_inject_failure(struct shca_dev *dev, u32 qpn, enum shca_cause cause);
 
 /* The address that a program's handle number @ah_num stands for. False if none in @pd. */
 bool shca_ah_lookup(const struct ib_pd *pd, u32 ah_num, struct shca_av *av);

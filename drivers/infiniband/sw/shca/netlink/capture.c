@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The socket's receive buffer is the only queue: what does not fit there is lost, and counted. */
+#include "link/frame.h"
+#include "netlink/netlink.h"
+
+static bool send_frame(const struct shca_watcher *watcher, const struct shca_frame *frame)
+{
+	u32 len = shca_frame_len(frame);
+	struct shca_message message;
+	void *data;
+
+	shca_message_new(&message, SHCA_CMD_FRAME, 0,
+			 nla_total_size_64bit(sizeof(u64)) + nla_total_size(len), GFP_ATOMIC);
+	shca_put_u64(&message, SHCA_A_TIME, ktime_get_real_ns());
+
+	/* An attribute's length has 16 bits, which a peer's datagram can outgrow. */
+	message.full |= nla_attr_size(len) > U16_MAX;
+	data = shca_reserve(&message, SHCA_A_DATA, len);
+	if (data)
+		shca_frame_copy(frame, data);
+	return !shca_message_send(&message, watcher->net, watcher->owner);
+}
+
+static const struct shca_watch_ops capture_ops = { .frame = send_frame };
+
+int shca_nl_capture_start(struct shca_request *request)
+{
+	u32 cookie;
+
+	return shca_nl_watch(request, &capture_ops, &cookie);
+}
+
+int shca_nl_capture_stop(struct sk_buff *skb, struct genl_info *info)
+{
+	struct shca_message reply;
+	u64 lost;
+
+	if (shca_watch_stop(genl_info_net(info), info->snd_portid, &lost))
+		return shca_nl_refuse(info, -ENOENT, "this socket has no capture");
+
+	shca_message_new(&reply, SHCA_CMD_CAPTURE_STOP, info->snd_seq,
+			 nla_total_size_64bit(sizeof(lost)), GFP_KERNEL);
+	shca_put_u64(&reply, SHCA_A_LOST, lost);
+	return shca_message_send(&reply, genl_info_net(info), info->snd_portid);
+}

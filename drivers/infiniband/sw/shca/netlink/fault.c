@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "device.h"
+#include "link/inject.h"
+#include "netlink/netlink.h"
+
+#define BOTH_WAYS	(BIT(SHCA_TX) | BIT(SHCA_RX))
+
+static const struct kind {
+	u8 directions;		/* unless it is given others */
+	bool selects;		/* takes all that limits a rule */
+	bool takes_directions;
+	bool takes_qpn;
+	u16 value;		/* the attribute that it needs */
+	enum shca_cause cause;	/* if it is no rule */
+} kinds[SHCA_NUM_INJECTIONS] = {
+	[SHCA_INJECT_DROP ... SHCA_INJECT_REORDER] = { BOTH_WAYS, true, true, true },
+	[SHCA_INJECT_DELAY]	   = { BOTH_WAYS, true, true, true, SHCA_A_DELAY },
+	[SHCA_INJECT_RNR]	   = { BIT(SHCA_RX), true, false, true },
+	[SHCA_INJECT_NAK]	   = { BIT(SHCA_RX), true, false, true, SHCA_A_NAK },
+	[SHCA_INJECT_COMPLETION]   = { BIT(SHCA_TX), true, true, true, SHCA_A_STATUS },
+	[SHCA_INJECT_PORT_DOWN]	   = { BOTH_WAYS },
+	[SHCA_INJECT_QP_FATAL]	   = { .takes_qpn = true, .cause = SHCA_CAUSE_QP_FATAL },
+	[SHCA_INJECT_CQ_OVERRUN]   = { .takes_qpn = true, .cause = SHCA_CAUSE_CQ_OVERRUN },
+	[SHCA_INJECT_DEVICE_FATAL] = { .cause = SHCA_CAUSE_DEVICE_FATAL },
+};
+
+static bool takes(const struct kind *kind, int type)
+{
+	switch (type) {
+	case SHCA_A_DEV:
+	case SHCA_A_KIND:
+		return true;
+	case SHCA_A_DIRECTIONS:
+		return kind->takes_directions;
+	case SHCA_A_QPN:
+		return kind->takes_qpn;
+	case SHCA_A_OPERATIONS:
+	case SHCA_A_SHARE:
+	case SHCA_A_EVERY:
+	case SHCA_A_LIMIT:
+	case SHCA_A_SEED:
+		return kind->selects;
+	default:
+		return type == kind->value;
+	}
+}
+
+/* The policy has checked that it is a u8, a u32 or a u64. */
+static u64 number(const struct nlattr *attr, u64 otherwise)
+{
+	if (!attr)
+		return otherwise;
+	if (nla_len(attr) == sizeof(u8))
+		return nla_get_u8(attr);
+	return nla_len(attr) == sizeof(u32) ? nla_get_u32(attr) : nla_get_u64(attr);
+}
+
+static int parse(struct shca_request *request, struct shca_rule *rule)
+{
+	struct nlattr **attrs = request->attrs;
+	const struct kind *kind = &kinds[number(attrs[SHCA_A_KIND], 0)];
+
+	if (!attrs[SHCA_A_KIND] || (kind->value && !attrs[kind->value]))
+		return shca_nl_refuse(request, -EINVAL, "the fault lacks its kind or its value");
+	for (int type = 1; type < SHCA_NUM_ATTRIBUTES; type++)
+		if (attrs[type] && !takes(kind, type))
+			return shca_nl_refuse(request, -EINVAL, "this fault does not take that");
+	if (attrs[SHCA_A_SHARE] && attrs[SHCA_A_EVERY])
+		return shca_nl_refuse(request, -EINVAL, "give a share or a period, not both");
+
+	*rule = (struct shca_rule){
+		.kind = kind - kinds,
+		.value = kind->value ? number(attrs[kind->value], 0) : 0,
+		.directions = number(attrs[SHCA_A_DIRECTIONS], kind->directions),
+		.qpn = number(attrs[SHCA_A_QPN], 0),
+		.operations = number(attrs[SHCA_A_OPERATIONS], U32_MAX),
+		.share = number(attrs[SHCA_A_SHARE], SHCA_SHARE_ALL),
+		.every = number(attrs[SHCA_A_EVERY], 0),
+		.limit = number(attrs[SHCA_A_LIMIT], 0),
+		.seed = number(attrs[SHCA_A_SEED], get_random_u32()),
+	};
+	if (rule->qpn > SHCA_QPN_MASK || rule->share > SHCA_SHARE_ALL ||
+	    rule->value > SHCA_MAX_DELAY)
+		return shca_nl_refuse(request, -ERANGE, "the QPN, share or delay is too large");
+	return 0;
+}
+
+int shca_nl_fault_add(struct shca_request *request)
+{
+	struct shca_rule rule;
+	int err = parse(request, &rule);
+
+	if (err)
+		return err;
+
+	if (kinds[rule.kind].cause) {
+		if (!shca_dev_inject_failure(request->dev, rule.qpn, kinds[rule.kind].cause))
+			return shca_nl_refuse(request, -ENOENT,
+					      "there is no such QP, or it is the connection manager's");
+		shca_count(request->port, SHCA_INJECTED_ERRORS, 1);
+		return 0;
+	}
+
+	err = shca_inject_add(request->port, &rule);
+	if (err == -ENOSPC)
+		return shca_nl_refuse(request, err,
+				      "the device has its " __stringify(SHCA_MAX_RULES) " faults");
+	shca_device_refresh(request->dev);
+	return err;
+}
+
+int shca_nl_fault_clear(struct shca_request *request)
+{
+	shca_inject_clear(request->port);
+	shca_device_refresh(request->dev);
+	return 0;
+}
+
+static void put_selection(struct shca_message *message, const struct shca_rule *rule)
+{
+	if (rule->qpn)
+		shca_put_u32(message, SHCA_A_QPN, rule->qpn);
+	if (rule->operations != U32_MAX)
+		shca_put_u32(message, SHCA_A_OPERATIONS, rule->operations);
+	if (rule->limit)
+		shca_put_u64(message, SHCA_A_LIMIT, rule->limit);
+
+	if (rule->every) {
+		shca_put_u32(message, SHCA_A_EVERY, rule->every);
+	} else if (rule->share < SHCA_SHARE_ALL) {
+		shca_put_u32(message, SHCA_A_SHARE, rule->share);
+		shca_put_u32(message, SHCA_A_SEED, rule->seed);
+	}
+}
+
+int shca_nl_fault_get(struct shca_request *request)
+{
+	struct shca_message message;
+	struct shca_rule rule;
+
+	for (; shca_inject_get(request->port, *request->position, &rule); ++*request->position) {
+		const struct kind *kind = &kinds[rule.kind];
+
+		shca_message_begin(&message, request);
+		shca_put_u8(&message, SHCA_A_KIND, rule.kind);
+		if (kind->value == SHCA_A_DELAY)
+			shca_put_u32(&message, kind->value, rule.value);
+		else if (kind->value)
+			shca_put_u8(&message, kind->value, rule.value);
+		if (kind->takes_directions)
+			shca_put_u8(&message, SHCA_A_DIRECTIONS, rule.directions);
+		put_selection(&message, &rule);
+		shca_put_u64(&message, SHCA_A_HITS, rule.hits);
+		if (shca_message_end(&message))
+			return -EMSGSIZE;
+	}
+	return 0;
+}

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A device's settings, addresses and counters. */
+#include <rdma/ib_cache.h>
+
+#include "link/tx.h"
+#include "netlink/netlink.h"
+
+static void put_gids(struct shca_message *message, const struct shca_request *request)
+{
+	guard(rcu)();
+
+	for (int i = 0; i < SHCA_GID_TABLE_LEN; i++) {
+		const struct shca_gid *gid = rcu_dereference(to_roce(request->port)->gids[i]);
+		struct nlattr *nest;
+
+		if (!gid || !net_eq(gid->net, request->net))
+			continue;
+
+		nest = shca_nest_begin(message, SHCA_A_GID);
+		shca_put_u32(message, SHCA_A_GID_INDEX, i);
+		shca_put_gid(message, SHCA_A_ADDRESS, &gid->gid);
+		shca_put_u8(message, SHCA_A_ROCE_V1, gid->v1);
+		shca_put_name(message, SHCA_A_NETDEV, gid->ndev->name);
+		shca_nest_end(message, nest);
+	}
+}
+
+int shca_nl_link_get(struct shca_request *request)
+{
+	struct shca_port *port = request->port;
+	const struct shca_roce *roce = to_roce(port);
+	u16 pkeys[SHCA_PKEY_TABLE_LEN];
+	struct shca_message message;
+	int count = 0;
+
+	while (count < SHCA_PKEY_TABLE_LEN && (pkeys[count] = shca_port_pkey(port, count)))
+		count++;
+
+	shca_message_begin(&message, request);
+	if (net_eq(dev_net(roce->ndev), request->net))
+		shca_put_name(&message, SHCA_A_NETDEV, roce->ndev->name);
+	shca_put_u8(&message, SHCA_A_ROCE_V1,
+		    rdma_protocol_roce_eth_encap(roce->ibdev, SHCA_PORT_NUM));
+	shca_put_u8(&message, SHCA_A_ACTIVE, READ_ONCE(roce->active));
+	shca_put_u32(&message, SHCA_A_MTU, shca_port_mtu(port));
+	shca_put_u8(&message, SHCA_A_BURSTS, shca_roce_bursts(port));
+	shca_put_u8(&message, SHCA_A_ANSWERS, READ_ONCE(port->answers_probes));
+	shca_put(&message, SHCA_A_PKEYS, pkeys, count * sizeof(*pkeys));
+	put_gids(&message, request);
+	return shca_message_end(&message);
+}
+
+static int set_pkeys(struct shca_request *request, const struct nlattr *attr)
+{
+	struct ib_event event = {
+		.device = &request->dev->ibdev,
+		.element.port_num = SHCA_PORT_NUM,
+		.event = IB_EVENT_PKEY_CHANGE,
+	};
+	u16 pkeys[SHCA_PKEY_TABLE_LEN] = {};
+	static DEFINE_MUTEX(pkeys_lock);
+
+	if (nla_len(attr) % sizeof(*pkeys))
+		return shca_nl_refuse(request, -EINVAL, "a P_Key has two bytes");
+
+	nla_memcpy(pkeys, attr, sizeof(pkeys));
+	for (int i = 0; i < nla_len(attr) / sizeof(*pkeys); i++) {
+		if (!(pkeys[i] & 0x7fff))
+			return shca_nl_refuse(request, -EINVAL, "0 and 0x8000 are no P_Keys");
+		for (int j = 0; j < i; j++)
+			if (pkeys[j] == pkeys[i])
+				return shca_nl_refuse(request, -EINVAL, "a P_Key is given twice");
+	}
+
+	scoped_guard(mutex, &pkeys_lock)
+		for (int i = 0; i < SHCA_PKEY_TABLE_LEN; i++)
+			WRITE_ONCE(request->port->pkeys[i], pkeys[i]);
+	ib_dispatch_event(&event);
+	return 0;
+}
+
+int shca_nl_link_set(struct shca_request *request)
+{
+	struct nlattr **attrs = request->attrs;
+	int err = attrs[SHCA_A_PKEYS] ? set_pkeys(request, attrs[SHCA_A_PKEYS]) : 0;
+
+	if (err)
+		return err;
+
+	if (attrs[SHCA_A_BURSTS])
+		WRITE_ONCE(request->port->bursts, nla_get_u8(attrs[SHCA_A_BURSTS]));
+	if (attrs[SHCA_A_ANSWERS])
+		WRITE_ONCE(request->port->answers_probes, nla_get_u8(attrs[SHCA_A_ANSWERS]));
+	return 0;
+}
+
+static bool is_for_caller(const struct shca_request *request, const struct shca_clue *clue)
+{
+	const struct shca_gid *gid;
+
+	guard(rcu)();
+
+	gid = rcu_dereference(to_roce(request->port)->gids[clue->gid_index]);
+	return gid && net_eq(gid->net, request->net);
+}
+
+static void put_clue(struct shca_message *message, const struct shca_request *request,
+		     enum shca_stat stat)
+{
+	/* A drop may be rewriting it. */
+	const struct shca_clue clue = data_race(request->port->clues[stat]);
+	bool from_peer = !rdma_is_zero_gid(&clue.from);
+
+	if (!clue.when || (from_peer && !is_for_caller(request, &clue)))
+		return;
+
+	shca_put_age(message, clue.when);
+	if (stat == SHCA_DROP_BAD_PKEY)
+		shca_put_u32(message, SHCA_A_PKEY, clue.key);
+	if (request->admin && stat == SHCA_DROP_BAD_QKEY)
+		shca_put_u32(message, SHCA_A_QKEY, clue.key);
+	if (request->admin && from_peer)
+		shca_put_gid(message, SHCA_A_ADDRESS, &clue.from);
+}
+
+int shca_nl_stat_get(struct shca_request *request)
+{
+	struct shca_message message;
+
+	shca_message_begin(&message, request);
+	for (int stat = 0; stat < SHCA_NUM_STATS; stat++) {
+		struct nlattr *nest = shca_nest_begin(&message, SHCA_A_COUNTER);
+
+		shca_put_name(&message, SHCA_A_NAME, shca_stat_descs[stat].name);
+		shca_put_u64(&message, SHCA_A_VALUE, shca_stats_read(request->port->stats, stat));
+		put_clue(&message, request, stat);
+		shca_nest_end(&message, nest);
+	}
+	return shca_message_end(&message);
+}

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/pid_namespace.h>
+#include <rdma/ib_cache.h>
+
+#include "netlink/netlink.h"
+
+static bool is_connected(const struct shca_qp *qp)
+{
+	return qp->service != IB_OPCODE_UD && !rdma_is_zero_gid(&qp->attr.av.dgid);
+}
+
+/* A QP is in the namespace of its address. Without one it is in its program's, or the port's. */
+static bool is_in(const struct shca_ibqp *outer, const struct net *net)
+{
+	const struct shca_qp *qp = outer->qp;
+	struct shca_roce *roce = to_roce(qp->port);
+	const struct shca_gid *gid;
+
+	guard(rcu)();
+
+	gid = is_connected(qp) ? shca_gid_source(roce, &qp->attr.av) : NULL;
+	if (gid)
+		return net_eq(gid->net, net);
+	return outer->pid ? outer->net_cookie == net->net_cookie : net_eq(dev_net(roce->ndev), net);
+}
+
+static void put_connection(struct shca_message *message, const struct shca_qp *qp)
+{
+	shca_put_gid(message, SHCA_A_ADDRESS, &qp->attr.av.sgid);
+	shca_put_gid(message, SHCA_A_PEER, &qp->attr.av.dgid);
+	shca_put_u32(message, SHCA_A_PEER_QPN, qp->attr.dest_qpn);
+	shca_put_u32(message, SHCA_A_MTU, qp->attr.mtu);
+	shca_put_u32(message, SHCA_A_EXPECTED_PSN, qp->resp.psn & SHCA_PSN_MASK);
+	if (!shca_qp_reliable(qp))
+		return;
+
+	shca_put_u32(message, SHCA_A_ACKED_PSN, qp->req.acked & SHCA_PSN_MASK);
+	shca_put_u32(message, SHCA_A_WINDOW, qp->req.window.size);
+	if (qp->req.window.round_trip)
+		shca_put_u64(message, SHCA_A_ROUND_TRIP, qp->req.window.round_trip);
+	shca_put_u32(message, SHCA_A_RETRIES, min(qp->req.retries, qp->attr.retry_cnt));
+	shca_put_u32(message, SHCA_A_RETRY_LIMIT, qp->attr.retry_cnt);
+}
+
+static void put_stats(struct shca_message *message, const struct shca_qp_stats *stats)
+{
+	shca_put_u64(message, SHCA_A_TX_PACKETS, stats->tx_packets);
+	shca_put_u64(message, SHCA_A_TX_BYTES, stats->tx_bytes);
+	shca_put_u64(message, SHCA_A_RX_PACKETS, stats->rx_packets);
+	shca_put_u64(message, SHCA_A_RX_BYTES, stats->rx_bytes);
+	shca_put_u64(message, SHCA_A_RETRANSMITTED, stats->retransmitted);
+	shca_put_u64(message, SHCA_A_RNR_SENT, stats->rnr_sent);
+	shca_put_u64(message, SHCA_A_RNR_RECEIVED, stats->rnr_received);
+}
+
+static void put_failure(struct shca_message *message, const struct shca_failure *failure,
+			bool admin)
+{
+	struct nlattr *nest = shca_nest_begin(message, SHCA_A_FAILURE);
+
+	shca_put_u8(message, SHCA_A_CAUSE, failure->cause);
+	if (failure->status)
+		shca_put_u8(message, SHCA_A_STATUS, failure->status);
+	shca_put_u8(message, SHCA_A_INJECTED, failure->injected);
+	shca_put_age(message, failure->when);
+	if (admin && failure->has_memory) {
+		shca_put_u32(message, SHCA_A_RKEY, failure->memory.lkey);
+		shca_put_u64(message, SHCA_A_VA, failure->memory.addr);
+		shca_put_u32(message, SHCA_A_LENGTH, failure->memory.length);
+	}
+	shca_nest_end(message, nest);
+}
+
+/* The QP runs on, so its figures may be of different moments: nobody can stall it by asking. */
+static int put_qp(const struct shca_request *request, const struct shca_ibqp *outer)
+{
+	const struct shca_qp *qp = outer->qp;
+	struct shca_message message;
+
+	/* As "rdma resource" does, pass over the programs of other PID namespaces. */
+	if (!is_in(outer, request->net) || (outer->pid && !pid_vnr(outer->pid)))
+		return 0;
+
+	shca_message_begin(&message, request);
+	shca_put_u32(&message, SHCA_A_QPN, qp->entry.id);
+	shca_put_u8(&message, SHCA_A_QP_TYPE, outer->ibqp.qp_type);
+	shca_put_u8(&message, SHCA_A_QP_STATE, qp->state);
+	if (outer->pid)
+		shca_put_u32(&message, SHCA_A_PID, pid_vnr(outer->pid));
+	shca_put_name(&message, SHCA_A_OWNER, outer->owner);
+	shca_put_u32(&message, SHCA_A_PKEY, shca_port_pkey(qp->port, qp->attr.pkey_index));
+	if (request->admin && qp->service == IB_OPCODE_UD)
+		shca_put_u32(&message, SHCA_A_QKEY, qp->attr.qkey);
+	shca_put_u32(&message, SHCA_A_NEXT_PSN, qp->req.next_psn & SHCA_PSN_MASK);
+	if (is_connected(qp))
+		put_connection(&message, qp);
+	put_stats(&message, &qp->stats);
+	if (qp->failure.cause)
+		put_failure(&message, &qp->failure, request->admin);
+	return shca_message_end(&message);
+}
+
+int shca_nl_qp_get(struct shca_request *request)
+{
+	struct shca_dev *dev = request->dev;
+	const struct shca_ibqp *outer;
+	unsigned long index;
+
+	guard(mutex)(&dev->qps_lock);
+
+	xa_for_each_start(&dev->qps, index, outer, *request->position) {
+		int err = put_qp(request, outer);
+
+		if (err) {
+			*request->position = index;
+			return err;
+		}
+		cond_resched();
+	}
+	return 0;
+}

@@ -1,0 +1,182 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The generic netlink family of shca. Numbers in this file never change.
+ *
+ * A caller sees the devices that have their interface or an address in its network
+ * namespace, and of those only the addresses, QPs and packets that are in it; counters
+ * are the whole device's. What is marked (admin) needs CAP_NET_ADMIN over the namespace of
+ * the device's interface.
+ */
+#ifndef _UAPI_RDMA_SHCA_NETLINK_H
+#define _UAPI_RDMA_SHCA_NETLINK_H
+
+#define SHCA_GENL_NAME		"shca"
+#define SHCA_GENL_VERSION	1
+
+/* Each request names a DEV. The dumps cover all devices if it names none. */
+enum shca_command {
+	SHCA_CMD_UNSPEC,
+
+	/* Dump: NETDEV, ROCE_V1, ACTIVE, MTU, BURSTS, ANSWERS, PKEYS, and each GID. */
+	SHCA_CMD_LINK_GET,
+	/* (admin) Any of BURSTS, ANSWERS and PKEYS. */
+	SHCA_CMD_LINK_SET,
+	/* Dump: each COUNTER. */
+	SHCA_CMD_STAT_GET,
+	/* Dump: a message for each QP. */
+	SHCA_CMD_QP_GET,
+
+	/*
+	 * Sends a probe from GID_INDEX to ADDRESS, and replies with the TIME. With a LENGTH
+	 * it is an echo request, and without one it is for the connection manager. Takes
+	 * SEQUENCE and TOS. The socket gets an ANSWER for each that comes back.
+	 */
+	SHCA_CMD_PROBE,
+	/* SEQUENCE, TIME and ADDRESS. Of an echo also MTU, PKEY_MATCHES, TOS and TOS_BACK. */
+	SHCA_CMD_ANSWER,
+
+	/* (admin) The socket gets a FRAME for each packet, until it stops that or is closed. */
+	SHCA_CMD_CAPTURE_START,
+	/* Replies with the number LOST, and may be repeated. Names no device. */
+	SHCA_CMD_CAPTURE_STOP,
+	/* TIME and DATA. */
+	SHCA_CMD_FRAME,
+
+	/* (admin) KIND, and what enum shca_injection lists for it. */
+	SHCA_CMD_FAULT_ADD,
+	/* Dump: a message for each rule, with its HITS. */
+	SHCA_CMD_FAULT_GET,
+	/* (admin) Removes all rules. */
+	SHCA_CMD_FAULT_CLEAR,
+};
+
+/* A bool is a u8. An address is a GID, of 16 bytes. */
+enum shca_attribute {
+	SHCA_A_UNSPEC,
+	SHCA_A_PAD,
+	SHCA_A_DEV,			/* string */
+	SHCA_A_NETDEV,			/* string; absent if it is in another namespace */
+	SHCA_A_ROCE_V1,			/* bool */
+	SHCA_A_ACTIVE,			/* bool */
+	SHCA_A_MTU,			/* u32 */
+	SHCA_A_BURSTS,			/* u8, enum shca_setting; never the default in a reply */
+	SHCA_A_ANSWERS,			/* bool: to echo requests */
+	SHCA_A_PKEYS,			/* up to 16 of u16 */
+	SHCA_A_GID,			/* nest: GID_INDEX, ADDRESS, ROCE_V1, NETDEV */
+	SHCA_A_GID_INDEX,		/* u32 */
+	SHCA_A_ADDRESS,
+
+	/* Nest: NAME and VALUE. Of the last drop AGE, and PKEY, ADDRESS (admin) or QKEY (admin). */
+	SHCA_A_COUNTER,
+	SHCA_A_NAME,			/* string */
+	SHCA_A_VALUE,			/* u64 */
+	SHCA_A_AGE,			/* u64, in milliseconds */
+
+	SHCA_A_QPN,			/* u32 */
+	SHCA_A_QP_TYPE,			/* u8, enum ib_qp_type */
+	SHCA_A_QP_STATE,		/* u8, enum ib_qp_state */
+	SHCA_A_PID,			/* u32; absent for the kernel */
+	SHCA_A_OWNER,			/* string: a program's name, or a module's */
+	SHCA_A_PEER,			/* address */
+	SHCA_A_PEER_QPN,		/* u32 */
+	SHCA_A_PKEY,			/* u32 */
+	SHCA_A_QKEY,			/* u32 (admin) */
+	SHCA_A_NEXT_PSN,		/* u32 */
+	SHCA_A_ACKED_PSN,		/* u32: the first that is not */
+	SHCA_A_EXPECTED_PSN,		/* u32 */
+	SHCA_A_WINDOW,			/* u32, in packets */
+	SHCA_A_ROUND_TRIP,		/* u64, in nanoseconds */
+	SHCA_A_RETRIES,			/* u32: used since the last progress */
+	SHCA_A_RETRY_LIMIT,		/* u32 */
+	SHCA_A_TX_PACKETS,		/* u64, as are the next six */
+	SHCA_A_TX_BYTES,		/* of payload */
+	SHCA_A_RX_PACKETS,
+	SHCA_A_RX_BYTES,
+	SHCA_A_RETRANSMITTED,
+	SHCA_A_RNR_SENT,
+	SHCA_A_RNR_RECEIVED,
+
+	/* Nest: CAUSE, STATUS, INJECTED and AGE. Of remote memory (admin) RKEY, VA and LENGTH. */
+	SHCA_A_FAILURE,
+	SHCA_A_CAUSE,			/* u8, enum shca_cause */
+	SHCA_A_STATUS,			/* u8, enum ib_wc_status */
+	SHCA_A_INJECTED,		/* bool */
+	SHCA_A_RKEY,			/* u32 */
+	SHCA_A_VA,			/* u64 */
+	SHCA_A_LENGTH,			/* u32 */
+
+	SHCA_A_SEQUENCE,		/* u32 */
+	SHCA_A_TIME,			/* u64, in ns: a frame's since 1970, a probe's monotonic */
+	SHCA_A_TOS,			/* u8: DSCP and ECN; in an answer, as the request arrived */
+	SHCA_A_TOS_BACK,		/* u8: as the answer arrived; both leave alike */
+	SHCA_A_PKEY_MATCHES,		/* bool: the peer has a match for our first */
+	SHCA_A_DATA,			/* an Ethernet frame */
+	SHCA_A_LOST,			/* u64 */
+
+	SHCA_A_KIND,			/* u8, enum shca_injection */
+	SHCA_A_DIRECTIONS,		/* u8: a bit for each enum shca_direction */
+	SHCA_A_OPERATIONS,		/* u32: a bit for each value of an opcode's low five */
+	SHCA_A_SHARE,			/* u32, of SHCA_SHARE_ALL */
+	SHCA_A_EVERY,			/* u32; not together with SHARE */
+	SHCA_A_LIMIT,			/* u64: how often at most */
+	SHCA_A_SEED,			/* u32 */
+	SHCA_A_DELAY,			/* u32, in microseconds */
+	SHCA_A_NAK,			/* u8: the code, 0 to 3 */
+	SHCA_A_HITS,			/* u64 */
+
+	SHCA_NUM_ATTRIBUTES
+};
+
+enum shca_setting {
+	SHCA_OFF,
+	SHCA_ON,
+	SHCA_DEFAULT,			/* as the module's parameter says */
+};
+
+/* Why a QP went to Error. */
+enum shca_cause {
+	SHCA_CAUSE_NONE,
+	SHCA_CAUSE_OWNER,
+	SHCA_CAUSE_SEND,		/* a request failed, with the STATUS */
+	SHCA_CAUSE_RECEIVE,		/* likewise */
+	SHCA_CAUSE_PEER_INVALID,	/* the peer's request was refused */
+	SHCA_CAUSE_PEER_ACCESS,
+	SHCA_CAUSE_CQ_OVERRUN,
+	SHCA_CAUSE_SRQ,
+	SHCA_CAUSE_QP_FATAL,
+	SHCA_CAUSE_DEVICE_FATAL,
+};
+
+enum shca_direction {
+	SHCA_TX,
+	SHCA_RX,
+};
+
+#define SHCA_SHARE_ALL		1000000000
+#define SHCA_MAX_DELAY		10000000
+
+enum shca_injection {
+	SHCA_INJECT_NONE,
+
+	/* Rules. They take DIRECTIONS, QPN, OPERATIONS, SHARE or EVERY, LIMIT and SEED. */
+	SHCA_INJECT_DROP,
+	SHCA_INJECT_CORRUPT,
+	SHCA_INJECT_DUPLICATE,
+	SHCA_INJECT_REORDER,
+	SHCA_INJECT_DELAY,		/* needs DELAY */
+	SHCA_INJECT_RNR,		/* no DIRECTIONS */
+	SHCA_INJECT_NAK,		/* no DIRECTIONS; needs NAK */
+	SHCA_INJECT_COMPLETION,		/* needs STATUS */
+
+	/* A rule that takes nothing. */
+	SHCA_INJECT_PORT_DOWN,
+
+	/* These happen once, and at once. The first two take a QPN. */
+	SHCA_INJECT_QP_FATAL,
+	SHCA_INJECT_CQ_OVERRUN,
+	SHCA_INJECT_DEVICE_FATAL,
+
+	SHCA_NUM_INJECTIONS
+};
+
+#endif
