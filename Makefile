@@ -10,14 +10,23 @@ DIR ?= $(or $(PWD),$(CURDIR))
 module := drivers/infiniband/sw/shca/shca.ko
 installed := $(DESTDIR)/lib/modules/$(KVER)/updates/shca.ko
 depmod := $(if $(DESTDIR),,depmod $(KVER))
+has_tool := $(MAKE) --silent -C tools/shca libraries 2>/dev/null
 bed := scripts/bed/enter python3 -m
 option = $(if $(2),$(1) '$(2)')
 test_options = $(call option,--kernel,$(KERNEL)) $(call option,--,$(T))
 
-.PHONY: all headers install uninstall deb clean demo test test-full kunit lint bench shell
+.PHONY: all module tool headers install uninstall deb clean demo test test-full kunit lint bench shell
 
-all: headers
+all: module tool
+
+module: headers
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
+
+# The adapter works without it.
+tool:
+	@if $(has_tool); then $(MAKE) -C tools/shca; else \
+		echo "Leaving out the shca tool, which needs pkg-config and the headers of libmnl,"; \
+		echo "json-c and libpcap: pkgconf libmnl-dev libjson-c-dev libpcap-dev in Debian."; fi
 
 headers:
 	@test -f $(KDIR)/Makefile || { \
@@ -29,16 +38,19 @@ headers:
 install: all
 	install -D -m 644 $(module) $(installed)
 	$(depmod)
+	@if $(has_tool); then $(MAKE) -C tools/shca install; fi
 
 uninstall:
 	rm -f $(installed)
 	$(depmod)
+	$(MAKE) -C tools/shca uninstall
 
 deb:
 	@scripts/build-deb '$(DEBDIR)'
 
 clean: headers
 	$(MAKE) -C $(KDIR) M=$(CURDIR) clean
+	$(MAKE) -C tools/shca clean
 
 demo:
 	@scripts/in-guest scripts/demo

@@ -8,11 +8,12 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from .cache import CACHE, JOBS, SOURCE, call, lock
+from .cache import CACHE, JOBS, SOURCE, BedError, call, lock
 from .kernel import Kernel
 
 MODULE = "drivers/infiniband/sw/shca/shca.ko"
-MODULE_SOURCES = ("/Makefile", "/Kbuild", "/drivers/***", "/include/***", "/kunit/***")
+MODULE_SOURCES = ("/Makefile", "/Kbuild", "/drivers/***", "/include/***", "/kunit/***",
+                  "/tools", "/tools/shca/***")
 SELFTESTS = SOURCE / "tools/testing/selftests"
 WARNINGS_ARE_ERRORS = ("W=1", "KCFLAGS=-Werror", "KDOC_WERROR=1")
 SPARSE = ("C=1", "CF=-Wsparse-error")
@@ -60,6 +61,14 @@ def module(kernel: Kernel, *flags: str, copy_to: Path | None = None) -> None:
             call("strip", "--strip-debug", "-o", copy_to, folder / MODULE)
 
 
+def tool(copy_to: Path) -> None:
+    """With the sanitizers that cost little, and that need no library in the guest."""
+    flags = "-O2 -g -Werror -D_FORTIFY_SOURCE=3 -fsanitize=undefined -fsanitize-trap=all"
+    with mirror("tool", SOURCE, "/include/***", "/tools", "/tools/shca/***") as folder:
+        call("make", "--silent", JOBS, "-C", folder / "tools/shca", f"CFLAGS={flags}")
+        shutil.copy(folder / "tools/shca/shca", copy_to)
+
+
 def programs(copy_to: Path) -> None:
     with mirror("selftests", SELFTESTS, "*/", "*.[ch]", "Makefile") as folder:
         call("make", "--silent", JOBS, "install", f"BINDIR={copy_to}", cwd=folder)
@@ -86,6 +95,7 @@ def payload(kernel: Kernel, with_module: bool = True, kunit: bool = False) -> It
                    copy_to=updates / "shca.ko")
         call("depmod", "--basedir", folder, kernel.release)
         programs(folder / "bin")
+        tool(folder / "bin")
         initramfs(kernel, folder)
         yield Payload(kernel, folder)
 

@@ -44,9 +44,14 @@ def install() -> None:
                      f"{destination}/lib/modules/{stock.release}/updates/shca.ko")
         if magic.split()[0] != stock.release:
             raise BedError(f"The installed module is for {magic}")
+        call(f"{destination}/usr/local/bin/shca", "help")
         call("make", "uninstall", *settings, cwd=folder)
         if left := call("find", destination, "-type", "f"):
             raise BedError(f"make uninstall left {left}")
+
+        call("make", "install", "PKG_CONFIG=false", *settings, cwd=folder)
+        if len(call("find", destination, "-type", "f").split()) != 1:
+            raise BedError("Without the tool's libraries, not just the module is installed")
 
 
 def deb() -> None:
@@ -84,14 +89,15 @@ def in_tree() -> None:
 
 
 def with_rdma() -> None:
-    """Another project's build and tests, from the point at which the script has entered the root."""
+    """Another project's build and tests, from where the script has entered the root."""
     with tempfile.TemporaryDirectory(dir=CACHE) as name:
         project = Path(name)
         (project / "Makefile").write_text(PROJECT_MAKEFILE)
         (project / "devices.c").write_text(PROJECT_PROGRAM)
         os.chown(project, NOBODY, NOBODY)
         done = subprocess.run(
-            ["unshare", "--mount", "sh", "-c", f'mount --bind "$0" {FOLDER} && exec "$@"', project,
+            ["unshare", "--mount", "--propagation=unchanged", "sh", "-c",
+             f'mount --bind "$0" {FOLDER} && exec "$@"', project,
              "python3", "-m", "bed.with_rdma", "--package=libibverbs-dev", "--build=make",
              "make check; exit 42"], text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         result = project / "result"

@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0
+# The shca tool. The Makefile at the top passes on these variables.
+
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+packages := libmnl json-c libpcap
+flags := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wno-missing-field-initializers \
+	-Wno-unused-parameter -I../../include/uapi $(shell $(PKG_CONFIG) --silence-errors --cflags $(packages))
+objects := $(patsubst %.c,%.o,$(wildcard *.c))
+
+prefix := $(DESTDIR)$(PREFIX)
+program := $(prefix)/bin/shca
+manual := $(prefix)/share/man/man8/shca.8
+completion := $(prefix)/share/bash-completion/completions/shca
+unit := $(prefix)/lib/systemd/system/shca.service
+
+shca: $(objects)
+	$(CC) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(packages)) -ldl
+
+%.o: %.c $(wildcard *.h) ../../include/uapi/rdma/shca_netlink.h
+	$(CC) $(flags) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+# Succeeds if the tool can be built.
+libraries:
+	@$(PKG_CONFIG) --exists $(packages)
+
+install: shca
+	install -D shca $(program)
+	install -D -m 644 shca.8 $(manual)
+	install -D -m 644 completion.bash $(completion)
+	install -D -m 644 shca.service $(unit)
+
+uninstall:
+	rm -f $(program) $(manual) $(completion) $(unit)
+
+clean:
+	rm -f shca *.o
+
+.PHONY: libraries install uninstall clean
+.DELETE_ON_ERROR:

@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Files of commands. Every line is checked before the first is run. */
+#include <errno.h>
+#include <linux/rtnetlink.h>
+#include <net/if.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "args.h"
+#include "netlink.h"
+
+#define MAX_FILE	(1024 * 1024)
+#define MAX_WORDS	32
+#define BLANKS		" \t\f\v"
+#define BYTE_ORDER_MARK	"\xef\xbb\xbf"
+
+/* The device of an interface that was just removed may take a moment to go. */
+#define ATTEMPTS	3
+
+struct line {
+	struct line *next;
+	unsigned int number;
+	char *words[MAX_WORDS + 1];
+	struct args about;
+
+	/* Of one that adds a device, while watching. */
+	unsigned int ifindex;
+	int attempts;			/* that are left */
+};
+
+static char *read_file(const char *path)
+{
+	FILE *file = strcmp(path, "-") ? fopen(path, "re") : stdin;
+	static char content[MAX_FILE + 2];
+	size_t len = file ? fread(content, 1, MAX_FILE + 1, file) : 0;
+	const char *problem = NULL;
+
+	if (!file || ferror(file))
+		problem = strerror(errno);
+	else if (len > MAX_FILE)
+		problem = "it is larger than 1 MiB";
+	else if (memchr(content, 0, len))
+		problem = "it has NUL bytes, as UTF-16 does; expected UTF-8 text";
+
+	if (file && file != stdin)
+		fclose(file);
+	if (problem)
+		complain("cannot read %s: %s", printable(path), problem);
+	return problem ? NULL : content;
+}
+
+/* A word in quotes may have blanks and # in it. */
+static char *next_word(char **at)
+{
+	char *word = *at + strspn(*at, BLANKS), *end;
+
+	if (!*word || *word == '#')
+		return NULL;
+
+	if (*word == '"' || *word == '\'') {
+		end = strchr(word + 1, *word);
+		if (!end || (end[1] && !strchr(BLANKS, end[1])))
+			reject(NULL, word, "a closing quote at the end of the word");
+		word++;
+	} else {
+		end = word + strcspn(word, BLANKS);
+	}
+	*at = *end ? end + 1 : end;
+	*end = 0;
+	return word;
+}
+
+/* NULL if it has no command. */
+static struct line *parse_line(char *text)
+{
+	struct line line = { .number = output.line }, *copy;
+	int count = 0;
+
+	/* Files that were joined can have a mark at the start of any line. */
+	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+		text += strlen(BYTE_ORDER_MARK);
+
+	while ((line.words[count] = next_word(&text)))
+		if (count++ == MAX_WORDS)
+			reject(NULL, line.words[MAX_WORDS], "at most %d words", MAX_WORDS);
+	if (!count)
+		return NULL;
+
+	copy = malloc(sizeof(*copy));
+	if (!copy)
+		exit(complain("out of memory"));
+	*copy = line;
+	copy->about = (struct args){ .words = copy->words, .only_check = true };
+	run_command(&copy->about);
+	return copy;
+}
+
+static struct line *parse(char *content)
+{
+	struct line *first = NULL, **last = &first;
+
+	for (output.line = 1; *content; output.line++) {
+		char *end = content + strcspn(content, "\r\n");
+		char *next = end + (*end != 0) + !strncmp(end, "\r\n", 2);
+
+		*end = 0;
+		*last = parse_line(content);
+		if (*last)
+			last = &(*last)->next;
+		content = next;
+	}
+	return first;
+}
+
+static bool is_about(const struct line *line, const char *device)
+{
+	return line->about.device && !strcmp(line->about.device, device);
+}
+
+static bool is_added_before(const struct line *lines, const struct line *user)
+{
+	for (; lines != user; lines = lines->next)
+		if (lines->about.netdev && is_about(lines, user->about.device))
+			return true;
+	return false;
+}
+
+static void check_names(const struct line *lines, const struct line *line, bool watch)
+{
+	const struct args *about = &line->about;
+	json_object *links;
+
+	if (watch && !about->changes)
+		reject(about, line->words[0], "a command that changes something, with -watch");
+	if (!about->device)
+		return;
+
+	if (about->netdev) {
+		if (is_added_before(lines, line))
+			reject(about, about->device, "a device that no earlier line adds");
+		if (!watch && !if_nametoindex(about->netdev))
+			reject(about, about->netdev,
+			       "an interface that exists; -watch waits for one");
+	} else if (!is_added_before(lines, line)) {
+		links = watch ? NULL : try_dump(SHCA_CMD_LINK_GET, about->device);
+		if (!links)
+			reject(about, about->device, "a device that %san earlier line adds",
+			       watch ? "" : "exists, or that ");
+		json_object_put(links);
+	}
+}
+
+/* All of them, or with @device only those about it. */
+static int run_lines(struct line *line, const char *device)
+{
+	for (; line; line = line->next) {
+		struct args args = { .words = line->words };
+
+		output.line = line->number;
+		if ((!device || is_about(line, device)) && run_command(&args))
+			return FAILED;
+	}
+	return OK;
+}
+
+/* True if some device should be tried again soon. */
+static bool set_up_devices(struct line *line)
+{
+	bool again = false;
+
+	for (; line; line = line->next) {
+		unsigned int ifindex = line->about.netdev ? if_nametoindex(line->about.netdev) : 0;
+
+		if (ifindex != line->ifindex)
+			line->attempts = ifindex ? ATTEMPTS : 0;
+		line->ifindex = ifindex;
+		if (line->attempts && run_lines(line, line->about.device))
+			line->attempts--;
+		else
+			line->attempts = 0;
+		again |= line->attempts;
+	}
+	return again;
+}
+
+/* The protocol of sd_notify(3). */
+static void tell_systemd(void)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	const char *path = getenv("NOTIFY_SOCKET") ?: "";
+	size_t len = strlen(path);
+	int fd;
+
+	if (!len || len > sizeof(address.sun_path))
+		return;
+
+	memcpy(address.sun_path, path, len);
+	if (*path == '@')
+		address.sun_path[0] = 0;
+	fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	sendto(fd, "READY=1", 7, 0, (struct sockaddr *)&address,
+	       offsetof(struct sockaddr_un, sun_path) + len);
+	close(fd);
+}
+
+static int watch_interfaces(struct line *lines)
+{
+	struct channel channel;
+	bool again;
+
+	if (channel_open(&channel, NETLINK_ROUTE, RTMGRP_LINK))
+		return complain("%s", channel.cause);
+
+	/* Whatever the news is, look at all the interfaces again. */
+	channel.seq = UINT32_MAX;
+	again = set_up_devices(lines);
+	tell_systemd();
+	for (;;) {
+		listen_for(&channel, again ? SECOND : 3600 * SECOND);
+		again = set_up_devices(lines);
+	}
+}
+
+int run_batch(const char *file, bool watch)
+{
+	char *content = read_file(file);
+	struct line *lines, *line;
+	int status;
+
+	if (!content)
+		return BAD_USAGE;
+
+	output.file = file;
+	lines = parse(content);
+	for (line = lines; line; line = line->next) {
+		output.line = line->number;
+		check_names(lines, line, watch);
+	}
+
+	output.line = 0;
+	status = watch ? watch_interfaces(lines) : run_lines(lines, NULL);
+	output.line = 0;
+	for (; lines; lines = line) {
+		line = lines->next;
+		free(lines);
+	}
+	return status;
+}

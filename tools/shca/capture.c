@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <pcap/pcap.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "args.h"
+#include "netlink.h"
+
+#define SOCKET_BUFFER	(32 << 20)
+#define SNAPSHOT_LEN	65535
+
+struct recorder {
+	struct channel channel;
+	pcap_dumper_t *file;
+	uint64_t packets;
+	uint64_t limit;
+	int error;			/* of writing */
+};
+
+static sig_atomic_t interrupted;
+
+static void interrupt(int signal)
+{
+	interrupted = true;
+}
+
+static void record(const struct nlmsghdr *message, void *data)
+{
+	struct recorder *recorder = data;
+	struct pcap_pkthdr header = {};
+	const struct nlattr *attr;
+
+	if (!recorder->file || recorder->packets == recorder->limit)
+		return;
+
+	mnl_attr_for_each(attr, message, GENL_HDRLEN) {
+		if (mnl_attr_get_type(attr) == SHCA_A_TIME) {
+			header.ts.tv_sec = mnl_attr_get_u64(attr) / SECOND;
+			header.ts.tv_usec = mnl_attr_get_u64(attr) % SECOND;
+		} else if (mnl_attr_get_type(attr) == SHCA_A_DATA) {
+			header.len = mnl_attr_get_payload_len(attr);
+			header.caplen = header.len;
+			pcap_dump((u_char *)recorder->file, &header, mnl_attr_get_payload(attr));
+			recorder->packets++;
+		}
+	}
+	if (!recorder->error && ferror(pcap_dump_file(recorder->file)))
+		recorder->error = errno;
+}
+
+static void flush(struct recorder *recorder)
+{
+	if (pcap_dump_flush(recorder->file) && !recorder->error)
+		recorder->error = errno;
+}
+
+static bool device_exists(const char *device)
+{
+	json_object *links = try_dump(SHCA_CMD_LINK_GET, device);
+
+	json_object_put(links);
+	return links;
+}
+
+/* False if the device went away. */
+static bool record_until_done(struct recorder *recorder, const char *device)
+{
+	while (!interrupted && !recorder->error && recorder->packets < recorder->limit) {
+		if (listen_for(&recorder->channel, 0) != ETIMEDOUT)
+			continue;
+
+		flush(recorder);
+		if (listen_for(&recorder->channel, SECOND) == ETIMEDOUT && !device_exists(device))
+			return false;
+	}
+	return true;
+}
+
+/* Records what is still queued, and returns how many the kernel could not queue, or -1. */
+static long long stop(struct recorder *recorder)
+{
+	struct channel *channel = &recorder->channel;
+	json_object *replies = json_object_new_array();
+	long long lost = -1;
+
+	/* The reply to the first request is lost if the socket is full, so do not wait for it. */
+	start_request(channel, SHCA_CMD_CAPTURE_STOP, NULL);
+	mnl_socket_sendto(channel->socket, &channel->request, channel->request.nlmsg_len);
+	while (listen_for(channel, 0) != ETIMEDOUT)
+		;
+
+	start_request(channel, SHCA_CMD_CAPTURE_STOP, NULL);
+	if (!talk(channel, replies))
+		lost = number(json_object_array_get_idx(replies, 0), "lost");
+	json_object_put(replies);
+	return lost;
+}
+
+static int start(struct recorder *recorder, const char *device)
+{
+	struct channel *channel = &recorder->channel;
+	int size = SOCKET_BUFFER, fd;
+
+	if (channel_open_shca(channel))
+		return complain("%s", channel->cause);
+
+	fd = mnl_socket_get_fd(channel->socket);
+	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &size, sizeof(size)))
+		setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, sizeof(size));
+	channel->on_event = record;
+	channel->data = recorder;
+
+	start_request(channel, SHCA_CMD_CAPTURE_START, device);
+	return talk(channel, NULL) ? complain("%s: %s", printable(device), channel->cause) : OK;
+}
+
+static int report(const struct recorder *recorder, const char *path, long long lost)
+{
+	fprintf(stderr, "%ju packets captured, %s dropped\n", (uintmax_t)recorder->packets,
+		lost < 0 ? "an unknown number" : format("%lld", lost));
+
+	/* A reader at the end of a pipe may leave when it likes. */
+	if (recorder->error && recorder->error != EPIPE)
+		return complain("cannot write %s: %s", printable(path), strerror(recorder->error));
+	return OK;
+}
+
+/* The file is opened once the capture is granted, so that a refusal leaves it as it was. */
+static int write_capture(struct recorder *recorder, const char *device, const char *path)
+{
+	pcap_t *pcap = pcap_open_dead_with_tstamp_precision(DLT_EN10MB, SNAPSHOT_LEN,
+							    PCAP_TSTAMP_PRECISION_NANO);
+	struct sigaction action = { .sa_handler = interrupt };
+	mode_t mask = umask(077);	/* it will hold keys and data */
+	long long lost;
+	int status;
+
+	recorder->file = pcap ? pcap_dump_open(pcap, path) : NULL;
+	umask(mask);
+	if (!recorder->file) {
+		status = complain("%s", pcap ? printable(pcap_geterr(pcap)) : "out of memory");
+	} else {
+		interrupted = false;
+		sigaction(SIGINT, &action, NULL);
+		sigaction(SIGTERM, &action, NULL);
+		signal(SIGPIPE, SIG_IGN);
+		fprintf(stderr, "capturing on %s\n", printable(device));
+
+		if (!record_until_done(recorder, device))
+			fprintf(stderr, "%s is gone\n", printable(device));
+		lost = stop(recorder);
+		flush(recorder);
+		status = report(recorder, path, lost);
+		if (strcmp(path, "-"))
+			pcap_dump_close(recorder->file);
+		else if (recorder->error)
+			_exit(status);
+	}
+
+	if (pcap)
+		pcap_close(pcap);
+	return status;
+}
+
+int capture(struct args *args)
+{
+	struct recorder recorder = { .limit = UINT64_MAX };
+	const char *path = NULL;
+	int status;
+
+	take_device(args);
+	while (*args->words || !path) {
+		if (take_word(args, "-w"))
+			path = take(args, "a file, or - for standard output");
+		else if (take_word(args, "count"))
+			recorder.limit = take_number(args, "a count", 1, UINT32_MAX);
+		else
+			reject(args, *args->words, "-w FILE%s", *args->words ? " or count" : "");
+	}
+	if (!strcmp(path, "-") && isatty(STDOUT_FILENO))
+		reject(args, path, "a file, as standard output is a terminal");
+	if (args->only_check)
+		return OK;
+
+	status = start(&recorder, args->device) ?: write_capture(&recorder, args->device, path);
+	channel_close(&recorder.channel);
+	return status;
+}

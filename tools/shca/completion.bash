@@ -1,0 +1,85 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Completion for shca(8).
+
+_shca_devices() {
+	local type
+
+	for type in /sys/class/infiniband/*/hca_type; do
+		[[ -r $type && $(<"$type") == shca ]] || continue
+		type=${type%/*}
+		echo "${type##*/}"
+	done
+}
+
+# _shca_arguments COMMAND WORD...: what may follow those words.
+_shca_arguments() {
+	local command=$1 count=$(($# - 1))
+
+	case $command:${*: -1} in
+	"link set:bursts") echo on off default ;;
+	"link set:answer") echo on off ;;
+	"link add:type") echo shca shca_v1 ;;
+	"link add:netdev") command ls /sys/class/net ;;
+	"fault add:dir") echo tx rx both ;;
+	"fault add:nak") echo sequence invalid-request remote-access remote-operation ;;
+	"fault add:opcode") echo send write read read-response ack atomic atomic-ack flush atomic-write ;;
+	"fault add:completion")
+		echo loc-{len,qp-op,prot,access}-err rem-{inv-req,access,op,abort}-err {,rnr-}retry-exc-err \
+			{wr-flush,mw-bind,bad-resp,fatal,resp-timeout,general}-err
+		;;
+	*:pkeys | *:qp | *:count | *:every | *:seed | *:delay | *:interval | *:timeout | *:from) ;;
+	*)
+		if ((count == 0)); then
+			echo help
+			[[ $command == "link add" ]] || _shca_devices
+		fi
+		case $command:$count in
+		stat:*) echo all prometheus ;;
+		top:*) echo interval count ;;
+		"qp show":*) echo qp ;;
+		*:0 | probe:1) ;;
+		"link set":*) echo bursts answer pkeys ;;
+		"link add":*) echo type netdev ;;
+		probe:*) echo from count interval timeout ;;
+		capture:*) echo -w count ;;
+		"fault add:1")
+			echo drop corrupt duplicate reorder delay rnr nak completion qp-fatal cq-overrun \
+				port-down device-fatal
+			;;
+		"fault add":*) echo every dir qp opcode count seed ;;
+		esac
+		;;
+	esac
+}
+
+_shca() {
+	local current=${COMP_WORDS[COMP_CWORD]} words=("${COMP_WORDS[@]:1:COMP_CWORD-1}") choice choices
+
+	if [[ ${COMP_WORDS[COMP_CWORD - 1]} =~ ^--?(b|batch|w)$ ]]; then
+		compopt -o filenames 2>/dev/null
+		mapfile -t COMPREPLY < <(compgen -f -- "$current")
+		return
+	fi
+	while [[ ${words[0]-} == -* ]]; do
+		words=("${words[@]:1}")
+	done
+
+	case ${#words[@]}:${words[0]-} in
+	0:) choices="link qp stat top probe doctor capture fault help -json -pretty -batch -watch" ;;
+	1:link) choices="show set add help" ;;
+	1:qp) choices="show help" ;;
+	1:fault) choices="show add clear help" ;;
+	*:link | *:qp | *:fault) choices=$(_shca_arguments "${words[0]} ${words[1]}" "${words[@]:2}") ;;
+	*) choices=$(_shca_arguments "${words[@]}") ;;
+	esac
+
+	# Not compgen -W, which would expand what is in the name of a device.
+	COMPREPLY=()
+	read -rd '' -a words <<<"$choices"
+	for choice in "${words[@]}"; do
+		[[ $choice != "$current"* ]] || COMPREPLY+=("$(printf %q "$choice")")
+	done
+}
+
+complete -F _shca shca

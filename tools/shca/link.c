@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <net/if.h>
+#include <rdma/rdma_netlink.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "args.h"
+#include "netlink.h"
+
+#define MAX_PKEYS	16
+
+static const char * const settings[] = { "off", "on", "default" };
+static const char * const types[] = { "shca", "shca_v1" };
+
+static void name_type(json_object *object, const char *v2, const char *v1)
+{
+	set_string(object, "type", number(object, "roce_v1") ? v1 : v2);
+	json_object_object_del(object, "roce_v1");
+}
+
+static void print_link(json_object *link)
+{
+	json_object *item;
+
+	printf("%s: type %s", colored(CYAN, text(link, "dev")), text(link, "type"));
+	if (has(link, "netdev"))
+		printf(" netdev %s", text(link, "netdev"));
+	printf(" state %s mtu %llu bursts %s answer %s pkeys",
+	       number(link, "active") ? colored(GREEN, "ACTIVE") : colored(RED, "DOWN"),
+	       number(link, "mtu"), settings[number(link, "bursts")],
+	       settings[number(link, "answer")]);
+	for_each(item, member(link, "pkeys"))
+		printf("%c0x%04x", item_index ? ',' : ' ', json_object_get_int(item));
+	printf("\n");
+
+	for_each(item, member(link, "gids"))
+		printf("    gid %llu %s %s on %s\n", number(item, "index"), text(item, "type"),
+		       text(item, "address"), text(item, "netdev"));
+}
+
+int link_show(struct args *args)
+{
+	json_object *links, *link, *gid;
+
+	while (*args->words)
+		take_device_once(args, "nothing more");
+	if (args->only_check)
+		return OK;
+
+	links = dump(SHCA_CMD_LINK_GET, args->device);
+	for_each(link, links) {
+		name_type(link, types[0], types[1]);
+		if (!has(link, "gids"))
+			json_object_object_add(link, "gids", json_object_new_array());
+		for_each(gid, member(link, "gids"))
+			name_type(gid, "RoCEv2", "RoCEv1");
+	}
+	return print_list(links, print_link);
+}
+
+static int take_pkeys(struct args *args, uint16_t *pkeys)
+{
+	const char *word = take(args, "P_Keys, with commas between them");
+	char *list = strdup(word), *rest = list, *item;
+	int count = 0;
+
+	while ((item = strsep(&rest, ","))) {
+		uint16_t pkey = parse_number(args, item, "a P_Key", 1, UINT16_MAX);
+
+		if (count == MAX_PKEYS)
+			reject(args, word, "at most %d P_Keys", MAX_PKEYS);
+		if (pkey == 0x8000)
+			reject(args, item, "a P_Key whose low 15 bits are not all 0");
+		for (int i = 0; i < count; i++)
+			if (pkeys[i] == pkey)
+				reject(args, word, "each P_Key once");
+		pkeys[count++] = pkey;
+	}
+	free(list);
+	return count;
+}
+
+int link_set(struct args *args)
+{
+	int bursts = -1, answer = -1, num_pkeys = 0;
+	uint16_t pkeys[MAX_PKEYS];
+	struct nlmsghdr *request;
+
+	take_device(args);
+	do {
+		if (take_word(args, "bursts"))
+			bursts = take_choice(args, settings, ARRAY_SIZE(settings));
+		else if (take_word(args, "answer"))
+			answer = take_choice(args, settings, SHCA_DEFAULT);
+		else if (take_word(args, "pkeys"))
+			num_pkeys = take_pkeys(args, pkeys);
+		else
+			reject(args, *args->words, "bursts, answer or pkeys");
+	} while (*args->words);
+	args->changes = true;
+	if (args->only_check)
+		return OK;
+
+	request = prepare(SHCA_CMD_LINK_SET, args->device);
+	if (bursts >= 0)
+		mnl_attr_put_u8(request, SHCA_A_BURSTS, bursts);
+	if (answer >= 0)
+		mnl_attr_put_u8(request, SHCA_A_ANSWERS, answer);
+	if (num_pkeys)
+		mnl_attr_put(request, SHCA_A_PKEYS, num_pkeys * sizeof(*pkeys), pkeys);
+	return submit();
+}
+
+static bool exists(const char *device, bool v1, const char *netdev)
+{
+	json_object *links = try_dump(SHCA_CMD_LINK_GET, device), *link;
+	bool same = false;
+
+	for_each(link, links)
+		same = number(link, "roce_v1") == v1 &&
+		       if_nametoindex(string(link, "netdev")) == if_nametoindex(netdev);
+	json_object_put(links);
+	return same;
+}
+
+/* The RDMA core passes on only an errno. */
+static const char *refusal(int error)
+{
+	switch (error) {
+	case EPROTONOSUPPORT:
+		return "it is not an Ethernet interface";
+	case EMSGSIZE:
+		return "its MTU is below 352";
+	case EEXIST:
+		return "it has a device already";
+	case EADDRINUSE:
+		return "something else has UDP port 4791";
+	case ENOTUNIQ:
+		return "another RDMA device has that name";
+	case ENODEV:
+		return "there is no such interface";
+	case EPERM:
+		return "that needs CAP_NET_ADMIN";
+	case EINVAL:
+		return "the module did not load; \"shca doctor\" says why";
+	default:
+		return strerror(error);
+	}
+}
+
+int link_add(struct args *args)
+{
+	struct nlmsghdr *request;
+	struct channel channel;
+	int type = 0, error;
+
+	if (strchr(take_device(args), '%') || strchr(args->device, '/'))
+		reject(args, args->device, "a name with no %% or /");
+	while (*args->words || !args->netdev) {
+		if (take_word(args, "type"))
+			type = take_choice(args, types, ARRAY_SIZE(types));
+		else if (take_word(args, "netdev"))
+			args->netdev = take(args, "the name of an interface");
+		else
+			reject(args, *args->words, "type or netdev");
+	}
+	if (!*args->netdev || strlen(args->netdev) >= IF_NAMESIZE)
+		reject(args, args->netdev, "a name of 1 to %d bytes", IF_NAMESIZE - 1);
+	args->changes = true;
+	if (args->only_check || exists(args->device, type, args->netdev))
+		return OK;
+
+	if (channel_open(&channel, NETLINK_RDMA, 0))
+		return complain("%s", channel.cause);
+
+	request = start_message(&channel, RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_NEWLINK));
+	mnl_attr_put_strz(request, RDMA_NLDEV_ATTR_DEV_NAME, args->device);
+	mnl_attr_put_strz(request, RDMA_NLDEV_ATTR_LINK_TYPE, types[type]);
+	mnl_attr_put_strz(request, RDMA_NLDEV_ATTR_NDEV_NAME, args->netdev);
+	error = talk(&channel, NULL);
+	channel_close(&channel);
+	return error ? complain("cannot add %s on %s: %s", printable(args->device),
+				printable(args->netdev), refusal(error)) : OK;
+}

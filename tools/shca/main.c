@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0
+/* shca: see what a software RDMA adapter does, and break it on purpose. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "args.h"
+#include "print.h"
+
+#define FAULT_USAGE								\
+	"DEV FAULT [ PERCENT% | every N ] [ dir tx|rx|both ] [ qp QPN ]\n"	\
+	"                  [ opcode OPCODE[,...] ] [ count N ] [ seed N ]\n"	\
+	"       shca fault add DEV { qp-fatal | cq-overrun } [ qp QPN ]\n"	\
+	"       shca fault add DEV { port-down | device-fatal }"
+
+#define FAULT_TERMS								\
+	"FAULT  := drop | corrupt | duplicate | reorder | delay TIME |\n"	\
+	"          rnr | nak NAK | completion STATUS\n"				\
+	"NAK    := sequence | invalid-request | remote-access | remote-operation\n" \
+	"STATUS := as in IBV_WC_*: loc-len-err, rem-access-err, retry-exc-err, ...\n" \
+	"OPCODE := send | write | read | read-response | ack | atomic | atomic-ack |\n" \
+	"          flush | atomic-write | 0 to 0x1f\n"				\
+	"TIME   := a number with us, ms or s"
+
+static const struct command {
+	const char *object;
+	const char *verb;	/* NULL if the object is its own; the first is the default */
+	int (*run)(struct args *args);
+	const char *usage;
+	const char *purpose;
+} commands[] = {
+	{ "link", "show", link_show, "[ DEV ]", "Lists devices, with their GIDs and settings." },
+	{ "link", "set", link_set,
+	  "DEV [ bursts on|off|default ] [ answer on|off ] [ pkeys KEY[,...] ]",
+	  "Changes settings: segmentation offload, answering probes, and the P_Key table." },
+	{ "link", "add", link_add, "DEV [ type shca|shca_v1 ] netdev IF",
+	  "For batch files: as \"rdma link add\", but content if that device exists." },
+	{ "qp", "show", qp_show, "[ DEV ] [ qp QPN ]",
+	  "Lists QPs: owner, peer, state, progress, and why each last failed." },
+	{ "stat", NULL, stat_show, "[ DEV ] [ all | prometheus ]",
+	  "Prints the counters that are not 0, or all, or all in Prometheus's text format." },
+	{ "top", NULL, top, "[ DEV ] [ interval TIME ] [ count N ]",
+	  "Shows rates by device and by QP, until interrupted." },
+	{ "probe", NULL, probe,
+	  "DEV ADDRESS [ from ADDRESS ] [ count N ] [ interval TIME ] [ timeout TIME ]",
+	  "Pings a RoCEv2 peer, and measures the path if that is an shca too." },
+	{ "doctor", NULL, doctor, "[ DEV [ ADDRESS ] ]",
+	  "Checks the set-up, and the path to an address, and says how to fix each problem." },
+	{ "capture", NULL, capture, "DEV -w FILE [ count N ]",
+	  "Writes each packet to a pcap file, or with - to standard output." },
+	{ "fault", "show", fault_show, "[ DEV ]", "Lists the faults, and how often each struck." },
+	{ "fault", "add", fault_add, FAULT_USAGE,
+	  "Injects a fault: into all that it applies to, unless it is limited.\n\n" FAULT_TERMS },
+	{ "fault", "clear", fault_clear, "DEV", "Removes all faults of a device." },
+};
+
+#define END	(commands + ARRAY_SIZE(commands))
+
+static void print_usage(const struct command *command, bool first)
+{
+	printf("%s shca %s%s%s %s\n", first ? "Usage:" : "      ", command->object,
+	       command->verb ? " " : "", command->verb ?: "", command->usage);
+}
+
+/* Of one verb, or with NULL of all that @object has. */
+static void help(const char *object, const struct command *only)
+{
+	const struct command *command;
+	bool first = true;
+
+	for (command = commands; command < END; command++) {
+		if (only ? command == only : !strcmp(command->object, object)) {
+			print_usage(command, first);
+			first = false;
+		}
+	}
+	printf("\n");
+	for (command = commands; command < END; command++)
+		if (only ? command == only : !strcmp(command->object, object))
+			printf("%s%s%s\n", only ? "" : command->verb ?: "",
+			       !only && command->verb ? ": " : "", command->purpose);
+}
+
+static void general_help(void)
+{
+	printf("Usage: shca [ -json ] [ -pretty ] [ -color=WHEN ] OBJECT [ VERB ] ...\n"
+	       "       shca [ -watch ] -batch FILE\n"
+	       "       shca OBJECT [ VERB ] help\n\n");
+	for (const struct command *command = commands; command < END; command++)
+		printf("  %-7s %-5s  %.*s\n", command->object, command->verb ?: "",
+		       (int)strcspn(command->purpose, "\n"), command->purpose);
+}
+
+static bool abbreviates(const char *word, const char *name)
+{
+	return *word && !strncmp(word, name, strlen(word));
+}
+
+static bool wants_help(struct args *args)
+{
+	return take_word(args, "help") || take_word(args, "--help") || take_word(args, "-h");
+}
+
+static const struct command *take_object(struct args *args)
+{
+	const char *expected = "link, qp, stat, top, probe, doctor, capture, fault or help";
+	const char *word = take(args, expected);
+
+	for (const struct command *command = commands; command < END; command++)
+		if (abbreviates(word, command->object))
+			return command;
+	reject(args, word, "%s", expected);
+}
+
+static const struct command *take_verb(struct args *args, const struct command *first)
+{
+	const struct command *command;
+	char expected[64] = "";
+	const char *word;
+
+	if (!first->verb || !*args->words)
+		return first;
+
+	word = take(args, "a verb");
+	for (command = first; command < END && !strcmp(command->object, first->object); command++) {
+		if (abbreviates(word, command->verb))
+			return command;
+		snprintf(expected + strlen(expected), sizeof(expected) - strlen(expected), "%s%s",
+			 command == first ? "" : ", ", command->verb);
+	}
+	reject(args, word, "%s or help", expected);
+}
+
+int run_command(struct args *args)
+{
+	const struct command *command;
+
+	if (wants_help(args)) {
+		if (!args->only_check)
+			general_help();
+		return OK;
+	}
+
+	command = take_object(args);
+	if (wants_help(args)) {
+		if (!args->only_check)
+			help(command->object, NULL);
+		return OK;
+	}
+
+	command = take_verb(args, command);
+	if (!wants_help(args))
+		return command->run(args);
+	if (!args->only_check)
+		help(NULL, command);
+	return OK;
+}
+
+static const char *batch;
+static bool watch;
+
+static void take_option(struct args *args)
+{
+	const char *word = take(args, "an option");
+	const char *name = word + 1 + (word[1] == '-');
+
+	if (abbreviates(name, "json"))
+		output.json = true;
+	else if (abbreviates(name, "pretty"))
+		output.pretty = true;
+	else if (abbreviates(name, "batch"))
+		batch = take(args, "a file");
+	else if (abbreviates(name, "watch"))
+		watch = true;
+	else if (!strcmp(name, "color=always") || !strcmp(name, "color=never"))
+		output.color = !strcmp(name, "color=always");
+	else if (abbreviates(name, "help"))
+		*--args->words = "help";
+	else if (strcmp(name, "color=auto"))
+		reject(args, word,
+		       "-json, -pretty, -color=auto|always|never, -batch, -watch or -help");
+}
+
+int main(int argc, char **argv)
+{
+	struct args args = { .words = argv + 1 };
+	int status = OK;
+
+	output.color = isatty(STDOUT_FILENO) && !getenv("NO_COLOR") &&
+		       strcmp(getenv("TERM") ?: "dumb", "dumb");
+	while (*args.words && **args.words == '-')
+		take_option(&args);
+
+	if (batch) {
+		finish(&args, "nothing after the batch file");
+		status = run_batch(batch, watch);
+	} else if (watch) {
+		reject(&args, *args.words, "-batch FILE with -watch");
+	} else if (*args.words) {
+		status = run_command(&args);
+	} else {
+		general_help();
+	}
+
+	if (fflush(stdout) || ferror(stdout))
+		return complain("cannot write the output: %m");
+	return status;
+}

@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Output. Commands work on JSON objects, and print those either as they are or as text.
+ * Each function here that returns a string uses the next of a few static buffers.
+ */
+#ifndef PRINT_H
+#define PRINT_H
+
+#include <json.h>
+#include <netinet/in.h>
+#include <stdarg.h>
+
+#include "shca.h"
+
+struct output {
+	bool json;
+	bool pretty;
+	bool color;
+
+	/* Where in a batch file the command is, for messages. */
+	const char *file;
+	unsigned int line;
+};
+
+extern struct output output;
+
+/* One line on standard error. Returns FAILED. */
+int complain(const char *format, ...);
+
+const char *format(const char *format, ...);
+const char *format_list(const char *format, va_list list);
+
+/* What is no valid UTF-8, or could steer a terminal, becomes \xNN. */
+const char *printable(const char *name);
+
+/* Printable, and one word for a shell. */
+const char *quoted(const char *name);
+
+enum color { BOLD = 1, RED = 31, GREEN, YELLOW, CYAN = 36 };
+
+const char *colored(enum color color, const char *text);
+const char *duration(uint64_t ns);
+const char *address_text(const struct in6_addr *address);
+
+/* Members of an object. One that is absent reads as "" or 0. */
+static inline bool has(json_object *object, const char *key)
+{
+	return json_object_object_get_ex(object, key, NULL);
+}
+
+static inline json_object *member(json_object *object, const char *key)
+{
+	return json_object_object_get(object, key);
+}
+
+static inline const char *string(json_object *object, const char *key)
+{
+	return json_object_get_string(member(object, key)) ?: "";
+}
+
+static inline const char *text(json_object *object, const char *key)
+{
+	return printable(string(object, key));
+}
+
+static inline unsigned long long number(json_object *object, const char *key)
+{
+	return json_object_get_uint64(member(object, key));
+}
+
+static inline void set_string(json_object *object, const char *key, const char *value)
+{
+	json_object_object_add(object, key, json_object_new_string(value));
+}
+
+static inline void set_number(json_object *object, const char *key, uint64_t value)
+{
+	json_object_object_add(object, key, json_object_new_uint64(value));
+}
+
+static inline void set_bool(json_object *object, const char *key, bool value)
+{
+	json_object_object_add(object, key, json_object_new_boolean(value));
+}
+
+static inline size_t length(json_object *array)
+{
+	return array ? json_object_array_length(array) : 0;
+}
+
+/* NULL past the end. */
+static inline json_object *item_at(json_object *array, size_t index)
+{
+	return array ? json_object_array_get_idx(array, index) : NULL;
+}
+
+#define for_each(item, array) \
+	for (size_t item##_index = 0; ((item) = item_at(array, item##_index)); item##_index++)
+
+void print_json(json_object *object);
+
+/* Prints @list as JSON, or each item as text, and frees it. NULL gives FAILED. */
+int print_list(json_object *list, void (*print_item)(json_object *item));
+
+#endif

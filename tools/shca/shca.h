@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The commands, and what they all share. */
+#ifndef SHCA_H
+#define SHCA_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
+
+/* Exit statuses. */
+enum { OK, FAILED, BAD_USAGE };
+
+struct args;
+
+/*
+ * Each takes all its arguments first, and ends the program if one is wrong. Unless
+ * the arguments are only being checked, it then does its work and returns the status.
+ */
+int link_show(struct args *args);
+int link_set(struct args *args);
+int link_add(struct args *args);
+int qp_show(struct args *args);
+int stat_show(struct args *args);
+int top(struct args *args);
+int probe(struct args *args);
+int doctor(struct args *args);
+int capture(struct args *args);
+int fault_add(struct args *args);
+int fault_show(struct args *args);
+int fault_clear(struct args *args);
+
+/* Finds the command that @args start with. */
+int run_command(struct args *args);
+
+/* With @watch it does not return, and sets up each device when its interface appears. */
+int run_batch(const char *file, bool watch);
+
+#endif
