@@ -69,8 +69,6 @@ iser_reads() {
 
 # ucx_test ARGUMENT...: prints the line of results, with commas.
 ucx_test() {
-	local server
-
 	export UCX_TLS=rc_verbs,ud_verbs:aux
 	# Without this UCX waits for ever on rdma_rxe.
 	[[ -e /sys/module/shca ]] || export UCX_UD_VERBS_ETH_DGID_CHECK=n

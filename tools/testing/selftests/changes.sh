@@ -99,9 +99,12 @@ test_mtu_stays_small() {
 #@ full=any
 test_names() {
 	stream_and_watch
-	configure a "link set va name renamed"
-	expect_stream
-	[[ $(on a rdma link show ra/1) == *"netdev renamed"* ]]
+	# Linux 6.1 cannot rename an interface that is up.
+	if [[ $KERNEL != oldstable ]]; then
+		configure a "link set va name renamed"
+		expect_stream
+		[[ $(on a rdma link show ra/1) == *"netdev renamed"* ]]
+	fi
 	rdma dev set ra name other
 	expect_stream
 	expect "the events" "$(</tmp/events)" = ""

@@ -156,11 +156,6 @@ test_interface_moves() {
 	expect_rdma_through a va
 }
 
-# as_nobody MEMLOCK PROGRAM ARGUMENT...
-as_nobody() {
-	prlimit --memlock="$1" setpriv --reuid 65534 --regid 65534 --clear-groups "${@:2}"
-}
-
 #@ full=debug
 test_unprivileged() {
 	local printed

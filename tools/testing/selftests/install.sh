@@ -14,10 +14,10 @@ STOCK=$(basename /boot/config-6.12.* | sed 's/^config-//')
 # rehearse FOLDER COMMAND...: in a copy of the checkout, at the place where the guest has its own.
 rehearse() {
 	# shellcheck disable=SC2016 # for the inner shell
-	unshare --mount bash -ec '
+	unshare --mount --propagation unchanged bash -ec '
 		mount -t tmpfs tmpfs /var/lib/dkms
 		mount -t tmpfs tmpfs /mnt
-		mkdir -p "$1" && cp -r "$0"/{Makefile,Kbuild,drivers,include} "$1" && cd "$1"
+		mkdir -p "$1" && cp -r "$0"/{Makefile,Kbuild,drivers,include,tools} "$1" && cd "$1"
 		"${@:2}"' "$CHECKOUT" "$@"
 }
 
@@ -55,8 +55,8 @@ main_job() {
 }
 
 expect_nothing_left() {
-	expect "what is left" "$(find /lib/modules /usr/src /usr/share/doc /etc /var/lib/dkms \
-		/var/lib/dpkg/info -name 'linux-headers-*' -prune -o -name '*shca*' -print)" = ""
+	expect "what is left" "$(find /lib/modules /usr/{src,bin,local,lib/systemd,share/doc} /etc \
+		/var/lib/{dkms,dpkg/info,systemd} -name 'linux-headers-*' -prune -o -name '*shca*' -print)" = ""
 	not grep -l shca /lib/modules/*/modules.{dep,alias}
 	not rdma link add ra type shca netdev va
 }
@@ -68,21 +68,25 @@ before_package() {
 	rehearse_dkms "/lib/modules/$STOCK/build"
 	dpkg-deb --extract /opt/spare-kernel/linux-headers-*.deb "$spare"
 	# shellcheck disable=SC2016 # for the inner shell
-	unshare --mount bash -ec 'mount -t overlay -o "lowerdir=$0/usr/src:/usr/src" overlay /usr/src
+	unshare --mount --propagation unchanged bash -ec 'mount -t overlay -o "lowerdir=$0/usr/src:/usr/src" overlay /usr/src
 		"$1" "$2" rehearse_dkms /usr/src/linux-headers-*cloud*' \
 		"$spare" "${BASH_SOURCE%/*}/run-test" "${BASH_SOURCE[0]}"
 	rm -r "$spare"
 }
 
-#@ kernel=stock memory=3G timeout=1500 boot=own full=any
+#@ kernel=stock memory=3G timeout=900 boot=own full=any
 test_package() {
 	local second
 
 	forget_shca
 	cp -r "$SCRATCH/dist" .
+	# Reading the package lists would take minutes, and apt would take the ccache out of the path.
+	printf 'Dir::State::Lists "/srv";\nDPkg::Path "%s:/sbin";\n' "$PATH" >/etc/apt/apt.conf.d/test
 	recipe deb-install
 	expect "who signed the module" "$(modinfo --field=signer shca)" = "DKMS module signing key"
 	main_job
+	shows "No problem found" /usr/bin/shca doctor ra "$B"
+	systemd-analyze verify --man=no shca.service
 
 	dpkg --install /opt/spare-kernel/*.deb
 	second=$(basename /lib/modules/*cloud*)
@@ -123,6 +127,7 @@ test_make() {
 	cd shca || exit
 	recipe make-install
 	main_job
+	shows "^ra: " /usr/local/bin/shca link
 	modprobe -r shca
 	make uninstall
 	expect_nothing_left

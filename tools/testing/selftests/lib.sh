@@ -26,6 +26,8 @@ source "${BASH_SOURCE%/*}/lib/port.sh"
 source "${BASH_SOURCE%/*}/lib/hosts.sh"
 # shellcheck source=lib/guests.sh
 source "${BASH_SOURCE%/*}/lib/guests.sh"
+# shellcheck source=lib/tool.sh
+source "${BASH_SOURCE%/*}/lib/tool.sh"
 # shellcheck source=lib/capture.sh
 source "${BASH_SOURCE%/*}/lib/capture.sh"
 # shellcheck source=lib/frames.sh

@@ -30,8 +30,6 @@ dissolve_cluster() {
 
 # serve_and_call NAME READY...: both recipes, the client's once that command succeeds.
 serve_and_call() {
-	local server
-
 	start_server as_server recipe "$1-server"
 	eventually "${@:2}"
 	run_client as_client recipe "$1-client"

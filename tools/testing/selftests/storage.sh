@@ -53,10 +53,6 @@ test_nvme_shared_receive_queues() {
 	rmmod nvmet-rdma
 }
 
-nvme_state_is() {
-	[[ $(cat /sys/class/nvme/nvme*/state) == "$1" ]]
-}
-
 #@ timeout=240 full=any
 test_nvme_link_flap() {
 	local fio before
@@ -77,9 +73,7 @@ test_nvme_link_flap() {
 	# More than one pass, so that it has checked what it wrote across the gap.
 	before=$(counter ra rx_bytes)
 	PATIENCE=90 eventually counter_is ra rx_bytes -gt $((before + (16 << 20)))
-	pkill --parent $fio --signal INT
-	wait $fio || true
-	grep 'err= 0' /tmp/fio.log || fail "fio: $(</tmp/fio.log)"
+	stop_fio $fio
 }
 
 #@ timeout=240 boot=own full=debug

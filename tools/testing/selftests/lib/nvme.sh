@@ -41,6 +41,10 @@ nvme_find_disk() {
 	find_disk /dev/nvme*n1
 }
 
+nvme_state_is() {
+	[[ $(cat /sys/class/nvme/nvme*/state) == "$1" ]]
+}
+
 nvme_disconnect() {
 	local controllers=(/sys/class/nvme/nvme*)
 

@@ -50,6 +50,13 @@ fio_verify() {
 	grep -E 'err=|READ:|WRITE:' /tmp/fio.log
 }
 
+# stop_fio JOB: of an endless fio_verify, which must have found nothing wrong.
+stop_fio() {
+	pkill --parent "$1" --signal INT
+	wait "$1" || true
+	grep 'err= 0' /tmp/fio.log || fail "fio: $(</tmp/fio.log)"
+}
+
 # expect_carried MEBIBYTES: so much went each way, unharmed.
 expect_carried() {
 	expect_counter ra rx_bytes -ge $(($1 << 20))

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* MPI's collectives and one-sided operations, from a few bytes to megabytes, with the data checked. */
+/* MPI's collectives and one-sided operations, in many sizes, with the data checked. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#define MAX_COUNT	(1 << 16)
+#define MAX_COUNT	65536
 
 static int rank, ranks;
 static int *out, *in;

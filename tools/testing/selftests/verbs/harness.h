@@ -22,10 +22,10 @@ struct test_case {
 
 extern const struct test_case argument_cases[], atomic_cases[], count_cases[], cq_cases[],
 	depth_cases[], disk_cases[], error_cases[], extended_cases[], flush_cases[], hold_cases[],
-	huge_cases[], loss_cases[], memlock_cases[], multicast_cases[], no_flush_cases[],
-	paging_cases[], peer_cases[], placement_cases[], pmem_cases[], region_cases[],
-	size_cases[], srq_cases[], stall_cases[], state_cases[], transfer_cases[], uc_cases[],
-	ud_cases[], window_cases[];
+	huge_cases[], injected_cases[], loss_cases[], memlock_cases[], mistake_cases[],
+	multicast_cases[], no_flush_cases[], paging_cases[], peer_cases[], placement_cases[],
+	pmem_cases[], region_cases[], size_cases[], srq_cases[], stall_cases[], state_cases[],
+	transfer_cases[], uc_cases[], ud_cases[], window_cases[];
 
 /* From the command line. The two devices may be the same. */
 extern struct ibv_device *devices[2];

@@ -38,6 +38,8 @@ static const struct {
 	{ "stall", stall_cases, true },
 	{ "pmem", pmem_cases, true },
 	{ "no_flush", no_flush_cases, true },
+	{ "injected", injected_cases, true },
+	{ "mistake", mistake_cases, true },
 	{ "loss", loss_cases, true },
 	{ "count", count_cases, true },
 	{ "size", size_cases, true },

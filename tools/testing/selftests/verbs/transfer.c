@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* RC requests that succeed: the right bytes arrive, no others change, and completions say so. */
 #include <string.h>
+#include <sys/mman.h>
 
 #include "operation.h"
 
@@ -300,7 +301,18 @@ static void first_packet_in_rtr_is_an_event(void)
 	expect_no_event(&b);
 }
 
+static void one_mebibyte(void)
+{
+	const size_t size = 1 << 20;
+	uint8_t *memory = map_memory(2 * size, MAP_PRIVATE, -1);
+
+	open_and_connect();
+	exercise(WRITE, place_in(register_memory(a.pd, memory, size, ALL_ACCESS), 0),
+		 place_in(register_memory(b.pd, memory + size, size, ALL_ACCESS), 0), size);
+}
+
 const struct test_case transfer_cases[] = {
+	CASE(one_mebibyte),
 	CASE(every_opcode),
 	CASE(lengths_at_mtu_256),
 	CASE(lengths_at_mtu_1024),
