@@ -114,7 +114,8 @@ test_rstream() {
 	local mode
 
 	pair
-	for mode in blocking async; do
+	# Not async: that takes it for an error if the peer's close comes with the last data.
+	for mode in blocking nonblocking; do
 		over_cm $((2 * 5 * 100000)) rstream -T "$mode" -T verify -I 2 -C 5 -S 100000
 	done
 	expect_no_drops ra rb

@@ -64,6 +64,8 @@ def read_skips(names: list[str]) -> dict[str, str]:
                 skips |= dict.fromkeys(matching(names, pattern), feature)
         elif line and not line.startswith("#"):
             feature = line
+    if "NO_FLUSH" in os.environ:
+        skips |= dict.fromkeys(matching(names, "qpex.*flush*"), "FLUSH: this kernel has none")
     return skips
 
 
