@@ -55,7 +55,9 @@ test_every_object() {
 	expect_listed 1 "pid $pid" "mrlen $((12 << 10))" "drv_kind on-demand" "drv_windows 1"
 
 	list srq
-	expect_listed 1 "dev rb" "type BASIC lqpn $ud" "pid $pid" "drv_depth 31" "drv_limit 9"
+	expect_listed 1 "dev rb" "type BASIC lqpn $ud" "pid $pid"
+	# Linux 6.1 does not ask the driver about SRQs.
+	[[ $KERNEL == oldstable ]] || expect_listed 1 "pid $pid" "drv_depth 31" "drv_limit 9"
 
 	exec {input}>&-
 	wait "$holder"

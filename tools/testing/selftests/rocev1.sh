@@ -37,7 +37,8 @@ test_gids() {
 counted_pair() {
 	pair shca_v1
 	nft -f - <<-EOF
-		destroy table netdev versions
+		add table netdev versions
+		delete table netdev versions
 		table netdev versions {
 			counter v1 {}
 			counter v2 {}
