@@ -45,7 +45,7 @@ test_device_goes_with_packets_delayed() {
 	pair
 	make_mistake no_receive
 	shca -batch - <<<$'fault add ra delay 10s\nfault add rb delay 10s'
-	eventually gives 'map(.hits) | add > 0' shca -j fault show
+	eventually has_come_to_give 'map(.hits) | add > 0' shca -j fault show
 	rdma link delete ra
 	rmmod shca
 	end_mistake

@@ -199,14 +199,14 @@ test_shared_device() {
 	equip va vb
 	configure a "link add link va name vc netns c type macvlan"
 	configure c "link set vc up" "address add $inner/24 dev vc"
-	eventually gives ".[0] | .netdev == null and (.gids | map(.address) | index(\"$inner\")) and
+	eventually has_come_to_give ".[0] | .netdev == null and (.gids | map(.address) | index(\"$inner\")) and
 		all(.gids[]; .netdev == \"vc\")" on c shca -j link
 	gives 'all(.[0].gids[]; .netdev == "va")' on a shca -j link
 
 	start_recording ra /tmp/outer.pcap a
 	rping_server b "$B"
 	ip netns exec c rping -c -a "$B" -S 10000 &
-	eventually gives 'map(.owner) == ["rping"]' on c shca -j qp
+	eventually has_come_to_give 'map(.owner) == ["rping"]' on c shca -j qp
 	gives 'map(.type) == ["GSI"]' on a shca -j qp
 	stop_recording
 	grep '^0 packets' /tmp/capture.log

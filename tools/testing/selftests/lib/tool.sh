@@ -32,6 +32,10 @@ gives() {
 	jq -e "$1" <<<"$printed" >/dev/null || fail "${*:2} does not give $1: $printed"
 }
 
+has_come_to_give() {
+	(gives "$@") 2>/dev/null
+}
+
 # make_mistake CASE: sets QP_A and QP_B, which last until end_mistake.
 make_mistake() {
 	coproc verbs_test ra "$A" rb "$B" "mistake.$1"
