@@ -51,6 +51,16 @@ static enum rdma_link_layer get_link_layer(struct ib_device *ibdev, u32 port_num
 	return IB_LINK_LAYER_ETHERNET;
 }
 
+/* The core knows it already, but the SMC of older kernels asks only the driver. */
+static struct net_device *get_netdev(struct ib_device *ibdev, u32 port_num)
+{
+	struct roce_dev *rdev = container_of(ibdev, struct roce_dev, dev.ibdev);
+	struct net_device *ndev = shca_roce_core_netdev(&rdev->roce);
+
+	dev_hold(ndev);
+	return ndev;
+}
+
 /* The core has destroyed every object and removed every GID by now. */
 static void dealloc_driver(struct ib_device *ibdev)
 {
@@ -87,6 +97,7 @@ static const struct ib_device_ops roce_ops = {
 	.dealloc_driver = dealloc_driver,
 	.device_group = &roce_group,
 	.get_link_layer = get_link_layer,
+	.get_netdev = get_netdev,
 	.get_port_immutable = get_port_immutable,
 	SHCA_OWN_PORT_EVENTS
 };
