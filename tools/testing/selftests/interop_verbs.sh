@@ -10,7 +10,9 @@ peer_cases() {
 #@ kernel=debian guests=2
 test_rxe() {
 	join 1500
-	peer_cases peer.{rc,uc,atomics,atomic_write,window_1,window_2}
+	peer_cases peer.{rc,uc,atomics,window_1,window_2}
+	# The rdma_rxe of Linux 6.1 has none.
+	[[ $KERNEL == oldstable ]] || peer_cases peer.atomic_write
 	part $((2 * 8 * 20000))
 }
 
