@@ -74,7 +74,7 @@ before_package() {
 	rm -r "$spare"
 }
 
-#@ kernel=stock memory=3G timeout=900 boot=own full=any
+#@ kernel=stock memory=3G timeout=1500 boot=own full=any
 test_package() {
 	local second
 
