@@ -74,8 +74,8 @@ ucx_test() {
 	[[ -e /sys/module/shca ]] || export UCX_UD_VERBS_ETH_DGID_CHECK=n
 	start_server as_server recipe ucx-server
 	eventually listening 13337
-	UCX_NET_DEVICES=ra:1 run_client ucx_perftest -P 0 127.0.0.1 -f -v -w 100 "$@" | tail -n 1
-	wait
+	UCX_NET_DEVICES=ra:1 run_client ucx_perftest -P 0 127.0.0.1 -f -v -w 100 "$@" >/tmp/ucx.log
+	tail -n 1 /tmp/ucx.log
 }
 
 # Gb/s of tagged 64 KiB messages, and the median microseconds of 8-byte ones.
