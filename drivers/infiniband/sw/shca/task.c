@@ -3,6 +3,7 @@
 #include <linux/interrupt.h>
 #include <linux/irq_work.h>
 #include <linux/percpu.h>
+#include <linux/topology.h>
 #include <linux/wait_bit.h>
 
 #include "task.h"
@@ -43,8 +44,8 @@ static void enqueue(struct shca_task *task)
 		local_bh_enable();
 }
 
-/* Clear @clear, add @events, and queue the task if nobody else would see to them. */
-static void hand_over(struct shca_task *task, u32 clear, u32 events)
+/* Clear @clear and add @events. True if nobody else would see to them: it must be queued. */
+static bool hand_over(struct shca_task *task, u32 clear, u32 events)
 {
 	int old = atomic_read(&task->state), new;
 	bool queue;
@@ -54,10 +55,9 @@ static void hand_over(struct shca_task *task, u32 clear, u32 events)
 		queue = (new & SHCA_TASK_EVENTS) && !(new & (RUNNING | QUEUED | PAUSED));
 	} while (!atomic_try_cmpxchg(&task->state, &old, queue ? new | QUEUED : new));
 
-	if (queue)
-		enqueue(task);
-	else if (clear && (new & PAUSED))
+	if (clear && (new & PAUSED))
 		wake_up_var(task);	/* uses the address only: the task may be gone */
+	return queue;
 }
 
 /* Clear @clear, add @events, and take a turn unless the task is busy. */
@@ -83,7 +83,32 @@ static void take_turn(struct shca_task *task, u32 clear, u32 events)
 
 void shca_task_post(struct shca_task *task, u32 events)
 {
-	hand_over(task, 0, events);
+	if (hand_over(task, 0, events))
+		enqueue(task);
+}
+
+static void arrive(void *task)
+{
+	enqueue(task);
+}
+
+static int neighbour(int cpu)
+{
+	const struct cpumask *near = cpumask_of_node(cpu_to_node(cpu));
+	int next = cpumask_next_and(cpu, near, cpu_online_mask);
+
+	return next < nr_cpu_ids ? next : cpumask_first_and(near, cpu_online_mask);
+}
+
+void shca_task_post_aside(struct shca_task *task, call_single_data_t *call, u32 events)
+{
+	if (!hand_over(task, 0, events))
+		return;
+
+	/* Nobody else uses the call while the task counts as queued. */
+	INIT_CSD(call, arrive, task);
+	if (smp_call_function_single_async(neighbour(raw_smp_processor_id()), call))
+		enqueue(task);
 }
 
 void shca_task_run(struct shca_task *task, u32 events)
@@ -112,7 +137,8 @@ bool shca_task_enter(struct shca_task *task, u32 unless)
 
 void shca_task_leave(struct shca_task *task, u32 events)
 {
-	hand_over(task, RUNNING, events);
+	if (hand_over(task, RUNNING, events))
+		enqueue(task);
 }
 
 void shca_task_pause(struct shca_task *task)

@@ -12,6 +12,7 @@
 #include <linux/atomic.h>
 #include <linux/bits.h>
 #include <linux/llist.h>
+#include <linux/smp.h>
 
 #define SHCA_TASK_EVENTS	GENMASK(27, 0)
 
@@ -37,6 +38,9 @@ static inline void shca_task_init(struct shca_task *task, shca_task_fn *turn)
 
 /* From any context. The turn runs from a softirq, never inside the caller's locks. */
 void shca_task_post(struct shca_task *task, u32 events);
+
+/* The same, but on a neighbouring CPU if the task is at rest. @call is the task's own. */
+void shca_task_post_aside(struct shca_task *task, call_single_data_t *call, u32 events);
 
 /* From any context. Takes the turn here and now if it can, and posts otherwise. */
 void shca_task_run(struct shca_task *task, u32 events);

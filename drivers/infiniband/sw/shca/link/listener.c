@@ -37,6 +37,13 @@ struct shca_listener {
 static DEFINE_MUTEX(listeners_lock);
 static LIST_HEAD(listeners);
 
+/* Cheaper than a read that fails. What comes later comes with an event of its own. */
+static bool is_empty(struct sock *sk)
+{
+	return skb_queue_empty_lockless(&udp_sk(sk)->reader_queue) &&
+	       skb_queue_empty_lockless(&sk->sk_receive_queue);
+}
+
 static u32 drain(struct shca_task *task, u32 events)
 {
 	struct reader *reader = container_of(task, struct reader, task);
@@ -60,6 +67,8 @@ static u32 drain(struct shca_task *task, u32 events)
 			shca_drop(port, SHCA_DROP_SOCKET_FULL, drops);
 			reader->drops_counted += drops;
 		}
+		if (is_empty(sk))
+			return 0;
 	}
 	return READABLE;
 }

@@ -120,6 +120,7 @@ struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *i
 	qp->recv_cq = to_shca_cq(init->recv_cq);
 	qp->service = service_of(init->qp_type);
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
+	qp->wakes_worker = init->recv_cq->poll_ctx == IB_POLL_WORKQUEUE;
 	qp->attr.mtu = SHCA_MAX_PAYLOAD;
 
 	init_domains(qp, !context);

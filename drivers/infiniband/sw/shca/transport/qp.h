@@ -89,12 +89,14 @@ struct shca_qp {
 	struct shca_cq *recv_cq;
 	u8 service;			/* IB_OPCODE_RC and so on */
 	bool signal_all;
+	bool wakes_worker;		/* its receives are polled from a worker of this CPU */
 
 	/* Shared, each by rules of its own. */
 	struct shca_sq sq;
 	struct shca_rq rq;
 	struct shca_inbox inbox;
 	struct shca_pager pager;
+	call_single_data_t call;	/* for shca_task_post_aside() */
 	struct shca_task events;	/* calls the consumer's event handler */
 	struct mutex pause_lock;	/* among those who pause the task */
 

@@ -110,6 +110,7 @@ static u32 turn(struct shca_task *task, u32 events)
 
 static void receive_now(struct shca_qp *qp, struct shca_burst *burst)
 {
+	bool small_write = burst->hdr.opcode == IB_OPCODE_RC_RDMA_WRITE_ONLY && burst->packets == 1;
 	u32 again;
 
 	shca_qp_receive(qp, burst);
@@ -118,33 +119,51 @@ static void receive_now(struct shca_qp *qp, struct shca_burst *burst)
 	if (burst->origin->local) {
 		shca_reply_acknowledge(qp);
 		again = has_work(qp) ? SHCA_QP_WORK : 0;
+	} else if (small_write) {
+		/* More tends to follow at once, such as the SEND that tells of it. One ACK does. */
+		again = SHCA_QP_WORK;
 	} else {
 		again = work(qp);
 	}
 	shca_task_leave(&qp->task, again);
 }
 
-static bool receive_later(struct shca_qp *qp, struct shca_burst *burst)
+static bool leave_in_inbox(struct shca_qp *qp, struct shca_burst *burst)
 {
 	struct shca_held *held = shca_burst_hold(burst);
 
 	if (!held)
 		return false;
-	if (!inbox_add(&qp->inbox, held)) {
-		shca_held_free(held);
-		return false;
-	}
+	if (inbox_add(&qp->inbox, held))
+		return true;
 
-	shca_task_post(&qp->task, SHCA_QP_INBOX);
-	return true;
+	shca_held_free(held);
+	return false;
+}
+
+/*
+ * A storage target serves a command from a worker, on the CPU where it arrived. If that is
+ * in the middle of a program, such as a client on the same host, the worker preempts it at
+ * each command. Then the client never has two in flight, and the other CPUs lie idle.
+ */
+static bool would_preempt(const struct shca_qp *qp, const struct shca_burst *burst)
+{
+	return qp->wakes_worker && shca_hdr_op(&burst->hdr) == SHCA_OP_SEND &&
+	       !(current->flags & PF_KTHREAD);
 }
 
 static bool deliver(struct shca_qp *qp, struct shca_burst *burst)
 {
-	if (!shca_task_enter(&qp->task, SHCA_QP_INBOX))
-		return receive_later(qp, burst);
+	bool aside = would_preempt(qp, burst);
 
-	receive_now(qp, burst);
+	if (!aside && shca_task_enter(&qp->task, SHCA_QP_INBOX))
+		receive_now(qp, burst);
+	else if (!leave_in_inbox(qp, burst))
+		return false;
+	else if (aside)
+		shca_task_post_aside(&qp->task, &qp->call, SHCA_QP_INBOX);
+	else
+		shca_task_post(&qp->task, SHCA_QP_INBOX);
 	return true;
 }
 
