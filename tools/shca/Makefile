@@ -15,6 +15,7 @@ program := $(prefix)/bin/shca
 manual := $(prefix)/share/man/man8/shca.8
 completion := $(prefix)/share/bash-completion/completions/shca
 unit := $(prefix)/lib/systemd/system/shca.service
+rule := $(prefix)/lib/udev/rules.d/76-shca.rules
 
 shca: $(objects)
 	$(CC) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(packages)) -ldl
@@ -31,9 +32,10 @@ install: shca
 	install -D -m 644 shca.8 $(manual)
 	install -D -m 644 completion.bash $(completion)
 	install -D -m 644 shca.service $(unit)
+	install -D -m 644 76-shca.rules $(rule)
 
 uninstall:
-	rm -f $(program) $(manual) $(completion) $(unit)
+	rm -f $(program) $(manual) $(completion) $(unit) $(rule)
 
 clean:
 	rm -f shca *.o

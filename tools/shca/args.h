@@ -17,8 +17,10 @@ struct args {
 	bool only_check;
 
 	/* What the command has turned out to be about. */
-	const char *device;
+	const char *device;		/* or switch; it may end in a port */
+	const char *peer;		/* likewise: the other end of a cable that it adds */
 	const char *netdev;		/* if it adds the device */
+	bool adds_switch;
 	bool changes;
 };
 

@@ -10,8 +10,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "args.h"
-#include "netlink.h"
+#include "fabric.h"
 
 #define MAX_FILE	(1024 * 1024)
 #define MAX_WORDS	32
@@ -27,9 +26,10 @@ struct line {
 	char *words[MAX_WORDS + 1];
 	struct args about;
 
-	/* Of one that adds a device, while watching. */
+	/* Of one that adds a device or a switch, while watching. */
 	unsigned int ifindex;
 	int attempts;			/* that are left */
+	bool added;
 };
 
 static char *read_file(const char *path)
@@ -116,72 +116,109 @@ static struct line *parse(char *content)
 	return first;
 }
 
-static bool is_about(const struct line *line, const char *device)
+/* Is @place, which may be NULL, the device or switch @name, or one of its ports? */
+static bool is_at(const char *place, const char *name)
 {
-	return line->about.device && !strcmp(line->about.device, device);
+	return place && !strcmp(node_name(place), name);
 }
 
-static bool is_added_before(const struct line *lines, const struct line *user)
+static bool adds(const struct line *line)
 {
-	for (; lines != user; lines = lines->next)
-		if (lines->about.netdev && is_about(lines, user->about.device))
-			return true;
-	return false;
+	return line->about.netdev || line->about.adds_switch;
+}
+
+/* The line before @user that adds what @place is at, or NULL. */
+static const struct line *adder_of(const struct line *line, const struct line *user,
+				   const char *place)
+{
+	for (; line != user; line = line->next)
+		if (adds(line) && is_at(place, line->about.device))
+			return line;
+	return NULL;
+}
+
+static void check_place(const struct line *lines, const struct line *line, const char *place,
+			bool watch)
+{
+	if (place && !adder_of(lines, line, place) && (watch || !exists(node_name(place))))
+		reject(&line->about, place, "a device that %san earlier line adds",
+		       watch ? "" : "exists, or that ");
 }
 
 static void check_names(const struct line *lines, const struct line *line, bool watch)
 {
 	const struct args *about = &line->about;
-	json_object *links;
 
 	if (watch && !about->changes)
 		reject(about, line->words[0], "a command that changes something, with -watch");
-	if (!about->device)
-		return;
 
-	if (about->netdev) {
-		if (is_added_before(lines, line))
-			reject(about, about->device, "a device that no earlier line adds");
-		if (!watch && !if_nametoindex(about->netdev))
-			reject(about, about->netdev,
-			       "an interface that exists; -watch waits for one");
-	} else if (!is_added_before(lines, line)) {
-		links = watch ? NULL : try_dump(SHCA_CMD_LINK_GET, about->device);
-		if (!links)
-			reject(about, about->device, "a device that %san earlier line adds",
-			       watch ? "" : "exists, or that ");
-		json_object_put(links);
+	if (!adds(line)) {
+		check_place(lines, line, about->device, watch);
+		check_place(lines, line, about->peer, watch);
+	} else if (adder_of(lines, line, about->device)) {
+		reject(about, about->device, "a device that no earlier line adds");
+	} else if (about->netdev && !watch && !if_nametoindex(about->netdev)) {
+		reject(about, about->netdev, "an interface that exists; -watch waits for one");
 	}
 }
 
-/* All of them, or with @device only those about it. */
-static int run_lines(struct line *line, const char *device)
+static int run_line(struct line *line)
 {
-	for (; line; line = line->next) {
-		struct args args = { .words = line->words };
+	struct args args = { .words = line->words };
 
-		output.line = line->number;
-		if ((!device || is_about(line, device)) && run_command(&args))
+	output.line = line->number;
+	return run_command(&args);
+}
+
+static int run_lines(struct line *line)
+{
+	for (; line; line = line->next)
+		if (run_line(line))
 			return FAILED;
-	}
+	return OK;
+}
+
+/* A cable is added with whichever of its ends comes last. */
+static bool goes_with(const struct line *lines, const struct line *line, const struct line *adder)
+{
+	const struct line *first = adder_of(lines, line, line->about.device);
+	const struct line *second = adder_of(lines, line, line->about.peer) ?: first;
+
+	return (first == adder || second == adder) && first->added && second->added;
+}
+
+static int set_up(const struct line *lines, struct line *adder)
+{
+	adder->added = !run_line(adder);
+	if (!adder->added)
+		return FAILED;
+
+	for (struct line *line = adder->next; line; line = line->next)
+		if (goes_with(lines, line, adder) && run_line(line))
+			return FAILED;
 	return OK;
 }
 
 /* True if some device should be tried again soon. */
-static bool set_up_devices(struct line *line)
+static bool set_up_devices(struct line *lines)
 {
 	bool again = false;
+	struct line *line;
 
-	for (; line; line = line->next) {
-		unsigned int ifindex = line->about.netdev ? if_nametoindex(line->about.netdev) : 0;
+	/* A switch waits for no interface. */
+	for (line = lines; line; line = line->next) {
+		const char *netdev = line->about.netdev;
+		unsigned int ifindex = netdev ? if_nametoindex(netdev) : line->about.adds_switch;
 
-		if (ifindex != line->ifindex)
+		if (ifindex != line->ifindex) {
 			line->attempts = ifindex ? ATTEMPTS : 0;
+			line->added = false;
+		}
 		line->ifindex = ifindex;
-		if (line->attempts && run_lines(line, line->about.device))
-			line->attempts--;
-		else
-			line->attempts = 0;
+	}
+
+	for (line = lines; line; line = line->next) {
+		line->attempts = line->attempts && set_up(lines, line) ? line->attempts - 1 : 0;
 		again |= line->attempts;
 	}
 	return again;
@@ -242,7 +279,7 @@ int run_batch(const char *file, bool watch)
 	}
 
 	output.line = 0;
-	status = watch ? watch_interfaces(lines) : run_lines(lines, NULL);
+	status = watch ? watch_interfaces(lines) : run_lines(lines);
 	output.line = 0;
 	for (; lines; lines = line) {
 		line = lines->next;

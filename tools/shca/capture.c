@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <endian.h>
 #include <errno.h>
 #include <pcap/pcap.h>
 #include <signal.h>
+#include <stddef.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,7 +15,21 @@
 #define SOCKET_BUFFER	(32 << 20)
 #define SNAPSHOT_LEN	65535
 
+/* InfiniBand packets go in records of Endace's format, as ibdump writes them. */
+struct erf_record {
+	uint64_t time;			/* in 2^-32 seconds, and alone in being little-endian */
+	uint8_t type;
+#define ERF_INFINIBAND		21
+	uint8_t flags;
+#define ERF_VARYING_LENGTH	0x04
+	uint16_t record_len;
+	uint16_t losses;
+	uint16_t wire_len;
+	uint8_t packet[8192];
+};
+
 struct recorder {
+	bool infiniband;
 	struct channel channel;
 	pcap_dumper_t *file;
 	uint64_t packets;
@@ -27,25 +44,42 @@ static void interrupt(int signal)
 	interrupted = true;
 }
 
+static void write_packet(struct recorder *recorder, uint64_t ns, const void *bytes, size_t len)
+{
+	struct pcap_pkthdr header = { .ts = { ns / SECOND, ns % SECOND } };
+	static struct erf_record record = { .type = ERF_INFINIBAND, .flags = ERF_VARYING_LENGTH };
+
+	if (recorder->infiniband) {
+		len = MIN(len, sizeof(record.packet));
+		memcpy(record.packet, bytes, len);
+		record.time = htole64(ns / SECOND << 32 | (ns % SECOND << 32) / SECOND);
+		record.wire_len = htons(len);
+		len += offsetof(struct erf_record, packet);
+		record.record_len = htons(len);
+		bytes = &record;
+	}
+
+	header.len = len;
+	header.caplen = len;
+	pcap_dump((u_char *)recorder->file, &header, bytes);
+	recorder->packets++;
+}
+
 static void record(const struct nlmsghdr *message, void *data)
 {
 	struct recorder *recorder = data;
-	struct pcap_pkthdr header = {};
 	const struct nlattr *attr;
+	uint64_t ns = 0;
 
 	if (!recorder->file || recorder->packets == recorder->limit)
 		return;
 
 	mnl_attr_for_each(attr, message, GENL_HDRLEN) {
-		if (mnl_attr_get_type(attr) == SHCA_A_TIME) {
-			header.ts.tv_sec = mnl_attr_get_u64(attr) / SECOND;
-			header.ts.tv_usec = mnl_attr_get_u64(attr) % SECOND;
-		} else if (mnl_attr_get_type(attr) == SHCA_A_DATA) {
-			header.len = mnl_attr_get_payload_len(attr);
-			header.caplen = header.len;
-			pcap_dump((u_char *)recorder->file, &header, mnl_attr_get_payload(attr));
-			recorder->packets++;
-		}
+		if (mnl_attr_get_type(attr) == SHCA_A_TIME)
+			ns = mnl_attr_get_u64(attr);
+		else if (mnl_attr_get_type(attr) == SHCA_A_DATA)
+			write_packet(recorder, ns, mnl_attr_get_payload(attr),
+				     mnl_attr_get_payload_len(attr));
 	}
 	if (!recorder->error && ferror(pcap_dump_file(recorder->file)))
 		recorder->error = errno;
@@ -57,12 +91,13 @@ static void flush(struct recorder *recorder)
 		recorder->error = errno;
 }
 
-static bool device_exists(const char *device)
+static bool is_infiniband(const char *device)
 {
 	json_object *links = try_dump(SHCA_CMD_LINK_GET, device);
+	bool infiniband = strchr(device, '/') || has(item_at(links, 0), "lid");
 
 	json_object_put(links);
-	return links;
+	return infiniband;
 }
 
 /* False if the device went away. */
@@ -73,7 +108,7 @@ static bool record_until_done(struct recorder *recorder, const char *device)
 			continue;
 
 		flush(recorder);
-		if (listen_for(&recorder->channel, SECOND) == ETIMEDOUT && !device_exists(device))
+		if (listen_for(&recorder->channel, SECOND) == ETIMEDOUT && !exists(device))
 			return false;
 	}
 	return true;
@@ -131,8 +166,8 @@ static int report(const struct recorder *recorder, const char *path, long long l
 /* The file is opened once the capture is granted, so that a refusal leaves it as it was. */
 static int write_capture(struct recorder *recorder, const char *device, const char *path)
 {
-	pcap_t *pcap = pcap_open_dead_with_tstamp_precision(DLT_EN10MB, SNAPSHOT_LEN,
-							    PCAP_TSTAMP_PRECISION_NANO);
+	pcap_t *pcap = pcap_open_dead_with_tstamp_precision(recorder->infiniband ? DLT_ERF : DLT_EN10MB,
+							    SNAPSHOT_LEN, PCAP_TSTAMP_PRECISION_NANO);
 	struct sigaction action = { .sa_handler = interrupt };
 	mode_t mask = umask(077);	/* it will hold keys and data */
 	long long lost;
@@ -185,6 +220,7 @@ int capture(struct args *args)
 	if (args->only_check)
 		return OK;
 
+	recorder.infiniband = is_infiniband(args->device);
 	status = start(&recorder, args->device) ?: write_capture(&recorder, args->device, path);
 	channel_close(&recorder.channel);
 	return status;

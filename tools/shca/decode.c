@@ -22,6 +22,13 @@ const char * const status_names[] = {
 	"resp-timeout-err", "general-err",
 };
 
+const char * const speed_names[] = { "SDR", "DDR", "QDR", "FDR", "EDR", "HDR", "NDR", "XDR" };
+
+const char * const width_names[] = { [1] = "1x", [2] = "2x", [4] = "4x", [8] = "8x", [12] = "12x" };
+
+static const char * const port_states[] = { NULL, "DOWN", "INIT", "ARMED", "ACTIVE" };
+static const char * const phys_states[] = { [2] = "POLLING", "DISABLED", [5] = "LINK_UP" };
+
 static const char * const qp_types[] = { "SMI", "GSI", "RC", "UC", "UD" };
 static const char * const qp_states[] = { "RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR" };
 
@@ -30,7 +37,7 @@ static const char * const causes[] = {
 	"cq-overrun", "srq", "qp-fatal", "device-fatal",
 };
 
-enum form { NUMBER, BOOL, STRING, ADDRESS, PKEYS, OBJECT, ITEM };
+enum form { NUMBER, BOOL, STRING, ADDRESS, GUID, PKEYS, OBJECT, ITEM };
 
 static const struct field {
 	const char *key;
@@ -99,6 +106,24 @@ static const struct field {
 	[SHCA_A_DELAY]		= { "delay_us" },
 	[SHCA_A_NAK]		= { "nak", NUMBER, nak_names, ARRAY_SIZE(nak_names) },
 	[SHCA_A_HITS]		= { "hits" },
+	[SHCA_A_GUID]		= { "guid", GUID },
+	[SHCA_A_LID]		= { "lid" },
+	[SHCA_A_SM_LID]		= { "sm_lid" },
+	[SHCA_A_MAX_WIDTH]	= { "max_width", NUMBER, width_names, ARRAY_SIZE(width_names) },
+	[SHCA_A_MAX_SPEED]	= { "max_speed", NUMBER, speed_names, ARRAY_SIZE(speed_names) },
+	[SHCA_A_PORT_STATE]	= { "state", NUMBER, port_states, ARRAY_SIZE(port_states) },
+	[SHCA_A_PHYS_STATE]	= { "phys_state", NUMBER, phys_states, ARRAY_SIZE(phys_states) },
+	[SHCA_A_WIDTH]		= { "width", NUMBER, width_names, ARRAY_SIZE(width_names) },
+	[SHCA_A_SPEED]		= { "speed", NUMBER, speed_names, ARRAY_SIZE(speed_names) },
+	[SHCA_A_CABLED]		= { "cabled", BOOL },
+	[SHCA_A_PORTS]		= { "ports" },
+	[SHCA_A_PORT]		= { "port" },
+	[SHCA_A_CABLE_ID]	= { "id" },
+	[SHCA_A_PEER_DEV]	= { "peer_dev", STRING },
+	[SHCA_A_PEER_PORT]	= { "peer_port" },
+	[SHCA_A_PEER_GUID]	= { "peer_guid", GUID },
+	[SHCA_A_PEER_VERSION]	= { "peer_version" },
+	[SHCA_A_PEER_LID]	= { "peer_lid" },
 };
 
 static json_object *decode_attributes(const void *start, size_t len);
@@ -131,6 +156,8 @@ static json_object *decode_value(const struct field *field, const struct nlattr 
 		return json_object_new_string_len(payload, strnlen(payload, len));
 	case ADDRESS:
 		return json_object_new_string(address_text(payload));
+	case GUID:
+		return json_object_new_string(format("0x%016jx", (uintmax_t)value));
 	case PKEYS:
 		array = json_object_new_array();
 		for (size_t i = 0; i < len / sizeof(uint16_t); i++)

@@ -77,23 +77,35 @@ static void print_finding(json_object *finding)
 static void examine(const char *device, const struct in6_addr *address)
 {
 	json_object *links = try_dump(SHCA_CMD_LINK_GET, device), *link;
+	json_object *switches = try_dump(SHCA_CMD_SWITCH_GET, device);
 
-	if (!length(links)) {
+	if (!length(links) && !length(switches)) {
 		problem(NULL, "no-device", "There is no shca device%s%s in this network namespace.",
 			device ? " " : "", printable(device ?: ""));
 		fix("rdma link add %s type shca netdev INTERFACE", quoted(device ?: "r0"));
 	}
 
 	check_host(links);
-	for_each(link, links)
-		check_device(link);
+	for_each(link, links) {
+		if (has(link, "lid"))
+			check_adapter(link);
+		else
+			check_device(link);
+	}
+	check_cables(device);
 	if (length(links))
 		check_traffic(device, links);
 
 	/* Last, so that our own probes leave nothing in the counters that were read. */
-	for_each(link, links)
-		if (address && number(link, "active"))
+	for_each(link, links) {
+		if (address && has(link, "lid")) {
+			note(link, "no-probes", "An InfiniBand path has no IP address to check.");
+			fix("ibtracert %llu LID", number(link, "lid"));
+		} else if (address && number(link, "active")) {
 			check_path(link, address);
+		}
+	}
+	json_object_put(switches);
 	json_object_put(links);
 }
 

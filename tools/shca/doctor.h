@@ -30,6 +30,9 @@ const char *first_line(const char *path);
 void explain_missing_module(void);
 void check_host(json_object *links);
 void check_device(json_object *link);
+void check_faults(json_object *link, const char *place);
+void check_adapter(json_object *link);
+void check_cables(const char *device);
 void check_traffic(const char *device, json_object *links);
 void check_path(json_object *link, const struct in6_addr *address);
 

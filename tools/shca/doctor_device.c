@@ -138,17 +138,19 @@ static void check_pkeys(json_object *link)
 	    json_object_get_int(json_object_array_get_idx(member(link, "pkeys"), 0)));
 }
 
-static void check_faults(json_object *link)
+/* Of a device, or of the cable at a port. */
+void check_faults(json_object *link, const char *place)
 {
-	json_object *faults = try_dump(SHCA_CMD_FAULT_GET, string(link, "dev")), *fault;
+	json_object *faults = try_dump(SHCA_CMD_FAULT_GET, place), *fault;
 
 	for_each(fault, faults) {
 		if (has(fault, "count") && number(fault, "hits") == number(fault, "count"))
 			continue;
 
-		problem(link, "fault-injected", "It has the injected fault \"%s\".",
+		problem(link, "fault-injected", "%s has the injected fault \"%s\".",
+			has(link, "port") ? format("Its port %llu", number(link, "port")) : "It",
 			text(fault, "fault"));
-		fix("shca fault clear %s", dev_of(link));
+		fix("shca fault clear %s", quoted(string(fault, "dev")));
 		break;
 	}
 	json_object_put(faults);
@@ -165,5 +167,5 @@ void check_device(json_object *link)
 	}
 	check_addresses(link);
 	check_pkeys(link);
-	check_faults(link);
+	check_faults(link, string(link, "dev"));
 }

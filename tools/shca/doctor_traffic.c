@@ -12,11 +12,21 @@
 #define STORM_NAKS	10
 #define STORM_NS	(500 * MILLISECOND)
 
+/* An IP address or GID under @key, or else a LID, or "". */
+static const char *peer_in(json_object *object, const char *key)
+{
+	if (!has(object, key) && has(object, "peer_lid"))
+		return format("LID %llu", number(object, "peer_lid"));
+	return text(object, key);
+}
+
 static const char *last_drop(json_object *counter)
 {
+	const char *peer = peer_in(counter, "address");
+
 	return format("%llu so far, the last %s ago%s%s", number(counter, "value"),
 		      duration(number(counter, "age_ms") * MILLISECOND),
-		      has(counter, "address") ? " from " : "", text(counter, "address"));
+		      *peer ? " from " : "", peer);
 }
 
 static void explain_pkey(json_object *link, json_object *counter)
@@ -36,9 +46,23 @@ static void explain_pkey(json_object *link, json_object *counter)
 		number(counter, "pkey"), last_drop(counter));
 	if (listed)
 		fix("shca qp show %s  # and give both QPs the same P_Key", dev_of(link));
+	else if (has(link, "lid"))
+		fix("editor /etc/opensm/partitions.conf  # and put both ports in one partition");
 	else
 		fix("shca link set %s pkeys %s%#x  # and give the QP that index", dev_of(link),
 		    table, wanted);
+}
+
+static void explain_infiniband(json_object *link, json_object *counter)
+{
+	const char *name = string(counter, "name");
+
+	if (!strcmp(name, "drop_wrong_peer") || !strcmp(name, "drop_wrong_address")) {
+		problem(link, "wrong-lid",
+			"Packets are dropped, as their LID or GID is not that of this port, or of their QP's peer (%s).",
+			last_drop(counter));
+		fix("shca qp show %s  # and compare with ibstat at both ends", dev_of(link));
+	}
 }
 
 static void explain(json_object *link, json_object *counter)
@@ -53,6 +77,8 @@ static void explain(json_object *link, json_object *counter)
 			"Datagrams%s are dropped, as their QP has another Q_Key (%s).",
 			has(counter, "qkey") ? with_qkey : "", last_drop(counter));
 		fix("shca qp show %s  # as root; have the sender use that QP's qkey", dev_of(link));
+	} else if (has(link, "lid")) {
+		explain_infiniband(link, counter);
 	} else if (!strcmp(name, "drop_bad_icrc")) {
 		problem(link, "bad-icrc",
 			"Packets fail their ICRC (%s). It covers addresses and ports, so NAT on the way does this.",
@@ -99,7 +125,7 @@ static void check_storm(json_object *before, json_object *qp, const char *key)
 		"QP %llu of %s %s %llu RNR NAKs a second: %s does not post receives in time.",
 		number(qp, "qpn"), text(qp, "owner"), ours ? "sends" : "gets",
 		(unsigned long long)(naks * SECOND / STORM_NS),
-		ours ? "it" : format("its peer at %s", text(qp, "peer")));
+		ours ? "it" : format("its peer at %s", peer_in(qp, "peer")));
 	fix("shca qp show %s qp %llu  # post more receives, or raise min_rnr_timer",
 	    dev_of(qp), number(qp, "qpn"));
 }

@@ -6,38 +6,52 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "args.h"
-#include "netlink.h"
+#include "fabric.h"
 
 #define MAX_PKEYS	16
 
 static const char * const settings[] = { "off", "on", "default" };
-static const char * const types[] = { "shca", "shca_v1" };
+static const char * const types[] = { "shca", "shca_v1", "shca_ib" };
 
-static void name_type(json_object *object, const char *v2, const char *v1)
+/* The index in "types". */
+static int type_of(json_object *link)
 {
-	set_string(object, "type", number(object, "roce_v1") ? v1 : v2);
+	return has(link, "lid") ? 2 : number(link, "roce_v1");
+}
+
+static void set_type(json_object *object, const char *type)
+{
+	set_string(object, "type", type);
 	json_object_object_del(object, "roce_v1");
 }
 
 static void print_link(json_object *link)
 {
+	bool infiniband = has(link, "lid");
 	json_object *item;
 
 	printf("%s: type %s", colored(CYAN, text(link, "dev")), text(link, "type"));
 	if (has(link, "netdev"))
 		printf(" netdev %s", text(link, "netdev"));
-	printf(" state %s mtu %llu bursts %s answer %s pkeys",
-	       number(link, "active") ? colored(GREEN, "ACTIVE") : colored(RED, "DOWN"),
-	       number(link, "mtu"), settings[number(link, "bursts")],
-	       settings[number(link, "answer")]);
+	if (infiniband)
+		print_link_state(link);
+	else
+		printf(" state %s",
+		       number(link, "active") ? colored(GREEN, "ACTIVE") : colored(RED, "DOWN"));
+	printf(" mtu %llu", number(link, "mtu"));
+	if (!infiniband)
+		printf(" bursts %s answer %s", settings[number(link, "bursts")],
+		       settings[number(link, "answer")]);
+	printf(" pkeys");
 	for_each(item, member(link, "pkeys"))
 		printf("%c0x%04x", item_index ? ',' : ' ', json_object_get_int(item));
 	printf("\n");
 
+	if (infiniband)
+		print_node(link);
 	for_each(item, member(link, "gids"))
-		printf("    gid %llu %s %s on %s\n", number(item, "index"), text(item, "type"),
-		       text(item, "address"), text(item, "netdev"));
+		printf("    gid %llu %s %s%s%s\n", number(item, "index"), text(item, "type"),
+		       text(item, "address"), infiniband ? "" : " on ", text(item, "netdev"));
 }
 
 int link_show(struct args *args)
@@ -51,11 +65,12 @@ int link_show(struct args *args)
 
 	links = dump(SHCA_CMD_LINK_GET, args->device);
 	for_each(link, links) {
-		name_type(link, types[0], types[1]);
+		set_type(link, types[type_of(link)]);
 		if (!has(link, "gids"))
 			json_object_object_add(link, "gids", json_object_new_array());
 		for_each(gid, member(link, "gids"))
-			name_type(gid, "RoCEv2", "RoCEv1");
+			set_type(gid, has(link, "lid") ? "IB" :
+				      number(gid, "roce_v1") ? "RoCEv1" : "RoCEv2");
 	}
 	return print_list(links, print_link);
 }
@@ -85,6 +100,7 @@ static int take_pkeys(struct args *args, uint16_t *pkeys)
 int link_set(struct args *args)
 {
 	int bursts = -1, answer = -1, num_pkeys = 0;
+	struct abilities abilities = { -1, -1 };
 	uint16_t pkeys[MAX_PKEYS];
 	struct nlmsghdr *request;
 
@@ -96,8 +112,8 @@ int link_set(struct args *args)
 			answer = take_choice(args, settings, SHCA_DEFAULT);
 		else if (take_word(args, "pkeys"))
 			num_pkeys = take_pkeys(args, pkeys);
-		else
-			reject(args, *args->words, "bursts, answer or pkeys");
+		else if (!take_ability(args, &abilities))
+			reject(args, *args->words, "bursts, answer, pkeys, width or speed");
 	} while (*args->words);
 	args->changes = true;
 	if (args->only_check)
@@ -110,16 +126,17 @@ int link_set(struct args *args)
 		mnl_attr_put_u8(request, SHCA_A_ANSWERS, answer);
 	if (num_pkeys)
 		mnl_attr_put(request, SHCA_A_PKEYS, num_pkeys * sizeof(*pkeys), pkeys);
+	put_abilities(request, &abilities);
 	return submit();
 }
 
-static bool exists(const char *device, bool v1, const char *netdev)
+static bool is_there(const char *device, int type, const char *netdev)
 {
 	json_object *links = try_dump(SHCA_CMD_LINK_GET, device), *link;
 	bool same = false;
 
 	for_each(link, links)
-		same = number(link, "roce_v1") == v1 &&
+		same = type_of(link) == type &&
 		       if_nametoindex(string(link, "netdev")) == if_nametoindex(netdev);
 	json_object_put(links);
 	return same;
@@ -138,7 +155,7 @@ static const char *refusal(int error)
 	case EADDRINUSE:
 		return "something else has UDP port 4791";
 	case ENOTUNIQ:
-		return "another RDMA device has that name";
+		return "another RDMA device, or a switch, has that name";
 	case ENODEV:
 		return "there is no such interface";
 	case EPERM:
@@ -169,7 +186,7 @@ int link_add(struct args *args)
 	if (!*args->netdev || strlen(args->netdev) >= IF_NAMESIZE)
 		reject(args, args->netdev, "a name of 1 to %d bytes", IF_NAMESIZE - 1);
 	args->changes = true;
-	if (args->only_check || exists(args->device, type, args->netdev))
+	if (args->only_check || is_there(args->device, type, args->netdev))
 		return OK;
 
 	if (channel_open(&channel, NETLINK_RDMA, 0))

@@ -21,7 +21,12 @@
 	"STATUS := as in IBV_WC_*: loc-len-err, rem-access-err, retry-exc-err, ...\n" \
 	"OPCODE := send | write | read | read-response | ack | atomic | atomic-ack |\n" \
 	"          flush | atomic-write | 0 to 0x1f\n"				\
-	"TIME   := a number with us, ms or s"
+	"TIME   := a number with us, ms or s\n"					\
+	"DEV    := a device, or NAME/PORT for the InfiniBand cable at that port"
+
+#define LINK_TERMS								\
+	"WIDTH  := 1x | 2x | 4x | 8x | 12x\n"					\
+	"SPEED  := SDR | DDR | QDR | FDR | EDR | HDR | NDR | XDR"
 
 static const struct command {
 	const char *object;
@@ -32,9 +37,11 @@ static const struct command {
 } commands[] = {
 	{ "link", "show", link_show, "[ DEV ]", "Lists devices, with their GIDs and settings." },
 	{ "link", "set", link_set,
-	  "DEV [ bursts on|off|default ] [ answer on|off ] [ pkeys KEY[,...] ]",
-	  "Changes settings: segmentation offload, answering probes, and the P_Key table." },
-	{ "link", "add", link_add, "DEV [ type shca|shca_v1 ] netdev IF",
+	  "DEV [ bursts on|off|default ] [ answer on|off ] [ pkeys KEY[,...] ]\n"
+	  "       shca link set DEV [ width WIDTH ] [ speed SPEED ]",
+	  "Changes a RoCE device's settings, or the most that an InfiniBand port supports.\n\n"
+	  LINK_TERMS },
+	{ "link", "add", link_add, "DEV [ type shca|shca_v1|shca_ib ] netdev IF",
 	  "For batch files: as \"rdma link add\", but content if that device exists." },
 	{ "qp", "show", qp_show, "[ DEV ] [ qp QPN ]",
 	  "Lists QPs: owner, peer, state, progress, and why each last failed." },
@@ -52,7 +59,17 @@ static const struct command {
 	{ "fault", "show", fault_show, "[ DEV ]", "Lists the faults, and how often each struck." },
 	{ "fault", "add", fault_add, FAULT_USAGE,
 	  "Injects a fault: into all that it applies to, unless it is limited.\n\n" FAULT_TERMS },
-	{ "fault", "clear", fault_clear, "DEV", "Removes all faults of a device." },
+	{ "fault", "clear", fault_clear, "DEV", "Removes all faults of a device or a cable." },
+	{ "switch", "show", switch_show, "[ NAME ]", "Lists InfiniBand switches." },
+	{ "switch", "add", switch_add, "NAME ports N [ width WIDTH ] [ speed SPEED ] [ guid GUID ]",
+	  "Adds a switch of up to 254 ports.\n\n" LINK_TERMS },
+	{ "switch", "delete", switch_delete, "NAME", "Removes a switch, with its cables." },
+	{ "cable", "show", cable_show, "[ NAME[/PORT] ]",
+	  "Lists InfiniBand cables, with the state of their links." },
+	{ "cable", "add", cable_add, "NAME[/PORT] NAME[/PORT]\n"
+	  "       shca cable add NAME[/PORT] remote ADDRESS [ id N ] [ from ADDRESS ]",
+	  "Joins two adapters or switches, here or across the network." },
+	{ "cable", "delete", cable_delete, "NAME[/PORT]", "Pulls the cable at a port." },
 };
 
 #define END	(commands + ARRAY_SIZE(commands))
@@ -88,7 +105,7 @@ static void general_help(void)
 	       "       shca [ -watch ] -batch FILE\n"
 	       "       shca OBJECT [ VERB ] help\n\n");
 	for (const struct command *command = commands; command < END; command++)
-		printf("  %-7s %-5s  %.*s\n", command->object, command->verb ?: "",
+		printf("  %-7s %-6s  %.*s\n", command->object, command->verb ?: "",
 		       (int)strcspn(command->purpose, "\n"), command->purpose);
 }
 
@@ -104,7 +121,8 @@ static bool wants_help(struct args *args)
 
 static const struct command *take_object(struct args *args)
 {
-	const char *expected = "link, qp, stat, top, probe, doctor, capture, fault or help";
+	const char *expected =
+		"link, qp, stat, top, probe, doctor, capture, fault, switch, cable or help";
 	const char *word = take(args, expected);
 
 	for (const struct command *command = commands; command < END; command++)

@@ -195,9 +195,21 @@ static int complain_of_shared(void)
 	return complain("%s", shared.cause);
 }
 
+void name_subject(const char *name)
+{
+	subject = name;
+}
+
+int submit_unless(int harmless)
+{
+	int error = shared.socket ? talk(&shared, NULL) : -1;
+
+	return !error || error == harmless ? OK : complain_of_shared();
+}
+
 int submit(void)
 {
-	return shared.socket && !talk(&shared, NULL) ? OK : complain_of_shared();
+	return submit_unless(0);
 }
 
 json_object *try_dump(enum shca_command command, const char *device)
@@ -219,4 +231,12 @@ json_object *dump(enum shca_command command, const char *device)
 	if (!replies)
 		complain_of_shared();
 	return replies;
+}
+
+bool exists(const char *name)
+{
+	json_object *list = try_dump(SHCA_CMD_LINK_GET, name) ?: try_dump(SHCA_CMD_CABLE_GET, name);
+
+	json_object_put(list);
+	return list;
 }

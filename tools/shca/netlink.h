@@ -54,7 +54,16 @@ json_object *dump(enum shca_command command, const char *device);
 struct nlmsghdr *prepare(enum shca_command command, const char *device);
 int submit(void);
 
+/* As submit(), but the errno @harmless is no failure. */
+int submit_unless(int harmless);
+
+/* What a complaint about the prepared request starts with, in place of the device. */
+void name_subject(const char *name);
+
 /* For when failure is an answer too: as dump(), in silence. */
 json_object *try_dump(enum shca_command command, const char *device);
+
+/* Is there such a device, switch or port? */
+bool exists(const char *name);
 
 #endif

@@ -127,8 +127,12 @@ int probe(struct args *args)
 		return FAILED;
 
 	survey.link = json_object_array_get_idx(links, 0);
-	run_survey(&survey);
-	status = report(&survey);
+	if (has(survey.link, "lid")) {
+		status = complain("%s: probes are for RoCE; use ibping", printable(args->device));
+	} else {
+		run_survey(&survey);
+		status = report(&survey);
+	}
 	json_object_put(links);
 	return status;
 }

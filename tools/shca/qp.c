@@ -102,9 +102,14 @@ static void print_qp(json_object *qp)
 		printf(" qkey 0x%08llx", number(qp, "qkey"));
 	printf("\n");
 
-	if (has(qp, "peer"))
-		printf("    from %s to %s qp %llu mtu %llu\n", text(qp, "address"),
-		       text(qp, "peer"), number(qp, "peer_qpn"), number(qp, "mtu"));
+	if (has(qp, "peer_qpn")) {
+		printf("   ");
+		if (has(qp, "peer"))
+			printf(" from %s to %s", text(qp, "address"), text(qp, "peer"));
+		if (has(qp, "peer_lid"))
+			printf(" %slid %llu", has(qp, "peer") ? "" : "to ", number(qp, "peer_lid"));
+		printf(" qp %llu mtu %llu\n", number(qp, "peer_qpn"), number(qp, "mtu"));
+	}
 	print_progress(qp);
 	if (has(qp, "failure"))
 		print_failure(member(qp, "failure"));

@@ -29,6 +29,12 @@ int capture(struct args *args);
 int fault_add(struct args *args);
 int fault_show(struct args *args);
 int fault_clear(struct args *args);
+int switch_show(struct args *args);
+int switch_add(struct args *args);
+int switch_delete(struct args *args);
+int cable_show(struct args *args);
+int cable_add(struct args *args);
+int cable_delete(struct args *args);
 
 /* Finds the command that @args start with. */
 int run_command(struct args *args);

@@ -5,7 +5,10 @@
  * A caller sees the devices that have their interface or an address in its network
  * namespace, and of those only the addresses, QPs and packets that are in it; counters
  * are the whole device's. What is marked (admin) needs CAP_NET_ADMIN over the namespace of
- * the device's interface.
+ * the device's interface, and what is marked (root) needs it over the whole host.
+ *
+ * A switch is in the namespace where it was added. "NAME/N" names port N of a switch or of
+ * an InfiniBand adapter. As the DEV of a capture or a fault, it stands for the cable there.
  */
 #ifndef _UAPI_RDMA_SHCA_NETLINK_H
 #define _UAPI_RDMA_SHCA_NETLINK_H
@@ -17,9 +20,12 @@
 enum shca_command {
 	SHCA_CMD_UNSPEC,
 
-	/* Dump: NETDEV, ROCE_V1, ACTIVE, MTU, BURSTS, ANSWERS, PKEYS, and each GID. */
+	/*
+	 * Dump: NETDEV, ROCE_V1, ACTIVE, MTU, PKEYS, and each GID. On RoCE also BURSTS and
+	 * ANSWERS. On InfiniBand the node's attributes, its link's, and CABLED.
+	 */
 	SHCA_CMD_LINK_GET,
-	/* (admin) Any of BURSTS, ANSWERS and PKEYS. */
+	/* (admin) Any of BURSTS, ANSWERS and PKEYS; on InfiniBand, MAX_WIDTH and MAX_SPEED. */
 	SHCA_CMD_LINK_SET,
 	/* Dump: each COUNTER. */
 	SHCA_CMD_STAT_GET,
@@ -48,6 +54,28 @@ enum shca_command {
 	SHCA_CMD_FAULT_GET,
 	/* (admin) Removes all rules. */
 	SHCA_CMD_FAULT_CLEAR,
+
+	/* (root) PORTS; takes GUID, MAX_WIDTH and MAX_SPEED. EEXIST if just that one exists. */
+	SHCA_CMD_SWITCH_ADD,
+	/* (root) */
+	SHCA_CMD_SWITCH_DELETE,
+	/* Dump: PORTS, and the node's attributes. */
+	SHCA_CMD_SWITCH_GET,
+
+	/*
+	 * (root) From DEV to PEER_DEV; or to the address PEER, and then it takes CABLE_ID and our
+	 * own ADDRESS. A name with no port means the first free one, and the default ID is the
+	 * lowest that is free. EEXIST if a cable exists that fits all that was given.
+	 */
+	SHCA_CMD_CABLE_ADD,
+	/* (root) DEV has the port, unless it is an adapter. */
+	SHCA_CMD_CABLE_DELETE,
+	/*
+	 * Dump: for each cable PORT, the link's attributes, and PEER_DEV and PEER_PORT. A remote
+	 * one has PEER, CABLE_ID and perhaps ADDRESS. While its peer is heard it has PEER_GUID and
+	 * PEER_PORT, or PEER_VERSION if that speaks another.
+	 */
+	SHCA_CMD_CABLE_GET,
 };
 
 /* A bool is a u8. An address is a GID, of 16 bytes. */
@@ -110,7 +138,7 @@ enum shca_attribute {
 	SHCA_A_TOS,			/* u8: DSCP and ECN; in an answer, as the request arrived */
 	SHCA_A_TOS_BACK,		/* u8: as the answer arrived; both leave alike */
 	SHCA_A_PKEY_MATCHES,		/* bool: the peer has a match for our first */
-	SHCA_A_DATA,			/* an Ethernet frame */
+	SHCA_A_DATA,			/* an Ethernet frame, or from the LRH through the VCRC */
 	SHCA_A_LOST,			/* u64 */
 
 	SHCA_A_KIND,			/* u8, enum shca_injection */
@@ -124,6 +152,29 @@ enum shca_attribute {
 	SHCA_A_NAK,			/* u8: the code, 0 to 3 */
 	SHCA_A_HITS,			/* u64 */
 
+	/* Of an InfiniBand node. */
+	SHCA_A_GUID,			/* u64 */
+	SHCA_A_LID,			/* u32; 0 until it is given one */
+	SHCA_A_SM_LID,			/* u32 */
+	SHCA_A_MAX_WIDTH,		/* u8: 1, 2, 4, 8 or 12 lanes */
+	SHCA_A_MAX_SPEED,		/* u8, enum shca_speed */
+
+	/* Of a link. It has the last two only while it is up. */
+	SHCA_A_PORT_STATE,		/* u8, enum ib_port_state */
+	SHCA_A_PHYS_STATE,		/* u8, enum ib_port_phys_state */
+	SHCA_A_WIDTH,
+	SHCA_A_SPEED,
+
+	SHCA_A_CABLED,			/* bool */
+	SHCA_A_PORTS,			/* u8 */
+	SHCA_A_PORT,			/* u8 */
+	SHCA_A_CABLE_ID,		/* u32, up to 65535 */
+	SHCA_A_PEER_DEV,		/* string */
+	SHCA_A_PEER_PORT,		/* u8 */
+	SHCA_A_PEER_GUID,		/* u64 */
+	SHCA_A_PEER_VERSION,		/* u8 */
+	SHCA_A_PEER_LID,		/* u32: of a QP's peer, or in a COUNTER of the last sender */
+
 	SHCA_NUM_ATTRIBUTES
 };
 
@@ -131,6 +182,20 @@ enum shca_setting {
 	SHCA_OFF,
 	SHCA_ON,
 	SHCA_DEFAULT,			/* as the module's parameter says */
+};
+
+#define SHCA_MAX_PORTS		254
+#define SHCA_MAX_SWITCH_NAME	59
+
+enum shca_speed {
+	SHCA_SDR,
+	SHCA_DDR,
+	SHCA_QDR,
+	SHCA_FDR,
+	SHCA_EDR,
+	SHCA_HDR,
+	SHCA_NDR,
+	SHCA_XDR,
 };
 
 /* Why a QP went to Error. */

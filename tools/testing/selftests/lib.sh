@@ -32,3 +32,5 @@ source "${BASH_SOURCE%/*}/lib/tool.sh"
 source "${BASH_SOURCE%/*}/lib/capture.sh"
 # shellcheck source=lib/frames.sh
 source "${BASH_SOURCE%/*}/lib/frames.sh"
+# shellcheck source=lib/subnet.sh
+source "${BASH_SOURCE%/*}/lib/subnet.sh"

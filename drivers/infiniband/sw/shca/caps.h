@@ -26,7 +26,11 @@
 #define SHCA_MAX_MESSAGE	SZ_2G
 #define SHCA_MAX_FAST_REG_PAGES	SZ_4K
 
+/* A locally administered OUI. Programs take 0 and 0xffffff for rdma_rxe, and hold back. */
+#define SHCA_VENDOR_ID		0x025348
+
 #define SHCA_GID_TABLE_LEN	256
+#define SHCA_GUID_TABLE_LEN	32	/* on InfiniBand, in its place */
 #define SHCA_PKEY_TABLE_LEN	16
 
 #endif

@@ -1,16 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
-/* shca: a software RoCE adapter. Documentation/architecture.rst is the map. */
+/* shca: a software InfiniBand and RoCE adapter. Documentation/architecture.rst is the map. */
 #include <linux/module.h>
 #include <rdma/rdma_netlink.h>
 
 #include "device.h"
+#include "fabric/topology.h"
 #include "link/roce.h"
 #include "mem/odp.h"
 #include "netlink/netlink.h"
+#include "newlink.h"
+#include "parent.h"
 #include "rxe_guard.h"
 #include "task.h"
 #include "wire/crc.h"
 #include "wire/opcode.h"
+#include "wire/vcrc.h"
 
 static int __init shca_init(void)
 {
@@ -22,6 +26,7 @@ static int __init shca_init(void)
 
 	shca_opcodes_init();
 	shca_crc_init();
+	shca_vcrc_init();
 	shca_tasks_init();
 
 	err = SHCA_HAS_ODP ? shca_odp_module_init() : 0;
@@ -32,17 +37,25 @@ static int __init shca_init(void)
 	if (err)
 		goto err_odp;
 
-	err = shca_devices_init();
+	err = shca_topology_module_init();
 	if (err)
 		goto err_roce;
+
+	err = shca_devices_init();
+	if (err)
+		goto err_topology;
 
 	err = shca_netlink_init();
 	if (err)
 		goto err_devices;
+
+	shca_link_types_register();
 	return 0;
 
 err_devices:
 	shca_devices_exit();
+err_topology:
+	shca_topology_module_exit();
 err_roce:
 	shca_roce_module_exit();
 err_odp:
@@ -56,8 +69,11 @@ err_crc:
 
 static void __exit shca_exit(void)
 {
+	shca_link_types_unregister();
 	shca_netlink_exit();
 	shca_devices_exit();
+	shca_parents_exit();
+	shca_topology_module_exit();
 	shca_roce_module_exit();
 	if (SHCA_HAS_ODP)
 		shca_odp_module_exit();
@@ -69,7 +85,8 @@ static void __exit shca_exit(void)
 late_initcall(shca_init);
 module_exit(shca_exit);
 
-MODULE_DESCRIPTION("Software RoCE adapter");
+MODULE_DESCRIPTION("Software InfiniBand and RoCE adapter");
 MODULE_LICENSE("GPL");
 MODULE_ALIAS_RDMA_LINK("shca");
 MODULE_ALIAS_RDMA_LINK("shca_v1");
+MODULE_ALIAS_RDMA_LINK("shca_ib");

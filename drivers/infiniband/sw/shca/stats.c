@@ -52,6 +52,8 @@ const struct rdma_stat_desc shca_stat_descs[SHCA_NUM_STATS] = {
 	[SHCA_INJECTED_REORDERINGS].name = "injected_reorderings",
 	[SHCA_INJECTED_DELAYS].name	= "injected_delays",
 	[SHCA_INJECTED_ERRORS].name	= "injected_errors",
+
+	[SHCA_DROP_WRONG_ADDRESS].name	= "drop_wrong_address",
 };
 
 u64 shca_stats_read(const struct shca_stats __percpu *stats, enum shca_stat stat)

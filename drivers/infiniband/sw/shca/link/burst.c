@@ -52,6 +52,24 @@ bool shca_burst_skip(struct shca_burst *burst, u32 packets)
 	return burst->payload->read(burst->payload, NULL, len);
 }
 
+static bool read_bytes(struct shca_payload *payload, void *to, u32 len)
+{
+	struct shca_bytes *from = container_of(payload, struct shca_bytes, payload);
+	u32 n = min(len, from->left);
+
+	if (to)
+		memcpy_and_pad(to, len, from->bytes, n, 0);
+	from->bytes += n;
+	from->left -= n;
+	return true;
+}
+
+struct shca_payload *shca_bytes_init(struct shca_bytes *payload, const void *bytes, u32 len)
+{
+	*payload = (struct shca_bytes){ .payload.read = read_bytes, .bytes = bytes, .left = len };
+	return &payload->payload;
+}
+
 static bool read_watched(struct shca_payload *payload, void *to, u32 len)
 {
 	struct shca_watched_payload *watched = container_of(payload, typeof(*watched), payload);

@@ -9,7 +9,7 @@
 
 #include <rdma/ib_verbs.h>
 
-#include "wire/packet.h"
+#include "wire/native.h"
 
 struct sk_buff;
 
@@ -26,8 +26,9 @@ struct shca_origin {
 	bool local;			/* the sender is further up this stack */
 	u8 network_type;		/* enum rdma_network_type */
 	u8 dgid_index;
+	struct shca_local_route route;	/* on InfiniBand, where the GIDs are 0 unless it is global */
 
-	/* For datagrams only. */
+	/* For datagrams, and for whatever is global. */
 	u16 vlan_id;			/* SHCA_NO_VLAN if none */
 	union rdma_network_hdr grh;
 };
@@ -49,6 +50,7 @@ struct shca_burst {
 
 	/* On the way in. */
 	const struct shca_origin *origin;
+	u8 hops;			/* cables that it has crossed */
 
 	/* On the way out. */
 	bool lone;			/* do not leave segmentation to the interface */
@@ -65,6 +67,15 @@ bool shca_burst_join(struct shca_burst *burst, const struct shca_hdr *hdr, u32 p
 
 /* Drop some, not all, of the packets from the front. False if the payload is gone. */
 bool shca_burst_skip(struct shca_burst *burst, u32 packets);
+
+/* Some bytes, and then zeroes. */
+struct shca_bytes {
+	struct shca_payload payload;
+	const void *bytes;
+	u32 left;
+};
+
+struct shca_payload *shca_bytes_init(struct shca_bytes *payload, const void *bytes, u32 len);
 
 /* Passes a payload on, and notes how much is left of it and whether it was gone. */
 struct shca_watched_payload {
@@ -100,6 +111,7 @@ struct shca_held {
 	struct shca_origin origin;
 	struct shca_skb_payload data;
 	u32 cost;			/* the memory that it pins */
+	u8 port_num;			/* for its keeper */
 };
 
 /* Uses up the payload of @burst. NULL if there is no memory or the payload is gone. */

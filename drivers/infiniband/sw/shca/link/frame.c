@@ -6,32 +6,27 @@
 
 #include "link/frame.h"
 
-static bool is_ipv4(const struct shca_frame *frame)
+static bool is_ipv4(const struct shca_roce_frame *frame)
 {
 	return !frame->gid->v1 && ip_hdr(frame->skb)->version == 4;
 }
 
-static u32 link_hdr_len(const struct shca_frame *frame)
+static u32 link_hdr_len(const struct shca_roce_frame *frame)
 {
 	return frame->gid->vlan_id == SHCA_NO_VLAN ? ETH_HLEN : VLAN_ETH_HLEN;
 }
 
-static u32 ip_hdr_len(const struct shca_frame *frame)
+static u32 ip_hdr_len(const struct shca_roce_frame *frame)
 {
 	return is_ipv4(frame) ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
 }
 
-static u32 ip_payload_len(const struct shca_frame *frame)
+static u32 ip_payload_len(const struct shca_roce_frame *frame)
 {
 	return (frame->gid->v1 ? 0 : sizeof(struct udphdr)) + frame->len;
 }
 
-u32 shca_frame_len(const struct shca_frame *frame)
-{
-	return link_hdr_len(frame) + ip_hdr_len(frame) + ip_payload_len(frame);
-}
-
-static void put_link_hdr(const struct shca_frame *frame, void *to)
+static void put_link_hdr(const struct shca_roce_frame *frame, void *to)
 {
 	u16 type = frame->gid->v1 ? ETH_P_IBOE : is_ipv4(frame) ? ETH_P_IP : ETH_P_IPV6;
 	struct vlan_ethhdr hdr = { .h_vlan_proto = htons(type) };
@@ -46,7 +41,7 @@ static void put_link_hdr(const struct shca_frame *frame, void *to)
 	memcpy(to, &hdr, link_hdr_len(frame));
 }
 
-static void put_ip_hdr(const struct shca_frame *frame, void *to)
+static void put_ip_hdr(const struct shca_roce_frame *frame, void *to)
 {
 	if (is_ipv4(frame)) {
 		struct iphdr ip = *ip_hdr(frame->skb);
@@ -64,7 +59,7 @@ static void put_ip_hdr(const struct shca_frame *frame, void *to)
 }
 
 /* The packet follows at @udp already. Offloads have left no checksum that is its own. */
-static void put_udp_hdr(const struct shca_frame *frame, struct udphdr *udp)
+static void put_udp_hdr(const struct shca_roce_frame *frame, struct udphdr *udp)
 {
 	const struct sk_buff *skb = frame->skb;
 	u32 len = ip_payload_len(frame);
@@ -84,9 +79,10 @@ static void put_udp_hdr(const struct shca_frame *frame, struct udphdr *udp)
 	udp->check = udp->check ?: CSUM_MANGLED_0;
 }
 
-void shca_frame_copy(const struct shca_frame *frame, void *to)
+static void copy(const struct shca_frame *shown, void *to)
 {
-	void *ip = to + link_hdr_len(frame), *bth = to + shca_frame_len(frame) - frame->len;
+	const struct shca_roce_frame *frame = container_of(shown, struct shca_roce_frame, shown);
+	void *ip = to + link_hdr_len(frame), *bth = to + shown->len - frame->len;
 
 	put_link_hdr(frame, to);
 	put_ip_hdr(frame, ip);
@@ -94,4 +90,11 @@ void shca_frame_copy(const struct shca_frame *frame, void *to)
 		memset(bth, 0, frame->len);
 	if (!frame->gid->v1)
 		put_udp_hdr(frame, ip + ip_hdr_len(frame));
+}
+
+void shca_roce_frame_show(struct shca_roce_frame *frame)
+{
+	frame->shown.len = link_hdr_len(frame) + ip_hdr_len(frame) + ip_payload_len(frame);
+	frame->shown.copy = copy;
+	shca_show_frame(&frame->gid->roce->port, frame->gid->net, &frame->shown);
 }

@@ -6,7 +6,8 @@
 #include "link/gid.h"
 #include "link/watch.h"
 
-struct shca_frame {
+struct shca_roce_frame {
+	struct shca_frame shown;
 	const struct shca_gid *gid;	/* ours */
 	const u8 *dmac;
 	const u8 *smac;
@@ -18,12 +19,6 @@ struct shca_frame {
 	u16 ip_id;
 };
 
-u32 shca_frame_len(const struct shca_frame *frame);
-void shca_frame_copy(const struct shca_frame *frame, void *to);
-
-static inline void shca_frame_show(const struct shca_frame *frame)
-{
-	shca_show_frame(&frame->gid->roce->port, frame->gid->net, frame);
-}
+void shca_roce_frame_show(struct shca_roce_frame *frame);
 
 #endif

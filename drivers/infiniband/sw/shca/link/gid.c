@@ -166,7 +166,7 @@ static int start_receiving(struct shca_gid *gid)
 	}
 
 	gid->vrf = l3mdev_master_ifindex(gid->ndev);
-	gid->listener = shca_listener_get(gid->net, gid->vrf);
+	gid->listener = shca_listener_get(&shca_roce_service, gid->net, gid->vrf);
 	return PTR_ERR_OR_ZERO(gid->listener);
 }
 
@@ -326,7 +326,7 @@ void shca_gid_net_exit(struct net *net)
 
 static void move_to_vrf(struct shca_gid *gid, int vrf)
 {
-	struct shca_listener *listener = shca_listener_get(gid->net, vrf);
+	struct shca_listener *listener = shca_listener_get(&shca_roce_service, gid->net, vrf);
 
 	if (IS_ERR(listener)) {
 		netdev_warn(gid->ndev, "shca cannot receive on UDP port 4791: %pe\n", listener);

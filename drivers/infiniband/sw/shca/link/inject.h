@@ -66,9 +66,9 @@ static inline int shca_port_transmit(struct shca_port *port, struct shca_path *p
 /* Past the faults. */
 static inline bool shca_port_deliver(struct shca_port *port, struct shca_burst *burst)
 {
-	if (unlikely(burst->corrupt))
+	if (unlikely(burst->corrupt) && port->kind != SHCA_TAP)
 		shca_drop_from(port, SHCA_DROP_BAD_ICRC, burst->packets, burst->origin, 0);
-	else if (unlikely(burst->hdr.dest_qpn == SHCA_PROBE_QPN))
+	else if (unlikely(burst->hdr.dest_qpn == SHCA_PROBE_QPN) && shca_is_roce(port))
 		shca_probe_receive(port, burst);
 	else
 		return port->receive(port, burst);

@@ -6,10 +6,9 @@
 #include <net/ip.h>
 #include <net/ipv6.h>
 #include <net/udp.h>
-#include <rdma/ib_verbs.h>
 
 #include "link/listener.h"
-#include "link/rx.h"
+#include "link/port.h"
 #include "task.h"
 
 #define RECEIVE_BUFFER		SZ_8M
@@ -19,6 +18,7 @@
 
 struct reader {
 	struct shca_task task;		/* so that one CPU drains the socket, in order */
+	const struct shca_service *service;
 	struct socket *sock;		/* NULL if the family is off */
 	void (*stock_data_ready)(struct sock *sk);
 	u32 drops_counted;
@@ -59,7 +59,7 @@ static u32 drain(struct shca_task *task, u32 events)
 			return err == -EAGAIN ? 0 : READABLE;
 
 		drops = SOCK_SKB_CB(skb)->dropcount - reader->drops_counted;
-		port = shca_roce_receive(sock_net(sk), sk->sk_bound_dev_if, skb);
+		port = reader->service->receive(sock_net(sk), sk->sk_bound_dev_if, skb);
 		consume_skb(skb);
 
 		/* Whose they were is unknown, so the next port to receive counts them. */
@@ -89,13 +89,13 @@ static void data_ready(struct sock *sk)
  * it. They do just while one is bound, so that nobody else gets a share.
  * Returns whether @net has any.
  */
-static bool share_port(const struct net *net, bool share)
+static bool share_port(const struct shca_service *service, const struct net *net, bool share)
 {
 	struct shca_listener *listener;
 	bool any = false;
 
 	list_for_each_entry(listener, &listeners, node) {
-		if (!net_eq(listener->net, net))
+		if (listener->ipv4.service != service || !net_eq(listener->net, net))
 			continue;
 		any = true;
 		listener->ipv4.sock->sk->sk_reuseport = share;
@@ -105,7 +105,7 @@ static bool share_port(const struct net *net, bool share)
 	return any;
 }
 
-static int bind_port(struct socket *sock, int vrf)
+static int bind_port(const struct shca_service *service, struct socket *sock, int vrf)
 {
 	union {
 		struct sockaddr_in v4;
@@ -122,18 +122,18 @@ static int bind_port(struct socket *sock, int vrf)
 		if (vrf)
 			ip_sock_set_pktinfo(sock->sk);
 		addr.v4.sin_family = AF_INET;
-		addr.v4.sin_port = htons(ROCE_V2_UDP_DPORT);
+		addr.v4.sin_port = htons(service->port);
 	} else {
 		sock->sk->sk_ipv6only = true;
 		udp_set_no_check6_rx(sock->sk, true);
 		addr.v6.sin6_family = AF_INET6;
-		addr.v6.sin6_port = htons(ROCE_V2_UDP_DPORT);
+		addr.v6.sin6_port = htons(service->port);
 	}
 
-	sock->sk->sk_reuseport = share_port(sock_net(sock->sk), true);
+	sock->sk->sk_reuseport = share_port(service, sock_net(sock->sk), true);
 	err = kernel_bind(sock, (void *)&addr, sizeof(addr));
 	sock->sk->sk_reuseport = false;
-	share_port(sock_net(sock->sk), false);
+	share_port(service, sock_net(sock->sk), false);
 	return err;
 }
 
@@ -147,7 +147,7 @@ static int reader_open(struct reader *reader, struct net *net, int vrf, int fami
 	if (err)
 		return err;
 
-	err = bind_port(sock, vrf);
+	err = bind_port(reader->service, sock, vrf);
 	if (err) {
 		sock_release(sock);
 		return err;
@@ -182,7 +182,8 @@ static void reader_close(struct reader *reader)
 	sock_release(sock);
 }
 
-static struct shca_listener *listener_open(struct net *net, int vrf)
+static struct shca_listener *listener_open(const struct shca_service *service, struct net *net,
+					   int vrf)
 {
 	struct shca_listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL);
 	int err;
@@ -190,6 +191,8 @@ static struct shca_listener *listener_open(struct net *net, int vrf)
 	if (!listener)
 		return ERR_PTR(-ENOMEM);
 
+	listener->ipv4.service = service;
+	listener->ipv6.service = service;
 	err = reader_open(&listener->ipv4, net, vrf, AF_INET);
 	if (!err) {
 		err = reader_open(&listener->ipv6, net, vrf, AF_INET6);
@@ -209,19 +212,21 @@ static struct shca_listener *listener_open(struct net *net, int vrf)
 	return listener;
 }
 
-struct shca_listener *shca_listener_get(struct net *net, int vrf)
+struct shca_listener *shca_listener_get(const struct shca_service *service, struct net *net,
+					int vrf)
 {
 	struct shca_listener *listener;
 
 	guard(mutex)(&listeners_lock);
 
 	list_for_each_entry(listener, &listeners, node) {
-		if (net_eq(listener->net, net) && listener->vrf == vrf) {
+		if (listener->ipv4.service == service && net_eq(listener->net, net) &&
+		    listener->vrf == vrf) {
 			listener->users++;
 			return listener;
 		}
 	}
-	return listener_open(net, vrf);
+	return listener_open(service, net, vrf);
 }
 
 void shca_listener_put(struct shca_listener *listener)

@@ -50,6 +50,7 @@ void shca_drop_from(struct shca_port *port, enum shca_stat reason, u32 packets,
 	data_race(port->clues[reason].from = origin->sgid);
 	WRITE_ONCE(port->clues[reason].key, key);
 	WRITE_ONCE(port->clues[reason].gid_index, origin->dgid_index);
+	WRITE_ONCE(port->clues[reason].lid, origin->route.slid);
 	shca_drop(port, reason, packets);
 }
 
@@ -64,35 +65,55 @@ int shca_port_find_pkey(const struct shca_port *port, u16 pkey)
 int shca_av_init(struct shca_av *av, const struct rdma_ah_attr *attr)
 {
 	const struct ib_global_route *grh = rdma_ah_read_grh(attr);
+	bool global = rdma_ah_get_ah_flags(attr) & IB_AH_GRH;
+	bool native = attr->type == RDMA_AH_ATTR_TYPE_IB;
 
-	if (!(rdma_ah_get_ah_flags(attr) & IB_AH_GRH) || !grh->sgid_attr ||
-	    rdma_ah_get_sl(attr) > MAX_SL)
+	if ((global ? !grh->sgid_attr : !native) || rdma_ah_get_sl(attr) > MAX_SL)
 		return -EINVAL;
 
-	*av = (struct shca_av){
-		.sgid = grh->sgid_attr->gid,
-		.dgid = grh->dgid,
-		.flow_label = grh->flow_label & IB_GRH_FLOWLABEL_MASK,
-		.sgid_index = grh->sgid_index,
-		.hop_limit = grh->hop_limit,
-		.traffic_class = grh->traffic_class,
-		.sl = rdma_ah_get_sl(attr),
-		.v1 = grh->sgid_attr->gid_type == IB_GID_TYPE_ROCE,
-	};
-	memcpy(av->dmac, attr->roce.dmac, ETH_ALEN);
+	memset(av, 0, sizeof(*av));
+	av->sl = rdma_ah_get_sl(attr);
+	if (global) {
+		av->sgid = grh->sgid_attr->gid;
+		av->dgid = grh->dgid;
+		av->flow_label = grh->flow_label & IB_GRH_FLOWLABEL_MASK;
+		av->sgid_index = grh->sgid_index;
+		av->hop_limit = grh->hop_limit;
+		av->traffic_class = grh->traffic_class;
+	}
+
+	if (native) {
+		av->dlid = rdma_ah_get_dlid(attr);
+		av->path_bits = rdma_ah_get_path_bits(attr);
+		av->static_rate = rdma_ah_get_static_rate(attr);
+		av->global = global;
+	} else {
+		av->v1 = grh->sgid_attr->gid_type == IB_GID_TYPE_ROCE;
+		memcpy(av->dmac, attr->roce.dmac, ETH_ALEN);
+	}
 	return 0;
 }
 
-void shca_av_query(const struct shca_av *av, struct rdma_ah_attr *attr)
+void shca_av_query(const struct shca_port *port, const struct shca_av *av,
+		   struct rdma_ah_attr *attr)
 {
 	union ib_gid dgid = av->dgid;
 
-	*attr = (struct rdma_ah_attr){ .type = RDMA_AH_ATTR_TYPE_ROCE };
-	memcpy(attr->roce.dmac, av->dmac, ETH_ALEN);
+	if (shca_is_roce(port)) {
+		*attr = (struct rdma_ah_attr){ .type = RDMA_AH_ATTR_TYPE_ROCE };
+		memcpy(attr->roce.dmac, av->dmac, ETH_ALEN);
+	} else {
+		*attr = (struct rdma_ah_attr){ .type = RDMA_AH_ATTR_TYPE_IB };
+		rdma_ah_set_dlid(attr, av->dlid);
+		rdma_ah_set_path_bits(attr, av->path_bits);
+		rdma_ah_set_static_rate(attr, av->static_rate);
+	}
+
 	rdma_ah_set_port_num(attr, SHCA_PORT_NUM);
 	rdma_ah_set_sl(attr, av->sl);
-	rdma_ah_set_grh(attr, &dgid, av->flow_label, av->sgid_index, av->hop_limit,
-			av->traffic_class);
+	if (shca_is_roce(port) || av->global)
+		rdma_ah_set_grh(attr, &dgid, av->flow_label, av->sgid_index, av->hop_limit,
+				av->traffic_class);
 }
 
 /* @wake takes the waiter off the list. */

@@ -28,8 +28,16 @@ struct shca_av {
 	u8 hop_limit;
 	u8 traffic_class;
 	u8 sl;
+	union {
+		u8 dmac[ETH_ALEN];
+		struct {		/* InfiniBand */
+			u16 dlid;
+			u8 path_bits;
+			u8 static_rate;
+			bool global;	/* or else the GIDs are of no account */
+		};
+	};
 	bool v1;			/* RoCEv1, which is not routed and so needs the MAC */
-	u8 dmac[ETH_ALEN];
 	u8 ecn;				/* the adapter's, not the program's */
 };
 
@@ -40,7 +48,8 @@ static inline bool shca_gid_is_multicast(const union ib_gid *gid)
 
 /* @attr has been through the RDMA core, which finds its source GID. */
 int shca_av_init(struct shca_av *av, const struct rdma_ah_attr *attr);
-void shca_av_query(const struct shca_av *av, struct rdma_ah_attr *attr);
+void shca_av_query(const struct shca_port *port, const struct shca_av *av,
+		   struct rdma_ah_attr *attr);
 
 /* What a link remembers for one sender, who serialises its use. */
 struct shca_path {
@@ -71,6 +80,8 @@ struct shca_link_ops {
 
 	/* State, speed and the like. */
 	void (*query)(struct shca_port *port, struct ib_port_attr *attr);
+
+	/* RoCE's. On InfiniBand, GIDs and groups are the subnet manager's business. */
 	int (*add_gid)(struct shca_port *port, const struct ib_gid_attr *attr);
 	void (*del_gid)(struct shca_port *port, const struct ib_gid_attr *attr);
 
@@ -85,10 +96,18 @@ struct shca_clue {
 	union ib_gid from;		/* zero if unknown */
 	u32 key;			/* the P_Key or Q_Key that did not fit */
 	u8 gid_index;			/* that it was for */
+	u16 lid;			/* that it was from, on InfiniBand */
+};
+
+enum shca_port_kind {
+	SHCA_ROCE,
+	SHCA_INFINIBAND,
+	SHCA_TAP,			/* on a cable: all passes through, nothing ends there */
 };
 
 struct shca_port {
 	const char *name;
+	enum shca_port_kind kind;
 	const struct shca_link_ops *ops;
 
 	/*
@@ -107,6 +126,7 @@ struct shca_port {
 	struct shca_stats __percpu *stats;
 	wait_queue_head_t writable;
 	u32 mtu;			/* in bytes; the link changes it at any time */
+	u8 path_mask;			/* likewise: the bits of a LID that only pick a path */
 
 	/* Settings, which may change at any time too. */
 	u16 pkeys[SHCA_PKEY_TABLE_LEN];
@@ -131,6 +151,11 @@ static inline u32 shca_port_mtu(const struct shca_port *port)
 static inline void shca_count(struct shca_port *port, enum shca_stat stat, u32 n)
 {
 	this_cpu_add(port->stats->value[stat], n);
+}
+
+static inline bool shca_is_roce(const struct shca_port *port)
+{
+	return port->kind == SHCA_ROCE;
 }
 
 void shca_drop(struct shca_port *port, enum shca_stat reason, u32 packets);

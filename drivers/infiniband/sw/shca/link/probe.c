@@ -8,29 +8,10 @@
 
 #define CM_CLASS_VERSION	2
 
-/* Some bytes, and then zeroes. */
-struct padded {
-	struct shca_payload payload;
-	const void *bytes;
-	u32 left;
-};
-
-static bool read_padded(struct shca_payload *payload, void *to, u32 len)
-{
-	struct padded *padded = container_of(payload, struct padded, payload);
-	u32 n = min(len, padded->left);
-
-	if (to)
-		memcpy_and_pad(to, len, padded->bytes, n, 0);
-	padded->bytes += n;
-	padded->left -= n;
-	return true;
-}
-
 static int send(struct shca_port *port, const struct shca_av *av, u32 dest_qpn, const void *head,
 		u32 head_len, u32 length)
 {
-	struct padded padded = { .payload.read = read_padded, .bytes = head, .left = head_len };
+	struct shca_bytes bytes;
 	struct shca_burst burst = {
 		.hdr.opcode = IB_OPCODE_UD_SEND_ONLY,
 		.hdr.pkey = shca_port_pkey(port, 0),
@@ -40,7 +21,7 @@ static int send(struct shca_port *port, const struct shca_av *av, u32 dest_qpn, 
 		.packets = 1,
 		.length = length,
 		.mtu = length,
-		.payload = &padded.payload,
+		.payload = shca_bytes_init(&bytes, head, head_len),
 	};
 	struct shca_path path;
 	int err;

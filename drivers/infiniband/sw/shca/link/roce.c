@@ -123,7 +123,7 @@ void shca_roce_destroy(struct shca_roce *roce)
 	shca_port_destroy(&roce->port);
 }
 
-bool shca_roce_is_in(const struct shca_roce *roce, const struct net *net)
+bool shca_roce_has_gid_in(const struct shca_roce *roce, const struct net *net)
 {
 	guard(rcu)();
 
@@ -133,7 +133,7 @@ bool shca_roce_is_in(const struct shca_roce *roce, const struct net *net)
 		if (gid && net_eq(gid->net, net))
 			return true;
 	}
-	return net_eq(dev_net(roce->ndev), net);
+	return false;
 }
 
 static struct pernet_operations pernet_ops = {

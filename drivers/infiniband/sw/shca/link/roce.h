@@ -42,8 +42,7 @@ void shca_roce_module_exit(void);
 int shca_roce_init(struct shca_roce *roce, struct ib_device *ibdev, struct net_device *ndev);
 void shca_roce_destroy(struct shca_roce *roce);
 
-/* Is its interface, or one of its addresses, in @net? */
-bool shca_roce_is_in(const struct shca_roce *roce, const struct net *net);
+bool shca_roce_has_gid_in(const struct shca_roce *roce, const struct net *net);
 
 /* Take state and MTU from the interface. True if consumers should hear of it. */
 bool shca_roce_refresh(struct shca_roce *roce);

@@ -4,6 +4,7 @@
 #include <net/route.h>
 
 #include "link/route.h"
+#include "link/udp.h"
 
 #define DEFAULT_HOP_LIMIT	64
 
@@ -12,41 +13,15 @@ static u8 ds_field(const struct shca_av *av)
 	return av->traffic_class & ~INET_ECN_MASK;
 }
 
-static struct dst_entry *lookup_ipv4(struct shca_path *path, int oif)
+static struct dst_entry *lookup_through(struct shca_path *path, int oif)
 {
-	struct rtable *rt;
-	struct flowi4 fl;
+	struct dst_entry *dst = shca_udp_route(path->source->sock->sk, &path->av, oif, path->sport,
+					       ROCE_V2_UDP_DPORT);
 
-	flowi4_init_output(&fl, oif, 0, ds_field(&path->av), RT_SCOPE_UNIVERSE, IPPROTO_UDP, 0,
-			   shca_gid_ipv4(&path->av.dgid), shca_gid_ipv4(&path->av.sgid),
-			   htons(ROCE_V2_UDP_DPORT), htons(path->sport),
-			   sock_net_uid(path->source->net, NULL));
-	rt = ip_route_output_key(path->source->net, &fl);
-	return IS_ERR(rt) ? NULL : &rt->dst;
-}
-
-static struct dst_entry *lookup_ipv6(struct shca_path *path, int oif)
-{
-#if IS_ENABLED(CONFIG_IPV6)
-	struct flowi6 fl = {
-		.flowi6_oif = oif,
-		.flowi6_proto = IPPROTO_UDP,
-		.flowi6_uid = sock_net_uid(path->source->net, NULL),
-		.daddr = *shca_gid_in6(&path->av.dgid),
-		.saddr = *shca_gid_in6(&path->av.sgid),
-		.flowlabel = ip6_make_flowinfo(ds_field(&path->av), htonl(path->av.flow_label)),
-		.fl6_dport = htons(ROCE_V2_UDP_DPORT),
-		.fl6_sport = htons(path->sport),
-	};
-	struct dst_entry *dst;
-
-	dst = ip6_dst_lookup_flow(path->source->net, path->source->sock->sk, &fl, NULL);
-	if (!IS_ERR(dst)) {
+	path->dst_cookie = 0;
+	if (IS_ENABLED(CONFIG_IPV6) && dst && !shca_gid_is_ipv4(&path->av.dgid))
 		path->dst_cookie = rt6_get_cookie((struct rt6_info *)dst);
-		return dst;
-	}
-#endif
-	return NULL;
+	return dst;
 }
 
 /*
@@ -62,17 +37,14 @@ static struct dst_entry *lookup(struct shca_path *path)
 	if (!path->source->sock || ipv4 != shca_gid_is_ipv4(&path->av.sgid))
 		return NULL;
 
-	path->dst_cookie = 0;
 	if (!shca_gid_is_multicast(&path->av.dgid) &&
 	    (ipv4 || !rt6_need_strict(shca_gid_in6(&path->av.dgid)))) {
-		int vrf = l3mdev_master_ifindex_rcu(ndev);
-
-		dst = ipv4 ? lookup_ipv4(path, vrf) : lookup_ipv6(path, vrf);
+		dst = lookup_through(path, l3mdev_master_ifindex_rcu(ndev));
 		if (dst && (dst->dev == ndev || (dst->dev->flags & IFF_LOOPBACK)))
 			return dst;
 		dst_release(dst);
 	}
-	return ipv4 ? lookup_ipv4(path, ndev->ifindex) : lookup_ipv6(path, ndev->ifindex);
+	return lookup_through(path, ndev->ifindex);
 }
 
 bool shca_route(struct shca_roce *roce, struct shca_path *path, const struct shca_av *av,
@@ -154,4 +126,20 @@ void shca_ip_hdr_build(void *hdr, const struct shca_av *av, u16 id, u32 len)
 		ip->saddr = *shca_gid_in6(&av->sgid);
 		ip->daddr = *shca_gid_in6(&av->dgid);
 	}
+}
+
+struct sk_buff *shca_ip_skb(const struct net_device *ndev, const struct shca_av *av, u16 id,
+			    u32 len, u32 room)
+{
+	u32 headroom = LL_RESERVED_SPACE(ndev), ip_len = shca_ip_hdr_len(av);
+	struct sk_buff *skb = alloc_skb(headroom + ip_len + room, GFP_ATOMIC | __GFP_NOWARN);
+
+	if (!skb)
+		return NULL;
+
+	skb_reserve(skb, headroom);
+	skb_reset_network_header(skb);
+	shca_ip_hdr_build(skb_put(skb, ip_len), av, id, len);
+	skb_set_transport_header(skb, ip_len);
+	return skb;
 }

@@ -25,4 +25,8 @@ static inline u32 shca_ip_hdr_len(const struct shca_av *av)
 /* The IP header, or on RoCEv1 the GRH, that @len bytes follow. An IPv4 checksum is left 0. */
 void shca_ip_hdr_build(void *hdr, const struct shca_av *av, u16 id, u32 len);
 
+/* An skb for @ndev that has such a header, and room for @room bytes of those. Or NULL. */
+struct sk_buff *shca_ip_skb(const struct net_device *ndev, const struct shca_av *av, u16 id,
+			    u32 len, u32 room);
+
 #endif

@@ -143,7 +143,7 @@ static void capture(const struct datagram *dgram, const struct packet *packet)
 	static const struct ethhdr none;
 	const struct ethhdr *eth = skb_mac_header_was_set(skb) &&
 				   skb_mac_header_len(skb) >= ETH_HLEN ? eth_hdr(skb) : &none;
-	const struct shca_frame frame = {
+	struct shca_roce_frame frame = {
 		.gid = dgram->gid,
 		.dmac = eth->h_dest,
 		.smac = eth->h_source,
@@ -153,7 +153,7 @@ static void capture(const struct datagram *dgram, const struct packet *packet)
 		.ip_id = guess_id(dgram, packet, packet->index ? dgram->id_rule : ID_FIXED),
 	};
 
-	shca_frame_show(&frame);
+	shca_roce_frame_show(&frame);
 }
 
 static void receive_packet(struct datagram *dgram, struct packet *packet)
@@ -265,7 +265,7 @@ static struct shca_port *receive_skb(struct sk_buff *skb, struct shca_ingress *i
 	return dgram.port;
 }
 
-struct shca_port *shca_roce_receive(struct net *net, int vrf, struct sk_buff *skb)
+static struct shca_port *receive_udp(struct net *net, int vrf, struct sk_buff *skb)
 {
 	struct shca_ingress in = { .net = net, .vrf = vrf, .ifindex = skb->skb_iif };
 
@@ -276,6 +276,8 @@ struct shca_port *shca_roce_receive(struct net *net, int vrf, struct sk_buff *sk
 		in.ifindex = IP6CB(skb)->iif;
 	return receive_skb(skb, &in);
 }
+
+const struct shca_service shca_roce_service = { ROCE_V2_UDP_DPORT, receive_udp };
 
 int shca_roce_v1_receive(struct sk_buff *skb, struct net_device *ndev, struct packet_type *type,
 			 struct net_device *orig_ndev)

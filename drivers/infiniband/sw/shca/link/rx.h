@@ -4,13 +4,9 @@
 
 #include <linux/netdevice.h>
 
-#include "link/port.h"
+#include "link/listener.h"
 
-/*
- * Under RCU with bottom halves off. @skb starts after its UDP header, and stays
- * the caller's. Returns the port that it was for, or NULL.
- */
-struct shca_port *shca_roce_receive(struct net *net, int vrf, struct sk_buff *skb);
+extern const struct shca_service shca_roce_service;
 
 /* As packet_type.func, for RoCEv1. */
 int shca_roce_v1_receive(struct sk_buff *skb, struct net_device *ndev, struct packet_type *type,

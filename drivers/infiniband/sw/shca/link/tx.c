@@ -7,8 +7,6 @@
  */
 #include <linux/etherdevice.h>
 #include <linux/moduleparam.h>
-#include <net/ip.h>
-#include <net/ip6_checksum.h>
 #include <net/udp.h>
 
 #include "link/frame.h"
@@ -16,11 +14,10 @@
 #include "link/route.h"
 #include "link/tx.h"
 #include "link/txbuf.h"
+#include "link/udp.h"
 #include "wire/crc.h"
 #include "wire/icrc.h"
 
-#define MAX_SEGMENTS	64
-#define MAX_DATAGRAM	(GSO_LEGACY_MAX_SIZE - 256)	/* leaves room for all headers */
 #define MAX_LINEAR	256
 
 static bool bursts = true;
@@ -64,46 +61,10 @@ static void plan(const struct shca_burst *burst, u32 max_packets, struct datagra
 		/* Only the packets at a burst's ends can differ from their neighbours. */
 		if (dgram->packets == 1 || dgram->packets == left - 1)
 			len = packet_len(burst, dgram->first + dgram->packets);
-		if (len > dgram->segment_len || dgram->len + len > MAX_DATAGRAM)
+		if (len > dgram->segment_len || dgram->len + len > SHCA_MAX_DATAGRAM)
 			break;
 		dgram->packets++;
 		dgram->len += len;
-	}
-}
-
-static void set_udp_checksum(struct sk_buff *skb, const struct shca_av *av, u32 udp_len)
-{
-	struct udphdr *udp = udp_hdr(skb);
-
-	if (shca_gid_is_ipv4(&av->dgid))
-		udp->check = ~udp_v4_check(udp_len, ip_hdr(skb)->saddr, ip_hdr(skb)->daddr, 0);
-	else
-		udp->check = ~udp_v6_check(udp_len, &ipv6_hdr(skb)->saddr, &ipv6_hdr(skb)->daddr,
-					   0);
-
-	skb->ip_summed = CHECKSUM_PARTIAL;
-	skb->csum_start = skb_transport_header(skb) - skb->head;
-	skb->csum_offset = offsetof(struct udphdr, check);
-}
-
-static void add_udp_hdr(struct sk_buff *skb, const struct shca_path *path,
-			const struct datagram *dgram, bool checksum)
-{
-	u32 udp_len = sizeof(struct udphdr) + dgram->len;
-	struct udphdr *udp = skb_put(skb, sizeof(*udp));
-
-	*udp = (struct udphdr){
-		.source = htons(path->sport),
-		.dest = htons(ROCE_V2_UDP_DPORT),
-		.len = htons(udp_len),
-	};
-	if (checksum)
-		set_udp_checksum(skb, &path->av, udp_len);
-
-	if (dgram->packets > 1) {
-		skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4;
-		skb_shinfo(skb)->gso_size = dgram->segment_len;
-		skb_shinfo(skb)->gso_segs = dgram->packets;
 	}
 }
 
@@ -116,21 +77,15 @@ static struct sk_buff *start_skb(const struct shca_path *path, const struct data
 				 u32 psn, bool checksum)
 {
 	const struct net_device *ndev = path->dst ? path->dst->dev : path->source->ndev;
-	u32 ip_len = shca_ip_hdr_len(&path->av), udp_len = udp_hdr_len(&path->av);
-	u32 headroom = LL_RESERVED_SPACE(ndev);
+	const struct shca_udp udp = {
+		path->sport, ROCE_V2_UDP_DPORT, dgram->len, dgram->segment_len, checksum
+	};
+	u32 udp_len = udp_hdr_len(&path->av), linear = dgram->len <= MAX_LINEAR ? dgram->len : 0;
 	struct sk_buff *skb;
 
-	skb = alloc_skb(headroom + ip_len + udp_len + (dgram->len <= MAX_LINEAR ? dgram->len : 0),
-			GFP_ATOMIC | __GFP_NOWARN);
-	if (!skb)
-		return NULL;
-
-	skb_reserve(skb, headroom);
-	skb_reset_network_header(skb);
-	shca_ip_hdr_build(skb_put(skb, ip_len), &path->av, psn, udp_len + dgram->len);
-	skb_set_transport_header(skb, ip_len);
-	if (udp_len)
-		add_udp_hdr(skb, path, dgram, checksum);
+	skb = shca_ip_skb(ndev, &path->av, psn, udp_len + dgram->len, udp_len + linear);
+	if (skb && udp_len)
+		shca_udp_add_hdr(skb, &udp);
 	return skb;
 }
 
@@ -210,20 +165,14 @@ static int send_skb(struct sk_buff *skb, const struct shca_path *path)
 	if (sk_wmem_alloc_get(sk) < sk->sk_sndbuf / 4 || shca_route_resolved(path))
 		skb_set_owner_w(skb, sk);
 
-	if (path->av.v1)
-		return send_frame(skb, path);
-
-	skb_dst_set(skb, dst_clone(path->dst));
-	if (IS_ENABLED(CONFIG_IPV6) && !shca_gid_is_ipv4(&path->av.dgid))
-		return ip6_local_out(path->source->net, sk, skb);
-	return ip_local_out(path->source->net, sk, skb);
+	return path->av.v1 ? send_frame(skb, path) : shca_udp_send(skb, sk, path->dst);
 }
 
 static void capture(const struct sk_buff *skb, const struct shca_path *path,
 		    const struct datagram *dgram, u32 psn)
 {
 	const u8 *own_mac = path->source->ndev->dev_addr;
-	struct shca_frame frame = {
+	struct shca_roce_frame frame = {
 		.gid = path->source,
 		.dmac = path->loopback ? own_mac : path->av.dmac,
 		.smac = own_mac,
@@ -233,7 +182,7 @@ static void capture(const struct sk_buff *skb, const struct shca_path *path,
 
 	for (frame.offset = skb->len - dgram->len; frame.offset < skb->len; frame.ip_id++) {
 		frame.len = min(dgram->segment_len, skb->len - frame.offset);
-		shca_frame_show(&frame);
+		shca_roce_frame_show(&frame);
 		frame.offset += frame.len;
 	}
 }
@@ -349,7 +298,7 @@ int shca_roce_transmit(struct shca_port *port, struct shca_path *path, const str
 		struct datagram dgram;
 		int err;
 
-		plan(burst, offload && !burst->lone ? MAX_SEGMENTS : 1, &dgram);
+		plan(burst, offload && !burst->lone ? SHCA_MAX_SEGMENTS : 1, &dgram);
 		if (dgram.segment_len > max_len)
 			return lose_rest(port, burst, SHCA_TX_TOO_BIG);
 

@@ -8,8 +8,13 @@
 #include "link/port.h"
 
 struct shca_answer;
-struct shca_frame;
 struct shca_watcher;
+
+/* A packet as it is on the wire, which is put together only for those who have room for it. */
+struct shca_frame {
+	u32 len;
+	void (*copy)(const struct shca_frame *frame, void *to);
+};
 
 /* A watcher has one of these. They run under RCU with bottom halves off. */
 struct shca_watch_ops {

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The socket's receive buffer is the only queue: what does not fit there is lost, and counted. */
-#include "link/frame.h"
 #include "netlink/netlink.h"
 
 static bool send_frame(const struct shca_watcher *watcher, const struct shca_frame *frame)
 {
-	u32 len = shca_frame_len(frame);
+	u32 len = frame->len;
 	struct shca_message message;
 	void *data;
 
@@ -17,7 +16,7 @@ static bool send_frame(const struct shca_watcher *watcher, const struct shca_fra
 	message.full |= nla_attr_size(len) > U16_MAX;
 	data = shca_reserve(&message, SHCA_A_DATA, len);
 	if (data)
-		shca_frame_copy(frame, data);
+		frame->copy(frame, data);
 	return !shca_message_send(&message, watcher->net, watcher->owner);
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finds the devices that a request is about, and decides who may ask what. */
-#include "device.h"
+/* Finds the devices or ports that a request is about, and decides who may ask what. */
+#include "fabric/tap.h"
+#include "fabric/topology.h"
 #include "link/probe.h"
 #include "netlink/netlink.h"
 
@@ -33,30 +34,50 @@ static const struct nla_policy policy[SHCA_NUM_ATTRIBUTES] = {
 	[SHCA_A_DELAY]		= NLA_POLICY_MIN(NLA_U32, 1),
 	[SHCA_A_NAK]		= NLA_POLICY_MAX(NLA_U8, SHCA_NAK_OPERATION - SHCA_NAK),
 	[SHCA_A_STATUS]		= NLA_POLICY_RANGE(NLA_U8, 1, IB_WC_GENERAL_ERR),
+
+	[SHCA_A_GUID]		= NLA_POLICY_MIN(NLA_U64, 1),
+	[SHCA_A_MAX_WIDTH]	= { .type = NLA_U8 },
+	[SHCA_A_MAX_SPEED]	= NLA_POLICY_MAX(NLA_U8, SHCA_XDR),
+	[SHCA_A_PORTS]		= NLA_POLICY_RANGE(NLA_U8, 1, SHCA_MAX_PORTS),
+	[SHCA_A_PEER_DEV]	= { .type = NLA_NUL_STRING, .len = IB_DEVICE_NAME_MAX - 1 },
+	[SHCA_A_PEER]		= NLA_POLICY_EXACT_LEN(sizeof(union ib_gid)),
+	[SHCA_A_CABLE_ID]	= { .type = NLA_U32 },
 };
 
-static const struct {
+/* What a command can be about. */
+#define DEVICES		BIT(0)
+#define TAPS		BIT(1)
+#define PORTS		BIT(2)
+
+static const struct command {
 	int (*serve)(struct shca_request *request);
+	u8 subjects;
 	bool admin;
 } commands[] = {
-	[SHCA_CMD_LINK_GET]	 = { shca_nl_link_get },
-	[SHCA_CMD_LINK_SET]	 = { shca_nl_link_set, true },
-	[SHCA_CMD_STAT_GET]	 = { shca_nl_stat_get },
-	[SHCA_CMD_QP_GET]	 = { shca_nl_qp_get },
-	[SHCA_CMD_PROBE]	 = { shca_nl_probe },
-	[SHCA_CMD_CAPTURE_START] = { shca_nl_capture_start, true },
-	[SHCA_CMD_FAULT_ADD]	 = { shca_nl_fault_add, true },
-	[SHCA_CMD_FAULT_GET]	 = { shca_nl_fault_get },
-	[SHCA_CMD_FAULT_CLEAR]	 = { shca_nl_fault_clear, true },
+	[SHCA_CMD_LINK_GET]	 = { shca_nl_link_get, DEVICES },
+	[SHCA_CMD_LINK_SET]	 = { shca_nl_link_set, DEVICES, true },
+	[SHCA_CMD_STAT_GET]	 = { shca_nl_stat_get, DEVICES },
+	[SHCA_CMD_QP_GET]	 = { shca_nl_qp_get, DEVICES },
+	[SHCA_CMD_PROBE]	 = { shca_nl_probe, DEVICES },
+	[SHCA_CMD_CAPTURE_START] = { shca_nl_capture_start, DEVICES | TAPS, true },
+	[SHCA_CMD_FAULT_ADD]	 = { shca_nl_fault_add, DEVICES | TAPS, true },
+	[SHCA_CMD_FAULT_GET]	 = { shca_nl_fault_get, DEVICES | TAPS },
+	[SHCA_CMD_FAULT_CLEAR]	 = { shca_nl_fault_clear, DEVICES | TAPS, true },
+	[SHCA_CMD_SWITCH_ADD]	 = { shca_nl_switch_add },
+	[SHCA_CMD_SWITCH_DELETE] = { shca_nl_switch_delete },
+	[SHCA_CMD_SWITCH_GET]	 = { shca_nl_switch_get, PORTS },
+	[SHCA_CMD_CABLE_ADD]	 = { shca_nl_cable_add },
+	[SHCA_CMD_CABLE_DELETE]	 = { shca_nl_cable_delete },
+	[SHCA_CMD_CABLE_GET]	 = { shca_nl_cable_get, PORTS },
 };
 
-static bool is_admin(const struct sk_buff *skb, struct shca_port *port)
+static bool is_admin(const struct sk_buff *skb, const struct shca_request *request)
 {
 	struct net *net;
 	bool admin;
 
 	scoped_guard(rcu)
-		net = maybe_get_net(dev_net(to_roce(port)->ndev));
+		net = maybe_get_net(request->device ? dev_net(request->device->ndev) : request->net);
 	if (!net)
 		return false;
 
@@ -65,27 +86,75 @@ static bool is_admin(const struct sk_buff *skb, struct shca_port *port)
 	return admin;
 }
 
-/* @skb is the caller's message. Releases @dev. */
-static int serve(struct shca_request *request, struct shca_dev *dev, const struct sk_buff *skb)
+/* Only those who may change something get a tap made for them. */
+static int find_tap(struct shca_request *request, const struct command *command)
+{
+	struct shca_tap *tap = shca_tap_get(request->ibport, command->admin);
+
+	request->port = tap ? &tap->port : NULL;
+	request->name = tap ? tap->name : NULL;
+	return !tap && command->admin ? -ENOMEM : 0;
+}
+
+/* @skb is the caller's message. */
+static int serve(struct shca_request *request, const struct sk_buff *skb)
+{
+	const struct command *command = &commands[request->command];
+
+	request->admin = is_admin(skb, request);
+	if (command->admin && !request->admin)
+		return shca_nl_refuse(request, -EPERM,
+				      "that needs CAP_NET_ADMIN over the device's network namespace");
+	if (request->ibport && (command->subjects & TAPS))
+		return find_tap(request, command) ?: command->serve(request);
+	return command->serve(request);
+}
+
+/* Releases @device. */
+static int serve_device(struct shca_request *request, struct shca_device *device,
+			const struct sk_buff *skb)
 {
 	int err;
 
-	request->dev = dev;
-	request->port = dev->transport.port;
-	request->admin = is_admin(skb, request->port);
-	if (commands[request->command].admin && !request->admin)
-		err = shca_nl_refuse(request, -EPERM,
-				     "that needs CAP_NET_ADMIN over the device's network namespace");
-	else
-		err = commands[request->command].serve(request);
-
-	ib_device_put(&dev->ibdev);
+	request->device = device;
+	request->port = device->dev.transport.port;
+	request->name = request->port->name;
+	err = serve(request, skb);
+	request->device = NULL;
+	ib_device_put(&device->dev.ibdev);
 	return err;
+}
+
+static int serve_port(struct shca_request *request, struct shca_ibport *port,
+		      const struct sk_buff *skb)
+{
+	request->ibport = port;
+	request->name = port->node->port.name;
+	return serve(request, skb);
 }
 
 static int no_device(struct shca_request *request)
 {
 	return shca_nl_refuse(request, -ENODEV, "there is no such shca device in this namespace");
+}
+
+/* No RDMA device has a slash in its name. */
+static bool is_about_fabric(const struct shca_request *request, const char *name)
+{
+	u8 subjects = commands[request->command].subjects;
+
+	return !(subjects & DEVICES) || ((subjects & TAPS) && strchr(name, '/'));
+}
+
+static int change_fabric(struct shca_request *request, const char *name, const struct sk_buff *skb)
+{
+	struct shca_place place;
+
+	guard(mutex)(&shca_topology_lock);
+
+	if (!commands[request->command].subjects)
+		return commands[request->command].serve(request);
+	return shca_nl_find_place(request, name, &place) ?: serve_port(request, place.port, skb);
 }
 
 static int doit(struct sk_buff *skb, struct genl_info *info)
@@ -99,22 +168,29 @@ static int doit(struct sk_buff *skb, struct genl_info *info)
 		.seq = info->snd_seq,
 		.command = info->genlhdr->cmd,
 	};
-	struct shca_dev *dev;
+	struct shca_device *device;
 	u64 cursor = 0;
 
 	if (!info->attrs[SHCA_A_DEV])
 		return shca_nl_refuse(&request, -EINVAL, "the request names no device");
 
-	dev = shca_device_next(request.net, nla_data(info->attrs[SHCA_A_DEV]), &cursor);
-	return dev ? serve(&request, dev, skb) : no_device(&request);
+	request.name = nla_data(info->attrs[SHCA_A_DEV]);
+	if (is_about_fabric(&request, request.name))
+		return change_fabric(&request, request.name, skb);
+
+	device = shca_device_next(request.net, request.name, &cursor);
+	return device ? serve_device(&request, device, skb) : no_device(&request);
 }
 
-/* Where a dump goes on. */
+/* Where a dump goes on. Devices come first, by their cursors, and then the fabric's ports. */
 struct progress {
-	u64 done;		/* the cursor, past the last device that is whole */
-	u64 current_device;	/* the cursor past the one that "position" is of */
+	u64 done;		/* the last subject that is whole */
+	u64 subject;		/* the one that "position" is of */
 	unsigned long position;
 };
+
+#define IN_FABRIC	BIT_ULL(63)
+#define NODE_INDEX	GENMASK_ULL(39, 8)
 
 static int start_dump(struct netlink_callback *cb)
 {
@@ -123,10 +199,77 @@ static int start_dump(struct netlink_callback *cb)
 	return 0;
 }
 
+static void turn_to(struct progress *progress, u64 subject)
+{
+	if (subject != progress->subject)
+		progress->position = 0;
+	progress->subject = subject;
+}
+
+static int dump_devices(struct shca_request *request, const char *name, struct netlink_callback *cb)
+{
+	struct progress *progress = (struct progress *)cb->ctx;
+	struct shca_device *device;
+	u64 cursor = progress->done;
+
+	while ((device = shca_device_next(request->net, name, &cursor))) {
+		int err;
+
+		turn_to(progress, cursor);
+		err = serve_device(request, device, cb->skb);
+		if (err)
+			return err;
+		progress->done = cursor;
+	}
+	return name && !progress->subject ? no_device(request) : 0;
+}
+
+/* @only is one of its ports, or NULL. */
+static int dump_node(struct shca_request *request, struct shca_node *node,
+		     const struct shca_ibport *only, struct netlink_callback *cb)
+{
+	struct progress *progress = (struct progress *)cb->ctx;
+
+	for (int num = 1; num <= node->num_ports; num++) {
+		u64 subject = IN_FABRIC | FIELD_PREP(NODE_INDEX, node->index) | num;
+		int err;
+
+		if (subject <= progress->done || (only && only->num != num))
+			continue;
+
+		turn_to(progress, subject);
+		err = serve_port(request, &node->ports[num], cb->skb);
+		if (err)
+			return err;
+		progress->done = subject;
+	}
+	return 0;
+}
+
+static int dump_fabric(struct shca_request *request, const char *name, struct netlink_callback *cb)
+{
+	const struct progress *progress = (struct progress *)cb->ctx;
+	unsigned long index = progress->done & IN_FABRIC ? FIELD_GET(NODE_INDEX, progress->done) : 0;
+	struct shca_place place;
+	struct shca_node *node;
+	int err = 0;
+
+	guard(mutex)(&shca_topology_lock);
+
+	request->whole = !name;
+	if (name)
+		return shca_nl_find_place(request, name, &place) ?:
+		       dump_node(request, place.node, place.port, cb);
+
+	for (; !err && (node = shca_topology_next(request->net, &index)); index++)
+		err = dump_node(request, node, NULL, cb);
+	return err;
+}
+
 static int dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	const struct nlattr *name = nlmsg_find_attr(cb->nlh, GENL_HDRLEN, SHCA_A_DEV);
-	struct progress *progress = (struct progress *)cb->ctx;
+	const struct nlattr *attr = nlmsg_find_attr(cb->nlh, GENL_HDRLEN, SHCA_A_DEV);
+	const char *name = attr ? nla_data(attr) : NULL;
 	struct shca_request request = {
 		.net = sock_net(skb->sk),
 		.extack = cb->extack,
@@ -134,33 +277,30 @@ static int dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 		.seq = cb->nlh->nlmsg_seq,
 		.command = ((struct genlmsghdr *)nlmsg_data(cb->nlh))->cmd,
 		.skb = skb,
-		.position = &progress->position,
+		.position = &((struct progress *)cb->ctx)->position,
 	};
-	u64 cursor = progress->done;
-	struct shca_dev *dev;
+	u8 subjects = commands[request.command].subjects;
+	int err = 0;
 
-	while ((dev = shca_device_next(request.net, name ? nla_data(name) : NULL, &cursor))) {
-		int err;
-
-		if (cursor != progress->current_device)
-			progress->position = 0;
-		progress->current_device = cursor;
-
-		err = serve(&request, dev, cb->skb);
-		if (err)
-			return err == -EMSGSIZE && skb->len ? skb->len : err;
-		progress->done = cursor;
-	}
-	return name && !progress->current_device ? no_device(&request) : 0;
+	if (name)
+		subjects = is_about_fabric(&request, name) ? PORTS : DEVICES;
+	if (subjects & DEVICES)
+		err = dump_devices(&request, name, cb);
+	if (!err && (subjects & ~DEVICES))
+		err = dump_fabric(&request, name, cb);
+	return err == -EMSGSIZE && skb->len ? skb->len : err;
 }
 
 #define DO(command)	{ .cmd = SHCA_CMD_##command, .doit = doit }
+#define ROOT(command)	{ .cmd = SHCA_CMD_##command, .doit = doit, .flags = GENL_ADMIN_PERM }
 #define DUMP(command)	{ .cmd = SHCA_CMD_##command, .start = start_dump, .dumpit = dumpit }
 
 static const struct genl_ops ops[] = {
 	DUMP(LINK_GET), DO(LINK_SET), DUMP(STAT_GET), DUMP(QP_GET), DO(PROBE), DO(CAPTURE_START),
 	{ .cmd = SHCA_CMD_CAPTURE_STOP, .doit = shca_nl_capture_stop },
 	DO(FAULT_ADD), DUMP(FAULT_GET), DO(FAULT_CLEAR),
+	ROOT(SWITCH_ADD), ROOT(SWITCH_DELETE), DUMP(SWITCH_GET),
+	ROOT(CABLE_ADD), ROOT(CABLE_DELETE), DUMP(CABLE_GET),
 };
 
 struct genl_family shca_family __ro_after_init = {

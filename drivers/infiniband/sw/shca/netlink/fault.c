@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "device.h"
+#include "fabric/training.h"
 #include "link/inject.h"
 #include "netlink/netlink.h"
 
@@ -65,6 +65,8 @@ static int parse(struct shca_request *request, struct shca_rule *rule)
 	for (int type = 1; type < SHCA_NUM_ATTRIBUTES; type++)
 		if (attrs[type] && !takes(kind, type))
 			return shca_nl_refuse(request, -EINVAL, "this fault does not take that");
+	if (request->ibport && kind->directions != BOTH_WAYS)
+		return shca_nl_refuse(request, -EINVAL, "that fault is for a device, not a cable");
 	if (attrs[SHCA_A_SHARE] && attrs[SHCA_A_EVERY])
 		return shca_nl_refuse(request, -EINVAL, "give a share or a period, not both");
 
@@ -85,6 +87,14 @@ static int parse(struct shca_request *request, struct shca_rule *rule)
 	return 0;
 }
 
+static void refresh(struct shca_request *request)
+{
+	if (request->device)
+		shca_device_refresh(request->device);
+	else
+		shca_link_refresh(request->ibport);
+}
+
 int shca_nl_fault_add(struct shca_request *request)
 {
 	struct shca_rule rule;
@@ -94,7 +104,7 @@ int shca_nl_fault_add(struct shca_request *request)
 		return err;
 
 	if (kinds[rule.kind].cause) {
-		if (!shca_dev_inject_failure(request->dev, rule.qpn, kinds[rule.kind].cause))
+		if (!shca_dev_inject_failure(&request->device->dev, rule.qpn, kinds[rule.kind].cause))
 			return shca_nl_refuse(request, -ENOENT,
 					      "there is no such QP, or it is the connection manager's");
 		shca_count(request->port, SHCA_INJECTED_ERRORS, 1);
@@ -105,14 +115,14 @@ int shca_nl_fault_add(struct shca_request *request)
 	if (err == -ENOSPC)
 		return shca_nl_refuse(request, err,
 				      "the device has its " __stringify(SHCA_MAX_RULES) " faults");
-	shca_device_refresh(request->dev);
+	refresh(request);
 	return err;
 }
 
 int shca_nl_fault_clear(struct shca_request *request)
 {
 	shca_inject_clear(request->port);
-	shca_device_refresh(request->dev);
+	refresh(request);
 	return 0;
 }
 
@@ -137,6 +147,9 @@ int shca_nl_fault_get(struct shca_request *request)
 {
 	struct shca_message message;
 	struct shca_rule rule;
+
+	if (!request->port)
+		return 0;
 
 	for (; shca_inject_get(request->port, *request->position, &rule); ++*request->position) {
 		const struct kind *kind = &kinds[rule.kind];

@@ -2,6 +2,9 @@
 /* A device's settings, addresses and counters. */
 #include <rdma/ib_cache.h>
 
+#include "fabric/adapter.h"
+#include "fabric/topology.h"
+#include "fabric/training.h"
 #include "link/tx.h"
 #include "netlink/netlink.h"
 
@@ -25,35 +28,71 @@ static void put_gids(struct shca_message *message, const struct shca_request *re
 	}
 }
 
-int shca_nl_link_get(struct shca_request *request)
+static void put_roce(struct shca_message *message, const struct shca_request *request)
 {
 	struct shca_port *port = request->port;
-	const struct shca_roce *roce = to_roce(port);
+
+	shca_put_u8(message, SHCA_A_ACTIVE, READ_ONCE(to_roce(port)->active));
+	shca_put_u8(message, SHCA_A_BURSTS, shca_roce_bursts(port));
+	shca_put_u8(message, SHCA_A_ANSWERS, READ_ONCE(port->answers_probes));
+	put_gids(message, request);
+}
+
+static void put_infiniband(struct shca_message *message, const struct shca_adapter *adapter)
+{
+	const struct shca_ibport *end = shca_end_port(&adapter->node);
+
+	shca_put_u8(message, SHCA_A_ACTIVE, READ_ONCE(end->state) == IB_PORT_ACTIVE);
+	shca_put_u8(message, SHCA_A_CABLED, shca_has_cable(end));
+	shca_put_node(message, &adapter->node);
+	shca_put_link(message, end);
+
+	for (int i = 0; i < SHCA_GUID_TABLE_LEN; i++) {
+		union ib_gid gid = shca_adapter_gid(adapter, i);
+		struct nlattr *nest;
+
+		if (rdma_is_zero_gid(&gid))
+			continue;
+
+		nest = shca_nest_begin(message, SHCA_A_GID);
+		shca_put_u32(message, SHCA_A_GID_INDEX, i);
+		shca_put_gid(message, SHCA_A_ADDRESS, &gid);
+		shca_nest_end(message, nest);
+	}
+}
+
+int shca_nl_link_get(struct shca_request *request)
+{
+	const struct shca_device *device = request->device;
+	struct shca_port *port = request->port;
 	u16 pkeys[SHCA_PKEY_TABLE_LEN];
 	struct shca_message message;
 	int count = 0;
 
-	while (count < SHCA_PKEY_TABLE_LEN && (pkeys[count] = shca_port_pkey(port, count)))
-		count++;
+	/* A subnet manager may leave gaps. */
+	for (int i = 0; i < SHCA_PKEY_TABLE_LEN; i++) {
+		pkeys[i] = shca_port_pkey(port, i);
+		count = pkeys[i] ? i + 1 : count;
+	}
 
 	shca_message_begin(&message, request);
-	if (net_eq(dev_net(roce->ndev), request->net))
-		shca_put_name(&message, SHCA_A_NETDEV, roce->ndev->name);
+	if (net_eq(dev_net(device->ndev), request->net))
+		shca_put_name(&message, SHCA_A_NETDEV, device->ndev->name);
 	shca_put_u8(&message, SHCA_A_ROCE_V1,
-		    rdma_protocol_roce_eth_encap(roce->ibdev, SHCA_PORT_NUM));
-	shca_put_u8(&message, SHCA_A_ACTIVE, READ_ONCE(roce->active));
+		    rdma_protocol_roce_eth_encap(&device->dev.ibdev, SHCA_PORT_NUM));
 	shca_put_u32(&message, SHCA_A_MTU, shca_port_mtu(port));
-	shca_put_u8(&message, SHCA_A_BURSTS, shca_roce_bursts(port));
-	shca_put_u8(&message, SHCA_A_ANSWERS, READ_ONCE(port->answers_probes));
 	shca_put(&message, SHCA_A_PKEYS, pkeys, count * sizeof(*pkeys));
-	put_gids(&message, request);
+	if (shca_is_roce(port))
+		put_roce(&message, request);
+	else
+		put_infiniband(&message, to_adapter(port));
 	return shca_message_end(&message);
 }
 
 static int set_pkeys(struct shca_request *request, const struct nlattr *attr)
 {
 	struct ib_event event = {
-		.device = &request->dev->ibdev,
+		.device = &request->device->dev.ibdev,
 		.element.port_num = SHCA_PORT_NUM,
 		.event = IB_EVENT_PKEY_CHANGE,
 	};
@@ -79,11 +118,35 @@ static int set_pkeys(struct shca_request *request, const struct nlattr *attr)
 	return 0;
 }
 
+static int set_infiniband(struct shca_request *request, struct shca_node *node)
+{
+	struct nlattr **attrs = request->attrs;
+	struct shca_abilities abilities;
+	int err;
+
+	if (attrs[SHCA_A_PKEYS])
+		return shca_nl_refuse(request, -EOPNOTSUPP,
+				      "on InfiniBand the subnet manager sets the P_Keys");
+	if (attrs[SHCA_A_BURSTS] || attrs[SHCA_A_ANSWERS])
+		return shca_nl_refuse(request, -EOPNOTSUPP, "that setting is for RoCE");
+
+	err = shca_nl_abilities(request, node, &abilities);
+	if (!err)
+		shca_node_set_abilities(node, abilities);
+	return err;
+}
+
 int shca_nl_link_set(struct shca_request *request)
 {
 	struct nlattr **attrs = request->attrs;
-	int err = attrs[SHCA_A_PKEYS] ? set_pkeys(request, attrs[SHCA_A_PKEYS]) : 0;
+	int err;
 
+	if (!shca_is_roce(request->port))
+		return set_infiniband(request, &to_adapter(request->port)->node);
+	if (attrs[SHCA_A_MAX_WIDTH] || attrs[SHCA_A_MAX_SPEED])
+		return shca_nl_refuse(request, -EOPNOTSUPP, "that setting is for InfiniBand");
+
+	err = attrs[SHCA_A_PKEYS] ? set_pkeys(request, attrs[SHCA_A_PKEYS]) : 0;
 	if (err)
 		return err;
 
@@ -97,6 +160,9 @@ int shca_nl_link_set(struct shca_request *request)
 static bool is_for_caller(const struct shca_request *request, const struct shca_clue *clue)
 {
 	const struct shca_gid *gid;
+
+	if (!shca_is_roce(request->port))
+		return true;
 
 	guard(rcu)();
 
@@ -121,6 +187,8 @@ static void put_clue(struct shca_message *message, const struct shca_request *re
 		shca_put_u32(message, SHCA_A_QKEY, clue.key);
 	if (request->admin && from_peer)
 		shca_put_gid(message, SHCA_A_ADDRESS, &clue.from);
+	if (clue.lid)
+		shca_put_u32(message, SHCA_A_PEER_LID, clue.lid);
 }
 
 int shca_nl_stat_get(struct shca_request *request)

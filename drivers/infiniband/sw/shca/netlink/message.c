@@ -7,7 +7,7 @@ void shca_message_begin(struct shca_message *message, const struct shca_request 
 	message->hdr = genlmsg_put(request->skb, request->portid, request->seq, &shca_family,
 				   NLM_F_MULTI, request->command);
 	message->full = !message->hdr;
-	shca_put_name(message, SHCA_A_DEV, request->port->name);
+	shca_put_name(message, SHCA_A_DEV, request->name);
 }
 
 int shca_message_end(struct shca_message *message)

@@ -5,17 +5,20 @@
 
 #include <net/genetlink.h>
 
+#include "device.h"
+#include "fabric/node.h"
 #include "link/gid.h"
 #include "link/watch.h"
-#include "verbs/verbs.h"
 
 int shca_netlink_init(void);
 void shca_netlink_exit(void);
 
-/* A request about one device, which stays registered until it is served. */
+/* A request about one device or one port of the fabric, which stays until it is served. */
 struct shca_request {
-	struct shca_dev *dev;
-	struct shca_port *port;
+	struct shca_device *device;
+	struct shca_ibport *ibport;	/* or else this, with the topology lock held */
+	struct shca_port *port;		/* the device's, or that of the tap there, if it has one */
+	const char *name;		/* for the answer */
 	struct net *net;		/* the caller's */
 	bool admin;
 	struct nlattr **attrs;
@@ -27,6 +30,7 @@ struct shca_request {
 
 	/* In a dump. */
 	struct sk_buff *skb;
+	bool whole;			/* it names nothing */
 	unsigned long *position;	/* 0 at first; kept if a message does not fit */
 };
 
@@ -38,11 +42,19 @@ int shca_nl_capture_stop(struct sk_buff *skb, struct genl_info *info);
 int shca_nl_fault_add(struct shca_request *request);
 int shca_nl_fault_clear(struct shca_request *request);
 
+/* Commands that find their own subjects, under the topology lock. */
+int shca_nl_switch_add(struct shca_request *request);
+int shca_nl_switch_delete(struct shca_request *request);
+int shca_nl_cable_add(struct shca_request *request);
+int shca_nl_cable_delete(struct shca_request *request);
+
 /* Dumps. They return -EMSGSIZE when the skb is full. */
 int shca_nl_link_get(struct shca_request *request);
 int shca_nl_stat_get(struct shca_request *request);
 int shca_nl_qp_get(struct shca_request *request);
 int shca_nl_fault_get(struct shca_request *request);
+int shca_nl_switch_get(struct shca_request *request);
+int shca_nl_cable_get(struct shca_request *request);
 
 /* Sets the text that the caller gets with @err. */
 #define shca_nl_refuse(request, err, text) ({		\
@@ -94,6 +106,21 @@ static inline void shca_put_age(struct shca_message *message, unsigned long when
 {
 	shca_put_u64(message, SHCA_A_AGE, jiffies64_to_msecs(jiffies - when));
 }
+
+/* node.c. What "NAME" or "NAME/N" stands for. */
+struct shca_place {
+	struct shca_node *node;
+	struct shca_ibport *port;	/* NULL if a switch is named without one */
+};
+
+int shca_nl_find_place(struct shca_request *request, const char *name, struct shca_place *place);
+
+/* What @node is to support, after MAX_WIDTH and MAX_SPEED. */
+int shca_nl_abilities(struct shca_request *request, const struct shca_node *node,
+		      struct shca_abilities *abilities);
+
+void shca_put_node(struct shca_message *message, const struct shca_node *node);
+void shca_put_link(struct shca_message *message, const struct shca_ibport *port);
 
 /* Makes the caller's socket a watcher of the device. */
 int shca_nl_watch(struct shca_request *request, const struct shca_watch_ops *ops, u32 *cookie);

@@ -54,6 +54,8 @@ int shca_nl_probe(struct shca_request *request)
 	u64 time;
 	int err;
 
+	if (!shca_is_roce(request->port))
+		return shca_nl_refuse(request, -EOPNOTSUPP, "probes are for RoCE; use ibping");
 	if (!attrs[SHCA_A_GID_INDEX] || !attrs[SHCA_A_ADDRESS])
 		return shca_nl_refuse(request, -EINVAL, "a probe needs a GID index and an address");
 	if (!set_source(&probe.av, request, nla_get_u32(attrs[SHCA_A_GID_INDEX])))

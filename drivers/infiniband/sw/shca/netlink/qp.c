@@ -6,28 +6,36 @@
 
 static bool is_connected(const struct shca_qp *qp)
 {
-	return qp->service != IB_OPCODE_UD && !rdma_is_zero_gid(&qp->attr.av.dgid);
+	const struct shca_av *av = &qp->attr.av;
+
+	return qp->service != IB_OPCODE_UD &&
+	       (shca_is_roce(qp->port) ? !rdma_is_zero_gid(&av->dgid) : av->dlid);
 }
 
-/* A QP is in the namespace of its address. Without one it is in its program's, or the port's. */
-static bool is_in(const struct shca_ibqp *outer, const struct net *net)
+/* A QP is in the namespace of its IP address, or else in its program's, or the port's. */
+static bool is_in(const struct shca_ibqp *outer, const struct shca_request *request)
 {
 	const struct shca_qp *qp = outer->qp;
-	struct shca_roce *roce = to_roce(qp->port);
-	const struct shca_gid *gid;
+	const struct shca_gid *gid = NULL;
 
 	guard(rcu)();
 
-	gid = is_connected(qp) ? shca_gid_source(roce, &qp->attr.av) : NULL;
+	if (shca_is_roce(qp->port) && is_connected(qp))
+		gid = shca_gid_source(to_roce(qp->port), &qp->attr.av);
 	if (gid)
-		return net_eq(gid->net, net);
-	return outer->pid ? outer->net_cookie == net->net_cookie : net_eq(dev_net(roce->ndev), net);
+		return net_eq(gid->net, request->net);
+	return outer->pid ? outer->net_cookie == request->net->net_cookie :
+			    net_eq(dev_net(request->device->ndev), request->net);
 }
 
 static void put_connection(struct shca_message *message, const struct shca_qp *qp)
 {
-	shca_put_gid(message, SHCA_A_ADDRESS, &qp->attr.av.sgid);
-	shca_put_gid(message, SHCA_A_PEER, &qp->attr.av.dgid);
+	if (shca_is_roce(qp->port) || qp->attr.av.global) {
+		shca_put_gid(message, SHCA_A_ADDRESS, &qp->attr.av.sgid);
+		shca_put_gid(message, SHCA_A_PEER, &qp->attr.av.dgid);
+	}
+	if (!shca_is_roce(qp->port))
+		shca_put_u32(message, SHCA_A_PEER_LID, qp->attr.av.dlid);
 	shca_put_u32(message, SHCA_A_PEER_QPN, qp->attr.dest_qpn);
 	shca_put_u32(message, SHCA_A_MTU, qp->attr.mtu);
 	shca_put_u32(message, SHCA_A_EXPECTED_PSN, qp->resp.psn & SHCA_PSN_MASK);
@@ -78,7 +86,7 @@ static int put_qp(const struct shca_request *request, const struct shca_ibqp *ou
 	struct shca_message message;
 
 	/* As "rdma resource" does, pass over the programs of other PID namespaces. */
-	if (!is_in(outer, request->net) || (outer->pid && !pid_vnr(outer->pid)))
+	if (!is_in(outer, request) || (outer->pid && !pid_vnr(outer->pid)))
 		return 0;
 
 	shca_message_begin(&message, request);
@@ -102,7 +110,7 @@ static int put_qp(const struct shca_request *request, const struct shca_ibqp *ou
 
 int shca_nl_qp_get(struct shca_request *request)
 {
-	struct shca_dev *dev = request->dev;
+	struct shca_dev *dev = &request->device->dev;
 	const struct shca_ibqp *outer;
 	unsigned long index;
 

@@ -125,7 +125,9 @@ static void write_user_wc(struct ib_uverbs_wc *to, const struct ib_wc *wc)
 		.wc_flags = (wc->wc_flags & USER_WC_FLAGS) |
 			    (wc->wc_flags & IB_WC_WITH_INVALIDATE ? USER_WC_WITH_INV : 0),
 		.pkey_index = wc->pkey_index,
+		.slid = wc->slid,
 		.sl = wc->sl,
+		.dlid_path_bits = wc->dlid_path_bits,
 		.port_num = wc->port_num,
 	};
 }

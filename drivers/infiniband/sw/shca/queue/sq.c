@@ -5,7 +5,7 @@
 
 #define RC	BIT(IB_QPT_RC)
 #define UC	BIT(IB_QPT_UC)
-#define UD	(BIT(IB_QPT_UD) | BIT(IB_QPT_GSI))
+#define UD	(BIT(IB_QPT_UD) | BIT(IB_QPT_GSI) | BIT(IB_QPT_SMI))
 
 #define MESSAGE(types, op, wc) \
 	.qp_types = (types), .carries_data = true, .operation = IB_OPCODE_##op, .completion = (wc)

@@ -64,8 +64,8 @@ enum ib_wc_status shca_injected_status(struct shca_qp *qp, enum shca_direction d
 {
 	enum ib_wc_status status = 0;
 
-	/* Nothing would bring the connection manager's QP back. */
-	if (qp->entry.id != SHCA_GSI_QPN)
+	/* Nothing would bring a management QP back. */
+	if (!shca_qp_manages(qp))
 		status = shca_inject_status(qp->port, direction, qp->entry.id, opcode);
 	qp->doomed |= !!status;
 	return status;
@@ -95,8 +95,18 @@ static void push_recv(struct shca_qp *qp, struct ib_wc *wc, bool solicited)
 	push(qp, qp->recv_cq, wc, solicited);
 }
 
-void shca_complete_recv(struct shca_qp *qp, const struct shca_hdr *hdr, struct ib_wc *wc)
+void shca_complete_recv(struct shca_qp *qp, const struct shca_burst *burst, struct ib_wc *wc)
 {
+	const struct shca_local_route *route = &burst->origin->route;
+	const struct shca_hdr *hdr = &burst->hdr;
+
+	if (!shca_is_roce(qp->port)) {
+		wc->slid = route->slid;
+		wc->sl = route->sl;
+		if (route->dlid < SHCA_FIRST_MLID)
+			wc->dlid_path_bits = route->dlid & READ_ONCE(qp->port->path_mask);
+	}
+
 	wc->opcode = shca_hdr_op(hdr) == SHCA_OP_WRITE ? IB_WC_RECV_RDMA_WITH_IMM : IB_WC_RECV;
 
 	if (shca_hdr_flags(hdr) & SHCA_HAS_IMM) {

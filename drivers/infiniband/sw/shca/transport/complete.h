@@ -23,7 +23,7 @@ enum ib_wc_status shca_injected_status(struct shca_qp *qp, enum shca_direction d
 				       int opcode);
 
 /* Of qp->recv_wqe, for a message whose last packet had @hdr. @wc has the rest, or zeroes. */
-void shca_complete_recv(struct shca_qp *qp, const struct shca_hdr *hdr, struct ib_wc *wc);
+void shca_complete_recv(struct shca_qp *qp, const struct shca_burst *burst, struct ib_wc *wc);
 
 /* In Error, or in SQE for the send queue. True if there is more to flush. */
 bool shca_flush(struct shca_qp *qp);

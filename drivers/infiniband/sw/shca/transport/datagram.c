@@ -30,24 +30,35 @@ static u8 packet_kind(const struct shca_origin *origin)
 	}
 }
 
+static void tell_roce_origin(const struct shca_qp *qp, const struct shca_origin *origin,
+			     struct ib_wc *wc)
+{
+	wc->wc_flags = IB_WC_GRH | IB_WC_WITH_NETWORK_HDR_TYPE;
+	wc->network_hdr_type = origin->network_type;
+
+	/* The core makes the address of a reply from it, for its own QPs. */
+	wc->sl = qp->domain.kernel ? 0 : packet_kind(origin);
+
+	if (origin->vlan_id != SHCA_NO_VLAN) {
+		wc->wc_flags |= IB_WC_WITH_VLAN;
+		wc->vlan_id = origin->vlan_id;
+	}
+}
+
 static void complete_datagram(struct shca_qp *qp, const struct shca_burst *burst, u16 pkey_index)
 {
 	const struct shca_origin *origin = burst->origin;
 	struct ib_wc wc = {
 		.byte_len = sizeof(origin->grh) + burst->length,
 		.src_qp = burst->hdr.src_qpn,
-		.wc_flags = IB_WC_GRH | IB_WC_WITH_NETWORK_HDR_TYPE,
 		.pkey_index = pkey_index,
-		/* The core makes the address of a reply from it, for its own QPs. */
-		.sl = qp->domain.kernel ? 0 : packet_kind(origin),
-		.network_hdr_type = origin->network_type,
 	};
 
-	if (origin->vlan_id != SHCA_NO_VLAN) {
-		wc.wc_flags |= IB_WC_WITH_VLAN;
-		wc.vlan_id = origin->vlan_id;
-	}
-	shca_complete_recv(qp, &burst->hdr, &wc);
+	if (shca_is_roce(qp->port))
+		tell_roce_origin(qp, origin, &wc);
+	else if (origin->route.global)
+		wc.wc_flags = IB_WC_GRH;
+	shca_complete_recv(qp, burst, &wc);
 }
 
 void shca_datagram_receive(struct shca_qp *qp, struct shca_burst *burst, u16 pkey_index)
@@ -59,7 +70,7 @@ void shca_datagram_receive(struct shca_qp *qp, struct shca_burst *burst, u16 pke
 		shca_drop(qp->port, SHCA_DROP_NO_QP, 1);
 		return;
 	}
-	if (burst->hdr.qkey != qp->attr.qkey) {
+	if (burst->hdr.qkey != qp->attr.qkey && qp->entry.id != SHCA_SMI_QPN) {
 		shca_drop_from(qp->port, SHCA_DROP_BAD_QKEY, 1, burst->origin, burst->hdr.qkey);
 		return;
 	}

@@ -4,7 +4,7 @@
 
 #include "transport/qp.h"
 
-/* A packet for a UD or GSI QP, which matched the P_Key at @pkey_index. */
+/* A packet for a UD or management QP, which matched the P_Key at @pkey_index. */
 void shca_datagram_receive(struct shca_qp *qp, struct shca_burst *burst, u16 pkey_index);
 
 #endif

@@ -150,7 +150,7 @@ void shca_qp_query(struct shca_qp *qp, struct ib_qp_attr *attr)
 		.retry_cnt = qp->attr.retry_cnt,
 		.rnr_retry = qp->attr.rnr_retry,
 	};
-	shca_av_query(&qp->attr.av, &attr->ah_attr);
+	shca_av_query(qp->port, &qp->attr.av, &attr->ah_attr);
 	shca_qp_get_cap(qp, &attr->cap);
 	shca_qp_resume(qp, 0);
 }

@@ -63,7 +63,7 @@ static struct group *join(struct shca_groups *groups, struct shca_port *port,
 	if (!group)
 		return ERR_PTR(-ENOMEM);
 
-	err = port->ops->join(port, mgid);
+	err = port->ops->join ? port->ops->join(port, mgid) : 0;
 	if (err) {
 		kfree(group);
 		return ERR_PTR(err);
@@ -78,7 +78,8 @@ static struct group *join(struct shca_groups *groups, struct shca_port *port,
 
 static void leave(struct shca_groups *groups, struct shca_port *port, struct group *group)
 {
-	port->ops->leave(port, &group->mgid);
+	if (port->ops->leave)
+		port->ops->leave(port, &group->mgid);
 	hash_del_rcu(&group->node);
 	groups->count--;
 	kfree_rcu(group, rcu);

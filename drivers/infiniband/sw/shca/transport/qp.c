@@ -135,7 +135,9 @@ struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *i
 	if (err)
 		goto err_free;
 
-	if (init->qp_type == IB_QPT_GSI)
+	if (init->qp_type == IB_QPT_SMI)
+		err = shca_table_add_as(&transport->qps, &qp->entry, SHCA_SMI_QPN);
+	else if (init->qp_type == IB_QPT_GSI)
 		err = shca_table_add_as(&transport->qps, &qp->entry, SHCA_GSI_QPN);
 	else
 		err = shca_table_add(&transport->qps, &qp->entry);

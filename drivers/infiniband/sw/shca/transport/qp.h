@@ -14,8 +14,6 @@
 #include "transport/transmit.h"
 #include "wire/aeth.h"
 
-#define SHCA_GSI_QPN	1
-
 struct shca_transport {
 	struct shca_port *port;
 	const struct shca_clock *clock;
@@ -151,6 +149,12 @@ static inline void shca_qp_resume(struct shca_qp *qp, u32 events)
 static inline void shca_qp_kick(struct shca_qp *qp)
 {
 	shca_task_run(&qp->task, SHCA_QP_WORK);
+}
+
+/* QP 0 and QP 1, which carry management datagrams. */
+static inline bool shca_qp_manages(const struct shca_qp *qp)
+{
+	return qp->entry.id <= SHCA_GSI_QPN;
 }
 
 static inline bool shca_qp_reliable(const struct shca_qp *qp)

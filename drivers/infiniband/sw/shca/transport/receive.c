@@ -104,11 +104,13 @@ static void receive_request(struct shca_qp *qp, struct shca_burst *burst)
 	receive_in_order(qp, responder(qp), burst);
 }
 
-/* The GSI QP belongs to every partition of its port. */
+/* The GSI QP belongs to every partition of its port, and partitions mean nothing to QP 0. */
 static int match_pkey(const struct shca_qp *qp, u16 pkey)
 {
 	u16 index = qp->attr.pkey_index;
 
+	if (qp->entry.id == SHCA_SMI_QPN)
+		return 0;
 	if (qp->entry.id == SHCA_GSI_QPN)
 		return shca_port_find_pkey(qp->port, pkey);
 	return shca_pkey_match(shca_port_pkey(qp->port, index), pkey) ? index : -ENOENT;
@@ -116,6 +118,9 @@ static int match_pkey(const struct shca_qp *qp, u16 pkey)
 
 static bool from_peer(const struct shca_qp *qp, const struct shca_origin *origin)
 {
+	if (!shca_is_roce(qp->port))
+		return !((origin->route.slid ^ qp->attr.av.dlid) & ~READ_ONCE(qp->port->path_mask));
+
 	return !memcmp(&origin->sgid, &qp->attr.av.dgid, sizeof(origin->sgid)) &&
 	       !memcmp(&origin->dgid, &qp->attr.av.sgid, sizeof(origin->dgid)) &&
 	       (origin->network_type == RDMA_NETWORK_ROCE_V1) == qp->attr.av.v1;

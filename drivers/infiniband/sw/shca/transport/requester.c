@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From the send queue to bursts. */
+#include <rdma/ib_mad.h>
+
 #include "mem/fast_reg.h"
 #include "transport/complete.h"
 #include "transport/payload.h"
@@ -104,6 +106,8 @@ static const struct shca_av *address_datagram(const struct shca_qp *qp,
 	hdr->qkey = wqe->ud.qkey & SHCA_QKEY_OF_QP ? qp->attr.qkey : wqe->ud.qkey;
 	if (qp->entry.id == SHCA_GSI_QPN)
 		hdr->pkey = shca_port_pkey(qp->port, wqe->ud.pkey_index);
+	else if (qp->entry.id == SHCA_SMI_QPN)
+		hdr->pkey = IB_DEFAULT_PKEY_FULL;
 	return &wqe->ud.av;
 }
 

@@ -42,8 +42,9 @@ static void end_message(struct shca_responder *resp)
 	resp->offset = 0;
 }
 
-static void finish_message(struct shca_qp *qp, const struct shca_hdr *hdr)
+static void finish_message(struct shca_qp *qp, const struct shca_burst *burst)
 {
+	const struct shca_hdr *hdr = &burst->hdr;
 	u32 length = qp->resp.offset;
 
 	end_message(&qp->resp);
@@ -54,7 +55,7 @@ static void finish_message(struct shca_qp *qp, const struct shca_hdr *hdr)
 
 		/* Storage drivers expect a send to complete before the answer to it does. */
 		shca_reply_acknowledge(qp);
-		shca_complete_recv(qp, hdr, &wc);
+		shca_complete_recv(qp, burst, &wc);
 	}
 }
 
@@ -75,7 +76,7 @@ static void executed(struct shca_qp *qp, const struct shca_burst *burst)
 		resp->syndrome = SHCA_PLAIN_ACK;
 
 	if (flags & SHCA_LAST)
-		finish_message(qp, &burst->hdr);
+		finish_message(qp, burst);
 }
 
 /* True if some of @burst is new, and it now starts there. */

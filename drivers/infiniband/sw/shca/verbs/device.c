@@ -11,9 +11,6 @@
 /* 4.096 us times two to this power. An ACK waits for a softirq at most. */
 #define ACK_DELAY_CODE	12
 
-/* A locally administered OUI. Programs take 0 and 0xffffff for rdma_rxe, and hold back. */
-#define VENDOR_ID	0x025348
-
 #define DEVICE_CAPS	(IB_DEVICE_BAD_PKEY_CNTR | IB_DEVICE_BAD_QKEY_CNTR |		\
 			 IB_DEVICE_CURR_QP_STATE_MOD | IB_DEVICE_PORT_ACTIVE_EVENT |	\
 			 IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_RC_RNR_NAK_GEN |		\
@@ -56,7 +53,7 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		return -EINVAL;
 
 	*attr = (struct ib_device_attr){
-		.vendor_id = VENDOR_ID,
+		.vendor_id = SHCA_VENDOR_ID,
 		.sys_image_guid = ibdev->node_guid,
 		.device_cap_flags = DEVICE_CAPS,
 		.kernel_cap_flags = IBK_ALLOW_USER_UNREG | IBK_LOCAL_DMA_LKEY | IBK_SG_GAPS_REG,
@@ -97,7 +94,7 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 	return 0;
 }
 
-static int modify_device(struct ib_device *ibdev, int mask, struct ib_device_modify *change)
+int shca_modify_device(struct ib_device *ibdev, int mask, struct ib_device_modify *change)
 {
 	if (mask != IB_DEVICE_MODIFY_NODE_DESC)
 		return -EOPNOTSUPP;
@@ -208,7 +205,7 @@ static const struct ib_device_ops device_ops = {
 	.get_hw_stats = get_stats,
 	.mmap = shca_ring_mmap,
 	.mmap_free = shca_ring_mmap_free,
-	.modify_device = modify_device,
+	.modify_device = shca_modify_device,
 	.query_device = query_device,
 	.query_pkey = query_pkey,
 	.query_port = query_port,

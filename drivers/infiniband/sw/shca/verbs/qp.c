@@ -13,6 +13,7 @@ static int check_init_attr(const struct ib_qp_init_attr *init, bool user)
 	case IB_QPT_UC:
 	case IB_QPT_UD:
 		break;
+	case IB_QPT_SMI:
 	case IB_QPT_GSI:
 		if (user || init->port_num != SHCA_PORT_NUM)
 			return -EINVAL;
@@ -155,7 +156,7 @@ bool shca_dev_inject_failure(struct shca_dev *dev, u32 qpn, enum shca_cause caus
 	guard(mutex)(&dev->qps_lock);
 
 	xa_for_each(&dev->qps, index, outer) {
-		if (outer->qp->entry.id == SHCA_GSI_QPN || (qpn && outer->qp->entry.id != qpn))
+		if (shca_qp_manages(outer->qp) || (qpn && outer->qp->entry.id != qpn))
 			continue;
 		shca_qp_inject_failure(outer->qp, cause);
 		found = true;

@@ -34,6 +34,8 @@ static inline struct shca_dev *to_shca_dev(struct ib_device *ibdev)
 int shca_verbs_init(struct shca_dev *dev, struct shca_port *port);
 void shca_verbs_destroy(struct shca_dev *dev);
 
+int shca_modify_device(struct ib_device *ibdev, int mask, struct ib_device_modify *change);
+
 extern const struct ib_device_ops shca_ah_ops, shca_cq_ops, shca_mr_ops, shca_paging_ops,
 				  shca_post_ops, shca_qp_ops, shca_restrack_ops, shca_srq_ops;
 
@@ -104,8 +106,8 @@ static inline void shca_give(struct ib_device *ibdev, enum shca_object kind, boo
 }
 
 /*
- * Injects a failure of that cause into QP @qpn, or for 0 into each but the connection
- * manager's. False if there is no such QP.
+ * Injects a failure of that cause into QP @qpn, or for 0 into each but QP 0 and
+ * QP 1. False if there is no such QP.
  */
 bool shca_dev_inject_failure(struct shca_dev *dev, u32 qpn, enum shca_cause cause);
 

@@ -6,6 +6,8 @@
 #include <linux/bits.h>
 #include <linux/types.h>
 
+#define SHCA_SMI_QPN		0
+#define SHCA_GSI_QPN		1
 #define SHCA_QPN_MASK		GENMASK(23, 0)
 #define SHCA_MULTICAST_QPN	SHCA_QPN_MASK
 #define SHCA_PROBE_QPN		(SHCA_QPN_MASK - 1)

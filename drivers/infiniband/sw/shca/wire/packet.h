@@ -43,6 +43,7 @@ enum shca_parse_result {
 	SHCA_PARSE_BAD_LENGTH,
 	SHCA_PARSE_BAD_VERSION,
 	SHCA_PARSE_BAD_OPCODE,
+	SHCA_PARSE_BAD_VCRC,		/* of a native packet */
 };
 
 /**

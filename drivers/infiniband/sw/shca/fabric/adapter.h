@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The InfiniBand link of an adapter: a node with one port, and a transport behind it. */
+#ifndef SHCA_FABRIC_ADAPTER_H
+#define SHCA_FABRIC_ADAPTER_H
+
+#include "fabric/node.h"
+
+struct shca_adapter {
+	struct shca_node node;
+	struct ib_device *ibdev;
+};
+
+static inline struct shca_adapter *to_adapter(struct shca_port *port)
+{
+	return container_of(port, struct shca_adapter, node.port);
+}
+
+/* shca_node_stop() and shca_node_destroy() undo it. */
+int shca_adapter_init(struct shca_adapter *adapter, struct ib_device *ibdev,
+		      struct net_device *ndev);
+
+/* All zeroes if the subnet manager has given that index no GUID. */
+union ib_gid shca_adapter_gid(const struct shca_adapter *adapter, u32 index);
+
+/* Tells the subnet manager of new capabilities, and of the @changes of trap 144. */
+void shca_adapter_announce(struct shca_adapter *adapter, u32 set, u32 clear, u8 changes);
+
+#endif

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "fabric/remote.h"
+#include "fabric/tap.h"
+#include "fabric/training.h"
+#include "fabric/trap.h"
+
+static const u8 widest_first[] = {
+	IB_WIDTH_12X, IB_WIDTH_8X, IB_WIDTH_4X, IB_WIDTH_2X, IB_WIDTH_1X,
+};
+
+struct shca_abilities shca_abilities_up_to(u8 lanes, enum shca_speed speed)
+{
+	struct shca_abilities abilities = { .speeds = GENMASK(speed, 0) };
+
+	for (int i = 0; i < ARRAY_SIZE(widest_first); i++)
+		if (ib_width_enum_to_int(widest_first[i]) <= lanes)
+			abilities.widths |= widest_first[i];
+	return abilities;
+}
+
+u8 shca_best_width(u8 widths)
+{
+	for (int i = 0; i < ARRAY_SIZE(widest_first); i++)
+		if (widths & widest_first[i])
+			return widest_first[i];
+	return 0;
+}
+
+static bool is_held_down(const struct shca_ibport *port)
+{
+	const struct shca_tap *tap = shca_fabric_dereference(port->tap);
+
+	return port->disabled || READ_ONCE(port->node->port.forced_down) ||
+	       (tap && READ_ONCE(tap->port.forced_down));
+}
+
+enum ib_port_phys_state shca_phys_state(const struct shca_ibport *port)
+{
+	if (shca_link_is_up(port))
+		return IB_PORT_PHYS_STATE_LINK_UP;
+	return port->disabled ? IB_PORT_PHYS_STATE_DISABLED : IB_PORT_PHYS_STATE_POLLING;
+}
+
+struct shca_abilities shca_link_offer(const struct shca_ibport *port)
+{
+	struct shca_abilities offer = port->enabled;
+
+	/* Tools that know nothing of XDR must still be able to pick a lower speed. */
+	if (!(offer.speeds & BIT(SHCA_NDR)))
+		offer.speeds &= ~BIT(SHCA_XDR);
+	return is_held_down(port) ? (struct shca_abilities){} : offer;
+}
+
+void shca_link_set_state(struct shca_ibport *port, enum ib_port_state state)
+{
+	struct shca_node *node = port->node;
+	enum ib_port_state old = port->state;
+
+	lockdep_assert_held(&shca_fabric_lock);
+	if (state == old)
+		return;
+
+	WRITE_ONCE(port->state, state);
+	if (!node->is_switch) {
+		if (old == IB_PORT_ACTIVE || state == IB_PORT_ACTIVE)
+			shca_node_tell(node, old == IB_PORT_ACTIVE ? SHCA_NEWS_LEFT_ACTIVE :
+								     SHCA_NEWS_ACTIVE);
+	} else if (old == IB_PORT_DOWN || state == IB_PORT_DOWN) {
+		node->link_changed = true;
+		shca_trap_raise(node, SHCA_TRAP_LINK_CHANGE, 0);
+	}
+}
+
+void shca_link_down(struct shca_ibport *port)
+{
+	if (shca_link_is_up(port))
+		shca_ibport_count(port, SHCA_LINK_DOWNED, 1);
+	shca_link_set_state(port, IB_PORT_DOWN);
+}
+
+void shca_link_up(struct shca_ibport *port, struct shca_abilities theirs)
+{
+	u8 width = shca_best_width(port->offered.widths & theirs.widths);
+	u8 speeds = port->offered.speeds & theirs.speeds;
+
+	if (!width || !speeds)
+		return;
+
+	port->width = width;
+	port->speed = shca_best_speed(speeds);
+	shca_link_set_state(port, IB_PORT_INIT);
+}
+
+static void begin_training(struct shca_ibport *port)
+{
+	shca_link_down(port);
+	port->offered = shca_link_offer(port);
+}
+
+void shca_link_restart(struct shca_ibport *port)
+{
+	struct shca_remote *remote = shca_fabric_dereference(port->remote);
+	struct shca_ibport *peer = shca_fabric_dereference(port->peer);
+
+	port->restart_due = false;
+	begin_training(port);
+	if (peer) {
+		begin_training(peer);
+		shca_link_up(port, peer->offered);
+		shca_link_up(peer, port->offered);
+	} else if (remote) {
+		shca_remote_restart(remote);
+	}
+}
+
+void shca_link_refresh(struct shca_ibport *port)
+{
+	spin_lock_bh(&shca_fabric_lock);
+	if (is_held_down(port) != !port->offered.widths)
+		shca_link_restart(port);
+	spin_unlock_bh(&shca_fabric_lock);
+}
+
+void shca_node_set_abilities(struct shca_node *node, struct shca_abilities supported)
+{
+	spin_lock_bh(&shca_fabric_lock);
+	if (memcmp(&node->supported, &supported, sizeof(supported))) {
+		node->supported = supported;
+		for (int num = 0; num <= node->num_ports; num++)
+			node->ports[num].enabled = supported;
+		for (int num = 1; num <= node->num_ports; num++)
+			shca_link_restart(&node->ports[num]);
+	}
+	spin_unlock_bh(&shca_fabric_lock);
+}

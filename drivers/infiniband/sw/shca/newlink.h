@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The link types of "rdma link add". */
+#ifndef SHCA_NEWLINK_H
+#define SHCA_NEWLINK_H
+
+#include <linux/netdevice.h>
+
+void shca_link_types_register(void);
+void shca_link_types_unregister(void);
+
+/* roce_device.c and ib_device.c. The interface is Ethernet, or the loopback. */
+int shca_roce_device_add(const char *name, struct net_device *ndev, bool v1);
+int shca_ib_device_add(const char *name, struct net_device *ndev);
+
+#endif

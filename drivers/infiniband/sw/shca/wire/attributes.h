@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What <rdma/ib_smi.h> lacks of the subnet management attributes. */
+#ifndef SHCA_WIRE_ATTRIBUTES_H
+#define SHCA_WIRE_ATTRIBUTES_H
+
+#include <rdma/ib_smi.h>
+
+#define SHCA_SMP_VERSION	1
+#define SHCA_PMA_VERSION	1
+
+/* The fields of struct ib_port_info that share a byte. Most of the rest take half. */
+#define SHCA_HIGH		GENMASK(7, 4)
+#define SHCA_LOW		GENMASK(3, 0)
+#define SHCA_MKEY_PROTECTION	GENMASK(7, 6)
+#define SHCA_LMC		GENMASK(2, 0)
+#define SHCA_REREGISTER		BIT(7)
+#define SHCA_SUBNET_TIMEOUT	GENMASK(4, 0)
+
+/* In ib_port_info.resv. */
+#define SHCA_EXT2_ACTIVE	GENMASK(6, 5)
+#define SHCA_EXT2_SUPPORTED	GENMASK(4, 3)
+#define SHCA_EXT2_ENABLED	GENMASK(2, 0)
+
+/* In CapabilityMask2. Older kernels have no names for them. */
+#define SHCA_CAP2_NDR		BIT(10)
+#define SHCA_CAP2_EXT2_SPEEDS	BIT(11)
+#define SHCA_CAP2_XDR		BIT(12)
+
+/* The end of PortInfo, where struct ib_port_info has padding. */
+#define SHCA_PORT_INFO_TAIL_AT	offsetofend(struct ib_port_info, link_roundtrip_latency)
+
+struct shca_port_info_tail {
+	__be16 cap_mask2;
+	u8 ext_active_supported;
+	u8 ext_enabled;
+#define SHCA_EXT_ENABLED	GENMASK(4, 0)
+} __packed;
+
+struct shca_switch_info {
+	__be16 linear_cap;
+	__be16 random_cap;
+	__be16 multicast_cap;
+	__be16 linear_top;
+	u8 default_port;
+	u8 multicast_primary_port;
+	u8 multicast_other_port;
+	u8 life;
+#define SHCA_SWITCH_LIFETIME	GENMASK(7, 3)
+#define SHCA_PORT_STATE_CHANGE	BIT(2)
+};
+
+/* Blocks of the tables. */
+#define SHCA_GUIDS_PER_BLOCK	8
+#define SHCA_PKEYS_PER_BLOCK	32
+#define SHCA_LIDS_PER_BLOCK	64
+#define SHCA_MLIDS_PER_BLOCK	32
+#define SHCA_PORTS_PER_POSITION	16
+
+/* In the modifier for the multicast table. */
+#define SHCA_MFT_POSITION	GENMASK(31, 28)
+#define SHCA_MFT_BLOCK		GENMASK(8, 0)
+
+#define SHCA_TRAP_LINK_CHANGE	cpu_to_be16(128)
+
+#endif

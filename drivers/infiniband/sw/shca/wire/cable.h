@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The UDP datagrams of a remote cable. Documentation/cable-format.rst describes their use. */
+#ifndef SHCA_WIRE_CABLE_H
+#define SHCA_WIRE_CABLE_H
+
+#include <linux/types.h>
+
+#define SHCA_CABLE_UDP_PORT	14791
+#define SHCA_CABLE_VERSION	1
+
+/* In every version, the version and the number are where they are here. */
+struct shca_cable_hdr {
+	u8 version;
+	u8 kind;
+#define SHCA_CABLE_HELLO	1
+#define SHCA_CABLE_PIECE	2
+	__be16 id;		/* among the cables between two addresses */
+	__be32 epoch;		/* the receiver's, or 0 while that is unknown */
+} __packed;
+
+struct shca_cable_hello {
+	struct shca_cable_hdr hdr;
+	__be32 own_epoch;
+	u8 widths;		/* both as in struct shca_abilities */
+	u8 speeds;
+	u8 port;
+	u8 reserved;
+	__be64 guid;
+} __packed;
+
+/* Bytes of one packet follow. Any beyond the packet's end are padding. */
+struct shca_cable_piece {
+	struct shca_cable_hdr hdr;
+	__be16 serial;		/* of the packet */
+	__be16 len;		/* of the packet, from the LRH through the VCRC */
+	__be16 offset;
+	u8 hops;
+	u8 reserved;
+} __packed;
+
+#endif

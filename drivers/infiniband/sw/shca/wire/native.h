@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A native InfiniBand packet: the LRH, perhaps a GRH, the transport's part, and the VCRC. */
+#ifndef SHCA_WIRE_NATIVE_H
+#define SHCA_WIRE_NATIVE_H
+
+#include "wire/packet.h"
+#include "wire/vcrc.h"
+
+#define SHCA_MANAGEMENT_VL	15
+#define SHCA_FIRST_MLID		0xc000
+#define SHCA_PERMISSIVE_LID	0xffff
+
+/* Local route. */
+struct shca_lrh {
+	u8 lane;
+#define SHCA_LRH_VL		GENMASK(7, 4)
+#define SHCA_LRH_VERSION	GENMASK(3, 0)
+	u8 level;
+#define SHCA_LRH_SL		GENMASK(7, 4)
+#define SHCA_LRH_NEXT		GENMASK(1, 0)
+#define SHCA_LRH_NEXT_BTH	2
+#define SHCA_LRH_NEXT_GRH	3
+	__be16 dlid;
+	__be16 words;		/* through the ICRC */
+#define SHCA_LRH_WORDS		GENMASK(10, 0)
+	__be16 slid;
+} __packed;
+
+#define SHCA_GRH_LEN		40
+
+#define SHCA_MAX_NATIVE_LEN	(sizeof(struct shca_lrh) + SHCA_GRH_LEN + SHCA_MAX_HDR_LEN + \
+				 SHCA_MAX_PAYLOAD + SHCA_ICRC_LEN + SHCA_VCRC_LEN)
+
+/* The fields of an LRH. */
+struct shca_local_route {
+	u16 dlid;
+	u16 slid;
+	u8 vl;
+	u8 sl;
+	bool global;		/* a GRH follows */
+};
+
+static inline bool shca_lid_is_multicast(u16 lid)
+{
+	return lid >= SHCA_FIRST_MLID && lid != SHCA_PERMISSIVE_LID;
+}
+
+/* Where the BTH is. */
+static inline u32 shca_route_len(const struct shca_local_route *route)
+{
+	return sizeof(struct shca_lrh) + (route->global ? SHCA_GRH_LEN : 0);
+}
+
+static inline u32 shca_native_len(const struct shca_local_route *route, u8 opcode, u32 payload_len)
+{
+	return shca_route_len(route) + shca_packet_len(opcode, payload_len) + SHCA_VCRC_LEN;
+}
+
+struct shca_native {
+	struct shca_local_route route;
+	const void *grh;	/* if global; its length is of no account in building */
+	struct shca_hdr hdr;
+	u32 payload_len;
+	bool bad_icrc;		/* which switches pass on, and only the last port minds */
+};
+
+/* Where its payload is. */
+static inline u32 shca_native_hdr_len(const struct shca_native *packet)
+{
+	return shca_route_len(&packet->route) + shca_opcodes[packet->hdr.opcode].hdr_len;
+}
+
+/* Writes all that goes around the payload, which is in its place already. */
+void shca_native_build(void *bytes, const struct shca_native *packet);
+
+/* @len is from the LRH through the VCRC. */
+enum shca_parse_result shca_native_parse(const void *bytes, u32 len, struct shca_native *packet);
+
+#endif

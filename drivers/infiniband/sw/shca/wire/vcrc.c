@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The polynomial is x^16 + x^12 + x^3 + x + 1, for which the kernel has no code. Its 64th
+ * power, x^1024 + x^768 + x^192 + x^64 + 1, is a multiple of it that has whole words between
+ * its terms. So a word can be XORed into those 4, 13, 15 and 16 further on and then left out,
+ * without a change to the CRC. Only the last 16 words need a table.
+ */
+#include <asm/byteorder.h>
+#include <linux/cache.h>
+#include <linux/string.h>
+
+#include "wire/vcrc.h"
+
+#define REFLECTED_POLYNOMIAL	0xd008
+#define WORDS			16
+#define BLOCK			(WORDS * sizeof(u64))
+
+static u16 table[256] __ro_after_init;
+
+void shca_vcrc_init(void)
+{
+	for (int byte = 0; byte < 256; byte++) {
+		u16 crc = byte;
+
+		for (int bit = 0; bit < 8; bit++)
+			crc = crc >> 1 ^ (crc & 1 ? REFLECTED_POLYNOMIAL : 0);
+		table[byte] = crc;
+	}
+}
+
+static u16 by_table(u16 crc, const u8 *bytes, u32 len)
+{
+	while (len--)
+		crc = crc >> 8 ^ table[(crc ^ *bytes++) & 0xff];
+	return crc;
+}
+
+/* Word @i of @block, with what the 16 before it have passed on. */
+static __always_inline u64 fold(const u64 *before, const void *block, int i)
+{
+	u64 word;
+
+	__builtin_memcpy(&word, block + i * sizeof(word), sizeof(word));
+	return word ^ before[i] ^ before[(i + 1) % WORDS] ^ before[(i + 3) % WORDS] ^
+	       before[(i + 12) % WORDS];
+}
+
+static u16 by_folding(u16 crc, const void *block, u32 blocks)
+{
+	u64 before[WORDS] = { (__force u64)cpu_to_le64(crc) }, rest[WORDS];
+
+	for (; --blocks; block += BLOCK) {
+#pragma GCC unroll 16
+		for (int i = 0; i < WORDS; i++)
+			before[i] = fold(before, block, i);
+	}
+
+#pragma GCC unroll 16
+	for (int i = 0; i < WORDS; i++) {
+		rest[i] = fold(before, block, i);
+		before[i] = 0;
+	}
+	return by_table(0, (const u8 *)rest, BLOCK);
+}
+
+__le16 shca_vcrc(const void *bytes, u32 len)
+{
+	u32 head = len % BLOCK;
+	u16 crc = by_table(0xffff, bytes, head);
+
+	if (len > head)
+		crc = by_folding(crc, bytes + head, len / BLOCK);
+	return cpu_to_le16(crc ^ 0xffff);
+}

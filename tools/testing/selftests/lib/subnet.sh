@@ -1,0 +1,153 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# InfiniBand subnets under the real OpenSM. The adapters are ia, ib and so on.
+
+SM_LOG=/tmp/opensm.log
+
+# adapters NAME...: on lo, or on NETDEV.
+adapters() {
+	local name
+
+	once load_core
+	for name; do
+		echo "link add $name type shca_ib netdev ${NETDEV:-lo}"
+	done | rdma --batch -
+}
+
+# build LINE...: commands of the tool.
+build() {
+	printf '%s\n' "$@" | shca -batch -
+}
+
+# port_file DEVICE FILE
+port_file() {
+	echo "$(<"/sys/class/infiniband/$1/ports/1/$2")"
+}
+
+lid() {
+	echo $(($(port_file "$1" lid)))
+}
+
+guid() {
+	local guid
+
+	guid=$(<"/sys/class/infiniband/$1/node_guid")
+	echo "0x${guid//:/}"
+}
+
+switch_lid() {
+	shca -j switch show "$1" | jq -e '.[0].lid'
+}
+
+# state_is STATE DEVICE...
+state_is() {
+	local device
+
+	for device in "${@:2}"; do
+		[[ $(port_file "$device" state) == *": $1" ]] || return
+	done
+}
+
+# start_sm DEVICE OPTION...: it sweeps only when a trap tells it to.
+start_sm() {
+	rm -rf /tmp/opensm $SM_LOG
+	mkdir /tmp/opensm
+	printf 'force_log_flush TRUE\ndump_files_dir /tmp/opensm\n%s\n' "${SM_CONFIG-}" >/tmp/opensm.conf
+	OSM_CACHE_DIR=/tmp/opensm opensm --config /tmp/opensm.conf --guid "$(guid "$1")" \
+		--log_file $SM_LOG --sweep 3600 --timeout 2000 "${@:2}" &>/tmp/opensm.out &
+	SM=$!
+	eventually grep -qs 'SUBNET UP' $SM_LOG
+}
+
+# It would take ten seconds to end in good order.
+stop_sm() {
+	[[ -n ${SM-} ]] || return 0
+	kill -KILL "$SM"
+	wait "$SM" 2>/dev/null || true
+	SM=
+}
+
+expect_quiet_sm() {
+	expect "what OpenSM complained of" "$(grep -E 'ERR|0x01 ->' $SM_LOG)" = ""
+}
+
+back_to_back() {
+	adapters ia ib
+	build "cable add ia ib"
+	start_sm ia "$@"
+	eventually state_is ACTIVE ia ib
+}
+
+one_switch() {
+	adapters ia ib
+	build "switch add s1 ports 4" "cable add ia s1" "cable add ib s1"
+	start_sm ia "$@"
+	eventually state_is ACTIVE ia ib
+}
+
+# ia and ic are at ports 1 and 2 of s1, and ib and id at those of s2. Port 3 joins the two.
+two_switches() {
+	adapters ia ib ic id
+	build "switch add s1 ports 8" "switch add s2 ports 8" "cable add ia s1" "cable add ic s1" \
+		"cable add ib s2" "cable add id s2" "cable add s1 s2"
+	start_sm ia "$@"
+	eventually state_is ACTIVE ia ib ic id
+}
+
+# remote_pair [MTU]: ia and ib, with a remote cable over the veth pair.
+remote_pair() {
+	cable "${1:-1500}"
+	NETDEV=va adapters ia
+	NETDEV=vb adapters ib
+	build "cable add ia remote $B from $A" "cable add ib remote $A from $B"
+	eventually state_is INIT ia ib
+	start_sm ia
+	eventually state_is ACTIVE ia ib
+}
+
+# by_lid PROGRAM ARGUMENT...: from ia to ib, for programs that meet on TCP port 18515.
+by_lid() {
+	local server
+
+	start_server "$1" -d ib "${@:2}"
+	eventually listening 18515
+	run_client "$1" -d ia "${@:2}" 127.0.0.1
+}
+
+# ipoib_of DEVICE: the name of its interface.
+ipoib_of() {
+	local found=("/sys/class/infiniband/$1/device/net"/*)
+
+	echo "${found[0]##*/}"
+}
+
+has_carrier() {
+	[[ $(<"/sys/class/net/$1/carrier") == 1 ]]
+}
+
+# Gives ia the address $A and ib $B, in the first namespace.
+ipoib_pair() {
+	local a b
+
+	modprobe ib_ipoib
+	a=$(ipoib_of ia) b=$(ipoib_of ib)
+	sysctl -qw net.ipv4.conf.{"$a","$b"}.{accept_local=1,rp_filter=0,arp_ignore=1}
+	ip -batch - <<-EOF
+		address add $A/24 dev $a
+		address add $B/24 dev $b
+		link set $a up
+		link set $b up
+	EOF
+	eventually has_carrier "$a"
+	eventually has_carrier "$b"
+}
+
+# perf_counter NAME ARGUMENT...: as perfquery prints it, through ia.
+perf_counter() {
+	perfquery -C ia "${@:2}" | sed -n "s/^$1:\.*//p"
+}
+
+# port_field NAME ARGUMENT...: as "smpquery portinfo" prints it, through ia.
+port_field() {
+	smpquery -C ia portinfo "${@:2}" | sed -n "s/^$1:\.*//p"
+}
