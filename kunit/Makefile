@@ -10,3 +10,7 @@ shca-y += $(addprefix $(shca-kunit)/, rig.o rig_link.o state_test.o ud_test.o \
 	rc_transfer_test.o rc_recovery_test.o rc_error_test.o rc_path_test.o \
 	uc_test.o srq_test.o atomic_test.o mw_test.o)
 shca-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += $(shca-kunit)/odp_test.o
+
+# InfiniBand, on the nodes that subnet.h describes.
+shca-y += $(addprefix $(shca-kunit)/, native_test.o subnet.o training_test.o agent_test.o \
+	switch_test.o)

@@ -18,6 +18,7 @@ struct worker {
 	bool misused;		/* two turns at once, or one in the wrong context */
 	atomic_t asked;
 	u32 answered;
+	int cpu;		/* of the last turn */
 };
 
 static u32 turn(struct shca_task *task, u32 events)
@@ -27,6 +28,7 @@ static u32 turn(struct shca_task *task, u32 events)
 	if (atomic_inc_return(&worker->inside) > 1 || !softirq_count() || irqs_disabled())
 		worker->misused = true;
 	worker->turns++;
+	worker->cpu = smp_processor_id();
 	worker->events |= events;
 	worker->answered = atomic_read(&worker->asked);
 	if (events & REENTER)
@@ -85,6 +87,20 @@ static void events_with_interrupts_off_share_a_later_turn(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, turns, 0);
 	KUNIT_EXPECT_EQ(test, worker->turns, 1);
 	KUNIT_EXPECT_EQ(test, worker->events, PLAIN | OTHER);
+}
+
+static void post_aside_takes_the_turn_on_another_cpu(struct kunit *test)
+{
+	struct worker *worker = test->priv;
+	call_single_data_t call;
+	int cpu = get_cpu();
+
+	shca_task_post_aside(&worker->task, &call, PLAIN);
+	put_cpu();
+	settle(worker);
+	KUNIT_EXPECT_EQ(test, worker->events, PLAIN);
+	KUNIT_EXPECT_EQ(test, worker->cpu != cpu,
+			cpumask_weight(cpumask_of_node(cpu_to_node(cpu))) > 1);
 }
 
 static void run_from_inside_a_turn_comes_after_it(struct kunit *test)
@@ -184,6 +200,7 @@ static void no_event_is_lost_when_all_cpus_ask_at_once(struct kunit *test)
 static struct kunit_case task_cases[] = {
 	KUNIT_CASE(run_takes_the_turn_at_once),
 	KUNIT_CASE(events_with_interrupts_off_share_a_later_turn),
+	KUNIT_CASE(post_aside_takes_the_turn_on_another_cpu),
 	KUNIT_CASE(run_from_inside_a_turn_comes_after_it),
 	KUNIT_CASE(leftover_work_gets_turns_until_it_is_done),
 	KUNIT_CASE(pause_stops_a_busy_task_and_keeps_its_events),

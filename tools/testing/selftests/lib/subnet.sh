@@ -151,3 +151,23 @@ perf_counter() {
 port_field() {
 	smpquery -C ia portinfo "${@:2}" | sed -n "s/^$1:\.*//p"
 }
+
+gid() {
+	port_file "$1" gids/0
+}
+
+# ib_verbs CASE...: of verbs_test, from ia to ib.
+ib_verbs() {
+	verbs_test ia "$(gid ia)" ib "$(gid ib)" "$@"
+}
+
+# ib_traffic [CASE...]: the same, as a step of another test.
+ib_traffic() {
+	NO_GRH=1 traffic ia "$(gid ia)" ib "$(gid ib)" "${@:-transfer.every_opcode}"
+}
+
+# activate DEVICE LID: by hand, with no subnet manager.
+activate() {
+	ibportstate -C "$1" -D 0 1 lid "$2" arm >/dev/null
+	ibportstate -C "$1" -D 0 1 active >/dev/null
+}

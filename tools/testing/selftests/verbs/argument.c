@@ -145,8 +145,10 @@ static void modify_qp(void)
 	expect_modify_refused("MTU 8192", IBV_QPS_RTR, RTR_MASK, &good);
 	a.attr.max_dest_rd_atomic = limits().max_qp_rd_atom + 1;
 	expect_modify_refused("responder resources", IBV_QPS_RTR, RTR_MASK, &good);
-	a.attr.ah_attr.is_global = 0;
-	expect_modify_refused("no GRH", IBV_QPS_RTR, RTR_MASK, &good);
+	if (!lids[0]) {
+		a.attr.ah_attr.is_global = 0;
+		expect_modify_refused("no GRH", IBV_QPS_RTR, RTR_MASK, &good);
+	}
 	move_to(&a, IBV_QPS_RTR);
 
 	a.attr.max_rd_atomic = limits().max_qp_init_rd_atom + 1;

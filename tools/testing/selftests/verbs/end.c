@@ -61,7 +61,8 @@ void open_end(struct end *end, int side)
 		.rnr_retry = 7,		/* for ever */
 		.ah_attr = {
 			.port_num = 1,
-			.is_global = 1,
+			.dlid = lids[!side],
+			.is_global = !getenv("NO_GRH"),
 			.grh.dgid = gids[!side],
 			.grh.sgid_index = gid_index(end->context, &gids[side]),
 			.grh.hop_limit = 64,

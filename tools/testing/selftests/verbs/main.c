@@ -48,10 +48,12 @@ static const struct {
 	{ "hold", hold_cases, true },
 	{ "peer", peer_cases, true },
 	{ "huge", huge_cases, true },
+	{ "stream", stream_cases, true },
 };
 
 struct ibv_device *devices[2];
 union ibv_gid gids[2];
+uint16_t lids[2];
 bool has_flush;
 static char step[128];
 
@@ -86,6 +88,17 @@ static struct ibv_device *find_device(struct ibv_device **list, const char *name
 		if (!strcmp(ibv_get_device_name(*list), name))
 			return *list;
 	errx(2, "no device is named %s", name);
+}
+
+static uint16_t lid_of(struct ibv_device *device)
+{
+	struct ibv_context *context = ibv_open_device(device);
+	struct ibv_port_attr port;
+
+	if (!context || ibv_query_port(context, 1, &port))
+		err(2, "cannot query %s", ibv_get_device_name(device));
+	ibv_close_device(context);
+	return port.lid;
 }
 
 union ibv_gid parse_gid(const char *address)
@@ -133,6 +146,7 @@ int main(int argc, char **argv)
 	for (int side = 0; side < 2; side++) {
 		devices[side] = find_device(list, argv[1 + 2 * side]);
 		gids[side] = parse_gid(argv[2 + 2 * side]);
+		lids[side] = lid_of(devices[side]);
 	}
 
 	has_flush = !getenv("NO_FLUSH");

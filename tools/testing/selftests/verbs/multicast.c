@@ -19,6 +19,11 @@ static const char *group_address(int number)
 	return address;
 }
 
+static uint16_t group_lid(int number)
+{
+	return lids[0] ? 0xc100 + number : 0;
+}
+
 union ibv_gid group_gid(int number)
 {
 	return parse_gid(group_address(number));
@@ -28,14 +33,14 @@ int attach(struct ibv_qp *qp, int group)
 {
 	union ibv_gid gid = group_gid(group);
 
-	return ibv_attach_mcast(qp, &gid, 0);
+	return ibv_attach_mcast(qp, &gid, group_lid(group));
 }
 
 int detach(struct ibv_qp *qp, int group)
 {
 	union ibv_gid gid = group_gid(group);
 
-	return ibv_detach_mcast(qp, &gid, 0);
+	return ibv_detach_mcast(qp, &gid, group_lid(group));
 }
 
 void open_datagram_end(struct end *end, int side)
@@ -52,6 +57,7 @@ void send_to_group(int group, uint32_t length)
 	struct ibv_ah *ah;
 
 	attr.grh.dgid = group_gid(group);
+	attr.dlid = group_lid(group);
 	ah = ibv_create_ah(a.pd, &attr);
 	CHECK(ah);
 	a.attr.dest_qp_num = MULTICAST_QPN;

@@ -39,7 +39,8 @@ static struct ibv_wc expect_datagram(uint32_t length)
 	EQUAL(wc.opcode, IBV_WC_RECV);
 	EQUAL(wc.byte_len, GRH + length);
 	EQUAL(wc.src_qp, a.qp->qp_num);
-	CHECK(wc.wc_flags & IBV_WC_GRH);
+	EQUAL(wc.wc_flags & IBV_WC_GRH, a.attr.ah_attr.is_global ? IBV_WC_GRH : 0);
+	EQUAL(wc.slid, lids[0]);
 	CHECK(!memcmp(b.buffer + GRH, a.buffer, length));
 	return wc;
 }
@@ -93,9 +94,9 @@ static void network_header(void)
 	} else {
 		EQUAL(ntohl(ip6->version_tclass_flow) >> 28, 6);
 		EQUAL(IPTOS_DSCP(ntohl(ip6->version_tclass_flow) >> 20), TRAFFIC_CLASS);
-		EQUAL(ntohs(ip6->paylen), udp_length);
+		EQUAL(ntohs(ip6->paylen), udp_length - (lids[0] ? 8 : 0));
 		EQUAL(ip6->hop_limit, HOP_LIMIT);
-		EQUAL(ip6->next_hdr, IPPROTO_UDP);
+		EQUAL(ip6->next_hdr, lids[0] ? 0x1b : IPPROTO_UDP);
 		CHECK(!memcmp(&ip6->sgid, &gids[0], 16));
 		CHECK(!memcmp(&ip6->dgid, &gids[1], 16));
 	}

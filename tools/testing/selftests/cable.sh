@@ -1,0 +1,188 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Remote InfiniBand cables.
+
+NATIVE=${BASH_SOURCE%/*}/native.py
+
+# ip_stat NAME: of /proc/net/snmp.
+ip_stat() {
+	nstat -asz "$1" | awk 'NR == 2 { print $2 }'
+}
+
+test_mtu_4096_over_1500() {
+	local fragments
+
+	fragments=$(ip_stat IpFragCreates)
+	remote_pair 1500
+	ib_traffic transfer.{every_opcode,lengths_at_mtu_4096} ud.lengths_up_to_the_mtu
+	expect "the skbs on the link, against half the packets sent" \
+		"$(netdev_stat va tx_packets)" -lt "$(counter ia tx_packets)"
+
+	# As on a real NIC: cut up before the link, and merged after it.
+	single_frames
+	ethtool -K va gro on
+	ethtool -K vb gro on
+	traffic ia "$(gid ia)" ib "$(gid ib)" transfer.{every_opcode,lengths_at_mtu_4096}
+	expect "the fragments" "$(ip_stat IpFragCreates)" -eq "$fragments"
+	expect "the errors" "$(perf_counter PortRcvErrors "$(lid ib)" 1)" -eq 0
+	expect_quiet_sm
+}
+
+#@ timeout=240 full=any
+test_verbs() {
+	remote_pair 1500
+	ib_verbs {transfer,error,ud,uc,atomic,srq}.'*'
+}
+
+#@ full=debug
+test_peer_goes_and_returns() {
+	local start
+
+	remote_pair
+	start=$SECONDS
+	nft 'table netdev cut { chain in { type filter hook ingress device vb priority 0; policy drop; }; }'
+	eventually state_is DOWN ia ib
+	expect "the seconds that it took" $((SECONDS - start)) -le 12
+	not shca -j doctor ib >/tmp/findings
+	gives 'any(.check == "cable-silent")' cat /tmp/findings
+	nft delete table netdev cut
+	eventually not state_is DOWN ia
+	eventually not state_is DOWN ib
+
+	shca cable delete ib
+	eventually state_is DOWN ia
+	build "link set ib width 1x speed QDR" "cable add ib remote $A from $B"
+	eventually has_come_to_give 'all([.width, .speed] == ["1x", "QDR"])' shca -j cable
+	ibportstate -C ib -D 0 1 disable >/dev/null
+	eventually state_is DOWN ia
+	ibportstate -C ib -P 1 -D 0 1 enable >/dev/null
+	eventually not state_is DOWN ia
+}
+
+#@ full=debug
+test_switches_over_ipv6() {
+	cable 1280
+	adapters ia ib
+	build "switch add s"{1,2}" ports 4" "cable add ia s1" "cable add ib s2" \
+		"cable add s1/"{3,4}" remote $B6 from $A6" "cable add s2/4 remote $A6 from $B6 id 1" \
+		"cable add s2/3 remote $A6 from $B6"
+	eventually has_come_to_give '.[1:] | map([.id, .peer_port]) == [[0, 3], [1, 4]] and all(.state == "INIT")' \
+		shca -j cable show s1
+	start_sm ia
+	eventually state_is ACTIVE ia ib
+	ib_traffic transfer.{every_opcode,lengths_at_mtu_4096}
+	expect_quiet_sm
+}
+
+# A queue that is full holds the sender back.
+#@ kernel=debian full=any
+test_slow_and_lossy() {
+	remote_pair
+	single_frames
+	tc qdisc add dev va root netem rate 100mbit loss 0.3%
+	ib_traffic transfer.{every_opcode,lengths_at_mtu_4096}
+	sleep 2 | NO_GRH=1 ib_verbs stream.until_told
+	expect_counter ia retransmitted_packets -gt 0
+}
+
+# other_end [VERSION]: native.py, in another namespace, at the far end of ia's cable.
+other_end() {
+	hosts b
+	ip link add va up type veth peer vb netns b
+	ip address add 198.51.100.1/24 dev va
+	configure b "link set vb up" "address add 198.51.100."{2,3}"/24 dev vb"
+	NETDEV=va adapters ia
+	shca cable add ia remote 198.51.100.2
+	coproc ip netns exec b "$NATIVE" serve 198.51.100.2 198.51.100.1 "$@"
+}
+
+counts_are() {
+	[[ "$(port_file ia counters/port_rcv_packets) $(port_file ia counters/port_rcv_errors)" == "$1" ]]
+}
+
+# expect_counts CASE PACKETS ERRORS: all that ia's port has received by then.
+expect_counts() {
+	echo "$1" >&"${COPROC[1]}"
+	read -r _ <&"${COPROC[0]}"
+	eventually counts_are "$2 $3"
+}
+
+test_bad_datagrams() {
+	other_end
+	eventually state_is INIT ia
+	gives '.[0] | [.speed, .peer_guid, .peer_port] == ["QDR", "0x0000000000000abc", 7]' shca -j cable
+	activate ia 1
+	expect_counts foreign 0 0
+	expect_counts mixed 2 0
+	expect_counts damaged 3 10
+	expect_counter ia drop_bad_icrc -eq 1
+	expect_counter ia drop_no_qp -eq 2
+	state_is ACTIVE ia
+}
+
+#@ full=debug
+test_only_its_peer() {
+	other_end
+	eventually state_is INIT ia
+	activate ia 1
+
+	# The same datagrams, with the right epoch, now come from another address.
+	on b nft 'table ip forge { chain out { type filter hook output priority 0;
+		udp dport 14791 @th,72,8 2 ip saddr set 198.51.100.3; }; }'
+	expect_counts mixed 0 0
+	on b nft delete table ip forge
+	expect_counts mixed 2 0
+}
+
+#@ full=debug
+test_other_version() {
+	other_end 2
+	eventually has_come_to_give '.[0] | .peer_version == 2 and .state == "DOWN"' shca -j cable
+	not shca -j doctor >/tmp/findings
+	gives 'any(.check == "cable-version")' cat /tmp/findings
+}
+
+before_captured() {
+	[[ ! -d $CAPTURES ]] || cp "$CAPTURES/ib-mlx4-rdma-write.pcap" "$SCRATCH"
+}
+
+# What an mlx4 adapter sent.
+test_captured() {
+	local file=$SCRATCH/ib-mlx4-rdma-write.pcap
+
+	[[ -e $file ]] || skip "the public captures are not in $CAPTURES"
+	other_end
+	eventually state_is INIT ia
+	activate ia 999
+	expect_counts "captured $file" 77 0
+	expect_counts "captured_flipped $file" 154 77
+}
+
+# Each guest has an adapter and a switch, with the same names as the other's.
+#@ guests=2 kernel=debian timeout=180
+test_two_guests() {
+	local server
+
+	join 1500 shca
+	DEV=ib IF=eth0 PEER=$THERE recipe ib-remote
+	adapters ia
+	build "switch add s1 ports 4" "cable add ia s1" "cable add s1 remote $THERE id 1"
+	eventually has_come_to_give 'all(.state == "INIT")' shca -j cable
+	meet
+	((SIDE)) || start_sm ia
+	eventually state_is ACTIVE ia
+	expect "the nodes" "$(ibnetdiscover -C ia -l | wc -l)" -eq 4
+	if ((SIDE)); then
+		start_server ibv_rc_pingpong -d ia -m 4096 -s 100000 -n 20 -c
+		eventually listening 18515
+		meet
+		wait "$server"
+		not grep invalid /tmp/server.log
+	else
+		meet
+		ibv_rc_pingpong -d ia -m 4096 -s 100000 -n 20 -c "$THERE"
+		expect_quiet_sm
+	fi
+	expect_counter ia rx_bytes -ge 2000000
+	meet
+}
