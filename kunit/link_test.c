@@ -186,7 +186,7 @@ static void held_burst_has_its_own_copy_of_other_payloads(struct kunit *test)
 
 static void pkeys_match_in_one_partition_with_a_full_member(struct kunit *test)
 {
-	struct shca_port port = { .pkeys = { 0xffff, 0x0005, 0, 0x8005 } };
+	static const struct shca_port port = { .pkeys = { 0xffff, 0x0005, 0, 0x8005 } };
 
 	KUNIT_EXPECT_TRUE(test, shca_pkey_match(0x8005, 0x8005));
 	KUNIT_EXPECT_TRUE(test, shca_pkey_match(0x8005, 0x0005));

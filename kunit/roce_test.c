@@ -329,7 +329,7 @@ static struct shca_port *receive(struct receiver *rx)
 	rx->count = 0;
 	local_bh_disable();
 	scoped_guard(rcu)
-		port = shca_roce_receive(&init_net, rx->vrf, rx->skb);
+		port = shca_roce_service.receive(&init_net, rx->vrf, rx->skb);
 	local_bh_enable();
 
 	consume_skb(rx->skb);

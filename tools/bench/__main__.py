@@ -27,6 +27,10 @@ class Row:
     unit: str = "Gb/s"
     column: int = 0
     over_tcp: str = ""  # the command that does the same without RDMA
+    on_rxe: str = ""  # the command for rdma_rxe, if it cannot run the same
+
+    def command_for(self, driver: str) -> str:
+        return self.on_rxe if driver == "rxe" and self.on_rxe else self.command
 
     def meets_goal(self, ratio: float) -> bool:
         return ratio <= self.goal if self.unit == "us" else ratio >= self.goal
@@ -43,6 +47,9 @@ ROWS = [
     Row("iser-random", 4096, "iser_reads", 1, "kIOPS", column=1),
     Row("ucx-bandwidth", 4096, "ucx", 1),
     Row("ucx-latency", 4096, "ucx", 1, "us", column=1),
+    # These take the pair away, so they come last.
+    Row("ib-switch", 4096, "subnet_writes one_switch", 1.5, on_rxe="bandwidth write"),
+    Row("ib-cable", 4096, "subnet_writes remote_pair", 1.5, on_rxe="bandwidth write"),
 ]
 
 Samples = dict[tuple[Row, str], list[float]]
@@ -70,8 +77,9 @@ def measure(machine: guest.Guest, drivers: Iterable[str], rows: list[Row],
     """One sample of each row, for each driver and for TCP. The rows all have the same MTU."""
     for driver in drivers:
         run(machine, f"use {driver} {NETDEV_MTU[rows[0].mtu]}")
-        take_samples(machine, driver, {row: row.command for row in rows}, samples)
+        take_samples(machine, driver, {row: row.command_for(driver) for row in rows}, samples)
     if over_tcp := {row: row.over_tcp for row in rows if row.over_tcp}:
+        run(machine, f"unpair; cable {NETDEV_MTU[rows[0].mtu]}")
         take_samples(machine, "tcp", over_tcp, samples)
 
 

@@ -11,6 +11,14 @@ use() {
 	pair "$1" "$2"
 }
 
+# subnet_writes SUBNET: on that kind of InfiniBand subnet, which it sets up in place of the pair.
+subnet_writes() {
+	unpair
+	"$1" >/dev/null
+	by_lid ib_write_bw -F -D 4 -f 1 | rate_in_table
+	stop_sm
+}
+
 # The median and the 99th percentile, in microseconds. perftest often fails to measure the clock
 # of a guest, so have it report cycles.
 latency() {

@@ -30,6 +30,7 @@ struct line {
 	unsigned int ifindex;
 	int attempts;			/* that are left */
 	bool added;
+	bool due;			/* in this attempt, until one of its lines fails */
 };
 
 static char *read_file(const char *path)
@@ -128,8 +129,7 @@ static bool adds(const struct line *line)
 }
 
 /* The line before @user that adds what @place is at, or NULL. */
-static const struct line *adder_of(const struct line *line, const struct line *user,
-				   const char *place)
+static struct line *adder_of(struct line *line, const struct line *user, const char *place)
 {
 	for (; line != user; line = line->next)
 		if (adds(line) && is_at(place, line->about.device))
@@ -137,15 +137,14 @@ static const struct line *adder_of(const struct line *line, const struct line *u
 	return NULL;
 }
 
-static void check_place(const struct line *lines, const struct line *line, const char *place,
-			bool watch)
+static void check_place(struct line *lines, const struct line *line, const char *place, bool watch)
 {
 	if (place && !adder_of(lines, line, place) && (watch || !exists(node_name(place))))
 		reject(&line->about, place, "a device that %san earlier line adds",
 		       watch ? "" : "exists, or that ");
 }
 
-static void check_names(const struct line *lines, const struct line *line, bool watch)
+static void check_names(struct line *lines, const struct line *line, bool watch)
 {
 	const struct args *about = &line->about;
 
@@ -178,25 +177,21 @@ static int run_lines(struct line *line)
 	return OK;
 }
 
-/* A cable is added with whichever of its ends comes last. */
-static bool goes_with(const struct line *lines, const struct line *line, const struct line *adder)
+/* A line is due with what it is about: a cable, with whichever of its ends comes last. */
+static void run_if_due(struct line *lines, struct line *line)
 {
-	const struct line *first = adder_of(lines, line, line->about.device);
-	const struct line *second = adder_of(lines, line, line->about.peer) ?: first;
+	struct line *first = adds(line) ? line : adder_of(lines, line, line->about.device);
+	struct line *second = adder_of(lines, line, line->about.peer) ?: first;
 
-	return (first == adder || second == adder) && first->added && second->added;
-}
-
-static int set_up(const struct line *lines, struct line *adder)
-{
-	adder->added = !run_line(adder);
-	if (!adder->added)
-		return FAILED;
-
-	for (struct line *line = adder->next; line; line = line->next)
-		if (goes_with(lines, line, adder) && run_line(line))
-			return FAILED;
-	return OK;
+	if (!first || !(first->due || second->due))
+		return;
+	if (adds(line)) {
+		line->added = !run_line(line);
+		line->due = line->added;
+	} else if (first->added && second->added && run_line(line)) {
+		first->due = false;
+		second->due = false;
+	}
 }
 
 /* True if some device should be tried again soon. */
@@ -215,10 +210,14 @@ static bool set_up_devices(struct line *lines)
 			line->added = false;
 		}
 		line->ifindex = ifindex;
+		line->due = line->attempts;
 	}
 
+	for (line = lines; line; line = line->next)
+		run_if_due(lines, line);
+
 	for (line = lines; line; line = line->next) {
-		line->attempts = line->attempts && set_up(lines, line) ? line->attempts - 1 : 0;
+		line->attempts = line->attempts && !line->due ? line->attempts - 1 : 0;
 		again |= line->attempts;
 	}
 	return again;

@@ -12,6 +12,10 @@ _shca_devices() {
 	done
 }
 
+_shca_switches() {
+	shca switch 2>/dev/null | sed -n 's/: ports [0-9]*$//p'
+}
+
 # _shca_arguments COMMAND WORD...: what may follow those words.
 _shca_arguments() {
 	local command=$1 count=$(($# - 1))
@@ -19,7 +23,9 @@ _shca_arguments() {
 	case $command:${*: -1} in
 	"link set:bursts") echo on off default ;;
 	"link set:answer") echo on off ;;
-	"link add:type") echo shca shca_v1 ;;
+	"link add:type") echo shca shca_v1 shca_ib ;;
+	*:width) echo 1x 2x 4x 8x 12x ;;
+	*:speed) echo SDR DDR QDR FDR EDR HDR NDR XDR ;;
 	"link add:netdev") command ls /sys/class/net ;;
 	"fault add:dir") echo tx rx both ;;
 	"fault add:nak") echo sequence invalid-request remote-access remote-operation ;;
@@ -29,17 +35,22 @@ _shca_arguments() {
 			{wr-flush,mw-bind,bad-resp,fatal,resp-timeout,general}-err
 		;;
 	*:pkeys | *:qp | *:count | *:every | *:seed | *:delay | *:interval | *:timeout | *:from) ;;
+	*:ports | *:guid | *:remote | *:id) ;;
 	*)
 		if ((count == 0)); then
 			echo help
-			[[ $command == "link add" ]] || _shca_devices
+			[[ $command == "link add" || $command == switch* ]] || _shca_devices
+			[[ $command != @(cable*|"switch show"|"switch delete") ]] || _shca_switches
 		fi
 		case $command:$count in
 		stat:*) echo all prometheus ;;
 		top:*) echo interval count ;;
 		"qp show":*) echo qp ;;
 		*:0 | probe:1) ;;
-		"link set":*) echo bursts answer pkeys ;;
+		"link set":*) echo bursts answer pkeys width speed ;;
+		"switch add":*) echo ports width speed guid ;;
+		"cable add:1") echo remote && _shca_devices && _shca_switches ;;
+		"cable add":*) echo id from ;;
 		"link add":*) echo type netdev ;;
 		probe:*) echo from count interval timeout ;;
 		capture:*) echo -w count ;;
@@ -66,11 +77,14 @@ _shca() {
 	done
 
 	case ${#words[@]}:${words[0]-} in
-	0:) choices="link qp stat top probe doctor capture fault help -json -pretty -batch -watch" ;;
+	0:) choices="link qp stat top probe doctor capture fault switch cable help -json -pretty -batch -watch" ;;
+	1:switch | 1:cable) choices="show add delete help" ;;
 	1:link) choices="show set add help" ;;
 	1:qp) choices="show help" ;;
 	1:fault) choices="show add clear help" ;;
-	*:link | *:qp | *:fault) choices=$(_shca_arguments "${words[0]} ${words[1]}" "${words[@]:2}") ;;
+	*:link | *:qp | *:fault | *:switch | *:cable)
+		choices=$(_shca_arguments "${words[0]} ${words[1]}" "${words[@]:2}")
+		;;
 	*) choices=$(_shca_arguments "${words[@]}") ;;
 	esac
 

@@ -35,8 +35,7 @@ static void explain_down(json_object *cable)
 
 	if (is(cable, "phys_state", "DISABLED")) {
 		problem(cable, "port-disabled", "Its port %llu is disabled.", port);
-		fix("ibportstate LID %llu enable  # for an adapter: ibportstate -C NAME -P 1 -D 0 1 enable",
-		    port);
+		fix("ibportstate LID %llu enable  # for an adapter: shca link set NAME speed HDR", port);
 	} else if (has(cable, "peer_version")) {
 		problem(cable, "cable-version",
 			"The cable at its port %llu leads to %s, which speaks version %llu of the protocol.",

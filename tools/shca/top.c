@@ -22,7 +22,7 @@ static const char * const qp_rates[] = {
 };
 
 static const char * const identity[] = {
-	"dev", "qpn", "type", "state", "owner", "pid", "peer", "round_trip_ns", NULL
+	"dev", "qpn", "type", "state", "owner", "pid", "peer", "peer_lid", "round_trip_ns", NULL
 };
 
 /* Devices and QPs, each by a key that stays the same. */
@@ -152,6 +152,7 @@ static void print_rates(json_object *devices, json_object *qps)
 		       bits(row, "tx_bytes"), bits(row, "rx_bytes"),
 		       rate(row, "retransmitted_packets"),
 		       has(row, "round_trip_ns") ? duration(number(row, "round_trip_ns")) : "-",
+		       has(row, "peer_lid") ? format("lid %s", text(row, "peer_lid")) :
 		       has(row, "peer") ? text(row, "peer") : "-");
 	}
 	if (!terminal)

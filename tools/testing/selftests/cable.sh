@@ -55,7 +55,7 @@ test_peer_goes_and_returns() {
 	eventually has_come_to_give 'all([.width, .speed] == ["1x", "QDR"])' shca -j cable
 	ibportstate -C ib -D 0 1 disable >/dev/null
 	eventually state_is DOWN ia
-	ibportstate -C ib -P 1 -D 0 1 enable >/dev/null
+	shca link set ib speed HDR
 	eventually not state_is DOWN ia
 }
 
@@ -74,12 +74,23 @@ test_switches_over_ipv6() {
 	expect_quiet_sm
 }
 
-# A queue that is full holds the sender back.
+# A full queue holds the senders back: none fails, nothing is lost, and nothing is counted twice.
+#@ full=debug
+test_many_senders_on_a_slow_path() {
+	remote_pair
+	tc qdisc add dev va root tbf rate 100mbit burst 100k limit 2m
+	by_lid ib_write_bw -F -q 64 -n 5 -u 19 >/dev/null
+	expect_counter ia retransmitted_packets -eq 0
+	expect "the discards" "$(port_file ia counters/port_xmit_discards)" -eq 0
+	expect "the packets that the port sent" "$(port_file ia counters/port_xmit_packets)" -le \
+		"$(counter ia tx_packets)"
+}
+
 #@ kernel=debian full=any
 test_slow_and_lossy() {
 	remote_pair
 	single_frames
-	tc qdisc add dev va root netem rate 100mbit loss 0.3%
+	tc qdisc add dev va root netem rate 100mbit loss 2%
 	ib_traffic transfer.{every_opcode,lengths_at_mtu_4096}
 	sleep 2 | NO_GRH=1 ib_verbs stream.until_told
 	expect_counter ia retransmitted_packets -gt 0

@@ -14,7 +14,9 @@ test_verbs_with_grh() {
 
 	[[ -v NO_FLUSH ]] || cases+=('placement.*')
 	back_to_back
+	sysctl -qw vm.nr_hugepages=4
 	ib_verbs "${cases[@]}" multicast.{each_member_gets_one_copy,sender_may_be_a_member,bad_arguments}
+	sysctl -qw vm.nr_hugepages=0
 	expect "the Q_Key violations" "$(port_field QkeyViolations "$(lid ib)")" -eq 1
 }
 
@@ -59,7 +61,7 @@ test_pyverbs() {
 	one_switch
 	ipoib_pair
 	sysctl -qw vm.nr_hugepages=16
-	"${BASH_SOURCE%/*}/run_pyverbs.py" ia 0
+	"${BASH_SOURCE%/*}/run_pyverbs.py" --infiniband ia 0
 	sysctl -qw vm.nr_hugepages=0
 }
 
@@ -112,6 +114,8 @@ test_nvme() {
 test_srp() {
 	one_switch
 	scsi_disk
+	# With the GUID that it takes by default.
+	modprobe ib_srpt
 	DEV=ia recipe srp-name
 	DEV=ib recipe srp-server
 	eventually is_target ib

@@ -115,7 +115,8 @@ fields() {
 
 after_capture() {
 	"${BASH_SOURCE%/*}/native.py" check "$SCRATCH/wire.pcap"
-	expect "the packets on the cable" "$("${BASH_SOURCE%/*}/native.py" check "$SCRATCH/cable.pcap")" -eq 20
+	"${BASH_SOURCE%/*}/native.py" check "$SCRATCH/cable.pcap"
+	expect "the datagrams on the cable" "$(tshark -r "$SCRATCH/cable.pcap" -Y '!infiniband.mad' | wc -l)" -eq 20
 	expect_none "malformed" '_ws.malformed || !infiniband.lrh'
 	expect "the RC opcodes" "$(fields 'infiniband.bth.opcode < 18' infiniband.bth.opcode)" = "$(seq -s ' ' 0 17)"
 	expect "the opcodes with a GRH" "$(fields 'infiniband.grh && infiniband.deth' infiniband.bth.opcode)" = 101
@@ -162,8 +163,11 @@ test_doctor() {
 	shca cable add ia ib
 	finds no-subnet-manager
 	ibportstate -C ia -D 0 1 disable >/dev/null
-	finds link-down port-disabled
-	ibportstate -C ia -P 1 -D 0 1 enable >/dev/null
+	finds port-disabled
+	shca link set ia speed HDR
+	shca fault add ib port-down
+	finds fault-injected link-down
+	shca fault clear ib
 	start_sm ia
 	eventually state_is ACTIVE ia ib
 	shows "No problem found" shca doctor

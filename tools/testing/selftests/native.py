@@ -118,6 +118,8 @@ def with_bad_icrc(packet):
 def mixed(end):
     """Two good packets."""
     first, second = end.pieces(datagram(b"a" * 400)), end.pieces(datagram(b"b" * 400))
+    # The first has the number of one that never ended.
+    end.send(first[0][:-1] + b"?", *first[1:3])
     end.send(*(piece for pair in zip(first, second) for piece in pair))
 
 

@@ -141,6 +141,7 @@ def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rival", action="store_true",
                         help="check instead that the device passes none of pyverbs.skips")
+    parser.add_argument("--infiniband", action="store_true", help="the port is not RoCE")
     parser.add_argument("device")
     parser.add_argument("gid", help="the index of a GID")
     parser.add_argument("patterns", nargs="*", default=["*"], help="globs of test names")
@@ -148,6 +149,8 @@ def main() -> bool:
 
     tests = load(args.device, args.gid)
     skips = read_skips(list(tests))
+    if args.infiniband:
+        skips |= dict.fromkeys(matching(list(tests), "addr.*_roce"), "RoCE: the port is InfiniBand")
     chosen = {name: tests[name] for pattern in args.patterns
               for name in matching(list(tests), pattern)}
     if args.rival:

@@ -90,7 +90,8 @@ test_iser() {
 
 #@ timeout=240 boot=own full=any
 test_srp() {
-	pair
+	# These give GUIDs that start with 02.
+	MAC_A=00:16:3e:00:00:0a MAC_B=00:16:3e:00:00:0b pair
 	scsi_disk
 	as_client recipe srp-name
 	as_server recipe srp-server

@@ -79,24 +79,32 @@ SM lid: $a$|Port GUID: $(guid ib)|Link layer: InfiniBand")" -eq 7
 	expect_quiet_sm
 }
 
+# With no subnet manager nothing else is sent, and a port's queries to itself stay inside it.
 #@ full=debug
 test_counters() {
-	local s1
+	adapters ia ib
+	shca cable add ia ib
+	activate ia 1
+	activate ib 2
+
+	# Each datagram has 8 + 12 + 8 + 1024 + 4 bytes.
+	by_lid ibv_ud_pingpong -s 1024 -n 100 >/dev/null
+	expect "the packets" "$(perf_counter PortXmitPkts 1 1) $(perf_counter PortRcvPkts 1 1)" = "100 100"
+	expect "the words" "$(perf_counter PortXmitData 1 1)" -eq 26400
+	expect "the words in sysfs" "$(port_file ib counters/port_rcv_data)" -eq 26400
+	perfquery -C ia -R 1 1
+	expect "the cleared words" "$(perf_counter PortRcvData 1 1)" -eq 0
+	expect "the words in 64 bits" "$(perf_counter PortRcvData -x 1 1)" -eq 26400
+}
+
+#@ full=debug
+test_errors() {
+	local s1 all
 
 	one_switch
 	s1=$(switch_lid s1)
-	perfquery -C ia -R "$s1" 2
-	perfquery -C ia -x -R "$s1" 2
-
-	# Port 2 is not on the way of the queries. Each datagram has 8 + 12 + 8 + 1024 + 4 bytes.
-	by_lid ibv_ud_pingpong -s 1024 -n 100 >/dev/null
-	expect "the packets" "$(perf_counter PortXmitPkts "$s1" 2) $(perf_counter PortRcvPkts "$s1" 2)" = "100 100"
-	expect "the words" "$(perf_counter PortXmitData "$s1" 2)" -eq 26400
-	perfquery -C ia -R "$s1" 2
-	expect "the cleared words" "$(perf_counter PortRcvData "$s1" 2)" -eq 0
-	expect "the words in 64 bits" "$(perf_counter PortRcvData -x "$s1" 2)" -eq 26400
-	expect "the words in sysfs" "$(port_file ib counters/port_rcv_data)" -gt 26400
-	expect "the packets of all ports" "$(perf_counter PortUnicastRcvPkts -x -a "$s1")" -gt 200
+	all=$(($(perf_counter PortRcvPkts "$s1" 1) + $(perf_counter PortRcvPkts "$s1" 2)))
+	expect "the packets of all ports" "$(perf_counter PortUnicastRcvPkts -x -a "$s1")" -gt "$all"
 
 	not smpquery -C ia -t 50 nodeinfo 77 2>/dev/null
 	not ibqueryerrors -C ia >/tmp/errors
@@ -159,7 +167,7 @@ test_widths_and_speeds() {
 	ibportstate -C ia -D 0 1 width 1 >/dev/null
 	ibportstate -C ib -D 0 1 width 2 reset >/dev/null
 	link_is '"DOWN", null, null'
-	ibportstate -C ia -P 1 -D 0 1 width 255 >/dev/null
+	shca link set ia width 12x
 	link_is '"INIT", "4x", "XDR"'
 }
 
@@ -223,6 +231,7 @@ test_lmc_and_prefix() {
 	shows "^Guid:\.+$(guid ib)" smpquery -C ia nodeinfo $((b + 3))
 	expect "the packets" "$(perf_counter PortRcvPkts $((b + 2)) 1)" -gt 0
 	eventually grep -q ^fec0:0000:0000:0007: /sys/class/infiniband/ib/ports/1/gids/0
+	shows "subnet_prefix fec0:0000:0000:0007 " rdma link show ib/1
 	traffic ia "$(gid ia)" ib "$(gid ib)" transfer.every_opcode ud.reply_to_the_sender
 	expect_quiet_sm
 }

@@ -146,7 +146,8 @@ test_bad_arguments() {
 test_help_and_completion() {
 	local command words
 
-	for command in link\ {show,set,add} "qp show" stat top probe doctor capture fault\ {show,add,clear}; do
+	for command in link\ {show,set,add} "qp show" stat top probe doctor capture fault\ {show,add,clear} \
+		{switch,cable}\ {show,add,delete}; do
 		# shellcheck disable=SC2086 # its words
 		shows "^Usage: shca $command " shca $command help
 		grep -q "^\.SS $command" "$TOOL/shca.8" || fail "the manual lacks $command"
@@ -166,6 +167,8 @@ test_help_and_completion() {
 		-j d|doctor
 		link s|show set
 		link set r|ra rb
+		switch add s1 speed S|SDR
+		cable add ra r|remote ra rb
 		fault add ra d|drop duplicate delay device-fatal
 		fault add ra nak r|remote-access remote-operation
 	EOF

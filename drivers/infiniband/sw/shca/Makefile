@@ -16,8 +16,8 @@ shca-y += $(addprefix queue/, cq.o ring.o rq.o sq.o srq.o)
 shca-y += $(addprefix mem/, access.o fast_reg.o mr.o mw.o)
 shca-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += mem/odp.o
 shca-y += $(addprefix fabric/, adapter.o forward.o node.o pma.o port_info.o remote.o \
-	remote_rx.o remote_tx.o sma.o switch.o switch_port0.o switch_tables.o tap.o \
-	topology.o training.o trap.o)
+	remote_rx.o remote_tx.o room.o sma.o switch.o switch_port0.o switch_tables.o \
+	tap.o topology.o training.o trap.o)
 shca-y += $(addprefix link/, burst.o delay.o frame.o gid.o inject.o listener.o \
 	loopback.o port.o probe.o roce.o route.o rx.o tx.o txbuf.o udp.o watch.o)
 shca-y += $(addprefix wire/, aeth.o crc.o directed.o icrc.o native.o opcode.o \

@@ -111,7 +111,7 @@ static void dealloc_driver(struct ib_device *ibdev)
 		shca_topology_remove(node_of(ibdev));
 	shca_node_stop(node_of(ibdev));
 	shca_verbs_destroy(&idev->device.dev);
-	shca_node_destroy(node_of(ibdev));
+	shca_adapter_destroy(&idev->adapter);
 	netdev_put(idev->device.ndev, &idev->tracker);
 	shca_parent_remove(idev->parent);
 }
@@ -153,7 +153,7 @@ static int init(struct ib_dev *idev, struct net_device *ndev)
 	return 0;
 
 err_node:
-	shca_node_destroy(&idev->adapter.node);
+	shca_adapter_destroy(&idev->adapter);
 err_parent:
 	shca_parent_remove(idev->parent);
 	return err;

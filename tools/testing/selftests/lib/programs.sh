@@ -89,12 +89,17 @@ rping_pair() {
 	wait "$server" || fail "the rping server: $(</tmp/server.log)"
 }
 
-# bandwidth VERB: Gb/s. perftest's own rate can be 0 in a guest, where it fails to measure the
-# clock. Its count of messages holds, and covers the middle 2 s of these 4.
-bandwidth() {
-	perftest "ib_$1_bw" -D 4 -f 1 | awk '
+# Gb/s, of perftest with -D 4 -f 1. Its own rate can be 0 in a guest, where it fails to measure
+# the clock. Its count of messages holds, and covers the middle 2 s of those 4.
+rate_in_table() {
+	awk '
 		$1 == 65536 && $2 > 0 { printf "%.3f\n", $1 * $2 * 8 / 2 / 1e9; found = 1 }
 		END { exit !found }'
+}
+
+# bandwidth VERB
+bandwidth() {
+	perftest "ib_$1_bw" -D 4 -f 1 | rate_in_table
 }
 
 # traffic DEVICE ADDRESS DEVICE ADDRESS CASE...: cases of verbs_test, as a step of another test.

@@ -67,6 +67,12 @@ stop_sm() {
 	SM=
 }
 
+# IPoIB leaves its groups first: with no manager to answer, that takes half a minute.
+stop_subnet() {
+	[[ ! -e /sys/module/ib_ipoib ]] || rmmod ib_ipoib
+	stop_sm
+}
+
 expect_quiet_sm() {
 	expect "what OpenSM complained of" "$(grep -E 'ERR|0x01 ->' $SM_LOG)" = ""
 }

@@ -81,7 +81,8 @@ static void create_ah(void)
 	open_ends();
 	attr = a.attr.ah_attr;
 	attr.is_global = 0;
-	REFUSED(ibv_create_ah(a.pd, &attr), EINVAL);
+	/* Only InfiniBand can do without a GRH. */
+	REFUSED(ibv_create_ah(a.pd, &attr), lids[0] ? 0 : EINVAL);
 	attr = a.attr.ah_attr;
 	attr.port_num = 2;
 	REFUSED(ibv_create_ah(a.pd, &attr), EINVAL);

@@ -5,6 +5,7 @@
 #include "fabric/adapter.h"
 #include "fabric/forward.h"
 #include "fabric/port_info.h"
+#include "fabric/room.h"
 #include "fabric/tap.h"
 #include "fabric/training.h"
 #include "fabric/trap.h"
@@ -17,22 +18,27 @@ static struct shca_adapter *adapter_of(struct shca_node *node)
 union ib_gid shca_adapter_gid(const struct shca_adapter *adapter, u32 index)
 {
 	const struct shca_address *address = &adapter->node.address;
-	__be64 guid = READ_ONCE(address->guids[index]);
 
-	return (union ib_gid){ .global = { guid ? READ_ONCE(address->prefix) : 0, guid } };
+	return (union ib_gid){
+		.global = { READ_ONCE(address->prefix), READ_ONCE(address->guids[index]) }
+	};
 }
 
-static bool has_gid(const struct shca_node *node, const union ib_gid *gid)
+/* The default prefix always serves too, but the core cannot answer a MAD that has it. */
+static bool has_gid(const struct shca_node *node, const union ib_gid *gid, u32 qpn)
 {
 	__be64 prefix = gid->global.subnet_prefix, guid = gid->global.interface_id;
 
-	if (!guid || (prefix != READ_ONCE(node->address.prefix) && prefix != SHCA_DEFAULT_PREFIX))
+	if (guid == cpu_to_be64(IB_SA_WELL_KNOWN_GUID))
+		return qpn == SHCA_GSI_QPN;
+	if (prefix != READ_ONCE(node->address.prefix) &&
+	    (prefix != SHCA_DEFAULT_PREFIX || qpn == SHCA_GSI_QPN))
 		return false;
 
-	for (int i = 0; i < SHCA_GUID_TABLE_LEN; i++)
+	for (int i = 0; guid && i < SHCA_GUID_TABLE_LEN; i++)
 		if (guid == READ_ONCE(node->address.guids[i]))
 			return true;
-	return guid == cpu_to_be64(IB_SA_WELL_KNOWN_GUID);
+	return false;
 }
 
 static bool is_for(const struct shca_node *node, const struct shca_burst *burst)
@@ -46,7 +52,7 @@ static bool is_for(const struct shca_node *node, const struct shca_burst *burst)
 	if (route->dlid == SHCA_PERMISSIVE_LID)
 		return burst->hdr.dest_qpn == SHCA_SMI_QPN;
 	return shca_node_has_lid(node, route->dlid) &&
-	       (!route->global || has_gid(node, &origin->dgid));
+	       (!route->global || has_gid(node, &origin->dgid, burst->hdr.dest_qpn));
 }
 
 static int deliver(struct shca_port *port, struct shca_burst *burst)
@@ -160,8 +166,8 @@ static int transmit(struct shca_port *port, struct shca_path *path, const struct
 		.route = local_route(node, av, management),
 	};
 	struct shca_watched_payload watched;
+	u32 mark = shca_room_mark(), bytes;
 	struct shca_burst copy = *burst;
-	u32 bytes;
 	int err;
 
 	/* Whoever could reach QP 0 from another could manage the subnet. */
@@ -179,6 +185,8 @@ static int transmit(struct shca_port *port, struct shca_path *path, const struct
 	bytes = shca_burst_bytes(&copy);
 	shca_payload_watch(&watched, &copy);
 	err = send(node, &copy);
+	if (err == -EAGAIN)
+		shca_room_wait(port, path, mark);
 
 	/* A sender must learn of its own bad key, also if nobody had a use for the data. */
 	if (watched.failed || (!err && !shca_payload_finish(&watched)))
@@ -210,6 +218,7 @@ static void query(struct shca_port *port, struct ib_port_attr *attr)
 	attr->port_cap_flags = shca_capabilities(node);
 	attr->port_cap_flags2 = shca_more_capabilities(node);
 	attr->gid_tbl_len = SHCA_GUID_TABLE_LEN;
+	attr->subnet_prefix = be64_to_cpu(node->address.prefix);
 	attr->lid = node->address.lid;
 	attr->lmc = node->address.lmc;
 	attr->sm_lid = node->address.sm_lid;
@@ -281,8 +290,20 @@ static const struct shca_link_ops link_ops = {
 int shca_adapter_init(struct shca_adapter *adapter, struct ib_device *ibdev,
 		      struct net_device *ndev)
 {
+	int err = shca_node_init(&adapter->node, ibdev->name, &node_ops, &link_ops, 1);
+
+	if (err)
+		return err;
+
 	adapter->ibdev = ibdev;
 	adapter->node.ndev = ndev;
 	adapter->node.description = ibdev->node_desc;
-	return shca_node_init(&adapter->node, ibdev->name, &node_ops, &link_ops, 1);
+	shca_room_subscribe(&adapter->room, &adapter->node.port);
+	return 0;
+}
+
+void shca_adapter_destroy(struct shca_adapter *adapter)
+{
+	shca_room_unsubscribe(&adapter->room);
+	shca_node_destroy(&adapter->node);
 }

@@ -8,6 +8,7 @@
 struct shca_adapter {
 	struct shca_node node;
 	struct ib_device *ibdev;
+	wait_queue_entry_t room;
 };
 
 static inline struct shca_adapter *to_adapter(struct shca_port *port)
@@ -15,11 +16,13 @@ static inline struct shca_adapter *to_adapter(struct shca_port *port)
 	return container_of(port, struct shca_adapter, node.port);
 }
 
-/* shca_node_stop() and shca_node_destroy() undo it. */
 int shca_adapter_init(struct shca_adapter *adapter, struct ib_device *ibdev,
 		      struct net_device *ndev);
 
-/* All zeroes if the subnet manager has given that index no GUID. */
+/* As shca_node_destroy(). */
+void shca_adapter_destroy(struct shca_adapter *adapter);
+
+/* An index that has no GUID still has the prefix: the core takes that from the last. */
 union ib_gid shca_adapter_gid(const struct shca_adapter *adapter, u32 index);
 
 /* Tells the subnet manager of new capabilities, and of the @changes of trap 144. */

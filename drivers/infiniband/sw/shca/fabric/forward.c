@@ -66,13 +66,14 @@ static bool fits(const struct shca_ibport *port, const struct shca_burst *burst)
 }
 
 /* @words is one of the two counters of data, which those of packets follow. */
-static void count(struct shca_ibport *port, enum shca_counter words, const struct shca_burst *burst)
+static void count(struct shca_ibport *port, enum shca_counter words, const struct shca_burst *burst,
+		  int times)
 {
 	bool multicast = shca_lid_is_multicast(burst->origin->route.dlid);
 
-	shca_ibport_count(port, words, shca_burst_bytes(burst) / 4);
+	shca_ibport_count(port, words, shca_burst_bytes(burst) / 4 * times);
 	shca_ibport_count(port, words + (multicast ? SHCA_XMIT_MULTICAST : SHCA_XMIT_UNICAST),
-			  burst->packets);
+			  burst->packets * times);
 }
 
 static bool leave(struct shca_ibport *out, struct shca_burst *burst)
@@ -83,7 +84,7 @@ static bool leave(struct shca_ibport *out, struct shca_burst *burst)
 	}
 
 	burst->hops++;
-	count(out, SHCA_XMIT_WORDS, burst);
+	count(out, SHCA_XMIT_WORDS, burst, 1);
 	return true;
 }
 
@@ -101,7 +102,7 @@ static bool accept(struct shca_ibport *in, const struct shca_burst *burst)
 		return false;
 	}
 
-	count(in, SHCA_RCV_WORDS, burst);
+	count(in, SHCA_RCV_WORDS, burst, 1);
 	if (burst->corrupt && !in->node->is_switch)
 		shca_ibport_count(in, SHCA_RCV_ERRORS, burst->packets);
 	return true;
@@ -138,18 +139,40 @@ int shca_cross(struct shca_ibport *out, struct shca_burst *burst)
 	return in ? shca_enter(in, burst) : send_remote(out, burst);
 }
 
-/* A loop, so that the stack is as deep for 64 switches as for one. */
-int shca_forward(struct shca_ibport *out, struct shca_burst *burst)
+/* The sender keeps the burst, so it has not come this way after all. */
+static void uncount(struct shca_ibport *out, const u8 *ports, u32 cables,
+		    const struct shca_burst *burst)
 {
+	for (u32 i = 1; ; i++) {
+		struct shca_ibport *in = rcu_dereference(out->peer);
+
+		count(out, SHCA_XMIT_WORDS, burst, -1);
+		if (i == cables || !in || ports[i] > in->node->num_ports)
+			return;
+		count(in, SHCA_RCV_WORDS, burst, -1);
+		out = &in->node->ports[ports[i]];
+	}
+}
+
+/* A loop, so that the stack is as deep for 64 switches as for one. */
+int shca_forward(struct shca_ibport *first, struct shca_burst *burst)
+{
+	struct shca_ibport *out = first;
+	u8 ports[SHCA_MAX_HOPS];
+	u32 cables = 0;
+
 	while (!IS_ERR_OR_NULL(out) && leave(out, burst)) {
 		struct shca_ibport *in = rcu_dereference(out->peer);
 		struct shca_tap *tap = shca_busy_tap(out);
 
+		ports[cables++] = out->num;
 		if (tap)
-			return shca_tap_send(tap, burst);
-		if (!in)
-			return send_remote(out, burst);
-		out = shca_arrive(in, burst);
+			out = ERR_PTR(shca_tap_send(tap, burst));
+		else
+			out = in ? shca_arrive(in, burst) : ERR_PTR(send_remote(out, burst));
 	}
+
+	if (cables && out == ERR_PTR(-EAGAIN) && !burst->sent)
+		uncount(first, ports, cables, burst);
 	return PTR_ERR_OR_ZERO(out);
 }

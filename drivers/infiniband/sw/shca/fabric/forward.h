@@ -13,11 +13,14 @@
 #define SHCA_MAX_HOPS	IB_SMP_MAX_PATH_HOPS
 
 /*
- * Takes @burst, whose origin has its route, as far as it goes from @out on, which may also be
- * a result of shca_node_ops.receive. Returns 0, also if it was lost. Or -ENOBUFS if there was
- * no room for it, and -EFAULT if its payload was gone: then burst->sent packets have got by.
+ * Takes @burst, whose origin has its route, as far as it goes from @first on, which may also be
+ * a result of shca_node_ops.receive. Returns 0, also if it was lost. Otherwise burst->sent
+ * packets have got by, and it returns
+ *  -EAGAIN	to a sender up the stack, if a remote cable is full: see room.h;
+ *  -ENOBUFS	if there was no room for it elsewhere;
+ *  -EFAULT	if its payload was gone.
  */
-int shca_forward(struct shca_ibport *out, struct shca_burst *burst);
+int shca_forward(struct shca_ibport *first, struct shca_burst *burst);
 
 /* The far half of a cable. Returns as shca_node_ops.receive. */
 struct shca_ibport *shca_arrive(struct shca_ibport *in, struct shca_burst *burst);

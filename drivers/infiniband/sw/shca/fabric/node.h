@@ -202,7 +202,7 @@ static inline bool shca_node_has_lid(const struct shca_node *node, u16 lid)
 	return lid && (lid & ~READ_ONCE(node->port.path_mask)) == READ_ONCE(node->address.lid);
 }
 
-static inline void shca_ibport_count(struct shca_ibport *port, enum shca_counter counter, u32 n)
+static inline void shca_ibport_count(struct shca_ibport *port, enum shca_counter counter, int n)
 {
 	atomic64_add(n, &port->counters[counter]);
 }

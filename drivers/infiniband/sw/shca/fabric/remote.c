@@ -6,6 +6,7 @@
 #include <net/l3mdev.h>
 
 #include "fabric/remote.h"
+#include "fabric/room.h"
 #include "fabric/training.h"
 #include "link/gid.h"
 
@@ -13,6 +14,7 @@
 #define TICK		(HZ / 2)
 #define SILENT_TICKS	6
 
+/* Data may fill half, which is also the mark below which the socket says that it has room. */
 #define SEND_BUFFER	SZ_512K
 
 /* Written under the topology lock. */
@@ -123,13 +125,12 @@ static void greet(struct work_struct *work)
 static void meet(struct shca_remote *remote, const struct shca_cable_hello *hello)
 {
 	struct shca_ibport *port = remote->port;
-	struct shca_abilities offer = shca_link_offer(port);
 
 	WRITE_ONCE(remote->peer_epoch, be32_to_cpu(hello->own_epoch));
 	remote->peer_guid = hello->guid;
 	remote->peer_port = hello->port;
 	shca_link_down(port);
-	if (memcmp(&offer, &port->offered, sizeof(offer)))
+	if (!shca_same_abilities(port->offered, shca_link_offer(port)))
 		shca_link_restart(port);
 	greet_now(remote);
 }
@@ -165,6 +166,13 @@ void shca_remote_hear(struct shca_remote *remote, const struct shca_cable_hello 
 	if (is_plugged(remote))
 		hear(remote, hello);
 	spin_unlock(&shca_fabric_lock);
+}
+
+static int sock_has_room(wait_queue_entry_t *waiter, unsigned int mode, int sync, void *key)
+{
+	if (atomic_xchg(&container_of(waiter, struct shca_remote, sock_waiter)->refused, 0))
+		shca_room_announce();
+	return 0;
 }
 
 static int open_sockets(struct shca_remote *remote)
@@ -206,6 +214,8 @@ struct shca_remote *shca_remote_create(struct shca_ibport *port, const struct sh
 		return ERR_PTR(err);
 	}
 
+	init_waitqueue_func_entry(&remote->sock_waiter, sock_has_room);
+	add_wait_queue(sk_sleep(remote->sock->sk), &remote->sock_waiter);
 	hash_add_rcu(remotes, &remote->node, key_of(&far->address, far->id));
 	return remote;
 }
@@ -224,6 +234,8 @@ void shca_remote_destroy(struct shca_remote *remote)
 	if (check_net(remote->far.net))
 		send_hello(remote, &goodbye);
 
+	remove_wait_queue(sk_sleep(remote->sock->sk), &remote->sock_waiter);
+	shca_room_announce();
 	shca_listener_put(remote->listener);
 	sock_release(remote->sock);
 	kvfree(remote);

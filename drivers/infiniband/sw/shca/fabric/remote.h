@@ -35,6 +35,7 @@ struct shca_remote {
 	int vrf;
 	struct socket *sock;		/* is charged for what is sent */
 	struct shca_listener *listener;
+	wait_queue_entry_t sock_waiter;
 
 	/* Written under the fabric lock. An end draws a new epoch each time that it trains. */
 	u32 epoch;
@@ -47,6 +48,7 @@ struct shca_remote {
 	unsigned long next_tick;	/* the greeter's own */
 	u8 silent_ticks;		/* cleared by whatever comes */
 	atomic_t serial;
+	atomic_t refused;		/* since it last had room */
 
 	/* Belong to the listener. */
 	struct shca_assembly assemblies[SHCA_ASSEMBLIES];

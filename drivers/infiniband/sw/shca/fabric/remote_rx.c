@@ -43,9 +43,13 @@ static struct shca_assembly *start_assembly(struct shca_remote *remote, u16 seri
 {
 	struct shca_assembly *assembly = NULL;
 
-	for (int i = 0; !assembly && i < SHCA_ASSEMBLIES; i++)
+	/* What is left of a packet that once had this number must not get the new one's pieces. */
+	for (int i = SHCA_ASSEMBLIES - 1; i >= 0; i--) {
+		if (remote->assemblies[i].serial == serial)
+			remote->assemblies[i].len = 0;
 		if (!remote->assemblies[i].len)
 			assembly = &remote->assemblies[i];
+	}
 
 	assembly = assembly ?: &remote->assemblies[remote->victim++ % SHCA_ASSEMBLIES];
 	assembly->serial = serial;

@@ -164,28 +164,44 @@ static int send_some(const struct way *way, struct shca_burst *burst)
 	return 0;
 }
 
-/* Acknowledgments and SMPs do not wait behind data. */
-static bool has_room(const struct shca_remote *remote, const struct shca_burst *burst)
+/* No user's traffic can crowd out SMPs, nor data the ACKs and the other MADs. */
+static int share_of(const struct sock *sk, const struct shca_burst *burst)
+{
+	bool ack = !burst->length && (shca_hdr_flags(&burst->hdr) & SHCA_RESPONSE);
+
+	if (burst->origin->route.vl == SHCA_MANAGEMENT_VL)
+		return sk->sk_sndbuf;
+	return sk->sk_sndbuf / 4 * (ack || burst->hdr.src_qpn == SHCA_GSI_QPN ? 3 : 2);
+}
+
+static bool has_room(struct shca_remote *remote, const struct shca_burst *burst)
 {
 	const struct sock *sk = remote->sock->sk;
-	bool urgent = !burst->length || burst->origin->route.vl == SHCA_MANAGEMENT_VL;
 
-	return sk_wmem_alloc_get(sk) < (urgent ? sk->sk_sndbuf : sk->sk_sndbuf / 2);
+	if (sk_wmem_alloc_get(sk) <= share_of(sk, burst))
+		return true;
+
+	/* It may have drained before it could see this. */
+	atomic_xchg(&remote->refused, 1);
+	return sk_wmem_alloc_get(sk) <= share_of(sk, burst);
 }
 
 int shca_remote_send(struct shca_remote *remote, struct shca_burst *burst)
 {
-	int err = has_room(remote, burst) ? 0 : -ENOBUFS;
+	int err = has_room(remote, burst) ? 0 : -EAGAIN;
 	struct way way = {};
 
 	burst->sent = 0;
+	if (err && burst->origin->local)
+		return err;
+
 	if (!err && find_way(&way, remote) && choose_piece(&way, burst))
 		while (!err && burst->sent < burst->packets)
 			err = send_some(&way, burst);
 	dst_release(way.dst);
 
-	/* Without credits, what finds no room is discarded. A sender up the stack hears of it. */
+	/* Without credits, what cannot wait is discarded. */
 	if (burst->sent < burst->packets)
 		shca_ibport_count(remote->port, SHCA_XMIT_DISCARDS, burst->packets - burst->sent);
-	return err;
+	return err == -EAGAIN ? 0 : err;
 }

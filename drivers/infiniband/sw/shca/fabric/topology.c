@@ -8,6 +8,11 @@
 #include "fabric/topology.h"
 #include "fabric/training.h"
 
+/*
+ * Locally administered. It is not the vendor ID, since the SRP target listens under a GUID,
+ * and the connection manager keeps all that start with 0x02 to itself.
+ */
+#define GUID_OUI	0x065348ULL
 #define GUID_SERIAL	GENMASK_ULL(39, 0)
 
 DEFINE_MUTEX(shca_topology_lock);
@@ -78,7 +83,7 @@ static __be64 make_guid(const struct shca_node *node, const char *name)
 	do {
 		u64 serial = siphash(name, strlen(name), &key) & GUID_SERIAL;
 
-		guid = cpu_to_be64((u64)SHCA_VENDOR_ID << 40 | serial);
+		guid = cpu_to_be64(GUID_OUI << 40 | serial);
 		key.key[1]++;
 	} while (guid_taken(guid));
 	return guid;

@@ -124,12 +124,14 @@ void shca_link_refresh(struct shca_ibport *port)
 void shca_node_set_abilities(struct shca_node *node, struct shca_abilities supported)
 {
 	spin_lock_bh(&shca_fabric_lock);
-	if (memcmp(&node->supported, &supported, sizeof(supported))) {
-		node->supported = supported;
-		for (int num = 0; num <= node->num_ports; num++)
-			node->ports[num].enabled = supported;
-		for (int num = 1; num <= node->num_ports; num++)
-			shca_link_restart(&node->ports[num]);
+	node->supported = supported;
+	for (int num = 0; num <= node->num_ports; num++) {
+		struct shca_ibport *port = &node->ports[num];
+
+		port->disabled = false;
+		port->enabled = supported;
+		if (num && !shca_same_abilities(port->offered, shca_link_offer(port)))
+			shca_link_restart(port);
 	}
 	spin_unlock_bh(&shca_fabric_lock);
 }

@@ -15,6 +15,11 @@
 
 struct shca_abilities shca_abilities_up_to(u8 lanes, enum shca_speed speed);
 
+static inline bool shca_same_abilities(struct shca_abilities a, struct shca_abilities b)
+{
+	return a.widths == b.widths && a.speeds == b.speeds;
+}
+
 /* The best of a set, or 0. */
 u8 shca_best_width(u8 widths);
 
@@ -45,7 +50,7 @@ void shca_link_set_state(struct shca_ibport *port, enum ib_port_state state);
 /* Takes the lock. Restarts the link if a fault that holds it down has been set or cleared. */
 void shca_link_refresh(struct shca_ibport *port);
 
-/* Takes the lock. Enables all that is now supported, and restarts the node's links. */
+/* Takes the lock. Enables each port, with all that is now supported. A new offer restarts it. */
 void shca_node_set_abilities(struct shca_node *node, struct shca_abilities supported);
 
 #endif

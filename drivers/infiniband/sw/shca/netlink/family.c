@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds the devices or ports that a request is about, and decides who may ask what. */
+#include <linux/bitfield.h>
+
 #include "fabric/tap.h"
 #include "fabric/topology.h"
 #include "link/probe.h"

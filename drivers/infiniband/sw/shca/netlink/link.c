@@ -51,7 +51,7 @@ static void put_infiniband(struct shca_message *message, const struct shca_adapt
 		union ib_gid gid = shca_adapter_gid(adapter, i);
 		struct nlattr *nest;
 
-		if (rdma_is_zero_gid(&gid))
+		if (!gid.global.interface_id)
 			continue;
 
 		nest = shca_nest_begin(message, SHCA_A_GID);

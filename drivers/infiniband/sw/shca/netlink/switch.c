@@ -7,7 +7,7 @@
 static bool is_same(const struct shca_node *old, const struct shca_node *new)
 {
 	return old->is_switch && old->num_ports == new->num_ports &&
-	       !memcmp(&old->supported, &new->supported, sizeof(old->supported)) &&
+	       shca_same_abilities(old->supported, new->supported) &&
 	       (!new->guid || new->guid == old->guid);
 }
 
