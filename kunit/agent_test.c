@@ -46,7 +46,8 @@ static void requests_out_of_range_get_their_status(struct kunit *test)
 	struct ib_smp *smp;
 
 	for (int i = 0; i < ARRAY_SIZE(requests); i++) {
-		smp = subnet_smp(test, requests[i].method, requests[i].attribute, requests[i].modifier);
+		smp = subnet_smp(test, requests[i].method, requests[i].attribute,
+				 requests[i].modifier);
 		KUNIT_EXPECT_EQ_MSG(test, subnet_ask(test, sw, smp), requests[i].status, "%d", i);
 	}
 
@@ -95,7 +96,8 @@ static void each_change_is_news_of_its_own(struct kunit *test)
 		u8 offset, value;
 		u32 news;
 	} changes[] = {
-		{ PI_LID + 1, 8, SHCA_NEWS_LID }, { PI_LID + 1, 8, 0 }, { PI_LMC, 2, SHCA_NEWS_LID },
+		{ PI_LID + 1, 8, SHCA_NEWS_LID }, { PI_LID + 1, 8, 0 },
+		{ PI_LMC, 2, SHCA_NEWS_LID },
 		{ PI_SM_LID + 1, 1, SHCA_NEWS_MANAGER }, { PI_PREFIX + 7, 1, SHCA_NEWS_GIDS },
 		{ PI_REREGISTER, 0x80, SHCA_NEWS_REREGISTER }, { PI_MTU, 0x30, 0 },
 	};
@@ -133,10 +135,12 @@ static void violations_count_on_from_what_is_set(struct kunit *test)
 	struct shca_node *node = &subnet_host(test)->node;
 
 	shca_drop(&node->port, SHCA_DROP_BAD_PKEY, 70000);
-	KUNIT_EXPECT_MEMEQ(test, subnet_port_info(test, node, 1) + PI_PKEY_VIOLATIONS, "\xff\xff", 2);
+	KUNIT_EXPECT_MEMEQ(test, subnet_port_info(test, node, 1) + PI_PKEY_VIOLATIONS,
+			   "\xff\xff", 2);
 	subnet_set(test, node, 1, PI_PKEY_VIOLATIONS, 0);
 	shca_drop(&node->port, SHCA_DROP_BAD_PKEY, 2);
-	KUNIT_EXPECT_MEMEQ(test, subnet_port_info(test, node, 1) + PI_PKEY_VIOLATIONS, "\x01\x01", 2);
+	KUNIT_EXPECT_MEMEQ(test, subnet_port_info(test, node, 1) + PI_PKEY_VIOLATIONS,
+			   "\x01\x01", 2);
 }
 
 /* The first byte of the M_Key, as a stranger reads it, or -1. */

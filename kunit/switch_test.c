@@ -61,7 +61,7 @@ static void unicast_follows_the_tables_and_is_counted(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, line.b->packets, 4);
 	KUNIT_EXPECT_EQ(test, line.b->route.slid, 1);
 	KUNIT_EXPECT_EQ(test, subnet_count(line.s1, 3, SHCA_XMIT_UNICAST), 4);
-	KUNIT_EXPECT_EQ(test, subnet_count(line.s2, 4, SHCA_RCV_WORDS), (4 * 24 + 3 * 1024 + 4) / 4);
+	KUNIT_EXPECT_EQ(test, subnet_count(line.s2, 4, SHCA_RCV_WORDS), 4 * 6 + 3 * 256 + 1);
 }
 
 static void what_has_no_way_is_discarded_and_counted(struct kunit *test)
@@ -259,7 +259,7 @@ static u32 traps_again(struct kunit *test, struct line *line)
 
 static void link_change_is_trapped_until_repressed(struct kunit *test)
 {
-	struct ib_smp *repress = subnet_smp(test, IB_MGMT_METHOD_TRAP_REPRESS, IB_SMP_ATTR_NOTICE, 0);
+	struct ib_smp *repress = subnet_smp(test, IB_MGMT_METHOD_TRAP_REPRESS, 0, 0);
 	struct line line = make_line(test);
 
 	subnet_set(test, line.s2, 0, PI_SM_LID + 1, 1);

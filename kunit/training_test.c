@@ -165,7 +165,8 @@ static struct kunit_case training_cases[] = {
 };
 
 static struct kunit_suite training_suite = {
-	.name = "shca_training", .init = subnet_init, .exit = subnet_exit, .test_cases = training_cases,
+	.name = "shca_training", .init = subnet_init, .exit = subnet_exit,
+	.test_cases = training_cases,
 };
 
 kunit_test_suite(training_suite);

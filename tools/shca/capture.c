@@ -166,8 +166,9 @@ static int report(const struct recorder *recorder, const char *path, long long l
 /* The file is opened once the capture is granted, so that a refusal leaves it as it was. */
 static int write_capture(struct recorder *recorder, const char *device, const char *path)
 {
-	pcap_t *pcap = pcap_open_dead_with_tstamp_precision(recorder->infiniband ? DLT_ERF : DLT_EN10MB,
-							    SNAPSHOT_LEN, PCAP_TSTAMP_PRECISION_NANO);
+	int type = recorder->infiniband ? DLT_ERF : DLT_EN10MB;
+	pcap_t *pcap = pcap_open_dead_with_tstamp_precision(type, SNAPSHOT_LEN,
+							    PCAP_TSTAMP_PRECISION_NANO);
 	struct sigaction action = { .sa_handler = interrupt };
 	mode_t mask = umask(077);	/* it will hold keys and data */
 	long long lost;

@@ -19,11 +19,13 @@ void check_adapter(json_object *link)
 	} else if (is(link, "state", "INIT") || is(link, "state", "ARMED")) {
 		problem(link, "no-subnet-manager",
 			"Its link is up, but no subnet manager has made it active.");
-		fix("opensm --daemon --guid %s  # on one adapter of the subnet", text(link, "guid"));
+		fix("opensm --daemon --guid %s  # on one adapter of the subnet",
+		    text(link, "guid"));
 	}
 
 	if (access("/sys/class/infiniband_mad", F_OK)) {
-		problem(link, "no-umad", "OpenSM and the InfiniBand tools need the module ib_umad.");
+		problem(link, "no-umad",
+			"OpenSM and the InfiniBand tools need the module ib_umad.");
 		fix("modprobe ib_umad");
 	}
 	check_faults(link, string(link, "dev"));
@@ -35,7 +37,8 @@ static void explain_down(json_object *cable)
 
 	if (is(cable, "phys_state", "DISABLED")) {
 		problem(cable, "port-disabled", "Its port %llu is disabled.", port);
-		fix("ibportstate LID %llu enable  # for an adapter: shca link set NAME speed HDR", port);
+		fix("ibportstate LID %llu enable  # for an adapter: shca link set NAME speed HDR",
+		    port);
 	} else if (has(cable, "peer_version")) {
 		problem(cable, "cable-version",
 			"The cable at its port %llu leads to %s, which speaks version %llu of the protocol.",
@@ -55,6 +58,11 @@ static void explain_down(json_object *cable)
 	}
 }
 
+static const char *place_of(json_object *end)
+{
+	return format("%s/%llu", string(end, "dev"), number(end, "port"));
+}
+
 void check_cables(const char *device)
 {
 	json_object *cables = try_dump(SHCA_CMD_CABLE_GET, device), *cable;
@@ -64,12 +72,12 @@ void check_cables(const char *device)
 
 		if (is(cable, "state", "DOWN"))
 			explain_down(cable);
-		check_faults(cable, format("%s/%llu", string(cable, "dev"), number(cable, "port")));
+		check_faults(cable, place_of(cable));
 
 		set_string(far, "dev", string(cable, "peer_dev"));
 		set_number(far, "port", number(cable, "peer_port"));
 		if (has(cable, "peer_dev"))
-			check_faults(far, format("%s/%llu", string(far, "dev"), number(far, "port")));
+			check_faults(far, place_of(far));
 		json_object_put(far);
 	}
 	json_object_put(cables);

@@ -80,7 +80,7 @@ int switch_show(struct args *args)
 /* "rdma link add" has the kernel do this. If it fails, the request says so. */
 static void load_module(void)
 {
-	char *argv[] = { "modprobe", "--quiet", "shca", NULL };
+	static char * const argv[] = { "modprobe", "--quiet", "shca", NULL };
 	pid_t pid;
 
 	if (access("/sys/module/shca", F_OK) &&

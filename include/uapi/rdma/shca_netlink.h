@@ -173,7 +173,7 @@ enum shca_attribute {
 	SHCA_A_PEER_PORT,		/* u8 */
 	SHCA_A_PEER_GUID,		/* u64 */
 	SHCA_A_PEER_VERSION,		/* u8 */
-	SHCA_A_PEER_LID,		/* u32: of a QP's peer, or in a COUNTER of the last sender */
+	SHCA_A_PEER_LID,		/* u32: of a QP's peer, or of a last drop's sender */
 
 	SHCA_NUM_ATTRIBUTES
 };

@@ -119,17 +119,17 @@ test_srp() {
 	DEV=ia recipe srp-name
 	DEV=ib recipe srp-server
 	eventually is_target ib
-	DEV=ia recipe ib-srp
+	DEV=ia TARGET=$(gid ib) recipe ib-srp
 	scsi_wait_for_disk
 	fio_verify "$(size 2 8 64)"
 	expect_counter ib rx_bytes -ge $((2 << 20))
 	expect_no_scsi_recovery
 
 	# An open disk holds its adapter's parent for longer than the module stays.
-	exec {disk}<"$DISK"
+	exec {held}<"$DISK"
 	stop_sm
 	rmmod shca
-	exec {disk}<&-
+	exec {held}<&-
 }
 
 is_target() {
@@ -138,7 +138,7 @@ is_target() {
 
 #@ kernel=debian full=any
 test_ucx() {
-	local transports server
+	local transports
 
 	one_switch
 	for transports in rc_verbs,ud_verbs:aux ud_verbs; do

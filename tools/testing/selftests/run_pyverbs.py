@@ -150,7 +150,9 @@ def main() -> bool:
     tests = load(args.device, args.gid)
     skips = read_skips(list(tests))
     if args.infiniband:
-        skips |= dict.fromkeys(matching(list(tests), "addr.*_roce"), "RoCE: the port is InfiniBand")
+        for pattern in "addr.*_roce", "device.*.query_gid_ex_bad_flow":
+            skips |= dict.fromkeys(matching(list(tests), pattern),
+                                   "RoCE, and empty GID entries: InfiniBand has neither")
     chosen = {name: tests[name] for pattern in args.patterns
               for name in matching(list(tests), pattern)}
     if args.rival:

@@ -145,7 +145,7 @@ test_port_state() {
 	ibportstate -C ia "$(lid ib)" 1 reset >/dev/null
 	expect_event PORT_ERR
 	eventually state_is ACTIVE ib
-	shows "num:128 " cat $SM_LOG
+	shows "num:128 " cat "$SM_LOG"
 }
 
 #@ full=debug

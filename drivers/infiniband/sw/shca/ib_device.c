@@ -60,10 +60,11 @@ static int modify_port(struct ib_device *ibdev, u32 port_num, int mask,
 
 static int modify_device(struct ib_device *ibdev, int mask, struct ib_device_modify *change)
 {
+	struct shca_adapter *adapter = &to_ib_dev(ibdev)->adapter;
 	int err = shca_modify_device(ibdev, mask, change);
 
 	if (!err)
-		shca_adapter_announce(&to_ib_dev(ibdev)->adapter, 0, 0, IB_NOTICE_TRAP_NODE_DESC_CHG);
+		shca_adapter_announce(adapter, 0, 0, IB_NOTICE_TRAP_NODE_DESC_CHG);
 	return err;
 }
 

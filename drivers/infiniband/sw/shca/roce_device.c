@@ -158,7 +158,8 @@ static int add(const char *name, struct net_device *ndev, bool v1)
 	rdev->v1 = v1;
 	err = shca_device_list(&rdev->device);
 	rdev->roce.serial = rdev->device.serial;
-	err = err ?: ib_device_set_netdev(ibdev, shca_roce_core_netdev(&rdev->roce), SHCA_PORT_NUM) ?:
+	err = err ?:
+	      ib_device_set_netdev(ibdev, shca_roce_core_netdev(&rdev->roce), SHCA_PORT_NUM) ?:
 	      shca_device_register(&rdev->device, name);
 	if (err)
 		ib_dealloc_device(ibdev);

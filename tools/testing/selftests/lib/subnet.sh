@@ -113,8 +113,6 @@ remote_pair() {
 
 # by_lid PROGRAM ARGUMENT...: from ia to ib, for programs that meet on TCP port 18515.
 by_lid() {
-	local server
-
 	start_server "$1" -d ib "${@:2}"
 	eventually listening 18515
 	run_client "$1" -d ia "${@:2}" 127.0.0.1

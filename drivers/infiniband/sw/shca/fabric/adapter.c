@@ -160,6 +160,7 @@ static int transmit(struct shca_port *port, struct shca_path *path, const struct
 {
 	struct shca_node *node = &to_adapter(port)->node;
 	bool management = burst->hdr.src_qpn == SHCA_SMI_QPN;
+	bool to_qp0 = burst->hdr.dest_qpn == SHCA_SMI_QPN;
 	struct shca_origin origin = {
 		.local = true,
 		.network_type = RDMA_NETWORK_IB,
@@ -171,7 +172,7 @@ static int transmit(struct shca_port *port, struct shca_path *path, const struct
 	int err;
 
 	/* Whoever could reach QP 0 from another could manage the subnet. */
-	if (management != (burst->hdr.dest_qpn == SHCA_SMI_QPN)) {
+	if (management != to_qp0) {
 		shca_drop(port, SHCA_TX_NO_ROUTE, burst->packets);
 		burst->sent = burst->packets;
 		return 0;

@@ -10,33 +10,32 @@
 /* A field of an attribute, which is the sum of some counters. */
 struct reading {
 	__be16 attr_id;
-	__be16 select;
 	u8 offset;
 	u8 size;
+	__be16 select;
 	u16 counters;
 };
 
-#define READING(id, type, field, bit, set) \
-	{ id, bit, offsetof(type, field), sizeof_field(type, field), set }
-#define NARROW(field, bit, set) \
-	READING(IB_PMA_PORT_COUNTERS, struct ib_pma_portcounters, field, bit, set)
-#define WIDE(field, bit, set) \
-	READING(IB_PMA_PORT_COUNTERS_EXT, struct ib_pma_portcounters_ext, field, bit, set)
+#define NARROW(field, ...) \
+	{ IB_PMA_PORT_COUNTERS, offsetof(struct ib_pma_portcounters, field), __VA_ARGS__ }
+#define WIDE(field, ...) \
+	{ IB_PMA_PORT_COUNTERS_EXT, offsetof(struct ib_pma_portcounters_ext, field), 8, \
+	  __VA_ARGS__ }
 
 #define XMIT_PACKETS		(BIT(SHCA_XMIT_UNICAST) | BIT(SHCA_XMIT_MULTICAST))
 #define RCV_PACKETS		(BIT(SHCA_RCV_UNICAST) | BIT(SHCA_RCV_MULTICAST))
 #define SEL_RELAY_ERRORS	cpu_to_be16(0x0020)
 
 static const struct reading readings[] = {
-	NARROW(link_downed_counter, IB_PMA_SEL_LINK_DOWNED, BIT(SHCA_LINK_DOWNED)),
-	NARROW(port_rcv_errors, IB_PMA_SEL_PORT_RCV_ERRORS, BIT(SHCA_RCV_ERRORS)),
-	NARROW(port_rcv_switch_relay_errors, SEL_RELAY_ERRORS, BIT(SHCA_RELAY_ERRORS)),
-	NARROW(port_xmit_discards, IB_PMA_SEL_PORT_XMIT_DISCARDS, BIT(SHCA_XMIT_DISCARDS)),
-	NARROW(vl15_dropped, IB_PMA_SEL_PORT_VL15_DROPPED, BIT(SHCA_VL15_DROPPED)),
-	NARROW(port_xmit_data, IB_PMA_SEL_PORT_XMIT_DATA, BIT(SHCA_XMIT_WORDS)),
-	NARROW(port_rcv_data, IB_PMA_SEL_PORT_RCV_DATA, BIT(SHCA_RCV_WORDS)),
-	NARROW(port_xmit_packets, IB_PMA_SEL_PORT_XMIT_PACKETS, XMIT_PACKETS),
-	NARROW(port_rcv_packets, IB_PMA_SEL_PORT_RCV_PACKETS, RCV_PACKETS),
+	NARROW(link_downed_counter, 1, IB_PMA_SEL_LINK_DOWNED, BIT(SHCA_LINK_DOWNED)),
+	NARROW(port_rcv_errors, 2, IB_PMA_SEL_PORT_RCV_ERRORS, BIT(SHCA_RCV_ERRORS)),
+	NARROW(port_rcv_switch_relay_errors, 2, SEL_RELAY_ERRORS, BIT(SHCA_RELAY_ERRORS)),
+	NARROW(port_xmit_discards, 2, IB_PMA_SEL_PORT_XMIT_DISCARDS, BIT(SHCA_XMIT_DISCARDS)),
+	NARROW(vl15_dropped, 2, IB_PMA_SEL_PORT_VL15_DROPPED, BIT(SHCA_VL15_DROPPED)),
+	NARROW(port_xmit_data, 4, IB_PMA_SEL_PORT_XMIT_DATA, BIT(SHCA_XMIT_WORDS)),
+	NARROW(port_rcv_data, 4, IB_PMA_SEL_PORT_RCV_DATA, BIT(SHCA_RCV_WORDS)),
+	NARROW(port_xmit_packets, 4, IB_PMA_SEL_PORT_XMIT_PACKETS, XMIT_PACKETS),
+	NARROW(port_rcv_packets, 4, IB_PMA_SEL_PORT_RCV_PACKETS, RCV_PACKETS),
 
 	WIDE(port_xmit_data, IB_PMA_SELX_PORT_XMIT_DATA, BIT(SHCA_XMIT_WORDS)),
 	WIDE(port_rcv_data, IB_PMA_SELX_PORT_RCV_DATA, BIT(SHCA_RCV_WORDS)),

@@ -65,7 +65,8 @@ static struct shca_assembly *find_assembly(struct shca_remote *remote, u16 seria
 	for (int i = 0; i < SHCA_ASSEMBLIES; i++) {
 		struct shca_assembly *assembly = &remote->assemblies[i];
 
-		if (assembly->len == len && assembly->serial == serial && assembly->filled == offset)
+		if (assembly->len == len && assembly->serial == serial &&
+		    assembly->filled == offset)
 			return assembly;
 	}
 	return NULL;

@@ -133,7 +133,8 @@ static u16 port_info(struct shca_ibport *in, struct ib_smp *smp)
 		return SHCA_MAD_INVALID;
 
 	port = num ? &node->ports[num] : shca_end_port(node);
-	hidden = !has_mkey(&node->address, smp) && node->address.mkey_protection >= PROTECTION_HIDES;
+	hidden = !has_mkey(&node->address, smp) &&
+		 node->address.mkey_protection >= PROTECTION_HIDES;
 	if (is_set(smp))
 		ok = shca_port_info_set(port, smp->data, port == in && !from_here);
 
@@ -159,7 +160,8 @@ static u16 attribute(struct shca_ibport *in, struct ib_smp *smp)
 	case IB_SMP_ATTR_PORT_INFO:
 		return port_info(in, smp);
 	default:
-		return node->ops->attribute ? node->ops->attribute(node, smp) : SHCA_MAD_UNSUPPORTED;
+		return node->ops->attribute ? node->ops->attribute(node, smp) :
+					      SHCA_MAD_UNSUPPORTED;
 	}
 }
 

@@ -56,10 +56,10 @@ static void flood(struct shca_ibport *in, const struct shca_held *held)
 	const struct shca_switch *sw = to_switch(in->node);
 	u32 group = held->origin.route.dlid - SHCA_FIRST_MLID;
 	u8 primary = READ_ONCE(sw->info.multicast_primary_port);
+	u8 other = READ_ONCE(sw->info.multicast_other_port);
 
 	if (group >= SHCA_NUM_MLIDS) {
-		send_copy(in, in->num == primary ? READ_ONCE(sw->info.multicast_other_port) : primary,
-			  held);
+		send_copy(in, in->num == primary ? other : primary, held);
 		return;
 	}
 

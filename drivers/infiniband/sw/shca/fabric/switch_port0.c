@@ -42,8 +42,10 @@ static void serve_directed(struct shca_ibport *in, struct ib_smp *smp, u16 slid)
 	if (step.kind == SHCA_STEP_AGENT) {
 		if (shca_sma(in, smp) != SHCA_MAD_ANSWERED)
 			return;
-		step = smp->dr_dlid == IB_LID_PERMISSIVE ? shca_directed_step(smp, 0) :
-							   (struct shca_step){ SHCA_STEP_LID, slid };
+		if (smp->dr_dlid == IB_LID_PERMISSIVE)
+			step = shca_directed_step(smp, 0);
+		else
+			step = (struct shca_step){ SHCA_STEP_LID, slid };
 	}
 	take_step(in, smp, step);
 }

@@ -15,6 +15,7 @@
 #define GUID_OUI	0x065348ULL
 #define GUID_SERIAL	GENMASK_ULL(39, 0)
 
+/* Guards the nodes here too. */
 DEFINE_MUTEX(shca_topology_lock);
 static DEFINE_XARRAY_ALLOC1(nodes);
 

@@ -26,7 +26,7 @@ struct shca_origin {
 	bool local;			/* the sender is further up this stack */
 	u8 network_type;		/* enum rdma_network_type */
 	u8 dgid_index;
-	struct shca_local_route route;	/* on InfiniBand, where the GIDs are 0 unless it is global */
+	struct shca_local_route route;	/* on InfiniBand; the GIDs are 0 unless it is global */
 
 	/* For datagrams, and for whatever is global. */
 	u16 vlan_id;			/* SHCA_NO_VLAN if none */

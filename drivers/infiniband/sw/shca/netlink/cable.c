@@ -25,7 +25,7 @@ static int pick_port(struct shca_request *request, struct shca_place *place,
 	return place->port ? 0 : shca_nl_refuse(request, -ENOSPC, "the switch has no free port");
 }
 
-static int exists(struct shca_request *request)
+static int refuse_twin(struct shca_request *request)
 {
 	return shca_nl_refuse(request, -EEXIST, "that cable exists; for another, name its port");
 }
@@ -43,7 +43,7 @@ static int add_local(struct shca_request *request, struct shca_place *here)
 		const struct shca_ibport *peer = shca_topology_dereference(port->peer);
 
 		if (peer && is_at(port, here) && is_at(peer, &there))
-			return exists(request);
+			return refuse_twin(request);
 	}
 
 	err = pick_port(request, here, there.port) ?: pick_port(request, &there, here->port);
@@ -110,7 +110,7 @@ static int add_remote(struct shca_request *request, struct shca_place *here)
 
 		if (is_at(port, here) &&
 		    leads_to(request, shca_topology_dereference(port->remote), &far))
-			return exists(request);
+			return refuse_twin(request);
 	}
 	if (shca_remote_find(far.net, &far.address, far.id))
 		return shca_nl_refuse(request, -ENOTUNIQ, "another cable to there has that ID");

@@ -75,11 +75,12 @@ static const struct command {
 
 static bool is_admin(const struct sk_buff *skb, const struct shca_request *request)
 {
+	const struct shca_device *device = request->device;
 	struct net *net;
 	bool admin;
 
 	scoped_guard(rcu)
-		net = maybe_get_net(request->device ? dev_net(request->device->ndev) : request->net);
+		net = maybe_get_net(device ? dev_net(device->ndev) : request->net);
 	if (!net)
 		return false;
 
@@ -250,8 +251,8 @@ static int dump_node(struct shca_request *request, struct shca_node *node,
 
 static int dump_fabric(struct shca_request *request, const char *name, struct netlink_callback *cb)
 {
-	const struct progress *progress = (struct progress *)cb->ctx;
-	unsigned long index = progress->done & IN_FABRIC ? FIELD_GET(NODE_INDEX, progress->done) : 0;
+	u64 done = ((struct progress *)cb->ctx)->done;
+	unsigned long index = done & IN_FABRIC ? FIELD_GET(NODE_INDEX, done) : 0;
 	struct shca_place place;
 	struct shca_node *node;
 	int err = 0;

@@ -104,7 +104,8 @@ int shca_nl_fault_add(struct shca_request *request)
 		return err;
 
 	if (kinds[rule.kind].cause) {
-		if (!shca_dev_inject_failure(&request->device->dev, rule.qpn, kinds[rule.kind].cause))
+		if (!shca_dev_inject_failure(&request->device->dev, rule.qpn,
+					     kinds[rule.kind].cause))
 			return shca_nl_refuse(request, -ENOENT,
 					      "there is no such QP, or it is the connection manager's");
 		shca_count(request->port, SHCA_INJECTED_ERRORS, 1);

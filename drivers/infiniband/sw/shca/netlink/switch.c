@@ -41,7 +41,8 @@ int shca_nl_switch_add(struct shca_request *request)
 	int err;
 
 	if (!*name || strlen(name) > SHCA_MAX_SWITCH_NAME || strchr(name, '/'))
-		return shca_nl_refuse(request, -EINVAL, "a switch's name has 1 to 59 bytes, and no /");
+		return shca_nl_refuse(request, -EINVAL,
+				      "a switch's name has 1 to 59 bytes, and no /");
 	if (!request->attrs[SHCA_A_PORTS])
 		return shca_nl_refuse(request, -EINVAL, "a switch needs its number of ports");
 

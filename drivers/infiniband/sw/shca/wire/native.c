@@ -124,7 +124,8 @@ enum shca_parse_result shca_native_parse(const void *bytes, u32 len, struct shca
 		return result;
 
 	bth_at = shca_route_len(&packet->route);
-	result = shca_packet_parse(bytes + bth_at, len - bth_at, &packet->hdr, &packet->payload_len);
+	result = shca_packet_parse(bytes + bth_at, len - bth_at, &packet->hdr,
+				   &packet->payload_len);
 	if (result != SHCA_PARSE_OK)
 		return result;
 
