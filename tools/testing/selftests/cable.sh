@@ -34,7 +34,7 @@ test_verbs() {
 	ib_verbs {transfer,error,ud,uc,atomic,srq}.'*'
 }
 
-#@ full=debug
+#@ full=any
 test_peer_goes_and_returns() {
 	local start
 
@@ -59,7 +59,7 @@ test_peer_goes_and_returns() {
 	eventually not state_is DOWN ia
 }
 
-#@ full=debug
+#@ full=any
 test_switches_over_ipv6() {
 	cable 1280
 	adapters ia ib
@@ -75,7 +75,7 @@ test_switches_over_ipv6() {
 }
 
 # A full queue holds the senders back: none fails, nothing is lost, and nothing is counted twice.
-#@ full=debug
+#@ full=any
 test_many_senders_on_a_slow_path() {
 	remote_pair
 	tc qdisc add dev va root tbf rate 100mbit burst 100k limit 2m
@@ -118,6 +118,7 @@ expect_counts() {
 	eventually counts_are "$2 $3"
 }
 
+#@ full=debug
 test_bad_datagrams() {
 	other_end
 	eventually state_is INIT ia
@@ -145,7 +146,7 @@ test_only_its_peer() {
 	expect_counts mixed 2 0
 }
 
-#@ full=debug
+#@ full=any
 test_other_version() {
 	other_end 2
 	eventually has_come_to_give '.[0] | .peer_version == 2 and .state == "DOWN"' shca -j cable
@@ -158,6 +159,7 @@ before_captured() {
 }
 
 # What an mlx4 adapter sent.
+#@ full=debug
 test_captured() {
 	local file=$SCRATCH/ib-mlx4-rdma-write.pcap
 
@@ -170,7 +172,7 @@ test_captured() {
 }
 
 # Each guest has an adapter and a switch, with the same names as the other's.
-#@ guests=2 kernel=debian timeout=180
+#@ guests=2 kernel=debian timeout=180 full=any
 test_two_guests() {
 	local server
 

@@ -44,7 +44,7 @@ has_joined() {
 }
 
 # Joins through the subnet manager, which programs the switches.
-#@ full=debug
+#@ full=any
 test_multicast() {
 	local server
 
@@ -67,7 +67,7 @@ test_pyverbs() {
 
 # ipoib MODE MTU
 ipoib() {
-	local before server
+	local before
 
 	hosts a b
 	DEV=ia NETNS=a ADDRESS=$A MODE=$1 recipe ib-ipoib
@@ -84,13 +84,14 @@ ipoib() {
 	expect_no_drops ia ib
 }
 
+#@ full=debug
 test_ipoib_datagram() {
 	one_switch
 	ipoib datagram 2044
 	gives 'all(.type != "RC")' shca -j qp
 }
 
-#@ full=debug
+#@ full=any
 test_ipoib_connected() {
 	remote_pair
 	ipoib connected 65520
@@ -115,7 +116,7 @@ test_srp() {
 	one_switch
 	scsi_disk
 	# With the GUID that it takes by default.
-	modprobe ib_srpt
+	modprobe -a ib_srpt ib_srp
 	DEV=ia recipe srp-name
 	DEV=ib recipe srp-server
 	eventually is_target ib

@@ -21,7 +21,7 @@ test_show() {
 }
 
 # More than one message of a dump can hold.
-#@ full=debug
+#@ full=any
 test_largest_switch() {
 	local n
 
@@ -123,6 +123,7 @@ after_capture() {
 	expect "the QP of PortInfo" "$(fields infiniband.portinfo.lid infiniband.bth.destqp)" = 0x000000
 }
 
+#@ full=debug
 test_faults() {
 	local s1
 
@@ -175,7 +176,7 @@ test_doctor() {
 	finds fault-injected
 }
 
-#@ kernel=debian
+#@ kernel=debian full=any
 test_udev_rule() {
 	pair
 	adapters ia

@@ -2,7 +2,8 @@
 # shellcheck shell=bash
 # InfiniBand subnets on one host, as OpenSM and the diagnostic tools see them.
 
-test_back_to_back() {
+#@ full=debug
+test_link_states() {
 	adapters ia ib
 	state_is DOWN ia ib
 	shows "Physical state: Polling" ibstat ia
@@ -18,9 +19,10 @@ test_back_to_back() {
 
 	shca cable delete ia
 	state_is DOWN ia ib
-	shca cable add ib/1 ia/1
-	start_sm ia
-	eventually state_is ACTIVE ia ib
+}
+
+test_back_to_back() {
+	back_to_back
 	ib_traffic
 	expect_quiet_sm
 }
@@ -171,7 +173,7 @@ test_widths_and_speeds() {
 	link_is '"INIT", "4x", "XDR"'
 }
 
-#@ full=debug
+#@ full=any
 test_management_key() {
 	local b
 
@@ -266,7 +268,7 @@ port_to() {
 	ibroute -C ia -n "$(switch_lid "$1")" "$2" "$2" | awk '/^0x/ { print $2 + 0 }'
 }
 
-#@ timeout=240
+#@ timeout=240 full=debug
 test_reroute() {
 	local port before
 
@@ -287,7 +289,7 @@ test_reroute() {
 }
 
 # Three switches in a ring, whose tables send what is for ib round and round.
-#@ full=debug
+#@ full=any
 test_forwarding_loop() {
 	local n b
 

@@ -74,7 +74,7 @@ stop_subnet() {
 }
 
 expect_quiet_sm() {
-	expect "what OpenSM complained of" "$(grep -E 'ERR|0x01 ->' $SM_LOG)" = ""
+	not grep -qE 'ERR|0x01 ->' $SM_LOG || fail "OpenSM complained: $(<$SM_LOG)"
 }
 
 back_to_back() {
@@ -170,8 +170,8 @@ ib_traffic() {
 	NO_GRH=1 traffic ia "$(gid ia)" ib "$(gid ib)" "${@:-transfer.every_opcode}"
 }
 
-# activate DEVICE LID: by hand, with no subnet manager.
+# activate DEVICE LID: by hand. What it has for a subnet manager, it sends to itself.
 activate() {
-	ibportstate -C "$1" -D 0 1 lid "$2" arm >/dev/null
+	ibportstate -C "$1" -D 0 1 lid "$2" smlid "$2" arm >/dev/null
 	ibportstate -C "$1" -D 0 1 active >/dev/null
 }

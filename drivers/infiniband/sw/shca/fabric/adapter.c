@@ -171,8 +171,8 @@ static int transmit(struct shca_port *port, struct shca_path *path, const struct
 	struct shca_burst copy = *burst;
 	int err;
 
-	/* Whoever could reach QP 0 from another could manage the subnet. */
-	if (management != to_qp0) {
+	/* Whoever could reach QP 0 from another could manage the subnet. Nobody has the LID 0. */
+	if (management != to_qp0 || !av->dlid) {
 		shca_drop(port, SHCA_TX_NO_ROUTE, burst->packets);
 		burst->sent = burst->packets;
 		return 0;
