@@ -22,7 +22,7 @@ test_verbs_with_grh() {
 
 #@ kernel=debian
 test_perftest() {
-	local each server
+	local each
 
 	two_switches
 	ipoib_pair
@@ -46,8 +46,6 @@ has_joined() {
 # Joins through the subnet manager, which programs the switches.
 #@ full=any
 test_multicast() {
-	local server
-
 	two_switches
 	ipoib_pair
 	start_server stdbuf -oL mckey -m 239.1.2.3 -b "$B" -C 10
