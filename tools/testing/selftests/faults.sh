@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # shca fault.
 
-#@ timeout=240
+#@ timeout=240 full=debug
 test_verbs() {
 	pair
 	verbs_test ra "$A" rb "$B" 'injected.*'

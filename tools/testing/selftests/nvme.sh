@@ -69,7 +69,7 @@ test_loss() {
 }
 
 # The queue holds half a burst.
-#@ timeout=240
+#@ timeout=240 full=debug
 test_tbf() {
 	local end
 
@@ -85,6 +85,7 @@ test_tbf() {
 }
 
 # As on a NIC without UDP segmentation offload.
+#@ full=debug
 test_gro() {
 	local end
 

@@ -4,6 +4,7 @@
 
 QUICKLY=(count 3 interval 2ms)
 
+#@ full=debug
 test_shca_peer() {
 	local address
 

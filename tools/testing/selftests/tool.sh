@@ -4,6 +4,7 @@
 
 TOOL=${BASH_SOURCE%/testing/*}/shca
 
+#@ full=debug
 test_link() {
 	pair
 	shows "^ra: type shca netdev va state ACTIVE mtu 4096 bursts on answer on pkeys 0xffff$" shca link
@@ -23,6 +24,7 @@ test_link() {
 	gives 'map(.bursts) == [true, false]' shca -j link
 }
 
+#@ full=debug
 test_qp() {
 	pair
 	make_mistake none
