@@ -27,11 +27,14 @@ static int __init shca_init(void)
 	shca_opcodes_init();
 	shca_crc_init();
 	shca_vcrc_init();
-	shca_tasks_init();
+
+	err = shca_tasks_init();
+	if (err)
+		goto err_crc;
 
 	err = SHCA_HAS_ODP ? shca_odp_module_init() : 0;
 	if (err)
-		goto err_crc;
+		goto err_tasks;
 
 	err = shca_roce_module_init();
 	if (err)
@@ -61,6 +64,8 @@ err_roce:
 err_odp:
 	if (SHCA_HAS_ODP)
 		shca_odp_module_exit();
+err_tasks:
+	shca_tasks_exit();
 err_crc:
 	shca_crc_exit();
 	shca_rxe_guard_exit();

@@ -6,6 +6,7 @@
 #include <linux/topology.h>
 #include <linux/wait_bit.h>
 
+#include "compat.h"
 #include "task.h"
 
 #define RUNNING	BIT(30)
@@ -23,6 +24,7 @@ struct run_queue {
 };
 
 static DEFINE_PER_CPU(struct run_queue, run_queues);
+static struct workqueue_struct *workqueue;
 
 static void enqueue(struct shca_task *task)
 {
@@ -111,6 +113,11 @@ void shca_task_post_aside(struct shca_task *task, call_single_data_t *call, u32 
 		enqueue(task);
 }
 
+void shca_task_queue_work(struct work_struct *work)
+{
+	queue_work(workqueue, work);
+}
+
 void shca_task_run(struct shca_task *task, u32 events)
 {
 	/* The network stack cannot be entered with interrupts off. */
@@ -178,9 +185,13 @@ static void raise_tasklet(struct irq_work *work)
 	tasklet_schedule(&container_of(work, struct run_queue, irq_work)->tasklet);
 }
 
-void shca_tasks_init(void)
+int shca_tasks_init(void)
 {
 	int cpu;
+
+	workqueue = alloc_workqueue("shca", WQ_PERCPU | WQ_MEM_RECLAIM, 0);
+	if (!workqueue)
+		return -ENOMEM;
 
 	for_each_possible_cpu(cpu) {
 		struct run_queue *queue = per_cpu_ptr(&run_queues, cpu);
@@ -188,12 +199,14 @@ void shca_tasks_init(void)
 		tasklet_setup(&queue->tasklet, serve);
 		init_irq_work(&queue->irq_work, raise_tasklet);
 	}
+	return 0;
 }
 
 void shca_tasks_exit(void)
 {
 	int cpu;
 
+	destroy_workqueue(workqueue);
 	for_each_possible_cpu(cpu) {
 		struct run_queue *queue = per_cpu_ptr(&run_queues, cpu);
 

@@ -13,6 +13,7 @@
 #include <linux/bits.h>
 #include <linux/llist.h>
 #include <linux/smp.h>
+#include <linux/workqueue.h>
 
 #define SHCA_TASK_EVENTS	GENMASK(27, 0)
 
@@ -27,7 +28,7 @@ struct shca_task {
 	shca_task_fn *turn;
 };
 
-void shca_tasks_init(void);
+int shca_tasks_init(void);
 void shca_tasks_exit(void);
 
 static inline void shca_task_init(struct shca_task *task, shca_task_fn *turn)
@@ -41,6 +42,9 @@ void shca_task_post(struct shca_task *task, u32 events);
 
 /* The same, but on a neighbouring CPU if the task is at rest. @call is the task's own. */
 void shca_task_post_aside(struct shca_task *task, call_single_data_t *call, u32 events);
+
+/* Runs @work on this CPU, once the worker that calls this has nothing more to do, or sleeps. */
+void shca_task_queue_work(struct work_struct *work);
 
 /* From any context. Takes the turn here and now if it can, and posts otherwise. */
 void shca_task_run(struct shca_task *task, u32 events);

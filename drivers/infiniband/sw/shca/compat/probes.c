@@ -50,4 +50,7 @@ static void __maybe_unused probe(const struct ib_device_ops *ops)
 #ifdef PROBE_REPORT_PORT_EVENT
 	(void)ops->report_port_event;
 #endif
+#ifdef PROBE_WQ_PERCPU
+	(void)WQ_PERCPU;
+#endif
 }

@@ -87,6 +87,13 @@ static u8 service_of(enum ib_qp_type type)
 	return type == IB_QPT_UC ? IB_OPCODE_UC : IB_OPCODE_UD;
 }
 
+/* It is the storage consumers that have the core poll the CQs of their connections. */
+static bool is_for_storage(const struct ib_qp_init_attr *init)
+{
+	return init->qp_type == IB_QPT_RC && init->recv_cq->wc &&
+	       init->recv_cq->poll_ctx != IB_POLL_DIRECT;
+}
+
 static void init_domains(struct shca_qp *qp, bool kernel)
 {
 	static atomic64_t last_id;
@@ -120,7 +127,7 @@ struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *i
 	qp->recv_cq = to_shca_cq(init->recv_cq);
 	qp->service = service_of(init->qp_type);
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
-	qp->wakes_worker = init->recv_cq->poll_ctx == IB_POLL_WORKQUEUE;
+	qp->batches = is_for_storage(init);
 	qp->attr.mtu = SHCA_MAX_PAYLOAD;
 
 	init_domains(qp, !context);

@@ -87,7 +87,7 @@ struct shca_qp {
 	struct shca_cq *recv_cq;
 	u8 service;			/* IB_OPCODE_RC and so on */
 	bool signal_all;
-	bool wakes_worker;		/* its receives are polled from a worker of this CPU */
+	bool batches;			/* see shca_qp_kick_batch() */
 
 	/* Shared, each by rules of its own. */
 	struct shca_sq sq;
@@ -95,6 +95,7 @@ struct shca_qp {
 	struct shca_inbox inbox;
 	struct shca_pager pager;
 	call_single_data_t call;	/* for shca_task_post_aside() */
+	struct work_struct batch_end;
 	struct shca_task events;	/* calls the consumer's event handler */
 	struct mutex pause_lock;	/* among those who pause the task */
 
@@ -150,6 +151,9 @@ static inline void shca_qp_kick(struct shca_qp *qp)
 {
 	shca_task_run(&qp->task, SHCA_QP_WORK);
 }
+
+/* turn.c. The same for a QP that batches, whose sends may leave a little later. */
+void shca_qp_kick_batch(struct shca_qp *qp);
 
 /* QP 0 and QP 1, which carry management datagrams. */
 static inline bool shca_qp_manages(const struct shca_qp *qp)

@@ -53,8 +53,12 @@ static void finish_message(struct shca_qp *qp, const struct shca_burst *burst)
 	if (shca_hdr_op(hdr) == SHCA_OP_SEND || (shca_hdr_flags(hdr) & SHCA_HAS_IMM)) {
 		struct ib_wc wc = { .byte_len = length, .src_qp = qp->attr.dest_qpn };
 
-		/* Storage drivers expect a send to complete before the answer to it does. */
-		shca_reply_acknowledge(qp);
+		/*
+		 * A send must complete before the answer to it does. In a batch, it is enough
+		 * that a turn acknowledges before it sends: the answer comes on this QP.
+		 */
+		if (!qp->batches)
+			shca_reply_acknowledge(qp);
 		shca_complete_recv(qp, burst, &wc);
 	}
 }

@@ -110,7 +110,7 @@ static u32 turn(struct shca_task *task, u32 events)
 
 static void receive_now(struct shca_qp *qp, struct shca_burst *burst)
 {
-	bool small_write = burst->hdr.opcode == IB_OPCODE_RC_RDMA_WRITE_ONLY && burst->packets == 1;
+	bool small = burst->packets == 1;
 	u32 again;
 
 	shca_qp_receive(qp, burst);
@@ -119,8 +119,8 @@ static void receive_now(struct shca_qp *qp, struct shca_burst *burst)
 	if (burst->origin->local) {
 		shca_reply_acknowledge(qp);
 		again = has_work(qp) ? SHCA_QP_WORK : 0;
-	} else if (small_write) {
-		/* More tends to follow at once, such as the SEND that tells of it. One ACK does. */
+	} else if (qp->batches && small && qp->resp.syndrome) {
+		/* One ACK does for this and for all that has come with it. */
 		again = SHCA_QP_WORK;
 	} else {
 		again = work(qp);
@@ -128,42 +128,27 @@ static void receive_now(struct shca_qp *qp, struct shca_burst *burst)
 	shca_task_leave(&qp->task, again);
 }
 
-static bool leave_in_inbox(struct shca_qp *qp, struct shca_burst *burst)
+static bool receive_later(struct shca_qp *qp, struct shca_burst *burst)
 {
 	struct shca_held *held = shca_burst_hold(burst);
 
 	if (!held)
 		return false;
-	if (inbox_add(&qp->inbox, held))
-		return true;
+	if (!inbox_add(&qp->inbox, held)) {
+		shca_held_free(held);
+		return false;
+	}
 
-	shca_held_free(held);
-	return false;
-}
-
-/*
- * A storage target serves a command from a worker, on the CPU where it arrived. If that is
- * in the middle of a program, such as a client on the same host, the worker preempts it at
- * each command. Then the client never has two in flight, and the other CPUs lie idle.
- */
-static bool would_preempt(const struct shca_qp *qp, const struct shca_burst *burst)
-{
-	return qp->wakes_worker && shca_hdr_op(&burst->hdr) == SHCA_OP_SEND &&
-	       !(current->flags & PF_KTHREAD);
+	shca_task_post(&qp->task, SHCA_QP_INBOX);
+	return true;
 }
 
 static bool deliver(struct shca_qp *qp, struct shca_burst *burst)
 {
-	bool aside = would_preempt(qp, burst);
+	if (!shca_task_enter(&qp->task, SHCA_QP_INBOX))
+		return receive_later(qp, burst);
 
-	if (!aside && shca_task_enter(&qp->task, SHCA_QP_INBOX))
-		receive_now(qp, burst);
-	else if (!leave_in_inbox(qp, burst))
-		return false;
-	else if (aside)
-		shca_task_post_aside(&qp->task, &qp->call, SHCA_QP_INBOX);
-	else
-		shca_task_post(&qp->task, SHCA_QP_INBOX);
+	receive_now(qp, burst);
 	return true;
 }
 
@@ -229,8 +214,30 @@ static int link_has_room(wait_queue_entry_t *waiter, unsigned int mode, int sync
 	return 0;
 }
 
+/*
+ * Storage consumers keep many small commands in flight, and post them one by one. Sent at
+ * once, each would go to a target on this host and back before the next was posted: on one
+ * CPU, with an ACK and a context switch for each. So a program's are sent from another CPU,
+ * and a target's once its worker has run out of commands.
+ */
+void shca_qp_kick_batch(struct shca_qp *qp)
+{
+	if (!(current->flags & PF_KTHREAD))
+		shca_task_post_aside(&qp->task, &qp->call, SHCA_QP_WORK);
+	else if (qp->recv_cq->ibcq.poll_ctx == IB_POLL_WORKQUEUE && current_work())
+		shca_task_queue_work(&qp->batch_end);
+	else
+		shca_qp_kick(qp);
+}
+
+static void end_batch(struct work_struct *work)
+{
+	shca_qp_kick(container_of(work, struct shca_qp, batch_end));
+}
+
 void shca_qp_turns_init(struct shca_qp *qp)
 {
+	INIT_WORK(&qp->batch_end, end_batch);
 	shca_task_init(&qp->task, turn);
 	spin_lock_init(&qp->inbox.lock);
 	INIT_LIST_HEAD(&qp->inbox.bursts);
@@ -241,6 +248,7 @@ void shca_qp_turns_init(struct shca_qp *qp)
 
 void shca_qp_turns_stop(struct shca_qp *qp)
 {
+	cancel_work_sync(&qp->batch_end);
 	shca_task_pause(&qp->task);
 	hrtimer_cancel(&qp->timers.hrtimer);
 

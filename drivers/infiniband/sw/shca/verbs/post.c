@@ -14,7 +14,10 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const stru
 		err = wr ? -EINVAL : shca_post_user(qp);
 	}
 
-	shca_qp_kick(qp);
+	if (qp->batches)
+		shca_qp_kick_batch(qp);
+	else
+		shca_qp_kick(qp);
 	return err;
 }
 
