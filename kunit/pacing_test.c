@@ -6,91 +6,180 @@
 #include "transport/timers.h"
 #include "transport/window.h"
 
+#define MS	((u64)NSEC_PER_MSEC)
+
+/* A sender that always has more, on a path that loses nothing. */
+struct sender {
+	struct shca_window window;
+	u64 now;
+	u32 psn;
+};
+
+static struct sender new_sender(u32 mtu)
+{
+	struct sender sender = { .now = NSEC_PER_SEC };
+
+	shca_window_init(&sender.window, mtu);
+	return sender;
+}
+
+static u32 round_trips(struct sender *sender, int count, u64 ns)
+{
+	while (count--) {
+		u32 packets = sender->window.size;
+
+		sender->psn += packets;
+		shca_window_sent(&sender->window, packets, sender->psn, sender->now);
+		shca_window_held_back(&sender->window);
+		sender->now += ns;
+		shca_window_acked(&sender->window, packets, sender->psn, sender->now);
+	}
+	return sender->window.size;
+}
+
+static u32 lose(struct sender *sender, enum shca_loss loss)
+{
+	shca_window_lost(&sender->window, loss, sender->now);
+	return sender->window.size;
+}
+
 static void window_doubles_each_round_trip_up_to_its_limit(struct kunit *test)
 {
 	for (u32 mtu = 256; mtu <= 4096; mtu *= 2) {
-		u32 limit = min(SZ_1M / mtu, SHCA_MAX_WINDOW);
-		struct shca_window window;
+		struct sender sender = new_sender(mtu);
 
-		shca_window_init(&window, mtu);
-		for (int trip = 0; trip < 6; trip++) {
-			KUNIT_EXPECT_EQ(test, window.size, min((SZ_128K / mtu) << trip, limit));
-			shca_window_acked(&window, window.size);
-		}
+		for (int trip = 1; trip < 10; trip++)
+			KUNIT_EXPECT_EQ(test, round_trips(&sender, 1, 20 * MS),
+					min3((SZ_32K / mtu) << trip, SZ_8M / mtu, 4096U));
 	}
 }
 
-static void loss_halves_the_window_and_it_regrows_a_packet_a_trip(struct kunit *test)
+static void window_stays_at_a_mebibyte_behind_a_queue_or_if_unused(struct kunit *test)
 {
-	struct shca_window window;
+	struct sender sender = new_sender(4096);
 
-	shca_window_init(&window, 4096);
-	shca_window_lost(&window, false);
-	for (u32 size = 16; size < 256; size++) {
-		shca_window_acked(&window, size - 1);
-		KUNIT_ASSERT_EQ(test, window.size, size);
-		KUNIT_ASSERT_TRUE(test, window.lossy);
-		shca_window_acked(&window, 1);
-	}
-	shca_window_acked(&window, 256);
-	KUNIT_EXPECT_EQ(test, window.size, 256);
-	KUNIT_EXPECT_FALSE(test, window.lossy);
+	round_trips(&sender, 1, MS);
+	KUNIT_EXPECT_EQ(test, round_trips(&sender, 20, 10 * MS), 256);
+
+	sender = new_sender(4096);
+	for (int i = 0; i < 1000; i++)
+		shca_window_acked(&sender.window, 4, 0, sender.now);
+	KUNIT_EXPECT_EQ(test, sender.window.size, 256);
 }
 
-static void silences_restart_the_window_but_halve_its_goal_once(struct kunit *test)
+static void loss_cuts_less_where_nothing_else_says_congestion(struct kunit *test)
 {
-	struct shca_window window;
+	struct sender quiet = new_sender(1024), heavy, queued;
 
-	shca_window_init(&window, 1024);
+	KUNIT_ASSERT_EQ(test, round_trips(&quiet, 5, MS), 1024);
+	heavy = quiet;
+	queued = quiet;
+	KUNIT_ASSERT_EQ(test, round_trips(&queued, 10, 20 * MS), 1024);
+
+	KUNIT_EXPECT_EQ(test, lose(&quiet, SHCA_LOSS_SINGLE), 896);
+	for (int i = 0; i < 30; i++)
+		lose(&quiet, SHCA_LOSS_SINGLE);
+	KUNIT_EXPECT_EQ(test, quiet.window.size, 64);
+	KUNIT_EXPECT_EQ(test, lose(&quiet, SHCA_LOSS_HEAVY), 44);
+	KUNIT_EXPECT_EQ(test, lose(&heavy, SHCA_LOSS_HEAVY), 716);
+	KUNIT_EXPECT_EQ(test, lose(&queued, SHCA_LOSS_SINGLE), 716);
+}
+
+static void window_regrows_a_packet_a_trip_on_a_short_path(struct kunit *test)
+{
+	struct sender sender = new_sender(1024);
+
+	KUNIT_EXPECT_EQ(test, lose(&sender, SHCA_LOSS_HEAVY), 22);
+	KUNIT_EXPECT_EQ(test, round_trips(&sender, 100, MS), 122);
+	KUNIT_EXPECT_TRUE(test, sender.window.lossy);
+	round_trips(&sender, 901, MS);
+	KUNIT_EXPECT_FALSE(test, sender.window.lossy);
+}
+
+/* RFC 9438: the cube root of 308 / 0.4 is 9.2 seconds. Reno would need 31. */
+static void window_follows_the_cubic_curve_on_a_long_path(struct kunit *test)
+{
+	struct sender sender = new_sender(1024);
+
+	round_trips(&sender, 5, 100 * MS);
+	KUNIT_ASSERT_EQ(test, lose(&sender, SHCA_LOSS_HEAVY), 716);
+	KUNIT_EXPECT_LE(test, abs((int)round_trips(&sender, 46, 100 * MS) - 985), 3);
+	KUNIT_EXPECT_LE(test, abs((int)round_trips(&sender, 46, 100 * MS) - 1043), 3);
+	KUNIT_EXPECT_LE(test, abs((int)round_trips(&sender, 100, 100 * MS) - 1428), 8);
+}
+
+static void silences_restart_the_window_but_cut_its_goal_once(struct kunit *test)
+{
+	struct sender sender = new_sender(1024);
+
+	round_trips(&sender, 2, MS);
 	for (int i = 0; i < 5; i++)
-		shca_window_lost(&window, true);
-	for (u32 size = 2; size <= 64; size *= 2) {
-		KUNIT_EXPECT_EQ(test, window.size, size);
-		shca_window_acked(&window, size);
-	}
-	KUNIT_EXPECT_EQ(test, window.size, 65);
+		KUNIT_EXPECT_EQ(test, lose(&sender, SHCA_LOSS_SILENCE), 2);
+	KUNIT_EXPECT_EQ(test, round_trips(&sender, 5, MS), 64);
+	KUNIT_EXPECT_EQ(test, round_trips(&sender, 1, MS), 89);
+	KUNIT_EXPECT_EQ(test, round_trips(&sender, 1, MS), 90);
+}
+
+static void mark_ends_the_doubling(struct kunit *test)
+{
+	struct sender sender = new_sender(1024);
+
+	shca_window_marked(&sender.window);
+	KUNIT_EXPECT_EQ(test, round_trips(&sender, 3, MS), 35);
 }
 
 static void window_never_closes(struct kunit *test)
 {
-	struct shca_window window;
+	struct sender sender = new_sender(256);
 
-	shca_window_init(&window, 256);
+	round_trips(&sender, 1, NSEC_PER_SEC);
 	for (int i = 0; i < 100; i++) {
-		shca_window_lost(&window, i > 50);
-		KUNIT_ASSERT_GE(test, shca_window_piece(&window), 1);
+		lose(&sender, i / 34);
+		KUNIT_ASSERT_GE(test, shca_window_piece(&sender.window), 1);
 	}
-	KUNIT_EXPECT_GT(test, shca_window_probe_ns(&window), NSEC_PER_SEC);
+}
+
+static void packets_are_spaced_only_on_a_long_path(struct kunit *test)
+{
+	struct sender near = new_sender(1024), far = near;
+
+	round_trips(&near, 3, MS);
+	KUNIT_EXPECT_EQ(test, near.window.spacing, 0);
+
+	/* While it doubles, a window goes in half a round trip. */
+	KUNIT_ASSERT_EQ(test, round_trips(&far, 3, 32 * MS), 256);
+	KUNIT_EXPECT_EQ(test, far.window.spacing, 16 * MS / 256);
+	KUNIT_EXPECT_EQ(test, shca_window_piece(&far.window), 32);
 }
 
 static void probe_follows_the_round_trip_and_backs_off(struct kunit *test)
 {
-	const u64 trip = 10 * NSEC_PER_MSEC;
-	struct shca_window window;
+	struct sender sender = new_sender(1024);
 
-	shca_window_init(&window, 1024);
-	shca_window_time_sent(&window, 10, trip);
-	shca_window_time_sent(&window, 20, trip + 500);
-	shca_window_time_acked(&window, 9, trip + 600);
-	shca_window_time_acked(&window, 10, 2 * trip);
-	KUNIT_EXPECT_EQ(test, shca_window_probe_ns(&window), 3 * trip);
+	round_trips(&sender, 1, 10 * MS);
+	KUNIT_EXPECT_EQ(test, shca_window_probe_ns(&sender.window), 26 * MS);
+	shca_window_probed(&sender.window);
+	KUNIT_EXPECT_EQ(test, shca_window_probe_ns(&sender.window), 52 * MS);
 
-	/* An answer after a loss may be to either sending, so it is no sample. */
-	shca_window_time_sent(&window, 30, 3 * trip);
-	shca_window_lost(&window, true);
-	shca_window_time_acked(&window, 30, 50 * trip);
-	KUNIT_EXPECT_EQ(test, shca_window_probe_ns(&window), 6 * trip);
+	lose(&sender, SHCA_LOSS_SINGLE);
+	round_trips(&sender, 1, 10 * MS);
+	KUNIT_EXPECT_EQ(test, shca_window_probe_ns(&sender.window), 21 * MS);
 
-	shca_window_time_sent(&window, 40, 60 * trip);
-	shca_window_time_acked(&window, 40, 61 * trip);
-	KUNIT_EXPECT_EQ(test, shca_window_probe_ns(&window), 3 * trip);
+	/* One stall of the host does not make the path a long one. */
+	round_trips(&sender, 1, 900 * MS);
+	KUNIT_EXPECT_LT(test, sender.window.round_trip, 15 * MS);
 }
 
 static struct kunit_case window_cases[] = {
 	KUNIT_CASE(window_doubles_each_round_trip_up_to_its_limit),
-	KUNIT_CASE(loss_halves_the_window_and_it_regrows_a_packet_a_trip),
-	KUNIT_CASE(silences_restart_the_window_but_halve_its_goal_once),
+	KUNIT_CASE(window_stays_at_a_mebibyte_behind_a_queue_or_if_unused),
+	KUNIT_CASE(loss_cuts_less_where_nothing_else_says_congestion),
+	KUNIT_CASE(window_regrows_a_packet_a_trip_on_a_short_path),
+	KUNIT_CASE(window_follows_the_cubic_curve_on_a_long_path),
+	KUNIT_CASE(silences_restart_the_window_but_cut_its_goal_once),
+	KUNIT_CASE(mark_ends_the_doubling),
 	KUNIT_CASE(window_never_closes),
+	KUNIT_CASE(packets_are_spaced_only_on_a_long_path),
 	KUNIT_CASE(probe_follows_the_round_trip_and_backs_off),
 	{}
 };

@@ -300,9 +300,8 @@ static const struct storm {
 
 KUNIT_ARRAY_PARAM_DESC(storm, storms, name);
 
-static void mixed_traffic_both_ways_ends_as_memcpy_would(struct kunit *test)
+static void weather_storm(struct kunit *test, const struct storm *storm)
 {
-	const struct storm *storm = test->param_value;
 	struct rig_end *a = rig_open(test, IB_QPT_RC), *b = a->peer;
 	struct weather weather = {
 		.drop = storm->drop, .duplicate = storm->duplicate, .delay = storm->delay,
@@ -329,6 +328,15 @@ static void mixed_traffic_both_ways_ends_as_memcpy_would(struct kunit *test)
 		check_batch(test, b, &from_b);
 		expect_done(a);
 	}
+	rig_close(a);
+}
+
+static void mixed_traffic_both_ways_ends_as_memcpy_would(struct kunit *test)
+{
+	struct storm storm = *(const struct storm *)test->param_value;
+
+	for (int i = 0; i < 25; i++, storm.seed += 100)
+		weather_storm(test, &storm);
 }
 
 static struct kunit_case cases[] = {

@@ -111,9 +111,9 @@ static void gap_gets_one_nak_with_the_expected_psn(struct kunit *test)
 	nak = expect_nak(b, NAK_SEQUENCE, 1, 0);
 
 	rig_deliver(take(a));
-	rig_wait(a, 2 * SHCA_GAP_WAIT_NS);
+	rig_wait(a, SHCA_GAP_WAIT_NS / 4);
 	expect_silence(b);
-	expect_count(b, DROP_AFTER_GAP, 1);
+	expect_count(b, RX_EARLY, 2);
 
 	rig_deliver(nak);
 	rig_deliver(expect_packet(a, OP_WRITE_MIDDLE, 1, 256));
@@ -121,7 +121,7 @@ static void gap_gets_one_nak_with_the_expected_psn(struct kunit *test)
 	expect_send(a, SUCCESS);
 	expect_count(b, SEQ_NAK_SENT, 1);
 	expect_count(a, SEQ_NAK_RECEIVED, 1);
-	expect_count(a, RETRANSMITTED, 3);
+	expect_count(a, RETRANSMITTED, 1);
 	rig_model_copy(b, 0, 0, 1000);
 	expect_done(a);
 }
@@ -145,18 +145,6 @@ static void gap_that_fills_in_time_gets_no_nak(struct kunit *test)
 	expect_send(a, SUCCESS);
 	expect_count(b, RX_EARLY, 2);
 	rig_model_copy(b, 0, 0, 700);
-	expect_done(a);
-}
-
-static void early_packets_are_bounded(struct kunit *test)
-{
-	struct rig_end *a = rig_rc(test), *b = a->peer;
-
-	for (u32 psn = 1; psn <= SHCA_MAX_EARLY; psn++)
-		rig_deliver(forge(a, OP_WRITE_ONLY, psn, 0));
-	expect_silence(b);
-	rig_deliver(forge(a, OP_WRITE_ONLY, SHCA_MAX_EARLY + 1, 0));
-	expect_nak(b, NAK_SEQUENCE, 0, 0);
 	expect_done(a);
 }
 
@@ -217,10 +205,9 @@ static void read_is_repeated_from_the_first_missing_response(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig_wait_for_packet(a), SHCA_GAP_WAIT_NS);
 	request = expect_packet(a, OP_READ, 1, 0);
 	KUNIT_EXPECT_EQ(test, request->hdr.va, RIG_IOVA + 40 + 256);
-	KUNIT_EXPECT_EQ(test, request->hdr.dma_len, 700 - 256);
+	KUNIT_EXPECT_EQ(test, request->hdr.dma_len, 256);
 	rig_deliver(request);
-	rig_deliver(expect_packet(b, OP_DATA_FIRST, 1, 256));
-	rig_deliver(expect_packet(b, OP_DATA_LAST, 2, 188));
+	rig_deliver(expect_packet(b, OP_DATA_ONLY, 1, 256));
 
 	expect_send(a, SUCCESS);
 	expect_count(a, IMPLIED_NAK, 1);
@@ -342,13 +329,15 @@ static void silence_is_retried_after_one_to_four_timeouts(struct kunit *test)
 
 	for (int i = 0; i < ARRAY_SIZE(codes); i++) {
 		struct rig_end *a = rig_open(test, IB_QPT_RC);
-		u64 timeout = TIMEOUT_NS(max_t(u8, codes[i], 12)), waited;
+		u64 timeout = TIMEOUT_NS(max_t(u8, codes[i], 12)), waited = 0;
 
 		a->attr.timeout = codes[i];
 		post(rig_connect(a), RDMA_WRITE, 4);
 		take(a);
-		waited = rig_wait_for_packet(a);
-		expect_packet(a, OP_WRITE_ONLY, 0, 4);
+		while (!rig_count(a, SHCA_ACK_TIMEOUT)) {
+			waited += rig_wait_for_packet(a);
+			expect_packet(a, OP_WRITE_ONLY, 0, 4);
+		}
 		KUNIT_EXPECT_GE(test, waited, timeout);
 		KUNIT_EXPECT_LE(test, waited, 4 * timeout);
 		rig_close(a);
@@ -379,9 +368,12 @@ static void progress_restarts_the_timeout(struct kunit *test)
 	rig_carry(a);
 	for (int i = 0; i < 6; i++) {
 		rig_wait(a, TIMEOUT_NS(14) - 1);
+		rig_lose_all(a);
 		rig_deliver(take(b));
 		expect_send(a, SUCCESS);
 	}
+	rig_lose_all(a);
+	expect_count(a, ACK_TIMEOUT, 0);
 	expect_done(a);
 }
 
@@ -394,12 +386,15 @@ static void request_fails_when_its_retries_are_used_up(struct kunit *test)
 {
 	for (u32 retries = 0; retries <= 7; retries++) {
 		struct rig_end *a = rig_open(test, IB_QPT_RC);
-		u64 start = a->rig->now;
+		u64 start = a->rig->now, failed;
 
 		a->attr.retry_cnt = retries;
 		a->rig->fate = lose;
 		post(rig_connect(a), RDMA_WRITE, 4, .unsignaled = true);
 		post(a, RDMA_READ, 4);
+		while (a->qp->state == IB_QPS_RTS && rig_tick(a))
+			rig_run(a);
+		failed = a->rig->now;
 		rig_finish(a);
 
 		expect_send(a, RETRY_EXC_ERR);
@@ -407,7 +402,7 @@ static void request_fails_when_its_retries_are_used_up(struct kunit *test)
 		expect_state(a, ERR, 0);
 		expect_count(a, ACK_TIMEOUT, retries + 1);
 		expect_count(a, RETRY_EXCEEDED, 1);
-		KUNIT_EXPECT_GE(test, a->rig->now - start, (retries + 1) * TIMEOUT_NS(14));
+		KUNIT_EXPECT_EQ(test, failed - start, (retries + 1) * TIMEOUT_NS(14));
 		KUNIT_EXPECT_GE(test, a->rig->carried, retries + 2);
 		rig_close(a);
 	}
@@ -440,24 +435,6 @@ static void progress_gives_the_retries_back(struct kunit *test)
 		rig_run(a);
 		expect_send(a, SUCCESS);
 	}
-}
-
-static void after_a_loss_a_probe_resends_early_and_uses_no_retry(struct kunit *test)
-{
-	struct rig_end *a = rig_open(test, IB_QPT_RC);
-
-	a->attr.retry_cnt = 1;
-	a->attr.timeout = 20;
-	post(rig_connect(a), RDMA_WRITE, 0);
-	take(a);
-	rig_wait_for_packet(a);
-	for (int i = 0; i < 3; i++) {
-		expect_packet(a, OP_WRITE_ONLY, 0, 0);
-		KUNIT_EXPECT_LT(test, rig_wait_for_packet(a), TIMEOUT_NS(20) / 8);
-	}
-	rig_run(a);
-	expect_send(a, SUCCESS);
-	expect_count(a, ACK_TIMEOUT, 1);
 }
 
 static void rnr_nak_makes_the_requester_wait_the_time_it_names(struct kunit *test)
@@ -573,7 +550,6 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(any_one_late_packet_causes_no_nak_or_resend, exchange_gen_params),
 	KUNIT_CASE(gap_gets_one_nak_with_the_expected_psn),
 	KUNIT_CASE(gap_that_fills_in_time_gets_no_nak),
-	KUNIT_CASE(early_packets_are_bounded),
 	KUNIT_CASE(sequence_nak_acknowledges_what_came_before),
 	KUNIT_CASE(duplicate_write_is_acknowledged_but_not_executed),
 	KUNIT_CASE(half_the_psn_space_is_past_and_half_future),
@@ -589,7 +565,6 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(request_fails_when_its_retries_are_used_up),
 	KUNIT_CASE(sequence_naks_use_up_retries_too),
 	KUNIT_CASE(progress_gives_the_retries_back),
-	KUNIT_CASE(after_a_loss_a_probe_resends_early_and_uses_no_retry),
 	KUNIT_CASE(rnr_nak_makes_the_requester_wait_the_time_it_names),
 	KUNIT_CASE(write_with_immediate_is_not_ready_at_its_last_packet),
 	KUNIT_CASE(rnr_retry_of_seven_is_for_ever),

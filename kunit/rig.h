@@ -42,6 +42,7 @@ enum {
 	OP_FLUSH = 0x1c, OP_ATOMIC_WRITE,
 	OP_UC = 0x20,	/* added to those up to OP_WRITE_ONLY_IMM */
 	OP_UD_SEND = 0x64, OP_UD_SEND_IMM,
+	OP_CNP = 0x81,
 };
 
 enum { NAK_RNR = 0x20, NAK_SEQUENCE = 0x60, NAK_INVALID, NAK_ACCESS, NAK_OPERATION };
@@ -62,6 +63,7 @@ struct rig_packet {
 	u32 length;			/* of the payload */
 	u32 segment;			/* its place among those that the interface cut apart */
 	u32 receives_done;		/* completions that its sender had published by then */
+	bool marked;			/* CE; for a test to set */
 	u32 wire_len;
 	u8 bytes[];
 };
@@ -110,9 +112,10 @@ struct rig_end {
 
 	struct list_head wire;		/* packets that it sent, and that are still on their way */
 	u32 room;			/* packets that its link takes before it refuses */
-	int refusal;			/* -EAGAIN or -ENOBUFS */
+	int refusal;			/* -EAGAIN, -ENOBUFS or -EBUSY */
 	u32 offered;			/* packets in the last burst that the link saw */
 	bool lone;			/* that burst asked for no segmentation */
+	bool urgent;
 	u32 groups;			/* that its link is in */
 	int join_error;
 };

@@ -38,6 +38,7 @@ static int transmit(struct shca_port *port, struct shca_path *path, const struct
 
 	end->offered = burst->packets;
 	end->lone = burst->lone;
+	end->urgent = burst->urgent;
 
 	for (burst->sent = 0; burst->sent < burst->packets; burst->sent++) {
 		struct rig_packet *packet;
@@ -140,6 +141,7 @@ static void arrive(struct arrival *arrival)
 	struct shca_origin origin = {
 		.sgid = first->sgid,
 		.dgid = first->dgid,
+		.congested = first->marked,
 		.network_type = first->from->gid.gid_type == IB_GID_TYPE_ROCE ?
 				RDMA_NETWORK_ROCE_V1 : RDMA_NETWORK_IPV6,
 		.vlan_id = SHCA_NO_VLAN,

@@ -151,14 +151,14 @@ static void expect_gap_to_last(struct rig_end *a, u32 psn, u64 ns)
 	KUNIT_EXPECT_EQ(a->rig->test, expect_recv(b, SUCCESS)->byte_len, 5);
 }
 
-static void gap_is_given_ten_milliseconds_or_one_soon_after_a_loss(struct kunit *test)
+static void gap_is_given_four_milliseconds_or_less_soon_after_a_loss(struct kunit *test)
 {
 	struct rig_end *a = rig_uc(test), *b = a->peer;
 
-	expect_gap_to_last(a, 0, 10 * NSEC_PER_MSEC);
-	expect_gap_to_last(a, 3, NSEC_PER_MSEC);
+	expect_gap_to_last(a, 0, 4 * NSEC_PER_MSEC);
+	expect_gap_to_last(a, 3, 600 * NSEC_PER_USEC);
 	rig_wait(a, NSEC_PER_SEC);
-	expect_gap_to_last(a, 6, 10 * NSEC_PER_MSEC);
+	expect_gap_to_last(a, 6, 4 * NSEC_PER_MSEC);
 
 	rig_recv(b, 0, 1000);
 	rig_deliver(forge(a, OP_UC | OP_SEND_LAST, 7, 8));
@@ -331,7 +331,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(long_message_waits_for_no_window),
 	KUNIT_CASE(loss_costs_one_message_and_its_receive_serves_the_next),
 	KUNIT_CASE(any_one_late_packet_costs_nothing),
-	KUNIT_CASE(gap_is_given_ten_milliseconds_or_one_soon_after_a_loss),
+	KUNIT_CASE(gap_is_given_four_milliseconds_or_less_soon_after_a_loss),
 	KUNIT_CASE(message_may_start_at_any_psn),
 	KUNIT_CASE_PARAM(bad_message_is_dropped_in_silence_and_keeps_the_receive,
 			 spoilt_gen_params),

@@ -22,7 +22,7 @@ _shca_arguments() {
 
 	case $command:${*: -1} in
 	"link set:bursts") echo on off default ;;
-	"link set:answer") echo on off ;;
+	"link set:answer" | "link set:ecn") echo on off ;;
 	"link add:type") echo shca shca_v1 shca_ib ;;
 	*:width) echo 1x 2x 4x 8x 12x ;;
 	*:speed) echo SDR DDR QDR FDR EDR HDR NDR XDR ;;
@@ -35,7 +35,8 @@ _shca_arguments() {
 			{wr-flush,mw-bind,bad-resp,fatal,resp-timeout,general}-err
 		;;
 	*:pkeys | *:qp | *:count | *:every | *:seed | *:delay | *:interval | *:timeout | *:from) ;;
-	*:ports | *:guid | *:remote | *:id) ;;
+	*:ports | *:guid | *:remote | *:id | *:class) ;;
+	*:limit | *:min) echo none ;;
 	*)
 		if ((count == 0)); then
 			echo help
@@ -47,7 +48,9 @@ _shca_arguments() {
 		top:*) echo interval count ;;
 		"qp show":*) echo qp ;;
 		*:0 | probe:1) ;;
-		"link set":*) echo bursts answer pkeys width speed ;;
+		"link set":*) echo bursts answer ecn pkeys width speed ;;
+		"rate set:1") echo limit qp class ;;
+		"rate set":*) echo limit min ;;
 		"switch add":*) echo ports width speed guid ;;
 		"cable add:1") echo remote && _shca_devices && _shca_switches ;;
 		"cable add":*) echo id from ;;
@@ -77,12 +80,13 @@ _shca() {
 	done
 
 	case ${#words[@]}:${words[0]-} in
-	0:) choices="link qp stat top probe doctor capture fault switch cable help -json -pretty -batch -watch" ;;
+	0:) choices="link qp stat top probe doctor capture fault switch cable rate help -json -pretty -batch -watch" ;;
 	1:switch | 1:cable) choices="show add delete help" ;;
 	1:link) choices="show set add help" ;;
+	1:rate) choices="show set help" ;;
 	1:qp) choices="show help" ;;
 	1:fault) choices="show add clear help" ;;
-	*:link | *:qp | *:fault | *:switch | *:cable)
+	*:link | *:qp | *:fault | *:switch | *:cable | *:rate)
 		choices=$(_shca_arguments "${words[0]} ${words[1]}" "${words[@]:2}")
 		;;
 	*) choices=$(_shca_arguments "${words[@]}") ;;

@@ -123,6 +123,11 @@ static const struct field {
 	[SHCA_A_PEER_PORT]	= { "peer_port" },
 	[SHCA_A_PEER_GUID]	= { "peer_guid", GUID },
 	[SHCA_A_PEER_VERSION]	= { "peer_version" },
+	[SHCA_A_ECN]		= { "ecn", BOOL },
+	[SHCA_A_CLASS]		= { "class" },
+	[SHCA_A_RATE_LIMIT]	= { "limit_bps" },
+	[SHCA_A_RATE_MIN]	= { "min_bps" },
+	[SHCA_A_CONGESTED_RATE]	= { "congested_bps" },
 	[SHCA_A_PEER_LID]	= { "peer_lid" },
 };
 

@@ -45,6 +45,8 @@ static void print_link(json_object *link)
 	printf(" pkeys");
 	for_each(item, member(link, "pkeys"))
 		printf("%c0x%04x", item_index ? ',' : ' ', json_object_get_int(item));
+	if (has(link, "ecn") && !number(link, "ecn"))
+		printf(" ecn off");
 	printf("\n");
 
 	if (infiniband)
@@ -99,7 +101,7 @@ static int take_pkeys(struct args *args, uint16_t *pkeys)
 
 int link_set(struct args *args)
 {
-	int bursts = -1, answer = -1, num_pkeys = 0;
+	int bursts = -1, answer = -1, ecn = -1, num_pkeys = 0;
 	struct abilities abilities = { -1, -1 };
 	uint16_t pkeys[MAX_PKEYS];
 	struct nlmsghdr *request;
@@ -110,10 +112,12 @@ int link_set(struct args *args)
 			bursts = take_choice(args, settings, ARRAY_SIZE(settings));
 		else if (take_word(args, "answer"))
 			answer = take_choice(args, settings, SHCA_DEFAULT);
+		else if (take_word(args, "ecn"))
+			ecn = take_choice(args, settings, SHCA_DEFAULT);
 		else if (take_word(args, "pkeys"))
 			num_pkeys = take_pkeys(args, pkeys);
 		else if (!take_ability(args, &abilities))
-			reject(args, *args->words, "bursts, answer, pkeys, width or speed");
+			reject(args, *args->words, "bursts, answer, ecn, pkeys, width or speed");
 	} while (*args->words);
 	args->changes = true;
 	if (args->only_check)
@@ -124,6 +128,8 @@ int link_set(struct args *args)
 		mnl_attr_put_u8(request, SHCA_A_BURSTS, bursts);
 	if (answer >= 0)
 		mnl_attr_put_u8(request, SHCA_A_ANSWERS, answer);
+	if (ecn >= 0)
+		mnl_attr_put_u8(request, SHCA_A_ECN, ecn);
 	if (num_pkeys)
 		mnl_attr_put(request, SHCA_A_PKEYS, num_pkeys * sizeof(*pkeys), pkeys);
 	put_abilities(request, &abilities);

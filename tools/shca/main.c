@@ -38,6 +38,7 @@ static const struct command {
 	{ "link", "show", link_show, "[ DEV ]", "Lists devices, with their GIDs and settings." },
 	{ "link", "set", link_set,
 	  "DEV [ bursts on|off|default ] [ answer on|off ] [ pkeys KEY[,...] ]\n"
+	  "                  [ ecn on|off ]\n"
 	  "       shca link set DEV [ width WIDTH ] [ speed SPEED ]",
 	  "Changes a RoCE device's settings, or the most that an InfiniBand port supports.\n\n"
 	  LINK_TERMS },
@@ -70,6 +71,11 @@ static const struct command {
 	  "       shca cable add NAME[/PORT] remote ADDRESS [ id N ] [ from ADDRESS ]",
 	  "Joins two adapters or switches, here or across the network." },
 	{ "cable", "delete", cable_delete, "NAME[/PORT]", "Pulls the cable at a port." },
+	{ "rate", "show", rate_show, "[ DEV ]", "Lists the rate limits and minimums." },
+	{ "rate", "set", rate_set, "DEV limit RATE\n"
+	  "       shca rate set DEV { qp QPN | class TCLASS } [ limit RATE ] [ min RATE ]",
+	  "Limits what a device, a traffic class or a QP sends, or guarantees a minimum.\n\n"
+	  "RATE   := a number with kbit, mbit or gbit | none" },
 };
 
 #define END	(commands + ARRAY_SIZE(commands))
@@ -122,7 +128,7 @@ static bool wants_help(struct args *args)
 static const struct command *take_object(struct args *args)
 {
 	const char *expected =
-		"link, qp, stat, top, probe, doctor, capture, fault, switch, cable or help";
+		"link, qp, stat, top, probe, doctor, capture, fault, switch, cable, rate or help";
 	const char *word = take(args, expected);
 
 	for (const struct command *command = commands; command < END; command++)

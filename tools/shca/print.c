@@ -132,6 +132,15 @@ const char *duration(uint64_t ns)
 	return format(ns < 100e9 ? "%.3gs" : "%.0fs", ns / 1e9);
 }
 
+const char *bit_rate(uint64_t bits_per_second)
+{
+	if (bits_per_second >= 1000000000)
+		return format("%.13ggbit", bits_per_second / 1e9);
+	if (bits_per_second >= 1000000)
+		return format("%.13gmbit", bits_per_second / 1e6);
+	return format("%.13gkbit", bits_per_second / 1e3);
+}
+
 const char *address_text(const struct in6_addr *address)
 {
 	if (IN6_IS_ADDR_V4MAPPED(address))

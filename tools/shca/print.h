@@ -40,6 +40,7 @@ enum color { BOLD = 1, RED = 31, GREEN, YELLOW, CYAN = 36 };
 
 const char *colored(enum color color, const char *text);
 const char *duration(uint64_t ns);
+const char *bit_rate(uint64_t bits_per_second);
 const char *address_text(const struct in6_addr *address);
 
 /* Members of an object. One that is absent reads as "" or 0. */

@@ -78,6 +78,8 @@ static void print_progress(json_object *qp)
 		printf(" window %llu rtt %s retries %llu/%llu", number(qp, "window"),
 		       has(qp, "round_trip_ns") ? duration(number(qp, "round_trip_ns")) : "unknown",
 		       number(qp, "retries"), number(qp, "retry_limit"));
+	if (has(qp, "congested_bps"))
+		printf(" slowed to %s", bit_rate(number(qp, "congested_bps") / 1000 * 1000));
 
 	printf("\n    packets tx %llu rx %llu resent %llu rnr-sent %llu rnr-received %llu\n",
 	       number(qp, "tx_packets"), number(qp, "rx_packets"),
@@ -108,7 +110,8 @@ static void print_qp(json_object *qp)
 			printf(" from %s to %s", text(qp, "address"), text(qp, "peer"));
 		if (has(qp, "peer_lid"))
 			printf(" %slid %llu", has(qp, "peer") ? "" : "to ", number(qp, "peer_lid"));
-		printf(" qp %llu mtu %llu\n", number(qp, "peer_qpn"), number(qp, "mtu"));
+		printf(" qp %llu mtu %llu", number(qp, "peer_qpn"), number(qp, "mtu"));
+		printf(number(qp, "class") ? " class %llu\n" : "\n", number(qp, "class"));
 	}
 	print_progress(qp);
 	if (has(qp, "failure"))

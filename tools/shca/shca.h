@@ -21,6 +21,8 @@ int link_show(struct args *args);
 int link_set(struct args *args);
 int link_add(struct args *args);
 int qp_show(struct args *args);
+int rate_show(struct args *args);
+int rate_set(struct args *args);
 int stat_show(struct args *args);
 int top(struct args *args);
 int probe(struct args *args);

@@ -21,11 +21,11 @@ enum shca_command {
 	SHCA_CMD_UNSPEC,
 
 	/*
-	 * Dump: NETDEV, ROCE_V1, ACTIVE, MTU, PKEYS, and each GID. On RoCE also BURSTS and
-	 * ANSWERS. On InfiniBand the node's attributes, its link's, and CABLED.
+	 * Dump: NETDEV, ROCE_V1, ACTIVE, MTU, PKEYS, and each GID. On RoCE also BURSTS,
+	 * ANSWERS and ECN. On InfiniBand the node's attributes, its link's, and CABLED.
 	 */
 	SHCA_CMD_LINK_GET,
-	/* (admin) Any of BURSTS, ANSWERS and PKEYS; on InfiniBand, MAX_WIDTH and MAX_SPEED. */
+	/* (admin) Any of BURSTS, ANSWERS, ECN and PKEYS; on InfiniBand MAX_WIDTH and MAX_SPEED. */
 	SHCA_CMD_LINK_SET,
 	/* Dump: each COUNTER. */
 	SHCA_CMD_STAT_GET,
@@ -76,6 +76,14 @@ enum shca_command {
 	 * PEER_PORT, or PEER_VERSION if that speaks another.
 	 */
 	SHCA_CMD_CABLE_GET,
+
+	/*
+	 * (admin) RATE_LIMIT, RATE_MIN or both, for a QPN, for a CLASS, or else for the device,
+	 * which has no minimum. A rate that is not given stays as it is.
+	 */
+	SHCA_CMD_RATE_SET,
+	/* Dump: the same, for each of those that has a rate. */
+	SHCA_CMD_RATE_GET,
 };
 
 /* A bool is a u8. An address is a GID, of 16 bytes. */
@@ -175,6 +183,12 @@ enum shca_attribute {
 	SHCA_A_PEER_VERSION,		/* u8 */
 	SHCA_A_PEER_LID,		/* u32: of a QP's peer, or of a last drop's sender */
 
+	SHCA_A_ECN,			/* bool */
+	SHCA_A_CLASS,			/* u8: a traffic class, whose low two bits do not count */
+	SHCA_A_RATE_LIMIT,		/* u64, in bits a second, as are the next two; 0 for none */
+	SHCA_A_RATE_MIN,
+	SHCA_A_CONGESTED_RATE,		/* of a QP, while CNPs hold it to one */
+
 	SHCA_NUM_ATTRIBUTES
 };
 
@@ -183,6 +197,9 @@ enum shca_setting {
 	SHCA_ON,
 	SHCA_DEFAULT,			/* as the module's parameter says */
 };
+
+#define SHCA_LOWEST_RATE	100000ULL
+#define SHCA_HIGHEST_RATE	1000000000000ULL
 
 #define SHCA_MAX_PORTS		254
 #define SHCA_MAX_SWITCH_NAME	59

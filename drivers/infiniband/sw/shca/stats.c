@@ -54,6 +54,12 @@ const struct rdma_stat_desc shca_stat_descs[SHCA_NUM_STATS] = {
 	[SHCA_INJECTED_ERRORS].name	= "injected_errors",
 
 	[SHCA_DROP_WRONG_ADDRESS].name	= "drop_wrong_address",
+
+	[SHCA_LOSS_PROBES].name		= "loss_probe_packets",
+	[SHCA_ECN_MARKED].name		= "np_ecn_marked_roce_packets",
+	[SHCA_CNP_SENT].name		= "np_cnp_sent",
+	[SHCA_CNP_HANDLED].name		= "rp_cnp_handled",
+	[SHCA_CNP_IGNORED].name		= "rp_cnp_ignored",
 };
 
 u64 shca_stats_read(const struct shca_stats __percpu *stats, enum shca_stat stat)

@@ -24,6 +24,7 @@ struct shca_origin {
 	union ib_gid sgid;
 	union ib_gid dgid;
 	bool local;			/* the sender is further up this stack */
+	bool congested;			/* its IP header is marked CE */
 	u8 network_type;		/* enum rdma_network_type */
 	u8 dgid_index;
 	struct shca_local_route route;	/* on InfiniBand; the GIDs are 0 unless it is global */
@@ -51,9 +52,11 @@ struct shca_burst {
 	/* On the way in. */
 	const struct shca_origin *origin;
 	u8 hops;			/* cables that it has crossed */
+	bool early;			/* it came before its turn, and was kept */
 
 	/* On the way out. */
 	bool lone;			/* do not leave segmentation to the interface */
+	bool urgent;			/* it need not wait for room as long as others */
 	bool rxe_flush;			/* see shca_icrc_rxe_flush() */
 	u32 sent;			/* packets that the link took */
 	int lost;			/* an errno, if the link knows that it lost some of them */

@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/hashtable.h>
 #include <net/l3mdev.h>
-#include <net/sock.h>
 #include <rdma/ib_cache.h>
 
 #include "link/gid.h"
 #include "link/listener.h"
 #include "link/rx.h"
-
-/* What one address may have waiting in the queues of its interface. */
-#define SEND_BUFFER	SZ_256K
 
 /* Guards these, and each port's gids[]. */
 static DEFINE_MUTEX(gids_lock);
@@ -126,37 +122,6 @@ struct shca_gid *shca_gid_receiver(const struct shca_ingress *in, const union ib
 	return best;
 }
 
-/*
- * Packets can outlive this module in a qdisc. So the socket keeps its stock
- * sk_write_space, and we wait on it as a process would.
- */
-static int sock_writable(wait_queue_entry_t *waiter, unsigned int mode, int sync, void *key)
-{
-	struct shca_gid *gid = container_of(waiter, struct shca_gid, sock_waiter);
-
-	list_del_init(&waiter->entry);
-	wake_up_all(&gid->roce->port.writable);
-	return 0;
-}
-
-bool shca_gid_has_room(struct shca_gid *gid, struct shca_path *path)
-{
-	wait_queue_head_t *queue = &gid->sock->wq.wait;
-	struct sock *sk = gid->sock->sk;
-
-	if (sk_wmem_alloc_get(sk) < SEND_BUFFER)
-		return true;
-
-	shca_path_wait(&gid->roce->port, path);
-	scoped_guard(spinlock_irqsave, &queue->lock)
-		if (list_empty(&gid->sock_waiter.entry))
-			__add_wait_queue(queue, &gid->sock_waiter);
-
-	/* Pairs with skwq_has_sleeper(): the last packet may have left meanwhile. */
-	smp_mb();
-	return sk_wmem_alloc_get(sk) < SEND_BUFFER;
-}
-
 static int start_receiving(struct shca_gid *gid)
 {
 	if (gid->v1) {
@@ -187,29 +152,12 @@ static int open_sockets(struct shca_gid *gid)
 	if (err)
 		return err;
 
-	err = sock_create_kern(gid->net, family, SOCK_DGRAM, IPPROTO_UDP, &gid->sock);
+	err = shca_lanes_open(gid->lanes, &gid->roce->port, gid->net, family);
 	if (err == -EAFNOSUPPORT)
 		return 0;	/* the default GID still serves for loopback */
-	if (err) {
+	if (err)
 		stop_receiving(gid);
-		return err;
-	}
-
-	gid->sock->sk->sk_sndbuf = SEND_BUFFER;
-	init_waitqueue_func_entry(&gid->sock_waiter, sock_writable);
-	INIT_LIST_HEAD(&gid->sock_waiter.entry);
-	return 0;
-}
-
-static void close_sockets(struct shca_gid *gid)
-{
-	if (gid->sock) {
-		scoped_guard(spinlock_irqsave, &gid->sock->wq.wait.lock)
-			list_del_init(&gid->sock_waiter.entry);
-		sock_release(gid->sock);
-		wake_up_all(&gid->roce->port.writable);
-	}
-	stop_receiving(gid);
+	return err;
 }
 
 static int publish(struct shca_gid *gid)
@@ -241,7 +189,8 @@ static void remove_gid(struct shca_gid *gid)
 	synchronize_rcu_expedited();
 
 	shca_port_drop_routes(&gid->roce->port, gid);
-	close_sockets(gid);
+	shca_lanes_close(gid->lanes);
+	stop_receiving(gid);
 	kfree(gid);
 }
 

@@ -9,6 +9,7 @@
 
 #include <net/ipv6.h>
 
+#include "link/lane.h"
 #include "link/roce.h"
 
 /* Constant while published, and read under RCU. */
@@ -27,10 +28,13 @@ struct shca_gid {
 	int vrf;			/* its ifindex, or 0 */
 	struct shca_listener *listener;	/* NULL for RoCEv1 */
 
-	/* Packets from this address are charged to it. NULL if its family is off. */
-	struct socket *sock;
-	wait_queue_entry_t sock_waiter;	/* under the socket's wait queue lock */
+	struct shca_lane lanes[SHCA_LANES];	/* with no sockets if its family is off */
 };
+
+static inline struct shca_lane *shca_path_lane(const struct shca_path *path)
+{
+	return &path->source->lanes[path->av.sl % SHCA_LANES];
+}
 
 static inline const struct in6_addr *shca_gid_in6(const union ib_gid *gid)
 {
@@ -71,8 +75,5 @@ struct shca_ingress {
 
 /* The address that receives a packet for @dgid. For a group, any of the right port. */
 struct shca_gid *shca_gid_receiver(const struct shca_ingress *in, const union ib_gid *dgid);
-
-/* May a burst go now? If not, @path is woken when one may. */
-bool shca_gid_has_room(struct shca_gid *gid, struct shca_path *path);
 
 #endif

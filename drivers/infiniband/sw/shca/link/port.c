@@ -22,6 +22,7 @@ int shca_port_init(struct shca_port *port, const char *name, const struct shca_l
 	port->pkeys[0] = IB_DEFAULT_PKEY_FULL;
 	port->bursts = SHCA_DEFAULT;
 	port->answers_probes = true;
+	port->ecn = true;
 	ratelimit_state_init(&port->answer_limit, HZ / 10, ANSWERS_PER_TENTH);
 	ratelimit_set_flags(&port->answer_limit, RATELIMIT_MSG_ON_RELEASE);
 	INIT_LIST_HEAD(&port->watchers);
@@ -73,6 +74,7 @@ int shca_av_init(struct shca_av *av, const struct rdma_ah_attr *attr)
 
 	memset(av, 0, sizeof(*av));
 	av->sl = rdma_ah_get_sl(attr);
+	av->static_rate = rdma_ah_get_static_rate(attr);
 	if (global) {
 		av->sgid = grh->sgid_attr->gid;
 		av->dgid = grh->dgid;
@@ -85,7 +87,6 @@ int shca_av_init(struct shca_av *av, const struct rdma_ah_attr *attr)
 	if (native) {
 		av->dlid = rdma_ah_get_dlid(attr);
 		av->path_bits = rdma_ah_get_path_bits(attr);
-		av->static_rate = rdma_ah_get_static_rate(attr);
 		av->global = global;
 	} else {
 		av->v1 = grh->sgid_attr->gid_type == IB_GID_TYPE_ROCE;
@@ -106,11 +107,11 @@ void shca_av_query(const struct shca_port *port, const struct shca_av *av,
 		*attr = (struct rdma_ah_attr){ .type = RDMA_AH_ATTR_TYPE_IB };
 		rdma_ah_set_dlid(attr, av->dlid);
 		rdma_ah_set_path_bits(attr, av->path_bits);
-		rdma_ah_set_static_rate(attr, av->static_rate);
 	}
 
 	rdma_ah_set_port_num(attr, SHCA_PORT_NUM);
 	rdma_ah_set_sl(attr, av->sl);
+	rdma_ah_set_static_rate(attr, av->static_rate);
 	if (shca_is_roce(port) || av->global)
 		rdma_ah_set_grh(attr, &dgid, av->flow_label, av->sgid_index, av->hop_limit,
 				av->traffic_class);
@@ -146,11 +147,15 @@ void shca_path_wait(struct shca_port *port, struct shca_path *path)
 	spin_unlock_irqrestore(&port->writable.lock, flags);
 }
 
-void shca_path_reset(struct shca_port *port, struct shca_path *path)
+void shca_path_stop_waiting(struct shca_port *port, struct shca_path *path)
 {
 	scoped_guard(spinlock_irqsave, &port->writable.lock)
 		list_del_init(&path->waiter.entry);
+}
 
+void shca_path_reset(struct shca_port *port, struct shca_path *path)
+{
+	shca_path_stop_waiting(port, path);
 	shca_path_set_route(port, path, NULL);
 	path->source = NULL;
 }

@@ -27,18 +27,18 @@ struct shca_av {
 	u8 sgid_index;
 	u8 hop_limit;
 	u8 traffic_class;
-	u8 sl;
+	u8 static_rate;			/* enum ib_rate */
 	union {
 		u8 dmac[ETH_ALEN];
 		struct {		/* InfiniBand */
 			u16 dlid;
 			u8 path_bits;
-			u8 static_rate;
 			bool global;	/* or else the GIDs are of no account */
 		};
 	};
-	bool v1;			/* RoCEv1, which is not routed and so needs the MAC */
-	u8 ecn;				/* the adapter's, not the program's */
+	u8 sl;
+	u8 v1 : 1;			/* RoCEv1, which is not routed and so needs the MAC */
+	u8 ecn : 7;			/* the adapter's, not the program's */
 };
 
 static inline bool shca_gid_is_multicast(const union ib_gid *gid)
@@ -73,6 +73,7 @@ struct shca_link_ops {
 	 * burst->sent. Packets that are lost count as sent. Unless all were, returns
 	 *  -EAGAIN	if the link is full, and will wake path->waiter;
 	 *  -ENOBUFS	if it turned packets away, and may take fewer or later ones;
+	 *  -EBUSY	the same, while it still holds earlier ones: it is slow, not dead;
 	 *  -EFAULT	if the payload could not be read.
 	 */
 	int (*transmit)(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
@@ -132,6 +133,7 @@ struct shca_port {
 	u16 pkeys[SHCA_PKEY_TABLE_LEN];
 	enum shca_setting bursts;
 	bool answers_probes;
+	bool ecn;
 	bool forced_down;
 
 	struct shca_injector __rcu *injector;	/* NULL unless it has a rule */
@@ -178,6 +180,7 @@ int shca_port_find_pkey(const struct shca_port *port, u16 pkey);
 
 void shca_path_init(struct shca_path *path, wait_queue_func_t wake);
 void shca_path_wait(struct shca_port *port, struct shca_path *path);
+void shca_path_stop_waiting(struct shca_port *port, struct shca_path *path);
 void shca_path_reset(struct shca_port *port, struct shca_path *path);
 
 /* For a sender that never waits: what finds the link full is lost. */

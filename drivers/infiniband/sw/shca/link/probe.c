@@ -29,7 +29,7 @@ static int send(struct shca_port *port, const struct shca_av *av, u32 dest_qpn, 
 	shca_path_init_impatient(&path);
 	err = shca_port_transmit(port, &path, av, &burst);
 	shca_path_reset(port, &path);
-	return err ?: burst.lost;
+	return err == -EBUSY ? -ENOBUFS : err ?: burst.lost;
 }
 
 int shca_probe_send(struct shca_port *port, const struct shca_probe *probe)

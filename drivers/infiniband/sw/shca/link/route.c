@@ -15,8 +15,8 @@ static u8 ds_field(const struct shca_av *av)
 
 static struct dst_entry *lookup_through(struct shca_path *path, int oif)
 {
-	struct dst_entry *dst = shca_udp_route(path->source->sock->sk, &path->av, oif, path->sport,
-					       ROCE_V2_UDP_DPORT);
+	struct dst_entry *dst = shca_udp_route(shca_path_lane(path)->sock->sk, &path->av, oif,
+					       path->sport, ROCE_V2_UDP_DPORT);
 
 	path->dst_cookie = 0;
 	if (IS_ENABLED(CONFIG_IPV6) && dst && !shca_gid_is_ipv4(&path->av.dgid))
@@ -34,7 +34,7 @@ static struct dst_entry *lookup(struct shca_path *path)
 	struct net_device *ndev = path->source->ndev;
 	struct dst_entry *dst;
 
-	if (!path->source->sock || ipv4 != shca_gid_is_ipv4(&path->av.sgid))
+	if (!shca_path_lane(path)->sock || ipv4 != shca_gid_is_ipv4(&path->av.sgid))
 		return NULL;
 
 	if (!shca_gid_is_multicast(&path->av.dgid) &&

@@ -3,6 +3,8 @@
  * What arrives becomes bursts. GRO may have merged the packets of any QPs that
  * share a source port, so each segment is parsed and verified by itself.
  */
+#include <net/inet_ecn.h>
+
 #include "link/frame.h"
 #include "link/inject.h"
 #include "link/origin.h"
@@ -109,6 +111,8 @@ static void accept(struct datagram *dgram, const struct packet *packet)
 {
 	shca_count(dgram->port, SHCA_RX_PACKETS, 1);
 	shca_count(dgram->port, SHCA_RX_BYTES, packet->len);
+	if (dgram->origin.congested)
+		shca_count(dgram->port, SHCA_ECN_MARKED, 1);
 
 	if (dgram->burst.packets &&
 	    shca_burst_join(&dgram->burst, &packet->hdr, packet->payload_len))
@@ -196,6 +200,7 @@ static bool read_ip_hdr(const struct sk_buff *skb, bool v1, struct shca_origin *
 
 	if (!v1 && ip->version == 4) {
 		origin->network_type = RDMA_NETWORK_IPV4;
+		origin->congested = INET_ECN_is_ce(ip->tos);
 		ipv6_addr_set_v4mapped(ip->saddr, saddr);
 		ipv6_addr_set_v4mapped(ip->daddr, daddr);
 		return ip->ihl == sizeof(*ip) / 4 && ip->frag_off == htons(IP_DF);
@@ -207,6 +212,8 @@ static bool read_ip_hdr(const struct sk_buff *skb, bool v1, struct shca_origin *
 	if (v1)
 		return ip6->version == 6 && ip6->nexthdr == SHCA_GRH_NEXT_BTH &&
 		       ntohs(ip6->payload_len) <= skb->len;
+
+	origin->congested = INET_ECN_is_ce(ipv6_get_dsfield(ip6));
 	return ip6->nexthdr == IPPROTO_UDP && !ipv6_addr_v4mapped(saddr) &&
 	       !ipv6_addr_v4mapped(daddr);
 }

@@ -7,6 +7,7 @@
  */
 #include <linux/etherdevice.h>
 #include <linux/moduleparam.h>
+#include <net/inet_ecn.h>
 #include <net/udp.h>
 
 #include "link/frame.h"
@@ -159,10 +160,13 @@ static int send_frame(struct sk_buff *skb, const struct shca_path *path)
 
 static int send_skb(struct sk_buff *skb, const struct shca_path *path)
 {
-	struct sock *sk = path->source->sock->sk;
+	const struct shca_lane *lane = shca_path_lane(path);
+	struct sock *sk = lane->sock->sk;
+
+	skb->priority = shca_lane_priority(path->source->ndev, path->av.sl);
 
 	/* Packets that wait for a dead neighbour must not hold up those for others. */
-	if (sk_wmem_alloc_get(sk) < sk->sk_sndbuf / 4 || shca_route_resolved(path))
+	if (shca_lane_queued(lane) < SHCA_LANE_BYTES / 4 || shca_route_resolved(path))
 		skb_set_owner_w(skb, sk);
 
 	return path->av.v1 ? send_frame(skb, path) : shca_udp_send(skb, sk, path->dst);
@@ -219,7 +223,7 @@ static int send_datagram(struct shca_port *port, const struct shca_path *path,
 		/* A full queue may take them later. A firewall or a dead interface will not. */
 		shca_drop(port, SHCA_TX_DROPPED, dgram->packets);
 		if (err == NET_XMIT_DROP || err == -ENOBUFS || err == -ENOMEM)
-			return -ENOBUFS;
+			return shca_lane_queued(shca_path_lane(path)) ? -EBUSY : -ENOBUFS;
 		burst->lost = err < 0 ? err : -EIO;
 		return 0;
 	}
@@ -273,15 +277,30 @@ static noinline int loop_back_captured(struct shca_port *port, const struct shca
 	return err;
 }
 
+/* A connection can be slowed down, and has a label of its own for switches to hash. */
+static const struct shca_av *as_flow(const struct shca_port *port, const struct shca_av *av,
+				     const struct shca_hdr *hdr, struct shca_av *flow)
+{
+	if (av->v1 || (shca_hdr_flags(hdr) & SHCA_HAS_DETH))
+		return av;
+
+	*flow = *av;
+	flow->ecn = READ_ONCE(port->ecn) ? INET_ECN_ECT_0 : INET_ECN_NOT_ECT;
+	flow->flow_label = av->flow_label ?: rdma_calc_flow_label(hdr->src_qpn, hdr->dest_qpn);
+	return flow;
+}
+
 int shca_roce_transmit(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
 		       struct shca_burst *burst)
 {
 	u16 sport = rdma_get_udp_sport(av->flow_label, burst->hdr.src_qpn, burst->hdr.dest_qpn);
 	/* GRO lets a packet without a checksum overtake others, so all have one or none. */
 	bool offload = shca_roce_bursts(port) && !av->v1;
+	struct shca_av flow;
 	u32 max_len;
 
 	burst->sent = 0;
+	av = as_flow(port, av, &burst->hdr, &flow);
 	if (!shca_route(to_roce(port), path, av, sport))
 		return lose_rest(port, burst, SHCA_TX_NO_ROUTE);
 	if (path->loopback)
@@ -289,7 +308,7 @@ int shca_roce_transmit(struct shca_port *port, struct shca_path *path, const str
 					      shca_loopback_transmit(port, path, burst);
 
 	/* Acknowledgments do not wait behind data: they are what makes room. */
-	if (burst->length && !shca_gid_has_room(path->source, path))
+	if (burst->length && !shca_lane_has_room(shca_path_lane(path), path, burst->urgent))
 		return -EAGAIN;
 
 	max_len = path->dst ? dst_mtu(path->dst) : READ_ONCE(path->source->ndev->mtu);

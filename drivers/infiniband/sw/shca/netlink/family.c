@@ -44,6 +44,11 @@ static const struct nla_policy policy[SHCA_NUM_ATTRIBUTES] = {
 	[SHCA_A_PEER_DEV]	= { .type = NLA_NUL_STRING, .len = IB_DEVICE_NAME_MAX - 1 },
 	[SHCA_A_PEER]		= NLA_POLICY_EXACT_LEN(sizeof(union ib_gid)),
 	[SHCA_A_CABLE_ID]	= { .type = NLA_U32 },
+
+	[SHCA_A_ECN]		= BOOL,
+	[SHCA_A_CLASS]		= { .type = NLA_U8 },
+	[SHCA_A_RATE_LIMIT]	= { .type = NLA_U64 },
+	[SHCA_A_RATE_MIN]	= { .type = NLA_U64 },
 };
 
 /* What a command can be about. */
@@ -71,6 +76,8 @@ static const struct command {
 	[SHCA_CMD_CABLE_ADD]	 = { shca_nl_cable_add },
 	[SHCA_CMD_CABLE_DELETE]	 = { shca_nl_cable_delete },
 	[SHCA_CMD_CABLE_GET]	 = { shca_nl_cable_get, PORTS },
+	[SHCA_CMD_RATE_SET]	 = { shca_nl_rate_set, DEVICES, true },
+	[SHCA_CMD_RATE_GET]	 = { shca_nl_rate_get, DEVICES },
 };
 
 static bool is_admin(const struct sk_buff *skb, const struct shca_request *request)
@@ -304,6 +311,7 @@ static const struct genl_ops ops[] = {
 	DO(FAULT_ADD), DUMP(FAULT_GET), DO(FAULT_CLEAR),
 	ROOT(SWITCH_ADD), ROOT(SWITCH_DELETE), DUMP(SWITCH_GET),
 	ROOT(CABLE_ADD), ROOT(CABLE_DELETE), DUMP(CABLE_GET),
+	DO(RATE_SET), DUMP(RATE_GET),
 };
 
 struct genl_family shca_family __ro_after_init = {

@@ -35,6 +35,7 @@ static void put_roce(struct shca_message *message, const struct shca_request *re
 	shca_put_u8(message, SHCA_A_ACTIVE, READ_ONCE(to_roce(port)->active));
 	shca_put_u8(message, SHCA_A_BURSTS, shca_roce_bursts(port));
 	shca_put_u8(message, SHCA_A_ANSWERS, READ_ONCE(port->answers_probes));
+	shca_put_u8(message, SHCA_A_ECN, READ_ONCE(port->ecn));
 	put_gids(message, request);
 }
 
@@ -127,7 +128,7 @@ static int set_infiniband(struct shca_request *request, struct shca_node *node)
 	if (attrs[SHCA_A_PKEYS])
 		return shca_nl_refuse(request, -EOPNOTSUPP,
 				      "on InfiniBand the subnet manager sets the P_Keys");
-	if (attrs[SHCA_A_BURSTS] || attrs[SHCA_A_ANSWERS])
+	if (attrs[SHCA_A_BURSTS] || attrs[SHCA_A_ANSWERS] || attrs[SHCA_A_ECN])
 		return shca_nl_refuse(request, -EOPNOTSUPP, "that setting is for RoCE");
 
 	err = shca_nl_abilities(request, node, &abilities);
@@ -154,6 +155,8 @@ int shca_nl_link_set(struct shca_request *request)
 		WRITE_ONCE(request->port->bursts, nla_get_u8(attrs[SHCA_A_BURSTS]));
 	if (attrs[SHCA_A_ANSWERS])
 		WRITE_ONCE(request->port->answers_probes, nla_get_u8(attrs[SHCA_A_ANSWERS]));
+	if (attrs[SHCA_A_ECN])
+		WRITE_ONCE(request->port->ecn, nla_get_u8(attrs[SHCA_A_ECN]));
 	return 0;
 }
 

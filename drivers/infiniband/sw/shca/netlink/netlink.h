@@ -41,6 +41,7 @@ int shca_nl_capture_start(struct shca_request *request);
 int shca_nl_capture_stop(struct sk_buff *skb, struct genl_info *info);
 int shca_nl_fault_add(struct shca_request *request);
 int shca_nl_fault_clear(struct shca_request *request);
+int shca_nl_rate_set(struct shca_request *request);
 
 /* Commands that find their own subjects, under the topology lock. */
 int shca_nl_switch_add(struct shca_request *request);
@@ -55,6 +56,10 @@ int shca_nl_qp_get(struct shca_request *request);
 int shca_nl_fault_get(struct shca_request *request);
 int shca_nl_switch_get(struct shca_request *request);
 int shca_nl_cable_get(struct shca_request *request);
+int shca_nl_rate_get(struct shca_request *request);
+
+/* qp.c. Is it in the caller's namespaces? */
+bool shca_nl_sees_qp(const struct shca_request *request, const struct shca_ibqp *outer);
 
 /* Sets the text that the caller gets with @err. */
 #define shca_nl_refuse(request, err, text) ({		\

@@ -28,6 +28,12 @@ static bool is_in(const struct shca_ibqp *outer, const struct shca_request *requ
 			    net_eq(dev_net(request->device->ndev), request->net);
 }
 
+/* As "rdma resource" does, pass over the programs of other PID namespaces. */
+bool shca_nl_sees_qp(const struct shca_request *request, const struct shca_ibqp *outer)
+{
+	return is_in(outer, request) && (!outer->pid || pid_vnr(outer->pid));
+}
+
 static void put_connection(struct shca_message *message, const struct shca_qp *qp)
 {
 	if (shca_is_roce(qp->port) || qp->attr.av.global) {
@@ -39,6 +45,10 @@ static void put_connection(struct shca_message *message, const struct shca_qp *q
 	shca_put_u32(message, SHCA_A_PEER_QPN, qp->attr.dest_qpn);
 	shca_put_u32(message, SHCA_A_MTU, qp->attr.mtu);
 	shca_put_u32(message, SHCA_A_EXPECTED_PSN, qp->resp.psn & SHCA_PSN_MASK);
+	shca_put_u8(message, SHCA_A_CLASS, qp->attr.av.traffic_class);
+	if (qp->tx.pacer.dcqcn.rate)
+		shca_put_u64(message, SHCA_A_CONGESTED_RATE,
+			     qp->tx.pacer.dcqcn.rate * BITS_PER_BYTE);
 	if (!shca_qp_reliable(qp))
 		return;
 
@@ -85,8 +95,7 @@ static int put_qp(const struct shca_request *request, const struct shca_ibqp *ou
 	const struct shca_qp *qp = outer->qp;
 	struct shca_message message;
 
-	/* As "rdma resource" does, pass over the programs of other PID namespaces. */
-	if (!is_in(outer, request) || (outer->pid && !pid_vnr(outer->pid)))
+	if (!shca_nl_sees_qp(request, outer))
 		return 0;
 
 	shca_message_begin(&message, request);

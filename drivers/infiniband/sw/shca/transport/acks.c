@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What becomes of the requester's packets: answers, silence, and going back. */
+/* What becomes of the requester's packets: the answers to them. */
 #include "transport/complete.h"
 #include "transport/payload.h"
 #include "transport/state.h"
-
-/* About 17 ms. A host can be busy for longer than seven shorter timeouts. */
-#define MIN_TIMEOUT_CODE	12
 
 static struct shca_send_wqe *oldest(struct shca_qp *qp)
 {
@@ -39,57 +36,10 @@ void shca_requester_retire(struct shca_qp *qp)
 	}
 }
 
-static void fail(struct shca_qp *qp, enum ib_wc_status status)
+void shca_requester_fail(struct shca_qp *qp, enum ib_wc_status status)
 {
 	oldest(qp)->status = status;
 	shca_requester_retire(qp);
-}
-
-static void start_probe(struct shca_qp *qp)
-{
-	if (qp->req.window.lossy && qp->attr.timeout)
-		shca_timer_start(&qp->timers, SHCA_TIMER_PROBE,
-				 shca_window_probe_ns(&qp->req.window));
-}
-
-static void start_timeout(struct shca_qp *qp)
-{
-	u8 code = max_t(u8, qp->attr.timeout, MIN_TIMEOUT_CODE);
-
-	if (qp->attr.timeout)
-		shca_timer_start(&qp->timers, SHCA_TIMER_ACK, shca_ack_timeout_ns(code));
-}
-
-static void stop_timeouts(struct shca_qp *qp)
-{
-	shca_timer_stop(&qp->timers, SHCA_TIMER_ACK);
-	shca_timer_stop(&qp->timers, SHCA_TIMER_PROBE);
-}
-
-/* @packets have gone from next_psn on, or a READ has asked for as many. */
-void shca_requester_sent(struct shca_qp *qp, u32 packets)
-{
-	struct shca_requester *req = &qp->req;
-	u32 repeated = min(packets, req->sent_psn - req->next_psn);
-
-	req->next_psn += packets;
-	if (packets > repeated)
-		req->sent_psn = req->next_psn;
-
-	if (!shca_qp_reliable(qp)) {
-		req->acked = req->next_psn;
-		return;
-	}
-
-	if (repeated)
-		shca_count_repeated(qp, repeated);
-	else if (!req->window.timed_since)
-		shca_window_time_sent(&req->window, req->next_psn, shca_now(&qp->timers));
-
-	if (!shca_timer_running(&qp->timers, SHCA_TIMER_ACK))
-		start_timeout(qp);
-	if (!shca_timer_running(&qp->timers, SHCA_TIMER_PROBE))
-		start_probe(qp);
 }
 
 /* Everything before @psn is done. */
@@ -100,24 +50,18 @@ static void advance(struct shca_qp *qp, u32 psn)
 	if (psn == req->acked)
 		return;
 
-	if (req->window.timed_since)
-		shca_window_time_acked(&req->window, psn, shca_now(&qp->timers));
-	shca_window_acked(&req->window, psn - req->acked);
-
+	shca_window_acked(&req->window, psn - req->acked, psn, shca_now(&qp->timers));
 	req->acked = psn;
 	if (shca_psn_before(req->next_psn, psn))
 		req->next_psn = psn;
 	req->retries = 0;
 	req->rnr_retries = 0;
+	req->probes = 0;
+	req->rnr_echoes = 0;
 	req->went_back = false;
 	req->not_ready = false;
 
-	/* With nothing in flight, the next burst starts them. */
-	stop_timeouts(qp);
-	if (req->next_psn != psn) {
-		start_timeout(qp);
-		start_probe(qp);
-	}
+	shca_recovery_advanced(qp);
 	shca_requester_retire(qp);
 }
 
@@ -145,84 +89,30 @@ static bool acknowledge(struct shca_qp *qp, u32 psn)
 	return reach == psn && shca_qp_sends(qp);
 }
 
-static void go_back(struct shca_qp *qp)
+/* Each probe draws an RNR NAK of its own, which must not use up a retry. */
+static bool is_echo(struct shca_requester *req)
 {
-	struct shca_requester *req = &qp->req;
+	bool echo = req->rnr_echoes;
 
-	req->next = qp->sq.tail;
-	req->next_psn = req->acked;
-	req->reads = 0;
-	req->went_back = true;
-	shca_early_clear(&req->early);
-	shca_timer_stop(&qp->timers, SHCA_TIMER_RESPONSE_GAP);
+	req->rnr_echoes += req->probes - echo;
+	req->probes = 0;
+	return echo;
 }
 
-static void recover(struct shca_qp *qp, bool silence)
-{
-	shca_window_lost(&qp->req.window, silence);
-	if (!shca_wr_info(oldest(qp)->opcode)->replied)
-		shca_transmit_lost(qp, qp->req.acked);
-	/* Nothing tells us who the peer is, so try each ICRC in turn and keep what works. */
-	if (oldest(qp)->opcode == IB_WR_FLUSH)
-		qp->req.rxe_flush = !qp->req.rxe_flush;
-	shca_timer_stop(&qp->timers, SHCA_TIMER_PROBE);
-	go_back(qp);
-}
-
-static void retry(struct shca_qp *qp, bool silence)
-{
-	if (qp->req.retries++ >= qp->attr.retry_cnt) {
-		shca_count(qp->port, SHCA_RETRY_EXCEEDED, 1);
-		fail(qp, IB_WC_RETRY_EXC_ERR);
-		return;
-	}
-
-	/* The time counts from when the packets leave again, which a full queue can delay. */
-	shca_timer_stop(&qp->timers, SHCA_TIMER_ACK);
-	recover(qp, silence);
-}
-
-void shca_requester_timeout(struct shca_qp *qp)
-{
-	shca_count(qp->port, SHCA_ACK_TIMEOUT, 1);
-	retry(qp, true);
-}
-
-void shca_requester_probe(struct shca_qp *qp)
-{
-	recover(qp, true);
-}
-
-/* Later answers have come, and a reply has not. */
-void shca_requester_gap(struct shca_qp *qp)
-{
-	shca_count(qp->port, SHCA_IMPLIED_NAK, 1);
-	retry(qp, false);
-}
-
-/* Nothing was lost and nobody is at fault, so no time counts until we send again. */
-static void go_back_and_wait(struct shca_qp *qp)
-{
-	go_back(qp);
-	qp->req.retries = 0;
-	qp->req.window.timed_since = 0;
-	stop_timeouts(qp);
-}
-
-static void not_ready(struct shca_qp *qp, u8 syndrome)
+static void not_ready(struct shca_qp *qp, u8 syndrome, bool echo)
 {
 	struct shca_requester *req = &qp->req;
 
 	shca_count(qp->port, SHCA_RNR_NAK_RECEIVED, 1);
 	qp->stats.rnr_received++;
-	if (qp->attr.rnr_retry != SHCA_RNR_RETRY_FOR_EVER &&
+	if (!echo && qp->attr.rnr_retry != SHCA_RNR_RETRY_FOR_EVER &&
 	    req->rnr_retries++ >= qp->attr.rnr_retry) {
 		shca_count(qp->port, SHCA_RNR_RETRY_EXCEEDED, 1);
-		fail(qp, IB_WC_RNR_RETRY_EXC_ERR);
+		shca_requester_fail(qp, IB_WC_RNR_RETRY_EXC_ERR);
 		return;
 	}
 
-	go_back_and_wait(qp);
+	shca_recovery_start_over(qp);
 	req->not_ready = true;
 	shca_timer_start(&qp->timers, SHCA_TIMER_RNR, shca_rnr_wait_ns(syndrome));
 }
@@ -244,17 +134,18 @@ static enum ib_wc_status nak_status(u8 syndrome)
 static void refused(struct shca_qp *qp, u8 syndrome)
 {
 	bool rnr = (syndrome & SHCA_SYNDROME_KIND) == SHCA_RNR_NAK;
+	bool echo = rnr && is_echo(&qp->req);
 
 	if (!rnr && syndrome != SHCA_NAK_SEQUENCE) {
-		fail(qp, nak_status(syndrome));
+		shca_requester_fail(qp, nak_status(syndrome));
 	} else if (qp->req.next_psn == qp->req.acked && qp->req.went_back) {
 		/* We have sent nothing since going back, so this is news that we had. */
 		shca_drop(qp->port, SHCA_DROP_STALE_RESPONSE, 1);
 	} else if (rnr) {
-		not_ready(qp, syndrome);
+		not_ready(qp, syndrome, echo);
 	} else {
 		shca_count(qp->port, SHCA_SEQ_NAK_RECEIVED, 1);
-		retry(qp, false);
+		shca_recovery_nak(qp);
 	}
 }
 
@@ -295,16 +186,16 @@ static void take_reply(struct shca_qp *qp, struct shca_burst *burst)
 	enum shca_placed placed;
 
 	if (!reply_fits(qp, oldest(qp), burst)) {
-		fail(qp, IB_WC_BAD_RESP_ERR);
+		shca_requester_fail(qp, IB_WC_BAD_RESP_ERR);
 		return;
 	}
 
 	placed = place_reply(qp, oldest(qp), burst);
 	if (placed == SHCA_PLACE_REFUSED) {
-		fail(qp, IB_WC_LOC_PROT_ERR);
+		shca_requester_fail(qp, IB_WC_LOC_PROT_ERR);
 	} else if (placed == SHCA_PLACE_STALLED) {
 		shca_count(qp->port, SHCA_PAGING_STALLS, 1);
-		go_back_and_wait(qp);
+		shca_recovery_start_over(qp);
 		req->paging = true;
 	}
 	if (placed != SHCA_PLACED)
@@ -315,6 +206,8 @@ static void take_reply(struct shca_qp *qp, struct shca_burst *burst)
 		    shca_psn_before(psn, req->next_psn))
 			req->reads--;
 	advance(qp, end);
+	if (shca_hdr_flags(&burst->hdr) & SHCA_LAST)
+		shca_recovery_answered(qp, false);
 }
 
 /* From an ACK of all that is done. */
@@ -355,6 +248,7 @@ enum shca_verdict shca_requester_receive(struct shca_qp *qp, struct shca_burst *
 		take_reply(qp, burst);
 	} else if (ack) {
 		take_credits(req, hdr->syndrome);
+		shca_recovery_answered(qp, true);
 	} else {
 		refused(qp, hdr->syndrome);
 	}

@@ -1,22 +1,30 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Bursts that came before their turn. A sender that moves to another CPU can
- * overtake itself, so a gap is given a moment to fill before it counts as loss.
+ * Bursts that came before their turn, and how long the gap before them is given to fill.
+ * They are kept when it counts as a loss, so that only what is missing need come again.
  */
 #ifndef SHCA_TRANSPORT_EARLY_H
 #define SHCA_TRANSPORT_EARLY_H
 
 #include "link/burst.h"
+#include "transport/window.h"
 
-#define SHCA_MAX_EARLY		32
+/* The memory that one half of a QP may pin, and all the QPs of a port. */
+#define SHCA_EARLY_BYTES	SZ_16M
+#define SHCA_EARLY_POOL_BYTES	SZ_64M
+
+/* A sender that changes CPU can overtake itself, by as long as the other CPU is busy. */
+#define SHCA_GAP_WAIT_NS	(4 * NSEC_PER_MSEC)
 
 /*
- * The other CPU may be busy for a whole time slice. But where a gap has lately stayed
- * open, the next is more likely a loss too.
+ * On a path that has lately lost packets, a gap is a loss once more than its tolerance
+ * of later packets have come, or after this long for each of those.
  */
-#define SHCA_GAP_WAIT_NS	(10 * NSEC_PER_MSEC)
-#define SHCA_LOSSY_GAP_WAIT_NS	NSEC_PER_MSEC
-#define SHCA_LOSSY_FOR_NS	NSEC_PER_SEC
+#define SHCA_MIN_TOLERANCE	3
+#define SHCA_WAIT_PER_PACKET_NS	(200 * NSEC_PER_USEC)
+
+/* If the gap is still open after this, the peer is gone or will send it all again. */
+#define SHCA_EARLY_LIFE_NS	NSEC_PER_SEC
 
 /* What the requester or the responder made of a burst. */
 enum shca_verdict {
@@ -26,24 +34,48 @@ enum shca_verdict {
 
 struct shca_early {
 	struct list_head bursts;	/* of shca_held, by PSN */
-	u32 count;
+	atomic_t *pool;			/* what the port's QPs pin together */
+	u32 packets;
+	u32 cost;
+
+	u32 gap_psn;
+	u32 witnesses;			/* later packets that have come since it opened */
+	u32 lost_psn;			/* the last gap that counted as a loss */
+	bool has_lost;
+	u16 tolerance;
 	u64 lossy_until;
 };
 
-static inline void shca_early_init(struct shca_early *early)
-{
-	INIT_LIST_HEAD(&early->bursts);
-	early->count = 0;
-	early->lossy_until = 0;
-}
+void shca_early_init(struct shca_early *early, atomic_t *pool);
+void shca_early_clear(struct shca_early *early);
 
-/* False if there is no room. */
+bool shca_early_has_room(const struct shca_early *early);
+
+/* False if there is no room or memory, or it is there already. */
 bool shca_early_keep(struct shca_early *early, struct shca_burst *burst);
+
+static inline struct shca_held *shca_early_first(const struct shca_early *early)
+{
+	return early->packets ? list_first_entry(&early->bursts, struct shca_held, node) : NULL;
+}
 
 /* The caller frees the burst, or puts it back. NULL if there is none. */
 struct shca_held *shca_early_take(struct shca_early *early);
 void shca_early_put_back(struct shca_early *early, struct shca_held *held);
 
-void shca_early_clear(struct shca_early *early);
+u64 shca_gap_wait_ns(const struct shca_early *early, u64 now);
+
+/* @witnesses more packets have come after the gap. True if that makes it a loss. */
+bool shca_gap_witness(struct shca_early *early, u32 witnesses, u64 now);
+
+void shca_gap_set_lost(struct shca_early *early, u32 psn, u64 now);
+
+static inline bool shca_gap_is_lost(const struct shca_early *early, u32 psn)
+{
+	return early->has_lost && early->lost_psn == psn;
+}
+
+/* What counted as lost has come twice, so it was only late. */
+void shca_gap_was_late(struct shca_early *early);
 
 #endif

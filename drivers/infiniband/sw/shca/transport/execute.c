@@ -207,8 +207,9 @@ static int execute_replied(struct shca_qp *qp, struct shca_burst *burst)
 	struct shca_reply reply = { .first_psn = hdr->psn, .packets = 1, .msn = qp->resp.msn + 1 };
 	int result;
 
+	/* One that was kept may be among those that the requester has taken back. */
 	if (!shca_reply_make_room(qp))
-		return SHCA_NAK_INVALID;
+		return burst->early ? SHCA_VANISHED : SHCA_NAK_INVALID;
 
 	if (shca_hdr_op(hdr) == SHCA_OP_READ)
 		result = execute_read(qp, hdr, &reply);
@@ -287,15 +288,8 @@ void shca_execute_again(struct shca_qp *qp, const struct shca_hdr *hdr)
 	if (reply.atomic && !shca_result_find(resp, hdr->psn, &reply.original))
 		return;
 
-	if (shca_hdr_op(hdr) == SHCA_OP_READ) {
-		if (check_read(qp, hdr, &reply) || reply.packets > resp->psn - hdr->psn)
-			return;
-		if (hdr->psn != resp->repeat_psn)
-			shca_transmit_lost(qp, hdr->psn);
-	}
-	resp->repeat_psn = hdr->psn + reply.packets;
-
-	shca_reply_go_back(resp, hdr->psn);
-	if (shca_reply_make_room(qp))
-		shca_reply_queue(qp, &reply);
+	if (shca_hdr_op(hdr) == SHCA_OP_READ &&
+	    (check_read(qp, hdr, &reply) || reply.packets > resp->psn - hdr->psn))
+		return;
+	shca_reply_repeat(qp, &reply);
 }

@@ -24,6 +24,7 @@ int shca_transport_init(struct shca_transport *transport, struct shca_port *port
 	}
 
 	shca_groups_init(&transport->groups);
+	shca_shaper_init(&transport->shaper);
 	transport->port = port;
 	transport->clock = clock;
 	port->receiver = transport;
@@ -133,8 +134,8 @@ struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *i
 	init_domains(qp, !context);
 	mutex_init(&qp->pause_lock);
 	shca_task_init(&qp->events, shca_qp_call_event_handler);
-	shca_early_init(&qp->req.early);
-	shca_early_init(&qp->resp.early);
+	shca_early_init(&qp->req.early, &transport->early_pool);
+	shca_early_init(&qp->resp.early, &transport->early_pool);
 	shca_qp_turns_init(qp);
 	shca_transmitter_reset(qp);
 

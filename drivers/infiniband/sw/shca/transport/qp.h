@@ -20,6 +20,8 @@ struct shca_transport {
 	struct shca_table qps;
 	struct shca_table keys;
 	struct shca_groups groups;
+	struct shca_shaper shaper;
+	atomic_t early_pool;
 };
 
 /* Why a QP needs a turn. Each turn also sends and flushes what it can. */
@@ -27,6 +29,7 @@ enum {
 	SHCA_QP_WORK	= BIT(0),
 	SHCA_QP_INBOX	= BIT(1),
 	SHCA_QP_TIMER	= BIT(2),
+	SHCA_QP_ROOM	= BIT(3),	/* it is its turn to try a link that was full */
 };
 
 /* What modify_qp sets. */
@@ -164,6 +167,17 @@ static inline bool shca_qp_manages(const struct shca_qp *qp)
 static inline bool shca_qp_reliable(const struct shca_qp *qp)
 {
 	return qp->service == IB_OPCODE_RC;
+}
+
+/* As on ConnectX, a limit of 0 means 1. */
+static inline u32 shca_max_reads(const struct shca_qp *qp)
+{
+	return qp->attr.max_rd_atomic ?: 1;
+}
+
+static inline bool shca_requester_has_work(const struct shca_qp *qp)
+{
+	return qp->req.next != shca_sq_head(&qp->sq) || shca_recovery_is_due(&qp->req.recovery);
 }
 
 static inline bool shca_qp_receives(const struct shca_qp *qp)

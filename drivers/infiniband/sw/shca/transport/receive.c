@@ -1,95 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The checks that every burst must pass, and putting a connection's bursts in order. */
+/* The checks that every burst must pass. */
 #include "transport/datagram.h"
+#include "transport/order.h"
 #include "transport/receive.h"
 #include "transport/state.h"
-
-/* The requester or the responder. */
-struct half {
-	enum shca_verdict (*receive)(struct shca_qp *qp, struct shca_burst *burst);
-	void (*gap)(struct shca_qp *qp);
-	struct shca_early *early;
-	enum shca_timer timer;
-};
-
-static struct half requester(struct shca_qp *qp)
-{
-	return (struct half){
-		shca_requester_receive, shca_requester_gap, &qp->req.early, SHCA_TIMER_RESPONSE_GAP
-	};
-}
-
-static struct half responder(struct shca_qp *qp)
-{
-	return (struct half){
-		shca_responder_receive, shca_responder_gap, &qp->resp.early, SHCA_TIMER_REQUEST_GAP
-	};
-}
-
-static void time_gap(struct shca_qp *qp, struct half half)
-{
-	bool lossy = shca_now(&qp->timers) < half.early->lossy_until;
-
-	shca_timer_start(&qp->timers, half.timer,
-			 lossy ? SHCA_LOSSY_GAP_WAIT_NS : SHCA_GAP_WAIT_NS);
-}
-
-/* Go on with the early bursts up to the next gap, and give that its time. */
-static void catch_up(struct shca_qp *qp, struct half half)
-{
-	struct shca_held *held;
-
-	while ((held = shca_early_take(half.early))) {
-		if (half.receive(qp, &held->burst) == SHCA_EARLY) {
-			shca_early_put_back(half.early, held);
-			if (!shca_timer_running(&qp->timers, half.timer))
-				time_gap(qp, half);
-			return;
-		}
-		shca_held_free(held);
-		shca_timer_stop(&qp->timers, half.timer);
-	}
-}
-
-static void give_up(struct shca_qp *qp, struct half half)
-{
-	half.early->lossy_until = shca_now(&qp->timers) + SHCA_LOSSY_FOR_NS;
-	half.gap(qp);
-	catch_up(qp, half);
-}
-
-void shca_qp_gap_expired(struct shca_qp *qp, enum shca_timer timer)
-{
-	give_up(qp, timer == SHCA_TIMER_REQUEST_GAP ? responder(qp) : requester(qp));
-}
-
-static void keep(struct shca_qp *qp, struct half half, struct shca_burst *burst)
-{
-	if (half.early->count == SHCA_MAX_EARLY) {
-		give_up(qp, half);
-		if (qp->state == IB_QPS_ERR || half.receive(qp, burst) == SHCA_DONE)
-			return;
-	}
-
-	if (shca_early_keep(half.early, burst))
-		shca_count(qp->port, SHCA_RX_EARLY, burst->packets);
-	else
-		shca_drop(qp->port, SHCA_DROP_AFTER_GAP, burst->packets);
-}
-
-static __always_inline void receive_in_order(struct shca_qp *qp, struct half half,
-					     struct shca_burst *burst)
-{
-	if (half.receive(qp, burst) == SHCA_EARLY)
-		keep(qp, half, burst);
-	if (half.early->count)
-		catch_up(qp, half);
-}
 
 static void receive_response(struct shca_qp *qp, struct shca_burst *burst)
 {
 	if (shca_qp_sends(qp))
-		receive_in_order(qp, requester(qp), burst);
+		shca_order_response(qp, burst);
 	else
 		shca_drop(qp->port, SHCA_DROP_QP_STATE, burst->packets);
 }
@@ -101,7 +20,7 @@ static void receive_request(struct shca_qp *qp, struct shca_burst *burst)
 		qp->resp.established = true;
 		shca_qp_raise(qp, IB_EVENT_COMM_EST);
 	}
-	receive_in_order(qp, responder(qp), burst);
+	shca_order_request(qp, burst);
 }
 
 /* The GSI QP belongs to every partition of its port, and partitions mean nothing to QP 0. */
@@ -126,6 +45,28 @@ static bool from_peer(const struct shca_qp *qp, const struct shca_origin *origin
 	       (origin->network_type == RDMA_NETWORK_ROCE_V1) == qp->attr.av.v1;
 }
 
+static bool is_for_service(const struct shca_qp *qp, const struct shca_hdr *hdr)
+{
+	if (hdr->opcode == SHCA_OPCODE_CNP)
+		return qp->service != IB_OPCODE_UD && shca_is_roce(qp->port);
+	return shca_opcode_service(hdr->opcode) == qp->service;
+}
+
+static void receive_from_peer(struct shca_qp *qp, struct shca_burst *burst)
+{
+	if (unlikely(burst->hdr.opcode == SHCA_OPCODE_CNP)) {
+		shca_pacer_slow_down(qp);
+		return;
+	}
+
+	if (unlikely(burst->origin->congested))
+		shca_pacer_notify(qp, burst);
+	if (shca_hdr_flags(&burst->hdr) & SHCA_RESPONSE)
+		receive_response(qp, burst);
+	else
+		receive_request(qp, burst);
+}
+
 void shca_qp_receive(struct shca_qp *qp, struct shca_burst *burst)
 {
 	int pkey_index = match_pkey(qp, burst->hdr.pkey);
@@ -133,7 +74,7 @@ void shca_qp_receive(struct shca_qp *qp, struct shca_burst *burst)
 	qp->stats.rx_packets += burst->packets;
 	qp->stats.rx_bytes += burst->length;
 
-	if (shca_opcode_service(burst->hdr.opcode) != qp->service)
+	if (!is_for_service(qp, &burst->hdr))
 		shca_drop(qp->port, SHCA_DROP_WRONG_SERVICE, burst->packets);
 	else if (!shca_qp_receives(qp))
 		shca_drop(qp->port, SHCA_DROP_QP_STATE, burst->packets);
@@ -144,8 +85,6 @@ void shca_qp_receive(struct shca_qp *qp, struct shca_burst *burst)
 		shca_datagram_receive(qp, burst, pkey_index);
 	else if (!from_peer(qp, burst->origin))
 		shca_drop_from(qp->port, SHCA_DROP_WRONG_PEER, burst->packets, burst->origin, 0);
-	else if (shca_hdr_flags(&burst->hdr) & SHCA_RESPONSE)
-		receive_response(qp, burst);
 	else
-		receive_request(qp, burst);
+		receive_from_peer(qp, burst);
 }

@@ -7,7 +7,4 @@
 /* For the QP's owner: check that @burst is for this QP, and act on it. */
 void shca_qp_receive(struct shca_qp *qp, struct shca_burst *burst);
 
-/* One of the two timers for gaps has fired. */
-void shca_qp_gap_expired(struct shca_qp *qp, enum shca_timer timer);
-
 #endif

@@ -20,7 +20,8 @@ int shca_replies_reserve(struct shca_responder *resp, u32 count)
 	if (count <= resp->num_slots)
 		return 0;
 
-	count = roundup_pow_of_two(count);
+	/* Even a lone reply may need another put before it. */
+	count = roundup_pow_of_two(max(count, 2U));
 	slots = kcalloc(count, sizeof(*slots), GFP_KERNEL_ACCOUNT);
 	if (!slots)
 		return -ENOMEM;
@@ -33,17 +34,6 @@ int shca_replies_reserve(struct shca_responder *resp, u32 count)
 	resp->slots = slots;
 	resp->num_slots = count;
 	return 0;
-}
-
-void shca_reply_go_back(struct shca_responder *resp, u32 psn)
-{
-	while (shca_replies_pending(resp)) {
-		const struct shca_reply *newest = reply_at(resp, resp->reply_head - 1);
-
-		if (!shca_psn_after(newest->first_psn + newest->packets, psn))
-			break;
-		resp->reply_head--;
-	}
 }
 
 bool shca_reply_make_room(struct shca_qp *qp)
@@ -63,6 +53,79 @@ bool shca_reply_make_room(struct shca_qp *qp)
 void shca_reply_queue(struct shca_qp *qp, const struct shca_reply *reply)
 {
 	*reply_at(&qp->resp, qp->resp.reply_head++) = *reply;
+}
+
+static u32 end_of(const struct shca_reply *reply)
+{
+	return reply->first_psn + reply->packets;
+}
+
+/* The queued reply that has yet to send all of @again, if there is one. */
+static struct shca_reply *find_unsent(const struct shca_responder *resp,
+				      const struct shca_reply *again)
+{
+	for (u32 i = resp->reply_tail; i != resp->reply_head; i++) {
+		struct shca_reply *reply = reply_at(resp, i);
+
+		if (shca_psn_before(again->first_psn, reply->first_psn + reply->sent))
+			break;
+		if (!shca_psn_after(end_of(again), end_of(reply)))
+			return reply;
+	}
+	return NULL;
+}
+
+/* Hardware that asks again for the rest of a reply expects a first packet. */
+static void start_afresh(struct shca_reply *reply, u32 mtu)
+{
+	reply->source.addr += reply->sent * mtu;
+	reply->source.length -= reply->sent * mtu;
+	reply->first_psn += reply->sent;
+	reply->packets -= reply->sent;
+	reply->sent = 0;
+}
+
+static bool fits_in_front(const struct shca_responder *resp, const struct shca_reply *again)
+{
+	const struct shca_reply *front;
+
+	if (!shca_replies_pending(resp) || shca_replies_pending(resp) == resp->num_slots)
+		return false;
+
+	front = reply_at(resp, resp->reply_tail);
+	return !front->repeated && !shca_psn_after(end_of(again), front->first_psn + front->sent);
+}
+
+/*
+ * A requester that repairs a gap still wants the replies that are queued. One that goes back
+ * asks for each of them again, and shows that by going on where its last request ended.
+ */
+void shca_reply_repeat(struct shca_qp *qp, const struct shca_reply *reply)
+{
+	struct shca_responder *resp = &qp->resp;
+	bool goes_on = reply->first_psn == resp->repeat_psn;
+	struct shca_reply *unsent = find_unsent(resp, reply);
+
+	if (unsent) {
+		if (unsent->sent && unsent->packets - unsent->sent == reply->packets)
+			start_afresh(unsent, qp->attr.mtu);
+		return;
+	}
+
+	resp->repeat_psn = end_of(reply);
+	if (reply->source.length && !reply->atomic && !goes_on)
+		shca_transmit_lost(qp, reply->first_psn, resp->psn);
+
+	if (!goes_on && fits_in_front(resp, reply)) {
+		*reply_at(resp, --resp->reply_tail) = *reply;
+		return;
+	}
+
+	while (shca_replies_pending(resp) &&
+	       shca_psn_after(end_of(reply_at(resp, resp->reply_head - 1)), reply->first_psn))
+		resp->reply_head--;
+	if (shca_reply_make_room(qp))
+		shca_reply_queue(qp, reply);
 }
 
 void shca_result_save(struct shca_responder *resp, u32 psn, u64 original)

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* From the send queue to bursts. */
-#include <rdma/ib_mad.h>
-
+/* What of the send queue goes next, and when. */
 #include "mem/fast_reg.h"
 #include "transport/complete.h"
-#include "transport/payload.h"
+#include "transport/piece.h"
 
 void shca_requester_start(struct shca_qp *qp, u32 psn)
 {
@@ -19,7 +17,7 @@ void shca_requester_start(struct shca_qp *qp, u32 psn)
 		.free_psn = psn,
 	};
 	shca_window_init(&req->window, qp->attr.mtu);
-	shca_early_init(&req->early);
+	shca_early_init(&req->early, &qp->transport->early_pool);
 }
 
 static bool fenced(const struct shca_qp *qp, const struct shca_send_wqe *wqe)
@@ -90,148 +88,88 @@ static bool start(struct shca_qp *qp, struct shca_send_wqe *wqe)
 }
 
 /* Waiting until a whole piece fits keeps bursts from crumbling. */
-static bool window_allows(const struct shca_qp *qp, u32 packets)
+static bool window_allows(struct shca_qp *qp, u32 packets)
 {
-	const struct shca_requester *req = &qp->req;
+	struct shca_requester *req = &qp->req;
 	u32 in_flight = req->next_psn - req->acked;
 
-	return !in_flight || (in_flight + packets <= req->window.size && !req->not_ready);
+	if (in_flight && req->not_ready)
+		return false;
+
+	if (req->window.spacing && req->window.next_at > shca_now(&qp->timers))
+		shca_timer_by(&qp->timers, SHCA_TIMER_PACE, req->window.next_at);
+	else if (!in_flight || in_flight + packets <= req->window.size)
+		return true;
+
+	shca_window_held_back(&req->window);
+	return false;
 }
 
-static const struct shca_av *address_datagram(const struct shca_qp *qp,
-					      const struct shca_send_wqe *wqe,
-					      struct shca_hdr *hdr)
+static u32 piece_limit(const struct shca_qp *qp, const struct shca_send_wqe *wqe)
 {
-	hdr->dest_qpn = wqe->ud.qpn;
-	hdr->qkey = wqe->ud.qkey & SHCA_QKEY_OF_QP ? qp->attr.qkey : wqe->ud.qkey;
-	if (qp->entry.id == SHCA_GSI_QPN)
-		hdr->pkey = shca_port_pkey(qp->port, wqe->ud.pkey_index);
-	else if (qp->entry.id == SHCA_SMI_QPN)
-		hdr->pkey = IB_DEFAULT_PKEY_FULL;
-	return &wqe->ud.av;
+	const struct shca_window *window = &qp->req.window;
+
+	if (!shca_qp_reliable(qp))
+		return U32_MAX;
+	if (!shca_wqe_is_replied(wqe))
+		return shca_window_piece(window);
+	return max(shca_window_piece(window), window->size / shca_max_reads(qp));
 }
 
-static void describe(const struct shca_send_wqe *wqe, struct shca_hdr *hdr)
+/* An ACK costs as much as a burst does, so in mid-message a clean and quick path needs few. */
+static bool wants_ack(const struct shca_qp *qp, u32 packets)
 {
-	unsigned int flags = shca_hdr_flags(hdr);
+	const struct shca_requester *req = &qp->req;
 
-	if (flags & (SHCA_HAS_RETH | SHCA_HAS_ATOMIC)) {
-		hdr->va = wqe->rdma.va;
-		hdr->rkey = wqe->rdma.rkey;
-		hdr->dma_len = wqe->length;
+	return req->window.lossy || req->went_back || req->window.spacing ||
+	       shca_pacer_delays(qp) || req->unasked + packets >= req->window.size / 4;
+}
+
+static void note_sent(struct shca_qp *qp, u32 packets)
+{
+	struct shca_requester *req = &qp->req;
+	u32 repeated = min(packets, req->sent_psn - req->next_psn);
+
+	req->next_psn += packets;
+	if (packets > repeated)
+		req->sent_psn = req->next_psn;
+
+	if (!shca_qp_reliable(qp)) {
+		req->acked = req->next_psn;
+		return;
 	}
 
-	if (flags & SHCA_HAS_IMM) {
-		hdr->imm = wqe->imm;
-	} else if (flags & SHCA_HAS_INV) {
-		hdr->inv_key = wqe->inv_key;
-	} else if (flags & SHCA_HAS_ATOMIC) {
-		hdr->swap_add = wqe->rdma.swap_add;
-		hdr->compare = wqe->rdma.compare;
-	} else if (flags & SHCA_HAS_FETH) {
-		hdr->selectivity = wqe->rdma.selectivity;
-		hdr->placement = wqe->rdma.placement;
-	}
-
-	hdr->solicited = (wqe->flags & IB_SEND_SOLICITED) && (flags & SHCA_LAST) &&
-			 shca_wr_info(wqe->opcode)->takes_recv;
-}
-
-static void start_burst(struct shca_qp *qp, const struct shca_send_wqe *wqe,
-			struct shca_burst *burst)
-{
-	shca_burst_init(burst, qp, qp->service | shca_wr_info(wqe->opcode)->operation,
-			qp->req.next_psn);
-	burst->hdr.ack_req = shca_qp_reliable(qp);
-}
-
-/* The payload is from @offset in the request's data. Returns the cost, or 0 to stop. */
-static int send_burst(struct shca_qp *qp, struct shca_send_wqe *wqe, struct shca_burst *burst,
-		      u32 offset)
-{
-	const struct shca_av *av = &qp->attr.av;
-	struct shca_source source;
-	int err;
-
-	if (qp->service == IB_OPCODE_UD)
-		av = address_datagram(qp, wqe, &burst->hdr);
-
-	if (wqe->flags & IB_SEND_INLINE)
-		shca_cursor_init_bytes(&source.cursor, wqe->data + offset, burst->length);
+	if (repeated)
+		shca_count_repeated(qp, repeated);
 	else
-		shca_cursor_init(&source.cursor, &qp->domain, 0, wqe->sge, wqe->num_sge, offset);
+		shca_window_sent(&req->window, packets, req->next_psn, shca_now(&qp->timers));
+	shca_recovery_start_timers(qp);
+}
 
-	err = shca_transmit_from(qp, av, burst, &source);
-	if (err == -EFAULT)
+static int send_piece(struct shca_qp *qp, struct shca_send_wqe *wqe)
+{
+	struct shca_requester *req = &qp->req;
+	struct shca_piece piece = { .wqe = wqe, .psn = req->next_psn };
+	bool replied = shca_wqe_is_replied(wqe);
+	int cost;
+
+	if (replied && req->reads >= shca_max_reads(qp))
+		return 0;
+
+	shca_piece_cut(qp, &piece, piece_limit(qp, wqe));
+	if (!window_allows(qp, piece.packets))
+		return 0;
+
+	piece.ack_req = wants_ack(qp, piece.packets);
+	cost = shca_piece_send(qp, &piece);
+	if (piece.bad_key)
 		wqe->status = IB_WC_LOC_PROT_ERR;
-	return err ? 0 : shca_burst_cost(burst);
-}
+	if (!piece.sent)
+		return cost;
 
-/* One packet, which asks for one or more. */
-static int send_replied(struct shca_qp *qp, struct shca_send_wqe *wqe)
-{
-	struct shca_requester *req = &qp->req;
-	u32 done = req->next_psn - wqe->first_psn, offset = done * qp->attr.mtu;
-	u32 packets = min(wqe->packets - done, shca_window_piece(&req->window));
-	struct shca_burst burst;
-	int cost;
-
-	for (u32 i = 0; i < min(packets, req->sent_psn - req->next_psn); i++)
-		if (test_bit((req->next_psn + i) % SHCA_MAX_WINDOW, req->read_ends))
-			packets = i + 1;
-
-	/* As on ConnectX, a limit of 0 means 1. */
-	if ((req->reads && req->reads >= qp->attr.max_rd_atomic) || !window_allows(qp, packets))
-		return 0;
-
-	start_burst(qp, wqe, &burst);
-	describe(wqe, &burst.hdr);
-	if (wqe->opcode == IB_WR_RDMA_READ) {
-		burst.hdr.va += offset;
-		burst.hdr.dma_len = min(wqe->length - offset, packets * qp->attr.mtu);
-	} else if (wqe->opcode == IB_WR_ATOMIC_WRITE) {
-		burst.length = SHCA_ATOMIC_LEN;
-	} else if (wqe->opcode == IB_WR_FLUSH) {
-		burst.rxe_flush = req->rxe_flush;
-	}
-
-	cost = send_burst(qp, wqe, &burst, 0);
-	if (burst.sent) {
-		__set_bit((req->next_psn + packets - 1) % SHCA_MAX_WINDOW, req->read_ends);
-		req->reads++;
-		shca_requester_sent(qp, packets);
-	}
-	return cost;
-}
-
-/* An ACK costs as much as a burst does, so in mid-message a clean path needs few. */
-static bool wants_ack(const struct shca_requester *req, const struct shca_burst *burst)
-{
-	return (shca_hdr_flags(&burst->hdr) & SHCA_LAST) || req->window.lossy || req->went_back ||
-	       req->unasked + burst->packets >= req->window.size / 4;
-}
-
-static int send_data(struct shca_qp *qp, struct shca_send_wqe *wqe)
-{
-	struct shca_requester *req = &qp->req;
-	u32 done = req->next_psn - wqe->first_psn, packets;
-	struct shca_burst burst;
-	int cost;
-
-	start_burst(qp, wqe, &burst);
-	packets = min(shca_burst_size(qp, burst.hdr.opcode, done, wqe->packets),
-		      shca_window_piece(&req->window));
-	if (!window_allows(qp, packets))
-		return 0;
-
-	shca_burst_slice(&burst, wqe->length, done, packets);
-	describe(wqe, &burst.hdr);
-	burst.hdr.ack_req &= wants_ack(req, &burst);
-
-	cost = send_burst(qp, wqe, &burst, done * qp->attr.mtu);
-	req->unasked = burst.hdr.ack_req && burst.sent == packets ? 0 : req->unasked + burst.sent;
-	if (burst.sent)
-		shca_requester_sent(qp, burst.sent);
+	req->reads += replied;
+	req->unasked = piece.ack_req && piece.sent == piece.packets ? 0 : req->unasked + piece.sent;
+	note_sent(qp, piece.sent);
 	return cost;
 }
 
@@ -241,7 +179,10 @@ static int step(struct shca_qp *qp)
 	struct shca_send_wqe *wqe = shca_sq_wqe(&qp->sq, req->next);
 	int cost = SZ_1K;
 
-	if (req->next == req->started && !start(qp, wqe))
+	if (shca_recovery_is_due(&req->recovery))
+		return shca_recovery_resend(qp);
+	if (shca_recovery_is_repairing(&req->recovery) ||
+	    (req->next == req->started && !start(qp, wqe)))
 		return 0;
 
 	/* Nothing passes a request that has failed. It completes once those before it have. */
@@ -249,8 +190,7 @@ static int step(struct shca_qp *qp)
 		return 0;
 
 	if (wqe->packets)
-		cost = shca_wr_info(wqe->opcode)->replied ? send_replied(qp, wqe) :
-							    send_data(qp, wqe);
+		cost = send_piece(qp, wqe);
 	if (req->next_psn == wqe->first_psn + wqe->packets)
 		req->next++;
 	return cost;
@@ -265,7 +205,7 @@ bool shca_requester_run(struct shca_qp *qp)
 	qp->req.paging = false;
 
 	do {
-		if (!shca_qp_sends(qp) || qp->req.next == shca_sq_head(&qp->sq) ||
+		if (!shca_qp_sends(qp) || !shca_requester_has_work(qp) ||
 		    shca_timer_running(&qp->timers, SHCA_TIMER_RNR))
 			return false;
 		if (budget <= 0)

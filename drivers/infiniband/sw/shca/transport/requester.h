@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The half of a QP that works through the send queue: requester.c sends, and
- * acks.c takes the answers and recovers from loss by going back.
+ * acks.c takes the answers, and recovery.c sees to what was lost.
  */
 #ifndef SHCA_TRANSPORT_REQUESTER_H
 #define SHCA_TRANSPORT_REQUESTER_H
 
 #include "transport/early.h"
+#include "transport/recovery.h"
 #include "transport/window.h"
 
 struct shca_qp;
@@ -23,9 +24,12 @@ struct shca_requester {
 	u32 free_psn;		/* the first that no request has */
 
 	struct shca_window window;
+	struct shca_recovery recovery;
 	u32 unasked;		/* packets sent since the last that asked for an ACK */
 	u8 retries;		/* used since the last progress */
 	u8 rnr_retries;
+	u8 probes;		/* of the oldest packet, since the last progress or RNR NAK */
+	u8 rnr_echoes;		/* RNR NAKs that may yet come for those before that */
 	bool went_back;		/* and has seen no progress since */
 	bool not_ready;		/* likewise after an RNR NAK: send one burst only */
 	bool rxe_flush;		/* the peer seems to want the ICRC that rdma_rxe gives a FLUSH */
@@ -53,11 +57,8 @@ void shca_requester_start(struct shca_qp *qp, u32 psn);
 bool shca_requester_run(struct shca_qp *qp);
 
 /* acks.c */
-void shca_requester_sent(struct shca_qp *qp, u32 packets);
 void shca_requester_retire(struct shca_qp *qp);
+void shca_requester_fail(struct shca_qp *qp, enum ib_wc_status status);
 enum shca_verdict shca_requester_receive(struct shca_qp *qp, struct shca_burst *burst);
-void shca_requester_gap(struct shca_qp *qp);
-void shca_requester_timeout(struct shca_qp *qp);
-void shca_requester_probe(struct shca_qp *qp);
 
 #endif

@@ -13,7 +13,7 @@ void shca_responder_start(struct shca_qp *qp, u32 psn)
 		.slots = resp->slots,
 		.num_slots = resp->num_slots,
 	};
-	shca_early_init(&resp->early);
+	shca_early_init(&resp->early, &qp->transport->early_pool);
 }
 
 static void nak(struct shca_qp *qp, u8 syndrome)
@@ -31,7 +31,7 @@ void shca_responder_gap(struct shca_qp *qp)
 {
 	shca_count(qp->port, SHCA_SEQ_NAK_SENT, 1);
 	if (shca_qp_reliable(qp))
-		nak(qp, SHCA_NAK_SEQUENCE);
+		qp->resp.syndrome = SHCA_NAK_SEQUENCE;
 	else
 		qp->resp.gave_up = true;
 }
@@ -55,9 +55,10 @@ static void finish_message(struct shca_qp *qp, const struct shca_burst *burst)
 
 		/*
 		 * A send must complete before the answer to it does. In a batch, it is enough
-		 * that a turn acknowledges before it sends: the answer comes on this QP.
+		 * that a turn acknowledges before it sends: the answer comes on this QP. The
+		 * same holds while we catch up, when an ACK would suggest another gap.
 		 */
-		if (!qp->batches)
+		if (!qp->batches && !qp->resp.early.packets)
 			shca_reply_acknowledge(qp);
 		shca_complete_recv(qp, burst, &wc);
 	}

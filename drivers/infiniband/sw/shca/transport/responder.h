@@ -46,7 +46,7 @@ struct shca_responder {
 	struct ib_sge target;	/* of a WRITE */
 
 	u8 syndrome;		/* of the answer that is due after the replies, or 0 */
-	bool gave_up;		/* on the expected PSN being merely late */
+	bool gave_up;		/* RC drops what follows the expected PSN; UC goes on with it */
 	bool failing;		/* the QP goes to Error once its NAK has left */
 	u8 paging_wait;		/* the code of the last RNR NAK for a page fault, or 0 */
 	u32 repeat_psn;		/* the end of the last reply that was repeated */
@@ -78,8 +78,8 @@ static inline u32 shca_replies_pending(const struct shca_responder *resp)
 /* Sleeps. Makes room for @count replies, and keeps those that there are. */
 int shca_replies_reserve(struct shca_responder *resp, u32 count);
 
-/* A requester that goes back to @psn will ask again for all that follows. */
-void shca_reply_go_back(struct shca_responder *resp, u32 psn);
+/* Queues the answer to a request that came again, if there is a need and room. */
+void shca_reply_repeat(struct shca_qp *qp, const struct shca_reply *reply);
 
 /* False if the QP has as many replies to give as it allows. Only with room, queue one. */
 bool shca_reply_make_room(struct shca_qp *qp);

@@ -12,6 +12,7 @@ static void stop(struct shca_qp *qp)
 	shca_transmitter_reset(qp);
 	qp->resp.reply_tail = qp->resp.reply_head;
 	qp->resp.syndrome = 0;
+	qp->req.recovery.mode = SHCA_FLOWING;
 	qp->idle_flushes = 0;
 }
 

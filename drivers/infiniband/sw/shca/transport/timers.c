@@ -43,6 +43,12 @@ void shca_timer_start(struct shca_timers *timers, enum shca_timer timer, u64 del
 	wake_by(timers, timers->deadline[timer]);
 }
 
+void shca_timer_by(struct shca_timers *timers, enum shca_timer timer, u64 time)
+{
+	timers->deadline[timer] = min_not_zero(timers->deadline[timer], time);
+	wake_by(timers, time);
+}
+
 unsigned long shca_timers_expire(struct shca_timers *timers)
 {
 	u64 now = shca_now(timers), next = U64_MAX;

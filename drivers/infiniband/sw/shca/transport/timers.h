@@ -8,12 +8,14 @@
 enum shca_timer {
 	/* Packets are unacknowledged for the QP's timeout: send again, using up a retry. */
 	SHCA_TIMER_ACK,
-	/* The same after a few round trips, on a path that loses packets. Uses no retry. */
+	/* The same for a few round trips: send one or two again. Uses no retry. */
 	SHCA_TIMER_PROBE,
 	/* The wait that an RNR NAK asked for is over. */
 	SHCA_TIMER_RNR,
 	/* The link turned packets away, and may have room by now. */
 	SHCA_TIMER_BACKOFF,
+	/* It is time for the next burst, by the window's spacing or by the pacer. */
+	SHCA_TIMER_PACE,
 	/* Requests, or responses, came early and those before them never did. */
 	SHCA_TIMER_REQUEST_GAP,
 	SHCA_TIMER_RESPONSE_GAP,
@@ -47,6 +49,9 @@ static inline u64 shca_now(const struct shca_timers *timers)
 }
 
 void shca_timer_start(struct shca_timers *timers, enum shca_timer timer, u64 delay_ns);
+
+/* Makes it fire at @time, unless it will before. */
+void shca_timer_by(struct shca_timers *timers, enum shca_timer timer, u64 time);
 
 static inline void shca_timer_stop(struct shca_timers *timers, enum shca_timer timer)
 {

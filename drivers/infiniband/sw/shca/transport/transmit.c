@@ -8,9 +8,12 @@
 #define BURST_BYTES		(60 * SZ_1K)
 #define LAST_BURST_BYTES	SZ_64K
 
-/* A link that refuses for 50 ms is not full but dead, and the packets are lost. */
+/* A link that is empty and refuses for 50 ms is dead, and the packets are lost. */
 #define FIRST_BACKOFF_NS	(50 * NSEC_PER_USEC)
 #define MAX_REFUSALS		10
+
+/* A QP with this little to do is not what fills the link. */
+#define FEW_REQUESTS		8
 
 /*
  * Some interfaces segment without counting the IP ID up, so that only the first
@@ -35,10 +38,14 @@ static void set_lone(struct shca_transmitter *tx, bool lone)
 	tx->stalls = 0;
 }
 
-void shca_transmit_lost(struct shca_qp *qp, u32 psn)
+void shca_transmit_lost(struct shca_qp *qp, u32 psn, u32 end)
 {
 	struct shca_transmitter *tx = &qp->tx;
 
+	if (tx->lone && psn - tx->lost_psn < tx->suspects)
+		return;
+
+	tx->suspects = end - psn;
 	tx->stalls = psn - tx->lost_psn <= STALL_PACKETS ? tx->stalls + 1 : 0;
 	tx->lost_psn = psn;
 
@@ -78,8 +85,10 @@ void shca_transmitter_reset(struct shca_qp *qp)
 	struct shca_transmitter *tx = &qp->tx;
 
 	shca_path_reset(qp->port, &tx->path);
+	shca_pacer_reset(&tx->pacer);
 	tx->burst_limit = U16_MAX;
 	tx->refusals = 0;
+	tx->in_line = false;
 	tx->strikes = 0;
 	set_lone(tx, false);
 }
@@ -95,6 +104,8 @@ u32 shca_burst_size(const struct shca_qp *qp, u8 opcode, u32 done, u32 packets)
 		size += 2;
 	if (packets - done <= max(size, LAST_BURST_BYTES >> mtu_shift))
 		size = packets - done;
+	if (size > 1 && shca_pacer_applies(qp, &qp->attr.av))
+		size = min(size, shca_pacer_burst_size(qp));
 	return min(size, qp->tx.burst_limit);
 }
 
@@ -122,13 +133,15 @@ void shca_burst_slice(struct shca_burst *burst, u32 length, u32 first_packet, u3
 					   (burst->length == left ? SHCA_LAST : 0));
 }
 
-static int back_off(struct shca_qp *qp, struct shca_burst *burst)
+static int back_off(struct shca_qp *qp, struct shca_burst *burst, bool alive)
 {
 	struct shca_transmitter *tx = &qp->tx;
 
 	if (burst->length)
 		tx->burst_limit = max((burst->packets - burst->sent) / 2, 1U);
 
+	if (alive)
+		tx->refusals = min(tx->refusals, MAX_REFUSALS - 1);
 	if (tx->refusals == MAX_REFUSALS) {
 		burst->sent = burst->packets;
 		return 0;
@@ -137,8 +150,49 @@ static int back_off(struct shca_qp *qp, struct shca_burst *burst)
 	return -EAGAIN;
 }
 
+static bool is_small_talk(const struct shca_qp *qp, const struct shca_burst *burst)
+{
+	u32 backlog = shca_sq_head(&qp->sq) - qp->sq.tail + shca_replies_pending(&qp->resp);
+
+	return burst->length <= SHCA_MAX_PAYLOAD && backlog <= FEW_REQUESTS &&
+	       (shca_hdr_flags(&burst->hdr) & SHCA_ONLY) == SHCA_ONLY;
+}
+
+/* Those that are woken try in order. One that has had its turn lines up after they all have. */
+static void line_up(struct shca_qp *qp)
+{
+	struct shca_transmitter *tx = &qp->tx;
+
+	tx->in_line = true;
+	if (tx->served) {
+		tx->served = false;
+		shca_path_stop_waiting(qp->port, &tx->path);
+		shca_task_post(&qp->task, SHCA_QP_ROOM);
+	}
+}
+
+static int offer(struct shca_qp *qp, const struct shca_av *av, struct shca_burst *burst)
+{
+	struct shca_transmitter *tx = &qp->tx;
+	int err;
+
+	/* Or the QP whose ACKs are coming in would always be the first to see room. */
+	if (tx->in_line && burst->length && !burst->urgent)
+		return -EAGAIN;
+
+	burst->lone = tx->lone;
+	trace_shca_tx(qp->port, burst);
+	err = shca_port_transmit(qp->port, &tx->path, av, burst);
+	tx->served |= burst->sent && burst->length && !burst->urgent;
+	if (err == -EAGAIN)
+		line_up(qp);
+	return err;
+}
+
 int shca_transmit(struct shca_qp *qp, const struct shca_av *av, struct shca_burst *burst)
 {
+	bool data = shca_hdr_flags(&burst->hdr) & SHCA_HAS_DATA;
+	bool paced = data && shca_pacer_applies(qp, av);
 	struct shca_transmitter *tx = &qp->tx;
 	int err;
 
@@ -146,18 +200,24 @@ int shca_transmit(struct shca_qp *qp, const struct shca_av *av, struct shca_burs
 	if (shca_timer_running(&qp->timers, SHCA_TIMER_BACKOFF))
 		return -EAGAIN;
 
-	burst->lone = tx->lone;
-	trace_shca_tx(qp->port, burst);
-	err = shca_port_transmit(qp->port, &tx->path, av, burst);
+	burst->urgent = is_small_talk(qp, burst);
+	if (paced && !shca_pacer_allows(qp, burst))
+		return -EAGAIN;
+
+	err = offer(qp, av, burst);
 	qp->stats.tx_packets += burst->sent;
 	qp->stats.tx_bytes += min(burst->length, burst->sent * burst->mtu);
+	if (paced)
+		shca_pacer_charge(qp, av, burst, err);
 	if (burst->sent)
 		tx->refusals = 0;
+	if (burst->sent && data)
+		tx->replied_last = shca_hdr_flags(&burst->hdr) & SHCA_RESPONSE;
 	if (burst->packets > 1 && (tx->lone || tx->strikes))
 		judge_bursts(qp, burst->sent);
 
-	if (err == -ENOBUFS)
-		return back_off(qp, burst);
+	if (err == -ENOBUFS || err == -EBUSY)
+		return back_off(qp, burst, err == -EBUSY);
 	if (burst->sent == tx->burst_limit)
 		tx->burst_limit++;
 	return err;

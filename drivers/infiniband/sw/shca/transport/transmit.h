@@ -3,21 +3,26 @@
 #ifndef SHCA_TRANSPORT_TRANSMIT_H
 #define SHCA_TRANSPORT_TRANSMIT_H
 
-#include "link/port.h"
+#include "transport/pacer.h"
 
 struct shca_qp;
 
 struct shca_transmitter {
 	struct shca_path path;
+	struct shca_pacer pacer;
+	bool replied_last;	/* the last data was the responder's */
 
 	u32 burst_limit;	/* packets; falls when the link turns a burst away */
 	u8 refusals;		/* in a row */
+	bool in_line;		/* for a full link, until SHCA_QP_ROOM */
+	bool served;		/* it has sent data since it last was */
 
 	/* For interfaces that spoil the ICRC when they segment. See transmit.c. */
 	u8 stalls;
 	u8 strikes;
 	bool lone;
 	u32 lost_psn;
+	u32 suspects;		/* PSNs from there that had gone in bursts when the trial began */
 	u32 clean;		/* packets since the last change of "lone" */
 };
 
@@ -48,7 +53,7 @@ int shca_transmit(struct shca_qp *qp, const struct shca_av *av, struct shca_burs
 
 void shca_count_repeated(struct shca_qp *qp, u32 packets);
 
-/* What the QP sent did not arrive, from @psn on. */
-void shca_transmit_lost(struct shca_qp *qp, u32 psn);
+/* What the QP sent did not arrive, from @psn on. It has sent nothing from @end on. */
+void shca_transmit_lost(struct shca_qp *qp, u32 psn, u32 end);
 
 #endif

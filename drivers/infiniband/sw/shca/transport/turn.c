@@ -5,6 +5,7 @@
  * that one is left the work.
  */
 #include "transport/complete.h"
+#include "transport/order.h"
 #include "transport/receive.h"
 #include "transport/state.h"
 #include "transport/turn.h"
@@ -61,22 +62,37 @@ static void run_timers(struct shca_qp *qp)
 {
 	unsigned long due = shca_timers_expire(&qp->timers);
 
-	if (due & BIT(SHCA_TIMER_REQUEST_GAP))
-		shca_qp_gap_expired(qp, SHCA_TIMER_REQUEST_GAP);
+	/* A probe would fill a gap in the replies too, but hide that there was a loss. */
+	if ((due & BIT(SHCA_TIMER_PROBE)) && qp->req.early.packets &&
+	    !shca_gap_is_lost(&qp->req.early, qp->req.acked))
+		due |= BIT(SHCA_TIMER_RESPONSE_GAP);
 
+	if (due & BIT(SHCA_TIMER_REQUEST_GAP))
+		shca_order_gap_expired(qp, SHCA_TIMER_REQUEST_GAP);
 	if (due & BIT(SHCA_TIMER_RESPONSE_GAP))
-		shca_qp_gap_expired(qp, SHCA_TIMER_RESPONSE_GAP);
-	else if (due & BIT(SHCA_TIMER_ACK))
-		shca_requester_timeout(qp);
-	else if (due & BIT(SHCA_TIMER_PROBE))
-		shca_requester_probe(qp);
+		shca_order_gap_expired(qp, SHCA_TIMER_RESPONSE_GAP);
+
+	/* Those may have acknowledged everything, or failed the QP. */
+	if (!shca_qp_sends(qp) || qp->req.acked == qp->req.next_psn)
+		return;
+	if (due & BIT(SHCA_TIMER_ACK))
+		shca_recovery_timeout(qp);
+	else if ((due & BIT(SHCA_TIMER_PROBE)) && !shca_recovery_is_due(&qp->req.recovery))
+		shca_recovery_probe(qp);
 }
 
 static u32 work(struct shca_qp *qp)
 {
-	bool more = shca_reply_run(qp);
+	bool more;
 
-	more |= shca_requester_run(qp);
+	/* Acknowledgments go first. But where data has to wait, the two halves take turns. */
+	if (qp->tx.replied_last && shca_replies_pending(&qp->resp)) {
+		more = shca_requester_run(qp);
+		more |= shca_reply_run(qp);
+	} else {
+		more = shca_reply_run(qp);
+		more |= shca_requester_run(qp);
+	}
 
 	if (qp->draining && qp->sq.tail == qp->req.started) {
 		qp->draining = false;
@@ -91,14 +107,17 @@ static u32 work(struct shca_qp *qp)
 
 static bool has_work(const struct shca_qp *qp)
 {
-	return shca_replies_pending(&qp->resp) || qp->req.next != shca_sq_head(&qp->sq) ||
-	       qp->draining || qp->state == IB_QPS_ERR;
+	return shca_replies_pending(&qp->resp) || shca_requester_has_work(qp) || qp->draining ||
+	       qp->state == IB_QPS_ERR;
 }
 
 static u32 turn(struct shca_task *task, u32 events)
 {
 	struct shca_qp *qp = container_of(task, struct shca_qp, task);
 	u32 again = 0;
+
+	if (events & SHCA_QP_ROOM)
+		qp->tx.in_line = false;
 
 	/* What has arrived may make a timeout moot, so it goes first. */
 	if ((events & SHCA_QP_INBOX) && read_inbox(qp))
@@ -188,6 +207,8 @@ bool shca_transport_receive(struct shca_port *port, struct shca_burst *burst)
 			return deliver_to_group(port, members, burst);
 	}
 
+	if (burst->hdr.opcode == SHCA_OPCODE_CNP)
+		shca_count(port, SHCA_CNP_IGNORED, 1);
 	shca_drop(port, SHCA_DROP_NO_QP, burst->packets);
 	return true;
 }
@@ -210,7 +231,7 @@ static enum hrtimer_restart timer_fired(struct hrtimer *hrtimer)
 static int link_has_room(wait_queue_entry_t *waiter, unsigned int mode, int sync, void *key)
 {
 	list_del_init(&waiter->entry);
-	shca_task_post(&container_of(waiter, struct shca_qp, tx.path.waiter)->task, SHCA_QP_WORK);
+	shca_task_post(&container_of(waiter, struct shca_qp, tx.path.waiter)->task, SHCA_QP_ROOM);
 	return 0;
 }
 

@@ -46,7 +46,7 @@ static int put_qp(struct sk_buff *msg, const struct shca_qp *qp)
 		{ "expected_psn", qp->resp.psn & SHCA_PSN_MASK },
 		{ "msn", qp->resp.msn & SHCA_PSN_MASK },
 		{ "replies", shca_replies_pending(&qp->resp) },
-		{ "early", qp->req.early.count + qp->resp.early.count },
+		{ "early", qp->req.early.packets + qp->resp.early.packets },
 		{ "lone_packets", qp->tx.lone },
 	};
 

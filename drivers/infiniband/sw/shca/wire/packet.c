@@ -152,8 +152,10 @@ void shca_packet_build(void *bytes, const struct shca_hdr *hdr, u32 payload_len)
 	bth->qpn = cpu_to_be32(hdr->dest_qpn & SHCA_QPN_MASK);
 	bth->psn = cpu_to_be32((hdr->psn & SHCA_PSN_MASK) | (hdr->ack_req ? SHCA_BTH_ACK_REQ : 0));
 
-	if (hdr->opcode == SHCA_OPCODE_CNP)
+	if (hdr->opcode == SHCA_OPCODE_CNP) {
+		bth->qpn |= cpu_to_be32(SHCA_BTH_BECN);
 		memset(bytes + sizeof(*bth), 0, SHCA_CNP_RESERVED_LEN);
-	else
+	} else {
 		build_extensions(bytes + sizeof(*bth), shca_hdr_flags(hdr), hdr);
+	}
 }

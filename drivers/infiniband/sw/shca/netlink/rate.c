@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Rate limits and minimums. The device's qps_lock also keeps those who set them apart. */
+#include "netlink/netlink.h"
+
+/* A dump goes through the device, the classes, and then the QPs. */
+#define FIRST_CLASS	1
+#define FIRST_QP	(FIRST_CLASS + SHCA_NUM_CLASSES)
+
+static bool take_rate(const struct nlattr *attr, u64 *bytes)
+{
+	u64 bits = attr ? nla_get_u64(attr) : 0;
+
+	if (attr)
+		*bytes = bits / BITS_PER_BYTE;
+	return !bits || (bits >= SHCA_LOWEST_RATE && bits <= SHCA_HIGHEST_RATE);
+}
+
+static int merge(struct shca_request *request, struct shca_rates *rates)
+{
+	if (!take_rate(request->attrs[SHCA_A_RATE_LIMIT], &rates->limit) ||
+	    !take_rate(request->attrs[SHCA_A_RATE_MIN], &rates->min))
+		return shca_nl_refuse(request, -ERANGE, "a rate is from 100 kbit/s to 1 Tbit/s");
+	if (rates->limit && rates->min > rates->limit)
+		return shca_nl_refuse(request, -EINVAL, "the minimum would be above the limit");
+	return 0;
+}
+
+static int set_qp(struct shca_request *request, struct shca_dev *dev, u32 qpn)
+{
+	struct shca_ibqp *outer;
+	struct shca_rates rates;
+	unsigned long index;
+	int err;
+
+	xa_for_each(&dev->qps, index, outer) {
+		if (outer->qp->entry.id != qpn || shca_qp_manages(outer->qp))
+			continue;
+
+		rates = outer->qp->tx.pacer.share.rates;
+		err = merge(request, &rates);
+		if (!err)
+			shca_pacer_restart(outer->qp, &rates);
+		return err;
+	}
+	return shca_nl_refuse(request, -ENOENT,
+			      "there is no such QP, or it is the connection manager's");
+}
+
+static int set_shared(struct shca_request *request, struct shca_dev *dev, struct shca_share *share)
+{
+	struct shca_shaper *shaper = &dev->transport.shaper;
+	struct shca_rates rates = shca_shaper_get(shaper, share);
+	int err = merge(request, &rates);
+	struct shca_ibqp *outer;
+	unsigned long index;
+
+	if (err)
+		return err;
+
+	shca_shaper_set(shaper, share, &rates);
+	xa_for_each(&dev->qps, index, outer) {
+		shca_pacer_restart(outer->qp, NULL);
+		cond_resched();
+	}
+	return 0;
+}
+
+int shca_nl_rate_set(struct shca_request *request)
+{
+	const struct nlattr *class = request->attrs[SHCA_A_CLASS];
+	const struct nlattr *qpn = request->attrs[SHCA_A_QPN];
+	struct shca_dev *dev = &request->device->dev;
+	struct shca_shaper *shaper = &dev->transport.shaper;
+
+	if (qpn && class)
+		return shca_nl_refuse(request, -EINVAL, "give a QP or a class, not both");
+	if (!qpn && !class && request->attrs[SHCA_A_RATE_MIN])
+		return shca_nl_refuse(request, -EINVAL, "a minimum is for a QP or a class");
+
+	guard(mutex)(&dev->qps_lock);
+
+	if (qpn)
+		return set_qp(request, dev, nla_get_u32(qpn));
+	return set_shared(request, dev,
+			  class ? shca_shaper_class(shaper, nla_get_u8(class)) : &shaper->device);
+}
+
+/* @type is the attribute for @subject, or 0 for the device. */
+static int put_rates(const struct shca_request *request, struct shca_rates rates, int type,
+		     u32 subject)
+{
+	struct shca_message message;
+
+	if (!shca_rates_are_set(&rates))
+		return 0;
+
+	shca_message_begin(&message, request);
+	if (type == SHCA_A_QPN)
+		shca_put_u32(&message, type, subject);
+	else if (type)
+		shca_put_u8(&message, type, subject);
+	if (rates.limit)
+		shca_put_u64(&message, SHCA_A_RATE_LIMIT, rates.limit * BITS_PER_BYTE);
+	if (rates.min)
+		shca_put_u64(&message, SHCA_A_RATE_MIN, rates.min * BITS_PER_BYTE);
+	return shca_message_end(&message);
+}
+
+static int put_shared(const struct shca_request *request, struct shca_shaper *shaper, u32 position)
+{
+	u32 class = position - FIRST_CLASS;
+
+	if (position < FIRST_CLASS)
+		return put_rates(request, shca_shaper_get(shaper, &shaper->device), 0, 0);
+	return put_rates(request, shca_shaper_get(shaper, &shaper->classes[class]), SHCA_A_CLASS,
+			 class << SHCA_CLASS_SHIFT);
+}
+
+int shca_nl_rate_get(struct shca_request *request)
+{
+	struct shca_dev *dev = &request->device->dev;
+	const struct shca_ibqp *outer;
+	unsigned long index;
+
+	for (; *request->position < FIRST_QP; ++*request->position)
+		if (put_shared(request, &dev->transport.shaper, *request->position))
+			return -EMSGSIZE;
+
+	guard(mutex)(&dev->qps_lock);
+
+	xa_for_each_start(&dev->qps, index, outer, *request->position - FIRST_QP) {
+		const struct shca_qp *qp = outer->qp;
+
+		*request->position = FIRST_QP + index;
+		if (shca_nl_sees_qp(request, outer) &&
+		    put_rates(request, qp->tx.pacer.share.rates, SHCA_A_QPN, qp->entry.id))
+			return -EMSGSIZE;
+		cond_resched();
+	}
+	return 0;
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Puts the bursts of a connection in order, for its requester and for its responder. */
+#ifndef SHCA_TRANSPORT_ORDER_H
+#define SHCA_TRANSPORT_ORDER_H
+
+#include "transport/qp.h"
+
+void shca_order_request(struct shca_qp *qp, struct shca_burst *burst);
+void shca_order_response(struct shca_qp *qp, struct shca_burst *burst);
+
+/* One of the two timers for gaps has fired. */
+void shca_order_gap_expired(struct shca_qp *qp, enum shca_timer timer);
+
+#endif

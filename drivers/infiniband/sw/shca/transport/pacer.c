@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "transport/qp.h"
+
+/* A burst is what goes in this time. */
+#define BURST_NS		NSEC_PER_MSEC
+#define CREDIT_NS		(2 * BURST_NS)
+
+/* For a QP that sends no requests, or no reliable ones, and so cannot know. */
+#define ASSUMED_ROUND_TRIP_NS	(16 * NSEC_PER_MSEC)
+#define ASSUMED_RATE		1250000000
+
+/* A period must be several bursts long for a new rate to show in it. */
+#define PERIOD_SLACK_NS		(5 * BURST_NS)
+
+#define BYTES_PER_MEGABIT	125000ULL
+
+void shca_pacer_reset(struct shca_pacer *pacer)
+{
+	pacer->dcqcn = (struct shca_dcqcn){};
+	pacer->paced_until = 0;
+	pacer->permit = (struct shca_permit){ .owed_at = SHCA_NEVER };
+}
+
+void shca_pacer_restart(struct shca_qp *qp, const struct shca_rates *rates)
+{
+	struct shca_pacer *pacer = &qp->tx.pacer;
+
+	shca_qp_pause(qp);
+	if (rates)
+		pacer->share = (struct shca_share){ .rates = *rates };
+	pacer->permit = (struct shca_permit){ .owed_at = SHCA_NEVER };
+	shca_qp_resume(qp, SHCA_QP_WORK);
+}
+
+/* Management datagrams are few, and nothing connects without them. */
+static bool is_shaped(const struct shca_qp *qp)
+{
+	return (READ_ONCE(qp->transport->shaper.users) && !shca_qp_manages(qp)) ||
+	       shca_rates_are_set(&qp->tx.pacer.share.rates);
+}
+
+bool shca_pacer_delays(const struct shca_qp *qp)
+{
+	return qp->tx.pacer.dcqcn.rate || is_shaped(qp);
+}
+
+static u64 paced_rate(const struct shca_qp *qp, const struct shca_av *av)
+{
+	u64 fixed = max(ib_rate_to_mbps(av->static_rate), 0) * BYTES_PER_MEGABIT;
+
+	return min_not_zero(fixed, qp->tx.pacer.dcqcn.rate);
+}
+
+static u64 shaped_rate(const struct shca_qp *qp, const struct shca_av *av)
+{
+	if (!is_shaped(qp))
+		return 0;
+	return shca_shaper_lowest(&qp->transport->shaper, &qp->tx.pacer.share, av->traffic_class);
+}
+
+static u32 burst_bytes(u64 rate)
+{
+	return clamp_t(u64, div_u64(rate, NSEC_PER_SEC / BURST_NS), 1, SZ_128K);
+}
+
+u32 shca_pacer_burst_size(const struct shca_qp *qp)
+{
+	u64 rate = min_not_zero(paced_rate(qp, &qp->attr.av), shaped_rate(qp, &qp->attr.av));
+
+	return rate ? DIV_ROUND_UP(burst_bytes(rate), qp->attr.mtu) : U32_MAX;
+}
+
+static struct shca_dcqcn_path path_of(const struct shca_qp *qp)
+{
+	const struct shca_requester *req = &qp->req;
+	struct shca_dcqcn_path path = {
+		.period = (req->window.round_trip ?: ASSUMED_ROUND_TRIP_NS) + PERIOD_SLACK_NS,
+		.first_rate = ASSUMED_RATE,
+		.mtu = qp->attr.mtu,
+	};
+
+	if (req->acked != req->next_psn && req->window.round_trip)
+		path.first_rate = div64_u64((u64)req->window.size * path.mtu * NSEC_PER_SEC,
+					    req->window.round_trip);
+	return path;
+}
+
+bool shca_pacer_allows(struct shca_qp *qp, struct shca_burst *burst)
+{
+	struct shca_pacer *pacer = &qp->tx.pacer;
+	u64 now = shca_now(&qp->timers), at = max(pacer->paced_until, pacer->permit.ready_at);
+
+	pacer->dcqcn.binding |= pacer->paced_until > now;
+	if (at > now) {
+		shca_timer_by(&qp->timers, SHCA_TIMER_PACE, at);
+		return false;
+	}
+
+	burst->urgent |= pacer->permit.owed_at <= now;
+	return true;
+}
+
+/* A turn is a burst's worth of bytes, so small messages get their share, and seldom wait. */
+static void charge_shaper(struct shca_qp *qp, const struct shca_av *av, u32 bytes, u64 now)
+{
+	struct shca_pacer *pacer = &qp->tx.pacer;
+	u32 turn = max(burst_bytes(shaped_rate(qp, av)), SHCA_MAX_PAYLOAD);
+	struct shca_permit permit;
+
+	permit = shca_shaper_charge(&qp->transport->shaper, &pacer->share, av->traffic_class, bytes,
+				    now);
+	pacer->permit.owed_at = permit.owed_at;
+	pacer->turn_bytes += bytes;
+	if (pacer->turn_bytes >= turn) {
+		pacer->turn_bytes %= turn;
+		pacer->permit.ready_at = permit.ready_at;
+	}
+}
+
+void shca_pacer_charge(struct shca_qp *qp, const struct shca_av *av, const struct shca_burst *burst,
+		       int err)
+{
+	struct shca_pacer *pacer = &qp->tx.pacer;
+	u64 now = shca_now(&qp->timers), rate;
+	u32 bytes = min(burst->length, burst->sent * burst->mtu) +
+		    burst->sent * (sizeof(struct shca_bth) + SHCA_ICRC_LEN);
+
+	if (pacer->dcqcn.rate) {
+		const struct shca_dcqcn_path path = path_of(qp);
+
+		shca_dcqcn_recover(&pacer->dcqcn, &path, now);
+		pacer->dcqcn.bytes += bytes;
+	}
+
+	rate = paced_rate(qp, av);
+	if (rate)
+		shca_pay(&pacer->paced_until, bytes, rate, now, CREDIT_NS);
+	if (bytes && is_shaped(qp))
+		charge_shaper(qp, av, bytes, now);
+
+	/* Once it is owed its minimum, it need not wait for the link like the others. */
+	if (err == -EAGAIN && !burst->urgent && pacer->permit.owed_at != SHCA_NEVER)
+		shca_timer_by(&qp->timers, SHCA_TIMER_PACE, pacer->permit.owed_at);
+}
+
+void shca_pacer_notify(struct shca_qp *qp, const struct shca_burst *burst)
+{
+	struct shca_pacer *pacer = &qp->tx.pacer;
+	u64 now = shca_now(&qp->timers);
+	struct shca_burst cnp;
+
+	if (!READ_ONCE(qp->port->ecn) || now < pacer->notified_at + SHCA_CNP_INTERVAL_NS)
+		return;
+
+	/* It is our window that lets READ responses come. */
+	if (shca_hdr_op(&burst->hdr) == SHCA_OP_READ_RESPONSE)
+		shca_window_marked(&qp->req.window);
+
+	shca_burst_init(&cnp, qp, SHCA_OPCODE_CNP, 0);
+	if (!shca_transmit(qp, &qp->attr.av, &cnp)) {
+		shca_count(qp->port, SHCA_CNP_SENT, 1);
+		pacer->notified_at = now;
+	}
+}
+
+void shca_pacer_slow_down(struct shca_qp *qp)
+{
+	const struct shca_dcqcn_path path = path_of(qp);
+
+	if (!READ_ONCE(qp->port->ecn)) {
+		shca_count(qp->port, SHCA_CNP_IGNORED, 1);
+		return;
+	}
+
+	shca_count(qp->port, SHCA_CNP_HANDLED, 1);
+	shca_dcqcn_cut(&qp->tx.pacer.dcqcn, &path, shca_now(&qp->timers));
+	shca_window_marked(&qp->req.window);
+}
