@@ -6,11 +6,17 @@ LDLIBS := -libverbs
 
 objects := $(patsubst %.c,%.o,$(wildcard verbs/*.c))
 
-install: verbs_test mpi_collectives
+install: verbs_test flows reorder mpi_collectives
 	install -D -t $(BINDIR) $^
 
 verbs_test: $(objects)
 	$(CC) -o $@ $^ $(LDLIBS)
+
+flows: path/flows.c verbs/end.o verbs/harness.o
+	$(CC) $(CFLAGS) -o $@ $^ $(LDLIBS)
+
+reorder: path/reorder.c
+	$(CC) $(CFLAGS) -o $@ $<
 
 mpi_collectives: mpi/collectives.c
 	mpicc $(CFLAGS) -o $@ $<

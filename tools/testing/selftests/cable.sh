@@ -80,7 +80,7 @@ test_many_senders_on_a_slow_path() {
 	remote_pair
 	tc qdisc add dev va root tbf rate 100mbit burst 100k limit 2m
 	by_lid ib_write_bw -F -q 64 -n 5 -u 19 >/dev/null
-	expect_counter ia retransmitted_packets -eq 0
+	expect_counter ia retransmitted_packets -eq "$(counter ia loss_probe_packets)"
 	expect "the discards" "$(port_file ia counters/port_xmit_discards)" -eq 0
 	expect "the packets that the port sent" "$(port_file ia counters/port_xmit_packets)" -le \
 		"$(counter ia tx_packets)"

@@ -16,7 +16,7 @@ from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import Ether
 from scapy.utils import RawPcapReader
 
-RC_SEND_ONLY, RC_WRITE_ONLY, UD_SEND_ONLY = 0x04, 0x0A, 0x64
+RC_SEND_ONLY, RC_WRITE_ONLY, UD_SEND_ONLY, CNP = 0x04, 0x0A, 0x64, 0x81
 GSI_QP, GSI_QKEY = 1, 0x80010000
 NO_QP = 0xABCDEF
 ETHERNET = 1
@@ -64,7 +64,7 @@ def faulty(mac, source, destination, source6, destination6):
 
 
 def captured(version, *paths):
-    """Yields "DESTINATION_MAC DESTINATION_IP intact|padded|flipped", and the frame."""
+    """Yields "DESTINATION_MAC DESTINATION_IP intact|cnp|padded|flipped", and the frame."""
     for path in paths:
         with RawPcapReader(path) as reader:
             frames = [frame for frame, _ in reader] if reader.linktype == ETHERNET else []
@@ -80,7 +80,8 @@ def captured(version, *paths):
                 yield f"{to} flipped", flipped
             elif version == "2" and UDP in packet and packet[UDP].dport == 4791:
                 to = f"{packet.dst} {packet[UDP].underlayer.dst}"
-                yield f"{to} intact", frame
+                kind = "cnp" if packet[BTH].opcode == CNP else "intact"
+                yield f"{to} {kind}", frame
                 yield f"{to} flipped", flip_psn_bit(frame)
 
 

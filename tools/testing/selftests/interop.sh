@@ -73,6 +73,21 @@ test_nvme() {
 	part $((2 * mebibytes << 20))
 }
 
+#@ kernel=debian guests=2 timeout=240
+test_perftest_under_loss() {
+	LOSS=2 test_perftest
+}
+
+#@ kernel=debian guests=2 timeout=240 full=any
+test_rping_under_loss() {
+	LOSS=2 test_rping
+}
+
+#@ kernel=debian guests=2 timeout=240 full=any
+test_nvme_under_loss() {
+	LOSS=2 test_nvme
+}
+
 # by_recipe NAME COMMAND...: each guest serves, and then each in turn is the client and runs that.
 by_recipe() {
 	local server

@@ -16,6 +16,14 @@ test_rxe() {
 	part $((2 * 8 * 20000))
 }
 
+#@ kernel=debian guests=2 timeout=240
+test_rxe_under_loss() {
+	export LOSS=5
+	join 1500
+	peer_cases peer.{rc,atomics}
+	part $((2 * 4 * 20000))
+}
+
 #@ kernel=debian guests=2 full=any
 test_multicast_between_two_of_ours() {
 	join 1500 shca

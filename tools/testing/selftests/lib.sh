@@ -12,6 +12,8 @@ V1="IB/RoCE v1" V2="RoCE v2"
 source "${BASH_SOURCE%/*}/lib/check.sh"
 # shellcheck source=lib/link.sh
 source "${BASH_SOURCE%/*}/lib/link.sh"
+# shellcheck source=lib/path.sh
+source "${BASH_SOURCE%/*}/lib/path.sh"
 # shellcheck source=lib/programs.sh
 source "${BASH_SOURCE%/*}/lib/programs.sh"
 # shellcheck source=lib/recipes.sh

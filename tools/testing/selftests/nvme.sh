@@ -11,10 +11,6 @@ verify() {
 	expect_carried "$1"
 }
 
-both() {
-	echo $(($(counter ra "$1") + $(counter rb "$1")))
-}
-
 expect_no_sequence_error() {
 	expect "the sequence NAKs sent" "$(both out_of_sequence)" -eq 0
 	expect "the sequence NAKs received" "$(both packet_seq_err)" -eq 0
@@ -49,20 +45,10 @@ test_loss() {
 
 	pair
 	single_frames
-	for end in va vb; do
-		nft -f - <<-EOF
-			table netdev $end {
-				chain loss {
-					type filter hook ingress device $end priority 0
-					udp dport 4791 numgen random mod 100 0 counter drop
-				}
-			}
-		EOF
-	done
+	lose 1 va vb
 	verify "$(size 8 16 128)"
 	for end in va vb; do
-		expect "the packets lost at $end" \
-			"$(nft list table netdev $end | grep -oP 'counter packets \K\d+')" -gt 0
+		expect "the packets lost at $end" "$(lost_at $end)" -gt 0
 	done
 	expect "the packets sent again" "$(both retransmitted_packets)" -gt 0
 	nft flush ruleset

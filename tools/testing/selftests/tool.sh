@@ -123,7 +123,7 @@ test_bad_arguments() {
 		frob|found "frob", expected link, qp
 		-x link|found "-x", expected -json
 		link frob|found "frob", expected show, set, add or help
-		link set ra|the command ends early, expected bursts, answer, pkeys, width or speed
+		link set ra|the command ends early, expected bursts, answer, ecn, pkeys, width or speed
 		link set ra answer off bursts maybe|found "maybe", expected off, on or default
 		link set ra answer off pkeys 0xffff,0x10000|found "0x10000", expected a P_Key from 1 to 65535
 		link set ra pkeys 1,1|found "1,1", expected each P_Key once

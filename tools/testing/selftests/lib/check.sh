@@ -49,6 +49,11 @@ counter() {
 	echo "$value"
 }
 
+# both NAME: the sum of that counter of ra and rb.
+both() {
+	echo $(($(counter ra "$1") + $(counter rb "$1")))
+}
+
 # counter_is DEVICE NAME OPERATOR VALUE
 counter_is() {
 	test "$(counter "$1" "$2")" "$3" "$4"

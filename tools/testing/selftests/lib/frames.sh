@@ -48,6 +48,8 @@ replay_captured() {
 		drop "$frame"
 		if [[ $state == flipped ]]; then
 			expect "the effect of $frame" "$changes" = "drop_bad_icrc+1 "
+		elif [[ $state == cnp ]]; then
+			expect "the effect of $frame" "$changes" = "rx_packets+1 drop_no_qp+1 rp_cnp_ignored+1 "
 		else
 			expect "the effect of $frame" "$changes" = "rx_packets+1 drop_no_qp+1 "
 		fi

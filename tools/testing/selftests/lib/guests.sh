@@ -15,6 +15,7 @@ meet() {
 }
 
 # join MTU [TYPE]: side 1 gets that type of device, or rdma_rxe. Sets HERE, THERE, HERE6 and THERE6.
+# With LOSS set, that percentage of the RC packets is lost each way, until part.
 join() {
 	local types=(shca "${2:-rxe}") v4=("$A" "$B") v6=("$A6" "$B6")
 
@@ -25,6 +26,10 @@ join() {
 	ip link set eth0 mtu "$1" up
 	ip address replace "$HERE/24" dev eth0
 	ip address replace "$HERE6/64" dev eth0 nodad
+	if [[ -v LOSS ]]; then
+		ethtool -K eth0 gro off
+		ONLY="udp dport 4791 @th,64,8 < 0x20" lose "$LOSS" eth0
+	fi
 	rdma link add r0 type "${types[SIDE]}" netdev eth0
 	eventually has_gid r0 "$HERE"
 	eventually has_gid r0 "$HERE6"
@@ -34,6 +39,11 @@ join() {
 # part BYTES: at least that much must have come in, with no fault in it.
 part() {
 	meet
+	if [[ -v LOSS ]]; then
+		expect "the packets lost" "$(lost_at eth0)" -gt 0
+		nft flush ruleset
+		ethtool -K eth0 gro on
+	fi
 	if ((SIDE == 0)); then
 		expect_counter r0 rx_bytes -ge "$1"
 		expect_no_drops r0

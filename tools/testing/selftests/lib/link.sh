@@ -73,6 +73,11 @@ cable_routes() {
 # pair [TYPE [MTU]]: the devices ra on va and rb on vb.
 pair() {
 	cable "${2:-9000}"
+	devices "${1:-shca}"
+}
+
+# devices [TYPE]: the same, on the va and vb that there are.
+devices() {
 	rdma --batch - <<-EOF
 		link add ra type ${1:-shca} netdev va
 		link add rb type ${1:-shca} netdev vb
@@ -92,6 +97,7 @@ unpair() {
 	done
 	[[ ! -e /sys/module/rdma_rxe ]] || rmmod rdma_rxe
 	[[ ! -e /sys/class/net/va ]] || ip link delete va
+	[[ ! -e /sys/class/net/vb ]] || ip link delete vb
 }
 
 # format_gid ADDRESS: sets gid, as sysfs prints it.
@@ -134,8 +140,8 @@ has_gid() {
 
 # Cut bursts up before the link, which a plain veth would pass whole.
 single_frames() {
-	ethtool -K va tx-udp-segmentation off
-	ethtool -K vb tx-udp-segmentation off
+	ethtool -K va tx-udp-segmentation off tso off
+	ethtool -K vb tx-udp-segmentation off tso off
 }
 
 # netdev_stat NETDEV NAME

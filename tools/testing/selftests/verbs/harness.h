@@ -37,6 +37,9 @@ extern uint16_t lids[2];
 /* False with NO_FLUSH in the environment, for a kernel or a library that is too old for it. */
 extern bool has_flush;
 
+/* Sets those, from a device, an address, a device and an address. */
+void find_devices(char **words);
+
 union ibv_gid parse_gid(const char *address);
 
 #define CHECK(condition) check(condition, #condition, __FILE__, __LINE__)

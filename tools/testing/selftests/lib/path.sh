@@ -1,0 +1,115 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Paths from va to vb that lose, reorder, delay and queue. All carry single frames.
+
+# shellcheck disable=SC2034 # for the topics
+
+# lose PERCENT NETDEV...: of the packets that come in there, or of those that nft finds by ONLY.
+# 0 costs as much time as any other.
+lose() {
+	local end
+
+	for end in "${@:2}"; do
+		nft -f - <<-EOF
+			table netdev loss_$end
+			delete table netdev loss_$end
+			table netdev loss_$end {
+				chain loss {
+					type filter hook ingress device $end priority 0
+					${ONLY:-meta protocol ip} numgen random mod 100 offset 1 <= $1 counter drop
+				}
+			}
+		EOF
+	done
+}
+
+# lost_at NETDEV
+lost_at() {
+	nft list table netdev "loss_$1" | grep -oP 'counter packets \K\d+'
+}
+
+# lossy_cable PERCENT
+lossy_cable() {
+	cable 1500
+	single_frames
+	lose "$1" va vb
+}
+
+# reordering_cable PERCENT: it lasts until va or vb is deleted.
+reordering_cable() {
+	once load_core
+	once route_over_cable
+	modprobe tun
+	ip -batch - <<-EOF
+		tuntap add va mode tap
+		tuntap add vb mode tap
+		link set va address $MAC_A txqueuelen 10000 up
+		link set vb address $MAC_B txqueuelen 10000 up
+		$(cable_routes)
+	EOF
+	reorder va vb "$1" &>/dev/null &
+	disown
+	eventually grep -q 1 /sys/class/net/vb/carrier
+}
+
+open_router() {
+	ip netns add router
+	on router sysctl -qw net.ipv4.ip_forward=1 net.ipv6.conf.all.forwarding=1
+}
+
+# Through the namespace "router", whose interfaces to_a and to_b pose as the far ends. A queue
+# there cannot hold the sender back, as one of its own host would.
+routed_cable() {
+	once load_core
+	once route_over_cable
+	[[ -e /run/netns/router ]] || open_router
+	ip -batch - <<-EOF
+		link add va address $MAC_A mtu 9000 up type veth peer to_a address $MAC_B mtu 9000 netns router
+		link add vb address $MAC_B mtu 9000 up type veth peer to_b address $MAC_A mtu 9000 netns router
+		$(cable_routes)
+	EOF
+	configure router "link set to_a up" "link set to_b up" \
+		"route add $A dev to_a" "route add $A6 dev to_a" \
+		"route add $B dev to_b" "route add $B6 dev to_b" \
+		"neighbour add "{"$A","$A6"}" dev to_a lladdr $MAC_A" \
+		"neighbour add "{"$B","$B6"}" dev to_b lladdr $MAC_B"
+	single_frames
+}
+
+# 20 ms there and back, at 200 Mb/s, with room for as much again as is on its way.
+long_cable() {
+	routed_cable
+	tc -n router -batch - <<-EOF
+		qdisc add dev to_a root netem delay 10ms rate 200mbit limit 180
+		qdisc add dev to_b root netem delay 10ms rate 200mbit limit 180
+	EOF
+}
+
+MARKING_QUEUE="red limit 500k min 30k max 200k avpkt 4200 burst 10 probability 0.3 bandwidth 100mbit ecn"
+DROPPING_QUEUE="bfifo limit 500k"
+
+# queued_cable QDISC [MEGABITS]: with that queue before a link of 100 Mb/s, each way.
+queued_cable() {
+	local end
+
+	routed_cable
+	for end in to_a to_b; do
+		tc -n router -batch - <<-EOF
+			qdisc add dev $end root handle 1: tbf rate ${2:-100}mbit burst 50k limit 1
+			qdisc add dev $end parent 1: handle 2: $1
+		EOF
+	done
+}
+
+# queue_stat NETDEV NAME: packets, drops or marked.
+queue_stat() {
+	tc -n router -s -j qdisc show dev "$1" handle 2: | jq -e ".[0].$2"
+}
+
+# run_flows SECONDS[,SECONDS]... FLOW...: from ra to rb; see path/flows.c.
+run_flows() {
+	local rates
+
+	rates=$(flows ra "$A" rb "$B" "$@") || fail "$rates"
+	echo "$rates"
+}

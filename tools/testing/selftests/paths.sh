@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Paths that lose, reorder, delay and queue. run_flows compares every byte. How fast it goes is
+# for make bench.
+
+EVERY_VERB=({write,read,send}",depth=4,timeout=17")
+
+#@ full=debug
+test_light_loss() {
+	local lost
+
+	lossy_cable 1
+	devices
+	run_flows "$(size 2 2 20)" "${EVERY_VERB[@]}"
+	lost=$(($(lost_at va) + $(lost_at vb)))
+	expect "the packets lost" "$lost" -gt 0
+
+	# Going back would cost half a window each. Both ends count a READ response.
+	expect "the packets sent again" $(($(both retransmitted_packets) - $(both loss_probe_packets))) \
+		-le $((4 * lost + 100))
+	nft flush ruleset
+}
+
+#@ full=debug timeout=200
+test_heavy_loss() {
+	lossy_cable 5
+	devices
+	run_flows "$(size 2 2 60)" "${EVERY_VERB[@]}" write,size=100,depth=64,timeout=17
+	expect "the packets lost" "$(lost_at va)" -gt 0
+	nft flush ruleset
+}
+
+#@ full=debug
+test_reordering() {
+	reordering_cable 5
+	devices
+	run_flows "$(size 2 2 20)" "${EVERY_VERB[@]}"
+	expect_counter ra rx_early_packets -gt 0
+	expect_counter rb rx_early_packets -gt 0
+}
+
+#@ kernel=debian
+test_long() {
+	long_cable
+	devices
+	run_flows "$(size 2 2 20)" {write,read},timeout=17
+}
+
+# through QDISC: four flows each way.
+through() {
+	queued_cable "$1" 20
+	devices
+	run_flows "$(size 2 2 20)" {write,read},depth=4,timeout=17{,,,}
+}
+
+#@ full=debug
+test_marking_queue() {
+	local end before
+
+	through "$MARKING_QUEUE"
+	for end in ra rb; do
+		expect_counter $end np_ecn_marked_roce_packets -gt 0
+		expect_counter $end np_cnp_sent -gt 0
+		expect_counter $end rp_cnp_handled -gt 0
+	done
+
+	before=$(counter ra rp_cnp_handled)
+	A=$A6 B=$B6 run_flows 1 write,depth=4,timeout=17{,,,}
+	expect_counter ra rp_cnp_handled -gt "$before"
+}
+
+#@ kernel=debian
+test_without_ecn() {
+	queued_cable "$MARKING_QUEUE" 20
+	devices
+	shca link set ra ecn off
+	shows "^ra: .* ecn off$" shca link
+	gives 'map(.ecn) == [false, true]' shca -j link
+	run_flows 1 write,depth=4,timeout=17{,,,}
+	expect "the packets marked" "$(queue_stat to_b marked)" -eq 0
+	expect "the packets dropped" "$(queue_stat to_b drops)" -gt 0
+}
+
+#@ kernel=debian
+test_dropping_queue() {
+	through "bfifo limit 100k"
+	expect "the packets dropped" "$(queue_stat to_b drops)" -gt 0
+	expect "the packets dropped" "$(queue_stat to_a drops)" -gt 0
+}
