@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# The measurements of make bench, in the guest. Each prints its figures on one line.
+# The measurements of make bench on a clean path. Each prints its figures on one line.
 
 # shellcheck source=../testing/selftests/lib.sh
 source "${BASH_SOURCE%/*}/../testing/selftests/lib.sh"
