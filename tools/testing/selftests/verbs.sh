@@ -54,22 +54,23 @@ test_multicast_ipv6() {
 
 #@ full=debug
 test_loss() {
-	local end
+	local end period
 
 	pair
 	echo 0 >/sys/module/shca/parameters/bursts
-	for end in va vb; do
+	for end in va:19 vb:17; do
+		period=${end#*:} end=${end%:*}
 		nft -f - <<-EOF
-			table netdev every_17th_$end {
+			table netdev loss_$end {
 				chain loss {
 					type filter hook ingress device $end priority 0
-					udp dport 4791 numgen inc mod 17 5 drop
+					udp dport 4791 numgen inc mod $period 5 drop
 				}
 			}
 		EOF
 	done
 	verbs_test ra "$A" rb "$B" 'loss.*'
-	nft 'delete table netdev every_17th_va; delete table netdev every_17th_vb'
+	nft flush ruleset
 }
 
 #@ full=debug

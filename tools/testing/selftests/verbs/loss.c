@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * These need a link that carries single packets and, each way, loses the sixth of every 17.
- * The UC cases send a multiple of 17, and must come first.
+ * These need a link that carries single packets and loses the sixth of every 17 requests. The way
+ * back has another period, or it could be just the NAKs that are lost. The UC cases send a
+ * multiple of 17, and must come first.
  */
 #include <arpa/inet.h>
 #include <string.h>
