@@ -9,6 +9,8 @@ source "${BASH_SOURCE%/*}/../testing/selftests/lib.sh"
 use() {
 	unpair
 	pair "$1" "$2"
+	# Or what the other logged while it disconnected would count as a recovery.
+	dmesg --clear
 }
 
 # subnet_writes SUBNET: on that kind of InfiniBand subnet, which it sets up in place of the pair.
