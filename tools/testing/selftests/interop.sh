@@ -54,6 +54,16 @@ test_perftest() {
 	part $((3 * n * 65536))
 }
 
+# An rdma_rxe host fails its QP when it must send again what follows a fast registration, also
+# towards another rdma_rxe. So its requests, and the ACKs for them, are spared.
+lose_for_target() {
+	local spared=("0-5" "0x11") opcode=@th,64,8
+
+	meet
+	(($1 == 0)) || spared=("0x20" "0x20")
+	ONLY="udp dport 4791 $opcode < 0x20 $opcode != ${spared[SIDE]}" lose "$LOSS" eth0
+}
+
 #@ kernel=debian guests=2 timeout=240
 test_nvme() {
 	local mebibytes target
@@ -62,6 +72,7 @@ test_nvme() {
 	join 1500
 	nvme_export "$HERE"
 	for target in 0 1; do
+		[[ ! -v LOSS ]] || lose_for_target $target
 		meet
 		if ((SIDE != target)); then
 			nvme_connect "$HERE" "$THERE"
