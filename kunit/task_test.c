@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Tasks, and the tables in which their objects are found. */
 #include <kunit/test.h>
+#include <linux/delay.h>
 #include <linux/workqueue.h>
 
 #include "table.h"
@@ -141,6 +142,41 @@ static void pause_stops_a_busy_task_and_keeps_its_events(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, worker->events, REPEAT | PLAIN | OTHER);
 }
 
+#define CROWD	5000
+
+static u32 slow_turn(struct shca_task *task, u32 events)
+{
+	mdelay(1);
+	return turn(task, events);
+}
+
+static void pause_does_not_wait_behind_other_tasks(struct kunit *test)
+{
+	struct worker *worker = test->priv, *crowd;
+	u32 served = 0;
+
+	crowd = kunit_kcalloc(test, CROWD, sizeof(*crowd), GFP_KERNEL);
+	KUNIT_ASSERT_NOT_NULL(test, crowd);
+
+	local_bh_disable();
+	for (int i = 0; i < CROWD; i++) {
+		shca_task_init(&crowd[i].task, slow_turn);
+		shca_task_post(&crowd[i].task, PLAIN);
+	}
+	shca_task_post(&worker->task, PLAIN);
+	local_bh_enable();
+
+	shca_task_pause(&worker->task);
+	for (int i = CROWD - 1; i >= 0; i--) {
+		shca_task_pause(&crowd[i].task);
+		served += crowd[i].turns;
+	}
+	KUNIT_EXPECT_LT(test, served, CROWD);
+
+	shca_task_resume(&worker->task, 0);
+	KUNIT_EXPECT_EQ(test, worker->events, PLAIN);
+}
+
 static void enter_fails_while_the_task_is_owned_or_behind(struct kunit *test)
 {
 	struct worker *worker = test->priv;
@@ -204,6 +240,7 @@ static struct kunit_case task_cases[] = {
 	KUNIT_CASE(run_from_inside_a_turn_comes_after_it),
 	KUNIT_CASE(leftover_work_gets_turns_until_it_is_done),
 	KUNIT_CASE(pause_stops_a_busy_task_and_keeps_its_events),
+	KUNIT_CASE(pause_does_not_wait_behind_other_tasks),
 	KUNIT_CASE(enter_fails_while_the_task_is_owned_or_behind),
 	KUNIT_CASE(no_event_is_lost_when_all_cpus_ask_at_once),
 	{}

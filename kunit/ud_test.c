@@ -170,6 +170,12 @@ static void datagram_waits_for_a_full_link(struct kunit *test)
 	expect_send(a, SUCCESS);
 }
 
+static void set_base_version(struct rig_end *end, u8 version)
+{
+	end->memory[0] = version;
+	end->model[0] = version;
+}
+
 static void gsi_is_qp_1_in_every_partition_of_its_port(struct kunit *test)
 {
 	struct rig_end *a = rig_open(test, IB_QPT_GSI), *b = a->peer;
@@ -182,6 +188,7 @@ static void gsi_is_qp_1_in_every_partition_of_its_port(struct kunit *test)
 	b->port.pkeys[5] = 0x0042;
 	rig_connect(a);
 	rig_recv(b, 0, GRH_LEN + 256);
+	set_base_version(a, 1);
 
 	post(a, SEND, 256, .qkey = IB_QP1_QKEY, .pkey_index = 4);
 	rig_carry(a);
@@ -196,6 +203,23 @@ static void gsi_is_qp_1_in_every_partition_of_its_port(struct kunit *test)
 	rig_deliver(packet);
 	KUNIT_EXPECT_EQ(test, expect_recv(b, SUCCESS)->pkey_index, 5);
 	model_datagram(b, 0, 256);
+	expect_memory(b);
+}
+
+static void gsi_takes_only_whole_mads_of_version_1(struct kunit *test)
+{
+	struct rig_end *a = rig_connect(rig_open(test, IB_QPT_GSI)), *b = a->peer;
+
+	rig_recv(b, 0, GRH_LEN + 256);
+	set_base_version(a, 1);
+	post(a, SEND, 255);
+	set_base_version(a, 0x80);
+	post(a, SEND, 256);
+	rig_carry(a);
+
+	expect_count(b, DROP_BAD_LENGTH, 1);
+	expect_count(b, DROP_BAD_VERSION, 1);
+	expect_no_wc(b);
 	expect_memory(b);
 }
 
@@ -366,6 +390,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(send_error_stops_only_the_send_queue_until_rts),
 	KUNIT_CASE(datagram_waits_for_a_full_link),
 	KUNIT_CASE(gsi_is_qp_1_in_every_partition_of_its_port),
+	KUNIT_CASE(gsi_takes_only_whole_mads_of_version_1),
 	KUNIT_CASE(each_member_of_a_group_gets_one_copy),
 	KUNIT_CASE(member_that_is_busy_or_has_no_receive_holds_up_no_other),
 	KUNIT_CASE(multicast_needs_the_group_its_qp_number_and_the_qkey),

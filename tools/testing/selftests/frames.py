@@ -41,9 +41,9 @@ def faulty(mac, source, destination, source6, destination6):
         return bytes(Ether(src="02:00:00:00:00:01", dst=mac) / network
                      / UDP(sport=50000, dport=4791, chksum=0) / payload)
 
-    def mad(qkey=GSI_QKEY, **fields):
+    def mad(qkey=GSI_QKEY, length=256, **fields):
         deth = qkey.to_bytes(4, "big") + GSI_QP.to_bytes(4, "big")
-        return BTH(**{"opcode": UD_SEND_ONLY, "dqpn": GSI_QP, **fields}) / (deth + bytes(256))
+        return BTH(**{"opcode": UD_SEND_ONLY, "dqpn": GSI_QP, **fields}) / (deth + bytes(length))
 
     ipv4 = IP(src=source, dst=destination, flags="DF", id=0x1234)
     ipv6 = IPv6(src=source6, dst=destination6)
@@ -56,6 +56,8 @@ def faulty(mac, source, destination, source6, destination6):
     yield "drop_bad_opcode", carry(ipv4, mad(opcode=0x7F))
     yield "drop_bad_version", carry(ipv4, mad(version=1))
     yield "drop_bad_length", carry(ipv4, BTH(opcode=RC_SEND_ONLY, dqpn=GSI_QP, padcount=3))
+    yield "drop_bad_length", carry(ipv4, mad(length=24))
+    yield "drop_bad_version", carry(ipv4, mad())
     yield "drop_bad_pkey", carry(ipv4, mad(pkey=0x8123))
     yield "drop_bad_qkey", carry(ipv4, mad(qkey=0x1234))
     yield "drop_wrong_service", carry(ipv4, mad(opcode=RC_SEND_ONLY))

@@ -33,4 +33,7 @@
 #define SHCA_GUID_TABLE_LEN	32	/* on InfiniBand, in its place */
 #define SHCA_PKEY_TABLE_LEN	16
 
+/* For memory whose size a program chooses: past a limit it is refused, and nobody is killed. */
+#define SHCA_GFP_LARGE		(GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
 #endif

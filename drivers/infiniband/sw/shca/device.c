@@ -92,10 +92,13 @@ static void follow_netdev(struct shca_device *device)
 	const struct net_device *ndev = device->ndev;
 
 	/* The device follows an interface to another namespace, unless its own is being deleted. */
-	if (ndev->reg_state != NETREG_REGISTERED || !check_net(dev_net(ndev)))
+	if (ndev->reg_state != NETREG_REGISTERED || !check_net(dev_net(ndev))) {
+		/* Consumers would wait out their own timeouts, and the interface with them. */
+		shca_dev_abandon_qps(&device->dev);
 		ib_unregister_device_queued(&device->dev.ibdev);
-	else
+	} else {
 		device->ops->refresh(device);
+	}
 }
 
 static bool is_on(struct shca_device *device, const void *ndev)

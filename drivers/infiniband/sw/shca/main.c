@@ -12,6 +12,7 @@
 #include "parent.h"
 #include "rxe_guard.h"
 #include "task.h"
+#include "transport/qp.h"
 #include "wire/crc.h"
 #include "wire/opcode.h"
 #include "wire/vcrc.h"
@@ -36,9 +37,13 @@ static int __init shca_init(void)
 	if (err)
 		goto err_tasks;
 
-	err = shca_roce_module_init();
+	err = shca_transport_module_init();
 	if (err)
 		goto err_odp;
+
+	err = shca_roce_module_init();
+	if (err)
+		goto err_transport;
 
 	err = shca_topology_module_init();
 	if (err)
@@ -61,6 +66,8 @@ err_topology:
 	shca_topology_module_exit();
 err_roce:
 	shca_roce_module_exit();
+err_transport:
+	shca_transport_module_exit();
 err_odp:
 	if (SHCA_HAS_ODP)
 		shca_odp_module_exit();
@@ -80,6 +87,7 @@ static void __exit shca_exit(void)
 	shca_parents_exit();
 	shca_topology_module_exit();
 	shca_roce_module_exit();
+	shca_transport_module_exit();
 	if (SHCA_HAS_ODP)
 		shca_odp_module_exit();
 	shca_tasks_exit();

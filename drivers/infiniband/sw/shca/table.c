@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/random.h>
 #include <linux/rhashtable.h>
+#include <linux/slab.h>
 
 #include "table.h"
 

@@ -14,11 +14,12 @@
 #define PAUSED	BIT(28)
 
 /* Then other softirqs get their chance, the network's above all. */
-#define TURNS_PER_PASS	16
+#define TURNS_PER_PASS	16U
 
 struct run_queue {
-	struct llist_head added;	/* newest first, from any context */
-	struct llist_node *due;		/* oldest first, the tasklet's own */
+	spinlock_t lock;	/* guards the list and its length; taken with interrupts off */
+	struct list_head tasks;
+	u32 length;
 	struct tasklet_struct tasklet;
 	struct irq_work irq_work;
 };
@@ -30,13 +31,19 @@ static void enqueue(struct shca_task *task)
 {
 	bool may_run_softirqs = !irqs_disabled() && !in_hardirq();
 	struct run_queue *queue;
+	unsigned long flags;
 
 	/* A softirq that is raised from plain process context waits for ksoftirqd. */
 	if (may_run_softirqs)
 		local_bh_disable();
 
 	queue = this_cpu_ptr(&run_queues);
-	llist_add(&task->node, &queue->added);
+	spin_lock_irqsave(&queue->lock, flags);
+	list_add_tail(&task->node, &queue->tasks);
+	WRITE_ONCE(queue->length, queue->length + 1);
+	WRITE_ONCE(task->cpu, smp_processor_id());
+	spin_unlock_irqrestore(&queue->lock, flags);
+
 	if (in_interrupt())
 		tasklet_schedule(&queue->tasklet);
 	else
@@ -44,6 +51,13 @@ static void enqueue(struct shca_task *task)
 
 	if (may_run_softirqs)
 		local_bh_enable();
+}
+
+static void dequeue(struct run_queue *queue, struct shca_task *task) __must_hold(&queue->lock)
+{
+	list_del(&task->node);
+	WRITE_ONCE(queue->length, queue->length - 1);
+	WRITE_ONCE(task->cpu, -1);
 }
 
 /* Clear @clear and add @events. True if nobody else would see to them: it must be queued. */
@@ -148,10 +162,29 @@ void shca_task_leave(struct shca_task *task, u32 events)
 		enqueue(task);
 }
 
+/* Waiting behind all the others would make it take quadratic time to destroy busy QPs. */
+static void withdraw(struct shca_task *task)
+{
+	int cpu = READ_ONCE(task->cpu);
+	struct run_queue *queue;
+
+	if (cpu < 0)
+		return;
+
+	queue = per_cpu_ptr(&run_queues, cpu);
+	spin_lock_irq(&queue->lock);
+	if (READ_ONCE(task->cpu) == cpu) {
+		dequeue(queue, task);
+		atomic_andnot(QUEUED, &task->state);
+	}
+	spin_unlock_irq(&queue->lock);
+}
+
 void shca_task_pause(struct shca_task *task)
 {
 	might_sleep();
 	atomic_fetch_or(PAUSED, &task->state);
+	withdraw(task);
 	wait_var_event(task, !(atomic_read_acquire(&task->state) & (RUNNING | QUEUED)));
 }
 
@@ -162,21 +195,29 @@ void shca_task_resume(struct shca_task *task, u32 events)
 	local_bh_enable();
 }
 
+static struct shca_task *take_first(struct run_queue *queue)
+{
+	struct shca_task *task;
+
+	spin_lock_irq(&queue->lock);
+	task = list_first_entry_or_null(&queue->tasks, struct shca_task, node);
+	if (task)
+		dequeue(queue, task);
+	spin_unlock_irq(&queue->lock);
+	return task;
+}
+
+/* No task gets two turns in a pass. */
 static void serve(struct tasklet_struct *tasklet)
 {
 	struct run_queue *queue = from_tasklet(queue, tasklet, tasklet);
+	u32 turns = min(READ_ONCE(queue->length), TURNS_PER_PASS);
+	struct shca_task *task;
 
-	if (!queue->due)
-		queue->due = llist_reverse_order(llist_del_all(&queue->added));
-
-	for (int turns = 0; queue->due && turns < TURNS_PER_PASS; turns++) {
-		struct shca_task *task = llist_entry(queue->due, struct shca_task, node);
-
-		queue->due = queue->due->next;
+	while (turns-- && (task = take_first(queue)))
 		take_turn(task, QUEUED, 0);
-	}
 
-	if (queue->due || !llist_empty(&queue->added))
+	if (READ_ONCE(queue->length))
 		tasklet_schedule(tasklet);
 }
 
@@ -196,6 +237,8 @@ int shca_tasks_init(void)
 	for_each_possible_cpu(cpu) {
 		struct run_queue *queue = per_cpu_ptr(&run_queues, cpu);
 
+		spin_lock_init(&queue->lock);
+		INIT_LIST_HEAD(&queue->tasks);
 		tasklet_setup(&queue->tasklet, serve);
 		init_irq_work(&queue->irq_work, raise_tasklet);
 	}

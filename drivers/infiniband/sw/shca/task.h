@@ -11,7 +11,7 @@
 
 #include <linux/atomic.h>
 #include <linux/bits.h>
-#include <linux/llist.h>
+#include <linux/list.h>
 #include <linux/smp.h>
 #include <linux/workqueue.h>
 
@@ -24,7 +24,8 @@ typedef u32 shca_task_fn(struct shca_task *task, u32 events);
 
 struct shca_task {
 	atomic_t state;
-	struct llist_node node;
+	int cpu;		/* whose queue it is on, under that queue's lock, or -1 */
+	struct list_head node;
 	shca_task_fn *turn;
 };
 
@@ -34,6 +35,7 @@ void shca_tasks_exit(void);
 static inline void shca_task_init(struct shca_task *task, shca_task_fn *turn)
 {
 	atomic_set(&task->state, 0);
+	task->cpu = -1;
 	task->turn = turn;
 }
 
@@ -57,8 +59,8 @@ bool shca_task_enter(struct shca_task *task, u32 unless);
 void shca_task_leave(struct shca_task *task, u32 events);
 
 /*
- * Sleep until the task is at rest, and own it until it is resumed. Events that
- * come meanwhile are kept. A paused task may be freed. Callers exclude each other.
+ * Sleep until its present turn is over, and own the task until it is resumed. Events
+ * are kept. A paused task may be freed. Callers exclude each other.
  */
 void shca_task_pause(struct shca_task *task);
 void shca_task_resume(struct shca_task *task, u32 events);

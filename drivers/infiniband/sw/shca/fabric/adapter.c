@@ -60,11 +60,8 @@ static int deliver(struct shca_port *port, struct shca_burst *burst)
 	u32 packets = burst->packets, bytes = shca_burst_bytes(burst);
 	int err = 0;
 
-	/* The core would fill a short MAD up with what its buffer last held. */
 	if (!is_for(&to_adapter(port)->node, burst))
 		shca_drop_from(port, SHCA_DROP_WRONG_ADDRESS, packets, burst->origin, 0);
-	else if (burst->hdr.dest_qpn <= SHCA_GSI_QPN && burst->length != IB_MGMT_MAD_SIZE)
-		shca_drop_from(port, SHCA_DROP_BAD_LENGTH, packets, burst->origin, 0);
 	else
 		err = shca_pass_in(port, burst);
 

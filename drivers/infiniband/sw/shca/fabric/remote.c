@@ -9,6 +9,7 @@
 #include "fabric/room.h"
 #include "fabric/training.h"
 #include "link/gid.h"
+#include "link/udp.h"
 
 /* Silence is counted in ticks, so that a host that was paused does not blame its peer. */
 #define TICK		(HZ / 2)
@@ -178,7 +179,7 @@ static int sock_has_room(wait_queue_entry_t *waiter, unsigned int mode, int sync
 static int open_sockets(struct shca_remote *remote)
 {
 	int family = shca_gid_is_ipv4(&remote->far.address) ? AF_INET : AF_INET6;
-	int err = sock_create_kern(remote->far.net, family, SOCK_DGRAM, IPPROTO_UDP, &remote->sock);
+	int err = shca_udp_socket(remote->far.net, family, &remote->sock);
 
 	if (err)
 		return err;

@@ -125,27 +125,40 @@ void shca_skb_payload_init(struct shca_skb_payload *payload, struct sk_buff *skb
 	};
 }
 
+static bool fill(struct sk_buff *skb, struct shca_payload *payload)
+{
+	if (skb_headlen(skb))
+		return payload->read(payload, skb->data, skb->len);
+
+	for (int i = 0; i < skb_shinfo(skb)->nr_frags; i++) {
+		const skb_frag_t *frag = &skb_shinfo(skb)->frags[i];
+
+		if (!payload->read(payload, skb_frag_address(frag), skb_frag_size(frag)))
+			return false;
+	}
+	return true;
+}
+
 static struct sk_buff *copy_to_skb(struct shca_payload *payload, u32 len)
 {
+	/* A page may be 64 KiB, and all of it counts against the keeper's bound. */
+	u32 linear = len <= PAGE_SIZE / 4 ? len : 0;
 	struct sk_buff *skb;
 	int err;
 
-	skb = alloc_skb_with_frags(0, len, PAGE_ALLOC_COSTLY_ORDER, &err,
+	skb = alloc_skb_with_frags(linear, len - linear, PAGE_ALLOC_COSTLY_ORDER, &err,
 				   GFP_ATOMIC | __GFP_NOWARN);
 	if (!skb)
 		return NULL;
 
+	__skb_put(skb, linear);
+	skb->data_len = len - linear;
 	skb->len = len;
-	skb->data_len = len;
-	for (int i = 0; i < skb_shinfo(skb)->nr_frags; i++) {
-		const skb_frag_t *frag = &skb_shinfo(skb)->frags[i];
+	if (fill(skb, payload))
+		return skb;
 
-		if (!payload->read(payload, skb_frag_address(frag), skb_frag_size(frag))) {
-			consume_skb(skb);
-			return NULL;
-		}
-	}
-	return skb;
+	consume_skb(skb);
+	return NULL;
 }
 
 struct shca_held *shca_burst_hold(struct shca_burst *burst)

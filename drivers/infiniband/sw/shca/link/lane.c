@@ -3,6 +3,7 @@
 #include <linux/pkt_sched.h>
 
 #include "link/lane.h"
+#include "link/udp.h"
 
 /*
  * Packets can outlive this module in a qdisc. So the socket keeps its stock
@@ -20,7 +21,7 @@ static int sock_writable(wait_queue_entry_t *waiter, unsigned int mode, int sync
 int shca_lanes_open(struct shca_lane *lanes, struct shca_port *port, struct net *net, int family)
 {
 	for (struct shca_lane *lane = lanes; lane < lanes + SHCA_LANES; lane++) {
-		int err = sock_create_kern(net, family, SOCK_DGRAM, IPPROTO_UDP, &lane->sock);
+		int err = shca_udp_socket(net, family, &lane->sock);
 
 		if (err) {
 			shca_lanes_close(lanes);

@@ -8,7 +8,7 @@
 #include <net/udp.h>
 
 #include "link/listener.h"
-#include "link/port.h"
+#include "link/udp.h"
 #include "task.h"
 
 #define RECEIVE_BUFFER		SZ_8M
@@ -113,8 +113,9 @@ static int bind_port(const struct shca_service *service, struct socket *sock, in
 	} addr = {};
 	int err, on = 1;
 
-	err = sock->ops->setsockopt(sock, SOL_UDP, UDP_GRO, KERNEL_SOCKPTR(&on), sizeof(on)) ?:
-	      sock_bindtoindex(sock->sk, vrf, true);
+	err = sock->ops->setsockopt(sock, SOL_UDP, UDP_GRO, KERNEL_SOCKPTR(&on), sizeof(on));
+	if (!err && vrf)
+		err = sock_bindtoindex(sock->sk, vrf, true);
 	if (err)
 		return err;
 
@@ -143,7 +144,7 @@ static int reader_open(struct reader *reader, struct net *net, int vrf, int fami
 	struct sock *sk;
 	int err;
 
-	err = sock_create_kern(net, family, SOCK_DGRAM, IPPROTO_UDP, &sock);
+	err = shca_udp_socket(net, family, &sock);
 	if (err)
 		return err;
 

@@ -25,10 +25,21 @@ bool shca_roce_refresh(struct shca_roce *roce)
 	return changed;
 }
 
+/* The core would log each query of an interface that has none. */
+static bool has_speed(const struct shca_roce *roce)
+{
+	struct ethtool_link_ksettings settings;
+	int err;
+
+	rtnl_lock();
+	err = __ethtool_get_link_ksettings(shca_roce_core_netdev(roce), &settings);
+	rtnl_unlock();
+	return !err && settings.base.speed != (u32)SPEED_UNKNOWN;
+}
+
 static void roce_query(struct shca_port *port, struct ib_port_attr *attr)
 {
 	struct shca_roce *roce = to_roce(port);
-	const struct ethtool_ops *ethtool = roce->ndev->ethtool_ops;
 
 	attr->port_cap_flags = IB_PORT_CM_SUP;
 	attr->ip_gids = true;
@@ -42,10 +53,8 @@ static void roce_query(struct shca_port *port, struct ib_port_attr *attr)
 							       IB_PORT_PHYS_STATE_DISABLED;
 	}
 
-	/* The core would log each query of an interface that has no speed. */
-	if (!ethtool || !ethtool->get_link_ksettings ||
-	    ib_get_eth_speed(roce->ibdev, SHCA_PORT_NUM, &attr->active_speed,
-			     &attr->active_width)) {
+	if (!has_speed(roce) || ib_get_eth_speed(roce->ibdev, SHCA_PORT_NUM, &attr->active_speed,
+						 &attr->active_width)) {
 		attr->active_speed = IB_SPEED_SDR;
 		attr->active_width = IB_WIDTH_1X;
 	}

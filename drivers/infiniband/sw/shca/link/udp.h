@@ -19,6 +19,14 @@ struct shca_udp {
 	bool checksum;
 };
 
+/* A kernel socket. Its creation says "too many open files" where it lacks memory. */
+static inline int shca_udp_socket(struct net *net, int family, struct socket **sock)
+{
+	int err = sock_create_kern(net, family, SOCK_DGRAM, IPPROTO_UDP, sock);
+
+	return err == -ENFILE ? -ENOMEM : err;
+}
+
 /* The route in the namespace of @sk, or NULL. A source address of 0 becomes the route's. */
 struct dst_entry *shca_udp_route(struct sock *sk, struct shca_av *av, int oif, u16 sport,
 				 u16 dport);

@@ -48,7 +48,7 @@ static bool enter(struct shca_cursor *cursor, const struct ib_sge *sge, u32 leng
 	if (sge->lkey == SHCA_DMA_LKEY)
 		return domain->kernel && !(cursor->rights & SHCA_REMOTE_RIGHTS);
 
-	mr = shca_mr_find(domain->keys, domain->pd, sge->lkey);
+	mr = shca_mr_find(domain->keys, cursor->receive ? domain->recv_pd : domain->pd, sge->lkey);
 	if (!mr || !shca_access_begin(mr))
 		return false;
 	if (!grants(mr, domain, cursor->rights, sge->lkey) ||
@@ -78,7 +78,7 @@ static bool next_element(struct shca_cursor *cursor)
 	}
 	sge = cursor->sge;
 	if (!cursor->num_sge ||
-	    !enter(cursor, sge, cursor->overhang ? cursor->skip + 1 : sge->length))
+	    !enter(cursor, sge, cursor->receive ? cursor->skip + 1 : sge->length))
 		return false;
 
 	length = sge->length;

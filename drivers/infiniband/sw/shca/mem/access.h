@@ -12,7 +12,7 @@
 struct shca_cursor {
 	const struct shca_domain *domain;
 	u32 rights;
-	bool overhang;			/* an element may reach past its region, if we do not */
+	bool receive;			/* an element may reach past its region, if we do not */
 
 	/* The elements not yet reached, and how far into them to start. */
 	const struct ib_sge *sge;
@@ -43,7 +43,7 @@ static inline void shca_cursor_init_recv(struct shca_cursor *cursor,
 					 const struct ib_sge *sge, u32 num_sge, u32 offset)
 {
 	shca_cursor_init(cursor, domain, IB_ACCESS_LOCAL_WRITE, sge, num_sge, offset);
-	cursor->overhang = true;
+	cursor->receive = true;
 }
 
 /* Over kernel memory that needs no check. */

@@ -4,6 +4,7 @@
 #include <linux/random.h>
 #include <rdma/ib_umem.h>
 
+#include "caps.h"
 #include "mem/mr.h"
 
 struct shca_mr *shca_mr_alloc(struct ib_pd *pd, enum shca_mr_kind kind, u32 rights)
@@ -87,7 +88,7 @@ static int pin_pages(struct shca_mr *mr, struct ib_device *ibdev, u64 start)
 	mr->user.umem = umem;
 	mr->first_offset = ib_umem_offset(umem);
 	mr->user.pages = kvmalloc_array(ib_umem_num_pages(umem), sizeof(*mr->user.pages),
-					GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+					SHCA_GFP_LARGE);
 	if (!mr->user.pages)
 		return -ENOMEM;
 

@@ -29,10 +29,11 @@ enum shca_mr_kind {
 	SHCA_MR_WINDOW_2,	/* the same for the one QP that bound it */
 };
 
-/* On whose behalf memory is accessed: a QP, or a shared receive queue. */
+/* The QP on whose behalf memory is accessed. */
 struct shca_domain {
 	struct shca_table *keys;
 	const struct ib_pd *pd;
+	const struct ib_pd *recv_pd;	/* for receive requests: its SRQ's, if it has one */
 	struct shca_pager *pager;
 	u64 id;			/* never reused */
 	bool kernel;		/* may use SHCA_DMA_LKEY */

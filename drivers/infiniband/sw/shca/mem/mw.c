@@ -9,6 +9,14 @@ struct shca_mr *shca_mw_create(struct shca_table *keys, struct ib_pd *pd, enum i
 	return mw ? shca_mr_publish(keys, mw) : ERR_PTR(-ENOMEM);
 }
 
+/* Until the core has unlocked a new region it may take it back, which must not fail. */
+static bool is_settled(const struct shca_mr *region)
+{
+	const struct ib_uobject *uobject = READ_ONCE(region->ibmr.uobject);
+
+	return !uobject || atomic_read(&uobject->usecnt) >= 0;
+}
+
 /* A window can give a peer no more than the program itself may do. */
 static bool region_allows(const struct shca_mr *region, const struct shca_bind *bind)
 {
@@ -18,7 +26,7 @@ static bool region_allows(const struct shca_mr *region, const struct shca_bind *
 		needed |= IB_ACCESS_LOCAL_WRITE;
 
 	/* Pairs with shca_mr_make_valid(). These kinds never change after that. */
-	return smp_load_acquire(&region->valid) &&
+	return smp_load_acquire(&region->valid) && is_settled(region) &&
 	       (region->kind == SHCA_MR_USER || region->kind == SHCA_MR_ODP) &&
 	       region->key == bind->region_key && (region->rights & needed) == needed &&
 	       shca_mr_covers(region, bind->addr, bind->length);

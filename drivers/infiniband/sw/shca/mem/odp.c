@@ -4,6 +4,7 @@
  * kernel's own mapping, and only the former refuses those that have none.
  */
 #include <linux/kref.h>
+#include <linux/memcontrol.h>
 #include <linux/mm.h>
 #include <linux/mmu_notifier.h>
 #include <linux/sched/mm.h>
@@ -22,6 +23,9 @@
 /* Longer than any RNR wait that we ask for. */
 #define FAILURE_LASTS	HZ
 
+/* Faults that are stuck outlive their QPs. A region with this many gives no more. */
+#define MAX_ORPHANS	1024
+
 /* An entry of the page table is a value: the page frame, and this bit. */
 #define WRITABLE	BIT(0)
 
@@ -35,6 +39,8 @@ struct shca_odp {
 	/* Entries are taken out only with the gate closed, once the accesses have ended. */
 	atomic_t accesses;
 	bool closed;
+
+	u32 orphans;			/* under pagers_lock */
 };
 
 struct shca_fault {
@@ -90,7 +96,7 @@ void *shca_odp_find(struct shca_odp *odp, unsigned long address, bool write)
 	return page_address(entry_page(entry)) + offset_in_page(address);
 }
 
-static void unmap(struct shca_odp *odp, unsigned long first, unsigned long last)
+static void unmap(struct shca_odp *odp, unsigned long first, unsigned long last, bool may_sleep)
 {
 	unsigned long index = first;
 	void *entry;
@@ -108,6 +114,8 @@ static void unmap(struct shca_odp *odp, unsigned long first, unsigned long last)
 		if (entry_writable(entry))
 			set_page_dirty(entry_page(entry));
 		xa_erase(&odp->pages, index);
+		if (may_sleep)
+			cond_resched();
 	}
 
 	/* Pairs with shca_odp_begin(). */
@@ -125,7 +133,8 @@ static bool invalidate(struct mmu_interval_notifier *notifier,
 		return false;
 
 	mmu_interval_set_seq(notifier, seq);
-	unmap(odp, range->start >> PAGE_SHIFT, (range->end - 1) >> PAGE_SHIFT);
+	unmap(odp, range->start >> PAGE_SHIFT, (range->end - 1) >> PAGE_SHIFT,
+	      mmu_notifier_range_blockable(range));
 	mutex_unlock(&odp->lock);
 	return true;
 }
@@ -164,7 +173,7 @@ static void release(struct kref *ref)
 	struct shca_odp *odp = container_of(ref, struct shca_odp, ref);
 
 	scoped_guard(mutex, &odp->lock)
-		unmap(odp, 0, ULONG_MAX);
+		unmap(odp, 0, ULONG_MAX, true);
 	mmu_interval_notifier_remove(&odp->notifier);
 	xa_destroy(&odp->pages);
 	kfree(odp);
@@ -271,8 +280,10 @@ static void report(const struct shca_fault *fault, bool served) __must_hold(&pag
 {
 	struct shca_pager *pager = fault->pager;
 
-	if (!pager)
+	if (!pager) {
+		fault->odp->orphans--;
 		return;
+	}
 
 	if (!served) {
 		pager->failed_odp = fault->odp;
@@ -287,8 +298,14 @@ static void report(const struct shca_fault *fault, bool served) __must_hold(&pag
 static void serve_fault(struct work_struct *work)
 {
 	struct shca_fault *fault = container_of(work, struct shca_fault, work);
+	struct mem_cgroup *owner = get_mem_cgroup_from_mm(fault->odp->notifier.mm);
+	/* The process pays for our page table. */
+	struct mem_cgroup *ours = set_active_memcg(owner);
 	bool served = fault_range(fault->odp, fault->address, fault->length,
 				  fault->write ? SHCA_FAULT_WRITE : SHCA_FAULT_READ);
+
+	set_active_memcg(ours);
+	mem_cgroup_put(owner);
 
 	spin_lock_bh(&pagers_lock);
 	report(fault, served);
@@ -301,8 +318,10 @@ static void serve_fault(struct work_struct *work)
 void shca_pager_reset(struct shca_pager *pager)
 {
 	spin_lock_bh(&pagers_lock);
-	if (pager->fault)
+	if (pager->fault) {
 		pager->fault->pager = NULL;
+		pager->fault->odp->orphans++;
+	}
 	shca_pager_init(pager, pager->task, pager->event);
 	spin_unlock_bh(&pagers_lock);
 }
@@ -319,6 +338,8 @@ static bool request(const struct shca_fault *wanted) __must_hold(&pagers_lock)
 	}
 	if (pager->fault)
 		return true;
+	if (wanted->odp->orphans >= MAX_ORPHANS)
+		return false;
 
 	fault = kmemdup(wanted, sizeof(*fault), GFP_ATOMIC | __GFP_NOWARN);
 	if (!fault) {

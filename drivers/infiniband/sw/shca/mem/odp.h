@@ -16,14 +16,16 @@ struct shca_pager {
 	struct shca_task *task;		/* is posted "event" after each fault */
 	u32 event;
 
-	/* The rest is under the lock in odp.c. */
-	struct shca_fault *fault;	/* under way */
-
-	/* The last access that could not be served, until it is tried again or grows old. */
+	/*
+	 * The rest is under the lock in odp.c. First the last access that could not be served,
+	 * until it is tried again or grows old.
+	 */
+	bool failed_write;
 	const struct shca_odp *failed_odp;
 	unsigned long failed_page;
 	unsigned long failed_until;
-	bool failed_write;
+
+	struct shca_fault *fault;	/* under way */
 };
 
 enum shca_fault_mode {

@@ -64,6 +64,8 @@ int shca_nl_probe(struct shca_request *request)
 	nla_memcpy(&probe.av.dgid, attrs[SHCA_A_ADDRESS], sizeof(probe.av.dgid));
 	if (shca_gid_is_multicast(&probe.av.dgid))
 		return shca_nl_refuse(request, -EINVAL, "a multicast group cannot be probed");
+	if (shca_gid_is_ipv4(&probe.av.dgid) != shca_gid_is_ipv4(&probe.av.sgid))
+		return shca_nl_refuse(request, -EINVAL, "that GID is of the other IP version");
 
 	err = shca_nl_watch(request, &prober_ops, &probe.cookie);
 	if (err)

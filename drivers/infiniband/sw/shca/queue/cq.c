@@ -63,6 +63,7 @@ int shca_cq_init(struct shca_cq *cq, u32 entries, struct ib_ucontext *context)
 	if (err)
 		return err;
 
+	mutex_init(&cq->resize_lock);
 	spin_lock_init(&cq->lock);
 	shca_task_init(&cq->task, call_handlers);
 	hrtimer_setup(&cq->timer, wait_over, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
@@ -83,21 +84,46 @@ void shca_cq_destroy(struct shca_cq *cq)
 	shca_ring_destroy(&cq->ring);
 }
 
+static u32 unread(const struct shca_cq *cq) __must_hold(&cq->lock)
+{
+	return shca_ring_distance(&cq->ring, shca_ring_consumer(&cq->ring), cq->ring.index);
+}
+
+/* The completions before index @copied are in @ring already, if the queue is shared. */
+static int exchange(struct shca_cq *cq, struct shca_ring *ring, u32 copied) __must_hold(&cq->lock)
+{
+	u32 count = unread(cq), end = cq->ring.index;
+	u32 left = cq->shared ? min(count, end - copied) : count;
+
+	if (count > ring->mask)
+		return -EINVAL;
+
+	shca_ring_copy(ring, &cq->ring, end - left, left);
+	shca_ring_set_consumer(ring, end - count);
+	shca_ring_set_producer(ring, end);
+	ring->index = end;
+	swap(cq->ring, *ring);
+	cq->ibcq.cqe = cq->ring.mask;
+	return 0;
+}
+
 int shca_cq_exchange_ring(struct shca_cq *cq, struct shca_ring *ring)
 {
-	int err = -EINVAL;
-	u32 first, count;
+	u32 count, end;
+	int err;
+
+	guard(mutex)(&cq->resize_lock);
 
 	spin_lock_irq(&cq->lock);
-	first = shca_ring_consumer(&cq->ring);
-	count = shca_ring_distance(&cq->ring, first, cq->ring.index);
-	if (count <= ring->mask) {
-		shca_ring_copy(ring, &cq->ring, first, count);
-		ring->index = count;
-		swap(cq->ring, *ring);
-		cq->ibcq.cqe = cq->ring.mask;
-		err = 0;
-	}
+	count = min(unread(cq), ring->mask);
+	end = cq->ring.index;
+	spin_unlock_irq(&cq->lock);
+
+	if (cq->shared)
+		shca_ring_copy_ahead(ring, &cq->ring, end - count, count);
+
+	spin_lock_irq(&cq->lock);
+	err = exchange(cq, ring, end);
 	spin_unlock_irq(&cq->lock);
 	return err;
 }
@@ -140,7 +166,7 @@ static u32 push(struct shca_cq *cq, const struct ib_wc *wc, bool solicited) __mu
 
 	if (cq->overrun)
 		return 0;
-	if (shca_ring_distance(ring, shca_ring_consumer(ring), ring->index) == ring->mask) {
+	if (unread(cq) == ring->mask) {
 		cq->overrun = !cq->ignore_overrun;
 		return cq->overrun ? OVERRUN : 0;
 	}
@@ -210,7 +236,6 @@ int shca_cq_poll(struct shca_cq *cq, int room, struct ib_wc *wc)
 
 int shca_cq_arm(struct shca_cq *cq, enum ib_cq_notify_flags what)
 {
-	struct shca_ring *ring = &cq->ring;
 	unsigned long flags;
 	bool missed;
 
@@ -218,7 +243,7 @@ int shca_cq_arm(struct shca_cq *cq, enum ib_cq_notify_flags what)
 	/* Asking for solicited completions does not take back asking for all. */
 	if (cq->armed != IB_CQ_NEXT_COMP)
 		cq->armed = what & IB_CQ_NEXT_COMP ?: IB_CQ_SOLICITED;
-	missed = shca_ring_distance(ring, shca_ring_consumer(ring), ring->index);
+	missed = unread(cq);
 	spin_unlock_irqrestore(&cq->lock, flags);
 	return missed && (what & IB_CQ_REPORT_MISSED_EVENTS);
 }

@@ -13,6 +13,7 @@ struct shca_cq {
 	struct shca_task task;		/* calls the consumer's handlers, one at a time */
 	bool shared;			/* with a program */
 	bool ignore_overrun;		/* and only lose the completion */
+	struct mutex resize_lock;	/* while it is held, the ring stays the same one */
 
 	spinlock_t lock;		/* guards the rest; taken with interrupts off */
 	struct shca_ring ring;		/* of ib_uverbs_wc if shared, or else of ib_wc */

@@ -2,8 +2,11 @@
 #include <linux/mm.h>
 #include <linux/vmalloc.h>
 
+#include "caps.h"
 #include "compat.h"
 #include "queue/ring.h"
+
+#define SLOTS_AT_ONCE	256U
 
 /* Owns the memory of a shared ring, since an mmap() may race with its destruction. */
 struct mapping {
@@ -20,7 +23,7 @@ static int alloc_shared(struct shca_ring *ring, size_t size, struct ib_ucontext 
 		return -ENOMEM;
 
 	size = PAGE_ALIGN(size);
-	mapping->memory = __vmalloc(size, GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
+	mapping->memory = __vmalloc(size, SHCA_GFP_LARGE | __GFP_ZERO);
 	if (mapping->memory)
 		err = rdma_user_mmap_entry_insert(context, &mapping->entry, size);
 	if (err) {
@@ -70,9 +73,16 @@ void shca_ring_destroy(struct shca_ring *ring)
 
 void shca_ring_copy(struct shca_ring *to, const struct shca_ring *from, u32 first, u32 count)
 {
-	for (u32 i = 0; i < count; i++)
-		memcpy(shca_ring_slot(to, i), shca_ring_slot(from, first + i), BIT(to->slot_shift));
-	shca_ring_set_producer(to, count);
+	for (u32 i = first; i != first + count; i++)
+		memcpy(shca_ring_slot(to, i), shca_ring_slot(from, i), BIT(to->slot_shift));
+}
+
+void shca_ring_copy_ahead(struct shca_ring *to, const struct shca_ring *from, u32 first, u32 count)
+{
+	for (u32 done = 0; done < count; done += SLOTS_AT_ONCE) {
+		shca_ring_copy(to, from, first + done, min(count - done, SLOTS_AT_ONCE));
+		cond_resched();
+	}
 }
 
 struct mminfo shca_ring_mminfo(const struct shca_ring *ring)

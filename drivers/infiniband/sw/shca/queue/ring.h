@@ -23,8 +23,12 @@ int shca_ring_init(struct shca_ring *ring, u32 capacity, u32 slot_size,
 		   struct ib_ucontext *context);
 void shca_ring_destroy(struct shca_ring *ring);
 
-/* Fill @to, which is new, with @count slots of @from from index @first on. */
+/*
+ * Copy @count slots, from index @first on, to the same indices of a new ring. A program's can be
+ * 64 MiB, and are copied ahead: with no lock, before the rings are exchanged.
+ */
 void shca_ring_copy(struct shca_ring *to, const struct shca_ring *from, u32 first, u32 count);
+void shca_ring_copy_ahead(struct shca_ring *to, const struct shca_ring *from, u32 first, u32 count);
 
 struct mminfo shca_ring_mminfo(const struct shca_ring *ring);
 int shca_ring_mmap(struct ib_ucontext *context, struct vm_area_struct *vma);

@@ -64,7 +64,7 @@ int shca_sq_init(struct shca_sq *sq, const struct ib_qp_cap *cap, struct ib_ucon
 	};
 	spin_lock_init(&sq->post_lock);
 
-	sq->wqes = kvmalloc_array(sq->mask + 1, sq->wqe_size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	sq->wqes = kvmalloc_array(sq->mask + 1, sq->wqe_size, SHCA_GFP_LARGE);
 	if (!sq->wqes)
 		return -ENOMEM;
 	if (!context)

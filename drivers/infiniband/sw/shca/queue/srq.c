@@ -13,6 +13,7 @@ static u32 call_event_handler(struct shca_task *task, u32 events)
 
 int shca_srq_init(struct shca_srq *srq, u32 max_wr, u32 max_sge, struct ib_ucontext *context)
 {
+	mutex_init(&srq->resize_lock);
 	spin_lock_init(&srq->lock);
 	shca_task_init(&srq->events, call_event_handler);
 	srq->shared = context;
@@ -25,11 +26,12 @@ void shca_srq_destroy(struct shca_srq *srq)
 	shca_rq_destroy(&srq->rq);
 }
 
-static int modify(struct shca_srq *srq, struct shca_ring *ring, const u32 *limit)
+/* If the queue is shared, the requests before index @copied are in @ring already. */
+static int modify(struct shca_srq *srq, struct shca_ring *ring, const u32 *limit, u32 copied)
 	__must_hold(&srq->lock) __must_hold(&srq->rq.post_lock)
 {
 	u32 capacity = ring ? ring->mask : srq->rq.ring.mask;
-	u32 count = shca_rq_count(&srq->rq);
+	u32 count = shca_rq_count(&srq->rq), first = srq->rq.ring.index;
 
 	if (srq->broken)
 		return -EIO;
@@ -37,7 +39,15 @@ static int modify(struct shca_srq *srq, struct shca_ring *ring, const u32 *limit
 		return -EINVAL;
 
 	if (ring) {
-		shca_ring_copy(ring, &srq->rq.ring, srq->rq.ring.index, count);
+		/* The provider posts nothing while it resizes. */
+		if (!srq->shared)
+			shca_ring_copy(ring, &srq->rq.ring, first, count);
+		else if (first + count != copied)
+			return -EBUSY;
+
+		shca_ring_set_consumer(ring, first);
+		shca_ring_set_producer(ring, first + count);
+		ring->index = first;
 		swap(srq->rq.ring, *ring);
 	}
 	if (limit)
@@ -47,11 +57,25 @@ static int modify(struct shca_srq *srq, struct shca_ring *ring, const u32 *limit
 
 int shca_srq_modify(struct shca_srq *srq, struct shca_ring *ring, const u32 *limit)
 {
+	u32 first, count;
 	int err;
+
+	guard(mutex)(&srq->resize_lock);
+
+	spin_lock_bh(&srq->lock);
+	first = srq->rq.ring.index;
+	count = shca_rq_count(&srq->rq);
+	spin_unlock_bh(&srq->lock);
+
+	if (ring && srq->shared) {
+		if (count > ring->mask)
+			return -EINVAL;
+		shca_ring_copy_ahead(ring, &srq->rq.ring, first, count);
+	}
 
 	spin_lock_bh(&srq->lock);
 	spin_lock_irq(&srq->rq.post_lock);
-	err = modify(srq, ring, limit);
+	err = modify(srq, ring, limit, first + count);
 	spin_unlock_irq(&srq->rq.post_lock);
 	spin_unlock_bh(&srq->lock);
 	return err;

@@ -10,6 +10,7 @@ struct shca_srq {
 	struct ib_srq ibsrq;
 	struct shca_task events;	/* calls the consumer's event handler */
 	bool shared;			/* with a program */
+	struct mutex resize_lock;	/* while it is held, the ring stays the same one */
 
 	/* Among the QPs; taken with bottom halves off, before rq.post_lock. */
 	spinlock_t lock;

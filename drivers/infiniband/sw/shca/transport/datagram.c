@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <rdma/ib_mad.h>
+
 #include "transport/complete.h"
 #include "transport/datagram.h"
 #include "transport/payload.h"
@@ -9,7 +11,7 @@ static enum shca_placed place(struct shca_qp *qp, struct shca_burst *burst)
 	const struct shca_recv_wqe *wqe = qp->recv_wqe;
 	struct shca_cursor cursor;
 
-	shca_cursor_init_recv(&cursor, &qp->recv_domain, wqe->sge, wqe->num_sge, 0);
+	shca_cursor_init_recv(&cursor, &qp->domain, wqe->sge, wqe->num_sge, 0);
 	if (shca_cursor_write(&cursor, grh, sizeof(*grh)))
 		return shca_place(&cursor, burst);
 
@@ -61,19 +63,10 @@ static void complete_datagram(struct shca_qp *qp, const struct shca_burst *burst
 	shca_complete_recv(qp, burst, &wc);
 }
 
-void shca_datagram_receive(struct shca_qp *qp, struct shca_burst *burst, u16 pkey_index)
+static void receive(struct shca_qp *qp, struct shca_burst *burst, u16 pkey_index)
 {
 	struct shca_recv_wqe *wqe = qp->recv_wqe;
 
-	if (shca_gid_is_multicast(&burst->origin->dgid) &&
-	    burst->hdr.dest_qpn != SHCA_MULTICAST_QPN) {
-		shca_drop(qp->port, SHCA_DROP_NO_QP, 1);
-		return;
-	}
-	if (burst->hdr.qkey != qp->attr.qkey && qp->entry.id != SHCA_SMI_QPN) {
-		shca_drop_from(qp->port, SHCA_DROP_BAD_QKEY, 1, burst->origin, burst->hdr.qkey);
-		return;
-	}
 	if (!shca_take_recv_for(qp, &burst->hdr)) {
 		shca_drop(qp->port, SHCA_OUT_OF_BUFFER, 1);
 		return;
@@ -100,4 +93,42 @@ void shca_datagram_receive(struct shca_qp *qp, struct shca_burst *burst, u16 pke
 		wqe->status = IB_WC_LOC_PROT_ERR;
 	}
 	shca_fail_by_recv(qp);
+}
+
+/*
+ * The core would make up for a short MAD with the rest of an earlier one, and may send that
+ * back. It would log each one of another version.
+ */
+static noinline void receive_mad(struct shca_qp *qp, struct shca_burst *burst, u16 pkey_index)
+{
+	struct shca_burst checked = *burst;
+	struct shca_bytes payload;
+	struct ib_mad mad;
+
+	if (burst->length != sizeof(mad)) {
+		shca_drop_from(qp->port, SHCA_DROP_BAD_LENGTH, 1, burst->origin, 0);
+		return;
+	}
+	if (!burst->payload->read(burst->payload, &mad, sizeof(mad)))
+		return;
+	if (mad.mad_hdr.base_version != IB_MGMT_BASE_VERSION) {
+		shca_drop_from(qp->port, SHCA_DROP_BAD_VERSION, 1, burst->origin, 0);
+		return;
+	}
+
+	checked.payload = shca_bytes_init(&payload, &mad, sizeof(mad));
+	receive(qp, &checked, pkey_index);
+}
+
+void shca_datagram_receive(struct shca_qp *qp, struct shca_burst *burst, u16 pkey_index)
+{
+	if (shca_gid_is_multicast(&burst->origin->dgid) &&
+	    burst->hdr.dest_qpn != SHCA_MULTICAST_QPN)
+		shca_drop(qp->port, SHCA_DROP_NO_QP, 1);
+	else if (burst->hdr.qkey != qp->attr.qkey && qp->entry.id != SHCA_SMI_QPN)
+		shca_drop_from(qp->port, SHCA_DROP_BAD_QKEY, 1, burst->origin, burst->hdr.qkey);
+	else if (shca_qp_manages(qp))
+		receive_mad(qp, burst, pkey_index);
+	else
+		receive(qp, burst, pkey_index);
 }

@@ -58,7 +58,7 @@ static int execute_send(struct shca_qp *qp, struct shca_burst *burst)
 	if (burst->length > wqe->length - qp->resp.offset)
 		return fail_recv(qp, IB_WC_LOC_LEN_ERR, SHCA_NAK_INVALID);
 
-	shca_cursor_init_recv(&cursor, &qp->recv_domain, wqe->sge, wqe->num_sge, qp->resp.offset);
+	shca_cursor_init_recv(&cursor, &qp->domain, wqe->sge, wqe->num_sge, qp->resp.offset);
 	placed = shca_place(&cursor, burst);
 	if (placed == SHCA_PLACE_REFUSED)
 		return fail_recv(qp, IB_WC_LOC_PROT_ERR, SHCA_NAK_OPERATION);

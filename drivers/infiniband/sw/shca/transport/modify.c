@@ -87,6 +87,8 @@ static int modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 
 	err = merge(&merged, attr, mask) ?:
 	      shca_replies_reserve(&qp->resp, merged.max_dest_rd_atomic);
+	if (!err && next == IB_QPS_RTS && shca_qp_reliable(qp))
+		err = shca_requester_reserve(&qp->req);
 	if (err)
 		return err;
 
@@ -97,7 +99,10 @@ static int modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 		shca_requester_start(qp, attr->sq_psn & SHCA_PSN_MASK);
 
 	if (qp->state == IB_QPS_SQE && next == IB_QPS_RTS) {
-		while (shca_flush(qp))
+		/* Not what is posted meanwhile, which need have no end. */
+		u32 end = shca_sq_head(&qp->sq);
+
+		while (shca_flush(qp) && (s32)(end - qp->sq.tail) > 0)
 			cond_resched();
 		/* The flush may have overrun the CQ. */
 		if (qp->state == IB_QPS_ERR)

@@ -1,11 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of a QP. */
-#include <linux/delay.h>
-
 #include "transport/state.h"
 #include "transport/turn.h"
 
-#define LINGER_MS	250
+/* kmalloc() would round a QP up by a third. */
+static struct kmem_cache *qp_cache;
+
+int shca_transport_module_init(void)
+{
+	qp_cache = KMEM_CACHE(shca_qp, SLAB_ACCOUNT);
+	return qp_cache ? 0 : -ENOMEM;
+}
+
+void shca_transport_module_exit(void)
+{
+	rcu_barrier();
+	kmem_cache_destroy(qp_cache);
+}
 
 int shca_transport_init(struct shca_transport *transport, struct shca_port *port,
 			const struct shca_clock *clock)
@@ -95,26 +106,24 @@ static bool is_for_storage(const struct ib_qp_init_attr *init)
 	       init->recv_cq->poll_ctx != IB_POLL_DIRECT;
 }
 
-static void init_domains(struct shca_qp *qp, bool kernel)
+static void init_domain(struct shca_qp *qp, bool kernel)
 {
 	static atomic64_t last_id;
 
 	qp->domain = (struct shca_domain){
 		.keys = &qp->transport->keys,
 		.pd = qp->ibqp->pd,
+		.recv_pd = qp->srq ? qp->srq->ibsrq.pd : qp->ibqp->pd,
 		.pager = &qp->pager,
 		.id = atomic64_inc_return(&last_id),
 		.kernel = kernel,
 	};
-	qp->recv_domain = qp->domain;
-	if (qp->srq)
-		qp->recv_domain.pd = qp->srq->ibsrq.pd;
 }
 
 struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *ibqp,
 			       struct ib_qp_init_attr *init, struct ib_ucontext *context)
 {
-	struct shca_qp *qp = kzalloc(sizeof(*qp), GFP_KERNEL_ACCOUNT);
+	struct shca_qp *qp = kmem_cache_zalloc(qp_cache, GFP_KERNEL);
 	int err;
 
 	if (!qp)
@@ -131,7 +140,7 @@ struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *i
 	qp->batches = is_for_storage(init);
 	qp->attr.mtu = SHCA_MAX_PAYLOAD;
 
-	init_domains(qp, !context);
+	init_domain(qp, !context);
 	mutex_init(&qp->pause_lock);
 	shca_task_init(&qp->events, shca_qp_call_event_handler);
 	shca_early_init(&qp->req.early, &transport->early_pool);
@@ -159,23 +168,17 @@ struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *i
 err_queues:
 	destroy_queues(qp);
 err_free:
-	kfree(qp);
+	kmem_cache_free(qp_cache, qp);
 	return ERR_PTR(err);
 }
 
-/* Programs post unsignalled datagrams and exit, and hardware would have sent them by then. */
-static void linger(struct shca_qp *qp)
+static void free_qp(struct rcu_head *rcu)
 {
-	unsigned long deadline = jiffies + msecs_to_jiffies(LINGER_MS);
-
-	while (!shca_qp_reliable(qp) && !qp->domain.kernel && READ_ONCE(qp->state) == IB_QPS_RTS &&
-	       READ_ONCE(qp->sq.tail) != shca_sq_head(&qp->sq) && time_before(jiffies, deadline))
-		fsleep(USEC_PER_MSEC);
+	kmem_cache_free(qp_cache, container_of(rcu, struct shca_qp, rcu));
 }
 
 void shca_qp_destroy(struct shca_qp *qp)
 {
-	linger(qp);
 	shca_table_remove(&qp->transport->qps, &qp->entry);
 	shca_qp_turns_stop(qp);
 	shca_task_pause(&qp->events);
@@ -183,6 +186,7 @@ void shca_qp_destroy(struct shca_qp *qp)
 
 	destroy_queues(qp);
 	kfree(qp->resp.slots);
+	kfree(qp->req.read_ends);
 	/* Those who have just found it in the table touch only its task and inbox. */
-	kfree_rcu(qp, rcu);
+	call_rcu(&qp->rcu, free_qp);
 }

@@ -22,6 +22,7 @@ struct shca_transport {
 	struct shca_groups groups;
 	struct shca_shaper shaper;
 	atomic_t early_pool;
+	atomic_t inbox_pool;
 };
 
 /* Why a QP needs a turn. Each turn also sends and flushes what it can. */
@@ -69,6 +70,8 @@ struct shca_failure {
 	unsigned long when;	/* in jiffies */
 };
 
+#define SHCA_INBOX_POOL_BYTES	SZ_64M
+
 /* Bursts that arrived while another CPU owned the QP. */
 struct shca_inbox {
 	spinlock_t lock;	/* taken with bottom halves off */
@@ -84,7 +87,6 @@ struct shca_qp {
 	struct shca_transport *transport;
 	struct shca_port *port;
 	struct shca_domain domain;
-	struct shca_domain recv_domain;	/* differs if the SRQ is of another PD */
 	struct shca_srq *srq;		/* if set, "rq" is unused */
 	struct shca_cq *send_cq;
 	struct shca_cq *recv_cq;
@@ -98,7 +100,10 @@ struct shca_qp {
 	struct shca_inbox inbox;
 	struct shca_pager pager;
 	call_single_data_t call;	/* for shca_task_post_aside() */
-	struct work_struct batch_end;
+	union {
+		struct work_struct batch_end;
+		struct rcu_head rcu;
+	};
 	struct shca_task events;	/* calls the consumer's event handler */
 	struct mutex pause_lock;	/* among those who pause the task */
 
@@ -107,6 +112,8 @@ struct shca_qp {
 	enum ib_qp_state state;
 	bool draining;			/* in SQD, with requests still under way */
 	bool last_wqe_due;		/* in Error, and the event is not yet raised */
+	bool has_recv_wqe;		/* it is taken from the queue and not complete */
+	bool doomed;			/* by an injected fault, which is yet to take effect */
 	u8 idle_flushes;
 	struct shca_qp_attr attr;
 	struct shca_requester req;
@@ -114,13 +121,12 @@ struct shca_qp {
 	struct shca_transmitter tx;
 	struct shca_timers timers;
 	struct shca_recv_wqe *recv_wqe;
-	bool has_recv_wqe;		/* it is taken from the queue and not complete */
-	bool doomed;			/* by an injected fault, which is yet to take effect */
 	struct shca_failure failure;
 	struct shca_qp_stats stats;
-
-	struct rcu_head rcu;
 };
+
+int shca_transport_module_init(void);
+void shca_transport_module_exit(void);
 
 int shca_transport_init(struct shca_transport *transport, struct shca_port *port,
 			const struct shca_clock *clock);

@@ -4,6 +4,13 @@
 #include "transport/complete.h"
 #include "transport/piece.h"
 
+int shca_requester_reserve(struct shca_requester *req)
+{
+	if (!req->read_ends)
+		req->read_ends = kmalloc(BITS_TO_BYTES(SHCA_MAX_WINDOW), GFP_KERNEL_ACCOUNT);
+	return req->read_ends ? 0 : -ENOMEM;
+}
+
 void shca_requester_start(struct shca_qp *qp, u32 psn)
 {
 	struct shca_requester *req = &qp->req;
@@ -15,7 +22,10 @@ void shca_requester_start(struct shca_qp *qp, u32 psn)
 		.next_psn = psn,
 		.sent_psn = psn,
 		.free_psn = psn,
+		.read_ends = req->read_ends,
 	};
+	if (req->read_ends)
+		bitmap_zero(req->read_ends, SHCA_MAX_WINDOW);
 	shca_window_init(&req->window, qp->attr.mtu);
 	shca_early_init(&req->early, &qp->transport->early_pool);
 }

@@ -45,12 +45,14 @@ struct shca_requester {
 	 * A bit marks the last PSN of each request that awaits a reply. A long READ is
 	 * several, and one that is repeated must not reach past the one that it repeats.
 	 */
-	DECLARE_BITMAP(read_ends, SHCA_MAX_WINDOW);
+	unsigned long *read_ends;	/* SHCA_MAX_WINDOW of them; only on RC */
 	u32 reads;		/* such requests since going back, not yet answered */
 
 	struct shca_early early;
 };
 
+/* Sleeps. For an RC QP, before it starts. */
+int shca_requester_reserve(struct shca_requester *req);
 void shca_requester_start(struct shca_qp *qp, u32 psn);
 
 /* Sends what it may. True if it stopped only for its budget. */

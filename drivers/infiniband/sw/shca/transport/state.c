@@ -98,6 +98,16 @@ void shca_qp_inject_failure(struct shca_qp *qp, enum shca_cause cause)
 	shca_qp_resume(qp, SHCA_QP_WORK);
 }
 
+void shca_qp_abandon(struct shca_qp *qp)
+{
+	shca_qp_pause(qp);
+	if (qp->state != IB_QPS_RESET) {
+		shca_qp_blame(qp, SHCA_CAUSE_DEVICE_FATAL, 0, NULL);
+		shca_qp_set_state(qp, IB_QPS_ERR);
+	}
+	shca_qp_resume(qp, SHCA_QP_WORK);
+}
+
 u32 shca_qp_call_event_handler(struct shca_task *task, u32 events)
 {
 	struct ib_qp *ibqp = container_of(task, struct shca_qp, events)->ibqp;

@@ -23,6 +23,9 @@ void shca_qp_fail(struct shca_qp *qp, enum ib_event_type event);
 /* Sleeps. The QP fails as if the adapter had, of a CQ overrun or a fatal error. */
 void shca_qp_inject_failure(struct shca_qp *qp, enum shca_cause cause);
 
+/* Sleeps. Takes it to Error with no event of its own: its device is about to have one. */
+void shca_qp_abandon(struct shca_qp *qp);
+
 u32 shca_qp_call_event_handler(struct shca_task *task, u32 events);
 
 #endif

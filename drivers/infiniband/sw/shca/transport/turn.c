@@ -15,31 +15,47 @@
 #define INBOX_LIMIT		SZ_4M
 #define BURSTS_PER_TURN		32
 
-static bool inbox_add(struct shca_inbox *inbox, struct shca_held *held)
+/* The inboxes of programs share a limit too, beyond what a few acknowledgments take. */
+static bool has_room(const struct shca_qp *qp, u32 cost) __must_hold(&qp->inbox.lock)
+{
+	cost += qp->inbox.cost;
+	return !qp->inbox.closed && cost <= INBOX_LIMIT &&
+	       (qp->domain.kernel || cost <= SZ_1K ||
+		atomic_read(&qp->transport->inbox_pool) < SHCA_INBOX_POOL_BYTES);
+}
+
+static void charge_inbox(struct shca_qp *qp, int cost) __must_hold(&qp->inbox.lock)
+{
+	qp->inbox.cost += cost;
+	if (!qp->domain.kernel)
+		atomic_add(cost, &qp->transport->inbox_pool);
+}
+
+static bool inbox_add(struct shca_qp *qp, struct shca_held *held)
 {
 	bool room;
 
-	spin_lock(&inbox->lock);
-	room = !inbox->closed && inbox->cost + held->cost <= INBOX_LIMIT;
+	spin_lock(&qp->inbox.lock);
+	room = has_room(qp, held->cost);
 	if (room) {
-		list_add_tail(&held->node, &inbox->bursts);
-		inbox->cost += held->cost;
+		list_add_tail(&held->node, &qp->inbox.bursts);
+		charge_inbox(qp, held->cost);
 	}
-	spin_unlock(&inbox->lock);
+	spin_unlock(&qp->inbox.lock);
 	return room;
 }
 
-static struct shca_held *inbox_take(struct shca_inbox *inbox)
+static struct shca_held *inbox_take(struct shca_qp *qp)
 {
 	struct shca_held *held;
 
-	spin_lock(&inbox->lock);
-	held = list_first_entry_or_null(&inbox->bursts, struct shca_held, node);
+	spin_lock(&qp->inbox.lock);
+	held = list_first_entry_or_null(&qp->inbox.bursts, struct shca_held, node);
 	if (held) {
 		list_del(&held->node);
-		inbox->cost -= held->cost;
+		charge_inbox(qp, -held->cost);
 	}
-	spin_unlock(&inbox->lock);
+	spin_unlock(&qp->inbox.lock);
 	return held;
 }
 
@@ -47,7 +63,7 @@ static struct shca_held *inbox_take(struct shca_inbox *inbox)
 static bool read_inbox(struct shca_qp *qp)
 {
 	for (int i = 0; i < BURSTS_PER_TURN; i++) {
-		struct shca_held *held = inbox_take(&qp->inbox);
+		struct shca_held *held = inbox_take(qp);
 
 		if (!held)
 			return false;
@@ -153,7 +169,7 @@ static bool receive_later(struct shca_qp *qp, struct shca_burst *burst)
 
 	if (!held)
 		return false;
-	if (!inbox_add(&qp->inbox, held)) {
+	if (!inbox_add(qp, held)) {
 		shca_held_free(held);
 		return false;
 	}
@@ -275,6 +291,7 @@ void shca_qp_turns_stop(struct shca_qp *qp)
 
 	spin_lock_bh(&qp->inbox.lock);
 	qp->inbox.closed = true;
+	charge_inbox(qp, -qp->inbox.cost);
 	spin_unlock_bh(&qp->inbox.lock);
 	shca_held_free_all(&qp->inbox.bursts);
 }

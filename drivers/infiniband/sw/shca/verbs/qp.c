@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/delay.h>
 #include <linux/nsproxy.h>
 
 #include "transport/state.h"
 #include "verbs/verbs.h"
+
+#define LINGER_MS	250
 
 static int check_init_attr(const struct ib_qp_init_attr *init, bool user)
 {
@@ -42,10 +45,26 @@ static void destroy_unlisted(struct shca_ibqp *outer)
 	put_pid(outer->pid);
 }
 
+/*
+ * Programs post unsignalled datagrams and exit, and hardware would have sent them by then.
+ * The time counts from the post, so that many QPs take no longer than one.
+ */
+static void linger(const struct shca_ibqp *outer)
+{
+	unsigned long posted_at = READ_ONCE(outer->posted_at);
+	const struct shca_qp *qp = outer->qp;
+
+	while (!shca_qp_reliable(qp) && !qp->domain.kernel && READ_ONCE(qp->state) == IB_QPS_RTS &&
+	       READ_ONCE(qp->sq.tail) != shca_sq_head(&qp->sq) &&
+	       jiffies - posted_at < msecs_to_jiffies(LINGER_MS))
+		fsleep(USEC_PER_MSEC);
+}
+
 static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
 	struct shca_dev *dev = to_shca_dev(ibqp->device);
 
+	linger(to_shca_ibqp(ibqp));
 	scoped_guard(mutex, &dev->qps_lock)
 		xa_erase(&dev->qps, to_shca_ibqp(ibqp)->index);
 	destroy_unlisted(to_shca_ibqp(ibqp));
@@ -163,6 +182,20 @@ bool shca_dev_inject_failure(struct shca_dev *dev, u32 qpn, enum shca_cause caus
 		cond_resched();
 	}
 	return found;
+}
+
+void shca_dev_abandon_qps(struct shca_dev *dev)
+{
+	struct shca_ibqp *outer;
+	unsigned long index;
+
+	guard(mutex)(&dev->qps_lock);
+
+	xa_for_each(&dev->qps, index, outer) {
+		if (!shca_qp_manages(outer->qp))
+			shca_qp_abandon(outer->qp);
+		cond_resched();
+	}
 }
 
 const struct ib_device_ops shca_qp_ops = {

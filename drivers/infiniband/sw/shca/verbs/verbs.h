@@ -45,6 +45,7 @@ struct shca_ibqp {
 	struct shca_qp *qp;
 	/* Guards "qp" for "rdma resource show", which may come while it is being destroyed. */
 	struct mutex lock;
+	unsigned long posted_at;	/* by a program, in jiffies */
 
 	u32 index;			/* in the device's list */
 	struct pid *pid;		/* NULL for the kernel */
@@ -110,6 +111,9 @@ static inline void shca_give(struct ib_device *ibdev, enum shca_object kind, boo
  * QP 1. False if there is no such QP.
  */
 bool shca_dev_inject_failure(struct shca_dev *dev, u32 qpn, enum shca_cause cause);
+
+/* Sleeps. The link is gone for good, so each QP but those two goes to Error. */
+void shca_dev_abandon_qps(struct shca_dev *dev);
 
 /* The address that a program's handle number @ah_num stands for. False if none in @pd. */
 bool shca_ah_lookup(const struct ib_pd *pd, u32 ah_num, struct shca_av *av);

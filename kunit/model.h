@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SHCA_KUNIT_MODEL_H
+#define SHCA_KUNIT_MODEL_H
+
+#include <linux/prandom.h>
+
+#include "rig.h"
+
+/* What a link does to packets, in percent. */
+struct weather {
+	struct rnd_state random;
+	u32 drop, duplicate, delay, mark;
+};
+
+void set_weather(struct rig *rig, struct weather *weather, u64 seed);
+
+/*
+ * Random requests of both ends of an RC connection, in random weather. Memory and completions
+ * must end up as memcpy() would have left them. The seed decides everything.
+ */
+void model_run(struct kunit *test, u32 seed);
+
+#endif
