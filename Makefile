@@ -15,7 +15,8 @@ bed := scripts/bed/enter python3 -m
 option = $(if $(2),$(1) '$(2)')
 test_options = $(call option,--kernel,$(KERNEL)) $(call option,--,$(T))
 
-.PHONY: all module tool headers install uninstall deb clean demo test test-full kunit lint bench shell
+.PHONY: all module tool headers install uninstall deb clean demo test test-full kunit lint fuzz \
+	coverage bench shell
 
 all: module tool
 
@@ -66,6 +67,12 @@ kunit:
 
 lint:
 	@$(bed) bed.runner lint
+
+fuzz:
+	@$(bed) bed.fuzz $(call option,--seconds,$(TIME)) $(call option,--,$(T))
+
+coverage:
+	@$(bed) bed.coverage
 
 bench:
 	@$(bed) bench $(call option,--rounds,$(ROUNDS)) $(call option,--,$(T))

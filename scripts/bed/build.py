@@ -3,13 +3,13 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from .cache import CACHE, JOBS, SOURCE, BedError, call, lock
-from .kernel import Kernel
+from .kernel import RECIPES, Kernel
 
 MODULE = "drivers/infiniband/sw/shca/shca.ko"
 MODULE_SOURCES = ("/Makefile", "/Kbuild", "/drivers/***", "/include/***", "/kunit/***",
@@ -42,23 +42,28 @@ def kbuild(kernel: Kernel, folder: Path, *arguments: str) -> str:
 
 
 def module_flags(kernel: Kernel) -> list[str]:
-    """One set for each kernel, so that nothing is compiled twice."""
+    """One set for each folder, so that nothing is compiled twice."""
+    if kernel.name in RECIPES:
+        return [*RECIPES[kernel.name].flags, *(["GCOV_PROFILE=y"] if kernel.profiled else [])]
     # Debian ships no vmlinux to derive BTF from, and says so on each build.
-    return [] if kernel.name == "debug" else [
-        "CONFIG_DEBUG_INFO_BTF_MODULES=", *WARNINGS_ARE_ERRORS,
-        *(SPARSE if kernel.name == "stock" else ())]
+    return ["CONFIG_DEBUG_INFO_BTF_MODULES=", *WARNINGS_ARE_ERRORS,
+            *(SPARSE if kernel.name == "stock" else ())]
 
 
 def module_folder(kernel: Kernel) -> AbstractContextManager[Path]:
-    return mirror(kernel.name, SOURCE, *MODULE_SOURCES)
+    return mirror("coverage" if kernel.profiled else kernel.name, SOURCE, *MODULE_SOURCES)
 
 
-def module(kernel: Kernel, *flags: str, copy_to: Path | None = None) -> None:
+def module(kernel: Kernel, *flags: str, copy_to: Path | None = None,
+           edit: Callable[[Path], None] | None = None) -> None:
+    """The edit is to the copy of the sources, and the next build takes it back."""
     with module_folder(kernel) as folder:
+        if edit:
+            edit(folder)
         if output := kbuild(kernel, folder, *module_flags(kernel), *flags, "modules"):
             raise BedError(f"{output}The build for {kernel.release} was not silent")
         if copy_to:
-            call("strip", "--strip-debug", "-o", copy_to, folder / MODULE)
+            call("llvm-strip", "--strip-debug", "-o", copy_to, folder / MODULE)
 
 
 def tool(copy_to: Path) -> None:
@@ -82,7 +87,8 @@ class Payload:
 
 
 @contextmanager
-def payload(kernel: Kernel, with_module: bool = True, kunit: bool = False) -> Iterator[Payload]:
+def payload(kernel: Kernel, with_module: bool = True, kunit: bool = False,
+            edit: Callable[[Path], None] | None = None) -> Iterator[Payload]:
     """Build what a guest runs. It is a private copy, which a later build does not disturb."""
     (CACHE / "run").mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=CACHE / "run") as name:
@@ -92,7 +98,7 @@ def payload(kernel: Kernel, with_module: bool = True, kunit: bool = False) -> It
             updates = folder / "lib/modules" / kernel.release / "updates"
             updates.mkdir()
             module(kernel, f"CONFIG_SHCA_KUNIT_TEST={'y' if kunit else ''}",
-                   copy_to=updates / "shca.ko")
+                   copy_to=updates / "shca.ko", edit=edit)
         call("depmod", "--basedir", folder, kernel.release)
         programs(folder / "bin")
         tool(folder / "bin")

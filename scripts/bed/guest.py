@@ -18,12 +18,16 @@ from .cache import FOLDER, SHARE, BedError, lock
 
 BOOT_TIMEOUT = 180
 MEMORY = "1G"
+PROFILES = SHARE / "profiles"
 MARKER = "bed: exit status"  # see ./agent
 END_OF_OUTPUT = re.compile(rf"\0{MARKER} (\d\d\d)".encode())
 KERNEL_WARNING = re.compile(
     r"WARNING:|\bBUG\b|UBSAN:|KASAN:|Oops|general protection fault|Kernel panic|Call Trace:"
     r"|INFO: (task .* blocked|trying to register|.*detected .*stall)|ODEBUG:"
     r"|unregister_netdevice: waiting|NOHZ tick-stop error")
+
+# A CPU that goes offline stops serving softirqs before the network stack moves them.
+HOTPLUG_NOISE = re.compile(r"(.*NOHZ tick-stop error.*\n)+(?=.*CPU \d+ is now offline)")
 
 
 @dataclass
@@ -36,6 +40,11 @@ class Outcome:
     @property
     def failure(self) -> str:
         return self.trouble or (f"exit status {self.status}" if self.status else "")
+
+
+def find_warning(log: str) -> str:
+    lines = filter(KERNEL_WARNING.search, HOTPLUG_NOISE.sub("", log).splitlines())
+    return next((f"kernel warning: {line}" for line in lines), "")
 
 
 def accelerator() -> list[str]:
@@ -133,10 +142,7 @@ class Guest:
             if echo:
                 echo(bytes(output[shown:]))
         log = self.read_console(complete=status is not None)
-        warning = next(filter(KERNEL_WARNING.search, log.splitlines()), None)
-        if warning and not trouble:
-            trouble = f"kernel warning: {warning}"
-        return Outcome(status, output.decode(errors="replace"), log, trouble)
+        return Outcome(status, output.decode(errors="replace"), log, trouble or find_warning(log))
 
     def read_console(self, complete: bool) -> str:
         """The kernel log since the last call; if complete, up to the agent's marker at least."""
@@ -150,6 +156,12 @@ class Guest:
         self.console_seen += len(data)
         return "".join(f"{line}\n" for line in data.decode(errors="replace").splitlines()
                        if MARKER not in line)
+
+    def save_profile(self) -> None:
+        """The counts of every time that the module was loaded."""
+        folder = tempfile.mkdtemp(dir=PROFILES)
+        self.run("cd /sys/kernel/debug/gcov && "
+                 f"find . -name '*.gcda' | xargs cp --parents -t {folder}", BOOT_TIMEOUT)
 
     def dump_stacks(self) -> None:
         """Have SysRq log what each CPU and each blocked task is doing."""
@@ -177,3 +189,6 @@ def boot(payload: Payload, count: int = 1, memory: str = MEMORY, cmdline: str = 
         for guest in guests:
             guest.wait_for_boot()
         yield guests
+        for guest in guests:
+            if payload.kernel.profiled and guest.qemu.poll() is None:
+                guest.save_profile()

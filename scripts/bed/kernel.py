@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The kernels that the module is built for, and the source tree behind the debug kernel."""
+"""The kernels that the module is built for, and the source tree behind our own."""
 
 import lzma
 import shutil
@@ -13,9 +13,10 @@ from .cache import CACHE, JOBS, SOURCE, BedError, call, host_path, note, refresh
 
 DEBIAN = {"stock": "6.12.", "oldstable": "6.1.", "backports": "7."}
 EVERYDAY = ("stock", "debug")
-BOOTABLE = tuple(dict.fromkeys((*EVERYDAY, *DEBIAN)))
+COMPLETE = tuple(dict.fromkeys((*EVERYDAY, *DEBIAN)))  # they can run every test
+BOOTABLE = (*COMPLETE, "race")
 TARBALL = Path("/usr/src/linux-source-6.12.tar.xz")
-DEBUG_CONFIG = SOURCE / "scripts/bed/debug.config"
+CONFIGS = SOURCE / "scripts/bed/configs"
 
 # The modules of a Debian kernel that guests get, with what those depend on.
 GUEST_MODULES = (
@@ -36,6 +37,24 @@ class Kernel:
     release: str
     headers: Path
     files: Path  # image and lib/modules/
+    profiled: bool = False  # the module counts the lines that it runs
+
+
+@dataclass(frozen=True)
+class Recipe:
+    configs: tuple[str, ...]
+    minutes: int  # on two cores
+    image: str = "arch/x86/boot/bzImage"
+    flags: tuple[str, ...] = ("ARCH=x86_64",)
+    kernel_flags: tuple[str, ...] = ()  # not for the module
+
+
+RECIPES = {
+    "debug": Recipe(("guest", "debug"), 18),
+    # Only the module is watched, so the kernel's own races are not reported.
+    "race": Recipe(("guest", "race"), 9, kernel_flags=("KCSAN_SANITIZE=n",)),
+    "arm64": Recipe(("arm64",), 6, "arch/arm64/boot/Image", ("ARCH=arm64", "LLVM=1")),
+}
 
 
 def linux_source() -> Path:
@@ -90,25 +109,25 @@ def unpack_debian_kernel(kernel: Kernel) -> None:
         shutil.copy(installed / index, unpacked)
 
 
-def configure_debug_kernel(source: Path, output: Path) -> None:
-    call("make", f"O={output}", "tinyconfig", cwd=source)
-    call("scripts/kconfig/merge_config.sh", "-O", output, output / ".config", DEBUG_CONFIG,
-         cwd=source)
+def configure(output: Path, options: str, *flags: str) -> None:
+    """tinyconfig, and these options."""
+    source, fragment = linux_source(), output / "fragment"
+    call("make", *flags, f"O={output}", "tinyconfig", cwd=source)
+    fragment.write_text(options)
+    call("env", *flags, "scripts/kconfig/merge_config.sh", "-O", output, output / ".config",
+         fragment, cwd=source)
     taken = (output / ".config").read_text().splitlines()
-    lost = [line for line in DEBUG_CONFIG.read_text().splitlines()
+    lost = [line for line in options.splitlines()
             if line.startswith("CONFIG_") and line not in taken]
     if lost:
-        raise BedError(f"These options of {DEBUG_CONFIG.name} lack a dependency: {' '.join(lost)}")
+        raise BedError(f"These options for {output.name} lack a dependency: {' '.join(lost)}")
 
 
-def build_debug_kernel(output: Path, files: Path) -> None:
-    source = linux_source()
-    note("Building the debug kernel (about 18 minutes on two cores, the first time)")
-    configure_debug_kernel(source, output)
-    log = CACHE / "debug.log"
+def compile_kernel(output: Path, recipe: Recipe) -> None:
+    log = output.with_suffix(".log")
     with log.open("w") as file, subprocess.Popen(
-            ["make", JOBS, "bzImage", "modules"], cwd=output, stdin=subprocess.DEVNULL,
-            stdout=file, stderr=file) as make:
+            ["make", JOBS, *recipe.flags, *recipe.kernel_flags, Path(recipe.image).name, "modules"],
+            cwd=output, stdin=subprocess.DEVNULL, stdout=file, stderr=file) as make:
         start = time.monotonic()
         while make.returncode is None:
             try:
@@ -117,21 +136,32 @@ def build_debug_kernel(output: Path, files: Path) -> None:
                 compiled = log.read_text().count("  CC ")
                 note(f"  {compiled} files compiled after {time.monotonic() - start:.0f} s")
     if make.returncode:
-        raise BedError(f"The debug kernel did not build; see {host_path(log)}")
-    recreate(files)
-    call("make", "modules_install", f"INSTALL_MOD_PATH={files}", cwd=output)
-    shutil.copy(output / "arch/x86/boot/bzImage", files / "image")
+        raise BedError(f"The {output.name} kernel did not build; see {host_path(log)}")
+
+
+def own_kernel(name: str) -> Kernel:
+    recipe, output, files = RECIPES[name], CACHE / name, CACHE / f"{name}-boot"
+    options = "".join((CONFIGS / f"{part}.config").read_text() for part in recipe.configs)
+
+    def build() -> None:
+        note(f"Building the {name} kernel (about {recipe.minutes} minutes on two cores, "
+             "the first time)")
+        configure(output, options, *recipe.flags)
+        compile_kernel(output, recipe)
+        recreate(files)
+        call("make", *recipe.flags, "modules_install", f"INSTALL_MOD_PATH={files}", cwd=output)
+        shutil.copy(output / recipe.image, files / "image")
+
+    refresh(files, source_version() + options, build)
+    return Kernel(name, (output / "include/config/kernel.release").read_text().strip(), output,
+                  files)
 
 
 @cache
 def get(name: str) -> Kernel:
     """The kernel of that name, built or unpacked if need be."""
-    if name == "debug":
-        output, files = CACHE / "debug", CACHE / "debug-boot"
-        refresh(files, source_version() + DEBUG_CONFIG.read_text(),
-                lambda: build_debug_kernel(output, files))
-        release = (output / "include/config/kernel.release").read_text().strip()
-        return Kernel(name, release, output, files)
+    if name in RECIPES:
+        return own_kernel(name)
     kernel = debian_kernel(name)
     refresh(kernel.files, f"{kernel.release} {GUEST_MODULES}", lambda: unpack_debian_kernel(kernel))
     return kernel

@@ -3,33 +3,38 @@
 
 import re
 import shlex
+from collections.abc import Callable
+from pathlib import Path
 
-from . import build, guest, kernel
+from . import build, guest
+from .kernel import Kernel
 from .report import FAILED, Report, tap_results
 
 TIMEOUT = 600
 
 
-def run(report: Report, suites: str) -> None:
-    with (build.payload(kernel.get("debug"), kunit=True) as payload,
+def load(on: Kernel, suites: str, edit: Callable[[Path], None] | None = None) -> guest.Outcome:
+    with (build.payload(on, kunit=True, edit=edit) as payload,
           guest.boot(payload) as (machine,)):
-        outcome = machine.run(
+        return machine.run(
             f"printf %s {shlex.quote(suites)} >/sys/module/kunit/parameters/filter_glob && "
             "modprobe shca && rmmod shca", TIMEOUT)
+
+
+def judge(report: Report, name: str, outcome: guest.Outcome) -> None:
     log = [re.sub(r"^\[[ \d.]+\] ", "", line) for line in outcome.kernel_log.splitlines()]
 
     ended, lines = 0, []
     for line in log:
         lines.append(line)
         for verdict, suite in tap_results([line]):
-            report.add_cases(f"kunit.{suite}", tap_results(lines, depth=1) or [(verdict, suite)],
+            report.add_cases(f"{name}.{suite}", tap_results(lines, depth=1) or [(verdict, suite)],
                              "the suite failed" if verdict == FAILED else "",
                              "\n".join(line for line in lines if not re.match(r" +ok \d", line)))
             ended, lines = ended + 1, []
 
     planned = sum(int(line[3:]) for line in log if re.fullmatch(r"1\.\.\d+", line))
     if outcome.failure:
-        report.add(FAILED, "kunit", outcome.failure, outcome.output + outcome.kernel_log)
+        report.add(FAILED, name, outcome.failure, outcome.output + outcome.kernel_log)
     elif not ended or ended != planned:
-        report.add(FAILED, "kunit", f"{ended} suites ran, of {planned} that match '{suites}'",
-                   outcome.kernel_log)
+        report.add(FAILED, name, f"{ended} suites ran, of {planned} that match", outcome.kernel_log)

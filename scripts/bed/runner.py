@@ -1,16 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Runs lint, the build checks, KUnit and the guest tests: all of them, or those named."""
+"""Runs lint, the build checks, the fuzzers, KUnit and the guest tests, or those named."""
 
 import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatch
 
-from . import kernel, kunit, lint, selftests, ways_to_build
+from . import arm64, fuzz, kernel, kunit, lint, mutation, race, selftests, ways_to_build
 from .cache import BedError, run_main
 from .report import FAILED, PASSED, Report
 
-CHECKS = lint.CHECKS | ways_to_build.CHECKS | ways_to_build.LONG_CHECKS
+LONG_CHECKS = ways_to_build.LONG_CHECKS | mutation.CHECKS
+CHECKS = lint.CHECKS | ways_to_build.CHECKS | fuzz.CHECKS | LONG_CHECKS
 
 
 def matches(name: str, pattern: str) -> bool:
@@ -43,25 +44,32 @@ def main() -> int:
 
     patterns = options.names.replace(",", " ").split()
     tests = selftests.discover()
-    names = [*CHECKS, "kunit", *(test.name for test in tests)]
+    names = [*CHECKS, "kunit", "arm64", "race", *(test.name for test in tests)]
     for pattern in patterns:
         if not any(matches(name, pattern) for name in names):
             raise BedError("\n  ".join([f"No test is named '{pattern}'. There are:", *names]))
     chosen = {name for name in names if any(matches(name, pattern) for pattern in patterns)}
     if not options.full:
-        chosen -= ways_to_build.LONG_CHECKS.keys() - set(patterns)
+        chosen -= {*LONG_CHECKS, "arm64", "race"} - set(patterns)
 
     report = Report()
     run_checks(report, chosen)
     if "kunit" in chosen:
         with failing_as(report, "kunit"):
-            kunit.run(report, options.suites)
-    kernels = kernel.BOOTABLE if options.full else kernel.EVERYDAY
+            kunit.judge(report, "kunit", kunit.load(kernel.get("debug"), options.suites))
+    if "arm64" in chosen:
+        with failing_as(report, "arm64"):
+            kunit.judge(report, "arm64", arm64.load(options.suites))
+    if "race" in chosen:
+        with failing_as(report, "race"):
+            race.run(report, options.full)
+    kernels = kernel.COMPLETE if options.full else kernel.EVERYDAY
     for name in [options.kernel] if options.kernel else kernels:
         due = [test for test in tests
                if test.name in chosen and test.runs_on(name, options.full or test.name in patterns)]
-        with failing_as(report, f"guest tests [{name}]"):
-            selftests.run(report, due, name, options.full)
+        if due:
+            with failing_as(report, f"guest tests [{name}]"):
+                selftests.run(report, due, kernel.get(name), options.full)
     if not report.totals:
         raise BedError(f"None of '{options.names}' runs with these options")
     return report.finish()

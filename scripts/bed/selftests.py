@@ -106,18 +106,17 @@ def run_one(report: Report, kernel_name: str, test: Test, guests: list[Guest], f
     return not failure
 
 
-def run(report: Report, tests: list[Test], kernel_name: str, full: bool) -> None:
-    form = {"debug": "quick", "stock": "full" if full else "normal"}.get(kernel_name, "normal")
+def run(report: Report, tests: list[Test], on: kernel.Kernel, full: bool) -> None:
+    form = {"debug": "quick", "race": "quick",
+            "stock": "full" if full else "normal"}.get(on.name, "normal")
     tests = sorted(tests, key=lambda test: (test.machine, test.alone))
-    if not tests:
-        return
-    with build.payload(kernel.get(kernel_name)) as payload:
+    with build.payload(on) as payload:
         for machine, group in groupby(tests, lambda test: test.machine):
             waiting = list(group)
             while waiting:
                 with guest.boot(payload, *machine) as guests:
                     while waiting:
                         test = waiting.pop(0)
-                        if (not run_one(report, kernel_name, test, guests, form)
+                        if (not run_one(report, on.name, test, guests, form)
                                 or any(each.alone for each in (test, *waiting[:1]))):
                             break

@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Breaks protocol and access checks on purpose, one at a time. KUnit must notice each."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import build, kernel, kunit
+from .cache import BedError
+
+DRIVER = Path(build.MODULE).parent
+
+
+@dataclass(frozen=True)
+class Mutation:
+    name: str
+    suites: str
+    file: str
+    right: str
+    wrong: str
+
+    def apply(self, folder: Path) -> None:
+        path = folder / DRIVER / self.file
+        text = path.read_text()
+        if text.count(self.right) != 1:
+            raise BedError(f"{self.file} does not have just one '{self.right}'")
+        path.write_text(text.replace(self.right, self.wrong))
+
+    def check(self) -> None:
+        outcome = kunit.load(kernel.get("debug"), self.suites, self.apply)
+        if not re.search(r"\bnot ok \d", outcome.kernel_log):
+            raise BedError(f"{self.suites} passes with '{self.wrong}' in {self.file}")
+
+
+MUTATIONS = [
+    Mutation("key_tag", "shca_rc_error", "mem/access.c", "mr->key == key &&", ""),
+    Mutation("rights", "shca_rc_error", "mem/access.c", "(mr->rights & rights) == rights", "true"),
+    Mutation("range", "shca_rc_error", "mem/access.c", "sge->addr, length))", "sge->addr, 1))"),
+    Mutation("dma_key_for_programs", "shca_mem", "mem/access.c", "domain->kernel &&", ""),
+    Mutation("dma_key_for_peers", "shca_mem", "mem/access.c",
+             " && !(cursor->rights & SHCA_REMOTE_RIGHTS)", ""),
+    Mutation("window_of_another_qp", "shca_mw", "mem/access.c",
+             "mr->window.domain_id != domain->id", "false"),
+    Mutation("qp_right_to_write", "shca_rc_error", "transport/execute.c",
+             "!(qp->attr.rights & IB_ACCESS_REMOTE_WRITE)", "false"),
+    Mutation("qp_right_to_read", "shca_rc_error", "transport/execute.c",
+             "!(qp->attr.rights & IB_ACCESS_REMOTE_READ)", "false"),
+    Mutation("write_length", "shca_rc_error", "transport/execute.c",
+             "burst->length != left :", "burst->length > left :"),
+    Mutation("receive_length", "shca_rc_error", "transport/execute.c",
+             "wqe->length - qp->resp.offset", "wqe->length"),
+    Mutation("opcode_sequence", "shca_rc_error", "transport/execute.c",
+             "if (qp->resp.op != (place", "if (false && qp->resp.op != (place"),
+    Mutation("atomic_alignment", "shca_atomic", "transport/execute.c",
+             " && IS_ALIGNED((uintptr_t)word, SHCA_ATOMIC_LEN)", ""),
+    Mutation("duplicate_read_psns", "shca_rc_recovery", "transport/execute.c",
+             " || reply.packets > resp->psn - hdr->psn", ""),
+    Mutation("reads_at_once", "shca_rc_*", "transport/reply.c",
+             "< qp->attr.max_dest_rd_atomic", "<= qp->attr.max_dest_rd_atomic"),
+    Mutation("ack_of_the_future", "shca_rc_*", "transport/acks.c",
+             " || shca_psn_after(end, req->sent_psn)", ""),
+    Mutation("reply_length", "shca_rc_error", "transport/acks.c",
+             "burst->length == min(left", "burst->length <= min(left"),
+    Mutation("peer_address", "shca_pacer", "transport/receive.c",
+             "!memcmp(&origin->sgid, &qp->attr.av.dgid, sizeof(origin->sgid)) &&", "true &&"),
+    Mutation("pkey", "shca_pacer", "transport/receive.c", "? index : -ENOENT", "? index : 0"),
+    Mutation("qkey", "shca_ud", "transport/datagram.c", "burst->hdr.qkey != qp->attr.qkey",
+             "false"),
+    Mutation("pad", "shca_wire", "wire/packet.c", " || pad > padded", ""),
+]
+
+CHECKS: dict[str, Callable[[], None]] = {
+    f"mutation.{mutation.name}": mutation.check for mutation in MUTATIONS}

@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs guest tests under KCSAN, once it has found a planted race."""
+
+from . import build, guest, kernel, selftests
+from .cache import BedError
+from .mutation import Mutation
+from .report import PASSED, Report
+
+# Those in which several CPUs work on one object.
+TESTS = ("hostile", "removal", "verbs.veth", "verbs.others_veth", "nvme.loss", "memory.paging",
+         "memory.windows", "faults.nvme_under_all_packet_faults", "paths.light_loss",
+         "qos.limits", "capture.mebibyte", "tool.qp", "cable.verbs", "subnet.reroute")
+
+PLANTED = Mutation("shared_count", "", "task.c", "events = task->turn(task, mine);",
+                   "static int n; for (int i = 0; i < 50; i++) { n++; barrier(); } "
+                   "events = task->turn(task, mine);")
+
+
+def find_planted_race() -> None:
+    test = build.SELFTESTS / "nvme.sh"
+    with (build.payload(kernel.get("race"), edit=PLANTED.apply) as payload,
+          guest.boot(payload) as (machine,)):
+        outcome = machine.run(f"SCRATCH=/tmp {selftests.RUN_TEST} {test} test_loss", 300)
+    if "KCSAN: data-race" not in outcome.kernel_log:
+        raise BedError(f"KCSAN did not notice '{PLANTED.wrong}' in {PLANTED.file}")
+
+
+def run(report: Report, full: bool) -> None:
+    find_planted_race()
+    report.add(PASSED, "race.planted")
+    due = [test for test in selftests.discover() if test.name in TESTS or test.file.stem in TESTS]
+    selftests.run(report, due, kernel.get("race"), full)
