@@ -8,7 +8,7 @@ from statistics import median
 from bed import guest
 from bed.cache import BedError, note
 
-TIMEOUT = 180
+TIMEOUT = 400
 FOLDER = Path(__file__).parent
 PRELUDE = "set -euo pipefail; shopt -s inherit_errexit"
 

@@ -34,5 +34,7 @@ source "${BASH_SOURCE%/*}/lib/tool.sh"
 source "${BASH_SOURCE%/*}/lib/capture.sh"
 # shellcheck source=lib/frames.sh
 source "${BASH_SOURCE%/*}/lib/frames.sh"
+# shellcheck source=lib/scarcity.sh
+source "${BASH_SOURCE%/*}/lib/scarcity.sh"
 # shellcheck source=lib/subnet.sh
 source "${BASH_SOURCE%/*}/lib/subnet.sh"

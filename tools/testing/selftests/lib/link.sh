@@ -86,6 +86,20 @@ devices() {
 	eventually has_gid rb "$B" && eventually has_gid rb "$B6"
 }
 
+# dummy_devices COUNT: r1 on the dummy interface d1 with 198.51.100.1, and so on.
+dummy_devices() {
+	local i
+
+	once load_core
+	for ((i = 1; i <= $1; i++)); do
+		echo "link add d$i up type dummy"
+		echo "address add 198.51.100.$i/32 dev d$i"
+	done | ip -batch -
+	for ((i = 1; i <= $1; i++)); do
+		echo "link add r$i type shca netdev d$i"
+	done | rdma --batch -
+}
+
 # Remove both drivers, with their devices, and the cable.
 unpair() {
 	local path

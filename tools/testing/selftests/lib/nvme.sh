@@ -37,6 +37,22 @@ nvme_connect() {
 	eventually nvme_find_disk
 }
 
+# nvme_connect_at_once FROM TO: with one small queue, and without nvme-cli, which is slow to start.
+nvme_connect_at_once() {
+	echo "transport=rdma,host_traddr=$1,traddr=$2,trsvcid=4420,nqn=$NQN,nr_io_queues=1,queue_size=16" \
+		>/dev/nvme-fabrics
+}
+
+# The same for disconnecting. A controller whose device has gone is on its way out already.
+nvme_drop() {
+	local path
+
+	for path in /sys/class/nvme/nvme*/delete_controller; do
+		echo 1 2>/dev/null >"$path" || true
+	done
+	eventually not compgen -G '/sys/class/nvme/nvme*' >/dev/null
+}
+
 nvme_find_disk() {
 	find_disk /dev/nvme*n1
 }

@@ -113,3 +113,26 @@ run_flows() {
 	rates=$(flows ra "$A" rb "$B" "$@") || fail "$rates"
 	echo "$rates"
 }
+
+# start_flows DEVICE ADDRESS DEVICE ADDRESS: sets program.
+start_flows() {
+	local before
+
+	before=$(counter "$3" rx_bytes)
+	flows "$@" 3600 {write,read,send},depth=4,timeout=17 &>/tmp/flows.log &
+	program=$!
+	eventually counter_is "$3" rx_bytes -gt $((before + 500000))
+}
+
+# It may have failed, but not because its data was wrong.
+end_flows() {
+	kill -KILL "$program" 2>/dev/null || true
+	wait "$program" 2>/dev/null || true
+	[[ $(</tmp/flows.log) != *memcmp* ]] || fail "$(</tmp/flows.log)"
+}
+
+# goes_on: the program still gets its data.
+goes_on() {
+	eventually counter_is "$1" rx_bytes -gt $(($(counter "$1" rx_bytes) + 500000))
+	kill -0 "$program" || fail "$(</tmp/flows.log)"
+}

@@ -10,7 +10,7 @@ mount_configfs() {
 # ram_disk: of 256 MiB. Sets EXPORT.
 ram_disk() {
 	once mount_configfs
-	modprobe brd rd_nr=1 rd_size=$((256 << 10))
+	modprobe brd rd_nr=1 rd_size=$((${DISK_MIB:-256} << 10))
 	EXPORT=/dev/ram0
 }
 

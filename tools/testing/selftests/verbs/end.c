@@ -146,7 +146,7 @@ void create_qps(void)
 	b.attr.dest_qp_num = a.qp->qp_num;
 }
 
-void move_to(struct end *end, enum ibv_qp_state state)
+int try_move_to(struct end *end, enum ibv_qp_state state)
 {
 	static const int rc_masks[IBV_QPS_UNKNOWN] = {
 		[IBV_QPS_INIT] = INIT_MASK,
@@ -167,7 +167,12 @@ void move_to(struct end *end, enum ibv_qp_state state)
 	bool resumes = state == IBV_QPS_RTS && end->qp->state != IBV_QPS_RTR;
 
 	end->attr.qp_state = state;
-	EQUAL(ibv_modify_qp(end->qp, &end->attr, IBV_QP_STATE | (resumes ? 0 : masks[state])), 0);
+	return ibv_modify_qp(end->qp, &end->attr, IBV_QP_STATE | (resumes ? 0 : masks[state]));
+}
+
+void move_to(struct end *end, enum ibv_qp_state state)
+{
+	EQUAL(try_move_to(end, state), 0);
 }
 
 void bring_up(struct end *end)

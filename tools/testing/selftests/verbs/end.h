@@ -52,6 +52,7 @@ struct ibv_cq *create_cq_of(struct end *end, int entries);
 struct ibv_srq *create_srq_of(struct end *end, uint32_t max_wr, uint32_t max_sge);
 void create_qps(void);
 void move_to(struct end *end, enum ibv_qp_state state);
+int try_move_to(struct end *end, enum ibv_qp_state state);
 void bring_up(struct end *end);
 void connect_ends(void);	/* create_qps(), and bring_up() both */
 void open_and_connect(void);

@@ -47,6 +47,10 @@ static const struct {
 	{ "peer", peer_cases, true },
 	{ "huge", huge_cases, true },
 	{ "stream", stream_cases, true },
+	{ "hostile", hostile_cases, true },
+	{ "intruder", intruder_cases, true },
+	{ "load", load_cases, true },
+	{ "scarce", scarce_cases, true },
 };
 
 static bool is_chosen(const char *name, bool only_if_named, char **patterns)

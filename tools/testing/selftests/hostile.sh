@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# An unprivileged program, and a peer, that do all that they should not.
+
+# misbehave DEVICE ADDRESS: of the responder.
+misbehave() {
+	pair
+	install "$(type -P verbs_test)" /tmp/unprivileged
+	ROUNDS=${ROUNDS:-$(size 4 4 200)} as_nobody $((8 << 20)) /tmp/unprivileged ra "$A" "$@" 'hostile.*'
+	eventually has_come_to_give 'map(select(.pid)) == []' shca -j qp
+}
+
+#@ timeout=400
+test_veth() {
+	misbehave rb "$B"
+}
+
+#@ timeout=400 full=debug
+test_loopback() {
+	misbehave ra "$A"
+}
+
+#@ timeout=400
+test_peer() {
+	pair
+	ROUNDS=${ROUNDS:-$(size 2 10 500)} verbs_test ra "$A" rb "$B" 'intruder.*'
+}
