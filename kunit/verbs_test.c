@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The errnos that kernel consumers get for bad arguments. */
+/* What kernel consumers get for bad arguments, and when the link goes. */
 #include "rig.h"
 
 static void sends_need_rts_and_receives_init(struct kunit *test)
@@ -181,6 +181,41 @@ static void quota_counts_programs_and_the_kernel_apart(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, shca_take(ibdev, SHCA_MR, false), 0);
 }
 
+struct slow_consumer {
+	struct delayed_work work;
+	struct ib_cq *cq;
+	struct ib_wc wc;
+};
+
+static void poll_late(struct work_struct *work)
+{
+	struct slow_consumer *consumer = container_of(work, struct slow_consumer, work.work);
+
+	local_bh_disable();
+	ib_poll_cq(consumer->cq, 1, &consumer->wc);
+	local_bh_enable();
+}
+
+static void storage_consumer_hears_of_a_lost_link_before_its_removal(struct kunit *test)
+{
+	struct rig_end *a = rig_rc(test);
+	struct slow_consumer consumer = { .cq = &a->recv.cq.ibcq };
+
+	a->ibqp.qp->batches = true;
+	rig_recv(a, 0, 0);
+	INIT_DELAYED_WORK_ONSTACK(&consumer.work, poll_late);
+	schedule_delayed_work(&consumer.work, HZ / 10);
+	shca_dev_abandon_qps(&a->dev);
+	KUNIT_EXPECT_EQ(test, consumer.wc.status, IB_WC_WR_FLUSH_ERR);
+	cancel_delayed_work_sync(&consumer.work);
+	destroy_delayed_work_on_stack(&consumer.work);
+
+	/* One that never polls does not keep the device. */
+	rig_recv(a, 0, 0);
+	shca_dev_abandon_qps(&a->dev);
+	KUNIT_EXPECT_FALSE(test, shca_cq_is_empty(&a->recv.cq));
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(sends_need_rts_and_receives_init),
 	KUNIT_CASE(bad_request_is_einval_and_leaves_no_trace),
@@ -191,6 +226,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(posting_with_interrupts_off_sends_afterwards),
 	KUNIT_CASE(qp_beyond_the_limits_is_not_created),
 	KUNIT_CASE(quota_counts_programs_and_the_kernel_apart),
+	KUNIT_CASE(storage_consumer_hears_of_a_lost_link_before_its_removal),
 	{}
 };
 

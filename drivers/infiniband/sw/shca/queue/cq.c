@@ -89,6 +89,17 @@ static u32 unread(const struct shca_cq *cq) __must_hold(&cq->lock)
 	return shca_ring_distance(&cq->ring, shca_ring_consumer(&cq->ring), cq->ring.index);
 }
 
+bool shca_cq_is_empty(struct shca_cq *cq)
+{
+	unsigned long flags;
+	bool empty;
+
+	spin_lock_irqsave(&cq->lock, flags);
+	empty = !unread(cq);
+	spin_unlock_irqrestore(&cq->lock, flags);
+	return empty;
+}
+
 /* The completions before index @copied are in @ring already, if the queue is shared. */
 static int exchange(struct shca_cq *cq, struct shca_ring *ring, u32 copied) __must_hold(&cq->lock)
 {

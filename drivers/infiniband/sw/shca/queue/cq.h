@@ -54,6 +54,8 @@ bool shca_cq_push(struct shca_cq *cq, const struct ib_wc *wc, bool solicited);
  */
 void shca_cq_inject_overrun(struct shca_cq *cq);
 
+bool shca_cq_is_empty(struct shca_cq *cq);
+
 /* As ib_poll_cq() and ib_req_notify_cq(). */
 int shca_cq_poll(struct shca_cq *cq, int room, struct ib_wc *wc);
 int shca_cq_arm(struct shca_cq *cq, enum ib_cq_notify_flags what);

@@ -6,6 +6,7 @@
 #include "verbs/verbs.h"
 
 #define LINGER_MS	250
+#define NOTICE_MS	1000
 
 static int check_init_attr(const struct ib_qp_init_attr *init, bool user)
 {
@@ -184,6 +185,24 @@ bool shca_dev_inject_failure(struct shca_dev *dev, u32 qpn, enum shca_cause caus
 	return found;
 }
 
+/*
+ * NVMe-oF cancels its commands for a flushed receive only until it is told that the device is
+ * going. After that it would wait for them to time out.
+ */
+static void let_storage_notice(struct shca_dev *dev) __must_hold(&dev->qps_lock)
+{
+	unsigned long deadline = jiffies + msecs_to_jiffies(NOTICE_MS), index;
+	struct shca_ibqp *outer;
+
+	xa_for_each(&dev->qps, index, outer)
+		while (outer->qp->batches && time_before(jiffies, deadline) &&
+		       !(shca_task_idle(&outer->qp->task) && shca_cq_is_empty(outer->qp->recv_cq)))
+			fsleep(USEC_PER_MSEC);
+
+	/* Its handlers run in the softirq that polled. */
+	synchronize_rcu_expedited();
+}
+
 void shca_dev_abandon_qps(struct shca_dev *dev)
 {
 	struct shca_ibqp *outer;
@@ -196,6 +215,7 @@ void shca_dev_abandon_qps(struct shca_dev *dev)
 			shca_qp_abandon(outer->qp);
 		cond_resched();
 	}
+	let_storage_notice(dev);
 }
 
 const struct ib_device_ops shca_qp_ops = {
