@@ -20,8 +20,8 @@ SANITIZERS = ("env", "ASAN_OPTIONS=handle_abort=1:handle_sigill=1")
 MODEL_SEEDS = 3000
 QUICK_RUNS = 3000
 
-# A refusal leaves the parser by a jump, and prints.
-OPTIONS = {"batch": ["-detect_leaks=0", "-close_fd_mask=3"]}
+# A refusal prints.
+OPTIONS = {"batch": ["-close_fd_mask=3"]}
 
 
 def user_mode_headers() -> Path:
@@ -65,9 +65,8 @@ def fuzz(program: Path, corpus: Path, *options: str) -> str:
     write_seeds(program, seeds)
     for folder in corpus, findings:
         folder.mkdir(exist_ok=True)
-    leaks = ["LSAN_OPTIONS=detect_leaks=0"] if program.name in OPTIONS else []
     try:
-        output = call(*SANITIZERS, *leaks, program, "-timeout=20", "-max_len=8192",
+        output = call(*SANITIZERS, program, "-timeout=20", "-max_len=8192",
                       f"-artifact_prefix={findings}/{program.name}-",
                       *OPTIONS.get(program.name, []), *options, corpus, seeds)
     except BedError as error:

@@ -44,8 +44,9 @@ link = $(CC) -no-pie -Wl,--gc-sections,--unresolved-symbols=ignore-all $(sanitiz
 
 tool_files := $(filter-out %/batch.c,$(wildcard $(top)/tools/shca/*.c))
 tool_packages := libmnl json-c libpcap
-tool_flags := -D_GNU_SOURCE -Dmain=tool_main -Dexit=fuzz_exit -I$(top)/include/uapi \
-	$(shell pkg-config --cflags $(tool_packages)) $(sanitize) -fsanitize=undefined $(guided)
+tool_flags := -D_GNU_SOURCE -Dmain=tool_main -Dexit=fuzz_exit -Dmalloc=fuzz_malloc \
+	-I$(top)/include/uapi $(shell pkg-config --cflags $(tool_packages)) $(sanitize) \
+	-fsanitize=undefined $(guided)
 
 all: $(addprefix bin/, batch fabric model requests roce)
 

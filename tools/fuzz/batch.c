@@ -7,7 +7,16 @@
 
 static jmp_buf rejection;
 
-/* The Makefile has the tool call this in place of exit(). */
+/* The tool leaves it to its exit to free these. There is one for a file and each of its lines. */
+static void *blocks[MAX_FILE / 2];
+static size_t block_count;
+
+/* The Makefile has the tool call these in place of malloc() and exit(). */
+void *fuzz_malloc(size_t size)
+{
+	return blocks[block_count++] = realloc(NULL, size);
+}
+
 noreturn void fuzz_exit(int status)
 {
 	longjmp(rejection, 1);
@@ -15,11 +24,13 @@ noreturn void fuzz_exit(int status)
 
 int try_input(const uint8_t *bytes, size_t len)
 {
-	static char *content;
 	struct line *lines;
+	char *content;
 
-	free(content);
+	while (block_count)
+		free(blocks[--block_count]);
 	content = strndup((const char *)bytes, len);
+	blocks[block_count++] = content;
 	output.file = "file";
 	if (setjmp(rejection))
 		return 0;

@@ -34,7 +34,7 @@ struct fault {
 
 static uint32_t take_operations(struct args *args)
 {
-	char *list = strdup(take(args, "opcodes, with commas between them")), *rest = list, *item;
+	char *rest = strdupa(take(args, "opcodes, with commas between them")), *item;
 	uint32_t operations = 0;
 
 	while ((item = strsep(&rest, ","))) {
@@ -45,7 +45,6 @@ static uint32_t take_operations(struct args *args)
 		else
 			operations |= opcode_sets[take_choice(&one, opcode_names, NUM_NAMES)];
 	}
-	free(list);
 	return operations;
 }
 

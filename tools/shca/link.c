@@ -80,7 +80,7 @@ int link_show(struct args *args)
 static int take_pkeys(struct args *args, uint16_t *pkeys)
 {
 	const char *word = take(args, "P_Keys, with commas between them");
-	char *list = strdup(word), *rest = list, *item;
+	char *rest = strdupa(word), *item;
 	int count = 0;
 
 	while ((item = strsep(&rest, ","))) {
@@ -95,7 +95,6 @@ static int take_pkeys(struct args *args, uint16_t *pkeys)
 				reject(args, word, "each P_Key once");
 		pkeys[count++] = pkey;
 	}
-	free(list);
 	return count;
 }
 
