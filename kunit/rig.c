@@ -190,16 +190,16 @@ u32 rig_register_process(struct rig_end *end, u32 rights)
 
 static void open_memory(struct rig_end *end, u32 seed)
 {
-	u64 *words = kvmalloc(RIG_MEMORY, GFP_KERNEL);
+	u64 *words = kvmalloc(RIG_SPACE, GFP_KERNEL);
 
 	end->model = (u8 *)words;
-	end->memory = alloc_pages_exact(RIG_MEMORY, GFP_KERNEL);
+	end->memory = alloc_pages_exact(RIG_SPACE, GFP_KERNEL);
 	KUNIT_ASSERT_TRUE(end->rig->test, end->model && end->memory);
 
 	/* No two words are alike, at either end, so a misplaced copy shows. */
-	for (u32 i = 0; i < RIG_MEMORY / sizeof(*words); i++)
-		words[i] = (i + seed * RIG_MEMORY) * GOLDEN_RATIO_64;
-	memcpy(end->memory, end->model, RIG_MEMORY);
+	for (u32 i = 0; i < RIG_SPACE / sizeof(*words); i++)
+		words[i] = (i + seed * RIG_SPACE) * GOLDEN_RATIO_64;
+	memcpy(end->memory, end->model, RIG_SPACE);
 	end->key = rig_register(end, &end->pd, 0, RIG_MEMORY, RIG_RIGHTS);
 }
 
@@ -354,7 +354,7 @@ static void close_end(struct rig_end *end)
 		if (end->regions[i])
 			shca_mr_ops.dereg_mr(end->regions[i], NULL);
 	if (end->memory)
-		free_pages_exact(end->memory, RIG_MEMORY);
+		free_pages_exact(end->memory, RIG_SPACE);
 	kvfree(end->model);
 
 	if (end->pd.device)
@@ -618,7 +618,7 @@ void rig_expect_memory(const char *at, struct rig_end *end)
 	if (end->process && copy_from_user(end->memory + RIG_PROCESS,
 					   (void __user *)end->process, end->mapped))
 		KUNIT_FAIL(end->rig->test, "%s: the process's memory is gone", at);
-	if (!memcmp(end->memory, end->model, RIG_MEMORY))
+	if (!memcmp(end->memory, end->model, RIG_SPACE))
 		return;
 
 	while (end->memory[i] == end->model[i])

@@ -30,6 +30,9 @@
 #define RIG_PROCESS	SZ_128K
 #define RIG_PROCESS_LEN	(4 * PAGE_SIZE)
 
+/* With large pages that reaches beyond RIG_MEMORY, which is what an end's own key covers. */
+#define RIG_SPACE	max_t(size_t, RIG_MEMORY, RIG_PROCESS + RIG_PROCESS_LEN)
+
 /* The protocol's numbers, spelt out so that they do not come from the driver. */
 enum {
 	OP_SEND_FIRST = 0x00, OP_SEND_MIDDLE, OP_SEND_LAST, OP_SEND_LAST_IMM,

@@ -21,7 +21,7 @@ struct victim open_victim(struct kunit *test, u8 setup)
 	end->windows[0] = shca_mw_create(&end->dev.transport.keys, &end->pd, IB_MW_TYPE_2);
 	victim.window_key = end->windows[0]->key;
 
-	__asan_poison_memory_region(end->memory, RIG_MEMORY);
+	__asan_poison_memory_region(end->memory, RIG_SPACE);
 	__asan_unpoison_memory_region(end->memory + OPEN_AT, OPEN_LEN);
 	__asan_unpoison_memory_region(end->memory + READABLE_AT, READABLE_LEN);
 	rig_connect(end);
