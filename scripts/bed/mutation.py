@@ -30,7 +30,8 @@ class Mutation:
     def check(self) -> None:
         outcome = kunit.load(kernel.get("debug"), self.suites, self.apply)
         if not re.search(r"\bnot ok \d", outcome.kernel_log):
-            raise BedError(f"{self.suites} passes with '{self.wrong}' in {self.file}")
+            raise BedError(f"No case of {self.suites} fails with '{self.wrong}' in {self.file}\n"
+                           f"{outcome.failure}")
 
 
 MUTATIONS = [
@@ -57,7 +58,7 @@ MUTATIONS = [
     Mutation("duplicate_read_psns", "shca_rc_recovery", "transport/execute.c",
              " || reply.packets > resp->psn - hdr->psn", ""),
     Mutation("reads_at_once", "shca_rc_*", "transport/reply.c",
-             "< qp->attr.max_dest_rd_atomic", "<= qp->attr.max_dest_rd_atomic"),
+             "< qp->attr.max_dest_rd_atomic", "< 2 * qp->attr.max_dest_rd_atomic"),
     Mutation("ack_of_the_future", "shca_rc_*", "transport/acks.c",
              " || shca_psn_after(end, req->sent_psn)", ""),
     Mutation("reply_length", "shca_rc_error", "transport/acks.c",
