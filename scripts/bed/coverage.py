@@ -19,9 +19,14 @@ MISSED = CACHE / "missed-lines"
 
 # Beside those that make test runs on that kernel.
 EXTRA_TESTS = (
-    "cable.bad_datagrams", "changes.mtu", "doctor.keys", "faults.show", "ib_tool.faults",
-    "ib_tool.show", "memory.windows", "paths.light_loss", "paths.marking_queue", "probe.shca_peer",
-    "qos.settings", "resources.every_object", "subnet.counters", "tool.link", "tool.qp",
+    "cable.bad_datagrams", "cable.mtu_4096_over_1500", "capture.mebibyte", "changes.mtu",
+    "doctor.keys", "faults.show", "ib_tool.faults", "ib_tool.show", "lifecycle.namespaces",
+    "lifecycle.netdev_delete_in_use", "lifecycle.port_follows_the_netdev",
+    "lifecycle.refused_beside_rxe", "memory.windows", "nvme.loss", "packets.tracepoints",
+    "paths.light_loss", "paths.marking_queue", "probe.shca_peer", "qos.limits", "qos.settings",
+    "resources.every_object", "rocev1.verbs", "subnet.back_to_back", "subnet.counters",
+    "subnet.removal", "tool.link", "tool.privileges_and_namespaces", "tool.qp", "verbs.loopback",
+    "verbs.others_veth",
 )
 
 # By file and number, whether the line has run.

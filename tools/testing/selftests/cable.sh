@@ -9,6 +9,7 @@ ip_stat() {
 	nstat -asz "$1" | awk 'NR == 2 { print $2 }'
 }
 
+#@ full=debug
 test_mtu_4096_over_1500() {
 	local fragments
 

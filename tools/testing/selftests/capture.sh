@@ -10,6 +10,7 @@ record() {
 	cp "/tmp/$1.pcap" "$SCRATCH"
 }
 
+#@ full=debug
 test_mebibyte() {
 	pair
 	record sent ra ra "$A" rb "$B" transfer.one_mebibyte

@@ -20,7 +20,7 @@ test_verbs_with_grh() {
 	expect "the Q_Key violations" "$(port_field QkeyViolations "$(lid ib)")" -eq 1
 }
 
-#@ kernel=debian
+#@ kernel=debian full=any
 test_perftest() {
 	local each
 

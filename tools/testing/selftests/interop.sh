@@ -41,7 +41,7 @@ test_pingpong() {
 	part $((2 * n * 11000))
 }
 
-#@ kernel=debian guests=2 timeout=240
+#@ kernel=debian guests=2 timeout=240 full=any
 test_perftest() {
 	local n gid verb
 
@@ -84,7 +84,7 @@ test_nvme() {
 	part $((2 * mebibytes << 20))
 }
 
-#@ kernel=debian guests=2 timeout=240
+#@ kernel=debian guests=2 timeout=240 full=any
 test_perftest_under_loss() {
 	LOSS=2 test_perftest
 }

@@ -26,6 +26,7 @@ test_link_add_loads_the_module() {
 	expect "the type of GID 0" "$(</sys/class/infiniband/ra/ports/1/gid_attrs/types/0)" = "RoCE v2"
 }
 
+#@ full=debug
 test_port_follows_the_netdev() {
 	local address mtus netdev
 
@@ -68,6 +69,7 @@ test_guids() {
 	expect "the distinct GUIDs, 0 aside" "$(grep -cvx 0000:0000:0000:0000 <<<"$guids")" -eq 3
 }
 
+#@ full=debug
 test_namespaces() {
 	local end name v4 v6 address
 
@@ -130,6 +132,7 @@ test_link_delete_in_use() {
 	rping_pair "$A" "$B" 3
 }
 
+#@ full=debug
 test_netdev_delete_in_use() {
 	remove_in_use ip link delete va
 	eventually not exists rb
@@ -164,6 +167,7 @@ refused_beside() {
 	modprobe -r "$2"
 }
 
+#@ full=debug
 test_refused_beside_rxe() {
 	refused_beside rdma_rxe shca
 	refused_beside shca rdma_rxe

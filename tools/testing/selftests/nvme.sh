@@ -39,7 +39,7 @@ test_loopback() {
 	expect "the bytes on the link" "$(netdev_stat va tx_bytes)" -lt 20000
 }
 
-#@ timeout=240
+#@ timeout=240 full=debug
 test_loss() {
 	local end
 

@@ -46,6 +46,7 @@ test_captured() {
 	replay_captured shca
 }
 
+#@ full=debug
 test_tracepoints() {
 	local event
 

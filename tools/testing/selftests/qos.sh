@@ -14,6 +14,7 @@ holds() {
 SMALL=size=8192,depth=32,timeout=18
 
 # shellcheck disable=SC2016 # for awk
+#@ full=debug
 test_limits() {
 	pair
 	shca rate set ra class 106 limit 4mbit
@@ -28,7 +29,7 @@ test_limits() {
 }
 
 # shellcheck disable=SC2016
-#@ kernel=debian
+#@ kernel=debian full=any
 test_minimum() {
 	pair
 	shca rate set ra limit 10mbit

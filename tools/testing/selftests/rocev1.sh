@@ -66,6 +66,7 @@ expect_only() {
 	done <<<"$counts"
 }
 
+#@ full=debug
 test_verbs() {
 	counted_pair
 	carries ra "$A" rb "$B"

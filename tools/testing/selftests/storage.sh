@@ -76,7 +76,7 @@ test_nvme_link_flap() {
 	stop_fio $fio
 }
 
-#@ timeout=240 boot=own full=debug
+#@ timeout=240 boot=own full=any
 test_iser() {
 	pair
 	scsi_disk

@@ -21,6 +21,7 @@ test_link_states() {
 	state_is DOWN ia ib
 }
 
+#@ full=debug
 test_back_to_back() {
 	back_to_back
 	ib_traffic
@@ -329,6 +330,7 @@ test_guids() {
 }
 
 # In either order, with a manager and IPoIB at work.
+#@ full=debug
 test_removal() {
 	two_switches
 	ipoib_pair

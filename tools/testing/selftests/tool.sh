@@ -176,6 +176,7 @@ test_help_and_completion() {
 	EOF
 }
 
+#@ full=debug
 test_privileges_and_namespaces() {
 	local command
 

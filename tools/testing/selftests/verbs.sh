@@ -22,14 +22,14 @@ test_veth() {
 	expect_counter rb drop_bad_qkey -eq 1
 }
 
-#@ timeout=240
+#@ timeout=240 full=debug
 test_loopback() {
 	pair
 	verbs_test ra "$A" ra "$A" "${RC_AND_UD[@]}"
 	expect "the bytes on the link" "$(netdev_stat va tx_bytes)" -lt 20000
 }
 
-#@ timeout=240
+#@ timeout=240 full=debug
 test_others_veth() {
 	pair
 	verbs_test ra "$A" rb "$B" "${OTHERS[@]}"
