@@ -162,6 +162,26 @@ static void held_skb_payload_skips_headers_and_shares_the_skb(struct kunit *test
 	KUNIT_EXPECT_FALSE(test, skb_shared(skb));
 }
 
+static void held_message_of_a_train_is_not_charged_for_the_others(struct kunit *test)
+{
+	struct sk_buff *skb = new_skb(test, SZ_32K);
+	struct shca_skb_payload data;
+	struct shca_burst burst = { .length = 4, .payload = &data.payload };
+	struct shca_held *held;
+	char text[4];
+
+	memcpy(skb_put_zero(skb, SZ_32K) + 100, "abcd", 4);
+	skb_shinfo(skb)->gso_size = 100;
+	shca_skb_payload_init(&data, skb, 100, 4, 0);
+	held = shca_burst_hold(&burst);
+	KUNIT_ASSERT_NOT_NULL(test, held);
+	KUNIT_EXPECT_FALSE(test, skb_shared(skb));
+	KUNIT_EXPECT_LT(test, held->cost, SZ_2K);
+	KUNIT_EXPECT_TRUE(test, held->burst.payload->read(held->burst.payload, text, 4));
+	KUNIT_EXPECT_MEMEQ(test, text, "abcd", 4);
+	shca_held_free(held);
+}
+
 static void held_burst_has_its_own_copy_of_other_payloads(struct kunit *test)
 {
 	struct counting_payload data = { .payload.read = read_counting, .length = SZ_64K };
@@ -253,6 +273,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(only_the_next_packet_of_the_same_message_joins),
 	KUNIT_CASE(skipping_leaves_the_rest_of_the_message),
 	KUNIT_CASE(held_skb_payload_skips_headers_and_shares_the_skb),
+	KUNIT_CASE(held_message_of_a_train_is_not_charged_for_the_others),
 	KUNIT_CASE(held_burst_has_its_own_copy_of_other_payloads),
 	KUNIT_CASE(pkeys_match_in_one_partition_with_a_full_member),
 	KUNIT_CASE(transmit_memory_is_never_reused_under_an_skb),

@@ -42,6 +42,8 @@ struct batch {
 	u32 receives_posted;
 	u32 offsets[BATCH];
 	u32 lengths[BATCH];
+	bool alike;			/* most requests are like the one before */
+	struct rig_request last;
 };
 
 static void post_receives(struct rig_end *sender, struct batch *batch)
@@ -78,12 +80,15 @@ static void post_random(struct rig_end *end, struct weather *weather, struct bat
 	struct rig_request request = { .opcode = opcodes[draw(weather, ARRAY_SIZE(opcodes))] };
 	u32 from, to;
 
-	if (!draw(weather, 4)) {
+	if (!draw(weather, batch->alike ? 16 : 4)) {
 		post_random_atomic(end, weather);
 		return;
 	}
 
 	request.length = draw(weather, longest[draw(weather, ARRAY_SIZE(longest))]);
+	if (batch->alike && batch->last.length && draw(weather, 8))
+		request = batch->last;
+	batch->last = request;
 	request.flags = draw(weather, 8) ? 0 : IB_SEND_FENCE;
 	from = CONSTANT + draw(weather, PART - request.length);
 	to = draw(weather, PART - request.length);
@@ -159,6 +164,27 @@ static void disturb(struct rig_end *end, struct weather *weather)
 	}
 }
 
+static void post_in_turns(struct rig_end *a, struct weather *weather, struct batch *from_a,
+			  struct batch *from_b)
+{
+	for (int i = 0; i < BATCH; i++) {
+		post_random(a, weather, from_a);
+		post_random(a->peer, weather, from_b);
+		disturb(draw(weather, 2) ? a : a->peer, weather);
+	}
+}
+
+/* So that they may go in trains. */
+static void post_at_once(struct rig_end *end, struct weather *weather, struct batch *batch)
+{
+	batch->alike = true;
+	rig_pause(end);
+	for (int i = 0; i < BATCH; i++)
+		post_random(end, weather, batch);
+	rig_resume(end);
+	disturb(end, weather);
+}
+
 void model_run(struct kunit *test, u32 seed)
 {
 	struct rig_end *a = rig_open(test, IB_QPT_RC), *b = a->peer;
@@ -169,6 +195,7 @@ void model_run(struct kunit *test, u32 seed)
 	weather.duplicate = draw_percent(&weather, 21);
 	weather.delay = draw_percent(&weather, 21);
 	weather.mark = draw(&weather, 4) ? 0 : 5;
+	a->rig->trains = draw(&weather, 4);
 	choose_settings(a, &weather);
 	choose_settings(b, &weather);
 	rig_connect(a);
@@ -177,10 +204,11 @@ void model_run(struct kunit *test, u32 seed)
 		struct batch from_a = {}, from_b = {};
 
 		a->rig->join = draw(&weather, 2);
-		for (int i = 0; i < BATCH; i++) {
-			post_random(a, &weather, &from_a);
-			post_random(b, &weather, &from_b);
-			disturb(draw(&weather, 2) ? a : b, &weather);
+		if (draw(&weather, 3)) {
+			post_in_turns(a, &weather, &from_a, &from_b);
+		} else {
+			post_at_once(a, &weather, &from_a);
+			post_at_once(b, &weather, &from_b);
 		}
 
 		post_receives(a, &from_a);

@@ -142,6 +142,7 @@ struct rig {
 	void *script;			/* for fate() */
 	u32 carried;			/* packets whose fate was decided before this one's */
 	bool join;			/* deliver bursts, as after GRO */
+	bool trains;			/* the link takes them, after its first burst */
 };
 
 /* Each of these returns one end, and the rig closes with the test at the latest. */

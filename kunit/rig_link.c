@@ -39,6 +39,7 @@ static int transmit(struct shca_port *port, struct shca_path *path, const struct
 	end->offered = burst->packets;
 	end->lone = burst->lone;
 	end->urgent = burst->urgent;
+	path->trains = end->rig->trains;
 
 	for (burst->sent = 0; burst->sent < burst->packets; burst->sent++) {
 		struct rig_packet *packet;
@@ -207,8 +208,10 @@ void rig_carry(struct rig_end *end)
 		if (fate == RIG_DROP || fate == RIG_DELAY)
 			continue;
 
-		while (!arrival_add(&arrival, packet))
+		while (!arrival_add(&arrival, packet)) {
+			arrival.burst.more = rig->join;
 			arrive(&arrival);
+		}
 	}
 	if (arrival.count)
 		arrive(&arrival);

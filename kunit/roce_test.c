@@ -206,6 +206,40 @@ static void icrc_covers_each_invariant_bit_and_no_other(struct kunit *test)
 	check_each_bit(test, family->ipv6, false);
 }
 
+static void icrc_of_a_packet_owes_nothing_to_the_one_before(struct kunit *test)
+{
+	const struct family *family = test->param_value;
+	struct shca_hdr hdr = { .opcode = 0x07 };
+	struct shca_icrc icrc;
+	struct rnd_state random;
+	struct frame frame;
+	u32 length = PIECE;
+
+	prandom_seed_state(&random, 1);
+	for (int i = 0; i < 200; i++) {
+		u32 bits = prandom_u32_state(&random), len, hdr_len, crc;
+		u16 id = prandom_u32_state(&random);
+		const u8 *bth;
+
+		hdr.psn = bits >> 8;
+		hdr.ack_req = bits & 1;
+		hdr.opcode ^= i % 5 == 1;
+		hdr.pkey += i % 7 == 2;
+		hdr.dest_qpn += i % 11 == 3;
+		length -= i % 13 == 4 ? 4 : 0;
+		build_frame(&frame, family->ipv6, id, &hdr, length);
+
+		bth = frame.bytes + frame.ip_len + UDP_LEN;
+		len = shca_packet_len(hdr.opcode, length);
+		hdr_len = shca_opcodes[hdr.opcode].hdr_len;
+		if (!i)
+			shca_icrc_init(&icrc, frame.bytes, (const void *)bth - UDP_LEN);
+		crc = shca_crc32(shca_icrc_start(&icrc, id, len, bth, hdr_len), bth + hdr_len,
+				 length);
+		KUNIT_ASSERT_EQ_MSG(test, ~crc, reference_icrc(&frame), "packet %d", i);
+	}
+}
+
 /* A port with one address on the loopback interface, and what it was handed. */
 struct receiver {
 	struct kunit *test;
@@ -392,6 +426,44 @@ static void bad_icrc_costs_only_its_own_packet(struct kunit *test)
 	expect_burst(rx, 0, 0x00, 40, 3);
 	KUNIT_EXPECT_EQ(test, rx->count, 1);
 	KUNIT_EXPECT_EQ(test, count(rx, SHCA_DROP_BAD_ICRC), 3);
+}
+
+/* Four middle packets, across the end of the PSNs. A bit of the third differs, unless @at is -1. */
+static void receive_middles(struct receiver *rx, int at, bool sealed)
+{
+	for (int i = 0; i < 4; i++) {
+		prepare(rx, 0x01, 5, (0xfffffe + i) & 0xffffff, PIECE, FIRST_ID + i);
+		if (i == 2 && at >= 0)
+			rx->frame.bytes[rx->frame.ip_len + UDP_LEN + at] ^= 1;
+		if (sealed)
+			seal(&rx->frame);
+		merge_frame(rx, 0);
+	}
+	receive(rx);
+}
+
+static void each_middle_packet_is_checked_in_full(struct kunit *test)
+{
+	const struct family *family = test->param_value;
+	struct receiver *rx = open_receiver(test, family->ipv6);
+	static const int differences[] = { 2, 3, 5, 7, 9, 10 };
+
+	receive_middles(rx, -1, false);
+	expect_burst(rx, 0, 0x01, 0xfffffe, 4);
+	KUNIT_EXPECT_EQ(test, count(rx, SHCA_RX_BYTES), 4 * (16 + PIECE));
+
+	/* The P_Key, the QP or the PSN. */
+	for (int i = 0; i < ARRAY_SIZE(differences); i++) {
+		receive_middles(rx, differences[i], true);
+		expect_burst(rx, 0, 0x01, 0xfffffe, 2);
+		KUNIT_EXPECT_EQ(test, rx->count, 3);
+	}
+
+	for (int at = 12; at < 16 + PIECE; at++) {
+		receive_middles(rx, at, false);
+		expect_burst(rx, 1, 0x01, 1, 1);
+	}
+	KUNIT_EXPECT_EQ(test, count(rx, SHCA_DROP_BAD_ICRC), 4 + PIECE);
 }
 
 static void ip_id_may_be_fixed_but_not_arbitrary(struct kunit *test)
@@ -618,8 +690,10 @@ static void of_two_ports_the_one_with_the_qp_receives_or_else_the_older(struct k
 static struct kunit_case cases[] = {
 	KUNIT_CASE(crc_is_crc32_at_any_length_and_alignment),
 	KUNIT_CASE_PARAM(icrc_covers_each_invariant_bit_and_no_other, family_gen_params),
+	KUNIT_CASE_PARAM(icrc_of_a_packet_owes_nothing_to_the_one_before, family_gen_params),
 	KUNIT_CASE_PARAM(merged_packets_of_a_message_are_one_burst, family_gen_params),
 	KUNIT_CASE_PARAM(bad_icrc_costs_only_its_own_packet, family_gen_params),
+	KUNIT_CASE_PARAM(each_middle_packet_is_checked_in_full, family_gen_params),
 	KUNIT_CASE(ip_id_may_be_fixed_but_not_arbitrary),
 	KUNIT_CASE(merged_qps_are_told_apart_and_may_use_the_psn_as_id),
 	KUNIT_CASE_PARAM(datagram_is_shown_its_own_ip_header, family_gen_params),

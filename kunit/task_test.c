@@ -4,6 +4,7 @@
 #include <linux/delay.h>
 #include <linux/workqueue.h>
 
+#include "pipeline.h"
 #include "table.h"
 #include "task.h"
 
@@ -90,13 +91,12 @@ static void events_with_interrupts_off_share_a_later_turn(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, worker->events, PLAIN | OTHER);
 }
 
-static void post_aside_takes_the_turn_on_another_cpu(struct kunit *test)
+static void post_can_take_the_turn_on_another_cpu(struct kunit *test)
 {
 	struct worker *worker = test->priv;
-	call_single_data_t call;
 	int cpu = get_cpu();
 
-	shca_task_post_aside(&worker->task, &call, PLAIN);
+	shca_task_post_on(&worker->task, shca_neighbour_cpu(), PLAIN);
 	put_cpu();
 	settle(worker);
 	KUNIT_EXPECT_EQ(test, worker->events, PLAIN);
@@ -236,7 +236,7 @@ static void no_event_is_lost_when_all_cpus_ask_at_once(struct kunit *test)
 static struct kunit_case task_cases[] = {
 	KUNIT_CASE(run_takes_the_turn_at_once),
 	KUNIT_CASE(events_with_interrupts_off_share_a_later_turn),
-	KUNIT_CASE(post_aside_takes_the_turn_on_another_cpu),
+	KUNIT_CASE(post_can_take_the_turn_on_another_cpu),
 	KUNIT_CASE(run_from_inside_a_turn_comes_after_it),
 	KUNIT_CASE(leftover_work_gets_turns_until_it_is_done),
 	KUNIT_CASE(pause_stops_a_busy_task_and_keeps_its_events),

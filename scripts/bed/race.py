@@ -7,9 +7,10 @@ from .mutation import Mutation
 from .report import PASSED, Report
 
 # Those in which several CPUs work on one object.
-TESTS = ("hostile", "removal", "verbs.veth", "verbs.others_veth", "nvme.loss", "memory.paging",
-         "memory.windows", "faults.nvme_under_all_packet_faults", "paths.light_loss",
-         "qos.limits", "capture.mebibyte", "tool.qp", "cable.verbs", "subnet.reroute")
+TESTS = ("hostile", "removal", "verbs.veth", "verbs.others_veth", "verbs.trains", "nvme.loss",
+         "memory.paging", "memory.windows", "faults.nvme_under_all_packet_faults",
+         "paths.light_loss", "qos.limits", "capture.mebibyte", "tool.qp", "cable.verbs",
+         "subnet.reroute")
 
 PLANTED = Mutation("shared_count", "", "task.c", "events = task->turn(task, mine);",
                    "static int n; for (int i = 0; i < 50; i++) { n++; barrier(); } "

@@ -26,7 +26,7 @@ kernel_flags = -nostdinc -Iinclude -I. -I$(driver) -I$(top)/include -I$(top)/kun
 compile = mkdir -p $(@D) && $(CC) -MMD -MP -c -o $@ $<
 
 # All but what needs a socket, an interface or a process.
-driver_files := stats table task $(addprefix link/, burst inject port probe rx watch) \
+driver_files := pipeline stats table task $(addprefix link/, burst inject port probe rx watch) \
 	$(addprefix mem/, access fast_reg mr mw odp) \
 	$(addprefix fabric/, forward node pma port_info remote remote_rx room sma switch \
 		switch_port0 switch_tables tap topology training trap) \

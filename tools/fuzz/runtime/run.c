@@ -6,6 +6,7 @@
 
 #include "runtime.h"
 #include "transport/qp.h"
+#include "wire/icrc.h"
 #include "wire/opcode.h"
 #include "wire/vcrc.h"
 
@@ -30,6 +31,7 @@ struct kunit *run_begin(void)
 
 	if (!ready) {
 		shca_opcodes_init();
+		shca_icrc_tables_init();
 		shca_vcrc_init();
 		shca_tasks_init();
 		shca_transport_module_init();

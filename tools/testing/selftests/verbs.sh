@@ -98,6 +98,13 @@ test_bursts_are_the_default() {
 	expect_counter ra tx_bursts -gt 0
 }
 
+test_trains() {
+	pair
+	verbs_test ra "$A" rb "$B" 'train.*'
+	expect_counter rb drop_bad_icrc -eq 0
+	expect_counter rb drop_bad_length -eq 0
+}
+
 #@ kernel=debian memory=6G timeout=300 full=any
 test_huge() {
 	pair

@@ -14,6 +14,7 @@
 #include "task.h"
 #include "transport/qp.h"
 #include "wire/crc.h"
+#include "wire/icrc.h"
 #include "wire/opcode.h"
 #include "wire/vcrc.h"
 
@@ -27,6 +28,7 @@ static int __init shca_init(void)
 
 	shca_opcodes_init();
 	shca_crc_init();
+	shca_icrc_tables_init();
 	shca_vcrc_init();
 
 	err = shca_tasks_init();

@@ -3,7 +3,7 @@
 #include <linux/interrupt.h>
 #include <linux/irq_work.h>
 #include <linux/percpu.h>
-#include <linux/topology.h>
+#include <linux/smp.h>
 #include <linux/wait_bit.h>
 
 #include "compat.h"
@@ -22,12 +22,44 @@ struct run_queue {
 	u32 length;
 	struct tasklet_struct tasklet;
 	struct irq_work irq_work;
+	call_single_data_t ipi;
+	unsigned long ipi_sent;	/* bit 0: it is on its way from another CPU */
 };
 
-static DEFINE_PER_CPU(struct run_queue, run_queues);
+static DEFINE_PER_CPU_SHARED_ALIGNED(struct run_queue, run_queues);
 static struct workqueue_struct *workqueue;
 
-static void enqueue(struct shca_task *task)
+static void answer_ipi(void *info)
+{
+	struct run_queue *queue = info;
+
+	clear_bit_unlock(0, &queue->ipi_sent);
+	tasklet_schedule(&queue->tasklet);
+}
+
+/* False if @cpu is offline. Its tasklet can run anywhere. */
+static bool send_ipi(struct run_queue *queue, int cpu)
+{
+	if (test_and_set_bit(0, &queue->ipi_sent) ||
+	    !smp_call_function_single_async(cpu, &queue->ipi))
+		return true;
+
+	clear_bit_unlock(0, &queue->ipi_sent);
+	return false;
+}
+
+static void wake(struct run_queue *queue, int cpu)
+{
+	if (cpu != smp_processor_id() && send_ipi(queue, cpu))
+		return;
+
+	if (in_interrupt())
+		tasklet_schedule(&queue->tasklet);
+	else
+		irq_work_queue(&queue->irq_work);
+}
+
+static void enqueue(struct shca_task *task, int cpu)
 {
 	bool may_run_softirqs = !irqs_disabled() && !in_hardirq();
 	struct run_queue *queue;
@@ -37,20 +69,24 @@ static void enqueue(struct shca_task *task)
 	if (may_run_softirqs)
 		local_bh_disable();
 
-	queue = this_cpu_ptr(&run_queues);
+	if (cpu == SHCA_THIS_CPU)
+		cpu = smp_processor_id();
+	queue = per_cpu_ptr(&run_queues, cpu);
 	spin_lock_irqsave(&queue->lock, flags);
 	list_add_tail(&task->node, &queue->tasks);
 	WRITE_ONCE(queue->length, queue->length + 1);
-	WRITE_ONCE(task->cpu, smp_processor_id());
+	WRITE_ONCE(task->cpu, cpu);
 	spin_unlock_irqrestore(&queue->lock, flags);
-
-	if (in_interrupt())
-		tasklet_schedule(&queue->tasklet);
-	else
-		irq_work_queue(&queue->irq_work);
+	wake(queue, cpu);
 
 	if (may_run_softirqs)
 		local_bh_enable();
+}
+
+void shca_tasks_hurry(int cpu)
+{
+	if (cpu != SHCA_THIS_CPU && READ_ONCE(per_cpu(run_queues, cpu).length))
+		send_ipi(per_cpu_ptr(&run_queues, cpu), cpu);
 }
 
 static void dequeue(struct run_queue *queue, struct shca_task *task) __must_hold(&queue->lock)
@@ -97,34 +133,10 @@ static void take_turn(struct shca_task *task, u32 clear, u32 events)
 	}
 }
 
-void shca_task_post(struct shca_task *task, u32 events)
+void shca_task_post_on(struct shca_task *task, int cpu, u32 events)
 {
 	if (hand_over(task, 0, events))
-		enqueue(task);
-}
-
-static void arrive(void *task)
-{
-	enqueue(task);
-}
-
-static int neighbour(int cpu)
-{
-	const struct cpumask *near = cpumask_of_node(cpu_to_node(cpu));
-	int next = cpumask_next_and(cpu, near, cpu_online_mask);
-
-	return next < nr_cpu_ids ? next : cpumask_first_and(near, cpu_online_mask);
-}
-
-void shca_task_post_aside(struct shca_task *task, call_single_data_t *call, u32 events)
-{
-	if (!hand_over(task, 0, events))
-		return;
-
-	/* Nobody else uses the call while the task counts as queued. */
-	INIT_CSD(call, arrive, task);
-	if (smp_call_function_single_async(neighbour(raw_smp_processor_id()), call))
-		enqueue(task);
+		enqueue(task, cpu);
 }
 
 void shca_task_queue_work(struct work_struct *work)
@@ -158,8 +170,13 @@ bool shca_task_enter(struct shca_task *task, u32 unless)
 
 void shca_task_leave(struct shca_task *task, u32 events)
 {
+	int cpu = task->next_cpu;
+
+	task->next_cpu = SHCA_THIS_CPU;
 	if (hand_over(task, RUNNING, events))
-		enqueue(task);
+		enqueue(task, cpu);
+	else
+		shca_tasks_hurry(cpu);
 }
 
 /* Waiting behind all the others would make it take quadratic time to destroy busy QPs. */
@@ -241,6 +258,7 @@ int shca_tasks_init(void)
 		INIT_LIST_HEAD(&queue->tasks);
 		tasklet_setup(&queue->tasklet, serve);
 		init_irq_work(&queue->irq_work, raise_tasklet);
+		INIT_CSD(&queue->ipi, answer_ipi, queue);
 	}
 	return 0;
 }
@@ -250,6 +268,13 @@ void shca_tasks_exit(void)
 	int cpu;
 
 	destroy_workqueue(workqueue);
+
+	/* An IPI outlives a task that was withdrawn. Its handler is a reader to RCU. */
+	for_each_possible_cpu(cpu)
+		while (test_bit(0, &per_cpu(run_queues, cpu).ipi_sent))
+			cpu_relax();
+	synchronize_rcu_expedited();
+
 	for_each_possible_cpu(cpu) {
 		struct run_queue *queue = per_cpu_ptr(&run_queues, cpu);
 

@@ -12,10 +12,10 @@
 #include <linux/atomic.h>
 #include <linux/bits.h>
 #include <linux/list.h>
-#include <linux/smp.h>
 #include <linux/workqueue.h>
 
 #define SHCA_TASK_EVENTS	GENMASK(27, 0)
+#define SHCA_THIS_CPU		(-1)
 
 struct shca_task;
 
@@ -24,7 +24,8 @@ typedef u32 shca_task_fn(struct shca_task *task, u32 events);
 
 struct shca_task {
 	atomic_t state;
-	int cpu;		/* whose queue it is on, under that queue's lock, or -1 */
+	s16 cpu;		/* whose queue it is on, under that queue's lock, or -1 */
+	s16 next_cpu;		/* its owner's wish */
 	struct list_head node;
 	shca_task_fn *turn;
 };
@@ -36,14 +37,32 @@ static inline void shca_task_init(struct shca_task *task, shca_task_fn *turn)
 {
 	atomic_set(&task->state, 0);
 	task->cpu = -1;
+	task->next_cpu = SHCA_THIS_CPU;
 	task->turn = turn;
 }
 
-/* From any context. The turn runs from a softirq, never inside the caller's locks. */
-void shca_task_post(struct shca_task *task, u32 events);
+/*
+ * From any context. The turn runs from a softirq, never inside the caller's locks, and
+ * on @cpu if the task is at rest.
+ */
+void shca_task_post_on(struct shca_task *task, int cpu, u32 events);
 
-/* The same, but on a neighbouring CPU if the task is at rest. @call is the task's own. */
-void shca_task_post_aside(struct shca_task *task, call_single_data_t *call, u32 events);
+static inline void shca_task_post(struct shca_task *task, u32 events)
+{
+	shca_task_post_on(task, SHCA_THIS_CPU, events);
+}
+
+/* For its owner: what is left after this turn goes to @cpu. */
+static inline void shca_task_continue_on(struct shca_task *task, int cpu)
+{
+	task->next_cpu = cpu;
+}
+
+/*
+ * What waits on a busy CPU is left to ksoftirqd, which shares it with any program that spins
+ * there. This interrupts @cpu for another pass. It does nothing for SHCA_THIS_CPU.
+ */
+void shca_tasks_hurry(int cpu);
 
 /* Runs @work on this CPU, once the worker that calls this has nothing more to do, or sleeps. */
 void shca_task_queue_work(struct work_struct *work);

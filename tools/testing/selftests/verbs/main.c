@@ -47,6 +47,7 @@ static const struct {
 	{ "peer", peer_cases, true },
 	{ "huge", huge_cases, true },
 	{ "stream", stream_cases, true },
+	{ "train", train_cases, true },
 	{ "hostile", hostile_cases, true },
 	{ "intruder", intruder_cases, true },
 	{ "load", load_cases, true },

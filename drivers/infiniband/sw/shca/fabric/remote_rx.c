@@ -153,4 +153,6 @@ static struct shca_port *receive_udp(struct net *net, int vrf, struct sk_buff *s
 	return NULL;
 }
 
-const struct shca_service shca_cable_service = { SHCA_CABLE_UDP_PORT, receive_udp };
+const struct shca_service shca_cable_service = {
+	.port = SHCA_CABLE_UDP_PORT, .receive = receive_udp,
+};

@@ -9,11 +9,27 @@ u32 shca_burst_packet(const struct shca_burst *burst, u32 i, struct shca_hdr *hd
 	unsigned int ends = (i ? 0 : SHCA_FIRST) | (last ? SHCA_LAST : 0);
 
 	*hdr = burst->hdr;
-	hdr->opcode = shca_opcode_at(hdr->opcode, shca_hdr_flags(hdr) & ends);
 	hdr->psn += i;
+	if (burst->train)
+		return burst->train->describe(burst->train, i, hdr);
+
+	hdr->opcode = shca_opcode_at(hdr->opcode, shca_hdr_flags(hdr) & ends);
 	hdr->solicited &= last;
 	hdr->ack_req &= last;
 	return last ? burst->length - i * burst->mtu : burst->mtu;
+}
+
+u32 shca_burst_bytes_sent(const struct shca_burst *burst)
+{
+	struct shca_hdr hdr;
+	u32 bytes = 0;
+
+	if (burst->sent == burst->packets)
+		return burst->length;
+
+	for (u32 i = 0; i < burst->sent; i++)
+		bytes += shca_burst_packet(burst, i, &hdr);
+	return bytes;
 }
 
 bool shca_burst_join(struct shca_burst *burst, const struct shca_hdr *hdr, u32 payload_len)
@@ -161,6 +177,18 @@ static struct sk_buff *copy_to_skb(struct shca_payload *payload, u32 len)
 	return NULL;
 }
 
+/* Each burst that keeps an skb is charged for all of it, so a small part of one is copied. */
+static bool can_keep_skb(const struct shca_burst *burst)
+{
+	const struct sk_buff *skb;
+
+	if (burst->payload->read != read_skb)
+		return false;
+
+	skb = container_of(burst->payload, struct shca_skb_payload, payload)->skb;
+	return !skb_is_gso(skb) || burst->length >= skb->len / 4;
+}
+
 struct shca_held *shca_burst_hold(struct shca_burst *burst)
 {
 	struct shca_held *held = kmalloc(sizeof(*held), GFP_ATOMIC | __GFP_NOWARN);
@@ -170,7 +198,7 @@ struct shca_held *shca_burst_hold(struct shca_burst *burst)
 
 	if (!burst->length) {
 		shca_skb_payload_init(&held->data, NULL, 0, 0, 0);
-	} else if (burst->payload->read == read_skb) {
+	} else if (can_keep_skb(burst)) {
 		held->data = *container_of(burst->payload, struct shca_skb_payload, payload);
 		skb_get(held->data.skb);
 	} else {

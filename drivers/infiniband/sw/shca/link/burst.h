@@ -19,6 +19,12 @@ struct shca_payload {
 	bool (*read)(struct shca_payload *payload, void *to, u32 len);
 };
 
+static inline bool shca_same_gid(const union ib_gid *a, const union ib_gid *b)
+{
+	return a->global.interface_id == b->global.interface_id &&
+	       a->global.subnet_prefix == b->global.subnet_prefix;
+}
+
 /* Where a burst came from. */
 struct shca_origin {
 	union ib_gid sgid;
@@ -35,6 +41,15 @@ struct shca_origin {
 };
 
 #define SHCA_NO_VLAN	0xffff
+
+/*
+ * A train is a burst of whole messages instead, each one packet. Its headers are the first's, and
+ * so is its "mtu". Only a link that has set path->trains is offered one.
+ */
+struct shca_train {
+	/* Makes the first's headers those of message @i, but for the PSN. Returns its length. */
+	u32 (*describe)(const struct shca_train *train, u32 i, struct shca_hdr *hdr);
+};
 
 struct shca_burst {
 	/*
@@ -53,8 +68,10 @@ struct shca_burst {
 	const struct shca_origin *origin;
 	u8 hops;			/* cables that it has crossed */
 	bool early;			/* it came before its turn, and was kept */
+	bool more;			/* another for the same QP follows at once */
 
 	/* On the way out. */
+	const struct shca_train *train;	/* if it is one */
 	bool lone;			/* do not leave segmentation to the interface */
 	bool urgent;			/* it need not wait for room as long as others */
 	bool rxe_flush;			/* see shca_icrc_rxe_flush() */
@@ -64,6 +81,20 @@ struct shca_burst {
 
 /* The headers of packet @i. Returns the length of its payload. */
 u32 shca_burst_packet(const struct shca_burst *burst, u32 i, struct shca_hdr *hdr);
+
+/* The payload of the packets that the link took. */
+u32 shca_burst_bytes_sent(const struct shca_burst *burst);
+
+/* If it is a train, cut it down to its first message. */
+static inline void shca_burst_uncouple(struct shca_burst *burst)
+{
+	if (!burst->train)
+		return;
+
+	burst->train = NULL;
+	burst->packets = 1;
+	burst->length = burst->mtu;
+}
 
 /* Append a packet that has no header but the BTH. False if it does not belong. */
 bool shca_burst_join(struct shca_burst *burst, const struct shca_hdr *hdr, u32 payload_len);

@@ -28,11 +28,6 @@ static u32 ifindex_key(const struct net *net, int ifindex)
 	return ifindex ^ net_hash_mix(net);
 }
 
-static bool same_gid(const union ib_gid *a, const union ib_gid *b)
-{
-	return ipv6_addr_equal(shca_gid_in6(a), shca_gid_in6(b));
-}
-
 /* Could a packet for @dgid that came in as @in have been meant for @gid? */
 static bool in_reach(const struct shca_gid *gid, const struct shca_ingress *in,
 		     const union ib_gid *dgid)
@@ -53,7 +48,7 @@ struct shca_gid *shca_gid_source(struct shca_roce *roce, const struct shca_av *a
 		struct shca_gid *gid;
 
 		gid = rcu_dereference(roce->gids[(av->sgid_index + i) % SHCA_GID_TABLE_LEN]);
-		if (gid && gid->v1 == av->v1 && same_gid(&gid->gid, &av->sgid))
+		if (gid && gid->v1 == av->v1 && shca_same_gid(&gid->gid, &av->sgid))
 			return gid;
 	}
 	return NULL;
@@ -70,7 +65,7 @@ bool shca_gid_is_own(const struct shca_gid *source, const union ib_gid *dgid)
 	struct shca_gid *gid;
 
 	hash_for_each_possible_rcu(all_gids, gid, node, gid_key(source->net, dgid))
-		if (gid->roce == source->roce && same_gid(&gid->gid, dgid) &&
+		if (gid->roce == source->roce && shca_same_gid(&gid->gid, dgid) &&
 		    in_reach(gid, &in, dgid))
 			return true;
 	return false;
@@ -117,7 +112,7 @@ struct shca_gid *shca_gid_receiver(const struct shca_ingress *in, const union ib
 	}
 
 	hash_for_each_possible_rcu(all_gids, gid, node, gid_key(in->net, dgid))
-		if (same_gid(&gid->gid, dgid))
+		if (shca_same_gid(&gid->gid, dgid))
 			best = better(best, gid, in, dgid);
 	return best;
 }

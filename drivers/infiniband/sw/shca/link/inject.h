@@ -58,9 +58,11 @@ enum ib_wc_status shca_inject_status(struct shca_port *port, enum shca_direction
 static inline int shca_port_transmit(struct shca_port *port, struct shca_path *path,
 				     const struct shca_av *av, struct shca_burst *burst)
 {
-	if (shca_injecting(port))
-		return shca_inject_packets(port, path, av, burst);
-	return port->ops->transmit(port, path, av, burst);
+	if (!shca_injecting(port))
+		return port->ops->transmit(port, path, av, burst);
+
+	shca_burst_uncouple(burst);
+	return shca_inject_packets(port, path, av, burst);
 }
 
 /* Past the faults. */

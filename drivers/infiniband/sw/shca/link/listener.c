@@ -9,28 +9,22 @@
 
 #include "link/listener.h"
 #include "link/udp.h"
-#include "task.h"
-
-#define RECEIVE_BUFFER		SZ_8M
-#define DATAGRAMS_PER_TURN	32
-
-#define READABLE		BIT(0)
 
 struct reader {
-	struct shca_task task;		/* so that one CPU drains the socket, in order */
-	const struct shca_service *service;
+	struct shca_inlets *inlets;
 	struct socket *sock;		/* NULL if the family is off */
 	void (*stock_data_ready)(struct sock *sk);
-	u32 drops_counted;
+
+	spinlock_t lock;		/* keeps the order from the socket to the inlets */
+	u32 drops_counted;		/* under it */
 };
 
 struct shca_listener {
 	struct list_head node;
-	struct net *net;
-	int vrf;
 	unsigned int users;
 	struct reader ipv4;
 	struct reader ipv6;
+	struct shca_inlets inlets;
 };
 
 /* Guards the list and each listener's users. */
@@ -44,44 +38,51 @@ static bool is_empty(struct sock *sk)
 	       skb_queue_empty_lockless(&sk->sk_receive_queue);
 }
 
-static u32 drain(struct shca_task *task, u32 events)
+static void count_drops(struct reader *reader, const struct sk_buff *skb) __must_hold(&reader->lock)
 {
-	struct reader *reader = container_of(task, struct reader, task);
-	struct sock *sk = reader->sock->sk;
-	int err;
+	s32 drops = SOCK_SKB_CB(skb)->dropcount - reader->drops_counted;
 
-	for (int i = 0; i < DATAGRAMS_PER_TURN; i++) {
-		struct sk_buff *skb = skb_recv_udp(sk, MSG_DONTWAIT, &err);
-		struct shca_port *port;
-		u32 drops;
-
-		if (!skb)
-			return err == -EAGAIN ? 0 : READABLE;
-
-		drops = SOCK_SKB_CB(skb)->dropcount - reader->drops_counted;
-		port = reader->service->receive(sock_net(sk), sk->sk_bound_dev_if, skb);
-		consume_skb(skb);
-
-		/* Whose they were is unknown, so the next port to receive counts them. */
-		if ((s32)drops > 0 && port) {
-			shca_drop(port, SHCA_DROP_SOCKET_FULL, drops);
-			reader->drops_counted += drops;
-		}
-		if (is_empty(sk))
-			return 0;
+	if (drops > 0) {
+		atomic_add(drops, &reader->inlets->dropped);
+		reader->drops_counted += drops;
 	}
-	return READABLE;
+}
+
+/* There is an end to it: each CPU that brings more then waits for the lock. */
+static struct shca_ticket drain(struct reader *reader, struct sock *sk) __must_hold(&reader->lock)
+{
+	struct shca_ticket ticket = {};
+	int err = 0;
+
+	for (bool last = is_empty(sk); !last && err != -EAGAIN;) {
+		struct sk_buff *skb = skb_recv_udp(sk, MSG_DONTWAIT, &err);
+
+		last = is_empty(sk);
+		if (skb) {
+			count_drops(reader, skb);
+			ticket = shca_inlet_admit(reader->inlets, skb, last);
+		}
+	}
+	return ticket;
 }
 
 static void data_ready(struct sock *sk)
 {
+	struct shca_ticket ticket;
 	struct reader *reader;
 
 	guard(rcu)();
 
 	reader = rcu_dereference_sk_user_data(sk);
-	if (reader)
-		shca_task_run(&reader->task, READABLE);
+	if (!reader)
+		return;
+
+	local_bh_disable();
+	spin_lock(&reader->lock);
+	ticket = drain(reader, sk);
+	spin_unlock(&reader->lock);
+	shca_inlet_redeem(ticket);
+	local_bh_enable();
 }
 
 /*
@@ -95,7 +96,7 @@ static bool share_port(const struct shca_service *service, const struct net *net
 	bool any = false;
 
 	list_for_each_entry(listener, &listeners, node) {
-		if (listener->ipv4.service != service || !net_eq(listener->net, net))
+		if (listener->inlets.service != service || !net_eq(listener->inlets.net, net))
 			continue;
 		any = true;
 		listener->ipv4.sock->sk->sk_reuseport = share;
@@ -138,30 +139,31 @@ static int bind_port(const struct shca_service *service, struct socket *sock, in
 	return err;
 }
 
-static int reader_open(struct reader *reader, struct net *net, int vrf, int family)
+static int reader_open(struct reader *reader, struct shca_inlets *inlets, int family)
 {
 	struct socket *sock;
 	struct sock *sk;
 	int err;
 
-	err = shca_udp_socket(net, family, &sock);
+	err = shca_udp_socket(inlets->net, family, &sock);
 	if (err)
 		return err;
 
-	err = bind_port(reader->service, sock, vrf);
+	err = bind_port(inlets->service, sock, inlets->vrf);
 	if (err) {
 		sock_release(sock);
 		return err;
 	}
 
 	sk = sock->sk;
-	WRITE_ONCE(sk->sk_rcvbuf, RECEIVE_BUFFER);
+	WRITE_ONCE(sk->sk_rcvbuf, SHCA_RECEIVE_BUFFER);
 	sock_set_flag(sk, SOCK_RXQ_OVFL);
 #ifdef CONFIG_NET_RX_BUSY_POLL
 	WRITE_ONCE(sk->sk_ll_usec, 0);	/* we read from inside the poll loop */
 #endif
 
-	shca_task_init(&reader->task, drain);
+	spin_lock_init(&reader->lock);
+	reader->inlets = inlets;
 	reader->sock = sock;
 	reader->stock_data_ready = sk->sk_data_ready;
 	rcu_assign_sk_user_data(sk, reader);
@@ -179,8 +181,15 @@ static void reader_close(struct reader *reader)
 	WRITE_ONCE(sock->sk->sk_data_ready, reader->stock_data_ready);
 	rcu_assign_sk_user_data(sock->sk, NULL);
 	synchronize_rcu_expedited();
-	shca_task_pause(&reader->task);
 	sock_release(sock);
+}
+
+static void listener_close(struct shca_listener *listener)
+{
+	reader_close(&listener->ipv6);
+	reader_close(&listener->ipv4);
+	shca_inlets_destroy(&listener->inlets);
+	kfree(listener);
 }
 
 static struct shca_listener *listener_open(const struct shca_service *service, struct net *net,
@@ -192,22 +201,18 @@ static struct shca_listener *listener_open(const struct shca_service *service, s
 	if (!listener)
 		return ERR_PTR(-ENOMEM);
 
-	listener->ipv4.service = service;
-	listener->ipv6.service = service;
-	err = reader_open(&listener->ipv4, net, vrf, AF_INET);
+	shca_inlets_init(&listener->inlets, service, net, vrf);
+	err = reader_open(&listener->ipv4, &listener->inlets, AF_INET);
 	if (!err) {
-		err = reader_open(&listener->ipv6, net, vrf, AF_INET6);
+		err = reader_open(&listener->ipv6, &listener->inlets, AF_INET6);
 		if (err == -EAFNOSUPPORT)
 			err = 0;
 	}
 	if (err) {
-		reader_close(&listener->ipv4);
-		kfree(listener);
+		listener_close(listener);
 		return ERR_PTR(err);
 	}
 
-	listener->net = net;
-	listener->vrf = vrf;
 	listener->users = 1;
 	list_add(&listener->node, &listeners);
 	return listener;
@@ -221,8 +226,8 @@ struct shca_listener *shca_listener_get(const struct shca_service *service, stru
 	guard(mutex)(&listeners_lock);
 
 	list_for_each_entry(listener, &listeners, node) {
-		if (listener->ipv4.service == service && net_eq(listener->net, net) &&
-		    listener->vrf == vrf) {
+		if (listener->inlets.service == service && net_eq(listener->inlets.net, net) &&
+		    listener->inlets.vrf == vrf) {
 			listener->users++;
 			return listener;
 		}
@@ -238,7 +243,5 @@ void shca_listener_put(struct shca_listener *listener)
 		return;
 
 	list_del(&listener->node);
-	reader_close(&listener->ipv6);
-	reader_close(&listener->ipv4);
-	kfree(listener);
+	listener_close(listener);
 }

@@ -61,6 +61,7 @@ struct shca_path {
 	u16 sport;
 	u64 generation;
 	struct shca_gid *source;
+	bool trains;			/* they save work there; posters read this too */
 	bool loopback;			/* it is the port itself */
 	struct dst_entry *dst;		/* otherwise, on RoCEv2 */
 	u32 dst_cookie;

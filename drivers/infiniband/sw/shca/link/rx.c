@@ -107,16 +107,21 @@ static void deliver(struct datagram *dgram)
 	dgram->burst.packets = 0;
 }
 
+static void count(const struct datagram *dgram, u32 packets, u32 len)
+{
+	shca_count(dgram->port, SHCA_RX_PACKETS, packets);
+	shca_count(dgram->port, SHCA_RX_BYTES, packets * len);
+	if (dgram->origin.congested)
+		shca_count(dgram->port, SHCA_ECN_MARKED, packets);
+}
+
 static void accept(struct datagram *dgram, const struct packet *packet)
 {
-	shca_count(dgram->port, SHCA_RX_PACKETS, 1);
-	shca_count(dgram->port, SHCA_RX_BYTES, packet->len);
-	if (dgram->origin.congested)
-		shca_count(dgram->port, SHCA_ECN_MARKED, 1);
-
+	count(dgram, 1, packet->len);
 	if (dgram->burst.packets &&
 	    shca_burst_join(&dgram->burst, &packet->hdr, packet->payload_len))
 		return;
+	dgram->burst.more = packet->hdr.dest_qpn == dgram->burst.hdr.dest_qpn;
 	deliver(dgram);
 
 	dgram->burst = (struct shca_burst){
@@ -218,6 +223,49 @@ static bool read_ip_hdr(const struct sk_buff *skb, bool v1, struct shca_origin *
 	       !ipv6_addr_v4mapped(daddr);
 }
 
+/* Are the @packet->len bytes at @data intact, and the last one's BTH but for the PSN? */
+static bool is_alike(const struct datagram *dgram, const struct packet *packet, const u8 *data)
+{
+	u32 crc = shca_icrc_start_alike(&dgram->icrc, guess_id(dgram, packet, dgram->id_rule),
+					packet->hdr.psn);
+	struct shca_bth bth = dgram->icrc.bth;
+	__le32 icrc;
+
+	bth.psn = cpu_to_be32(packet->hdr.psn);
+	if (memcmp(data, &bth, sizeof(bth)))
+		return false;
+
+	memcpy(&icrc, data + sizeof(bth) + packet->payload_len, sizeof(icrc));
+	return icrc == shca_icrc_finish(shca_crc32(crc, data + sizeof(bth), packet->payload_len));
+}
+
+/* After one middle packet, most are the next of its message. Those need not be parsed. */
+static void receive_alike(struct datagram *dgram, struct packet *packet)
+{
+	const u8 *data = NULL;
+	u32 packets = 0, left = 0;
+
+	if (!dgram->burst.packets || (shca_hdr_flags(&packet->hdr) & SHCA_ONLY) ||
+	    !packet->payload_len || packet->payload_len != dgram->burst.mtu ||
+	    shca_capturing(dgram->port))
+		return;
+
+	for (;; packets++) {
+		packet->hdr.psn = (packet->hdr.psn + 1) & SHCA_PSN_MASK;
+		left = left ?: skb_seq_read(packet->offset, &data, &dgram->seq);
+		if (left < packet->len || !is_alike(dgram, packet, data))
+			break;
+		data += packet->len;
+		left -= packet->len;
+		packet->offset += packet->len;
+		packet->index++;
+	}
+
+	count(dgram, packets, packet->len);
+	dgram->burst.packets += packets;
+	dgram->burst.length += packets * packet->payload_len;
+}
+
 static void receive_segments(struct datagram *dgram, u32 len, u32 segment_len)
 {
 	struct packet packet = {};
@@ -228,6 +276,8 @@ static void receive_segments(struct datagram *dgram, u32 len, u32 segment_len)
 		receive_packet(dgram, &packet);
 		packet.offset += packet.len;
 		packet.index++;
+		if (packet.offset < len)
+			receive_alike(dgram, &packet);
 	} while (packet.offset < len);
 	skb_abort_seq_read(&dgram->seq);
 
@@ -284,7 +334,9 @@ static struct shca_port *receive_udp(struct net *net, int vrf, struct sk_buff *s
 	return receive_skb(skb, &in);
 }
 
-const struct shca_service shca_roce_service = { ROCE_V2_UDP_DPORT, receive_udp };
+const struct shca_service shca_roce_service = {
+	.port = ROCE_V2_UDP_DPORT, .concurrent = true, .receive = receive_udp,
+};
 
 int shca_roce_v1_receive(struct sk_buff *skb, struct net_device *ndev, struct packet_type *type,
 			 struct net_device *orig_ndev)

@@ -59,8 +59,8 @@ static void plan(const struct shca_burst *burst, u32 max_packets, struct datagra
 	};
 
 	while (dgram->packets < min(left, max_packets) && len == dgram->segment_len) {
-		/* Only the packets at a burst's ends can differ from their neighbours. */
-		if (dgram->packets == 1 || dgram->packets == left - 1)
+		/* Within a message, only the packets at the ends differ from their neighbours. */
+		if (burst->train || dgram->packets == 1 || dgram->packets == left - 1)
 			len = packet_len(burst, dgram->first + dgram->packets);
 		if (len > dgram->segment_len || dgram->len + len > SHCA_MAX_DATAGRAM)
 			break;
@@ -90,46 +90,85 @@ static struct sk_buff *start_skb(const struct shca_path *path, const struct data
 	return skb;
 }
 
+/* Copy, then checksum the copy: a program may change memory that is being READ. */
+static __always_inline bool fill(void *packet, u32 hdr_len, u32 payload_len,
+				 struct shca_burst *burst, u32 *crc)
+{
+	if (payload_len && !burst->payload->read(burst->payload, packet + hdr_len, payload_len))
+		return false;
+
+	*crc = shca_crc32(*crc, packet + hdr_len, payload_len + shca_pad_len(payload_len));
+	return true;
+}
+
+static void seal(void *packet, u32 len, const struct shca_burst *burst, u32 crc)
+{
+	__le32 *icrc_at = packet + len - SHCA_ICRC_LEN;
+
+	*icrc_at = shca_icrc_finish(crc);
+	if (unlikely(burst->corrupt))
+		((u8 *)icrc_at)[-1] ^= 1;
+}
+
+static int add_packet(struct sk_buff *skb, struct shca_icrc *icrc, struct shca_burst *burst, u32 i,
+		      bool linear)
+{
+	struct shca_hdr hdr;
+	u32 payload_len = shca_burst_packet(burst, i, &hdr);
+	u32 len = shca_packet_len(hdr.opcode, payload_len);
+	u32 hdr_len = shca_opcodes[hdr.opcode].hdr_len, crc;
+	void *packet = linear ? skb_put(skb, len) : shca_txbuf_append(skb, len, hdr_len);
+
+	if (!packet)
+		return -ENOBUFS;
+
+	/* The pad, if nothing else lands on it. */
+	memset(packet + len - SHCA_ICRC_LEN - sizeof(u32), 0, sizeof(u32));
+	shca_packet_build(packet, &hdr, payload_len);
+	crc = shca_icrc_start(icrc, hdr.psn, len, packet, hdr_len);
+	if (!fill(packet, hdr_len, payload_len, burst, &crc))
+		return -EFAULT;
+
+	if (unlikely(burst->rxe_flush))
+		crc = shca_icrc_rxe_flush(crc, packet, hdr_len);
+	seal(packet, len, burst, crc);
+	return 0;
+}
+
+/* After one middle packet of a message, the next differs only in its PSN. */
+static int add_alike(struct sk_buff *skb, const struct shca_icrc *icrc, struct shca_burst *burst,
+		     u32 i)
+{
+	struct shca_bth *bth = shca_txbuf_append(skb, icrc->len, sizeof(*bth));
+	u32 psn = (burst->hdr.psn + i) & SHCA_PSN_MASK;
+	u32 crc = shca_icrc_start_alike(icrc, psn, psn);
+
+	if (!bth)
+		return -ENOBUFS;
+
+	*bth = icrc->bth;
+	bth->psn = cpu_to_be32(psn);
+	if (!fill(bth, sizeof(*bth), burst->mtu, burst, &crc))
+		return -EFAULT;
+
+	seal(bth, icrc->len, burst, crc);
+	return 0;
+}
+
 static int add_packets(struct sk_buff *skb, const struct shca_av *av, const struct datagram *dgram,
 		       struct shca_burst *burst)
 {
 	struct shca_icrc icrc;
+	int err = 0;
 
 	shca_icrc_init(&icrc, skb_network_header(skb), av->v1 ? NULL : udp_hdr(skb));
-
-	for (u32 i = dgram->first; i < dgram->first + dgram->packets; i++) {
-		struct shca_hdr hdr;
-		u32 payload_len = shca_burst_packet(burst, i, &hdr);
-		u32 len = shca_packet_len(hdr.opcode, payload_len);
-		u32 hdr_len = shca_opcodes[hdr.opcode].hdr_len;
-		__le32 *icrc_at;
-		void *packet;
-		u32 crc;
-
-		if (dgram->len <= MAX_LINEAR)
-			packet = skb_put(skb, len);
+	for (u32 i = dgram->first; !err && i < dgram->first + dgram->packets; i++) {
+		if (!burst->train && i > max(dgram->first, 1U) && i < burst->packets - 1)
+			err = add_alike(skb, &icrc, burst, i);
 		else
-			packet = shca_txbuf_append(skb, len, hdr_len);
-		if (!packet)
-			return -ENOBUFS;
-
-		/* Copy, then checksum the copy: a program may change memory that is being READ. */
-		icrc_at = packet + len - SHCA_ICRC_LEN;
-		icrc_at[-1] = 0;	/* the pad, if nothing else lands on it */
-		shca_packet_build(packet, &hdr, payload_len);
-		if (payload_len &&
-		    !burst->payload->read(burst->payload, packet + hdr_len, payload_len))
-			return -EFAULT;
-
-		crc = shca_icrc_start(&icrc, hdr.psn, len, packet, hdr_len);
-		crc = shca_crc32(crc, packet + hdr_len, len - hdr_len - SHCA_ICRC_LEN);
-		if (unlikely(burst->rxe_flush))
-			crc = shca_icrc_rxe_flush(crc, packet, hdr_len);
-		*icrc_at = shca_icrc_finish(crc);
-		if (unlikely(burst->corrupt))
-			((u8 *)icrc_at)[-1] ^= 1;
+			err = add_packet(skb, &icrc, burst, i, dgram->len <= MAX_LINEAR);
 	}
-	return 0;
+	return err;
 }
 
 /* The IP stack does this for RoCEv2: this host may be in the group too. */
@@ -303,9 +342,13 @@ int shca_roce_transmit(struct shca_port *port, struct shca_path *path, const str
 	av = as_flow(port, av, &burst->hdr, &flow);
 	if (!shca_route(to_roce(port), path, av, sport))
 		return lose_rest(port, burst, SHCA_TX_NO_ROUTE);
-	if (path->loopback)
+
+	WRITE_ONCE(path->trains, offload && !path->loopback);
+	if (path->loopback) {
+		shca_burst_uncouple(burst);
 		return shca_capturing(port) ? loop_back_captured(port, path, burst) :
 					      shca_loopback_transmit(port, path, burst);
+	}
 
 	/* Acknowledgments do not wait behind data: they are what makes room. */
 	if (burst->length && !shca_lane_has_room(shca_path_lane(path), path, burst->urgent))

@@ -6,7 +6,7 @@
 #include "link/txbuf.h"
 #include "wire/headers.h"
 
-#define CHUNKS		16
+#define CHUNKS		40	/* a little more than a QP has in flight on a quick path */
 #define CHUNK_ORDER	get_order(SZ_32K)
 #define MIN_ORDER	get_order(2 * SHCA_MAX_PAYLOAD)
 #define CRC_ALIGN	16
@@ -78,7 +78,8 @@ void *shca_txbuf_append(struct sk_buff *skb, u32 len, u32 aligned_at)
 	}
 
 	if (skb_can_coalesce(skb, frags, buf->chunk, offset)) {
-		skb_coalesce_rx_frag(skb, frags - 1, len, len);
+		skb_frag_size_add(&skb_shinfo(skb)->frags[frags - 1], len);
+		skb_len_add(skb, len);
 	} else {
 		if (frags == MAX_SKB_FRAGS)
 			return NULL;

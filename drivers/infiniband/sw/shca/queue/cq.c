@@ -68,6 +68,7 @@ int shca_cq_init(struct shca_cq *cq, u32 entries, struct ib_ucontext *context)
 	shca_task_init(&cq->task, call_handlers);
 	hrtimer_setup(&cq->timer, wait_over, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
 	cq->shared = context;
+	cq->cpu = SHCA_THIS_CPU;
 	cq->ibcq.cqe = cq->ring.mask;
 	return 0;
 }
@@ -211,7 +212,7 @@ bool shca_cq_push(struct shca_cq *cq, const struct ib_wc *wc, bool solicited)
 	spin_unlock_irqrestore(&cq->lock, flags);
 
 	if (events)
-		shca_task_post(&cq->task, events);
+		shca_task_post_on(&cq->task, READ_ONCE(cq->cpu), events);
 	return !overrun;
 }
 

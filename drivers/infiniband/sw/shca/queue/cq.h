@@ -13,6 +13,7 @@ struct shca_cq {
 	struct shca_task task;		/* calls the consumer's handlers, one at a time */
 	bool shared;			/* with a program */
 	bool ignore_overrun;		/* and only lose the completion */
+	int cpu;			/* where its consumer waits, or SHCA_THIS_CPU; a hint */
 	struct mutex resize_lock;	/* while it is held, the ring stays the same one */
 
 	spinlock_t lock;		/* guards the rest; taken with interrupts off */
@@ -41,6 +42,15 @@ void shca_cq_destroy(struct shca_cq *cq);
  */
 int shca_cq_make_ring(struct shca_ring *ring, u32 entries, struct ib_ucontext *context);
 int shca_cq_exchange_ring(struct shca_cq *cq, struct shca_ring *ring);
+
+/* Its handlers are to run on the caller's CPU from now on, wherever completions arrive. */
+static inline void shca_cq_follow_caller(struct shca_cq *cq)
+{
+	int cpu = raw_smp_processor_id();
+
+	if (READ_ONCE(cq->cpu) != cpu)
+		WRITE_ONCE(cq->cpu, cpu);
+}
 
 /* As rdma_set_cq_moderation(). */
 void shca_cq_moderate(struct shca_cq *cq, u16 count, u16 period_us);

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/nospec.h>
-
 #include "queue/sq.h"
 
 #define RC	BIT(IB_QPT_RC)
@@ -14,7 +12,7 @@
 #define LOCAL(wc) \
 	.qp_types = RC | UC, .local = true, .completion = (wc)
 
-static const struct shca_wr_info wr_infos[] = {
+const struct shca_wr_info shca_wr_infos[SHCA_WR_UNKNOWN + 1] = {
 	[IB_WR_SEND] = { MESSAGE(RC | UC | UD, SEND_ONLY, IB_WC_SEND), .takes_recv = true },
 	[IB_WR_SEND_WITH_IMM] = {
 		MESSAGE(RC | UC | UD, SEND_ONLY_WITH_IMMEDIATE, IB_WC_SEND), .takes_recv = true
@@ -39,15 +37,6 @@ static const struct shca_wr_info wr_infos[] = {
 	[IB_WR_BIND_MW] = { LOCAL(IB_WC_BIND_MW), .user_only = true },
 	[IB_WR_REG_MR] = { LOCAL(IB_WC_REG_MR), .kernel_only = true },
 };
-
-const struct shca_wr_info *shca_wr_info(u32 opcode)
-{
-	static const struct shca_wr_info unknown;
-
-	if (opcode >= ARRAY_SIZE(wr_infos))
-		return &unknown;
-	return &wr_infos[array_index_nospec(opcode, ARRAY_SIZE(wr_infos))];
-}
 
 int shca_sq_init(struct shca_sq *sq, const struct ib_qp_cap *cap, struct ib_ucontext *context)
 {

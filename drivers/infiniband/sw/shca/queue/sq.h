@@ -7,6 +7,8 @@
 #ifndef SHCA_QUEUE_SQ_H
 #define SHCA_QUEUE_SQ_H
 
+#include <linux/nospec.h>
+
 #include "link/port.h"
 #include "mem/mw.h"
 #include "queue/ring.h"
@@ -72,8 +74,16 @@ struct shca_wr_info {
 	enum ib_wc_opcode completion;
 };
 
+#define SHCA_WR_UNKNOWN		(IB_WR_REG_MR + 1)
+
+extern const struct shca_wr_info shca_wr_infos[SHCA_WR_UNKNOWN + 1];
+
 /* Never NULL: an unknown opcode is allowed on no QP. */
-const struct shca_wr_info *shca_wr_info(u32 opcode);
+static inline const struct shca_wr_info *shca_wr_info(u32 opcode)
+{
+	opcode = min_t(u32, opcode, SHCA_WR_UNKNOWN);
+	return &shca_wr_infos[array_index_nospec(opcode, ARRAY_SIZE(shca_wr_infos))];
+}
 
 struct shca_sq {
 	void *wqes;

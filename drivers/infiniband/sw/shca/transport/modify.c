@@ -125,6 +125,7 @@ int shca_qp_modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 	if ((mask & (IB_QP_ALT_PATH | IB_QP_CAP)) || !values_ok(attr, mask))
 		return -EINVAL;
 
+	shca_qp_catch_up(qp);
 	shca_qp_pause(qp);
 	err = modify(qp, attr, mask);
 	shca_qp_resume(qp, SHCA_QP_WORK);

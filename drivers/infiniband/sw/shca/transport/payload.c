@@ -13,14 +13,19 @@ static bool read_source(struct shca_payload *payload, void *to, u32 len)
 	return ok;
 }
 
+struct shca_payload *shca_source_open(struct shca_source *source, u32 length)
+{
+	source->payload.read = read_source;
+	source->left = length;
+	return &source->payload;
+}
+
 int shca_transmit_from(struct shca_qp *qp, const struct shca_av *av, struct shca_burst *burst,
 		       struct shca_source *source)
 {
 	int err;
 
-	source->payload.read = read_source;
-	source->left = burst->length;
-	burst->payload = &source->payload;
+	burst->payload = shca_source_open(source, burst->length);
 	err = shca_transmit(qp, av, burst);
 	shca_cursor_close(&source->cursor);
 	if (!source->cursor.stalled)

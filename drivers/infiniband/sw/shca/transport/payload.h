@@ -12,6 +12,9 @@ struct shca_source {
 	u32 left;
 };
 
+/* Makes it the next @length bytes at its cursor. */
+struct shca_payload *shca_source_open(struct shca_source *source, u32 length);
+
 /* As shca_transmit(), with the payload from @source, whose cursor it closes. */
 int shca_transmit_from(struct shca_qp *qp, const struct shca_av *av, struct shca_burst *burst,
 		       struct shca_source *source);

@@ -35,7 +35,7 @@ static const struct shca_av *address_datagram(const struct shca_qp *qp,
 	return &wqe->ud.av;
 }
 
-static void describe(const struct shca_send_wqe *wqe, struct shca_hdr *hdr)
+void shca_wqe_describe(const struct shca_send_wqe *wqe, struct shca_hdr *hdr)
 {
 	unsigned int flags = shca_hdr_flags(hdr);
 
@@ -61,6 +61,15 @@ static void describe(const struct shca_send_wqe *wqe, struct shca_hdr *hdr)
 			 shca_wr_info(wqe->opcode)->takes_recv;
 }
 
+void shca_wqe_seek(const struct shca_qp *qp, const struct shca_send_wqe *wqe, u32 offset,
+		   struct shca_cursor *cursor)
+{
+	if (wqe->flags & IB_SEND_INLINE)
+		shca_cursor_init_bytes(cursor, wqe->data + offset, wqe->length - offset);
+	else
+		shca_cursor_init(cursor, &qp->domain, 0, wqe->sge, wqe->num_sge, offset);
+}
+
 /* The payload is from @offset in the request's data. */
 static int send_burst(struct shca_qp *qp, struct shca_piece *piece, struct shca_burst *burst,
 		      u32 offset)
@@ -73,11 +82,7 @@ static int send_burst(struct shca_qp *qp, struct shca_piece *piece, struct shca_
 	if (qp->service == IB_OPCODE_UD)
 		av = address_datagram(qp, wqe, &burst->hdr);
 
-	if (wqe->flags & IB_SEND_INLINE)
-		shca_cursor_init_bytes(&source.cursor, wqe->data + offset, burst->length);
-	else
-		shca_cursor_init(&source.cursor, &qp->domain, 0, wqe->sge, wqe->num_sge, offset);
-
+	shca_wqe_seek(qp, wqe, offset, &source.cursor);
 	err = shca_transmit_from(qp, av, burst, &source);
 	piece->bad_key = err == -EFAULT;
 	return err ? 0 : shca_burst_cost(burst);
@@ -91,7 +96,7 @@ static int send_replied(struct shca_qp *qp, struct shca_piece *piece, struct shc
 	u32 last = piece->psn + piece->packets - 1;
 	int cost;
 
-	describe(wqe, &burst->hdr);
+	shca_wqe_describe(wqe, &burst->hdr);
 	burst->hdr.ack_req = true;
 	if (wqe->opcode == IB_WR_RDMA_READ) {
 		burst->hdr.va += offset;
@@ -116,7 +121,7 @@ static int send_data(struct shca_qp *qp, struct shca_piece *piece, struct shca_b
 	int cost;
 
 	shca_burst_slice(burst, piece->wqe->length, done, piece->packets);
-	describe(piece->wqe, &burst->hdr);
+	shca_wqe_describe(piece->wqe, &burst->hdr);
 	piece->ack_req |= !!(shca_hdr_flags(&burst->hdr) & SHCA_LAST);
 	burst->hdr.ack_req = piece->ack_req && shca_qp_reliable(qp);
 

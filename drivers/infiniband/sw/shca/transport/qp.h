@@ -4,6 +4,7 @@
 #define SHCA_TRANSPORT_QP_H
 
 #include "mem/access.h"
+#include "pipeline.h"
 #include "queue/cq.h"
 #include "queue/sq.h"
 #include "queue/srq.h"
@@ -99,7 +100,6 @@ struct shca_qp {
 	struct shca_rq rq;
 	struct shca_inbox inbox;
 	struct shca_pager pager;
-	call_single_data_t call;	/* for shca_task_post_aside() */
 	union {
 		struct work_struct batch_end;
 		struct rcu_head rcu;
@@ -161,7 +161,23 @@ static inline void shca_qp_kick(struct shca_qp *qp)
 	shca_task_run(&qp->task, SHCA_QP_WORK);
 }
 
-/* turn.c. The same for a QP that batches, whose sends may leave a little later. */
+/* The same, for a poster who has more to do: another CPU sends. */
+static inline void shca_qp_kick_aside(struct shca_qp *qp)
+{
+	shca_task_post_on(&qp->task, shca_neighbour_cpu(), SHCA_QP_WORK);
+}
+
+/* Sleeps. What was left for another CPU to send leaves now, before the QP is changed. */
+static inline void shca_qp_catch_up(struct shca_qp *qp)
+{
+	if (shca_task_idle(&qp->task))
+		return;
+
+	shca_qp_pause(qp);
+	shca_qp_resume(qp, SHCA_QP_WORK);
+}
+
+/* turn.c. shca_qp_kick() for a QP that batches, whose sends may leave a little later. */
 void shca_qp_kick_batch(struct shca_qp *qp);
 
 /* QP 0 and QP 1, which carry management datagrams. */

@@ -40,8 +40,8 @@ static bool from_peer(const struct shca_qp *qp, const struct shca_origin *origin
 	if (!shca_is_roce(qp->port))
 		return !((origin->route.slid ^ qp->attr.av.dlid) & ~READ_ONCE(qp->port->path_mask));
 
-	return !memcmp(&origin->sgid, &qp->attr.av.dgid, sizeof(origin->sgid)) &&
-	       !memcmp(&origin->dgid, &qp->attr.av.sgid, sizeof(origin->dgid)) &&
+	return shca_same_gid(&origin->sgid, &qp->attr.av.dgid) &&
+	       shca_same_gid(&origin->dgid, &qp->attr.av.sgid) &&
 	       (origin->network_type == RDMA_NETWORK_ROCE_V1) == qp->attr.av.v1;
 }
 

@@ -3,6 +3,7 @@
 #include "mem/fast_reg.h"
 #include "transport/complete.h"
 #include "transport/piece.h"
+#include "transport/train.h"
 
 int shca_requester_reserve(struct shca_requester *req)
 {
@@ -183,11 +184,71 @@ static int send_piece(struct shca_qp *qp, struct shca_send_wqe *wqe)
 	return cost;
 }
 
+static int send_alone(struct shca_qp *qp, struct shca_send_wqe *wqe)
+{
+	int cost = send_piece(qp, wqe);
+
+	if (qp->req.next_psn == wqe->first_psn + wqe->packets)
+		qp->req.next++;
+	return cost;
+}
+
+static bool fits_train(const struct shca_qp *qp, const struct shca_lineup *lineup,
+		       const struct shca_send_wqe *wqe)
+{
+	/* Storage consumers register memory before each command. */
+	return wqe->opcode == IB_WR_REG_MR || (shca_train_takes(qp, wqe, qp->attr.mtu) &&
+					       lineup->bytes + wqe->length <= SHCA_BURST_BYTES);
+}
+
+/* The requests from the next on that can go together. Those are then started. */
+static void line_up(struct shca_qp *qp, struct shca_lineup *lineup)
+{
+	struct shca_requester *req = &qp->req;
+	u32 waiting = min_t(u32, shca_sq_head(&qp->sq) - req->next, U8_MAX);
+	u32 room = req->window.size - min(req->next_psn - req->acked, req->window.size);
+
+	room = min3(room, shca_window_piece(&req->window), shca_train_size(qp));
+	for (u32 place = 0; place < waiting && lineup->count < room; place++) {
+		struct shca_send_wqe *wqe = shca_sq_wqe(&qp->sq, req->next + place);
+
+		if (!fits_train(qp, lineup, wqe))
+			break;
+		if (req->next + place == req->started && !start(qp, wqe))
+			break;
+		if (wqe->status)
+			break;
+		if (wqe->packets) {
+			lineup->places[lineup->count++] = place;
+			lineup->bytes += wqe->length;
+		}
+	}
+}
+
+static int send_with_others(struct shca_qp *qp, struct shca_send_wqe *first)
+{
+	struct shca_lineup lineup = {};
+
+	line_up(qp, &lineup);
+	if (lineup.count < 2)
+		return send_alone(qp, first);
+	if (!window_allows(qp, lineup.count))
+		return 0;
+
+	shca_train_send(qp, &lineup);
+	if (!lineup.count)
+		return 0;
+
+	qp->req.next += lineup.places[lineup.count - 1] + 1;
+	qp->req.unasked = 0;
+	note_sent(qp, lineup.count);
+	return max(lineup.bytes, lineup.count * SZ_1K);
+}
+
 static int step(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
 	struct shca_send_wqe *wqe = shca_sq_wqe(&qp->sq, req->next);
-	int cost = SZ_1K;
 
 	if (shca_recovery_is_due(&req->recovery))
 		return shca_recovery_resend(qp);
@@ -199,16 +260,19 @@ static int step(struct shca_qp *qp)
 	if (wqe->status)
 		return 0;
 
+	if (wqe->packets == 1 && req->next + 1 != shca_sq_head(&qp->sq))
+		return send_with_others(qp, wqe);
 	if (wqe->packets)
-		cost = send_piece(qp, wqe);
-	if (req->next_psn == wqe->first_psn + wqe->packets)
-		req->next++;
-	return cost;
+		return send_alone(qp, wqe);
+
+	req->next++;
+	return SZ_1K;
 }
 
 bool shca_requester_run(struct shca_qp *qp)
 {
 	int budget = SHCA_TURN_BUDGET, cost;
+	u32 posted = shca_sq_head(&qp->sq);
 
 	if (qp->req.paging && shca_pager_busy(&qp->pager))
 		return false;
@@ -224,6 +288,10 @@ bool shca_requester_run(struct shca_qp *qp)
 		cost = step(qp);
 		budget -= cost;
 		shca_requester_retire(qp);
+
+		/* What is posted meanwhile waits for the next turn, and so gathers into trains. */
+		if (shca_sq_head(&qp->sq) != posted && (s32)(qp->req.next - posted) >= 0)
+			budget = 0;
 	} while (cost);
 	return false;
 }

@@ -58,7 +58,7 @@ static void finish_message(struct shca_qp *qp, const struct shca_burst *burst)
 		 * that a turn acknowledges before it sends: the answer comes on this QP. The
 		 * same holds while we catch up, when an ACK would suggest another gap.
 		 */
-		if (!qp->batches && !qp->resp.early.packets)
+		if (!qp->batches && !burst->more && !qp->resp.early.packets)
 			shca_reply_acknowledge(qp);
 		shca_complete_recv(qp, burst, &wc);
 	}

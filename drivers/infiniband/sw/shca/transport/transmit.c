@@ -4,8 +4,7 @@
 
 #include <trace/events/shca.h>
 
-/* With its headers this fills a GSO skb. A message's last burst may be a little longer. */
-#define BURST_BYTES		(60 * SZ_1K)
+/* A message's last burst may be a little longer than the others. */
 #define LAST_BURST_BYTES	SZ_64K
 
 /* A link that is empty and refuses for 50 ms is dead, and the packets are lost. */
@@ -14,6 +13,9 @@
 
 /* A QP with this little to do is not what fills the link. */
 #define FEW_REQUESTS		8
+
+/* A stream has short bursts too: the tail of a message, or the SEND that follows a WRITE. */
+#define STREAM_MEMORY		4
 
 /*
  * Some interfaces segment without counting the IP ID up, so that only the first
@@ -97,7 +99,7 @@ u32 shca_burst_size(const struct shca_qp *qp, u8 opcode, u32 done, u32 packets)
 {
 	u8 first = shca_opcode_at(opcode, SHCA_FIRST);
 	unsigned int mtu_shift = __ffs(qp->attr.mtu);
-	u32 size = BURST_BYTES >> mtu_shift;
+	u32 size = SHCA_BURST_BYTES >> mtu_shift;
 
 	/* A packet with a longer header can share its skb with just one other. */
 	if (!done && shca_opcodes[first].hdr_len > sizeof(struct shca_bth))
@@ -189,6 +191,30 @@ static int offer(struct shca_qp *qp, const struct shca_av *av, struct shca_burst
 	return err;
 }
 
+/*
+ * Without ACKs, all that holds a sender back is having to do the receiving too. The two ends
+ * of a storage consumer's small commands have a CPU each already.
+ */
+static bool makes_stream(const struct shca_qp *qp, const struct shca_burst *burst)
+{
+	return burst->length >= SHCA_PIPELINE_BYTES && shca_qp_reliable(qp) &&
+	       !(qp->batches && burst->train);
+}
+
+static void note_data(struct shca_qp *qp, const struct shca_burst *burst)
+{
+	struct shca_transmitter *tx = &qp->tx;
+
+	tx->replied_last = shca_hdr_flags(&burst->hdr) & SHCA_RESPONSE;
+
+	if (makes_stream(qp, burst)) {
+		tx->streams = STREAM_MEMORY;
+		shca_pipeline_note_sending();
+	} else if (tx->streams) {
+		tx->streams--;
+	}
+}
+
 int shca_transmit(struct shca_qp *qp, const struct shca_av *av, struct shca_burst *burst)
 {
 	bool data = shca_hdr_flags(&burst->hdr) & SHCA_HAS_DATA;
@@ -206,13 +232,13 @@ int shca_transmit(struct shca_qp *qp, const struct shca_av *av, struct shca_burs
 
 	err = offer(qp, av, burst);
 	qp->stats.tx_packets += burst->sent;
-	qp->stats.tx_bytes += min(burst->length, burst->sent * burst->mtu);
+	qp->stats.tx_bytes += shca_burst_bytes_sent(burst);
 	if (paced)
 		shca_pacer_charge(qp, av, burst, err);
 	if (burst->sent)
 		tx->refusals = 0;
 	if (burst->sent && data)
-		tx->replied_last = shca_hdr_flags(&burst->hdr) & SHCA_RESPONSE;
+		note_data(qp, burst);
 	if (burst->packets > 1 && (tx->lone || tx->strikes))
 		judge_bursts(qp, burst->sent);
 

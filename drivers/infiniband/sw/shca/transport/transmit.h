@@ -11,6 +11,7 @@ struct shca_transmitter {
 	struct shca_path path;
 	struct shca_pacer pacer;
 	bool replied_last;	/* the last data was the responder's */
+	u8 streams;		/* nonzero if one of the last few was long */
 
 	u32 burst_limit;	/* packets; falls when the link turns a burst away */
 	u8 refusals;		/* in a row */
@@ -25,6 +26,9 @@ struct shca_transmitter {
 	u32 suspects;		/* PSNs from there that had gone in bursts when the trial began */
 	u32 clean;		/* packets since the last change of "lone" */
 };
+
+/* With its headers this fills a GSO skb. */
+#define SHCA_BURST_BYTES	(60 * SZ_1K)
 
 /* What one turn may send for each of the requester and the responder. */
 #define SHCA_TURN_BUDGET	SZ_128K

@@ -97,9 +97,31 @@ static void run_timers(struct shca_qp *qp)
 		shca_recovery_probe(qp);
 }
 
+static bool has_work(const struct shca_qp *qp)
+{
+	return shca_replies_pending(&qp->resp) || shca_requester_has_work(qp) || qp->draining ||
+	       qp->state == IB_QPS_ERR;
+}
+
+/* See pipeline.h. A lone request leaves from its poster's CPU: so a stream finds its place. */
+static bool hand_back(struct shca_qp *qp)
+{
+	bool under_way = in_serving_softirq() || qp->sq.tail != qp->req.next;
+	int cpu = qp->tx.streams && under_way ? shca_pipeline_sender() : SHCA_THIS_CPU;
+
+	if (cpu == SHCA_THIS_CPU || !has_work(qp))
+		return false;
+
+	shca_task_continue_on(&qp->task, cpu);
+	return true;
+}
+
 static u32 work(struct shca_qp *qp)
 {
 	bool more;
+
+	if (hand_back(qp))
+		return SHCA_QP_WORK;
 
 	/* Acknowledgments go first. But where data has to wait, the two halves take turns. */
 	if (qp->tx.replied_last && shca_replies_pending(&qp->resp)) {
@@ -119,12 +141,6 @@ static u32 work(struct shca_qp *qp)
 		more = shca_flush(qp);
 
 	return more ? SHCA_QP_WORK : 0;
-}
-
-static bool has_work(const struct shca_qp *qp)
-{
-	return shca_replies_pending(&qp->resp) || shca_requester_has_work(qp) || qp->draining ||
-	       qp->state == IB_QPS_ERR;
 }
 
 static u32 turn(struct shca_task *task, u32 events)
@@ -154,7 +170,7 @@ static void receive_now(struct shca_qp *qp, struct shca_burst *burst)
 	if (burst->origin->local) {
 		shca_reply_acknowledge(qp);
 		again = has_work(qp) ? SHCA_QP_WORK : 0;
-	} else if (qp->batches && small && qp->resp.syndrome) {
+	} else if ((burst->more || (qp->batches && small)) && qp->resp.syndrome) {
 		/* One ACK does for this and for all that has come with it. */
 		again = SHCA_QP_WORK;
 	} else {
@@ -255,12 +271,17 @@ static int link_has_room(wait_queue_entry_t *waiter, unsigned int mode, int sync
  * Storage consumers keep many small commands in flight, and post them one by one. Sent at
  * once, each would go to a target on this host and back before the next was posted: on one
  * CPU, with an ACK and a context switch for each. So a program's are sent from another CPU,
- * and a target's once its worker has run out of commands.
+ * and complete on its own. A target's are sent once its worker has run out of commands.
  */
 void shca_qp_kick_batch(struct shca_qp *qp)
 {
-	if (!(current->flags & PF_KTHREAD))
-		shca_task_post_aside(&qp->task, &qp->call, SHCA_QP_WORK);
+	bool by_program = !(current->flags & PF_KTHREAD);
+
+	if (by_program && in_task())
+		shca_cq_follow_caller(qp->recv_cq);
+
+	if (by_program)
+		shca_qp_kick_aside(qp);
 	else if (qp->recv_cq->ibcq.poll_ctx == IB_POLL_WORKQUEUE && current_work())
 		shca_task_queue_work(&qp->batch_end);
 	else

@@ -11,12 +11,13 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const stru
 	} else {
 		/* A program posts to its ring, and then calls with an empty list. */
 		*bad = wr;
-		WRITE_ONCE(to_shca_ibqp(ibqp)->posted_at, jiffies);
 		err = wr ? -EINVAL : shca_post_user(qp);
 	}
 
 	if (qp->batches)
 		shca_qp_kick_batch(qp);
+	else if (shca_post_streams(qp))
+		shca_qp_kick_aside(qp);
 	else
 		shca_qp_kick(qp);
 	return err;

@@ -13,6 +13,9 @@ int shca_post_kernel(struct shca_qp *qp, const struct ib_send_wr *wr,
 		     const struct ib_send_wr **bad);
 int shca_post_user(struct shca_qp *qp);
 
+/* Had its program better go on posting than send? */
+bool shca_post_streams(const struct shca_qp *qp);
+
 static inline bool shca_takes_sends(const struct shca_qp *qp)
 {
 	return READ_ONCE(qp->state) >= IB_QPS_RTS;

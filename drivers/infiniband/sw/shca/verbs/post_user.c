@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Send requests from a program's ring. It may be rewriting them, so each field is read once. */
+#include "transport/train.h"
 #include "verbs/post.h"
+
+#define STREAK	8
 
 static bool copy_user_data(const struct shca_sq *sq, struct shca_send_wqe *wqe,
 			   const struct rxe_send_wqe *slot)
@@ -89,8 +92,50 @@ static bool copy_user_request(const struct shca_qp *qp, struct shca_send_wqe *wq
 	return copy_user_data(&qp->sq, wqe, slot);
 }
 
-/* 1 if it took a request from the ring, 0 if there was none, or an errno. */
-static int import_one(struct shca_qp *qp) __must_hold(&qp->sq.post_lock)
+static bool has_waited(const struct shca_qp *qp, const struct shca_ibqp *outer)
+	__must_hold(&qp->sq.post_lock)
+{
+	if (READ_ONCE(qp->sq.tail) != qp->sq.head)
+		return false;
+	return time_is_before_jiffies(outer->posted_at) ||
+	       (outer->signalled && shca_cq_is_empty(qp->send_cq));
+}
+
+/*
+ * A program that posts one small request after another, and waits for neither a completion nor
+ * its peer, is held up by nothing but our sending each. If another CPU does that, they gather
+ * into trains. Any other program's requests must not take that detour.
+ */
+static void note_post(struct shca_qp *qp, const struct shca_send_wqe *wqe)
+	__must_hold(&qp->sq.post_lock)
+{
+	struct shca_ibqp *outer = to_shca_ibqp(qp->ibqp);
+	u32 peer_messages = data_race(qp->resp.msn);	/* only a hint */
+	bool streams = peer_messages == outer->peer_messages &&
+		       shca_train_takes(qp, wqe, shca_port_mtu(qp->port)) && !has_waited(qp, outer);
+
+	WRITE_ONCE(outer->streak, streams ? min(outer->streak + 1, STREAK) : 0);
+	WRITE_ONCE(outer->posted_at, jiffies);
+	outer->peer_messages = peer_messages;
+	outer->signalled = qp->signal_all || (wqe->flags & IB_SEND_SIGNALED);
+}
+
+/* With a whole train waiting, the other CPU is busy with something else. */
+bool shca_post_streams(const struct shca_qp *qp)
+{
+	u32 next = data_race(qp->req.next);	/* only a hint */
+
+	return READ_ONCE(to_shca_ibqp(qp->ibqp)->streak) == STREAK &&
+	       shca_sq_head(&qp->sq) - next < SHCA_TRAIN_LEN;
+}
+
+static bool ring_is_empty(const struct shca_sq *sq) __must_hold(&sq->post_lock)
+{
+	return !shca_ring_distance(&sq->ring, sq->imported, shca_ring_producer(&sq->ring));
+}
+
+/* Takes a request from the ring, if there is one. 1 if there are more, or 0 or an errno. */
+static int import_one(struct shca_qp *qp, bool first) __must_hold(&qp->sq.post_lock)
 {
 	struct shca_sq *sq = &qp->sq;
 	struct shca_send_wqe *wqe;
@@ -99,7 +144,7 @@ static int import_one(struct shca_qp *qp) __must_hold(&qp->sq.post_lock)
 		shca_sq_refuse(sq);
 		return -EINVAL;
 	}
-	if (!shca_ring_distance(&sq->ring, sq->imported, shca_ring_producer(&sq->ring)))
+	if (ring_is_empty(sq))
 		return 0;
 
 	wqe = shca_sq_reserve(sq);
@@ -108,8 +153,10 @@ static int import_one(struct shca_qp *qp) __must_hold(&qp->sq.post_lock)
 
 	if (!copy_user_request(qp, wqe, shca_ring_slot(&sq->ring, sq->imported++)))
 		wqe->status = IB_WC_LOC_QP_OP_ERR;
+	if (first)
+		note_post(qp, wqe);
 	shca_sq_commit(sq);
-	return 1;
+	return !ring_is_empty(sq);
 }
 
 /* Whatever is posted while this runs comes with a call of its own. */
@@ -119,7 +166,7 @@ int shca_post_user(struct shca_qp *qp)
 
 	for (u32 i = 0; i <= qp->sq.mask && ret > 0; i++) {
 		spin_lock_irq(&qp->sq.post_lock);
-		ret = import_one(qp);
+		ret = import_one(qp, !i);
 		spin_unlock_irq(&qp->sq.post_lock);
 	}
 	return min(ret, 0);

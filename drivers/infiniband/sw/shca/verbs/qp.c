@@ -65,6 +65,7 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
 	struct shca_dev *dev = to_shca_dev(ibqp->device);
 
+	shca_qp_catch_up(to_shca_qp(ibqp));
 	linger(to_shca_ibqp(ibqp));
 	scoped_guard(mutex, &dev->qps_lock)
 		xa_erase(&dev->qps, to_shca_ibqp(ibqp)->index);

@@ -45,7 +45,12 @@ struct shca_ibqp {
 	struct shca_qp *qp;
 	/* Guards "qp" for "rdma resource show", which may come while it is being destroyed. */
 	struct mutex lock;
-	unsigned long posted_at;	/* by a program, in jiffies */
+
+	/* A program's last post, under sq.post_lock. */
+	unsigned long posted_at;	/* in jiffies */
+	u32 peer_messages;		/* that the QP had served by then */
+	bool signalled;
+	u8 streak;			/* see post_user.c */
 
 	u32 index;			/* in the device's list */
 	struct pid *pid;		/* NULL for the kernel */

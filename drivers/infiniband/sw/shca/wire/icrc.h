@@ -15,10 +15,25 @@
 /* The headers that the ICRC covers, with ones where they may change on the way. */
 struct shca_icrc {
 	u8 bytes[SHCA_ICRC_LRH_LEN + sizeof(struct ipv6hdr) + sizeof(struct udphdr) +
-		 SHCA_MAX_HDR_LEN] __aligned(8);
+		 sizeof(struct shca_bth)] __aligned(8);
 	u8 bth_offset;
+	bool ipv4;
 	bool udp;
+
+	/* Their CRC with an IP ID and a PSN of 0, and the packet that it was made for. */
+	u32 shared;
+	u32 len;
+	struct shca_bth bth;
 };
+
+/*
+ * The packets of a burst differ in little but their IP IDs and PSNs. A CRC is linear, so what a
+ * byte of those adds to it depends only on its value and its place. Here that is, low byte first.
+ */
+extern u32 shca_icrc_id_terms[sizeof(u16)][256];
+extern u32 shca_icrc_psn_terms[sizeof(u32)][256];
+
+void shca_icrc_tables_init(void);
 
 /*
  * Prepare for any number of packets between the same addresses and ports. For
@@ -37,6 +52,18 @@ void shca_icrc_init(struct shca_icrc *icrc, const void *ip_hdr, const struct udp
  * Return: a CRC to continue over the payload and pad with shca_crc32().
  */
 u32 shca_icrc_start(struct shca_icrc *icrc, u16 ip_id, u32 len, const void *hdrs, u32 hdr_len);
+
+/* The same through the BTH, for a packet that is like the last but for the BTH's last word. */
+static inline u32 shca_icrc_start_alike(const struct shca_icrc *icrc, u16 ip_id, u32 psn)
+{
+	u32 crc = icrc->shared ^
+		  shca_icrc_psn_terms[0][(u8)psn] ^ shca_icrc_psn_terms[1][(u8)(psn >> 8)] ^
+		  shca_icrc_psn_terms[2][(u8)(psn >> 16)] ^ shca_icrc_psn_terms[3][psn >> 24];
+
+	if (icrc->ipv4)
+		crc ^= shca_icrc_id_terms[0][(u8)ip_id] ^ shca_icrc_id_terms[1][ip_id >> 8];
+	return crc;
+}
 
 /*
  * On the wire, the ICRC of a FLUSH from rdma_rxe goes over the transport headers a

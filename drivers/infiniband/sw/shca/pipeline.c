@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/jiffies.h>
+#include <linux/percpu.h>
+#include <linux/sched/isolation.h>
+#include <linux/topology.h>
+
+#include "pipeline.h"
+#include "task.h"
+
+/* Neighbours read this all the time, so it is written only when it changes. */
+struct role {
+	unsigned long sent_at;		/* in jiffies */
+	unsigned long helped_at;	/* when it was last given an arrival */
+	int helped;			/* by which CPU */
+};
+
+static DEFINE_PER_CPU_SHARED_ALIGNED(struct role, roles);
+
+static void stamp(unsigned long *when)
+{
+	unsigned long now = jiffies;
+
+	if (READ_ONCE(*when) != now)
+		WRITE_ONCE(*when, now);
+}
+
+static bool is_recent(const unsigned long *when)
+{
+	unsigned long then = READ_ONCE(*when);
+
+	return time_in_range(jiffies, then, then + 1);
+}
+
+static bool sends(int cpu)
+{
+	return is_recent(&per_cpu(roles, cpu).sent_at);
+}
+
+int shca_neighbour_cpu(void)
+{
+	int here = raw_smp_processor_id(), cpu;
+
+	for_each_cpu_wrap(cpu, cpumask_of_node(cpu_to_node(here)), here)
+		if (cpu != here && cpu_online(cpu) && housekeeping_cpu(cpu, HK_TYPE_DOMAIN))
+			return cpu;
+	return SHCA_THIS_CPU;
+}
+
+void shca_pipeline_note_sending(void)
+{
+	stamp(this_cpu_ptr(&roles.sent_at));
+}
+
+int shca_pipeline_receiver(void)
+{
+	int here = smp_processor_id(), cpu = sends(here) ? shca_neighbour_cpu() : SHCA_THIS_CPU;
+	struct role *helper;
+
+	if (cpu == SHCA_THIS_CPU || sends(cpu))
+		return SHCA_THIS_CPU;
+
+	helper = per_cpu_ptr(&roles, cpu);
+	if (READ_ONCE(helper->helped) != here)
+		WRITE_ONCE(helper->helped, here);
+	stamp(&helper->helped_at);
+	return cpu;
+}
+
+int shca_pipeline_sender(void)
+{
+	const struct role *role = this_cpu_ptr(&roles);
+	int cpu = READ_ONCE(role->helped);
+
+	return is_recent(&role->helped_at) && !is_recent(&role->sent_at) && sends(cpu) ?
+	       cpu : SHCA_THIS_CPU;
+}

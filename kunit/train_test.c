@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Small requests that leave together. On the wire each is what it would have been alone. */
+#include "rig.h"
+
+#define COUNT	10
+#define LEN	61
+
+/* The first request has gone and is done, and what is posted now waits. */
+static struct rig_end *at_platform(struct kunit *test)
+{
+	struct rig_end *a = rig_rc(test);
+
+	a->rig->trains = true;
+	post(a, RDMA_WRITE, 0);
+	rig_run(a);
+	expect_send(a, SUCCESS);
+	rig_pause(a);
+	return a;
+}
+
+static void post_write(struct rig_end *a, u32 i, u32 length, u32 lkey)
+{
+	post(a, RDMA_WRITE, length, .local = 100 * i, .remote = 5000 - 300 * i, .lkey = lkey,
+	     .flags = i % 3 || lkey ? 0 : IB_SEND_INLINE);
+	if (!lkey)
+		rig_model_copy(a->peer, 5000 - 300 * i, 100 * i, length);
+}
+
+static void post_writes(struct rig_end *a, u32 from, u32 to)
+{
+	for (u32 i = from; i < to; i++)
+		post_write(a, i, LEN, 0);
+}
+
+static void expect_successes(struct rig_end *a, u32 count)
+{
+	while (count--)
+		expect_send(a, SUCCESS);
+}
+
+static void like_requests_share_a_burst_and_an_ack(struct kunit *test)
+{
+	struct rig_end *a = at_platform(test);
+
+	post_writes(a, 0, COUNT);
+	rig_resume(a);
+	KUNIT_EXPECT_EQ(test, a->offered, COUNT);
+
+	a->rig->join = true;
+	rig_pause(a->peer);
+	rig_carry(a);
+	rig_resume(a->peer);
+	rig_deliver(expect_ack(a->peer, COUNT, COUNT + 1));
+	expect_successes(a, COUNT);
+	expect_done(a);
+}
+
+static void sends_share_an_ack_which_precedes_the_answer(struct kunit *test)
+{
+	struct rig_end *a = at_platform(test);
+
+	for (u32 i = 0; i < COUNT; i++) {
+		rig_recv(a->peer, 100 * i, LEN);
+		post(a, SEND, LEN);
+	}
+	a->qp->req.has_credit_limit = false;
+	rig_resume(a);
+
+	a->rig->join = true;
+	rig_pause(a->peer);
+	rig_carry(a);
+	post(a->peer, RDMA_WRITE, 0);
+	rig_resume(a->peer);
+	rig_deliver(expect_ack(a->peer, COUNT, COUNT + 1));
+	expect_successes(a, COUNT);
+	expect_packet(a->peer, OP_WRITE_ONLY, 0, 0);
+}
+
+static void each_message_has_its_own_headers(struct kunit *test)
+{
+	struct rig_end *a = at_platform(test);
+
+	for (u32 i = 0; i < COUNT; i++)
+		post(a, RDMA_WRITE_WITH_IMM, LEN, .remote = 100 * i, .rkey = 7 + i, .imm = 9 + i,
+		     .flags = i % 2 ? 0 : IB_SEND_SOLICITED);
+	a->qp->req.has_credit_limit = false;
+	rig_resume(a);
+
+	for (u32 i = 0; i < COUNT; i++) {
+		struct rig_packet *packet = expect_packet(a, OP_WRITE_ONLY_IMM, 1 + i, LEN);
+
+		KUNIT_EXPECT_EQ(test, packet->segment, i);
+		KUNIT_EXPECT_EQ(test, packet->hdr.va, RIG_IOVA + 100 * i);
+		KUNIT_EXPECT_EQ(test, packet->hdr.rkey, 7 + i);
+		KUNIT_EXPECT_EQ(test, packet->hdr.dma_len, LEN);
+		KUNIT_EXPECT_EQ(test, be32_to_cpu(packet->hdr.imm), 9 + i);
+		KUNIT_EXPECT_EQ(test, packet->hdr.solicited, !(i % 2));
+		KUNIT_EXPECT_TRUE(test, packet->hdr.ack_req);
+	}
+}
+
+static void long_request_goes_alone(struct kunit *test)
+{
+	struct rig_end *a = at_platform(test);
+
+	post_writes(a, 0, 4);
+	post_write(a, 4, a->qp->attr.mtu + 1, 0);
+	post_writes(a, 5, COUNT);
+	rig_resume(a);
+	KUNIT_EXPECT_EQ(test, a->offered, COUNT - 5);
+	rig_run(a);
+	expect_successes(a, COUNT);
+	expect_done(a);
+}
+
+static void lengths_and_opcodes_may_differ(struct kunit *test)
+{
+	struct rig_end *a = at_platform(test);
+
+	post(a, RDMA_WRITE, LEN);
+	post(a, SEND, 3);
+	post(a, RDMA_WRITE_WITH_IMM, LEN + 1);
+	a->qp->req.has_credit_limit = false;
+	rig_resume(a);
+	KUNIT_EXPECT_EQ(test, a->offered, 3);
+	expect_packet(a, OP_WRITE_ONLY, 1, LEN);
+	expect_packet(a, OP_SEND_ONLY, 2, 3);
+	expect_packet(a, OP_WRITE_ONLY_IMM, 3, LEN + 1);
+	KUNIT_EXPECT_EQ(test, a->qp->stats.tx_bytes, 2 * LEN + 4);
+}
+
+static void registrations_may_lie_between(struct kunit *test)
+{
+	struct rig_end *a = at_platform(test);
+
+	for (u32 i = 0; i < 3; i++) {
+		post_write(a, i, LEN, 0);
+		post(a, REG_MR, 0, .mr = rig_map(a, &a->pd, 0, 8));
+	}
+	rig_resume(a);
+	KUNIT_EXPECT_EQ(test, a->offered, 3);
+	rig_run(a);
+	for (u32 i = 0; i < 3; i++) {
+		KUNIT_EXPECT_EQ(test, expect_send(a, SUCCESS)->opcode, IB_WC_RDMA_WRITE);
+		KUNIT_EXPECT_EQ(test, expect_send(a, SUCCESS)->opcode, IB_WC_REG_MR);
+	}
+	expect_done(a);
+}
+
+static void bad_key_fails_its_own_request_and_none_before(struct kunit *test)
+{
+	struct rig_end *a = at_platform(test);
+
+	post_writes(a, 0, 4);
+	post_write(a, 4, LEN, a->key ^ 1);
+	post(a, RDMA_WRITE, LEN);
+	rig_resume(a);
+	rig_run(a);
+	expect_successes(a, 4);
+	expect_send(a, LOC_PROT_ERR);
+	expect_send(a, WR_FLUSH_ERR);
+	expect_memory(a->peer);
+}
+
+static void full_link_takes_the_rest_later(struct kunit *test)
+{
+	struct rig_end *a = at_platform(test);
+
+	post_writes(a, 0, COUNT);
+	a->room = 3;
+	a->refusal = -EAGAIN;
+	rig_resume(a);
+	rig_run(a);
+	expect_successes(a, 3);
+	expect_no_wc(a);
+	KUNIT_EXPECT_EQ(test, a->qp->stats.tx_bytes, 3 * LEN);
+
+	rig_open_link(a);
+	rig_run(a);
+	expect_successes(a, COUNT - 3);
+	expect_count(a, RETRANSMITTED, 0);
+	expect_done(a);
+}
+
+static void sends_stay_within_the_credits(struct kunit *test)
+{
+	struct rig_end *a = at_platform(test);
+
+	for (u32 i = 0; i < 4; i++)
+		rig_recv(a->peer, 0, LEN);
+	post(a, RDMA_WRITE, 0);
+	rig_resume(a);
+	rig_run(a);
+
+	rig_pause(a);
+	for (u32 i = 0; i < COUNT; i++)
+		post(a, SEND, LEN);
+	rig_resume(a);
+	KUNIT_EXPECT_EQ(test, a->offered, 4);
+	KUNIT_EXPECT_EQ(test, rig_lose_all(a), 4);
+}
+
+static void fenced_request_stays_behind(struct kunit *test)
+{
+	struct rig_end *a = at_platform(test);
+
+	post(a, RDMA_READ, LEN);
+	post_writes(a, 0, 3);
+	post(a, RDMA_WRITE, LEN, .flags = IB_SEND_FENCE);
+	rig_resume(a);
+	KUNIT_EXPECT_EQ(test, a->offered, 3);
+	KUNIT_EXPECT_EQ(test, rig_lose_all(a), 1 + 3);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(like_requests_share_a_burst_and_an_ack),
+	KUNIT_CASE(sends_share_an_ack_which_precedes_the_answer),
+	KUNIT_CASE(each_message_has_its_own_headers),
+	KUNIT_CASE(long_request_goes_alone),
+	KUNIT_CASE(lengths_and_opcodes_may_differ),
+	KUNIT_CASE(registrations_may_lie_between),
+	KUNIT_CASE(bad_key_fails_its_own_request_and_none_before),
+	KUNIT_CASE(full_link_takes_the_rest_later),
+	KUNIT_CASE(sends_stay_within_the_credits),
+	KUNIT_CASE(fenced_request_stays_behind),
+	{}
+};
+
+static struct kunit_suite suite = { .name = "shca_train", .test_cases = cases };
+kunit_test_suite(suite);
