@@ -13,6 +13,8 @@ depmod := $(if $(DESTDIR),,depmod $(KVER))
 has_tool := $(MAKE) --silent -C tools/shca libraries 2>/dev/null
 bed := scripts/bed/enter python3 -m
 option = $(if $(2),$(1) '$(2)')
+between_hosts = PYTHONPATH=scripts:tools python3 -m bench.hosts \
+	$(call option,--here,$(HERE)) $(call option,--there,$(THERE))
 test_options = $(call option,--kernel,$(KERNEL)) $(call option,--,$(T))
 
 .PHONY: all module tool headers install uninstall deb clean demo test test-full kunit lint fuzz \
@@ -75,7 +77,8 @@ coverage:
 	@$(bed) bed.coverage
 
 bench:
-	@$(bed) bench $(call option,--rounds,$(ROUNDS)) $(call option,--,$(T))
+	@$(if $(HERE)$(THERE),$(between_hosts),$(bed) bench) \
+		$(call option,--rounds,$(ROUNDS)) $(call option,--,$(value T))
 
 shell:
 	@cd '$(DIR)' && '$(CURDIR)/scripts/with-rdma' $(call option,--kernel,$(KERNEL))

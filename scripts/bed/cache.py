@@ -13,7 +13,7 @@ SOURCE = Path("/src")
 CACHE = Path("/cache")
 SHARE = CACHE / "share"  # guests can write here, under the same name
 FOLDER = Path("/work")  # the user's, which guests can write to as well
-JOBS = f"-j{os.process_cpu_count()}"
+JOBS = f"-j{len(os.sched_getaffinity(0))}"
 
 
 class BedError(Exception):

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .build import Payload
-from .cache import FOLDER, SHARE, BedError, lock
+from .cache import FOLDER, SHARE, BedError, lock, note
 
 BOOT_TIMEOUT = 180
 MEMORY = "1G"
@@ -28,6 +28,12 @@ KERNEL_WARNING = re.compile(
 
 # A CPU that goes offline stops serving softirqs before the network stack moves them.
 HOTPLUG_NOISE = re.compile(r"(.*NOHZ tick-stop error.*\n)+(?=.*CPU \d+ is now offline)")
+
+LOST_TIMER = "Possible timer handling issue"
+
+
+class LostTimer(BedError):
+    """Under emulation that is rare, and comes before the module is loaded."""
 
 
 @dataclass
@@ -47,13 +53,15 @@ def find_warning(log: str) -> str:
     return next((f"kernel warning: {line}" for line in lines), "")
 
 
-def accelerator() -> list[str]:
+def accelerator(counting: bool = False) -> list[str]:
+    """Where it is counting, each instruction takes one nanosecond of the guest's time."""
     # /dev/kvm can exist and still crash the guest, where the CPU has no virtualization.
-    if os.access("/dev/kvm", os.W_OK) and re.search(r"\b(vmx|svm)\b",
-                                                    Path("/proc/cpuinfo").read_text()):
+    if not counting and os.access("/dev/kvm", os.W_OK) and re.search(
+            r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text()):
         return ["-accel", "kvm", "-cpu", "host"]
     # With ERMS, emulated copies go a byte at a time.
-    return ["-accel", "tcg", "-cpu", "max,-erms,-fsrm,-la57"]
+    return ["-accel", "tcg", "-cpu", "max,-erms,-fsrm,-la57",
+            *(["-icount", "shift=0"] if counting else [])]
 
 
 class Guest:
@@ -73,9 +81,9 @@ class Guest:
         export = "local,security_model=none,multidevs=remap"
         with agent, monitor, open(self.folder / "qemu.log", "w") as log:
             self.qemu = subprocess.Popen([
-                "setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", *accelerator(),
+                "setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64",
                 "-nodefaults", "-display", "none", "-nic", "none", "-no-reboot",
-                "-smp", "2", "-m", memory,
+                "-m", memory,
                 "-kernel", f"{payload.kernel.files}/image",
                 "-initrd", f"{payload.folder}/initramfs.cpio",
                 "-append", "console=ttyS0 loglevel=5 panic=-1 oops=panic printk.devkmsg=on "
@@ -108,6 +116,8 @@ class Guest:
 
     def wait_for_boot(self) -> None:
         boot = self.finish(BOOT_TIMEOUT)
+        if boot.failure and LOST_TIMER in boot.kernel_log:
+            raise LostTimer(f"{boot.kernel_log}A CPU of the guest lost its timer while it booted")
         if boot.failure:
             raise BedError(f"{(self.folder / 'qemu.log').read_text()}{boot.kernel_log}"
                            f"{boot.output}The guest did not boot: {boot.failure}")
@@ -174,20 +184,30 @@ class Guest:
 
 @contextmanager
 def boot(payload: Payload, count: int = 1, memory: str = MEMORY, cmdline: str = "",
-         terminal: bool = False) -> Iterator[list[Guest]]:
+         terminal: bool = False, counting: bool = False) -> Iterator[list[Guest]]:
     """One guest, or two joined by a cable between their eth0 that carries single frames."""
     SHARE.mkdir(exist_ok=True)
     with lock("guest"), ExitStack() as stack:
         cable = [stack.enter_context(end) for end in socket.socketpair()] if count == 2 else []
-        guests = []
-        for index in range(count):
+        cpus = [*accelerator(counting), "-smp", "1" if counting else "2"]
+
+        def start(index: int) -> Guest:
             nic = ["-netdev", f"socket,id=cable,fd={cable[index].fileno()}", "-device",
                    f"virtio-net,netdev=cable,romfile=,mac=02:00:00:00:01:0{index + 1}"
                    ] if cable else []
-            guests.append(Guest(payload, memory, nic, cable[index:index + 1], terminal, cmdline))
-            stack.callback(guests[-1].close)
-        for guest in guests:
-            guest.wait_for_boot()
+            guest = Guest(payload, memory, cpus + nic, cable[index:index + 1], terminal, cmdline)
+            stack.callback(guest.close)
+            return guest
+
+        guests = [start(index) for index in range(count)]
+        for index in range(count):
+            try:
+                guests[index].wait_for_boot()
+            except LostTimer:
+                note("A CPU of the guest lost its timer while it booted. Starting it again.")
+                guests[index].qemu.kill()
+                guests[index] = start(index)
+                guests[index].wait_for_boot()
         yield guests
         for guest in guests:
             if payload.kernel.profiled and guest.qemu.poll() is None:

@@ -1,14 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Takes figures in the guest, and prints them."""
+"""Takes figures, and prints them."""
 
-from collections.abc import Mapping
+import argparse
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import median
+from typing import Protocol
 
-from bed import guest
 from bed.cache import BedError, note
+from bed.guest import Outcome
 
 TIMEOUT = 400
+DRIVERS = ("shca", "rxe")
 FOLDER = Path(__file__).parent
 PRELUDE = "set -euo pipefail; shopt -s inherit_errexit"
 
@@ -16,14 +20,44 @@ PRELUDE = "set -euo pipefail; shopt -s inherit_errexit"
 Samples = dict[tuple[str, str], list[float]]
 
 
-def run(machine: guest.Guest, script: str, command: str) -> str:
+class Machine(Protocol):
+    def run(self, command: str, timeout: float) -> Outcome: ...
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("there must be at least one round")
+    return int(text)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--rounds", type=positive, default=5)
+    parser.add_argument("rows", nargs="?", default="", help="a regular expression")
+
+
+def pick(parser: argparse.ArgumentParser, pattern: str, names: list[str]) -> list[str]:
+    try:
+        picked = [name for name in names if re.search(pattern, name)]
+    except re.error as error:
+        parser.error(f"'{pattern}' is no regular expression: {error}")
+    if not picked:
+        parser.error(f"no row matches; there are {', '.join(names)}")
+    return picked
+
+
+def in_turns(drivers: Sequence[str], round_index: int) -> Sequence[str]:
+    """They take turns to go first, so that a drift in the host's speed favours neither."""
+    return drivers[::-1] if round_index % 2 else drivers
+
+
+def run(machine: Machine, script: str, command: str) -> str:
     outcome = machine.run(f"{PRELUDE}; source {FOLDER / script}; {command}", TIMEOUT)
     if outcome.failure:
         raise BedError(f"{outcome.output}{outcome.kernel_log}{command}: {outcome.failure}")
     return outcome.output
 
 
-def take_samples(machine: guest.Guest, script: str, driver: str,
+def take_samples(machine: Machine, script: str, driver: str,
                  sources: Mapping[str, tuple[str, int]], samples: Samples) -> None:
     """Each row's source is a command, and a column of its last line. Each command runs once."""
     figures = {command: run(machine, script, command).splitlines()[-1].split()

@@ -13,14 +13,6 @@ over() {
 	[[ $1 == tcp ]] || devices "$1"
 }
 
-# tcp_rates PORT IPERF_ARGUMENT...: of each stream.
-tcp_rates() {
-	iperf3 -s -1 -B "$B" -p "$1" >/dev/null &
-	eventually listening "$1"
-	iperf3 -c "$B" -B "$A" -p "$@" -J | jq -r '[.end.streams[].receiver.bits_per_second / 1e6] | join(" ")'
-	wait $!
-}
-
 # rates DRIVER SECONDS VERB COUNT: of that many flows at once, after a second to start. A QP that
 # fails makes it 0.
 rates() {

@@ -1,83 +1,138 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Speed on a clean path, against rdma_rxe's."""
+"""Speed on a clean path, against rdma_rxe's, TCP's and the limit."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import median
 
-from bed import guest
-
-from .figures import Samples, run, spread, take_samples
+from .figures import DRIVERS, Machine, Samples, in_turns, run, spread, take_samples
 
 SCRIPT = "speed.sh"
-DRIVERS = ("shca", "rxe")
-NETDEV_MTU = {4096: 9000, 1024: 1500}
+MEMORY = "2G"
+VERBS = ("write", "read", "send")
+
+
+@dataclass(frozen=True)
+class Cable:
+    mtu: int = 4096  # of RDMA
+    plain: bool = False  # its interfaces cannot segment
+
+    def command_for(self, driver: str) -> str:
+        return f"use {driver} {9000 if self.mtu == 4096 else 1500}" + " single_frames" * self.plain
 
 
 @dataclass(frozen=True)
 class Row:
     name: str
-    mtu: int
     command: str  # of the script; rows with the same command share a run
-    goal: float  # for shca's figure over rdma_rxe's
+    goal: float  # for shca's figure over the other
     unit: str = "Gb/s"
     column: int = 0
+    cable: Cable = Cable()
     over_tcp: str = ""  # the command that does the same without RDMA
     on_rxe: str = ""  # the command for rdma_rxe, if it cannot run the same
+    own: str = ""  # a command for shca, to compare with in place of rdma_rxe
+    beats_tcp: bool = False  # is a goal too
+    between_hosts: bool = True
 
-    def command_for(self, driver: str) -> str:
-        return self.on_rxe if driver == "rxe" and self.on_rxe else self.command
+    def command_for(self, kind: str) -> str:
+        return {
+            "shca": self.command,
+            "own": self.own,
+            "rxe": "" if self.own else self.on_rxe or self.command,
+            "tcp": self.over_tcp,
+            "limit": f"copy_limit {self.cable.mtu}" if self.unit == "Gb/s" else "",
+        }[kind]
 
-    def meets_goal(self, ratio: float) -> bool:
-        return ratio <= self.goal if self.unit == "us" else ratio >= self.goal
+    @property
+    def is_time(self) -> bool:
+        return self.unit in ("us", "ms")
+
+
+def bandwidth_rows(cable: Cable, goal: float) -> list[Row]:
+    return [Row(f"{verb}-{cable.mtu}" + "-plain" * cable.plain, f"bandwidth {verb}", goal,
+                cable=cable, over_tcp="tcp_bandwidth", between_hosts=not cable.plain)
+            for verb in VERBS]
 
 
 ROWS = [
-    *(Row(f"{verb}-{mtu}", mtu, f"bandwidth {verb}", goal)
-      for mtu, goal in ((4096, 2), (1024, 4)) for verb in ("write", "read", "send")),
-    Row("latency-median", 4096, "latency", 1, "us"),
-    Row("latency-99", 4096, "latency", 1, "us", column=1),
-    Row("nvme-read", 4096, "nvme_reads", 1.5, over_tcp="nvme_tcp_reads"),
-    Row("nvme-random", 4096, "nvme_reads", 1, "kIOPS", column=1, over_tcp="nvme_tcp_reads"),
-    Row("iser-read", 4096, "iser_reads", 1),
-    Row("iser-random", 4096, "iser_reads", 1, "kIOPS", column=1),
-    Row("ucx-bandwidth", 4096, "ucx", 1),
-    Row("ucx-latency", 4096, "ucx", 1, "us", column=1),
+    *bandwidth_rows(Cable(4096), 4),
+    *bandwidth_rows(Cable(1024), 10),
+    *bandwidth_rows(Cable(4096, plain=True), 2),
+    *bandwidth_rows(Cable(1024, plain=True), 2),
+    Row("one-device", "writes_within_device", 10, between_hosts=False),
+    Row("message-rate", "message_rate", 3, "k/s"),
+    Row("latency-median", "latency send", 0.5, "us"),
+    Row("latency-99", "latency send", 0.2, "us", column=1),
+    Row("latency-read", "latency read", 0.5, "us"),
+    Row("many-qps", "many_qps", 0.8, own="bandwidth write"),
+    Row("register", "registration", 1, "ms", between_hosts=False),
+    Row("connect", "connection", 1, "us"),
+    Row("nvme-read", "nvme_reads", 3, over_tcp="nvme_tcp_reads", beats_tcp=True,
+        between_hosts=False),
+    Row("nvme-random", "nvme_reads", 2, "kIOPS", column=1, over_tcp="nvme_tcp_reads",
+        between_hosts=False),
+    Row("iser-read", "iser_reads", 1, between_hosts=False),
+    Row("iser-random", "iser_reads", 1, "kIOPS", column=1, between_hosts=False),
+    Row("ucx-bandwidth", "ucx", 1, between_hosts=False),
+    Row("ucx-latency", "ucx", 1, "us", column=1, between_hosts=False),
     # These take the pair away, so they come last.
-    Row("ib-switch", 4096, "subnet_writes one_switch", 1.5, on_rxe="bandwidth write"),
-    Row("ib-cable", 4096, "subnet_writes remote_pair", 1.5, on_rxe="bandwidth write"),
+    Row("ib-switch", "subnet_writes one_switch", 1.5, on_rxe="bandwidth write",
+        between_hosts=False),
+    Row("ib-cable", "subnet_writes remote_pair", 1.5, on_rxe="bandwidth write",
+        between_hosts=False),
 ]
 
 
-def measure_at_one_mtu(machine: guest.Guest, drivers: Iterable[str], rows: list[Row],
-                       samples: Samples) -> None:
-    for driver in drivers:
-        run(machine, SCRIPT, f"use {driver} {NETDEV_MTU[rows[0].mtu]}")
-        take_samples(machine, SCRIPT, driver,
-                     {row.name: (row.command_for(driver), row.column) for row in rows}, samples)
-    if over_tcp := {row.name: (row.over_tcp, row.column) for row in rows if row.over_tcp}:
-        run(machine, SCRIPT, f"unpair; cable {NETDEV_MTU[rows[0].mtu]}")
-        take_samples(machine, SCRIPT, "tcp", over_tcp, samples)
+def sources(rows: list[Row], kind: str) -> dict[str, tuple[str, int]]:
+    return {row.name: (row.command_for(kind), 0 if kind == "limit" else row.column)
+            for row in rows if row.command_for(kind)}
 
 
-def measure(machine: guest.Guest, rows: list[Row], round_index: int, samples: Samples) -> None:
-    for mtu in dict.fromkeys(row.mtu for row in rows):
-        # Take turns to go first, so that a drift in the host's speed favours neither.
-        measure_at_one_mtu(machine, reversed(DRIVERS) if round_index % 2 else DRIVERS,
-                           [row for row in rows if row.mtu == mtu], samples)
+def measure(machine: Machine, rows: list[Row], round_index: int, samples: Samples,
+            script: str = SCRIPT) -> None:
+    """The limit is measured only with the script of a guest."""
+    for cable in dict.fromkeys(row.cable for row in rows):
+        some = [row for row in rows if row.cable == cable]
+        for driver in (*in_turns(DRIVERS, round_index), "tcp"):
+            if sources(some, driver):
+                run(machine, script, cable.command_for(driver))
+            for kind in ("own", driver) if driver == "shca" else (driver,):
+                take_samples(machine, script, kind, sources(some, kind), samples)
+        if script == SCRIPT:
+            take_samples(machine, script, "limit", sources(some, "limit"), samples)
+
+
+def ratio(row: Row, samples: Samples) -> float:
+    other = "own" if row.own else "rxe"
+    return median(samples[row.name, "shca"]) / median(samples[row.name, other])
+
+
+def is_met(row: Row, samples: Samples) -> bool:
+    if row.beats_tcp and median(samples[row.name, "shca"]) < median(samples[row.name, "tcp"]):
+        return False
+    return ratio(row, samples) <= row.goal if row.is_time else ratio(row, samples) >= row.goal
+
+
+def verdict(row: Row, samples: Samples) -> str:
+    return (f"{'<=' if row.is_time else '>='} {row.goal}{', TCP' * row.beats_tcp} "
+            f"{'met' if is_met(row, samples) else 'MISSED'}")
 
 
 def print_table(rows: list[Row], samples: Samples) -> None:
-    layout = "{:15} {:5} {:24} {:24} {:>6}  {:13} {}"
+    layout = "{:17} {:5} {:24} {:30} {:>6}  {:17} {:>8}  {}"
     print()
-    print(layout.format("", "", "shca: median (range)", "rdma_rxe: median (range)",
-                        "ratio", "goal", "TCP"))
+    print(layout.format("", "", "shca: median (range)", "rdma_rxe: median (range)", "ratio", "goal",
+                        "of limit", "TCP"))
     for row in rows:
-        ours, theirs = (samples[row.name, driver] for driver in DRIVERS)
-        ratio = median(ours) / median(theirs)
-        print(layout.format(
-            row.name, row.unit, spread(ours), spread(theirs),
-            f"{ratio:.2f}",
-            f"{'<=' if row.unit == 'us' else '>='} {row.goal} "
-            f"{'met' if row.meets_goal(ratio) else 'MISSED'}",
-            spread(samples[row.name, "tcp"])).rstrip())
+        ours, limit = samples[row.name, "shca"], samples[row.name, "limit"]
+        other = (f"1 QP: {spread(samples[row.name, 'own'])}" if row.own else
+                 spread(samples[row.name, "rxe"]))
+        print(layout.format(row.name, row.unit, spread(ours), other, f"{ratio(row, samples):.2f}",
+                            verdict(row, samples),
+                            f"{median(ours) / median(limit):.0%}" if limit else "",
+                            spread(samples[row.name, "tcp"])).rstrip())
+
+    limits = {row.cable.mtu: samples[row.name, "limit"] for row in reversed(rows)
+              if samples[row.name, "limit"]}
+    for mtu, limit in sorted(limits.items()):
+        print(f"Only copying and checksumming twice, on all CPUs, MTU {mtu}: {spread(limit)} Gb/s")

@@ -6,13 +6,13 @@ LDLIBS := -libverbs
 
 objects := $(patsubst %.c,%.o,$(wildcard verbs/*.c))
 
-install: verbs_test flows costs reorder mpi_collectives
+install: verbs_test flows costs timed reorder mpi_collectives
 	install -D -t $(BINDIR) $^
 
 verbs_test: $(objects)
 	$(CC) -o $@ $^ $(LDLIBS)
 
-flows costs: %: path/%.c verbs/end.o verbs/harness.o
+flows costs timed: %: path/%.c verbs/end.o verbs/harness.o
 	$(CC) $(CFLAGS) -o $@ $^ $(LDLIBS)
 
 reorder: path/reorder.c

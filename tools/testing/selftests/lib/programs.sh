@@ -30,9 +30,14 @@ start_server() {
 	server=$!
 }
 
+# observed PROGRAM ARGUMENT...: under the command in the array OBSERVER, if there is one.
+observed() {
+	"${OBSERVER[@]}" "$@"
+}
+
 # run_client PROGRAM ARGUMENT...: it must succeed, and then so must the server.
 run_client() {
-	if ! "$@" || ! wait "$server"; then
+	if ! observed "$@" || ! wait "$server"; then
 		cat /tmp/server.log
 		fail "$*"
 	fi
@@ -89,17 +94,27 @@ rping_pair() {
 	wait "$server" || fail "the rping server: $(</tmp/server.log)"
 }
 
-# Gb/s, of perftest with -D 4 -f 1. Its own rate can be 0 in a guest, where it fails to measure
-# the clock. Its count of messages holds, and covers the middle 2 s of those 4.
+# rate_in_table [SIZE]: Gb/s, of perftest with -D 4 -f 1. Its own rate can be 0 in a guest, where it
+# fails to measure the clock. Its count of messages holds, and covers the middle 2 s of those 4.
 rate_in_table() {
-	awk '
-		$1 == 65536 && $2 > 0 { printf "%.3f\n", $1 * $2 * 8 / 2 / 1e9; found = 1 }
+	awk -v size="${1:-65536}" '
+		$1 == size && $2 > 0 { printf "%.4g\n", $1 * $2 * 8 / 2 / 1e9; found = 1 }
 		END { exit !found }'
 }
 
-# bandwidth VERB
+# bandwidth VERB [SIZE ARGUMENT...]
 bandwidth() {
-	perftest "ib_$1_bw" -D 4 -f 1 | rate_in_table
+	perftest "ib_$1_bw" -D 4 -f 1 -s "${2:-65536}" "${@:3}" | rate_in_table "${2:-}"
+}
+
+# tcp_rates PORT IPERF_ARGUMENT...: Mb/s of each stream.
+tcp_rates() {
+	local server
+
+	start_server iperf3 -s -1 -B "$B" -p "$1"
+	eventually listening "$1"
+	iperf3 -c "$B" -B "$A" -p "$@" -J | jq -r '[.end.streams[].receiver.bits_per_second / 1e6] | join(" ")'
+	wait "$server"
 }
 
 # traffic DEVICE ADDRESS DEVICE ADDRESS CASE...: cases of verbs_test, as a step of another test.
