@@ -13,4 +13,4 @@ shca-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += $(shca-kunit)/odp_test.o
 
 # InfiniBand, on the nodes that subnet.h describes.
 shca-y += $(addprefix $(shca-kunit)/, native_test.o subnet.o training_test.o agent_test.o \
-	switch_test.o)
+	switch_test.o lanes_test.o cable_test.o congestion_test.o reach_test.o)

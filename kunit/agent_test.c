@@ -11,7 +11,7 @@ static void node_info_tells_what_and_where(struct kunit *test)
 	struct shca_node *sw = subnet_switch(test, 254);
 
 	memset(smp->data, 0xee, sizeof(smp->data));
-	KUNIT_ASSERT_EQ(test, shca_sma(&sw->ports[200], smp), SHCA_MAD_ANSWERED);
+	KUNIT_ASSERT_EQ(test, shca_sma(&sw->ports[200], smp, 0), SHCA_MAD_ANSWERED);
 	KUNIT_EXPECT_MEMEQ(test, smp->data, "\x01\x01\x02\xfe", 4);
 	KUNIT_EXPECT_MEMEQ(test, smp->data + 12, &sw->guid, 8);
 	KUNIT_EXPECT_MEMEQ(test, smp->data + 36, "\xc8\x02\x53\x48\0", 5);
@@ -34,7 +34,15 @@ static void requests_out_of_range_get_their_status(struct kunit *test)
 		{ SET, IB_SMP_ATTR_GUID_INFO, 3, 0 },
 		{ SET, IB_SMP_ATTR_GUID_INFO, 4, SHCA_MAD_INVALID },
 		{ SET, IB_SMP_ATTR_PKEY_TABLE, 1, SHCA_MAD_INVALID },
-		{ SET, IB_SMP_ATTR_PKEY_TABLE, 0x10000, SHCA_MAD_INVALID },
+		{ SET, IB_SMP_ATTR_PKEY_TABLE, 0x100000, 0 },
+		{ SET, IB_SMP_ATTR_PKEY_TABLE, 0x110000, SHCA_MAD_INVALID },
+		{ SET, IB_SMP_ATTR_SL_TO_VL_TABLE, 0x1010, 0 },
+		{ SET, IB_SMP_ATTR_SL_TO_VL_TABLE, 0x1110, SHCA_MAD_INVALID },
+		{ SET, IB_SMP_ATTR_SL_TO_VL_TABLE, 0x1011, SHCA_MAD_INVALID },
+		{ SET, IB_SMP_ATTR_VL_ARB_TABLE, 0x30010, 0 },
+		{ SET, IB_SMP_ATTR_VL_ARB_TABLE, 0x20010, SHCA_MAD_INVALID },
+		{ SET, IB_SMP_ATTR_VL_ARB_TABLE, 0x10011, SHCA_MAD_INVALID },
+		{ SET, IB_SMP_ATTR_VL_ARB_TABLE, 0x10000, SHCA_MAD_INVALID },
 		{ SET, IB_SMP_ATTR_LINEAR_FORWARD_TABLE, 767, 0 },
 		{ SET, IB_SMP_ATTR_LINEAR_FORWARD_TABLE, 768, SHCA_MAD_INVALID },
 		{ SET, IB_SMP_ATTR_MCAST_FORWARD_TABLE, 0x1000001f, 0 },
@@ -60,9 +68,9 @@ static void adapter_passes_on_what_is_for_its_manager(struct kunit *test)
 {
 	struct shca_ibport *port = &subnet_host(test)->node.ports[1];
 
-	KUNIT_EXPECT_EQ(test, shca_sma(port, subnet_smp(test, GET, IB_SMP_ATTR_SM_INFO, 0)),
+	KUNIT_EXPECT_EQ(test, shca_sma(port, subnet_smp(test, GET, IB_SMP_ATTR_SM_INFO, 0), 0),
 			SHCA_MAD_PASSED);
-	KUNIT_EXPECT_EQ(test, shca_sma(port, subnet_smp(test, IB_MGMT_METHOD_TRAP, 0, 0)),
+	KUNIT_EXPECT_EQ(test, shca_sma(port, subnet_smp(test, IB_MGMT_METHOD_TRAP, 0, 0), 0),
 			SHCA_MAD_PASSED);
 }
 
@@ -71,7 +79,7 @@ static void port_info_with_one_bad_value_changes_nothing(struct kunit *test)
 	static const u8 faults[][2] = {
 		{ PI_LID, 0xc0 }, { PI_SM_LID, 0xc0 }, { PI_LMC, 1 }, { PI_STATE, 5 },
 		{ PI_PHYS, 0x10 }, { PI_PHYS, 0x50 }, { PI_PHYS, 0x01 }, { PI_MTU, 0x60 },
-		{ PI_VLS, 0x20 }, { PI_WIDTH_ENABLED, 8 }, { PI_SPEED, 8 }, { PI_EXT_ENABLED, 8 },
+		{ PI_VLS, 0x60 }, { PI_WIDTH_ENABLED, 8 }, { PI_SPEED, 8 }, { PI_EXT_ENABLED, 8 },
 		{ PI_EXT_ENABLED, 16 }, { PI_EXT2, 1 },
 	};
 	struct subnet_host *host = subnet_host(test);
@@ -109,9 +117,9 @@ static void each_change_is_news_of_its_own(struct kunit *test)
 						 changes[i].value), 0);
 		KUNIT_EXPECT_EQ_MSG(test, host->news, changes[i].news, "change %d", i);
 	}
-	KUNIT_EXPECT_EQ(test, shca_port_mtu(&host->node.port), 1024);
-	KUNIT_EXPECT_TRUE(test, shca_node_has_lid(&host->node, 11));
-	KUNIT_EXPECT_FALSE(test, shca_node_has_lid(&host->node, 12));
+	KUNIT_EXPECT_EQ(test, shca_port_mtu(&host->node.ends->port), 1024);
+	KUNIT_EXPECT_TRUE(test, shca_end_has_lid(host->node.ends, 11));
+	KUNIT_EXPECT_FALSE(test, shca_end_has_lid(host->node.ends, 12));
 }
 
 static void tables_take_all_but_the_first_guid(struct kunit *test)
@@ -126,7 +134,7 @@ static void tables_take_all_but_the_first_guid(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, subnet_ask(test, &host->node, pkeys), 0);
 	KUNIT_EXPECT_MEMEQ(test, guids->data, "\0\0\0\0\0\0\0\x01\x11", 9);
 	KUNIT_EXPECT_MEMEQ(test, pkeys->data + 30, "\x22\x22\0", 3);
-	KUNIT_EXPECT_EQ(test, shca_port_find_pkey(&host->node.port, 0xa222), 0);
+	KUNIT_EXPECT_EQ(test, shca_port_find_pkey(&host->node.ends->port, 0xa222), 0);
 	KUNIT_EXPECT_EQ(test, host->news, SHCA_NEWS_GIDS | SHCA_NEWS_PKEYS);
 }
 
@@ -134,11 +142,11 @@ static void violations_count_on_from_what_is_set(struct kunit *test)
 {
 	struct shca_node *node = &subnet_host(test)->node;
 
-	shca_drop(&node->port, SHCA_DROP_BAD_PKEY, 70000);
+	shca_drop(&node->ends->port, SHCA_DROP_BAD_PKEY, 70000);
 	KUNIT_EXPECT_MEMEQ(test, subnet_port_info(test, node, 1) + PI_PKEY_VIOLATIONS,
 			   "\xff\xff", 2);
 	subnet_set(test, node, 1, PI_PKEY_VIOLATIONS, 0);
-	shca_drop(&node->port, SHCA_DROP_BAD_PKEY, 2);
+	shca_drop(&node->ends->port, SHCA_DROP_BAD_PKEY, 2);
 	KUNIT_EXPECT_MEMEQ(test, subnet_port_info(test, node, 1) + PI_PKEY_VIOLATIONS,
 			   "\x01\x01", 2);
 }
@@ -166,7 +174,7 @@ static void mkey_protects_by_its_level(struct kunit *test)
 		smp->data[PI_LID + 1] = 9;
 		KUNIT_EXPECT_EQ(test, subnet_ask(test, sw, smp), -1);
 	}
-	KUNIT_EXPECT_EQ(test, sw->address.lid, 0);
+	KUNIT_EXPECT_EQ(test, sw->ends->port.lid, 0);
 	KUNIT_EXPECT_EQ(test, subnet_port_info(test, sw, 0)[PI_MKEY_VIOLATIONS + 1], 6);
 }
 
@@ -178,14 +186,14 @@ static void mkey_can_be_read_once_its_lease_runs_out(struct kunit *test)
 	subnet_set(test, sw, 0, PI_LMC, 2 << 6);
 	subnet_set(test, sw, 0, PI_LEASE, 1);
 	KUNIT_EXPECT_EQ(test, peek(test, sw), -1);
-	KUNIT_EXPECT_GT(test, sw->address.lease_end, get_jiffies_64() + 200 * HZ);
+	KUNIT_EXPECT_GT(test, sw->ends->mkey.lease_end, get_jiffies_64() + 200 * HZ);
 
 	/* The manager shows that it lives. */
 	subnet_port_info(test, sw, 0);
-	KUNIT_EXPECT_EQ(test, sw->address.lease_end, 0);
+	KUNIT_EXPECT_EQ(test, sw->ends->mkey.lease_end, 0);
 
 	KUNIT_EXPECT_EQ(test, peek(test, sw), -1);
-	sw->address.lease_end -= 256 * HZ;
+	sw->ends->mkey.lease_end -= 256 * HZ;
 	KUNIT_EXPECT_EQ(test, peek(test, sw), 0x77);
 }
 
@@ -198,7 +206,7 @@ static struct ib_pma_mad *ask_counters(struct kunit *test, struct shca_node *nod
 	mad->data[1] = port;
 	mad->data[2] = select >> 8;
 	mad->data[3] = select;
-	KUNIT_ASSERT_EQ(test, shca_pma(node, mad), SHCA_MAD_ANSWERED);
+	KUNIT_ASSERT_EQ(test, shca_pma(node->ports, mad), SHCA_MAD_ANSWERED);
 	return mad;
 }
 

@@ -40,7 +40,8 @@ static u32 build(u8 *bytes, bool global)
 {
 	static const u8 grh[SHCA_GRH_LEN] = { 0x60, [6] = SHCA_GRH_NEXT_BTH, 64, 0xfe, 0x80 };
 	const struct shca_native packet = {
-		.route = { .dlid = 0x1234, .slid = 0x5678, .vl = 1, .sl = 9, .global = global },
+		.route = { .dlid = 0x1234, .slid = 0x5678, .sl = 9, .global = global },
+		.lane = 1,
 		.grh = grh,
 		.hdr = { .opcode = IB_OPCODE_RC_SEND_ONLY, .dest_qpn = 77, .psn = 3 },
 		.payload_len = PAYLOAD_LEN,

@@ -6,20 +6,6 @@
 #define SET	IB_MGMT_METHOD_SET
 #define GROUP	0xc001
 
-/* The ports for the LIDs from 1 on. */
-static void set_routes(struct kunit *test, struct shca_node *sw, const char *ports)
-{
-	struct ib_smp *table = subnet_smp(test, SET, IB_SMP_ATTR_LINEAR_FORWARD_TABLE, 0);
-	struct ib_smp *info = subnet_smp(test, SET, IB_SMP_ATTR_SWITCH_INFO, 0);
-
-	memset(table->data, 2, sizeof(table->data));
-	memcpy(table->data + 1, ports, strlen(ports));
-	info->data[7] = strlen(ports);
-	info->data[11] = 0x04;
-	KUNIT_ASSERT_EQ(test, subnet_ask(test, sw, table), 0);
-	KUNIT_ASSERT_EQ(test, subnet_ask(test, sw, info), 0);
-}
-
 static void set_group(struct kunit *test, struct shca_node *sw, u32 position, u16 ports)
 {
 	struct ib_smp *smp = subnet_smp(test, SET, IB_SMP_ATTR_MCAST_FORWARD_TABLE, position << 28);
@@ -29,33 +15,9 @@ static void set_group(struct kunit *test, struct shca_node *sw, u32 position, u1
 	KUNIT_ASSERT_EQ(test, subnet_ask(test, sw, smp), 0);
 }
 
-/* a (LID 1), then port 1 of s1 (3), its port 3 to port 4 of s2 (4), and at its port 2 b (2). */
-struct line {
-	struct subnet_host *a, *b;
-	struct shca_node *s1, *s2;
-};
-
-static struct line make_line(struct kunit *test)
-{
-	struct line line = { subnet_host(test), subnet_host(test) };
-
-	line.s1 = subnet_switch(test, 20);
-	line.s2 = subnet_switch(test, 20);
-	subnet_plug(&line.a->node, 1, line.s1, 1);
-	subnet_plug(line.s1, 3, line.s2, 4);
-	subnet_plug(line.s2, 2, &line.b->node, 1);
-	subnet_activate(test, &line.a->node, 1);
-	subnet_activate(test, &line.b->node, 2);
-	subnet_activate(test, line.s1, 3);
-	subnet_activate(test, line.s2, 4);
-	set_routes(test, line.s1, "\x01\x03\xff\x03\xff\x15\x01\x05");
-	set_routes(test, line.s2, "\x04\x02\x04\xff");
-	return line;
-}
-
 static void unicast_follows_the_tables_and_is_counted(struct kunit *test)
 {
-	struct line line = make_line(test);
+	struct subnet_line line = subnet_line(test);
 
 	subnet_send_data(test, line.a, 2, 3 * 1024 + 1);
 	KUNIT_EXPECT_EQ(test, line.b->packets, 4);
@@ -66,7 +28,7 @@ static void unicast_follows_the_tables_and_is_counted(struct kunit *test)
 
 static void what_has_no_way_is_discarded_and_counted(struct kunit *test)
 {
-	struct line line = make_line(test);
+	struct subnet_line line = subnet_line(test);
 
 	/* No entry, no such port, the way back, and past the top of the table. */
 	for (int lid = 5; lid <= 9; lid++)
@@ -85,7 +47,7 @@ static void what_has_no_way_is_discarded_and_counted(struct kunit *test)
 static void multicast_goes_to_each_port_but_its_own(struct kunit *test)
 {
 	struct subnet_host *c = subnet_host(test), *d = subnet_host(test);
-	struct line line = make_line(test);
+	struct subnet_line line = subnet_line(test);
 
 	subnet_plug(&c->node, 1, line.s1, 17);
 	subnet_plug(&d->node, 1, line.s1, 18);
@@ -104,9 +66,9 @@ static void multicast_goes_to_each_port_but_its_own(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, subnet_count(line.s1, 17, SHCA_XMIT_MULTICAST), 1);
 }
 
-static struct line make_loops(struct kunit *test)
+static struct subnet_line make_loops(struct kunit *test)
 {
-	struct line line = make_line(test);
+	struct subnet_line line = subnet_line(test);
 
 	subnet_plug(line.s1, 6, line.s2, 6);
 	subnet_plug(line.s1, 7, line.s2, 7);
@@ -117,23 +79,34 @@ static struct line make_loops(struct kunit *test)
 
 static void unicast_loop_ends_after_64_cables(struct kunit *test)
 {
-	struct line line = make_loops(test);
+	struct subnet_line line = make_loops(test);
 
-	set_routes(test, line.s2, "\x04\x06");
+	subnet_route(test, line.s2, "\x04\x06");
 	subnet_send_data(test, line.a, 2, 8);
 	KUNIT_EXPECT_EQ(test, subnet_count(line.s1, 3, SHCA_XMIT_UNICAST), 32);
 	KUNIT_EXPECT_EQ(test, subnet_count(line.s2, 6, SHCA_XMIT_DISCARDS), 1);
 }
 
+static bool is_empty(const struct shca_node *sw)
+{
+	const struct shca_ibport *port;
+
+	shca_for_each_port(port, sw)
+		if (READ_ONCE(port->egress.waiting))
+			return false;
+	return true;
+}
+
 /* Each hop doubles it, so without bounds there would be 2^63 copies. */
 static void multicast_storm_ends(struct kunit *test)
 {
-	struct line line = make_loops(test);
+	struct subnet_line line = make_loops(test);
 
 	set_group(test, line.s1, 0, BIT(3) | BIT(6) | BIT(7));
 	set_group(test, line.s2, 0, BIT(4) | BIT(6) | BIT(7));
 	subnet_send_data(test, line.a, GROUP, 8);
-	KUNIT_EXPECT_GT(test, subnet_count(line.s1, 6, SHCA_RCV_ERRORS), 0);
+	subnet_await(test, is_empty(line.s1) && is_empty(line.s2) && is_empty(line.s1));
+	KUNIT_EXPECT_GT(test, subnet_count(line.s1, 6, SHCA_LIFETIME_DISCARDS), 0);
 
 	subnet_send_data(test, line.a, 2, 8);
 	KUNIT_EXPECT_EQ(test, line.b->packets, 1);
@@ -143,7 +116,7 @@ static void send_smp(struct kunit *test, struct subnet_host *from, struct ib_smp
 {
 	struct shca_own_mad mad;
 
-	shca_smp_init(&mad, smp, from->node.address.lid, dlid);
+	shca_smp_init(&mad, smp, from->node.ends->port.lid, dlid);
 	subnet_send(test, from, &mad.burst);
 }
 
@@ -164,7 +137,7 @@ static void expect_node_info(struct kunit *test, struct subnet_host *host, struc
 			     u8 port)
 {
 	KUNIT_ASSERT_EQ(test, host->packets, 1);
-	KUNIT_EXPECT_EQ(test, host->route.vl, SHCA_MANAGEMENT_VL);
+	KUNIT_EXPECT_EQ(test, host->lane, SHCA_MANAGEMENT_VL);
 	KUNIT_EXPECT_EQ(test, host->mad.method, IB_MGMT_METHOD_GET_RESP);
 	KUNIT_EXPECT_MEMEQ(test, host->mad.data + 12, &of->guid, sizeof(of->guid));
 	KUNIT_EXPECT_EQ(test, host->mad.data[36], port);
@@ -173,7 +146,7 @@ static void expect_node_info(struct kunit *test, struct subnet_host *host, struc
 
 static void port_0_answers_by_each_kind_of_route(struct kunit *test)
 {
-	struct line line = make_line(test);
+	struct subnet_line line = subnet_line(test);
 	struct ib_smp *smp;
 
 	send_smp(test, line.a, subnet_smp(test, GET, IB_SMP_ATTR_NODE_INFO, 0), 4);
@@ -219,7 +192,7 @@ static void send_gmp(struct kunit *test, struct subnet_host *from, u16 pkey, u32
 
 	gmp->mgmt_class = IB_MGMT_CLASS_PERF_MGMT;
 	shca_smp_init(&mad, gmp, 1, 4);
-	mad.origin.route.vl = 0;
+	mad.burst.lane = 0;
 	mad.burst.hdr = (struct shca_hdr){
 		.opcode = IB_OPCODE_UD_SEND_ONLY, .pkey = pkey, .dest_qpn = 1, .qkey = qkey,
 		.src_qpn = 9,
@@ -229,7 +202,7 @@ static void send_gmp(struct kunit *test, struct subnet_host *from, u16 pkey, u32
 
 static void port_0_checks_the_keys_of_other_mads(struct kunit *test)
 {
-	struct line line = make_line(test);
+	struct subnet_line line = subnet_line(test);
 
 	send_gmp(test, line.a, 0x8001, IB_QP1_QKEY);
 	send_gmp(test, line.a, 0x7fff, 5);
@@ -249,10 +222,10 @@ static bool link_changed(struct kunit *test, struct shca_node *sw)
 }
 
 /* As its timer would. */
-static u32 traps_again(struct kunit *test, struct line *line)
+static u32 traps_again(struct kunit *test, struct subnet_line *line)
 {
 	line->a->packets = 0;
-	shca_node_tell(line->s2, SHCA_NODE_TRAP);
+	shca_end_tell(line->s2->ends, SHCA_END_REPEAT);
 	subnet_settle(test);
 	return line->a->packets;
 }
@@ -260,7 +233,7 @@ static u32 traps_again(struct kunit *test, struct line *line)
 static void link_change_is_trapped_until_repressed(struct kunit *test)
 {
 	struct ib_smp *repress = subnet_smp(test, IB_MGMT_METHOD_TRAP_REPRESS, 0, 0);
-	struct line line = make_line(test);
+	struct subnet_line line = subnet_line(test);
 
 	subnet_set(test, line.s2, 0, PI_SM_LID + 1, 1);
 	KUNIT_EXPECT_FALSE(test, link_changed(test, line.s2));
@@ -271,7 +244,7 @@ static void link_change_is_trapped_until_repressed(struct kunit *test)
 	KUNIT_ASSERT_GE(test, line.a->packets, 1);
 	KUNIT_EXPECT_EQ(test, line.a->mad.method, IB_MGMT_METHOD_TRAP);
 	KUNIT_EXPECT_MEMEQ(test, line.a->mad.data, "\x81\0\0\x02\0\x80\0\x04\0\0\0\x04", 12);
-	KUNIT_EXPECT_TRUE(test, hrtimer_cancel(&line.s2->trap.timer));
+	KUNIT_EXPECT_TRUE(test, hrtimer_cancel(&line.s2->ends->traps.timer));
 
 	repress->tid = line.a->mad.tid ^ cpu_to_be64(1);
 	send_smp(test, line.a, repress, 4);

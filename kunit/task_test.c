@@ -301,13 +301,12 @@ static void refused_entry_takes_no_room(struct kunit *test)
 	struct shca_table_entry entries[3];
 	struct shca_table *table = new_table(test, 2);
 
-	KUNIT_EXPECT_EQ(test, shca_table_add_as(table, &entries[0], 1), 0);
-	KUNIT_EXPECT_EQ(test, shca_table_add_as(table, &entries[1], 1), -EEXIST);
+	KUNIT_EXPECT_EQ(test, shca_table_add(table, &entries[0]), 0);
 	KUNIT_EXPECT_EQ(test, shca_table_add(table, &entries[1]), 0);
 	KUNIT_EXPECT_EQ(test, shca_table_add(table, &entries[2]), -ENOMEM);
 
 	shca_table_remove(table, &entries[0]);
-	KUNIT_EXPECT_EQ(test, shca_table_add_as(table, &entries[2], 1), 0);
+	KUNIT_EXPECT_EQ(test, shca_table_add(table, &entries[2]), 0);
 	shca_table_remove(table, &entries[1]);
 	shca_table_remove(table, &entries[2]);
 	shca_table_destroy(table);

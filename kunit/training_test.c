@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The states of a link, and its width and speed. */
-#include <linux/delay.h>
-
 #include "fabric/training.h"
 #include "subnet.h"
 
@@ -96,14 +94,13 @@ static void link_of_the_request_goes_down_after_the_answer(struct kunit *test)
 	smp->data[PI_PHYS] = DISABLED;
 
 	/* Its task is what would take the link down. */
-	shca_task_pause(&a->node.task);
-	shca_sma(&a->node.ports[1], smp);
+	shca_task_pause(&a->node.ends->task);
+	shca_sma(&a->node.ports[1], smp, 0);
 	KUNIT_EXPECT_EQ(test, smp->data[PI_PHYS] & 0xf0, DISABLED);
 	KUNIT_EXPECT_EQ(test, b->node.ports[1].state, IB_PORT_INIT);
-	shca_task_resume(&a->node.task, 0);
+	shca_task_resume(&a->node.ends->task, 0);
 
-	for (int i = 0; i < 1000 && READ_ONCE(b->node.ports[1].state) != IB_PORT_DOWN; i++)
-		msleep(20);
+	subnet_await(test, READ_ONCE(b->node.ports[1].state) == IB_PORT_DOWN);
 	expect_link(b, DOWN, POLLING);
 }
 

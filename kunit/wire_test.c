@@ -59,6 +59,7 @@ static struct meaning meaning_of(u8 opcode)
 		meaning.hdr_len += 8;
 		meaning.flags |= SHCA_HAS_DETH;
 		return meaning;
+	case 0x80:
 	case 0x81:
 		return (struct meaning){ SHCA_OP_CNP, 28, SHCA_ONLY };
 	default:

@@ -13,7 +13,7 @@ from pathlib import Path
 from . import build, kernel
 from .cache import CACHE, JOBS, SOURCE, BedError, call, host_path, note, refresh, run_main
 
-FUZZERS = ("roce", "fabric", "requests", "batch")
+FUZZERS = ("roce", "fabric", "requests", "batch", "topology")
 CORPORA = CACHE / "corpus"
 UM_CONFIG = SOURCE / "tools/fuzz/um.config"
 SANITIZERS = ("env", "ASAN_OPTIONS=handle_abort=1:handle_sigill=1")
@@ -21,7 +21,7 @@ MODEL_SEEDS = 3000
 QUICK_RUNS = 3000
 
 # A refusal prints.
-OPTIONS = {"batch": ["-close_fd_mask=3"]}
+OPTIONS = {"batch": ["-close_fd_mask=3"], "topology": ["-close_fd_mask=3"]}
 
 
 def user_mode_headers() -> Path:
@@ -45,18 +45,31 @@ def programs() -> Iterator[Path]:
         yield folder / "tools/fuzz/bin"
 
 
+def batch_seeds() -> Iterator[str]:
+    """Each page's commands make a file, and each command one more."""
+    for page in sorted(SOURCE.glob("Documentation/*.rst")):
+        lines = re.findall(r"^ +(?:shca )?((?:link|fault|switch|cable|rate|probe|doctor|capture"
+                           r"|qp|stat|top|fabric|router|vport) .*\n)", page.read_text(),
+                           re.MULTILINE)
+        yield from (line.replace("$DEV", "r0") for line in ["".join(lines), *lines])
+
+
+def topology_seeds() -> Iterator[str]:
+    """The files of the guest tests."""
+    tests = (build.SELFTESTS / "fabric.sh").read_text()
+    yield from re.findall(r"^[A-Z]+='([^']*)'", tests, re.MULTILINE)
+    for text in re.findall(r"^\t\t(.+)\|\d+: ", tests, re.MULTILINE):
+        yield text.replace("\\n", "\n")
+
+
 def write_seeds(program: Path, folder: Path) -> None:
     kernel.recreate(folder)
-    if program.name != "batch":
+    texts = {"batch": batch_seeds, "topology": topology_seeds}.get(program.name)
+    if not texts:
         call(*SANITIZERS, f"SEEDS={folder}", program)
         return
-
-    # Each page's commands make a file.
-    for page in SOURCE.glob("Documentation/*.rst"):
-        lines = re.findall(r"^ +(?:shca )?((?:link|fault|switch|cable|rate|probe|doctor|capture"
-                           r"|qp|stat|top) .*\n)", page.read_text(), re.MULTILINE)
-        for index, line in enumerate(["".join(lines), *lines]):
-            (folder / f"{page.stem}-{index}").write_text(line.replace("$DEV", "r0"))
+    for index, text in enumerate(texts()):
+        (folder / str(index)).write_text(text)
 
 
 def fuzz(program: Path, corpus: Path, *options: str) -> str:

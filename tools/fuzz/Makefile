@@ -26,10 +26,9 @@ kernel_flags = -nostdinc -Iinclude -I. -I$(driver) -I$(top)/include -I$(top)/kun
 compile = mkdir -p $(@D) && $(CC) -MMD -MP -c -o $@ $<
 
 # All but what needs a socket, an interface or a process.
-driver_files := pipeline stats table task $(addprefix link/, burst inject port probe rx watch) \
+driver_files := pipeline stats table task $(addprefix link/, burst inject port probe rx throttle watch) \
 	$(addprefix mem/, access fast_reg mr mw odp) \
-	$(addprefix fabric/, forward node pma port_info remote remote_rx room sma switch \
-		switch_port0 switch_tables tap topology training trap) \
+	$(filter-out %/adapter %/remote_tx,$(patsubst $(driver)/%.c,%,$(wildcard $(driver)/fabric/*.c))) \
 	$(patsubst $(driver)/%.c,%,$(wildcard $(driver:=/wire/*.c) $(driver:=/queue/*.c) \
 		$(driver:=/transport/*.c) $(driver:=/verbs/*.c)))
 linux_files := drivers/infiniband/core/verbs $(addprefix lib/, bitmap find_bit hweight idr llist \
@@ -42,18 +41,20 @@ shared := $(driver_files:%=driver/%.o) $(linux_files:%=linux/%.o) \
 # A call to what runtime/ lacks is a jump to 0, which AddressSanitizer reports like any crash.
 link = $(CC) -no-pie -Wl,--gc-sections,--unresolved-symbols=ignore-all $(sanitize) -o $@ $^
 
-tool_files := $(filter-out %/batch.c,$(wildcard $(top)/tools/shca/*.c))
+tool_objects := $(patsubst $(top)/tools/shca/%.c,tool/%.o,$(wildcard $(top)/tools/shca/*.c))
 tool_packages := libmnl json-c libpcap
-tool_flags := -D_GNU_SOURCE -Dmain=tool_main -Dexit=fuzz_exit -Dmalloc=fuzz_malloc \
+tool_flags := -D_GNU_SOURCE -Dmain=tool_main -Dexit=fuzz_exit \
 	-I$(top)/include/uapi $(shell pkg-config --cflags $(tool_packages)) $(sanitize) \
 	-fsanitize=undefined $(guided)
 
-all: $(addprefix bin/, batch fabric model requests roce)
+all: $(addprefix bin/, batch fabric model requests roce topology)
 
 bin/model: model.o kunit/model.o $(shared) | bin
 	$(link) $(guided)
 
-bin/batch: tool/fuzz.o $(tool_files:$(top)/tools/shca/%.c=tool/%.o) | bin
+bin/batch: $(filter-out tool/batch.o,$(tool_objects))
+bin/topology: $(tool_objects)
+bin/batch bin/topology: bin/%: tool/fuzz_%.o | bin
 	$(CC) -fsanitize=fuzzer,address,undefined -o $@ $^ $(shell pkg-config --libs $(tool_packages))
 
 bin/%: %.o fuzzer.o victim.o $(shared) | bin
@@ -62,7 +63,7 @@ bin/%: %.o fuzzer.o victim.o $(shared) | bin
 bin:
 	mkdir $@
 
-tool/fuzz.o: batch.c Makefile
+tool/fuzz_%.o: %.c Makefile
 	$(compile) $(tool_flags)
 
 tool/%.o: $(top)/tools/shca/%.c Makefile

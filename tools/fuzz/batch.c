@@ -2,21 +2,22 @@
 /* The tool's batch files, as far as they are checked. No line is run. */
 #include <setjmp.h>
 
+#define allocate fuzz_allocate
 #include "../shca/batch.c"
 #include "libfuzzer.h"
 
 static jmp_buf rejection;
 
 /* The tool leaves it to its exit to free these. There is one for a file and each of its lines. */
-static void *blocks[MAX_FILE / 2];
+static void *blocks[(MAX_MIB << 20) / 2];
 static size_t block_count;
 
-/* The Makefile has the tool call these in place of malloc() and exit(). */
-void *fuzz_malloc(size_t size)
+void *fuzz_allocate(size_t size)
 {
-	return blocks[block_count++] = realloc(NULL, size);
+	return blocks[block_count++] = calloc(1, size);
 }
 
+/* The Makefile has the tool call this in place of exit(). */
 noreturn void fuzz_exit(int status)
 {
 	longjmp(rejection, 1);

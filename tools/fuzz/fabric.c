@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Management datagrams, and the datagrams of a remote cable with the InfiniBand packets in them.
- * The subnet is a host and two switches, in a loop, with a remote cable at the first switch.
+ * The subnet is a host and two switches, in a loop, with a remote cable at the first switch. The
+ * second routes adaptively, and has a router with both its ports, and a cable that is faulty.
  */
 #include <net/ip.h>
 
+#include "fabric/adaptive.h"
 #include "fabric/topology.h"
 #include "fabric/trap.h"
 #include "fuzzer.h"
@@ -15,16 +17,17 @@ enum {
 	SMP,		/* from the host, to the LID in the argument */
 	GMP,
 	HOST_SMP,	/* to the host's own agents */
-	HOST_PMA,
+	HOST_GMP,
 	DATAGRAM,	/* merged by GRO, if the argument gives a segment size */
 	PACKET,		/* given its VCRC, and sent in pieces of the size in the argument */
 	TIMERS,
 	NUM_KINDS
 };
 
-enum { HOST_LID = 1, NEAR_LID, FAR_LID };
+enum { HOST_LID = 1, NEAR_LID, FAR_LID, REMOTE_LID, ROUTER_LID };
 
 #define REMOTE_PORT	4
+#define OTHER_PREFIX	0xfd
 #define PEER_EPOCH	0x01020304
 #define PEER_ADDRESS	htonl(0xc0000202)
 
@@ -38,8 +41,13 @@ int shca_remote_send(struct shca_remote *remote, struct shca_burst *burst)
 											   -EFAULT;
 }
 
-void shca_remote_greet(struct shca_remote *remote, const struct shca_cable_hello *hello)
+void shca_remote_say(struct shca_remote *remote, const void *datagram, u32 len)
 {
+}
+
+bool shca_remote_has_room(struct shca_remote *remote, u8 lane)
+{
+	return true;
 }
 
 static struct shca_cable_hdr cable_hdr(u8 kind)
@@ -53,6 +61,7 @@ static struct shca_cable_hello peer_hello(void)
 {
 	return (struct shca_cable_hello){
 		cable_hdr(SHCA_CABLE_HELLO), cpu_to_be32(PEER_EPOCH), 0xff, 0xff, 1,
+		SHCA_CABLE_CREDITS,
 	};
 }
 
@@ -105,7 +114,7 @@ static void address_mad(struct shca_own_mad *own, const void *mad, u16 dlid, boo
 	if (general) {
 		own->burst.hdr.dest_qpn = SHCA_GSI_QPN;
 		own->burst.hdr.qkey = IB_QP1_QKEY;
-		own->origin.route.vl = 0;
+		own->burst.lane = 0;
 	}
 }
 
@@ -122,10 +131,13 @@ static void play(struct kunit *test, const struct record *record)
 		subnet_send(test, host, &own.burst);
 		break;
 	case HOST_SMP:
-		shca_sma(shca_end_port(&host->node), &mad);
+		shca_sma(&host->node.ports[1], &mad, record->argument);
 		break;
-	case HOST_PMA:
-		shca_pma(&host->node, (struct ib_pma_mad *)&mad);
+	case HOST_GMP:
+		if (mad.mgmt_class == IB_MGMT_CLASS_CONG_MGMT)
+			shca_cca(&host->node.ports[1], (struct shca_congestion_mad *)&mad);
+		else
+			shca_pma(&host->node.ports[1], (struct ib_pma_mad *)&mad);
 		break;
 	case DATAGRAM:
 		receive_datagram(record->bytes, record->len, record->argument);
@@ -141,7 +153,7 @@ static void play(struct kunit *test, const struct record *record)
 }
 
 /* Everything leads to the host, or around the loop. */
-static void route(struct kunit *test, struct shca_node *node, u8 to_host, u8 to_near, u8 to_far)
+static void route(struct kunit *test, struct shca_node *node, const char *ports)
 {
 	struct ib_smp *info = subnet_smp(test, IB_MGMT_METHOD_SET, IB_SMP_ATTR_SWITCH_INFO, 0);
 	struct ib_smp *table = subnet_smp(test, IB_MGMT_METHOD_SET,
@@ -149,10 +161,7 @@ static void route(struct kunit *test, struct shca_node *node, u8 to_host, u8 to_
 
 	((struct shca_switch_info *)info->data)->linear_top = cpu_to_be16(63);
 	memset(table->data, 3, sizeof(table->data));
-	table->data[HOST_LID] = to_host;
-	table->data[NEAR_LID] = to_near;
-	table->data[FAR_LID] = to_far;
-	table->data[FAR_LID + 1] = REMOTE_PORT;
+	memcpy(table->data + HOST_LID, ports, ROUTER_LID);
 	KUNIT_ASSERT_EQ(test, subnet_ask(test, node, info) | subnet_ask(test, node, table), 0);
 }
 
@@ -160,7 +169,7 @@ static void open_subnet(struct kunit *test, bool active)
 {
 	struct shca_far_end far_end = { .net = &init_net };
 	struct shca_cable_hello hello;
-	struct shca_node *far;
+	struct shca_node *far, *router;
 
 	subnet_init(test);
 	host = subnet_host(test);
@@ -169,10 +178,16 @@ static void open_subnet(struct kunit *test, bool active)
 	subnet_plug(&host->node, 1, near, 1);
 	subnet_plug(near, 2, far, 3);
 	subnet_plug(near, 3, far, 2);
+	router = subnet_router(test);
+	subnet_plug(far, 5, router, 1);
+	subnet_plug(far, 6, router, 2);
+	subnet_set_cable(far, 6, (struct shca_cable){ SZ_1M, 10000, 1000, SHCA_FEC_FIRECODE });
 
 	ipv6_addr_set_v4mapped(PEER_ADDRESS, (struct in6_addr *)&far_end.address);
 	scoped_guard(mutex, &shca_topology_lock)
-		WARN_ON(shca_cable_add_remote(&near->ports[REMOTE_PORT], &far_end));
+		WARN_ON(shca_adaptive_set(to_switch(far), true) ||
+			shca_cable_add_remote(&near->ports[REMOTE_PORT], &far_end,
+					      &SHCA_PERFECT_CABLE));
 	subnet_settle(test);
 	if (!active)
 		return;
@@ -183,8 +198,11 @@ static void open_subnet(struct kunit *test, bool active)
 	subnet_activate(test, near, NEAR_LID);
 	subnet_activate(test, far, FAR_LID);
 	KUNIT_ASSERT_EQ(test, near->ports[REMOTE_PORT].state, IB_PORT_ACTIVE);
-	route(test, near, 1, 0, 2);
-	route(test, far, 3, 3, 0);
+	subnet_activate(test, router, ROUTER_LID);
+	KUNIT_ASSERT_EQ(test, subnet_set(test, router, 2, PI_PREFIX, OTHER_PREFIX) |
+			subnet_set(test, router, 2, PI_SM_LID + 1, HOST_LID), 0);
+	route(test, near, "\x01\0\x02\x04\x02");
+	route(test, far, "\x03\x03\0\x03\x05");
 }
 
 void fuzz(struct kunit *test, u8 setup, struct input *input)
@@ -199,12 +217,14 @@ void fuzz(struct kunit *test, u8 setup, struct input *input)
 
 static void add_packet(const struct ib_smp *mad, u16 dlid, bool global)
 {
-	static const struct ipv6hdr grh = { .version = 6, .nexthdr = SHCA_GRH_NEXT_BTH };
+	const struct ipv6hdr grh = {
+		.version = 6, .nexthdr = SHCA_GRH_NEXT_BTH, .hop_limit = 2,
+		.daddr.s6_addr = { dlid == ROUTER_LID ? OTHER_PREFIX : 0xfe, 0x80 },
+	};
 	u8 bytes[SHCA_MAX_NATIVE_LEN];
 	struct shca_native packet = {
-		.route = {
-			.dlid = dlid, .slid = FAR_LID + 1, .vl = global ? 0 : 15, .global = global,
-		},
+		.route = { .dlid = dlid, .slid = REMOTE_LID, .global = global },
+		.lane = global ? 0 : SHCA_MANAGEMENT_VL,
 		.grh = global ? &grh : NULL,
 		.hdr = {
 			.opcode = IB_OPCODE_UD_SEND_ONLY, .pkey = IB_DEFAULT_PKEY_FULL,
@@ -223,12 +243,14 @@ static void add_packet(const struct ib_smp *mad, u16 dlid, bool global)
 static void make_seed(struct kunit *test, u8 class, u8 method, u16 attribute)
 {
 	struct ib_smp *mad = subnet_smp(test, method, cpu_to_be16(attribute), 0);
-	bool general = class == IB_MGMT_CLASS_PERF_MGMT;
+	bool general = class == IB_MGMT_CLASS_PERF_MGMT || class == IB_MGMT_CLASS_CONG_MGMT;
 	u16 dlid = NEAR_LID;
 
 	if (!general && mad->attr_id == IB_SMP_ATTR_PORT_INFO)
 		memcpy(mad->data, subnet_edit(test, near, 0)->data, sizeof(mad->data));
 	mad->mgmt_class = class;
+	if (class == IB_MGMT_CLASS_CONG_MGMT)
+		mad->class_version = SHCA_CCA_VERSION;
 	if (class == IB_MGMT_CLASS_SUBN_DIRECTED_ROUTE) {
 		dlid = SHCA_PERMISSIVE_LID;
 		mad->dr_slid = IB_LID_PERMISSIVE;
@@ -240,25 +262,29 @@ static void make_seed(struct kunit *test, u8 class, u8 method, u16 attribute)
 
 	start_seed(1);
 	add_record(general ? GMP : SMP, dlid, mad, sizeof(*mad));
-	add_record(general ? HOST_PMA : HOST_SMP, 0, mad, sizeof(*mad));
+	add_record(general ? HOST_GMP : HOST_SMP, 0, mad, sizeof(*mad));
 	add_record(TIMERS, 0, NULL, 0);
 	add_packet(mad, dlid, general);
+	add_packet(mad, ROUTER_LID, general);
 }
 
 void make_seeds(void)
 {
 	static const u8 classes[] = {
 		IB_MGMT_CLASS_SUBN_LID_ROUTED, IB_MGMT_CLASS_SUBN_DIRECTED_ROUTE,
-		IB_MGMT_CLASS_PERF_MGMT,
+		IB_MGMT_CLASS_PERF_MGMT, IB_MGMT_CLASS_CONG_MGMT,
 	};
 	struct kunit *test = run_begin();
+	struct shca_cable_grant grant;
 	struct shca_cable_hello hello;
 
 	open_subnet(test, true);
 	hello = peer_hello();
+	grant = (struct shca_cable_grant){ cable_hdr(SHCA_CABLE_GRANT), SHCA_GRANT_ASKS };
 	for (u8 setup = 0; setup < 2; setup++) {
 		start_seed(setup);
 		add_record(DATAGRAM, 0, &hello, sizeof(hello));
+		add_record(DATAGRAM, 0, &grant, sizeof(grant));
 	}
 	for (int i = 0; i < ARRAY_SIZE(classes); i++) {
 		for (u16 attribute = 1; attribute <= 0x20; attribute++) {

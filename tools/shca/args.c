@@ -2,6 +2,7 @@
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <errno.h>
+#include <rdma/shca_netlink.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -118,6 +119,31 @@ uint64_t take_time(struct args *args, uint64_t min, uint64_t max)
 		       duration(min), duration(max));
 	args->words++;
 	return value;
+}
+
+uint64_t take_rate(struct args *args)
+{
+	static const char * const units[] = { "kbit", "mbit", "gbit" };
+	static const double scales[] = { 1e3, 1e6, 1e9 };
+	const char *word = *args->words, *unit = word ? word + strspn(word, "0123456789.") : "";
+	int index = find_name(unit, units, ARRAY_SIZE(units));
+	double value;
+
+	if (take_word(args, "none"))
+		return 0;
+	if (index < 0 || !parse_decimal(word, scales[index], &value) || value < SHCA_LOWEST_RATE ||
+	    value >= SHCA_HIGHEST_RATE + 1.0)
+		reject(args, word, "none, or a rate from %s to %s, in kbit, mbit or gbit",
+		       bit_rate(SHCA_LOWEST_RATE), bit_rate(SHCA_HIGHEST_RATE));
+	args->words++;
+	return value;
+}
+
+bool take_on_off(struct args *args)
+{
+	static const char * const words[] = { "off", "on" };
+
+	return take_choice(args, words, ARRAY_SIZE(words));
 }
 
 struct in6_addr take_address(struct args *args)

@@ -12,15 +12,19 @@
 #define MILLISECOND	1000000ULL
 #define SECOND		1000000000ULL
 
+/* For a setting that the command does not give. */
+#define UNCHANGED	UINT64_MAX
+
 struct args {
 	char **words;			/* those that are left; NULL after the last */
 	bool only_check;
 
 	/* What the command has turned out to be about. */
 	const char *device;		/* or switch; it may end in a port */
-	const char *peer;		/* likewise: the other end of a cable that it adds */
+	const char *peer;		/* likewise: where a new cable or virtual port goes */
 	const char *netdev;		/* if it adds the device */
-	bool adds_switch;
+	const char *topology;		/* the file, if it adds a fabric */
+	bool adds_node;			/* that needs no interface */
 	bool changes;
 };
 
@@ -45,6 +49,10 @@ uint32_t take_qpn(struct args *args);
 
 /* In nanoseconds. */
 uint64_t take_time(struct args *args, uint64_t min, uint64_t max);
+
+/* In bits a second; 0 for "none". */
+uint64_t take_rate(struct args *args);
+bool take_on_off(struct args *args);
 
 /* Reads digits with an optional point, times @scale. NULL if there are none. */
 const char *parse_decimal(const char *word, double scale, double *value);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Files of commands. Every line is checked before the first is run. */
-#include <errno.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <stddef.h>
@@ -10,12 +9,11 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "fabric.h"
+#include "file.h"
+#include "topology.h"
 
-#define MAX_FILE	(1024 * 1024)
+#define MAX_MIB		1
 #define MAX_WORDS	32
-#define BLANKS		" \t\f\v"
-#define BYTE_ORDER_MARK	"\xef\xbb\xbf"
 
 /* The device of an interface that was just removed may take a moment to go. */
 #define ATTEMPTS	3
@@ -26,33 +24,12 @@ struct line {
 	char *words[MAX_WORDS + 1];
 	struct args about;
 
-	/* Of one that adds a device or a switch, while watching. */
+	/* Of one that adds something, while watching. */
 	unsigned int ifindex;
 	int attempts;			/* that are left */
 	bool added;
 	bool due;			/* in this attempt, until one of its lines fails */
 };
-
-static char *read_file(const char *path)
-{
-	FILE *file = strcmp(path, "-") ? fopen(path, "re") : stdin;
-	static char content[MAX_FILE + 2];
-	size_t len = file ? fread(content, 1, MAX_FILE + 1, file) : 0;
-	const char *problem = NULL;
-
-	if (!file || ferror(file))
-		problem = strerror(errno);
-	else if (len > MAX_FILE)
-		problem = "it is larger than 1 MiB";
-	else if (memchr(content, 0, len))
-		problem = "it has NUL bytes, as UTF-16 does; expected UTF-8 text";
-
-	if (file && file != stdin)
-		fclose(file);
-	if (problem)
-		complain("cannot read %s: %s", printable(path), problem);
-	return problem ? NULL : content;
-}
 
 /* A word in quotes may have blanks and # in it. */
 static char *next_word(char **at)
@@ -81,19 +58,13 @@ static struct line *parse_line(char *text)
 	struct line line = { .number = output.line }, *copy;
 	int count = 0;
 
-	/* Files that were joined can have a mark at the start of any line. */
-	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		text += strlen(BYTE_ORDER_MARK);
-
 	while ((line.words[count] = next_word(&text)))
 		if (count++ == MAX_WORDS)
 			reject(NULL, line.words[MAX_WORDS], "at most %d words", MAX_WORDS);
 	if (!count)
 		return NULL;
 
-	copy = malloc(sizeof(*copy));
-	if (!copy)
-		exit(complain("out of memory"));
+	copy = allocate(sizeof(*copy));
 	*copy = line;
 	copy->about = (struct args){ .words = copy->words, .only_check = true };
 	run_command(&copy->about);
@@ -103,43 +74,46 @@ static struct line *parse_line(char *text)
 static struct line *parse(char *content)
 {
 	struct line *first = NULL, **last = &first;
+	char *text;
 
-	for (output.line = 1; *content; output.line++) {
-		char *end = content + strcspn(content, "\r\n");
-		char *next = end + (*end != 0) + !strncmp(end, "\r\n", 2);
-
-		*end = 0;
-		*last = parse_line(content);
+	output.line = 0;
+	while ((text = next_line(&content))) {
+		*last = parse_line(text);
 		if (*last)
 			last = &(*last)->next;
-		content = next;
 	}
 	return first;
 }
 
-/* Is @place, which may be NULL, the device or switch @name, or one of its ports? */
-static bool is_at(const char *place, const char *name)
-{
-	return place && !strcmp(node_name(place), name);
-}
-
 static bool adds(const struct line *line)
 {
-	return line->about.netdev || line->about.adds_switch;
+	return line->about.netdev || line->about.adds_node || line->about.topology;
 }
 
-/* The line before @user that adds what @place is at, or NULL. */
+/* The line before @user that adds the node or device that @place is at, or NULL. */
 static struct line *adder_of(struct line *line, const struct line *user, const char *place)
 {
-	for (; line != user; line = line->next)
-		if (adds(line) && is_at(place, line->about.device))
+	for (; place && line != user; line = line->next)
+		if (adds(line) && line->about.device &&
+		    !strcmp(node_name(place), line->about.device))
 			return line;
 	return NULL;
 }
 
+/* As that, or else the last that adds a fabric, in which anything may be. */
+static struct line *source_of(struct line *lines, const struct line *user, const char *place)
+{
+	struct line *fabric = NULL;
+
+	for (struct line *line = lines; line != user; line = line->next)
+		if (line->about.topology)
+			fabric = line;
+	return adder_of(lines, user, place) ?: fabric;
+}
+
 static void check_place(struct line *lines, const struct line *line, const char *place, bool watch)
 {
-	if (place && !adder_of(lines, line, place) && (watch || !exists(node_name(place))))
+	if (place && !source_of(lines, line, place) && (watch || !exists(node_name(place))))
 		reject(&line->about, place, "a device that %san earlier line adds",
 		       watch ? "" : "exists, or that ");
 }
@@ -151,14 +125,24 @@ static void check_names(struct line *lines, const struct line *line, bool watch)
 	if (watch && !about->changes)
 		reject(about, line->words[0], "a command that changes something, with -watch");
 
-	if (!adds(line)) {
+	if (!adds(line))
 		check_place(lines, line, about->device, watch);
-		check_place(lines, line, about->peer, watch);
-	} else if (adder_of(lines, line, about->device)) {
+	else if (adder_of(lines, line, about->device))
 		reject(about, about->device, "a device that no earlier line adds");
-	} else if (about->netdev && !watch && !if_nametoindex(about->netdev)) {
+	else if (about->netdev && !watch && !if_nametoindex(about->netdev))
 		reject(about, about->netdev, "an interface that exists; -watch waits for one");
-	}
+	check_place(lines, line, about->peer, watch);
+
+	if (watch && !adds(line) && !source_of(lines, line, about->device))
+		reject(about, line->words[0], "\"fabric up\" in an earlier line, with -watch");
+}
+
+static void check_file(const char *path)
+{
+	struct topology topology;
+
+	read_topology(&topology, path);
+	free_topology(&topology);
 }
 
 static int run_line(struct line *line)
@@ -180,10 +164,10 @@ static int run_lines(struct line *line)
 /* A line is due with what it is about: a cable, with whichever of its ends comes last. */
 static void run_if_due(struct line *lines, struct line *line)
 {
-	struct line *first = adds(line) ? line : adder_of(lines, line, line->about.device);
-	struct line *second = adder_of(lines, line, line->about.peer) ?: first;
+	struct line *first = adds(line) ? line : source_of(lines, line, line->about.device);
+	struct line *second = line->about.peer ? source_of(lines, line, line->about.peer) : first;
 
-	if (!first || !(first->due || second->due))
+	if (!first->due && !second->due)
 		return;
 	if (adds(line)) {
 		line->added = !run_line(line);
@@ -194,16 +178,22 @@ static void run_if_due(struct line *lines, struct line *line)
 	}
 }
 
+/* A virtual port waits for that of its parent, and a switch for none. */
+static unsigned int interface_of(struct line *lines, const struct line *line)
+{
+	if (line->about.peer)
+		return source_of(lines, line, line->about.peer)->ifindex;
+	return line->about.netdev ? if_nametoindex(line->about.netdev) : 1;
+}
+
 /* True if some device should be tried again soon. */
 static bool set_up_devices(struct line *lines)
 {
 	bool again = false;
 	struct line *line;
 
-	/* A switch waits for no interface. */
 	for (line = lines; line; line = line->next) {
-		const char *netdev = line->about.netdev;
-		unsigned int ifindex = netdev ? if_nametoindex(netdev) : line->about.adds_switch;
+		unsigned int ifindex = adds(line) ? interface_of(lines, line) : 0;
 
 		if (ifindex != line->ifindex) {
 			line->attempts = ifindex ? ATTEMPTS : 0;
@@ -263,7 +253,7 @@ static int watch_interfaces(struct line *lines)
 
 int run_batch(const char *file, bool watch)
 {
-	char *content = read_file(file);
+	char *content = read_text(file, MAX_MIB);
 	struct line *lines, *line;
 	int status;
 
@@ -275,6 +265,8 @@ int run_batch(const char *file, bool watch)
 	for (line = lines; line; line = line->next) {
 		output.line = line->number;
 		check_names(lines, line, watch);
+		if (line->about.topology)
+			check_file(line->about.topology);
 	}
 
 	output.line = 0;
@@ -284,5 +276,6 @@ int run_batch(const char *file, bool watch)
 		line = lines->next;
 		free(lines);
 	}
+	free(content);
 	return status;
 }

@@ -26,6 +26,10 @@ const char * const speed_names[] = { "SDR", "DDR", "QDR", "FDR", "EDR", "HDR", "
 
 const char * const width_names[] = { [1] = "1x", [2] = "2x", [4] = "4x", [8] = "8x", [12] = "12x" };
 
+const char * const fec_names[] = { "none", "firecode", "rs", "rs544" };
+
+static const char * const node_kinds[] = { "switch", "device", "host", "router" };
+static const char * const migrations[] = { "MIGRATED", "REARM", "ARMED" };
 static const char * const port_states[] = { NULL, "DOWN", "INIT", "ARMED", "ACTIVE" };
 static const char * const phys_states[] = { [2] = "POLLING", "DISABLED", [5] = "LINK_UP" };
 
@@ -129,6 +133,18 @@ static const struct field {
 	[SHCA_A_RATE_MIN]	= { "min_bps" },
 	[SHCA_A_CONGESTED_RATE]	= { "congested_bps" },
 	[SHCA_A_PEER_LID]	= { "peer_lid" },
+	[SHCA_A_MIGRATION]	= { "migration", NUMBER, migrations, ARRAY_SIZE(migrations) },
+	[SHCA_A_NODE_KIND]	= { "kind", NUMBER, node_kinds, ARRAY_SIZE(node_kinds) },
+	[SHCA_A_PORT_GUID]	= { "port_guid", GUID },
+	[SHCA_A_DESCRIPTION]	= { "description", STRING },
+	[SHCA_A_IN_FABRIC]	= { "in_fabric", BOOL },
+	[SHCA_A_ADAPTIVE]	= { "adaptive", BOOL },
+	[SHCA_A_BITS_PER_ERROR]	= { "bits_per_error" },
+	[SHCA_A_FEC]		= { "fec", NUMBER, fec_names, ARRAY_SIZE(fec_names) },
+	[SHCA_A_TX_WAIT]	= { "tx_wait_us" },
+	[SHCA_A_RX_WAIT]	= { "rx_wait_us" },
+	[SHCA_A_DISCARDS]	= { "discards" },
+	[SHCA_A_WEIGHT]		= { "weight" },
 };
 
 static json_object *decode_attributes(const void *start, size_t len);

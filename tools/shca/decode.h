@@ -11,6 +11,7 @@ extern const char * const fault_names[SHCA_NUM_INJECTIONS];
 extern const char * const direction_names[4];
 extern const char * const speed_names[SHCA_XDR + 1];
 extern const char * const width_names[13];		/* by the number of lanes */
+extern const char * const fec_names[SHCA_FEC_RS544 + 1];
 extern const char * const nak_names[4];
 extern const char * const status_names[NUM_STATUSES];
 

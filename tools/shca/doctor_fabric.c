@@ -1,26 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 /* InfiniBand adapters, and the cables of adapters and switches. */
-#include <string.h>
 #include <unistd.h>
 
 #include "doctor.h"
-
-static bool is(json_object *object, const char *key, const char *value)
-{
-	return !strcmp(string(object, key), value);
-}
+#include "infiniband.h"
 
 void check_adapter(json_object *link)
 {
+	bool has_port = has(link, "port");
+
 	if (!number(link, "cabled")) {
-		problem(link, "no-cable", "It has no cable.");
-		fix("shca cable add %s OTHER  # an adapter or a switch; or: remote ADDRESS",
-		    dev_of(link));
+		problem(link, "no-cable", "%s has no cable.",
+			has_port ? format("Its port %llu", number(link, "port")) : "It");
+		fix("shca cable add %s%s OTHER  # an adapter or a switch; or: remote ADDRESS",
+		    dev_of(link), has_port ? format("/%llu", number(link, "port")) : "");
 	} else if (is(link, "state", "INIT") || is(link, "state", "ARMED")) {
 		problem(link, "no-subnet-manager",
 			"Its link is up, but no subnet manager has made it active.");
 		fix("opensm --daemon --guid %s  # on one adapter of the subnet",
-		    text(link, "guid"));
+		    text(link, "port_guid"));
 	}
 
 	if (access("/sys/class/infiniband_mad", F_OK)) {
@@ -56,11 +54,6 @@ static void explain_down(json_object *cable)
 			port);
 		fix("iblinkinfo  # and \"shca doctor\" for the other end");
 	}
-}
-
-static const char *place_of(json_object *end)
-{
-	return format("%s/%llu", string(end, "dev"), number(end, "port"));
 }
 
 void check_cables(const char *device)

@@ -6,9 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fabric.h"
+#include "infiniband.h"
 
 #define MAX_PKEYS	16
+#define INFINIBAND	2
 
 static const char * const settings[] = { "off", "on", "default" };
 static const char * const types[] = { "shca", "shca_v1", "shca_ib" };
@@ -16,7 +17,7 @@ static const char * const types[] = { "shca", "shca_v1", "shca_ib" };
 /* The index in "types". */
 static int type_of(json_object *link)
 {
-	return has(link, "lid") ? 2 : number(link, "roce_v1");
+	return has(link, "lid") ? INFINIBAND : number(link, "roce_v1");
 }
 
 static void set_type(json_object *object, const char *type)
@@ -30,7 +31,7 @@ static void print_link(json_object *link)
 	bool infiniband = has(link, "lid");
 	json_object *item;
 
-	printf("%s: type %s", colored(CYAN, text(link, "dev")), text(link, "type"));
+	printf("%s: type %s", colored(CYAN, printable(place_of(link))), text(link, "type"));
 	if (has(link, "netdev"))
 		printf(" netdev %s", text(link, "netdev"));
 	if (infiniband)
@@ -101,7 +102,7 @@ static int take_pkeys(struct args *args, uint16_t *pkeys)
 int link_set(struct args *args)
 {
 	int bursts = -1, answer = -1, ecn = -1, num_pkeys = 0;
-	struct abilities abilities = { -1, -1 };
+	struct abilities abilities = NO_ABILITIES;
 	uint16_t pkeys[MAX_PKEYS];
 	struct nlmsghdr *request;
 
@@ -135,13 +136,13 @@ int link_set(struct args *args)
 	return submit();
 }
 
-static bool is_there(const char *device, int type, const char *netdev)
+static bool is_there(const char *device, int type, const char *netdev, size_t ports)
 {
 	json_object *links = try_dump(SHCA_CMD_LINK_GET, device), *link;
 	bool same = false;
 
 	for_each(link, links)
-		same = type_of(link) == type &&
+		same = type_of(link) == type && length(links) == ports &&
 		       if_nametoindex(string(link, "netdev")) == if_nametoindex(netdev);
 	json_object_put(links);
 	return same;
@@ -177,6 +178,7 @@ int link_add(struct args *args)
 	struct nlmsghdr *request;
 	struct channel channel;
 	int type = 0, error;
+	size_t ports = 1;
 
 	if (strchr(take_device(args), '%') || strchr(args->device, '/'))
 		reject(args, args->device, "a name with no %% or /");
@@ -184,15 +186,24 @@ int link_add(struct args *args)
 		if (take_word(args, "type"))
 			type = take_choice(args, types, ARRAY_SIZE(types));
 		else if (take_word(args, "netdev"))
-			args->netdev = take(args, "the name of an interface");
+			take_interface(args);
+		else if (take_word(args, "ports"))
+			ports = take_number(args, "a number of ports", 1, 2);
 		else
-			reject(args, *args->words, "type or netdev");
+			reject(args, *args->words, "type, netdev or ports");
 	}
-	if (!*args->netdev || strlen(args->netdev) >= IF_NAMESIZE)
-		reject(args, args->netdev, "a name of 1 to %d bytes", IF_NAMESIZE - 1);
+	if (ports > 1 && type != INFINIBAND)
+		reject(args, types[type], "type shca_ib, with two ports");
 	args->changes = true;
-	if (args->only_check || is_there(args->device, type, args->netdev))
+	if (args->only_check || is_there(args->device, type, args->netdev, ports))
 		return OK;
+
+	/* The RDMA core's request has no place for the number. */
+	if (ports > 1) {
+		request = prepare_node(args->device, SHCA_NODE_DEVICE, ports);
+		mnl_attr_put_strz(request, SHCA_A_NETDEV, args->netdev);
+		return submit();
+	}
 
 	if (channel_open(&channel, NETLINK_RDMA, 0))
 		return complain("%s", channel.cause);

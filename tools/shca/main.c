@@ -28,6 +28,13 @@
 	"WIDTH  := 1x | 2x | 4x | 8x | 12x\n"					\
 	"SPEED  := SDR | DDR | QDR | FDR | EDR | HDR | NDR | XDR"
 
+#define CABLE_TERMS								\
+	"CABLE  := width WIDTH | speed SPEED | rate RATE | delay TIME|none |\n"	\
+	"          ber 1e-N|none | fec none|firecode|rs|rs544\n"		\
+	LINK_TERMS "\n" RATE_TERMS
+
+#define RATE_TERMS	"RATE   := a number with kbit, mbit or gbit | none"
+
 static const struct command {
 	const char *object;
 	const char *verb;	/* NULL if the object is its own; the first is the default */
@@ -42,8 +49,8 @@ static const struct command {
 	  "       shca link set DEV [ width WIDTH ] [ speed SPEED ]",
 	  "Changes a RoCE device's settings, or the most that an InfiniBand port supports.\n\n"
 	  LINK_TERMS },
-	{ "link", "add", link_add, "DEV [ type shca|shca_v1|shca_ib ] netdev IF",
-	  "For batch files: as \"rdma link add\", but content if that device exists." },
+	{ "link", "add", link_add, "DEV [ type shca|shca_v1|shca_ib ] netdev IF [ ports 1|2 ]",
+	  "As \"rdma link add\", but content if that device exists." },
 	{ "qp", "show", qp_show, "[ DEV ] [ qp QPN ]",
 	  "Lists QPs: owner, peer, state, progress, and why each last failed." },
 	{ "stat", NULL, stat_show, "[ DEV ] [ all | prometheus ]",
@@ -65,25 +72,53 @@ static const struct command {
 	{ "switch", "add", switch_add, "NAME ports N [ width WIDTH ] [ speed SPEED ] [ guid GUID ]",
 	  "Adds a switch of up to 254 ports.\n\n" LINK_TERMS },
 	{ "switch", "delete", switch_delete, "NAME", "Removes a switch, with its cables." },
+	{ "switch", "set", switch_set, "NAME adaptive on|off",
+	  "Turns adaptive routing on or off." },
 	{ "cable", "show", cable_show, "[ NAME[/PORT] ]",
 	  "Lists InfiniBand cables, with the state of their links." },
-	{ "cable", "add", cable_add, "NAME[/PORT] NAME[/PORT]\n"
-	  "       shca cable add NAME[/PORT] remote ADDRESS [ id N ] [ from ADDRESS ]",
-	  "Joins two adapters or switches, here or across the network." },
+	{ "cable", "add", cable_add, "NAME[/PORT] NAME[/PORT] [ CABLE ... ]\n"
+	  "       shca cable add NAME[/PORT] remote ADDRESS [ id N ] [ from ADDRESS ] [ CABLE ... ]",
+	  "Joins two nodes, here or across the network." },
 	{ "cable", "delete", cable_delete, "NAME[/PORT]", "Pulls the cable at a port." },
+	{ "cable", "set", cable_set, "NAME[/PORT] CABLE ...",
+	  "Makes a cable narrow, slow, long or faulty.\n\n" CABLE_TERMS },
 	{ "rate", "show", rate_show, "[ DEV ]", "Lists the rate limits and minimums." },
 	{ "rate", "set", rate_set, "DEV limit RATE\n"
 	  "       shca rate set DEV { qp QPN | class TCLASS } [ limit RATE ] [ min RATE ]",
 	  "Limits what a device, a traffic class or a QP sends, or guarantees a minimum.\n\n"
-	  "RATE   := a number with kbit, mbit or gbit | none" },
+	  RATE_TERMS },
+	{ "fabric", "show", fabric_show, "[ dot | draw FILE ] [ interval TIME ]",
+	  "Lists all InfiniBand nodes and cables with their load, or draws them." },
+	{ "fabric", "up", fabric_up,
+	  "FILE [ hosts NAME[,...]|all|none ] [ netdev IF ] [ CABLE ... ]",
+	  "Builds a fabric from ibnetdiscover's output or an ibsim net file." },
+	{ "fabric", "down", fabric_down, "", "Removes all that \"fabric up\" has built." },
+	{ "fabric", "generate", fabric_generate, "fat-tree HOSTS [ radix N ] [ LINK ]\n"
+	  "       shca fabric generate { torus NxN[xN] | ring N } [ hosts N ] [ LINK ]",
+	  "Prints a topology file.\n\nLINK   := [ width WIDTH ] [ speed SPEED ]" },
+	{ "fabric", "set", fabric_set, "[ adaptive on|off ] [ CABLE ... ]",
+	  "Changes all switches, or all cables.\n\n" CABLE_TERMS },
+	{ "router", "show", router_show, "[ NAME ]", "Lists InfiniBand routers." },
+	{ "router", "add", router_add,
+	  "NAME [ ports N ] [ width WIDTH ] [ speed SPEED ] [ guid GUID ]",
+	  "Adds a router between subnets, with two ports unless told otherwise." },
+	{ "router", "delete", router_delete, "NAME", "Removes a router, with its cables." },
+	{ "vport", "show", vport_show, "[ DEV ]", "Lists virtual ports and their parents." },
+	{ "vport", "add", vport_add,
+	  "DEV parent DEV[/PORT] [ guid GUID ] [ weight N ] [ limit RATE ]",
+	  "Adds an RDMA device behind the cable of an InfiniBand adapter." },
+	{ "vport", "delete", vport_delete, "DEV", "Removes a virtual port." },
+	{ "vport", "set", vport_set, "DEV[/PORT] [ weight N ] [ limit RATE ]",
+	  "Changes its share of the cable, or its limit.\n\n" RATE_TERMS },
 };
 
 #define END	(commands + ARRAY_SIZE(commands))
 
 static void print_usage(const struct command *command, bool first)
 {
-	printf("%s shca %s%s%s %s\n", first ? "Usage:" : "      ", command->object,
-	       command->verb ? " " : "", command->verb ?: "", command->usage);
+	printf("%s shca %s%s%s%s%s\n", first ? "Usage:" : "      ", command->object,
+	       command->verb ? " " : "", command->verb ?: "", *command->usage ? " " : "",
+	       command->usage);
 }
 
 /* Of one verb, or with NULL of all that @object has. */
@@ -111,7 +146,7 @@ static void general_help(void)
 	       "       shca [ -watch ] -batch FILE\n"
 	       "       shca OBJECT [ VERB ] help\n\n");
 	for (const struct command *command = commands; command < END; command++)
-		printf("  %-7s %-6s  %.*s\n", command->object, command->verb ?: "",
+		printf("  %-7s %-8s  %.*s\n", command->object, command->verb ?: "",
 		       (int)strcspn(command->purpose, "\n"), command->purpose);
 }
 
@@ -128,7 +163,7 @@ static bool wants_help(struct args *args)
 static const struct command *take_object(struct args *args)
 {
 	const char *expected =
-		"link, qp, stat, top, probe, doctor, capture, fault, switch, cable, rate or help";
+		"link, qp, stat, top, probe, doctor, capture, fault, switch, cable, rate, fabric, router, vport or help";
 	const char *word = take(args, expected);
 
 	for (const struct command *command = commands; command < END; command++)

@@ -188,7 +188,7 @@ struct nlmsghdr *prepare(enum shca_command command, const char *device)
 	return start_request(&shared, command, device);
 }
 
-static int complain_of_shared(void)
+int complain_of_request(void)
 {
 	if (subject && shared.socket)
 		return complain("%s: %s", printable(subject), shared.cause);
@@ -200,11 +200,16 @@ void name_subject(const char *name)
 	subject = name;
 }
 
+int try_submit(void)
+{
+	return shared.socket ? talk(&shared, NULL) : ENOTCONN;
+}
+
 int submit_unless(int harmless)
 {
-	int error = shared.socket ? talk(&shared, NULL) : -1;
+	int error = try_submit();
 
-	return !error || error == harmless ? OK : complain_of_shared();
+	return !error || error == harmless ? OK : complain_of_request();
 }
 
 int submit(void)
@@ -229,7 +234,7 @@ json_object *dump(enum shca_command command, const char *device)
 	json_object *replies = try_dump(command, device);
 
 	if (!replies)
-		complain_of_shared();
+		complain_of_request();
 	return replies;
 }
 

@@ -22,7 +22,7 @@ struct channel {
 	/* The request that is being written. */
 	union {
 		struct nlmsghdr request;
-		char space[512];
+		char space[4096];
 	};
 };
 
@@ -56,6 +56,10 @@ int submit(void);
 
 /* As submit(), but the errno @harmless is no failure. */
 int submit_unless(int harmless);
+
+/* As submit(), in two steps. The first returns an errno. */
+int try_submit(void);
+int complain_of_request(void);
 
 /* What a complaint about the prepared request starts with, in place of the device. */
 void name_subject(const char *name);

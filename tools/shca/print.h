@@ -9,6 +9,7 @@
 #include <json.h>
 #include <netinet/in.h>
 #include <stdarg.h>
+#include <string.h>
 
 #include "shca.h"
 
@@ -17,7 +18,7 @@ struct output {
 	bool pretty;
 	bool color;
 
-	/* Where in a batch file the command is, for messages. */
+	/* Where in a batch file or a topology file it is, for messages. */
 	const char *file;
 	unsigned int line;
 };
@@ -57,6 +58,11 @@ static inline json_object *member(json_object *object, const char *key)
 static inline const char *string(json_object *object, const char *key)
 {
 	return json_object_get_string(member(object, key)) ?: "";
+}
+
+static inline bool is(json_object *object, const char *key, const char *value)
+{
+	return !strcmp(string(object, key), value);
 }
 
 static inline const char *text(json_object *object, const char *key)

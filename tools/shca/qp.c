@@ -113,6 +113,8 @@ static void print_qp(json_object *qp)
 		printf(" qp %llu mtu %llu", number(qp, "peer_qpn"), number(qp, "mtu"));
 		printf(number(qp, "class") ? " class %llu\n" : "\n", number(qp, "class"));
 	}
+	if (has(qp, "migration"))
+		printf("    alternate path %s\n", text(qp, "migration"));
 	print_progress(qp);
 	if (has(qp, "failure"))
 		print_failure(member(qp, "failure"));

@@ -1,29 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
-#include <string.h>
 
 #include "args.h"
 #include "netlink.h"
-
-#define UNCHANGED	UINT64_MAX
-
-static uint64_t take_rate(struct args *args)
-{
-	static const char * const units[] = { "kbit", "mbit", "gbit" };
-	static const double scales[] = { 1e3, 1e6, 1e9 };
-	const char *word = *args->words, *unit = word ? word + strspn(word, "0123456789.") : "";
-	int index = find_name(unit, units, ARRAY_SIZE(units));
-	double value;
-
-	if (take_word(args, "none"))
-		return 0;
-	if (index < 0 || !parse_decimal(word, scales[index], &value) || value < SHCA_LOWEST_RATE ||
-	    value >= SHCA_HIGHEST_RATE + 1.0)
-		reject(args, word, "none, or a rate from %s to %s, in kbit, mbit or gbit",
-		       bit_rate(SHCA_LOWEST_RATE), bit_rate(SHCA_HIGHEST_RATE));
-	args->words++;
-	return value;
-}
 
 int rate_set(struct args *args)
 {

@@ -34,9 +34,23 @@ int fault_clear(struct args *args);
 int switch_show(struct args *args);
 int switch_add(struct args *args);
 int switch_delete(struct args *args);
+int switch_set(struct args *args);
 int cable_show(struct args *args);
 int cable_add(struct args *args);
 int cable_delete(struct args *args);
+int cable_set(struct args *args);
+int fabric_show(struct args *args);
+int fabric_up(struct args *args);
+int fabric_down(struct args *args);
+int fabric_set(struct args *args);
+int fabric_generate(struct args *args);
+int router_show(struct args *args);
+int router_add(struct args *args);
+int router_delete(struct args *args);
+int vport_show(struct args *args);
+int vport_add(struct args *args);
+int vport_set(struct args *args);
+int vport_delete(struct args *args);
 
 /* Finds the command that @args start with. */
 int run_command(struct args *args);

@@ -7,8 +7,9 @@
  * are the whole device's. What is marked (admin) needs CAP_NET_ADMIN over the namespace of
  * the device's interface, and what is marked (root) needs it over the whole host.
  *
- * A switch is in the namespace where it was added. "NAME/N" names port N of a switch or of
- * an InfiniBand adapter. As the DEV of a capture or a fault, it stands for the cable there.
+ * A node that is no RDMA device is in the namespace where it was added. "NAME/N" names port N of
+ * an InfiniBand node. As the DEV of a capture or a fault, it stands for the cable there. What is
+ * about a device with two ports has a message for each, with its PORT, or else their sum.
  */
 #ifndef _UAPI_RDMA_SHCA_NETLINK_H
 #define _UAPI_RDMA_SHCA_NETLINK_H
@@ -59,13 +60,14 @@ enum shca_command {
 	SHCA_CMD_SWITCH_ADD,
 	/* (root) */
 	SHCA_CMD_SWITCH_DELETE,
-	/* Dump: PORTS, and the node's attributes. */
+	/* Dump: as NODE_GET, for the switches. */
 	SHCA_CMD_SWITCH_GET,
 
 	/*
 	 * (root) From DEV to PEER_DEV; or to the address PEER, and then it takes CABLE_ID and our
 	 * own ADDRESS. A name with no port means the first free one, and the default ID is the
-	 * lowest that is free. EEXIST if a cable exists that fits all that was given.
+	 * lowest that is free. EEXIST if a cable exists whose ends fit all that was given. Takes
+	 * what CABLE_SET does.
 	 */
 	SHCA_CMD_CABLE_ADD,
 	/* (root) DEV has the port, unless it is an adapter. */
@@ -73,7 +75,8 @@ enum shca_command {
 	/*
 	 * Dump: for each cable PORT, the link's attributes, and PEER_DEV and PEER_PORT. A remote
 	 * one has PEER, CABLE_ID and perhaps ADDRESS. While its peer is heard it has PEER_GUID and
-	 * PEER_PORT, or PEER_VERSION if that speaks another.
+	 * PEER_PORT, or PEER_VERSION if that speaks another. Also what CABLE_SET has set, and the
+	 * port's counts: TX_BYTES, RX_BYTES, TX_WAIT, RX_WAIT and DISCARDS.
 	 */
 	SHCA_CMD_CABLE_GET,
 
@@ -84,6 +87,27 @@ enum shca_command {
 	SHCA_CMD_RATE_SET,
 	/* Dump: the same, for each of those that has a rate. */
 	SHCA_CMD_RATE_GET,
+
+	/*
+	 * (root) NODE_KIND and PORTS, and for a device NETDEV. Takes what SWITCH_ADD does, and
+	 * SYSTEM_GUID, DESCRIPTION, PORT_GUIDS, LIDS and IN_FABRIC.
+	 */
+	SHCA_CMD_NODE_ADD,
+	/* (root) With NODE_KIND, only if it is of that kind. */
+	SHCA_CMD_NODE_DELETE,
+	/* Dump: NODE_KIND, PORTS, DESCRIPTION, IN_FABRIC, the node's attributes, and ADAPTIVE. */
+	SHCA_CMD_NODE_GET,
+	/* (root) ADAPTIVE. */
+	SHCA_CMD_SWITCH_SET,
+	/* (root) Any of MAX_WIDTH, MAX_SPEED, RATE_LIMIT, DELAY, BITS_PER_ERROR and FEC. */
+	SHCA_CMD_CABLE_SET,
+
+	/* (root) A new device behind the cable of the port PEER_DEV. Takes GUID and WEIGHT. */
+	SHCA_CMD_VPORT_ADD,
+	/* (root) WEIGHT, of a virtual port or of its parent. */
+	SHCA_CMD_VPORT_SET,
+	/* Dump: WEIGHT and the node's attributes; of a virtual one also PEER_DEV and PEER_PORT. */
+	SHCA_CMD_VPORT_GET,
 };
 
 /* A bool is a u8. An address is a GID, of 16 bytes. */
@@ -188,6 +212,22 @@ enum shca_attribute {
 	SHCA_A_RATE_LIMIT,		/* u64, in bits a second, as are the next two; 0 for none */
 	SHCA_A_RATE_MIN,
 	SHCA_A_CONGESTED_RATE,		/* of a QP, while CNPs hold it to one */
+	SHCA_A_MIGRATION,		/* u8, enum ib_mig_state; absent if it is Migrated */
+
+	SHCA_A_NODE_KIND,		/* u8, enum shca_node_kind */
+	SHCA_A_SYSTEM_GUID,		/* u64 */
+	SHCA_A_PORT_GUID,		/* u64: of the port that has the LID */
+	SHCA_A_DESCRIPTION,		/* string of up to 64 bytes */
+	SHCA_A_PORT_GUIDS,		/* a u64 for each port, or one for a switch; 0 for any */
+	SHCA_A_LIDS,			/* a u16 likewise */
+	SHCA_A_IN_FABRIC,		/* bool: a mark for "shca fabric down" */
+	SHCA_A_ADAPTIVE,		/* bool */
+	SHCA_A_BITS_PER_ERROR,		/* u64; 0 for none */
+	SHCA_A_FEC,			/* u8, enum shca_fec */
+	SHCA_A_TX_WAIT,			/* u64, in microseconds without credits */
+	SHCA_A_RX_WAIT,			/* that of the far end, if it is on this host */
+	SHCA_A_DISCARDS,		/* u64: of both ends, likewise */
+	SHCA_A_WEIGHT,			/* u32: a virtual port's share */
 
 	SHCA_NUM_ATTRIBUTES
 };
@@ -203,6 +243,26 @@ enum shca_setting {
 
 #define SHCA_MAX_PORTS		254
 #define SHCA_MAX_SWITCH_NAME	59
+#define SHCA_MAX_DESCRIPTION	64
+#define SHCA_MAX_VPORTS		32
+#define SHCA_MAX_SHARE		1000
+#define SHCA_MAX_CABLE_DELAY	1000000
+#define SHCA_MIN_BITS_PER_ERROR	100
+#define SHCA_MAX_BITS_PER_ERROR	1000000000000000ULL
+
+enum shca_node_kind {
+	SHCA_NODE_SWITCH,
+	SHCA_NODE_DEVICE,		/* an adapter of one or two ports that is an RDMA device */
+	SHCA_NODE_HOST,			/* an adapter that only answers management packets */
+	SHCA_NODE_ROUTER,
+};
+
+enum shca_fec {
+	SHCA_FEC_NONE,
+	SHCA_FEC_FIRECODE,
+	SHCA_FEC_RS,			/* Reed-Solomon (528, 514) */
+	SHCA_FEC_RS544,			/* (544, 514) */
+};
 
 enum shca_speed {
 	SHCA_SDR,

@@ -120,6 +120,11 @@ u32 get_random_u32(void)
 	return prandom_u32_state(&random);
 }
 
+u64 get_random_u64(void)
+{
+	return (u64)get_random_u32() << 32 | get_random_u32();
+}
+
 u8 get_random_u8(void)
 {
 	return get_random_u32();

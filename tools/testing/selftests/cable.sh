@@ -87,6 +87,34 @@ test_many_senders_on_a_slow_path() {
 		"$(counter ia tx_packets)"
 }
 
+# What comes over the cable waits for a slower one, while grants and packets are lost.
+#@ kernel=stock,debug timeout=240 full=any
+test_credits() {
+	cable 9000
+	keep_order vb
+	adapters ia ib
+	build "switch add s1 ports 2" "cable add ib s1 rate 40mbit" "cable add ia remote $B from $A" \
+		"cable add s1 remote $A from $B"
+	eventually state_is INIT ia
+	SM_CONFIG=$'packet_life_time 0x14\nleaf_head_of_queue_lifetime 0x14' start_sm ia
+	eventually state_is ACTIVE ia ib
+	ONLY="udp dport 14791 @th,72,8 3" lose 50 va
+	NO_GRH=1 flows ia "$(gid ia)" ib "$(gid ib)" 4 write,depth=32,timeout=21{,,,}
+	expect "the grants that were lost" "$(lost_at va)" -gt 0
+	expect "the wait for credits" "$(port_file ia counters/port_xmit_wait)" -gt 0
+	expect "the errors" "$(perf_counter PortRcvErrors "$(switch_lid s1)" 2)" -eq 0
+	expect_counter ib out_of_sequence -eq 0
+	gives 'all(.discards == 0)' shca -j cable
+
+	# More than a whole buffer is lost.
+	nft flush ruleset
+	ONLY="udp dport 14791 @th,72,8 2" lose 100 vb
+	NO_GRH=1 flows ia "$(gid ia)" ib "$(gid ib)" 1 write,timeout=20{,,,,,,,,,,,,,,,} &
+	eventually counter_is ia tx_bytes -gt $(($(counter ia tx_bytes) + (2 << 20)))
+	nft flush ruleset
+	wait $!
+}
+
 #@ kernel=debian full=any
 test_slow_and_lossy() {
 	remote_pair
@@ -125,6 +153,7 @@ test_bad_datagrams() {
 	eventually state_is INIT ia
 	gives '.[0] | [.speed, .peer_guid, .peer_port] == ["QDR", "0x0000000000000abc", 7]' shca -j cable
 	activate ia 1
+	ibportstate -C ia -D 0 1 vls 2 >/dev/null
 	expect_counts foreign 0 0
 	expect_counts mixed 2 0
 	expect_counts damaged 3 10

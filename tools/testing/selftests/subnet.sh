@@ -185,7 +185,7 @@ test_management_key() {
 	expect "the violations" "$(port_field MkeyViolations -y 0x1234 "$b")" -ge 1
 	expect "the key" "$(port_field Mkey -K -y 0x1234 "$b")" = 0x0000000000001234
 	ib_traffic
-	expect_quiet_sm
+	eventually grep -q 'num:256' "$SM_LOG"
 }
 
 # has_pkey DEVICE KEY
@@ -210,7 +210,7 @@ test_partitions() {
 	printf 'Default=0x7fff : ALL=full;\nred=0x1 : %s=full, %s=limited, %s=limited;\nblue=0x2 : %s=full;\n' \
 		"$(guid ia)" "$(guid ib)" "$(guid ic)" "$(guid id)" >/tmp/partitions.conf
 	build "switch add s1 ports 4" "cable add i"{a,b,c,d}" s1"
-	start_sm ia --Pconfig /tmp/partitions.conf
+	start_sm ia --Pconfig /tmp/partitions.conf --part_enforce off
 	eventually state_is ACTIVE ia ib ic id
 	eventually has_pkey ia 0x8001
 	eventually has_pkey ib 0x0001
@@ -222,6 +222,9 @@ test_partitions() {
 	shows "bad_pkey_cntr:\s+0x1$" ibv_devinfo -v -d ia
 	not shca -j doctor ib >/tmp/findings
 	gives "any(.check == \"pkey-mismatch\" and (.cause | test(\"from LID $(lid ic)\")))" cat /tmp/findings
+	eventually grep -q 'num:257' "$SM_LOG"
+	ib_traffic ud.wrong_qkey_is_dropped
+	eventually grep -q 'num:258' "$SM_LOG"
 }
 
 #@ full=debug

@@ -57,6 +57,7 @@ test_loss() {
 	local end period
 
 	pair
+	keep_order vb
 	echo 0 >/sys/module/shca/parameters/bursts
 	for end in va:19 vb:17; do
 		period=${end#*:} end=${end%:*}

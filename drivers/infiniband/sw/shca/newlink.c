@@ -5,25 +5,24 @@
 #include <linux/moduleparam.h>
 #include <rdma/rdma_netlink.h>
 
+#include "fabric/plan.h"
 #include "newlink.h"
-
-enum link_type { ROCE_V2, ROCE_V1_TOO, INFINIBAND };
 
 static bool rxe_compat;
 module_param(rxe_compat, bool, 0444);
 MODULE_PARM_DESC(rxe_compat, "Also answer to \"rdma link add ... type rxe\" (default: N)");
 
-static int try_newlink(const char *name, struct net_device *ndev, enum link_type type)
+/* With a @plan it is InfiniBand. */
+static int try_newlink(const char *name, struct net_device *ndev, bool v1,
+		       const struct shca_plan *plan)
 {
 	if ((ndev->type != ARPHRD_ETHER && ndev->type != ARPHRD_LOOPBACK) ||
 	    ndev->addr_len != ETH_ALEN)
 		return -EPROTONOSUPPORT;
-	if (type == INFINIBAND)
-		return shca_ib_device_add(name, ndev);
-	return shca_roce_device_add(name, ndev, type == ROCE_V1_TOO);
+	return plan ? shca_ib_device_add(name, ndev, plan) : shca_roce_device_add(name, ndev, v1);
 }
 
-static const char *refusal(int err)
+static const char *refusal(int err, bool infiniband)
 {
 	switch (err) {
 	case -EPROTONOSUPPORT:
@@ -33,7 +32,7 @@ static const char *refusal(int err)
 	case -EEXIST:
 		return "it has an shca device already";
 	case -EADDRINUSE:
-		return "UDP port 4791 is in use";
+		return infiniband ? "another node has one of its GUIDs" : "UDP port 4791 is in use";
 	case -ENFILE:
 		return "an RDMA device of that name exists";
 	case -ENOTUNIQ:
@@ -44,12 +43,12 @@ static const char *refusal(int err)
 }
 
 /* The core gives us no way to send the cause back, so it goes to the log. */
-static int newlink(const char *name, struct net_device *ndev, enum link_type type)
+static int newlink(const char *name, struct net_device *ndev, bool v1, const struct shca_plan *plan)
 {
-	int err = try_newlink(name, ndev, type);
+	int err = try_newlink(name, ndev, v1, plan);
 
-	if (err && refusal(err))
-		pr_err("cannot add %s on %s: %s\n", name, ndev->name, refusal(err));
+	if (err && refusal(err, plan))
+		pr_err("cannot add %s on %s: %s\n", name, ndev->name, refusal(err, plan));
 	else if (err)
 		pr_err("cannot add %s on %s: %pe\n", name, ndev->name, ERR_PTR(err));
 
@@ -59,17 +58,22 @@ static int newlink(const char *name, struct net_device *ndev, enum link_type typ
 
 static int newlink_v2(const char *name, struct net_device *ndev)
 {
-	return newlink(name, ndev, ROCE_V2);
+	return newlink(name, ndev, false, NULL);
 }
 
 static int newlink_v1(const char *name, struct net_device *ndev)
 {
-	return newlink(name, ndev, ROCE_V1_TOO);
+	return newlink(name, ndev, true, NULL);
+}
+
+int shca_newlink_planned(const char *name, struct net_device *ndev, const struct shca_plan *plan)
+{
+	return newlink(name, ndev, false, plan);
 }
 
 static int newlink_ib(const char *name, struct net_device *ndev)
 {
-	return newlink(name, ndev, INFINIBAND);
+	return shca_newlink_planned(name, ndev, &(struct shca_plan){ .num_ports = 1 });
 }
 
 /* RoCE has two, since with both versions each address takes two GID indices. */

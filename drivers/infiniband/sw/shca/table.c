@@ -40,7 +40,7 @@ void shca_table_destroy(struct shca_table *table)
 	rhashtable_destroy(&table->hash);
 }
 
-int shca_table_add_as(struct shca_table *table, struct shca_table_entry *entry, u32 id)
+static int add_as(struct shca_table *table, struct shca_table_entry *entry, u32 id)
 {
 	int err;
 
@@ -60,7 +60,7 @@ int shca_table_add(struct shca_table *table, struct shca_table_entry *entry)
 
 	/* The limits keep a table under a fifth full, so this ends quickly. */
 	do {
-		err = shca_table_add_as(table, entry, get_random_u32_inclusive(FIRST_ID, LAST_ID));
+		err = add_as(table, entry, get_random_u32_inclusive(FIRST_ID, LAST_ID));
 	} while (err == -EEXIST);
 	return err;
 }

@@ -23,7 +23,6 @@ void shca_table_destroy(struct shca_table *table);
 
 /* Never draws the two lowest or the two highest, which have meanings of their own. */
 int shca_table_add(struct shca_table *table, struct shca_table_entry *entry);
-int shca_table_add_as(struct shca_table *table, struct shca_table_entry *entry, u32 id);
 
 /* Readers may still see the entry, so free it through RCU. */
 void shca_table_remove(struct shca_table *table, struct shca_table_entry *entry);

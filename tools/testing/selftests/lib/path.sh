@@ -136,3 +136,8 @@ goes_on() {
 	eventually counter_is "$1" rx_bytes -gt $(($(counter "$1" rx_bytes) + 500000))
 	kill -0 "$program" || fail "$(</tmp/flows.log)"
 }
+
+# keep_order END: a veth reorders what two CPUs send, unless one CPU receives it all.
+keep_order() {
+	echo 1 >"/sys/class/net/$1/queues/rx-0/rps_cpus"
+}

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # Runs the commands that Documentation/ gives its readers.
 
-DOCUMENTATION=${BASH_SOURCE%/tools/*}/Documentation
+DOCUMENTATION=$(realpath "${BASH_SOURCE%/*}/../../../../Documentation")
 
 # recipe_text NAME: the code block of that name.
 recipe_text() {

@@ -35,6 +35,14 @@ guid() {
 	echo "0x${guid//:/}"
 }
 
+port_guid() {
+	local gid
+
+	gid=$(port_file "$1" gids/0)
+	gid=${gid//:/}
+	echo "0x${gid:16}"
+}
+
 switch_lid() {
 	shca -j switch show "$1" | jq -e '.[0].lid'
 }
@@ -53,7 +61,7 @@ start_sm() {
 	rm -rf /tmp/opensm $SM_LOG
 	mkdir /tmp/opensm
 	printf 'force_log_flush TRUE\ndump_files_dir /tmp/opensm\n%s\n' "${SM_CONFIG-}" >/tmp/opensm.conf
-	OSM_CACHE_DIR=/tmp/opensm opensm --config /tmp/opensm.conf --guid "$(guid "$1")" \
+	OSM_CACHE_DIR=/tmp/opensm opensm --config /tmp/opensm.conf --guid "$(port_guid "$1")" \
 		--log_file $SM_LOG --sweep 3600 --timeout 2000 "${@:2}" &>/tmp/opensm.out &
 	SM=$!
 	eventually grep -qs 'SUBNET UP' $SM_LOG

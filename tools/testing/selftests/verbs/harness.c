@@ -76,5 +76,7 @@ void find_devices(char **words)
 		gids[side] = parse_gid(words[2 * side + 1]);
 		lids[side] = lid_of(devices[side]);
 	}
+	if (getenv("ROUTERS") && sscanf(getenv("ROUTERS"), "%hu %hu", &lids[1], &lids[0]) != 2)
+		errx(2, "ROUTERS needs two LIDs");
 	has_flush = !getenv("NO_FLUSH");
 }

@@ -26,13 +26,17 @@ extern const struct test_case argument_cases[], atomic_cases[], count_cases[], c
 	multicast_cases[], no_flush_cases[], paging_cases[], peer_cases[], placement_cases[],
 	pmem_cases[], region_cases[], size_cases[], srq_cases[], stall_cases[], state_cases[],
 	hostile_cases[], intruder_cases[], load_cases[], scarce_cases[], stream_cases[],
-	train_cases[], transfer_cases[], uc_cases[], ud_cases[], window_cases[];
+	train_cases[], transfer_cases[], uc_cases[], ud_cases[], window_cases[], migration_cases[],
+	router_cases[];
 
 /* From the command line. The two devices may be the same. */
 extern struct ibv_device *devices[2];
 extern union ibv_gid gids[2];
 
-/* 0 on RoCE. With NO_GRH in the environment, InfiniBand goes by these alone. */
+/*
+ * 0 on RoCE. With NO_GRH in the environment, InfiniBand goes by these alone. With ROUTERS they
+ * are the two that it gives: that to which the first device sends, and then that for the second.
+ */
 extern uint16_t lids[2];
 
 /* False with NO_FLUSH in the environment, for a kernel or a library that is too old for it. */

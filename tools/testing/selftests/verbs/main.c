@@ -52,6 +52,8 @@ static const struct {
 	{ "intruder", intruder_cases, true },
 	{ "load", load_cases, true },
 	{ "scarce", scarce_cases, true },
+	{ "migration", migration_cases, true },
+	{ "router", router_cases, true },
 };
 
 static bool is_chosen(const char *name, bool only_if_named, char **patterns)

@@ -4,20 +4,19 @@
 
 #include "fabric/adapter.h"
 #include "fabric/forward.h"
+#include "fabric/lanes.h"
 #include "fabric/port_info.h"
-#include "fabric/room.h"
 #include "fabric/tap.h"
 #include "fabric/training.h"
-#include "fabric/trap.h"
 
-static struct shca_adapter *adapter_of(struct shca_node *node)
+static struct ib_device *device_of(struct shca_node *node)
 {
-	return to_adapter(&node->port);
+	return container_of(node, struct shca_adapter, node)->ibdev;
 }
 
-union ib_gid shca_adapter_gid(const struct shca_adapter *adapter, u32 index)
+union ib_gid shca_adapter_gid(const struct shca_endport *end, u32 index)
 {
-	const struct shca_address *address = &adapter->node.address;
+	const struct shca_address *address = &end->address;
 
 	return (union ib_gid){
 		.global = { READ_ONCE(address->prefix), READ_ONCE(address->guids[index]) }
@@ -25,23 +24,23 @@ union ib_gid shca_adapter_gid(const struct shca_adapter *adapter, u32 index)
 }
 
 /* The default prefix always serves too, but the core cannot answer a MAD that has it. */
-static bool has_gid(const struct shca_node *node, const union ib_gid *gid, u32 qpn)
+static bool has_gid(const struct shca_endport *end, const union ib_gid *gid, u32 qpn)
 {
 	__be64 prefix = gid->global.subnet_prefix, guid = gid->global.interface_id;
 
 	if (guid == cpu_to_be64(IB_SA_WELL_KNOWN_GUID))
 		return qpn == SHCA_GSI_QPN;
-	if (prefix != READ_ONCE(node->address.prefix) &&
+	if (prefix != READ_ONCE(end->address.prefix) &&
 	    (prefix != SHCA_DEFAULT_PREFIX || qpn == SHCA_GSI_QPN))
 		return false;
 
 	for (int i = 0; guid && i < SHCA_GUID_TABLE_LEN; i++)
-		if (guid == READ_ONCE(node->address.guids[i]))
+		if (guid == READ_ONCE(end->address.guids[i]))
 			return true;
 	return false;
 }
 
-static bool is_for(const struct shca_node *node, const struct shca_burst *burst)
+static bool is_for(const struct shca_endport *end, const struct shca_burst *burst)
 {
 	const struct shca_origin *origin = burst->origin;
 	const struct shca_local_route *route = &origin->route;
@@ -51,16 +50,18 @@ static bool is_for(const struct shca_node *node, const struct shca_burst *burst)
 		       burst->hdr.dest_qpn == SHCA_MULTICAST_QPN;
 	if (route->dlid == SHCA_PERMISSIVE_LID)
 		return burst->hdr.dest_qpn == SHCA_SMI_QPN;
-	return shca_node_has_lid(node, route->dlid) &&
-	       (!route->global || has_gid(node, &origin->dgid, burst->hdr.dest_qpn));
+	return shca_end_has_lid(end, route->dlid) &&
+	       (!route->global || has_gid(end, &origin->dgid, burst->hdr.dest_qpn));
 }
 
 static int deliver(struct shca_port *port, struct shca_burst *burst)
 {
 	u32 packets = burst->packets, bytes = shca_burst_bytes(burst);
+	bool marked = burst->hdr.marks & SHCA_FECN;
 	int err = 0;
 
-	if (!is_for(&to_adapter(port)->node, burst))
+	burst->port_index = port->index;
+	if (!is_for(to_endport(port), burst))
 		shca_drop_from(port, SHCA_DROP_WRONG_ADDRESS, packets, burst->origin, 0);
 	else
 		err = shca_pass_in(port, burst);
@@ -68,26 +69,18 @@ static int deliver(struct shca_port *port, struct shca_burst *burst)
 	if (!err) {
 		shca_count(port, SHCA_RX_PACKETS, packets);
 		shca_count(port, SHCA_RX_BYTES, bytes);
-	} else if (!burst->origin->local) {
-		shca_drop(port, SHCA_DROP_BACKLOG_FULL, packets);
+		shca_count(port, SHCA_ECN_MARKED, marked ? packets : 0);
 	}
 	return err;
 }
 
-static struct shca_ibport *receive(struct shca_ibport *in, struct shca_burst *burst)
+static int serve(struct shca_ibport *in, struct shca_burst *burst)
 {
-	return ERR_PTR(shca_capture(&in->node->port, in->node, burst, deliver));
-}
-
-static void serve(struct shca_ibport *in, const struct shca_held *held)
-{
-	struct shca_view view;
-
-	receive(in, shca_held_view(held, &view));
+	return shca_capture(&in->end->port, in->node, burst, deliver);
 }
 
 /* Members of the group on this port get it too, and no switch sends it back. */
-static noinline int send_multicast(struct shca_node *node, struct shca_burst *burst)
+static noinline int send_multicast(struct shca_endport *end, struct shca_burst *burst)
 {
 	struct shca_held *held = shca_burst_hold(burst);
 	struct shca_view view;
@@ -96,9 +89,9 @@ static noinline int send_multicast(struct shca_node *node, struct shca_burst *bu
 	if (!held)
 		return -ENOBUFS;
 
-	err = shca_forward(shca_end_port(node), shca_held_view(held, &view));
-	if (!err && node->port.owns(&node->port, SHCA_MULTICAST_QPN, &held->origin.dgid))
-		deliver(&node->port, shca_held_view(held, &view));
+	err = shca_forward(shca_inside(end->at), end->at, shca_held_view(held, &view));
+	if (!err && end->port.owns(&end->port, SHCA_MULTICAST_QPN, &held->origin.dgid))
+		deliver(&end->port, shca_held_view(held, &view));
 	shca_held_free(held);
 	return err;
 }
@@ -106,21 +99,20 @@ static noinline int send_multicast(struct shca_node *node, struct shca_burst *bu
 static int send_seen(struct shca_port *port, struct shca_burst *burst)
 {
 	const struct shca_local_route *route = &burst->origin->route;
-	struct shca_node *node = &to_adapter(port)->node;
-	struct shca_ibport *out = shca_end_port(node);
+	struct shca_endport *end = to_endport(port);
 
-	if (route->vl != SHCA_MANAGEMENT_VL && READ_ONCE(out->state) != IB_PORT_ACTIVE)
+	if (burst->lane != SHCA_MANAGEMENT_VL && !READ_ONCE(port->active))
 		shca_drop(port, SHCA_TX_NO_ROUTE, burst->packets);
-	else if (shca_node_has_lid(node, route->dlid))
+	else if (shca_end_has_lid(end, route->dlid))
 		return deliver(port, burst);
 	else if (shca_lid_is_multicast(route->dlid))
-		return send_multicast(node, burst);
-	return shca_forward(out, burst);
+		return send_multicast(end, burst);
+	return shca_forward(shca_inside(end->at), end->at, burst);
 }
 
-static int send(struct shca_node *node, struct shca_burst *burst)
+static int send(struct shca_endport *end, struct shca_burst *burst)
 {
-	return shca_capture(&node->port, node, burst, send_seen);
+	return shca_capture(&end->port, end->at->node, burst, send_seen);
 }
 
 static void add_grh(struct shca_origin *origin, const struct shca_av *av,
@@ -138,15 +130,14 @@ static void add_grh(struct shca_origin *origin, const struct shca_av *av,
 	grh->dgid = av->dgid;
 }
 
-static struct shca_local_route local_route(const struct shca_node *node, const struct shca_av *av,
+static struct shca_local_route local_route(const struct shca_endport *end, const struct shca_av *av,
 					   bool management)
 {
-	u16 slid = READ_ONCE(node->address.lid) | (av->path_bits & READ_ONCE(node->port.path_mask));
+	u16 slid = READ_ONCE(end->port.lid) | (av->path_bits & READ_ONCE(end->port.path_mask));
 
 	return (struct shca_local_route){
 		.dlid = av->dlid,
 		.slid = management && av->dlid == SHCA_PERMISSIVE_LID ? SHCA_PERMISSIVE_LID : slid,
-		.vl = management ? SHCA_MANAGEMENT_VL : 0,
 		.sl = av->sl,
 		.global = av->global && !management,
 	};
@@ -155,17 +146,18 @@ static struct shca_local_route local_route(const struct shca_node *node, const s
 static int transmit(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
 		    struct shca_burst *burst)
 {
-	struct shca_node *node = &to_adapter(port)->node;
+	struct shca_endport *end = to_endport(port);
 	bool management = burst->hdr.src_qpn == SHCA_SMI_QPN;
+	bool is_mad = burst->hdr.src_qpn <= SHCA_GSI_QPN;
 	bool to_qp0 = burst->hdr.dest_qpn == SHCA_SMI_QPN;
 	struct shca_origin origin = {
 		.local = true,
 		.network_type = RDMA_NETWORK_IB,
-		.route = local_route(node, av, management),
+		.route = local_route(end, av, management),
 	};
 	struct shca_watched_payload watched;
-	u32 mark = shca_room_mark(), bytes;
 	struct shca_burst copy = *burst;
+	u32 bytes;
 	int err;
 
 	/* Whoever could reach QP 0 from another could manage the subnet. Nobody has the LID 0. */
@@ -180,11 +172,20 @@ static int transmit(struct shca_port *port, struct shca_path *path, const struct
 	copy.origin = &origin;
 	copy.hdr.psn &= SHCA_PSN_MASK;
 	copy.sent = 0;
+	copy.lane = management ? SHCA_MANAGEMENT_VL : 0;
+	copy.lane = max(shca_vl_for(shca_inside(end->at), end->at, &copy), 0);
+	if (!shca_end_has_lid(end, av->dlid) &&
+	    !shca_vl_has_room(end->at, copy.lane, burst->urgent || is_mad, is_mad ? NULL : path)) {
+		/* The core waits for its MADs to complete before it lets a device go. */
+		if (is_mad)
+			shca_ibport_count(end->at, SHCA_XMIT_DISCARDS, burst->packets);
+		burst->sent = is_mad ? burst->packets : 0;
+		return is_mad ? 0 : -EAGAIN;
+	}
+
 	bytes = shca_burst_bytes(&copy);
 	shca_payload_watch(&watched, &copy);
-	err = send(node, &copy);
-	if (err == -EAGAIN)
-		shca_room_wait(port, path, mark);
+	err = send(end, &copy);
 
 	/* A sender must learn of its own bad key, also if nobody had a use for the data. */
 	if (watched.failed || (!err && !shca_payload_finish(&watched)))
@@ -205,29 +206,35 @@ static u16 core_speed(enum shca_speed speed)
 
 static void query(struct shca_port *port, struct ib_port_attr *attr)
 {
-	const struct shca_node *node = &to_adapter(port)->node;
-	const struct shca_ibport *end = shca_end_port(node);
+	const struct shca_endport *end = to_endport(port);
 
 	spin_lock_bh(&shca_fabric_lock);
-	attr->state = end->state;
-	attr->phys_state = shca_phys_state(end);
-	attr->active_width = shca_active_width(end);
-	attr->active_speed = core_speed(shca_active_speed(end));
-	attr->port_cap_flags = shca_capabilities(node);
-	attr->port_cap_flags2 = shca_more_capabilities(node);
+	attr->state = end->at->state;
+	attr->phys_state = shca_phys_state(end->at);
+	attr->active_width = shca_active_width(end->at);
+	attr->active_speed = core_speed(shca_active_speed(end->at));
+	attr->max_vl_num = shca_lanes_code(SHCA_DATA_LANES);
+	attr->port_cap_flags = shca_capabilities(end);
+	attr->port_cap_flags2 = shca_more_capabilities(end->at->node);
 	attr->gid_tbl_len = SHCA_GUID_TABLE_LEN;
-	attr->subnet_prefix = be64_to_cpu(node->address.prefix);
-	attr->lid = node->address.lid;
-	attr->lmc = node->address.lmc;
-	attr->sm_lid = node->address.sm_lid;
-	attr->sm_sl = node->address.sm_sl;
-	attr->subnet_timeout = node->address.subnet_timeout;
-	attr->bad_pkey_cntr = shca_violations(node, SHCA_DROP_BAD_PKEY);
-	attr->qkey_viol_cntr = shca_violations(node, SHCA_DROP_BAD_QKEY);
+	attr->subnet_prefix = be64_to_cpu(end->address.prefix);
+	attr->lid = port->lid;
+	attr->lmc = end->address.lmc;
+	attr->sm_lid = end->address.sm_lid;
+	attr->sm_sl = end->address.sm_sl;
+	attr->subnet_timeout = end->address.subnet_timeout;
+	attr->bad_pkey_cntr = shca_violations(end, SHCA_DROP_BAD_PKEY);
+	attr->qkey_viol_cntr = shca_violations(end, SHCA_DROP_BAD_QKEY);
 	spin_unlock_bh(&shca_fabric_lock);
 }
 
-static void tell(struct shca_node *node, u32 news)
+static void report(struct shca_port *port, enum shca_stat reason, const struct shca_burst *burst)
+{
+	shca_trap_bad_key(to_endport(port)->at,
+			  reason == SHCA_DROP_BAD_PKEY ? SHCA_TRAP_PKEY : SHCA_TRAP_QKEY, burst);
+}
+
+static void tell(struct shca_endport *end, u32 news)
 {
 	static const struct {
 		u32 news;
@@ -242,10 +249,10 @@ static void tell(struct shca_node *node, u32 news)
 		{ SHCA_NEWS_ACTIVE, IB_EVENT_PORT_ACTIVE },
 	};
 	struct ib_event event = {
-		.device = adapter_of(node)->ibdev, .element.port_num = SHCA_PORT_NUM,
+		.device = device_of(end->at->node), .element.port_num = end->at->num,
 	};
 
-	if (READ_ONCE(shca_end_port(node)->state) != IB_PORT_ACTIVE)
+	if (!READ_ONCE(end->port.active))
 		news &= ~SHCA_NEWS_ACTIVE;
 
 	/* The core must get no event for a device that it is removing. */
@@ -260,48 +267,50 @@ static void tell(struct shca_node *node, u32 news)
 	ib_device_put(event.device);
 }
 
-void shca_adapter_announce(struct shca_adapter *adapter, u32 set, u32 clear, u8 changes)
+void shca_adapter_announce(struct shca_endport *end, u32 set, u32 clear, u8 changes)
 {
-	struct shca_node *node = &adapter->node;
 	u32 old;
 
 	spin_lock_bh(&shca_fabric_lock);
-	old = shca_capabilities(node);
-	node->capabilities = (node->capabilities | set) & ~clear;
-	if (changes || shca_capabilities(node) != old)
-		shca_trap_raise(node, IB_NOTICE_TRAP_CAP_MASK_CHG, changes);
+	old = shca_capabilities(end);
+	end->capabilities = (end->capabilities | set) & ~clear;
+	if (changes || shca_capabilities(end) != old)
+		shca_trap_local_change(end, changes);
 	spin_unlock_bh(&shca_fabric_lock);
 }
 
+static void destroy(struct shca_node *node)
+{
+	struct ib_device *ibdev = device_of(node);
+
+	if (!ib_device_try_get(ibdev))
+		return;
+
+	ib_unregister_device_queued(ibdev);
+	ib_device_put(ibdev);
+}
+
 static const struct shca_node_ops node_ops = {
-	.receive = receive,
+	.kind = SHCA_NODE_DEVICE,
 	.serve = serve,
 	.send = send,
 	.tell = tell,
+	.destroy = destroy,
 };
 
 static const struct shca_link_ops link_ops = {
 	.transmit = transmit,
 	.query = query,
+	.report = report,
 };
 
 int shca_adapter_init(struct shca_adapter *adapter, struct ib_device *ibdev,
-		      struct net_device *ndev)
+		      struct net_device *ndev, u8 num_ports)
 {
-	int err = shca_node_init(&adapter->node, ibdev->name, &node_ops, &link_ops, 1);
-
-	if (err)
-		return err;
+	int err = shca_node_init(&adapter->node, ibdev->name, &node_ops, &link_ops, num_ports);
 
 	adapter->ibdev = ibdev;
 	adapter->node.ndev = ndev;
 	adapter->node.description = ibdev->node_desc;
-	shca_room_subscribe(&adapter->room, &adapter->node.port);
-	return 0;
-}
-
-void shca_adapter_destroy(struct shca_adapter *adapter)
-{
-	shca_room_unsubscribe(&adapter->room);
-	shca_node_destroy(&adapter->node);
+	return err;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The InfiniBand link of an adapter: a node with one port, and a transport behind it. */
+/* The InfiniBand link of an adapter: a node with a transport behind its ports. */
 #ifndef SHCA_FABRIC_ADAPTER_H
 #define SHCA_FABRIC_ADAPTER_H
 
@@ -8,24 +8,15 @@
 struct shca_adapter {
 	struct shca_node node;
 	struct ib_device *ibdev;
-	wait_queue_entry_t room;
 };
 
-static inline struct shca_adapter *to_adapter(struct shca_port *port)
-{
-	return container_of(port, struct shca_adapter, node.port);
-}
-
 int shca_adapter_init(struct shca_adapter *adapter, struct ib_device *ibdev,
-		      struct net_device *ndev);
-
-/* As shca_node_destroy(). */
-void shca_adapter_destroy(struct shca_adapter *adapter);
+		      struct net_device *ndev, u8 num_ports);
 
 /* An index that has no GUID still has the prefix: the core takes that from the last. */
-union ib_gid shca_adapter_gid(const struct shca_adapter *adapter, u32 index);
+union ib_gid shca_adapter_gid(const struct shca_endport *end, u32 index);
 
 /* Tells the subnet manager of new capabilities, and of the @changes of trap 144. */
-void shca_adapter_announce(struct shca_adapter *adapter, u32 set, u32 clear, u8 changes);
+void shca_adapter_announce(struct shca_endport *end, u32 set, u32 clear, u8 changes);
 
 #endif

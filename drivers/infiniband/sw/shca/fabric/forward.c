@@ -1,63 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "fabric/credits.h"
+#include "fabric/errors.h"
 #include "fabric/forward.h"
+#include "fabric/lanes.h"
+#include "fabric/partition.h"
 #include "fabric/remote.h"
 #include "fabric/tap.h"
 
-u32 shca_burst_native(const struct shca_burst *burst, u32 i, struct shca_native *packet)
+static bool is_management(const struct shca_burst *burst)
 {
-	packet->route = burst->origin->route;
-	packet->grh = &burst->origin->grh;
-	packet->payload_len = shca_burst_packet(burst, i, &packet->hdr);
-	packet->bad_icrc = burst->corrupt;
-	return shca_native_len(&packet->route, packet->hdr.opcode, packet->payload_len);
-}
-
-bool shca_burst_write(struct shca_burst *burst, const struct shca_native *packet, void *to)
-{
-	if (packet->payload_len &&
-	    !burst->payload->read(burst->payload, to + shca_native_hdr_len(packet),
-				  packet->payload_len))
-		return false;
-
-	shca_native_build(to, packet);
-	return true;
-}
-
-u32 shca_burst_bytes(const struct shca_burst *burst)
-{
-	u32 middle = shca_route_len(&burst->origin->route) + sizeof(struct shca_bth) + burst->mtu +
-		     SHCA_ICRC_LEN;
-	struct shca_native packet;
-	u32 bytes = shca_burst_native(burst, 0, &packet) - SHCA_VCRC_LEN;
-
-	if (burst->packets == 1)
-		return bytes;
-	return bytes + (burst->packets - 2) * middle +
-	       shca_burst_native(burst, burst->packets - 1, &packet) - SHCA_VCRC_LEN;
-}
-
-void shca_smp_init(struct shca_own_mad *mad, const void *smp, u16 slid, u16 dlid)
-{
-	mad->origin = (struct shca_origin){
-		.network_type = RDMA_NETWORK_IB,
-		.route = { .dlid = dlid, .slid = slid, .vl = SHCA_MANAGEMENT_VL },
-	};
-	mad->burst = (struct shca_burst){
-		.hdr.opcode = IB_OPCODE_UD_SEND_ONLY,
-		.hdr.pkey = IB_DEFAULT_PKEY_FULL,
-		.packets = 1,
-		.length = IB_MGMT_MAD_SIZE,
-		.mtu = IB_MGMT_MAD_SIZE,
-		.payload = shca_bytes_init(&mad->bytes, smp, IB_MGMT_MAD_SIZE),
-		.origin = &mad->origin,
-	};
+	return burst->lane == SHCA_MANAGEMENT_VL;
 }
 
 static bool state_allows(const struct shca_ibport *port, const struct shca_burst *burst)
 {
-	bool management = burst->origin->route.vl == SHCA_MANAGEMENT_VL;
-
-	return READ_ONCE(port->state) >= (management ? IB_PORT_INIT : IB_PORT_ACTIVE);
+	return READ_ONCE(port->state) >= (is_management(burst) ? IB_PORT_INIT : IB_PORT_ACTIVE);
 }
 
 static bool fits(const struct shca_ibport *port, const struct shca_burst *burst)
@@ -66,60 +23,87 @@ static bool fits(const struct shca_ibport *port, const struct shca_burst *burst)
 }
 
 /* @words is one of the two counters of data, which those of packets follow. */
-static void count(struct shca_ibport *port, enum shca_counter words, const struct shca_burst *burst,
-		  int times)
+static void count(struct shca_ibport *port, enum shca_counter words, const struct shca_burst *burst)
 {
 	bool multicast = shca_lid_is_multicast(burst->origin->route.dlid);
 
-	shca_ibport_count(port, words, shca_burst_bytes(burst) / 4 * times);
+	shca_ibport_count(port, words, shca_burst_bytes(burst) / 4);
 	shca_ibport_count(port, words + (multicast ? SHCA_XMIT_MULTICAST : SHCA_XMIT_UNICAST),
-			  burst->packets * times);
+			  burst->packets);
 }
 
-static bool leave(struct shca_ibport *out, struct shca_burst *burst)
+int shca_vl_for(const struct shca_ibport *in, const struct shca_ibport *out,
+		const struct shca_burst *burst)
 {
-	if (!state_allows(out, burst) || !fits(out, burst) || burst->hops >= SHCA_MAX_HOPS) {
+	u64 table = READ_ONCE(out->lanes_by_level[shca_is_switch(in->node) ? in->num : 0]);
+	u8 lane = table << 4 * burst->origin->route.sl >> 60;
+
+	if (is_management(burst) || !out->num)
+		return burst->lane;
+	return lane < READ_ONCE(out->data_lanes) ? lane : -1;
+}
+
+/* If it may leave by @out, it is given its lane there. */
+static bool admit(const struct shca_ibport *in, struct shca_ibport *out, struct shca_burst *burst)
+{
+	int lane = shca_vl_for(in, out, burst);
+
+	if (!state_allows(out, burst)) {
+		shca_ibport_discard(out, SHCA_INACTIVE_DISCARDS, burst->packets);
+	} else if (!fits(out, burst)) {
+		shca_ibport_discard(out, SHCA_MTU_DISCARDS, burst->packets);
+	} else if (lane < 0 || (out->num && burst->hops >= SHCA_MAX_HOPS)) {
 		shca_ibport_count(out, SHCA_XMIT_DISCARDS, burst->packets);
-		return false;
+	} else if (shca_partition_allows(out, SHCA_TX, burst)) {
+		burst->lane = lane;
+		return true;
 	}
-
-	burst->hops++;
-	count(out, SHCA_XMIT_WORDS, burst, 1);
-	return true;
+	return false;
 }
 
-static bool accept(struct shca_ibport *in, const struct shca_burst *burst)
+/* One lane is for SMPs, and they have no other. */
+static bool is_well_formed(const struct shca_ibport *in, const struct shca_burst *burst)
 {
-	const struct shca_local_route *route = &burst->origin->route;
+	if (burst->hdr.dest_qpn == SHCA_SMI_QPN)
+		return is_management(burst) && burst->length == IB_MGMT_MAD_SIZE;
+	return burst->lane < READ_ONCE(in->data_lanes) && fits(in, burst);
+}
+
+/* Returns as shca_node_ops.route. */
+static struct shca_ibport *accept(struct shca_ibport *in, struct shca_burst *burst)
+{
+	const struct shca_node *node = in->node;
 
 	if (!state_allows(in, burst))
-		return false;
+		return NULL;
 
-	/* There is one lane for data. The other is for SMPs, and they have no other. */
-	if (route->vl != (burst->hdr.dest_qpn ? 0 : SHCA_MANAGEMENT_VL) || !fits(in, burst) ||
-	    (!burst->hdr.dest_qpn && burst->length != IB_MGMT_MAD_SIZE)) {
+	if ((READ_ONCE(in->cable.bits_per_error) &&
+	     !shca_errors_spare(in, shca_burst_bytes(burst))) || !is_well_formed(in, burst)) {
 		shca_ibport_count(in, SHCA_RCV_ERRORS, burst->packets);
-		return false;
+		return NULL;
 	}
 
-	count(in, SHCA_RCV_WORDS, burst, 1);
-	if (burst->corrupt && !in->node->is_switch)
+	count(in, SHCA_RCV_WORDS, burst);
+	if (burst->corrupt && shca_is_adapter(node))
 		shca_ibport_count(in, SHCA_RCV_ERRORS, burst->packets);
-	return true;
+	if (!shca_partition_allows(in, SHCA_RX, burst))
+		return NULL;
+	return node->ops->route ? node->ops->route(in, burst) : shca_inside(in);
+}
+
+int shca_forward_later(struct shca_ibport *in, struct shca_ibport *out, struct shca_burst *burst,
+		       u32 credits)
+{
+	u8 in_lane = burst->lane;
+
+	if (IS_ERR_OR_NULL(out) || !admit(in, out, burst))
+		return PTR_ERR_OR_ZERO(out);
+	return shca_vl_add(in, in_lane, credits, out, burst);
 }
 
 int shca_enter(struct shca_ibport *in, struct shca_burst *burst)
 {
-	return accept(in, burst) ? shca_node_enqueue(in, burst) : 0;
-}
-
-struct shca_ibport *shca_arrive(struct shca_ibport *in, struct shca_burst *burst)
-{
-	struct shca_tap *tap = shca_busy_tap(in);
-
-	if (tap)
-		return ERR_PTR(shca_tap_receive(tap, burst));
-	return accept(in, burst) ? in->node->ops->receive(in, burst) : NULL;
+	return shca_forward_later(in, accept(in, burst), burst, shca_credits_for(burst));
 }
 
 static int send_remote(struct shca_ibport *out, struct shca_burst *burst)
@@ -139,40 +123,72 @@ int shca_cross(struct shca_ibport *out, struct shca_burst *burst)
 	return in ? shca_enter(in, burst) : send_remote(out, burst);
 }
 
-/* The sender keeps the burst, so it has not come this way after all. */
-static void uncount(struct shca_ibport *out, const u8 *ports, u32 cables,
-		    const struct shca_burst *burst)
+static struct shca_ibport *come_in(struct shca_ibport *in, struct shca_burst *burst)
 {
-	for (u32 i = 1; ; i++) {
-		struct shca_ibport *in = rcu_dereference(out->peer);
+	struct shca_tap *tap = shca_busy_tap(in);
 
-		count(out, SHCA_XMIT_WORDS, burst, -1);
-		if (i == cables || !in || ports[i] > in->node->num_ports)
-			return;
-		count(in, SHCA_RCV_WORDS, burst, -1);
-		out = &in->node->ports[ports[i]];
-	}
+	return tap ? ERR_PTR(shca_tap_receive(tap, burst)) : accept(in, burst);
+}
+
+/* Sets @in to the far end of the cable, and returns as shca_node_ops.route there. */
+static struct shca_ibport *go_out(struct shca_ibport *out, struct shca_burst *burst,
+				  struct shca_ibport **in)
+{
+	struct shca_tap *tap = shca_busy_tap(out);
+
+	burst->hops++;
+	count(out, SHCA_XMIT_WORDS, burst);
+	*in = rcu_dereference(out->peer);
+	if (tap)
+		return ERR_PTR(shca_tap_send(tap, burst));
+	return *in ? come_in(*in, burst) : ERR_PTR(send_remote(out, burst));
+}
+
+/* What a busy adapter has not touched waits for it, and so holds back its lane. */
+static noinline int serve_or_keep(struct shca_ibport *in, struct shca_burst *burst)
+{
+	struct shca_watched_payload watched;
+	struct shca_burst offered = *burst;
+
+	offered.sent = 0;
+	shca_payload_watch(&watched, &offered);
+	if (!in->node->ops->serve(in, &offered))
+		return 0;
+	if (!offered.sent && watched.left == burst->length)
+		return shca_vl_add(in, burst->lane, shca_credits_for(burst), shca_inside(in),
+				     burst);
+
+	shca_drop(&in->end->port, SHCA_DROP_BACKLOG_FULL, burst->packets - offered.sent);
+	return 0;
 }
 
 /* A loop, so that the stack is as deep for 64 switches as for one. */
-int shca_forward(struct shca_ibport *first, struct shca_burst *burst)
+int shca_forward(struct shca_ibport *in, struct shca_ibport *out, struct shca_burst *burst)
 {
-	struct shca_ibport *out = first;
-	u8 ports[SHCA_MAX_HOPS];
-	u32 cables = 0;
+	while (!IS_ERR_OR_NULL(out)) {
+		u8 in_lane = burst->lane;
 
-	while (!IS_ERR_OR_NULL(out) && leave(out, burst)) {
-		struct shca_ibport *in = rcu_dereference(out->peer);
-		struct shca_tap *tap = shca_busy_tap(out);
-
-		ports[cables++] = out->num;
-		if (tap)
-			out = ERR_PTR(shca_tap_send(tap, burst));
-		else
-			out = in ? shca_arrive(in, burst) : ERR_PTR(send_remote(out, burst));
+		if (!admit(in, out, burst))
+			return 0;
+		if (!shca_egress_is_clear(out, burst->lane))
+			return shca_vl_add(in, in_lane, shca_credits_for(burst), out, burst);
+		if (!out->num)
+			return burst->origin->local ? in->node->ops->serve(in, burst) :
+						      serve_or_keep(in, burst);
+		out = go_out(out, burst, &in);
 	}
-
-	if (cables && out == ERR_PTR(-EAGAIN) && !burst->sent)
-		uncount(first, ports, cables, burst);
 	return PTR_ERR_OR_ZERO(out);
+}
+
+int shca_depart(struct shca_ibport *out, struct shca_burst *burst)
+{
+	struct shca_ibport *in;
+
+	out = go_out(out, burst, &in);
+	return shca_forward(in, out, burst);
+}
+
+int shca_arrive(struct shca_ibport *in, struct shca_burst *burst)
+{
+	return shca_forward(in, come_in(in, burst), burst);
 }

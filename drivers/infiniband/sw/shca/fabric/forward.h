@@ -8,43 +8,34 @@
 #define SHCA_FABRIC_FORWARD_H
 
 #include "fabric/node.h"
+#include "fabric/packets.h"
 
 /* As many as a directed route can have. Whatever goes further is in a loop. */
 #define SHCA_MAX_HOPS	IB_SMP_MAX_PATH_HOPS
 
 /*
- * Takes @burst, whose origin has its route, as far as it goes from @first on, which may also be
- * a result of shca_node_ops.receive. Returns 0, also if it was lost. Otherwise burst->sent
- * packets have got by, and it returns
- *  -EAGAIN	to a sender up the stack, if a remote cable is full: see room.h;
- *  -ENOBUFS	if there was no room for it elsewhere;
+ * Takes @burst, whose origin has its route, from @in through @out of the same node, and on as
+ * far as it goes without waiting. @out may also be a result of shca_node_ops.route. Returns 0,
+ * also if it was lost. Otherwise burst->sent packets have got by, and it returns
+ *  -ENOBUFS	if there was no room for it;
  *  -EFAULT	if its payload was gone.
  */
-int shca_forward(struct shca_ibport *first, struct shca_burst *burst);
+int shca_forward(struct shca_ibport *in, struct shca_ibport *out, struct shca_burst *burst);
 
-/* The far half of a cable. Returns as shca_node_ops.receive. */
-struct shca_ibport *shca_arrive(struct shca_ibport *in, struct shca_burst *burst);
+/* The same, but only as far as the queue of @out, where it takes up @credits of @in. */
+int shca_forward_later(struct shca_ibport *in, struct shca_ibport *out, struct shca_burst *burst,
+		       u32 credits);
 
-/* For a tap: the rest of the way over one cable, which ends in the queue of the node there. */
+/* The same from the near end of a cable on, and from its far end. */
+int shca_depart(struct shca_ibport *out, struct shca_burst *burst);
+int shca_arrive(struct shca_ibport *in, struct shca_burst *burst);
+
+/* For a tap: the rest of the way over one cable, which ends in a queue of the node there. */
 int shca_cross(struct shca_ibport *out, struct shca_burst *burst);
 int shca_enter(struct shca_ibport *in, struct shca_burst *burst);
 
-/* Packet @i of a burst. Returns its length, from the LRH through the VCRC. */
-u32 shca_burst_native(const struct shca_burst *burst, u32 i, struct shca_native *packet);
-
-/* Writes it out, with the next of the payload. False if that is gone. */
-bool shca_burst_write(struct shca_burst *burst, const struct shca_native *packet, void *to);
-
-/* Of all its packets, from the LRH through the ICRC. */
-u32 shca_burst_bytes(const struct shca_burst *burst);
-
-/* A management datagram that a node sends by itself. */
-struct shca_own_mad {
-	struct shca_burst burst;
-	struct shca_origin origin;
-	struct shca_bytes bytes;
-};
-
-void shca_smp_init(struct shca_own_mad *mad, const void *smp, u16 slid, u16 dlid);
+/* The lane on which it would leave, or -1 if the tables have it discarded. */
+int shca_vl_for(const struct shca_ibport *in, const struct shca_ibport *out,
+		const struct shca_burst *burst);
 
 #endif

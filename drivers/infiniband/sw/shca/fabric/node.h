@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What adapters and switches have in common: ports, an address, and a queue. */
+/* What adapters, switches and routers have in common: ports, some of which have an address. */
 #ifndef SHCA_FABRIC_NODE_H
 #define SHCA_FABRIC_NODE_H
 
-#include <linux/hrtimer.h>
 #include <linux/netdevice.h>
-#include <rdma/ib_mad.h>
 
+#include "fabric/counters.h"
+#include "fabric/egress.h"
+#include "fabric/key.h"
+#include "fabric/trap.h"
 #include "link/port.h"
-#include "task.h"
-#include "wire/attributes.h"
+#include "link/throttle.h"
 
 #define SHCA_DEFAULT_PREFIX	cpu_to_be64(0xfe80000000000000ULL)
 
@@ -28,34 +29,41 @@ struct shca_abilities {
 	u8 speeds;
 };
 
-enum shca_counter {
-	SHCA_XMIT_WORDS,
-	SHCA_XMIT_UNICAST,
-	SHCA_XMIT_MULTICAST,
-	SHCA_RCV_WORDS,
-	SHCA_RCV_UNICAST,
-	SHCA_RCV_MULTICAST,
-	SHCA_LINK_DOWNED,
-	SHCA_RCV_ERRORS,
-	SHCA_RELAY_ERRORS,
-	SHCA_XMIT_DISCARDS,
-	SHCA_VL15_DROPPED,
-
-	SHCA_NUM_COUNTERS
+/* What a cable is like. One with none of the first three is perfect, and takes no time. */
+struct shca_cable {
+	u64 rate;			/* in bytes a second */
+	u64 bits_per_error;
+	u32 delay_us;
+	u8 fec;				/* enum shca_fec */
+	struct shca_abilities abilities;
 };
 
-/* How many fields the performance agent makes of those. */
-#define SHCA_NUM_READINGS	17
+#define SHCA_ALL_WIDTHS \
+	(IB_WIDTH_1X | IB_WIDTH_2X | IB_WIDTH_4X | IB_WIDTH_8X | IB_WIDTH_12X)
+#define SHCA_PERFECT_CABLE	((struct shca_cable){ .abilities = { SHCA_ALL_WIDTHS, U8_MAX } })
 
-/* A socket for a cable, or the management port of a switch. */
+/* When a switch's port marks packets with FECN. */
+struct shca_marking {
+	u8 threshold;			/* 0 for never, up to 15 for the shortest queue */
+	u8 min_blocks;
+	u16 gap;			/* packets that pass unmarked between two marks */
+	bool as_victim;			/* also while it is itself held back */
+	u16 unmarked;			/* belongs to the port's egress */
+};
+
+/* A socket for a cable. Port 0 is the inside of the node: its own bursts start and end there. */
 struct shca_ibport {
 	struct shca_node *node;
+	struct shca_endport *end;	/* that has its address; in a switch, that of port 0 */
 	u8 num;
 
 	/* Written under the topology lock too. At most one of the first two is set. */
 	struct shca_ibport __rcu *peer;
 	struct shca_remote __rcu *remote;
 	struct shca_tap __rcu *tap;
+	struct shca_cable cable;
+	struct shca_ibport *uplink;	/* which has its cable, if it has virtual ports */
+	u16 share;			/* of its switch's uplink, if that is built in */
 
 	/* Under the fabric lock. */
 	u8 state;			/* enum ib_port_state */
@@ -66,38 +74,40 @@ struct shca_ibport {
 	struct shca_abilities offered;	/* when the link last began to train */
 	u8 width;			/* IB_WIDTH_*, while it is up */
 	u8 speed;			/* enum shca_speed, likewise */
-	u8 vl_high_limit;		/* these three are only kept */
-	u8 lifetimes;
+	u8 data_lanes;			/* that are in use */
+	u8 lifetimes;			/* these two as in PortInfo */
 	u8 thresholds;
+	u8 enforcing;			/* partitions: a bit for each enum shca_direction */
+	u16 pkeys[SHCA_PKEY_TABLE_LEN];
+	u64 *lanes_by_level;		/* four bits for each SL; in a switch, by the way in */
+	u32 buffer;			/* credits for each lane that comes in */
+	struct shca_marking marking;
 	u64 zeroes[SHCA_NUM_READINGS];	/* the counts when each was last cleared */
 
 	atomic64_t counters[SHCA_NUM_COUNTERS];
+	atomic_t buffered[SHCA_NUM_LANES];	/* credits of what came in, and is still here */
+	atomic_t bad_packets;		/* these two rise with each, and fall with a good one */
+	atomic_t overruns;
+	struct shca_egress egress;
 };
 
-/* What a subnet manager gives a node. */
+/* What a subnet manager gives an end port, beside what its transport needs to see. */
 struct shca_address {
-	u16 lid;
 	u16 sm_lid;
 	u8 lmc;
 	u8 sm_sl;
 	u8 subnet_timeout;
 	__be64 prefix;
 	__be64 guids[SHCA_GUID_TABLE_LEN];
-
-	__be64 mkey;
-	u8 mkey_protection;
-	u16 mkey_violations;
-	u16 lease_seconds;
-	u64 lease_end;			/* in jiffies; 0 unless there has been a violation */
 	u64 bad_pkeys_zero;		/* the port's counts at which these read 0 */
 	u64 bad_qkeys_zero;
 };
 
-/* The events of a node's task. */
+/* The events of an end port's task. */
 enum {
-	SHCA_NODE_QUEUE		= BIT(0),
-	SHCA_NODE_TRAP		= BIT(1),
-	SHCA_NODE_RESTART	= BIT(2),
+	SHCA_END_TRAP		= BIT(0),
+	SHCA_END_REPEAT		= BIT(1),
+	SHCA_END_RESTART	= BIT(2),
 
 	/* News for its consumers. */
 	SHCA_NEWS_LEFT_ACTIVE	= BIT(3),
@@ -110,64 +120,78 @@ enum {
 	SHCA_NEWS		= GENMASK(9, 3),
 };
 
-/* All but the last run under RCU with bottom halves off. */
-struct shca_node_ops {
-	/*
-	 * A burst has come in, or on a switch's port 0 starts here. Returns the port through
-	 * which it goes on, NULL if it ends here, or -ENOBUFS if there is no room for it.
-	 */
-	struct shca_ibport *(*receive)(struct shca_ibport *in, struct shca_burst *burst);
+/* What has a LID: port 0 of a switch, and each other port of an adapter or a router. */
+struct shca_endport {
+	struct shca_port port;		/* P_Keys and drops; an RDMA device's transport */
+	struct shca_ibport *at;
+	struct hlist_node by_guid;	/* in the topology */
+	struct shca_throttles throttles;
+	struct shca_task task;
 
-	/* From the node's task: all that becomes of a burst that waited in its queue. */
-	void (*serve)(struct shca_ibport *in, const struct shca_held *held);
-
-	/* As shca_forward(), for a burst of the node's own that goes by its LID. */
-	int (*send)(struct shca_node *node, struct shca_burst *burst);
-
-	/* Optional. From the node's task. */
-	void (*tell)(struct shca_node *node, u32 news);
-
-	/* Optional. Under the fabric lock: gets or sets an attribute, and gives the status. */
-	u16 (*attribute)(struct shca_node *node, struct ib_smp *smp);
+	/* Under the fabric lock. */
+	struct shca_address address;
+	u32 capabilities;		/* of its consumers, such as IB_PORT_SM */
+	struct shca_key mkey;
+	struct shca_key congestion_key;
+	struct shca_traps traps;
+	struct hrtimer restart_timer;
 };
 
-/* Sent again and again until the subnet manager represses it. */
-struct shca_trap {
-	__be16 number;			/* 0 if there is none */
-	u8 changes;			/* IB_NOTICE_TRAP_*_CHG */
-	__be64 tid;
-	struct hrtimer timer;
+/* The first five run under RCU with bottom halves off. */
+struct shca_node_ops {
+	/*
+	 * A burst has come in. Returns the port by which it goes on, NULL if it has been seen
+	 * to, or -ENOBUFS if there is no room for it. Without this, all goes to port 0.
+	 */
+	struct shca_ibport *(*route)(struct shca_ibport *in, struct shca_burst *burst);
+
+	/* It has reached port 0. After -ENOBUFS, all past burst->sent is offered again. */
+	int (*serve)(struct shca_ibport *in, struct shca_burst *burst);
+
+	/* As shca_forward(), for a burst of the node's own that goes by its LID. */
+	int (*send)(struct shca_endport *end, struct shca_burst *burst);
+
+	/* Optional. From the end port's task. */
+	void (*tell)(struct shca_endport *end, u32 news);
+
+	/* Optional. The subnet administrator has answered a request of the node's own. */
+	void (*answered)(struct shca_endport *end, const struct ib_sa_mad *answer);
+
+	/* Sleeps. It is not in the topology; but an RDMA device is, and only begins to go. */
+	void (*destroy)(struct shca_node *node);
+
+	enum shca_node_kind kind;
 };
 
 struct shca_node {
 	/* Constant, once it is in the topology. */
-	struct shca_port port;		/* the name, P_Keys and drops; an adapter's transport */
 	const struct shca_node_ops *ops;
-	const char *description;	/* IB_DEVICE_NODE_DESC_MAX bytes */
-	struct net_device *ndev;	/* of an adapter, which is in its namespace */
-	struct net *net;		/* of a switch */
+	const char *name;
+	char *description;		/* IB_DEVICE_NODE_DESC_MAX bytes */
+	struct net_device *ndev;	/* of an RDMA device, which is in its namespace */
+	struct net *net;		/* of the others */
 	__be64 guid;
-	u32 index;			/* in the topology */
-	bool is_switch;
+	__be64 system_guid;
+	bool in_fabric;			/* "shca fabric up" has made it */
 	u8 num_ports;
-	struct shca_ibport *ports;	/* by number; an adapter does not use 0 */
+	u8 num_ends;
+	struct shca_ibport *ports;	/* by number */
+	struct shca_endport *ends;
+	u32 index;			/* in the topology, as are the next two */
+	struct hlist_node by_name;
+	struct hlist_node by_guid;
+
+	/* Unless it is an RDMA device, which has its own. */
+	char own_name[IB_DEVICE_NAME_MAX];
+	char own_description[IB_DEVICE_NODE_DESC_MAX];
 
 	/* Under the fabric lock. */
-	struct shca_address address;
 	struct shca_abilities supported;
-	u32 capabilities;		/* of its consumers, such as IB_PORT_SM */
 	bool link_changed;		/* a switch's PortStateChange */
-	struct shca_trap trap;
-	struct hrtimer restart_timer;
-
-	struct shca_task task;
-	spinlock_t queue_lock;		/* guards the rest; taken with bottom halves off */
-	struct list_head queue;
-	u32 queue_cost;
-	u16 queued[2];			/* data, and management */
+	u8 lifetime;			/* of a packet in a switch, as a code */
 };
 
-/* The name is kept as a pointer. */
+/* An RDMA device's name is kept as a pointer. Only that has @link_ops. */
 int shca_node_init(struct shca_node *node, const char *name, const struct shca_node_ops *ops,
 		   const struct shca_link_ops *link_ops, u8 num_ports);
 
@@ -175,15 +199,27 @@ int shca_node_init(struct shca_node *node, const char *name, const struct shca_n
 void shca_node_stop(struct shca_node *node);
 void shca_node_destroy(struct shca_node *node);
 
-/* Uses up the payload. Returns 0, or -ENOBUFS. */
-int shca_node_enqueue(struct shca_ibport *in, struct shca_burst *burst);
-
-/* Has the links that are due for it restart, a little later. */
-void shca_node_restart_soon(struct shca_node *node);
-
-static inline void shca_node_tell(struct shca_node *node, u32 news)
+static inline bool shca_is_switch(const struct shca_node *node)
 {
-	shca_task_post(&node->task, news);
+	return node->ops->kind == SHCA_NODE_SWITCH;
+}
+
+static inline bool shca_is_device(const struct shca_node *node)
+{
+	return node->ops->kind == SHCA_NODE_DEVICE;
+}
+
+/* With or without an RDMA device. */
+static inline bool shca_is_adapter(const struct shca_node *node)
+{
+	return shca_is_device(node) || node->ops->kind == SHCA_NODE_HOST;
+}
+
+static inline u8 shca_node_type(const struct shca_node *node)
+{
+	if (shca_is_adapter(node))
+		return RDMA_NODE_IB_CA;
+	return shca_is_switch(node) ? RDMA_NODE_IB_SWITCH : RDMA_NODE_IB_ROUTER;
 }
 
 static inline struct net *shca_node_net(const struct shca_node *node)
@@ -191,20 +227,55 @@ static inline struct net *shca_node_net(const struct shca_node *node)
 	return node->ndev ? dev_net(node->ndev) : node->net;
 }
 
-/* The port that has the node's address. */
-static inline struct shca_ibport *shca_end_port(const struct shca_node *node)
+#define shca_for_each_port(port, node) \
+	for ((port) = (node)->ports + 1; (port) <= (node)->ports + (node)->num_ports; (port)++)
+
+#define shca_for_each_end(end, node) \
+	for ((end) = (node)->ends; (end) < (node)->ends + (node)->num_ends; (end)++)
+
+/* Port 0 of the same node. */
+static inline struct shca_ibport *shca_inside(const struct shca_ibport *port)
 {
-	return &node->ports[node->is_switch ? 0 : SHCA_PORT_NUM];
+	return port->node->ports;
 }
 
-static inline bool shca_node_has_lid(const struct shca_node *node, u16 lid)
+static inline struct shca_endport *to_endport(struct shca_port *port)
 {
-	return lid && (lid & ~READ_ONCE(node->port.path_mask)) == READ_ONCE(node->address.lid);
+	return container_of(port, struct shca_endport, port);
+}
+
+static inline void shca_end_tell(struct shca_endport *end, u32 events)
+{
+	shca_task_post(&end->task, events);
+}
+
+/* Under the fabric lock. Has the link restart a little later. */
+void shca_ibport_restart_soon(struct shca_ibport *port);
+
+static inline bool shca_end_has_lid(const struct shca_endport *end, u16 lid)
+{
+	return lid && (lid & ~READ_ONCE(end->port.path_mask)) == READ_ONCE(end->port.lid);
 }
 
 static inline void shca_ibport_count(struct shca_ibport *port, enum shca_counter counter, int n)
 {
 	atomic64_add(n, &port->counters[counter]);
+}
+
+/* With the present wait, which in a deadlock has no end. */
+static inline u64 shca_ibport_read(const struct shca_ibport *port, enum shca_counter counter)
+{
+	u64 since = counter == SHCA_XMIT_WAIT ? READ_ONCE(port->egress.waiting_since) : 0;
+
+	return atomic64_read(&port->counters[counter]) +
+	       (since ? div_u64(ktime_get_ns() - since, NSEC_PER_USEC) : 0);
+}
+
+/* @cause is one of the counters that detail SHCA_XMIT_DISCARDS. */
+static inline void shca_ibport_discard(struct shca_ibport *port, enum shca_counter cause, int n)
+{
+	shca_ibport_count(port, SHCA_XMIT_DISCARDS, n);
+	shca_ibport_count(port, cause, n);
 }
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/bitfield.h>
 
+#include "fabric/agents.h"
 #include "fabric/port_info.h"
 #include "fabric/training.h"
 
@@ -12,11 +13,6 @@
 /* In a field of what is enabled, 0 is no change, and all ones is all that is supported. */
 #define NO_EXT_SPEED	30
 
-#define ONE_VL		1
-
-/* 4.096 us times two to this power: about a second, as an adapter's agent waits for a worker. */
-#define RESPONSE_TIME	18
-
 struct port_info {
 	struct ib_port_info base;
 	struct shca_port_info_tail tail;
@@ -26,30 +22,42 @@ u16 shca_more_capabilities(const struct shca_node *node)
 {
 	u8 speeds = node->supported.speeds;
 
-	return (node->supported.widths & IB_WIDTH_2X ? IB_PORT_LINK_WIDTH_2X_SUP : 0) |
+	return IB_PORT_EX_PORT_INFO_EX_SUP |
+	       (node->supported.widths & IB_WIDTH_2X ? IB_PORT_LINK_WIDTH_2X_SUP : 0) |
 	       (speeds & BIT(SHCA_HDR) ? IB_PORT_LINK_SPEED_HDR_SUP : 0) |
 	       (speeds & BIT(SHCA_NDR) ? SHCA_CAP2_NDR : 0) |
 	       (speeds & BIT(SHCA_XDR) ? SHCA_CAP2_EXT2_SPEEDS | SHCA_CAP2_XDR : 0);
 }
 
-u32 shca_capabilities(const struct shca_node *node)
+u32 shca_capabilities(const struct shca_endport *end)
 {
-	u32 mask = IB_PORT_TRAP_SUP | IB_PORT_SYS_IMAGE_GUID_SUP | IB_PORT_CAP_MASK2_SUP;
+	u32 mask = IB_PORT_TRAP_SUP | IB_PORT_SL_MAP_SUP | IB_PORT_SYS_IMAGE_GUID_SUP |
+		   IB_PORT_CAP_MASK2_SUP | IB_PORT_DR_NOTICE_SUP;
+	const struct shca_node *node = end->at->node;
 
 	if (node->supported.speeds & EXT_SPEEDS)
 		mask |= IB_PORT_EXTENDED_SPEEDS_SUP;
-	if (!node->is_switch)
-		mask |= IB_PORT_CAP_MASK_NOTICE_SUP | IB_PORT_CLIENT_REG_SUP |
-			IB_PORT_OTHER_LOCAL_CHANGES_SUP;
-	return mask | node->capabilities;
+	if (shca_is_switch(node))
+		mask |= IB_PORT_PKEY_SW_EXT_PORT_TRAP_SUP;
+	else
+		mask |= IB_PORT_CLIENT_REG_SUP;
+	if (shca_is_device(node))
+		mask |= IB_PORT_CAP_MASK_NOTICE_SUP | IB_PORT_OTHER_LOCAL_CHANGES_SUP |
+			IB_PORT_AUTO_MIGR_SUP;
+	return mask | end->capabilities;
 }
 
-u16 shca_violations(const struct shca_node *node, enum shca_stat stat)
+u8 shca_lanes_code(u8 data_lanes)
 {
-	u64 zero = stat == SHCA_DROP_BAD_PKEY ? node->address.bad_pkeys_zero :
-						node->address.bad_qkeys_zero;
+	return order_base_2(data_lanes) + 1;
+}
 
-	return min_t(u64, shca_stats_read(node->port.stats, stat) - zero, U16_MAX);
+u16 shca_violations(const struct shca_endport *end, enum shca_stat stat)
+{
+	u64 zero = stat == SHCA_DROP_BAD_PKEY ? end->address.bad_pkeys_zero :
+						end->address.bad_qkeys_zero;
+
+	return min_t(u64, shca_stats_read(end->port.stats, stat) - zero, U16_MAX);
 }
 
 static bool has_link(const struct shca_ibport *port)
@@ -72,27 +80,27 @@ static u8 halves(u8 high, u8 low)
 	return FIELD_PREP(SHCA_HIGH, high) | FIELD_PREP(SHCA_LOW, low);
 }
 
-static void get_address(const struct shca_node *node, struct port_info *info)
+static void get_address(const struct shca_endport *end, struct port_info *info)
 {
-	const struct shca_address *address = &node->address;
+	const struct shca_address *address = &end->address;
 	struct ib_port_info *base = &info->base;
 
-	base->mkey = address->mkey;
+	base->mkey = end->mkey.value;
 	base->gid_prefix = address->prefix;
-	base->lid = cpu_to_be16(address->lid);
+	base->lid = cpu_to_be16(end->port.lid);
 	base->sm_lid = cpu_to_be16(address->sm_lid);
-	base->cap_mask = cpu_to_be32(shca_capabilities(node));
-	base->mkey_lease_period = cpu_to_be16(address->lease_seconds);
-	base->mkeyprot_resv_lmc = FIELD_PREP(SHCA_MKEY_PROTECTION, address->mkey_protection) |
+	base->cap_mask = cpu_to_be32(shca_capabilities(end));
+	base->mkey_lease_period = cpu_to_be16(end->mkey.lease_seconds);
+	base->mkeyprot_resv_lmc = FIELD_PREP(SHCA_MKEY_PROTECTION, end->mkey.protection) |
 				  address->lmc;
 	base->neighbormtu_mastersmsl |= address->sm_sl;
-	base->mkey_violations = cpu_to_be16(address->mkey_violations);
-	base->pkey_violations = cpu_to_be16(shca_violations(node, SHCA_DROP_BAD_PKEY));
-	base->qkey_violations = cpu_to_be16(shca_violations(node, SHCA_DROP_BAD_QKEY));
+	base->mkey_violations = cpu_to_be16(end->mkey.violations);
+	base->pkey_violations = cpu_to_be16(shca_violations(end, SHCA_DROP_BAD_PKEY));
+	base->qkey_violations = cpu_to_be16(shca_violations(end, SHCA_DROP_BAD_QKEY));
 	base->guid_cap = SHCA_GUID_TABLE_LEN;
 	base->clientrereg_resv_subnetto = address->subnet_timeout;
-	base->resv_resptimevalue = RESPONSE_TIME;
-	info->tail.cap_mask2 = cpu_to_be16(shca_more_capabilities(node));
+	base->resv_resptimevalue = SHCA_RESPONSE_TIME;
+	info->tail.cap_mask2 = cpu_to_be16(shca_more_capabilities(end->at->node));
 }
 
 static void get_link(const struct shca_ibport *port, struct port_info *info)
@@ -119,11 +127,16 @@ static void get_link(const struct shca_ibport *port, struct port_info *info)
 
 	base->portphysstate_linkdown = halves(shca_phys_state(port), IB_PORT_PHYS_STATE_POLLING);
 	base->neighbormtu_mastersmsl = halves(port->mtu, 0);
-	base->vlcap_inittype = halves(ONE_VL, 0);
-	base->vl_high_limit = port->vl_high_limit;
+	base->vlcap_inittype = halves(shca_lanes_code(SHCA_DATA_LANES), 0);
+	base->vl_high_limit = port->egress.arbiter.high_limit;
+	base->vl_arb_high_cap = SHCA_ARBITER_ENTRIES;
+	base->vl_arb_low_cap = SHCA_ARBITER_ENTRIES;
 	base->inittypereply_mtucap = IB_MTU_4096;
 	base->vlstallcnt_hoqlife = port->lifetimes;
-	base->operationalvl_pei_peo_fpi_fpo = halves(ONE_VL, 0);
+	base->operationalvl_pei_peo_fpi_fpo =
+		halves(shca_lanes_code(port->data_lanes),
+		       (port->enforcing & BIT(SHCA_RX) ? SHCA_ENFORCE_INBOUND : 0) |
+		       (port->enforcing & BIT(SHCA_TX) ? SHCA_ENFORCE_OUTBOUND : 0));
 	base->localphyerrors_overrunerrors = port->thresholds;
 }
 
@@ -132,8 +145,8 @@ void shca_port_info_get(const struct shca_ibport *port, u8 in_port, void *data)
 	struct port_info info = { .base.local_port_num = in_port };
 
 	get_link(port, &info);
-	if (port == shca_end_port(port->node))
-		get_address(port->node, &info);
+	if (port == port->end->at)
+		get_address(port->end, &info);
 
 	/* The answer to a request that takes the link down tells of what is about to be. */
 	if (port->restart_due) {
@@ -196,7 +209,8 @@ static bool link_ok(const struct shca_ibport *port, const struct ib_port_info *b
 		phys_state == IB_PORT_PHYS_STATE_DISABLED) &&
 	       (!when_down || when_down == IB_PORT_PHYS_STATE_POLLING) &&
 	       FIELD_GET(SHCA_HIGH, base->neighbormtu_mastersmsl) <= IB_MTU_4096 &&
-	       FIELD_GET(SHCA_HIGH, base->operationalvl_pei_peo_fpi_fpo) <= ONE_VL;
+	       FIELD_GET(SHCA_HIGH, base->operationalvl_pei_peo_fpi_fpo) <=
+	       shca_lanes_code(SHCA_DATA_LANES);
 }
 
 static bool address_ok(const struct shca_node *node, const struct ib_port_info *base)
@@ -205,41 +219,60 @@ static bool address_ok(const struct shca_node *node, const struct ib_port_info *
 	u16 lid = be16_to_cpu(base->lid);
 
 	return lid < SHCA_FIRST_MLID && be16_to_cpu(base->sm_lid) < SHCA_FIRST_MLID &&
-	       (node->is_switch || IS_ALIGNED(lid, BIT(lmc)));
+	       (shca_is_switch(node) || IS_ALIGNED(lid, BIT(lmc)));
 }
 
-static void set_violations(struct shca_node *node, enum shca_stat stat, u64 *zero, __be16 value)
+static void set_violations(struct shca_endport *end, enum shca_stat stat, u64 *zero, __be16 value)
 {
-	*zero = shca_stats_read(node->port.stats, stat) - be16_to_cpu(value);
+	*zero = shca_stats_read(end->port.stats, stat) - be16_to_cpu(value);
 }
 
-static void set_address(struct shca_node *node, const struct ib_port_info *base)
+static void set_address(struct shca_endport *end, const struct ib_port_info *base)
 {
-	u8 lmc = node->is_switch ? 0 : base->mkeyprot_resv_lmc & SHCA_LMC;
+	u8 lmc = shca_is_switch(end->at->node) ? 0 : base->mkeyprot_resv_lmc & SHCA_LMC;
 	u16 lid = be16_to_cpu(base->lid), sm_lid = be16_to_cpu(base->sm_lid);
 	u8 sm_sl = base->neighbormtu_mastersmsl & SHCA_LOW;
-	struct shca_address *address = &node->address;
+	struct shca_address *address = &end->address;
 	u32 news = 0;
 
-	news |= lid != address->lid || lmc != address->lmc ? SHCA_NEWS_LID : 0;
+	news |= lid != end->port.lid || lmc != address->lmc ? SHCA_NEWS_LID : 0;
 	news |= sm_lid != address->sm_lid || sm_sl != address->sm_sl ? SHCA_NEWS_MANAGER : 0;
 	news |= base->gid_prefix != address->prefix ? SHCA_NEWS_GIDS : 0;
 	news |= base->clientrereg_resv_subnetto & SHCA_REREGISTER ? SHCA_NEWS_REREGISTER : 0;
 
-	WRITE_ONCE(address->lid, lid);
 	WRITE_ONCE(address->prefix, base->gid_prefix);
-	WRITE_ONCE(node->port.path_mask, BIT(lmc) - 1);
+	WRITE_ONCE(end->port.lid, lid);
+	WRITE_ONCE(end->port.path_mask, BIT(lmc) - 1);
 	address->lmc = lmc;
-	address->sm_lid = sm_lid;
+	WRITE_ONCE(address->sm_lid, sm_lid);
 	address->sm_sl = sm_sl;
 	address->subnet_timeout = base->clientrereg_resv_subnetto & SHCA_SUBNET_TIMEOUT;
-	address->mkey = base->mkey;
-	address->mkey_protection = FIELD_GET(SHCA_MKEY_PROTECTION, base->mkeyprot_resv_lmc);
-	address->lease_seconds = be16_to_cpu(base->mkey_lease_period);
-	address->mkey_violations = be16_to_cpu(base->mkey_violations);
-	set_violations(node, SHCA_DROP_BAD_PKEY, &address->bad_pkeys_zero, base->pkey_violations);
-	set_violations(node, SHCA_DROP_BAD_QKEY, &address->bad_qkeys_zero, base->qkey_violations);
-	shca_node_tell(node, news);
+	end->mkey.value = base->mkey;
+	end->mkey.protection = FIELD_GET(SHCA_MKEY_PROTECTION, base->mkeyprot_resv_lmc);
+	end->mkey.lease_seconds = be16_to_cpu(base->mkey_lease_period);
+	end->mkey.violations = be16_to_cpu(base->mkey_violations);
+	set_violations(end, SHCA_DROP_BAD_PKEY, &address->bad_pkeys_zero, base->pkey_violations);
+	set_violations(end, SHCA_DROP_BAD_QKEY, &address->bad_qkeys_zero, base->qkey_violations);
+
+	/* A trap that had nobody to go to has now. */
+	shca_end_tell(end, news & SHCA_NEWS_MANAGER ? news | SHCA_END_REPEAT : news);
+}
+
+static void set_lanes(struct shca_ibport *port, const struct ib_port_info *base)
+{
+	u8 field = base->operationalvl_pei_peo_fpi_fpo, code = FIELD_GET(SHCA_HIGH, field);
+
+	if (code)
+		WRITE_ONCE(port->data_lanes, min_t(u8, BIT(code - 1), SHCA_DATA_LANES));
+	if (shca_is_switch(port->node))
+		WRITE_ONCE(port->enforcing, (field & SHCA_ENFORCE_INBOUND ? BIT(SHCA_RX) : 0) |
+					    (field & SHCA_ENFORCE_OUTBOUND ? BIT(SHCA_TX) : 0));
+	WRITE_ONCE(port->lifetimes, base->vlstallcnt_hoqlife);
+
+	spin_lock(&port->egress.lock);
+	port->egress.arbiter.high_limit = base->vl_high_limit;
+	spin_unlock(&port->egress.lock);
+	shca_egress_tell(&port->egress, SHCA_EGRESS_WORK);
 }
 
 static void set_link(struct shca_ibport *port, const struct ib_port_info *base, bool in_use)
@@ -250,28 +283,25 @@ static void set_link(struct shca_ibport *port, const struct ib_port_info *base, 
 
 	if (mtu)
 		WRITE_ONCE(port->mtu, mtu);
-	if (!port->node->is_switch)
-		WRITE_ONCE(port->node->port.mtu, ib_mtu_enum_to_int(port->mtu));
+	if (port == port->end->at)
+		WRITE_ONCE(port->end->port.mtu, ib_mtu_enum_to_int(port->mtu));
 	if (phys_state)
 		port->disabled = phys_state == IB_PORT_PHYS_STATE_DISABLED;
-	port->vl_high_limit = base->vl_high_limit;
-	port->lifetimes = base->vlstallcnt_hoqlife;
-	port->thresholds = base->localphyerrors_overrunerrors;
+	WRITE_ONCE(port->thresholds, base->localphyerrors_overrunerrors);
+	set_lanes(port, base);
 
 	/* A link that is down trains again in any case: more may be enabled now. */
-	if (shca_link_is_up(port) && !phys_state && state != IB_PORT_DOWN) {
+	if (shca_link_is_up(port) && !phys_state && state != IB_PORT_DOWN)
 		shca_link_set_state(port, state ?: port->state);
-	} else if (shca_link_is_up(port) && in_use) {
-		port->restart_due = true;
-		shca_node_restart_soon(port->node);
-	} else {
+	else if (shca_link_is_up(port) && in_use)
+		shca_ibport_restart_soon(port);
+	else
 		shca_link_restart(port);
-	}
 }
 
 bool shca_port_info_set(struct shca_ibport *port, const void *data, bool in_use)
 {
-	bool has_address = port == shca_end_port(port->node);
+	bool has_address = port == port->end->at;
 	struct shca_abilities enabled = port->enabled;
 	struct port_info info;
 
@@ -283,7 +313,7 @@ bool shca_port_info_set(struct shca_ibport *port, const void *data, bool in_use)
 		return false;
 
 	if (has_address)
-		set_address(port->node, &info.base);
+		set_address(port->end, &info.base);
 	if (port->num) {
 		port->enabled = enabled;
 		set_link(port, &info.base, in_use);

@@ -5,11 +5,14 @@
 
 #include "fabric/node.h"
 
-u32 shca_capabilities(const struct shca_node *node);
+u32 shca_capabilities(const struct shca_endport *end);
 u16 shca_more_capabilities(const struct shca_node *node);
 
+/* As VLCap and OperationalVLs have it: 1 for one data lane, up to 5 for 15. */
+u8 shca_lanes_code(u8 data_lanes);
+
 /* @stat is SHCA_DROP_BAD_PKEY or SHCA_DROP_BAD_QKEY. */
-u16 shca_violations(const struct shca_node *node, enum shca_stat stat);
+u16 shca_violations(const struct shca_endport *end, enum shca_stat stat);
 
 /* The width and speed of its link. Without one, the best that it supports. */
 u8 shca_active_width(const struct shca_ibport *port);

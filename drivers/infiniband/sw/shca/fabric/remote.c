@@ -6,7 +6,6 @@
 #include <net/l3mdev.h>
 
 #include "fabric/remote.h"
-#include "fabric/room.h"
 #include "fabric/training.h"
 #include "link/gid.h"
 #include "link/udp.h"
@@ -59,14 +58,12 @@ static struct shca_cable_hello hello_of(const struct shca_remote *remote,
 					struct shca_abilities offer)
 {
 	return (struct shca_cable_hello){
-		.hdr.version = SHCA_CABLE_VERSION,
-		.hdr.kind = SHCA_CABLE_HELLO,
-		.hdr.id = cpu_to_be16(remote->far.id),
-		.hdr.epoch = cpu_to_be32(remote->peer_epoch),
+		.hdr = shca_remote_hdr(remote, SHCA_CABLE_HELLO),
 		.own_epoch = cpu_to_be32(remote->epoch),
 		.widths = offer.widths,
 		.speeds = offer.speeds,
 		.port = remote->port->num,
+		.features = SHCA_CABLE_CREDITS,
 		.guid = remote->port->node->guid,
 	};
 }
@@ -75,7 +72,7 @@ static void send_hello(struct shca_remote *remote, const struct shca_cable_hello
 {
 	local_bh_disable();
 	rcu_read_lock();
-	shca_remote_greet(remote, hello);
+	shca_remote_say(remote, hello, sizeof(*hello));
 	rcu_read_unlock();
 	local_bh_enable();
 }
@@ -118,8 +115,11 @@ static void greet(struct work_struct *work)
 	}
 	spin_unlock_bh(&shca_fabric_lock);
 
-	if (plugged)
-		send_hello(remote, &hello);
+	if (!plugged)
+		return;
+
+	send_hello(remote, &hello);
+	shca_egress_tell(&remote->port->egress, SHCA_EGRESS_GRANT);
 }
 
 /* The peer has begun to train. We do too, but need a new epoch only for a new offer. */
@@ -128,7 +128,8 @@ static void meet(struct shca_remote *remote, const struct shca_cable_hello *hell
 	struct shca_ibport *port = remote->port;
 
 	WRITE_ONCE(remote->peer_epoch, be32_to_cpu(hello->own_epoch));
-	remote->peer_guid = hello->guid;
+	WRITE_ONCE(remote->peer_guid, hello->guid);
+	WRITE_ONCE(remote->peer_has_credits, hello->features & SHCA_CABLE_CREDITS);
 	remote->peer_port = hello->port;
 	shca_link_down(port);
 	if (!shca_same_abilities(port->offered, shca_link_offer(port)))
@@ -171,8 +172,10 @@ void shca_remote_hear(struct shca_remote *remote, const struct shca_cable_hello 
 
 static int sock_has_room(wait_queue_entry_t *waiter, unsigned int mode, int sync, void *key)
 {
-	if (atomic_xchg(&container_of(waiter, struct shca_remote, sock_waiter)->refused, 0))
-		shca_room_announce();
+	struct shca_remote *remote = container_of(waiter, struct shca_remote, sock_waiter);
+
+	if (atomic_xchg(&remote->refused, 0))
+		shca_egress_tell(&remote->port->egress, SHCA_EGRESS_WORK);
 	return 0;
 }
 
@@ -236,7 +239,6 @@ void shca_remote_destroy(struct shca_remote *remote)
 		send_hello(remote, &goodbye);
 
 	remove_wait_queue(sk_sleep(remote->sock->sk), &remote->sock_waiter);
-	shca_room_announce();
 	shca_listener_put(remote->listener);
 	sock_release(remote->sock);
 	kvfree(remote);

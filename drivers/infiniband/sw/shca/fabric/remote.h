@@ -26,6 +26,14 @@ struct shca_assembly {
 
 #define SHCA_ASSEMBLIES		7
 
+/* Totals of credits, which wrap. See remote_credits.c. */
+struct shca_remote_lane {
+	atomic_t sent;
+	u32 limit;			/* for that */
+	atomic_t received;
+	u32 granted;			/* the peer's limit, as it was last told */
+};
+
 struct shca_remote {
 	/* Constant. */
 	struct hlist_node node;
@@ -43,6 +51,10 @@ struct shca_remote {
 	__be64 peer_guid;
 	u8 peer_port;
 	u8 peer_version;		/* if it has lately spoken one that we do not */
+	bool peer_has_credits;
+
+	struct shca_remote_lane lanes[SHCA_NUM_LANES];
+	u64 asked_at;			/* for credits; belongs to the port's egress */
 
 	struct delayed_work greeter;
 	unsigned long next_tick;	/* the greeter's own */
@@ -70,9 +82,29 @@ void shca_remote_restart(struct shca_remote *remote);
 /* From the listener. The hello may be of another version, and is then only as long as a header. */
 void shca_remote_hear(struct shca_remote *remote, const struct shca_cable_hello *hello);
 
-/* remote_tx.c. Under RCU with bottom halves off. The first returns as shca_forward(). */
+static inline struct shca_cable_hdr shca_remote_hdr(const struct shca_remote *remote, u8 kind)
+{
+	return (struct shca_cable_hdr){
+		SHCA_CABLE_VERSION, kind, cpu_to_be16(remote->far.id),
+		cpu_to_be32(READ_ONCE(remote->peer_epoch)),
+	};
+}
+
+/* The rest runs under RCU with bottom halves off. remote_tx.c: the first as shca_forward(). */
 int shca_remote_send(struct shca_remote *remote, struct shca_burst *burst);
-void shca_remote_greet(struct shca_remote *remote, const struct shca_cable_hello *hello);
+void shca_remote_say(struct shca_remote *remote, const void *datagram, u32 len);
+
+/* In its socket. If not, the port's egress gets a turn when there is. */
+bool shca_remote_has_room(struct shca_remote *remote, u8 lane);
+
+/* remote_credits.c. The first as shca_has_credit(); the second when a buffer has more room. */
+bool shca_remote_has_credit(const struct shca_remote *remote, u8 lane, u32 under_way);
+void shca_remote_review_credits(struct shca_remote *remote, u8 lane);
+void shca_remote_hear_grant(struct shca_remote *remote, const struct shca_cable_grant *grant);
+
+/* For the port's egress. The second asks at most once in @interval. */
+void shca_remote_grant(struct shca_remote *remote, bool ask);
+void shca_remote_ask_for_credits(struct shca_remote *remote, u64 now, u64 interval);
 
 /* remote_rx.c */
 extern const struct shca_service shca_cable_service;

@@ -3,11 +3,13 @@
 #include <net/ip.h>
 #include <net/ipv6.h>
 
+#include "fabric/credits.h"
 #include "fabric/forward.h"
 #include "fabric/remote.h"
 
-static noinline void receive_packet(struct shca_ibport *in, const void *bytes, u32 len, u8 hops)
+static noinline void receive_packet(struct shca_remote *remote, const void *bytes, u32 len, u8 hops)
 {
+	struct shca_ibport *in = remote->port;
 	struct shca_origin origin = { .network_type = RDMA_NETWORK_IB };
 	struct shca_native packet;
 	struct shca_bytes payload;
@@ -34,9 +36,13 @@ static noinline void receive_packet(struct shca_ibport *in, const void *bytes, u
 					   packet.payload_len),
 		.corrupt = packet.bad_icrc,
 		.origin = &origin,
+		.lane = packet.lane,
 		.hops = hops,
 	};
-	shca_forward(shca_arrive(in, &burst), &burst);
+	atomic_add(shca_credits_for(&burst), &remote->lanes[packet.lane].received);
+	shca_arrive(in, &burst);
+	if (packet.lane != SHCA_MANAGEMENT_VL)
+		shca_remote_review_credits(remote, packet.lane);
 }
 
 static struct shca_assembly *start_assembly(struct shca_remote *remote, u16 serial, u16 len)
@@ -100,9 +106,17 @@ static void receive_piece(struct shca_remote *remote, const struct shca_cable_pi
 
 	assembly->filled += size;
 	if (assembly->filled == len) {
-		receive_packet(remote->port, assembly->bytes, len, piece->hops);
+		receive_packet(remote, assembly->bytes, len, piece->hops);
 		assembly->len = 0;
 	}
+}
+
+static noinline void receive_grant(struct shca_remote *remote, const struct sk_buff *skb, u32 at)
+{
+	struct shca_cable_grant grant;
+
+	if (!skb_copy_bits(skb, at, &grant, sizeof(grant)))
+		shca_remote_hear_grant(remote, &grant);
 }
 
 static void receive_datagram(struct net *net, int vrf, const union ib_gid *from,
@@ -128,6 +142,8 @@ static void receive_datagram(struct net *net, int vrf, const union ib_gid *from,
 	else if (head.hdr.kind == SHCA_CABLE_PIECE && len > sizeof(head.piece))
 		receive_piece(remote, &head.piece, skb, at + sizeof(head.piece),
 			      len - sizeof(head.piece));
+	else if (head.hdr.kind == SHCA_CABLE_GRANT && len >= sizeof(struct shca_cable_grant))
+		receive_grant(remote, skb, at);
 }
 
 /* GRO may have merged the datagrams of all the cables between two hosts. */

@@ -3,7 +3,7 @@
  * A burst becomes packets, and each of those one or more datagrams that the path can carry.
  * They all have one size, with a little padding, so that they fit in one GSO skb.
  */
-#include "fabric/forward.h"
+#include "fabric/packets.h"
 #include "fabric/remote.h"
 #include "link/route.h"
 #include "link/txbuf.h"
@@ -43,7 +43,7 @@ static struct sk_buff *start_skb(const struct way *way, u32 len, u32 segment_len
 	return skb;
 }
 
-void shca_remote_greet(struct shca_remote *remote, const struct shca_cable_hello *hello)
+void shca_remote_say(struct shca_remote *remote, const void *datagram, u32 len)
 {
 	struct sk_buff *skb;
 	struct way way;
@@ -51,9 +51,9 @@ void shca_remote_greet(struct shca_remote *remote, const struct shca_cable_hello
 	if (!find_way(&way, remote))
 		return;
 
-	skb = start_skb(&way, sizeof(*hello), sizeof(*hello), sizeof(*hello));
+	skb = start_skb(&way, len, len, len);
 	if (skb) {
-		skb_put_data(skb, hello, sizeof(*hello));
+		skb_put_data(skb, datagram, len);
 		shca_udp_send(skb, remote->sock->sk, way.dst);
 	}
 	dst_release(way.dst);
@@ -91,10 +91,7 @@ static int add_packet(struct sk_buff *skb, const struct way *way, struct shca_bu
 	struct shca_native packet;
 	u32 len = shca_burst_native(burst, i, &packet), total = datagram_bytes(way, len, last);
 	struct shca_cable_piece hdr = {
-		.hdr.version = SHCA_CABLE_VERSION,
-		.hdr.kind = SHCA_CABLE_PIECE,
-		.hdr.id = cpu_to_be16(remote->far.id),
-		.hdr.epoch = cpu_to_be32(READ_ONCE(remote->peer_epoch)),
+		.hdr = shca_remote_hdr(remote, SHCA_CABLE_PIECE),
 		.serial = cpu_to_be16(atomic_inc_return(&remote->serial)),
 		.len = cpu_to_be16(len),
 		.hops = burst->hops,
@@ -164,44 +161,34 @@ static int send_some(const struct way *way, struct shca_burst *burst)
 	return 0;
 }
 
-/* No user's traffic can crowd out SMPs, nor data the ACKs and the other MADs. */
-static int share_of(const struct sock *sk, const struct shca_burst *burst)
-{
-	bool ack = !burst->length && (shca_hdr_flags(&burst->hdr) & SHCA_RESPONSE);
-
-	if (burst->origin->route.vl == SHCA_MANAGEMENT_VL)
-		return sk->sk_sndbuf;
-	return sk->sk_sndbuf / 4 * (ack || burst->hdr.src_qpn == SHCA_GSI_QPN ? 3 : 2);
-}
-
-static bool has_room(struct shca_remote *remote, const struct shca_burst *burst)
+/* No user's traffic can crowd out SMPs. */
+bool shca_remote_has_room(struct shca_remote *remote, u8 lane)
 {
 	const struct sock *sk = remote->sock->sk;
+	int share = sk->sk_sndbuf / (lane == SHCA_MANAGEMENT_VL ? 1 : 2);
 
-	if (sk_wmem_alloc_get(sk) <= share_of(sk, burst))
+	if (sk_wmem_alloc_get(sk) <= share)
 		return true;
 
 	/* It may have drained before it could see this. */
 	atomic_xchg(&remote->refused, 1);
-	return sk_wmem_alloc_get(sk) <= share_of(sk, burst);
+	return sk_wmem_alloc_get(sk) <= share;
 }
 
 int shca_remote_send(struct shca_remote *remote, struct shca_burst *burst)
 {
-	int err = has_room(remote, burst) ? 0 : -EAGAIN;
 	struct way way = {};
+	int err = 0;
 
 	burst->sent = 0;
-	if (err && burst->origin->local)
-		return err;
-
-	if (!err && find_way(&way, remote) && choose_piece(&way, burst))
+	if (find_way(&way, remote) && choose_piece(&way, burst))
 		while (!err && burst->sent < burst->packets)
 			err = send_some(&way, burst);
 	dst_release(way.dst);
 
-	/* Without credits, what cannot wait is discarded. */
+	atomic_add(shca_burst_bytes_sent(burst) + burst->sent * SHCA_CREDITS_PER_PACKET,
+		   &remote->lanes[burst->lane].sent);
 	if (burst->sent < burst->packets)
 		shca_ibport_count(remote->port, SHCA_XMIT_DISCARDS, burst->packets - burst->sent);
-	return err == -EAGAIN ? 0 : err;
+	return err;
 }

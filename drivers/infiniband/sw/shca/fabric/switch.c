@@ -1,109 +1,123 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Unicast passes through at once. Multicast, and what is for port 0, waits for the switch's
- * task: so a loop in the tables can fill a queue, but never the stack.
+ * Unicast passes through at once if it can. The copies of a multicast always wait at their
+ * ports: so a loop in the tables can fill queues, but never the stack.
  */
+#include "fabric/adaptive.h"
+#include "fabric/agents.h"
+#include "fabric/credits.h"
 #include "fabric/forward.h"
 #include "fabric/switch.h"
 
-static u8 look_up(const struct shca_switch *sw, u16 dlid)
+#define NUM_PORT_BITS	(SHCA_NO_PORT + 1)
+
+struct shca_ibport *shca_switch_look_up(struct shca_node *node, u16 dlid)
 {
-	if (dlid == SHCA_PERMISSIVE_LID || shca_node_has_lid(&sw->node, dlid))
-		return 0;
+	const struct shca_switch *sw = to_switch(node);
+	u8 num;
+
+	if (dlid == SHCA_PERMISSIVE_LID || shca_end_has_lid(node->ends, dlid))
+		return node->ports;
 	if (dlid >= SHCA_FIRST_MLID || dlid > be16_to_cpu(READ_ONCE(sw->info.linear_top)))
-		return SHCA_NO_PORT;
-	return READ_ONCE(sw->linear[dlid]) ?: SHCA_NO_PORT;
+		return NULL;
+
+	num = READ_ONCE(sw->linear[dlid]);
+	return num && num <= node->num_ports ? &node->ports[num] : NULL;
 }
 
-/* NULL if the tables have no way for it. */
-static struct shca_ibport *route(struct shca_ibport *in, const struct shca_burst *burst)
-{
-	u8 num = look_up(to_switch(in->node), burst->origin->route.dlid);
-
-	if (num <= in->node->num_ports && (num != in->num || !num))
-		return &in->node->ports[num];
-
-	shca_ibport_count(in, SHCA_RELAY_ERRORS, burst->packets);
-	return NULL;
-}
-
-static struct shca_ibport *receive(struct shca_ibport *in, struct shca_burst *burst)
-{
-	struct shca_ibport *out;
-
-	if (shca_lid_is_multicast(burst->origin->route.dlid))
-		return ERR_PTR(shca_node_enqueue(in, burst));
-
-	out = route(in, burst);
-	return out && !out->num ? ERR_PTR(shca_node_enqueue(in, burst)) : out;
-}
-
-static int send(struct shca_node *node, struct shca_burst *burst)
-{
-	return shca_forward(receive(&node->ports[0], burst), burst);
-}
-
-static void send_copy(struct shca_ibport *in, u8 num, const struct shca_held *held)
-{
-	struct shca_view view;
-
-	if (num && num != in->num && num <= in->node->num_ports)
-		shca_forward(&in->node->ports[num], shca_held_view(held, &view));
-}
-
-static void flood(struct shca_ibport *in, const struct shca_held *held)
+/* Sets a bit for each port that is to get a copy, and returns how many those are. */
+static u32 find_members(const struct shca_ibport *in, u16 mlid, unsigned long *members)
 {
 	const struct shca_switch *sw = to_switch(in->node);
-	u32 group = held->origin.route.dlid - SHCA_FIRST_MLID;
 	u8 primary = READ_ONCE(sw->info.multicast_primary_port);
 	u8 other = READ_ONCE(sw->info.multicast_other_port);
+	u32 group = mlid - SHCA_FIRST_MLID;
 
-	if (group >= SHCA_NUM_MLIDS) {
-		send_copy(in, in->num == primary ? other : primary, held);
-		return;
-	}
+	if (group >= SHCA_NUM_MLIDS)
+		__set_bit(in->num == primary ? other : primary, members);
 
-	for (int position = 0; position < sw->positions; position++) {
+	for (int position = 0; group < SHCA_NUM_MLIDS && position < sw->positions; position++) {
 		unsigned long ports = READ_ONCE(sw->multicast[group * sw->positions + position]);
-		int bit;
+		u32 first = position * SHCA_PORTS_PER_POSITION;
 
-		for_each_set_bit(bit, &ports, SHCA_PORTS_PER_POSITION)
-			send_copy(in, position * SHCA_PORTS_PER_POSITION + bit, held);
+		members[BIT_WORD(first)] |= ports << first % BITS_PER_LONG;
 	}
+
+	__clear_bit(0, members);
+	__clear_bit(in->num, members);
+	return bitmap_weight(members, in->node->num_ports + 1);
 }
 
-static void serve(struct shca_ibport *in, const struct shca_held *held)
+/*
+ * The copies share one payload and its credits, but each needs memory of its own too. Their
+ * lifetime counts from the first switch.
+ */
+static noinline int flood(struct shca_ibport *in, struct shca_burst *burst)
 {
-	struct shca_ibport *out;
+	DECLARE_BITMAP(members, NUM_PORT_BITS) = {};
+	u32 copies = find_members(in, burst->origin->route.dlid, members), num;
+	struct shca_held *held = copies ? shca_burst_hold(burst) : NULL;
 	struct shca_view view;
+	u32 credits;
 
-	if (shca_lid_is_multicast(held->origin.route.dlid)) {
-		flood(in, held);
-		return;
-	}
+	if (!held)
+		return copies ? -ENOBUFS : 0;
 
-	out = route(in, &held->burst);
-	if (out && !out->num)
-		shca_switch_manage(in, shca_held_view(held, &view));
-	else
-		shca_forward(out, shca_held_view(held, &view));
+	credits = max_t(u32, shca_credits_for(burst) / copies, SHCA_CREDITS_PER_PACKET);
+	held->origin.local = false;
+	held->burst.flooded_at = burst->flooded_at ?: ktime_get_ns();
+	for_each_set_bit(num, members, in->node->num_ports + 1)
+		shca_forward_later(in, &in->node->ports[num], shca_held_view(held, &view), credits);
+	shca_held_free(held);
+	return 0;
 }
 
-static const struct shca_node_ops switch_ops = {
-	.receive = receive,
-	.serve = serve,
-	.send = send,
-	.attribute = shca_switch_attribute,
-};
+static struct shca_ibport *route(struct shca_ibport *in, struct shca_burst *burst)
+{
+	struct shca_adaptive *adaptive = rcu_dereference(to_switch(in->node)->adaptive);
+	u16 dlid = burst->origin->route.dlid;
+	struct shca_ibport *out;
+
+	if (shca_lid_is_multicast(dlid))
+		return ERR_PTR(flood(in, burst));
+
+	out = shca_switch_look_up(in->node, dlid);
+	if (!out || (out == in && in->num)) {
+		shca_ibport_count(in, SHCA_RELAY_ERRORS, burst->packets);
+		return NULL;
+	}
+	return adaptive && out->num ? shca_adaptive_port(adaptive, in, out, burst) : out;
+}
+
+static int send(struct shca_endport *end, struct shca_burst *burst)
+{
+	return shca_forward(end->at, route(end->at, burst), burst);
+}
 
 static void free_switch(struct shca_switch *sw)
 {
+	kvfree(rcu_access_pointer(sw->adaptive));
 	kvfree(sw->multicast);
 	kvfree(sw->linear);
 	kfree(sw);
 }
 
-struct shca_switch *shca_switch_create(struct net *net, const char *name, u8 num_ports)
+static void destroy(struct shca_node *node)
+{
+	shca_node_stop(node);
+	shca_node_destroy(node);
+	free_switch(to_switch(node));
+}
+
+static const struct shca_node_ops switch_ops = {
+	.kind = SHCA_NODE_SWITCH,
+	.route = route,
+	.serve = shca_port0_serve,
+	.send = send,
+	.destroy = destroy,
+};
+
+struct shca_node *shca_switch_create(const char *name, u8 num_ports)
 {
 	struct shca_switch *sw = kzalloc(sizeof(*sw), GFP_KERNEL);
 
@@ -111,27 +125,19 @@ struct shca_switch *shca_switch_create(struct net *net, const char *name, u8 num
 		return NULL;
 
 	sw->positions = num_ports / SHCA_PORTS_PER_POSITION + 1;
-	sw->linear = kvmalloc(SHCA_FIRST_MLID, GFP_KERNEL);
-	sw->multicast = kvcalloc(SHCA_NUM_MLIDS * sw->positions, sizeof(u16), GFP_KERNEL);
+	sw->linear = kvmalloc(SHCA_FIRST_MLID, SHCA_GFP_LARGE);
+	sw->multicast = kvcalloc(SHCA_NUM_MLIDS * sw->positions, sizeof(u16), SHCA_GFP_LARGE);
 	if (!sw->linear || !sw->multicast ||
-	    shca_node_init(&sw->node, sw->name, &switch_ops, NULL, num_ports)) {
+	    shca_node_init(&sw->node, name, &switch_ops, NULL, num_ports)) {
 		free_switch(sw);
 		return NULL;
 	}
 
-	strscpy(sw->name, name, sizeof(sw->name));
 	memset(sw->linear, SHCA_NO_PORT, SHCA_FIRST_MLID);
 	sw->info.linear_cap = cpu_to_be16(SHCA_FIRST_MLID);
 	sw->info.multicast_cap = cpu_to_be16(SHCA_NUM_MLIDS);
-	sw->node.description = sw->name;
-	sw->node.is_switch = true;
-	sw->node.net = net;
-	return sw;
-}
-
-void shca_switch_destroy(struct shca_switch *sw)
-{
-	shca_node_stop(&sw->node);
-	shca_node_destroy(&sw->node);
-	free_switch(sw);
+	sw->info.enforcement_cap = cpu_to_be16(SHCA_PKEY_TABLE_LEN);
+	sw->info.features = SHCA_ENFORCES_INBOUND | SHCA_ENFORCES_OUTBOUND;
+	spin_lock_init(&sw->log_lock);
+	return &sw->node;
 }

@@ -5,6 +5,18 @@
 #include "fabric/agents.h"
 #include "fabric/switch.h"
 
+static void set_lifetime(struct shca_node *node, u8 code)
+{
+	struct shca_ibport *port;
+
+	if (code == node->lifetime)
+		return;
+
+	WRITE_ONCE(node->lifetime, code);
+	shca_for_each_port(port, node)
+		shca_egress_tell(&port->egress, SHCA_EGRESS_WORK);
+}
+
 static u16 switch_info(struct shca_switch *sw, struct ib_smp *smp, bool set)
 {
 	struct shca_switch_info info;
@@ -18,7 +30,7 @@ static u16 switch_info(struct shca_switch *sw, struct ib_smp *smp, bool set)
 		WRITE_ONCE(sw->info.multicast_primary_port, info.multicast_primary_port);
 		WRITE_ONCE(sw->info.multicast_other_port, info.multicast_other_port);
 		sw->info.default_port = info.default_port;
-		sw->info.life = info.life & SHCA_SWITCH_LIFETIME;
+		set_lifetime(&sw->node, FIELD_GET(SHCA_SWITCH_LIFETIME, info.life));
 
 		/* A one clears it. */
 		if (info.life & SHCA_PORT_STATE_CHANGE)
@@ -26,7 +38,8 @@ static u16 switch_info(struct shca_switch *sw, struct ib_smp *smp, bool set)
 	}
 
 	info = sw->info;
-	info.life |= sw->node.link_changed ? SHCA_PORT_STATE_CHANGE : 0;
+	info.life = FIELD_PREP(SHCA_SWITCH_LIFETIME, sw->node.lifetime) | SHCA_SETS_ALL_WAYS |
+		    (sw->node.link_changed ? SHCA_PORT_STATE_CHANGE : 0);
 	memcpy_and_pad(smp->data, sizeof(smp->data), &info, sizeof(info), 0);
 	return status;
 }

@@ -117,7 +117,7 @@ struct shca_tap *shca_tap_get(struct shca_ibport *port, bool create)
 
 	/* An adapter may have been renamed. */
 	if (tap)
-		snprintf(tap->name, sizeof(tap->name), "%s/%u", port->node->port.name, port->num);
+		snprintf(tap->name, sizeof(tap->name), "%s/%u", port->node->name, port->num);
 	return tap;
 }
 

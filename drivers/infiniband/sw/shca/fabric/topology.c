@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/etherdevice.h>
+#include <linux/hashtable.h>
 #include <linux/if_arp.h>
+#include <linux/jhash.h>
 #include <linux/siphash.h>
 #include <linux/utsname.h>
 
-#include "fabric/switch.h"
 #include "fabric/topology.h"
-#include "fabric/training.h"
 
 /*
  * Locally administered. It is not the vendor ID, since the SRP target listens under a GUID,
@@ -18,6 +18,17 @@
 /* Guards the nodes here too. */
 DEFINE_MUTEX(shca_topology_lock);
 static DEFINE_XARRAY_ALLOC1(nodes);
+static DEFINE_HASHTABLE(by_guid, 11);
+static DEFINE_HASHTABLE(by_port_guid, 11);
+static DEFINE_HASHTABLE(by_name, 11);
+
+/* These can be renamed at any time. */
+static HLIST_HEAD(devices);
+
+static u32 name_key(const char *name)
+{
+	return jhash(name, strlen(name), 0);
+}
 
 struct shca_node *shca_topology_next(const struct net *net, unsigned long *index)
 {
@@ -38,19 +49,32 @@ struct shca_node *shca_topology_find(const struct net *net, const char *name)
 {
 	struct shca_node *node;
 
-	for (unsigned long index = 0; (node = shca_topology_next(net, &index)); index++)
-		if (!strcmp(node->port.name, name))
+	lockdep_assert_held(&shca_topology_lock);
+	hash_for_each_possible(by_name, node, by_name, name_key(name))
+		if (net_eq(shca_node_net(node), net) && !strcmp(node->name, name))
+			return node;
+	hlist_for_each_entry(node, &devices, by_name)
+		if (net_eq(shca_node_net(node), net) && !strcmp(node->name, name))
 			return node;
 	return NULL;
 }
 
-static bool guid_taken(__be64 guid)
+static bool node_has_guid(__be64 guid)
 {
 	const struct shca_node *node;
-	unsigned long index;
 
-	xa_for_each(&nodes, index, node)
+	hash_for_each_possible(by_guid, node, by_guid, be64_to_cpu(guid))
 		if (node->guid == guid)
+			return true;
+	return false;
+}
+
+static bool port_has_guid(__be64 guid)
+{
+	const struct shca_endport *end;
+
+	hash_for_each_possible(by_port_guid, end, by_guid, be64_to_cpu(guid))
+		if (end->address.guids[0] == guid)
 			return true;
 	return false;
 }
@@ -72,8 +96,8 @@ static u64 host_identity(void)
 	return siphash(init_utsname()->nodename, strlen(init_utsname()->nodename), &key);
 }
 
-/* The same after each boot, and unlike those of other hosts. */
-static __be64 make_guid(const struct shca_node *node, const char *name)
+/* The same after each boot, and unlike those of other hosts. The node's own has @port_num 0. */
+static __be64 make_guid(const struct shca_node *node, const char *name, u8 port_num)
 {
 	const struct net_device *ndev = node->ndev;
 	bool has_mac = ndev && ndev->addr_len == ETH_ALEN && is_valid_ether_addr(ndev->dev_addr) &&
@@ -81,13 +105,40 @@ static __be64 make_guid(const struct shca_node *node, const char *name)
 	siphash_key_t key = { { has_mac ? ether_addr_to_u64(ndev->dev_addr) : host_identity() } };
 	__be64 guid;
 
+	key.key[1] = (u64)port_num << 32;
 	do {
 		u64 serial = siphash(name, strlen(name), &key) & GUID_SERIAL;
 
 		guid = cpu_to_be64(GUID_OUI << 40 | serial);
 		key.key[1]++;
-	} while (guid_taken(guid));
+	} while (node_has_guid(guid) || port_has_guid(guid));
 	return guid;
+}
+
+/* The only port of a node has the node's GUID, unless it is given another. */
+static int enter_ports(struct shca_node *node, const char *name)
+{
+	struct shca_endport *end;
+
+	shca_for_each_end(end, node) {
+		__be64 *guid = &end->address.guids[0];
+
+		if (!*guid)
+			*guid = node->num_ends == 1 ? node->guid :
+						      make_guid(node, name, end->at->num);
+		if (port_has_guid(*guid))
+			return -EADDRINUSE;
+		hash_add(by_port_guid, &end->by_guid, be64_to_cpu(*guid));
+	}
+	return 0;
+}
+
+static void forget_ports(struct shca_node *node)
+{
+	struct shca_endport *end;
+
+	shca_for_each_end(end, node)
+		hash_del(&end->by_guid);
 }
 
 int shca_topology_add(struct shca_node *node, const char *name)
@@ -97,80 +148,63 @@ int shca_topology_add(struct shca_node *node, const char *name)
 
 	if (shca_topology_find(shca_node_net(node), name))
 		return -ENOTUNIQ;
-	if (node->guid && guid_taken(node->guid))
+	if (node->guid && node_has_guid(node->guid))
 		return -EADDRINUSE;
 
-	node->guid = node->guid ?: make_guid(node, name);
-	node->address.guids[0] = node->guid;
-	err = xa_alloc_cyclic(&nodes, &node->index, node, XA_LIMIT(1, SZ_16M - 1), &next_index,
+	node->guid = node->guid ?: make_guid(node, name, 0);
+	node->system_guid = node->system_guid ?: node->guid;
+	err = enter_ports(node, name) ?:
+	      xa_alloc_cyclic(&nodes, &node->index, node, XA_LIMIT(1, SZ_16M - 1), &next_index,
 			      GFP_KERNEL);
-	return min(err, 0);
+	if (err < 0) {
+		node->index = 0;
+		forget_ports(node);
+		return err;
+	}
+
+	hash_add(by_guid, &node->by_guid, be64_to_cpu(node->guid));
+	if (shca_is_device(node))
+		hlist_add_head(&node->by_name, &devices);
+	else
+		hash_add(by_name, &node->by_name, name_key(name));
+	return 0;
 }
 
 void shca_topology_remove(struct shca_node *node)
 {
+	struct shca_ibport *port;
+
 	if (!node->index)
 		return;
 
 	xa_erase(&nodes, node->index);
-	for (int num = 1; num <= node->num_ports; num++)
-		shca_cable_delete(&node->ports[num]);
+	hash_del(&node->by_guid);
+	hash_del(&node->by_name);
+	forget_ports(node);
+	shca_for_each_port(port, node)
+		shca_cable_delete(port);
 	synchronize_rcu_expedited();
 }
 
-void shca_cable_add(struct shca_ibport *a, struct shca_ibport *b)
+void shca_topology_delete(struct shca_node *node)
 {
-	spin_lock_bh(&shca_fabric_lock);
-	rcu_assign_pointer(a->peer, b);
-	rcu_assign_pointer(b->peer, a);
-	shca_link_restart(a);
-	spin_unlock_bh(&shca_fabric_lock);
-}
-
-int shca_cable_add_remote(struct shca_ibport *port, const struct shca_far_end *far)
-{
-	struct shca_remote *remote = shca_remote_create(port, far);
-
-	if (IS_ERR(remote))
-		return PTR_ERR(remote);
-
-	spin_lock_bh(&shca_fabric_lock);
-	rcu_assign_pointer(port->remote, remote);
-	shca_link_restart(port);
-	spin_unlock_bh(&shca_fabric_lock);
-	return 0;
-}
-
-void shca_cable_delete(struct shca_ibport *port)
-{
-	struct shca_remote *remote = shca_topology_dereference(port->remote);
-	struct shca_ibport *peer = shca_topology_dereference(port->peer);
-
-	spin_lock_bh(&shca_fabric_lock);
-	RCU_INIT_POINTER(port->remote, NULL);
-	RCU_INIT_POINTER(port->peer, NULL);
-	shca_link_down(port);
-	if (peer) {
-		RCU_INIT_POINTER(peer->peer, NULL);
-		shca_link_down(peer);
-	}
-	spin_unlock_bh(&shca_fabric_lock);
-
-	if (remote)
-		shca_remote_destroy(remote);
+	shca_topology_remove(node);
+	node->ops->destroy(node);
 }
 
 static void pull_remote_cables(struct shca_node *node, const struct net *net)
 {
-	for (int num = 1; num <= node->num_ports; num++) {
-		struct shca_remote *remote = shca_topology_dereference(node->ports[num].remote);
+	struct shca_ibport *port;
+
+	shca_for_each_port(port, node) {
+		struct shca_remote *remote = shca_topology_dereference(port->remote);
 
 		if (remote && net_eq(remote->far.net, net))
-			shca_cable_delete(&node->ports[num]);
+			shca_cable_delete(port);
 	}
 }
 
-/* Adapters go with their interfaces, but only a little later. */
+/* RDMA devices go with their interfaces, but only a little later. */
 static void __net_exit net_exit(struct net *net)
 {
 	struct shca_node *node;
@@ -180,10 +214,8 @@ static void __net_exit net_exit(struct net *net)
 
 	xa_for_each(&nodes, index, node) {
 		pull_remote_cables(node, net);
-		if (node->is_switch && net_eq(node->net, net)) {
-			shca_topology_remove(node);
-			shca_switch_destroy(to_switch(node));
-		}
+		if (!node->ndev && net_eq(node->net, net))
+			shca_topology_delete(node);
 	}
 }
 

@@ -2,7 +2,6 @@
 #include "fabric/remote.h"
 #include "fabric/tap.h"
 #include "fabric/training.h"
-#include "fabric/trap.h"
 
 static const u8 widest_first[] = {
 	IB_WIDTH_12X, IB_WIDTH_8X, IB_WIDTH_4X, IB_WIDTH_2X, IB_WIDTH_1X,
@@ -30,7 +29,7 @@ static bool is_held_down(const struct shca_ibport *port)
 {
 	const struct shca_tap *tap = shca_fabric_dereference(port->tap);
 
-	return port->disabled || READ_ONCE(port->node->port.forced_down) ||
+	return port->disabled || READ_ONCE(port->end->port.forced_down) ||
 	       (tap && READ_ONCE(tap->port.forced_down));
 }
 
@@ -43,7 +42,10 @@ enum ib_port_phys_state shca_phys_state(const struct shca_ibport *port)
 
 struct shca_abilities shca_link_offer(const struct shca_ibport *port)
 {
-	struct shca_abilities offer = port->enabled;
+	struct shca_abilities offer = {
+		port->enabled.widths & port->cable.abilities.widths,
+		port->enabled.speeds & port->cable.abilities.speeds,
+	};
 
 	/* Tools that know nothing of XDR must still be able to pick a lower speed. */
 	if (!(offer.speeds & BIT(SHCA_NDR)))
@@ -51,23 +53,46 @@ struct shca_abilities shca_link_offer(const struct shca_ibport *port)
 	return is_held_down(port) ? (struct shca_abilities){} : offer;
 }
 
+u64 shca_line_rate(const struct shca_ibport *port)
+{
+	/* What one lane carries of data, in Mb/s. */
+	static const u32 lane_rates[] = { 2000, 4000, 8000, 13636, 25000, 50000, 100000, 200000 };
+	int lanes = ib_width_enum_to_int(READ_ONCE(port->width) ?: IB_WIDTH_1X);
+
+	return READ_ONCE(port->cable.rate) ?:
+	       (u64)lanes * lane_rates[READ_ONCE(port->speed)] * (1000000 / BITS_PER_BYTE);
+}
+
+void shca_link_note_rate(struct shca_ibport *port)
+{
+	struct shca_throttles *throttles = &port->end->throttles;
+
+	spin_lock(&throttles->lock);
+	throttles->line_rate = shca_line_rate(port);
+	spin_unlock(&throttles->lock);
+}
+
 void shca_link_set_state(struct shca_ibport *port, enum ib_port_state state)
 {
-	struct shca_node *node = port->node;
 	enum ib_port_state old = port->state;
+	struct shca_endport *end = port->end;
 
 	lockdep_assert_held(&shca_fabric_lock);
 	if (state == old)
 		return;
 
 	WRITE_ONCE(port->state, state);
-	if (!node->is_switch) {
+	if (state == IB_PORT_DOWN)
+		shca_egress_tell(&port->egress, SHCA_EGRESS_FLUSH);
+
+	if (port == end->at) {
+		WRITE_ONCE(end->port.active, state == IB_PORT_ACTIVE);
 		if (old == IB_PORT_ACTIVE || state == IB_PORT_ACTIVE)
-			shca_node_tell(node, old == IB_PORT_ACTIVE ? SHCA_NEWS_LEFT_ACTIVE :
-								     SHCA_NEWS_ACTIVE);
+			shca_end_tell(end, old == IB_PORT_ACTIVE ? SHCA_NEWS_LEFT_ACTIVE :
+								   SHCA_NEWS_ACTIVE);
 	} else if (old == IB_PORT_DOWN || state == IB_PORT_DOWN) {
-		node->link_changed = true;
-		shca_trap_raise(node, SHCA_TRAP_LINK_CHANGE, 0);
+		port->node->link_changed = true;
+		shca_trap_link_change(end);
 	}
 }
 
@@ -86,8 +111,9 @@ void shca_link_up(struct shca_ibport *port, struct shca_abilities theirs)
 	if (!width || !speeds)
 		return;
 
-	port->width = width;
-	port->speed = shca_best_speed(speeds);
+	WRITE_ONCE(port->width, width);
+	WRITE_ONCE(port->speed, shca_best_speed(speeds));
+	shca_link_note_rate(port);
 	shca_link_set_state(port, IB_PORT_INIT);
 }
 

@@ -38,6 +38,12 @@ enum ib_port_phys_state shca_phys_state(const struct shca_ibport *port);
 /* What the port would offer if it began to train now: nothing if it is disabled. */
 struct shca_abilities shca_link_offer(const struct shca_ibport *port);
 
+/* In bytes a second: its cable's, or else what its width and speed stand for. Needs no lock. */
+u64 shca_line_rate(const struct shca_ibport *port);
+
+/* That may have changed. */
+void shca_link_note_rate(struct shca_ibport *port);
+
 /* Takes the link down, and up again if it can be. */
 void shca_link_restart(struct shca_ibport *port);
 

@@ -56,6 +56,19 @@ bool shca_burst_join(struct shca_burst *burst, const struct shca_hdr *hdr, u32 p
 	return true;
 }
 
+void shca_burst_cut(struct shca_burst *burst, u32 packets)
+{
+	if (packets >= burst->packets)
+		return;
+
+	burst->hdr.opcode = shca_opcode_at(burst->hdr.opcode,
+					   shca_hdr_flags(&burst->hdr) & SHCA_FIRST);
+	burst->hdr.solicited = false;
+	burst->hdr.ack_req = false;
+	burst->packets = packets;
+	burst->length = packets * burst->mtu;
+}
+
 bool shca_burst_skip(struct shca_burst *burst, u32 packets)
 {
 	u32 len = packets * burst->mtu;

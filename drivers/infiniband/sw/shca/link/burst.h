@@ -66,9 +66,14 @@ struct shca_burst {
 
 	/* On the way in. */
 	const struct shca_origin *origin;
-	u8 hops;			/* cables that it has crossed */
+	u8 port_index;			/* of the device's ports, from 0 */
 	bool early;			/* it came before its turn, and was kept */
 	bool more;			/* another for the same QP follows at once */
+
+	/* On InfiniBand. */
+	u8 lane;			/* on the cable that it last took */
+	u8 hops;			/* cables that it has crossed */
+	u64 flooded_at;			/* when a multicast met its first switch, or 0 */
 
 	/* On the way out. */
 	const struct shca_train *train;	/* if it is one */
@@ -98,6 +103,9 @@ static inline void shca_burst_uncouple(struct shca_burst *burst)
 
 /* Append a packet that has no header but the BTH. False if it does not belong. */
 bool shca_burst_join(struct shca_burst *burst, const struct shca_hdr *hdr, u32 payload_len);
+
+/* Keep no more than the first @packets. */
+void shca_burst_cut(struct shca_burst *burst, u32 packets);
 
 /* Drop some, not all, of the packets from the front. False if the payload is gone. */
 bool shca_burst_skip(struct shca_burst *burst, u32 packets);
@@ -138,6 +146,15 @@ struct shca_skb_payload {
 void shca_skb_payload_init(struct shca_skb_payload *payload, struct sk_buff *skb, u32 offset,
 			   u32 piece, u32 gap);
 
+/* What a node of the fabric notes of a burst that it keeps. */
+struct shca_stay {
+	u64 since;			/* in nanoseconds; on a cable, until when */
+	u64 turn;			/* its place in a queue that is shared */
+	u32 credits;			/* that it takes up, in the buffer of the next two */
+	u8 port_num;
+	u8 lane;
+};
+
 /* A burst, kept for later. It holds no QP, port or device. */
 struct shca_held {
 	struct list_head node;
@@ -145,7 +162,7 @@ struct shca_held {
 	struct shca_origin origin;
 	struct shca_skb_payload data;
 	u32 cost;			/* the memory that it pins */
-	u8 port_num;			/* for its keeper */
+	struct shca_stay stay;
 };
 
 /* Uses up the payload of @burst. NULL if there is no memory or the payload is gone. */

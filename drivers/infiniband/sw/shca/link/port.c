@@ -55,6 +55,15 @@ void shca_drop_from(struct shca_port *port, enum shca_stat reason, u32 packets,
 	shca_drop(port, reason, packets);
 }
 
+void shca_drop_for_key(struct shca_port *port, enum shca_stat reason,
+		       const struct shca_burst *burst)
+{
+	shca_drop_from(port, reason, burst->packets, burst->origin,
+		       reason == SHCA_DROP_BAD_PKEY ? burst->hdr.pkey : burst->hdr.qkey);
+	if (port->ops->report)
+		port->ops->report(port, reason, burst);
+}
+
 int shca_port_find_pkey(const struct shca_port *port, u16 pkey)
 {
 	for (int i = 0; i < SHCA_PKEY_TABLE_LEN; i++)
@@ -88,6 +97,7 @@ int shca_av_init(struct shca_av *av, const struct rdma_ah_attr *attr)
 		av->dlid = rdma_ah_get_dlid(attr);
 		av->path_bits = rdma_ah_get_path_bits(attr);
 		av->global = global;
+		av->port_index = rdma_ah_get_port_num(attr) > SHCA_PORT_NUM;
 	} else {
 		av->v1 = grh->sgid_attr->gid_type == IB_GID_TYPE_ROCE;
 		memcpy(av->dmac, attr->roce.dmac, ETH_ALEN);
@@ -109,12 +119,23 @@ void shca_av_query(const struct shca_port *port, const struct shca_av *av,
 		rdma_ah_set_path_bits(attr, av->path_bits);
 	}
 
-	rdma_ah_set_port_num(attr, SHCA_PORT_NUM);
+	rdma_ah_set_port_num(attr, port->index + 1);
 	rdma_ah_set_sl(attr, av->sl);
 	rdma_ah_set_static_rate(attr, av->static_rate);
 	if (shca_is_roce(port) || av->global)
 		rdma_ah_set_grh(attr, &dgid, av->flow_label, av->sgid_index, av->hop_limit,
 				av->traffic_class);
+}
+
+/* A LID stands for the peer only within a subnet. Beyond, it is the router's. */
+bool shca_av_is_native_source(const struct shca_port *port, const struct shca_av *av,
+			      const struct shca_origin *origin)
+{
+	if ((origin->route.slid ^ av->dlid) & ~READ_ONCE(port->path_mask))
+		return false;
+	return !av->global || av->dgid.global.subnet_prefix == av->sgid.global.subnet_prefix ||
+	       rdma_link_local_addr((struct in6_addr *)av->dgid.raw) ||
+	       shca_same_gid(&origin->sgid, &av->dgid);
 }
 
 /* @wake takes the waiter off the list. */

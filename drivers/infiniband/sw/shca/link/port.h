@@ -12,12 +12,14 @@
 #include "link/burst.h"
 #include "stats.h"
 
-#define SHCA_PORT_NUM	1
+#define SHCA_PORT_NUM		1	/* the only one, on RoCE */
+#define SHCA_MAX_DEVICE_PORTS	2
 
 struct dst_entry;
 struct shca_gid;
 struct shca_injector;
 struct shca_port;
+struct shca_throttles;
 
 /* An address vector: where a burst goes. It has no padding, so that two compare as bytes. */
 struct shca_av {
@@ -38,7 +40,8 @@ struct shca_av {
 	};
 	u8 sl;
 	u8 v1 : 1;			/* RoCEv1, which is not routed and so needs the MAC */
-	u8 ecn : 7;			/* the adapter's, not the program's */
+	u8 port_index : 1;
+	u8 ecn : 6;			/* the adapter's, not the program's */
 };
 
 static inline bool shca_gid_is_multicast(const union ib_gid *gid)
@@ -50,6 +53,10 @@ static inline bool shca_gid_is_multicast(const union ib_gid *gid)
 int shca_av_init(struct shca_av *av, const struct rdma_ah_attr *attr);
 void shca_av_query(const struct shca_port *port, const struct shca_av *av,
 		   struct rdma_ah_attr *attr);
+
+/* On InfiniBand: has that come from where @av leads? */
+bool shca_av_is_native_source(const struct shca_port *port, const struct shca_av *av,
+			      const struct shca_origin *origin);
 
 /* What a link remembers for one sender, who serialises its use. */
 struct shca_path {
@@ -83,6 +90,10 @@ struct shca_link_ops {
 	/* State, speed and the like. */
 	void (*query)(struct shca_port *port, struct ib_port_attr *attr);
 
+	/* Optional, and called as the first. @burst had a bad P_Key or Q_Key. */
+	void (*report)(struct shca_port *port, enum shca_stat reason,
+		       const struct shca_burst *burst);
+
 	/* RoCE's. On InfiniBand, GIDs and groups are the subnet manager's business. */
 	int (*add_gid)(struct shca_port *port, const struct ib_gid_attr *attr);
 	void (*del_gid)(struct shca_port *port, const struct ib_gid_attr *attr);
@@ -111,6 +122,8 @@ struct shca_port {
 	const char *name;
 	enum shca_port_kind kind;
 	const struct shca_link_ops *ops;
+	u8 index;			/* among those of its device, from 0 */
+	struct shca_throttles *throttles;	/* on InfiniBand */
 
 	/*
 	 * The transport's way in, called under RCU with bottom halves off. False if
@@ -129,6 +142,8 @@ struct shca_port {
 	wait_queue_head_t writable;
 	u32 mtu;			/* in bytes; the link changes it at any time */
 	u8 path_mask;			/* likewise: the bits of a LID that only pick a path */
+	bool active;			/* likewise, on InfiniBand */
+	u16 lid;
 
 	/* Settings, which may change at any time too. */
 	u16 pkeys[SHCA_PKEY_TABLE_LEN];
@@ -161,9 +176,18 @@ static inline bool shca_is_roce(const struct shca_port *port)
 	return port->kind == SHCA_ROCE;
 }
 
+static inline u8 shca_cnp_opcode(const struct shca_port *port)
+{
+	return shca_is_roce(port) ? SHCA_OPCODE_CNP : SHCA_OPCODE_NATIVE_CNP;
+}
+
 void shca_drop(struct shca_port *port, enum shca_stat reason, u32 packets);
 void shca_drop_from(struct shca_port *port, enum shca_stat reason, u32 packets,
 		    const struct shca_origin *origin, u32 key);
+
+/* @reason is SHCA_DROP_BAD_PKEY or SHCA_DROP_BAD_QKEY. */
+void shca_drop_for_key(struct shca_port *port, enum shca_stat reason,
+		       const struct shca_burst *burst);
 
 static inline u16 shca_port_pkey(const struct shca_port *port, u16 index)
 {

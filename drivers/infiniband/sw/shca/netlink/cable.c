@@ -3,7 +3,49 @@
 #include <rdma/ib_cache.h>
 
 #include "fabric/topology.h"
+#include "fabric/training.h"
+#include "fabric/vport.h"
 #include "netlink/netlink.h"
+
+/* Changes @cable by what the request gives. */
+static int parse_cable(struct shca_request *request, struct shca_cable *cable)
+{
+	struct nlattr **attrs = request->attrs;
+
+	if (!shca_nl_take_rate(attrs[SHCA_A_RATE_LIMIT], &cable->rate))
+		return shca_nl_refuse(request, -ERANGE, "a rate is from 100 kbit/s to 1 Tbit/s");
+	if (attrs[SHCA_A_DELAY])
+		cable->delay_us = nla_get_u32(attrs[SHCA_A_DELAY]);
+	if (attrs[SHCA_A_BITS_PER_ERROR])
+		cable->bits_per_error = nla_get_u64(attrs[SHCA_A_BITS_PER_ERROR]);
+	if (attrs[SHCA_A_FEC])
+		cable->fec = nla_get_u8(attrs[SHCA_A_FEC]);
+
+	if (cable->delay_us > SHCA_MAX_CABLE_DELAY)
+		return shca_nl_refuse(request, -ERANGE, "a cable's delay is at most a second");
+	if (cable->bits_per_error && (cable->bits_per_error < SHCA_MIN_BITS_PER_ERROR ||
+				      cable->bits_per_error > SHCA_MAX_BITS_PER_ERROR))
+		return shca_nl_refuse(request, -ERANGE, "a bit error rate is from 1e-15 to 1e-2");
+	return shca_nl_abilities(request, &cable->abilities);
+}
+
+/* The cable of an adapter with virtual ports is at its built-in switch. */
+static int find_place(struct shca_request *request, const char *name, struct shca_place *place)
+{
+	int err = shca_nl_find_place(request, name, place);
+
+	if (err)
+		return err;
+	if (shca_is_built_in(place->node) && place->port != &place->node->ports[1])
+		return shca_nl_refuse(request, -EBUSY,
+				      "a built-in switch has a cable only at port 1");
+
+	if (place->port) {
+		place->port = shca_socket_for(place->port);
+		place->node = place->port->node;
+	}
+	return 0;
+}
 
 static bool is_at(const struct shca_ibport *port, const struct shca_place *place)
 {
@@ -22,7 +64,7 @@ static int pick_port(struct shca_request *request, struct shca_place *place,
 	for (int num = 1; !place->port && num <= place->node->num_ports; num++)
 		if (!shca_has_cable(&place->node->ports[num]) && &place->node->ports[num] != taken)
 			place->port = &place->node->ports[num];
-	return place->port ? 0 : shca_nl_refuse(request, -ENOSPC, "the switch has no free port");
+	return place->port ? 0 : shca_nl_refuse(request, -ENOSPC, "it has no free port");
 }
 
 static int refuse_twin(struct shca_request *request)
@@ -30,10 +72,11 @@ static int refuse_twin(struct shca_request *request)
 	return shca_nl_refuse(request, -EEXIST, "that cable exists; for another, name its port");
 }
 
-static int add_local(struct shca_request *request, struct shca_place *here)
+static int add_local(struct shca_request *request, struct shca_place *here,
+		     const struct shca_cable *cable)
 {
 	struct shca_place there;
-	int err = shca_nl_find_place(request, nla_data(request->attrs[SHCA_A_PEER_DEV]), &there);
+	int err = find_place(request, nla_data(request->attrs[SHCA_A_PEER_DEV]), &there);
 
 	if (err)
 		return err;
@@ -48,7 +91,7 @@ static int add_local(struct shca_request *request, struct shca_place *here)
 
 	err = pick_port(request, here, there.port) ?: pick_port(request, &there, here->port);
 	if (!err)
-		shca_cable_add(here->port, there.port);
+		shca_cable_add(here->port, there.port, cable);
 	return err;
 }
 
@@ -97,7 +140,8 @@ static bool leads_to(const struct shca_request *request, const struct shca_remot
 	       (!request->attrs[SHCA_A_CABLE_ID] || remote->far.id == far->id);
 }
 
-static int add_remote(struct shca_request *request, struct shca_place *here)
+static int add_remote(struct shca_request *request, struct shca_place *here,
+		      const struct shca_cable *cable)
 {
 	struct shca_far_end far;
 	int err = parse_far_end(request, &far);
@@ -115,7 +159,7 @@ static int add_remote(struct shca_request *request, struct shca_place *here)
 	if (shca_remote_find(far.net, &far.address, far.id))
 		return shca_nl_refuse(request, -ENOTUNIQ, "another cable to there has that ID");
 
-	err = pick_port(request, here, NULL) ?: shca_cable_add_remote(here->port, &far);
+	err = pick_port(request, here, NULL) ?: shca_cable_add_remote(here->port, &far, cable);
 	if (err == -EADDRINUSE)
 		return shca_nl_refuse(request, err, "something else has UDP port "
 				      __stringify(SHCA_CABLE_UDP_PORT));
@@ -125,33 +169,85 @@ static int add_remote(struct shca_request *request, struct shca_place *here)
 int shca_nl_cable_add(struct shca_request *request)
 {
 	struct nlattr **attrs = request->attrs;
+	struct shca_cable cable = SHCA_PERFECT_CABLE;
 	struct shca_place here;
-	int err = shca_nl_find_place(request, request->name, &here);
+	int err = find_place(request, request->name, &here) ?: parse_cable(request, &cable);
 
 	if (err)
 		return err;
 	if (attrs[SHCA_A_PEER] && !attrs[SHCA_A_PEER_DEV])
-		return add_remote(request, &here);
+		return add_remote(request, &here, &cable);
 	if (attrs[SHCA_A_PEER_DEV] && !attrs[SHCA_A_PEER] && !attrs[SHCA_A_ADDRESS] &&
 	    !attrs[SHCA_A_CABLE_ID])
-		return add_local(request, &here);
+		return add_local(request, &here, &cable);
 	return shca_nl_refuse(request, -EINVAL, "a cable goes either to a port or to an address");
+}
+
+static int find_cable(struct shca_request *request, struct shca_ibport **port)
+{
+	int err = shca_nl_find_port(request, request->name, port);
+
+	if (err)
+		return err;
+
+	*port = shca_socket_for(*port);
+	if (!shca_has_cable(*port))
+		return shca_nl_refuse(request, -ENOENT, "that port has no cable");
+	if (shca_vport_socket(*port) || (shca_is_built_in((*port)->node) && (*port)->num != 1))
+		return shca_nl_refuse(request, -EBUSY, "that cable is inside an adapter");
+	return 0;
+}
+
+int shca_nl_cable_set(struct shca_request *request)
+{
+	struct shca_ibport *port;
+	struct shca_cable cable;
+	int err = find_cable(request, &port);
+
+	if (err)
+		return err;
+
+	cable = port->cable;
+	err = parse_cable(request, &cable);
+	if (!err)
+		shca_cable_change(port, &cable);
+	return err;
 }
 
 int shca_nl_cable_delete(struct shca_request *request)
 {
-	struct shca_place place;
-	int err = shca_nl_find_place(request, request->name, &place);
+	struct shca_ibport *port;
+	int err = find_cable(request, &port);
 
-	if (err)
-		return err;
-	if (!place.port)
-		return shca_nl_refuse(request, -EINVAL, "name the switch's port, as in NAME/1");
-	if (!shca_has_cable(place.port))
-		return shca_nl_refuse(request, -ENOENT, "that port has no cable");
+	if (!err)
+		shca_cable_delete(port);
+	return err;
+}
 
-	shca_cable_delete(place.port);
-	return 0;
+static void put_cable(struct shca_message *message, const struct shca_cable *cable)
+{
+	if (!shca_same_abilities(cable->abilities, SHCA_PERFECT_CABLE.abilities))
+		shca_put_abilities(message, cable->abilities);
+	if (cable->rate)
+		shca_put_u64(message, SHCA_A_RATE_LIMIT, cable->rate * BITS_PER_BYTE);
+	if (cable->delay_us)
+		shca_put_u32(message, SHCA_A_DELAY, cable->delay_us);
+	if (cable->bits_per_error)
+		shca_put_u64(message, SHCA_A_BITS_PER_ERROR, cable->bits_per_error);
+	if (cable->fec)
+		shca_put_u8(message, SHCA_A_FEC, cable->fec);
+}
+
+static void put_counts(struct shca_message *message, const struct shca_ibport *port,
+		       const struct shca_ibport *peer)
+{
+	shca_put_u64(message, SHCA_A_TX_BYTES, shca_ibport_read(port, SHCA_XMIT_WORDS) * 4);
+	shca_put_u64(message, SHCA_A_RX_BYTES, shca_ibport_read(port, SHCA_RCV_WORDS) * 4);
+	shca_put_u64(message, SHCA_A_TX_WAIT, shca_ibport_read(port, SHCA_XMIT_WAIT));
+	if (peer)
+		shca_put_u64(message, SHCA_A_RX_WAIT, shca_ibport_read(peer, SHCA_XMIT_WAIT));
+	shca_put_u64(message, SHCA_A_DISCARDS, shca_ibport_read(port, SHCA_XMIT_DISCARDS) +
+		     (peer ? shca_ibport_read(peer, SHCA_XMIT_DISCARDS) : 0));
 }
 
 static void put_remote(struct shca_message *message, const struct shca_remote *remote)
@@ -191,11 +287,13 @@ int shca_nl_cable_get(struct shca_request *request)
 	shca_message_begin(&message, request);
 	shca_put_u8(&message, SHCA_A_PORT, port->num);
 	if (peer) {
-		shca_put_name(&message, SHCA_A_PEER_DEV, peer->node->port.name);
+		shca_put_name(&message, SHCA_A_PEER_DEV, peer->node->name);
 		shca_put_u8(&message, SHCA_A_PEER_PORT, peer->num);
 	} else {
 		put_remote(&message, remote);
 	}
 	shca_put_link(&message, port);
+	put_cable(&message, &port->cable);
+	put_counts(&message, port, peer);
 	return shca_message_end(&message);
 }

@@ -26,6 +26,8 @@ int shca_nl_capture_start(struct shca_request *request)
 {
 	u32 cookie;
 
+	if (shca_nl_port(request, 1))
+		return shca_nl_refuse(request, -EINVAL, "it has two ports: name one, as in NAME/1");
 	return shca_nl_watch(request, &capture_ops, &cookie);
 }
 

@@ -33,7 +33,7 @@ static const struct nla_policy policy[SHCA_NUM_ATTRIBUTES] = {
 	[SHCA_A_EVERY]		= NLA_POLICY_MIN(NLA_U32, 1),
 	[SHCA_A_LIMIT]		= NLA_POLICY_MIN(NLA_U64, 1),
 	[SHCA_A_SEED]		= { .type = NLA_U32 },
-	[SHCA_A_DELAY]		= NLA_POLICY_MIN(NLA_U32, 1),
+	[SHCA_A_DELAY]		= { .type = NLA_U32 },
 	[SHCA_A_NAK]		= NLA_POLICY_MAX(NLA_U8, SHCA_NAK_OPERATION - SHCA_NAK),
 	[SHCA_A_STATUS]		= NLA_POLICY_RANGE(NLA_U8, 1, IB_WC_GENERAL_ERR),
 
@@ -49,6 +49,18 @@ static const struct nla_policy policy[SHCA_NUM_ATTRIBUTES] = {
 	[SHCA_A_CLASS]		= { .type = NLA_U8 },
 	[SHCA_A_RATE_LIMIT]	= { .type = NLA_U64 },
 	[SHCA_A_RATE_MIN]	= { .type = NLA_U64 },
+
+	[SHCA_A_NETDEV]		= { .type = NLA_NUL_STRING, .len = IFNAMSIZ - 1 },
+	[SHCA_A_NODE_KIND]	= NLA_POLICY_MAX(NLA_U8, SHCA_NODE_ROUTER),
+	[SHCA_A_SYSTEM_GUID]	= NLA_POLICY_MIN(NLA_U64, 1),
+	[SHCA_A_DESCRIPTION]	= { .type = NLA_NUL_STRING, .len = SHCA_MAX_DESCRIPTION },
+	[SHCA_A_PORT_GUIDS]	= { .type = NLA_BINARY },
+	[SHCA_A_LIDS]		= { .type = NLA_BINARY },
+	[SHCA_A_IN_FABRIC]	= BOOL,
+	[SHCA_A_ADAPTIVE]	= BOOL,
+	[SHCA_A_BITS_PER_ERROR]	= { .type = NLA_U64 },
+	[SHCA_A_FEC]		= NLA_POLICY_MAX(NLA_U8, SHCA_FEC_RS544),
+	[SHCA_A_WEIGHT]		= NLA_POLICY_RANGE(NLA_U32, 1, SHCA_MAX_SHARE),
 };
 
 /* What a command can be about. */
@@ -60,6 +72,7 @@ static const struct command {
 	int (*serve)(struct shca_request *request);
 	u8 subjects;
 	bool admin;
+	bool unlocked;
 } commands[] = {
 	[SHCA_CMD_LINK_GET]	 = { shca_nl_link_get, DEVICES },
 	[SHCA_CMD_LINK_SET]	 = { shca_nl_link_set, DEVICES, true },
@@ -70,14 +83,22 @@ static const struct command {
 	[SHCA_CMD_FAULT_ADD]	 = { shca_nl_fault_add, DEVICES | TAPS, true },
 	[SHCA_CMD_FAULT_GET]	 = { shca_nl_fault_get, DEVICES | TAPS },
 	[SHCA_CMD_FAULT_CLEAR]	 = { shca_nl_fault_clear, DEVICES | TAPS, true },
-	[SHCA_CMD_SWITCH_ADD]	 = { shca_nl_switch_add },
-	[SHCA_CMD_SWITCH_DELETE] = { shca_nl_switch_delete },
-	[SHCA_CMD_SWITCH_GET]	 = { shca_nl_switch_get, PORTS },
+	[SHCA_CMD_SWITCH_ADD]	 = { shca_nl_node_add, .unlocked = true },
+	[SHCA_CMD_SWITCH_DELETE] = { shca_nl_node_delete, .unlocked = true },
+	[SHCA_CMD_SWITCH_GET]	 = { shca_nl_node_get, PORTS },
 	[SHCA_CMD_CABLE_ADD]	 = { shca_nl_cable_add },
 	[SHCA_CMD_CABLE_DELETE]	 = { shca_nl_cable_delete },
 	[SHCA_CMD_CABLE_GET]	 = { shca_nl_cable_get, PORTS },
 	[SHCA_CMD_RATE_SET]	 = { shca_nl_rate_set, DEVICES, true },
 	[SHCA_CMD_RATE_GET]	 = { shca_nl_rate_get, DEVICES },
+	[SHCA_CMD_NODE_ADD]	 = { shca_nl_node_add, .unlocked = true },
+	[SHCA_CMD_NODE_DELETE]	 = { shca_nl_node_delete, .unlocked = true },
+	[SHCA_CMD_NODE_GET]	 = { shca_nl_node_get, PORTS },
+	[SHCA_CMD_SWITCH_SET]	 = { shca_nl_switch_set },
+	[SHCA_CMD_CABLE_SET]	 = { shca_nl_cable_set },
+	[SHCA_CMD_VPORT_ADD]	 = { shca_nl_vport_add, .unlocked = true },
+	[SHCA_CMD_VPORT_SET]	 = { shca_nl_vport_set },
+	[SHCA_CMD_VPORT_GET]	 = { shca_nl_vport_get, PORTS },
 };
 
 static bool is_admin(const struct sk_buff *skb, const struct shca_request *request)
@@ -127,7 +148,7 @@ static int serve_device(struct shca_request *request, struct shca_device *device
 	int err;
 
 	request->device = device;
-	request->port = device->dev.transport.port;
+	request->port = device->dev.transport.ports[0];
 	request->name = request->port->name;
 	err = serve(request, skb);
 	request->device = NULL;
@@ -139,7 +160,7 @@ static int serve_port(struct shca_request *request, struct shca_ibport *port,
 		      const struct sk_buff *skb)
 {
 	request->ibport = port;
-	request->name = port->node->port.name;
+	request->name = port->node->name;
 	return serve(request, skb);
 }
 
@@ -185,6 +206,8 @@ static int doit(struct sk_buff *skb, struct genl_info *info)
 		return shca_nl_refuse(&request, -EINVAL, "the request names no device");
 
 	request.name = nla_data(info->attrs[SHCA_A_DEV]);
+	if (commands[request.command].unlocked)
+		return commands[request.command].serve(&request);
 	if (is_about_fabric(&request, request.name))
 		return change_fabric(&request, request.name, skb);
 
@@ -312,6 +335,8 @@ static const struct genl_ops ops[] = {
 	ROOT(SWITCH_ADD), ROOT(SWITCH_DELETE), DUMP(SWITCH_GET),
 	ROOT(CABLE_ADD), ROOT(CABLE_DELETE), DUMP(CABLE_GET),
 	DO(RATE_SET), DUMP(RATE_GET),
+	ROOT(NODE_ADD), ROOT(NODE_DELETE), DUMP(NODE_GET), ROOT(SWITCH_SET), ROOT(CABLE_SET),
+	ROOT(VPORT_ADD), ROOT(VPORT_SET), DUMP(VPORT_GET),
 };
 
 struct genl_family shca_family __ro_after_init = {

@@ -81,6 +81,8 @@ static int parse(struct shca_request *request, struct shca_rule *rule)
 		.limit = number(attrs[SHCA_A_LIMIT], 0),
 		.seed = number(attrs[SHCA_A_SEED], get_random_u32()),
 	};
+	if (rule->kind == SHCA_INJECT_DELAY && !rule->value)
+		return shca_nl_refuse(request, -ERANGE, "a delay is at least a microsecond");
 	if (rule->qpn > SHCA_QPN_MASK || rule->share > SHCA_SHARE_ALL ||
 	    rule->value > SHCA_MAX_DELAY)
 		return shca_nl_refuse(request, -ERANGE, "the QPN, share or delay is too large");
@@ -112,7 +114,8 @@ int shca_nl_fault_add(struct shca_request *request)
 		return 0;
 	}
 
-	err = shca_inject_add(request->port, &rule);
+	for (int i = 0; !err && shca_nl_port(request, i); i++)
+		err = shca_inject_add(shca_nl_port(request, i), &rule);
 	if (err == -ENOSPC)
 		return shca_nl_refuse(request, err,
 				      "the device has its " __stringify(SHCA_MAX_RULES) " faults");
@@ -122,7 +125,8 @@ int shca_nl_fault_add(struct shca_request *request)
 
 int shca_nl_fault_clear(struct shca_request *request)
 {
-	shca_inject_clear(request->port);
+	for (int i = 0; shca_nl_port(request, i); i++)
+		shca_inject_clear(shca_nl_port(request, i));
 	refresh(request);
 	return 0;
 }
@@ -144,29 +148,40 @@ static void put_selection(struct shca_message *message, const struct shca_rule *
 	}
 }
 
+static int put_rule(struct shca_request *request, const struct shca_port *port,
+		    const struct shca_rule *rule)
+{
+	const struct kind *kind = &kinds[rule->kind];
+	struct shca_message message;
+
+	shca_message_begin(&message, request);
+	shca_put_port(&message, request, port);
+	shca_put_u8(&message, SHCA_A_KIND, rule->kind);
+	if (kind->value == SHCA_A_DELAY)
+		shca_put_u32(&message, kind->value, rule->value);
+	else if (kind->value)
+		shca_put_u8(&message, kind->value, rule->value);
+	if (kind->takes_directions)
+		shca_put_u8(&message, SHCA_A_DIRECTIONS, rule->directions);
+	put_selection(&message, rule);
+	shca_put_u64(&message, SHCA_A_HITS, rule->hits);
+	return shca_message_end(&message);
+}
+
 int shca_nl_fault_get(struct shca_request *request)
 {
-	struct shca_message message;
+	unsigned long *at = request->position;
+	struct shca_port *port;
 	struct shca_rule rule;
 
-	if (!request->port)
-		return 0;
-
-	for (; shca_inject_get(request->port, *request->position, &rule); ++*request->position) {
-		const struct kind *kind = &kinds[rule.kind];
-
-		shca_message_begin(&message, request);
-		shca_put_u8(&message, SHCA_A_KIND, rule.kind);
-		if (kind->value == SHCA_A_DELAY)
-			shca_put_u32(&message, kind->value, rule.value);
-		else if (kind->value)
-			shca_put_u8(&message, kind->value, rule.value);
-		if (kind->takes_directions)
-			shca_put_u8(&message, SHCA_A_DIRECTIONS, rule.directions);
-		put_selection(&message, &rule);
-		shca_put_u64(&message, SHCA_A_HITS, rule.hits);
-		if (shca_message_end(&message))
+	while ((port = shca_nl_port(request, *at / SHCA_MAX_RULES))) {
+		if (!shca_inject_get(port, *at % SHCA_MAX_RULES, &rule)) {
+			*at = round_up(*at + 1, SHCA_MAX_RULES);
+			continue;
+		}
+		if (put_rule(request, port, &rule))
 			return -EMSGSIZE;
+		++*at;
 	}
 	return 0;
 }

@@ -39,17 +39,16 @@ static void put_roce(struct shca_message *message, const struct shca_request *re
 	put_gids(message, request);
 }
 
-static void put_infiniband(struct shca_message *message, const struct shca_adapter *adapter)
+static void put_infiniband(struct shca_message *message, const struct shca_endport *end)
 {
-	const struct shca_ibport *end = shca_end_port(&adapter->node);
-
-	shca_put_u8(message, SHCA_A_ACTIVE, READ_ONCE(end->state) == IB_PORT_ACTIVE);
-	shca_put_u8(message, SHCA_A_CABLED, shca_has_cable(end));
-	shca_put_node(message, &adapter->node);
-	shca_put_link(message, end);
+	shca_put_u8(message, SHCA_A_ACTIVE, READ_ONCE(end->port.active));
+	scoped_guard(mutex, &shca_topology_lock)
+		shca_put_u8(message, SHCA_A_CABLED, shca_has_cable(shca_socket_for(end->at)));
+	shca_put_end(message, end);
+	shca_put_link(message, end->at);
 
 	for (int i = 0; i < SHCA_GUID_TABLE_LEN; i++) {
-		union ib_gid gid = shca_adapter_gid(adapter, i);
+		union ib_gid gid = shca_adapter_gid(end, i);
 		struct nlattr *nest;
 
 		if (!gid.global.interface_id)
@@ -62,10 +61,9 @@ static void put_infiniband(struct shca_message *message, const struct shca_adapt
 	}
 }
 
-int shca_nl_link_get(struct shca_request *request)
+static int put_link(struct shca_request *request, struct shca_port *port)
 {
 	const struct shca_device *device = request->device;
-	struct shca_port *port = request->port;
 	u16 pkeys[SHCA_PKEY_TABLE_LEN];
 	struct shca_message message;
 	int count = 0;
@@ -77,6 +75,7 @@ int shca_nl_link_get(struct shca_request *request)
 	}
 
 	shca_message_begin(&message, request);
+	shca_put_port(&message, request, port);
 	if (net_eq(dev_net(device->ndev), request->net))
 		shca_put_name(&message, SHCA_A_NETDEV, device->ndev->name);
 	shca_put_u8(&message, SHCA_A_ROCE_V1,
@@ -86,8 +85,16 @@ int shca_nl_link_get(struct shca_request *request)
 	if (shca_is_roce(port))
 		put_roce(&message, request);
 	else
-		put_infiniband(&message, to_adapter(port));
+		put_infiniband(&message, to_endport(port));
 	return shca_message_end(&message);
+}
+
+int shca_nl_link_get(struct shca_request *request)
+{
+	for (; shca_nl_port(request, *request->position); ++*request->position)
+		if (put_link(request, shca_nl_port(request, *request->position)))
+			return -EMSGSIZE;
+	return 0;
 }
 
 static int set_pkeys(struct shca_request *request, const struct nlattr *attr)
@@ -122,7 +129,7 @@ static int set_pkeys(struct shca_request *request, const struct nlattr *attr)
 static int set_infiniband(struct shca_request *request, struct shca_node *node)
 {
 	struct nlattr **attrs = request->attrs;
-	struct shca_abilities abilities;
+	struct shca_abilities abilities = node->supported;
 	int err;
 
 	if (attrs[SHCA_A_PKEYS])
@@ -131,7 +138,7 @@ static int set_infiniband(struct shca_request *request, struct shca_node *node)
 	if (attrs[SHCA_A_BURSTS] || attrs[SHCA_A_ANSWERS] || attrs[SHCA_A_ECN])
 		return shca_nl_refuse(request, -EOPNOTSUPP, "that setting is for RoCE");
 
-	err = shca_nl_abilities(request, node, &abilities);
+	err = shca_nl_abilities(request, &abilities);
 	if (!err)
 		shca_node_set_abilities(node, abilities);
 	return err;
@@ -143,7 +150,7 @@ int shca_nl_link_set(struct shca_request *request)
 	int err;
 
 	if (!shca_is_roce(request->port))
-		return set_infiniband(request, &to_adapter(request->port)->node);
+		return set_infiniband(request, to_endport(request->port)->at->node);
 	if (attrs[SHCA_A_MAX_WIDTH] || attrs[SHCA_A_MAX_SPEED])
 		return shca_nl_refuse(request, -EOPNOTSUPP, "that setting is for InfiniBand");
 
@@ -174,10 +181,10 @@ static bool is_for_caller(const struct shca_request *request, const struct shca_
 }
 
 static void put_clue(struct shca_message *message, const struct shca_request *request,
-		     enum shca_stat stat)
+		     const struct shca_port *port, enum shca_stat stat)
 {
 	/* A drop may be rewriting it. */
-	const struct shca_clue clue = data_race(request->port->clues[stat]);
+	const struct shca_clue clue = data_race(port->clues[stat]);
 	bool from_peer = !rdma_is_zero_gid(&clue.from);
 
 	if (!clue.when || (from_peer && !is_for_caller(request, &clue)))
@@ -194,6 +201,26 @@ static void put_clue(struct shca_message *message, const struct shca_request *re
 		shca_put_u32(message, SHCA_A_PEER_LID, clue.lid);
 }
 
+static void put_counter(struct shca_message *message, const struct shca_request *request,
+			enum shca_stat stat)
+{
+	const struct shca_port *port, *latest = request->port;
+	u64 sum = 0;
+
+	for (int i = 0; (port = shca_nl_port(request, i)); i++) {
+		unsigned long when = READ_ONCE(port->clues[stat].when);
+		unsigned long last = READ_ONCE(latest->clues[stat].when);
+
+		sum += shca_stats_read(port->stats, stat);
+		if (when && (!last || time_after(when, last)))
+			latest = port;
+	}
+
+	shca_put_name(message, SHCA_A_NAME, shca_stat_descs[stat].name);
+	shca_put_u64(message, SHCA_A_VALUE, sum);
+	put_clue(message, request, latest, stat);
+}
+
 int shca_nl_stat_get(struct shca_request *request)
 {
 	struct shca_message message;
@@ -202,9 +229,7 @@ int shca_nl_stat_get(struct shca_request *request)
 	for (int stat = 0; stat < SHCA_NUM_STATS; stat++) {
 		struct nlattr *nest = shca_nest_begin(&message, SHCA_A_COUNTER);
 
-		shca_put_name(&message, SHCA_A_NAME, shca_stat_descs[stat].name);
-		shca_put_u64(&message, SHCA_A_VALUE, shca_stats_read(request->port->stats, stat));
-		put_clue(&message, request, stat);
+		put_counter(&message, request, stat);
 		shca_nest_end(&message, nest);
 	}
 	return shca_message_end(&message);

@@ -6,7 +6,7 @@
 #include <net/genetlink.h>
 
 #include "device.h"
-#include "fabric/node.h"
+#include "fabric/plan.h"
 #include "link/gid.h"
 #include "link/watch.h"
 
@@ -17,7 +17,7 @@ void shca_netlink_exit(void);
 struct shca_request {
 	struct shca_device *device;
 	struct shca_ibport *ibport;	/* or else this, with the topology lock held */
-	struct shca_port *port;		/* the device's, or that of the tap there, if it has one */
+	struct shca_port *port;		/* the device's first, or that of a tap there */
 	const char *name;		/* for the answer */
 	struct net *net;		/* the caller's */
 	bool admin;
@@ -44,19 +44,29 @@ int shca_nl_fault_clear(struct shca_request *request);
 int shca_nl_rate_set(struct shca_request *request);
 
 /* Commands that find their own subjects, under the topology lock. */
-int shca_nl_switch_add(struct shca_request *request);
-int shca_nl_switch_delete(struct shca_request *request);
+int shca_nl_switch_set(struct shca_request *request);
+int shca_nl_vport_set(struct shca_request *request);
+int shca_nl_cable_set(struct shca_request *request);
 int shca_nl_cable_add(struct shca_request *request);
 int shca_nl_cable_delete(struct shca_request *request);
+
+/* These take that lock themselves, since an RDMA device cannot come or go under it. */
+int shca_nl_node_add(struct shca_request *request);
+int shca_nl_node_delete(struct shca_request *request);
+int shca_nl_vport_add(struct shca_request *request);
 
 /* Dumps. They return -EMSGSIZE when the skb is full. */
 int shca_nl_link_get(struct shca_request *request);
 int shca_nl_stat_get(struct shca_request *request);
 int shca_nl_qp_get(struct shca_request *request);
 int shca_nl_fault_get(struct shca_request *request);
-int shca_nl_switch_get(struct shca_request *request);
+int shca_nl_node_get(struct shca_request *request);
+int shca_nl_vport_get(struct shca_request *request);
 int shca_nl_cable_get(struct shca_request *request);
 int shca_nl_rate_get(struct shca_request *request);
+
+/* rate.c. Sets @bytes, a second, if there is an @attr. False if that is out of range. */
+bool shca_nl_take_rate(const struct nlattr *attr, u64 *bytes);
 
 /* qp.c. Is it in the caller's namespaces? */
 bool shca_nl_sees_qp(const struct shca_request *request, const struct shca_ibqp *outer);
@@ -112,20 +122,44 @@ static inline void shca_put_age(struct shca_message *message, unsigned long when
 	shca_put_u64(message, SHCA_A_AGE, jiffies64_to_msecs(jiffies - when));
 }
 
-/* node.c. What "NAME" or "NAME/N" stands for. */
+/* place.c. What "NAME" or "NAME/N" stands for. */
 struct shca_place {
 	struct shca_node *node;
-	struct shca_ibport *port;	/* NULL if a switch is named without one */
+	struct shca_ibport *port;	/* NULL if a node that has several is named without one */
 };
 
 int shca_nl_find_place(struct shca_request *request, const char *name, struct shca_place *place);
 
-/* What @node is to support, after MAX_WIDTH and MAX_SPEED. */
-int shca_nl_abilities(struct shca_request *request, const struct shca_node *node,
-		      struct shca_abilities *abilities);
+/* The same, where the port must be known. */
+int shca_nl_find_port(struct shca_request *request, const char *name, struct shca_ibport **port);
 
-void shca_put_node(struct shca_message *message, const struct shca_node *node);
+/* Changes @abilities by MAX_WIDTH and MAX_SPEED. */
+int shca_nl_abilities(struct shca_request *request, struct shca_abilities *abilities);
+
+void shca_put_abilities(struct shca_message *message, struct shca_abilities abilities);
+void shca_put_end(struct shca_message *message, const struct shca_endport *end);
 void shca_put_link(struct shca_message *message, const struct shca_ibport *port);
+
+/* node.c. For the RDMA device that the request names, without the topology lock. */
+int shca_nl_add_device(struct shca_request *request, struct net_device *ndev,
+		       const struct shca_plan *plan);
+int shca_nl_delete_device(struct shca_request *request);
+
+/* The ports that a request about a device or a tap covers. NULL past the last. */
+static inline struct shca_port *shca_nl_port(const struct shca_request *request, u32 index)
+{
+	if (!request->device)
+		return index ? NULL : request->port;
+	return index < SHCA_MAX_DEVICE_PORTS ? request->device->dev.transport.ports[index] : NULL;
+}
+
+/* Says which it is, if there are several. */
+static inline void shca_put_port(struct shca_message *message, const struct shca_request *request,
+				 const struct shca_port *port)
+{
+	if (shca_nl_port(request, 1))
+		shca_put_u8(message, SHCA_A_PORT, port->index + 1);
+}
 
 /* Makes the caller's socket a watcher of the device. */
 int shca_nl_watch(struct shca_request *request, const struct shca_watch_ops *ops, u32 *cookie);

@@ -1,72 +1,240 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What requests about adapters, switches and cables have in common. */
+/* Adding, listing and deleting switches, routers and adapters. */
+#include "fabric/adaptive.h"
+#include "fabric/host.h"
+#include "fabric/plan.h"
+#include "fabric/router.h"
 #include "fabric/topology.h"
 #include "fabric/training.h"
+#include "fabric/vport.h"
 #include "netlink/netlink.h"
+#include "newlink.h"
 
-int shca_nl_find_place(struct shca_request *request, const char *name, struct shca_place *place)
+/* The commands for switches are those for nodes, with the kind filled in. -1 stands for any. */
+static int kind_of(const struct shca_request *request)
 {
-	char node_name[IB_DEVICE_NAME_MAX], *slash;
-	u8 num;
+	const struct nlattr *kind = request->attrs ? request->attrs[SHCA_A_NODE_KIND] : NULL;
 
-	strscpy(node_name, name, sizeof(node_name));
-	slash = strchr(node_name, '/');
-	if (slash)
-		*slash = 0;
+	if (request->command >= SHCA_CMD_SWITCH_ADD && request->command <= SHCA_CMD_SWITCH_GET)
+		return SHCA_NODE_SWITCH;
+	return kind ? nla_get_u8(kind) : -1;
+}
 
-	place->node = shca_topology_find(request->net, node_name);
-	if (!place->node)
-		return shca_nl_refuse(request, -ENODEV,
-				      "there is no such switch or InfiniBand adapter in this namespace");
+static __be64 guid_in(const struct nlattr *attr)
+{
+	return attr ? cpu_to_be64(nla_get_u64(attr)) : 0;
+}
 
-	place->port = place->node->is_switch ? NULL : shca_end_port(place->node);
-	if (!slash)
+static int parse_ends(struct shca_request *request, int num_ends, struct shca_plan *plan)
+{
+	const struct nlattr *guids = request->attrs[SHCA_A_PORT_GUIDS];
+	const struct nlattr *lids = request->attrs[SHCA_A_LIDS];
+
+	if ((guids && nla_len(guids) != num_ends * sizeof(u64)) ||
+	    (lids && nla_len(lids) != num_ends * sizeof(u16)))
+		return shca_nl_refuse(request, -EINVAL, "give one GUID and one LID for each port");
+
+	for (int i = 0; lids && i < num_ends; i++)
+		if (((const u16 *)nla_data(lids))[i] >= SHCA_FIRST_MLID)
+			return shca_nl_refuse(request, -ERANGE, "a LID is at most 49151");
+
+	plan->port_guids = guids ? nla_data(guids) : NULL;
+	plan->lids = lids ? nla_data(lids) : NULL;
+	return 0;
+}
+
+static int parse_plan(struct shca_request *request, int kind, struct shca_plan *plan)
+{
+	struct nlattr **attrs = request->attrs, *description = attrs[SHCA_A_DESCRIPTION];
+	const char *name = request->name;
+
+	if (!*name || strlen(name) > SHCA_MAX_SWITCH_NAME || strchr(name, '/'))
+		return shca_nl_refuse(request, -EINVAL,
+				      "a node's name has 1 to 59 bytes, and no /");
+	if (kind < 0 || !attrs[SHCA_A_PORTS])
+		return shca_nl_refuse(request, -EINVAL,
+				      "a node needs its kind and its number of ports");
+
+	*plan = (struct shca_plan){
+		.num_ports = nla_get_u8(attrs[SHCA_A_PORTS]),
+		.guid = guid_in(attrs[SHCA_A_GUID]),
+		.system_guid = guid_in(attrs[SHCA_A_SYSTEM_GUID]),
+		.description = description ? nla_data(description) : NULL,
+		.abilities = shca_abilities_up_to(SHCA_DEFAULT_LANES, SHCA_DEFAULT_SPEED),
+		.in_fabric = attrs[SHCA_A_IN_FABRIC] && nla_get_u8(attrs[SHCA_A_IN_FABRIC]),
+	};
+	return shca_nl_abilities(request, &plan->abilities) ?:
+	       parse_ends(request, kind == SHCA_NODE_SWITCH ? 1 : plan->num_ports, plan);
+}
+
+static int explain(struct shca_request *request, int err)
+{
+	if (err == -ENOTUNIQ)
+		return shca_nl_refuse(request, err, "a device or another node has that name");
+	if (err == -EADDRINUSE)
+		return shca_nl_refuse(request, err, "another node or port has that GUID");
+	if (err == -EPROTONOSUPPORT)
+		return shca_nl_refuse(request, err, "that is not an Ethernet interface");
+	return err;
+}
+
+int shca_nl_add_device(struct shca_request *request, struct net_device *ndev,
+		       const struct shca_plan *plan)
+{
+	if (!*request->name || strpbrk(request->name, "%/"))
+		return shca_nl_refuse(request, -EINVAL, "a device needs a name, with no % or /");
+	if (plan->num_ports > SHCA_MAX_DEVICE_PORTS)
+		return shca_nl_refuse(request, -EINVAL, "an RDMA device has one or two ports");
+	return explain(request, shca_newlink_planned(request->name, ndev, plan));
+}
+
+static int refuse_twin(struct shca_request *request, int kind, const struct shca_plan *plan)
+{
+	const struct shca_node *old = shca_topology_find(request->net, request->name);
+
+	if (!old || old->ops->kind != kind || old->num_ports != plan->num_ports ||
+	    !shca_same_abilities(old->supported, plan->abilities) ||
+	    (plan->guid && plan->guid != old->guid))
 		return 0;
-	if (kstrtou8(slash + 1, 10, &num) || !num || num > place->node->num_ports)
-		return shca_nl_refuse(request, -ENODEV, "there is no such port");
+	if (kind == SHCA_NODE_SWITCH)
+		return shca_nl_refuse(request, -EEXIST, "that switch exists");
+	return shca_nl_refuse(request, -EEXIST, "that node exists");
+}
 
-	place->port = &place->node->ports[num];
+static int add_on_interface(struct shca_request *request, const struct shca_plan *plan)
+{
+	const struct nlattr *name = request->attrs[SHCA_A_NETDEV];
+	struct net_device *ndev = name ? dev_get_by_name(request->net, nla_data(name)) : NULL;
+	int err;
+
+	if (!ndev)
+		return shca_nl_refuse(request, -ENODEV, "there is no such interface");
+
+	scoped_guard(mutex, &shca_topology_lock)
+		err = refuse_twin(request, SHCA_NODE_DEVICE, plan);
+	err = err ?: shca_nl_add_device(request, ndev, plan);
+	dev_put(ndev);
+	return err;
+}
+
+static int add_other(struct shca_request *request, int kind, const struct shca_plan *plan)
+{
+	static struct shca_node *(*const creators[])(const char *name, u8 num_ports) = {
+		[SHCA_NODE_SWITCH] = shca_switch_create,
+		[SHCA_NODE_HOST] = shca_host_create,
+		[SHCA_NODE_ROUTER] = shca_router_create,
+	};
+	struct shca_node *node;
+	int err;
+
+	guard(mutex)(&shca_topology_lock);
+
+	err = refuse_twin(request, kind, plan);
+	node = err ? NULL : creators[kind](request->name, plan->num_ports);
+	if (!node)
+		return err ?: -ENOMEM;
+
+	node->net = request->net;
+	shca_plan_apply(plan, node);
+	err = shca_topology_add(node, request->name);
+	if (err)
+		shca_topology_delete(node);
+	return explain(request, err);
+}
+
+int shca_nl_node_add(struct shca_request *request)
+{
+	int kind = kind_of(request), err;
+	struct shca_plan plan;
+
+	err = parse_plan(request, kind, &plan);
+	if (err)
+		return err;
+	return kind == SHCA_NODE_DEVICE ? add_on_interface(request, &plan) :
+					  add_other(request, kind, &plan);
+}
+
+static int no_such(struct shca_request *request, int kind)
+{
+	if (kind == SHCA_NODE_SWITCH)
+		return shca_nl_refuse(request, -ENODEV,
+				      "there is no such switch in this namespace");
+	if (kind == SHCA_NODE_ROUTER)
+		return shca_nl_refuse(request, -ENODEV,
+				      "there is no such router in this namespace");
+	return shca_nl_refuse(request, -ENODEV, "there is no such node in this namespace");
+}
+
+int shca_nl_delete_device(struct shca_request *request)
+{
+	u64 cursor = 0;
+	struct shca_device *device = shca_device_next(request->net, request->name, &cursor);
+
+	if (!device)
+		return no_such(request, SHCA_NODE_DEVICE);
+
+	ib_unregister_device_and_put(&device->dev.ibdev);
 	return 0;
 }
 
-static u8 lanes_of(u8 widths)
+/* Returns 1 for an RDMA device, which it leaves. */
+static int delete_other(struct shca_request *request, int kind)
 {
-	return ib_width_enum_to_int(shca_best_width(widths));
-}
+	struct shca_node *node;
 
-int shca_nl_abilities(struct shca_request *request, const struct shca_node *node,
-		      struct shca_abilities *abilities)
-{
-	const struct nlattr *width = request->attrs[SHCA_A_MAX_WIDTH];
-	const struct nlattr *speed = request->attrs[SHCA_A_MAX_SPEED];
-	u8 lanes = width ? nla_get_u8(width) : lanes_of(node->supported.widths);
+	guard(mutex)(&shca_topology_lock);
 
-	*abilities = shca_abilities_up_to(lanes, speed ? nla_get_u8(speed) :
-						 shca_best_speed(node->supported.speeds));
-	if (!lanes || lanes_of(abilities->widths) != lanes)
-		return shca_nl_refuse(request, -EINVAL, "a link has 1, 2, 4, 8 or 12 lanes");
+	node = shca_topology_find(request->net, request->name);
+	if (!node || (kind >= 0 && node->ops->kind != kind))
+		return no_such(request, kind);
+	if (shca_is_built_in(node))
+		return shca_nl_refuse(request, -EBUSY,
+				      "it is built into an adapter, and goes with that");
+	if (shca_is_device(node))
+		return 1;
+
+	shca_topology_delete(node);
 	return 0;
 }
 
-void shca_put_node(struct shca_message *message, const struct shca_node *node)
+int shca_nl_node_delete(struct shca_request *request)
 {
-	spin_lock_bh(&shca_fabric_lock);
-	shca_put_u64(message, SHCA_A_GUID, be64_to_cpu(node->guid));
-	shca_put_u32(message, SHCA_A_LID, node->address.lid);
-	shca_put_u32(message, SHCA_A_SM_LID, node->address.sm_lid);
-	shca_put_u8(message, SHCA_A_MAX_WIDTH, lanes_of(node->supported.widths));
-	shca_put_u8(message, SHCA_A_MAX_SPEED, shca_best_speed(node->supported.speeds));
-	spin_unlock_bh(&shca_fabric_lock);
+	int result = delete_other(request, kind_of(request));
+
+	return result > 0 ? shca_nl_delete_device(request) : result;
 }
 
-void shca_put_link(struct shca_message *message, const struct shca_ibport *port)
+int shca_nl_switch_set(struct shca_request *request)
 {
-	spin_lock_bh(&shca_fabric_lock);
-	shca_put_u8(message, SHCA_A_PORT_STATE, port->state);
-	shca_put_u8(message, SHCA_A_PHYS_STATE, shca_phys_state(port));
-	if (shca_link_is_up(port)) {
-		shca_put_u8(message, SHCA_A_WIDTH, lanes_of(port->width));
-		shca_put_u8(message, SHCA_A_SPEED, port->speed);
-	}
-	spin_unlock_bh(&shca_fabric_lock);
+	struct shca_node *node = shca_topology_find(request->net, request->name);
+	const struct nlattr *adaptive = request->attrs[SHCA_A_ADAPTIVE];
+
+	if (!node || !shca_is_switch(node))
+		return no_such(request, SHCA_NODE_SWITCH);
+	return adaptive ? shca_adaptive_set(to_switch(node), nla_get_u8(adaptive)) : 0;
+}
+
+/* Port 1 stands for its node. */
+int shca_nl_node_get(struct shca_request *request)
+{
+	struct shca_node *node = request->ibport->node;
+	char description[IB_DEVICE_NODE_DESC_MAX + 1] = {};
+	struct shca_message message;
+
+	if (kind_of(request) == SHCA_NODE_SWITCH && !shca_is_switch(node))
+		return request->whole ? 0 : no_such(request, SHCA_NODE_SWITCH);
+	if (request->ibport->num != 1)
+		return 0;
+
+	memcpy(description, node->description, IB_DEVICE_NODE_DESC_MAX);
+	shca_message_begin(&message, request);
+	shca_put_u8(&message, SHCA_A_PORTS, node->num_ports);
+	shca_put_end(&message, node->ends);
+	shca_put_u8(&message, SHCA_A_NODE_KIND, node->ops->kind);
+	shca_put(&message, SHCA_A_DESCRIPTION, description, strlen(description) + 1);
+	shca_put_u8(&message, SHCA_A_IN_FABRIC, node->in_fabric);
+	if (shca_is_switch(node))
+		shca_put_u8(&message, SHCA_A_ADAPTIVE,
+			    !!rcu_access_pointer(to_switch(node)->adaptive));
+	return shca_message_end(&message);
 }

@@ -46,9 +46,11 @@ static void put_connection(struct shca_message *message, const struct shca_qp *q
 	shca_put_u32(message, SHCA_A_MTU, qp->attr.mtu);
 	shca_put_u32(message, SHCA_A_EXPECTED_PSN, qp->resp.psn & SHCA_PSN_MASK);
 	shca_put_u8(message, SHCA_A_CLASS, qp->attr.av.traffic_class);
-	if (qp->tx.pacer.dcqcn.rate)
+	if (shca_pacer_congested_rate(qp))
 		shca_put_u64(message, SHCA_A_CONGESTED_RATE,
-			     qp->tx.pacer.dcqcn.rate * BITS_PER_BYTE);
+			     shca_pacer_congested_rate(qp) * BITS_PER_BYTE);
+	if (qp->migration != IB_MIG_MIGRATED)
+		shca_put_u8(message, SHCA_A_MIGRATION, qp->migration);
 	if (!shca_qp_reliable(qp))
 		return;
 
@@ -102,6 +104,8 @@ static int put_qp(const struct shca_request *request, const struct shca_ibqp *ou
 	shca_put_u32(&message, SHCA_A_QPN, qp->entry.id);
 	shca_put_u8(&message, SHCA_A_QP_TYPE, outer->ibqp.qp_type);
 	shca_put_u8(&message, SHCA_A_QP_STATE, qp->state);
+	if (qp->transport->num_ports > 1)
+		shca_put_u8(&message, SHCA_A_PORT, qp->port->index + 1);
 	if (outer->pid)
 		shca_put_u32(&message, SHCA_A_PID, pid_vnr(outer->pid));
 	shca_put_name(&message, SHCA_A_OWNER, outer->owner);

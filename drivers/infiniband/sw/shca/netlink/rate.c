@@ -6,7 +6,7 @@
 #define FIRST_CLASS	1
 #define FIRST_QP	(FIRST_CLASS + SHCA_NUM_CLASSES)
 
-static bool take_rate(const struct nlattr *attr, u64 *bytes)
+bool shca_nl_take_rate(const struct nlattr *attr, u64 *bytes)
 {
 	u64 bits = attr ? nla_get_u64(attr) : 0;
 
@@ -17,8 +17,8 @@ static bool take_rate(const struct nlattr *attr, u64 *bytes)
 
 static int merge(struct shca_request *request, struct shca_rates *rates)
 {
-	if (!take_rate(request->attrs[SHCA_A_RATE_LIMIT], &rates->limit) ||
-	    !take_rate(request->attrs[SHCA_A_RATE_MIN], &rates->min))
+	if (!shca_nl_take_rate(request->attrs[SHCA_A_RATE_LIMIT], &rates->limit) ||
+	    !shca_nl_take_rate(request->attrs[SHCA_A_RATE_MIN], &rates->min))
 		return shca_nl_refuse(request, -ERANGE, "a rate is from 100 kbit/s to 1 Tbit/s");
 	if (rates->limit && rates->min > rates->limit)
 		return shca_nl_refuse(request, -EINVAL, "the minimum would be above the limit");

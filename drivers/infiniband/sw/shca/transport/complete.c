@@ -11,7 +11,7 @@
 static void push(struct shca_qp *qp, struct shca_cq *cq, struct ib_wc *wc, bool solicited)
 {
 	wc->qp = qp->ibqp;
-	wc->port_num = SHCA_PORT_NUM;
+	wc->port_num = qp->port->index + 1;
 	if (!shca_cq_push(cq, wc, solicited)) {
 		shca_qp_blame(qp, SHCA_CAUSE_CQ_OVERRUN, 0, NULL);
 		shca_qp_fail(qp, IB_EVENT_QP_FATAL);

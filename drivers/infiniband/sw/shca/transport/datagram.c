@@ -126,7 +126,7 @@ void shca_datagram_receive(struct shca_qp *qp, struct shca_burst *burst, u16 pke
 	    burst->hdr.dest_qpn != SHCA_MULTICAST_QPN)
 		shca_drop(qp->port, SHCA_DROP_NO_QP, 1);
 	else if (burst->hdr.qkey != qp->attr.qkey && qp->entry.id != SHCA_SMI_QPN)
-		shca_drop_from(qp->port, SHCA_DROP_BAD_QKEY, 1, burst->origin, burst->hdr.qkey);
+		shca_drop_for_key(qp->port, SHCA_DROP_BAD_QKEY, burst);
 	else if (shca_qp_manages(qp))
 		receive_mad(qp, burst, pkey_index);
 	else

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Changing and querying a live QP: pause it, check everything, and commit last. */
 #include "transport/complete.h"
+#include "transport/migration.h"
 #include "transport/state.h"
 
 #define QP_RIGHTS	(IB_ACCESS_LOCAL_WRITE | SHCA_REMOTE_RIGHTS)
@@ -8,14 +9,15 @@
 #define MAX_TIME_CODE	31
 #define MAX_RETRIES	7
 
-static bool values_ok(const struct ib_qp_attr *attr, int mask)
+static bool values_ok(const struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
+	u8 num_ports = qp->transport->num_ports;
 	const struct {
 		int bit;
 		u32 value, min, max;
 	} ranges[] = {
 		{ IB_QP_STATE, attr->qp_state, IB_QPS_RESET, IB_QPS_ERR },
-		{ IB_QP_PORT, attr->port_num, SHCA_PORT_NUM, SHCA_PORT_NUM },
+		{ IB_QP_PORT, attr->port_num, 1, num_ports },
 		{ IB_QP_PKEY_INDEX, attr->pkey_index, 0, SHCA_PKEY_TABLE_LEN - 1 },
 		{ IB_QP_PATH_MTU, attr->path_mtu, IB_MTU_256, IB_MTU_4096 },
 		{ IB_QP_DEST_QPN, attr->dest_qp_num, 0, SHCA_QPN_MASK },
@@ -25,7 +27,10 @@ static bool values_ok(const struct ib_qp_attr *attr, int mask)
 		{ IB_QP_RNR_RETRY, attr->rnr_retry, 0, MAX_RETRIES },
 		{ IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic, 0, SHCA_MAX_RD_ATOMIC },
 		{ IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic, 0, SHCA_MAX_RD_ATOMIC },
-		{ IB_QP_PATH_MIG_STATE, attr->path_mig_state, IB_MIG_MIGRATED, IB_MIG_MIGRATED },
+		{ IB_QP_PATH_MIG_STATE, attr->path_mig_state, IB_MIG_MIGRATED, IB_MIG_ARMED },
+		{ IB_QP_ALT_PATH, attr->alt_port_num, 1, num_ports },
+		{ IB_QP_ALT_PATH, attr->alt_pkey_index, 0, SHCA_PKEY_TABLE_LEN - 1 },
+		{ IB_QP_ALT_PATH, attr->alt_timeout, 0, MAX_TIME_CODE },
 	};
 
 	for (int i = 0; i < ARRAY_SIZE(ranges); i++)
@@ -80,12 +85,13 @@ static int modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
 	enum ib_qp_state next = mask & IB_QP_STATE ? attr->qp_state : qp->state;
 	struct shca_qp_attr merged = qp->attr;
+	struct shca_alternate alternate;
 	int err;
 
 	if (!may_move(qp, attr, mask, next))
 		return -EINVAL;
 
-	err = merge(&merged, attr, mask) ?:
+	err = merge(&merged, attr, mask) ?: shca_migration_prepare(qp, attr, mask, &alternate) ?:
 	      shca_replies_reserve(&qp->resp, merged.max_dest_rd_atomic);
 	if (!err && next == IB_QPS_RTS && shca_qp_reliable(qp))
 		err = shca_requester_reserve(&qp->req);
@@ -93,10 +99,13 @@ static int modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 		return err;
 
 	qp->attr = merged;
+	if (mask & IB_QP_PORT)
+		shca_qp_set_port(qp, qp->transport->ports[attr->port_num - 1]);
 	if (qp->state == IB_QPS_INIT && next == IB_QPS_RTR)
 		shca_responder_start(qp, mask & IB_QP_RQ_PSN ? attr->rq_psn & SHCA_PSN_MASK : 0);
 	if (qp->state == IB_QPS_RTR && next == IB_QPS_RTS)
 		shca_requester_start(qp, attr->sq_psn & SHCA_PSN_MASK);
+	shca_migration_commit(qp, attr, mask, &alternate);
 
 	if (qp->state == IB_QPS_SQE && next == IB_QPS_RTS) {
 		/* Not what is posted meanwhile, which need have no end. */
@@ -122,7 +131,7 @@ int shca_qp_modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 
 	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
 		return -EOPNOTSUPP;
-	if ((mask & (IB_QP_ALT_PATH | IB_QP_CAP)) || !values_ok(attr, mask))
+	if ((mask & IB_QP_CAP) || !values_ok(qp, attr, mask))
 		return -EINVAL;
 
 	shca_qp_catch_up(qp);
@@ -139,7 +148,6 @@ void shca_qp_query(struct shca_qp *qp, struct ib_qp_attr *attr)
 		.qp_state = qp->state,
 		.cur_qp_state = qp->state,
 		.path_mtu = ib_mtu_int_to_enum(qp->attr.mtu),
-		.path_mig_state = IB_MIG_MIGRATED,
 		.qkey = qp->attr.qkey,
 		.rq_psn = qp->resp.psn & SHCA_PSN_MASK,
 		.sq_psn = qp->req.sent_psn & SHCA_PSN_MASK,
@@ -151,12 +159,13 @@ void shca_qp_query(struct shca_qp *qp, struct ib_qp_attr *attr)
 		.max_rd_atomic = qp->attr.max_rd_atomic,
 		.max_dest_rd_atomic = qp->attr.max_dest_rd_atomic,
 		.min_rnr_timer = qp->attr.min_rnr_timer,
-		.port_num = SHCA_PORT_NUM,
+		.port_num = qp->port->index + 1,
 		.timeout = qp->attr.timeout,
 		.retry_cnt = qp->attr.retry_cnt,
 		.rnr_retry = qp->attr.rnr_retry,
 	};
 	shca_av_query(qp->port, &qp->attr.av, &attr->ah_attr);
+	shca_migration_query(qp, attr);
 	shca_qp_get_cap(qp, &attr->cap);
 	shca_qp_resume(qp, 0);
 }

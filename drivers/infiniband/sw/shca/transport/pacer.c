@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/bitfield.h>
+
 #include "transport/qp.h"
 
 /* A burst is what goes in this time. */
@@ -16,7 +18,7 @@
 
 void shca_pacer_reset(struct shca_pacer *pacer)
 {
-	pacer->dcqcn = (struct shca_dcqcn){};
+	memset(pacer, 0, offsetof(struct shca_pacer, paced_until));
 	pacer->paced_until = 0;
 	pacer->permit = (struct shca_permit){ .owed_at = SHCA_NEVER };
 }
@@ -39,16 +41,27 @@ static bool is_shaped(const struct shca_qp *qp)
 	       shca_rates_are_set(&qp->tx.pacer.share.rates);
 }
 
-bool shca_pacer_delays(const struct shca_qp *qp)
+static bool is_throttled(const struct shca_qp *qp)
 {
-	return qp->tx.pacer.dcqcn.rate || is_shaped(qp);
+	return READ_ONCE(qp->port->throttles->on) && !shca_qp_manages(qp);
 }
 
-static u64 paced_rate(const struct shca_qp *qp, const struct shca_av *av)
+u64 shca_pacer_congested_rate(const struct shca_qp *qp)
 {
-	u64 fixed = max(ib_rate_to_mbps(av->static_rate), 0) * BYTES_PER_MEGABIT;
+	if (shca_is_roce(qp->port))
+		return qp->tx.pacer.dcqcn.rate;
+	return is_throttled(qp) ? qp->tx.pacer.throttled_rate : 0;
+}
 
-	return min_not_zero(fixed, qp->tx.pacer.dcqcn.rate);
+bool shca_pacer_delays(const struct shca_qp *qp)
+{
+	return (shca_is_roce(qp->port) ? qp->tx.pacer.dcqcn.rate : is_throttled(qp)) ||
+	       is_shaped(qp);
+}
+
+static u64 static_rate(const struct shca_av *av)
+{
+	return max(ib_rate_to_mbps(av->static_rate), 0) * BYTES_PER_MEGABIT;
 }
 
 static u64 shaped_rate(const struct shca_qp *qp, const struct shca_av *av)
@@ -65,8 +78,9 @@ static u32 burst_bytes(u64 rate)
 
 u32 shca_pacer_burst_size(const struct shca_qp *qp)
 {
-	u64 rate = min_not_zero(paced_rate(qp, &qp->attr.av), shaped_rate(qp, &qp->attr.av));
+	u64 rate = min_not_zero(static_rate(&qp->attr.av), shca_pacer_congested_rate(qp));
 
+	rate = min_not_zero(rate, shaped_rate(qp, &qp->attr.av));
 	return rate ? DIV_ROUND_UP(burst_bytes(rate), qp->attr.mtu) : U32_MAX;
 }
 
@@ -90,7 +104,11 @@ bool shca_pacer_allows(struct shca_qp *qp, struct shca_burst *burst)
 	struct shca_pacer *pacer = &qp->tx.pacer;
 	u64 now = shca_now(&qp->timers), at = max(pacer->paced_until, pacer->permit.ready_at);
 
-	pacer->dcqcn.binding |= pacer->paced_until > now;
+	if (shca_is_roce(qp->port))
+		pacer->dcqcn.binding |= pacer->paced_until > now;
+	else if (shca_pacer_congested_rate(qp))
+		at = max(at, pacer->throttle.ready_at);
+
 	if (at > now) {
 		shca_timer_by(&qp->timers, SHCA_TIMER_PACE, at);
 		return false;
@@ -121,18 +139,23 @@ void shca_pacer_charge(struct shca_qp *qp, const struct shca_av *av, const struc
 		       int err)
 {
 	struct shca_pacer *pacer = &qp->tx.pacer;
-	u64 now = shca_now(&qp->timers), rate;
+	u64 now = shca_now(&qp->timers), rate = static_rate(av);
 	u32 bytes = min(burst->length, burst->sent * burst->mtu) +
 		    burst->sent * (sizeof(struct shca_bth) + SHCA_ICRC_LEN);
 
-	if (pacer->dcqcn.rate) {
+	if (!shca_is_roce(qp->port)) {
+		if (is_throttled(qp))
+			pacer->throttled_rate = shca_throttle_charge(qp->port->throttles,
+								     &pacer->throttle, av->sl,
+								     bytes, now);
+	} else if (pacer->dcqcn.rate) {
 		const struct shca_dcqcn_path path = path_of(qp);
 
 		shca_dcqcn_recover(&pacer->dcqcn, &path, now);
 		pacer->dcqcn.bytes += bytes;
+		rate = min_not_zero(rate, pacer->dcqcn.rate);
 	}
 
-	rate = paced_rate(qp, av);
 	if (rate)
 		shca_pay(&pacer->paced_until, bytes, rate, now, CREDIT_NS);
 	if (bytes && is_shaped(qp))
@@ -156,23 +179,42 @@ void shca_pacer_notify(struct shca_qp *qp, const struct shca_burst *burst)
 	if (shca_hdr_op(&burst->hdr) == SHCA_OP_READ_RESPONSE)
 		shca_window_marked(&qp->req.window);
 
-	shca_burst_init(&cnp, qp, SHCA_OPCODE_CNP, 0);
+	shca_burst_init(&cnp, qp, shca_cnp_opcode(qp->port), 0);
 	if (!shca_transmit(qp, &qp->attr.av, &cnp)) {
 		shca_count(qp->port, SHCA_CNP_SENT, 1);
 		pacer->notified_at = now;
 	}
 }
 
+static void tighten_throttle(struct shca_qp *qp)
+{
+	const struct shca_av *av = &qp->attr.av;
+	const struct shca_adapter_log_entry flow = {
+		.local = cpu_to_be32(FIELD_PREP(SHCA_LOG_QPN, qp->entry.id) |
+				     FIELD_PREP(SHCA_LOG_LEVEL, av->sl) |
+				     FIELD_GET(SHCA_OPCODE_SERVICE, qp->service)),
+		.remote = cpu_to_be32(FIELD_PREP(SHCA_LOG_QPN, qp->attr.dest_qpn)),
+		.local_lid = cpu_to_be16(READ_ONCE(qp->port->lid)),
+		.remote_lid = cpu_to_be16(av->dlid),
+	};
+
+	shca_throttle_tighten(qp->port->throttles, &qp->tx.pacer.throttle, av->sl, &flow,
+			      shca_now(&qp->timers));
+}
+
 void shca_pacer_slow_down(struct shca_qp *qp)
 {
 	const struct shca_dcqcn_path path = path_of(qp);
 
-	if (!READ_ONCE(qp->port->ecn)) {
+	if (shca_is_roce(qp->port) ? !READ_ONCE(qp->port->ecn) : !is_throttled(qp)) {
 		shca_count(qp->port, SHCA_CNP_IGNORED, 1);
 		return;
 	}
 
 	shca_count(qp->port, SHCA_CNP_HANDLED, 1);
-	shca_dcqcn_cut(&qp->tx.pacer.dcqcn, &path, shca_now(&qp->timers));
+	if (shca_is_roce(qp->port))
+		shca_dcqcn_cut(&qp->tx.pacer.dcqcn, &path, shca_now(&qp->timers));
+	else
+		tighten_throttle(qp);
 	shca_window_marked(&qp->req.window);
 }

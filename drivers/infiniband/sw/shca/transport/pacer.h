@@ -7,6 +7,7 @@
 #define SHCA_TRANSPORT_PACER_H
 
 #include "link/port.h"
+#include "link/throttle.h"
 #include "transport/dcqcn.h"
 #include "transport/shaper.h"
 
@@ -16,7 +17,13 @@ struct shca_qp;
 #define SHCA_CNP_INTERVAL_NS	(50 * NSEC_PER_USEC)
 
 struct shca_pacer {
-	struct shca_dcqcn dcqcn;
+	union {
+		struct shca_dcqcn dcqcn;	/* on RoCE */
+		struct {			/* on InfiniBand */
+			struct shca_throttle throttle;
+			u64 throttled_rate;
+		};
+	};
 	u64 paced_until;
 	u64 notified_at;
 
@@ -30,6 +37,9 @@ void shca_pacer_reset(struct shca_pacer *pacer);
 
 /* From process context. Sets them unless @rates is NULL, and ends the wait that old ones set. */
 void shca_pacer_restart(struct shca_qp *qp, const struct shca_rates *rates);
+
+/* What congestion holds it to, in bytes a second, or 0. */
+u64 shca_pacer_congested_rate(const struct shca_qp *qp);
 
 /* Could the next burst have to wait for long? */
 bool shca_pacer_delays(const struct shca_qp *qp);
@@ -49,10 +59,10 @@ bool shca_pacer_allows(struct shca_qp *qp, struct shca_burst *burst);
 void shca_pacer_charge(struct shca_qp *qp, const struct shca_av *av, const struct shca_burst *burst,
 		       int err);
 
-/* @burst came from the peer marked CE. */
+/* @burst came from the peer marked CE, or FECN. */
 void shca_pacer_notify(struct shca_qp *qp, const struct shca_burst *burst);
 
-/* A CNP came from the peer. */
+/* A CNP, or a BECN, came from the peer. */
 void shca_pacer_slow_down(struct shca_qp *qp);
 
 #endif

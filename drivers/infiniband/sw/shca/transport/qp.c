@@ -36,12 +36,17 @@ int shca_transport_init(struct shca_transport *transport, struct shca_port *port
 
 	shca_groups_init(&transport->groups);
 	shca_shaper_init(&transport->shaper);
-	transport->port = port;
 	transport->clock = clock;
+	shca_transport_add_port(transport, port);
+	return 0;
+}
+
+void shca_transport_add_port(struct shca_transport *transport, struct shca_port *port)
+{
+	transport->ports[transport->num_ports++] = port;
 	port->receiver = transport;
 	port->receive = shca_transport_receive;
 	port->owns = shca_transport_owns;
-	return 0;
 }
 
 void shca_transport_destroy(struct shca_transport *transport)
@@ -120,6 +125,30 @@ static void init_domain(struct shca_qp *qp, bool kernel)
 	};
 }
 
+struct shca_qp *shca_qp_find(const struct shca_port *port, u32 qpn)
+{
+	struct shca_transport *transport = port->receiver;
+
+	if (qpn <= SHCA_GSI_QPN)
+		return rcu_dereference(transport->managers[port->index][qpn]);
+	return shca_table_find(&transport->qps, qpn, struct shca_qp);
+}
+
+static struct shca_qp __rcu **manager_slot(const struct shca_qp *qp)
+{
+	return &qp->transport->managers[qp->port->index][qp->entry.id];
+}
+
+static int publish(struct shca_qp *qp, const struct ib_qp_init_attr *init)
+{
+	if (init->qp_type != IB_QPT_SMI && init->qp_type != IB_QPT_GSI)
+		return shca_table_add(&qp->transport->qps, &qp->entry);
+
+	qp->entry.id = init->qp_type == IB_QPT_SMI ? SHCA_SMI_QPN : SHCA_GSI_QPN;
+	qp->port = qp->transport->ports[init->port_num - 1];
+	return cmpxchg(manager_slot(qp), NULL, RCU_INITIALIZER(qp)) ? -EEXIST : 0;
+}
+
 struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *ibqp,
 			       struct ib_qp_init_attr *init, struct ib_ucontext *context)
 {
@@ -131,7 +160,7 @@ struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *i
 
 	qp->ibqp = ibqp;
 	qp->transport = transport;
-	qp->port = transport->port;
+	qp->port = transport->ports[0];
 	qp->srq = init->srq ? to_shca_srq(init->srq) : NULL;
 	qp->send_cq = to_shca_cq(init->send_cq);
 	qp->recv_cq = to_shca_cq(init->recv_cq);
@@ -152,12 +181,7 @@ struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *i
 	if (err)
 		goto err_free;
 
-	if (init->qp_type == IB_QPT_SMI)
-		err = shca_table_add_as(&transport->qps, &qp->entry, SHCA_SMI_QPN);
-	else if (init->qp_type == IB_QPT_GSI)
-		err = shca_table_add_as(&transport->qps, &qp->entry, SHCA_GSI_QPN);
-	else
-		err = shca_table_add(&transport->qps, &qp->entry);
+	err = publish(qp, init);
 	if (err)
 		goto err_queues;
 
@@ -179,12 +203,16 @@ static void free_qp(struct rcu_head *rcu)
 
 void shca_qp_destroy(struct shca_qp *qp)
 {
-	shca_table_remove(&qp->transport->qps, &qp->entry);
+	if (shca_qp_manages(qp))
+		RCU_INIT_POINTER(*manager_slot(qp), NULL);
+	else
+		shca_table_remove(&qp->transport->qps, &qp->entry);
 	shca_qp_turns_stop(qp);
 	shca_task_pause(&qp->events);
 	shca_qp_set_state(qp, IB_QPS_RESET);
 
 	destroy_queues(qp);
+	kfree(qp->alternate);
 	kfree(qp->resp.slots);
 	kfree(qp->req.read_ends);
 	/* Those who have just found it in the table touch only its task and inbox. */

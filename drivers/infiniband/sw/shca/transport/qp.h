@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Queue pairs, and the transport that holds those of one port. */
+/* Queue pairs, and the transport that holds those of one device. */
 #ifndef SHCA_TRANSPORT_QP_H
 #define SHCA_TRANSPORT_QP_H
 
@@ -16,9 +16,11 @@
 #include "wire/aeth.h"
 
 struct shca_transport {
-	struct shca_port *port;
+	struct shca_port *ports[SHCA_MAX_DEVICE_PORTS];
+	u8 num_ports;
 	const struct shca_clock *clock;
-	struct shca_table qps;
+	struct shca_table qps;		/* all but QPs 0 and 1, which each port has */
+	struct shca_qp __rcu *managers[SHCA_MAX_DEVICE_PORTS][SHCA_GSI_QPN + 1];
 	struct shca_table keys;
 	struct shca_groups groups;
 	struct shca_shaper shaper;
@@ -86,7 +88,6 @@ struct shca_qp {
 	struct shca_table_entry entry;	/* the id is the QP number */
 	struct ib_qp *ibqp;
 	struct shca_transport *transport;
-	struct shca_port *port;
 	struct shca_domain domain;
 	struct shca_srq *srq;		/* if set, "rq" is unused */
 	struct shca_cq *send_cq;
@@ -107,14 +108,17 @@ struct shca_qp {
 	struct shca_task events;	/* calls the consumer's event handler */
 	struct mutex pause_lock;	/* among those who pause the task */
 
-	/* The rest belongs to whoever owns this task. Posters also read the state. */
+	/* The rest belongs to whoever owns this task. Posters also read the next two. */
 	struct shca_task task;
+	struct shca_port *port;
 	enum ib_qp_state state;
 	bool draining;			/* in SQD, with requests still under way */
 	bool last_wqe_due;		/* in Error, and the event is not yet raised */
 	bool has_recv_wqe;		/* it is taken from the queue and not complete */
 	bool doomed;			/* by an injected fault, which is yet to take effect */
 	u8 idle_flushes;
+	u8 migration;			/* enum ib_mig_state */
+	struct shca_alternate *alternate;	/* NULL until it is first given one */
 	struct shca_qp_attr attr;
 	struct shca_requester req;
 	struct shca_responder resp;
@@ -130,7 +134,11 @@ void shca_transport_module_exit(void);
 
 int shca_transport_init(struct shca_transport *transport, struct shca_port *port,
 			const struct shca_clock *clock);
+void shca_transport_add_port(struct shca_transport *transport, struct shca_port *port);
 void shca_transport_destroy(struct shca_transport *transport);
+
+/* Under RCU. */
+struct shca_qp *shca_qp_find(const struct shca_port *port, u32 qpn);
 
 /* The arguments are within the limits. Sets @init->cap to what the QP got. */
 struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *ibqp,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The checks that every burst must pass. */
 #include "transport/datagram.h"
+#include "transport/migration.h"
 #include "transport/order.h"
 #include "transport/receive.h"
 #include "transport/state.h"
@@ -38,7 +39,7 @@ static int match_pkey(const struct shca_qp *qp, u16 pkey)
 static bool from_peer(const struct shca_qp *qp, const struct shca_origin *origin)
 {
 	if (!shca_is_roce(qp->port))
-		return !((origin->route.slid ^ qp->attr.av.dlid) & ~READ_ONCE(qp->port->path_mask));
+		return shca_av_is_native_source(qp->port, &qp->attr.av, origin);
 
 	return shca_same_gid(&origin->sgid, &qp->attr.av.dgid) &&
 	       shca_same_gid(&origin->dgid, &qp->attr.av.sgid) &&
@@ -47,30 +48,59 @@ static bool from_peer(const struct shca_qp *qp, const struct shca_origin *origin
 
 static bool is_for_service(const struct shca_qp *qp, const struct shca_hdr *hdr)
 {
-	if (hdr->opcode == SHCA_OPCODE_CNP)
-		return qp->service != IB_OPCODE_UD && shca_is_roce(qp->port);
+	if (shca_hdr_op(hdr) == SHCA_OP_CNP)
+		return qp->service != IB_OPCODE_UD && hdr->opcode == shca_cnp_opcode(qp->port);
 	return shca_opcode_service(hdr->opcode) == qp->service;
+}
+
+/* RoCE has its marks in the IP header. */
+static void heed_marks(struct shca_qp *qp, const struct shca_burst *burst)
+{
+	u8 marks = shca_is_roce(qp->port) ? 0 : burst->hdr.marks;
+
+	if (burst->origin->congested || (marks & SHCA_FECN))
+		shca_pacer_notify(qp, burst);
+	if (marks & SHCA_BECN)
+		shca_pacer_slow_down(qp);
 }
 
 static void receive_from_peer(struct shca_qp *qp, struct shca_burst *burst)
 {
-	if (unlikely(burst->hdr.opcode == SHCA_OPCODE_CNP)) {
+	if (unlikely(shca_hdr_op(&burst->hdr) == SHCA_OP_CNP)) {
 		shca_pacer_slow_down(qp);
 		return;
 	}
 
-	if (unlikely(burst->origin->congested))
-		shca_pacer_notify(qp, burst);
+	if (unlikely(burst->origin->congested || burst->hdr.marks))
+		heed_marks(qp, burst);
+	if (unlikely(qp->migration == IB_MIG_REARM) && burst->hdr.armed)
+		qp->migration = IB_MIG_ARMED;
+
 	if (shca_hdr_flags(&burst->hdr) & SHCA_RESPONSE)
 		receive_response(qp, burst);
 	else
 		receive_request(qp, burst);
 }
 
+static void refuse_stranger(struct shca_qp *qp, const struct shca_burst *burst)
+{
+	shca_drop_from(qp->port, SHCA_DROP_WRONG_PEER, burst->packets, burst->origin, 0);
+
+	/* Perhaps the peer has migrated, to a path that is not our alternate. That is told once. */
+	if (shca_qp_is_armed(qp) && !burst->hdr.armed && !qp->alternate->mismatched) {
+		qp->alternate->mismatched = true;
+		shca_qp_raise(qp, IB_EVENT_PATH_MIG_ERR);
+	}
+}
+
 void shca_qp_receive(struct shca_qp *qp, struct shca_burst *burst)
 {
-	int pkey_index = match_pkey(qp, burst->hdr.pkey);
+	int pkey_index;
 
+	if (shca_qp_is_armed(qp))
+		shca_migration_follow(qp, burst);
+
+	pkey_index = match_pkey(qp, burst->hdr.pkey);
 	qp->stats.rx_packets += burst->packets;
 	qp->stats.rx_bytes += burst->length;
 
@@ -78,13 +108,14 @@ void shca_qp_receive(struct shca_qp *qp, struct shca_burst *burst)
 		shca_drop(qp->port, SHCA_DROP_WRONG_SERVICE, burst->packets);
 	else if (!shca_qp_receives(qp))
 		shca_drop(qp->port, SHCA_DROP_QP_STATE, burst->packets);
+	else if (burst->port_index != qp->port->index)
+		refuse_stranger(qp, burst);
 	else if (pkey_index < 0)
-		shca_drop_from(qp->port, SHCA_DROP_BAD_PKEY, burst->packets, burst->origin,
-			       burst->hdr.pkey);
+		shca_drop_for_key(qp->port, SHCA_DROP_BAD_PKEY, burst);
 	else if (qp->service == IB_OPCODE_UD)
 		shca_datagram_receive(qp, burst, pkey_index);
 	else if (!from_peer(qp, burst->origin))
-		shca_drop_from(qp->port, SHCA_DROP_WRONG_PEER, burst->packets, burst->origin, 0);
+		refuse_stranger(qp, burst);
 	else
 		receive_from_peer(qp, burst);
 }

@@ -4,6 +4,7 @@
  * was in flight, so the answer to it names the next gap. If that starts right there, the gap
  * is a long one, or the peer has kept nothing, and each step sends twice as much as the last.
  */
+#include "transport/migration.h"
 #include "transport/piece.h"
 
 /* About 17 ms. A host can be busy for longer than seven shorter timeouts. */
@@ -52,6 +53,11 @@ static bool use_retry(struct shca_qp *qp)
 	stop_timers(qp);
 	if (qp->req.retries++ < qp->attr.retry_cnt)
 		return true;
+
+	if (shca_qp_is_armed(qp)) {
+		shca_migrate(qp);
+		return false;
+	}
 
 	shca_count(qp->port, SHCA_RETRY_EXCEEDED, 1);
 	shca_requester_fail(qp, IB_WC_RETRY_EXC_ERR);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "queue/event.h"
+#include "transport/migration.h"
 #include "transport/state.h"
 
 #include <trace/events/shca.h>
@@ -14,6 +15,9 @@ static void stop(struct shca_qp *qp)
 	qp->resp.syndrome = 0;
 	qp->req.recovery.mode = SHCA_FLOWING;
 	qp->idle_flushes = 0;
+	qp->migration = IB_MIG_MIGRATED;
+	if (qp->alternate)
+		qp->alternate->loaded = false;
 }
 
 static void empty_queues(struct shca_qp *qp)
@@ -51,6 +55,13 @@ void shca_qp_set_state(struct shca_qp *qp, enum ib_qp_state state)
 		stop(qp);
 	if (state == IB_QPS_RESET)
 		empty_queues(qp);
+}
+
+void shca_qp_set_port(struct shca_qp *qp, struct shca_port *port)
+{
+	/* It may be waiting for the old one. */
+	shca_transmitter_reset(qp);
+	WRITE_ONCE(qp->port, port);
 }
 
 void shca_qp_blame(struct shca_qp *qp, enum shca_cause cause, enum ib_wc_status status,

@@ -8,6 +8,8 @@
 /* Stops what @state does not allow. Flushing waits for the end of the turn. */
 void shca_qp_set_state(struct shca_qp *qp, enum ib_qp_state state);
 
+void shca_qp_set_port(struct shca_qp *qp, struct shca_port *port);
+
 static inline void shca_qp_raise(struct shca_qp *qp, enum ib_event_type event)
 {
 	shca_task_post(&qp->events, BIT(event));

@@ -116,6 +116,7 @@ void shca_burst_init(struct shca_burst *burst, const struct shca_qp *qp, u8 opco
 	*burst = (struct shca_burst){
 		.hdr.opcode = opcode,
 		.hdr.pkey = shca_port_pkey(qp->port, qp->attr.pkey_index),
+		.hdr.armed = qp->migration != IB_MIG_MIGRATED,
 		.hdr.dest_qpn = qp->attr.dest_qpn,
 		.hdr.src_qpn = qp->entry.id,
 		.hdr.psn = psn,

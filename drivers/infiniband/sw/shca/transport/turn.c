@@ -5,6 +5,7 @@
  * that one is left the work.
  */
 #include "transport/complete.h"
+#include "transport/migration.h"
 #include "transport/order.h"
 #include "transport/receive.h"
 #include "transport/state.h"
@@ -15,34 +16,38 @@
 #define INBOX_LIMIT		SZ_4M
 #define BURSTS_PER_TURN		32
 
-/* The inboxes of programs share a limit too, beyond what a few acknowledgments take. */
-static bool has_room(const struct shca_qp *qp, u32 cost) __must_hold(&qp->inbox.lock)
+/*
+ * The inboxes of programs share a limit too, beyond what a few acknowledgments take. This is asked
+ * before a burst is kept, so that one that is turned away still has its payload.
+ */
+static bool has_room(struct shca_qp *qp, const struct shca_burst *burst)
 {
-	cost += qp->inbox.cost;
-	return !qp->inbox.closed && cost <= INBOX_LIMIT &&
+	u32 cost = READ_ONCE(qp->inbox.cost) + sizeof(struct shca_held) + burst->length;
+
+	return cost <= INBOX_LIMIT &&
 	       (qp->domain.kernel || cost <= SZ_1K ||
 		atomic_read(&qp->transport->inbox_pool) < SHCA_INBOX_POOL_BYTES);
 }
 
 static void charge_inbox(struct shca_qp *qp, int cost) __must_hold(&qp->inbox.lock)
 {
-	qp->inbox.cost += cost;
+	WRITE_ONCE(qp->inbox.cost, qp->inbox.cost + cost);
 	if (!qp->domain.kernel)
 		atomic_add(cost, &qp->transport->inbox_pool);
 }
 
 static bool inbox_add(struct shca_qp *qp, struct shca_held *held)
 {
-	bool room;
+	bool open;
 
 	spin_lock(&qp->inbox.lock);
-	room = has_room(qp, held->cost);
-	if (room) {
+	open = !qp->inbox.closed;
+	if (open) {
 		list_add_tail(&held->node, &qp->inbox.bursts);
 		charge_inbox(qp, held->cost);
 	}
 	spin_unlock(&qp->inbox.lock);
-	return room;
+	return open;
 }
 
 static struct shca_held *inbox_take(struct shca_qp *qp)
@@ -122,6 +127,8 @@ static u32 work(struct shca_qp *qp)
 
 	if (hand_back(qp))
 		return SHCA_QP_WORK;
+	if (shca_qp_is_armed(qp))
+		shca_migration_check_port(qp);
 
 	/* Acknowledgments go first. But where data has to wait, the two halves take turns. */
 	if (qp->tx.replied_last && shca_replies_pending(&qp->resp)) {
@@ -181,7 +188,7 @@ static void receive_now(struct shca_qp *qp, struct shca_burst *burst)
 
 static bool receive_later(struct shca_qp *qp, struct shca_burst *burst)
 {
-	struct shca_held *held = shca_burst_hold(burst);
+	struct shca_held *held = has_room(qp, burst) ? shca_burst_hold(burst) : NULL;
 
 	if (!held)
 		return false;
@@ -215,7 +222,8 @@ static bool deliver_to_group(struct shca_port *port, struct list_head *members,
 	list_for_each_entry_rcu(member, members, node) {
 		struct shca_view view;
 
-		if (!deliver(member->qp, shca_held_view(held, &view)))
+		if (READ_ONCE(member->qp->port) == port &&
+		    !deliver(member->qp, shca_held_view(held, &view)))
 			shca_drop(port, SHCA_DROP_BACKLOG_FULL, 1);
 	}
 	shca_held_free(held);
@@ -230,7 +238,7 @@ bool shca_transport_receive(struct shca_port *port, struct shca_burst *burst)
 
 	trace_shca_rx(port, burst);
 	if (likely(burst->hdr.dest_qpn != SHCA_MULTICAST_QPN)) {
-		qp = shca_table_find(&transport->qps, burst->hdr.dest_qpn, struct shca_qp);
+		qp = shca_qp_find(port, burst->hdr.dest_qpn);
 		if (qp)
 			return deliver(qp, burst);
 	} else {
@@ -239,7 +247,7 @@ bool shca_transport_receive(struct shca_port *port, struct shca_burst *burst)
 			return deliver_to_group(port, members, burst);
 	}
 
-	if (burst->hdr.opcode == SHCA_OPCODE_CNP)
+	if (shca_hdr_op(&burst->hdr) == SHCA_OP_CNP)
 		shca_count(port, SHCA_CNP_IGNORED, 1);
 	shca_drop(port, SHCA_DROP_NO_QP, burst->packets);
 	return true;
@@ -251,7 +259,7 @@ bool shca_transport_owns(struct shca_port *port, u32 qpn, const union ib_gid *dg
 
 	if (qpn == SHCA_MULTICAST_QPN)
 		return shca_multicast_members(&transport->groups, dgid);
-	return shca_table_lookup(&transport->qps, qpn);
+	return shca_qp_find(port, qpn);
 }
 
 static enum hrtimer_restart timer_fired(struct hrtimer *hrtimer)

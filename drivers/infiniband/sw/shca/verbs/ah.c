@@ -86,7 +86,9 @@ static int create_user_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 
 static int query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
 {
-	shca_av_query(to_shca_dev(ibah->device)->transport.port, &to_shca_ibah(ibah)->av, attr);
+	const struct shca_av *av = &to_shca_ibah(ibah)->av;
+
+	shca_av_query(shca_dev_port(ibah->device, av->port_index + 1), av, attr);
 	return 0;
 }
 

@@ -23,11 +23,6 @@ struct shca_pd {
 	bool user;
 };
 
-static struct shca_port *to_port(struct ib_device *ibdev)
-{
-	return to_shca_dev(ibdev)->transport.port;
-}
-
 static void query_paging(struct ib_device_attr *attr)
 {
 	struct ib_odp_caps *caps = &attr->odp_caps;
@@ -54,7 +49,7 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 
 	*attr = (struct ib_device_attr){
 		.vendor_id = SHCA_VENDOR_ID,
-		.sys_image_guid = ibdev->node_guid,
+		.sys_image_guid = to_shca_dev(ibdev)->system_guid ?: ibdev->node_guid,
 		.device_cap_flags = DEVICE_CAPS,
 		.kernel_cap_flags = IBK_ALLOW_USER_UNREG | IBK_LOCAL_DMA_LKEY | IBK_SG_GAPS_REG,
 		.max_pd = limit[SHCA_PD],
@@ -85,6 +80,8 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.local_ca_ack_delay = ACK_DELAY_CODE,
 	};
 
+	if (!shca_is_roce(shca_dev_port(ibdev, SHCA_PORT_NUM)))
+		attr->device_cap_flags |= IB_DEVICE_AUTO_PATH_MIG;
 	if (SHCA_HAS_FLUSH)
 		attr->device_cap_flags |= IB_DEVICE_FLUSH_GLOBAL;
 	if (SHCA_HAS_FLUSH && IS_ENABLED(CONFIG_ARCH_HAS_PMEM_API))
@@ -111,7 +108,7 @@ static u32 violations(struct shca_port *port, enum shca_stat stat)
 
 static int query_port(struct ib_device *ibdev, u32 port_num, struct ib_port_attr *attr)
 {
-	struct shca_port *port = to_port(ibdev);
+	struct shca_port *port = shca_dev_port(ibdev, port_num);
 
 	attr->max_mtu = IB_MTU_4096;
 	attr->active_mtu = ib_mtu_int_to_enum(shca_port_mtu(port));
@@ -130,20 +127,20 @@ static int query_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u16 *pke
 	if (index >= SHCA_PKEY_TABLE_LEN)
 		return -EINVAL;
 
-	*pkey = shca_port_pkey(to_port(ibdev), index);
+	*pkey = shca_port_pkey(shca_dev_port(ibdev, port_num), index);
 	return 0;
 }
 
 static int add_gid(const struct ib_gid_attr *attr, void **context)
 {
-	struct shca_port *port = to_port(attr->device);
+	struct shca_port *port = shca_dev_port(attr->device, attr->port_num);
 
 	return port->ops->add_gid(port, attr);
 }
 
 static int del_gid(const struct ib_gid_attr *attr, void **context)
 {
-	struct shca_port *port = to_port(attr->device);
+	struct shca_port *port = shca_dev_port(attr->device, attr->port_num);
 
 	port->ops->del_gid(port, attr);
 	return 0;
@@ -158,7 +155,7 @@ static struct rdma_hw_stats *alloc_port_stats(struct ib_device *ibdev, u32 port_
 static int get_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port_num, int index)
 {
 	for (int i = 0; i < SHCA_NUM_STATS; i++)
-		stats->value[i] = shca_stats_read(to_port(ibdev)->stats, i);
+		stats->value[i] = shca_stats_read(shca_dev_port(ibdev, port_num)->stats, i);
 	return SHCA_NUM_STATS;
 }
 
@@ -253,6 +250,12 @@ int shca_verbs_init(struct shca_dev *dev, struct shca_port *port)
 	if (SHCA_HAS_ODP)
 		ib_set_device_ops(ibdev, &shca_paging_ops);
 	return 0;
+}
+
+void shca_verbs_add_port(struct shca_dev *dev, struct shca_port *port)
+{
+	shca_transport_add_port(&dev->transport, port);
+	dev->ibdev.phys_port_cnt++;
 }
 
 void shca_verbs_destroy(struct shca_dev *dev)

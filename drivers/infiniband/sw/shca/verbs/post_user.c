@@ -112,7 +112,8 @@ static void note_post(struct shca_qp *qp, const struct shca_send_wqe *wqe)
 	struct shca_ibqp *outer = to_shca_ibqp(qp->ibqp);
 	u32 peer_messages = data_race(qp->resp.msn);	/* only a hint */
 	bool streams = peer_messages == outer->peer_messages &&
-		       shca_train_takes(qp, wqe, shca_port_mtu(qp->port)) && !has_waited(qp, outer);
+		       shca_train_takes(qp, wqe, shca_port_mtu(READ_ONCE(qp->port))) &&
+		       !has_waited(qp, outer);
 
 	WRITE_ONCE(outer->streak, streams ? min(outer->streak + 1, STREAK) : 0);
 	WRITE_ONCE(outer->posted_at, jiffies);

@@ -8,7 +8,7 @@
 #define LINGER_MS	250
 #define NOTICE_MS	1000
 
-static int check_init_attr(const struct ib_qp_init_attr *init, bool user)
+static int check_init_attr(struct ib_device *ibdev, const struct ib_qp_init_attr *init, bool user)
 {
 	const struct ib_qp_cap *cap = &init->cap;
 
@@ -19,7 +19,7 @@ static int check_init_attr(const struct ib_qp_init_attr *init, bool user)
 		break;
 	case IB_QPT_SMI:
 	case IB_QPT_GSI:
-		if (user || init->port_num != SHCA_PORT_NUM)
+		if (user || !rdma_is_port_valid(ibdev, init->port_num))
 			return -EINVAL;
 		break;
 	default:
@@ -101,7 +101,7 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 	struct shca_qp *qp;
 	int err;
 
-	err = shca_check_context(udata) ?: check_init_attr(init, udata) ?:
+	err = shca_check_context(udata) ?: check_init_attr(ibqp->device, init, udata) ?:
 	      shca_take(ibqp->device, SHCA_QP, udata);
 	if (err)
 		return err;
@@ -147,7 +147,7 @@ static int query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		.cap = attr->cap,
 		.sq_sig_type = outer->qp->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
 		.qp_type = ibqp->qp_type,
-		.port_num = SHCA_PORT_NUM,
+		.port_num = attr->port_num,
 	};
 	return 0;
 }

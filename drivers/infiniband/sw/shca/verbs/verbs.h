@@ -18,6 +18,7 @@ struct shca_dev {
 	struct mutex qps_lock;		/* none of them is destroyed while it is held */
 
 	atomic_t fatal_errors;		/* injected */
+	__be64 system_guid;		/* 0 if it is the node's */
 };
 
 struct shca_ucontext {
@@ -30,8 +31,14 @@ static inline struct shca_dev *to_shca_dev(struct ib_device *ibdev)
 	return container_of(ibdev, struct shca_dev, ibdev);
 }
 
-/* All but what depends on the link. The device is then ready to be registered. */
+static inline struct shca_port *shca_dev_port(struct ib_device *ibdev, u32 port_num)
+{
+	return to_shca_dev(ibdev)->transport.ports[port_num - 1];
+}
+
+/* All but what depends on the link. The device can then get more ports, or be registered. */
 int shca_verbs_init(struct shca_dev *dev, struct shca_port *port);
+void shca_verbs_add_port(struct shca_dev *dev, struct shca_port *port);
 void shca_verbs_destroy(struct shca_dev *dev);
 
 int shca_modify_device(struct ib_device *ibdev, int mask, struct ib_device_modify *change);

@@ -13,6 +13,10 @@
 #define SHCA_LOW		GENMASK(3, 0)
 #define SHCA_MKEY_PROTECTION	GENMASK(7, 6)
 #define SHCA_LMC		GENMASK(2, 0)
+#define SHCA_STALL_COUNT	GENMASK(7, 5)
+#define SHCA_HEAD_LIFETIME	GENMASK(4, 0)
+#define SHCA_ENFORCE_INBOUND	BIT(3)
+#define SHCA_ENFORCE_OUTBOUND	BIT(2)
 #define SHCA_REREGISTER		BIT(7)
 #define SHCA_SUBNET_TIMEOUT	GENMASK(4, 0)
 
@@ -47,6 +51,21 @@ struct shca_switch_info {
 	u8 life;
 #define SHCA_SWITCH_LIFETIME	GENMASK(7, 3)
 #define SHCA_PORT_STATE_CHANGE	BIT(2)
+#define SHCA_SETS_ALL_WAYS	BIT(0)	/* one request can set many SL-to-VL tables */
+	__be16 lids_per_port;
+	__be16 enforcement_cap;
+	u8 features;
+#define SHCA_ENFORCES_INBOUND	BIT(7)
+#define SHCA_ENFORCES_OUTBOUND	BIT(6)
+	u8 reserved;
+};
+
+#define SHCA_ATTR_PORT_INFO_EXT	cpu_to_be16(0x0033)
+
+struct shca_port_info_ext {
+	__be32 capabilities;
+#define SHCA_EXT_CAP_FEC	BIT(0)
+	__be16 fec_active;
 };
 
 /* Blocks of the tables. */
@@ -60,6 +79,44 @@ struct shca_switch_info {
 #define SHCA_MFT_POSITION	GENMASK(31, 28)
 #define SHCA_MFT_BLOCK		GENMASK(8, 0)
 
-#define SHCA_TRAP_LINK_CHANGE	cpu_to_be16(128)
+/* In that for an SL-to-VL table of a switch. */
+#define SHCA_ALL_WAYS_IN	BIT(17)
+#define SHCA_ALL_WAYS_OUT	BIT(16)
+#define SHCA_WAY_IN		GENMASK(15, 8)
+#define SHCA_WAY_OUT		GENMASK(7, 0)
+
+/* In the high half of that for an arbitration table. */
+#define SHCA_LOW_TABLE_BLOCK	1
+#define SHCA_HIGH_TABLE_BLOCK	3
+
+/* The details of trap 259. */
+struct shca_switch_pkey_notice {
+	__be16 valid;
+#define SHCA_NOTICE_LOCAL_FIELDS GENMASK(15, 10)
+#define SHCA_NOTICE_GIDS	GENMASK(9, 8)
+	__be16 slid;
+	__be16 dlid;
+	__be16 pkey;
+	__be32 level_src_qpn;
+	__be32 dest_qpn;
+	union ib_gid sgid;
+	union ib_gid dgid;
+	__be16 switch_lid;
+	u8 port_num;
+} __packed;
+
+/* The start of the subnet administrator's PathRecord. */
+struct shca_path_record {
+	__be64 service_id;
+	union ib_gid dgid;
+	union ib_gid sgid;
+	__be16 dlid;
+	__be16 slid;
+	__be32 flow_hops;
+	u8 traffic_class;
+	u8 paths;
+	__be16 pkey;
+	__be16 class_level;
+} __packed;
 
 #endif

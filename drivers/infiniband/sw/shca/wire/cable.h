@@ -3,7 +3,7 @@
 #ifndef SHCA_WIRE_CABLE_H
 #define SHCA_WIRE_CABLE_H
 
-#include <linux/types.h>
+#include "wire/native.h"
 
 #define SHCA_CABLE_UDP_PORT	14791
 #define SHCA_CABLE_VERSION	1
@@ -14,6 +14,7 @@ struct shca_cable_hdr {
 	u8 kind;
 #define SHCA_CABLE_HELLO	1
 #define SHCA_CABLE_PIECE	2
+#define SHCA_CABLE_GRANT	3
 	__be16 id;		/* among the cables between two addresses */
 	__be32 epoch;		/* the receiver's, or 0 while that is unknown */
 } __packed;
@@ -24,7 +25,8 @@ struct shca_cable_hello {
 	u8 widths;		/* both as in struct shca_abilities */
 	u8 speeds;
 	u8 port;
-	u8 reserved;
+	u8 features;
+#define SHCA_CABLE_CREDITS	BIT(0)
 	__be64 guid;
 } __packed;
 
@@ -36,6 +38,20 @@ struct shca_cable_piece {
 	__be16 offset;
 	u8 hops;
 	u8 reserved;
+} __packed;
+
+/* A packet costs its payload and this, which is about the memory that it takes to keep it. */
+#define SHCA_CREDITS_PER_PACKET	512
+
+struct shca_cable_grant {
+	struct shca_cable_hdr hdr;
+	u8 flags;
+#define SHCA_GRANT_ASKS		BIT(0)	/* for one in return */
+	u8 reserved[3];
+	struct {
+		__be32 sent;
+		__be32 limit;
+	} lanes[SHCA_DATA_LANES];
 } __packed;
 
 #endif

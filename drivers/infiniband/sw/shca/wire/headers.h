@@ -26,7 +26,9 @@ struct shca_bth {
 #define SHCA_BTH_VERSION	GENMASK(3, 0)
 	__be16 pkey;
 	__be32 qpn;		/* the top byte may change on the way */
-#define SHCA_BTH_BECN		BIT(30)
+#define SHCA_BTH_MARKS		GENMASK(31, 30)
+#define SHCA_FECN		BIT(1)
+#define SHCA_BECN		BIT(0)
 	__be32 psn;
 #define SHCA_BTH_ACK_REQ	BIT(31)
 } __packed;

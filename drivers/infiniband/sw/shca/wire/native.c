@@ -35,7 +35,7 @@ static void build_route(void *bytes, const struct shca_native *packet, u32 len)
 	struct ipv6hdr grh;
 
 	*lrh = (struct shca_lrh){
-		.lane = FIELD_PREP(SHCA_LRH_VL, route->vl),
+		.lane = FIELD_PREP(SHCA_LRH_VL, packet->lane),
 		.level = FIELD_PREP(SHCA_LRH_SL, route->sl) |
 			 (route->global ? SHCA_LRH_NEXT_GRH : SHCA_LRH_NEXT_BTH),
 		.dlid = cpu_to_be16(route->dlid),
@@ -85,10 +85,10 @@ static enum shca_parse_result parse_route(const void *bytes, u32 len, struct shc
 	packet->route = (struct shca_local_route){
 		.dlid = be16_to_cpu(lrh->dlid),
 		.slid = be16_to_cpu(lrh->slid),
-		.vl = FIELD_GET(SHCA_LRH_VL, lrh->lane),
 		.sl = FIELD_GET(SHCA_LRH_SL, lrh->level),
 		.global = next == SHCA_LRH_NEXT_GRH,
 	};
+	packet->lane = FIELD_GET(SHCA_LRH_VL, lrh->lane);
 	packet->grh = packet->route.global ? bytes + sizeof(*lrh) : NULL;
 	if (!packet->grh)
 		return SHCA_PARSE_OK;

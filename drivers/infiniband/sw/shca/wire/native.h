@@ -6,7 +6,10 @@
 #include "wire/packet.h"
 #include "wire/vcrc.h"
 
+#define SHCA_NUM_LANES		16
+#define SHCA_DATA_LANES		15
 #define SHCA_MANAGEMENT_VL	15
+#define SHCA_BLOCK_LEN		64	/* the unit of weights and packet sizes */
 #define SHCA_FIRST_MLID		0xc000
 #define SHCA_PERMISSIVE_LID	0xffff
 
@@ -31,11 +34,10 @@ struct shca_lrh {
 #define SHCA_MAX_NATIVE_LEN	(sizeof(struct shca_lrh) + SHCA_GRH_LEN + SHCA_MAX_HDR_LEN + \
 				 SHCA_MAX_PAYLOAD + SHCA_ICRC_LEN + SHCA_VCRC_LEN)
 
-/* The fields of an LRH. */
+/* The fields of an LRH, but for the lane, which changes on the way. */
 struct shca_local_route {
 	u16 dlid;
 	u16 slid;
-	u8 vl;
 	u8 sl;
 	bool global;		/* a GRH follows */
 };
@@ -58,6 +60,7 @@ static inline u32 shca_native_len(const struct shca_local_route *route, u8 opcod
 
 struct shca_native {
 	struct shca_local_route route;
+	u8 lane;
 	const void *grh;	/* if global; its length is of no account in building */
 	struct shca_hdr hdr;
 	u32 payload_len;

@@ -92,6 +92,9 @@ static u8 __init sibling(u8 opcode, unsigned int place)
 	const struct shca_opcode_info *info = &shca_opcodes[opcode];
 	unsigned int wanted = place | (place & LAST ? info->flags & (IMM | INV) : 0);
 
+	if ((info->flags & (ONLY | IMM | INV)) == wanted)
+		return opcode;
+
 	for (int i = 0; i < ARRAY_SIZE(operations); i++) {
 		u8 other = shca_opcode_service(opcode) | i;
 
@@ -123,6 +126,7 @@ void __init shca_opcodes_init(void)
 		.flags = ONLY,
 		.hdr_len = sizeof(struct shca_bth) + SHCA_CNP_RESERVED_LEN,
 	};
+	shca_opcodes[SHCA_OPCODE_NATIVE_CNP] = shca_opcodes[SHCA_OPCODE_CNP];
 
 	for (int opcode = 0; opcode < ARRAY_SIZE(shca_opcodes); opcode++)
 		for (int place = 0; place <= ONLY; place++)

@@ -85,6 +85,8 @@ enum shca_parse_result shca_packet_parse(const void *bytes, u32 len, struct shca
 		.solicited = bth->flags & SHCA_BTH_SOLICITED,
 		.ack_req = be32_to_cpu(bth->psn) & SHCA_BTH_ACK_REQ,
 		.pkey = be16_to_cpu(bth->pkey),
+		.armed = !(bth->flags & SHCA_BTH_MIGRATED),
+		.marks = be32_get_bits(bth->qpn, SHCA_BTH_MARKS),
 		.dest_qpn = be32_to_cpu(bth->qpn) & SHCA_QPN_MASK,
 		.psn = be32_to_cpu(bth->psn) & SHCA_PSN_MASK,
 	};
@@ -143,19 +145,19 @@ static void build_extensions(void *at, unsigned int flags, const struct shca_hdr
 void shca_packet_build(void *bytes, const struct shca_hdr *hdr, u32 payload_len)
 {
 	struct shca_bth *bth = bytes;
+	bool cnp = shca_hdr_op(hdr) == SHCA_OP_CNP;
 
-	/* With no alternate path, a QP is always in the migrated state. */
 	bth->opcode = hdr->opcode;
-	bth->flags = (hdr->solicited ? SHCA_BTH_SOLICITED : 0) | SHCA_BTH_MIGRATED |
+	bth->flags = (hdr->solicited ? SHCA_BTH_SOLICITED : 0) |
+		     (hdr->armed ? 0 : SHCA_BTH_MIGRATED) |
 		     FIELD_PREP(SHCA_BTH_PAD, shca_pad_len(payload_len));
 	bth->pkey = cpu_to_be16(hdr->pkey);
-	bth->qpn = cpu_to_be32(hdr->dest_qpn & SHCA_QPN_MASK);
+	bth->qpn = cpu_to_be32((hdr->dest_qpn & SHCA_QPN_MASK) |
+			       FIELD_PREP(SHCA_BTH_MARKS, hdr->marks | (cnp ? SHCA_BECN : 0)));
 	bth->psn = cpu_to_be32((hdr->psn & SHCA_PSN_MASK) | (hdr->ack_req ? SHCA_BTH_ACK_REQ : 0));
 
-	if (hdr->opcode == SHCA_OPCODE_CNP) {
-		bth->qpn |= cpu_to_be32(SHCA_BTH_BECN);
+	if (cnp)
 		memset(bytes + sizeof(*bth), 0, SHCA_CNP_RESERVED_LEN);
-	} else {
+	else
 		build_extensions(bytes + sizeof(*bth), shca_hdr_flags(hdr), hdr);
-	}
 }

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Plugging cables in, and pulling them out. */
+#include "fabric/credits.h"
+#include "fabric/topology.h"
+#include "fabric/training.h"
+
+static void describe(struct shca_ibport *port, const struct shca_cable *cable)
+	__must_hold(&shca_fabric_lock)
+{
+	WRITE_ONCE(port->cable.rate, cable->rate);
+	WRITE_ONCE(port->cable.bits_per_error, cable->bits_per_error);
+	WRITE_ONCE(port->cable.delay_us, cable->delay_us);
+	WRITE_ONCE(port->cable.fec, cable->fec);
+	port->cable.abilities = cable->abilities;
+	WRITE_ONCE(port->buffer, shca_vl_buffer(cable, rcu_access_pointer(port->remote)));
+	shca_link_note_rate(port);
+	shca_egress_tell(&port->egress, SHCA_EGRESS_WORK);
+}
+
+void shca_cable_add(struct shca_ibport *a, struct shca_ibport *b, const struct shca_cable *cable)
+{
+	spin_lock_bh(&shca_fabric_lock);
+	rcu_assign_pointer(a->peer, b);
+	rcu_assign_pointer(b->peer, a);
+	describe(a, cable);
+	describe(b, cable);
+	shca_link_restart(a);
+	spin_unlock_bh(&shca_fabric_lock);
+}
+
+static void plug_remote(struct shca_remote *remote, const struct shca_cable *cable)
+{
+	spin_lock_bh(&shca_fabric_lock);
+	rcu_assign_pointer(remote->port->remote, remote);
+	describe(remote->port, cable);
+	shca_link_restart(remote->port);
+	spin_unlock_bh(&shca_fabric_lock);
+}
+
+int shca_cable_add_remote(struct shca_ibport *port, const struct shca_far_end *far,
+			  const struct shca_cable *cable)
+{
+	struct shca_remote *remote = shca_remote_create(port, far);
+
+	if (!IS_ERR(remote))
+		plug_remote(remote, cable);
+	return PTR_ERR_OR_ZERO(remote);
+}
+
+void shca_cable_change(struct shca_ibport *port, const struct shca_cable *cable)
+{
+	struct shca_ibport *peer = shca_topology_dereference(port->peer);
+	bool retrains = !shca_same_abilities(port->cable.abilities, cable->abilities);
+
+	spin_lock_bh(&shca_fabric_lock);
+	describe(port, cable);
+	if (peer)
+		describe(peer, cable);
+	if (retrains)
+		shca_link_restart(port);
+	spin_unlock_bh(&shca_fabric_lock);
+}
+
+int shca_cable_move(struct shca_ibport *from, struct shca_ibport *to)
+{
+	struct shca_remote *remote = shca_topology_dereference(from->remote);
+	struct shca_ibport *peer = shca_topology_dereference(from->peer);
+	const struct shca_cable cable = from->cable;
+
+	remote = remote ? shca_remote_create(to, &remote->far) : NULL;
+	if (IS_ERR(remote))
+		return PTR_ERR(remote);
+
+	shca_cable_delete(from);
+	if (remote)
+		plug_remote(remote, &cable);
+	else if (peer)
+		shca_cable_add(to, peer, &cable);
+	return 0;
+}
+
+static void unplug(struct shca_ibport *port) __must_hold(&shca_fabric_lock)
+{
+	RCU_INIT_POINTER(port->remote, NULL);
+	RCU_INIT_POINTER(port->peer, NULL);
+	shca_link_down(port);
+	describe(port, &SHCA_PERFECT_CABLE);
+}
+
+void shca_cable_delete(struct shca_ibport *port)
+{
+	struct shca_remote *remote = shca_topology_dereference(port->remote);
+	struct shca_ibport *peer = shca_topology_dereference(port->peer);
+
+	if (!remote && !peer)
+		return;
+
+	spin_lock_bh(&shca_fabric_lock);
+	unplug(port);
+	if (peer)
+		unplug(peer);
+	spin_unlock_bh(&shca_fabric_lock);
+
+	if (remote)
+		shca_remote_destroy(remote);
+}

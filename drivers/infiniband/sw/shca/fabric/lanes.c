@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "fabric/credits.h"
+#include "fabric/errors.h"
+#include "fabric/lanes.h"
+
+/* What an adapter has ready to send. ACKs and small messages need not wait for the rest. */
+#define SENDER_BACKLOG		SZ_64K
+#define URGENT_BACKLOG		SZ_256K
+
+/* Each way in gets its share: a burst goes by when it would start if each had a cable that wide. */
+static struct list_head *place_by_share(struct shca_vl *lane, struct shca_ibport *in,
+					struct shca_held *held)
+{
+	u64 *next = &in->egress.lanes[held->burst.lane].next_turn;
+	struct shca_held *before;
+
+	held->stay.turn = max(*next, lane->turn);
+	*next = held->stay.turn + div_u64((u64)shca_credits_for(&held->burst) * SHCA_MAX_SHARE,
+					  READ_ONCE(in->share));
+	list_for_each_entry_reverse(before, &lane->queue, node)
+		if (before->stay.turn <= held->stay.turn)
+			break;
+	return &before->node;
+}
+
+static void add(struct shca_ibport *in, struct shca_egress *egress, struct shca_held *held)
+{
+	struct shca_vl *lane = &egress->lanes[held->burst.lane];
+
+	spin_lock(&egress->lock);
+	if (!lane->backlog)
+		WRITE_ONCE(lane->moved_at, ktime_get_ns());
+	WRITE_ONCE(lane->backlog, lane->backlog + shca_credits_for(&held->burst));
+	WRITE_ONCE(egress->waiting, egress->waiting | BIT(held->burst.lane));
+	list_add(&held->node, egress->shared ? place_by_share(lane, in, held) : lane->queue.prev);
+	spin_unlock(&egress->lock);
+	shca_egress_tell(egress, SHCA_EGRESS_WORK);
+}
+
+static int refuse(struct shca_ibport *in, const struct shca_burst *burst)
+{
+	bool management = burst->lane == SHCA_MANAGEMENT_VL;
+
+	if (!burst->origin->local)
+		shca_ibport_count(in, management ? SHCA_VL15_DROPPED : SHCA_RCV_ERRORS,
+				  burst->packets);
+	return -ENOBUFS;
+}
+
+int shca_vl_add(struct shca_ibport *in, u8 in_lane, u32 credits, struct shca_ibport *out,
+		struct shca_burst *burst)
+{
+	bool room = shca_credits_take(in, in_lane, credits);
+	struct shca_held *held;
+
+	if (in->num && in_lane != SHCA_MANAGEMENT_VL)
+		shca_errors_note_buffer(in, !room);
+	if (!room)
+		return refuse(in, burst);
+
+	held = shca_burst_hold(burst);
+	if (!held) {
+		shca_credits_return(in, in_lane, credits);
+		return refuse(in, burst);
+	}
+
+	held->origin.local = false;
+	held->burst.sent = 0;
+	held->stay = (struct shca_stay){
+		.since = burst->flooded_at ?: ktime_get_ns(),
+		.credits = credits, .port_num = in->num, .lane = in_lane,
+	};
+	add(in, &out->egress, held);
+	return 0;
+}
+
+bool shca_vl_has_room(struct shca_ibport *out, u8 lane, bool urgent, struct shca_path *path)
+{
+	u32 limit = urgent ? URGENT_BACKLOG : SENDER_BACKLOG;
+	bool room;
+
+	if (likely(shca_egress_backlog(&out->egress, lane) < limit))
+		return true;
+
+	spin_lock(&out->egress.lock);
+	room = out->egress.lanes[lane].backlog < limit;
+	if (!room && path) {
+		out->egress.lanes[lane].has_waiters = true;
+		shca_path_wait(&out->end->port, path);
+	}
+	spin_unlock(&out->egress.lock);
+	return room;
+}
+
+struct shca_held *shca_vl_first(struct shca_ibport *port, u8 lane)
+{
+	struct shca_held *held;
+
+	spin_lock(&port->egress.lock);
+	held = list_first_entry_or_null(&port->egress.lanes[lane].queue, struct shca_held, node);
+	spin_unlock(&port->egress.lock);
+	return held;
+}
+
+/* True if senders are to be woken. */
+static bool shorten(struct shca_egress *egress, struct shca_held *held, u32 credits, bool all)
+{
+	struct shca_vl *lane = &egress->lanes[held->burst.lane];
+	bool wake;
+
+	spin_lock(&egress->lock);
+	if (all)
+		list_del(&held->node);
+	lane->turn = max(lane->turn, held->stay.turn);
+	WRITE_ONCE(lane->backlog, lane->backlog - credits);
+	if (!lane->backlog)
+		WRITE_ONCE(egress->waiting, egress->waiting & ~BIT(held->burst.lane));
+	wake = lane->has_waiters && lane->backlog < SENDER_BACKLOG;
+	lane->has_waiters &= !wake;
+	spin_unlock(&egress->lock);
+	return wake;
+}
+
+void shca_vl_take(struct shca_ibport *port, struct shca_held *held, u32 packets, u64 now)
+{
+	u32 gone = shca_credits_for(&held->burst), returned = held->stay.credits;
+	bool all = packets == held->burst.packets;
+
+	if (!all) {
+		shca_burst_skip(&held->burst, packets);
+		held->burst.hdr.psn &= SHCA_PSN_MASK;
+		gone -= shca_credits_for(&held->burst);
+		returned = min(returned, gone);
+		held->stay.credits -= returned;
+	}
+
+	WRITE_ONCE(port->egress.lanes[held->burst.lane].moved_at, now);
+	if (shorten(&port->egress, held, gone, all))
+		wake_up_all(&port->end->port.writable);
+	shca_credits_return(&port->node->ports[held->stay.port_num], held->stay.lane, returned);
+	if (all)
+		shca_held_free(held);
+}

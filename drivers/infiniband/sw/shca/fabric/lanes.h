@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The queues of a port's egress, one for each virtual lane. Under RCU with bottom halves off. */
+#ifndef SHCA_FABRIC_LANES_H
+#define SHCA_FABRIC_LANES_H
+
+#include "fabric/node.h"
+
+/*
+ * Has @burst wait in lane burst->lane of @out, taking @credits from lane @in_lane of @in. Uses
+ * up the payload. Returns 0, or -ENOBUFS, which is counted unless the sender can try again.
+ */
+int shca_vl_add(struct shca_ibport *in, u8 in_lane, u32 credits, struct shca_ibport *out,
+		struct shca_burst *burst);
+
+/* May an adapter's QP add to that lane? If not, @path, if any, is woken when it may. */
+bool shca_vl_has_room(struct shca_ibport *out, u8 lane, bool urgent, struct shca_path *path);
+
+/* The rest is for the egress's task. NULL if the lane is empty. */
+struct shca_held *shca_vl_first(struct shca_ibport *port, u8 lane);
+
+/* The first @packets of @held, which may be all, have left or been discarded. */
+void shca_vl_take(struct shca_ibport *port, struct shca_held *held, u32 packets, u64 now);
+
+#endif

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What requests about nodes and cables have in common. */
+#include "fabric/topology.h"
+#include "fabric/training.h"
+#include "netlink/netlink.h"
+
+int shca_nl_find_place(struct shca_request *request, const char *name, struct shca_place *place)
+{
+	char node_name[IB_DEVICE_NAME_MAX], *slash;
+	u8 num;
+
+	strscpy(node_name, name, sizeof(node_name));
+	slash = strchr(node_name, '/');
+	if (slash)
+		*slash = 0;
+
+	place->node = shca_topology_find(request->net, node_name);
+	if (!place->node)
+		return shca_nl_refuse(request, -ENODEV,
+				      "there is no such switch or InfiniBand adapter in this namespace");
+
+	place->port = shca_is_switch(place->node) || place->node->num_ports > 1 ?
+		      NULL : &place->node->ports[1];
+	if (!slash)
+		return 0;
+	if (kstrtou8(slash + 1, 10, &num) || !num || num > place->node->num_ports)
+		return shca_nl_refuse(request, -ENODEV, "there is no such port");
+
+	place->port = &place->node->ports[num];
+	return 0;
+}
+
+int shca_nl_find_port(struct shca_request *request, const char *name, struct shca_ibport **port)
+{
+	struct shca_place place;
+	int err = shca_nl_find_place(request, name, &place);
+
+	if (err)
+		return err;
+	if (!place.port && shca_is_switch(place.node))
+		return shca_nl_refuse(request, -EINVAL, "name the switch's port, as in NAME/1");
+	if (!place.port)
+		return shca_nl_refuse(request, -EINVAL,
+				      "it has several ports: name one, as in NAME/1");
+
+	*port = place.port;
+	return 0;
+}
+
+static u8 lanes_of(u8 widths)
+{
+	return ib_width_enum_to_int(shca_best_width(widths));
+}
+
+int shca_nl_abilities(struct shca_request *request, struct shca_abilities *abilities)
+{
+	const struct nlattr *width = request->attrs[SHCA_A_MAX_WIDTH];
+	const struct nlattr *speed = request->attrs[SHCA_A_MAX_SPEED];
+	u8 lanes = width ? nla_get_u8(width) : lanes_of(abilities->widths);
+
+	*abilities = shca_abilities_up_to(lanes, speed ? nla_get_u8(speed) :
+						 shca_best_speed(abilities->speeds));
+	if (!lanes || lanes_of(abilities->widths) != lanes)
+		return shca_nl_refuse(request, -EINVAL, "a link has 1, 2, 4, 8 or 12 lanes");
+	return 0;
+}
+
+void shca_put_abilities(struct shca_message *message, struct shca_abilities abilities)
+{
+	shca_put_u8(message, SHCA_A_MAX_WIDTH, lanes_of(abilities.widths));
+	shca_put_u8(message, SHCA_A_MAX_SPEED, shca_best_speed(abilities.speeds));
+}
+
+void shca_put_end(struct shca_message *message, const struct shca_endport *end)
+{
+	spin_lock_bh(&shca_fabric_lock);
+	shca_put_u64(message, SHCA_A_GUID, be64_to_cpu(end->at->node->guid));
+	shca_put_u64(message, SHCA_A_PORT_GUID, be64_to_cpu(end->address.guids[0]));
+	shca_put_u32(message, SHCA_A_LID, end->port.lid);
+	shca_put_u32(message, SHCA_A_SM_LID, end->address.sm_lid);
+	shca_put_abilities(message, end->at->node->supported);
+	spin_unlock_bh(&shca_fabric_lock);
+}
+
+void shca_put_link(struct shca_message *message, const struct shca_ibport *port)
+{
+	spin_lock_bh(&shca_fabric_lock);
+	shca_put_u8(message, SHCA_A_PORT_STATE, port->state);
+	shca_put_u8(message, SHCA_A_PHYS_STATE, shca_phys_state(port));
+	if (shca_link_is_up(port)) {
+		shca_put_u8(message, SHCA_A_WIDTH, lanes_of(port->width));
+		shca_put_u8(message, SHCA_A_SPEED, port->speed);
+	}
+	spin_unlock_bh(&shca_fabric_lock);
+}

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "fabric/topology.h"
+#include "fabric/vport.h"
+#include "netlink/netlink.h"
+
+static int find_parent(struct shca_request *request, struct shca_ibport **parent)
+{
+	const struct nlattr *name = request->attrs[SHCA_A_PEER_DEV];
+	int err;
+
+	if (!name)
+		return shca_nl_refuse(request, -EINVAL, "a virtual port needs a parent");
+
+	err = shca_nl_find_port(request, nla_data(name), parent);
+	if (err)
+		return err;
+	if (!shca_is_device((*parent)->node) || (!(*parent)->uplink && shca_vport_socket(*parent)))
+		return shca_nl_refuse(request, -EINVAL,
+				      "the parent must be an RDMA device, and no virtual port");
+	return 0;
+}
+
+/* It is to be like its parent, whose interface it gets with a reference. */
+static int prepare(struct shca_request *request, struct shca_plan *plan, struct net_device **ndev)
+{
+	const struct shca_ibport *socket;
+	const struct shca_node *old;
+	struct shca_ibport *parent;
+	int err;
+
+	guard(mutex)(&shca_topology_lock);
+
+	err = find_parent(request, &parent);
+	if (err)
+		return err;
+
+	old = shca_topology_find(request->net, request->name);
+	socket = old && old != parent->node ? shca_vport_socket(&old->ports[1]) : NULL;
+	if (socket && shca_vport_parent(socket->node) == parent)
+		return shca_nl_refuse(request, -EEXIST, "that virtual port exists");
+
+	plan->system_guid = parent->node->system_guid;
+	plan->abilities = parent->node->supported;
+	*ndev = parent->node->ndev;
+	dev_hold(*ndev);
+	return 0;
+}
+
+/* Either may have gone, or been given a cable, while the lock was not held. */
+static int attach(struct shca_request *request, const struct net_device *ndev)
+{
+	struct shca_ibport *parent, *vport;
+	int err;
+
+	guard(mutex)(&shca_topology_lock);
+
+	err = find_parent(request, &parent) ?: shca_nl_find_port(request, request->name, &vport);
+	if (err)
+		return err;
+	if (vport == parent || shca_has_cable(vport) || vport->node->ndev != ndev)
+		return -EBUSY;
+
+	err = shca_vport_add(parent, vport);
+	if (err == -ENOSPC)
+		return shca_nl_refuse(request, err, "the parent has its "
+				      __stringify(SHCA_MAX_VPORTS) " virtual ports");
+	if (err == -ENOTUNIQ)
+		return shca_nl_refuse(request, err, "another node has the name for its switch");
+	return err ?: shca_nl_vport_set(request);
+}
+
+int shca_nl_vport_add(struct shca_request *request)
+{
+	const struct nlattr *guid = request->attrs[SHCA_A_GUID];
+	struct shca_plan plan = {
+		.num_ports = 1, .guid = guid ? cpu_to_be64(nla_get_u64(guid)) : 0,
+	};
+	struct net_device *ndev;
+	int err = prepare(request, &plan, &ndev);
+
+	if (err)
+		return err;
+
+	err = shca_nl_add_device(request, ndev, &plan);
+	if (!err) {
+		err = attach(request, ndev);
+		if (err)
+			shca_nl_delete_device(request);
+	}
+	dev_put(ndev);
+	return err;
+}
+
+static int no_vport(struct shca_request *request)
+{
+	return shca_nl_refuse(request, -ENODEV, "that is no virtual port, nor the parent of one");
+}
+
+int shca_nl_vport_set(struct shca_request *request)
+{
+	const struct nlattr *weight = request->attrs[SHCA_A_WEIGHT];
+	struct shca_ibport *port;
+	int err = shca_nl_find_port(request, request->name, &port);
+
+	if (err)
+		return err;
+	if (!shca_vport_socket(port))
+		return no_vport(request);
+
+	if (weight)
+		WRITE_ONCE(shca_vport_socket(port)->share, nla_get_u32(weight));
+	return 0;
+}
+
+int shca_nl_vport_get(struct shca_request *request)
+{
+	const struct shca_ibport *port = request->ibport, *parent;
+	const struct shca_ibport *socket = shca_vport_socket(port);
+	struct shca_message message;
+
+	if (!socket)
+		return request->whole || port->node->num_ports > 1 ? 0 : no_vport(request);
+
+	parent = shca_vport_parent(socket->node);
+	shca_message_begin(&message, request);
+	shca_put_u8(&message, SHCA_A_PORT, port->num);
+	if (parent != port) {
+		shca_put_name(&message, SHCA_A_PEER_DEV, parent->node->name);
+		shca_put_u8(&message, SHCA_A_PEER_PORT, parent->num);
+	}
+	shca_put_u32(&message, SHCA_A_WEIGHT, socket->share);
+	shca_put_end(&message, port->end);
+	return shca_message_end(&message);
+}
