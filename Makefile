@@ -8,6 +8,7 @@ DEBDIR ?= $(CURDIR)/dist
 DIR ?= $(or $(PWD),$(CURDIR))
 
 module := drivers/infiniband/sw/shca/shca.ko
+provider := tools/provider/libshca.so.1
 installed := $(DESTDIR)/lib/modules/$(KVER)/updates/shca.ko
 depmod := $(if $(DESTDIR),,depmod $(KVER))
 has_tool := $(MAKE) --silent -C tools/shca libraries 2>/dev/null
@@ -15,9 +16,10 @@ bed := scripts/bed/enter python3 -m
 option = $(if $(2),$(1) '$(2)')
 between_hosts = PYTHONPATH=scripts:tools python3 -m bench.hosts \
 	$(call option,--here,$(HERE)) $(call option,--there,$(THERE))
-test_options = $(call option,--kernel,$(KERNEL)) $(call option,--,$(T))
+test_options = $(call option,--kernel,$(KERNEL)) $(call option,--provider,$(PROVIDER)) \
+	$(call option,--,$(T))
 
-.PHONY: all module tool headers install uninstall deb clean demo test test-full kunit lint fuzz \
+.PHONY: all module tool provider headers install uninstall deb clean demo test test-full kunit lint fuzz \
 	coverage bench shell
 
 all: module tool
@@ -31,6 +33,10 @@ tool:
 		echo "Leaving out the shca tool, which needs pkg-config and the headers of libmnl,"; \
 		echo "json-c and libpcap: pkgconf libmnl-dev libjson-c-dev libpcap-dev in Debian."; fi
 
+# Optional, and the one part that needs the network.
+provider:
+	$(MAKE) -C tools/provider
+
 headers:
 	@test -f $(KDIR)/Makefile || { \
 		echo "The headers of kernel $(KVER) are not in $(KDIR)."; \
@@ -42,11 +48,13 @@ install: all
 	install -D -m 644 $(module) $(installed)
 	$(depmod)
 	@if $(has_tool); then $(MAKE) -C tools/shca install; fi
+	@if test -f $(provider); then $(MAKE) -C tools/provider install; fi
 
 uninstall:
 	rm -f $(installed)
 	$(depmod)
 	$(MAKE) -C tools/shca uninstall
+	$(MAKE) -C tools/provider uninstall
 
 deb:
 	@scripts/build-deb '$(DEBDIR)'
@@ -54,6 +62,7 @@ deb:
 clean: headers
 	$(MAKE) -C $(KDIR) M=$(CURDIR) clean
 	$(MAKE) -C tools/shca clean
+	$(MAKE) -C tools/provider clean
 
 demo:
 	@scripts/in-guest scripts/demo

@@ -46,6 +46,11 @@ struct batch {
 	struct rig_request last;
 };
 
+static bool sends(const struct rig_end *end)
+{
+	return end->ibqp.ibqp.qp_type != IB_QPT_XRC_TGT;
+}
+
 static void post_receives(struct rig_end *sender, struct batch *batch)
 {
 	for (u32 *i = &batch->receives_posted; *i < batch->receives; ++*i)
@@ -70,6 +75,21 @@ static void post_random_atomic(struct rig_end *end, struct weather *weather)
 	rig_post(end, &request);
 }
 
+/* Of what the requests before it have written. */
+static void post_random_verify(struct rig_end *end, struct weather *weather)
+{
+	struct rig_request request = {};
+
+	request.opcode = draw(weather, 2) ? IB_WR_VERIFY : IB_WR_VERIFY_CHECK;
+	request.length = draw(weather, 500);
+	request.local = OWN_READS + draw(weather, PART - 8);
+	request.remote = PEER_WRITES + draw(weather, PART - request.length);
+	request.hash = rig_model_hash(end->peer, request.remote, request.length);
+	if (request.opcode == IB_WR_VERIFY)
+		memcpy(end->model + request.local, &request.hash, sizeof(request.hash));
+	rig_post(end, &request);
+}
+
 static void post_random(struct rig_end *end, struct weather *weather, struct batch *batch)
 {
 	static const enum ib_wr_opcode opcodes[] = {
@@ -80,8 +100,13 @@ static void post_random(struct rig_end *end, struct weather *weather, struct bat
 	struct rig_request request = { .opcode = opcodes[draw(weather, ARRAY_SIZE(opcodes))] };
 	u32 from, to;
 
+	if (!sends(end))
+		return;
 	if (!draw(weather, batch->alike ? 16 : 4)) {
-		post_random_atomic(end, weather);
+		if (draw(weather, 3))
+			post_random_atomic(end, weather);
+		else
+			post_random_verify(end, weather);
 		return;
 	}
 
@@ -114,7 +139,7 @@ static void post_random(struct rig_end *end, struct weather *weather, struct bat
 
 static void check_batch(struct kunit *test, struct rig_end *end, const struct batch *batch)
 {
-	for (int i = 0; i < BATCH; i++)
+	for (int i = 0; i < BATCH && sends(end); i++)
 		expect_send(end, SUCCESS);
 	for (int i = 0; i < batch->receives; i++)
 		KUNIT_EXPECT_EQ(test, expect_recv(end->peer, SUCCESS)->byte_len, batch->lengths[i]);
@@ -187,7 +212,10 @@ static void post_at_once(struct rig_end *end, struct weather *weather, struct ba
 
 void model_run(struct kunit *test, u32 seed)
 {
-	struct rig_end *a = rig_open(test, IB_QPT_RC), *b = a->peer;
+	static const enum ib_qp_type types[] = {
+		IB_QPT_RC, IB_QPT_RC, IB_QPT_RC, IB_QPT_XRC_INI, IB_QPT_DRIVER,
+	};
+	struct rig_end *a = rig_open(test, types[seed % ARRAY_SIZE(types)]), *b = a->peer;
 	struct weather weather = {};
 
 	set_weather(a->rig, &weather, seed);

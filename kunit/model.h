@@ -15,8 +15,8 @@ struct weather {
 void set_weather(struct rig *rig, struct weather *weather, u64 seed);
 
 /*
- * Random requests of both ends of an RC connection, in random weather. Memory and completions
- * must end up as memcpy() would have left them. The seed decides everything.
+ * Random requests of both ends of an RC, XRC or RD connection, in random weather. Memory and
+ * completions must end up as memcpy() would have left them. The seed decides everything.
  */
 void model_run(struct kunit *test, u32 seed);
 

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ends of a rig: their objects, made and used through the driver's verbs. */
+#include <linux/crc32.h>
 #include <linux/hash.h>
 #include <linux/mman.h>
 
 #include "mem/fast_reg.h"
 #include "rig.h"
+#include "verbs/post.h"
 
 #define SETTLE_LIMIT	(60 * HZ)
 
@@ -49,7 +51,8 @@ static bool at_rest(struct rig_end *end)
 			return false;
 
 	return (end->paused || shca_task_idle(&end->qp->task)) &&
-	       shca_task_idle(&end->qp->events) && shca_task_idle(&end->shared.events) &&
+	       shca_task_idle(&end->qp->events) &&
+	       (!end->srq || shca_task_idle(&end->shared.events)) &&
 	       shca_task_idle(&end->send.cq.task) && shca_task_idle(&end->recv.cq.task);
 }
 
@@ -214,6 +217,32 @@ static void open_cq(struct rig_end *end, struct ib_cq *cq)
 	KUNIT_ASSERT_EQ(end->rig->test, shca_cq_ops.create_cq(cq, &attr, NULL), 0);
 }
 
+static bool is_extended(enum ib_qp_type type)
+{
+	return type == IB_QPT_XRC_INI || type == IB_QPT_XRC_TGT || type == IB_QPT_DRIVER;
+}
+
+/* The verb makes these only for a program. */
+static int create_extended_qp(struct rig_end *end, struct shca_ibqp *outer,
+			      struct ib_qp_init_attr *init)
+{
+	const struct shca_qp_origin origin = {
+		.extensions = RIG_EXTENSIONS,
+		.kind = outer == &end->ibqp ? SHCA_QP_EEC : SHCA_QP_RD,
+		.rd_domain = &end->domain,
+	};
+	struct shca_qp *qp;
+
+	init->xrcd = &end->domain;
+	qp = shca_qp_create(&end->dev.transport, &outer->ibqp, init, &origin);
+	if (IS_ERR(qp))
+		return PTR_ERR(qp);
+
+	outer->qp = qp;
+	mutex_init(&outer->lock);
+	return shca_take(&end->dev.ibdev, SHCA_QP, false);
+}
+
 static void create_qp(struct rig_end *end, struct ib_qp *qp, enum ib_qp_type type, u32 depth,
 		      u32 *events)
 {
@@ -233,16 +262,19 @@ static void create_qp(struct rig_end *end, struct ib_qp *qp, enum ib_qp_type typ
 	qp->qp_type = type;
 	qp->event_handler = note_event;
 	qp->qp_context = events;
-	KUNIT_ASSERT_EQ(end->rig->test, shca_qp_ops.create_qp(qp, &init, NULL), 0);
+	KUNIT_ASSERT_EQ(end->rig->test, is_extended(type) ?
+			create_extended_qp(end, to_shca_ibqp(qp), &init) :
+			shca_qp_ops.create_qp(qp, &init, NULL), 0);
 }
 
 static void open_qp(struct rig_end *end, enum ib_qp_type type)
 {
 	create_qp(end, &end->ibqp.ibqp, type, RIG_DEPTH, &end->events);
 	end->qp = end->ibqp.qp;
+	end->worker = &end->ibqp;
 }
 
-void rig_use_srq(struct rig_end *end, struct ib_pd *pd)
+static void open_srq(struct rig_end *end, struct ib_pd *pd)
 {
 	struct ib_srq_init_attr init = { .attr = { .max_wr = RIG_DEPTH, .max_sge = RIG_SGES } };
 	struct ib_srq *srq = &end->shared.ibsrq;
@@ -253,7 +285,24 @@ void rig_use_srq(struct rig_end *end, struct ib_pd *pd)
 	srq->srq_context = &end->events;
 	KUNIT_ASSERT_EQ(end->rig->test, shca_srq_ops.create_srq(srq, &init, NULL), 0);
 	end->srq = srq;
+}
 
+static void open_xrc_srq(struct rig_end *end)
+{
+	struct ib_srq *srq = &end->shared.ibsrq;
+
+	open_srq(end, &end->pd);
+	srq->srq_type = IB_SRQT_XRC;
+	srq->ext.cq = &end->recv.cq.ibcq;
+	srq->ext.xrc.xrcd = &end->domain;
+	KUNIT_ASSERT_EQ(end->rig->test,
+			shca_table_add(&end->dev.transport.srqs, &end->shared.entry), 0);
+	srq->ext.xrc.srq_num = end->shared.entry.id;
+}
+
+void rig_use_srq(struct rig_end *end, struct ib_pd *pd)
+{
+	open_srq(end, pd);
 	shca_qp_ops.destroy_qp(&end->ibqp.ibqp, NULL);
 	end->qp = NULL;
 	open_qp(end, end->ibqp.ibqp.qp_type);
@@ -263,20 +312,16 @@ void rig_use_srq(struct rig_end *end, struct ib_pd *pd)
 struct rig_qp *rig_add_qp(struct rig_end *end)
 {
 	struct rig_qp *other = kzalloc(sizeof(*other), GFP_KERNEL);
-	struct ib_qp_attr attr = end->attr;
 	struct kunit *test = end->rig->test;
 
 	KUNIT_ASSERT_NOT_NULL(test, other);
 	list_add(&other->node, &end->others);
-	create_qp(end, &other->ibqp.ibqp, end->ibqp.ibqp.qp_type, 3, &other->events);
+	create_qp(end, &other->ibqp.ibqp, end->ibqp.ibqp.qp_type, end->qp->rd ? RIG_DEPTH : 3,
+		  &other->events);
 	other->qpn = other->ibqp.ibqp.qp_num;
 
-	attr.rq_psn = end->peer->attr.sq_psn;
-	for (attr.qp_state = IB_QPS_INIT; attr.qp_state <= IB_QPS_RTS; attr.qp_state++) {
-		int mask = IB_QP_STATE | rig_required(end, attr.qp_state);
-
-		KUNIT_ASSERT_EQ(test, shca_qp_modify(other->ibqp.qp, &attr, mask), 0);
-	}
+	for (int state = IB_QPS_INIT; state <= IB_QPS_RTS; state++)
+		KUNIT_ASSERT_EQ(test, rig_modify_other(end, &other->ibqp, state), 0);
 	return other;
 }
 
@@ -296,6 +341,15 @@ static void open_end(struct rig_end *end, enum ib_qp_type type, u8 number)
 	open_cq(end, &end->send.cq.ibcq);
 	open_cq(end, &end->recv.cq.ibcq);
 	open_qp(end, type);
+	if (type == IB_QPT_XRC_TGT)
+		open_xrc_srq(end);
+}
+
+static enum ib_qp_type peer_type(enum ib_qp_type type)
+{
+	if (type == IB_QPT_XRC_INI)
+		return IB_QPT_XRC_TGT;
+	return type == IB_QPT_XRC_TGT ? IB_QPT_XRC_INI : type;
 }
 
 static void aim_at_peer(struct rig_end *end, u32 first_psn)
@@ -387,9 +441,11 @@ struct rig_end *rig_open(struct kunit *test, enum ib_qp_type type)
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, close_rig, rig), 0);
 
 	open_end(&rig->ends[0], type, 1);
-	open_end(&rig->ends[1], type, 2);
+	open_end(&rig->ends[1], peer_type(type), 2);
 	aim_at_peer(&rig->ends[0], 0x123456);
 	aim_at_peer(&rig->ends[1], 0xabcdef);
+	for (int i = 0; i < 2 && type == IB_QPT_DRIVER; i++)
+		rig->ends[i].worker = &rig_add_qp(&rig->ends[i])->ibqp;
 	return &rig->ends[0];
 }
 
@@ -398,7 +454,7 @@ void rig_close(struct rig_end *end)
 	kunit_release_action(end->rig->test, close_rig, end->rig);
 }
 
-int rig_required(const struct rig_end *end, enum ib_qp_state state)
+static int required_of(enum ib_qp_type type, enum ib_qp_state state)
 {
 	static const int required[][IB_QPS_ERR + 1] = {
 		[IB_QPT_GSI][IB_QPS_INIT] = IB_QP_PKEY_INDEX | IB_QP_QKEY,
@@ -414,8 +470,35 @@ int rig_required(const struct rig_end *end, enum ib_qp_state state)
 		[IB_QPT_RC][IB_QPS_RTS] = IB_QP_SQ_PSN | IB_QP_TIMEOUT | IB_QP_RETRY_CNT |
 			IB_QP_RNR_RETRY | IB_QP_MAX_QP_RD_ATOMIC,
 	};
+	int mask = required[is_extended(type) ? IB_QPT_RC : type][state];
 
-	return required[end->ibqp.ibqp.qp_type][state];
+	if (type == IB_QPT_XRC_INI)
+		return mask & ~(IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER);
+	if (type == IB_QPT_XRC_TGT)
+		return mask & ~(IB_QP_MAX_QP_RD_ATOMIC | IB_QP_RETRY_CNT | IB_QP_RNR_RETRY);
+	return mask;
+}
+
+int rig_required(const struct rig_end *end, enum ib_qp_state state)
+{
+	return required_of(end->ibqp.ibqp.qp_type, state);
+}
+
+int rig_modify_other(struct rig_end *end, struct shca_ibqp *other, enum ib_qp_state state)
+{
+	struct ib_qp_attr attr = end->attr;
+	int err, mask = rig_required(end, state);
+
+	if (other->qp->rd)
+		mask = required_of(IB_QPT_UD, state) | IB_QP_ACCESS_FLAGS;
+	if (state != other->qp->state + 1)
+		mask = 0;
+
+	attr.qp_state = state;
+	attr.rq_psn = end->peer->attr.sq_psn;
+	err = shca_qp_ops.modify_qp(&other->ibqp, &attr, IB_QP_STATE | mask, NULL);
+	rig_settle(end->rig);
+	return err;
 }
 
 int rig_modify(struct rig_end *end, enum ib_qp_state state, int mask)
@@ -481,6 +564,50 @@ static void describe_target(struct rig_end *end, const struct rig_request *reque
 	}
 }
 
+/* Adds what only a program's ring has room for, before the QP has seen the request. */
+static void extend(struct rig_end *end, const struct rig_request *request)
+{
+	struct shca_sq *sq = &end->worker->qp->sq;
+	struct shca_send_wqe *wqe = shca_sq_wqe(sq, sq->head - 1);
+
+	wqe->opcode = request->opcode;
+	wqe->rdma.verify_length = request->length;
+	wqe->to = (struct shca_recipient){
+		.number = request->number ?: end->qp->rd ? end->qp->entry.id :
+							   end->peer->shared.entry.id,
+		.qpn = request->qpn ?: end->peer->worker->ibqp.qp_num,
+		.qkey = request->qkey ?: RIG_QKEY,
+	};
+}
+
+static int post_extended(struct rig_end *end, const struct rig_request *request,
+			 struct ib_send_wr *wr)
+{
+	struct shca_qp *qp = end->worker->qp;
+	__be64 hash = cpu_to_be64(request->hash);
+	const struct ib_send_wr *bad;
+	int err;
+
+	if (qp->broker)
+		return -EINVAL;
+	if (shca_wr_verifies(request->opcode)) {
+		wr->opcode = IB_WR_RDMA_READ;
+		wr->num_sge = 1;
+		wr->sg_list->length = sizeof(hash);
+	}
+	if (request->opcode == IB_WR_VERIFY_CHECK) {
+		wr->opcode = IB_WR_RDMA_WRITE;
+		wr->send_flags |= IB_SEND_INLINE;
+		wr->sg_list->addr = (uintptr_t)&hash;
+	}
+
+	err = shca_post_kernel(qp, wr, &bad);
+	if (!err && !shca_wr_info(request->opcode)->local)
+		extend(end, request);
+	shca_qp_kick(qp);
+	return err;
+}
+
 int rig_try_post(struct rig_end *end, const struct rig_request *request)
 {
 	struct ib_sge sge = rig_sge(request->local, request->length, request->lkey ?: end->key);
@@ -502,7 +629,11 @@ int rig_try_post(struct rig_end *end, const struct rig_request *request)
 		any.wr.ex.imm_data = cpu_to_be32(request->imm);
 	describe_target(end, request, &any);
 
-	err = ib_post_send(&end->ibqp.ibqp, &any.wr, NULL);
+	if (is_extended(end->ibqp.ibqp.qp_type) ||
+	    (end->qp->reliable && shca_wr_verifies(request->opcode)))
+		err = post_extended(end, request, &any.wr);
+	else
+		err = ib_post_send(&end->ibqp.ibqp, &any.wr, NULL);
 	end->send.posted += !err;
 	rig_settle(end->rig);
 	return err;
@@ -561,13 +692,18 @@ void rig_model_atomic(struct rig_end *end, const struct rig_request *request)
 		*word = request->swap;
 }
 
+u64 rig_model_hash(const struct rig_end *end, u32 offset, u32 length)
+{
+	return ~crc32_le(~0, end->model + offset, length);
+}
+
 int rig_try_recv(struct rig_end *end, struct ib_sge *sges, int num_sge)
 {
 	struct ib_recv_wr wr = {
 		.wr_id = end->recv.posted + 1, .sg_list = sges, .num_sge = num_sge,
 	};
 	int err = end->srq ? ib_post_srq_recv(end->srq, &wr, NULL) :
-			     ib_post_recv(&end->ibqp.ibqp, &wr, NULL);
+			     ib_post_recv(&end->worker->ibqp, &wr, NULL);
 
 	end->recv.posted += !err;
 	rig_settle(end->rig);

@@ -24,7 +24,13 @@
 #define RIG_REGIONS	4
 #define RIG_WINDOWS	2
 #define RIG_QP_RIGHTS	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
-#define RIG_RIGHTS	(RIG_QP_RIGHTS | IB_ACCESS_LOCAL_WRITE | IB_ACCESS_FLUSH_GLOBAL)
+#define RIG_RIGHTS	(RIG_QP_RIGHTS | IB_ACCESS_LOCAL_WRITE | IB_ACCESS_FLUSH_GLOBAL | \
+			 SHCA_ACCESS_REMOTE_VERIFY)
+#define RIG_EXTENSIONS	(SHCA_EXT_XRC | SHCA_EXT_RD | SHCA_EXT_VERIFY | SHCA_EXT_BUSY_FLAG)
+
+/* For REQUEST(). */
+#define IB_WR_VERIFY		((enum ib_wr_opcode)SHCA_WR_VERIFY_COMPUTE)
+#define IB_WR_VERIFY_CHECK	((enum ib_wr_opcode)SHCA_WR_VERIFY_CHECK)
 
 /* The part of an end's memory that rig_register_process() moves into a process. */
 #define RIG_PROCESS	SZ_128K
@@ -44,6 +50,8 @@ enum {
 	OP_SEND_LAST_INV = 0x16, OP_SEND_ONLY_INV,
 	OP_FLUSH = 0x1c, OP_ATOMIC_WRITE,
 	OP_UC = 0x20,	/* added to those up to OP_WRITE_ONLY_IMM */
+	OP_RD = 0x40, OP_XRC = 0xa0,	/* added to any */
+	OP_RESYNC = 0x55, OP_EXTENDED = 0xc0,
 	OP_UD_SEND = 0x64, OP_UD_SEND_IMM,
 	OP_CNP = 0x81,
 };
@@ -95,6 +103,8 @@ struct rig_end {
 	struct ib_pd pd, other_pd;
 	struct rig_cq send, recv;
 	struct shca_ibqp ibqp;
+	struct shca_ibqp *worker;	/* takes the work requests: that one, or on RD another */
+	struct ib_xrcd domain;		/* for XRC and RD */
 	struct shca_ibah ah;		/* leads to the peer */
 	struct shca_qp *qp;
 	struct ib_qp_attr attr;		/* what the QP is given; change it before connecting */
@@ -145,7 +155,11 @@ struct rig {
 	bool trains;			/* the link takes them, after its first burst */
 };
 
-/* Each of these returns one end, and the rig closes with the test at the latest. */
+/*
+ * Each of these returns one end, and the rig closes with the test at the latest. On XRC the peer
+ * has the other type, and the receiver an SRQ. With IB_QPT_DRIVER each end's QP is an end-to-end
+ * context, and its worker an RD QP in RTS.
+ */
 struct rig_end *rig_open(struct kunit *test, enum ib_qp_type type);	/* in Reset */
 struct rig_end *rig_connect(struct rig_end *end);			/* both to RTS */
 void rig_close(struct rig_end *end);
@@ -158,12 +172,13 @@ static inline struct rig_end *rig_rc(struct kunit *test)
 /* In Reset. Makes the QP anew on an SRQ of @pd, to which receives are then posted. */
 void rig_use_srq(struct rig_end *end, struct ib_pd *pd);
 
-/* In RTS, with the attributes of the first. */
+/* In RTS, with the attributes of the first. On RD it is an RD QP. */
 struct rig_qp *rig_add_qp(struct rig_end *end);
 
 /* The attributes that the step up to Init, RTR or RTS requires, and 0 for other states. */
 int rig_required(const struct rig_end *end, enum ib_qp_state state);
 int rig_modify(struct rig_end *end, enum ib_qp_state state, int mask);
+int rig_modify_other(struct rig_end *end, struct shca_ibqp *other, enum ib_qp_state state);
 void rig_move(struct rig_end *end, enum ib_qp_state state);
 void rig_raise_to(struct rig_end *end, enum ib_qp_state state);		/* from Reset */
 
@@ -202,6 +217,8 @@ struct rig_request {
 	u32 rights;
 	u32 qpn, qkey;
 	u16 pkey_index;
+	u32 number;			/* of the XRC SRQ or the context */
+	u64 hash;			/* to check for. A VERIFY's length is of its range */
 };
 
 int rig_try_post(struct rig_end *end, const struct rig_request *request);
@@ -237,6 +254,9 @@ static inline u64 *rig_model_word(struct rig_end *end, u32 offset)
 
 /* Note what an atomic @request of @end should do. Its result may lie at any alignment. */
 void rig_model_atomic(struct rig_end *end, const struct rig_request *request);
+
+/* What VERIFY should find. */
+u64 rig_model_hash(const struct rig_end *end, u32 offset, u32 length);
 
 static inline u64 rig_count(const struct rig_end *end, enum shca_stat stat)
 {
@@ -289,12 +309,12 @@ void rig_expect_refusal(const char *at, struct rig_end *a, u8 nak, enum ib_wc_st
 
 static inline struct ib_wc *rig_expect_send(const char *at, struct rig_end *end, int status)
 {
-	return rig_expect_wc(at, end, &end->send, &end->ibqp.ibqp, status);
+	return rig_expect_wc(at, end, &end->send, &end->worker->ibqp, status);
 }
 
 static inline struct ib_wc *rig_expect_recv(const char *at, struct rig_end *end, int status)
 {
-	return rig_expect_wc(at, end, &end->recv, &end->ibqp.ibqp, status);
+	return rig_expect_wc(at, end, &end->recv, &end->worker->ibqp, status);
 }
 
 static inline struct ib_wc *rig_expect_recv_on(const char *at, struct rig_end *end,

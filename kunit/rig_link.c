@@ -234,18 +234,27 @@ void rig_run(struct rig_end *end)
 	}
 }
 
+static struct shca_qp *sooner(struct shca_qp *due, struct shca_qp *qp, u64 *limit)
+{
+	if (!qp->timers.wakeup || qp->timers.wakeup > *limit)
+		return due;
+
+	*limit = qp->timers.wakeup;
+	return qp;
+}
+
 /* Fires the first timer that is due by @limit. */
 static bool tick(struct rig *rig, u64 limit)
 {
 	struct shca_qp *due = NULL;
+	struct rig_qp *other;
 
-	for (int i = 0; i < 2; i++) {
-		struct shca_qp *qp = rig->ends[i].qp;
-
-		if (!rig->ends[i].paused && qp->timers.wakeup && qp->timers.wakeup <= limit) {
-			due = qp;
-			limit = qp->timers.wakeup;
-		}
+	for (struct rig_end *end = rig->ends; end < rig->ends + 2; end++) {
+		if (!end->paused)
+			due = sooner(due, end->qp, &limit);
+		list_for_each_entry(other, &end->others, node)
+			if (other->ibqp.qp->rd)
+				due = sooner(due, other->ibqp.qp, &limit);
 	}
 	if (!due)
 		return false;
@@ -291,7 +300,8 @@ void rig_finish(struct rig_end *end)
 
 static u32 first_psn(const struct rig_end *from, u8 opcode)
 {
-	bool response = opcode >= OP_DATA_FIRST && opcode <= OP_ATOMIC_ACK;
+	u8 operation = opcode & 0x1f;
+	bool response = operation >= OP_DATA_FIRST && operation <= OP_ATOMIC_ACK;
 
 	return response ? from->peer->attr.sq_psn : from->attr.sq_psn;
 }
@@ -338,14 +348,15 @@ struct rig_packet *rig_expect_packet(const char *at, struct rig_end *end, u8 opc
 	KUNIT_ASSERT_EQ_MSG(test, packet->hdr.opcode, opcode, "%s", at);
 	KUNIT_EXPECT_EQ_MSG(test, rig_psn(packet), psn, "%s", at);
 	KUNIT_EXPECT_EQ_MSG(test, packet->length, length, "%s", at);
-	KUNIT_EXPECT_EQ_MSG(test, packet->hdr.dest_qpn, end->attr.dest_qp_num, "%s", at);
+	KUNIT_EXPECT_EQ_MSG(test, end->qp->rd ? packet->hdr.number : packet->hdr.dest_qpn,
+			    end->attr.dest_qp_num, "%s", at);
 	return packet;
 }
 
 struct rig_packet *rig_expect_answer(const char *at, struct rig_end *end, u8 syndrome, u32 psn,
 				     u32 msn)
 {
-	struct rig_packet *packet = rig_expect_packet(at, end, OP_ACK, psn, 0);
+	struct rig_packet *packet = rig_expect_packet(at, end, end->qp->service | OP_ACK, psn, 0);
 	u8 mask = syndrome ? 0xff : 0xe0;	/* an ACK may carry any credit code */
 
 	KUNIT_EXPECT_EQ_MSG(end->rig->test, packet->hdr.syndrome & mask, syndrome, "%s", at);

@@ -11,7 +11,7 @@
 #define ANSWER	(SHCA_RESPONSE | SHCA_HAS_AETH)
 #define ASKS	(SHCA_ONLY | SHCA_REPLIED)
 
-#define MAX_HDR	40
+#define MAX_HDR	52
 
 struct meaning {
 	enum shca_op op;
@@ -47,18 +47,52 @@ static const struct meaning rc_meanings[32] = {
 	[0x1d] = { SHCA_OP_ATOMIC_WRITE, 28, ASKS | RETH | DATA },
 };
 
+static struct meaning with(struct meaning base, u16 flag, u8 length)
+{
+	if (base.op) {
+		base.hdr_len += length;
+		base.flags |= flag;
+	}
+	return base;
+}
+
+static struct meaning on_xrc(struct meaning rc)
+{
+	return rc.flags & SHCA_RESPONSE ? rc : with(rc, SHCA_HAS_NUMBER, 4);
+}
+
+static struct meaning on_rd(struct meaning rc)
+{
+	rc = with(rc, SHCA_HAS_NUMBER, 4);
+	return rc.flags & SHCA_RESPONSE ? rc : with(rc, SHCA_HAS_DETH, 8);
+}
+
 static struct meaning meaning_of(u8 opcode)
 {
+	const struct meaning extended = {
+		SHCA_OP_EXTENDED, 32, ASKS | SHCA_HAS_EXTENDED | RETH | DATA
+	};
 	struct meaning meaning = rc_meanings[opcode & 0x1f];
 
 	switch (opcode) {
 	case 0x00 ... 0x2b:
 		return meaning;
+	case 0x40 ... 0x54:
+	case 0x5c ... 0x5d:
+		return on_rd(meaning);
+	case 0x55:
+		return on_rd((struct meaning){ SHCA_OP_RESYNC, 12, SHCA_ONLY });
 	case 0x64:
 	case 0x65:
-		meaning.hdr_len += 8;
-		meaning.flags |= SHCA_HAS_DETH;
-		return meaning;
+		return with(meaning, SHCA_HAS_DETH, 8);
+	case 0xa0 ... 0xbf:
+		return on_xrc(meaning);
+	case 0xc0:
+		return extended;
+	case 0xc2:
+		return on_rd(extended);
+	case 0xc5:
+		return on_xrc(extended);
 	case 0x80:
 	case 0x81:
 		return (struct meaning){ SHCA_OP_CNP, 28, SHCA_ONLY };
@@ -84,9 +118,10 @@ static void opcodes_of_a_message_share_service_operation_and_ending(struct kunit
 {
 	const u16 ending = SHCA_HAS_IMM | SHCA_HAS_INV;
 
-	for (int opcode = 0; opcode < 0x40; opcode++) {
+	for (int opcode = 0; opcode < 0xc0; opcode++) {
 		struct meaning own = meaning_of(opcode);
-		bool may_be_long = (own.flags & DATA) && own.op != SHCA_OP_ATOMIC_WRITE;
+		bool may_be_long = (own.flags & DATA) && own.op != SHCA_OP_ATOMIC_WRITE &&
+				   opcode >> 5 != 3;
 
 		for (int place = 0; may_be_long && place <= SHCA_ONLY; place++) {
 			u8 other = shca_opcode_at(opcode, place);
@@ -142,6 +177,14 @@ static void fields_lie_where_the_protocol_puts_them(struct kunit *test)
 		  { 0x1c, 0x40, [15] = 0x12, [23] = 3, [27] = 4, [31] = 5 } },
 		{ { .opcode = 0x1d, .va = 16, .rkey = 4, .dma_len = 8 }, 8,
 		  { 0x1d, 0x40, [19] = 16, [23] = 4, [27] = 8 } },
+		{ { .opcode = 0xaa, .number = 0x010203, .va = 5, .rkey = 6, .dma_len = 4 }, 4,
+		  { 0xaa, 0x40, [13] = 1, 2, 3, [23] = 5, [27] = 6, [31] = 4 } },
+		{ { .opcode = 0x44, .number = 0x010203, .qkey = 7, .src_qpn = 8 }, 0,
+		  { 0x44, 0x40, [13] = 1, 2, 3, [19] = 7, [23] = 8 } },
+		{ { .opcode = 0x51, .number = 9, .syndrome = 0x64 }, 0,
+		  { 0x51, 0x40, [15] = 9, 0x64 } },
+		{ { .opcode = 0xc0, .extended = 2, .variant = 1, .va = 5, .rkey = 6, .dma_len = 7 },
+		  8, { 0xc0, 0x40, [13] = 2, 1, [23] = 5, [27] = 6, [31] = 7 } },
 	};
 
 	for (int i = 0; i < ARRAY_SIZE(samples); i++) {
@@ -166,13 +209,13 @@ static void fields_lie_where_the_protocol_puts_them(struct kunit *test)
 
 static void each_opcode_is_built_as_it_was_parsed(struct kunit *test)
 {
-	for (int opcode = 0; opcode < 0x80; opcode++) {
+	for (int opcode = 0; opcode < 256; opcode++) {
 		struct meaning meaning = meaning_of(opcode);
 		u8 bytes[MAX_HDR], again[MAX_HDR + 1];
 		struct shca_hdr hdr;
-		u32 payload;
+		u32 payload, at = 12;
 
-		if (!meaning.op)
+		if (!meaning.op || meaning.op == SHCA_OP_CNP)
 			continue;
 
 		for (int i = 0; i < sizeof(bytes); i++)
@@ -181,10 +224,18 @@ static void each_opcode_is_built_as_it_was_parsed(struct kunit *test)
 		bytes[1] = 0xc0;
 		bytes[4] = 0;
 		bytes[8] = 0x80;
-		if (meaning.flags & SHCA_HAS_DETH)
-			bytes[16] = 0;
+		if (meaning.flags & SHCA_HAS_NUMBER) {
+			bytes[at] = 0;
+			at += 4;
+		}
+		if (meaning.flags & SHCA_HAS_DETH) {
+			bytes[at + 4] = 0;
+			at += 8;
+		}
+		if (meaning.flags & SHCA_HAS_EXTENDED)
+			bytes[at + 3] = 0;
 		if (meaning.flags & SHCA_HAS_FETH)
-			memcpy(bytes + 12, (u8[]){ 0, 0, 0, 0x29 }, 4);
+			memcpy(bytes + at, (u8[]){ 0, 0, 0, 0x29 }, 4);
 
 		KUNIT_ASSERT_EQ(test, parse(test, bytes, meaning.hdr_len + 4, &hdr, &payload), 0);
 		memset(again, 0xee, sizeof(again));

@@ -13,9 +13,13 @@ from .kernel import RECIPES, Kernel
 
 MODULE = "drivers/infiniband/sw/shca/shca.ko"
 MODULE_SOURCES = ("/Makefile", "/Kbuild", "/drivers/***", "/include/***", "/kunit/***",
-                  "/tools", "/tools/shca/***")
+                  "/tools", "/tools/shca/***", "/tools/provider/***")
 SELFTESTS = SOURCE / "tools/testing/selftests"
 WARNINGS_ARE_ERRORS = ("W=1", "KCFLAGS=-Werror", "KDOC_WERROR=1")
+STRICT = "-O2 -g -Werror"
+# Those that cost little, and that need no library in the guest.
+SANITIZERS = "-D_FORTIFY_SOURCE=3 -fsanitize=undefined -fsanitize-trap=all"
+RDMA_CORE_HEADERS = CACHE / "rdma-core"
 SPARSE = ("C=1", "CF=-Wsparse-error")
 
 
@@ -67,21 +71,29 @@ def module(kernel: Kernel, *flags: str, copy_to: Path | None = None,
 
 
 def tool(copy_to: Path) -> None:
-    """With the sanitizers that cost little, and that need no library in the guest."""
-    flags = "-O2 -g -Werror -D_FORTIFY_SOURCE=3 -fsanitize=undefined -fsanitize-trap=all"
     with mirror("tool", SOURCE, "/include/***", "/tools", "/tools/shca/***") as folder:
-        call("make", "--silent", JOBS, "-C", folder / "tools/shca", f"CFLAGS={flags}")
+        call("make", "--silent", JOBS, "-C", folder / "tools/shca", f"CFLAGS={STRICT} {SANITIZERS}")
         shutil.copy(folder / "tools/shca/shca", copy_to)
 
 
-def programs(copy_to: Path) -> None:
+def provider(root: Path) -> None:
+    """Installs it under that folder, as its package would."""
+    with mirror("provider", SOURCE, "/include/***", "/tools", "/tools/provider/***") as folder:
+        for target in "libshca.so.1", "install":
+            call("make", "--silent", JOBS, "-C", folder / "tools/provider", target,
+                 f"CFLAGS={STRICT}", f"HEADERS={RDMA_CORE_HEADERS}", f"DESTDIR={root}",
+                 "PREFIX=/usr")
+
+
+def programs(copy_to: Path, provider_root: Path) -> None:
     with mirror("selftests", SELFTESTS, "*/", "*.[ch]", "Makefile") as folder:
-        call("make", "--silent", JOBS, "install", f"BINDIR={copy_to}", cwd=folder)
+        call("make", "--silent", JOBS, "install", f"BINDIR={copy_to}",
+             f"PROVIDER={provider_root}/usr", cwd=folder)
 
 
 @dataclass(frozen=True)
 class Payload:
-    """A kernel, and a folder with lib/modules/ and bin/ for its guests."""
+    """A kernel, and a folder with lib/modules/, bin/ and provider/ for its guests."""
     kernel: Kernel
     folder: Path
 
@@ -100,7 +112,8 @@ def payload(kernel: Kernel, with_module: bool = True, kunit: bool = False,
             module(kernel, f"CONFIG_SHCA_KUNIT_TEST={'y' if kunit else ''}",
                    copy_to=updates / "shca.ko", edit=edit)
         call("depmod", "--basedir", folder, kernel.release)
-        programs(folder / "bin")
+        provider(folder / "provider")
+        programs(folder / "bin", folder / "provider")
         tool(folder / "bin")
         initramfs(kernel, folder)
         yield Payload(kernel, folder)

@@ -35,6 +35,13 @@ def files(*suffixes: str, shebang: str = "") -> list[str]:
     return names
 
 
+def is_excused(finding: str) -> bool:
+    """An iterator must name its cursor again, and libibverbs wants its errors positive."""
+    if place := re.match(r"(.*?):(\d+): CHECK:MACRO_ARG_REUSE", finding):
+        return "for_each_" in (SOURCE / place[1]).read_text().splitlines()[int(place[2]) - 1]
+    return finding.startswith("tools/provider/") and "USE_NEGATIVE_ERRNO" in finding
+
+
 def checkpatch() -> None:
     tree = kernel.linux_source()
 
@@ -44,7 +51,8 @@ def checkpatch() -> None:
             call("env", "GIT_DIR=/nonexistent", tree / "scripts/checkpatch.pl", f"--root={tree}",
                  "--strict", "--terse", "--show-types", "--no-summary", "--file", name)
         except BedError as error:
-            return str(error).rpartition("\n")[0] or f"{name}: {error}"
+            lines = str(error).splitlines()[:-1] or [f"{name}: {error}"]
+            return "\n".join(line for line in lines if not is_excused(line))
         return ""
 
     with ThreadPoolExecutor(os.process_cpu_count()) as pool:
@@ -68,6 +76,14 @@ def sparse() -> None:
     build.module(stock)
 
 
+def manual() -> None:
+    """Each call of the provider's header has a page."""
+    provider = SOURCE / "tools/provider"
+    calls = set(re.findall(r"\b(shcadv_\w+)\(", (provider / "shcadv.h").read_text()))
+    if odd := calls ^ {page.stem for page in provider.glob("man/*.3")}:
+        raise BedError(f"These have a call or a manual page, but not both: {', '.join(odd)}")
+
+
 def shellcheck() -> None:
     call("shellcheck", *files(".sh", shebang=r"sh\b"))
 
@@ -85,6 +101,7 @@ def mypy() -> None:
 CHECKS: dict[str, Callable[[], None]] = {
     "lint.checkpatch": checkpatch,
     "lint.sparse": sparse,
+    "lint.manual": manual,
     "lint.shellcheck": shellcheck,
     "lint.flake8": flake8,
     "lint.mypy": mypy,

@@ -38,6 +38,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="make test", description=__doc__)
     parser.add_argument("--full", action="store_true", help="long forms, and the long tests")
     parser.add_argument("--kernel", choices=kernel.BOOTABLE, help="for the guest tests")
+    parser.add_argument("--provider", choices=["shca"], help="for the guest tests")
     parser.add_argument("--suites", default="*", help="a glob over the KUnit suites")
     parser.add_argument("names", nargs="?", default="*", help="topics, tests or globs")
     options = parser.parse_args()
@@ -69,7 +70,7 @@ def main() -> int:
                if test.name in chosen and test.runs_on(name, options.full or test.name in patterns)]
         if due:
             with failing_as(report, f"guest tests [{name}]"):
-                selftests.run(report, due, kernel.get(name), options.full)
+                selftests.run(report, due, kernel.get(name), options.full, options.provider or "")
     if not report.totals:
         raise BedError(f"None of '{options.names}' runs with these options")
     return report.finish()

@@ -65,24 +65,36 @@ def discover() -> list[Test]:
     return tests
 
 
-def run_in_guests(test: Test, guests: list[Guest], kernel_name: str, form: str) -> list[Outcome]:
-    timeout = int(test.settings["timeout"]) * (5 if form == "full" else 1)
+@dataclass(frozen=True)
+class Setting:
+    kernel_name: str
+    form: str
+    provider: str = ""
+
+    @property
+    def variables(self) -> str:
+        return (f"KERNEL={self.kernel_name} FORM={self.form} SCRATCH={SCRATCH}"
+                + (f" RDMAV_DRIVERS={self.provider}" if self.provider else ""))
+
+
+def run_in_guests(test: Test, guests: list[Guest], setting: Setting) -> list[Outcome]:
+    timeout = int(test.settings["timeout"]) * (5 if setting.form == "full" else 1)
 
     def run_side(side: int) -> Outcome:
-        return guests[side].run(f"KERNEL={kernel_name} FORM={form} SIDE={side} SCRATCH={SCRATCH} "
+        return guests[side].run(f"{setting.variables} SIDE={side} "
                                 f"exec {RUN_TEST} {test.file} test_{test.case}", timeout)
 
     with ThreadPool(len(guests)) as pool:
         return pool.map(run_side, range(len(guests)))
 
 
-def run_one(report: Report, kernel_name: str, test: Test, guests: list[Guest], form: str) -> bool:
+def run_one(report: Report, test: Test, guests: list[Guest], setting: Setting) -> bool:
     """Returns whether the guests are fit for another test."""
-    label = f"{test.name} [{kernel_name}]"
+    label = f"{test.name} [{setting.kernel_name}]"
     kernel.recreate(SCRATCH)
     try:
         test.outside("before")
-        outcomes = run_in_guests(test, guests, kernel_name, form)
+        outcomes = run_in_guests(test, guests, setting)
         if not any(outcome.failure for outcome in outcomes):
             test.outside("after")
     except BedError as error:
@@ -106,7 +118,8 @@ def run_one(report: Report, kernel_name: str, test: Test, guests: list[Guest], f
     return not failure
 
 
-def run(report: Report, tests: list[Test], on: kernel.Kernel, full: bool) -> None:
+def run(report: Report, tests: list[Test], on: kernel.Kernel, full: bool,
+        provider: str = "") -> None:
     form = {"debug": "quick", "race": "quick",
             "stock": "full" if full else "normal"}.get(on.name, "normal")
     tests = sorted(tests, key=lambda test: (test.machine, test.alone))
@@ -117,6 +130,6 @@ def run(report: Report, tests: list[Test], on: kernel.Kernel, full: bool) -> Non
                 with guest.boot(payload, *machine) as guests:
                     while waiting:
                         test = waiting.pop(0)
-                        if (not run_one(report, on.name, test, guests, form)
+                        if (not run_one(report, test, guests, Setting(on.name, form, provider))
                                 or any(each.alone for each in (test, *waiting[:1]))):
                             break

@@ -56,7 +56,7 @@ def install() -> None:
 
 def deb() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        call("make", "deb", f"DEBDIR={folder}")
+        call("env", f"HEADERS={build.RDMA_CORE_HEADERS}", "make", "deb", f"DEBDIR={folder}")
         call("lintian", "--allow-root", "--fail-on=error,warning", *Path(folder).glob("*.deb"))
 
 

@@ -31,6 +31,7 @@ class Row:
     over_tcp: str = ""  # the command that does the same without RDMA
     on_rxe: str = ""  # the command for rdma_rxe, if it cannot run the same
     own: str = ""  # a command for shca, to compare with in place of rdma_rxe
+    own_name: str = "1 QP"
     beats_tcp: bool = False  # is a goal too
     between_hosts: bool = True
 
@@ -61,6 +62,8 @@ ROWS = [
     *bandwidth_rows(Cable(1024, plain=True), 2),
     Row("one-device", "writes_within_device", 10, between_hosts=False),
     Row("message-rate", "message_rate", 3, "k/s"),
+    Row("provider", "with_provider message_rate", 1, "k/s", own="message_rate", own_name="stock",
+        between_hosts=False),
     Row("latency-median", "latency send", 0.5, "us"),
     Row("latency-99", "latency send", 0.2, "us", column=1),
     Row("latency-read", "latency read", 0.5, "us"),
@@ -125,7 +128,7 @@ def print_table(rows: list[Row], samples: Samples) -> None:
                         "of limit", "TCP"))
     for row in rows:
         ours, limit = samples[row.name, "shca"], samples[row.name, "limit"]
-        other = (f"1 QP: {spread(samples[row.name, 'own'])}" if row.own else
+        other = (f"{row.own_name}: {spread(samples[row.name, 'own'])}" if row.own else
                  spread(samples[row.name, "rxe"]))
         print(layout.format(row.name, row.unit, spread(ours), other, f"{ratio(row, samples):.2f}",
                             verdict(row, samples),

@@ -62,6 +62,10 @@ message_rate() {
 	bandwidth write 64 | awk '{ print $1 * 1e6 / (64 * 8) }'
 }
 
+with_provider() {
+	RDMAV_DRIVERS=shca "$@"
+}
+
 # The depth is 2 on each, since perftest waits for all that it has posted. It takes 128 MiB.
 many_qps() {
 	bandwidth write 65536 -q 1024 -t 2

@@ -45,7 +45,8 @@ struct victim {
 	u32 window_key;
 };
 
-#define NUM_SETUPS	8
+#define NUM_SETUPS	14
+#define POSTING_SETUPS	10	/* the first, to which a program can post */
 
 /* The set-up picks the type of QP, and whether it has an SRQ. Its peer is as usual. */
 struct victim open_victim(struct kunit *test, u8 setup);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* model FIRST COUNT: the model test of kunit/model.c with those seeds, and failing allocations. */
+#include <linux/crc32.h>
+
 #include "model.h"
 #include "runtime/runtime.h"
 
@@ -8,6 +10,17 @@ static u32 seed;
 static void name_seed(void)
 {
 	dprintf(2, "The model test failed with seed %u\n", seed);
+}
+
+/* Its packets have no ICRC, and VERIFY needs more than the fuzzers' constant. */
+u32 crc32_le(u32 crc, const u8 *bytes, size_t len)
+{
+	while (len--) {
+		crc ^= *bytes++;
+		for (int bit = 0; bit < BITS_PER_BYTE; bit++)
+			crc = crc >> 1 ^ (crc & 1 ? 0xedb88320 : 0);
+	}
+	return crc;
 }
 
 int main(int argc, char **argv)

@@ -4,20 +4,20 @@
 #include "verbs/post.h"
 
 enum {
-	SEND_SLOT,	/* the next one, which is then posted */
+	SEND_SLOT,	/* the next one, which is then posted unless the argument is odd */
 	RECV_SLOT,
 	SCRIBBLE,	/* anywhere in the ring that the argument picks */
 	DOORBELL,
 	PEER_SENDS,	/* so many bytes */
 	CARRY,
 	WAIT,
-	MODIFY,		/* to that state */
+	MODIFY,		/* to that state; with the top bit, the RD QP and not its context */
 	NUM_KINDS
 };
 
 static struct shca_ring *recv_ring(struct rig_end *end)
 {
-	return end->srq ? &end->shared.rq.ring : &end->qp->rq.ring;
+	return end->srq ? &end->shared.rq.ring : &end->worker->qp->rq.ring;
 }
 
 static void fill_slot(struct shca_ring *ring, const struct record *record)
@@ -32,29 +32,34 @@ static void fill_slot(struct shca_ring *ring, const struct record *record)
 static void scribble(struct rig_end *end, const struct record *record)
 {
 	struct shca_ring *rings[] = {
-		&end->qp->sq.ring, recv_ring(end), &end->send.cq.ring, &end->recv.cq.ring,
+		&end->worker->qp->sq.ring, recv_ring(end), &end->send.cq.ring, &end->recv.cq.ring,
 	};
 	struct shca_ring *ring = rings[record->argument % ARRAY_SIZE(rings)];
 	u32 size = sizeof(*ring->buf) + ((ring->mask + 1) << ring->slot_shift);
 	u32 at = record->argument / ARRAY_SIZE(rings) * sizeof(u32) % size;
 
-	memcpy((void *)ring->buf + at, record->bytes, min_t(u32, record->len, size - at));
+	if (ring->buf)
+		memcpy((void *)ring->buf + at, record->bytes, min_t(u32, record->len, size - at));
 }
 
 static void play(struct rig_end *end, const struct record *record)
 {
 	struct ib_sge sge = rig_sge(0, SZ_64K, end->peer->key);
+	enum ib_qp_state state = record->argument % (IB_QPS_ERR + 1);
 	const struct ib_send_wr *bad;
 
 	switch (record->kind % NUM_KINDS) {
 	case SEND_SLOT:
-		fill_slot(&end->qp->sq.ring, record);
+		fill_slot(&end->worker->qp->sq.ring, record);
+		if (record->argument % 2)
+			break;
 		fallthrough;
 	case DOORBELL:
-		shca_post_ops.post_send(&end->ibqp.ibqp, NULL, &bad);
+		shca_post_ops.post_send(&end->worker->ibqp, NULL, &bad);
 		break;
 	case RECV_SLOT:
-		fill_slot(recv_ring(end), record);
+		if (recv_ring(end)->buf)
+			fill_slot(recv_ring(end), record);
 		break;
 	case SCRIBBLE:
 		scribble(end, record);
@@ -71,8 +76,10 @@ static void play(struct rig_end *end, const struct record *record)
 		rig_wait(end, record->argument * NSEC_PER_USEC);
 		break;
 	case MODIFY:
-		rig_modify(end, record->argument % (IB_QPS_ERR + 1),
-			   rig_required(end, record->argument % (IB_QPS_ERR + 1)));
+		if (record->argument & BIT(15))
+			rig_modify_other(end, end->worker, state);
+		else
+			rig_modify(end, state, rig_required(end, state));
 		break;
 	}
 	rig_settle(end->rig);
@@ -80,19 +87,22 @@ static void play(struct rig_end *end, const struct record *record)
 
 void fuzz(struct kunit *test, u8 setup, struct input *input)
 {
-	struct victim victim = open_victim(test, setup % (NUM_SETUPS - 2));
+	struct victim victim = open_victim(test, setup % POSTING_SETUPS);
 	struct rig_end *end = victim.end;
-	struct shca_qp *qp = end->qp;
+	struct shca_qp *qp = end->worker->qp;
 	struct record record;
 
 	/* From here on it is a program's QP. */
 	shca_ring_init(&qp->sq.ring, qp->sq.mask, sizeof(struct rxe_send_wqe) + qp->sq.max_inline,
 		       NULL);
 	qp->domain.kernel = false;
+	if (setup / POSTING_SETUPS % 2)
+		qp->extensions = RIG_EXTENSIONS;
 
 	while (next_record(input, &record))
 		play(end, &record);
 
+	rig_modify_other(end, end->worker, IB_QPS_RESET);
 	rig_move(end, IB_QPS_RESET);
 	qp->domain.kernel = true;
 	rig_raise_to(end, IB_QPS_INIT);
@@ -102,7 +112,7 @@ void fuzz(struct kunit *test, u8 setup, struct input *input)
 static void make_seed(u8 setup, enum ib_wr_opcode opcode, u32 length, u32 flags)
 {
 	struct kunit *test = run_begin();
-	struct victim victim = open_victim(test, setup);
+	struct victim victim = open_victim(test, setup % POSTING_SETUPS);
 	const struct rxe_sge sge = { RIG_IOVA + OPEN_AT, length, victim.end->key };
 	u8 send_slot[sizeof(struct rxe_send_wqe) + sizeof(sge)] __aligned(8) = {};
 	u8 recv_slot[sizeof(struct rxe_recv_wqe) + sizeof(sge)] __aligned(8) = {};
@@ -125,6 +135,10 @@ static void make_seed(u8 setup, enum ib_wr_opcode opcode, u32 length, u32 flags)
 		send->wr.wr.rdma.rkey = victim.end->peer->key;
 		send->wr.wr.atomic.rkey = victim.end->peer->key;
 	}
+	*(struct shca_wqe_extension *)&send->status = (struct shca_wqe_extension){
+		victim.end->qp->rd ? victim.end->qp->entry.id : victim.end->peer->shared.entry.id,
+		victim.end->peer->worker->ibqp.qp_num, RIG_QKEY, 100,
+	};
 	send->dma.length = length;
 	send->dma.num_sge = 1;
 	send->dma.sge[0] = sge;
@@ -144,8 +158,10 @@ static void make_seed(u8 setup, enum ib_wr_opcode opcode, u32 length, u32 flags)
 
 void make_seeds(void)
 {
-	for (u8 setup = 0; setup < NUM_SETUPS - 2; setup++) {
-		for (int opcode = 0; opcode <= IB_WR_ATOMIC_WRITE; opcode++) {
+	for (u8 setup = 0; setup < 2 * POSTING_SETUPS; setup++) {
+		for (int opcode = 0; opcode <= SHCA_WR_VERIFY_CHECK; opcode++) {
+			if (!shca_wr_info(opcode)->services)
+				continue;
 			make_seed(setup, opcode, 8, IB_SEND_INLINE);
 			make_seed(setup, opcode, 8, IB_SEND_FENCE);
 			make_seed(setup, opcode, 700, IB_SEND_SIGNALED);

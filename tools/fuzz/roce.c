@@ -67,11 +67,13 @@ static void post_work(struct rig_end *end, u16 argument)
 	static const enum ib_wr_opcode opcodes[] = {
 		IB_WR_SEND, IB_WR_RDMA_WRITE, IB_WR_RDMA_READ, IB_WR_ATOMIC_FETCH_AND_ADD,
 	};
+	enum ib_wr_opcode opcode = argument & BIT(15) ? IB_WR_VERIFY + argument % 2 :
+							opcodes[argument % 4];
 	struct ib_sge sge = rig_sge(OPEN_AT + 2000, 1001, end->key);
 
 	rig_try_recv(end, &sge, 1);
 	rig_try_post(end, &(struct rig_request){
-		.opcode = opcodes[argument % 4], .length = argument / 4 % 2048, .local = OPEN_AT,
+		.opcode = opcode, .length = argument / 4 % 2048, .local = OPEN_AT,
 	});
 }
 
@@ -161,16 +163,18 @@ static void make_seed(u8 setup, enum ib_wr_opcode opcode, u32 length, int framin
 	struct kunit *test = run_begin();
 	struct victim victim = open_victim(test, setup);
 	struct rig_end *end = victim.end, *peer = end->peer;
-	u16 own = opcode % 4 + 4 * (opcode % 4 == 3 ? 8 : length);
+	u16 own = opcode % 4 + 4 * (opcode % 4 == 3 ? 8 : length) +
+		  (shca_wr_verifies(opcode) << 15);
 	struct rig_request request = {
 		.opcode = opcode, .length = length, .remote = OPEN_AT + 8,
 		.invalidate = victim.window_key,
 	};
 
-	if (!rig_try_post(peer, &request)) {
+	/* An XRC receive QP only answers. */
+	if (!rig_try_post(peer, &request) || end->ibqp.ibqp.qp_type == IB_QPT_XRC_INI) {
 		start_seed(setup);
 		add_record(POST, own, NULL, 0);
-		rig_recv(peer, 0, 2000);
+		rig_try_recv(peer, &(struct ib_sge){ RIG_IOVA, 2000, peer->key }, 1);
 		post_work(end, own);
 		if (framing == 3 && !list_empty(&peer->wire)) {
 			record_merged(peer);
@@ -192,6 +196,8 @@ void make_seeds(void)
 			make_seed(setup, opcode, 700, 0);
 			make_seed(setup, opcode, 1000, 3);
 		}
+		make_seed(setup, IB_WR_VERIFY, 700, 0);
+		make_seed(setup, IB_WR_VERIFY_CHECK, 0, 0);
 		make_seed(setup, IB_WR_SEND, 100, 1);
 		make_seed(setup, IB_WR_SEND, 100, 2);
 	}

@@ -32,7 +32,7 @@ _shca_arguments() {
 	*:netdev) command ls /sys/class/net ;;
 	"fault add:dir") echo tx rx both ;;
 	"fault add:nak") echo sequence invalid-request remote-access remote-operation ;;
-	"fault add:opcode") echo send write read read-response ack atomic atomic-ack flush atomic-write ;;
+	"fault add:opcode") echo send write read read-response ack atomic atomic-ack flush atomic-write verify ;;
 	"fault add:completion")
 		echo loc-{len,qp-op,prot,access}-err rem-{inv-req,access,op,abort}-err {,rnr-}retry-exc-err \
 			{wr-flush,mw-bind,bad-resp,fatal,resp-timeout,general}-err

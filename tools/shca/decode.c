@@ -33,12 +33,15 @@ static const char * const migrations[] = { "MIGRATED", "REARM", "ARMED" };
 static const char * const port_states[] = { NULL, "DOWN", "INIT", "ARMED", "ACTIVE" };
 static const char * const phys_states[] = { [2] = "POLLING", "DISABLED", [5] = "LINK_UP" };
 
-static const char * const qp_types[] = { "SMI", "GSI", "RC", "UC", "UD" };
+static const char * const qp_types[] = {
+	"SMI", "GSI", "RC", "UC", "UD", [9] = "XRC-SEND", "XRC-RECV", [SHCA_QPT_RD] = "RD", "EEC",
+};
+
 static const char * const qp_states[] = { "RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR" };
 
 static const char * const causes[] = {
 	[SHCA_CAUSE_OWNER] = "owner", "send", "receive", "peer-invalid", "peer-access",
-	"cq-overrun", "srq", "qp-fatal", "device-fatal",
+	"cq-overrun", "srq", "qp-fatal", "device-fatal", "mismatch",
 };
 
 enum form { NUMBER, BOOL, STRING, ADDRESS, GUID, PKEYS, OBJECT, ITEM };

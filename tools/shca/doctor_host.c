@@ -2,8 +2,10 @@
 /* What the host as a whole must have: the module, the provider, and memory to lock. */
 #include <dlfcn.h>
 #include <glob.h>
+#include <limits.h>
 #include <linux/capability.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -78,6 +80,29 @@ static bool has_device_files(void)
 	return any;
 }
 
+/* Our provider uses a private interface of libibverbs, whose number is in its name. */
+static void check_own_provider(void *library)
+{
+	char folder[PATH_MAX];
+	glob_t found;
+
+	if (dlinfo(library, RTLD_DI_ORIGIN, folder))
+		return;
+
+	glob(format("%s/libibverbs/libshca-rdmav*.so", folder), 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		int interface = atoi(strrchr(found.gl_pathv[i], 'v') + 1);
+
+		if (dlsym(library, format("verbs_register_driver_%d", interface)))
+			continue;
+		problem(NULL, "provider-outdated",
+			"%s was built for another rdma-core, so programs cannot use it.",
+			printable(found.gl_pathv[i]));
+		fix("make provider && sudo make install  # or install a new shca-provider");
+	}
+	globfree(&found);
+}
+
 /* Asks the library itself, which is what programs do. The tool does not otherwise need it. */
 static void check_provider(json_object *links)
 {
@@ -94,6 +119,7 @@ static void check_provider(json_object *links)
 		return;
 	}
 
+	check_own_provider(library);
 	devices = list_devices(NULL);
 	for_each(link, links) {
 		void **device = devices;

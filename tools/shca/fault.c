@@ -12,11 +12,12 @@
 /* For each name, a bit for each value of the opcode's low five bits. */
 static const char * const opcode_names[] = {
 	"send", "write", "read", "read-response", "ack", "atomic", "atomic-ack", "flush",
-	"atomic-write",
+	"atomic-write", "verify",
 };
 
 static const uint32_t opcode_sets[] = {
 	0xc0003f, 0xfc0, 1 << 0x0c, 0x1e000, 1 << 0x11, 3 << 0x13, 1 << 0x12, 1 << 0x1c, 1 << 0x1d,
+	1U << 0x1f,
 };
 
 #define NUM_NAMES	ARRAY_SIZE(opcode_names)

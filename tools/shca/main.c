@@ -20,7 +20,7 @@
 	"NAK    := sequence | invalid-request | remote-access | remote-operation\n" \
 	"STATUS := as in IBV_WC_*: loc-len-err, rem-access-err, retry-exc-err, ...\n" \
 	"OPCODE := send | write | read | read-response | ack | atomic | atomic-ack |\n" \
-	"          flush | atomic-write | 0 to 0x1f\n"				\
+	"          flush | atomic-write | verify | 0 to 0x1f\n"			\
 	"TIME   := a number with us, ms or s\n"					\
 	"DEV    := a device, or NAME/PORT for the InfiniBand cable at that port"
 
@@ -162,8 +162,8 @@ static bool wants_help(struct args *args)
 
 static const struct command *take_object(struct args *args)
 {
-	const char *expected =
-		"link, qp, stat, top, probe, doctor, capture, fault, switch, cable, rate, fabric, router, vport or help";
+	const char *expected = format("link, qp, stat, top, probe, doctor, capture, fault, %s",
+				      "switch, cable, rate, fabric, router, vport or help");
 	const char *word = take(args, expected);
 
 	for (const struct command *command = commands; command < END; command++)

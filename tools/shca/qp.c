@@ -19,7 +19,14 @@ static const struct {
 	{ "send", "rem-inv-req-err",
 	  "the peer called a request invalid: its QP does not allow it, its receive buffer is too short, or the two MTUs differ"
 	},
-	{ "send", "rem-op-err", "the peer could not carry out a request, for a fault of its own" },
+	{ "send", "rem-op-err",
+	  "the peer could not carry out a request, for a fault of its own, or a VERIFY found other data"
+	},
+	{ "send", "rem-inv-rd-req-err",
+	  "the peer has no RD QP of that number and Q_Key in the domain of its context" },
+	{ "send", "inv-eecn-err", "a request named an end-to-end context that does not exist" },
+	{ "send", "inv-eec-state-err", "the end-to-end context of a request is not in RTS" },
+	{ "send", "loc-rdd-viol-err", "a request named an end-to-end context of another domain" },
 	{ "send", "loc-prot-err", "a request named local memory that its key does not cover" },
 	{ "send", "loc-len-err", "a request had a length that its kind does not allow" },
 	{ "send", "loc-qp-op-err",
@@ -38,6 +45,7 @@ static const struct {
 	{ "peer-invalid", NULL,
 	  "the peer sent an invalid request: one that this QP does not allow, too many READs at once, or packets of another MTU"
 	},
+	{ "mismatch", NULL, "the peer's VERIFY found other data than it expected" },
 	{ "cq-overrun", NULL, "its completion queue overran" },
 	{ "srq", NULL, "its shared receive queue had a malformed request" },
 	{ "qp-fatal", NULL, "the adapter had a fatal error on this QP" },

@@ -10,7 +10,7 @@
 #include "stat.h"
 
 #define DEVICE_LINE	"%-10s %10s %10s %9s %9s %9s %9s"
-#define QP_LINE		"%-10s %8s %-4s %-5s %-15s %9s %9s %8s %7s %s"
+#define QP_LINE		"%-10s %8s %-8s %-5s %-15s %9s %9s %8s %7s %s"
 
 static const char * const device_rates[] = {
 	"tx_bytes", "rx_bytes", "tx_packets", "rx_packets", "retransmitted_packets",

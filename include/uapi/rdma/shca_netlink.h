@@ -133,7 +133,7 @@ enum shca_attribute {
 	SHCA_A_AGE,			/* u64, in milliseconds */
 
 	SHCA_A_QPN,			/* u32 */
-	SHCA_A_QP_TYPE,			/* u8, enum ib_qp_type */
+	SHCA_A_QP_TYPE,			/* u8, enum ib_qp_type, or one of SHCA_QPT_* */
 	SHCA_A_QP_STATE,		/* u8, enum ib_qp_state */
 	SHCA_A_PID,			/* u32; absent for the kernel */
 	SHCA_A_OWNER,			/* string: a program's name, or a module's */
@@ -238,6 +238,9 @@ enum shca_setting {
 	SHCA_DEFAULT,			/* as the module's parameter says */
 };
 
+#define SHCA_QPT_RD		254
+#define SHCA_QPT_EEC		255
+
 #define SHCA_LOWEST_RATE	100000ULL
 #define SHCA_HIGHEST_RATE	1000000000000ULL
 
@@ -287,6 +290,7 @@ enum shca_cause {
 	SHCA_CAUSE_SRQ,
 	SHCA_CAUSE_QP_FATAL,
 	SHCA_CAUSE_DEVICE_FATAL,
+	SHCA_CAUSE_MISMATCH,		/* the peer's VERIFY found another hash */
 };
 
 enum shca_direction {

@@ -106,7 +106,7 @@ void skb_abort_seq_read(struct skb_seq_state *state)
 }
 
 /* No fuzzer could find a CRC. This reads what the real one would, and makes an ICRC of 0 fit. */
-u32 crc32_le(u32 crc, const u8 *bytes, size_t len)
+__weak u32 crc32_le(u32 crc, const u8 *bytes, size_t len)
 {
 	if (len) {
 		READ_ONCE(bytes[0]);

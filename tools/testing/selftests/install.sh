@@ -34,6 +34,7 @@ forget_shca() {
 
 	modules=/lib/modules/$(uname -r)
 	rm -r "$modules/updates"
+	rm /usr/lib/libshca.* /usr/lib/*/libibverbs/libshca-* /usr/include/infiniband/shcadv.h
 	ln -s "/usr/src/linux-headers-$(uname -r)" "$modules/build"
 	depmod
 	not modinfo shca
@@ -64,7 +65,7 @@ expect_nothing_left() {
 before_package() {
 	local spare=$SCRATCH/spare
 
-	make -C "$CHECKOUT" deb DEBDIR="$SCRATCH/dist"
+	HEADERS=/cache/rdma-core make -C "$CHECKOUT" deb DEBDIR="$SCRATCH/dist"
 	rehearse_dkms "/lib/modules/$STOCK/build"
 	dpkg-deb --extract /opt/spare-kernel/linux-headers-*.deb "$spare"
 	# shellcheck disable=SC2016 # for the inner shell
@@ -86,6 +87,8 @@ test_package() {
 	expect "who signed the module" "$(modinfo --field=signer shca)" = "DKMS module signing key"
 	main_job
 	shows "No problem found" /usr/bin/shca doctor ra "$B"
+	recipe deb-provider
+	provider_test ra "$A" rb "$B" verify.gives_the_crc_of_zlib
 	systemd-analyze verify --man=no shca.service
 
 	dpkg --install /opt/spare-kernel/*.deb

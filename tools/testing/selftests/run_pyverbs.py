@@ -59,7 +59,10 @@ def read_skips(names: list[str]) -> dict[str, str]:
     """The feature, with its reason, of each test that must skip itself."""
     skips, feature = {}, ""
     for line in SKIPS.read_text().splitlines():
-        if line.startswith("\t"):
+        if line == "[stock]":
+            if os.environ.get("RDMAV_DRIVERS") == "shca":
+                break
+        elif line.startswith("\t"):
             for pattern in line.split():
                 skips |= dict.fromkeys(matching(names, pattern), feature)
         elif line and not line.startswith("#"):

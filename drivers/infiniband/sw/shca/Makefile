@@ -9,9 +9,9 @@ shca-y += $(addprefix netlink/, cable.o capture.o family.o fault.o link.o messag
 	node.o place.o probe.o qp.o rate.o vport.o)
 shca-y += $(addprefix verbs/, ah.o cq.o device.o mr.o post.o post_kernel.o \
 	post_user.o qp.o quota.o restrack.o srq.o)
-shca-y += $(addprefix transport/, acks.o complete.o datagram.o dcqcn.o early.o \
+shca-y += $(addprefix transport/, acks.o broker.o complete.o datagram.o dcqcn.o early.o \
 	execute.o migration.o modify.o multicast.o order.o pacer.o payload.o piece.o \
-	qp.o receive.o recovery.o reply.o requester.o responder.o shaper.o state.o \
+	qp.o rd.o receive.o recovery.o reply.o requester.o responder.o shaper.o state.o \
 	timers.o train.o transmit.o turn.o window.o)
 shca-y += $(addprefix queue/, cq.o ring.o rq.o sq.o srq.o)
 shca-y += $(addprefix mem/, access.o fast_reg.o mr.o mw.o)

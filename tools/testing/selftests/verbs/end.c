@@ -230,6 +230,7 @@ struct ibv_send_wr request(struct end *end, enum ibv_wr_opcode opcode, struct ib
 		.send_flags = IBV_SEND_SIGNALED,
 		.imm_data = htonl(IMMEDIATE),
 		.wr.rdma = { (uintptr_t)other->buffer, other->mr->rkey },
+		.qp_type.xrc.remote_srqn = end->remote_srq,
 	};
 }
 

@@ -36,6 +36,7 @@ struct end {
 	uint64_t send_ops;		/* likewise; any of them makes the QP an extended one */
 	struct ibv_qp_attr attr;	/* for move_to(); likewise */
 	struct ibv_qp *qp;
+	uint32_t remote_srq;		/* on XRC */
 };
 
 /* By convention a requests and b responds. */

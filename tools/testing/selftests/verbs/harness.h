@@ -27,7 +27,16 @@ extern const struct test_case argument_cases[], atomic_cases[], count_cases[], c
 	pmem_cases[], region_cases[], size_cases[], srq_cases[], stall_cases[], state_cases[],
 	hostile_cases[], intruder_cases[], load_cases[], scarce_cases[], stream_cases[],
 	train_cases[], transfer_cases[], uc_cases[], ud_cases[], window_cases[], migration_cases[],
-	router_cases[];
+	router_cases[], stock_cases[];
+
+struct topic {
+	const char *name;
+	const struct test_case *cases;
+	bool only_if_named;
+};
+
+/* All of main(). The list ends with an empty topic. */
+int run_topics(const struct topic *topics, int argc, char **argv);
 
 /* From the command line. The two devices may be the same. */
 extern struct ibv_device *devices[2];

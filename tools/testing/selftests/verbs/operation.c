@@ -43,12 +43,19 @@ struct ibv_qp_ex *start_requests(struct end *end)
 	return qp;
 }
 
+void finish_request(struct ibv_qp_ex *qp)
+{
+	if (qp->qp_base.qp_type == IBV_QPT_XRC_SEND)
+		ibv_wr_set_xrc_srqn(qp, a.remote_srq);
+	EQUAL(ibv_wr_complete(qp), 0);
+}
+
 void post_flush(struct place remote, size_t length, int placement, int selectivity)
 {
 	struct ibv_qp_ex *qp = start_requests(&a);
 
 	ibv_wr_flush(qp, remote.rkey, remote.address, length, placement, selectivity);
-	EQUAL(ibv_wr_complete(qp), 0);
+	finish_request(qp);
 }
 
 static void post_atomic_write(struct place local, struct place remote)
@@ -56,7 +63,7 @@ static void post_atomic_write(struct place local, struct place remote)
 	struct ibv_qp_ex *qp = start_requests(&a);
 
 	ibv_wr_atomic_write(qp, remote.rkey, remote.address, local.bytes);
-	EQUAL(ibv_wr_complete(qp), 0);
+	finish_request(qp);
 }
 
 void post_request(int operation, struct place local, struct place remote, uint32_t length)

@@ -41,6 +41,7 @@ struct place place_in(const struct ibv_mr *mr, size_t offset);
 /* ATOMIC WRITE and FLUSH exist only on an extended QP. */
 void open_for_every_operation(void);
 struct ibv_qp_ex *start_requests(struct end *end);
+void finish_request(struct ibv_qp_ex *qp);	/* of a */
 void post_flush(struct place remote, size_t length, int placement, int selectivity);
 
 void post_request(int operation, struct place local, struct place remote, uint32_t length);

@@ -146,7 +146,7 @@ struct shca_ibport *shca_adaptive_port(struct shca_adaptive *adaptive, const str
 	struct shca_ibport *out = usual;
 
 	spin_lock(&adaptive->lock);
-	if (shca_opcode_service(burst->hdr.opcode) == IB_OPCODE_RC)
+	if (SHCA_SERVICE_BIT(shca_opcode_service(burst->hdr.opcode)) & SHCA_RELIABLE)
 		out = steer(adaptive, in, usual, burst);
 	age(&adaptive->ports[out->num]);
 	adaptive->ports[out->num].credits += shca_credits_for(burst);

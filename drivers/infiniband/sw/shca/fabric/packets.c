@@ -26,8 +26,8 @@ bool shca_burst_write(struct shca_burst *burst, const struct shca_native *packet
 
 u32 shca_burst_bytes(const struct shca_burst *burst)
 {
-	u32 middle = shca_route_len(&burst->origin->route) + sizeof(struct shca_bth) + burst->mtu +
-		     SHCA_ICRC_LEN;
+	u32 middle = shca_route_len(&burst->origin->route) + burst->mtu + SHCA_ICRC_LEN +
+		     shca_middle_hdr_len(burst->hdr.opcode);
 	struct shca_native packet;
 	u32 bytes = shca_burst_native(burst, 0, &packet) - SHCA_VCRC_LEN;
 

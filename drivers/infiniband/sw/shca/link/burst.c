@@ -32,6 +32,12 @@ u32 shca_burst_bytes_sent(const struct shca_burst *burst)
 	return bytes;
 }
 
+static bool is_for_same(const struct shca_hdr *a, const struct shca_hdr *b)
+{
+	return a->dest_qpn == b->dest_qpn && a->pkey == b->pkey && a->number == b->number &&
+	       a->qkey == b->qkey && a->src_qpn == b->src_qpn;
+}
+
 bool shca_burst_join(struct shca_burst *burst, const struct shca_hdr *hdr, u32 payload_len)
 {
 	const struct shca_opcode_info *head = &shca_opcodes[burst->hdr.opcode];
@@ -40,8 +46,7 @@ bool shca_burst_join(struct shca_burst *burst, const struct shca_hdr *hdr, u32 p
 	/* Two packets are of the same operation and service if their middles are. */
 	if ((head->flags & SHCA_LAST) || (next->flags & SHCA_FIRST) || head->at[0] != next->at[0])
 		return false;
-	if (next->hdr_len != sizeof(struct shca_bth) || hdr->dest_qpn != burst->hdr.dest_qpn ||
-	    hdr->pkey != burst->hdr.pkey ||
+	if (next->hdr_len != shca_middle_hdr_len(hdr->opcode) || !is_for_same(hdr, &burst->hdr) ||
 	    hdr->psn != ((burst->hdr.psn + burst->packets) & SHCA_PSN_MASK))
 		return false;
 	if (!payload_len || payload_len > burst->mtu ||

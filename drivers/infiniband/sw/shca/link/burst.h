@@ -101,7 +101,7 @@ static inline void shca_burst_uncouple(struct shca_burst *burst)
 	burst->length = burst->mtu;
 }
 
-/* Append a packet that has no header but the BTH. False if it does not belong. */
+/* Append a packet that has only the headers of a middle one. False if it does not belong. */
 bool shca_burst_join(struct shca_burst *burst, const struct shca_hdr *hdr, u32 payload_len);
 
 /* Keep no more than the first @packets. */

@@ -99,7 +99,7 @@ struct subject {
 static bool applies(const struct shca_rule *rule, const struct subject *subject)
 {
 	u32 operation = subject->opcode < 0 ? U32_MAX :
-					      BIT(subject->opcode & SHCA_OPCODE_OPERATION);
+					      BIT(shca_opcode_operation(subject->opcode));
 
 	return (rule->directions & BIT(subject->direction)) &&
 	       (!rule->qpn || rule->qpn == subject->qpn) &&

@@ -9,7 +9,7 @@
 static u32 wire_bytes(const struct shca_burst *burst)
 {
 	return shca_packet_len(burst->hdr.opcode, burst->length) +
-	       (burst->packets - 1) * (sizeof(struct shca_bth) + SHCA_ICRC_LEN);
+	       (burst->packets - 1) * (shca_middle_hdr_len(burst->hdr.opcode) + SHCA_ICRC_LEN);
 }
 
 int shca_loopback_transmit(struct shca_port *port, const struct shca_path *path,

@@ -134,7 +134,8 @@ static void accept(struct datagram *dgram, const struct packet *packet)
 	};
 	shca_skb_payload_init(&dgram->payload, dgram->skb,
 			      packet->offset + shca_opcodes[packet->hdr.opcode].hdr_len,
-			      packet->payload_len, SHCA_ICRC_LEN + sizeof(struct shca_bth));
+			      packet->payload_len,
+			      SHCA_ICRC_LEN + shca_middle_hdr_len(packet->hdr.opcode));
 	if (shca_hdr_flags(&packet->hdr) & SHCA_HAS_DETH)
 		shca_origin_set_grh(&dgram->origin, skb_network_header(dgram->skb), packet->len);
 }
@@ -245,7 +246,8 @@ static void receive_alike(struct datagram *dgram, struct packet *packet)
 	const u8 *data = NULL;
 	u32 packets = 0, left = 0;
 
-	if (!dgram->burst.packets || (shca_hdr_flags(&packet->hdr) & SHCA_ONLY) ||
+	if (!dgram->burst.packets ||
+	    (shca_hdr_flags(&packet->hdr) & (SHCA_ONLY | SHCA_HAS_NUMBER)) ||
 	    !packet->payload_len || packet->payload_len != dgram->burst.mtu ||
 	    shca_capturing(dgram->port))
 		return;
@@ -284,12 +286,17 @@ static void receive_segments(struct datagram *dgram, u32 len, u32 segment_len)
 	deliver(dgram);
 }
 
+/* On RD it is the context that gets the packet. No packet is shorter than this. */
 static u32 first_dest_qpn(const struct sk_buff *skb)
 {
-	__be32 qpn = 0;
+	struct {
+		struct shca_bth bth;
+		struct shca_number_eth rdeth;
+	} start = {};
 
-	skb_copy_bits(skb, offsetof(struct shca_bth, qpn), &qpn, sizeof(qpn));
-	return be32_to_cpu(qpn) & SHCA_QPN_MASK;
+	skb_copy_bits(skb, 0, &start, sizeof(start));
+	return be32_to_cpu(shca_opcode_service(start.bth.opcode) == IB_OPCODE_RD ?
+			   start.rdeth.number : start.bth.qpn) & SHCA_QPN_MASK;
 }
 
 /* @skb starts at a BTH. */

@@ -158,12 +158,13 @@ static int add_alike(struct sk_buff *skb, const struct shca_icrc *icrc, struct s
 static int add_packets(struct sk_buff *skb, const struct shca_av *av, const struct datagram *dgram,
 		       struct shca_burst *burst)
 {
+	bool plain = !burst->train && !(shca_hdr_flags(&burst->hdr) & SHCA_HAS_NUMBER);
 	struct shca_icrc icrc;
 	int err = 0;
 
 	shca_icrc_init(&icrc, skb_network_header(skb), av->v1 ? NULL : udp_hdr(skb));
 	for (u32 i = dgram->first; !err && i < dgram->first + dgram->packets; i++) {
-		if (!burst->train && i > max(dgram->first, 1U) && i < burst->packets - 1)
+		if (plain && i > max(dgram->first, 1U) && i < burst->packets - 1)
 			err = add_alike(skb, &icrc, burst, i);
 		else
 			err = add_packet(skb, &icrc, burst, i, dgram->len <= MAX_LINEAR);
@@ -320,7 +321,7 @@ static noinline int loop_back_captured(struct shca_port *port, const struct shca
 static const struct shca_av *as_flow(const struct shca_port *port, const struct shca_av *av,
 				     const struct shca_hdr *hdr, struct shca_av *flow)
 {
-	if (av->v1 || (shca_hdr_flags(hdr) & SHCA_HAS_DETH))
+	if (av->v1 || shca_opcode_service(hdr->opcode) == IB_OPCODE_UD)
 		return av;
 
 	*flow = *av;

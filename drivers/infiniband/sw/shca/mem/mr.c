@@ -118,8 +118,7 @@ static int follow_process(struct shca_mr *mr, u64 start)
 	return 0;
 }
 
-struct shca_mr *shca_mr_create_user(struct shca_table *keys, struct ib_pd *pd, u64 start,
-				    u64 length, u64 iova, u32 rights)
+static struct shca_mr *make_user(struct ib_pd *pd, u64 start, u64 length, u64 iova, u32 rights)
 {
 	bool on_demand = (rights & IB_ACCESS_ON_DEMAND) && length;
 	struct shca_mr *mr;
@@ -140,7 +139,74 @@ struct shca_mr *shca_mr_create_user(struct shca_table *keys, struct ib_pd *pd, u
 		mr_free(mr);
 		return ERR_PTR(err);
 	}
-	return shca_mr_publish(keys, mr);
+	return mr;
+}
+
+struct shca_mr *shca_mr_create_user(struct shca_table *keys, struct ib_pd *pd, u64 start,
+				    u64 length, u64 iova, u32 rights)
+{
+	struct shca_mr *mr = make_user(pd, start, length, iova, rights);
+
+	return IS_ERR(mr) ? mr : shca_mr_publish(keys, mr);
+}
+
+u64 shca_mr_start(const struct shca_mr *mr)
+{
+	return mr->kind == SHCA_MR_USER && mr->length ? mr->user.umem->address : mr->first_offset;
+}
+
+/* Pinning it a second time would count twice against the program's limit. */
+static bool memory_serves(const struct shca_mr *mr, u32 rights)
+{
+	if (((rights ^ mr->rights) & IB_ACCESS_ON_DEMAND) ||
+	    (rights & ~mr->rights & IB_ACCESS_FLUSH_PERSISTENT))
+		return false;
+	return mr->kind == SHCA_MR_ODP || !mr->length || mr->user.umem->writable ||
+	       !ib_access_writable(rights);
+}
+
+static void swap_memory(struct shca_mr *a, struct shca_mr *b)
+{
+	/* This is all of the union that a program's region uses. */
+	swap(a->user, b->user);
+	swap(a->kind, b->kind);
+	swap(a->iova, b->iova);
+	swap(a->length, b->length);
+	swap(a->first_offset, b->first_offset);
+}
+
+int shca_mr_change_user(struct shca_mr *mr, struct ib_pd *pd, u64 start, u64 length, u64 iova,
+			u32 rights, bool other_memory)
+{
+	struct shca_mr *other = NULL;
+
+	if (other_memory || !memory_serves(mr, rights))
+		other = make_user(pd, start, length, iova, rights);
+	if (IS_ERR(other))
+		return PTR_ERR(other);
+
+	if (atomic_cmpxchg(&mr->windows, 0, -1)) {
+		if (other)
+			mr_free(other);
+		return -EBUSY;
+	}
+
+	spin_lock_bh(&mr->lock);
+	shca_mr_unmap(mr);
+	spin_unlock_bh(&mr->lock);
+
+	/* Whoever has found it by its old PD, or has judged it fit for a window, is then done. */
+	WRITE_ONCE(mr->pd, pd);
+	synchronize_rcu_expedited();
+
+	if (other)
+		swap_memory(mr, other);
+	mr->rights = rights;
+	shca_mr_make_valid(mr);
+	atomic_set_release(&mr->windows, 0);
+	if (other)
+		mr_free(other);
+	return 0;
 }
 
 struct shca_mr *shca_mr_create_dma(struct shca_table *keys, struct ib_pd *pd, u32 rights)

@@ -4,6 +4,7 @@
 #define SHCA_MEM_MR_H
 
 #include <rdma/ib_verbs.h>
+#include <uapi/rdma/shca-abi.h>
 
 #include "compat.h"
 #include "mem/odp.h"
@@ -18,7 +19,7 @@
 
 #define SHCA_REMOTE_RIGHTS	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | \
 				 IB_ACCESS_REMOTE_ATOMIC | IB_ACCESS_FLUSH_GLOBAL | \
-				 IB_ACCESS_FLUSH_PERSISTENT)
+				 IB_ACCESS_FLUSH_PERSISTENT | SHCA_ACCESS_REMOTE_VERIFY)
 
 enum shca_mr_kind {
 	SHCA_MR_USER,		/* pinned */
@@ -50,12 +51,18 @@ struct shca_extents {
 	u32 count;
 };
 
+struct shca_pinned {
+	struct ib_umem *umem;
+	void **pages;
+	bool persistent;	/* some of them are */
+};
+
 struct shca_mr {
 	struct ib_mr ibmr;		/* unused in a window */
 	struct shca_table_entry entry;
 	enum shca_mr_kind kind;
 	const struct ib_pd *pd;
-	atomic_t windows;		/* bound to it, or -1 once it is being destroyed */
+	atomic_t windows;		/* bound to it, or -1 while it is changed or destroyed */
 
 	/*
 	 * An access counts itself in, and then looks at "valid". Whoever clears
@@ -74,11 +81,7 @@ struct shca_mr {
 
 	/* What lies behind, by kind. */
 	union {
-		struct {
-			struct ib_umem *umem;
-			void **pages;
-			bool persistent;	/* some of them are */
-		} user;
+		struct shca_pinned user;
 		struct shca_odp *odp;		/* by the process's addresses */
 		struct {
 			struct shca_extents extents;
@@ -114,7 +117,7 @@ static inline struct shca_mr *shca_mr_find(struct shca_table *keys, const struct
 {
 	struct shca_mr *mr = shca_table_find(keys, key >> SHCA_KEY_SHIFT, struct shca_mr);
 
-	return mr && mr->pd == pd ? mr : NULL;
+	return mr && READ_ONCE(mr->pd) == pd ? mr : NULL;
 }
 
 static inline bool shca_mr_covers(const struct shca_mr *mr, u64 addr, u64 length)
@@ -126,6 +129,16 @@ static inline bool shca_mr_covers(const struct shca_mr *mr, u64 addr, u64 length
 struct shca_mr *shca_mr_create_user(struct shca_table *keys, struct ib_pd *pd, u64 start,
 				    u64 length, u64 iova, u32 rights);
 struct shca_mr *shca_mr_create_dma(struct shca_table *keys, struct ib_pd *pd, u32 rights);
+
+/* The address in its process of a program's region. */
+u64 shca_mr_start(const struct shca_mr *mr);
+
+/*
+ * Gives a program's region all that shca_mr_create_user() takes. Its key stays, as programs
+ * expect. A failure changes nothing, and is -EBUSY if a window is bound to it.
+ */
+int shca_mr_change_user(struct shca_mr *mr, struct ib_pd *pd, u64 start, u64 length, u64 iova,
+			u32 rights, bool other_memory);
 
 /* -EBUSY if a window is bound to it. When it returns 0, no access is in flight. */
 int shca_mr_destroy(struct shca_table *keys, struct shca_mr *mr);

@@ -25,7 +25,7 @@ static bool region_allows(const struct shca_mr *region, const struct shca_bind *
 	if (bind->rights & (IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC))
 		needed |= IB_ACCESS_LOCAL_WRITE;
 
-	/* Pairs with shca_mr_make_valid(). These kinds never change after that. */
+	/* Pairs with shca_mr_make_valid(). These kinds change only after a grace period. */
 	return smp_load_acquire(&region->valid) && is_settled(region) &&
 	       (region->kind == SHCA_MR_USER || region->kind == SHCA_MR_ODP) &&
 	       region->key == bind->region_key && (region->rights & needed) == needed &&

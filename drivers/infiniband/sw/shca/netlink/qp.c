@@ -4,6 +4,8 @@
 
 #include "netlink/netlink.h"
 
+static_assert(SHCA_QPT_EEC == IB_QPT_DRIVER);
+
 static bool is_connected(const struct shca_qp *qp)
 {
 	const struct shca_av *av = &qp->attr.av;
@@ -102,7 +104,8 @@ static int put_qp(const struct shca_request *request, const struct shca_ibqp *ou
 
 	shca_message_begin(&message, request);
 	shca_put_u32(&message, SHCA_A_QPN, qp->entry.id);
-	shca_put_u8(&message, SHCA_A_QP_TYPE, outer->ibqp.qp_type);
+	shca_put_u8(&message, SHCA_A_QP_TYPE,
+		    shca_qp_is_rd(qp) ? SHCA_QPT_RD : outer->ibqp.qp_type);
 	shca_put_u8(&message, SHCA_A_QP_STATE, qp->state);
 	if (qp->transport->num_ports > 1)
 		shca_put_u8(&message, SHCA_A_PORT, qp->port->index + 1);
@@ -110,7 +113,7 @@ static int put_qp(const struct shca_request *request, const struct shca_ibqp *ou
 		shca_put_u32(&message, SHCA_A_PID, pid_vnr(outer->pid));
 	shca_put_name(&message, SHCA_A_OWNER, outer->owner);
 	shca_put_u32(&message, SHCA_A_PKEY, shca_port_pkey(qp->port, qp->attr.pkey_index));
-	if (request->admin && qp->service == IB_OPCODE_UD)
+	if (request->admin && (qp->service == IB_OPCODE_UD || shca_qp_is_rd(qp)))
 		shca_put_u32(&message, SHCA_A_QKEY, qp->attr.qkey);
 	shca_put_u32(&message, SHCA_A_NEXT_PSN, qp->req.next_psn & SHCA_PSN_MASK);
 	if (is_connected(qp))

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <uapi/rdma/shca-abi.h>
+
 #include "compat.h"
 #include "queue/cq.h"
 
@@ -8,6 +10,12 @@
 /* The flags of libibverbs. The first two are the kernel's too. */
 #define USER_WC_FLAGS		(IB_WC_GRH | IB_WC_WITH_IMM)
 #define USER_WC_WITH_INV	BIT(3)
+
+/* The stock provider's slots have room for the times too. */
+struct user_slot {
+	struct ib_uverbs_wc wc;
+	struct shca_wc_times times;
+};
 
 static u32 call_handlers(struct shca_task *task, u32 events)
 {
@@ -51,7 +59,7 @@ static enum hrtimer_restart wait_over(struct hrtimer *timer)
 
 int shca_cq_make_ring(struct shca_ring *ring, u32 entries, struct ib_ucontext *context)
 {
-	u32 slot_size = context ? sizeof(struct ib_uverbs_wc) : sizeof(struct ib_wc);
+	u32 slot_size = context ? sizeof(struct user_slot) : sizeof(struct ib_wc);
 
 	return shca_ring_init(ring, entries, slot_size, context);
 }
@@ -156,6 +164,7 @@ static void write_user_wc(struct ib_uverbs_wc *to, const struct ib_wc *wc)
 		.wr_id = wc->wr_id,
 		.status = wc->status,
 		.opcode = wc->opcode,
+		.vendor_err = wc->vendor_err,
 		.byte_len = wc->byte_len,
 		.ex.imm_data = wc->ex.imm_data,
 		.qp_num = wc->qp->qp_num,
@@ -187,6 +196,9 @@ static u32 push(struct shca_cq *cq, const struct ib_wc *wc, bool solicited) __mu
 		write_user_wc(slot, wc);
 	else
 		*(struct ib_wc *)slot = *wc;
+	if (cq->timestamps)
+		((struct user_slot *)slot)->times =
+			(struct shca_wc_times){ ktime_get_ns(), ktime_get_real_ns() };
 	shca_ring_set_producer(ring, ++ring->index);
 
 	if (!cq->armed || (cq->armed == IB_CQ_SOLICITED && !solicited && !wc->status))

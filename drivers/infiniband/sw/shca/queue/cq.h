@@ -13,6 +13,7 @@ struct shca_cq {
 	struct shca_task task;		/* calls the consumer's handlers, one at a time */
 	bool shared;			/* with a program */
 	bool ignore_overrun;		/* and only lose the completion */
+	bool timestamps;
 	int cpu;			/* where its consumer waits, or SHCA_THIS_CPU; a hint */
 	struct mutex resize_lock;	/* while it is held, the ring stays the same one */
 

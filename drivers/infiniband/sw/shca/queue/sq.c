@@ -1,16 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "queue/sq.h"
 
-#define RC	BIT(IB_QPT_RC)
-#define UC	BIT(IB_QPT_UC)
-#define UD	(BIT(IB_QPT_UD) | BIT(IB_QPT_GSI) | BIT(IB_QPT_SMI))
+#define RC	SHCA_RELIABLE
+#define UC	SHCA_UC
+#define UD	SHCA_UD
 
-#define MESSAGE(types, op, wc) \
-	.qp_types = (types), .carries_data = true, .operation = IB_OPCODE_##op, .completion = (wc)
+#define MESSAGE(allowed, op, wc) \
+	.services = (allowed), .carries_data = true, .operation = IB_OPCODE_##op, .completion = (wc)
 #define REPLIED(op, wc) \
-	.qp_types = RC, .replied = true, .operation = IB_OPCODE_##op, .completion = (wc)
+	.services = RC, .replied = true, .operation = IB_OPCODE_##op, .completion = (wc)
 #define LOCAL(wc) \
-	.qp_types = RC | UC, .local = true, .completion = (wc)
+	.services = SHCA_RC | SHCA_XRC | UC, .local = true, .completion = (wc)
+#define VERIFY \
+	.services = RC, .replied = true, .operation = SHCA_OPCODE_EXTENDED, .user_only = true, \
+	.completion = (enum ib_wc_opcode)SHCA_WC_VERIFY
 
 const struct shca_wr_info shca_wr_infos[SHCA_WR_UNKNOWN + 1] = {
 	[IB_WR_SEND] = { MESSAGE(RC | UC | UD, SEND_ONLY, IB_WC_SEND), .takes_recv = true },
@@ -18,7 +21,8 @@ const struct shca_wr_info shca_wr_infos[SHCA_WR_UNKNOWN + 1] = {
 		MESSAGE(RC | UC | UD, SEND_ONLY_WITH_IMMEDIATE, IB_WC_SEND), .takes_recv = true
 	},
 	[IB_WR_SEND_WITH_INV] = {
-		MESSAGE(RC, SEND_ONLY_WITH_INVALIDATE, IB_WC_SEND), .takes_recv = true
+		MESSAGE(SHCA_RC | SHCA_XRC, SEND_ONLY_WITH_INVALIDATE, IB_WC_SEND),
+		.takes_recv = true
 	},
 	[IB_WR_RDMA_WRITE] = { MESSAGE(RC | UC, RDMA_WRITE_ONLY, IB_WC_RDMA_WRITE) },
 	[IB_WR_RDMA_WRITE_WITH_IMM] = {
@@ -32,10 +36,15 @@ const struct shca_wr_info shca_wr_infos[SHCA_WR_UNKNOWN + 1] = {
 	[IB_WR_ATOMIC_WRITE] = { REPLIED(ATOMIC_WRITE, IB_WC_ATOMIC_WRITE), .carries_data = true },
 	/* The core has no structure in which a kernel consumer could give its details. */
 	[IB_WR_FLUSH] = { REPLIED(FLUSH, IB_WC_FLUSH), .user_only = true },
+	[SHCA_WR_VERIFY_COMPUTE] = { VERIFY },
+	[SHCA_WR_VERIFY_CHECK] = { VERIFY, .carries_data = true },
 
 	[IB_WR_LOCAL_INV] = { LOCAL(IB_WC_LOCAL_INV) },
 	[IB_WR_BIND_MW] = { LOCAL(IB_WC_BIND_MW), .user_only = true },
 	[IB_WR_REG_MR] = { LOCAL(IB_WC_REG_MR), .kernel_only = true },
+
+	/* An end-to-end context gives itself these. */
+	[SHCA_WR_RESYNC] = { .operation = SHCA_OPCODE_RESYNC },
 };
 
 int shca_sq_init(struct shca_sq *sq, const struct ib_qp_cap *cap, struct ib_ucontext *context)
@@ -67,12 +76,16 @@ int shca_sq_init(struct shca_sq *sq, const struct ib_qp_cap *cap, struct ib_ucon
 
 void shca_sq_destroy(struct shca_sq *sq)
 {
+	/* If its device has gone, the program must call to learn of it. */
+	if (sq->busy)
+		WRITE_ONCE(SHCA_RING_BUSY(sq->ring.buf), 0);
 	shca_ring_destroy(&sq->ring);
 	kvfree(sq->wqes);
 }
 
 void shca_sq_refuse(struct shca_sq *sq)
 {
+	shca_sq_set_busy(sq, false);
 	sq->imported = shca_ring_producer(&sq->ring);
 	sq->ring.index = sq->imported;
 	shca_ring_set_consumer(&sq->ring, sq->ring.index);

@@ -13,6 +13,23 @@
 #include "mem/mw.h"
 #include "queue/ring.h"
 
+struct shca_remote_memory {
+	u64 va;
+	u32 rkey;
+	u8 selectivity;			/* of a FLUSH */
+	u8 placement;
+	u64 swap_add;			/* of an atomic operation */
+	u64 compare;
+	u32 verify_length;
+};
+
+/* On XRC and RD. */
+struct shca_recipient {
+	u32 number;			/* of the remote SRQ, or of the local context */
+	u32 qpn;
+	u32 qkey;
+};
+
 struct shca_send_wqe {
 	u64 wr_id;
 	enum ib_wr_opcode opcode;
@@ -31,13 +48,9 @@ struct shca_send_wqe {
 	};
 	union {
 		struct {
-			u64 va;
-			u32 rkey;
-			u8 selectivity;		/* of a FLUSH */
-			u8 placement;
-			u64 swap_add;		/* of an atomic operation */
-			u64 compare;
-		} rdma;
+			struct shca_remote_memory rdma;
+			struct shca_recipient to;
+		};
 		struct {
 			struct shca_av av;
 			u32 qpn;
@@ -61,9 +74,20 @@ static inline bool shca_wqe_is_atomic(const struct shca_send_wqe *wqe)
 	return wqe->opcode == IB_WR_ATOMIC_CMP_AND_SWP || wqe->opcode == IB_WR_ATOMIC_FETCH_AND_ADD;
 }
 
+/* It is answered by an atomic acknowledgment. */
+static inline bool shca_wqe_has_result(const struct shca_send_wqe *wqe)
+{
+	return shca_wqe_is_atomic(wqe) || wqe->opcode == SHCA_WR_VERIFY_COMPUTE;
+}
+
+static inline bool shca_wr_verifies(u32 opcode)
+{
+	return opcode == SHCA_WR_VERIFY_COMPUTE || opcode == SHCA_WR_VERIFY_CHECK;
+}
+
 /* What each kind of request is. */
 struct shca_wr_info {
-	u32 qp_types;			/* a bit for each that allows it */
+	u8 services;			/* on which it can be posted: SHCA_RC and so on */
 	bool kernel_only;
 	bool user_only;
 	bool local;			/* sends nothing */
@@ -74,7 +98,8 @@ struct shca_wr_info {
 	enum ib_wc_opcode completion;
 };
 
-#define SHCA_WR_UNKNOWN		(IB_WR_REG_MR + 1)
+#define SHCA_WR_RESYNC		(IB_WR_REG_MR + 1)
+#define SHCA_WR_UNKNOWN		(SHCA_WR_RESYNC + 1)
 
 extern const struct shca_wr_info shca_wr_infos[SHCA_WR_UNKNOWN + 1];
 
@@ -95,9 +120,10 @@ struct shca_sq {
 	/* A program's ring. Its slots are given back as their requests complete. */
 	struct shca_ring ring;
 
-	spinlock_t post_lock;		/* guards head and imported; taken with interrupts off */
+	spinlock_t post_lock;		/* guards the next three; taken with interrupts off */
 	u32 head;
 	u32 imported;			/* the ring index that matches head */
+	bool busy;			/* as SHCA_RING_BUSY() last was set */
 
 	u32 tail;			/* the transport's: the oldest that is not complete */
 };
@@ -124,6 +150,12 @@ static inline void shca_sq_commit(struct shca_sq *sq) __must_hold(&sq->post_lock
 {
 	/* Pairs with shca_sq_head(). */
 	smp_store_release(&sq->head, sq->head + 1);
+}
+
+static inline void shca_sq_set_busy(struct shca_sq *sq, bool busy) __must_hold(&sq->post_lock)
+{
+	WRITE_ONCE(sq->busy, busy);
+	WRITE_ONCE(SHCA_RING_BUSY(sq->ring.buf), busy);
 }
 
 /* Forget the requests in the ring that are not imported. The queue must be empty. */

@@ -4,10 +4,12 @@
 #define SHCA_QUEUE_SRQ_H
 
 #include "queue/rq.h"
+#include "table.h"
 #include "task.h"
 
 struct shca_srq {
 	struct ib_srq ibsrq;
+	struct shca_table_entry entry;	/* of an XRC one; the id is its number */
 	struct shca_task events;	/* calls the consumer's event handler */
 	bool shared;			/* with a program */
 	struct mutex resize_lock;	/* while it is held, the ring stays the same one */

@@ -2,6 +2,7 @@
 /* What becomes of the requester's packets: the answers to them. */
 #include "transport/complete.h"
 #include "transport/payload.h"
+#include "transport/rd.h"
 #include "transport/state.h"
 
 static struct shca_send_wqe *oldest(struct shca_qp *qp)
@@ -14,6 +15,9 @@ static void stop_sending(struct shca_qp *qp, const struct shca_send_wqe *wqe)
 	bool remote = shca_wr_info(wqe->opcode)->replied || wqe->opcode == IB_WR_RDMA_WRITE ||
 		      wqe->opcode == IB_WR_RDMA_WRITE_WITH_IMM;
 	const struct ib_sge memory = { wqe->rdma.va, wqe->length, wqe->rdma.rkey };
+
+	if (shca_qp_is_context(qp) && shca_context_give_up(qp, wqe))
+		return;
 
 	shca_qp_blame(qp, SHCA_CAUSE_SEND, wqe->status, remote ? &memory : NULL);
 	shca_qp_set_state(qp, shca_qp_reliable(qp) ? IB_QPS_ERR : IB_QPS_SQE);
@@ -63,6 +67,10 @@ static void advance(struct shca_qp *qp, u32 psn)
 
 	shca_recovery_advanced(qp);
 	shca_requester_retire(qp);
+
+	/* The request that is now the oldest may be one that always has a timeout. */
+	if (unlikely(!qp->attr.timeout) && shca_qp_sends(qp) && req->next_psn != req->acked)
+		shca_recovery_start_timers(qp);
 }
 
 /*
@@ -105,6 +113,11 @@ static void not_ready(struct shca_qp *qp, u8 syndrome, bool echo)
 
 	shca_count(qp->port, SHCA_RNR_NAK_RECEIVED, 1);
 	qp->stats.rnr_received++;
+	if (shca_qp_is_context(qp)) {
+		qp->rd->outcome.rnr = syndrome;
+		shca_requester_fail(qp, IB_WC_RNR_RETRY_EXC_ERR);
+		return;
+	}
 	if (!echo && qp->attr.rnr_retry != SHCA_RNR_RETRY_FOR_EVER &&
 	    req->rnr_retries++ >= qp->attr.rnr_retry) {
 		shca_count(qp->port, SHCA_RNR_RETRY_EXCEEDED, 1);
@@ -126,6 +139,8 @@ static enum ib_wc_status nak_status(u8 syndrome)
 		return IB_WC_REM_ACCESS_ERR;
 	case SHCA_NAK_OPERATION:
 		return IB_WC_REM_OP_ERR;
+	case SHCA_NAK_INVALID_RD:
+		return IB_WC_REM_INV_RD_REQ_ERR;
 	default:
 		return IB_WC_BAD_RESP_ERR;
 	}
@@ -157,7 +172,7 @@ static bool reply_fits(const struct shca_qp *qp, const struct shca_send_wqe *wqe
 
 	/* Which packets are first and last depends on which of our requests was answered. */
 	return shca_wr_info(wqe->opcode)->replied && burst->packets <= wqe->packets - done &&
-	       shca_wqe_is_atomic(wqe) == (shca_hdr_op(&burst->hdr) == SHCA_OP_ATOMIC_ACK) &&
+	       shca_wqe_has_result(wqe) == (shca_hdr_op(&burst->hdr) == SHCA_OP_ATOMIC_ACK) &&
 	       (burst->hdr.syndrome & SHCA_SYNDROME_KIND) == SHCA_ACK &&
 	       (burst->packets == 1 || burst->mtu == mtu) &&
 	       burst->length == min(left, burst->packets * mtu);
@@ -169,9 +184,9 @@ static enum shca_placed place_reply(struct shca_qp *qp, const struct shca_send_w
 	struct shca_cursor cursor;
 	bool ok;
 
-	shca_cursor_init(&cursor, &qp->domain, IB_ACCESS_LOCAL_WRITE, wqe->sge, wqe->num_sge,
-			 (burst->hdr.psn - wqe->first_psn) * qp->attr.mtu);
-	if (!shca_wqe_is_atomic(wqe))
+	shca_cursor_init(&cursor, shca_send_domain(qp), IB_ACCESS_LOCAL_WRITE, wqe->sge,
+			 wqe->num_sge, (burst->hdr.psn - wqe->first_psn) * qp->attr.mtu);
+	if (!shca_wqe_has_result(wqe))
 		return shca_place(&cursor, burst);
 
 	ok = shca_cursor_write(&cursor, &burst->hdr.original, SHCA_ATOMIC_LEN);
@@ -226,6 +241,9 @@ enum shca_verdict shca_requester_receive(struct shca_qp *qp, struct shca_burst *
 	bool reply = shca_hdr_op(hdr) != SHCA_OP_ACK;
 	bool ack = !reply && (hdr->syndrome & SHCA_SYNDROME_KIND) == SHCA_ACK;
 	u32 end;
+
+	if (unlikely(qp->rd))
+		shca_context_check(qp);
 
 	hdr->psn = shca_psn_expand(hdr->psn, req->acked);
 	end = hdr->psn + burst->packets;

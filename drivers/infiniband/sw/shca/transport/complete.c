@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "transport/broker.h"
 #include "transport/complete.h"
+#include "transport/rd.h"
 #include "transport/state.h"
 
 #define FLUSHES_PER_TURN	256
@@ -36,7 +38,9 @@ void shca_complete_send(struct shca_qp *qp, enum ib_wc_status status)
 
 	/* Whoever sees the completion may post again at once. */
 	shca_sq_pop(&qp->sq);
-	if (signal)
+	if (shca_qp_is_context(qp))
+		shca_context_complete(qp, status);
+	else if (signal)
 		push(qp, qp->send_cq, &wc, false);
 }
 
@@ -52,10 +56,19 @@ static bool take_shared(struct shca_qp *qp)
 	return !err;
 }
 
+static bool take(struct shca_qp *qp)
+{
+	if (qp->srq)
+		return take_shared(qp);
+	if (!shca_qp_has_rq(qp))
+		return qp->broker && qp->state != IB_QPS_ERR && shca_broker_take_recv(qp);
+	return qp->rd ? shca_rd_take_recv(qp, qp->recv_wqe) : shca_rq_take(&qp->rq, qp->recv_wqe);
+}
+
 bool shca_take_recv(struct shca_qp *qp)
 {
 	if (!qp->has_recv_wqe)
-		qp->has_recv_wqe = qp->srq ? take_shared(qp) : shca_rq_take(&qp->rq, qp->recv_wqe);
+		qp->has_recv_wqe = take(qp);
 	return qp->has_recv_wqe;
 }
 
@@ -92,7 +105,10 @@ static void push_recv(struct shca_qp *qp, struct ib_wc *wc, bool solicited)
 {
 	wc->wr_id = qp->recv_wqe->wr_id;
 	qp->has_recv_wqe = false;
-	push(qp, qp->recv_cq, wc, solicited);
+	if (unlikely(qp->broker))
+		shca_broker_complete(qp, wc, solicited);
+	else
+		push(qp, qp->recv_cq, wc, solicited);
 }
 
 void shca_complete_recv(struct shca_qp *qp, const struct shca_burst *burst, struct ib_wc *wc)
@@ -145,7 +161,7 @@ static int flush_receives(struct shca_qp *qp)
 		push_recv(qp, &wc, false);
 	}
 
-	if (!qp->domain.kernel && !qp->srq)
+	if (!qp->domain.kernel && shca_qp_has_rq(qp))
 		poll_later(qp, n);
 	return n;
 }
@@ -154,6 +170,9 @@ bool shca_flush(struct shca_qp *qp)
 {
 	bool flushed_receives = qp->state == IB_QPS_ERR;
 	int n = flushed_receives ? flush_receives(qp) : 0;
+
+	if (shca_rd_has_lent(qp))
+		return n == FLUSHES_PER_TURN;
 
 	for (; n < FLUSHES_PER_TURN && qp->sq.tail != shca_sq_head(&qp->sq); n++)
 		shca_complete_send(qp, IB_WC_WR_FLUSH_ERR);

@@ -1,12 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What each kind of request does at the responder. */
+#include "transport/broker.h"
 #include "transport/complete.h"
 #include "transport/execute.h"
 #include "transport/payload.h"
+#include "wire/crc.h"
 
 /* The RNR waits for a page fault: 0.32 ms, and twice as long each time up to 82 ms. */
 #define FIRST_PAGING_WAIT	10
 #define LAST_PAGING_WAIT	26
+
+static bool allows(const struct shca_qp *qp, u32 right)
+{
+	return (unlikely(qp->broker) ? qp->broker->rights : qp->attr.rights) & right;
+}
 
 static int no_recv(struct shca_qp *qp)
 {
@@ -35,6 +42,9 @@ static int outcome(struct shca_qp *qp, enum shca_placed placed)
 		return SHCA_ACCEPTED;
 	case SHCA_PLACE_STALLED:
 		shca_count(qp->port, SHCA_PAGING_STALLS, 1);
+		/* On RD an RNR NAK ends the message, which would use up its receive request. */
+		if (qp->rd && qp->has_recv_wqe)
+			return SHCA_VANISHED;
 		resp->paging_wait = clamp(resp->paging_wait + 2, FIRST_PAGING_WAIT,
 					  LAST_PAGING_WAIT);
 		return SHCA_RNR_NAK | resp->paging_wait;
@@ -86,7 +96,7 @@ static int execute_write(struct shca_qp *qp, struct shca_burst *burst)
 		resp->target = named_memory(&burst->hdr);
 
 	left = resp->target.length - resp->offset;
-	if (!(qp->attr.rights & IB_ACCESS_REMOTE_WRITE) || resp->target.length > SHCA_MAX_MESSAGE ||
+	if (!allows(qp, IB_ACCESS_REMOTE_WRITE) || resp->target.length > SHCA_MAX_MESSAGE ||
 	    (flags & SHCA_LAST ? burst->length != left : burst->length >= left))
 		return SHCA_NAK_INVALID;
 	if ((flags & SHCA_HAS_IMM) && !shca_take_recv_for(qp, &burst->hdr))
@@ -105,10 +115,11 @@ static int execute_write(struct shca_qp *qp, struct shca_burst *burst)
 
 static int check_read(struct shca_qp *qp, const struct shca_hdr *hdr, struct shca_reply *reply)
 {
-	if (!(qp->attr.rights & IB_ACCESS_REMOTE_READ) || hdr->dma_len > SHCA_MAX_MESSAGE)
+	if (!allows(qp, IB_ACCESS_REMOTE_READ) || hdr->dma_len > SHCA_MAX_MESSAGE)
 		return SHCA_NAK_INVALID;
 
 	reply->source = named_memory(hdr);
+	reply->number = shca_broker_number(qp, hdr);
 	reply->packets = shca_packets_for(hdr->dma_len, qp->attr.mtu);
 	return SHCA_ACCEPTED;
 }
@@ -145,7 +156,7 @@ static int execute_on_word(struct shca_qp *qp, const struct shca_hdr *hdr, u32 r
 	struct shca_cursor cursor;
 	atomic64_t *word;
 
-	if (!(qp->attr.rights & rights) || !IS_ALIGNED(hdr->va, SHCA_ATOMIC_LEN))
+	if (!allows(qp, rights) || !IS_ALIGNED(hdr->va, SHCA_ATOMIC_LEN))
 		return SHCA_NAK_INVALID;
 
 	shca_cursor_init(&cursor, &qp->domain, rights, &sge, 1, 0);
@@ -201,6 +212,60 @@ static int execute_flush(struct shca_qp *qp, const struct shca_hdr *hdr)
 	return SHCA_ACCEPTED;
 }
 
+static int hash_range(struct shca_qp *qp, const struct shca_hdr *hdr, u64 *hash)
+{
+	struct ib_sge range = named_memory(hdr);
+	enum shca_placed placed = SHCA_PLACED;
+	struct shca_cursor cursor;
+	u32 crc = ~0;
+
+	if (!shca_key_ok(&qp->domain, SHCA_ACCESS_REMOTE_VERIFY, hdr->rkey))
+		return SHCA_NAK_ACCESS;
+
+	shca_cursor_init(&cursor, &qp->domain, SHCA_ACCESS_REMOTE_VERIFY, &range, 1, 0);
+	for (u32 left = range.length, len; left && placed == SHCA_PLACED; left -= len) {
+		const void *bytes;
+
+		len = left;
+		bytes = shca_cursor_next(&cursor, &len);
+		if (bytes)
+			crc = shca_crc32(crc, bytes, len);
+		else
+			placed = shca_not_placed(&cursor);
+	}
+	shca_cursor_close(&cursor);
+	*hash = ~crc;
+	return outcome(qp, placed);
+}
+
+/* The only extended operation so far. All that came before it has been carried out. */
+static int execute_verify(struct shca_qp *qp, struct shca_burst *burst, struct shca_reply *reply)
+{
+	const struct shca_hdr *hdr = &burst->hdr;
+	bool checks = hdr->extended == SHCA_VERIFY_CHECK;
+	__be64 expected;
+	int result;
+	u64 hash;
+
+	if ((!checks && hdr->extended != SHCA_VERIFY_COMPUTE) || hdr->variant != SHCA_HASH_CRC32 ||
+	    burst->length != (checks ? sizeof(expected) : 0) || hdr->dma_len > SHCA_MAX_VERIFY ||
+	    !allows(qp, IB_ACCESS_REMOTE_READ))
+		return SHCA_NAK_INVALID;
+	if (checks && !burst->payload->read(burst->payload, &expected, sizeof(expected)))
+		return SHCA_VANISHED;
+
+	result = hash_range(qp, hdr, &hash);
+	if (result)
+		return result;
+	if (checks)
+		return hash == be64_to_cpu(expected) ? SHCA_ACCEPTED : SHCA_NAK_OPERATION;
+
+	reply->atomic = true;
+	reply->original = hash;
+	shca_result_save(&qp->resp, hdr->psn, hash);
+	return SHCA_ACCEPTED;
+}
+
 static int execute_replied(struct shca_qp *qp, struct shca_burst *burst)
 {
 	const struct shca_hdr *hdr = &burst->hdr;
@@ -217,6 +282,8 @@ static int execute_replied(struct shca_qp *qp, struct shca_burst *burst)
 		result = execute_flush(qp, hdr);
 	else if (shca_hdr_op(hdr) == SHCA_OP_ATOMIC_WRITE)
 		result = execute_atomic_write(qp, burst);
+	else if (shca_hdr_op(hdr) == SHCA_OP_EXTENDED)
+		result = execute_verify(qp, burst, &reply);
 	else
 		result = execute_atomic(qp, hdr, &reply);
 	if (result)
@@ -262,6 +329,8 @@ int shca_execute(struct shca_qp *qp, struct shca_burst *burst)
 {
 	int refusal = shca_injecting(qp->port) ? injected_refusal(qp, &burst->hdr) : SHCA_ACCEPTED;
 
+	if (unlikely(qp->broker) && !refusal)
+		refusal = shca_broker_admit(qp, &burst->hdr);
 	if (refusal)
 		return refusal;
 	if (!well_formed(qp, burst))
@@ -273,6 +342,17 @@ int shca_execute(struct shca_qp *qp, struct shca_burst *burst)
 	return execute_write(qp, burst);
 }
 
+static bool may_read_again(struct shca_qp *qp, const struct shca_hdr *hdr, struct shca_reply *reply)
+{
+	if (!(qp->broker && shca_broker_check(qp, hdr)) && !check_read(qp, hdr, reply))
+		return true;
+
+	/* On RD, silence would be the end of the context. With no QP's memory, this draws a NAK. */
+	reply->source = named_memory(hdr);
+	reply->number = SHCA_MULTICAST_QPN;
+	return qp->rd;
+}
+
 /* A READ is executed again, from the memory as it is now. Nothing else is. */
 void shca_execute_again(struct shca_qp *qp, const struct shca_hdr *hdr)
 {
@@ -281,7 +361,7 @@ void shca_execute_again(struct shca_qp *qp, const struct shca_hdr *hdr)
 		.first_psn = hdr->psn,
 		.packets = 1,
 		.msn = resp->msn,
-		.atomic = shca_hdr_flags(hdr) & SHCA_HAS_ATOMIC,
+		.atomic = shca_hdr_wants_result(hdr),
 		.repeated = true,
 	};
 
@@ -289,7 +369,7 @@ void shca_execute_again(struct shca_qp *qp, const struct shca_hdr *hdr)
 		return;
 
 	if (shca_hdr_op(hdr) == SHCA_OP_READ &&
-	    (check_read(qp, hdr, &reply) || reply.packets > resp->psn - hdr->psn))
+	    (!may_read_again(qp, hdr, &reply) || reply.packets > resp->psn - hdr->psn))
 		return;
 	shca_reply_repeat(qp, &reply);
 }

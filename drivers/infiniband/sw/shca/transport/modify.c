@@ -31,6 +31,7 @@ static bool values_ok(const struct shca_qp *qp, const struct ib_qp_attr *attr, i
 		{ IB_QP_ALT_PATH, attr->alt_port_num, 1, num_ports },
 		{ IB_QP_ALT_PATH, attr->alt_pkey_index, 0, SHCA_PKEY_TABLE_LEN - 1 },
 		{ IB_QP_ALT_PATH, attr->alt_timeout, 0, MAX_TIME_CODE },
+		{ IB_QP_RATE_LIMIT, attr->rate_limit ?: U32_MAX, SHCA_MIN_RATE_LIMIT, U32_MAX },
 	};
 
 	for (int i = 0; i < ARRAY_SIZE(ranges); i++)
@@ -64,6 +65,8 @@ static int merge(struct shca_qp_attr *to, const struct ib_qp_attr *from, int mas
 		to->max_rd_atomic = from->max_rd_atomic;
 	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
 		to->max_dest_rd_atomic = from->max_dest_rd_atomic;
+	if (mask & IB_QP_RATE_LIMIT)
+		to->rate_limit = from->rate_limit;
 	if (mask & IB_QP_STATE)
 		to->notify_drained = (mask & IB_QP_EN_SQD_ASYNC_NOTIFY) &&
 				     from->en_sqd_async_notify;
@@ -78,7 +81,14 @@ static bool may_move(const struct shca_qp *qp, const struct ib_qp_attr *attr, in
 		return false;
 	if (qp->draining && (next == IB_QPS_SQD || next == IB_QPS_RTS))
 		return false;
-	return ib_modify_qp_is_ok(qp->state, next, qp->ibqp->qp_type, mask);
+	if (mask == IB_QP_RATE_LIMIT)
+		return true;
+
+	/* The core's table has no row for IB_QPT_DRIVER. An RD QP is as one of UD, with rights. */
+	mask &= ~IB_QP_RATE_LIMIT;
+	if (shca_qp_is_rd(qp))
+		return ib_modify_qp_is_ok(qp->state, next, IB_QPT_UD, mask & ~IB_QP_ACCESS_FLAGS);
+	return ib_modify_qp_is_ok(qp->state, next, qp->rd ? IB_QPT_RC : qp->ibqp->qp_type, mask);
 }
 
 static int modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
@@ -99,6 +109,8 @@ static int modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 		return err;
 
 	qp->attr = merged;
+	if (mask & IB_QP_RATE_LIMIT)
+		qp->tx.pacer.paced_until = 0;
 	if (mask & IB_QP_PORT)
 		shca_qp_set_port(qp, qp->transport->ports[attr->port_num - 1]);
 	if (qp->state == IB_QPS_INIT && next == IB_QPS_RTR)
@@ -127,9 +139,10 @@ static int modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 
 int shca_qp_modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
+	bool paces = (qp->extensions & SHCA_EXT_RATE_LIMIT) && !shca_qp_is_rd(qp);
 	int err;
 
-	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
+	if (mask & ~(IB_QP_ATTR_STANDARD_BITS | (paces ? IB_QP_RATE_LIMIT : 0)))
 		return -EOPNOTSUPP;
 	if ((mask & IB_QP_CAP) || !values_ok(qp, attr, mask))
 		return -EINVAL;
@@ -163,6 +176,7 @@ void shca_qp_query(struct shca_qp *qp, struct ib_qp_attr *attr)
 		.timeout = qp->attr.timeout,
 		.retry_cnt = qp->attr.retry_cnt,
 		.rnr_retry = qp->attr.rnr_retry,
+		.rate_limit = qp->attr.rate_limit,
 	};
 	shca_av_query(qp->port, &qp->attr.av, &attr->ah_attr);
 	shca_migration_query(qp, attr);

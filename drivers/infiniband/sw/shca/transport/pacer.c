@@ -56,12 +56,14 @@ u64 shca_pacer_congested_rate(const struct shca_qp *qp)
 bool shca_pacer_delays(const struct shca_qp *qp)
 {
 	return (shca_is_roce(qp->port) ? qp->tx.pacer.dcqcn.rate : is_throttled(qp)) ||
-	       is_shaped(qp);
+	       is_shaped(qp) || qp->attr.rate_limit;
 }
 
-static u64 static_rate(const struct shca_av *av)
+/* What its program has asked for. */
+static u64 static_rate(const struct shca_qp *qp, const struct shca_av *av)
 {
-	return max(ib_rate_to_mbps(av->static_rate), 0) * BYTES_PER_MEGABIT;
+	return min_not_zero(max(ib_rate_to_mbps(av->static_rate), 0) * BYTES_PER_MEGABIT,
+			    qp->attr.rate_limit * (BYTES_PER_MEGABIT / 1000));
 }
 
 static u64 shaped_rate(const struct shca_qp *qp, const struct shca_av *av)
@@ -78,7 +80,7 @@ static u32 burst_bytes(u64 rate)
 
 u32 shca_pacer_burst_size(const struct shca_qp *qp)
 {
-	u64 rate = min_not_zero(static_rate(&qp->attr.av), shca_pacer_congested_rate(qp));
+	u64 rate = min_not_zero(static_rate(qp, &qp->attr.av), shca_pacer_congested_rate(qp));
 
 	rate = min_not_zero(rate, shaped_rate(qp, &qp->attr.av));
 	return rate ? DIV_ROUND_UP(burst_bytes(rate), qp->attr.mtu) : U32_MAX;
@@ -139,7 +141,7 @@ void shca_pacer_charge(struct shca_qp *qp, const struct shca_av *av, const struc
 		       int err)
 {
 	struct shca_pacer *pacer = &qp->tx.pacer;
-	u64 now = shca_now(&qp->timers), rate = static_rate(av);
+	u64 now = shca_now(&qp->timers), rate = static_rate(qp, av);
 	u32 bytes = min(burst->length, burst->sent * burst->mtu) +
 		    burst->sent * (sizeof(struct shca_bth) + SHCA_ICRC_LEN);
 

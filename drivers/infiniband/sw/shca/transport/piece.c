@@ -3,6 +3,7 @@
 
 #include "transport/payload.h"
 #include "transport/piece.h"
+#include "transport/rd.h"
 
 void shca_piece_cut(const struct shca_qp *qp, struct shca_piece *piece, u32 limit)
 {
@@ -35,9 +36,25 @@ static const struct shca_av *address_datagram(const struct shca_qp *qp,
 	return &wqe->ud.av;
 }
 
-void shca_wqe_describe(const struct shca_send_wqe *wqe, struct shca_hdr *hdr)
+static void address_recipient(const struct shca_qp *qp, const struct shca_recipient *to,
+			      struct shca_hdr *hdr)
+{
+	if (qp->rd) {
+		hdr->dest_qpn = to->qpn;
+		hdr->qkey = to->qkey;
+		hdr->src_qpn = qp->rd->sender_qpn;
+	} else {
+		hdr->number = to->number;
+	}
+}
+
+void shca_wqe_describe(const struct shca_qp *qp, const struct shca_send_wqe *wqe,
+		       struct shca_hdr *hdr)
 {
 	unsigned int flags = shca_hdr_flags(hdr);
+
+	if (flags & SHCA_HAS_NUMBER)
+		address_recipient(qp, &wqe->to, hdr);
 
 	if (flags & (SHCA_HAS_RETH | SHCA_HAS_ATOMIC)) {
 		hdr->va = wqe->rdma.va;
@@ -55,6 +72,10 @@ void shca_wqe_describe(const struct shca_send_wqe *wqe, struct shca_hdr *hdr)
 	} else if (flags & SHCA_HAS_FETH) {
 		hdr->selectivity = wqe->rdma.selectivity;
 		hdr->placement = wqe->rdma.placement;
+	} else if (flags & SHCA_HAS_EXTENDED) {
+		hdr->extended = shca_wqe_has_result(wqe) ? SHCA_VERIFY_COMPUTE : SHCA_VERIFY_CHECK;
+		hdr->variant = SHCA_HASH_CRC32;
+		hdr->dma_len = wqe->rdma.verify_length;
 	}
 
 	hdr->solicited = (wqe->flags & IB_SEND_SOLICITED) && (flags & SHCA_LAST) &&
@@ -67,7 +88,7 @@ void shca_wqe_seek(const struct shca_qp *qp, const struct shca_send_wqe *wqe, u3
 	if (wqe->flags & IB_SEND_INLINE)
 		shca_cursor_init_bytes(cursor, wqe->data + offset, wqe->length - offset);
 	else
-		shca_cursor_init(cursor, &qp->domain, 0, wqe->sge, wqe->num_sge, offset);
+		shca_cursor_init(cursor, shca_send_domain(qp), 0, wqe->sge, wqe->num_sge, offset);
 }
 
 /* The payload is from @offset in the request's data. */
@@ -96,12 +117,12 @@ static int send_replied(struct shca_qp *qp, struct shca_piece *piece, struct shc
 	u32 last = piece->psn + piece->packets - 1;
 	int cost;
 
-	shca_wqe_describe(wqe, &burst->hdr);
+	shca_wqe_describe(qp, wqe, &burst->hdr);
 	burst->hdr.ack_req = true;
 	if (wqe->opcode == IB_WR_RDMA_READ) {
 		burst->hdr.va += offset;
 		burst->hdr.dma_len = min(wqe->length - offset, piece->packets * qp->attr.mtu);
-	} else if (wqe->opcode == IB_WR_ATOMIC_WRITE) {
+	} else if (shca_wr_info(wqe->opcode)->carries_data) {
 		burst->length = SHCA_ATOMIC_LEN;
 	} else if (wqe->opcode == IB_WR_FLUSH) {
 		burst->rxe_flush = qp->req.rxe_flush;
@@ -121,7 +142,7 @@ static int send_data(struct shca_qp *qp, struct shca_piece *piece, struct shca_b
 	int cost;
 
 	shca_burst_slice(burst, piece->wqe->length, done, piece->packets);
-	shca_wqe_describe(piece->wqe, &burst->hdr);
+	shca_wqe_describe(qp, piece->wqe, &burst->hdr);
 	piece->ack_req |= !!(shca_hdr_flags(&burst->hdr) & SHCA_LAST);
 	burst->hdr.ack_req = piece->ack_req && shca_qp_reliable(qp);
 
@@ -135,6 +156,6 @@ int shca_piece_send(struct shca_qp *qp, struct shca_piece *piece)
 	const struct shca_wr_info *info = shca_wr_info(piece->wqe->opcode);
 	struct shca_burst burst;
 
-	shca_burst_init(&burst, qp, qp->service | info->operation, piece->psn);
+	shca_burst_init(&burst, qp, shca_opcode_of(qp->service, info->operation), piece->psn);
 	return info->replied ? send_replied(qp, piece, &burst) : send_data(qp, piece, &burst);
 }

@@ -24,7 +24,8 @@ void shca_piece_cut(const struct shca_qp *qp, struct shca_piece *piece, u32 limi
 int shca_piece_send(struct shca_qp *qp, struct shca_piece *piece);
 
 /* Fills in the fields that the opcode of @hdr has. */
-void shca_wqe_describe(const struct shca_send_wqe *wqe, struct shca_hdr *hdr);
+void shca_wqe_describe(const struct shca_qp *qp, const struct shca_send_wqe *wqe,
+		       struct shca_hdr *hdr);
 
 /* A cursor at @offset in the data that it carries. */
 void shca_wqe_seek(const struct shca_qp *qp, const struct shca_send_wqe *wqe, u32 offset,

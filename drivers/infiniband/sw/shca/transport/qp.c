@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of a QP. */
+#include "transport/broker.h"
+#include "transport/rd.h"
 #include "transport/state.h"
 #include "transport/turn.h"
 
@@ -29,16 +31,25 @@ int shca_transport_init(struct shca_transport *transport, struct shca_port *port
 		return err;
 
 	err = shca_table_init(&transport->keys, 2 * SHCA_MAX_MR + SHCA_MAX_MW);
-	if (err) {
-		shca_table_destroy(&transport->qps);
-		return err;
-	}
+	if (err)
+		goto err_qps;
 
+	err = shca_table_init(&transport->srqs, SHCA_MAX_SRQ);
+	if (err)
+		goto err_keys;
+
+	spin_lock_init(&transport->rd_lock);
 	shca_groups_init(&transport->groups);
 	shca_shaper_init(&transport->shaper);
 	transport->clock = clock;
 	shca_transport_add_port(transport, port);
 	return 0;
+
+err_keys:
+	shca_table_destroy(&transport->keys);
+err_qps:
+	shca_table_destroy(&transport->qps);
+	return err;
 }
 
 void shca_transport_add_port(struct shca_transport *transport, struct shca_port *port)
@@ -51,6 +62,7 @@ void shca_transport_add_port(struct shca_transport *transport, struct shca_port 
 
 void shca_transport_destroy(struct shca_transport *transport)
 {
+	shca_table_destroy(&transport->srqs);
 	shca_table_destroy(&transport->keys);
 	shca_table_destroy(&transport->qps);
 }
@@ -59,7 +71,18 @@ static int create_queues(struct shca_qp *qp, const struct ib_qp_cap *cap,
 			 struct ib_ucontext *context)
 {
 	u32 recv_sge = qp->srq ? qp->srq->rq.max_sge : max(cap->max_recv_sge, 1U);
+	bool has_rq = !qp->srq && !qp->broker && qp->service != SHCA_OPCODE_XRC;
 	int err;
+
+	/* Nobody posts to a broker. A context keeps its copy of any RD QP's request. */
+	if (qp->broker) {
+		static const struct ib_qp_cap one = { 1, 0, SHCA_MAX_SGE, 0, SHCA_MAX_INLINE };
+		static const struct ib_qp_cap none;
+
+		cap = qp->rd ? &one : &none;
+		recv_sge = SHCA_MAX_SGE;
+		context = NULL;
+	}
 
 	qp->recv_wqe = kmalloc(struct_size(qp->recv_wqe, sge, recv_sge), GFP_KERNEL_ACCOUNT);
 	if (!qp->recv_wqe)
@@ -69,7 +92,7 @@ static int create_queues(struct shca_qp *qp, const struct ib_qp_cap *cap,
 	if (err)
 		goto err_wqe;
 
-	err = qp->srq ? 0 : shca_rq_init(&qp->rq, cap->max_recv_wr, recv_sge, context);
+	err = has_rq ? shca_rq_init(&qp->rq, cap->max_recv_wr, recv_sge, context) : 0;
 	if (err)
 		goto err_sq;
 	return 0;
@@ -90,6 +113,11 @@ static void destroy_queues(struct shca_qp *qp)
 
 void shca_qp_get_cap(const struct shca_qp *qp, struct ib_qp_cap *cap)
 {
+	if (qp->broker) {
+		*cap = (struct ib_qp_cap){};
+		return;
+	}
+
 	cap->max_send_wr = qp->sq.mask;
 	cap->max_send_sge = qp->sq.max_sge;
 	cap->max_inline_data = qp->sq.max_inline;
@@ -99,9 +127,33 @@ void shca_qp_get_cap(const struct shca_qp *qp, struct ib_qp_cap *cap)
 
 static u8 service_of(enum ib_qp_type type)
 {
-	if (type == IB_QPT_RC)
+	switch (type) {
+	case IB_QPT_RC:
 		return IB_OPCODE_RC;
-	return type == IB_QPT_UC ? IB_OPCODE_UC : IB_OPCODE_UD;
+	case IB_QPT_UC:
+		return IB_OPCODE_UC;
+	case IB_QPT_XRC_INI:
+	case IB_QPT_XRC_TGT:
+		return SHCA_OPCODE_XRC;
+	case IB_QPT_DRIVER:
+		return IB_OPCODE_RD;
+	default:
+		return IB_OPCODE_UD;
+	}
+}
+
+static int add_roles(struct shca_qp *qp, const struct ib_qp_init_attr *init,
+		     const struct shca_qp_origin *origin)
+{
+	bool is_rd = init->qp_type == IB_QPT_DRIVER;
+
+	qp->reliable = is_rd ? origin->kind == SHCA_QP_EEC :
+			       SHCA_SERVICE_BIT(qp->service) & SHCA_RELIABLE;
+	if (is_rd && shca_rd_init(qp, origin->rd_domain))
+		return -ENOMEM;
+	if (init->qp_type == IB_QPT_XRC_TGT || shca_qp_is_context(qp))
+		return shca_broker_init(qp, is_rd ? origin->rd_domain : init->xrcd);
+	return 0;
 }
 
 /* It is the storage consumers that have the core poll the CQs of their connections. */
@@ -149,8 +201,17 @@ static int publish(struct shca_qp *qp, const struct ib_qp_init_attr *init)
 	return cmpxchg(manager_slot(qp), NULL, RCU_INITIALIZER(qp)) ? -EEXIST : 0;
 }
 
+static void free_qp(struct rcu_head *rcu)
+{
+	struct shca_qp *qp = container_of(rcu, struct shca_qp, rcu);
+
+	kfree(qp->broker);
+	kfree(qp->rd);
+	kmem_cache_free(qp_cache, qp);
+}
+
 struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *ibqp,
-			       struct ib_qp_init_attr *init, struct ib_ucontext *context)
+			       struct ib_qp_init_attr *init, const struct shca_qp_origin *origin)
 {
 	struct shca_qp *qp = kmem_cache_zalloc(qp_cache, GFP_KERNEL);
 	int err;
@@ -162,14 +223,15 @@ struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *i
 	qp->transport = transport;
 	qp->port = transport->ports[0];
 	qp->srq = init->srq ? to_shca_srq(init->srq) : NULL;
-	qp->send_cq = to_shca_cq(init->send_cq);
-	qp->recv_cq = to_shca_cq(init->recv_cq);
+	qp->send_cq = init->send_cq ? to_shca_cq(init->send_cq) : NULL;
+	qp->recv_cq = init->recv_cq ? to_shca_cq(init->recv_cq) : qp->send_cq;
+	qp->extensions = origin->extensions;
 	qp->service = service_of(init->qp_type);
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	qp->batches = is_for_storage(init);
 	qp->attr.mtu = SHCA_MAX_PAYLOAD;
 
-	init_domain(qp, !context);
+	init_domain(qp, !origin->user);
 	mutex_init(&qp->pause_lock);
 	shca_task_init(&qp->events, shca_qp_call_event_handler);
 	shca_early_init(&qp->req.early, &transport->early_pool);
@@ -177,7 +239,7 @@ struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *i
 	shca_qp_turns_init(qp);
 	shca_transmitter_reset(qp);
 
-	err = create_queues(qp, &init->cap, context);
+	err = add_roles(qp, init, origin) ?: create_queues(qp, &init->cap, origin->context);
 	if (err)
 		goto err_free;
 
@@ -192,13 +254,8 @@ struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *i
 err_queues:
 	destroy_queues(qp);
 err_free:
-	kmem_cache_free(qp_cache, qp);
+	free_qp(&qp->rcu);
 	return ERR_PTR(err);
-}
-
-static void free_qp(struct rcu_head *rcu)
-{
-	kmem_cache_free(qp_cache, container_of(rcu, struct shca_qp, rcu));
 }
 
 void shca_qp_destroy(struct shca_qp *qp)
@@ -215,6 +272,6 @@ void shca_qp_destroy(struct shca_qp *qp)
 	kfree(qp->alternate);
 	kfree(qp->resp.slots);
 	kfree(qp->req.read_ends);
-	/* Those who have just found it in the table touch only its task and inbox. */
+	/* Those who have just found it in the table touch only its task, inbox and "rd". */
 	call_rcu(&qp->rcu, free_qp);
 }

@@ -22,10 +22,15 @@ struct shca_transport {
 	struct shca_table qps;		/* all but QPs 0 and 1, which each port has */
 	struct shca_qp __rcu *managers[SHCA_MAX_DEVICE_PORTS][SHCA_GSI_QPN + 1];
 	struct shca_table keys;
+	struct shca_table srqs;		/* those of XRC */
 	struct shca_groups groups;
 	struct shca_shaper shaper;
 	atomic_t early_pool;
 	atomic_t inbox_pool;
+	spinlock_t rd_lock;		/* see rd.h; taken with bottom halves off */
+
+	/* For a QP whose ring is busy. True if there is more to do. */
+	bool (*read_ring)(struct shca_qp *qp);
 };
 
 /* Why a QP needs a turn. Each turn also sends and flushes what it can. */
@@ -34,6 +39,7 @@ enum {
 	SHCA_QP_INBOX	= BIT(1),
 	SHCA_QP_TIMER	= BIT(2),
 	SHCA_QP_ROOM	= BIT(3),	/* it is its turn to try a link that was full */
+	SHCA_QP_BROKEN	= BIT(4),	/* a context could not receive for this RD QP */
 };
 
 /* What modify_qp sets. */
@@ -43,6 +49,7 @@ struct shca_qp_attr {
 	u32 qkey;
 	u32 rights;
 	u32 mtu;		/* in bytes */
+	u32 rate_limit;		/* in kbit/s, or 0 */
 	u16 pkey_index;
 	u8 timeout;
 	u8 retry_cnt;
@@ -88,11 +95,15 @@ struct shca_qp {
 	struct shca_table_entry entry;	/* the id is the QP number */
 	struct ib_qp *ibqp;
 	struct shca_transport *transport;
-	struct shca_domain domain;
+	struct shca_domain domain;	/* but a broker changes its PDs */
+	struct shca_broker *broker;	/* of an XRC receive QP or an end-to-end context */
+	struct shca_rd *rd;		/* of an RD QP or such a context */
 	struct shca_srq *srq;		/* if set, "rq" is unused */
 	struct shca_cq *send_cq;
 	struct shca_cq *recv_cq;
 	u8 service;			/* IB_OPCODE_RC and so on */
+	u8 extensions;			/* enum shca_extension: those of its program */
+	bool reliable;			/* an RD QP leaves that to its contexts */
 	bool signal_all;
 	bool batches;			/* see shca_qp_kick_batch() */
 
@@ -140,9 +151,18 @@ void shca_transport_destroy(struct shca_transport *transport);
 /* Under RCU. */
 struct shca_qp *shca_qp_find(const struct shca_port *port, u32 qpn);
 
+/* What ib_qp_init_attr does not say. */
+struct shca_qp_origin {
+	struct ib_ucontext *context;	/* that maps its rings */
+	bool user;			/* an XRC receive QP is a program's, but has no context */
+	u32 extensions;
+	enum shca_driver_qp kind;	/* for IB_QPT_DRIVER, as is the next */
+	const void *rd_domain;
+};
+
 /* The arguments are within the limits. Sets @init->cap to what the QP got. */
 struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *ibqp,
-			       struct ib_qp_init_attr *init, struct ib_ucontext *context);
+			       struct ib_qp_init_attr *init, const struct shca_qp_origin *origin);
 void shca_qp_destroy(struct shca_qp *qp);
 void shca_qp_get_cap(const struct shca_qp *qp, struct ib_qp_cap *cap);
 
@@ -196,7 +216,23 @@ static inline bool shca_qp_manages(const struct shca_qp *qp)
 
 static inline bool shca_qp_reliable(const struct shca_qp *qp)
 {
-	return qp->service == IB_OPCODE_RC;
+	return qp->reliable;
+}
+
+static inline bool shca_qp_is_context(const struct shca_qp *qp)
+{
+	return unlikely(qp->rd) && qp->reliable;
+}
+
+static inline bool shca_qp_is_rd(const struct shca_qp *qp)
+{
+	return unlikely(qp->rd) && !qp->reliable;
+}
+
+/* A receive queue of its own, to which its consumer posts. */
+static inline bool shca_qp_has_rq(const struct shca_qp *qp)
+{
+	return qp->rq.ring.buf;
 }
 
 /* As on ConnectX, a limit of 0 means 1. */

@@ -48,8 +48,14 @@ static bool from_peer(const struct shca_qp *qp, const struct shca_origin *origin
 
 static bool is_for_service(const struct shca_qp *qp, const struct shca_hdr *hdr)
 {
+	if (shca_qp_is_rd(qp))
+		return false;
 	if (shca_hdr_op(hdr) == SHCA_OP_CNP)
 		return qp->service != IB_OPCODE_UD && hdr->opcode == shca_cnp_opcode(qp->port);
+
+	/* An XRC connection runs one way. */
+	if (qp->service == SHCA_OPCODE_XRC && !qp->broker == !(shca_hdr_flags(hdr) & SHCA_RESPONSE))
+		return false;
 	return shca_opcode_service(hdr->opcode) == qp->service;
 }
 

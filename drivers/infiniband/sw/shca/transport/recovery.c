@@ -9,6 +9,7 @@
 
 /* About 17 ms. A host can be busy for longer than seven shorter timeouts. */
 #define MIN_TIMEOUT_CODE	12
+#define LAST_RESORT_CODE	18
 
 /* From this many gaps in one window, or packets in one gap, a loss is a heavy one. */
 #define HEAVY_LOSS		4
@@ -24,16 +25,24 @@ static struct shca_send_wqe *oldest(const struct shca_qp *qp)
 	return shca_sq_wqe(&qp->sq, qp->sq.tail);
 }
 
+/* Even if the QP has no timeout: a peer may not know VERIFY, and many wait for a context. */
+static u8 timeout_code(const struct shca_qp *qp)
+{
+	if (qp->attr.timeout)
+		return qp->attr.timeout;
+	return qp->rd || shca_wr_verifies(oldest(qp)->opcode) ? LAST_RESORT_CODE : 0;
+}
+
 static u64 timeout_ns(const struct shca_qp *qp)
 {
-	return shca_ack_timeout_ns(max_t(u8, qp->attr.timeout, MIN_TIMEOUT_CODE));
+	return shca_ack_timeout_ns(max_t(u8, timeout_code(qp), MIN_TIMEOUT_CODE));
 }
 
 void shca_recovery_start_timers(struct shca_qp *qp)
 {
 	struct shca_timers *timers = &qp->timers;
 
-	if (!qp->attr.timeout)
+	if (!timeout_code(qp))
 		return;
 	if (!shca_timer_running(timers, SHCA_TIMER_PROBE))
 		shca_timer_start(timers, SHCA_TIMER_PROBE, shca_window_probe_ns(&qp->req.window));

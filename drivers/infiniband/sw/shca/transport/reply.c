@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The responder's answers: replies first, and then one ACK or NAK for all the rest. */
+#include "transport/broker.h"
 #include "transport/payload.h"
 #include "transport/state.h"
 
@@ -150,33 +151,40 @@ bool shca_result_find(const struct shca_responder *resp, u32 psn, u64 *original)
 /* The receive requests for messages that are not yet complete. Others may take those of an SRQ. */
 static u8 ack_syndrome(const struct shca_qp *qp)
 {
-	if (qp->srq)
+	if (!shca_qp_has_rq(qp))
 		return SHCA_ACK | SHCA_CREDITS_UNKNOWN;
 	return SHCA_ACK | shca_credit_code(shca_rq_count(&qp->rq) + (qp->resp.op == SHCA_OP_SEND));
+}
+
+static void init_response(struct shca_burst *burst, const struct shca_qp *qp, u8 operation, u32 psn)
+{
+	shca_burst_init(burst, qp, qp->service | operation, psn);
+	if (unlikely(qp->rd))
+		burst->hdr.dest_qpn = qp->broker->peer_qpn;
 }
 
 static int send_ack(struct shca_qp *qp, u8 syndrome, u32 psn)
 {
 	struct shca_burst burst;
 
-	shca_burst_init(&burst, qp, IB_OPCODE_RC_ACKNOWLEDGE, psn);
+	init_response(&burst, qp, IB_OPCODE_ACKNOWLEDGE, psn);
 	burst.hdr.syndrome = syndrome == SHCA_PLAIN_ACK ? ack_syndrome(qp) : syndrome;
 	burst.hdr.msn = qp->resp.msn;
 	return shca_transmit(qp, &qp->attr.av, &burst);
 }
 
-/* The error goes to the receive request under way, or else becomes an event. */
+/* The error goes to the receive request under way, or else becomes an event. On XRC it is both. */
 static void fail(struct shca_qp *qp, u8 syndrome)
 {
-	if (!qp->has_recv_wqe) {
+	if (qp->has_recv_wqe)
+		qp->recv_wqe->status = qp->recv_wqe->status ?: IB_WC_REM_INV_REQ_ERR;
+
+	if (qp->has_recv_wqe && !qp->broker)
+		shca_qp_set_state(qp, IB_QPS_ERR);
+	else
 		shca_qp_fail(qp, syndrome == SHCA_NAK_ACCESS ? IB_EVENT_QP_ACCESS_ERR :
 				 syndrome == SHCA_NAK_INVALID ? IB_EVENT_QP_REQ_ERR :
 								IB_EVENT_QP_FATAL);
-		return;
-	}
-
-	qp->recv_wqe->status = qp->recv_wqe->status ?: IB_WC_REM_INV_REQ_ERR;
-	shca_qp_set_state(qp, IB_QPS_ERR);
 }
 
 void shca_reply_acknowledge(struct shca_qp *qp)
@@ -200,7 +208,7 @@ static void abandon(struct shca_qp *qp, const struct shca_reply *reply)
 	send_ack(qp, SHCA_NAK_ACCESS, reply->first_psn + reply->sent);
 
 	/* A late duplicate of a READ whose region is rightly gone must do no harm. */
-	if (reply->repeated) {
+	if (reply->repeated || qp->rd) {
 		qp->resp.reply_tail++;
 	} else {
 		shca_qp_blame(qp, SHCA_CAUSE_PEER_ACCESS, 0, &reply->source);
@@ -212,6 +220,8 @@ static int send_data(struct shca_qp *qp, const struct shca_reply *reply, struct 
 {
 	struct shca_source source;
 
+	if (unlikely(qp->broker))
+		shca_broker_serve(qp, reply->number);
 	shca_burst_slice(burst, reply->source.length, reply->sent,
 			 shca_burst_size(qp, burst->hdr.opcode, reply->sent, reply->packets));
 	shca_cursor_init(&source.cursor, &qp->domain, IB_ACCESS_REMOTE_READ, &reply->source, 1,
@@ -225,9 +235,9 @@ static int send_reply(struct shca_qp *qp, struct shca_reply *reply)
 	struct shca_burst burst;
 	int err;
 
-	shca_burst_init(&burst, qp, reply->atomic ? IB_OPCODE_RC_ATOMIC_ACKNOWLEDGE :
-						    IB_OPCODE_RC_RDMA_READ_RESPONSE_ONLY,
-			reply->first_psn + reply->sent);
+	init_response(&burst, qp, reply->atomic ? IB_OPCODE_ATOMIC_ACKNOWLEDGE :
+						  IB_OPCODE_RDMA_READ_RESPONSE_ONLY,
+		      reply->first_psn + reply->sent);
 	burst.hdr.syndrome = ack_syndrome(qp);
 	burst.hdr.msn = reply->msn;
 

@@ -62,7 +62,8 @@ static bool execute_locally(struct shca_qp *qp, const struct shca_send_wqe *wqe)
 
 static bool length_ok(const struct shca_qp *qp, const struct shca_send_wqe *wqe)
 {
-	if (shca_wqe_is_atomic(wqe) || wqe->opcode == IB_WR_ATOMIC_WRITE)
+	if (shca_wqe_is_atomic(wqe) || wqe->opcode == IB_WR_ATOMIC_WRITE ||
+	    shca_wr_verifies(wqe->opcode))
 		return wqe->length == SHCA_ATOMIC_LEN;
 	return qp->service != IB_OPCODE_UD || wqe->length <= shca_port_mtu(qp->port);
 }

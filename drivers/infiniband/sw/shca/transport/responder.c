@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which of a peer's requests are executed: on RC each once and in order, on UC those that come. */
+#include "transport/broker.h"
 #include "transport/complete.h"
 #include "transport/execute.h"
 #include "transport/state.h"
@@ -22,7 +23,7 @@ static void nak(struct shca_qp *qp, u8 syndrome)
 
 	resp->syndrome = syndrome;
 	resp->gave_up = true;
-	resp->failing = syndrome > SHCA_NAK_SEQUENCE;
+	resp->failing = syndrome > SHCA_NAK_SEQUENCE && !qp->rd;
 	shca_early_clear(&resp->early);
 	shca_timer_stop(&qp->timers, SHCA_TIMER_REQUEST_GAP);
 }
@@ -111,6 +112,8 @@ static void blame(struct shca_qp *qp, const struct shca_hdr *hdr, u8 syndrome)
 
 	if (qp->has_recv_wqe && qp->recv_wqe->status)
 		shca_qp_blame(qp, SHCA_CAUSE_RECEIVE, qp->recv_wqe->status, memory);
+	else if (syndrome == SHCA_NAK_OPERATION && shca_hdr_op(hdr) == SHCA_OP_EXTENDED)
+		shca_qp_blame(qp, SHCA_CAUSE_MISMATCH, 0, memory);
 	else if (syndrome == SHCA_NAK_OPERATION)
 		shca_qp_blame(qp, SHCA_CAUSE_QP_FATAL, 0, memory);
 	else
@@ -123,8 +126,27 @@ static void refuse(struct shca_qp *qp, const struct shca_hdr *hdr, u8 syndrome)
 	nak(qp, syndrome);
 	if (qp->resp.failing)
 		blame(qp, hdr, syndrome);
-	else if (syndrome != SHCA_NAK_SEQUENCE)
+	else if (syndrome < SHCA_NAK_SEQUENCE)
 		qp->stats.rnr_sent++;
+
+	/* Its sender will give the message up, so no late copy of it may be carried out. */
+	if (qp->rd && syndrome != SHCA_NAK_SEQUENCE) {
+		qp->resp.refusal = syndrome;
+		shca_broker_abort(qp);
+	}
+}
+
+static void resync(struct shca_qp *qp, u32 psn)
+{
+	struct shca_responder *resp = &qp->resp;
+
+	nak(qp, SHCA_PLAIN_ACK);
+	shca_broker_abort(qp);
+	end_message(resp);
+	resp->reply_tail = resp->reply_head;
+	resp->refusal = 0;
+	resp->gave_up = false;
+	resp->psn = psn + 1;
 }
 
 static void receive_reliable(struct shca_qp *qp, struct shca_burst *burst)
@@ -138,7 +160,7 @@ static void receive_reliable(struct shca_qp *qp, struct shca_burst *burst)
 	if (burst->hdr.psn != qp->resp.psn && !answer_duplicate(qp, burst))
 		return;
 
-	result = shca_execute(qp, burst);
+	result = qp->resp.refusal ?: shca_execute(qp, burst);
 	if (result == SHCA_ACCEPTED)
 		executed(qp, burst);
 	else if (result != SHCA_VANISHED)
@@ -180,6 +202,14 @@ static void receive_unreliable(struct shca_qp *qp, struct shca_burst *burst)
 enum shca_verdict shca_responder_receive(struct shca_qp *qp, struct shca_burst *burst)
 {
 	burst->hdr.psn = shca_psn_expand(burst->hdr.psn, qp->resp.psn);
+	if (unlikely(qp->rd)) {
+		qp->broker->peer_qpn = burst->hdr.src_qpn;
+		if (shca_hdr_op(&burst->hdr) == SHCA_OP_RESYNC &&
+		    burst->hdr.psn - qp->resp.psn <= SHCA_MAX_WINDOW) {
+			resync(qp, burst->hdr.psn);
+			return SHCA_DONE;
+		}
+	}
 	if (shca_psn_after(burst->hdr.psn, qp->resp.psn) && !qp->resp.gave_up)
 		return SHCA_EARLY;
 

@@ -20,6 +20,7 @@ struct shca_reply {
 	u32 packets;
 	u32 sent;
 	u32 msn;
+	u32 number;		/* whom a broker reads from */
 	bool atomic;
 	bool repeated;		/* the requester may have no more use for it */
 };
@@ -48,6 +49,7 @@ struct shca_responder {
 	u8 syndrome;		/* of the answer that is due after the replies, or 0 */
 	bool gave_up;		/* RC drops what follows the expected PSN; UC goes on with it */
 	bool failing;		/* the QP goes to Error once its NAK has left */
+	u8 refusal;		/* a context's answer to all that is new, until a RESYNC */
 	u8 paging_wait;		/* the code of the last RNR NAK for a page fault, or 0 */
 	u32 repeat_psn;		/* the end of the last reply that was repeated */
 

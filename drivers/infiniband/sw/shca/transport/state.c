@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "queue/event.h"
+#include "transport/broker.h"
 #include "transport/migration.h"
+#include "transport/rd.h"
 #include "transport/state.h"
 
 #include <trace/events/shca.h>
@@ -18,6 +20,8 @@ static void stop(struct shca_qp *qp)
 	qp->migration = IB_MIG_MIGRATED;
 	if (qp->alternate)
 		qp->alternate->loaded = false;
+	if (qp->broker)
+		shca_broker_abort(qp);
 }
 
 static void empty_queues(struct shca_qp *qp)
@@ -27,7 +31,7 @@ static void empty_queues(struct shca_qp *qp)
 	qp->req.next = qp->sq.tail;
 	qp->req.started = qp->sq.tail;
 
-	if (!qp->srq) {
+	if (shca_qp_has_rq(qp)) {
 		scoped_guard(spinlock_irqsave, &qp->rq.post_lock)
 			shca_rq_discard(&qp->rq);
 	}
@@ -37,8 +41,10 @@ static void empty_queues(struct shca_qp *qp)
 	if (SHCA_HAS_ODP)
 		shca_pager_reset(&qp->pager);
 
-	shca_cq_forget(qp->send_cq, qp->ibqp);
-	shca_cq_forget(qp->recv_cq, qp->ibqp);
+	if (qp->send_cq) {
+		shca_cq_forget(qp->send_cq, qp->ibqp);
+		shca_cq_forget(qp->recv_cq, qp->ibqp);
+	}
 }
 
 void shca_qp_set_state(struct shca_qp *qp, enum ib_qp_state state)
@@ -51,6 +57,8 @@ void shca_qp_set_state(struct shca_qp *qp, enum ib_qp_state state)
 		smp_store_mb(qp->state, state);
 	}
 
+	if (qp->rd)
+		shca_rd_follow_state(qp);
 	if (state == IB_QPS_ERR || state == IB_QPS_RESET)
 		stop(qp);
 	if (state == IB_QPS_RESET)
@@ -93,7 +101,7 @@ void shca_qp_fail(struct shca_qp *qp, enum ib_event_type event)
 void shca_qp_inject_failure(struct shca_qp *qp, enum shca_cause cause)
 {
 	shca_qp_pause(qp);
-	if (cause == SHCA_CAUSE_CQ_OVERRUN) {
+	if (cause == SHCA_CAUSE_CQ_OVERRUN && qp->send_cq) {
 		shca_cq_inject_overrun(qp->send_cq);
 		if (qp->recv_cq != qp->send_cq)
 			shca_cq_inject_overrun(qp->recv_cq);

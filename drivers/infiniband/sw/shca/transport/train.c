@@ -25,7 +25,7 @@ static u32 describe(const struct shca_train *inner, u32 i, struct shca_hdr *hdr)
 	const struct shca_send_wqe *wqe = request(train->qp, train->lineup, i);
 
 	hdr->opcode = train->qp->service | shca_wr_info(wqe->opcode)->operation;
-	shca_wqe_describe(wqe, hdr);
+	shca_wqe_describe(train->qp, wqe, hdr);
 	return wqe->length;
 }
 

@@ -102,7 +102,7 @@ u32 shca_burst_size(const struct shca_qp *qp, u8 opcode, u32 done, u32 packets)
 	u32 size = SHCA_BURST_BYTES >> mtu_shift;
 
 	/* A packet with a longer header can share its skb with just one other. */
-	if (!done && shca_opcodes[first].hdr_len > sizeof(struct shca_bth))
+	if (!done && shca_opcodes[first].hdr_len > shca_middle_hdr_len(opcode))
 		size += 2;
 	if (packets - done <= max(size, LAST_BURST_BYTES >> mtu_shift))
 		size = packets - done;
@@ -119,6 +119,7 @@ void shca_burst_init(struct shca_burst *burst, const struct shca_qp *qp, u8 opco
 		.hdr.armed = qp->migration != IB_MIG_MIGRATED,
 		.hdr.dest_qpn = qp->attr.dest_qpn,
 		.hdr.src_qpn = qp->entry.id,
+		.hdr.number = qp->attr.dest_qpn,
 		.hdr.psn = psn,
 		.packets = 1,
 		.mtu = qp->attr.mtu,

@@ -7,6 +7,7 @@
 #include "transport/complete.h"
 #include "transport/migration.h"
 #include "transport/order.h"
+#include "transport/rd.h"
 #include "transport/receive.h"
 #include "transport/state.h"
 #include "transport/turn.h"
@@ -105,7 +106,7 @@ static void run_timers(struct shca_qp *qp)
 static bool has_work(const struct shca_qp *qp)
 {
 	return shca_replies_pending(&qp->resp) || shca_requester_has_work(qp) || qp->draining ||
-	       qp->state == IB_QPS_ERR;
+	       qp->state == IB_QPS_ERR || qp->rd || READ_ONCE(qp->sq.busy);
 }
 
 /* See pipeline.h. A lone request leaves from its poster's CPU: so a stream finds its place. */
@@ -121,6 +122,11 @@ static bool hand_back(struct shca_qp *qp)
 	return true;
 }
 
+static bool send_requests(struct shca_qp *qp)
+{
+	return unlikely(qp->rd) ? shca_rd_run(qp) : shca_requester_run(qp);
+}
+
 static u32 work(struct shca_qp *qp)
 {
 	bool more;
@@ -132,11 +138,11 @@ static u32 work(struct shca_qp *qp)
 
 	/* Acknowledgments go first. But where data has to wait, the two halves take turns. */
 	if (qp->tx.replied_last && shca_replies_pending(&qp->resp)) {
-		more = shca_requester_run(qp);
+		more = send_requests(qp);
 		more |= shca_reply_run(qp);
 	} else {
 		more = shca_reply_run(qp);
-		more |= shca_requester_run(qp);
+		more |= send_requests(qp);
 	}
 
 	if (qp->draining && qp->sq.tail == qp->req.started) {
@@ -146,6 +152,8 @@ static u32 work(struct shca_qp *qp)
 	}
 	if (qp->state == IB_QPS_ERR || qp->state == IB_QPS_SQE)
 		more = shca_flush(qp);
+	if (READ_ONCE(qp->sq.busy))
+		more |= qp->transport->read_ring(qp);
 
 	return more ? SHCA_QP_WORK : 0;
 }
@@ -157,6 +165,10 @@ static u32 turn(struct shca_task *task, u32 events)
 
 	if (events & SHCA_QP_ROOM)
 		qp->tx.in_line = false;
+	if ((events & SHCA_QP_BROKEN) && shca_qp_receives(qp)) {
+		shca_qp_blame(qp, READ_ONCE(qp->rd->broken_by), 0, NULL);
+		shca_qp_fail(qp, IB_EVENT_QP_FATAL);
+	}
 
 	/* What has arrived may make a timeout moot, so it goes first. */
 	if ((events & SHCA_QP_INBOX) && read_inbox(qp))
@@ -238,7 +250,9 @@ bool shca_transport_receive(struct shca_port *port, struct shca_burst *burst)
 
 	trace_shca_rx(port, burst);
 	if (likely(burst->hdr.dest_qpn != SHCA_MULTICAST_QPN)) {
-		qp = shca_qp_find(port, burst->hdr.dest_qpn);
+		bool by_context = shca_opcode_service(burst->hdr.opcode) == IB_OPCODE_RD;
+
+		qp = shca_qp_find(port, by_context ? burst->hdr.number : burst->hdr.dest_qpn);
 		if (qp)
 			return deliver(qp, burst);
 	} else {

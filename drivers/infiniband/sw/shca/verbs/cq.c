@@ -2,6 +2,9 @@
 #include "compat.h"
 #include "verbs/verbs.h"
 
+#define CQ_FLAGS	(IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN | \
+			 IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION)
+
 static bool size_ok(unsigned int entries)
 {
 	return entries && entries <= SHCA_MAX_CQE;
@@ -17,11 +20,13 @@ static int destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr, SHCA_CREATE_CQ_TAIL)
 {
 	struct ib_udata *udata = SHCA_CREATE_CQ_UDATA;
+	bool timestamps = attr->flags & IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION;
 	struct shca_cq *cq = to_shca_cq(ibcq);
 	struct rxe_create_cq_resp response;
 	int err;
 
-	if (attr->flags & ~IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN)
+	if ((attr->flags & ~CQ_FLAGS) ||
+	    (timestamps && !(shca_extensions(udata) & SHCA_EXT_TIMESTAMPS)))
 		return -EOPNOTSUPP;
 	if (!size_ok(attr->cqe) || attr->comp_vector >= ibcq->device->num_comp_vectors)
 		return -EINVAL;
@@ -30,7 +35,8 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr, SHC
 	if (err)
 		return err;
 
-	cq->ignore_overrun = attr->flags;
+	cq->ignore_overrun = attr->flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN;
+	cq->timestamps = timestamps;
 	err = shca_cq_init(cq, attr->cqe, shca_context(udata));
 	if (err) {
 		shca_give(ibcq->device, SHCA_CQ, udata);

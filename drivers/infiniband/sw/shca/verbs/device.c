@@ -3,7 +3,7 @@
 #include <rdma/ib_mad.h>
 
 #include "compat.h"
-#include "verbs/verbs.h"
+#include "verbs/post.h"
 
 /* The stock provider of this ABI is in every rdma-core. */
 #define ABI_VERSION	2
@@ -18,9 +18,16 @@
 			 IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B |		\
 			 IB_DEVICE_ATOMIC_WRITE)
 
+#define EXTENSIONS	(SHCA_EXT_BUSY_FLAG | SHCA_EXT_XRC | SHCA_EXT_RD | SHCA_EXT_VERIFY |	\
+			 SHCA_EXT_TIMESTAMPS | SHCA_EXT_RATE_LIMIT)
+
 struct shca_pd {
 	struct ib_pd ibpd;
 	bool user;
+};
+
+struct shca_xrcd {
+	struct ib_xrcd ibxrcd;
 };
 
 static void query_paging(struct ib_device_attr *attr)
@@ -159,11 +166,22 @@ static int get_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 p
 	return SHCA_NUM_STATS;
 }
 
-static int alloc_ucontext(struct ib_ucontext *context, struct ib_udata *udata)
+/* The stock provider sends nothing, and gets nothing. */
+static int alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
 {
-	container_of(context, struct shca_ucontext, ibucontext)->fatal_errors =
-		atomic_read(&to_shca_dev(context->device)->fatal_errors);
-	return 0;
+	struct shca_ucontext *context = container_of(ibucontext, struct shca_ucontext, ibucontext);
+	struct shca_alloc_context_resp response = { .max_verify_length = SHCA_MAX_VERIFY };
+	struct shca_alloc_context_cmd cmd;
+
+	context->fatal_errors = atomic_read(&to_shca_dev(ibucontext->device)->fatal_errors);
+	if (udata->inlen < sizeof(cmd))
+		return 0;
+	if (ib_copy_from_udata(&cmd, udata, sizeof(cmd)))
+		return -EFAULT;
+
+	context->extensions = cmd.extensions & EXTENSIONS;
+	response.extensions = context->extensions;
+	return shca_respond(udata, &response, sizeof(response));
 }
 
 /*
@@ -186,6 +204,20 @@ static int dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 	return 0;
 }
 
+/* The core shares a domain between processes, and it is only ever compared. */
+static int alloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata)
+{
+	if (!(shca_extensions(udata) & SHCA_EXT_XRC))
+		return -EOPNOTSUPP;
+	return shca_take(xrcd->device, SHCA_PD, true);
+}
+
+static int dealloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata)
+{
+	shca_give(xrcd->device, SHCA_PD, true);
+	return 0;
+}
+
 static const struct ib_device_ops device_ops = {
 	.owner = THIS_MODULE,
 	.driver_id = RDMA_DRIVER_RXE,
@@ -195,8 +227,10 @@ static const struct ib_device_ops device_ops = {
 	.alloc_hw_port_stats = alloc_port_stats,
 	.alloc_pd = alloc_pd,
 	.alloc_ucontext = alloc_ucontext,
+	.alloc_xrcd = alloc_xrcd,
 	.dealloc_pd = dealloc_pd,
 	.dealloc_ucontext = release_ucontext,
+	.dealloc_xrcd = dealloc_xrcd,
 	.del_gid = del_gid,
 	.disassociate_ucontext = release_ucontext,
 	.get_hw_stats = get_stats,
@@ -209,6 +243,7 @@ static const struct ib_device_ops device_ops = {
 
 	INIT_RDMA_OBJ_SIZE(ib_pd, shca_pd, ibpd),
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, shca_ucontext, ibucontext),
+	INIT_RDMA_OBJ_SIZE(ib_xrcd, shca_xrcd, ibxrcd),
 };
 
 int shca_verbs_init(struct shca_dev *dev, struct shca_port *port)
@@ -229,6 +264,7 @@ int shca_verbs_init(struct shca_dev *dev, struct shca_port *port)
 	xa_init_flags(&dev->qps, XA_FLAGS_ALLOC);
 	mutex_init(&dev->qps_lock);
 	shca_quota_init(&dev->quota);
+	dev->transport.read_ring = shca_post_read_ring;
 	dev->transport.groups.max = dev->quota.limit[SHCA_GROUP];
 
 	strscpy(ibdev->node_desc, "shca", sizeof(ibdev->node_desc));

@@ -24,6 +24,13 @@ static struct ib_mr *made(struct ib_pd *pd, struct shca_mr *mr, bool user)
 	return ERR_CAST(mr);
 }
 
+/* To the core it is one of the optional flags, which others may pass for another meaning. */
+static u32 known_rights(u32 rights, struct ib_udata *udata)
+{
+	return shca_extensions(udata) & SHCA_EXT_VERIFY ? rights :
+							  rights & ~SHCA_ACCESS_REMOTE_VERIFY;
+}
+
 /* The core has checked the rights against each other and against our capabilities. */
 static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int rights,
 				 SHCA_REG_MR_TAIL)
@@ -34,7 +41,27 @@ static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 io
 		return ERR_PTR(-ENOMEM);
 
 	return made(pd, shca_mr_create_user(keys_of(pd->device), pd, start, length,
-					    rights & IB_ZERO_BASED ? 0 : iova, rights), true);
+					    rights & IB_ZERO_BASED ? 0 : iova,
+					    known_rights(rights, udata)), true);
+}
+
+/* In place: the core would leave a new region pointing to the old one's handle. */
+static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
+				   int access, struct ib_pd *pd, struct ib_udata *udata)
+{
+	struct shca_mr *mr = to_shca_mr(ibmr);
+	u32 rights = flags & IB_MR_REREG_ACCESS ? known_rights(access, udata) : mr->rights;
+	bool moves = flags & IB_MR_REREG_TRANS;
+
+	if (!moves && ((rights ^ mr->rights) & IB_ZERO_BASED))
+		return ERR_PTR(-EINVAL);
+	if (!moves) {
+		start = shca_mr_start(mr);
+		length = mr->length;
+		iova = mr->iova;
+	}
+	return ERR_PTR(shca_mr_change_user(mr, pd, start, length, rights & IB_ZERO_BASED ? 0 : iova,
+					   rights, moves));
 }
 
 static struct ib_mr *get_dma_mr(struct ib_pd *pd, int rights)
@@ -109,6 +136,7 @@ const struct ib_device_ops shca_mr_ops = {
 	.get_dma_mr = get_dma_mr,
 	.map_mr_sg = map_mr_sg,
 	.reg_user_mr = reg_user_mr,
+	.rereg_user_mr = rereg_user_mr,
 
 	INIT_RDMA_OBJ_SIZE(ib_mw, shca_ibmw, ibmw),
 };

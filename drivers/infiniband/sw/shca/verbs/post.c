@@ -11,7 +11,7 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const stru
 	} else {
 		/* A program posts to its ring, and then calls with an empty list. */
 		*bad = wr;
-		err = wr ? -EINVAL : shca_post_user(qp);
+		err = wr || qp->broker ? -EINVAL : shca_post_user(qp);
 	}
 
 	if (qp->batches)
@@ -28,7 +28,7 @@ static int post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr, const stru
 	struct shca_qp *qp = to_shca_qp(ibqp);
 	int err;
 
-	if (!qp->domain.kernel || qp->srq || READ_ONCE(qp->state) == IB_QPS_RESET) {
+	if (!qp->domain.kernel || !shca_qp_has_rq(qp) || READ_ONCE(qp->state) == IB_QPS_RESET) {
 		*bad = wr;
 		return -EINVAL;
 	}

@@ -13,6 +13,17 @@ int shca_post_kernel(struct shca_qp *qp, const struct ib_send_wr *wr,
 		     const struct ib_send_wr **bad);
 int shca_post_user(struct shca_qp *qp);
 
+/* While a ring is busy, its program posts with no call. The first is for the transport. */
+bool shca_post_read_ring(struct shca_qp *qp);
+
+static inline void shca_post_catch_up(struct shca_qp *qp)
+{
+	if (READ_ONCE(qp->sq.busy)) {
+		shca_post_user(qp);
+		shca_qp_kick(qp);
+	}
+}
+
 /* Had its program better go on posting than send? */
 bool shca_post_streams(const struct shca_qp *qp);
 
@@ -25,8 +36,9 @@ static inline bool shca_wr_allowed(const struct shca_qp *qp, u32 opcode)
 {
 	const struct shca_wr_info *info = shca_wr_info(opcode);
 
-	return (info->qp_types & BIT(qp->ibqp->qp_type)) &&
-	       !(qp->domain.kernel ? info->user_only : info->kernel_only);
+	return (info->services & SHCA_SERVICE_BIT(qp->service)) &&
+	       !(qp->domain.kernel ? info->user_only : info->kernel_only) &&
+	       (!shca_wr_verifies(opcode) || (qp->extensions & SHCA_EXT_VERIFY));
 }
 
 static inline u64 shca_total_length(const struct ib_sge *sge, u32 num_sge)

@@ -32,12 +32,15 @@ static bool copy_user_data(const struct shca_sq *sq, struct shca_send_wqe *wqe,
 	return true;
 }
 
-static void copy_bind(struct shca_bind *bind, const struct rxe_send_wr *wr)
+static void copy_bind(const struct shca_qp *qp, struct shca_bind *bind,
+		      const struct rxe_send_wr *wr)
 {
 	bind->addr = READ_ONCE(wr->wr.mw.addr);
 	bind->length = READ_ONCE(wr->wr.mw.length);
 	bind->region_key = READ_ONCE(wr->wr.mw.mr_lkey);
 	bind->rights = READ_ONCE(wr->wr.mw.access);
+	if (!(qp->extensions & SHCA_EXT_VERIFY))
+		bind->rights &= ~SHCA_ACCESS_REMOTE_VERIFY;
 	bind->key = (READ_ONCE(wr->wr.mw.mw_rkey) & ~SHCA_KEY_TAG) |
 		    (READ_ONCE(wr->wr.mw.rkey) & SHCA_KEY_TAG);
 }
@@ -55,6 +58,16 @@ static bool copy_flush(struct shca_send_wqe *wqe, const struct rxe_send_wqe *slo
 	       !(wqe->rdma.placement & ~(IB_FLUSH_GLOBAL | IB_FLUSH_PERSISTENT));
 }
 
+static void copy_extension(struct shca_send_wqe *wqe, const struct rxe_send_wqe *slot)
+{
+	const struct shca_wqe_extension *extension = (const void *)&slot->status;
+
+	wqe->to.number = READ_ONCE(extension->number) & SHCA_QPN_MASK;
+	wqe->to.qpn = READ_ONCE(extension->remote_qpn) & SHCA_QPN_MASK;
+	wqe->to.qkey = READ_ONCE(extension->remote_qkey);
+	wqe->rdma.verify_length = READ_ONCE(extension->verify_length);
+}
+
 static bool copy_user_request(const struct shca_qp *qp, struct shca_send_wqe *wqe,
 			      const struct rxe_send_wqe *slot)
 {
@@ -69,9 +82,11 @@ static bool copy_user_request(const struct shca_qp *qp, struct shca_send_wqe *wq
 	if (!shca_wr_allowed(qp, wqe->opcode))
 		return false;
 	if (wqe->opcode == IB_WR_BIND_MW)
-		copy_bind(&wqe->bind, wr);
+		copy_bind(qp, &wqe->bind, wr);
 	if (shca_wr_info(wqe->opcode)->local)
 		return true;
+	if (qp->extensions && qp->service != IB_OPCODE_UD)
+		copy_extension(wqe, slot);
 	if (wqe->opcode == IB_WR_FLUSH)
 		return copy_flush(wqe, slot);
 
@@ -156,6 +171,8 @@ static int import_one(struct shca_qp *qp, bool first) __must_hold(&qp->sq.post_l
 		wqe->status = IB_WC_LOC_QP_OP_ERR;
 	if (first)
 		note_post(qp, wqe);
+	if (!sq->busy && (qp->extensions & SHCA_EXT_BUSY_FLAG))
+		shca_sq_set_busy(sq, true);
 	shca_sq_commit(sq);
 	return !ring_is_empty(sq);
 }
@@ -171,4 +188,40 @@ int shca_post_user(struct shca_qp *qp)
 		spin_unlock_irq(&qp->sq.post_lock);
 	}
 	return min(ret, 0);
+}
+
+/* Whatever holds up the requests that it has will give it another turn. */
+static bool is_held_up(const struct shca_qp *qp)
+{
+	return qp->req.next != shca_sq_head(&qp->sq);
+}
+
+static bool goes_idle(struct shca_sq *sq) __must_hold(&sq->post_lock)
+{
+	shca_sq_set_busy(sq, false);
+	/* Pairs with the provider's: it sees the flag clear, or we see its request. */
+	smp_mb();
+	return ring_is_empty(sq);
+}
+
+/* At the end of a turn. */
+bool shca_post_read_ring(struct shca_qp *qp)
+{
+	struct shca_sq *sq = &qp->sq;
+	u32 head = shca_sq_head(sq);
+	unsigned long flags;
+	int more = 1;
+
+	if (head - qp->req.next >= SHCA_TRAIN_LEN)
+		return false;
+
+	spin_lock_irqsave(&sq->post_lock, flags);
+	if (ring_is_empty(sq) && (is_held_up(qp) || goes_idle(sq)))
+		more = 0;
+	for (u32 i = 0; i < SHCA_TRAIN_LEN && more > 0; i++)
+		more = import_one(qp, false);
+	if (sq->head != head)
+		WRITE_ONCE(to_shca_ibqp(qp->ibqp)->posted_at, jiffies);
+	spin_unlock_irqrestore(&sq->post_lock, flags);
+	return shca_sq_head(sq) != head;
 }

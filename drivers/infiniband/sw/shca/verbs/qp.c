@@ -1,39 +1,92 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/delay.h>
+#include <linux/file.h>
 #include <linux/nsproxy.h>
 
 #include "transport/state.h"
-#include "verbs/verbs.h"
+#include "verbs/post.h"
 
 #define LINGER_MS	250
 #define NOTICE_MS	1000
 
-static int check_init_attr(struct ib_device *ibdev, const struct ib_qp_init_attr *init, bool user)
+static int check_type(struct ib_device *ibdev, const struct ib_qp_init_attr *init,
+		      const struct shca_qp_origin *origin)
 {
-	const struct ib_qp_cap *cap = &init->cap;
-
 	switch (init->qp_type) {
 	case IB_QPT_RC:
 	case IB_QPT_UC:
 	case IB_QPT_UD:
-		break;
+		return init->send_cq && init->recv_cq ? 0 : -EINVAL;
 	case IB_QPT_SMI:
 	case IB_QPT_GSI:
-		if (user || !rdma_is_port_valid(ibdev, init->port_num))
-			return -EINVAL;
-		break;
+		return !origin->user && init->send_cq && init->recv_cq &&
+		       rdma_is_port_valid(ibdev, init->port_num) ? 0 : -EINVAL;
+	case IB_QPT_XRC_INI:
+		if (!(origin->extensions & SHCA_EXT_XRC))
+			return -EOPNOTSUPP;
+		return init->send_cq && !init->srq ? 0 : -EINVAL;
+	case IB_QPT_XRC_TGT:
+		/* Only a provider that has XRC can have made the domain. */
+		return init->xrcd && !init->srq ? 0 : -EINVAL;
+	case IB_QPT_DRIVER:
+		if (!(origin->extensions & SHCA_EXT_RD))
+			return -EOPNOTSUPP;
+		return init->send_cq && init->recv_cq ? 0 : -EINVAL;
 	default:
 		return -EOPNOTSUPP;
 	}
+}
+
+static int check_sizes(const struct ib_qp_init_attr *init)
+{
+	const struct ib_qp_cap *cap = &init->cap;
 
 	if (init->create_flags || init->rwq_ind_tbl)
 		return -EOPNOTSUPP;
-	if (!init->send_cq || !init->recv_cq || cap->max_send_wr > SHCA_MAX_WR ||
-	    cap->max_send_sge > SHCA_MAX_SGE || cap->max_inline_data > SHCA_MAX_INLINE)
+	if (cap->max_send_wr > SHCA_MAX_WR || cap->max_send_sge > SHCA_MAX_SGE ||
+	    cap->max_inline_data > SHCA_MAX_INLINE)
 		return -EINVAL;
 	if (!init->srq && (cap->max_recv_wr > SHCA_MAX_WR || cap->max_recv_sge > SHCA_MAX_SGE))
 		return -EINVAL;
 	return 0;
+}
+
+/* Processes that can open one file share a domain, as they do for XRC. */
+static int enter_rd_domain(struct shca_ibqp *outer, const struct ib_qp_init_attr *init,
+			   struct ib_udata *udata, struct shca_qp_origin *origin)
+{
+	struct shca_create_qp_cmd cmd;
+	struct file *file;
+
+	if (udata->inlen < sizeof(cmd))
+		return -EINVAL;
+	if (ib_copy_from_udata(&cmd, udata, sizeof(cmd)))
+		return -EFAULT;
+	if (cmd.kind != SHCA_QP_RD && (cmd.kind != SHCA_QP_EEC || init->srq))
+		return -EINVAL;
+
+	origin->kind = cmd.kind;
+	origin->rd_domain = outer->ibqp.pd;
+	if (cmd.domain_fd == -1)
+		return 0;
+
+	file = fget(cmd.domain_fd);
+	if (!file)
+		return -EBADF;
+
+	if (S_ISREG(file_inode(file)->i_mode)) {
+		outer->rd_domain = file->f_path;
+		path_get(&outer->rd_domain);
+		origin->rd_domain = file_inode(file);
+	}
+	fput(file);
+	return outer->rd_domain.dentry ? 0 : -EINVAL;
+}
+
+static void leave_rd_domain(struct shca_ibqp *outer)
+{
+	if (outer->rd_domain.dentry)
+		path_put(&outer->rd_domain);
 }
 
 static void destroy_unlisted(struct shca_ibqp *outer)
@@ -44,6 +97,7 @@ static void destroy_unlisted(struct shca_ibqp *outer)
 	shca_qp_destroy(outer->qp);
 	outer->qp = NULL;
 	put_pid(outer->pid);
+	leave_rd_domain(outer);
 }
 
 /*
@@ -55,7 +109,8 @@ static void linger(const struct shca_ibqp *outer)
 	unsigned long posted_at = READ_ONCE(outer->posted_at);
 	const struct shca_qp *qp = outer->qp;
 
-	while (!shca_qp_reliable(qp) && !qp->domain.kernel && READ_ONCE(qp->state) == IB_QPS_RTS &&
+	while (!shca_qp_reliable(qp) && !qp->rd && !qp->domain.kernel &&
+	       READ_ONCE(qp->state) == IB_QPS_RTS &&
 	       READ_ONCE(qp->sq.tail) != shca_sq_head(&qp->sq) &&
 	       jiffies - posted_at < msecs_to_jiffies(LINGER_MS))
 		fsleep(USEC_PER_MSEC);
@@ -65,6 +120,7 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
 	struct shca_dev *dev = to_shca_dev(ibqp->device);
 
+	shca_post_catch_up(to_shca_qp(ibqp));
 	shca_qp_catch_up(to_shca_qp(ibqp));
 	linger(to_shca_ibqp(ibqp));
 	scoped_guard(mutex, &dev->qps_lock)
@@ -88,41 +144,75 @@ static int enlist(struct shca_ibqp *outer, bool user)
 
 static int tell_of_rings(const struct shca_qp *qp, struct ib_udata *udata)
 {
-	struct rxe_create_qp_resp response = { .sq_mi = shca_ring_mminfo(&qp->sq.ring) };
+	struct rxe_create_qp_resp response = {};
 
-	if (!qp->srq)
+	if (!qp->broker)
+		response.sq_mi = shca_ring_mminfo(&qp->sq.ring);
+	if (shca_qp_has_rq(qp))
 		response.rq_mi = shca_ring_mminfo(&qp->rq.ring);
 	return shca_respond(udata, &response, sizeof(response));
 }
 
 static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
+	struct shca_qp_origin origin = {
+		.context = shca_context(udata),
+		.user = udata || init->qp_type == IB_QPT_XRC_TGT,
+		.extensions = shca_extensions(udata),
+	};
 	struct shca_ibqp *outer = to_shca_ibqp(ibqp);
 	struct shca_qp *qp;
 	int err;
 
-	err = shca_check_context(udata) ?: check_init_attr(ibqp->device, init, udata) ?:
-	      shca_take(ibqp->device, SHCA_QP, udata);
+	err = shca_check_context(udata) ?: check_type(ibqp->device, init, &origin) ?:
+	      check_sizes(init);
+	if (!err && init->qp_type == IB_QPT_DRIVER)
+		err = enter_rd_domain(outer, init, udata, &origin);
+	err = err ?: shca_take(ibqp->device, SHCA_QP, origin.user);
 	if (err)
-		return err;
+		goto err_domain;
 
-	qp = shca_qp_create(&to_shca_dev(ibqp->device)->transport, ibqp, init, shca_context(udata));
-	if (IS_ERR(qp)) {
-		shca_give(ibqp->device, SHCA_QP, udata);
-		return PTR_ERR(qp);
-	}
+	qp = shca_qp_create(&to_shca_dev(ibqp->device)->transport, ibqp, init, &origin);
+	err = PTR_ERR_OR_ZERO(qp);
+	if (err)
+		goto err_quota;
 
 	outer->qp = qp;
 	mutex_init(&outer->lock);
-	err = (udata ? tell_of_rings(qp, udata) : 0) ?: enlist(outer, udata);
+	err = (udata ? tell_of_rings(qp, udata) : 0) ?: enlist(outer, origin.user);
 	if (err)
 		destroy_unlisted(outer);
 	return err;
+
+err_quota:
+	shca_give(ibqp->device, SHCA_QP, origin.user);
+err_domain:
+	leave_rd_domain(outer);
+	return err;
+}
+
+/* The core finds the peer's MAC address for a handle, but not for a QP of a driver's own type. */
+static int resolve_peer(struct ib_qp *ibqp, struct rdma_ah_attr *attr)
+{
+	struct ib_ah *ah = rdma_create_user_ah(ibqp->pd, attr, NULL);
+
+	if (!IS_ERR(ah))
+		rdma_destroy_ah(ah, RDMA_DESTROY_AH_SLEEPABLE);
+	return PTR_ERR_OR_ZERO(ah);
 }
 
 static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
-	return shca_check_context(udata) ?: shca_qp_modify(to_shca_qp(ibqp), attr, mask);
+	struct shca_qp *qp = to_shca_qp(ibqp);
+	int err = shca_check_context(udata);
+
+	if (!err && udata && shca_qp_is_context(qp) && (mask & IB_QP_AV))
+		err = resolve_peer(ibqp, &attr->ah_attr);
+	if (err)
+		return err;
+
+	shca_post_catch_up(qp);
+	return shca_qp_modify(qp, attr, mask);
 }
 
 static int query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,

@@ -36,7 +36,7 @@ static int put_qp(struct sk_buff *msg, const struct shca_qp *qp)
 		{ "sq_depth", qp->sq.mask },
 		{ "sq_used", shca_sq_head(&qp->sq) - qp->sq.tail },
 		{ "rq_depth", qp->rq.ring.mask },
-		{ "rq_used", qp->srq ? 0 : shca_rq_count(&qp->rq) },
+		{ "rq_used", shca_qp_has_rq(qp) ? shca_rq_count(&qp->rq) : 0 },
 		{ "acked_psn", qp->req.acked & SHCA_PSN_MASK },
 		{ "next_psn", qp->req.next_psn & SHCA_PSN_MASK },
 		{ "window", qp->req.window.size },

@@ -6,10 +6,29 @@ static bool depth_ok(u32 max_wr)
 	return max_wr && max_wr <= SHCA_MAX_WR;
 }
 
+static struct shca_table *numbers_of(const struct ib_srq *ibsrq)
+{
+	return &to_shca_dev(ibsrq->device)->transport.srqs;
+}
+
+static int give_number(struct shca_srq *srq)
+{
+	int err = shca_table_add(numbers_of(&srq->ibsrq), &srq->entry);
+
+	if (!err)
+		srq->ibsrq.ext.xrc.srq_num = srq->entry.id;
+	return err;
+}
+
 static int destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 {
 	struct shca_srq *srq = to_shca_srq(ibsrq);
 
+	/* No receive QP holds it, but one may be using it in its present turn. */
+	if (ibsrq->srq_type == IB_SRQT_XRC && ibsrq->ext.xrc.srq_num) {
+		shca_table_remove(numbers_of(ibsrq), &srq->entry);
+		synchronize_rcu_expedited();
+	}
 	shca_srq_destroy(srq);
 	shca_give(ibsrq->device, SHCA_SRQ, srq->shared);
 	return 0;
@@ -19,9 +38,10 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struc
 {
 	struct shca_srq *srq = to_shca_srq(ibsrq);
 	struct rxe_create_srq_resp response = {};
+	bool xrc = init->srq_type == IB_SRQT_XRC;
 	int err;
 
-	if (init->srq_type != IB_SRQT_BASIC)
+	if (init->srq_type != IB_SRQT_BASIC && !(xrc && (shca_extensions(udata) & SHCA_EXT_XRC)))
 		return -EOPNOTSUPP;
 	if (!depth_ok(init->attr.max_wr) || init->attr.max_sge > SHCA_MAX_SGE)
 		return -EINVAL;
@@ -42,7 +62,7 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struc
 		return 0;
 
 	response.mi = shca_ring_mminfo(&srq->rq.ring);
-	err = shca_respond(udata, &response, sizeof(response));
+	err = shca_respond(udata, &response, sizeof(response)) ?: xrc ? give_number(srq) : 0;
 	if (err)
 		destroy_srq(ibsrq, udata);
 	return err;

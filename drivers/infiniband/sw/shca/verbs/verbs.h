@@ -3,6 +3,7 @@
 #ifndef SHCA_VERBS_VERBS_H
 #define SHCA_VERBS_VERBS_H
 
+#include <linux/path.h>
 #include <rdma/uverbs_ioctl.h>
 
 #include "transport/qp.h"
@@ -24,6 +25,7 @@ struct shca_dev {
 struct shca_ucontext {
 	struct ib_ucontext ibucontext;
 	int fatal_errors;		/* of the device, when it was opened */
+	u32 extensions;			/* enum shca_extension */
 };
 
 static inline struct shca_dev *to_shca_dev(struct ib_device *ibdev)
@@ -59,6 +61,7 @@ struct shca_ibqp {
 	bool signalled;
 	u8 streak;			/* see post_user.c */
 
+	struct path rd_domain;		/* the file that stands for it, if any does */
 	u32 index;			/* in the device's list */
 	struct pid *pid;		/* NULL for the kernel */
 	u64 net_cookie;			/* of the program's network namespace */
@@ -90,6 +93,14 @@ static inline struct shca_ibah *to_shca_ibah(struct ib_ah *ibah)
 static inline struct ib_ucontext *shca_context(struct ib_udata *udata)
 {
 	return udata ? rdma_udata_to_uverbs_attr_bundle(udata)->context : NULL;
+}
+
+/* Those that the caller's provider has asked for. */
+static inline u32 shca_extensions(struct ib_udata *udata)
+{
+	struct ib_ucontext *context = shca_context(udata);
+
+	return context ? container_of(context, struct shca_ucontext, ibucontext)->extensions : 0;
 }
 
 /* After a fatal error, a program gets no working QP until it opens the device again. */

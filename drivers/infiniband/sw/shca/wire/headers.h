@@ -33,11 +33,26 @@ struct shca_bth {
 #define SHCA_BTH_ACK_REQ	BIT(31)
 } __packed;
 
+/* The XRCETH and the RDETH: a byte of 0, and the number of an SRQ or an end-to-end context. */
+struct shca_number_eth {
+	__be32 number;
+} __packed;
+
 /* Datagram. */
 struct shca_deth {
 	__be32 qkey;
 #define SHCA_QKEY_OF_QP		BIT(31)	/* in a request: send the QP's own Q_Key */
 	__be32 src_qpn;
+} __packed;
+
+/* Of our own opcodes. Documentation/verify.rst describes it. */
+struct shca_extended_eth {
+	__be16 operation;
+#define SHCA_VERIFY_COMPUTE	1
+#define SHCA_VERIFY_CHECK	2
+	u8 variant;
+#define SHCA_HASH_CRC32		1
+	u8 reserved;
 } __packed;
 
 /* FLUSH. */
@@ -82,7 +97,8 @@ struct shca_imm {
 /* The payload follows, padded to four bytes, and then the ICRC. */
 #define SHCA_ICRC_LEN		4
 
-#define SHCA_MAX_HDR_LEN	(sizeof(struct shca_bth) + sizeof(struct shca_atomic_eth))
+#define SHCA_MAX_HDR_LEN	(sizeof(struct shca_bth) + sizeof(struct shca_number_eth) + \
+				 sizeof(struct shca_deth) + sizeof(struct shca_atomic_eth))
 #define SHCA_MAX_PAYLOAD	4096
 
 #endif

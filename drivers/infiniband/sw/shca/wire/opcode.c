@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/bitfield.h>
 #include <linux/cache.h>
 #include <linux/init.h>
 #include <linux/kernel.h>
@@ -7,9 +6,10 @@
 #include "wire/headers.h"
 #include "wire/opcode.h"
 
-#define RC	BIT(IB_OPCODE_RC >> 5)
-#define UC	BIT(IB_OPCODE_UC >> 5)
-#define UD	BIT(IB_OPCODE_UD >> 5)
+#define RC	SHCA_RELIABLE
+#define UC	SHCA_UC
+#define UD	SHCA_UD
+#define NOT_RD	(SHCA_RC | SHCA_XRC)
 
 #define FIRST	SHCA_FIRST
 #define LAST	SHCA_LAST
@@ -31,10 +31,10 @@ static const struct operation operations[SHCA_OPCODE_OPERATION + 1] __initconst 
 	[IB_OPCODE_SEND_MIDDLE]			   = { SHCA_OP_SEND, RC | UC },
 	[IB_OPCODE_SEND_LAST]			   = { SHCA_OP_SEND, RC | UC, LAST },
 	[IB_OPCODE_SEND_LAST_WITH_IMMEDIATE]	   = { SHCA_OP_SEND, RC | UC, LAST | IMM },
-	[IB_OPCODE_SEND_LAST_WITH_INVALIDATE]	   = { SHCA_OP_SEND, RC, LAST | INV },
+	[IB_OPCODE_SEND_LAST_WITH_INVALIDATE]	   = { SHCA_OP_SEND, NOT_RD, LAST | INV },
 	[IB_OPCODE_SEND_ONLY]			   = { SHCA_OP_SEND, RC | UC | UD, ONLY },
 	[IB_OPCODE_SEND_ONLY_WITH_IMMEDIATE]	   = { SHCA_OP_SEND, RC | UC | UD, ONLY | IMM },
-	[IB_OPCODE_SEND_ONLY_WITH_INVALIDATE]	   = { SHCA_OP_SEND, RC, ONLY | INV },
+	[IB_OPCODE_SEND_ONLY_WITH_INVALIDATE]	   = { SHCA_OP_SEND, NOT_RD, ONLY | INV },
 
 	[IB_OPCODE_RDMA_WRITE_FIRST]		   = { SHCA_OP_WRITE, RC | UC, FIRST | RETH },
 	[IB_OPCODE_RDMA_WRITE_MIDDLE]		   = { SHCA_OP_WRITE, RC | UC },
@@ -56,6 +56,8 @@ static const struct operation operations[SHCA_OPCODE_OPERATION + 1] __initconst 
 	[IB_OPCODE_ATOMIC_ACKNOWLEDGE]		   = { SHCA_OP_ATOMIC_ACK, RC, ONLY | AETH },
 	[IB_OPCODE_FLUSH]			   = { SHCA_OP_FLUSH, RC, ONLY | RETH },
 	[IB_OPCODE_ATOMIC_WRITE]		   = { SHCA_OP_ATOMIC_WRITE, RC, ONLY | RETH },
+	[SHCA_OPCODE_EXTENDED]			   = { SHCA_OP_EXTENDED, RC, ONLY | RETH },
+	[SHCA_OPCODE_RESYNC]			   = { SHCA_OP_RESYNC, SHCA_RD, ONLY },
 };
 
 /* What all packets of an operation have in common. */
@@ -70,6 +72,7 @@ static const u16 common_flags[SHCA_NUM_OPS] __initconst = {
 	[SHCA_OP_ATOMIC_ACK]	= SHCA_RESPONSE | SHCA_HAS_RESULT,
 	[SHCA_OP_FLUSH]		= SHCA_REPLIED | SHCA_HAS_FETH,
 	[SHCA_OP_ATOMIC_WRITE]	= SHCA_REPLIED | SHCA_HAS_DATA,
+	[SHCA_OP_EXTENDED]	= SHCA_REPLIED | SHCA_HAS_EXTENDED | SHCA_HAS_DATA,
 };
 
 struct shca_opcode_info shca_opcodes[256] __ro_after_init;
@@ -77,7 +80,9 @@ struct shca_opcode_info shca_opcodes[256] __ro_after_init;
 static u8 __init hdr_len(unsigned int flags)
 {
 	return sizeof(struct shca_bth) +
+	       (flags & SHCA_HAS_NUMBER ? sizeof(struct shca_number_eth) : 0) +
 	       (flags & SHCA_HAS_DETH ? sizeof(struct shca_deth) : 0) +
+	       (flags & SHCA_HAS_EXTENDED ? sizeof(struct shca_extended_eth) : 0) +
 	       (flags & SHCA_HAS_FETH ? sizeof(struct shca_feth) : 0) +
 	       (flags & SHCA_HAS_ATOMIC ? sizeof(struct shca_atomic_eth) : 0) +
 	       (flags & SHCA_HAS_RESULT ? sizeof(struct shca_atomic_ack_eth) : 0) +
@@ -96,7 +101,7 @@ static u8 __init sibling(u8 opcode, unsigned int place)
 		return opcode;
 
 	for (int i = 0; i < ARRAY_SIZE(operations); i++) {
-		u8 other = shca_opcode_service(opcode) | i;
+		u8 other = shca_opcode_of(shca_opcode_service(opcode), i);
 
 		if (shca_opcodes[other].op == info->op &&
 		    (shca_opcodes[other].flags & (ONLY | IMM | INV)) == wanted)
@@ -105,19 +110,33 @@ static u8 __init sibling(u8 opcode, unsigned int place)
 	return opcode;
 }
 
+static u16 __init service_flags(u8 service, bool response)
+{
+	switch (service) {
+	case IB_OPCODE_UD:
+		return SHCA_HAS_DETH;
+	case IB_OPCODE_RD:
+		return SHCA_HAS_NUMBER | (response ? 0 : SHCA_HAS_DETH);
+	case SHCA_OPCODE_XRC:
+		return response ? 0 : SHCA_HAS_NUMBER;
+	default:
+		return 0;
+	}
+}
+
 void __init shca_opcodes_init(void)
 {
-	for (int opcode = 0; opcode < ARRAY_SIZE(shca_opcodes); opcode++) {
-		const struct operation *operation = &operations[opcode & SHCA_OPCODE_OPERATION];
-		unsigned int service = BIT(FIELD_GET(SHCA_OPCODE_SERVICE, opcode));
-		struct shca_opcode_info *info = &shca_opcodes[opcode];
+	for (int i = 0; i < ARRAY_SIZE(shca_opcodes); i++) {
+		u8 service = i & SHCA_OPCODE_SERVICE, number = i & SHCA_OPCODE_OPERATION;
+		struct shca_opcode_info *info = &shca_opcodes[shca_opcode_of(service, number)];
+		const struct operation *operation = &operations[number];
 
-		if (!(operation->services & service))
+		if (!(operation->services & SHCA_SERVICE_BIT(service)))
 			continue;
 
 		info->op = operation->op;
-		info->flags = operation->flags | common_flags[info->op] |
-			      (service == UD ? SHCA_HAS_DETH : 0);
+		info->flags = operation->flags | common_flags[info->op];
+		info->flags |= service_flags(service, info->flags & SHCA_RESPONSE);
 		info->hdr_len = hdr_len(info->flags);
 	}
 

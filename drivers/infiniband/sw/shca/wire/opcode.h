@@ -11,6 +11,17 @@
 #define SHCA_OPCODE_SERVICE	GENMASK(7, 5)
 #define SHCA_OPCODE_OPERATION	GENMASK(4, 0)
 
+/* The kernel has no names for these: a service, and an operation of RD. */
+#define SHCA_OPCODE_XRC		0xa0
+#define SHCA_OPCODE_RESYNC	0x15
+
+/*
+ * An extended request has a vendor opcode, whose low bits are the top ones of its service. Among
+ * the operations it stands for one that is reserved.
+ */
+#define SHCA_OPCODE_VENDOR	0xc0
+#define SHCA_OPCODE_EXTENDED	0x1f
+
 #define SHCA_OPCODE_NATIVE_CNP	0x80
 #define SHCA_OPCODE_CNP		0x81
 #define SHCA_CNP_RESERVED_LEN	16
@@ -27,6 +38,8 @@ enum shca_op {
 	SHCA_OP_ATOMIC_ACK,
 	SHCA_OP_FLUSH,
 	SHCA_OP_ATOMIC_WRITE,
+	SHCA_OP_EXTENDED,
+	SHCA_OP_RESYNC,
 	SHCA_OP_CNP,
 
 	SHCA_NUM_OPS
@@ -48,9 +61,11 @@ enum {
 	SHCA_HAS_ATOMIC	= BIT(8),
 	SHCA_HAS_RESULT	= BIT(9),
 	SHCA_HAS_DATA	= BIT(10),
+	SHCA_HAS_NUMBER	= BIT(11),
+	SHCA_HAS_EXTENDED = BIT(12),
 
-	SHCA_RESPONSE	= BIT(11),
-	SHCA_REPLIED	= BIT(12),	/* a request for which an ACK is not answer enough */
+	SHCA_RESPONSE	= BIT(13),
+	SHCA_REPLIED	= BIT(14),	/* a request for which an ACK is not answer enough */
 };
 
 struct shca_opcode_info {
@@ -66,13 +81,39 @@ void shca_opcodes_init(void);
 
 static inline u8 shca_opcode_service(u8 opcode)
 {
-	return opcode & SHCA_OPCODE_SERVICE;
+	return opcode >= SHCA_OPCODE_VENDOR ? opcode << 5 : opcode & SHCA_OPCODE_SERVICE;
 }
+
+static inline u8 shca_opcode_operation(u8 opcode)
+{
+	return opcode >= SHCA_OPCODE_VENDOR ? SHCA_OPCODE_EXTENDED : opcode & SHCA_OPCODE_OPERATION;
+}
+
+static inline u8 shca_opcode_of(u8 service, u8 operation)
+{
+	return operation == SHCA_OPCODE_EXTENDED ? SHCA_OPCODE_VENDOR | service >> 5 :
+						   service | operation;
+}
+
+/* For sets of services. */
+#define SHCA_SERVICE_BIT(service)	BIT((service) >> 5)
+#define SHCA_RC			SHCA_SERVICE_BIT(IB_OPCODE_RC)
+#define SHCA_UC			SHCA_SERVICE_BIT(IB_OPCODE_UC)
+#define SHCA_RD			SHCA_SERVICE_BIT(IB_OPCODE_RD)
+#define SHCA_UD			SHCA_SERVICE_BIT(IB_OPCODE_UD)
+#define SHCA_XRC		SHCA_SERVICE_BIT(SHCA_OPCODE_XRC)
+#define SHCA_RELIABLE		(SHCA_RC | SHCA_RD | SHCA_XRC)
 
 /* The opcode that a packet of the same message has at @place. */
 static inline u8 shca_opcode_at(u8 opcode, unsigned int place)
 {
 	return shca_opcodes[opcode].at[place & SHCA_ONLY];
+}
+
+/* The headers that each packet of a longer message has. */
+static inline u8 shca_middle_hdr_len(u8 opcode)
+{
+	return shca_opcodes[shca_opcode_at(opcode, 0)].hdr_len;
 }
 
 #endif

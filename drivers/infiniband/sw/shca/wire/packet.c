@@ -6,12 +6,25 @@
 
 static void parse_extensions(const void *at, unsigned int flags, struct shca_hdr *hdr)
 {
+	if (flags & SHCA_HAS_NUMBER) {
+		const struct shca_number_eth *eth = at;
+
+		hdr->number = be32_to_cpu(eth->number) & SHCA_QPN_MASK;
+		at = eth + 1;
+	}
 	if (flags & SHCA_HAS_DETH) {
 		const struct shca_deth *deth = at;
 
 		hdr->qkey = be32_to_cpu(deth->qkey);
 		hdr->src_qpn = be32_to_cpu(deth->src_qpn) & SHCA_QPN_MASK;
 		at = deth + 1;
+	}
+	if (flags & SHCA_HAS_EXTENDED) {
+		const struct shca_extended_eth *eth = at;
+
+		hdr->extended = be16_to_cpu(eth->operation);
+		hdr->variant = eth->variant;
+		at = eth + 1;
 	}
 	if (flags & SHCA_HAS_FETH) {
 		const struct shca_feth *feth = at;
@@ -96,12 +109,24 @@ enum shca_parse_result shca_packet_parse(const void *bytes, u32 len, struct shca
 
 static void build_extensions(void *at, unsigned int flags, const struct shca_hdr *hdr)
 {
+	if (flags & SHCA_HAS_NUMBER) {
+		struct shca_number_eth *eth = at;
+
+		eth->number = cpu_to_be32(hdr->number & SHCA_QPN_MASK);
+		at = eth + 1;
+	}
 	if (flags & SHCA_HAS_DETH) {
 		struct shca_deth *deth = at;
 
 		deth->qkey = cpu_to_be32(hdr->qkey);
 		deth->src_qpn = cpu_to_be32(hdr->src_qpn & SHCA_QPN_MASK);
 		at = deth + 1;
+	}
+	if (flags & SHCA_HAS_EXTENDED) {
+		struct shca_extended_eth *eth = at;
+
+		*eth = (struct shca_extended_eth){ cpu_to_be16(hdr->extended), hdr->variant };
+		at = eth + 1;
 	}
 	if (flags & SHCA_HAS_FETH) {
 		struct shca_feth *feth = at;

@@ -21,6 +21,7 @@ struct shca_hdr {
 	u32 msn;
 	u32 qkey;
 	u32 src_qpn;
+	u32 number;		/* of the XRC SRQ, or of the end-to-end context, that it is for */
 	u64 va;
 	u32 rkey;
 	u32 dma_len;
@@ -34,6 +35,10 @@ struct shca_hdr {
 		struct {
 			u64 swap_add;
 			u64 compare;
+		};
+		struct {
+			u16 extended;
+			u8 variant;
 		};
 		u64 original;
 	};
@@ -83,6 +88,13 @@ static inline unsigned int shca_hdr_flags(const struct shca_hdr *hdr)
 static inline enum shca_op shca_hdr_op(const struct shca_hdr *hdr)
 {
 	return shca_opcodes[hdr->opcode].op;
+}
+
+/* Is it a request whose answer is an atomic acknowledgment? */
+static inline bool shca_hdr_wants_result(const struct shca_hdr *hdr)
+{
+	return (shca_hdr_flags(hdr) & SHCA_HAS_ATOMIC) ||
+	       (shca_hdr_op(hdr) == SHCA_OP_EXTENDED && hdr->extended == SHCA_VERIFY_COMPUTE);
 }
 
 #endif
