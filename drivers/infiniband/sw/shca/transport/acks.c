@@ -50,11 +50,13 @@ void shca_requester_fail(struct shca_qp *qp, enum ib_wc_status status)
 static void advance(struct shca_qp *qp, u32 psn)
 {
 	struct shca_requester *req = &qp->req;
+	u64 now;
 
 	if (psn == req->acked)
 		return;
 
-	shca_window_acked(&req->window, psn - req->acked, psn, shca_now(&qp->timers));
+	now = shca_now(&qp->timers);
+	shca_window_acked(&req->window, psn - req->acked, psn, now);
 	req->acked = psn;
 	if (shca_psn_before(req->next_psn, psn))
 		req->next_psn = psn;
@@ -65,12 +67,12 @@ static void advance(struct shca_qp *qp, u32 psn)
 	req->went_back = false;
 	req->not_ready = false;
 
-	shca_recovery_advanced(qp);
+	shca_recovery_advanced(qp, now);
 	shca_requester_retire(qp);
 
 	/* The request that is now the oldest may be one that always has a timeout. */
 	if (unlikely(!qp->attr.timeout) && shca_qp_sends(qp) && req->next_psn != req->acked)
-		shca_recovery_start_timers(qp);
+		shca_recovery_start_timers(qp, now);
 }
 
 /*

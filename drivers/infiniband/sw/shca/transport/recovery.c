@@ -38,16 +38,17 @@ static u64 timeout_ns(const struct shca_qp *qp)
 	return shca_ack_timeout_ns(max_t(u8, timeout_code(qp), MIN_TIMEOUT_CODE));
 }
 
-void shca_recovery_start_timers(struct shca_qp *qp)
+void shca_recovery_start_timers(struct shca_qp *qp, u64 now)
 {
+	const struct shca_window *window = &qp->req.window;
 	struct shca_timers *timers = &qp->timers;
 
 	if (!timeout_code(qp))
 		return;
 	if (!shca_timer_running(timers, SHCA_TIMER_PROBE))
-		shca_timer_start(timers, SHCA_TIMER_PROBE, shca_window_probe_ns(&qp->req.window));
+		shca_timer_by(timers, SHCA_TIMER_PROBE, now + shca_window_probe_ns(window));
 	if (!shca_timer_running(timers, SHCA_TIMER_ACK))
-		shca_timer_start(timers, SHCA_TIMER_ACK, timeout_ns(qp));
+		shca_timer_by(timers, SHCA_TIMER_ACK, now + timeout_ns(qp));
 }
 
 static void stop_timers(struct shca_qp *qp)
@@ -216,7 +217,7 @@ static void end_repair(struct shca_recovery *recovery)
 	recovery->mode = SHCA_FLOWING;
 }
 
-void shca_recovery_advanced(struct shca_qp *qp)
+void shca_recovery_advanced(struct shca_qp *qp, u64 now)
 {
 	struct shca_requester *req = &qp->req;
 	struct shca_recovery *recovery = &req->recovery;
@@ -224,7 +225,7 @@ void shca_recovery_advanced(struct shca_qp *qp)
 	/* With nothing in flight, the next burst starts them. */
 	stop_timers(qp);
 	if (req->next_psn != req->acked)
-		shca_recovery_start_timers(qp);
+		shca_recovery_start_timers(qp, now);
 	if (likely(recovery->mode == SHCA_FLOWING))
 		return;
 
@@ -393,7 +394,7 @@ static int resend(struct shca_qp *qp, struct shca_piece *piece, u32 limit)
 	/* If all has arrived, the program was right to let go of its memory. */
 	if (piece->bad_key && probing) {
 		req->recovery.mode = SHCA_FLOWING;
-		shca_recovery_start_timers(qp);
+		shca_recovery_start_timers(qp, shca_now(&qp->timers));
 		return SZ_1K;
 	}
 	if (piece->bad_key)
@@ -408,7 +409,7 @@ static int resend(struct shca_qp *qp, struct shca_piece *piece, u32 limit)
 		shca_count(qp->port, SHCA_LOSS_PROBES, 1);
 		req->probes += piece->psn == req->acked;
 	}
-	shca_recovery_start_timers(qp);
+	shca_recovery_start_timers(qp, shca_now(&qp->timers));
 	return cost;
 }
 

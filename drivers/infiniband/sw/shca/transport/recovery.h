@@ -60,10 +60,10 @@ static inline bool shca_recovery_is_repairing(const struct shca_recovery *recove
 int shca_recovery_resend(struct shca_qp *qp);
 
 /* Packets have left. */
-void shca_recovery_start_timers(struct shca_qp *qp);
+void shca_recovery_start_timers(struct shca_qp *qp, u64 now);
 
 /* More is acknowledged. */
-void shca_recovery_advanced(struct shca_qp *qp);
+void shca_recovery_advanced(struct shca_qp *qp, u64 now);
 
 /* That was by an ACK, or else by the last packet of a reply, so the peer may have no more. */
 void shca_recovery_answered(struct shca_qp *qp, bool by_ack);

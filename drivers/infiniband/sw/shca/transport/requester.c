@@ -141,6 +141,7 @@ static void note_sent(struct shca_qp *qp, u32 packets)
 {
 	struct shca_requester *req = &qp->req;
 	u32 repeated = min(packets, req->sent_psn - req->next_psn);
+	u64 now;
 
 	req->next_psn += packets;
 	if (packets > repeated)
@@ -151,11 +152,12 @@ static void note_sent(struct shca_qp *qp, u32 packets)
 		return;
 	}
 
+	now = shca_now(&qp->timers);
 	if (repeated)
 		shca_count_repeated(qp, repeated);
 	else
-		shca_window_sent(&req->window, packets, req->next_psn, shca_now(&qp->timers));
-	shca_recovery_start_timers(qp);
+		shca_window_sent(&req->window, packets, req->next_psn, now);
+	shca_recovery_start_timers(qp, now);
 }
 
 static int send_piece(struct shca_qp *qp, struct shca_send_wqe *wqe)

@@ -209,7 +209,11 @@ static bool receive_later(struct shca_qp *qp, struct shca_burst *burst)
 		return false;
 	}
 
-	shca_task_post(&qp->task, SHCA_QP_INBOX);
+	/* Or all that follows would go by the inbox too, for as long as its turn is yet to come. */
+	if (burst->origin->local)
+		shca_task_post(&qp->task, SHCA_QP_INBOX);
+	else
+		shca_task_run(&qp->task, SHCA_QP_INBOX);
 	return true;
 }
 
