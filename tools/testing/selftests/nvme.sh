@@ -51,7 +51,6 @@ test_loss() {
 		expect "the packets lost at $end" "$(lost_at $end)" -gt 0
 	done
 	expect "the packets sent again" "$(both retransmitted_packets)" -gt 0
-	nft flush ruleset
 }
 
 # The queue holds half a burst.
@@ -99,5 +98,4 @@ test_gro() {
 	expect "the frames on the link, against those sent" \
 		"$(netdev_stat va tx_packets)" -ge $(($(counter ra tx_packets) * 9 / 10))
 	expect_no_sequence_error
-	nft flush ruleset
 }

@@ -18,7 +18,6 @@ test_light_loss() {
 	# Going back would cost half a window each. Both ends count a READ response.
 	expect "the packets sent again" $(($(both retransmitted_packets) - $(both loss_probe_packets))) \
 		-le $((4 * lost + 100))
-	nft flush ruleset
 }
 
 #@ full=debug timeout=200
@@ -27,7 +26,6 @@ test_heavy_loss() {
 	devices
 	run_flows "$(size 2 2 60)" "${EVERY_VERB[@]}" write,size=100,depth=64,timeout=17
 	expect "the packets lost" "$(lost_at va)" -gt 0
-	nft flush ruleset
 }
 
 #@ full=debug

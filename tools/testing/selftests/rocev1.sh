@@ -37,8 +37,6 @@ test_gids() {
 counted_pair() {
 	pair shca_v1
 	nft -f - <<-EOF
-		add table netdev versions
-		delete table netdev versions
 		table netdev versions {
 			counter v1 {}
 			counter v2 {}

@@ -71,7 +71,6 @@ test_loss() {
 		EOF
 	done
 	verbs_test ra "$A" rb "$B" 'loss.*'
-	nft flush ruleset
 }
 
 #@ full=debug

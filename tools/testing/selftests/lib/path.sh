@@ -4,6 +4,18 @@
 
 # shellcheck disable=SC2034 # for the topics
 
+# Rules outlive their interface, and would come back to life with the next chain of that name.
+nft() {
+	: >/tmp/has-rules
+	command nft "$@"
+}
+
+forget_rules() {
+	[[ -e /tmp/has-rules ]] || return 0
+	nft flush ruleset
+	rm /tmp/has-rules
+}
+
 # lose PERCENT NETDEV...: of the packets that come in there, or of those that nft finds by ONLY.
 # 0 costs as much time as any other.
 lose() {
