@@ -152,6 +152,11 @@ test_path() {
 	finds firewall on a shca -j doctor ra "$FAR"
 	on a nft flush ruleset
 
+	configure a "route add $FAR via 192.0.2.254 mtu 900"
+	finds path-mtu on a shca -j doctor ra "$FAR"
+	healthy on a shca doctor ra
+	configure a "route delete $FAR"
+
 	configure r "link set right mtu 900"
 	finds path-mtu on a shca -j doctor ra "$FAR"
 	[[ $CAUSE == *"MTU is 1024"*"only 512"* ]]

@@ -276,7 +276,9 @@ static int send_datagram(struct shca_port *port, const struct shca_path *path,
 
 static int lose_rest(struct shca_port *port, struct shca_burst *burst, enum shca_stat reason)
 {
-	shca_drop(port, reason, burst->packets - burst->sent);
+	/* Probes find the path's MTU by being too big, which must not be blamed on a QP. */
+	if (reason != SHCA_TX_TOO_BIG || burst->hdr.src_qpn != SHCA_PROBE_QPN)
+		shca_drop(port, reason, burst->packets - burst->sent);
 	burst->lost = reason == SHCA_TX_TOO_BIG ? -EMSGSIZE : -ENETUNREACH;
 	burst->sent = burst->packets;
 	return 0;
