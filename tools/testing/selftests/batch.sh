@@ -2,10 +2,11 @@
 # shellcheck shell=bash
 # shca -batch, and /etc/shca.conf.
 
+CONFIGURED='map([.dev, .type, .netdev, .bursts, .pkeys]) | sort ==
+	[["ra", "shca", "va", false, [65535, 32769]], ["rb #2", "shca_v1", "vb", true, [65535]]]'
+
 expect_configured() {
-	gives 'map([.dev, .type, .netdev, .bursts, .pkeys]) | sort ==
-		[["ra", "shca", "va", false, [65535, 32769]], ["rb #2", "shca_v1", "vb", true, [65535]]]' \
-		shca -j link
+	gives "$CONFIGURED" shca -j link
 }
 
 # Files that users have written must go on working, so never change this one.
@@ -69,8 +70,7 @@ test_late_interface() {
 
 	for _ in 1 2; do
 		cable
-		eventually exists "rb #2"
-		expect_configured
+		eventually has_come_to_give "$CONFIGURED" shca -j link
 		ip link delete va
 		eventually not exists ra
 	done

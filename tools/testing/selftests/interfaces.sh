@@ -172,9 +172,9 @@ test_tap() {
 
 	hosts a b
 	modprobe tun
-	socat "$tap=ta" "$tap=tb" &
+	socat -d -d -lf /tmp/relay.log "$tap=ta" "$tap=tb" &
 	relay=$!
-	eventually test -e /sys/class/net/tb
+	eventually grep -qs "starting data transfer" /tmp/relay.log
 	# socat would give up on writing to a tap that is still down.
 	kill -STOP $relay
 	ip link set ta netns a

@@ -19,6 +19,8 @@ expect_no_sequence_error() {
 #@ full=debug
 test_plain() {
 	pair
+	keep_order va
+	keep_order vb
 	verify "$(size 4 32 256)"
 	expect_no_sequence_error
 }

@@ -41,7 +41,8 @@ test_path() {
 }
 
 # The requests are held back, and then arrive all at once.
-#@ full=any
+# On the debug kernel the longest delay is over before enough have gathered.
+#@ kernel=debian full=any
 test_answers_are_limited() {
 	local start answered tenths
 
