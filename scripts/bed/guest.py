@@ -29,6 +29,13 @@ KERNEL_WARNING = re.compile(
 # A CPU that goes offline stops serving softirqs before the network stack moves them.
 HOTPLUG_NOISE = re.compile(r"(.*NOHZ tick-stop error.*\n)+(?=.*CPU \d+ is now offline)")
 
+LOCK_CYCLE = re.compile(r"WARNING: possible circular locking dependency.*?</TASK>", re.DOTALL)
+LOCK_IN_CYCLE = re.compile(r"-> #\d+ \((.*?)\)\{")
+
+# nvmet takes these in one order to remove a port, and in the other if a Connect command
+# overtakes the connection manager's RTU. That can happen with any adapter.
+NVMET_CYCLE = {"nvmet_config_sem", "&id_priv->handler_mutex"}
+
 LOST_TIMER = "Possible timer handling issue"
 
 
@@ -46,6 +53,12 @@ class Outcome:
     @property
     def failure(self) -> str:
         return self.trouble or (f"exit status {self.status}" if self.status else "")
+
+    @property
+    def failed_by_nvmet_alone(self) -> bool:
+        cycle = LOCK_CYCLE.search(self.kernel_log)
+        return (cycle is not None and set(LOCK_IN_CYCLE.findall(cycle[0])) == NVMET_CYCLE
+                and self.status == 0 and not find_warning(self.kernel_log.replace(cycle[0], "")))
 
 
 def find_warning(log: str) -> str:

@@ -8,7 +8,7 @@ from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from . import build, guest, kernel
-from .cache import SHARE, BedError, call
+from .cache import SHARE, BedError, call, note
 from .guest import Guest, Outcome
 from .report import FAILED, PASSED, SKIPPED, Report, tap_results
 
@@ -88,15 +88,23 @@ def run_in_guests(test: Test, guests: list[Guest], setting: Setting) -> list[Out
         return pool.map(run_side, range(len(guests)))
 
 
-def run_one(report: Report, test: Test, guests: list[Guest], setting: Setting) -> bool:
+class Inconclusive(Exception):
+    """Lockdep stops at its first report, so it has not watched all of the test."""
+
+
+def run_one(report: Report, test: Test, guests: list[Guest], setting: Setting,
+            last_try: bool) -> bool:
     """Returns whether the guests are fit for another test."""
     label = f"{test.name} [{setting.kernel_name}]"
     kernel.recreate(SCRATCH)
     try:
         test.outside("before")
         outcomes = run_in_guests(test, guests, setting)
-        if not any(outcome.failure for outcome in outcomes):
+        failed = [outcome for outcome in outcomes if outcome.failure]
+        if not failed:
             test.outside("after")
+        elif not last_try and all(outcome.failed_by_nvmet_alone for outcome in failed):
+            raise Inconclusive(f"Lockdep reported nvmet's own lock order during {label}.")
     except BedError as error:
         report.add(FAILED, label, "outside the guest", str(error))
         return True
@@ -106,7 +114,7 @@ def run_one(report: Report, test: Test, guests: list[Guest], setting: Setting) -
         report.add(SKIPPED, label, re.findall(r"SKIP: (.*)|$", output)[0])
         return True
 
-    failure = "; ".join(filter(None, (outcome.failure for outcome in outcomes)))
+    failure = "; ".join(outcome.failure for outcome in failed)
     details = "".join(f"{outcome.output}--- kernel log ---\n{outcome.kernel_log}"
                       for outcome in outcomes)
     if cases := tap_results(output.splitlines()):
@@ -118,18 +126,32 @@ def run_one(report: Report, test: Test, guests: list[Guest], setting: Setting) -
     return not failure
 
 
+def run_in_one_boot(report: Report, waiting: list[Test], guests: list[Guest], setting: Setting,
+                    repeated: list[Test]) -> None:
+    """Takes tests from waiting for as long as the guests are fit for them."""
+    while waiting:
+        test = waiting[0]
+        try:
+            fit = run_one(report, test, guests, setting, test in repeated)
+        except Inconclusive as reason:
+            note(f"{reason} Running it again in a fresh guest.")
+            repeated.append(test)
+            return
+        waiting.pop(0)
+        if not fit or any(each.alone for each in (test, *waiting[:1])):
+            return
+
+
 def run(report: Report, tests: list[Test], on: kernel.Kernel, full: bool,
         provider: str = "") -> None:
     form = {"debug": "quick", "race": "quick",
             "stock": "full" if full else "normal"}.get(on.name, "normal")
     tests = sorted(tests, key=lambda test: (test.machine, test.alone))
+    repeated: list[Test] = []
     with build.payload(on) as payload:
         for machine, group in groupby(tests, lambda test: test.machine):
             waiting = list(group)
             while waiting:
                 with guest.boot(payload, *machine) as guests:
-                    while waiting:
-                        test = waiting.pop(0)
-                        if (not run_one(report, test, guests, Setting(on.name, form, provider))
-                                or any(each.alone for each in (test, *waiting[:1]))):
-                            break
+                    run_in_one_boot(report, waiting, guests, Setting(on.name, form, provider),
+                                    repeated)
