@@ -9,7 +9,10 @@ EVERY_VERB=({write,read,send}",depth=4,timeout=17")
 test_light_loss() {
 	local lost
 
+	# A slow guest's veth can hold a packet back for so long that it counts as lost.
 	lossy_cable 1
+	keep_order va
+	keep_order vb
 	devices
 	run_flows "$(size 2 2 20)" "${EVERY_VERB[@]}"
 	lost=$(($(lost_at va) + $(lost_at vb)))
@@ -56,6 +59,9 @@ test_marking_queue() {
 	local end before
 
 	through "$MARKING_QUEUE"
+
+	# Queued behind WRITEs, READs may be too few to fill the queue on the way back.
+	run_flows 2 read,depth=4,timeout=17{,,,}
 	for end in ra rb; do
 		expect_counter $end np_ecn_marked_roce_packets -gt 0
 		expect_counter $end np_cnp_sent -gt 0
