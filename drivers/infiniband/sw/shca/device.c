@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "device.h"
 #include "link/gid.h"
+#include "link/group.h"
 
 /* Guards these. A device is on the list, oldest first, for as long as it has its interface. */
 static DEFINE_SPINLOCK(devices_lock);
@@ -25,10 +26,25 @@ static DEVICE_ATTR_RO(hca_type);
 static struct attribute *attributes[] = { &dev_attr_hca_type.attr, &dev_attr_parent.attr, NULL };
 const struct attribute_group shca_device_attributes = { .attrs = attributes };
 
+static void device_work(struct work_struct *work)
+{
+	struct shca_device *device = container_of(work, struct shca_device, work);
+
+	if (READ_ONCE(device->orphaned)) {
+		/* Consumers would wait out their own timeouts, and the interface with them. */
+		shca_dev_abandon_qps(&device->dev);
+		ib_unregister_device_queued(&device->dev.ibdev);
+	} else if (device->ops->follow) {
+		device->ops->follow(device);
+	}
+	ib_device_put(&device->dev.ibdev);
+}
+
 int shca_device_list(struct shca_device *device)
 {
 	int err;
 
+	INIT_WORK(&device->work, device_work);
 	spin_lock(&devices_lock);
 	err = device->ops->claim ? device->ops->claim(device, &devices) : 0;
 	if (!err) {
@@ -41,10 +57,13 @@ int shca_device_list(struct shca_device *device)
 
 void shca_device_unlist(struct shca_device *device)
 {
+	if (!device->serial)
+		return;
+
 	spin_lock(&devices_lock);
-	if (device->serial)
-		list_del(&device->node);
+	list_del(&device->node);
 	spin_unlock(&devices_lock);
+	flush_work(&device->work);
 }
 
 /* The first past @cursor for which @wanted holds, with a reference. */
@@ -92,13 +111,14 @@ static void follow_netdev(struct shca_device *device)
 	const struct net_device *ndev = device->ndev;
 
 	/* The device follows an interface to another namespace, unless its own is being deleted. */
-	if (ndev->reg_state != NETREG_REGISTERED || !check_net(dev_net(ndev))) {
-		/* Consumers would wait out their own timeouts, and the interface with them. */
-		shca_dev_abandon_qps(&device->dev);
-		ib_unregister_device_queued(&device->dev.ibdev);
-	} else {
+	if (ndev->reg_state != NETREG_REGISTERED || !check_net(dev_net(ndev)))
+		WRITE_ONCE(device->orphaned, true);
+	else
 		device->ops->refresh(device);
-	}
+
+	if ((device->orphaned || device->ops->follow) && ib_device_try_get(&device->dev.ibdev) &&
+	    !queue_work(system_long_wq, &device->work))
+		ib_device_put(&device->dev.ibdev);
 }
 
 static bool is_on(struct shca_device *device, const void *ndev)
@@ -141,16 +161,20 @@ int shca_device_register(struct shca_device *device, const char *name)
 
 static int netdev_event(struct notifier_block *block, unsigned long event, void *info)
 {
+	struct net_device *ndev = netdev_notifier_info_to_dev(info);
+
 	switch (event) {
+	case NETDEV_CHANGEUPPER:
+		shca_gid_master_changed(ndev);
+		fallthrough;
 	case NETDEV_UP:
 	case NETDEV_DOWN:
 	case NETDEV_CHANGE:
 	case NETDEV_CHANGEMTU:
+	case NETDEV_REGISTER:
 	case NETDEV_UNREGISTER:
-		follow_netdev_of(netdev_notifier_info_to_dev(info));
-		break;
-	case NETDEV_CHANGEUPPER:
-		shca_gid_master_changed(netdev_notifier_info_to_dev(info));
+		shca_groups_follow(event == NETDEV_UNREGISTER ? ndev : NULL);
+		follow_netdev_of(ndev);
 		break;
 	}
 	return NOTIFY_DONE;

@@ -16,6 +16,9 @@ struct shca_device_ops {
 
 	/* Under RTNL: its interface, or a fault, may have changed the state of its port. */
 	void (*refresh)(struct shca_device *device);
+
+	/* Optional, and with no lock held: its interface may be in another namespace or VRF. */
+	void (*follow)(struct shca_device *device);
 };
 
 struct shca_device {
@@ -24,6 +27,10 @@ struct shca_device {
 	struct net_device *ndev;	/* which its port holds */
 	struct list_head node;
 	u64 serial;			/* older devices have lower ones; 0 until it is listed */
+
+	/* What a change of the interface calls for, and must not be done under RTNL. */
+	struct work_struct work;	/* holds a reference to the device while it is queued */
+	bool orphaned;			/* its interface is gone for good; set under RTNL */
 };
 
 static inline struct shca_device *to_shca_device(struct ib_device *ibdev)

@@ -153,7 +153,17 @@ static void refresh(struct shca_device *device)
 		shca_link_refresh(port);
 }
 
-static const struct shca_device_ops device_ops = { .refresh = refresh };
+static void follow(struct shca_device *device)
+{
+	struct shca_ibport *port;
+
+	guard(mutex)(&shca_topology_lock);
+
+	shca_for_each_port(port, node_of(&device->dev.ibdev))
+		shca_cable_follow_interface(port->uplink ?: port);
+}
+
+static const struct shca_device_ops device_ops = { .refresh = refresh, .follow = follow };
 
 static int init(struct ib_dev *idev, struct net_device *ndev, u8 num_ports)
 {

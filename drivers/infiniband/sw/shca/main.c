@@ -35,13 +35,9 @@ static int __init shca_init(void)
 	if (err)
 		goto err_crc;
 
-	err = SHCA_HAS_ODP ? shca_odp_module_init() : 0;
-	if (err)
-		goto err_tasks;
-
 	err = shca_transport_module_init();
 	if (err)
-		goto err_odp;
+		goto err_tasks;
 
 	err = shca_roce_module_init();
 	if (err)
@@ -70,9 +66,6 @@ err_roce:
 	shca_roce_module_exit();
 err_transport:
 	shca_transport_module_exit();
-err_odp:
-	if (SHCA_HAS_ODP)
-		shca_odp_module_exit();
 err_tasks:
 	shca_tasks_exit();
 err_crc:

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/jiffies.h>
 #include <linux/percpu.h>
-#include <linux/sched/isolation.h>
 #include <linux/topology.h>
 
 #include "pipeline.h"
@@ -12,6 +11,7 @@ struct role {
 	unsigned long sent_at;		/* in jiffies */
 	unsigned long helped_at;	/* when it was last given an arrival */
 	int helped;			/* by which CPU */
+	int neighbour;			/* that its last stream may use; for this CPU only */
 };
 
 static DEFINE_PER_CPU_SHARED_ALIGNED(struct role, roles);
@@ -36,24 +36,35 @@ static bool sends(int cpu)
 	return is_recent(&per_cpu(roles, cpu).sent_at);
 }
 
-int shca_neighbour_cpu(void)
+static bool may_use(int cpu, const struct cpumask *allowed)
+{
+	return cpumask_test_cpu(cpu, allowed) && shca_cpu_takes_work(cpu);
+}
+
+int shca_neighbour_cpu(const struct cpumask *allowed)
 {
 	int here = raw_smp_processor_id(), cpu;
 
 	for_each_cpu_wrap(cpu, cpumask_of_node(cpu_to_node(here)), here)
-		if (cpu != here && cpu_online(cpu) && housekeeping_cpu(cpu, HK_TYPE_DOMAIN))
+		if (cpu != here && may_use(cpu, allowed))
 			return cpu;
 	return SHCA_THIS_CPU;
 }
 
-void shca_pipeline_note_sending(void)
+void shca_pipeline_note_sending(const struct cpumask *allowed)
 {
-	stamp(this_cpu_ptr(&roles.sent_at));
+	struct role *role = this_cpu_ptr(&roles);
+	int neighbour = shca_neighbour_cpu(allowed);
+
+	if (role->neighbour != neighbour)
+		role->neighbour = neighbour;
+	stamp(&role->sent_at);
 }
 
 int shca_pipeline_receiver(void)
 {
-	int here = smp_processor_id(), cpu = sends(here) ? shca_neighbour_cpu() : SHCA_THIS_CPU;
+	int here = smp_processor_id();
+	int cpu = sends(here) ? per_cpu(roles, here).neighbour : SHCA_THIS_CPU;
 	struct role *helper;
 
 	if (cpu == SHCA_THIS_CPU || sends(cpu))
@@ -66,11 +77,12 @@ int shca_pipeline_receiver(void)
 	return cpu;
 }
 
-int shca_pipeline_sender(void)
+int shca_pipeline_sender(const struct cpumask *allowed)
 {
 	const struct role *role = this_cpu_ptr(&roles);
 	int cpu = READ_ONCE(role->helped);
 
-	return is_recent(&role->helped_at) && !is_recent(&role->sent_at) && sends(cpu) ?
-	       cpu : SHCA_THIS_CPU;
+	if (!is_recent(&role->helped_at) || is_recent(&role->sent_at) || !sends(cpu))
+		return SHCA_THIS_CPU;
+	return may_use(cpu, allowed) ? cpu : SHCA_THIS_CPU;
 }

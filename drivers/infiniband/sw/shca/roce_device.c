@@ -100,7 +100,7 @@ static int claim(struct shca_device *device, const struct list_head *others)
 
 static bool reaches(const struct shca_device *device, const struct net *net)
 {
-	return shca_roce_has_gid_in(&to_roce_dev(&device->dev.ibdev)->roce, net);
+	return shca_roce_has_gid_in(&to_roce_dev(&device->dev.ibdev)->roce.port, shca_net_id(net));
 }
 
 static void refresh(struct shca_device *device)

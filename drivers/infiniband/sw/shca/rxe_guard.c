@@ -8,6 +8,7 @@
 
 #include <linux/module.h>
 #include <linux/notifier.h>
+#include <linux/uaccess.h>
 
 #include "rxe_guard.h"
 
@@ -28,16 +29,24 @@ static int module_event(struct notifier_block *block, unsigned long state, void 
 
 static struct notifier_block module_notifier = { .notifier_call = module_event };
 
+/*
+ * A module is on the kernel's list before its notifiers run, but in sysfs only some time after.
+ * The list's head is no module and has no name, so each name is read as if it might not be there.
+ */
 static bool rxe_loaded(void)
 {
 #ifdef MODULE
-	struct kobject *kobj = kset_find_obj(THIS_MODULE->mkobj.kobj.kset, RXE);
+	const struct module *module;
+	char name[sizeof(RXE)];
 
-	kobject_put(kobj);
-	return kobj;
-#else
-	return false;
+	guard(rcu)();
+
+	list_for_each_entry_rcu(module, &THIS_MODULE->list, list)
+		if (!copy_from_kernel_nofault(name, module->name, sizeof(name)) &&
+		    !memcmp(name, RXE, sizeof(name)))
+			return true;
 #endif
+	return false;
 }
 
 int shca_rxe_guard_init(void)

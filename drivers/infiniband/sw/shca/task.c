@@ -3,6 +3,8 @@
 #include <linux/interrupt.h>
 #include <linux/irq_work.h>
 #include <linux/percpu.h>
+#include <linux/sched/isolation.h>
+#include <linux/sched/rt.h>
 #include <linux/smp.h>
 #include <linux/wait_bit.h>
 
@@ -16,20 +18,35 @@
 /* Then other softirqs get their chance, the network's above all. */
 #define TURNS_PER_PASS	16U
 
+/* A CPU on which a real-time program was found is left alone for this long. */
+#define REALTIME_PAUSE	HZ
+
 struct run_queue {
 	spinlock_t lock;	/* guards the list and its length; taken with interrupts off */
 	struct list_head tasks;
 	u32 length;
 	struct tasklet_struct tasklet;
 	struct irq_work irq_work;
+	unsigned long realtime_at;	/* when an IPI last interrupted such a program; in jiffies */
+
+	unsigned long ipi_sent;		/* bit 0 owns the rest, until an IPI has been answered */
+	int ipi_from;
 	call_single_data_t ipi;
-	unsigned long ipi_sent;	/* bit 0: it is on its way from another CPU */
+	call_single_data_t ipi_back;
 };
 
 static DEFINE_PER_CPU_SHARED_ALIGNED(struct run_queue, run_queues);
 static struct workqueue_struct *workqueue;
 
-static void answer_ipi(void *info)
+bool shca_cpu_takes_work(int cpu)
+{
+	unsigned long realtime_at = READ_ONCE(per_cpu(run_queues, cpu).realtime_at);
+
+	return cpu_online(cpu) && !cpu_is_isolated(cpu) && housekeeping_cpu(cpu, HK_TYPE_TICK) &&
+	       jiffies - realtime_at >= REALTIME_PAUSE;
+}
+
+static void accept_ipi(void *info)
 {
 	struct run_queue *queue = info;
 
@@ -37,11 +54,30 @@ static void answer_ipi(void *info)
 	tasklet_schedule(&queue->tasklet);
 }
 
+/*
+ * Our softirq would take time from a real-time program, and the workers that it wakes would
+ * starve behind that program. So the CPU that asked runs this queue's tasklet itself.
+ */
+static void answer_ipi(void *info)
+{
+	struct run_queue *queue = info;
+
+	if (rt_task(current)) {
+		WRITE_ONCE(queue->realtime_at, jiffies);
+		if (!smp_call_function_single_async(queue->ipi_from, &queue->ipi_back))
+			return;
+	}
+	accept_ipi(queue);
+}
+
 /* False if @cpu is offline. Its tasklet can run anywhere. */
 static bool send_ipi(struct run_queue *queue, int cpu)
 {
-	if (test_and_set_bit(0, &queue->ipi_sent) ||
-	    !smp_call_function_single_async(cpu, &queue->ipi))
+	if (test_and_set_bit(0, &queue->ipi_sent))
+		return true;
+
+	queue->ipi_from = smp_processor_id();
+	if (!smp_call_function_single_async(cpu, &queue->ipi))
 		return true;
 
 	clear_bit_unlock(0, &queue->ipi_sent);
@@ -69,7 +105,7 @@ static void enqueue(struct shca_task *task, int cpu)
 	if (may_run_softirqs)
 		local_bh_disable();
 
-	if (cpu == SHCA_THIS_CPU)
+	if (cpu == SHCA_THIS_CPU || !shca_cpu_takes_work(cpu))
 		cpu = smp_processor_id();
 	queue = per_cpu_ptr(&run_queues, cpu);
 	spin_lock_irqsave(&queue->lock, flags);
@@ -85,7 +121,8 @@ static void enqueue(struct shca_task *task, int cpu)
 
 void shca_tasks_hurry(int cpu)
 {
-	if (cpu != SHCA_THIS_CPU && READ_ONCE(per_cpu(run_queues, cpu).length))
+	if (cpu != SHCA_THIS_CPU && READ_ONCE(per_cpu(run_queues, cpu).length) &&
+	    shca_cpu_takes_work(cpu))
 		wake(per_cpu_ptr(&run_queues, cpu), cpu);
 }
 
@@ -258,7 +295,9 @@ int shca_tasks_init(void)
 		INIT_LIST_HEAD(&queue->tasks);
 		tasklet_setup(&queue->tasklet, serve);
 		init_irq_work(&queue->irq_work, raise_tasklet);
+		queue->realtime_at = jiffies - REALTIME_PAUSE;
 		INIT_CSD(&queue->ipi, answer_ipi, queue);
+		INIT_CSD(&queue->ipi_back, accept_ipi, queue);
 	}
 	return 0;
 }

@@ -41,9 +41,12 @@ static inline void shca_task_init(struct shca_task *task, shca_task_fn *turn)
 	task->turn = turn;
 }
 
+/* May another CPU hand work to @cpu? Not if it is isolated, or runs a real-time program. */
+bool shca_cpu_takes_work(int cpu);
+
 /*
  * From any context. The turn runs from a softirq, never inside the caller's locks, and
- * on @cpu if the task is at rest.
+ * on @cpu if the task is at rest and that CPU takes work.
  */
 void shca_task_post_on(struct shca_task *task, int cpu, u32 events);
 

@@ -143,8 +143,8 @@ static struct shca_local_route local_route(const struct shca_endport *end, const
 	};
 }
 
-static int transmit(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
-		    struct shca_burst *burst)
+static int send_burst(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
+		      struct shca_burst *burst)
 {
 	struct shca_endport *end = to_endport(port);
 	bool management = burst->hdr.src_qpn == SHCA_SMI_QPN;
@@ -174,8 +174,10 @@ static int transmit(struct shca_port *port, struct shca_path *path, const struct
 	copy.sent = 0;
 	copy.lane = management ? SHCA_MANAGEMENT_VL : 0;
 	copy.lane = max(shca_vl_for(shca_inside(end->at), end->at, &copy), 0);
+	copy.urgent |= is_mad || shca_burst_is_control(burst);
 	if (!shca_end_has_lid(end, av->dlid) &&
-	    !shca_vl_has_room(end->at, copy.lane, burst->urgent || is_mad, is_mad ? NULL : path)) {
+	    !shca_fair_queue_admit(&end->senders[copy.lane].queue, is_mad ? NULL : &path->sender,
+				   &copy)) {
 		/* The core waits for its MADs to complete before it lets a device go. */
 		if (is_mad)
 			shca_ibport_count(end->at, SHCA_XMIT_DISCARDS, burst->packets);
@@ -196,6 +198,60 @@ static int transmit(struct shca_port *port, struct shca_path *path, const struct
 	shca_count(port, SHCA_TX_PACKETS, burst->sent);
 	shca_count(port, SHCA_TX_BYTES, err ? bytes / burst->packets * burst->sent : bytes);
 	return err;
+}
+
+/* Gives QP 1 the response to its own @request, which was sent by @av. */
+static void answer_own_request(struct shca_endport *end, const struct shca_av *av,
+			       const struct shca_burst *request, struct ib_mad *mad)
+{
+	const struct shca_origin origin = {
+		.local = true,
+		.network_type = RDMA_NETWORK_IB,
+		.route = { .dlid = local_route(end, av, false).slid, .slid = av->dlid },
+	};
+	struct shca_burst response = *request;
+	struct shca_bytes payload;
+
+	mad->mad_hdr.method |= IB_MGMT_METHOD_RESP;
+	response.origin = &origin;
+	response.payload = shca_bytes_init(&payload, mad, sizeof(*mad));
+	response.port_index = end->port.index;
+	end->port.receive(&end->port, &response);
+}
+
+/*
+ * Before it lets a device go, the core leaves each multicast group, and waits 12 s for each
+ * response if no subnet manager is there. Nothing depends on that response, so the request goes
+ * out as usual and the adapter answers it too.
+ */
+static noinline int send_last_mad(struct shca_port *port, struct shca_path *path,
+				  const struct shca_av *av, struct shca_burst *burst)
+{
+	struct shca_burst copy = *burst;
+	struct shca_bytes payload;
+	struct ib_mad mad;
+	int err;
+
+	if (!burst->payload->read(burst->payload, &mad, sizeof(mad)))
+		return -EFAULT;
+
+	copy.payload = shca_bytes_init(&payload, &mad, sizeof(mad));
+	err = send_burst(port, path, av, &copy);
+	burst->sent = copy.sent;
+	if (!err && mad.mad_hdr.mgmt_class == IB_MGMT_CLASS_SUBN_ADM &&
+	    mad.mad_hdr.method == IB_SA_METHOD_DELETE)
+		answer_own_request(to_endport(port), av, burst, &mad);
+	return err;
+}
+
+static int transmit(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
+		    struct shca_burst *burst)
+{
+	/* The core holds this lock while it takes a device from its consumers. */
+	if (burst->hdr.src_qpn == SHCA_GSI_QPN && burst->length == sizeof(struct ib_mad) &&
+	    mutex_is_locked(&device_of(to_endport(port)->at->node)->unregistration_lock))
+		return send_last_mad(port, path, av, burst);
+	return send_burst(port, path, av, burst);
 }
 
 /* The core's numbers leave a gap after QDR, for FDR10. */

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Plugging cables in, and pulling them out. */
+#include <net/l3mdev.h>
+
 #include "fabric/credits.h"
 #include "fabric/topology.h"
 #include "fabric/training.h"
@@ -77,6 +79,52 @@ int shca_cable_move(struct shca_ibport *from, struct shca_ibport *to)
 	else if (peer)
 		shca_cable_add(to, peer, &cable);
 	return 0;
+}
+
+/* The new end is opened first, so that a failure changes nothing. */
+static int reopen_remote(struct shca_remote *old, struct net *net)
+{
+	struct shca_ibport *port = old->port;
+	const struct shca_cable cable = port->cable;
+	struct shca_far_end far = old->far;
+	struct shca_remote *remote;
+
+	if (!net_eq(far.net, net) && shca_remote_find(net, &far.address, far.id))
+		return -EEXIST;
+
+	far.net = net;
+	remote = shca_remote_create(port, &far);
+	if (IS_ERR(remote))
+		return PTR_ERR(remote);
+
+	shca_cable_delete(port);
+	plug_remote(remote, &cable);
+	return 0;
+}
+
+void shca_cable_follow_interface(struct shca_ibport *port)
+{
+	struct shca_remote *remote = shca_topology_dereference(port->remote);
+	struct net_device *ndev = port->node->ndev;
+	struct net *net;
+	int err = 0;
+
+	/* A cable with no interface of its own goes wherever the routes lead. */
+	if (!remote || !remote->oif)
+		return;
+
+	scoped_guard(rcu)
+		net = maybe_get_net(dev_net(ndev));
+	if (!net)
+		return;
+
+	if (!net_eq(remote->far.net, net) || remote->oif != READ_ONCE(ndev->ifindex) ||
+	    remote->vrf != l3mdev_master_ifindex(ndev))
+		err = reopen_remote(remote, net);
+	if (err)
+		net_warn_ratelimited("shca: the remote cable of %s cannot follow %s: %pe\n",
+				     port->node->name, ndev->name, ERR_PTR(err));
+	put_net(net);
 }
 
 static void unplug(struct shca_ibport *port) __must_hold(&shca_fabric_lock)

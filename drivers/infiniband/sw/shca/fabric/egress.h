@@ -20,7 +20,7 @@ struct shca_vl {
 	/* Under the egress's lock. */
 	struct list_head queue;		/* of shca_held; only the task takes from it */
 	u32 backlog;			/* with what the task is just sending */
-	bool has_waiters;
+	u32 wake_below;			/* if not 0, an adapter's QPs wait for such a backlog */
 	u64 moved_at;			/* when a packet last left, or it ceased to be empty */
 	u64 turn;			/* if it is shared: of the last that left */
 	u64 next_turn;			/* under the lock of a shared one, for what comes in here */

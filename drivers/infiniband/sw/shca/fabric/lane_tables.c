@@ -22,7 +22,8 @@ static void set_levels(struct shca_node *node, u32 modifier, u64 table)
 static void set_own_levels(struct shca_endport *end, u64 *table, u64 lanes)
 {
 	WRITE_ONCE(*table, lanes);
-	wake_up_all(&end->port.writable);
+	for (int lane = 0; end->senders && lane < SHCA_NUM_LANES; lane++)
+		shca_fair_queue_wake_all(&end->senders[lane].queue);
 }
 
 u16 shca_level_table(struct shca_ibport *in, struct ib_smp *smp)

@@ -3,9 +3,8 @@
 #include "fabric/errors.h"
 #include "fabric/lanes.h"
 
-/* What an adapter has ready to send. ACKs and small messages need not wait for the rest. */
+/* The most that an adapter has ready to send on a VL, but for urgent bursts. */
 #define SENDER_BACKLOG		SZ_64K
-#define URGENT_BACKLOG		SZ_256K
 
 /* Each way in gets its share: a burst goes by when it would start if each had a cable that wide. */
 static struct list_head *place_by_share(struct shca_vl *lane, struct shca_ibport *in,
@@ -74,22 +73,47 @@ int shca_vl_add(struct shca_ibport *in, u8 in_lane, u32 credits, struct shca_ibp
 	return 0;
 }
 
-bool shca_vl_has_room(struct shca_ibport *out, u8 lane, bool urgent, struct shca_path *path)
+static u32 vl_queued(struct shca_fair_queue *queue)
 {
-	u32 limit = urgent ? URGENT_BACKLOG : SENDER_BACKLOG;
-	bool room;
+	const struct shca_vl_senders *senders = container_of(queue, typeof(*senders), queue);
 
-	if (likely(shca_egress_backlog(&out->egress, lane) < limit))
-		return true;
+	return shca_egress_backlog(senders->egress, senders->lane);
+}
 
-	spin_lock(&out->egress.lock);
-	room = out->egress.lanes[lane].backlog < limit;
-	if (!room && path) {
-		out->egress.lanes[lane].has_waiters = true;
-		shca_path_wait(&out->end->port, path);
+static void vl_notify(struct shca_fair_queue *queue, u32 limit)
+{
+	const struct shca_vl_senders *senders = container_of(queue, typeof(*senders), queue);
+
+	spin_lock(&senders->egress->lock);
+	senders->egress->lanes[senders->lane].wake_below = limit;
+	spin_unlock(&senders->egress->lock);
+}
+
+static const struct shca_fair_queue_ops vl_ops = {
+	.queued = vl_queued,
+	.notify = vl_notify,
+	.max_limit = SENDER_BACKLOG,
+};
+
+int shca_vl_senders_create(struct shca_endport *end)
+{
+	end->senders = kcalloc(SHCA_NUM_LANES, sizeof(*end->senders), GFP_KERNEL);
+	if (!end->senders)
+		return -ENOMEM;
+
+	for (int lane = 0; lane < SHCA_NUM_LANES; lane++) {
+		shca_fair_queue_init(&end->senders[lane].queue, &vl_ops, &shca_real_clock);
+		end->senders[lane].egress = &end->at->egress;
+		end->senders[lane].lane = lane;
 	}
-	spin_unlock(&out->egress.lock);
-	return room;
+	return 0;
+}
+
+void shca_vl_senders_destroy(struct shca_endport *end)
+{
+	for (int lane = 0; end->senders && lane < SHCA_NUM_LANES; lane++)
+		shca_fair_queue_destroy(&end->senders[lane].queue);
+	kfree(end->senders);
 }
 
 struct shca_held *shca_vl_first(struct shca_ibport *port, u8 lane)
@@ -115,8 +139,9 @@ static bool shorten(struct shca_egress *egress, struct shca_held *held, u32 cred
 	WRITE_ONCE(lane->backlog, lane->backlog - credits);
 	if (!lane->backlog)
 		WRITE_ONCE(egress->waiting, egress->waiting & ~BIT(held->burst.lane));
-	wake = lane->has_waiters && lane->backlog < SENDER_BACKLOG;
-	lane->has_waiters &= !wake;
+	wake = lane->backlog < lane->wake_below;
+	if (wake)
+		lane->wake_below = 0;
 	spin_unlock(&egress->lock);
 	return wake;
 }
@@ -136,7 +161,7 @@ void shca_vl_take(struct shca_ibport *port, struct shca_held *held, u32 packets,
 
 	WRITE_ONCE(port->egress.lanes[held->burst.lane].moved_at, now);
 	if (shorten(&port->egress, held, gone, all))
-		wake_up_all(&port->end->port.writable);
+		shca_fair_queue_drained(&port->end->senders[held->burst.lane].queue);
 	shca_credits_return(&port->node->ports[held->stay.port_num], held->stay.lane, returned);
 	if (all)
 		shca_held_free(held);

@@ -12,8 +12,9 @@
 int shca_vl_add(struct shca_ibport *in, u8 in_lane, u32 credits, struct shca_ibport *out,
 		struct shca_burst *burst);
 
-/* May an adapter's QP add to that lane? If not, @path, if any, is woken when it may. */
-bool shca_vl_has_room(struct shca_ibport *out, u8 lane, bool urgent, struct shca_path *path);
+/* These two sleep. An RDMA device has no QPs left, and its egress has stopped, by the second. */
+int shca_vl_senders_create(struct shca_endport *end);
+void shca_vl_senders_destroy(struct shca_endport *end);
 
 /* The rest is for the egress's task. NULL if the lane is empty. */
 struct shca_held *shca_vl_first(struct shca_ibport *port, u8 lane);

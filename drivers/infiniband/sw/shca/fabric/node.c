@@ -3,6 +3,7 @@
 
 #include "compat.h"
 #include "fabric/credits.h"
+#include "fabric/lanes.h"
 #include "fabric/tap.h"
 #include "fabric/training.h"
 
@@ -60,6 +61,11 @@ static int init_end(struct shca_node *node, u8 index, const struct shca_link_ops
 		return -ENOMEM;
 
 	end->at = &node->ports[shca_is_switch(node) ? 0 : index + 1];
+	if (link_ops && shca_vl_senders_create(end)) {
+		shca_port_destroy(&end->port);
+		return -ENOMEM;
+	}
+
 	end->port.kind = SHCA_INFINIBAND;
 	end->port.index = index;
 	end->port.throttles = &end->throttles;
@@ -94,8 +100,12 @@ static void init_port(struct shca_node *node, u8 num, u64 *lanes_by_level)
 
 static void free_node(struct shca_node *node)
 {
-	while (node->num_ends)
-		shca_port_destroy(&node->ends[--node->num_ends].port);
+	while (node->num_ends) {
+		struct shca_endport *end = &node->ends[--node->num_ends];
+
+		shca_vl_senders_destroy(end);
+		shca_port_destroy(&end->port);
+	}
 	kvfree(node->ends);
 	kvfree(node->ports);
 }

@@ -120,6 +120,13 @@ enum {
 	SHCA_NEWS		= GENMASK(9, 3),
 };
 
+/* The QPs that wait to send on one VL of an RDMA device's port. */
+struct shca_vl_senders {
+	struct shca_fair_queue queue;
+	struct shca_egress *egress;
+	u8 lane;
+};
+
 /* What has a LID: port 0 of a switch, and each other port of an adapter or a router. */
 struct shca_endport {
 	struct shca_port port;		/* P_Keys and drops; an RDMA device's transport */
@@ -127,6 +134,7 @@ struct shca_endport {
 	struct hlist_node by_guid;	/* in the topology */
 	struct shca_throttles throttles;
 	struct shca_task task;
+	struct shca_vl_senders *senders;	/* by VL; only of an RDMA device */
 
 	/* Under the fabric lock. */
 	struct shca_address address;

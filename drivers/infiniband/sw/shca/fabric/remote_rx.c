@@ -2,6 +2,7 @@
 /* Datagrams become packets again. Nothing in them is believed before it is checked. */
 #include <net/ip.h>
 #include <net/ipv6.h>
+#include <net/udp.h>
 
 #include "fabric/credits.h"
 #include "fabric/forward.h"
@@ -155,6 +156,10 @@ static struct shca_port *receive_udp(struct net *net, int vrf, struct sk_buff *s
 		struct in6_addr in6;
 		union ib_gid gid;
 	} from;
+
+	/* The stack leaves this to whoever copies the data out. Only pieces have a CRC. */
+	if (udp_lib_checksum_complete(skb))
+		return NULL;
 
 	/* A cable hears one family only, so that one reader at a time has its assemblies. */
 	if (ip_hdr(skb)->version == 4)

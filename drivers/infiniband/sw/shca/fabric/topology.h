@@ -53,4 +53,7 @@ void shca_cable_change(struct shca_ibport *port, const struct shca_cable *cable)
 int shca_cable_move(struct shca_ibport *from, struct shca_ibport *to);
 void shca_cable_delete(struct shca_ibport *port);
 
+/* A remote cable at @port moves to the namespace and VRF that its interface is in now. */
+void shca_cable_follow_interface(struct shca_ibport *port);
+
 #endif

@@ -25,10 +25,22 @@ static inline bool shca_same_gid(const union ib_gid *a, const union ib_gid *b)
 	       a->global.subnet_prefix == b->global.subnet_prefix;
 }
 
+/* The network to which a RoCE address belongs. Others may use the same address. 0 on InfiniBand. */
+struct shca_scope {
+	u32 net;			/* the namespace: see shca_net_id() */
+	u32 segment;			/* the VRF, or else the VLAN */
+};
+
+static inline bool shca_same_scope(const struct shca_scope *a, const struct shca_scope *b)
+{
+	return a->net == b->net && a->segment == b->segment;
+}
+
 /* Where a burst came from. */
 struct shca_origin {
 	union ib_gid sgid;
 	union ib_gid dgid;
+	struct shca_scope scope;	/* of the dgid */
 	bool local;			/* the sender is further up this stack */
 	bool congested;			/* its IP header is marked CE */
 	u8 network_type;		/* enum rdma_network_type */
@@ -78,11 +90,17 @@ struct shca_burst {
 	/* On the way out. */
 	const struct shca_train *train;	/* if it is one */
 	bool lone;			/* do not leave segmentation to the interface */
-	bool urgent;			/* it need not wait for room as long as others */
+	bool urgent;			/* it need not wait its turn for the link */
 	bool rxe_flush;			/* see shca_icrc_rxe_flush() */
 	u32 sent;			/* packets that the link took */
 	int lost;			/* an errno, if the link knows that it lost some of them */
 };
+
+/* ACKs, NAKs and CNPs. They are what lets others go on, so they never wait behind them. */
+static inline bool shca_burst_is_control(const struct shca_burst *burst)
+{
+	return shca_hdr_op(&burst->hdr) == SHCA_OP_ACK || shca_hdr_op(&burst->hdr) == SHCA_OP_CNP;
+}
 
 /* The headers of packet @i. Returns the length of its payload. */
 u32 shca_burst_packet(const struct shca_burst *burst, u32 i, struct shca_hdr *hdr);

@@ -170,7 +170,7 @@ void shca_delay_line_init(struct shca_delay_line *line, struct shca_port *port)
 {
 	*line = (struct shca_delay_line){ .port = port };
 	shca_task_init(&line->task, turn);
-	shca_path_init_impatient(&line->path);
+	shca_path_init(&line->path, NULL);
 	hrtimer_setup(&line->timer, timer_fired, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
 	spin_lock_init(&line->lock);
 	INIT_LIST_HEAD(&line->packets);

@@ -7,6 +7,8 @@
 #include "link/listener.h"
 #include "link/rx.h"
 
+#define REPAIR_INTERVAL	HZ
+
 /* Guards these, and each port's gids[]. */
 static DEFINE_MUTEX(gids_lock);
 static DEFINE_HASHTABLE(all_gids, 8);
@@ -42,19 +44,27 @@ static bool in_reach(const struct shca_gid *gid, const struct shca_ingress *in,
 	return READ_ONCE(gid->vrf) == in->vrf;
 }
 
+static bool is_in_scope(const struct shca_gid *gid, struct shca_scope scope)
+{
+	const struct shca_scope own = shca_gid_scope(gid);
+
+	return shca_same_scope(&own, &scope);
+}
+
 struct shca_gid *shca_gid_source(struct shca_roce *roce, const struct shca_av *av)
 {
 	for (int i = 0; i < SHCA_GID_TABLE_LEN; i++) {
 		struct shca_gid *gid;
 
 		gid = rcu_dereference(roce->gids[(av->sgid_index + i) % SHCA_GID_TABLE_LEN]);
-		if (gid && gid->v1 == av->v1 && shca_same_gid(&gid->gid, &av->sgid))
+		if (gid && gid->v1 == av->v1 && shca_same_gid(&gid->gid, &av->sgid) &&
+		    is_in_scope(gid, av->scope))
 			return gid;
 	}
 	return NULL;
 }
 
-bool shca_gid_is_own(const struct shca_gid *source, const union ib_gid *dgid)
+struct shca_gid *shca_gid_find_own(const struct shca_gid *source, const union ib_gid *dgid)
 {
 	const struct shca_ingress in = {
 		.net = source->net,
@@ -62,13 +72,14 @@ bool shca_gid_is_own(const struct shca_gid *source, const union ib_gid *dgid)
 		.ifindex = source->ndev->ifindex,
 		.v1 = source->v1,
 	};
-	struct shca_gid *gid;
+	struct shca_gid *gid, *found = NULL;
 
+	/* Of two VLANs that have the address, it is the sender's own. */
 	hash_for_each_possible_rcu(all_gids, gid, node, gid_key(source->net, dgid))
 		if (gid->roce == source->roce && shca_same_gid(&gid->gid, dgid) &&
-		    in_reach(gid, &in, dgid))
-			return true;
-	return false;
+		    in_reach(gid, &in, dgid) && (!found || is_in_scope(gid, shca_gid_scope(source))))
+			found = gid;
+	return found;
 }
 
 /*
@@ -117,42 +128,62 @@ struct shca_gid *shca_gid_receiver(const struct shca_ingress *in, const union ib
 	return best;
 }
 
-static int start_receiving(struct shca_gid *gid)
+static void repair_later(struct shca_roce *roce)
 {
+	queue_delayed_work(system_long_wq, &roce->repair, REPAIR_INTERVAL);
+}
+
+/* Whoever has the UDP port may let go of it, so a failure is tried again until it works. */
+static int open_listener(struct shca_gid *gid)
+{
+	struct shca_listener *listener = shca_listener_get(&shca_roce_service, gid->net, gid->vrf);
+
+	if (IS_ERR(listener)) {
+		repair_later(gid->roce);
+		return PTR_ERR(listener);
+	}
+
+	gid->listener = listener;
+	return 0;
+}
+
+static void start_receiving(struct shca_gid *gid)
+{
+	int err;
+
 	if (gid->v1) {
 		if (!v1_gids++)
 			dev_add_pack(&v1_packets);
-		return 0;
+		return;
 	}
 
-	gid->vrf = l3mdev_master_ifindex(gid->ndev);
-	gid->listener = shca_listener_get(&shca_roce_service, gid->net, gid->vrf);
-	return PTR_ERR_OR_ZERO(gid->listener);
+	WRITE_ONCE(gid->vrf, l3mdev_master_ifindex(gid->ndev));
+	err = open_listener(gid);
+	if (err)
+		net_warn_ratelimited("shca: %s cannot receive on UDP port 4791 yet: %pe\n",
+				     gid->ndev->name, ERR_PTR(err));
 }
 
 static void stop_receiving(struct shca_gid *gid)
 {
-	if (!gid->v1)
+	if (gid->listener)
 		shca_listener_put(gid->listener);
-	else if (!--v1_gids)
+	else if (gid->v1 && !--v1_gids)
 		dev_remove_pack(&v1_packets);
+	gid->listener = NULL;
 }
 
 static int open_sockets(struct shca_gid *gid)
 {
 	int family = gid->v1 || shca_gid_is_ipv4(&gid->gid) ? AF_INET : AF_INET6;
-	int err;
+	int err = shca_lanes_open(gid->lanes, gid->net, family);
 
-	err = start_receiving(gid);
-	if (err)
+	/* With its family off, the default GID still serves for loopback. */
+	if (err && err != -EAFNOSUPPORT)
 		return err;
 
-	err = shca_lanes_open(gid->lanes, &gid->roce->port, gid->net, family);
-	if (err == -EAFNOSUPPORT)
-		return 0;	/* the default GID still serves for loopback */
-	if (err)
-		stop_receiving(gid);
-	return err;
+	start_receiving(gid);
+	return 0;
 }
 
 static int publish(struct shca_gid *gid)
@@ -186,7 +217,7 @@ static void remove_gid(struct shca_gid *gid)
 	shca_port_drop_routes(&gid->roce->port, gid);
 	shca_lanes_close(gid->lanes);
 	stop_receiving(gid);
-	kfree(gid);
+	kfree_rcu(gid, rcu);
 }
 
 static bool is_for_port(const struct shca_gid *gid)
@@ -203,7 +234,7 @@ static bool is_for_port(const struct shca_gid *gid)
 	return netdev_has_upper_dev_all_rcu(own, gid->ndev);
 }
 
-int shca_gid_add(struct shca_port *port, const struct ib_gid_attr *attr)
+static int add_gid(struct shca_port *port, const struct ib_gid_attr *attr)
 {
 	struct shca_gid *gid;
 	struct net *net;
@@ -242,6 +273,52 @@ out:
 	return err;
 }
 
+/* The core offers each address once, unless it is asked to look at them all again. */
+int shca_gid_add(struct shca_port *port, const struct ib_gid_attr *attr)
+{
+	int err = add_gid(port, attr);
+
+	if (err && err != -EADDRNOTAVAIL) {
+		atomic_set(&to_roce(port)->lacks_gid, true);
+		repair_later(to_roce(port));
+	}
+	return err;
+}
+
+static void open_missing_listeners(struct shca_roce *roce)
+{
+	guard(mutex)(&gids_lock);
+
+	for (int i = 0; i < SHCA_GID_TABLE_LEN; i++) {
+		struct shca_gid *gid;
+
+		gid = rcu_dereference_protected(roce->gids[i], lockdep_is_held(&gids_lock));
+		if (gid && !gid->v1 && !gid->listener && maybe_get_net(gid->net)) {
+			open_listener(gid);
+			put_net(gid->net);
+		}
+	}
+}
+
+void shca_gid_repair(struct work_struct *work)
+{
+	struct shca_roce *roce = container_of(work, struct shca_roce, repair.work);
+
+	open_missing_listeners(roce);
+	if (!atomic_read(&roce->lacks_gid))
+		return;
+
+	/* The device is still being registered, or is going and will cancel this. */
+	if (!ib_device_try_get(roce->ibdev)) {
+		repair_later(roce);
+		return;
+	}
+
+	atomic_set(&roce->lacks_gid, false);
+	rdma_roce_rescan_device(roce->ibdev);
+	ib_device_put(roce->ibdev);
+}
+
 void shca_gid_del(struct shca_port *port, const struct ib_gid_attr *attr)
 {
 	struct shca_gid *gid;
@@ -268,18 +345,10 @@ void shca_gid_net_exit(struct net *net)
 			remove_gid(gid);
 }
 
-static void move_to_vrf(struct shca_gid *gid, int vrf)
+static void change_vrf(struct shca_gid *gid)
 {
-	struct shca_listener *listener = shca_listener_get(&shca_roce_service, gid->net, vrf);
-
-	if (IS_ERR(listener)) {
-		netdev_warn(gid->ndev, "shca cannot receive on UDP port 4791: %pe\n", listener);
-		return;
-	}
-
-	shca_listener_put(gid->listener);
-	gid->listener = listener;
-	WRITE_ONCE(gid->vrf, vrf);
+	stop_receiving(gid);
+	start_receiving(gid);
 	atomic64_inc_return(&gid->roce->generation);
 }
 
@@ -293,5 +362,5 @@ void shca_gid_master_changed(struct net_device *ndev)
 	hash_for_each_possible(gids_by_ifindex, gid, ifindex_node,
 			       ifindex_key(dev_net(ndev), ndev->ifindex))
 		if (gid->ndev == ndev && !gid->v1 && gid->vrf != vrf)
-			move_to_vrf(gid, vrf);
+			change_vrf(gid);
 }

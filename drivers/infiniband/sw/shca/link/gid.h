@@ -26,10 +26,18 @@ struct shca_gid {
 
 	/* These change, under the lock in gid.c, when the interface joins or leaves a VRF. */
 	int vrf;			/* its ifindex, or 0 */
-	struct shca_listener *listener;	/* NULL for RoCEv1 */
+	struct shca_listener *listener;	/* NULL for RoCEv1, and while it cannot be opened */
 
 	struct shca_lane lanes[SHCA_LANES];	/* with no sockets if its family is off */
+	struct rcu_head rcu;
 };
+
+static inline struct shca_scope shca_gid_scope(const struct shca_gid *gid)
+{
+	int vrf = READ_ONCE(gid->vrf);
+
+	return (struct shca_scope){ shca_net_id(gid->net), vrf ? -vrf : gid->vlan_id };
+}
 
 static inline struct shca_lane *shca_path_lane(const struct shca_path *path)
 {
@@ -55,14 +63,17 @@ int shca_gid_add(struct shca_port *port, const struct ib_gid_attr *attr);
 void shca_gid_del(struct shca_port *port, const struct ib_gid_attr *attr);
 void shca_gid_net_exit(struct net *net);
 
+/* For roce->repair: tries again what failed when a GID was added. */
+void shca_gid_repair(struct work_struct *work);
+
 /* Under RTNL: @ndev has another master, or none. */
 void shca_gid_master_changed(struct net_device *ndev);
 
-/* The address that @av sends from, even if it was removed and came back at another index. */
+/* The address that @av sends from, even if it came back at another index within its scope. */
 struct shca_gid *shca_gid_source(struct shca_roce *roce, const struct shca_av *av);
 
-/* Is @dgid an address of the same port, which @source can reach without the wire? */
-bool shca_gid_is_own(const struct shca_gid *source, const union ib_gid *dgid);
+/* The address @dgid of the same port, if @source can reach that without the wire. */
+struct shca_gid *shca_gid_find_own(const struct shca_gid *source, const union ib_gid *dgid);
 
 /* How a packet came in. */
 struct shca_ingress {

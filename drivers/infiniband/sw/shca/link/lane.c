@@ -11,14 +11,35 @@
  */
 static int sock_writable(wait_queue_entry_t *waiter, unsigned int mode, int sync, void *key)
 {
-	struct shca_lane *lane = container_of(waiter, struct shca_lane, waiter);
-
 	list_del_init(&waiter->entry);
-	wake_up_all(&lane->port->writable);
+	shca_fair_queue_drained(&container_of(waiter, struct shca_lane, waiter)->senders);
 	return 0;
 }
 
-int shca_lanes_open(struct shca_lane *lanes, struct shca_port *port, struct net *net, int family)
+static u32 lane_queued(struct shca_fair_queue *queue)
+{
+	return shca_lane_queued(container_of(queue, struct shca_lane, senders));
+}
+
+/* A socket wakes its waiters when half of its buffer is free. */
+static void lane_notify(struct shca_fair_queue *queue, u32 limit)
+{
+	struct shca_lane *lane = container_of(queue, struct shca_lane, senders);
+	wait_queue_head_t *waiters = &lane->sock->wq.wait;
+
+	WRITE_ONCE(lane->sock->sk->sk_sndbuf, limit);
+	scoped_guard(spinlock_irqsave, &waiters->lock)
+		if (list_empty(&lane->waiter.entry))
+			__add_wait_queue(waiters, &lane->waiter);
+}
+
+static const struct shca_fair_queue_ops lane_ops = {
+	.queued = lane_queued,
+	.notify = lane_notify,
+	.max_limit = SHCA_LANE_BYTES,
+};
+
+int shca_lanes_open(struct shca_lane *lanes, struct net *net, int family)
 {
 	for (struct shca_lane *lane = lanes; lane < lanes + SHCA_LANES; lane++) {
 		int err = shca_udp_socket(net, family, &lane->sock);
@@ -28,8 +49,7 @@ int shca_lanes_open(struct shca_lane *lanes, struct shca_port *port, struct net 
 			return err;
 		}
 
-		lane->port = port;
-		lane->sock->sk->sk_sndbuf = SHCA_LANE_BYTES;
+		shca_fair_queue_init(&lane->senders, &lane_ops, &shca_real_clock);
 		init_waitqueue_func_entry(&lane->waiter, sock_writable);
 		INIT_LIST_HEAD(&lane->waiter.entry);
 	}
@@ -39,36 +59,12 @@ int shca_lanes_open(struct shca_lane *lanes, struct shca_port *port, struct net 
 void shca_lanes_close(struct shca_lane *lanes)
 {
 	for (struct shca_lane *lane = lanes; lane < lanes + SHCA_LANES && lane->sock; lane++) {
+		shca_fair_queue_destroy(&lane->senders);
 		scoped_guard(spinlock_irqsave, &lane->sock->wq.wait.lock)
 			list_del_init(&lane->waiter.entry);
 		sock_release(lane->sock);
 		lane->sock = NULL;
-		wake_up_all(&lane->port->writable);
 	}
-}
-
-bool shca_lane_has_room(struct shca_lane *lane, struct shca_path *path, bool urgent)
-{
-	wait_queue_head_t *queue = &lane->sock->wq.wait;
-	u32 limit = SHCA_LANE_BYTES;
-
-	/* Those who wait are woken at half, and must not be kept from that by the others. */
-	if (urgent)
-		limit *= 2;
-	else if (!list_empty_careful(&lane->waiter.entry))
-		limit /= 2;
-
-	if (shca_lane_queued(lane) < limit)
-		return true;
-
-	shca_path_wait(lane->port, path);
-	scoped_guard(spinlock_irqsave, &queue->lock)
-		if (list_empty(&lane->waiter.entry))
-			__add_wait_queue(queue, &lane->waiter);
-
-	/* Pairs with skwq_has_sleeper(): the last packet may have left meanwhile. */
-	smp_mb();
-	return shca_lane_queued(lane) < limit;
 }
 
 static bool tags_with(struct net_device *vlan, u32 priority, u8 sl)

@@ -18,6 +18,7 @@ int shca_loopback_transmit(struct shca_port *port, const struct shca_path *path,
 	struct shca_origin origin = {
 		.sgid = path->av.sgid,
 		.dgid = path->av.dgid,
+		.scope = { path->av.scope.net, path->loopback_segment },
 		.dgid_index = path->source->index,
 		.local = true,
 	};

@@ -8,7 +8,13 @@
 
 #define MAX_SL	15
 
-#define ANSWERS_PER_TENTH	100
+#define PROBES_PER_TENTH	100
+
+static void init_probe_limit(struct ratelimit_state *limit)
+{
+	ratelimit_state_init(limit, HZ / 10, PROBES_PER_TENTH);
+	ratelimit_set_flags(limit, RATELIMIT_MSG_ON_RELEASE);
+}
 
 int shca_port_init(struct shca_port *port, const char *name, const struct shca_link_ops *ops)
 {
@@ -23,10 +29,9 @@ int shca_port_init(struct shca_port *port, const char *name, const struct shca_l
 	port->bursts = SHCA_DEFAULT;
 	port->answers_probes = true;
 	port->ecn = true;
-	ratelimit_state_init(&port->answer_limit, HZ / 10, ANSWERS_PER_TENTH);
-	ratelimit_set_flags(&port->answer_limit, RATELIMIT_MSG_ON_RELEASE);
+	init_probe_limit(&port->answer_limit);
+	init_probe_limit(&port->probe_limit);
 	INIT_LIST_HEAD(&port->watchers);
-	init_waitqueue_head(&port->writable);
 	spin_lock_init(&port->paths_lock);
 	INIT_LIST_HEAD(&port->paths);
 	return 0;
@@ -72,7 +77,7 @@ int shca_port_find_pkey(const struct shca_port *port, u16 pkey)
 	return -ENOENT;
 }
 
-int shca_av_init(struct shca_av *av, const struct rdma_ah_attr *attr)
+int shca_av_init(struct shca_port *port, struct shca_av *av, const struct rdma_ah_attr *attr)
 {
 	const struct ib_global_route *grh = rdma_ah_read_grh(attr);
 	bool global = rdma_ah_get_ah_flags(attr) & IB_AH_GRH;
@@ -102,7 +107,7 @@ int shca_av_init(struct shca_av *av, const struct rdma_ah_attr *attr)
 		av->v1 = grh->sgid_attr->gid_type == IB_GID_TYPE_ROCE;
 		memcpy(av->dmac, attr->roce.dmac, ETH_ALEN);
 	}
-	return 0;
+	return port->ops->get_scope ? port->ops->get_scope(port, av->sgid_index, &av->scope) : 0;
 }
 
 void shca_av_query(const struct shca_port *port, const struct shca_av *av,
@@ -138,45 +143,15 @@ bool shca_av_is_native_source(const struct shca_port *port, const struct shca_av
 	       shca_same_gid(&origin->sgid, &av->dgid);
 }
 
-/* @wake takes the waiter off the list. */
-void shca_path_init(struct shca_path *path, wait_queue_func_t wake)
+void shca_path_init(struct shca_path *path, struct shca_task *task)
 {
-	init_waitqueue_func_entry(&path->waiter, wake);
-	INIT_LIST_HEAD(&path->waiter.entry);
+	*path = (struct shca_path){ .sender.task = task };
 	INIT_LIST_HEAD(&path->node);
-}
-
-static int stop_waiting(wait_queue_entry_t *waiter, unsigned int mode, int sync, void *key)
-{
-	list_del_init(&waiter->entry);
-	return 0;
-}
-
-void shca_path_init_impatient(struct shca_path *path)
-{
-	*path = (struct shca_path){};
-	shca_path_init(path, stop_waiting);
-}
-
-void shca_path_wait(struct shca_port *port, struct shca_path *path)
-{
-	unsigned long flags;
-
-	spin_lock_irqsave(&port->writable.lock, flags);
-	if (list_empty(&path->waiter.entry))
-		__add_wait_queue_entry_tail(&port->writable, &path->waiter);
-	spin_unlock_irqrestore(&port->writable.lock, flags);
-}
-
-void shca_path_stop_waiting(struct shca_port *port, struct shca_path *path)
-{
-	scoped_guard(spinlock_irqsave, &port->writable.lock)
-		list_del_init(&path->waiter.entry);
 }
 
 void shca_path_reset(struct shca_port *port, struct shca_path *path)
 {
-	shca_path_stop_waiting(port, path);
+	shca_sender_stop_waiting(&path->sender);
 	shca_path_set_route(port, path, NULL);
 	path->source = NULL;
 }

@@ -4,16 +4,18 @@
 #define SHCA_LINK_PORT_H
 
 #include <linux/ratelimit.h>
-#include <linux/wait.h>
 #include <rdma/ib_addr.h>
 #include <uapi/rdma/shca_netlink.h>
 
 #include "caps.h"
-#include "link/burst.h"
+#include "link/fair_queue.h"
 #include "stats.h"
 
 #define SHCA_PORT_NUM		1	/* the only one, on RoCE */
 #define SHCA_MAX_DEVICE_PORTS	2
+
+/* In place of a namespace: whichever one the port's interface is in. */
+#define SHCA_NET_OF_PORT	U32_MAX
 
 struct dst_entry;
 struct shca_gid;
@@ -21,10 +23,17 @@ struct shca_injector;
 struct shca_port;
 struct shca_throttles;
 
+/* Never 0, and not reused: the kernel counts its namespaces. */
+static inline u32 shca_net_id(const struct net *net)
+{
+	return net->net_cookie;
+}
+
 /* An address vector: where a burst goes. It has no padding, so that two compare as bytes. */
 struct shca_av {
 	union ib_gid sgid;
 	union ib_gid dgid;
+	struct shca_scope scope;	/* of the sgid */
 	u32 flow_label;
 	u8 sgid_index;
 	u8 hop_limit;
@@ -50,7 +59,7 @@ static inline bool shca_gid_is_multicast(const union ib_gid *gid)
 }
 
 /* @attr has been through the RDMA core, which finds its source GID. */
-int shca_av_init(struct shca_av *av, const struct rdma_ah_attr *attr);
+int shca_av_init(struct shca_port *port, struct shca_av *av, const struct rdma_ah_attr *attr);
 void shca_av_query(const struct shca_port *port, const struct shca_av *av,
 		   struct rdma_ah_attr *attr);
 
@@ -60,18 +69,20 @@ bool shca_av_is_native_source(const struct shca_port *port, const struct shca_av
 
 /* What a link remembers for one sender, who serialises its use. */
 struct shca_path {
-	/* Woken once, from any context, when a full link has room again. */
-	wait_queue_entry_t waiter;
+	struct shca_sender sender;
 
 	/* The last destination, good while the port's GIDs are of this generation. */
 	struct shca_av av;
-	u16 sport;
 	u64 generation;
 	struct shca_gid *source;
+	u16 sport;
 	bool trains;			/* they save work there; posters read this too */
 	bool loopback;			/* it is the port itself */
-	struct dst_entry *dst;		/* otherwise, on RoCEv2 */
-	u32 dst_cookie;
+	union {
+		u32 loopback_segment;	/* of the destination's scope */
+		u32 dst_cookie;
+	};
+	struct dst_entry *dst;		/* on RoCEv2, unless it is a loopback */
 	struct list_head node;		/* on the port's list while it has a route */
 };
 
@@ -79,7 +90,7 @@ struct shca_link_ops {
 	/*
 	 * Called under RCU with bottom halves off, and no lock held. Sets
 	 * burst->sent. Packets that are lost count as sent. Unless all were, returns
-	 *  -EAGAIN	if the link is full, and will wake path->waiter;
+	 *  -EAGAIN	if the link is full, and will wake path->sender;
 	 *  -ENOBUFS	if it turned packets away, and may take fewer or later ones;
 	 *  -EBUSY	the same, while it still holds earlier ones: it is slow, not dead;
 	 *  -EFAULT	if the payload could not be read.
@@ -98,9 +109,13 @@ struct shca_link_ops {
 	int (*add_gid)(struct shca_port *port, const struct ib_gid_attr *attr);
 	void (*del_gid)(struct shca_port *port, const struct ib_gid_attr *attr);
 
-	/* Start and stop receiving a multicast group. They sleep. */
-	int (*join)(struct shca_port *port, const union ib_gid *mgid);
-	void (*leave)(struct shca_port *port, const union ib_gid *mgid);
+	/* The scope of the GID at @index, or -EADDRNOTAVAIL. From any context. */
+	int (*get_scope)(struct shca_port *port, u8 index, struct shca_scope *scope);
+	bool (*has_gid_in)(struct shca_port *port, u32 net);
+
+	/* Start and stop receiving a multicast group in a namespace. They sleep. */
+	int (*join)(struct shca_port *port, const union ib_gid *mgid, u32 net);
+	void (*leave)(struct shca_port *port, const union ib_gid *mgid, u32 net);
 };
 
 /* The last drop for one reason. Writers may race, which can mix up two of them. */
@@ -139,8 +154,8 @@ struct shca_port {
 	struct list_head paths;
 
 	struct shca_stats __percpu *stats;
-	wait_queue_head_t writable;
 	u32 mtu;			/* in bytes; the link changes it at any time */
+	u32 net;			/* likewise: the namespace of its interface, on RoCE */
 	u8 path_mask;			/* likewise: the bits of a LID that only pick a path */
 	bool active;			/* likewise, on InfiniBand */
 	u16 lid;
@@ -154,7 +169,8 @@ struct shca_port {
 
 	struct shca_injector __rcu *injector;	/* NULL unless it has a rule */
 	struct list_head watchers;		/* see watch.c */
-	struct ratelimit_state answer_limit;
+	struct ratelimit_state answer_limit;	/* for answers to probes */
+	struct ratelimit_state probe_limit;	/* for the probes of users without privilege */
 	struct shca_clue clues[SHCA_NUM_STATS];
 };
 
@@ -164,6 +180,13 @@ void shca_port_destroy(struct shca_port *port);
 static inline u32 shca_port_mtu(const struct shca_port *port)
 {
 	return READ_ONCE(port->mtu);
+}
+
+/* Did it arrive in @net, which may be SHCA_NET_OF_PORT? */
+static inline bool shca_arrived_in(const struct shca_port *port, const struct shca_origin *origin,
+				   u32 net)
+{
+	return origin->scope.net == (net == SHCA_NET_OF_PORT ? READ_ONCE(port->net) : net);
 }
 
 static inline void shca_count(struct shca_port *port, enum shca_stat stat, u32 n)
@@ -203,13 +226,9 @@ static inline bool shca_pkey_match(u16 a, u16 b)
 /* The index of a key that matches @pkey, or -ENOENT. */
 int shca_port_find_pkey(const struct shca_port *port, u16 pkey);
 
-void shca_path_init(struct shca_path *path, wait_queue_func_t wake);
-void shca_path_wait(struct shca_port *port, struct shca_path *path);
-void shca_path_stop_waiting(struct shca_port *port, struct shca_path *path);
+/* @task is that of its sender: see struct shca_sender. */
+void shca_path_init(struct shca_path *path, struct shca_task *task);
 void shca_path_reset(struct shca_port *port, struct shca_path *path);
-
-/* For a sender that never waits: what finds the link full is lost. */
-void shca_path_init_impatient(struct shca_path *path);
 
 /* Gives @path the route @dst, or none, and lets go of the one that it had. */
 void shca_path_set_route(struct shca_port *port, struct shca_path *path, struct dst_entry *dst);

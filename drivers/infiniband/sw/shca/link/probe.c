@@ -26,7 +26,7 @@ static int send(struct shca_port *port, const struct shca_av *av, u32 dest_qpn, 
 	struct shca_path path;
 	int err;
 
-	shca_path_init_impatient(&path);
+	shca_path_init(&path, NULL);
 	err = shca_port_transmit(port, &path, av, &burst);
 	shca_path_reset(port, &path);
 	return err == -EBUSY ? -ENOBUFS : err ?: burst.lost;
@@ -75,6 +75,7 @@ static void answer_request(struct shca_port *port, const struct shca_burst *burs
 	const struct shca_av av = {
 		.sgid = origin->dgid,
 		.dgid = origin->sgid,
+		.scope = origin->scope,
 		.sgid_index = origin->dgid_index,
 		.traffic_class = echo->tos & ~INET_ECN_MASK,
 		.ecn = echo->tos & INET_ECN_MASK,

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/ethtool.h>
-#include <linux/igmp.h>
-#include <linux/inetdevice.h>
-#include <net/addrconf.h>
 #include <rdma/ib_addr.h>
 #include <rdma/ib_mad.h>
 
 #include "link/gid.h"
+#include "link/group.h"
 #include "link/roce.h"
 #include "link/tx.h"
 #include "link/txbuf.h"
@@ -22,6 +20,8 @@ bool shca_roce_refresh(struct shca_roce *roce)
 
 	WRITE_ONCE(roce->active, active);
 	WRITE_ONCE(roce->port.mtu, mtu);
+	scoped_guard(rcu)
+		WRITE_ONCE(roce->port.net, shca_net_id(dev_net(ndev)));
 	return changed;
 }
 
@@ -60,47 +60,18 @@ static void roce_query(struct shca_port *port, struct ib_port_attr *attr)
 	}
 }
 
-static int change_ipv4_group(struct net_device *ndev, __be32 group, bool join)
+static int roce_get_scope(struct shca_port *port, u8 index, struct shca_scope *scope)
 {
-	struct in_device *in_dev = __in_dev_get_rtnl(ndev);
+	const struct shca_gid *gid;
 
-	if (!in_dev)
-		return -ENODEV;
+	guard(rcu)();
 
-	if (join)
-		ip_mc_inc_group(in_dev, group);
-	else
-		ip_mc_dec_group(in_dev, group);
+	gid = rcu_dereference(to_roce(port)->gids[index]);
+	if (!gid)
+		return -EADDRNOTAVAIL;
+
+	*scope = shca_gid_scope(gid);
 	return 0;
-}
-
-/* The IP group also lets in the MAC address that RoCEv1 uses for it. */
-static int change_group(struct shca_port *port, const union ib_gid *mgid, bool join)
-{
-	struct shca_roce *roce = to_roce(port);
-	int err = -EAFNOSUPPORT;
-
-	rtnl_lock();
-	if (shca_gid_is_ipv4(mgid))
-		err = change_ipv4_group(roce->ndev, shca_gid_ipv4(mgid), join);
-	else if (IS_ENABLED(CONFIG_IPV6))
-		err = join ? ipv6_dev_mc_inc(roce->ndev, shca_gid_in6(mgid)) :
-			     ipv6_dev_mc_dec(roce->ndev, shca_gid_in6(mgid));
-	rtnl_unlock();
-
-	/* An IPv4 route notes whether this host wants a copy. */
-	atomic64_inc_return(&roce->generation);
-	return err;
-}
-
-static int roce_join(struct shca_port *port, const union ib_gid *mgid)
-{
-	return change_group(port, mgid, true);
-}
-
-static void roce_leave(struct shca_port *port, const union ib_gid *mgid)
-{
-	change_group(port, mgid, false);
 }
 
 static const struct shca_link_ops roce_ops = {
@@ -108,8 +79,10 @@ static const struct shca_link_ops roce_ops = {
 	.query = roce_query,
 	.add_gid = shca_gid_add,
 	.del_gid = shca_gid_del,
-	.join = roce_join,
-	.leave = roce_leave,
+	.get_scope = roce_get_scope,
+	.has_gid_in = shca_roce_has_gid_in,
+	.join = shca_group_join,
+	.leave = shca_group_leave,
 };
 
 int shca_roce_init(struct shca_roce *roce, struct ib_device *ibdev, struct net_device *ndev)
@@ -121,6 +94,7 @@ int shca_roce_init(struct shca_roce *roce, struct ib_device *ibdev, struct net_d
 
 	roce->ibdev = ibdev;
 	roce->ndev = ndev;
+	INIT_DELAYED_WORK(&roce->repair, shca_gid_repair);
 	netdev_hold(ndev, &roce->tracker, GFP_KERNEL);
 	shca_roce_refresh(roce);
 	return 0;
@@ -128,18 +102,19 @@ int shca_roce_init(struct shca_roce *roce, struct ib_device *ibdev, struct net_d
 
 void shca_roce_destroy(struct shca_roce *roce)
 {
+	cancel_delayed_work_sync(&roce->repair);
 	netdev_put(roce->ndev, &roce->tracker);
 	shca_port_destroy(&roce->port);
 }
 
-bool shca_roce_has_gid_in(const struct shca_roce *roce, const struct net *net)
+bool shca_roce_has_gid_in(struct shca_port *port, u32 net)
 {
 	guard(rcu)();
 
 	for (int i = 0; i < SHCA_GID_TABLE_LEN; i++) {
-		const struct shca_gid *gid = rcu_dereference(roce->gids[i]);
+		const struct shca_gid *gid = rcu_dereference(to_roce(port)->gids[i]);
 
-		if (gid && net_eq(gid->net, net))
+		if (gid && shca_net_id(gid->net) == net)
 			return true;
 	}
 	return false;

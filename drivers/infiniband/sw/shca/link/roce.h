@@ -20,6 +20,9 @@ struct shca_roce {
 
 	/* Counts the changes, to GIDs and groups, after which routes are looked up again. */
 	atomic64_t generation;
+
+	struct delayed_work repair;	/* see shca_gid_repair() */
+	atomic_t lacks_gid;		/* adding one has failed */
 };
 
 static inline struct shca_roce *to_roce(struct shca_port *port)
@@ -42,7 +45,8 @@ void shca_roce_module_exit(void);
 int shca_roce_init(struct shca_roce *roce, struct ib_device *ibdev, struct net_device *ndev);
 void shca_roce_destroy(struct shca_roce *roce);
 
-bool shca_roce_has_gid_in(const struct shca_roce *roce, const struct net *net);
+/* @net is an shca_net_id(). */
+bool shca_roce_has_gid_in(struct shca_port *port, u32 net);
 
 /* Take state and MTU from the interface. True if consumers should hear of it. */
 bool shca_roce_refresh(struct shca_roce *roce);

@@ -52,6 +52,7 @@ bool shca_route(struct shca_roce *roce, struct shca_path *path, const struct shc
 {
 	/* Read first: a GID that is found afterwards lasts as long as this generation. */
 	u64 generation = atomic64_read_acquire(&roce->generation);
+	const struct shca_gid *own;
 
 	if (path->source && path->generation == generation && path->sport == sport &&
 	    !memcmp(&path->av, av, sizeof(*av)) &&
@@ -66,7 +67,10 @@ bool shca_route(struct shca_roce *roce, struct shca_path *path, const struct shc
 	if (!path->source)
 		return false;
 
-	path->loopback = shca_gid_is_own(path->source, &av->dgid);
+	own = shca_gid_find_own(path->source, &av->dgid);
+	path->loopback = own;
+	if (own)
+		path->loopback_segment = shca_gid_scope(own).segment;
 	if (!path->loopback && !av->v1) {
 		shca_path_set_route(&roce->port, path, lookup(path));
 		if (!path->dst)

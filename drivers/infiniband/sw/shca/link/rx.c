@@ -322,6 +322,7 @@ static struct shca_port *receive_skb(struct sk_buff *skb, struct shca_ingress *i
 
 	/* Nobody has taken Ethernet's padding off a RoCEv1 frame. */
 	len = in->v1 ? ntohs(ipv6_hdr(skb)->payload_len) : skb->len;
+	dgram.origin.scope = shca_gid_scope(gid);
 	dgram.origin.dgid_index = gid->index;
 	dgram.origin.vlan_id = gid->vlan_id;
 	shca_icrc_init(&dgram.icrc, skb_network_header(skb), in->v1 ? NULL : udp_hdr(skb));

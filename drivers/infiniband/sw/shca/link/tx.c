@@ -198,15 +198,19 @@ static int send_frame(struct sk_buff *skb, const struct shca_path *path)
 	return dev_queue_xmit(skb);
 }
 
-static int send_skb(struct sk_buff *skb, const struct shca_path *path)
+static int send_skb(struct sk_buff *skb, const struct shca_path *path, bool control)
 {
 	const struct shca_lane *lane = shca_path_lane(path);
 	struct sock *sk = lane->sock->sk;
 
 	skb->priority = shca_lane_priority(path->source->ndev, path->av.sl);
 
-	/* Packets that wait for a dead neighbour must not hold up those for others. */
-	if (shca_lane_queued(lane) < SHCA_LANE_BYTES / 4 || shca_route_resolved(path))
+	/*
+	 * Neither ACKs, which never wait for room, nor packets that wait for a dead neighbour may
+	 * fill the lane and so hold up the rest.
+	 */
+	if (!control && (shca_lane_queued(lane) < shca_fair_queue_limit(&lane->senders) / 4 ||
+			 shca_route_resolved(path)))
 		skb_set_owner_w(skb, sk);
 
 	return path->av.v1 ? send_frame(skb, path) : shca_udp_send(skb, sk, path->dst);
@@ -258,7 +262,7 @@ static int send_datagram(struct shca_port *port, const struct shca_path *path,
 	if (IS_ERR(skb))
 		return PTR_ERR(skb);
 
-	err = send_skb(skb, path);
+	err = send_skb(skb, path, shca_burst_is_control(burst));
 	if (net_xmit_eval(err)) {
 		/* A full queue may take them later. A firewall or a dead interface will not. */
 		shca_drop(port, SHCA_TX_DROPPED, dgram->packets);
@@ -353,8 +357,8 @@ int shca_roce_transmit(struct shca_port *port, struct shca_path *path, const str
 					      shca_loopback_transmit(port, path, burst);
 	}
 
-	/* Acknowledgments do not wait behind data: they are what makes room. */
-	if (burst->length && !shca_lane_has_room(shca_path_lane(path), path, burst->urgent))
+	if (!shca_burst_is_control(burst) &&
+	    !shca_fair_queue_admit(&shca_path_lane(path)->senders, &path->sender, burst))
 		return -EAGAIN;
 
 	max_len = path->dst ? dst_mtu(path->dst) : READ_ONCE(path->source->ndev->mtu);

@@ -42,16 +42,20 @@ static bool grants(const struct shca_mr *mr, const struct shca_domain *domain, u
 static bool enter(struct shca_cursor *cursor, const struct ib_sge *sge, u32 length)
 {
 	const struct shca_domain *domain = cursor->domain;
+	const struct ib_pd *pd;
 	struct shca_mr *mr;
 
 	cursor->at = sge->addr;
 	if (sge->lkey == SHCA_DMA_LKEY)
 		return domain->kernel && !(cursor->rights & SHCA_REMOTE_RIGHTS);
 
-	mr = shca_mr_find(domain->keys, cursor->receive ? domain->recv_pd : domain->pd, sge->lkey);
+	pd = cursor->receive ? domain->recv_pd : domain->pd;
+	mr = shca_mr_find(domain->keys, pd, sge->lkey);
 	if (!mr || !shca_access_begin(mr))
 		return false;
-	if (!grants(mr, domain, cursor->rights, sge->lkey) ||
+
+	/* Until the access began, reregistration could move the region to another PD. */
+	if (mr->pd != pd || !grants(mr, domain, cursor->rights, sge->lkey) ||
 	    (length && !shca_mr_covers(mr, sge->addr, length))) {
 		shca_access_end(mr);
 		return false;
@@ -63,10 +67,29 @@ static bool enter(struct shca_cursor *cursor, const struct ib_sge *sge, u32 leng
 	return true;
 }
 
+static bool splits_word(const struct ib_sge *sge, const struct ib_sge *next)
+{
+	return next->addr == sge->addr + sge->length && !IS_ALIGNED(next->addr, sizeof(u64)) &&
+	       next->lkey == sge->lkey && next->length <= U32_MAX - sge->length;
+}
+
+/* Takes the next element, joined with those that share a word with it, so that none is torn. */
+static struct ib_sge take_element(struct shca_cursor *cursor)
+{
+	struct ib_sge sge = *cursor->sge;
+
+	for (cursor->sge++, cursor->num_sge--; cursor->num_sge; cursor->sge++, cursor->num_sge--) {
+		if (cursor->sge->length && !splits_word(&sge, cursor->sge))
+			break;
+		sge.length += cursor->sge->length;
+	}
+	return sge;
+}
+
 /* Empty elements name no memory, so their keys are never looked at. */
 static bool next_element(struct shca_cursor *cursor)
 {
-	const struct ib_sge *sge;
+	struct ib_sge sge;
 	u32 length;
 
 	shca_cursor_close(cursor);
@@ -76,21 +99,25 @@ static bool next_element(struct shca_cursor *cursor)
 		cursor->sge++;
 		cursor->num_sge--;
 	}
-	sge = cursor->sge;
-	if (!cursor->num_sge ||
-	    !enter(cursor, sge, cursor->receive ? cursor->skip + 1 : sge->length))
+	if (!cursor->num_sge)
 		return false;
 
-	length = sge->length;
+	sge = take_element(cursor);
+	if (!enter(cursor, &sge, cursor->receive ? cursor->skip + 1 : sge.length)) {
+		cursor->num_sge = 0;
+		return false;
+	}
+
+	length = sge.length;
 	if (cursor->mr)
-		length = min_t(u64, length, cursor->mr->length - (sge->addr - cursor->mr->iova));
+		length = min_t(u64, length, cursor->mr->length - (sge.addr - cursor->mr->iova));
 
 	cursor->at += cursor->skip;
 	cursor->left = length - cursor->skip;
 	cursor->skip = 0;
-	cursor->sge++;
 	/* There is no way on from the end of a region. */
-	cursor->num_sge = length == sge->length ? cursor->num_sge - 1 : 0;
+	if (length != sge.length)
+		cursor->num_sge = 0;
 	return true;
 }
 
@@ -134,15 +161,16 @@ static void *find_on_demand(struct shca_cursor *cursor)
 {
 	struct shca_odp *odp = cursor->region->odp;
 	bool write = cursor->rights & WRITE_RIGHTS;
-	void *bytes = NULL;
+	void *bytes;
 
 	if (!SHCA_HAS_ODP)
 		return NULL;
 
-	if (cursor->odp || shca_odp_begin(odp)) {
+	if (!cursor->odp) {
 		cursor->odp = odp;
-		bytes = shca_odp_find(odp, cursor->at, write);
+		cursor->odp_epoch = shca_odp_begin(odp);
 	}
+	bytes = shca_odp_find(odp, cursor->at, write);
 	if (!bytes)
 		cursor->stalled = shca_pager_request(cursor->domain->pager, odp, cursor->at,
 						     cursor->left, write);
@@ -181,7 +209,7 @@ void shca_cursor_close(struct shca_cursor *cursor)
 {
 	save(cursor);
 	if (SHCA_HAS_ODP && cursor->odp)
-		shca_odp_end(cursor->odp);
+		shca_odp_end(cursor->odp, cursor->odp_epoch);
 	if (cursor->mr)
 		shca_access_end(cursor->mr);
 
@@ -189,6 +217,48 @@ void shca_cursor_close(struct shca_cursor *cursor)
 	cursor->mr = NULL;
 	cursor->region = NULL;
 	cursor->left = 0;
+}
+
+union word {
+	u16 half;
+	u32 single;
+	u64 whole;
+};
+
+static void load(union word *word, const void *from, u32 len)
+{
+	if (!IS_ALIGNED((uintptr_t)from, len))
+		memcpy(word, from, len);
+	else if (len == sizeof(u64))
+		word->whole = READ_ONCE(*(const u64 *)from);
+	else if (len == sizeof(u32))
+		word->single = READ_ONCE(*(const u32 *)from);
+	else
+		word->half = READ_ONCE(*(const u16 *)from);
+}
+
+static void store(void *to, const union word *word, u32 len)
+{
+	if (!IS_ALIGNED((uintptr_t)to, len))
+		memcpy(to, word, len);
+	else if (len == sizeof(u64))
+		WRITE_ONCE(*(u64 *)to, word->whole);
+	else if (len == sizeof(u32))
+		WRITE_ONCE(*(u32 *)to, word->single);
+	else
+		WRITE_ONCE(*(u16 *)to, word->half);
+}
+
+void shca_copy_untorn(void *to, const void *from, u32 len)
+{
+	union word word;
+
+	if (len == sizeof(u64) || len == sizeof(u32) || len == sizeof(u16)) {
+		load(&word, from, len);
+		store(to, &word, len);
+	} else {
+		memcpy(to, from, len);
+	}
 }
 
 bool shca_cursor_read(struct shca_cursor *cursor, void *to, u32 len)
@@ -201,7 +271,7 @@ bool shca_cursor_read(struct shca_cursor *cursor, void *to, u32 len)
 		if (!from)
 			return false;
 		if (to)
-			memcpy(to + done, from, n);
+			shca_copy_untorn(to + done, from, n);
 	}
 	return true;
 }
@@ -215,7 +285,7 @@ bool shca_cursor_write(struct shca_cursor *cursor, const void *from, u32 len)
 		to = shca_cursor_next(cursor, &n);
 		if (!to)
 			return false;
-		memcpy(to, from + done, n);
+		shca_copy_untorn(to, from + done, n);
 	}
 	return true;
 }

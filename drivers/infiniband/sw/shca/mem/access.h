@@ -28,6 +28,7 @@ struct shca_cursor {
 	struct shca_odp *odp;		/* whose pages it holds in place */
 	void *unsaved;			/* persistent memory that it last gave out for writing */
 	u32 unsaved_len;
+	u8 odp_epoch;			/* for shca_odp_end() */
 
 	/* It stopped for a page fault, not a refusal: try again after the pager's event. */
 	bool stalled;
@@ -57,6 +58,9 @@ void *shca_cursor_next(struct shca_cursor *cursor, u32 *len);
 
 /* Lets go of the current region. Every cursor ends with this. */
 void shca_cursor_close(struct shca_cursor *cursor);
+
+/* As memcpy(), but 2, 4 or 8 bytes take one load and one store, at each end that is aligned. */
+void shca_copy_untorn(void *to, const void *from, u32 len);
 
 /* Copy out of the memory, or only advance if @to is NULL, and into it. */
 bool shca_cursor_read(struct shca_cursor *cursor, void *to, u32 len);

@@ -195,10 +195,8 @@ int shca_mr_change_user(struct shca_mr *mr, struct ib_pd *pd, u64 start, u64 len
 	shca_mr_unmap(mr);
 	spin_unlock_bh(&mr->lock);
 
-	/* Whoever has found it by its old PD, or has judged it fit for a window, is then done. */
+	/* Whoever has already found the region looks at it again, once it cannot change. */
 	WRITE_ONCE(mr->pd, pd);
-	synchronize_rcu_expedited();
-
 	if (other)
 		swap_memory(mr, other);
 	mr->rights = rights;

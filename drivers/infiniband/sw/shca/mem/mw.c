@@ -18,18 +18,38 @@ static bool is_settled(const struct shca_mr *region)
 }
 
 /* A window can give a peer no more than the program itself may do. */
-static bool region_allows(const struct shca_mr *region, const struct shca_bind *bind)
+static bool region_allows(const struct shca_mr *region, const struct ib_pd *pd,
+			  const struct shca_bind *bind)
 {
 	u32 needed = IB_ACCESS_MW_BIND | (bind->rights & IB_ACCESS_FLUSH_PERSISTENT);
 
 	if (bind->rights & (IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC))
 		needed |= IB_ACCESS_LOCAL_WRITE;
 
-	/* Pairs with shca_mr_make_valid(). These kinds change only after a grace period. */
-	return smp_load_acquire(&region->valid) && is_settled(region) &&
+	/* Pairs with shca_mr_make_valid(). */
+	return smp_load_acquire(&region->valid) && is_settled(region) && region->pd == pd &&
 	       (region->kind == SHCA_MR_USER || region->kind == SHCA_MR_ODP) &&
 	       region->key == bind->region_key && (region->rights & needed) == needed &&
 	       shca_mr_covers(region, bind->addr, bind->length);
+}
+
+/* The region for @bind, with the window counted. NULL if there is none that allows it. */
+static struct shca_mr *hold_region(const struct shca_domain *domain, const struct shca_bind *bind)
+{
+	struct shca_mr *region = shca_mr_find(domain->keys, domain->pd, bind->region_key);
+
+	/*
+	 * The first check races with reregistration. It only keeps a bind that must fail from
+	 * making deregistration fail too. The count then stops all changes.
+	 */
+	if (!region || !data_race(region_allows(region, domain->pd, bind)) ||
+	    !atomic_inc_unless_negative(&region->windows))
+		return NULL;
+	if (region_allows(region, domain->pd, bind))
+		return region;
+
+	atomic_dec(&region->windows);
+	return NULL;
 }
 
 static bool window_allows(const struct shca_mr *mw, const struct shca_bind *bind)
@@ -51,9 +71,8 @@ static bool bind_window(struct shca_mr *mw, const struct shca_domain *domain,
 		return false;
 
 	if (bind->length) {
-		region = shca_mr_find(domain->keys, domain->pd, bind->region_key);
-		if (!region || !region_allows(region, bind) ||
-		    !atomic_inc_unless_negative(&region->windows))
+		region = hold_region(domain, bind);
+		if (!region)
 			return false;
 	}
 

@@ -3,6 +3,7 @@
  * Pages come from get_user_pages(), not hmm_range_fault(): we read them through the
  * kernel's own mapping, and only the former refuses those that have none.
  */
+#include <linux/cred.h>
 #include <linux/kref.h>
 #include <linux/memcontrol.h>
 #include <linux/mm.h>
@@ -23,22 +24,48 @@
 /* Longer than any RNR wait that we ask for. */
 #define FAILURE_LASTS	HZ
 
+/* A fault that invalidations keep undoing gives up its worker after this long. */
+#define RETRY_LIMIT	HZ
+
+/* The kernel threads that one user's faults may occupy. */
+#define FAULTS_PER_USER	256
+
 /* Faults that are stuck outlive their QPs. A region with this many gives no more. */
 #define MAX_ORPHANS	1024
 
-/* An entry of the page table is a value: the page frame, and this bit. */
+/* An entry of the page table is a value: the page frame, above these bits. */
 #define WRITABLE	BIT(0)
+#define INVALIDATED	BIT(1)	/* accesses that found it earlier may still be using the page */
+#define FRAME_SHIFT	2
+
+/* A FUSE server can hold a fault for ever, so each user's faults have workers of their own. */
+struct fault_queue {
+	struct list_head node;
+	kuid_t uid;
+	struct workqueue_struct *workqueue;
+	atomic_t regions;
+};
+
+/* Pages that are being looked up, for the page table. */
+struct lookup {
+	struct list_head node;
+	unsigned long first;
+	unsigned long count;
+	bool stale;			/* an invalidation has overlapped them meanwhile */
+};
 
 struct shca_odp {
 	struct kref ref;
 	struct mmu_interval_notifier notifier;
+	struct fault_queue *queue;
 
-	struct mutex lock;		/* among those who change the page table */
+	struct mutex lock;		/* guards the lookups, and changes to the next two */
+	struct list_head lookups;
 	struct xarray pages;		/* by virtual page number */
 
-	/* Entries are taken out only with the gate closed, once the accesses have ended. */
-	atomic_t accesses;
-	bool closed;
+	/* New accesses join accesses[epoch], so that the other count can fall to zero. */
+	unsigned int epoch;
+	atomic_t accesses[2];
 
 	u32 orphans;			/* under pagers_lock */
 };
@@ -46,19 +73,25 @@ struct shca_odp {
 struct shca_fault {
 	struct work_struct work;
 	struct shca_pager *pager;	/* NULL if nobody waits any more */
-	struct shca_odp *odp;
+	struct shca_odp *odp;		/* only for comparing, once the fault has failed */
 	unsigned long address;
 	u32 length;
 	bool write;
+	unsigned long failed_at;	/* in jiffies */
 };
 
 /* Guards what links pagers and faults; taken with bottom halves off. */
 static DEFINE_SPINLOCK(pagers_lock);
-static struct workqueue_struct *fault_queue;
+
+/* Guards the list, and the rise of each queue's count of regions. */
+static DEFINE_MUTEX(fault_queues_lock);
+static LIST_HEAD(fault_queues);
+
+atomic_t shca_odp_regions;
 
 static struct page *entry_page(void *entry)
 {
-	return pfn_to_page(xa_to_value(entry) >> 1);
+	return pfn_to_page(xa_to_value(entry) >> FRAME_SHIFT);
 }
 
 static bool entry_writable(void *entry)
@@ -66,49 +99,60 @@ static bool entry_writable(void *entry)
 	return xa_to_value(entry) & WRITABLE;
 }
 
-bool shca_odp_begin(struct shca_odp *odp)
+u8 shca_odp_begin(struct shca_odp *odp)
 {
-	if (READ_ONCE(odp->closed))
-		return false;
+	u8 epoch = READ_ONCE(odp->epoch);
 
-	atomic_inc(&odp->accesses);
-	/* Pairs with the barriers in unmap(). */
+	atomic_inc(&odp->accesses[epoch]);
+	/* Pairs with wait_for_accesses(): it sees our count, or we see the entries invalidated. */
 	smp_mb__after_atomic();
-	/* With the gate open again, the entries are gone. */
-	if (!smp_load_acquire(&odp->closed))
-		return true;
-
-	shca_odp_end(odp);
-	return false;
+	return epoch;
 }
 
-void shca_odp_end(struct shca_odp *odp)
+void shca_odp_end(struct shca_odp *odp, u8 epoch)
 {
-	atomic_dec_return_release(&odp->accesses);
+	atomic_dec_return_release(&odp->accesses[epoch]);
 }
 
 void *shca_odp_find(struct shca_odp *odp, unsigned long address, bool write)
 {
 	void *entry = xa_load(&odp->pages, address >> PAGE_SHIFT);
 
-	if (!entry || (write && !entry_writable(entry)))
+	if (!entry || (xa_to_value(entry) & INVALIDATED) || (write && !entry_writable(entry)))
 		return NULL;
 	return page_address(entry_page(entry)) + offset_in_page(address);
 }
 
+/* Waits for the accesses that have begun, and holds up none that begin later. */
+static void wait_for_accesses(struct shca_odp *odp)
+{
+	unsigned int epoch = odp->epoch;
+
+	/* Pairs with shca_odp_begin(). */
+	smp_mb();
+	atomic_cond_read_acquire(&odp->accesses[!epoch], !VAL);
+	WRITE_ONCE(odp->epoch, !epoch);
+	atomic_cond_read_acquire(&odp->accesses[epoch], !VAL);
+}
+
 static void unmap(struct shca_odp *odp, unsigned long first, unsigned long last, bool may_sleep)
 {
-	unsigned long index = first;
+	unsigned long index;
+	bool any = false;
 	void *entry;
 
 	lockdep_assert_held(&odp->lock);
-	if (!xa_find(&odp->pages, &index, last, XA_PRESENT))
+	xa_for_each_range(&odp->pages, index, entry, first, last) {
+		xa_store(&odp->pages, index, xa_mk_value(xa_to_value(entry) | INVALIDATED),
+			 GFP_NOWAIT);
+		any = true;
+		if (may_sleep)
+			cond_resched();
+	}
+	if (!any)
 		return;
 
-	/* Either an access sees the gate closed, or we see its count. */
-	smp_store_mb(odp->closed, true);
-	atomic_cond_read_acquire(&odp->accesses, !VAL);
-
+	wait_for_accesses(odp);
 	xa_for_each_range(&odp->pages, index, entry, first, last) {
 		/* Our writes leave no mark in the process's page table. */
 		if (entry_writable(entry))
@@ -117,15 +161,14 @@ static void unmap(struct shca_odp *odp, unsigned long first, unsigned long last,
 		if (may_sleep)
 			cond_resched();
 	}
-
-	/* Pairs with shca_odp_begin(). */
-	smp_store_release(&odp->closed, false);
 }
 
 static bool invalidate(struct mmu_interval_notifier *notifier,
 		       const struct mmu_notifier_range *range, unsigned long seq)
 {
 	struct shca_odp *odp = container_of(notifier, struct shca_odp, notifier);
+	unsigned long first = PFN_DOWN(range->start), last = PFN_DOWN(range->end - 1);
+	struct lookup *lookup;
 
 	if (mmu_notifier_range_blockable(range))
 		mutex_lock(&odp->lock);
@@ -133,13 +176,67 @@ static bool invalidate(struct mmu_interval_notifier *notifier,
 		return false;
 
 	mmu_interval_set_seq(notifier, seq);
-	unmap(odp, range->start >> PAGE_SHIFT, (range->end - 1) >> PAGE_SHIFT,
-	      mmu_notifier_range_blockable(range));
+	list_for_each_entry(lookup, &odp->lookups, node)
+		lookup->stale |= lookup->first <= last && first < lookup->first + lookup->count;
+	unmap(odp, first, last, mmu_notifier_range_blockable(range));
 	mutex_unlock(&odp->lock);
 	return true;
 }
 
 static const struct mmu_interval_notifier_ops notifier_ops = { .invalidate = invalidate };
+
+/* A region's last reference may go in a worker, which cannot destroy its own workqueue. */
+static void destroy_unused_queues(void)
+{
+	struct fault_queue *queue, *next;
+
+	lockdep_assert_held(&fault_queues_lock);
+	list_for_each_entry_safe(queue, next, &fault_queues, node) {
+		if (atomic_read_acquire(&queue->regions))
+			continue;
+		list_del(&queue->node);
+		destroy_workqueue(queue->workqueue);
+		kfree(queue);
+	}
+}
+
+/* The current user's, with one more region. NULL if there is no memory. */
+static struct fault_queue *get_fault_queue(void)
+{
+	struct fault_queue *queue;
+
+	guard(mutex)(&fault_queues_lock);
+
+	list_for_each_entry(queue, &fault_queues, node) {
+		if (uid_eq(queue->uid, current_uid())) {
+			atomic_inc(&queue->regions);
+			return queue;
+		}
+	}
+
+	destroy_unused_queues();
+	queue = kzalloc(sizeof(*queue), GFP_KERNEL);
+	if (!queue)
+		return NULL;
+
+	queue->workqueue = alloc_workqueue("shca_fault", WQ_UNBOUND | WQ_HIGHPRI, FAULTS_PER_USER);
+	if (!queue->workqueue) {
+		kfree(queue);
+		return NULL;
+	}
+
+	queue->uid = current_uid();
+	atomic_set(&queue->regions, 1);
+	list_add(&queue->node, &fault_queues);
+	return queue;
+}
+
+static void free_odp(struct shca_odp *odp)
+{
+	if (odp->queue)
+		atomic_dec_return_release(&odp->queue->regions);
+	kfree(odp);
+}
 
 struct shca_odp *shca_odp_create(u64 start, u64 length)
 {
@@ -158,13 +255,17 @@ struct shca_odp *shca_odp_create(u64 start, u64 length)
 
 	kref_init(&odp->ref);
 	mutex_init(&odp->lock);
+	INIT_LIST_HEAD(&odp->lookups);
 	xa_init_flags(&odp->pages, XA_FLAGS_ACCOUNT);
-	err = mmu_interval_notifier_insert(&odp->notifier, current->mm, first, end - first,
-					   &notifier_ops);
+	odp->queue = get_fault_queue();
+	err = odp->queue ? mmu_interval_notifier_insert(&odp->notifier, current->mm, first,
+							end - first, &notifier_ops) : -ENOMEM;
 	if (err) {
-		kfree(odp);
+		free_odp(odp);
 		return ERR_PTR(err);
 	}
+
+	atomic_inc(&shca_odp_regions);
 	return odp;
 }
 
@@ -176,7 +277,8 @@ static void release(struct kref *ref)
 		unmap(odp, 0, ULONG_MAX, true);
 	mmu_interval_notifier_remove(&odp->notifier);
 	xa_destroy(&odp->pages);
-	kfree(odp);
+	atomic_dec(&shca_odp_regions);
+	free_odp(odp);
 }
 
 void shca_odp_get(struct shca_odp *odp)
@@ -189,129 +291,168 @@ void shca_odp_put(struct shca_odp *odp)
 	kref_put(&odp->ref, release);
 }
 
-/* False if the mapping has changed since @seq, so that @pages may be stale. */
-static bool map(struct shca_odp *odp, unsigned long index, struct page **pages, int count,
-		bool write, unsigned long seq)
-{
-	guard(mutex)(&odp->lock);
-
-	if (mmu_interval_read_retry(&odp->notifier, seq))
-		return false;
-
-	for (int i = 0; i < count; i++) {
-		void *entry = xa_mk_value(page_to_pfn(pages[i]) << 1 | (write ? WRITABLE : 0));
-
-		/* The slot is reserved. A page that is there already stays the same page. */
-		if (write || !xa_load(&odp->pages, index + i))
-			xa_store(&odp->pages, index + i, entry, GFP_NOWAIT);
-	}
-	return true;
-}
-
-/* Returns how many pages from @index on it mapped, at least one, or an errno. */
-static long fault_batch(struct shca_odp *odp, unsigned long index, unsigned long wanted,
-			enum shca_fault_mode mode)
+/* Takes references to the first of the pages of @lookup. Returns how many, or an errno. */
+static long get_pages(struct shca_odp *odp, const struct lookup *lookup, enum shca_fault_mode mode,
+		      struct page **pages)
 {
 	unsigned int flags = mode == SHCA_FAULT_WRITE ? FOLL_WRITE :
 			     mode == SHCA_FAULT_NONE ? FOLL_NOFAULT : 0;
 	struct mm_struct *mm = odp->notifier.mm;
-	struct page *pages[BATCH];
-	bool mapped;
+	int err = 0, locked = 1;
 	long count;
 
-	do {
-		unsigned long seq = mmu_interval_read_begin(&odp->notifier);
-		int err = 0, locked = 1;
+	/* This waits out the invalidations that began before @lookup was on the list. */
+	mmu_interval_read_begin(&odp->notifier);
 
-		mmap_read_lock(mm);
-		count = get_user_pages_remote(mm, index << PAGE_SHIFT, min_t(ulong, wanted, BATCH),
-					      flags, pages, &locked);
-		if (locked)
-			mmap_read_unlock(mm);
-		cond_resched();
-		if (count <= 0)
-			return count ?: -EFAULT;
+	mmap_read_lock(mm);
+	count = get_user_pages_remote(mm, lookup->first << PAGE_SHIFT, lookup->count, flags, pages,
+				      &locked);
+	if (locked)
+		mmap_read_unlock(mm);
+	if (count <= 0)
+		return count ?: -EFAULT;
 
-		/* Reclaim takes the lock, so allocate outside it. */
-		for (int i = 0; i < count && !err; i++)
-			err = xa_reserve(&odp->pages, index + i, GFP_KERNEL);
-		mapped = !err && map(odp, index, pages, count, mode == SHCA_FAULT_WRITE, seq);
-
+	/* Reclaim takes odp->lock, so allocate outside it. */
+	for (int i = 0; i < count && !err; i++)
+		err = xa_reserve(&odp->pages, lookup->first + i, GFP_KERNEL);
+	if (err)
 		release_pages(pages, count);
-		if (err)
-			return err;
-	} while (!mapped);
-	return count;
+	return err ?: count;
 }
 
-/* Maps pages until one cannot be had, and returns how many. */
-static unsigned long fault_range(struct shca_odp *odp, unsigned long address, u32 length,
-				 enum shca_fault_mode mode)
+static void map(struct shca_odp *odp, unsigned long index, struct page **pages, int count,
+		bool write)
 {
-	unsigned long wanted = PFN_UP(offset_in_page(address) + (u64)length), done = 0;
+	lockdep_assert_held(&odp->lock);
+	for (int i = 0; i < count; i++) {
+		unsigned long value = page_to_pfn(pages[i]) << FRAME_SHIFT | (write ? WRITABLE : 0);
+
+		/* The slot is reserved. A page that is there already stays the same page. */
+		if (write || !xa_load(&odp->pages, index + i))
+			xa_store(&odp->pages, index + i, xa_mk_value(value), GFP_NOWAIT);
+	}
+}
+
+/* Returns how many pages from @index on it mapped, 0 if they changed meanwhile, or an errno. */
+static long try_batch(struct shca_odp *odp, unsigned long index, unsigned long wanted,
+		      enum shca_fault_mode mode)
+{
+	struct lookup lookup = { .first = index, .count = wanted };
+	struct page *pages[BATCH];
+	long count;
+
+	scoped_guard(mutex, &odp->lock)
+		list_add(&lookup.node, &odp->lookups);
+
+	count = get_pages(odp, &lookup, mode, pages);
+
+	scoped_guard(mutex, &odp->lock) {
+		list_del(&lookup.node);
+		if (count > 0 && !lookup.stale)
+			map(odp, index, pages, count, mode == SHCA_FAULT_WRITE);
+	}
+	if (count < 0)
+		return count;
+
+	release_pages(pages, count);
+	return lookup.stale ? 0 : count;
+}
+
+/* As try_batch(), but never 0: -EBUSY if even the first page does not stay in place. */
+static long fault_batch(struct shca_odp *odp, unsigned long index, unsigned long wanted,
+			enum shca_fault_mode mode)
+{
+	unsigned long deadline = jiffies + RETRY_LIMIT;
+
+	/* get_user_pages() strips the tag from an address, and invalidations name it without. */
+	if (index >= PFN_DOWN(TASK_SIZE_MAX))
+		return -EFAULT;
+
+	wanted = min_t(unsigned long, wanted, BATCH);
+	for (int tries = 0; time_before(jiffies, deadline); tries++) {
+		/* Copy-on-write spoils the first try. After the second, leave out the neighbours. */
+		long count = try_batch(odp, index, tries < 2 ? wanted : 1, mode);
+
+		cond_resched();
+		if (count)
+			return count;
+	}
+	return -EBUSY;
+}
+
+/* Maps pages until one cannot be had. Returns 0 or the errno, and in @done how many it mapped. */
+static int fault_range(struct shca_odp *odp, unsigned long address, u32 length,
+		       enum shca_fault_mode mode, unsigned long *done)
+{
+	unsigned long wanted = PFN_UP(offset_in_page(address) + (u64)length);
 	struct mm_struct *mm = odp->notifier.mm;
+	long count = 0;
 
+	*done = 0;
 	if (!mmget_not_zero(mm))
-		return 0;
+		return -EFAULT;
 
-	while (done < wanted && !fatal_signal_pending(current)) {
-		long count = fault_batch(odp, PFN_DOWN(address) + done, wanted - done, mode);
-
+	for (; *done < wanted; *done += count) {
+		count = fatal_signal_pending(current) ? -EINTR :
+			fault_batch(odp, PFN_DOWN(address) + *done, wanted - *done, mode);
 		if (count == -EFAULT && mode == SHCA_FAULT_NONE)
 			count = 1;
 		if (count < 0)
 			break;
-		done += count;
 	}
 
 	mmput(mm);
-	return done;
+	return min(count, 0L);
 }
 
 int shca_odp_prefetch(struct shca_odp *odp, unsigned long address, u32 length,
 		      enum shca_fault_mode mode)
 {
-	u64 mapped = (u64)fault_range(odp, address, length, mode) << PAGE_SHIFT;
+	unsigned long done;
 
-	return mapped < offset_in_page(address) + (u64)length ? -EFAULT : 0;
+	return fault_range(odp, address, length, mode, &done);
 }
 
-static void report(const struct shca_fault *fault, bool served) __must_hold(&pagers_lock)
+/* Returns the fault that is to be freed, if any. */
+static struct shca_fault *report(struct shca_fault *fault, bool failed) __must_hold(&pagers_lock)
 {
 	struct shca_pager *pager = fault->pager;
 
 	if (!pager) {
 		fault->odp->orphans--;
-		return;
+		return fault;
 	}
 
-	if (!served) {
-		pager->failed_odp = fault->odp;
-		pager->failed_page = PFN_DOWN(fault->address);
-		pager->failed_write = fault->write;
-		pager->failed_until = jiffies + FAILURE_LASTS;
+	if (failed) {
+		fault->failed_at = jiffies;
+		swap(pager->failed, fault);
 	}
 	WRITE_ONCE(pager->fault, NULL);
 	shca_task_post(pager->task, pager->event);
+	return fault;
 }
 
 static void serve_fault(struct work_struct *work)
 {
 	struct shca_fault *fault = container_of(work, struct shca_fault, work);
-	struct mem_cgroup *owner = get_mem_cgroup_from_mm(fault->odp->notifier.mm);
+	struct shca_odp *odp = fault->odp;
+	struct mem_cgroup *owner = get_mem_cgroup_from_mm(odp->notifier.mm);
 	/* The process pays for our page table. */
 	struct mem_cgroup *ours = set_active_memcg(owner);
-	bool served = fault_range(fault->odp, fault->address, fault->length,
-				  fault->write ? SHCA_FAULT_WRITE : SHCA_FAULT_READ);
+	unsigned long done;
+	int err;
 
+	err = fault_range(odp, fault->address, fault->length,
+			  fault->write ? SHCA_FAULT_WRITE : SHCA_FAULT_READ, &done);
 	set_active_memcg(ours);
 	mem_cgroup_put(owner);
 
+	/* A page that kept changing is still valid memory, so the QP asks for it again. */
 	spin_lock_bh(&pagers_lock);
-	report(fault, served);
+	fault = report(fault, !done && err != -EBUSY);
 	spin_unlock_bh(&pagers_lock);
 
-	shca_odp_put(fault->odp);
+	shca_odp_put(odp);
 	kfree(fault);
 }
 
@@ -322,8 +463,16 @@ void shca_pager_reset(struct shca_pager *pager)
 		pager->fault->pager = NULL;
 		pager->fault->odp->orphans++;
 	}
+	kfree(pager->failed);
 	shca_pager_init(pager, pager->task, pager->event);
 	spin_unlock_bh(&pagers_lock);
+}
+
+static bool has_failed(const struct shca_fault *failed, const struct shca_fault *wanted)
+{
+	return failed && failed->odp == wanted->odp && failed->write == wanted->write &&
+	       PFN_DOWN(failed->address) == PFN_DOWN(wanted->address) &&
+	       time_before(jiffies, failed->failed_at + FAILURE_LASTS);
 }
 
 static bool request(const struct shca_fault *wanted) __must_hold(&pagers_lock)
@@ -331,9 +480,9 @@ static bool request(const struct shca_fault *wanted) __must_hold(&pagers_lock)
 	struct shca_pager *pager = wanted->pager;
 	struct shca_fault *fault;
 
-	if (pager->failed_odp == wanted->odp && pager->failed_page == PFN_DOWN(wanted->address) &&
-	    pager->failed_write == wanted->write && time_before(jiffies, pager->failed_until)) {
-		pager->failed_odp = NULL;
+	if (has_failed(pager->failed, wanted)) {
+		kfree(pager->failed);
+		pager->failed = NULL;
 		return false;
 	}
 	if (pager->fault)
@@ -350,7 +499,7 @@ static bool request(const struct shca_fault *wanted) __must_hold(&pagers_lock)
 	shca_odp_get(fault->odp);
 	WRITE_ONCE(pager->fault, fault);
 	INIT_WORK(&fault->work, serve_fault);
-	queue_work(fault_queue, &fault->work);
+	queue_work(fault->odp->queue->workqueue, &fault->work);
 	return true;
 }
 
@@ -366,22 +515,19 @@ bool shca_pager_request(struct shca_pager *pager, struct shca_odp *odp, u64 addr
 	};
 	bool hope;
 
-	if (address >= TASK_SIZE_MAX)
-		return false;
-
 	spin_lock(&pagers_lock);
 	hope = request(&wanted);
 	spin_unlock(&pagers_lock);
 	return hope;
 }
 
-int shca_odp_module_init(void)
-{
-	fault_queue = alloc_workqueue("shca_fault", WQ_UNBOUND | WQ_HIGHPRI, 0);
-	return fault_queue ? 0 : -ENOMEM;
-}
-
 void shca_odp_module_exit(void)
 {
-	destroy_workqueue(fault_queue);
+	struct fault_queue *queue;
+
+	guard(mutex)(&fault_queues_lock);
+
+	list_for_each_entry(queue, &fault_queues, node)
+		flush_workqueue(queue->workqueue);
+	destroy_unused_queues();
 }

@@ -16,16 +16,9 @@ struct shca_pager {
 	struct shca_task *task;		/* is posted "event" after each fault */
 	u32 event;
 
-	/*
-	 * The rest is under the lock in odp.c. First the last access that could not be served,
-	 * until it is tried again or grows old.
-	 */
-	bool failed_write;
-	const struct shca_odp *failed_odp;
-	unsigned long failed_page;
-	unsigned long failed_until;
-
+	/* The rest is under pagers_lock in odp.c. */
 	struct shca_fault *fault;	/* under way */
+	struct shca_fault *failed;	/* the last that could not be served, until it is retried */
 };
 
 enum shca_fault_mode {
@@ -46,8 +39,15 @@ static inline bool shca_pager_busy(const struct shca_pager *pager)
 	return READ_ONCE(pager->fault);
 }
 
+extern atomic_t shca_odp_regions;
+
+/* Could any access have to wait for a page fault? */
+static inline bool shca_odp_is_in_use(void)
+{
+	return SHCA_HAS_ODP && atomic_read(&shca_odp_regions);
+}
+
 /* Callers of the rest test SHCA_HAS_ODP, so that the calls vanish without it. */
-int shca_odp_module_init(void);
 void shca_odp_module_exit(void);
 
 /* Of the current process. A @length of U64_MAX stands for all of its memory. */
@@ -55,17 +55,17 @@ struct shca_odp *shca_odp_create(u64 start, u64 length);
 void shca_odp_get(struct shca_odp *odp);
 void shca_odp_put(struct shca_odp *odp);
 
-/* Sleeps. -EFAULT if a page cannot be had. */
+/* Sleeps. -EFAULT if a page cannot be had, and -EBUSY if one does not stay in place. */
 int shca_odp_prefetch(struct shca_odp *odp, unsigned long address, u32 length,
 		      enum shca_fault_mode mode);
 
 /*
  * With bottom halves off. Between begin and end, the pages that are found stay.
- * Failing to begin, or to find one, calls for a fault.
+ * Failing to find one calls for a fault. The end takes the epoch that the beginning returned.
  */
-bool shca_odp_begin(struct shca_odp *odp);
+u8 shca_odp_begin(struct shca_odp *odp);
 void *shca_odp_find(struct shca_odp *odp, unsigned long address, bool write);
-void shca_odp_end(struct shca_odp *odp);
+void shca_odp_end(struct shca_odp *odp, u8 epoch);
 
 /* Forget all faults. One that is under way, which may take for ever, ends by itself. */
 void shca_pager_reset(struct shca_pager *pager);

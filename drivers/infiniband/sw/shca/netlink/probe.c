@@ -36,6 +36,7 @@ static bool set_source(struct shca_av *av, const struct shca_request *request, u
 		return false;
 
 	av->sgid = gid->gid;
+	av->scope = shca_gid_scope(gid);
 	av->sgid_index = index;
 	return true;
 }
@@ -66,6 +67,10 @@ int shca_nl_probe(struct shca_request *request)
 		return shca_nl_refuse(request, -EINVAL, "a multicast group cannot be probed");
 	if (shca_gid_is_ipv4(&probe.av.dgid) != shca_gid_is_ipv4(&probe.av.sgid))
 		return shca_nl_refuse(request, -EINVAL, "that GID is of the other IP version");
+
+	if (!request->admin && !__ratelimit(&request->port->probe_limit))
+		return shca_nl_refuse(request, -EAGAIN,
+				      "users without privilege may send 1,000 probes a second");
 
 	err = shca_nl_watch(request, &prober_ops, &probe.cookie);
 	if (err)

@@ -26,14 +26,14 @@ static bool is_in(const struct shca_ibqp *outer, const struct shca_request *requ
 		gid = shca_gid_source(to_roce(qp->port), &qp->attr.av);
 	if (gid)
 		return net_eq(gid->net, request->net);
-	return outer->pid ? outer->net_cookie == request->net->net_cookie :
-			    net_eq(dev_net(request->device->ndev), request->net);
+	return qp->process ? outer->net == shca_net_id(request->net) :
+			     net_eq(dev_net(request->device->ndev), request->net);
 }
 
 /* As "rdma resource" does, pass over the programs of other PID namespaces. */
 bool shca_nl_sees_qp(const struct shca_request *request, const struct shca_ibqp *outer)
 {
-	return is_in(outer, request) && (!outer->pid || pid_vnr(outer->pid));
+	return is_in(outer, request) && (!outer->qp->process || pid_vnr(outer->qp->process));
 }
 
 static void put_connection(struct shca_message *message, const struct shca_qp *qp)
@@ -109,8 +109,8 @@ static int put_qp(const struct shca_request *request, const struct shca_ibqp *ou
 	shca_put_u8(&message, SHCA_A_QP_STATE, qp->state);
 	if (qp->transport->num_ports > 1)
 		shca_put_u8(&message, SHCA_A_PORT, qp->port->index + 1);
-	if (outer->pid)
-		shca_put_u32(&message, SHCA_A_PID, pid_vnr(outer->pid));
+	if (qp->process)
+		shca_put_u32(&message, SHCA_A_PID, pid_vnr(qp->process));
 	shca_put_name(&message, SHCA_A_OWNER, outer->owner);
 	shca_put_u32(&message, SHCA_A_PKEY, shca_port_pkey(qp->port, qp->attr.pkey_index));
 	if (request->admin && (qp->service == IB_OPCODE_UD || shca_qp_is_rd(qp)))

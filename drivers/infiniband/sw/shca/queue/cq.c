@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/sched/signal.h>
 #include <uapi/rdma/shca-abi.h>
 
 #include "compat.h"
@@ -117,6 +118,8 @@ static int exchange(struct shca_cq *cq, struct shca_ring *ring, u32 copied) __mu
 
 	if (count > ring->mask)
 		return -EINVAL;
+	if (cq->shared && left > SHCA_RING_SLOTS_AT_ONCE)
+		return -EAGAIN;
 
 	shca_ring_copy(ring, &cq->ring, end - left, left);
 	shca_ring_set_consumer(ring, end - count);
@@ -129,21 +132,24 @@ static int exchange(struct shca_cq *cq, struct shca_ring *ring, u32 copied) __mu
 
 int shca_cq_exchange_ring(struct shca_cq *cq, struct shca_ring *ring)
 {
-	u32 count, end;
+	u32 copied, count, end;
 	int err;
 
 	guard(mutex)(&cq->resize_lock);
 
 	spin_lock_irq(&cq->lock);
-	count = min(unread(cq), ring->mask);
-	end = cq->ring.index;
-	spin_unlock_irq(&cq->lock);
+	copied = cq->ring.index - unread(cq);
 
-	if (cq->shared)
+	/* Interrupts stay off only for the few completions that the last pass has left. */
+	while ((err = exchange(cq, ring, copied)) == -EAGAIN && !fatal_signal_pending(current)) {
+		end = cq->ring.index;
+		count = min3(unread(cq), end - copied, ring->mask);
+		spin_unlock_irq(&cq->lock);
+
 		shca_ring_copy_ahead(ring, &cq->ring, end - count, count);
-
-	spin_lock_irq(&cq->lock);
-	err = exchange(cq, ring, end);
+		copied = end;
+		spin_lock_irq(&cq->lock);
+	}
 	spin_unlock_irq(&cq->lock);
 	return err;
 }

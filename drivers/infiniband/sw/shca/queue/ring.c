@@ -6,8 +6,6 @@
 #include "compat.h"
 #include "queue/ring.h"
 
-#define SLOTS_AT_ONCE	256U
-
 /* Owns the memory of a shared ring, since an mmap() may race with its destruction. */
 struct mapping {
 	struct rdma_user_mmap_entry entry;
@@ -82,8 +80,8 @@ void shca_ring_copy(struct shca_ring *to, const struct shca_ring *from, u32 firs
 
 void shca_ring_copy_ahead(struct shca_ring *to, const struct shca_ring *from, u32 first, u32 count)
 {
-	for (u32 done = 0; done < count; done += SLOTS_AT_ONCE) {
-		shca_ring_copy(to, from, first + done, min(count - done, SLOTS_AT_ONCE));
+	for (u32 done = 0; done < count; done += SHCA_RING_SLOTS_AT_ONCE) {
+		shca_ring_copy(to, from, first + done, min(count - done, SHCA_RING_SLOTS_AT_ONCE));
 		cond_resched();
 	}
 }

@@ -10,6 +10,9 @@
 #include <rdma/ib_verbs.h>
 #include <rdma/rdma_user_rxe.h>
 
+/* How many slots are copied without giving other work a chance. */
+#define SHCA_RING_SLOTS_AT_ONCE	256U
+
 struct shca_ring {
 	struct rxe_queue_buf *buf;
 	struct rdma_user_mmap_entry *mapping;	/* NULL unless it is shared */

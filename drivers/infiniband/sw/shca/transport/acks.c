@@ -4,6 +4,7 @@
 #include "transport/payload.h"
 #include "transport/rd.h"
 #include "transport/state.h"
+#include "transport/timeout.h"
 
 static struct shca_send_wqe *oldest(struct shca_qp *qp)
 {
@@ -56,14 +57,13 @@ static void advance(struct shca_qp *qp, u32 psn)
 		return;
 
 	now = shca_now(&qp->timers);
+	shca_timeout_answered(qp, now);
 	shca_window_acked(&req->window, psn - req->acked, psn, now);
 	req->acked = psn;
 	if (shca_psn_before(req->next_psn, psn))
 		req->next_psn = psn;
-	req->retries = 0;
 	req->rnr_retries = 0;
-	req->probes = 0;
-	req->rnr_echoes = 0;
+	req->probed = false;
 	req->went_back = false;
 	req->not_ready = false;
 
@@ -72,7 +72,7 @@ static void advance(struct shca_qp *qp, u32 psn)
 
 	/* The request that is now the oldest may be one that always has a timeout. */
 	if (unlikely(!qp->attr.timeout) && shca_qp_sends(qp) && req->next_psn != req->acked)
-		shca_recovery_start_timers(qp, now);
+		shca_timeout_start(qp, now);
 }
 
 /*
@@ -99,19 +99,23 @@ static bool acknowledge(struct shca_qp *qp, u32 psn)
 	return reach == psn && shca_qp_sends(qp);
 }
 
-/* Each probe draws an RNR NAK of its own, which must not use up a retry. */
-static bool is_echo(struct shca_requester *req)
+/*
+ * Each probe draws an RNR NAK of its own, which must not use up a retry. Those arrive no further
+ * apart than the probes left, and are ignored while we wait. So wait for at least as long.
+ */
+static u64 rnr_wait_ns(const struct shca_qp *qp, u8 syndrome)
 {
-	bool echo = req->rnr_echoes;
+	const struct shca_requester *req = &qp->req;
+	u64 spread = req->probed && req->waiting_since ?
+		     shca_now(&qp->timers) - req->waiting_since : 0;
 
-	req->rnr_echoes += req->probes - echo;
-	req->probes = 0;
-	return echo;
+	return max_t(u64, shca_rnr_wait_ns(syndrome), spread);
 }
 
-static void not_ready(struct shca_qp *qp, u8 syndrome, bool echo)
+static void not_ready(struct shca_qp *qp, u8 syndrome)
 {
 	struct shca_requester *req = &qp->req;
+	u64 wait = rnr_wait_ns(qp, syndrome);
 
 	shca_count(qp->port, SHCA_RNR_NAK_RECEIVED, 1);
 	qp->stats.rnr_received++;
@@ -120,7 +124,7 @@ static void not_ready(struct shca_qp *qp, u8 syndrome, bool echo)
 		shca_requester_fail(qp, IB_WC_RNR_RETRY_EXC_ERR);
 		return;
 	}
-	if (!echo && qp->attr.rnr_retry != SHCA_RNR_RETRY_FOR_EVER &&
+	if (qp->attr.rnr_retry != SHCA_RNR_RETRY_FOR_EVER &&
 	    req->rnr_retries++ >= qp->attr.rnr_retry) {
 		shca_count(qp->port, SHCA_RNR_RETRY_EXCEEDED, 1);
 		shca_requester_fail(qp, IB_WC_RNR_RETRY_EXC_ERR);
@@ -129,7 +133,8 @@ static void not_ready(struct shca_qp *qp, u8 syndrome, bool echo)
 
 	shca_recovery_start_over(qp);
 	req->not_ready = true;
-	shca_timer_start(&qp->timers, SHCA_TIMER_RNR, shca_rnr_wait_ns(syndrome));
+	req->probed = false;
+	shca_timer_start(&qp->timers, SHCA_TIMER_RNR, wait);
 }
 
 static enum ib_wc_status nak_status(u8 syndrome)
@@ -151,7 +156,6 @@ static enum ib_wc_status nak_status(u8 syndrome)
 static void refused(struct shca_qp *qp, u8 syndrome)
 {
 	bool rnr = (syndrome & SHCA_SYNDROME_KIND) == SHCA_RNR_NAK;
-	bool echo = rnr && is_echo(&qp->req);
 
 	if (!rnr && syndrome != SHCA_NAK_SEQUENCE) {
 		shca_requester_fail(qp, nak_status(syndrome));
@@ -159,7 +163,7 @@ static void refused(struct shca_qp *qp, u8 syndrome)
 		/* We have sent nothing since going back, so this is news that we had. */
 		shca_drop(qp->port, SHCA_DROP_STALE_RESPONSE, 1);
 	} else if (rnr) {
-		not_ready(qp, syndrome, echo);
+		not_ready(qp, syndrome);
 	} else {
 		shca_count(qp->port, SHCA_SEQ_NAK_RECEIVED, 1);
 		shca_recovery_nak(qp);
@@ -189,7 +193,7 @@ static enum shca_placed place_reply(struct shca_qp *qp, const struct shca_send_w
 	shca_cursor_init(&cursor, shca_send_domain(qp), IB_ACCESS_LOCAL_WRITE, wqe->sge,
 			 wqe->num_sge, (burst->hdr.psn - wqe->first_psn) * qp->attr.mtu);
 	if (!shca_wqe_has_result(wqe))
-		return shca_place(&cursor, burst);
+		return shca_place(&cursor, burst, NULL);
 
 	ok = shca_cursor_write(&cursor, &burst->hdr.original, SHCA_ATOMIC_LEN);
 	shca_cursor_close(&cursor);
@@ -217,6 +221,11 @@ static void take_reply(struct shca_qp *qp, struct shca_burst *burst)
 	}
 	if (placed != SHCA_PLACED)
 		return;
+
+	if (unlikely(oldest(qp)->opcode == IB_WR_FLUSH)) {
+		req->standard_flush_works = !req->rxe_flush;
+		req->lost_flushes = 0;
+	}
 
 	for (; psn != end; psn++)
 		if (__test_and_clear_bit(psn % SHCA_MAX_WINDOW, req->read_ends) &&
@@ -249,6 +258,11 @@ enum shca_verdict shca_requester_receive(struct shca_qp *qp, struct shca_burst *
 
 	hdr->psn = shca_psn_expand(hdr->psn, req->acked);
 	end = hdr->psn + burst->packets;
+	if (ack && hdr->solicited) {
+		if (end == req->acked)
+			shca_timeout_answer_is_queued(qp);
+		return SHCA_DONE;
+	}
 	if (ack && end == req->acked) {
 		take_credits(req, hdr->syndrome);
 		return SHCA_DONE;

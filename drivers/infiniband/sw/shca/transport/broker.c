@@ -1,7 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/srcu.h>
+
 #include "transport/broker.h"
 #include "transport/rd.h"
 #include "transport/state.h"
+
+DEFINE_STATIC_SRCU(brokers);
+
+int shca_broker_begin(void) __acquires(&brokers)
+{
+	return srcu_read_lock(&brokers);
+}
+
+void shca_broker_end(int reader) __releases(&brokers)
+{
+	srcu_read_unlock(&brokers, reader);
+}
+
+void shca_brokers_synchronize(void)
+{
+	synchronize_srcu_expedited(&brokers);
+}
 
 int shca_broker_init(struct shca_qp *qp, const void *domain)
 {
@@ -162,13 +181,17 @@ static void abort_recv(struct shca_qp *qp)
 
 void shca_broker_abort(struct shca_qp *qp)
 {
+	int reader;
+
 	if (!qp->has_recv_wqe)
 		return;
 
 	qp->has_recv_wqe = false;
 	local_bh_disable();
 	rcu_read_lock();
+	reader = shca_broker_begin();
 	abort_recv(qp);
+	shca_broker_end(reader);
 	rcu_read_unlock();
 	local_bh_enable();
 }

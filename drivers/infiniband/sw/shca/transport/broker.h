@@ -2,7 +2,7 @@
 /*
  * An XRC receive QP and an end-to-end context have no PD, receive queue or CQ of their own. They
  * serve whichever XRC SRQ or RD QP a request names, if that is in their domain. It may go at any
- * time, so they hold on to it for no longer than a turn: it waits for a grace period first.
+ * time, so they hold on to it for no longer than a turn, and it waits for those turns first.
  */
 #ifndef SHCA_TRANSPORT_BROKER_H
 #define SHCA_TRANSPORT_BROKER_H
@@ -25,6 +25,13 @@ struct shca_broker {
 };
 
 int shca_broker_init(struct shca_qp *qp, const void *domain);
+
+/* Around whatever a broker does for others. The end takes what the beginning returned. */
+int shca_broker_begin(void);
+void shca_broker_end(int reader);
+
+/* Sleeps until all that have begun have ended. Unlike expedited RCU, this interrupts no CPU. */
+void shca_brokers_synchronize(void);
 
 /* The number of the SRQ or QP that a request names. */
 static inline u32 shca_broker_number(const struct shca_qp *qp, const struct shca_hdr *hdr)

@@ -3,6 +3,7 @@
 
 #include "transport/complete.h"
 #include "transport/datagram.h"
+#include "transport/order.h"
 #include "transport/payload.h"
 
 static enum shca_placed place(struct shca_qp *qp, struct shca_burst *burst)
@@ -13,7 +14,7 @@ static enum shca_placed place(struct shca_qp *qp, struct shca_burst *burst)
 
 	shca_cursor_init_recv(&cursor, &qp->domain, wqe->sge, wqe->num_sge, 0);
 	if (shca_cursor_write(&cursor, grh, sizeof(*grh)))
-		return shca_place(&cursor, burst);
+		return shca_place(&cursor, burst, NULL);
 
 	shca_cursor_close(&cursor);
 	return shca_not_placed(&cursor);
@@ -63,20 +64,30 @@ static void complete_datagram(struct shca_qp *qp, const struct shca_burst *burst
 	shca_complete_recv(qp, burst, &wc);
 }
 
-static void receive(struct shca_qp *qp, struct shca_burst *burst, u16 pkey_index)
+static enum shca_verdict wait_for_page(struct shca_qp *qp, const struct shca_burst *burst)
+{
+	shca_count(qp->port, SHCA_PAGING_STALLS, 1);
+	if (burst->early && shca_may_wait_for_page(&qp->resp.early))
+		return SHCA_DEFERRED;
+
+	shca_drop(qp->port, SHCA_DROP_BACKLOG_FULL, 1);
+	return SHCA_DONE;
+}
+
+static enum shca_verdict receive(struct shca_qp *qp, struct shca_burst *burst, u16 pkey_index)
 {
 	struct shca_recv_wqe *wqe = qp->recv_wqe;
 
 	if (!shca_take_recv_for(qp, &burst->hdr)) {
 		shca_drop(qp->port, SHCA_OUT_OF_BUFFER, 1);
-		return;
+		return SHCA_DONE;
 	}
 
 	if (!wqe->status && sizeof(burst->origin->grh) + burst->length > wqe->length) {
 		/* Anyone can send to the kernel's QPs, and must not be able to stop them. */
 		if (qp->domain.kernel) {
 			shca_drop(qp->port, SHCA_DROP_BAD_LENGTH, 1);
-			return;
+			return SHCA_DONE;
 		}
 		wqe->status = IB_WC_LOC_LEN_ERR;
 	}
@@ -84,15 +95,26 @@ static void receive(struct shca_qp *qp, struct shca_burst *burst, u16 pkey_index
 	if (!wqe->status) {
 		enum shca_placed placed = place(qp, burst);
 
+		if (placed == SHCA_PLACE_STALLED)
+			return wait_for_page(qp, burst);
 		if (placed == SHCA_PLACED)
 			complete_datagram(qp, burst, pkey_index);
-		else if (placed == SHCA_PLACE_STALLED)
-			shca_drop(qp->port, SHCA_PAGING_STALLS, 1);
 		if (placed != SHCA_PLACE_REFUSED)
-			return;
+			return SHCA_DONE;
 		wqe->status = IB_WC_LOC_PROT_ERR;
 	}
 	shca_fail_by_recv(qp);
+	return SHCA_DONE;
+}
+
+enum shca_verdict shca_datagram_place(struct shca_qp *qp, struct shca_burst *burst)
+{
+	if (!shca_must_keep_first(&qp->resp.early, burst))
+		return receive(qp, burst, qp->attr.pkey_index);
+
+	/* Bursts are kept by PSN, and a datagram's own means nothing. */
+	burst->hdr.psn = qp->resp.ack_end++;
+	return SHCA_DEFERRED;
 }
 
 /*
@@ -130,5 +152,5 @@ void shca_datagram_receive(struct shca_qp *qp, struct shca_burst *burst, u16 pke
 	else if (shca_qp_manages(qp))
 		receive_mad(qp, burst, pkey_index);
 	else
-		receive(qp, burst, pkey_index);
+		shca_order_request(qp, burst);
 }

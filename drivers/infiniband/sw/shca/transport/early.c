@@ -16,6 +16,7 @@ void shca_early_clear(struct shca_early *early)
 	early->cost = 0;
 	early->packets = 0;
 	early->has_lost = false;
+	early->deferred = false;
 }
 
 bool shca_early_has_room(const struct shca_early *early)
@@ -58,9 +59,6 @@ bool shca_early_keep(struct shca_early *early, struct shca_burst *burst)
 {
 	struct shca_held *held;
 	struct list_head *after;
-
-	if (!shca_early_has_room(early))
-		return false;
 
 	after = place_of(early, burst->hdr.psn);
 	if (after != &early->bursts &&

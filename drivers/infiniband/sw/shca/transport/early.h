@@ -2,11 +2,13 @@
 /*
  * Bursts that came before their turn, and how long the gap before them is given to fill.
  * They are kept when it counts as a loss, so that only what is missing need come again.
+ * A burst whose turn has come waits here too, if it is too long a job or needs a page fault.
  */
 #ifndef SHCA_TRANSPORT_EARLY_H
 #define SHCA_TRANSPORT_EARLY_H
 
 #include "link/burst.h"
+#include "mem/odp.h"
 #include "transport/window.h"
 
 /* The memory that one half of a QP may pin, and all the QPs of a port. */
@@ -30,6 +32,7 @@
 enum shca_verdict {
 	SHCA_DONE,
 	SHCA_EARLY,		/* its payload is untouched */
+	SHCA_DEFERRED,		/* likewise, unless it was kept already: it is due, but must wait */
 };
 
 struct shca_early {
@@ -42,6 +45,7 @@ struct shca_early {
 	u32 witnesses;			/* later packets that have come since it opened */
 	u32 lost_psn;			/* the last gap that counted as a loss */
 	bool has_lost;
+	bool deferred;			/* the first burst waits for a turn or a page, not for a gap */
 	u16 tolerance;
 	u64 lossy_until;
 };
@@ -51,7 +55,23 @@ void shca_early_clear(struct shca_early *early);
 
 bool shca_early_has_room(const struct shca_early *early);
 
-/* False if there is no room or memory, or it is there already. */
+/*
+ * The sender of a UC or UD packet cannot be told to wait for a page fault, and a payload can be
+ * read only once. So where a fault is possible, each burst is kept before it is placed.
+ */
+static inline bool shca_must_keep_first(const struct shca_early *early,
+					const struct shca_burst *burst)
+{
+	return !burst->early && (shca_odp_is_in_use() || early->deferred);
+}
+
+/* A fault may never end, so the bursts that wait for one leave half of the pool to the others. */
+static inline bool shca_may_wait_for_page(const struct shca_early *early)
+{
+	return atomic_read(early->pool) < SHCA_EARLY_POOL_BYTES / 2;
+}
+
+/* False if there is no memory, or it is there already. */
 bool shca_early_keep(struct shca_early *early, struct shca_burst *burst);
 
 static inline struct shca_held *shca_early_first(const struct shca_early *early)

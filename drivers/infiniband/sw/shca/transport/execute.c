@@ -6,9 +6,8 @@
 #include "transport/payload.h"
 #include "wire/crc.h"
 
-/* The RNR waits for a page fault: 0.32 ms, and twice as long each time up to 82 ms. */
-#define FIRST_PAGING_WAIT	10
-#define LAST_PAGING_WAIT	26
+/* A longer VERIFY is kept, and hashed a turn's budget at a time. */
+#define SHORT_VERIFY	SZ_16K
 
 static bool allows(const struct shca_qp *qp, u32 right)
 {
@@ -42,11 +41,16 @@ static int outcome(struct shca_qp *qp, enum shca_placed placed)
 		return SHCA_ACCEPTED;
 	case SHCA_PLACE_STALLED:
 		shca_count(qp->port, SHCA_PAGING_STALLS, 1);
+		if (!shca_qp_reliable(qp))
+			return SHCA_NOT_YET;
+
 		/* On RD an RNR NAK ends the message, which would use up its receive request. */
-		if (qp->rd && qp->has_recv_wqe)
+		if (qp->rd && qp->has_recv_wqe) {
+			shca_reply_say_queued(qp, resp->psn);
 			return SHCA_VANISHED;
-		resp->paging_wait = clamp(resp->paging_wait + 2, FIRST_PAGING_WAIT,
-					  LAST_PAGING_WAIT);
+		}
+		resp->paging_wait = clamp(resp->paging_wait + 2, SHCA_FIRST_PAGING_WAIT,
+					  SHCA_LAST_PAGING_WAIT);
 		return SHCA_RNR_NAK | resp->paging_wait;
 	case SHCA_PLACE_REFUSED:
 		return SHCA_NAK_ACCESS;
@@ -68,8 +72,9 @@ static int execute_send(struct shca_qp *qp, struct shca_burst *burst)
 	if (burst->length > wqe->length - qp->resp.offset)
 		return fail_recv(qp, IB_WC_LOC_LEN_ERR, SHCA_NAK_INVALID);
 
-	shca_cursor_init_recv(&cursor, &qp->domain, wqe->sge, wqe->num_sge, qp->resp.offset);
-	placed = shca_place(&cursor, burst);
+	shca_cursor_init_recv(&cursor, &qp->domain, wqe->sge, wqe->num_sge,
+			      qp->resp.offset - qp->resp.partial.len);
+	placed = shca_place(&cursor, burst, &qp->resp.partial);
 	if (placed == SHCA_PLACE_REFUSED)
 		return fail_recv(qp, IB_WC_LOC_PROT_ERR, SHCA_NAK_OPERATION);
 
@@ -106,8 +111,8 @@ static int execute_write(struct shca_qp *qp, struct shca_burst *burst)
 
 	/* This checks the whole range, so a WRITE that does not fit changes nothing. */
 	shca_cursor_init(&cursor, &qp->domain, IB_ACCESS_REMOTE_WRITE, &resp->target, 1,
-			 resp->offset);
-	placed = shca_place(&cursor, burst);
+			 resp->offset - resp->partial.len);
+	placed = shca_place(&cursor, burst, &resp->partial);
 	if (placed == SHCA_PLACE_REFUSED && (flags & SHCA_HAS_IMM) && shca_qp_reliable(qp))
 		return fail_recv(qp, IB_WC_LOC_ACCESS_ERR, SHCA_NAK_ACCESS);
 	return outcome(qp, placed);
@@ -212,30 +217,41 @@ static int execute_flush(struct shca_qp *qp, const struct shca_hdr *hdr)
 	return SHCA_ACCEPTED;
 }
 
+/* Goes on where the last call for the same request stopped. */
 static int hash_range(struct shca_qp *qp, const struct shca_hdr *hdr, u64 *hash)
 {
+	struct shca_responder *resp = &qp->resp;
 	struct ib_sge range = named_memory(hdr);
 	enum shca_placed placed = SHCA_PLACED;
 	struct shca_cursor cursor;
-	u32 crc = ~0;
+	u32 end;
 
 	if (!shca_key_ok(&qp->domain, SHCA_ACCESS_REMOTE_VERIFY, hdr->rkey))
 		return SHCA_NAK_ACCESS;
 
-	shca_cursor_init(&cursor, &qp->domain, SHCA_ACCESS_REMOTE_VERIFY, &range, 1, 0);
-	for (u32 left = range.length, len; left && placed == SHCA_PLACED; left -= len) {
-		const void *bytes;
+	if (!resp->verifying || resp->hashed > range.length) {
+		resp->hashed = 0;
+		resp->crc = ~0;
+	}
+	end = min(range.length, resp->hashed + SHCA_TURN_BUDGET);
 
-		len = left;
-		bytes = shca_cursor_next(&cursor, &len);
-		if (bytes)
-			crc = shca_crc32(crc, bytes, len);
-		else
+	shca_cursor_init(&cursor, &qp->domain, SHCA_ACCESS_REMOTE_VERIFY, &range, 1, resp->hashed);
+	while (resp->hashed < end) {
+		u32 len = end - resp->hashed;
+		const void *bytes = shca_cursor_next(&cursor, &len);
+
+		if (!bytes) {
 			placed = shca_not_placed(&cursor);
+			break;
+		}
+		resp->crc = shca_crc32(resp->crc, bytes, len);
+		resp->hashed += len;
 	}
 	shca_cursor_close(&cursor);
-	*hash = ~crc;
-	return outcome(qp, placed);
+
+	*hash = ~resp->crc;
+	resp->verifying = placed == SHCA_PLACED && resp->hashed < range.length;
+	return resp->verifying ? SHCA_NOT_YET : outcome(qp, placed);
 }
 
 /* The only extended operation so far. All that came before it has been carried out. */
@@ -251,6 +267,8 @@ static int execute_verify(struct shca_qp *qp, struct shca_burst *burst, struct s
 	    burst->length != (checks ? sizeof(expected) : 0) || hdr->dma_len > SHCA_MAX_VERIFY ||
 	    !allows(qp, IB_ACCESS_REMOTE_READ))
 		return SHCA_NAK_INVALID;
+	if (hdr->dma_len > SHORT_VERIFY && !burst->early)
+		return SHCA_NOT_YET;
 	if (checks && !burst->payload->read(burst->payload, &expected, sizeof(expected)))
 		return SHCA_VANISHED;
 
@@ -289,6 +307,9 @@ static int execute_replied(struct shca_qp *qp, struct shca_burst *burst)
 	if (result)
 		return result;
 
+	reply.acknowledges = qp->resp.ack_end == hdr->psn;
+	if (reply.acknowledges && qp->resp.syndrome == SHCA_PLAIN_ACK)
+		reply.notice = SHCA_NOTICE_ACK;
 	shca_reply_queue(qp, &reply);
 	burst->packets = reply.packets;
 	return SHCA_ACCEPTED;
@@ -363,6 +384,7 @@ void shca_execute_again(struct shca_qp *qp, const struct shca_hdr *hdr)
 		.msn = resp->msn,
 		.atomic = shca_hdr_wants_result(hdr),
 		.repeated = true,
+		.notice = hdr->solicited ? SHCA_NOTICE_QUEUED : SHCA_NOTICE_RNR,
 	};
 
 	if (reply.atomic && !shca_result_find(resp, hdr->psn, &reply.original))

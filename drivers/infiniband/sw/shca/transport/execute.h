@@ -7,6 +7,7 @@
 /* What executing a burst gives, if not the syndrome of a NAK. */
 #define SHCA_ACCEPTED	0
 #define SHCA_VANISHED	(-1)	/* as if it had never come */
+#define SHCA_NOT_YET	(-2)	/* keep it, and execute it again in a later turn */
 
 /*
  * Do what the expected @burst asks, and queue its reply if it has one. A receive

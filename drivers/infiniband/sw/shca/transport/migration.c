@@ -56,7 +56,8 @@ int shca_migration_prepare(struct shca_qp *qp, const struct ib_qp_attr *attr, in
 	*alternate = (struct shca_alternate){
 		.pkey_index = attr->alt_pkey_index, .timeout = attr->alt_timeout, .loaded = true,
 	};
-	if (shca_is_roce(qp->port) || shca_av_init(&alternate->av, &attr->alt_ah_attr) ||
+	if (shca_is_roce(qp->port) ||
+	    shca_av_init(qp->port, &alternate->av, &attr->alt_ah_attr) ||
 	    alternate->av.port_index != attr->alt_port_num - 1)
 		return -EINVAL;
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Changing and querying a live QP: pause it, check everything, and commit last. */
+/* Querying a live QP, and changing it: pause it, check everything, and commit last. */
 #include "transport/complete.h"
 #include "transport/migration.h"
 #include "transport/state.h"
@@ -41,7 +41,8 @@ static bool values_ok(const struct shca_qp *qp, const struct ib_qp_attr *attr, i
 	return true;
 }
 
-static int merge(struct shca_qp_attr *to, const struct ib_qp_attr *from, int mask)
+static int merge(struct shca_port *port, struct shca_qp_attr *to, const struct ib_qp_attr *from,
+		 int mask)
 {
 	if (mask & IB_QP_DEST_QPN)
 		to->dest_qpn = from->dest_qp_num;
@@ -71,7 +72,7 @@ static int merge(struct shca_qp_attr *to, const struct ib_qp_attr *from, int mas
 		to->notify_drained = (mask & IB_QP_EN_SQD_ASYNC_NOTIFY) &&
 				     from->en_sqd_async_notify;
 
-	return mask & IB_QP_AV ? shca_av_init(&to->av, &from->ah_attr) : 0;
+	return mask & IB_QP_AV ? shca_av_init(port, &to->av, &from->ah_attr) : 0;
 }
 
 static bool may_move(const struct shca_qp *qp, const struct ib_qp_attr *attr, int mask,
@@ -91,6 +92,19 @@ static bool may_move(const struct shca_qp *qp, const struct ib_qp_attr *attr, in
 	return ib_modify_qp_is_ok(qp->state, next, qp->rd ? IB_QPT_RC : qp->ibqp->qp_type, mask);
 }
 
+/* Nothing that can fail may follow this. */
+static int change_peer(struct shca_qp *qp, const struct shca_av *av)
+{
+	struct shca_peer *peer = shca_peer_get(&qp->transport->peers, av);
+
+	if (!peer)
+		return -ENOMEM;
+
+	shca_peer_put(&qp->transport->peers, qp->peer);
+	qp->peer = peer;
+	return 0;
+}
+
 static int modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
 	enum ib_qp_state next = mask & IB_QP_STATE ? attr->qp_state : qp->state;
@@ -101,10 +115,13 @@ static int modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 	if (!may_move(qp, attr, mask, next))
 		return -EINVAL;
 
-	err = merge(&merged, attr, mask) ?: shca_migration_prepare(qp, attr, mask, &alternate) ?:
+	err = merge(qp->port, &merged, attr, mask) ?:
+	      shca_migration_prepare(qp, attr, mask, &alternate) ?:
 	      shca_replies_reserve(&qp->resp, merged.max_dest_rd_atomic);
 	if (!err && next == IB_QPS_RTS && shca_qp_reliable(qp))
 		err = shca_requester_reserve(&qp->req);
+	if (!err && (mask & IB_QP_AV) && shca_qp_reliable(qp))
+		err = change_peer(qp, &merged.av);
 	if (err)
 		return err;
 
@@ -154,9 +171,8 @@ int shca_qp_modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 	return err;
 }
 
-void shca_qp_query(struct shca_qp *qp, struct ib_qp_attr *attr)
+static void query(const struct shca_qp *qp, struct ib_qp_attr *attr)
 {
-	shca_qp_pause(qp);
 	*attr = (struct ib_qp_attr){
 		.qp_state = qp->state,
 		.cur_qp_state = qp->state,
@@ -181,5 +197,12 @@ void shca_qp_query(struct shca_qp *qp, struct ib_qp_attr *attr)
 	shca_av_query(qp->port, &qp->attr.av, &attr->ah_attr);
 	shca_migration_query(qp, attr);
 	shca_qp_get_cap(qp, &attr->cap);
-	shca_qp_resume(qp, 0);
+}
+
+/* Anyone may ask, through "rdma resource", so the QP is not paused. Only modify_qp has to wait. */
+void shca_qp_query(struct shca_qp *qp, struct ib_qp_attr *attr)
+{
+	guard(mutex)(&qp->pause_lock);
+
+	data_race((query(qp, attr), 0));	/* PSNs and the state may move on meanwhile */
 }

@@ -52,22 +52,30 @@ struct list_head *shca_multicast_members(struct shca_groups *groups, const union
 	return group ? &group->members : NULL;
 }
 
-static struct group *join(struct shca_groups *groups, struct shca_port *port,
-			  const union ib_gid *mgid)
+u32 shca_multicast_net(const struct shca_qp *qp)
+{
+	return qp->net ?: SHCA_NET_OF_PORT;
+}
+
+/* Must the link join or leave for @qp, which is not a member? */
+static bool is_alone_in_net(const struct group *group, const struct shca_qp *qp)
+{
+	const struct shca_member *member;
+
+	list_for_each_entry(member, &group->members, node)
+		if (shca_multicast_net(member->qp) == shca_multicast_net(qp))
+			return false;
+	return true;
+}
+
+static struct group *add_group(struct shca_groups *groups, const union ib_gid *mgid)
 {
 	struct group *group = NULL;
-	int err;
 
 	if (groups->count < groups->max)
 		group = kzalloc(sizeof(*group), GFP_KERNEL_ACCOUNT);
 	if (!group)
-		return ERR_PTR(-ENOMEM);
-
-	err = port->ops->join ? port->ops->join(port, mgid) : 0;
-	if (err) {
-		kfree(group);
-		return ERR_PTR(err);
-	}
+		return NULL;
 
 	group->mgid = *mgid;
 	INIT_LIST_HEAD(&group->members);
@@ -76,41 +84,31 @@ static struct group *join(struct shca_groups *groups, struct shca_port *port,
 	return group;
 }
 
-static void leave(struct shca_groups *groups, struct shca_port *port, struct group *group)
+static void remove_if_empty(struct shca_groups *groups, struct group *group)
 {
-	if (port->ops->leave)
-		port->ops->leave(port, &group->mgid);
+	if (group->count)
+		return;
+
 	hash_del_rcu(&group->node);
 	groups->count--;
 	kfree_rcu(group, rcu);
 }
 
-int shca_multicast_attach(struct shca_qp *qp, const union ib_gid *mgid)
+static int add_member(struct group *group, struct shca_qp *qp)
 {
-	struct shca_groups *groups = &qp->transport->groups;
+	struct shca_port *port = qp->port;
 	struct shca_member *member;
-	struct group *group;
-
-	guard(mutex)(&groups->lock);
-
-	group = find_group(groups, mgid);
-	member = group ? find_member(group, qp) : NULL;
-	if (member) {
-		member->attachments++;
-		return 0;
-	}
-	if (group && group->count == SHCA_MAX_GROUP_MEMBERS)
-		return -ENOMEM;
+	int err = 0;
 
 	member = kzalloc(sizeof(*member), GFP_KERNEL_ACCOUNT);
 	if (!member)
 		return -ENOMEM;
 
-	if (!group)
-		group = join(groups, qp->port, mgid);
-	if (IS_ERR(group)) {
+	if (port->ops->join && is_alone_in_net(group, qp))
+		err = port->ops->join(port, &group->mgid, shca_multicast_net(qp));
+	if (err) {
 		kfree(member);
-		return PTR_ERR(group);
+		return err;
 	}
 
 	member->qp = qp;
@@ -118,6 +116,30 @@ int shca_multicast_attach(struct shca_qp *qp, const union ib_gid *mgid)
 	list_add_tail_rcu(&member->node, &group->members);
 	group->count++;
 	return 0;
+}
+
+int shca_multicast_attach(struct shca_qp *qp, const union ib_gid *mgid)
+{
+	struct shca_groups *groups = &qp->transport->groups;
+	struct shca_member *member;
+	struct group *group;
+	int err;
+
+	guard(mutex)(&groups->lock);
+
+	group = find_group(groups, mgid) ?: add_group(groups, mgid);
+	if (!group)
+		return -ENOMEM;
+
+	member = find_member(group, qp);
+	if (member) {
+		member->attachments++;
+		return 0;
+	}
+
+	err = group->count < SHCA_MAX_GROUP_MEMBERS ? add_member(group, qp) : -ENOMEM;
+	remove_if_empty(groups, group);
+	return err;
 }
 
 int shca_multicast_detach(struct shca_qp *qp, const union ib_gid *mgid)
@@ -137,7 +159,9 @@ int shca_multicast_detach(struct shca_qp *qp, const union ib_gid *mgid)
 
 	list_del_rcu(&member->node);
 	kfree_rcu(member, rcu);
-	if (!--group->count)
-		leave(groups, qp->port, group);
+	group->count--;
+	if (qp->port->ops->leave && is_alone_in_net(group, qp))
+		qp->port->ops->leave(qp->port, mgid, shca_multicast_net(qp));
+	remove_if_empty(groups, group);
 	return 0;
 }

@@ -25,7 +25,10 @@ struct shca_member {
 
 void shca_groups_init(struct shca_groups *groups);
 
-/* As ib_attach_mcast() and ib_detach_mcast(). The link is in a group while any QP is. */
+/* The one namespace in which @qp is in its groups. */
+u32 shca_multicast_net(const struct shca_qp *qp);
+
+/* As ib_attach_mcast() and ib_detach_mcast(). In each namespace, the link is in its QPs' groups. */
 int shca_multicast_attach(struct shca_qp *qp, const union ib_gid *mgid);
 int shca_multicast_detach(struct shca_qp *qp, const union ib_gid *mgid);
 

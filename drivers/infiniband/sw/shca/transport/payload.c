@@ -35,32 +35,94 @@ int shca_transmit_from(struct shca_qp *qp, const struct shca_av *av, struct shca
 	return -EAGAIN;
 }
 
-static enum shca_placed place(struct shca_cursor *cursor, struct shca_payload *payload, u32 len)
-{
-	for (u32 n; len; len -= n) {
-		void *to;
+/* The bytes to place: a few that are at hand, and then those of a payload. */
+struct feed {
+	u8 head[2 * sizeof(u64)];
+	u32 head_at;
+	u32 head_len;
+	struct shca_payload *payload;
+};
 
-		n = len;
-		to = shca_cursor_next(cursor, &n);
+static bool feed_take(struct feed *feed, void *to, u32 len)
+{
+	u32 n = min(len, feed->head_len - feed->head_at);
+
+	if (n)
+		memcpy(to, feed->head + feed->head_at, n);
+	feed->head_at += n;
+	return n == len || feed->payload->read(feed->payload, to + n, len - n);
+}
+
+/* Programs poll on the end of a message, and memcpy() keeps no order. So that is stored last. */
+static bool place_end(struct feed *feed, void *to, u32 len)
+{
+	u32 word_len = min_t(u32, BIT(__ffs((uintptr_t)(to + len) | sizeof(u64))), BIT(__fls(len)));
+	u64 word;
+
+	if (!feed_take(feed, to, len - word_len) || !feed_take(feed, &word, word_len))
+		return false;
+
+	/* Pairs with whatever barrier the program has after its poll. */
+	smp_wmb();
+	shca_copy_untorn(to + len - word_len, &word, word_len);
+	return true;
+}
+
+/* A word that the next burst completes may be the message's last, so it waits in @partial. */
+static bool place_whole_words(struct feed *feed, void *to, u32 len,
+			      struct shca_partial_word *partial)
+{
+	struct shca_partial_word rest = {};
+
+	rest.len = min_t(u32, (uintptr_t)(to + len) % sizeof(u64), len);
+	if (!feed_take(feed, to, len - rest.len) || !feed_take(feed, rest.bytes, rest.len))
+		return false;
+
+	*partial = rest;
+	return true;
+}
+
+static enum shca_placed place(struct shca_cursor *cursor, struct shca_burst *burst,
+			      struct shca_partial_word *partial)
+{
+	struct feed feed = { .head_len = partial ? partial->len : 0, .payload = burst->payload };
+	u32 left = feed.head_len + burst->length;
+
+	if (partial)
+		memcpy(feed.head, partial->bytes, sizeof(partial->bytes));
+
+	/* Within a host the payload is the sender's memory, where a word must be read at once. */
+	if (burst->length && burst->length <= sizeof(u64)) {
+		if (!burst->payload->read(burst->payload, feed.head + feed.head_len, burst->length))
+			return SHCA_PLACE_LOST;
+		feed.head_len = left;
+	}
+
+	for (u32 len; left; left -= len) {
+		void *to;
+		bool ok;
+
+		len = left;
+		to = shca_cursor_next(cursor, &len);
 		if (!to)
 			return shca_not_placed(cursor);
-		if (!payload->read(payload, to, n))
+
+		if (len == left && (shca_hdr_flags(&burst->hdr) & SHCA_LAST))
+			ok = place_end(&feed, to, len);
+		else if (len == left && partial)
+			ok = place_whole_words(&feed, to, len, partial);
+		else
+			ok = feed_take(&feed, to, len);
+		if (!ok)
 			return SHCA_PLACE_LOST;
 	}
 	return SHCA_PLACED;
 }
 
-enum shca_placed shca_place(struct shca_cursor *cursor, struct shca_burst *burst)
+enum shca_placed shca_place(struct shca_cursor *cursor, struct shca_burst *burst,
+			    struct shca_partial_word *partial)
 {
-	/* Programs poll on the last byte of a WRITE, and a CPU's copy keeps no order. */
-	u32 last = burst->length && shca_hdr_op(&burst->hdr) == SHCA_OP_WRITE &&
-		   (shca_hdr_flags(&burst->hdr) & SHCA_LAST);
-	enum shca_placed placed = place(cursor, burst->payload, burst->length - last);
-
-	/* Pairs with whatever barrier the program has after its poll. */
-	smp_wmb();
-	if (placed == SHCA_PLACED)
-		placed = place(cursor, burst->payload, last);
+	enum shca_placed placed = place(cursor, burst, partial);
 
 	shca_cursor_close(cursor);
 	return placed;

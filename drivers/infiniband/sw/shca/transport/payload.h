@@ -32,7 +32,12 @@ static inline enum shca_placed shca_not_placed(const struct shca_cursor *cursor)
 	return cursor->stalled ? SHCA_PLACE_STALLED : SHCA_PLACE_REFUSED;
 }
 
-/* Copies the payload of @burst to @cursor, and closes that. */
-enum shca_placed shca_place(struct shca_cursor *cursor, struct shca_burst *burst);
+/*
+ * Copies the payload of @burst to @cursor, and closes that. The aligned word or byte that ends a
+ * message is stored after all the rest, at once. @partial, if any, carries the start of that word
+ * from burst to burst, and @cursor must then start partial->len bytes before the payload.
+ */
+enum shca_placed shca_place(struct shca_cursor *cursor, struct shca_burst *burst,
+			    struct shca_partial_word *partial);
 
 #endif

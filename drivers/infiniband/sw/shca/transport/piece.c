@@ -140,6 +140,8 @@ static int send_replied(struct shca_qp *qp, struct shca_piece *piece, struct shc
 
 	shca_wqe_describe(qp, wqe, &burst->hdr);
 	burst->hdr.ack_req = true;
+	/* See shca_reply_say_queued(). */
+	burst->hdr.solicited = shca_psn_before(piece->psn, qp->req.sent_psn);
 	if (wqe->opcode == IB_WR_RDMA_READ) {
 		burst->hdr.va += offset;
 		burst->hdr.dma_len = min(wqe->length - offset, piece->packets * qp->attr.mtu);

@@ -40,6 +40,7 @@ int shca_transport_init(struct shca_transport *transport, struct shca_port *port
 
 	spin_lock_init(&transport->rd_lock);
 	shca_groups_init(&transport->groups);
+	shca_peers_init(&transport->peers);
 	shca_shaper_init(&transport->shaper);
 	transport->clock = clock;
 	shca_transport_add_port(transport, port);
@@ -177,6 +178,20 @@ static void init_domain(struct shca_qp *qp, bool kernel)
 	};
 }
 
+/*
+ * A UD QP has no address, so it belongs to its program's namespace. Where that is the interface's,
+ * it moves with the interface. The kernel, and a program in a namespace where the device has no
+ * address, can only mean the addresses of others, and take datagrams for any.
+ */
+static u32 net_of(struct shca_port *port, const struct shca_qp_origin *origin)
+{
+	if (!origin->process || !port->ops->has_gid_in)
+		return 0;
+	if (origin->net == READ_ONCE(port->net))
+		return SHCA_NET_OF_PORT;
+	return port->ops->has_gid_in(port, origin->net) ? origin->net : 0;
+}
+
 struct shca_qp *shca_qp_find(const struct shca_port *port, u32 qpn)
 {
 	struct shca_transport *transport = port->receiver;
@@ -205,6 +220,7 @@ static void free_qp(struct rcu_head *rcu)
 {
 	struct shca_qp *qp = container_of(rcu, struct shca_qp, rcu);
 
+	put_pid(qp->process);
 	kfree(qp->broker);
 	kfree(qp->rd);
 	kmem_cache_free(qp_cache, qp);
@@ -229,6 +245,8 @@ struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *i
 	qp->service = service_of(init->qp_type);
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	qp->batches = is_for_storage(init);
+	qp->process = get_pid(origin->process);
+	qp->net = qp->service == IB_OPCODE_UD ? net_of(qp->port, origin) : 0;
 	qp->attr.mtu = SHCA_MAX_PAYLOAD;
 
 	init_domain(qp, !origin->user);
@@ -269,6 +287,7 @@ void shca_qp_destroy(struct shca_qp *qp)
 	shca_qp_set_state(qp, IB_QPS_RESET);
 
 	destroy_queues(qp);
+	shca_peer_put(&qp->transport->peers, qp->peer);
 	kfree(qp->alternate);
 	kfree(qp->resp.slots);
 	kfree(qp->req.read_ends);

@@ -9,6 +9,7 @@
 #include "queue/sq.h"
 #include "queue/srq.h"
 #include "transport/multicast.h"
+#include "transport/peer.h"
 #include "transport/requester.h"
 #include "transport/responder.h"
 #include "transport/timers.h"
@@ -24,6 +25,7 @@ struct shca_transport {
 	struct shca_table keys;
 	struct shca_table srqs;		/* those of XRC */
 	struct shca_groups groups;
+	struct shca_peers peers;
 	struct shca_shaper shaper;
 	atomic_t early_pool;
 	atomic_t inbox_pool;
@@ -35,10 +37,10 @@ struct shca_transport {
 
 /* Why a QP needs a turn. Each turn also sends and flushes what it can. */
 enum {
-	SHCA_QP_WORK	= BIT(0),
-	SHCA_QP_INBOX	= BIT(1),
-	SHCA_QP_TIMER	= BIT(2),
-	SHCA_QP_ROOM	= BIT(3),	/* it is its turn to try a link that was full */
+	SHCA_QP_ROOM	= SHCA_SENDER_WOKEN,	/* it is its turn on a link that was full */
+	SHCA_QP_WORK	= BIT(1),
+	SHCA_QP_INBOX	= BIT(2),
+	SHCA_QP_TIMER	= BIT(3),
 	SHCA_QP_BROKEN	= BIT(4),	/* a context could not receive for this RD QP */
 };
 
@@ -101,11 +103,13 @@ struct shca_qp {
 	struct shca_srq *srq;		/* if set, "rq" is unused */
 	struct shca_cq *send_cq;
 	struct shca_cq *recv_cq;
+	u32 net;			/* whose datagrams it takes, or 0 for any: see qp.c */
 	u8 service;			/* IB_OPCODE_RC and so on */
 	u8 extensions;			/* enum shca_extension: those of its program */
 	bool reliable;			/* an RD QP leaves that to its contexts */
 	bool signal_all;
 	bool batches;			/* see shca_qp_kick_batch() */
+	struct pid *process;		/* that made it, or NULL for the kernel */
 
 	/* Shared, each by rules of its own. */
 	struct shca_sq sq;
@@ -131,6 +135,7 @@ struct shca_qp {
 	u8 migration;			/* enum ib_mig_state */
 	struct shca_alternate *alternate;	/* NULL until it is first given one */
 	struct shca_qp_attr attr;
+	struct shca_peer *peer;		/* of a reliable QP, once it has an address */
 	struct shca_requester req;
 	struct shca_responder resp;
 	struct shca_transmitter tx;
@@ -155,6 +160,8 @@ struct shca_qp *shca_qp_find(const struct shca_port *port, u32 qpn);
 struct shca_qp_origin {
 	struct ib_ucontext *context;	/* that maps its rings */
 	bool user;			/* an XRC receive QP is a program's, but has no context */
+	struct pid *process;
+	u32 net;			/* the process's namespace */
 	u32 extensions;
 	enum shca_driver_qp kind;	/* for IB_QPT_DRIVER, as is the next */
 	const void *rd_domain;
@@ -166,7 +173,7 @@ struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *i
 void shca_qp_destroy(struct shca_qp *qp);
 void shca_qp_get_cap(const struct shca_qp *qp, struct ib_qp_cap *cap);
 
-/* modify.c. As ib_modify_qp() and ib_query_qp(). A failure changes nothing. */
+/* modify.c. As ib_modify_qp() and ib_query_qp(). A failure changes nothing, nor does a query. */
 int shca_qp_modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask);
 void shca_qp_query(struct shca_qp *qp, struct ib_qp_attr *attr);
 
@@ -183,16 +190,24 @@ static inline void shca_qp_resume(struct shca_qp *qp, u32 events)
 	mutex_unlock(&qp->pause_lock);
 }
 
+/* Under RCU. The CPUs that may be given work on its behalf. */
+static inline const struct cpumask *shca_qp_cpus(const struct shca_qp *qp)
+{
+	const struct task_struct *leader = pid_task(qp->process, PIDTYPE_PID);
+
+	return leader ? &leader->cpus_mask : cpu_possible_mask;
+}
+
 /* From any context, after posting. */
 static inline void shca_qp_kick(struct shca_qp *qp)
 {
 	shca_task_run(&qp->task, SHCA_QP_WORK);
 }
 
-/* The same, for a poster who has more to do: another CPU sends. */
+/* The same, for a program that has more to do: another of its CPUs sends. */
 static inline void shca_qp_kick_aside(struct shca_qp *qp)
 {
-	shca_task_post_on(&qp->task, shca_neighbour_cpu(), SHCA_QP_WORK);
+	shca_task_post_on(&qp->task, shca_neighbour_cpu(&current->cpus_mask), SHCA_QP_WORK);
 }
 
 /* turn.c. Sleeps. What was left for another CPU to send leaves now, before the QP is changed. */

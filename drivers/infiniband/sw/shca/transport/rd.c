@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "link/probe.h"
+#include "transport/broker.h"
 #include "transport/complete.h"
 #include "transport/rd.h"
 #include "transport/state.h"
@@ -13,6 +14,7 @@ int shca_rd_init(struct shca_qp *qp, const void *domain)
 	qp->rd->domain = domain;
 	qp->rd->qp = qp;
 	INIT_LIST_HEAD(&qp->rd->line);
+	INIT_LIST_HEAD(&qp->rd->receivers);
 	return 0;
 }
 
@@ -136,12 +138,19 @@ static bool run_qp(struct shca_qp *qp)
 static bool update_qp(struct shca_qp *qp) __must_hold(&qp->transport->rd_lock)
 {
 	static atomic64_t last_life;
-	struct shca_rd *rd = qp->rd;
+	struct shca_rd *rd = qp->rd, *context, *next;
 	bool lived = rd->life;
 
 	WRITE_ONCE(rd->qkey, qp->attr.qkey);
 	WRITE_ONCE(rd->rights, qp->attr.rights);
 	WRITE_ONCE(rd->open, shca_qp_receives(qp));
+
+	if (!rd->open) {
+		list_for_each_entry_safe(context, next, &rd->receivers, receivers) {
+			list_del_init(&context->receivers);
+			wake(context);
+		}
+	}
 
 	if (qp->state == IB_QPS_RESET) {
 		WRITE_ONCE(rd->life, 0);
@@ -184,6 +193,7 @@ static void update_context(struct shca_qp *qp) __must_hold(&qp->transport->rd_lo
 	if (rd->open)
 		return;
 
+	list_del_init(&rd->receivers);
 	list_for_each_entry_safe(lender, next, &rd->line, line)
 		give_back(lender, closed);
 	if (qp->state == IB_QPS_RESET && rd->partner)
@@ -203,7 +213,7 @@ void shca_rd_follow_state(struct shca_qp *qp)
 	spin_unlock_bh(&qp->transport->rd_lock);
 
 	if (in_use)
-		synchronize_rcu_expedited();
+		shca_brokers_synchronize();
 }
 
 static bool is_idle(const struct shca_qp *qp)
@@ -277,8 +287,36 @@ void shca_context_check(struct shca_qp *qp)
 	shca_requester_fail(qp, IB_WC_WR_FLUSH_ERR);
 }
 
+/*
+ * Between two packets of a message the context keeps a receive request of an RD QP. If that QP
+ * goes to Error, it wakes the context, which flushes the request and refuses the rest.
+ */
+static void watch_receiver(struct shca_qp *qp)
+{
+	struct shca_rd *rd = qp->rd, *receiver = NULL;
+	bool open;
+
+	if (qp->has_recv_wqe) {
+		shca_broker_serve(qp, qp->broker->number);
+		receiver = qp->broker->rd_qp ? qp->broker->rd_qp->rd : NULL;
+	}
+
+	spin_lock(&qp->transport->rd_lock);
+	list_del_init(&rd->receivers);
+	open = receiver && receiver->open && receiver->life == qp->broker->life;
+	if (open)
+		list_add(&rd->receivers, &receiver->receivers);
+	spin_unlock(&qp->transport->rd_lock);
+
+	if (qp->has_recv_wqe && !open) {
+		qp->resp.refusal = qp->resp.refusal ?: SHCA_NAK_INVALID_RD;
+		shca_broker_abort(qp);
+	}
+}
+
 static bool run_context(struct shca_qp *qp)
 {
+	watch_receiver(qp);
 	shca_context_check(qp);
 	if (is_idle(qp) && (qp->state != IB_QPS_RTS || !load(qp)))
 		return false;

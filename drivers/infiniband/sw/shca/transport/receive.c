@@ -21,6 +21,10 @@ static void receive_request(struct shca_qp *qp, struct shca_burst *burst)
 		qp->resp.established = true;
 		shca_qp_raise(qp, IB_EVENT_COMM_EST);
 	}
+
+	/* The answers to our own requests may be waiting behind the peer's. */
+	if (qp->peer && READ_ONCE(qp->peer->longest_wait))
+		shca_peer_heard(qp->peer, shca_now(&qp->timers));
 	shca_order_request(qp, burst);
 }
 
@@ -43,6 +47,7 @@ static bool from_peer(const struct shca_qp *qp, const struct shca_origin *origin
 
 	return shca_same_gid(&origin->sgid, &qp->attr.av.dgid) &&
 	       shca_same_gid(&origin->dgid, &qp->attr.av.sgid) &&
+	       shca_same_scope(&origin->scope, &qp->attr.av.scope) &&
 	       (origin->network_type == RDMA_NETWORK_ROCE_V1) == qp->attr.av.v1;
 }
 
@@ -114,7 +119,8 @@ void shca_qp_receive(struct shca_qp *qp, struct shca_burst *burst)
 		shca_drop(qp->port, SHCA_DROP_WRONG_SERVICE, burst->packets);
 	else if (!shca_qp_receives(qp))
 		shca_drop(qp->port, SHCA_DROP_QP_STATE, burst->packets);
-	else if (burst->port_index != qp->port->index)
+	else if (burst->port_index != qp->port->index ||
+		 (qp->net && !shca_arrived_in(qp->port, burst->origin, qp->net)))
 		refuse_stranger(qp, burst);
 	else if (pkey_index < 0)
 		shca_drop_for_key(qp->port, SHCA_DROP_BAD_PKEY, burst);

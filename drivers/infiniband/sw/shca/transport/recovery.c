@@ -6,6 +6,7 @@
  */
 #include "transport/migration.h"
 #include "transport/piece.h"
+#include "transport/timeout.h"
 
 /* From this many gaps in one window, or packets in one gap, a loss is a heavy one. */
 #define HEAVY_LOSS		4
@@ -16,47 +17,17 @@
 /* Then it gets another chance to show that it does. */
 #define LOSSES_TO_GO_BACK	32
 
+#define FLUSHES_TO_DOUBT	3
+
 static struct shca_send_wqe *oldest(const struct shca_qp *qp)
 {
 	return shca_sq_wqe(&qp->sq, qp->sq.tail);
 }
 
-/* Even if the QP has no timeout: a peer may not know VERIFY, and many wait for a context. */
-static u8 timeout_code(const struct shca_qp *qp)
-{
-	if (qp->attr.timeout)
-		return qp->attr.timeout;
-	return qp->rd || shca_wr_verifies(oldest(qp)->opcode) ? SHCA_LAST_RESORT_CODE : 0;
-}
-
-static u64 timeout_ns(const struct shca_qp *qp)
-{
-	return shca_ack_timeout_ns(max_t(u8, timeout_code(qp), SHCA_MIN_TIMEOUT_CODE));
-}
-
-void shca_recovery_start_timers(struct shca_qp *qp, u64 now)
-{
-	const struct shca_window *window = &qp->req.window;
-	struct shca_timers *timers = &qp->timers;
-
-	if (!timeout_code(qp))
-		return;
-	if (!shca_timer_running(timers, SHCA_TIMER_PROBE))
-		shca_timer_by(timers, SHCA_TIMER_PROBE, now + shca_window_probe_ns(window));
-	if (!shca_timer_running(timers, SHCA_TIMER_ACK))
-		shca_timer_by(timers, SHCA_TIMER_ACK, now + timeout_ns(qp));
-}
-
-static void stop_timers(struct shca_qp *qp)
-{
-	shca_timer_stop(&qp->timers, SHCA_TIMER_ACK);
-	shca_timer_stop(&qp->timers, SHCA_TIMER_PROBE);
-}
-
 /* The time counts from when packets leave again, which a full queue can delay. */
 static bool use_retry(struct shca_qp *qp)
 {
-	stop_timers(qp);
+	shca_timeout_stop(qp);
 	if (qp->req.retries++ < qp->attr.retry_cnt)
 		return true;
 
@@ -75,16 +46,31 @@ static void cut_window(struct shca_qp *qp, enum shca_loss loss)
 	shca_window_lost(&qp->req.window, loss, shca_now(&qp->timers));
 }
 
+/*
+ * rdma_rxe drops a FLUSH that has the standard ICRC, and nothing tells us who the peer is. So once
+ * too many in a row have gone unanswered to blame chance, try each kind in turn.
+ */
+static void suspect_flush_icrc(struct shca_qp *qp)
+{
+	struct shca_requester *req = &qp->req;
+
+	if (req->standard_flush_works)
+		return;
+	if (req->lost_flushes < FLUSHES_TO_DOUBT)
+		req->lost_flushes++;
+	if (req->lost_flushes == FLUSHES_TO_DOUBT ||
+	    (req->retries && req->retries == qp->attr.retry_cnt))
+		req->rxe_flush = !req->rxe_flush;
+}
+
 /* The peer may have dropped the oldest packet for its ICRC, so see to that. */
 static void suspect_icrc(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
-	bool probing = req->recovery.mode == SHCA_PROBING;
 
-	/* Nothing tells us who the peer is, so try each kind in turn and keep what works. */
-	if (oldest(qp)->opcode == IB_WR_FLUSH && (!probing || req->window.probe_backoff > 1))
-		req->rxe_flush = !req->rxe_flush;
-	else if (!shca_wqe_is_replied(oldest(qp)) && !probing)
+	if (oldest(qp)->opcode == IB_WR_FLUSH)
+		suspect_flush_icrc(qp);
+	else if (!shca_wqe_is_replied(oldest(qp)) && req->recovery.mode != SHCA_PROBING)
 		shca_transmit_lost(qp, req->acked, req->sent_psn);
 }
 
@@ -99,13 +85,14 @@ static void go_back(struct shca_qp *qp)
 	req->recovery.mode = SHCA_FLOWING;
 	shca_early_clear(&req->early);
 	shca_timer_stop(&qp->timers, SHCA_TIMER_RESPONSE_GAP);
-	stop_timers(qp);
+	shca_timeout_stop(qp);
 }
 
 void shca_recovery_start_over(struct shca_qp *qp)
 {
 	go_back(qp);
 	qp->req.retries = 0;
+	qp->req.waiting_since = 0;
 	qp->req.window.timed_since = 0;
 }
 
@@ -220,9 +207,9 @@ void shca_recovery_advanced(struct shca_qp *qp, u64 now)
 	struct shca_recovery *recovery = &req->recovery;
 
 	/* With nothing in flight, the next burst starts them. */
-	stop_timers(qp);
+	shca_timeout_stop(qp);
 	if (req->next_psn != req->acked)
-		shca_recovery_start_timers(qp, now);
+		shca_timeout_start(qp, now);
 	if (likely(recovery->mode == SHCA_FLOWING))
 		return;
 
@@ -365,7 +352,7 @@ void shca_recovery_timeout(struct shca_qp *qp)
 		return;
 
 	/* On a path that is slower than the timeout, that is no sign of a loss yet. */
-	if (qp->req.retries * timeout_ns(qp) < 2 * qp->req.window.round_trip) {
+	if (qp->req.retries * shca_timeout_ns(qp) < 2 * qp->req.window.round_trip) {
 		shca_recovery_probe(qp);
 		return;
 	}
@@ -391,7 +378,7 @@ static int resend(struct shca_qp *qp, struct shca_piece *piece, u32 limit)
 	/* If all has arrived, the program was right to let go of its memory. */
 	if (piece->bad_key && probing) {
 		req->recovery.mode = SHCA_FLOWING;
-		shca_recovery_start_timers(qp, shca_now(&qp->timers));
+		shca_timeout_start(qp, shca_now(&qp->timers));
 		return SZ_1K;
 	}
 	if (piece->bad_key)
@@ -401,12 +388,13 @@ static int resend(struct shca_qp *qp, struct shca_piece *piece, u32 limit)
 
 	req->reads += piece->new_end;
 	req->recovery.telling |= piece->new_end;
+	req->resent = true;
 	shca_count_repeated(qp, piece->sent);
 	if (probing) {
 		shca_count(qp->port, SHCA_LOSS_PROBES, 1);
-		req->probes += piece->psn == req->acked;
+		req->probed |= piece->psn == req->acked;
 	}
-	shca_recovery_start_timers(qp, shca_now(&qp->timers));
+	shca_timeout_start(qp, shca_now(&qp->timers));
 	return cost;
 }
 
@@ -469,7 +457,7 @@ int shca_recovery_resend(struct shca_qp *qp)
 	piece.wqe = find_next(qp);
 	recovery->stalled = shca_wqe_is_replied(piece.wqe) && must_wait(qp, &piece);
 	if (recovery->stalled) {
-		shca_recovery_start_timers(qp, shca_now(&qp->timers));
+		shca_timeout_start(qp, shca_now(&qp->timers));
 		return 0;
 	}
 	if (shca_wqe_is_replied(piece.wqe) && recovery->whole)

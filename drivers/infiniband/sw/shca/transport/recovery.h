@@ -66,9 +66,6 @@ static inline bool shca_recovery_is_repairing(const struct shca_recovery *recove
 /* Sends a piece of what is due. Returns the cost, or 0 to stop. */
 int shca_recovery_resend(struct shca_qp *qp);
 
-/* Packets have left. */
-void shca_recovery_start_timers(struct shca_qp *qp, u64 now);
-
 /* More is acknowledged. */
 void shca_recovery_advanced(struct shca_qp *qp, u64 now);
 

@@ -110,6 +110,9 @@ void shca_reply_repeat(struct shca_qp *qp, const struct shca_reply *reply)
 	if (unsent) {
 		if (unsent->sent && unsent->packets - unsent->sent == reply->packets)
 			start_afresh(unsent, qp->attr.mtu);
+		if (unsent == reply_at(resp, resp->reply_tail) &&
+		    unsent->first_psn + unsent->sent == reply->first_psn)
+			unsent->notice = reply->notice;
 		return;
 	}
 
@@ -127,6 +130,18 @@ void shca_reply_repeat(struct shca_qp *qp, const struct shca_reply *reply)
 		resp->reply_head--;
 	if (shca_reply_make_room(qp))
 		shca_reply_queue(qp, reply);
+}
+
+void shca_reply_repeat_ack(struct shca_qp *qp)
+{
+	struct shca_reply *first;
+
+	if (!shca_replies_pending(&qp->resp))
+		return;
+
+	first = reply_at(&qp->resp, qp->resp.reply_tail);
+	if (first->acknowledges)
+		first->notice = SHCA_NOTICE_ACK;
 }
 
 void shca_result_save(struct shca_responder *resp, u32 psn, u64 original)
@@ -163,14 +178,39 @@ static void init_response(struct shca_burst *burst, const struct shca_qp *qp, u8
 		burst->hdr.dest_qpn = qp->broker->peer_qpn;
 }
 
-static int send_ack(struct shca_qp *qp, u8 syndrome, u32 psn)
+static int send_aeth(struct shca_qp *qp, u8 syndrome, u32 psn, u32 msn, bool solicited)
 {
 	struct shca_burst burst;
 
 	init_response(&burst, qp, IB_OPCODE_ACKNOWLEDGE, psn);
 	burst.hdr.syndrome = syndrome == SHCA_PLAIN_ACK ? ack_syndrome(qp) : syndrome;
-	burst.hdr.msn = qp->resp.msn;
+	burst.hdr.msn = msn;
+	burst.hdr.solicited = solicited;
 	return shca_transmit(qp, &qp->attr.av, &burst);
+}
+
+static int send_ack(struct shca_qp *qp, u8 syndrome, u32 psn)
+{
+	return send_aeth(qp, syndrome, psn, qp->resp.msn, false);
+}
+
+void shca_reply_say_queued(struct shca_qp *qp, u32 psn)
+{
+	send_aeth(qp, SHCA_PLAIN_ACK, psn - 1, qp->resp.msn, true);
+}
+
+/* @reply is the first, and has to wait for the link or for a page. */
+static void give_notice(struct shca_qp *qp, struct shca_reply *reply)
+{
+	u32 psn = reply->first_psn + reply->sent;
+
+	if (reply->notice == SHCA_NOTICE_ACK)
+		send_aeth(qp, SHCA_PLAIN_ACK, psn - 1, reply->msn - 1, false);
+	else if (reply->notice == SHCA_NOTICE_QUEUED)
+		shca_reply_say_queued(qp, psn);
+	else if (reply->notice == SHCA_NOTICE_RNR && shca_pager_busy(&qp->pager))
+		send_aeth(qp, SHCA_RNR_NAK | SHCA_LAST_PAGING_WAIT, psn, reply->msn - 1, false);
+	reply->notice = SHCA_NO_NOTICE;
 }
 
 /* The error goes to the receive request under way, or else becomes an event. On XRC it is both. */
@@ -261,6 +301,10 @@ static int send_reply(struct shca_qp *qp, struct shca_reply *reply)
 	}
 
 	reply->sent += burst.sent;
+	if (burst.sent) {
+		reply->acknowledges = false;
+		reply->notice = SHCA_NO_NOTICE;
+	}
 	if (reply->repeated)
 		shca_count_repeated(qp, burst.sent);
 	if (burst.sent && !shca_psn_before(reply->first_psn, qp->resp.ack_end))
@@ -268,6 +312,8 @@ static int send_reply(struct shca_qp *qp, struct shca_reply *reply)
 
 	if (err == -EFAULT)
 		abandon(qp, reply);
+	else if (err == -EAGAIN)
+		give_notice(qp, reply);
 	else if (reply->sent == reply->packets)
 		qp->resp.reply_tail++;
 	return err == -EAGAIN ? 0 : shca_burst_cost(&burst);

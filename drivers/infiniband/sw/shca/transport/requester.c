@@ -3,6 +3,7 @@
 #include "mem/fast_reg.h"
 #include "transport/complete.h"
 #include "transport/piece.h"
+#include "transport/timeout.h"
 #include "transport/train.h"
 
 int shca_requester_reserve(struct shca_requester *req)
@@ -138,7 +139,8 @@ static bool wants_ack(const struct shca_qp *qp, u32 packets)
 	const struct shca_requester *req = &qp->req;
 
 	return req->window.lossy || req->went_back || req->window.spacing ||
-	       shca_pacer_delays(qp) || req->unasked + packets >= req->window.size / 4;
+	       qp->tx.path.sender.contended || shca_pacer_delays(qp) ||
+	       req->unasked + packets >= req->window.size / 4;
 }
 
 static void note_sent(struct shca_qp *qp, u32 packets)
@@ -157,11 +159,12 @@ static void note_sent(struct shca_qp *qp, u32 packets)
 	}
 
 	now = shca_now(&qp->timers);
+	req->resent |= !!repeated;
 	if (repeated)
 		shca_count_repeated(qp, repeated);
 	else
 		shca_window_sent(&req->window, packets, req->next_psn, now);
-	shca_recovery_start_timers(qp, now);
+	shca_timeout_start(qp, now);
 }
 
 static int send_piece(struct shca_qp *qp, struct shca_send_wqe *wqe)
@@ -214,6 +217,8 @@ static bool names_region(const struct shca_send_wqe *wqe)
 static bool fits_train(const struct shca_qp *qp, const struct shca_lineup *lineup,
 		       const struct shca_send_wqe *wqe)
 {
+	u32 quantum = qp->tx.path.sender.quantum;
+
 	/*
 	 * Storage consumers register memory before each command. That takes effect at once,
 	 * while the keys of those in front are checked only as they leave.
@@ -221,7 +226,7 @@ static bool fits_train(const struct shca_qp *qp, const struct shca_lineup *lineu
 	if (wqe->opcode == IB_WR_REG_MR)
 		return !lineup->names_region;
 	return shca_train_takes(qp, wqe, qp->attr.mtu) &&
-	       lineup->bytes + wqe->length <= SHCA_BURST_BYTES;
+	       lineup->bytes + wqe->length <= min_not_zero(quantum, (u32)SHCA_BURST_BYTES);
 }
 
 /* The requests from the next on that can go together. Those are then started. */

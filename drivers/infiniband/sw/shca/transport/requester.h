@@ -23,17 +23,21 @@ struct shca_requester {
 	u32 sent_psn;		/* the first that was never sent */
 	u32 free_psn;		/* the first that no request has */
 
+	u64 waiting_since;	/* for the next progress, or 0 until a packet has left */
 	struct shca_window window;
 	struct shca_recovery recovery;
 	u32 unasked;		/* packets sent since the last that asked for an ACK */
 	u8 retries;		/* used since the last progress */
 	u8 rnr_retries;
-	u8 probes;		/* of the oldest packet, since the last progress or RNR NAK */
-	u8 rnr_echoes;		/* RNR NAKs that may yet come for those before that */
+	bool resent;		/* it has sent something again since waiting_since */
+	bool probed;		/* with the oldest packet, since the last progress or RNR NAK */
 	bool went_back;		/* and has seen no progress since */
 	bool not_ready;		/* likewise after an RNR NAK: send one burst only */
-	bool rxe_flush;		/* the peer seems to want the ICRC that rdma_rxe gives a FLUSH */
 	bool paging;		/* a reply found its memory paged out: wait for the pager */
+
+	bool standard_flush_works;	/* the peer has answered a FLUSH with the standard ICRC */
+	bool rxe_flush;			/* it seems to want the one that rdma_rxe computes */
+	u8 lost_flushes;		/* in a row */
 
 	/* End-to-end credits, by counts of the messages that take a receive request. */
 	bool has_credit_limit;

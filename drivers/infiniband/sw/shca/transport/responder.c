@@ -24,6 +24,7 @@ static void nak(struct shca_qp *qp, u8 syndrome)
 
 	resp->syndrome = syndrome;
 	resp->gave_up = true;
+	resp->verifying = false;
 	resp->failing = syndrome > SHCA_NAK_SEQUENCE && !qp->rd;
 	shca_early_clear(&resp->early);
 	shca_timer_stop(&qp->timers, SHCA_TIMER_REQUEST_GAP);
@@ -42,6 +43,7 @@ static void end_message(struct shca_responder *resp)
 {
 	resp->op = SHCA_OP_UNKNOWN;
 	resp->offset = 0;
+	resp->partial.len = 0;
 }
 
 static void finish_message(struct shca_qp *qp, const struct shca_burst *burst)
@@ -75,6 +77,7 @@ static void executed(struct shca_qp *qp, const struct shca_burst *burst)
 	resp->psn = burst->hdr.psn + burst->packets;
 	resp->offset += burst->length;
 	resp->gave_up = false;
+	resp->verifying = false;
 	if (!(flags & SHCA_REPLIED))
 		resp->ack_end = resp->psn;
 
@@ -123,10 +126,13 @@ static bool answer_duplicate(struct shca_qp *qp, struct shca_burst *burst)
 	u32 seen = min(resp->psn - burst->hdr.psn, burst->packets);
 
 	shca_count(qp->port, SHCA_DUPLICATE_REQUEST, seen);
-	if (shca_hdr_flags(&burst->hdr) & SHCA_REPLIED)
+	if (shca_hdr_flags(&burst->hdr) & SHCA_REPLIED) {
 		shca_execute_again(qp, &burst->hdr);
-	else if (duplicate_gets_ack(qp, burst->hdr.psn))
-		shca_responder_owe_ack(resp);
+	} else {
+		shca_reply_repeat_ack(qp);
+		if (duplicate_gets_ack(qp, burst->hdr.psn))
+			shca_responder_owe_ack(resp);
+	}
 	return seen < burst->packets && shca_burst_skip(burst, seen);
 }
 
@@ -181,34 +187,37 @@ static void resync(struct shca_qp *qp, u32 psn)
 	resp->ack_end = resp->psn;
 }
 
-static void receive_reliable(struct shca_qp *qp, struct shca_burst *burst)
+static enum shca_verdict receive_reliable(struct shca_qp *qp, struct shca_burst *burst)
 {
 	int result;
 
 	if (qp->resp.failing || shca_psn_after(burst->hdr.psn, qp->resp.psn)) {
 		shca_drop(qp->port, SHCA_DROP_AFTER_GAP, burst->packets);
-		return;
+		return SHCA_DONE;
 	}
 	if (burst->hdr.psn != qp->resp.psn && !answer_duplicate(qp, burst))
-		return;
+		return SHCA_DONE;
 
 	result = qp->resp.refusal ?: shca_execute(qp, burst);
 	if (result == SHCA_ACCEPTED)
 		executed(qp, burst);
-	else if (result != SHCA_VANISHED)
+	else if (result > 0)
 		refuse(qp, &burst->hdr, result);
+	return result == SHCA_NOT_YET ? SHCA_DEFERRED : SHCA_DONE;
 }
 
 /*
  * A message that loses a packet is lost, and its receive request serves the next.
  * That may start at any PSN. A peer's faults cost only the message.
  */
-static void receive_unreliable(struct shca_qp *qp, struct shca_burst *burst)
+static enum shca_verdict receive_unreliable(struct shca_qp *qp, struct shca_burst *burst)
 {
 	bool first = shca_hdr_flags(&burst->hdr) & SHCA_FIRST;
 	struct shca_responder *resp = &qp->resp;
 	int result;
 
+	if (shca_must_keep_first(&resp->early, burst))
+		return SHCA_DEFERRED;
 	if (first || burst->hdr.psn != resp->psn)
 		end_message(resp);
 
@@ -219,7 +228,9 @@ static void receive_unreliable(struct shca_qp *qp, struct shca_burst *burst)
 		if (result == SHCA_ACCEPTED)
 			executed(qp, burst);
 		if (result == SHCA_ACCEPTED || result == SHCA_VANISHED)
-			return;
+			return SHCA_DONE;
+		if (result == SHCA_NOT_YET && burst->early && shca_may_wait_for_page(&resp->early))
+			return SHCA_DEFERRED;
 
 		if (qp->has_recv_wqe && qp->recv_wqe->status)
 			shca_fail_by_recv(qp);
@@ -229,6 +240,7 @@ static void receive_unreliable(struct shca_qp *qp, struct shca_burst *burst)
 	end_message(resp);
 	resp->psn = burst->hdr.psn + burst->packets;
 	resp->gave_up = false;
+	return SHCA_DONE;
 }
 
 enum shca_verdict shca_responder_receive(struct shca_qp *qp, struct shca_burst *burst)
@@ -245,9 +257,5 @@ enum shca_verdict shca_responder_receive(struct shca_qp *qp, struct shca_burst *
 	if (shca_psn_after(burst->hdr.psn, qp->resp.psn) && !qp->resp.gave_up)
 		return SHCA_EARLY;
 
-	if (shca_qp_reliable(qp))
-		receive_reliable(qp, burst);
-	else
-		receive_unreliable(qp, burst);
-	return SHCA_DONE;
+	return shca_qp_reliable(qp) ? receive_reliable(qp, burst) : receive_unreliable(qp, burst);
 }

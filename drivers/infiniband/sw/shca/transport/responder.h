@@ -11,6 +11,14 @@
 
 struct shca_qp;
 
+/* What to tell the requester if a reply has to wait. */
+enum shca_notice {
+	SHCA_NO_NOTICE,
+	SHCA_NOTICE_ACK,	/* that the SEND or WRITE before it is done */
+	SHCA_NOTICE_QUEUED,	/* see shca_reply_say_queued() */
+	SHCA_NOTICE_RNR,	/* to try again later, if it waits for a page fault */
+};
+
 /* An answer that an ACK cannot stand in for. That of a FLUSH or ATOMIC WRITE is an empty READ's. */
 struct shca_reply {
 	union {
@@ -24,6 +32,8 @@ struct shca_reply {
 	u32 number;		/* whom a broker reads from */
 	bool atomic;
 	bool repeated;		/* the requester may have no more use for it */
+	bool acknowledges;	/* it follows a SEND or WRITE, and stands in for the ACK of that */
+	u8 notice;		/* enum shca_notice */
 };
 
 /* What an atomic operation found, for when it is repeated. */
@@ -37,6 +47,12 @@ struct shca_slot {
 	struct shca_result result;
 };
 
+/* The bytes of a message after its last word boundary so far, which are not yet in memory. */
+struct shca_partial_word {
+	u8 bytes[sizeof(u64) - 1];
+	u8 len;
+};
+
 struct shca_responder {
 	u32 psn;		/* the one expected */
 	u32 msn;		/* messages done */
@@ -44,11 +60,19 @@ struct shca_responder {
 	/* The message under way. */
 	enum shca_op op;	/* SHCA_OP_UNKNOWN between messages */
 	u32 offset;
-	struct ib_sge target;	/* of a WRITE */
+	union {
+		struct ib_sge target;	/* of a WRITE */
+		struct {		/* while "verifying" */
+			u32 hashed;
+			u32 crc;
+		};
+	};
+	struct shca_partial_word partial;
 
 	bool established;	/* a request came in RTR, and the consumer was told */
 	u8 syndrome;		/* of the answer that is due after the replies, or 0 */
 	bool gave_up;		/* RC drops what follows the expected PSN; UC goes on with it */
+	bool verifying;		/* part of the range of the expected VERIFY is hashed */
 	bool failing;		/* the QP goes to Error once its NAK has left */
 	u8 refusal;		/* a context's answer to all that is new, until a RESYNC */
 	u8 paging_wait;		/* the code of the last RNR NAK for a page fault, or 0 */
@@ -66,6 +90,10 @@ struct shca_responder {
 
 	struct shca_early early;
 };
+
+/* The RNR waits for a page fault: 0.32 ms, and twice as long each time up to 82 ms. */
+#define SHCA_FIRST_PAGING_WAIT	10
+#define SHCA_LAST_PAGING_WAIT	26
 
 /* Its credits are filled in as it is sent. */
 #define SHCA_PLAIN_ACK	(SHCA_ACK | SHCA_CREDITS_UNKNOWN)
@@ -95,6 +123,16 @@ void shca_reply_repeat(struct shca_qp *qp, const struct shca_reply *reply);
 /* False if the QP has as many replies to give as it allows. Only with room, queue one. */
 bool shca_reply_make_room(struct shca_qp *qp);
 void shca_reply_queue(struct shca_qp *qp, const struct shca_reply *reply);
+
+/* A SEND or WRITE has come again, and its ACK may be waiting for a reply. */
+void shca_reply_repeat_ack(struct shca_qp *qp);
+
+/*
+ * Tells an shca requester that the answer at @psn is queued, and so keeps it from timing out. That
+ * is an ACK of the PSN before, with the Solicited Event bit set. The bit has no meaning there, nor
+ * on a repeated request for a reply, where a requester sets it to say that it knows this notice.
+ */
+void shca_reply_say_queued(struct shca_qp *qp, u32 psn);
 
 void shca_result_save(struct shca_responder *resp, u32 psn, u64 original);
 bool shca_result_find(const struct shca_responder *resp, u32 psn, u64 *original);

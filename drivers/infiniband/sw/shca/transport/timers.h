@@ -3,7 +3,7 @@
 #ifndef SHCA_TRANSPORT_TIMERS_H
 #define SHCA_TRANSPORT_TIMERS_H
 
-#include <linux/hrtimer.h>
+#include "clock.h"
 
 /* About 17 ms. A host can be busy for longer than seven shorter timeouts. */
 #define SHCA_MIN_TIMEOUT_CODE	12
@@ -31,14 +31,6 @@ enum shca_timer {
 
 	SHCA_NUM_TIMERS
 };
-
-/* Nanoseconds, never 0. Tests have a clock of their own. */
-struct shca_clock {
-	u64 (*now)(const struct shca_clock *clock);
-	void (*wake_at)(struct hrtimer *hrtimer, u64 time);
-};
-
-extern const struct shca_clock shca_real_clock;
 
 struct shca_timers {
 	const struct shca_clock *clock;

@@ -11,9 +11,6 @@
 #define FIRST_BACKOFF_NS	(50 * NSEC_PER_USEC)
 #define MAX_REFUSALS		10
 
-/* A QP with this little to do is not what fills the link. */
-#define FEW_REQUESTS		8
-
 /* A stream has short bursts too: the tail of a message, or the SEND that follows a WRITE. */
 #define STREAM_MEMORY		4
 
@@ -90,7 +87,6 @@ void shca_transmitter_reset(struct shca_qp *qp)
 	shca_pacer_reset(&tx->pacer);
 	tx->burst_limit = U16_MAX;
 	tx->refusals = 0;
-	tx->in_line = false;
 	tx->strikes = 0;
 	set_lone(tx, false);
 }
@@ -108,6 +104,8 @@ u32 shca_burst_size(const struct shca_qp *qp, u8 opcode, u32 done, u32 packets)
 		size = packets - done;
 	if (size > 1 && shca_pacer_applies(qp, &qp->attr.av))
 		size = min(size, shca_pacer_burst_size(qp));
+	if (qp->tx.path.sender.quantum)
+		size = min_t(u32, size, qp->tx.path.sender.quantum >> mtu_shift);
 	return min(size, qp->tx.burst_limit);
 }
 
@@ -154,45 +152,6 @@ static int back_off(struct shca_qp *qp, struct shca_burst *burst, bool alive)
 	return -EAGAIN;
 }
 
-static bool is_small_talk(const struct shca_qp *qp, const struct shca_burst *burst)
-{
-	u32 backlog = shca_sq_head(&qp->sq) - qp->sq.tail + shca_replies_pending(&qp->resp);
-
-	return burst->length <= SHCA_MAX_PAYLOAD && backlog <= FEW_REQUESTS &&
-	       (shca_hdr_flags(&burst->hdr) & SHCA_ONLY) == SHCA_ONLY;
-}
-
-/* Those that are woken try in order. One that has had its turn lines up after they all have. */
-static void line_up(struct shca_qp *qp)
-{
-	struct shca_transmitter *tx = &qp->tx;
-
-	tx->in_line = true;
-	if (tx->served) {
-		tx->served = false;
-		shca_path_stop_waiting(qp->port, &tx->path);
-		shca_task_post(&qp->task, SHCA_QP_ROOM);
-	}
-}
-
-static int offer(struct shca_qp *qp, const struct shca_av *av, struct shca_burst *burst)
-{
-	struct shca_transmitter *tx = &qp->tx;
-	int err;
-
-	/* Or the QP whose ACKs are coming in would always be the first to see room. */
-	if (tx->in_line && burst->length && !burst->urgent)
-		return -EAGAIN;
-
-	burst->lone = tx->lone;
-	trace_shca_tx(qp->port, burst);
-	err = shca_port_transmit(qp->port, &tx->path, av, burst);
-	tx->served |= burst->sent && burst->length && !burst->urgent;
-	if (err == -EAGAIN)
-		line_up(qp);
-	return err;
-}
-
 /*
  * Without ACKs, all that holds a sender back is having to do the receiving too. The two ends
  * of a storage consumer's small commands have a CPU each already.
@@ -211,7 +170,7 @@ static void note_data(struct shca_qp *qp, const struct shca_burst *burst)
 
 	if (makes_stream(qp, burst)) {
 		tx->streams = STREAM_MEMORY;
-		shca_pipeline_note_sending();
+		shca_pipeline_note_sending(shca_qp_cpus(qp));
 	} else if (tx->streams) {
 		tx->streams--;
 	}
@@ -228,11 +187,12 @@ int shca_transmit(struct shca_qp *qp, const struct shca_av *av, struct shca_burs
 	if (shca_timer_running(&qp->timers, SHCA_TIMER_BACKOFF))
 		return -EAGAIN;
 
-	burst->urgent = is_small_talk(qp, burst);
 	if (paced && !shca_pacer_allows(qp, burst))
 		return -EAGAIN;
 
-	err = offer(qp, av, burst);
+	burst->lone = tx->lone;
+	trace_shca_tx(qp->port, burst);
+	err = shca_port_transmit(qp->port, &tx->path, av, burst);
 	qp->stats.tx_packets += burst->sent;
 	qp->stats.tx_bytes += shca_burst_bytes_sent(burst);
 	if (paced)

@@ -15,8 +15,6 @@ struct shca_transmitter {
 
 	u32 burst_limit;	/* packets; falls when the link turns a burst away */
 	u8 refusals;		/* in a row */
-	bool in_line;		/* for a full link, until SHCA_QP_ROOM */
-	bool served;		/* it has sent data since it last was */
 
 	/* For interfaces that spoil the ICRC when they segment. See transmit.c. */
 	u8 stalls;

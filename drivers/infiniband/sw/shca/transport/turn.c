@@ -4,12 +4,14 @@
  * receives a burst, or one whose timer fires. If another CPU owns it just then,
  * that one is left the work.
  */
+#include "transport/broker.h"
 #include "transport/complete.h"
 #include "transport/migration.h"
 #include "transport/order.h"
 #include "transport/rd.h"
 #include "transport/receive.h"
 #include "transport/state.h"
+#include "transport/timeout.h"
 #include "transport/train.h"
 #include "transport/turn.h"
 
@@ -103,24 +105,28 @@ static void run_timers(struct shca_qp *qp)
 	/* Those may have acknowledged everything, or failed the QP. */
 	if (!shca_qp_sends(qp) || qp->req.acked == qp->req.next_psn)
 		return;
-	if (due & BIT(SHCA_TIMER_ACK))
+	if ((due & BIT(SHCA_TIMER_ACK)) && !shca_timeout_postpone_retry(qp))
 		shca_recovery_timeout(qp);
-	else if ((due & BIT(SHCA_TIMER_PROBE)) && shca_recovery_awaits_peer(&qp->req.recovery))
+	else if ((due & BIT(SHCA_TIMER_PROBE)) && shca_recovery_awaits_peer(&qp->req.recovery) &&
+		 !shca_timeout_postpone_probe(qp))
 		shca_recovery_probe(qp);
 }
 
 static bool has_work(const struct shca_qp *qp)
 {
 	return shca_replies_pending(&qp->resp) || shca_requester_has_work(qp) || qp->draining ||
-	       qp->state == IB_QPS_ERR || qp->rd || READ_ONCE(qp->sq.busy);
+	       qp->state == IB_QPS_ERR || qp->rd || READ_ONCE(qp->sq.busy) ||
+	       shca_order_is_behind(qp);
 }
 
 /* See pipeline.h. A lone request leaves from its poster's CPU: so a stream finds its place. */
 static bool hand_back(struct shca_qp *qp)
 {
 	bool under_way = in_serving_softirq() || qp->sq.tail != qp->req.next;
-	int cpu = qp->tx.streams && under_way ? shca_pipeline_sender() : SHCA_THIS_CPU;
+	int cpu = SHCA_THIS_CPU;
 
+	if (qp->tx.streams && under_way)
+		cpu = shca_pipeline_sender(shca_qp_cpus(qp));
 	if (cpu == SHCA_THIS_CPU || !has_work(qp))
 		return false;
 
@@ -133,11 +139,18 @@ static bool send_requests(struct shca_qp *qp)
 	return unlikely(qp->rd) ? shca_rd_run(qp) : shca_requester_run(qp);
 }
 
-static u32 work(struct shca_qp *qp)
+/* Nothing leaves before the QP has caught up: an ACK of only a part would suggest another gap. */
+static bool must_catch_up(const struct shca_qp *qp)
+{
+	return shca_order_is_behind(qp) && shca_qp_reliable(qp);
+}
+
+static u32 work(struct shca_qp *qp, u32 events)
 {
 	bool more;
 
-	if (hand_back(qp))
+	/* The link wakes one sender after another until it is full, so that one must send here. */
+	if (must_catch_up(qp) || (!(events & SHCA_QP_ROOM) && hand_back(qp)))
 		return SHCA_QP_WORK;
 	if (shca_qp_is_armed(qp))
 		shca_migration_check_port(qp);
@@ -161,16 +174,15 @@ static u32 work(struct shca_qp *qp)
 	if (READ_ONCE(qp->sq.busy))
 		more |= qp->transport->read_ring(qp);
 
-	return more ? SHCA_QP_WORK : 0;
+	return more || shca_order_is_behind(qp) ? SHCA_QP_WORK : 0;
 }
 
 static u32 turn(struct shca_task *task, u32 events)
 {
 	struct shca_qp *qp = container_of(task, struct shca_qp, task);
+	int reader = unlikely(qp->broker) ? shca_broker_begin() : 0;
 	u32 again = 0;
 
-	if (events & SHCA_QP_ROOM)
-		qp->tx.in_line = false;
 	if ((events & SHCA_QP_BROKEN) && shca_qp_receives(qp)) {
 		shca_qp_blame(qp, READ_ONCE(qp->rd->broken_by), 0, NULL);
 		shca_qp_fail(qp, IB_EVENT_QP_FATAL);
@@ -179,13 +191,20 @@ static u32 turn(struct shca_task *task, u32 events)
 	/* What has arrived may make a timeout moot, so it goes first. */
 	if ((events & SHCA_QP_INBOX) && read_inbox(qp))
 		again = SHCA_QP_INBOX;
+	if (shca_order_is_behind(qp))
+		shca_order_resume(qp);
 	if (events & SHCA_QP_TIMER)
 		run_timers(qp);
-	return again | work(qp);
+	again |= work(qp, events);
+
+	if (unlikely(qp->broker))
+		shca_broker_end(reader);
+	return again;
 }
 
 static void receive_now(struct shca_qp *qp, struct shca_burst *burst)
 {
+	int reader = unlikely(qp->broker) ? shca_broker_begin() : 0;
 	bool small = burst->packets == 1;
 	u32 again;
 
@@ -193,14 +212,17 @@ static void receive_now(struct shca_qp *qp, struct shca_burst *burst)
 
 	/* A local sender is busy until we return, and whatever we sent it would be copied. */
 	if (burst->origin->local) {
-		shca_reply_acknowledge(qp);
+		if (!must_catch_up(qp))
+			shca_reply_acknowledge(qp);
 		again = has_work(qp) ? SHCA_QP_WORK : 0;
 	} else if ((burst->more || (qp->batches && small)) && qp->resp.syndrome) {
 		/* One ACK does for this and for all that has come with it. */
 		again = SHCA_QP_WORK;
 	} else {
-		again = work(qp);
+		again = work(qp, 0);
 	}
+	if (unlikely(qp->broker))
+		shca_broker_end(reader);
 	shca_task_leave(&qp->task, again);
 }
 
@@ -245,6 +267,7 @@ static bool deliver_to_group(struct shca_port *port, struct list_head *members,
 		struct shca_view view;
 
 		if (READ_ONCE(member->qp->port) == port &&
+		    shca_arrived_in(port, burst->origin, shca_multicast_net(member->qp)) &&
 		    !deliver(member->qp, shca_held_view(held, &view)))
 			shca_drop(port, SHCA_DROP_BACKLOG_FULL, 1);
 	}
@@ -292,13 +315,6 @@ static enum hrtimer_restart timer_fired(struct hrtimer *hrtimer)
 	return HRTIMER_NORESTART;
 }
 
-static int link_has_room(wait_queue_entry_t *waiter, unsigned int mode, int sync, void *key)
-{
-	list_del_init(&waiter->entry);
-	shca_task_post(&container_of(waiter, struct shca_qp, tx.path.waiter)->task, SHCA_QP_ROOM);
-	return 0;
-}
-
 /*
  * Storage consumers keep many small commands in flight, and post them one by one. Sent at
  * once, each would go to a target on this host and back before the next was posted: on one
@@ -307,17 +323,15 @@ static int link_has_room(wait_queue_entry_t *waiter, unsigned int mode, int sync
  */
 void shca_qp_kick_batch(struct shca_qp *qp)
 {
-	bool by_program = !(current->flags & PF_KTHREAD);
-
-	if (by_program && in_task())
+	/* In an interrupt or a softirq, "current" is whoever happened to be running. */
+	if (in_task() && !(current->flags & PF_KTHREAD)) {
 		shca_cq_follow_caller(qp->recv_cq);
-
-	if (by_program)
 		shca_qp_kick_aside(qp);
-	else if (qp->recv_cq->ibcq.poll_ctx == IB_POLL_WORKQUEUE && current_work())
+	} else if (qp->recv_cq->ibcq.poll_ctx == IB_POLL_WORKQUEUE && current_work()) {
 		shca_task_queue_work(&qp->batch_end);
-	else
+	} else {
 		shca_qp_kick(qp);
+	}
 }
 
 static void end_batch(struct work_struct *work)
@@ -341,7 +355,7 @@ void shca_qp_turns_init(struct shca_qp *qp)
 	spin_lock_init(&qp->inbox.lock);
 	INIT_LIST_HEAD(&qp->inbox.bursts);
 	shca_timers_init(&qp->timers, qp->transport->clock, timer_fired);
-	shca_path_init(&qp->tx.path, link_has_room);
+	shca_path_init(&qp->tx.path, &qp->task);
 	shca_pager_init(&qp->pager, &qp->task, SHCA_QP_WORK);
 }
 

@@ -26,7 +26,9 @@ bool shca_ah_lookup(const struct ib_pd *pd, u32 ah_num, struct shca_av *av)
 
 static int create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata)
 {
-	return shca_av_init(&to_shca_ibah(ibah)->av, init->ah_attr) ?:
+	struct shca_port *port = shca_dev_port(ibah->device, rdma_ah_get_port_num(init->ah_attr));
+
+	return shca_av_init(port, &to_shca_ibah(ibah)->av, init->ah_attr) ?:
 	       shca_take(ibah->device, SHCA_AH, udata);
 }
 
@@ -67,7 +69,7 @@ static int create_user_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 	struct rxe_create_ah_resp response = {};
 	int err;
 
-	err = create_ah(ibah, init, udata);
+	err = shca_no_command(udata) ?: create_ah(ibah, init, udata);
 	if (err)
 		return err;
 

@@ -31,7 +31,7 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr, SHC
 	if (!size_ok(attr->cqe) || attr->comp_vector >= ibcq->device->num_comp_vectors)
 		return -EINVAL;
 
-	err = shca_take(ibcq->device, SHCA_CQ, udata);
+	err = shca_no_command(udata) ?: shca_take(ibcq->device, SHCA_CQ, udata);
 	if (err)
 		return err;
 
@@ -60,7 +60,7 @@ static int resize(struct ib_cq *ibcq, SHCA_RESIZE_CQ_COUNT entries, struct ib_ud
 	if (!size_ok(entries))
 		return -EINVAL;
 
-	err = shca_cq_make_ring(&ring, entries, shca_context(udata));
+	err = shca_no_command(udata) ?: shca_cq_make_ring(&ring, entries, shca_context(udata));
 	if (err)
 		return err;
 

@@ -30,20 +30,20 @@ struct shca_xrcd {
 	struct ib_xrcd ibxrcd;
 };
 
-static void query_paging(struct ib_device_attr *attr)
+static void query_paging(struct ib_device_attr *attr, struct ib_udata *udata)
 {
+	const u32 ud = IB_ODP_SUPPORT_SEND | IB_ODP_SUPPORT_RECV | IB_ODP_SUPPORT_SRQ_RECV;
+	const u32 uc = ud | IB_ODP_SUPPORT_WRITE;
+	const u32 rc = uc | IB_ODP_SUPPORT_READ | IB_ODP_SUPPORT_ATOMIC | SHCA_ODP_FLUSH_CAPS;
 	struct ib_odp_caps *caps = &attr->odp_caps;
 
 	attr->kernel_cap_flags |= IBK_ON_DEMAND_PAGING;
 	caps->general_caps = IB_ODP_SUPPORT | IB_ODP_SUPPORT_IMPLICIT;
-	caps->per_transport_caps.rc_odp_caps = IB_ODP_SUPPORT_SEND | IB_ODP_SUPPORT_RECV |
-					       IB_ODP_SUPPORT_SRQ_RECV | IB_ODP_SUPPORT_WRITE |
-					       IB_ODP_SUPPORT_READ | IB_ODP_SUPPORT_ATOMIC |
-					       SHCA_ODP_FLUSH_CAPS;
-
-	/* Their senders cannot be told to wait, so a fault on receipt loses the message. */
-	caps->per_transport_caps.uc_odp_caps = IB_ODP_SUPPORT_SEND;
-	caps->per_transport_caps.ud_odp_caps = IB_ODP_SUPPORT_SEND;
+	caps->per_transport_caps.rc_odp_caps = rc;
+	caps->per_transport_caps.uc_odp_caps = uc;
+	caps->per_transport_caps.ud_odp_caps = ud;
+	if (shca_extensions(udata) & SHCA_EXT_XRC)
+		caps->per_transport_caps.xrc_odp_caps = rc & ~IB_ODP_SUPPORT_RECV;
 }
 
 static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
@@ -51,7 +51,7 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 {
 	const u32 *limit = to_shca_dev(ibdev)->quota.limit;
 
-	if (udata && udata->inlen && !ib_is_udata_cleared(udata, 0, udata->inlen))
+	if (shca_no_command(udata))
 		return -EINVAL;
 
 	*attr = (struct ib_device_attr){
@@ -94,7 +94,7 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 	if (SHCA_HAS_FLUSH && IS_ENABLED(CONFIG_ARCH_HAS_PMEM_API))
 		attr->device_cap_flags |= IB_DEVICE_FLUSH_PERSISTENT;
 	if (SHCA_HAS_ODP)
-		query_paging(attr);
+		query_paging(attr, udata);
 	return 0;
 }
 
@@ -172,12 +172,15 @@ static int alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata
 	struct shca_ucontext *context = container_of(ibucontext, struct shca_ucontext, ibucontext);
 	struct shca_alloc_context_resp response = { .max_verify_length = SHCA_MAX_VERIFY };
 	struct shca_alloc_context_cmd cmd;
+	int err;
 
 	context->fatal_errors = atomic_read(&to_shca_dev(ibucontext->device)->fatal_errors);
 	if (udata->inlen < sizeof(cmd))
-		return 0;
-	if (ib_copy_from_udata(&cmd, udata, sizeof(cmd)))
-		return -EFAULT;
+		return shca_no_command(udata);
+
+	err = shca_get_command(udata, &cmd, sizeof(cmd));
+	if (err || cmd.reserved)
+		return err ?: -EOPNOTSUPP;
 
 	context->extensions = cmd.extensions & EXTENSIONS;
 	response.extensions = context->extensions;
@@ -195,7 +198,7 @@ static void release_ucontext(struct ib_ucontext *context)
 static int alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
 	container_of(ibpd, struct shca_pd, ibpd)->user = udata;
-	return shca_take(ibpd->device, SHCA_PD, udata);
+	return shca_no_command(udata) ?: shca_take(ibpd->device, SHCA_PD, udata);
 }
 
 static int dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
@@ -209,7 +212,7 @@ static int alloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata)
 {
 	if (!(shca_extensions(udata) & SHCA_EXT_XRC))
 		return -EOPNOTSUPP;
-	return shca_take(xrcd->device, SHCA_PD, true);
+	return shca_no_command(udata) ?: shca_take(xrcd->device, SHCA_PD, true);
 }
 
 static int dealloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata)

@@ -35,7 +35,7 @@ static u32 known_rights(u32 rights, struct ib_udata *udata)
 static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int rights,
 				 SHCA_REG_MR_TAIL)
 {
-	if (SHCA_REG_MR_HAS_HINTS)
+	if (SHCA_REG_MR_HAS_HINTS || shca_no_command(udata))
 		return ERR_PTR(-EOPNOTSUPP);
 	if (shca_take(pd->device, SHCA_MR, true))
 		return ERR_PTR(-ENOMEM);
@@ -53,6 +53,8 @@ static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64
 	u32 rights = flags & IB_MR_REREG_ACCESS ? known_rights(access, udata) : mr->rights;
 	bool moves = flags & IB_MR_REREG_TRANS;
 
+	if (shca_no_command(udata))
+		return ERR_PTR(-EOPNOTSUPP);
 	if (!moves && ((rights ^ mr->rights) & IB_ZERO_BASED))
 		return ERR_PTR(-EINVAL);
 	if (!moves) {
@@ -107,6 +109,8 @@ static int alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 {
 	struct shca_mr *window;
 
+	if (shca_no_command(udata))
+		return -EOPNOTSUPP;
 	if (shca_take(ibmw->device, SHCA_MW, true))
 		return -ENOMEM;
 

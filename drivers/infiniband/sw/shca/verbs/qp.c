@@ -56,12 +56,11 @@ static int enter_rd_domain(struct shca_ibqp *outer, const struct ib_qp_init_attr
 			   struct ib_udata *udata, struct shca_qp_origin *origin)
 {
 	struct shca_create_qp_cmd cmd;
+	int err = shca_get_command(udata, &cmd, sizeof(cmd));
 	struct file *file;
 
-	if (udata->inlen < sizeof(cmd))
-		return -EINVAL;
-	if (ib_copy_from_udata(&cmd, udata, sizeof(cmd)))
-		return -EFAULT;
+	if (err)
+		return err;
 	if (cmd.kind != SHCA_QP_RD && (cmd.kind != SHCA_QP_EEC || init->srq))
 		return -EINVAL;
 
@@ -96,7 +95,6 @@ static void destroy_unlisted(struct shca_ibqp *outer)
 	shca_give(outer->ibqp.device, SHCA_QP, !outer->qp->domain.kernel);
 	shca_qp_destroy(outer->qp);
 	outer->qp = NULL;
-	put_pid(outer->pid);
 	leave_rd_domain(outer);
 }
 
@@ -129,15 +127,13 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	return 0;
 }
 
-static int enlist(struct shca_ibqp *outer, bool user)
+static int enlist(struct shca_ibqp *outer, const struct shca_qp_origin *origin)
 {
-	if (user) {
-		outer->pid = get_pid(task_tgid(current));
-		outer->net_cookie = current->nsproxy->net_ns->net_cookie;
+	outer->net = origin->net;
+	if (origin->user)
 		get_task_comm(outer->owner, current->group_leader);
-	} else {
+	else
 		strscpy(outer->owner, outer->ibqp.res.kern_name ?: "", sizeof(outer->owner));
-	}
 	return xa_alloc(&to_shca_dev(outer->ibqp.device)->qps, &outer->index, outer, xa_limit_31b,
 			GFP_KERNEL);
 }
@@ -164,10 +160,16 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 	struct shca_qp *qp;
 	int err;
 
+	if (origin.user) {
+		origin.process = task_tgid(current);
+		origin.net = shca_net_id(current->nsproxy->net_ns);
+	}
+
 	err = shca_check_context(udata) ?: check_type(ibqp->device, init, &origin) ?:
 	      check_sizes(init);
-	if (!err && init->qp_type == IB_QPT_DRIVER)
-		err = enter_rd_domain(outer, init, udata, &origin);
+	if (!err)
+		err = init->qp_type == IB_QPT_DRIVER ? enter_rd_domain(outer, init, udata, &origin) :
+						       shca_no_command(udata);
 	err = err ?: shca_take(ibqp->device, SHCA_QP, origin.user);
 	if (err)
 		goto err_domain;
@@ -179,7 +181,7 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 
 	outer->qp = qp;
 	mutex_init(&outer->lock);
-	err = (udata ? tell_of_rings(qp, udata) : 0) ?: enlist(outer, origin.user);
+	err = (udata ? tell_of_rings(qp, udata) : 0) ?: enlist(outer, &origin);
 	if (err)
 		destroy_unlisted(outer);
 	return err;
@@ -204,7 +206,7 @@ static int resolve_peer(struct ib_qp *ibqp, struct rdma_ah_attr *attr)
 static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
 	struct shca_qp *qp = to_shca_qp(ibqp);
-	int err = shca_check_context(udata);
+	int err = shca_check_context(udata) ?: shca_no_command(udata);
 
 	if (!err && udata && shca_qp_is_context(qp) && (mask & IB_QP_AV))
 		err = resolve_peer(ibqp, &attr->ah_attr);

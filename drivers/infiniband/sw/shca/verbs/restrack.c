@@ -30,6 +30,7 @@ static int put_details(struct sk_buff *msg, const char *kind, const struct detai
 	return 0;
 }
 
+/* The QP runs on, so its figures may be of different moments: nobody can stall it by asking. */
 static int put_qp(struct sk_buff *msg, const struct shca_qp *qp)
 {
 	const struct detail details[] = {
@@ -56,17 +57,10 @@ static int put_qp(struct sk_buff *msg, const struct shca_qp *qp)
 static int fill_qp(struct sk_buff *msg, struct ib_qp *ibqp)
 {
 	struct shca_ibqp *outer = to_shca_ibqp(ibqp);
-	int err;
 
 	guard(mutex)(&outer->lock);
 
-	if (!outer->qp)
-		return 0;
-
-	shca_qp_pause(outer->qp);
-	err = put_qp(msg, outer->qp);
-	shca_qp_resume(outer->qp, 0);
-	return err;
+	return outer->qp ? data_race(put_qp(msg, outer->qp)) : 0;	/* see put_qp() */
 }
 
 /* A CQ or SRQ may be half destroyed, so these read nothing of its ring's memory. */

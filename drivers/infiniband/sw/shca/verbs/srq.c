@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "transport/broker.h"
 #include "verbs/verbs.h"
 
 static bool depth_ok(u32 max_wr)
@@ -27,7 +28,7 @@ static int destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 	/* No receive QP holds it, but one may be using it in its present turn. */
 	if (ibsrq->srq_type == IB_SRQT_XRC && ibsrq->ext.xrc.srq_num) {
 		shca_table_remove(numbers_of(ibsrq), &srq->entry);
-		synchronize_rcu_expedited();
+		shca_brokers_synchronize();
 	}
 	shca_srq_destroy(srq);
 	shca_give(ibsrq->device, SHCA_SRQ, srq->shared);
@@ -46,7 +47,7 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struc
 	if (!depth_ok(init->attr.max_wr) || init->attr.max_sge > SHCA_MAX_SGE)
 		return -EINVAL;
 
-	err = shca_take(ibsrq->device, SHCA_SRQ, udata);
+	err = shca_no_command(udata) ?: shca_take(ibsrq->device, SHCA_SRQ, udata);
 	if (err)
 		return err;
 
@@ -73,13 +74,11 @@ static int tell_of_ring(struct ib_udata *udata, const struct shca_ring *ring)
 {
 	struct mminfo info = shca_ring_mminfo(ring);
 	struct rxe_modify_srq_cmd cmd;
+	int err = shca_get_command(udata, &cmd, sizeof(cmd));
 
-	if (udata->inlen < sizeof(cmd))
-		return -EINVAL;
-	if (ib_copy_from_udata(&cmd, udata, sizeof(cmd)) ||
-	    copy_to_user(u64_to_user_ptr(cmd.mmap_info_addr), &info, sizeof(info)))
+	if (!err && copy_to_user(u64_to_user_ptr(cmd.mmap_info_addr), &info, sizeof(info)))
 		return -EFAULT;
-	return 0;
+	return err;
 }
 
 static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq_attr_mask mask,
@@ -93,7 +92,8 @@ static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_sr
 	if (mask & ~(IB_SRQ_MAX_WR | IB_SRQ_LIMIT))
 		return -EINVAL;
 	if (!(mask & IB_SRQ_MAX_WR))
-		return shca_srq_modify(srq, NULL, limit);
+		return shca_check_trailing(udata, sizeof(struct rxe_modify_srq_cmd)) ?:
+		       shca_srq_modify(srq, NULL, limit);
 	if (!depth_ok(attr->max_wr))
 		return -EINVAL;
 

@@ -63,8 +63,7 @@ struct shca_ibqp {
 
 	struct path rd_domain;		/* the file that stands for it, if any does */
 	u32 index;			/* in the device's list */
-	struct pid *pid;		/* NULL for the kernel */
-	u64 net_cookie;			/* of the program's network namespace */
+	u32 net;			/* the program's network namespace */
 	char owner[TASK_COMM_LEN];
 };
 
@@ -112,6 +111,28 @@ static inline int shca_check_context(struct ib_udata *udata)
 		       atomic_read(&to_shca_dev(context->device)->fatal_errors))
 		return -EIO;
 	return 0;
+}
+
+/* Whatever a provider sends past the @known bytes is of a later ABI, unless it is all zeroes. */
+static inline int shca_check_trailing(struct ib_udata *udata, size_t known)
+{
+	if (udata && udata->inlen > known &&
+	    !ib_is_udata_cleared(udata, known, udata->inlen - known))
+		return -EOPNOTSUPP;
+	return 0;
+}
+
+/* For the verbs to which providers add nothing. */
+static inline int shca_no_command(struct ib_udata *udata)
+{
+	return shca_check_trailing(udata, 0);
+}
+
+static inline int shca_get_command(struct ib_udata *udata, void *command, size_t len)
+{
+	if (udata->inlen < len)
+		return -EINVAL;
+	return shca_check_trailing(udata, len) ?: ib_copy_from_udata(command, udata, len);
 }
 
 static inline int shca_respond(struct ib_udata *udata, void *response, size_t len)

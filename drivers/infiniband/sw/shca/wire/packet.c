@@ -174,7 +174,7 @@ void shca_packet_build(void *bytes, const struct shca_hdr *hdr, u32 payload_len)
 
 	bth->opcode = hdr->opcode;
 	bth->flags = (hdr->solicited ? SHCA_BTH_SOLICITED : 0) |
-		     (hdr->armed ? 0 : SHCA_BTH_MIGRATED) |
+		     (hdr->armed || cnp ? 0 : SHCA_BTH_MIGRATED) |
 		     FIELD_PREP(SHCA_BTH_PAD, shca_pad_len(payload_len));
 	bth->pkey = cpu_to_be16(hdr->pkey);
 	bth->qpn = cpu_to_be32((hdr->dest_qpn & SHCA_QPN_MASK) |

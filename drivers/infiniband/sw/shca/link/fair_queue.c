@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/math64.h>
+#include <linux/sizes.h>
+
+#include "link/fair_queue.h"
+
+#define SERVE		BIT(0)
+#define DRAINED		BIT(1)
+
+#define WAKES_PER_TURN	8
+
+/* The transmit queue holds what leaves in this time, but always a few packets. */
+#define QUEUE_MS	4
+#define MIN_LIMIT	SZ_16K
+
+/* Urgent bursts do not wait their turn, and have this much room beyond the limit. */
+#define URGENT_ROOM	SZ_256K
+
+/* A burst is what leaves in a millisecond, or less if a round of all senders would outlast this. */
+#define ROUND_MS	256
+#define MIN_QUANTUM	SZ_4K
+#define MAX_QUANTUM	SZ_64K
+
+/* One sample moves the rate by this factor at most, so a fast link can stall once unpunished. */
+#define MAX_STEP	4
+#define MAX_RATE	SZ_512K
+
+/* A sender that has been idle is ahead of the busy ones by this many bytes. */
+#define HEAD_START	SZ_4K
+
+/* About what the headers of a packet take. */
+#define PACKET_COST	64
+
+u32 shca_fair_queue_limit(const struct shca_fair_queue *queue)
+{
+	return clamp_t(u32, READ_ONCE(queue->rate) * QUEUE_MS, MIN_LIMIT, queue->ops->max_limit);
+}
+
+static u16 quantum_of(const struct shca_fair_queue *queue, u32 waiting)
+{
+	u32 bytes = READ_ONCE(queue->rate);
+
+	if (waiting > ROUND_MS)
+		bytes = bytes * ROUND_MS / waiting;
+	return bytes < MAX_QUANTUM ? max_t(u32, bytes, MIN_QUANTUM) : 0;
+}
+
+static struct shca_sender *first_sender(const struct shca_fair_queue *queue)
+	__must_hold(&queue->lock)
+{
+	return rb_entry_safe(rb_first_cached(&queue->senders), struct shca_sender, node);
+}
+
+static bool is_before(struct rb_node *a, const struct rb_node *b)
+{
+	return rb_entry(a, struct shca_sender, node)->vtime <
+	       rb_entry(b, struct shca_sender, node)->vtime;
+}
+
+static void add(struct shca_fair_queue *queue, struct shca_sender *sender)
+	__must_hold(&queue->lock)
+{
+	rb_add_cached(&sender->node, &queue->senders, is_before);
+	WRITE_ONCE(sender->queue, queue);
+	WRITE_ONCE(queue->waiting, queue->waiting + 1);
+}
+
+static void remove(struct shca_fair_queue *queue, struct shca_sender *sender)
+	__must_hold(&queue->lock)
+{
+	rb_erase_cached(&sender->node, &queue->senders);
+	WRITE_ONCE(queue->waiting, queue->waiting - 1);
+	/* Pairs with waits_in(): the sender may then put its node in another queue. */
+	smp_store_release(&sender->queue, NULL);
+}
+
+static struct shca_fair_queue *waits_in(const struct shca_sender *sender)
+{
+	/* Pairs with remove(). */
+	return smp_load_acquire(&sender->queue);
+}
+
+void shca_sender_stop_waiting(struct shca_sender *sender)
+{
+	struct shca_fair_queue *queue;
+
+	guard(rcu)();
+
+	queue = waits_in(sender);
+	if (!queue)
+		return;
+
+	spin_lock_bh(&queue->lock);
+	if (sender->queue)
+		remove(queue, sender);
+	spin_unlock_bh(&queue->lock);
+}
+
+static bool contend(struct shca_fair_queue *queue, struct shca_sender *sender, u32 cost, bool room)
+	__must_hold(&queue->lock)
+{
+	const struct shca_sender *first = first_sender(queue);
+
+	/* The upper bound is for a sender that has its vtime from another queue. */
+	sender->vtime = clamp(sender->vtime, queue->vtime - HEAD_START,
+			      queue->vtime + 2 * MAX_QUANTUM);
+	if (!room || (first && first->vtime < sender->vtime)) {
+		add(queue, sender);
+		return false;
+	}
+
+	queue->vtime = max(queue->vtime, sender->vtime);
+	sender->vtime += cost;
+	return true;
+}
+
+bool shca_fair_queue_admit(struct shca_fair_queue *queue, struct shca_sender *sender,
+			   const struct shca_burst *burst)
+{
+	u32 queued = queue->ops->queued(queue), limit = shca_fair_queue_limit(queue);
+	u32 waiting = READ_ONCE(queue->waiting);
+	bool admitted, alone;
+
+	if (burst->urgent && queued < limit + URGENT_ROOM)
+		return true;
+	if (!sender || !sender->task)
+		return queued < queue->ops->max_limit;
+
+	sender->quantum = quantum_of(queue, waiting);
+	sender->contended = waiting || queued >= limit;
+	if (likely(!sender->contended))
+		return true;
+
+	if (waits_in(sender) == queue)
+		return false;
+	shca_sender_stop_waiting(sender);
+
+	spin_lock(&queue->lock);
+	admitted = contend(queue, sender, burst->length + burst->packets * PACKET_COST,
+			   queued < limit);
+	alone = queue->waiting == 1;
+	spin_unlock(&queue->lock);
+
+	/* With earlier senders waiting, the task is due to run already. */
+	if (!admitted && alone)
+		shca_task_post(&queue->task, SERVE);
+	return admitted;
+}
+
+/* False if nobody was waiting. */
+static bool wake_first(struct shca_fair_queue *queue)
+{
+	struct shca_sender *sender;
+
+	spin_lock(&queue->lock);
+	sender = first_sender(queue);
+	if (sender)
+		remove(queue, sender);
+	spin_unlock(&queue->lock);
+
+	if (sender)
+		shca_task_run(sender->task, SHCA_SENDER_WOKEN);
+	return sender;
+}
+
+static void measure_rate(struct shca_fair_queue *queue)
+{
+	u64 elapsed = queue->clock->now(queue->clock) - queue->full_at;
+	u32 queued = queue->ops->queued(queue);
+	u64 rate;
+
+	if (!queue->full_at || queued >= queue->full_bytes)
+		return;
+
+	rate = div64_u64((u64)(queue->full_bytes - queued) * NSEC_PER_MSEC, elapsed ?: 1);
+	/* A link that has run dry could have taken more. */
+	if (!queued)
+		rate = max_t(u64, rate, 2 * queue->rate);
+
+	rate = clamp_t(u64, rate, queue->rate / MAX_STEP, queue->rate * MAX_STEP);
+	WRITE_ONCE(queue->rate, clamp_t(u32, rate, MIN_QUANTUM, MAX_RATE));
+	queue->full_at = 0;
+}
+
+/* If there is none, the link will say when there is. */
+static bool has_room(struct shca_fair_queue *queue)
+{
+	u32 queued = queue->ops->queued(queue), limit = shca_fair_queue_limit(queue);
+
+	if (queued < limit)
+		return true;
+
+	queue->full_bytes = queued;
+	queue->full_at = queue->clock->now(queue->clock);
+	queue->ops->notify(queue, limit);
+
+	/* Pairs with the link's barrier: the last packet may have left meanwhile. */
+	smp_mb();
+	return queue->ops->queued(queue) < limit;
+}
+
+/* A sender that is busy or paused loses nothing, since its vtime keeps its place. */
+static u32 fair_queue_turn(struct shca_task *task, u32 events)
+{
+	struct shca_fair_queue *queue = container_of(task, struct shca_fair_queue, task);
+
+	if (events & DRAINED)
+		measure_rate(queue);
+
+	for (int i = 0; i < WAKES_PER_TURN; i++)
+		if (!READ_ONCE(queue->waiting) || !has_room(queue) || !wake_first(queue))
+			return 0;
+	return SERVE;
+}
+
+void shca_fair_queue_drained(struct shca_fair_queue *queue)
+{
+	shca_task_post(&queue->task, DRAINED);
+}
+
+void shca_fair_queue_wake_all(struct shca_fair_queue *queue)
+{
+	struct shca_sender *sender;
+
+	spin_lock(&queue->lock);
+	while ((sender = first_sender(queue))) {
+		remove(queue, sender);
+		shca_task_post(sender->task, SHCA_SENDER_WOKEN);
+	}
+	spin_unlock(&queue->lock);
+}
+
+void shca_fair_queue_init(struct shca_fair_queue *queue, const struct shca_fair_queue_ops *ops,
+			  const struct shca_clock *clock)
+{
+	*queue = (struct shca_fair_queue){
+		.ops = ops, .clock = clock, .vtime = HEAD_START, .rate = MAX_RATE,
+	};
+	spin_lock_init(&queue->lock);
+	shca_task_init(&queue->task, fair_queue_turn);
+}
+
+void shca_fair_queue_destroy(struct shca_fair_queue *queue)
+{
+	shca_task_pause(&queue->task);
+
+	local_bh_disable();
+	scoped_guard(rcu)
+		shca_fair_queue_wake_all(queue);
+	local_bh_enable();
+}
