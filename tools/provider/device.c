@@ -26,6 +26,10 @@ static void describe_extensions(struct ibv_device_attr_ex *attr, size_t size, ui
 	if (HAS_ROOM(attr->device_cap_flags_ex))
 		attr->device_cap_flags_ex |= attr->orig_attr.device_cap_flags;
 
+	/* XRC receives only through an SRQ. */
+	if (HAS_ROOM(attr->xrc_odp_caps) && (extensions & SHCA_EXT_XRC))
+		attr->xrc_odp_caps = attr->odp_caps.per_transport_caps.rc_odp_caps &
+				     ~IBV_ODP_SUPPORT_RECV;
 	if (HAS_ROOM(attr->hca_core_clock) && (extensions & SHCA_EXT_TIMESTAMPS)) {
 		attr->completion_timestamp_mask = UINT64_MAX;
 		attr->hca_core_clock = NS_PER_SECOND / 1000;

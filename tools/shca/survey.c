@@ -280,6 +280,8 @@ const char *survey_obstacle(const struct survey *survey)
 		return "this host's firewall drops UDP port 4791 on the way out";
 	case EINVAL:
 		return "a multicast group cannot be probed";
+	case EBUSY:
+		return "users without privilege may send 1,000 probes a second from a device";
 	default:
 		return strerror(survey->error);
 	}

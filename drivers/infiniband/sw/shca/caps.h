@@ -24,7 +24,7 @@
 #define SHCA_MAX_INLINE		1024
 #define SHCA_MAX_RD_ATOMIC	128
 #define SHCA_MAX_MESSAGE	SZ_2G
-#define SHCA_MAX_VERIFY		SZ_1M	/* hashed in one turn */
+#define SHCA_MAX_VERIFY		SZ_1M	/* hashed well within the shortest timeout */
 #define SHCA_MAX_FAST_REG_PAGES	SZ_4K
 
 /* A locally administered OUI. Programs take 0 and 0xffffff for rdma_rxe, and hold back. */

@@ -8,6 +8,7 @@
 
 #include <linux/module.h>
 #include <linux/notifier.h>
+#include <linux/rculist.h>
 #include <linux/uaccess.h>
 
 #include "rxe_guard.h"

@@ -27,7 +27,7 @@ struct run_queue {
 	u32 length;
 	struct tasklet_struct tasklet;
 	struct irq_work irq_work;
-	unsigned long realtime_at;	/* when an IPI last interrupted such a program; in jiffies */
+	unsigned long realtime_at;	/* in jiffies: when an IPI last found such a program */
 
 	unsigned long ipi_sent;		/* bit 0 owns the rest, until an IPI has been answered */
 	int ipi_from;

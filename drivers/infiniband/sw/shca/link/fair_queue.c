@@ -13,6 +13,9 @@
 #define QUEUE_MS	4
 #define MIN_LIMIT	SZ_16K
 
+/* Until the rate is known: little enough for a slow link to carry within a timeout. */
+#define FIRST_LIMIT	SZ_64K
+
 /* Urgent bursts do not wait their turn, and have this much room beyond the limit. */
 #define URGENT_ROOM	SZ_256K
 
@@ -30,11 +33,6 @@
 
 /* About what the headers of a packet take. */
 #define PACKET_COST	64
-
-u32 shca_fair_queue_limit(const struct shca_fair_queue *queue)
-{
-	return clamp_t(u32, READ_ONCE(queue->rate) * QUEUE_MS, MIN_LIMIT, queue->ops->max_limit);
-}
 
 static u16 quantum_of(const struct shca_fair_queue *queue, u32 waiting)
 {
@@ -178,7 +176,9 @@ static void measure_rate(struct shca_fair_queue *queue)
 		rate = max_t(u64, rate, 2 * queue->rate);
 
 	rate = clamp_t(u64, rate, queue->rate / MAX_STEP, queue->rate * MAX_STEP);
-	WRITE_ONCE(queue->rate, clamp_t(u32, rate, MIN_QUANTUM, MAX_RATE));
+	rate = clamp_t(u32, rate, MIN_QUANTUM, MAX_RATE);
+	WRITE_ONCE(queue->rate, rate);
+	WRITE_ONCE(queue->limit, clamp_t(u32, rate * QUEUE_MS, MIN_LIMIT, queue->ops->max_limit));
 	queue->full_at = 0;
 }
 
@@ -234,7 +234,8 @@ void shca_fair_queue_init(struct shca_fair_queue *queue, const struct shca_fair_
 			  const struct shca_clock *clock)
 {
 	*queue = (struct shca_fair_queue){
-		.ops = ops, .clock = clock, .vtime = HEAD_START, .rate = MAX_RATE,
+		.ops = ops, .clock = clock, .vtime = HEAD_START, .rate = MAX_QUANTUM,
+		.limit = FIRST_LIMIT,
 	};
 	spin_lock_init(&queue->lock);
 	shca_task_init(&queue->task, fair_queue_turn);

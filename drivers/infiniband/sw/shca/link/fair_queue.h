@@ -52,9 +52,10 @@ struct shca_fair_queue {
 	u32 waiting;			/* their number; also read without the lock */
 	u64 vtime;			/* of the last burst that was admitted */
 
-	/* The task wakes senders while there is room. It owns the rest; senders read the rate. */
+	/* The task wakes senders while there is room. Only it writes the rest. */
 	struct shca_task task;
 	u32 rate;			/* of the link, in bytes a millisecond */
+	u32 limit;			/* what the transmit queue should hold at that rate */
 	u32 full_bytes;			/* what was queued when there was last no room */
 	u64 full_at;			/* when that was, or 0 once it has given a rate */
 };
@@ -75,9 +76,13 @@ bool shca_fair_queue_admit(struct shca_fair_queue *queue, struct shca_sender *se
 /* Has all who wait offer their bursts again, because they may now belong in another queue. */
 void shca_fair_queue_wake_all(struct shca_fair_queue *queue);
 
-/* These are for any context. The first says how much the transmit queue should hold now. */
-u32 shca_fair_queue_limit(const struct shca_fair_queue *queue);
+/* From any context. */
 void shca_fair_queue_drained(struct shca_fair_queue *queue);
+
+static inline u32 shca_fair_queue_limit(const struct shca_fair_queue *queue)
+{
+	return READ_ONCE(queue->limit);
+}
 
 /* Not with interrupts off. A wake-up that is under way may still come, within a grace period. */
 void shca_sender_stop_waiting(struct shca_sender *sender);

@@ -77,7 +77,8 @@ struct shca_gid *shca_gid_find_own(const struct shca_gid *source, const union ib
 	/* Of two VLANs that have the address, it is the sender's own. */
 	hash_for_each_possible_rcu(all_gids, gid, node, gid_key(source->net, dgid))
 		if (gid->roce == source->roce && shca_same_gid(&gid->gid, dgid) &&
-		    in_reach(gid, &in, dgid) && (!found || is_in_scope(gid, shca_gid_scope(source))))
+		    in_reach(gid, &in, dgid) &&
+		    (!found || is_in_scope(gid, shca_gid_scope(source))))
 			found = gid;
 	return found;
 }

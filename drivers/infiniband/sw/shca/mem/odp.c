@@ -370,7 +370,7 @@ static long fault_batch(struct shca_odp *odp, unsigned long index, unsigned long
 
 	wanted = min_t(unsigned long, wanted, BATCH);
 	for (int tries = 0; time_before(jiffies, deadline); tries++) {
-		/* Copy-on-write spoils the first try. After the second, leave out the neighbours. */
+		/* Copy-on-write spoils the first try. After the second, ask for one page only. */
 		long count = try_batch(odp, index, tries < 2 ? wanted : 1, mode);
 
 		cond_resched();

@@ -69,7 +69,7 @@ int shca_nl_probe(struct shca_request *request)
 		return shca_nl_refuse(request, -EINVAL, "that GID is of the other IP version");
 
 	if (!request->admin && !__ratelimit(&request->port->probe_limit))
-		return shca_nl_refuse(request, -EAGAIN,
+		return shca_nl_refuse(request, -EBUSY,
 				      "users without privilege may send 1,000 probes a second");
 
 	err = shca_nl_watch(request, &prober_ops, &probe.cookie);

@@ -114,8 +114,10 @@ struct shca_sq {
 	void *wqes;
 	u32 wqe_size;
 	u32 mask;			/* also the capacity */
-	u32 max_sge;
-	u32 max_inline;
+	u16 max_sge;
+	u16 max_inline;
+
+	u32 tail;			/* the transport's: the oldest that is not complete */
 
 	/* A program's ring. Its slots are given back as their requests complete. */
 	struct shca_ring ring;
@@ -124,8 +126,6 @@ struct shca_sq {
 	u32 head;
 	u32 imported;			/* the ring index that matches head */
 	bool busy;			/* as SHCA_RING_BUSY() last was set */
-
-	u32 tail;			/* the transport's: the oldest that is not complete */
 };
 
 int shca_sq_init(struct shca_sq *sq, const struct ib_qp_cap *cap, struct ib_ucontext *context);

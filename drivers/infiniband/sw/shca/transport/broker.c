@@ -7,12 +7,14 @@
 
 DEFINE_STATIC_SRCU(brokers);
 
-int shca_broker_begin(void) __acquires(&brokers)
+int shca_broker_begin(void)
+	__acquires(&brokers)
 {
 	return srcu_read_lock(&brokers);
 }
 
-void shca_broker_end(int reader) __releases(&brokers)
+void shca_broker_end(int reader)
+	__releases(&brokers)
 {
 	srcu_read_unlock(&brokers, reader);
 }

@@ -45,7 +45,7 @@ struct shca_early {
 	u32 witnesses;			/* later packets that have come since it opened */
 	u32 lost_psn;			/* the last gap that counted as a loss */
 	bool has_lost;
-	bool deferred;			/* the first burst waits for a turn or a page, not for a gap */
+	bool deferred;			/* the first burst is due, but waits for a turn or a page */
 	u16 tolerance;
 	u64 lossy_until;
 };

@@ -43,9 +43,9 @@ static void give_up(struct shca_qp *qp, const struct half *half)
 
 static int cost_of(const struct shca_burst *burst)
 {
-	u32 bytes = shca_hdr_op(&burst->hdr) == SHCA_OP_EXTENDED ? burst->hdr.dma_len : burst->length;
+	bool hashes = shca_hdr_op(&burst->hdr) == SHCA_OP_EXTENDED;
 
-	return clamp_t(u32, bytes, SZ_1K, CATCH_UP_BUDGET);
+	return clamp_t(u32, hashes ? burst->hdr.dma_len : burst->length, SZ_1K, CATCH_UP_BUDGET);
 }
 
 /* Go on with the bursts that were kept, up to the next gap or for a turn. False if none was due. */

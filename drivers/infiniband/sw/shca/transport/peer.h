@@ -25,7 +25,7 @@ struct shca_peer {
 };
 
 struct shca_peers {
-	struct mutex lock;
+	struct mutex lock;		/* guards the table */
 	DECLARE_HASHTABLE(table, 8);
 };
 

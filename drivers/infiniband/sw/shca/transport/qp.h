@@ -74,8 +74,8 @@ struct shca_qp_stats {
 
 /* Why the QP last went to Error, or to SQE. */
 struct shca_failure {
-	enum shca_cause cause;
-	enum ib_wc_status status;
+	enum shca_cause cause:16;
+	enum ib_wc_status status:16;
 	bool injected;
 	bool has_memory;
 	struct ib_sge memory;	/* that the request named by its remote key */
@@ -107,8 +107,8 @@ struct shca_qp {
 	u8 service;			/* IB_OPCODE_RC and so on */
 	u8 extensions;			/* enum shca_extension: those of its program */
 	bool reliable;			/* an RD QP leaves that to its contexts */
-	bool signal_all;
-	bool batches;			/* see shca_qp_kick_batch() */
+	bool signal_all:1;
+	bool batches:1;			/* see shca_qp_kick_batch() */
 	struct pid *process;		/* that made it, or NULL for the kernel */
 
 	/* Shared, each by rules of its own. */

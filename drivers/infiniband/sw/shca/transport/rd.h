@@ -31,7 +31,7 @@ struct shca_rd {
 
 	/* Under the transport's rd_lock. */
 	struct list_head line;		/* a context's, or a QP's place in one */
-	struct list_head receivers;	/* contexts that have a QP's receive, or a place among them */
+	struct list_head receivers;	/* contexts with a QP's receives, or a place there */
 	struct shca_rd *partner;	/* the QP that a context sends for, or the reverse */
 	bool open;			/* a context takes requests, or a QP messages */
 	enum shca_loan loan;

@@ -147,7 +147,7 @@ void shca_reply_repeat_ack(struct shca_qp *qp)
 void shca_result_save(struct shca_responder *resp, u32 psn, u64 original)
 {
 	*result_at(resp, resp->result_head++) = (struct shca_result){ original, psn };
-	resp->num_results = min(resp->num_results + 1, resp->num_slots);
+	resp->num_results = min_t(u32, resp->num_results + 1, resp->num_slots);
 }
 
 bool shca_result_find(const struct shca_responder *resp, u32 psn, u64 *original)

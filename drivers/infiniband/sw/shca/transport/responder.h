@@ -58,8 +58,6 @@ struct shca_responder {
 	u32 msn;		/* messages done */
 
 	/* The message under way. */
-	enum shca_op op;	/* SHCA_OP_UNKNOWN between messages */
-	u32 offset;
 	union {
 		struct ib_sge target;	/* of a WRITE */
 		struct {		/* while "verifying" */
@@ -68,6 +66,8 @@ struct shca_responder {
 		};
 	};
 	struct shca_partial_word partial;
+	u32 offset;
+	u8 op;			/* enum shca_op: SHCA_OP_UNKNOWN between messages */
 
 	bool established;	/* a request came in RTR, and the consumer was told */
 	u8 syndrome;		/* of the answer that is due after the replies, or 0 */
@@ -81,12 +81,12 @@ struct shca_responder {
 
 	/* Two rings in one array, by free-running indices. */
 	struct shca_slot *slots;
-	u32 num_slots;		/* a power of two */
+	u16 num_slots;		/* a power of two */
+	u16 num_results;
 	u32 reply_head;
 	u32 reply_tail;
 	u32 repeat_psn;		/* the end of the last reply that was repeated */
 	u32 result_head;
-	u32 num_results;
 
 	struct shca_early early;
 };

@@ -109,7 +109,8 @@ bool shca_timeout_postpone_probe(struct shca_qp *qp)
 	u64 now = shca_now(&qp->timers), at;
 
 	/* A probe that is answered in time spares all the peer's QPs a retry. */
-	at = min(usual_until(qp, now), silent_since(qp) + quiet_tries(qp) * shca_timeout_ns(qp) / 2);
+	at = silent_since(qp) + quiet_tries(qp) * shca_timeout_ns(qp) / 2;
+	at = min(at, usual_until(qp, now));
 	if (at <= now) {
 		if (shca_peer_take_probe(qp->peer, now))
 			return false;
@@ -124,14 +125,15 @@ bool shca_timeout_postpone_probe(struct shca_qp *qp)
 /* The tries that are slept through count, so that a dead peer is reported on time. */
 bool shca_timeout_postpone_retry(struct shca_qp *qp)
 {
-	u64 now = shca_now(&qp->timers), timeout = shca_timeout_ns(qp), at;
+	u64 now = shca_now(&qp->timers), timeout = shca_timeout_ns(qp), at, slept;
 	u32 tries = quiet_tries(qp);
 
 	at = min(usual_until(qp, now) + timeout, silent_since(qp) + tries * timeout);
 	if (at <= now)
 		return false;
 
-	qp->req.retries = clamp_t(u64, div64_u64(at - qp->req.waiting_since, timeout), 1, tries) - 1;
+	slept = div64_u64(at - qp->req.waiting_since, timeout);
+	qp->req.retries = clamp_t(u64, slept, 1, tries) - 1;
 	shca_timer_by(&qp->timers, SHCA_TIMER_ACK, at);
 	return true;
 }

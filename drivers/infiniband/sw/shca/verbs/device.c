@@ -30,7 +30,7 @@ struct shca_xrcd {
 	struct ib_xrcd ibxrcd;
 };
 
-static void query_paging(struct ib_device_attr *attr, struct ib_udata *udata)
+static void query_paging(struct ib_device_attr *attr)
 {
 	const u32 ud = IB_ODP_SUPPORT_SEND | IB_ODP_SUPPORT_RECV | IB_ODP_SUPPORT_SRQ_RECV;
 	const u32 uc = ud | IB_ODP_SUPPORT_WRITE;
@@ -42,8 +42,6 @@ static void query_paging(struct ib_device_attr *attr, struct ib_udata *udata)
 	caps->per_transport_caps.rc_odp_caps = rc;
 	caps->per_transport_caps.uc_odp_caps = uc;
 	caps->per_transport_caps.ud_odp_caps = ud;
-	if (shca_extensions(udata) & SHCA_EXT_XRC)
-		caps->per_transport_caps.xrc_odp_caps = rc & ~IB_ODP_SUPPORT_RECV;
 }
 
 static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
@@ -94,7 +92,7 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 	if (SHCA_HAS_FLUSH && IS_ENABLED(CONFIG_ARCH_HAS_PMEM_API))
 		attr->device_cap_flags |= IB_DEVICE_FLUSH_PERSISTENT;
 	if (SHCA_HAS_ODP)
-		query_paging(attr, udata);
+		query_paging(attr);
 	return 0;
 }
 

@@ -167,9 +167,10 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 
 	err = shca_check_context(udata) ?: check_type(ibqp->device, init, &origin) ?:
 	      check_sizes(init);
-	if (!err)
-		err = init->qp_type == IB_QPT_DRIVER ? enter_rd_domain(outer, init, udata, &origin) :
-						       shca_no_command(udata);
+	if (!err && init->qp_type == IB_QPT_DRIVER)
+		err = enter_rd_domain(outer, init, udata, &origin);
+	else if (!err)
+		err = shca_no_command(udata);
 	err = err ?: shca_take(ibqp->device, SHCA_QP, origin.user);
 	if (err)
 		goto err_domain;
