@@ -6,7 +6,7 @@ shca-y += $(addprefix $(shca-kunit)/, wire_test.o roce_test.o link_test.o mem_te
 	queue_test.o task_test.o inlet_test.o pacing_test.o rate_test.o verbs_test.o)
 
 # The transport against the protocol, on the scripted link that rig.h describes.
-shca-y += $(addprefix $(shca-kunit)/, rig.o rig_link.o model.o state_test.o ud_test.o \
+shca-y += $(addprefix $(shca-kunit)/, rig.o rig_link.o model.o crowd.o state_test.o ud_test.o \
 	rc_transfer_test.o rc_recovery_test.o rc_error_test.o rc_path_test.o \
 	rc_repair_test.o pacer_test.o uc_test.o srq_test.o atomic_test.o mw_test.o train_test.o \
 	xrc_test.o rd_test.o verify_test.o)

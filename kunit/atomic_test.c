@@ -430,6 +430,34 @@ static void duplicate_flush_is_answered_even_if_its_region_has_gone(struct kunit
 	expect_done(a);
 }
 
+/* Returns whether the next that is sent has rdma_rxe's ICRC, and loses it. */
+static bool lose_flush(struct rig_end *a)
+{
+	rig_wait_for_packet(a);
+	return take(a)->rxe_flush;
+}
+
+static void lost_flush_is_repeated_with_the_standard_icrc(struct kunit *test)
+{
+	struct rig_end *a = rig_rc(test);
+
+	rig_flush(a, a->peer->key, 0, 8, PLACE_GLOBAL, SELECT_RANGE);
+	for (int i = 0; i < 3; i++)
+		KUNIT_EXPECT_FALSE_MSG(test, lose_flush(a), "try %d", i);
+	KUNIT_EXPECT_TRUE(test, lose_flush(a));
+}
+
+static void peer_that_took_a_standard_flush_never_gets_another_kind(struct kunit *test)
+{
+	struct rig_end *a = rig_rc(test);
+
+	rig_flush(a, a->peer->key, 0, 8, PLACE_GLOBAL, SELECT_RANGE);
+	rig_run(a);
+	rig_flush(a, a->peer->key, 0, 8, PLACE_GLOBAL, SELECT_RANGE);
+	for (int i = 0; i < 8; i++)
+		KUNIT_EXPECT_FALSE_MSG(test, lose_flush(a), "try %d", i);
+}
+
 static const struct bad_flush {
 	const char *name;
 	u8 placement, selectivity;
@@ -502,6 +530,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(flush_takes_one_psn_and_gets_an_empty_read_response),
 	KUNIT_CASE(flush_waits_for_the_writes_before_it),
 	KUNIT_CASE(duplicate_flush_is_answered_even_if_its_region_has_gone),
+	KUNIT_CASE(lost_flush_is_repeated_with_the_standard_icrc),
+	KUNIT_CASE(peer_that_took_a_standard_flush_never_gets_another_kind),
 	KUNIT_CASE_PARAM(flush_of_a_kind_that_is_not_allowed_is_refused, bad_flush_gen_params),
 	KUNIT_CASE(no_kind_of_region_promises_persistence_of_ordinary_memory),
 	{}

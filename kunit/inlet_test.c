@@ -36,7 +36,7 @@ static struct shca_port *receive(struct net *net, int vrf, struct sk_buff *skb)
 
 	flow->reordered |= label->number != flow->received++;
 	flow->cpu = smp_processor_id();
-	flow->sender = shca_pipeline_sender();
+	flow->sender = shca_pipeline_sender(cpu_possible_mask);
 	return NULL;
 }
 
@@ -160,7 +160,7 @@ static void flows_keep_their_order_whichever_way_each_goes(struct kunit *test)
 	for (u32 i = 0; i < 1000; i++) {
 		begin();
 		if (i % 100 < 50)
-			shca_pipeline_note_sending();
+			shca_pipeline_note_sending(cpu_possible_mask);
 		shca_inlet_redeem(admit(test, i % FLOWS, i % 7 ? SHORT : SHCA_PIPELINE_BYTES,
 					i % 5));
 		end();
@@ -182,8 +182,8 @@ static void sending_cpu_gives_long_arrivals_to_its_neighbour(struct kunit *test)
 	do {
 		begin();
 		here = smp_processor_id();
-		neighbour = shca_neighbour_cpu();
-		shca_pipeline_note_sending();
+		neighbour = shca_neighbour_cpu(cpu_possible_mask);
+		shca_pipeline_note_sending(cpu_possible_mask);
 		shca_inlet_redeem(admit(test, 1, SHORT, true));
 		shca_inlet_redeem(admit(test, 0, SHCA_PIPELINE_BYTES, true));
 		end();

@@ -20,4 +20,10 @@ void set_weather(struct rig *rig, struct weather *weather, u64 seed);
  */
 void model_run(struct kunit *test, u32 seed);
 
+/*
+ * crowd.c. Many RC QPs stay busy, in both directions, on one slow link that loses nothing. None may
+ * fail or starve, and hardly a packet may be sent twice. If it is then cut, all fail on time.
+ */
+void model_run_crowd(struct kunit *test, u32 seed);
+
 #endif

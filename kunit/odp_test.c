@@ -11,6 +11,8 @@
 #define ACROSS		(SECOND_PAGE - 304)
 #define LENGTH		600
 
+#define TAG		(0x5aULL << 56)
+
 /* The wait of 0.32 ms. */
 #define PAGING_NAK	(NAK_RNR | 10)
 
@@ -218,22 +220,40 @@ static void prefetch_of_what_cannot_be_had_is_an_error(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, advise(a, key, ACROSS, LENGTH, IF_PRESENT), 0);
 }
 
-static void unreliable_services_wait_to_send_but_drop_what_faults_on_receipt(struct kunit *test)
+/* On arm64 that is the same page, which munmap() would then not take from the region. */
+static void tagged_address_is_not_prefetched(struct kunit *test)
+{
+	struct rig_end *a = rig_rc(test);
+	struct shca_odp *odp;
+
+	rig_register_process(a, ON_DEMAND);
+	odp = shca_odp_create(0, U64_MAX);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, odp);
+	KUNIT_EXPECT_EQ(test, shca_odp_prefetch(odp, a->process, 1, SHCA_FAULT_WRITE), 0);
+	KUNIT_EXPECT_EQ(test, shca_odp_prefetch(odp, a->process | TAG, 1, SHCA_FAULT_WRITE),
+			-EFAULT);
+	shca_odp_put(odp);
+}
+
+static void unreliable_services_lose_nothing_to_a_fault_at_either_end(struct kunit *test)
 {
 	for (int ud = 0; ud < 2; ud++) {
 		struct rig_end *a = rig_connect(rig_open(test, ud ? IB_QPT_UD : IB_QPT_UC));
 		struct rig_end *b = a->peer;
-		struct ib_sge sge = rig_sge(RIG_PROCESS, 100, rig_register_process(b, ON_DEMAND));
+		u32 rkey = rig_register_process(b, ON_DEMAND);
 		u32 lkey = rig_register_process(a, ON_DEMAND);
 
-		KUNIT_ASSERT_EQ(test, rig_try_recv(b, &sge, 1), 0);
 		for (u32 length = 7; length <= 8; length++) {
+			struct ib_sge sge = rig_sge(RIG_PROCESS, 100, rkey);
+
+			KUNIT_ASSERT_EQ(test, rig_try_recv(b, &sge, 1), 0);
 			post(a, SEND, length, .local = RIG_PROCESS, .lkey = lkey);
 			expect_send(a, SUCCESS);
-			rig_carry(a);
 		}
+		rig_carry(a);
+		KUNIT_EXPECT_EQ(test, expect_recv(b, SUCCESS)->byte_len, 40 * ud + 7);
 		KUNIT_EXPECT_EQ(test, expect_recv(b, SUCCESS)->byte_len, 40 * ud + 8);
-		expect_count(b, PAGING_STALLS, 1);
+		KUNIT_EXPECT_GT(test, rig_count(b, SHCA_PAGING_STALLS), 0);
 		expect_state(b, RTS, 0);
 		rig_close(a);
 	}
@@ -250,7 +270,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(region_follows_a_new_mapping_and_its_protection),
 	KUNIT_CASE(prefetch_spares_the_faults_of_its_own_kind),
 	KUNIT_CASE(prefetch_of_what_cannot_be_had_is_an_error),
-	KUNIT_CASE(unreliable_services_wait_to_send_but_drop_what_faults_on_receipt),
+	KUNIT_CASE(tagged_address_is_not_prefetched),
+	KUNIT_CASE(unreliable_services_lose_nothing_to_a_fault_at_either_end),
 	{}
 };
 

@@ -50,6 +50,7 @@ static void marks_draw_one_cnp_in_an_interval(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, cnp->hdr.opcode, OP_CNP);
 	KUNIT_EXPECT_EQ(test, cnp->hdr.dest_qpn, a->qp->entry.id);
 	KUNIT_EXPECT_EQ(test, cnp->hdr.psn, 0);
+	KUNIT_EXPECT_EQ_MSG(test, cnp->bytes[1], 0, "SE, MigReq, PadCnt and TVer");
 	KUNIT_EXPECT_EQ(test, cnp->bytes[4], 0x40);
 	KUNIT_EXPECT_EQ(test, cnp->wire_len, 12 + 16 + 4);
 
@@ -187,20 +188,6 @@ static void static_rate_is_obeyed(struct kunit *test)
 	check_time(test, took, 5ULL * WIRE_BYTES * 16 / 5 - 2 * MS, MS / 4);
 }
 
-static void only_a_few_small_messages_pass_those_that_wait_for_the_link(struct kunit *test)
-{
-	struct rig_end *a = rig_rc(test);
-
-	post(a, RDMA_WRITE, 2 * RIG_MTU);
-	KUNIT_EXPECT_TRUE(test, a->urgent);
-	post(a, RDMA_WRITE, 5000);
-	KUNIT_EXPECT_FALSE(test, a->urgent);
-	for (int i = 3; i < 12; i++) {
-		post(a, RDMA_WRITE, 4);
-		KUNIT_EXPECT_EQ(test, a->urgent, i <= 8);
-	}
-}
-
 static void paused_link_loses_no_datagram(struct kunit *test)
 {
 	struct rig_end *a = rig_connect(rig_open(test, IB_QPT_UD));
@@ -226,7 +213,6 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(lifting_a_limit_takes_effect_at_once),
 	KUNIT_CASE(long_reply_does_not_starve_the_requests_of_its_qp),
 	KUNIT_CASE(static_rate_is_obeyed),
-	KUNIT_CASE(only_a_few_small_messages_pass_those_that_wait_for_the_link),
 	KUNIT_CASE(paused_link_loses_no_datagram),
 	{}
 };

@@ -55,10 +55,10 @@ static void destroyed_qp_no_longer_waits_for_the_link(struct kunit *test)
 
 	a->room = 0;
 	post(a, RDMA_WRITE, 4);
-	KUNIT_EXPECT_TRUE(test, wq_has_sleeper(&a->port.writable));
+	KUNIT_EXPECT_EQ(test, a->senders.waiting, 1);
 	shca_qp_ops.destroy_qp(&a->ibqp.ibqp, NULL);
 	a->qp = NULL;
-	KUNIT_EXPECT_FALSE(test, wq_has_sleeper(&a->port.writable));
+	KUNIT_EXPECT_EQ(test, a->senders.waiting, 0);
 }
 
 static void refused_burst_is_offered_again_later_and_smaller(struct kunit *test)
@@ -205,6 +205,14 @@ static void mixed_traffic_both_ways_ends_as_memcpy_would(struct kunit *test)
 	}
 }
 
+static void many_qps_share_a_slow_link_with_no_error(struct kunit *test)
+{
+	for (u32 seed = 0; seed < 3; seed++) {
+		model_run_crowd(test, seed);
+		KUNIT_ASSERT_NE_MSG(test, test->status, KUNIT_FAILURE, "seed %u", seed);
+	}
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(full_link_is_waited_for_and_nothing_is_sent_twice),
 	KUNIT_CASE(timeout_does_not_run_before_a_packet_has_left),
@@ -219,6 +227,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(read_responses_settle_on_lone_packets_where_bursts_are_spoilt),
 	KUNIT_CASE_SLOW(random_loss_does_not_end_bursts_for_good),
 	KUNIT_CASE_SLOW(mixed_traffic_both_ways_ends_as_memcpy_would),
+	KUNIT_CASE_SLOW(many_qps_share_a_slow_link_with_no_error),
 	{}
 };
 

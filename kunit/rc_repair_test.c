@@ -368,9 +368,38 @@ static void probes_use_no_rnr_retry(struct kunit *test)
 	}
 	expect_no_wc(a);
 
+	rig_wait_for_packet(a);
 	rig_deliver(take(a));
 	rig_deliver(take(b));
 	expect_send(a, RNR_RETRY_EXC_ERR);
+}
+
+static void lost_probes_add_no_rnr_retry(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC), *b = a->peer;
+
+	a->attr.rnr_retry = 1;
+	a->attr.timeout = 20;
+	post(rig_connect(a), SEND, 0);
+	rig_wait(a, NSEC_PER_SEC);
+	KUNIT_EXPECT_GT(test, rig_lose_all(a), 3);
+
+	rig_finish(a);
+	expect_send(a, RNR_RETRY_EXC_ERR);
+	expect_count(b, OUT_OF_BUFFER, 2);
+}
+
+static void kept_packets_are_placed_a_turn_at_a_time(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC), *b = a->peer;
+	const u32 packets = SZ_2M / 4096;
+
+	b->attr.path_mtu = IB_MTU_4096;
+	rig_connect(a);
+	for (int psn = 1; psn <= packets; psn++)
+		rig_deliver(forge(a, OP_WRITE_ONLY, psn % packets, 4096, .dma_len = 4096));
+	KUNIT_EXPECT_LE(test, b->expected_at_once, 1 + SZ_512K / 4096);
+	KUNIT_EXPECT_EQ(test, b->qp->resp.msn, packets);
 }
 
 static void kept_reads_past_the_limit_are_dropped_not_refused(struct kunit *test)
@@ -431,6 +460,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(responder_that_drops_its_queue_is_noticed),
 	KUNIT_CASE(nak_for_what_is_next_after_going_back_does_not_stall),
 	KUNIT_CASE(probes_use_no_rnr_retry),
+	KUNIT_CASE(lost_probes_add_no_rnr_retry),
+	KUNIT_CASE(kept_packets_are_placed_a_turn_at_a_time),
 	KUNIT_CASE(kept_reads_past_the_limit_are_dropped_not_refused),
 	KUNIT_CASE(early_packets_are_bounded_in_reach_memory_and_time),
 	{}

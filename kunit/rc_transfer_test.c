@@ -288,6 +288,21 @@ static void only_solicited_message_wakes_a_cq_armed_for_those(struct kunit *test
 	KUNIT_EXPECT_EQ(test, b->recv.notifications, 1);
 }
 
+static void last_word_waits_for_the_packet_that_completes_it(struct kunit *test)
+{
+	struct rig_end *a = rig_rc(test), *b = a->peer;
+
+	post(a, RDMA_WRITE, RIG_MTU + 3, .remote = 5);
+	rig_deliver(take(a));
+	rig_model_copy(b, 5, 0, RIG_MTU - 5);
+	expect_memory(b);
+
+	rig_run(a);
+	rig_model_copy(b, 5, 0, RIG_MTU + 3);
+	expect_send(a, SUCCESS);
+	expect_done(a);
+}
+
 static void psn_wraps_at_24_bits(struct kunit *test)
 {
 	for (u32 before_wrap = 1; before_wrap <= 7; before_wrap++) {
@@ -642,6 +657,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(fence_waits_for_earlier_reads),
 	KUNIT_CASE(unsignaled_request_has_no_completion),
 	KUNIT_CASE(only_solicited_message_wakes_a_cq_armed_for_those),
+	KUNIT_CASE(last_word_waits_for_the_packet_that_completes_it),
 	KUNIT_CASE(psn_wraps_at_24_bits),
 	KUNIT_CASE(window_bounds_what_is_unacknowledged),
 	KUNIT_CASE(one_ack_completes_all_requests_up_to_it),

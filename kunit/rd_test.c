@@ -140,6 +140,18 @@ static void receiver_that_is_reset_within_a_message_is_not_written_to(struct kun
 	expect_context_to_work(a);
 }
 
+static void receiver_that_fails_within_a_message_has_its_receive_flushed(struct kunit *test)
+{
+	struct rig_end *a = rig_rd(test), *b = a->peer;
+
+	rig_recv(b, 0, 2 * RIG_MTU);
+	post(a, SEND, 2 * RIG_MTU);
+	rig_deliver(take(a));
+	KUNIT_ASSERT_EQ(test, rig_modify_other(b, b->worker, IB_QPS_ERR), 0);
+	expect_recv(b, WR_FLUSH_ERR);
+	KUNIT_EXPECT_EQ(test, b->qp->state, IB_QPS_RTS);
+}
+
 static void repeated_read_of_a_qp_that_has_gone_is_refused(struct kunit *test)
 {
 	struct rig_end *a = rig_rd(test), *b = a->peer;
@@ -191,6 +203,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(wrong_request_fails_only_its_qp, refusal_gen_params),
 	KUNIT_CASE(sender_that_is_reset_within_a_message_aborts_the_receive),
 	KUNIT_CASE(receiver_that_is_reset_within_a_message_is_not_written_to),
+	KUNIT_CASE(receiver_that_fails_within_a_message_has_its_receive_flushed),
 	KUNIT_CASE(repeated_read_of_a_qp_that_has_gone_is_refused),
 	KUNIT_CASE(resync_far_ahead_is_not_followed),
 	KUNIT_CASE(context_that_fails_returns_all_requests),

@@ -42,7 +42,7 @@ static bool at_rest(struct rig_end *end)
 {
 	struct rig_qp *other;
 
-	if (end->process && !paging_done(end))
+	if ((end->process && !paging_done(end)) || !shca_task_idle(&end->senders.task))
 		return false;
 
 	list_for_each_entry(other, &end->others, node)
@@ -51,7 +51,7 @@ static bool at_rest(struct rig_end *end)
 			return false;
 
 	return (end->paused || shca_task_idle(&end->qp->task)) &&
-	       shca_task_idle(&end->qp->events) &&
+	       shca_task_idle(&end->qp->events) && shca_task_idle(&end->senders.task) &&
 	       (!end->srq || shca_task_idle(&end->shared.events)) &&
 	       shca_task_idle(&end->send.cq.task) && shca_task_idle(&end->recv.cq.task);
 }
@@ -309,7 +309,7 @@ void rig_use_srq(struct rig_end *end, struct ib_pd *pd)
 	end->peer->attr.dest_qp_num = end->ibqp.ibqp.qp_num;
 }
 
-struct rig_qp *rig_add_qp(struct rig_end *end)
+static struct rig_qp *create_other(struct rig_end *end)
 {
 	struct rig_qp *other = kzalloc(sizeof(*other), GFP_KERNEL);
 	struct kunit *test = end->rig->test;
@@ -319,10 +319,37 @@ struct rig_qp *rig_add_qp(struct rig_end *end)
 	create_qp(end, &other->ibqp.ibqp, end->ibqp.ibqp.qp_type, end->qp->rd ? RIG_DEPTH : 3,
 		  &other->events);
 	other->qpn = other->ibqp.ibqp.qp_num;
-
-	for (int state = IB_QPS_INIT; state <= IB_QPS_RTS; state++)
-		KUNIT_ASSERT_EQ(test, rig_modify_other(end, &other->ibqp, state), 0);
 	return other;
+}
+
+static void raise_other(struct rig_end *end, struct rig_qp *other)
+{
+	u32 first_peer = end->attr.dest_qp_num;
+
+	if (other->peer)
+		end->attr.dest_qp_num = other->peer->qpn;
+	for (int state = IB_QPS_INIT; state <= IB_QPS_RTS; state++)
+		KUNIT_ASSERT_EQ(end->rig->test, rig_modify_other(end, &other->ibqp, state), 0);
+	end->attr.dest_qp_num = first_peer;
+}
+
+struct rig_qp *rig_add_qp(struct rig_end *end)
+{
+	struct rig_qp *other = create_other(end);
+
+	raise_other(end, other);
+	return other;
+}
+
+struct rig_qp *rig_add_connection(struct rig_end *end)
+{
+	struct rig_qp *near = create_other(end), *far = create_other(end->peer);
+
+	near->peer = far;
+	far->peer = near;
+	raise_other(end, near);
+	raise_other(end->peer, far);
+	return near;
 }
 
 static void open_end(struct rig_end *end, enum ib_qp_type type, u8 number)
@@ -374,7 +401,7 @@ static void aim_at_peer(struct rig_end *end, u32 first_psn)
 	ah->type = RDMA_AH_ATTR_TYPE_ROCE;
 	rdma_ah_set_grh(ah, &end->peer->gid.gid, 0, 0, 64, 0);
 	ah->grh.sgid_attr = &end->gid;
-	KUNIT_ASSERT_EQ(end->rig->test, shca_av_init(&end->ah.av, ah), 0);
+	KUNIT_ASSERT_EQ(end->rig->test, shca_av_init(&end->port, &end->ah.av, ah), 0);
 }
 
 static void close_queues(struct rig_end *end)

@@ -75,6 +75,9 @@ struct rig_packet {
 	u32 segment;			/* its place among those that the interface cut apart */
 	u32 receives_done;		/* completions that its sender had published by then */
 	bool marked;			/* CE; for a test to set */
+	bool rxe_flush;			/* it would have the ICRC that rdma_rxe gives a FLUSH */
+	u32 queued;			/* what it adds to its end's figure */
+	u64 arrives_at;			/* on a slow link */
 	u32 wire_len;
 	u8 bytes[];
 };
@@ -89,6 +92,7 @@ struct rig_cq {
 /* A further QP of an end. It shares the CQs and the SRQ, and serves forged requests. */
 struct rig_qp {
 	struct list_head node;
+	struct rig_qp *peer;		/* or NULL; with one, its timers run */
 	struct shca_ibqp ibqp;
 	u32 qpn;
 	u32 events;
@@ -128,9 +132,14 @@ struct rig_end {
 	int refusal;			/* -EAGAIN, -ENOBUFS or -EBUSY */
 	u32 offered;			/* packets in the last burst that the link saw */
 	bool lone;			/* that burst asked for no segmentation */
-	bool urgent;
+	u32 expected_at_once;		/* its PSN when the last arrival returned to the link */
 	u32 groups;			/* that its link is in */
 	int join_error;
+
+	struct shca_fair_queue senders;
+	u32 queued;			/* bytes that a slow link has yet to carry */
+	u32 wake_below;
+	u64 idle_at;			/* when it will have carried them */
 };
 
 enum rig_fate { RIG_PASS, RIG_DROP, RIG_DUPLICATE, RIG_DELAY };
@@ -153,6 +162,8 @@ struct rig {
 	u32 carried;			/* packets whose fate was decided before this one's */
 	bool join;			/* deliver bursts, as after GRO */
 	bool trains;			/* the link takes them, after its first burst */
+	u32 ns_per_byte;		/* makes the link a slow one, for rig_step() */
+	bool cut;			/* that link delivers nothing any more */
 };
 
 /*
@@ -174,6 +185,9 @@ void rig_use_srq(struct rig_end *end, struct ib_pd *pd);
 
 /* In RTS, with the attributes of the first. On RD it is an RD QP. */
 struct rig_qp *rig_add_qp(struct rig_end *end);
+
+/* The same at both ends, connected to each other. Returns that of @end. */
+struct rig_qp *rig_add_connection(struct rig_end *end);
 
 /* The attributes that the step up to Init, RTR or RTS requires, and 0 for other states. */
 int rig_required(const struct rig_end *end, enum ib_qp_state state);
@@ -283,6 +297,9 @@ void rig_carry(struct rig_end *end);		/* what it has sent, each to its fate */
 void rig_run(struct rig_end *end);		/* both ways, until the link is empty */
 void rig_finish(struct rig_end *end);		/* and pass time, until no timer is left */
 void rig_open_link(struct rig_end *end);	/* it has room again, and says so */
+
+/* On a slow link: to the next arrival or timer. False if there is none. */
+bool rig_step(struct rig_end *end);
 
 void rig_wait(struct rig_end *end, u64 ns);
 bool rig_tick(struct rig_end *end);		/* to the next timer; false if there is none */

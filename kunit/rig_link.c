@@ -2,6 +2,7 @@
 /* The link and the clock of a rig. Packets cross as bytes, without an ICRC. */
 #include "rig.h"
 
+#define FULL		SZ_1G
 #define MAX_JOINED	64
 #define MAX_ROUNDS	20000	/* no test needs as many: the two ends are going in circles */
 
@@ -31,24 +32,63 @@ static u8 *payload_of(struct rig_packet *packet)
 	return packet->bytes + shca_opcodes[packet->hdr.opcode].hdr_len;
 }
 
+static struct rig_end *end_of(struct shca_fair_queue *queue)
+{
+	return container_of(queue, struct rig_end, senders);
+}
+
+static u32 queued(struct shca_fair_queue *queue)
+{
+	const struct rig_end *end = end_of(queue);
+
+	return !end->room && end->refusal == -EAGAIN ? FULL : end->queued;
+}
+
+static void notify(struct shca_fair_queue *queue, u32 limit)
+{
+	end_of(queue)->wake_below = limit;
+}
+
+static const struct shca_fair_queue_ops queue_ops = {
+	.queued = queued, .notify = notify, .max_limit = SZ_256K,
+};
+
+static void put_on_wire(struct rig_end *end, struct rig_packet *packet, bool control)
+{
+	const struct rig *rig = end->rig;
+
+	if (rig->ns_per_byte) {
+		end->idle_at = max(end->idle_at, rig->now) + packet->wire_len * rig->ns_per_byte;
+		packet->arrives_at = end->idle_at;
+		packet->queued = control ? 0 : packet->wire_len;
+		end->queued += packet->queued;
+	}
+	list_add_tail(&packet->node, &end->wire);
+	end->room--;
+}
+
 static int transmit(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
 		    struct shca_burst *burst)
 {
 	struct rig_end *end = container_of(port, struct rig_end, port);
+	bool control = shca_burst_is_control(burst);
 
 	end->offered = burst->packets;
 	end->lone = burst->lone;
-	end->urgent = burst->urgent;
 	path->trains = end->rig->trains;
 
-	for (burst->sent = 0; burst->sent < burst->packets; burst->sent++) {
+	burst->sent = 0;
+	if (!control && !shca_fair_queue_admit(&end->senders, &path->sender, burst))
+		return -EAGAIN;
+
+	for (; burst->sent < burst->packets; burst->sent++) {
 		struct rig_packet *packet;
 		struct shca_hdr hdr;
 		u32 length = shca_burst_packet(burst, burst->sent, &hdr);
 
 		if (!end->room) {
 			if (end->refusal == -EAGAIN)
-				shca_path_wait(port, path);
+				shca_fair_queue_admit(&end->senders, &path->sender, burst);
 			return end->refusal;
 		}
 
@@ -61,13 +101,13 @@ static int transmit(struct shca_port *port, struct shca_path *path, const struct
 		}
 
 		packet->segment = burst->lone ? 0 : burst->sent;
-		list_add_tail(&packet->node, &end->wire);
-		end->room--;
+		packet->rxe_flush = burst->rxe_flush;
+		put_on_wire(end, packet, control);
 	}
 	return 0;
 }
 
-static int join(struct shca_port *port, const union ib_gid *mgid)
+static int join(struct shca_port *port, const union ib_gid *mgid, u32 net)
 {
 	struct rig_end *end = container_of(port, struct rig_end, port);
 
@@ -75,7 +115,7 @@ static int join(struct shca_port *port, const union ib_gid *mgid)
 	return end->join_error;
 }
 
-static void leave(struct shca_port *port, const union ib_gid *mgid)
+static void leave(struct shca_port *port, const union ib_gid *mgid, u32 net)
 {
 	container_of(port, struct rig_end, port)->groups--;
 }
@@ -85,7 +125,7 @@ const struct shca_link_ops rig_link_ops = { .transmit = transmit, .join = join, 
 void rig_open_link(struct rig_end *end)
 {
 	end->room = U32_MAX;
-	wake_up_all(&end->port.writable);
+	shca_fair_queue_drained(&end->senders);
 	rig_settle(end->rig);
 }
 
@@ -156,6 +196,7 @@ static void arrive(struct arrival *arrival)
 	local_bh_disable();
 	scoped_guard(rcu)
 		taken = to->port.receive(&to->port, &arrival->burst);
+	to->expected_at_once = to->qp ? to->qp->resp.psn - first->from->attr.sq_psn : 0;
 	local_bh_enable();
 	if (!taken)
 		shca_drop(&to->port, SHCA_DROP_BACKLOG_FULL, arrival->count);
@@ -253,7 +294,7 @@ static bool tick(struct rig *rig, u64 limit)
 		if (!end->paused)
 			due = sooner(due, end->qp, &limit);
 		list_for_each_entry(other, &end->others, node)
-			if (other->ibqp.qp->rd)
+			if (other->peer || other->ibqp.qp->rd)
 				due = sooner(due, other->ibqp.qp, &limit);
 	}
 	if (!due)
@@ -268,6 +309,39 @@ static bool tick(struct rig *rig, u64 limit)
 bool rig_tick(struct rig_end *end)
 {
 	return tick(end->rig, U64_MAX);
+}
+
+static u64 next_arrival(const struct rig_end *end)
+{
+	return list_empty(&end->wire) ? U64_MAX :
+	       list_first_entry(&end->wire, struct rig_packet, node)->arrives_at;
+}
+
+bool rig_step(struct rig_end *end)
+{
+	struct rig *rig = end->rig;
+	struct rig_packet *packet;
+
+	if (next_arrival(end->peer) < next_arrival(end))
+		end = end->peer;
+	if (tick(rig, next_arrival(end)))
+		return true;
+	if (list_empty(&end->wire))
+		return false;
+
+	packet = list_first_entry(&end->wire, struct rig_packet, node);
+	list_del(&packet->node);
+	rig->now = max(rig->now, packet->arrives_at);
+	end->queued -= packet->queued;
+	if (end->queued < end->wake_below) {
+		end->wake_below = 0;
+		shca_fair_queue_drained(&end->senders);
+		rig_settle(rig);
+	}
+	if (!rig->cut)
+		rig_deliver(packet);
+	kfree(packet);
+	return true;
 }
 
 void rig_wait(struct rig_end *end, u64 ns)
@@ -392,12 +466,15 @@ void rig_link_init(struct rig *rig)
 		INIT_LIST_HEAD(&rig->ends[i].wire);
 		rig->ends[i].room = U32_MAX;
 		rig->ends[i].refusal = -EAGAIN;
+		shca_fair_queue_init(&rig->ends[i].senders, &queue_ops, &rig->clock);
 	}
 }
 
 void rig_link_destroy(struct rig *rig)
 {
 	free_packets(&rig->taken);
-	rig_lose_all(&rig->ends[0]);
-	rig_lose_all(&rig->ends[1]);
+	for (int i = 0; i < 2; i++) {
+		shca_fair_queue_destroy(&rig->ends[i].senders);
+		rig_lose_all(&rig->ends[i]);
+	}
 }

@@ -186,6 +186,21 @@ static void query_gives_what_was_set_and_the_next_psns(struct kunit *test)
 	KUNIT_EXPECT_MEMEQ(test, &attr.ah_attr.grh.dgid, &b->gid.gid, sizeof(union ib_gid));
 }
 
+/* Here someone else has it, so a query that wanted it would never return. */
+static void query_does_not_take_the_qp_over(struct kunit *test)
+{
+	struct rig_end *a = rig_rc(test);
+	struct ib_qp_init_attr init;
+	struct ib_qp_attr attr;
+
+	rig_pause(a);
+	post(a, RDMA_WRITE, 4);
+	KUNIT_ASSERT_EQ(test, shca_qp_ops.query_qp(&a->ibqp.ibqp, &attr, 0, &init), 0);
+	KUNIT_EXPECT_EQ(test, attr.qp_state, IB_QPS_RTS);
+	expect_silence(a);
+	rig_resume(a);
+}
+
 static void packets_are_dropped_in_reset_init_and_error(struct kunit *test)
 {
 	static const enum ib_qp_state states[] = { IB_QPS_RESET, IB_QPS_INIT, IB_QPS_ERR };
@@ -376,6 +391,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(attribute_of_another_move_is_refused),
 	KUNIT_CASE(value_out_of_range_changes_nothing),
 	KUNIT_CASE(query_gives_what_was_set_and_the_next_psns),
+	KUNIT_CASE(query_does_not_take_the_qp_over),
 	KUNIT_CASE(packets_are_dropped_in_reset_init_and_error),
 	KUNIT_CASE(first_request_in_rtr_is_served_and_raises_one_event),
 	KUNIT_CASE(error_flushes_all_requests_in_order),

@@ -97,7 +97,7 @@ static void post_can_take_the_turn_on_another_cpu(struct kunit *test)
 	struct worker *worker = test->priv;
 	int cpu = get_cpu();
 
-	shca_task_post_on(&worker->task, shca_neighbour_cpu(), PLAIN);
+	shca_task_post_on(&worker->task, shca_neighbour_cpu(cpu_possible_mask), PLAIN);
 	put_cpu();
 	settle(worker);
 	KUNIT_EXPECT_EQ(test, worker->events, PLAIN);

@@ -242,7 +242,7 @@ static void keep_sending(struct work_struct *work)
 
 	local_bh_disable();
 	while (time_before(jiffies, READ_ONCE(sender->until))) {
-		shca_pipeline_note_sending();
+		shca_pipeline_note_sending(cpu_possible_mask);
 		shca_pipeline_receiver();
 		cpu_relax();
 	}
@@ -254,7 +254,7 @@ static bool hands_back(void)
 	bool hands;
 
 	local_bh_disable();
-	hands = shca_pipeline_sender() != SHCA_THIS_CPU;
+	hands = shca_pipeline_sender(cpu_possible_mask) != SHCA_THIS_CPU;
 	local_bh_enable();
 	return hands;
 }
@@ -265,7 +265,7 @@ static void what_waits_leaves_before_a_change_and_from_here(struct kunit *test)
 	bool helps = false;
 	struct rig_end *a;
 
-	if (num_online_cpus() != 2 || shca_neighbour_cpu() == SHCA_THIS_CPU)
+	if (num_online_cpus() != 2 || shca_neighbour_cpu(cpu_possible_mask) == SHCA_THIS_CPU)
 		kunit_skip(test, "it needs just two CPUs, in one node");
 
 	a = at_platform(test);
@@ -278,7 +278,7 @@ static void what_waits_leaves_before_a_change_and_from_here(struct kunit *test)
 	migrate_disable();
 	INIT_WORK_ONSTACK(&sender.work, keep_sending);
 	sender.until = jiffies + HZ;
-	schedule_work_on(shca_neighbour_cpu(), &sender.work);
+	schedule_work_on(shca_neighbour_cpu(cpu_possible_mask), &sender.work);
 	while (!helps && time_before(jiffies, sender.until))
 		helps = hands_back();
 	shca_qp_catch_up(a->qp);

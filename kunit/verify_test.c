@@ -57,6 +57,17 @@ static void duplicate_gets_the_first_hash(struct kunit *test)
 	}
 }
 
+static void long_range_is_hashed_in_later_turns(struct kunit *test)
+{
+	struct rig_end *a = rig_rc(test), *b = a->peer;
+
+	post(a, VERIFY, RIG_MEMORY - 7, .remote = 7);
+	rig_carry(a);
+	KUNIT_EXPECT_EQ(test, b->expected_at_once, 0);
+	KUNIT_EXPECT_EQ(test, expect_packet(b, OP_ATOMIC_ACK, 0, 0)->hdr.original,
+			rig_model_hash(b, 7, RIG_MEMORY - 7));
+}
+
 static void each_other_right_is_not_enough(struct kunit *test)
 {
 	struct rig_end *a = rig_rc(test), *b = a->peer;
@@ -124,6 +135,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(commit_takes_one_round_trip),
 	KUNIT_CASE(mismatch_stops_all_later_work),
 	KUNIT_CASE(duplicate_gets_the_first_hash),
+	KUNIT_CASE(long_range_is_hashed_in_later_turns),
 	KUNIT_CASE(each_other_right_is_not_enough),
 	KUNIT_CASE(qp_must_allow_reads),
 	KUNIT_CASE(range_must_lie_in_the_region),

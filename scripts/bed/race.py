@@ -10,7 +10,7 @@ from .report import PASSED, Report
 TESTS = ("hostile", "removal", "verbs.veth", "verbs.others_veth", "verbs.trains", "nvme.loss",
          "memory.paging", "memory.windows", "faults.nvme_under_all_packet_faults",
          "paths.light_loss", "qos.limits", "capture.mebibyte", "tool.qp", "cable.verbs",
-         "subnet.reroute")
+         "subnet.reroute", "lifecycle.netdev_delete_in_use", "cable.follows_its_interface")
 
 PLANTED = Mutation("shared_count", "", "task.c", "events = task->turn(task, mine);",
                    "static int n; for (int i = 0; i < 50; i++) { n++; barrier(); } "

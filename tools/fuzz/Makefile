@@ -26,13 +26,14 @@ kernel_flags = -nostdinc -Iinclude -I. -I$(driver) -I$(top)/include -I$(top)/kun
 compile = mkdir -p $(@D) && $(CC) -MMD -MP -c -o $@ $<
 
 # All but what needs a socket, an interface or a process.
-driver_files := pipeline stats table task $(addprefix link/, burst inject port probe rx throttle watch) \
+driver_files := clock pipeline stats table task \
+	$(addprefix link/, burst fair_queue inject port probe rx throttle watch) \
 	$(addprefix mem/, access fast_reg mr mw odp) \
 	$(filter-out %/adapter %/remote_tx,$(patsubst $(driver)/%.c,%,$(wildcard $(driver)/fabric/*.c))) \
 	$(patsubst $(driver)/%.c,%,$(wildcard $(driver:=/wire/*.c) $(driver:=/queue/*.c) \
 		$(driver:=/transport/*.c) $(driver:=/verbs/*.c)))
 linux_files := drivers/infiniband/core/verbs $(addprefix lib/, bitmap find_bit hweight idr llist \
-	radix-tree random32 rhashtable scatterlist siphash string_helpers xarray)
+	radix-tree random32 rbtree rhashtable scatterlist siphash string_helpers xarray)
 
 shared := $(driver_files:%=driver/%.o) $(linux_files:%=linux/%.o) \
 	$(addprefix kunit/, rig.o rig_link.o subnet.o) \
@@ -49,7 +50,7 @@ tool_flags := -D_GNU_SOURCE -Dmain=tool_main -Dexit=fuzz_exit \
 
 all: $(addprefix bin/, batch fabric model requests roce topology)
 
-bin/model: model.o kunit/model.o $(shared) | bin
+bin/model: model.o kunit/crowd.o kunit/model.o $(shared) | bin
 	$(link) $(guided)
 
 bin/batch: $(filter-out tool/batch.o,$(tool_objects))

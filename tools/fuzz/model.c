@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* model FIRST COUNT: the model test of kunit/model.c with those seeds, and failing allocations. */
+/* model FIRST COUNT: the model tests of kunit/model.h with those seeds, and failing allocations. */
 #include <linux/crc32.h>
 
 #include "model.h"
 #include "runtime/runtime.h"
+
+#define SEEDS_PER_CROWD	50
 
 static u32 seed;
 
@@ -36,6 +38,9 @@ int main(int argc, char **argv)
 
 		atomic_failure_period = seed % 4 ? 0 : 20;
 		model_run(test, seed);
+		atomic_failure_period = 0;
+		if (seed % SEEDS_PER_CROWD == 0)
+			model_run_crowd(test, seed / SEEDS_PER_CROWD);
 		run_end(test);
 	}
 	return 0;

@@ -10,7 +10,7 @@
 
 static struct task_struct only_task;
 struct thread_info only_thread = { .task = &only_task };
-struct cpumask __cpu_online_mask = { { 1 } };
+struct cpumask __cpu_online_mask = { { 1 } }, __cpu_possible_mask = { { 1 } };
 int signals_enabled = 1;		/* interrupts, in User Mode Linux */
 typeof(jiffies) jiffies;
 struct workqueue_struct *system_wq, *system_percpu_wq, *system_highpri_wq;
@@ -156,6 +156,14 @@ void synchronize_rcu(void)
 		else
 			head->func(head);
 	}
+}
+
+void __srcu_read_unlock(struct srcu_struct *srcu, int reader)
+{
+}
+
+void synchronize_srcu(struct srcu_struct *srcu)
+{
 }
 
 ktime_t ktime_get(void)

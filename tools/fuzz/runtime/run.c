@@ -134,6 +134,11 @@ void put_pid(struct pid *pid)
 {
 }
 
+struct task_struct *pid_task(struct pid *pid, enum pid_type type)
+{
+	return NULL;
+}
+
 void dst_release(struct dst_entry *dst)
 {
 }

@@ -182,6 +182,38 @@ test_only_its_peer() {
 	expect_counts mixed 2 0
 }
 
+#@ full=debug
+test_udp_checksum() {
+	other_end
+	eventually state_is INIT ia
+	activate ia 1
+	on b ethtool -K vb tx off
+	nft 'table netdev spoil { chain in { type filter hook ingress device va priority 0;
+		udp dport 14791 @th,72,8 2 @th,48,16 set 0x1234; }; }'
+	expect_counts mixed 0 0
+	nft delete table netdev spoil
+	expect_counts mixed 2 0
+}
+
+#@ full=debug
+test_follows_its_interface() {
+	two_hosts
+	hosts c
+	assign a va "$A" "$A6"
+	assign b vb "$B" "$B6"
+	on a rdma link add ia type shca_ib netdev va
+	on b rdma link add ib type shca_ib netdev vb
+	on a shca cable add ia remote "$B"
+	on b shca cable add ib remote "$A"
+	eventually state_is INIT ia ib
+
+	configure a "link set va netns c"
+	ip netns delete a
+	eventually state_is DOWN ia
+	assign c va "$A" "$A6"
+	eventually state_is INIT ia ib
+}
+
 #@ full=any
 test_other_version() {
 	other_end 2

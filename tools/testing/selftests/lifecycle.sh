@@ -172,3 +172,39 @@ test_refused_beside_rxe() {
 	refused_beside rdma_rxe shca
 	refused_beside shca rdma_rxe
 }
+
+# The kernel complains of each parameter, after rdma_rxe's notifiers and before it is in sysfs.
+#@ kernel=debian full=any
+test_refused_while_rxe_is_loading() {
+	modprobe shca
+	rmmod shca
+	modprobe rdma_rxe
+	rmmod rdma_rxe
+	insmod "$(modinfo -n rdma_rxe)" p{1..20000} &
+	eventually has_come_to_log "unknown parameter 'p"
+	not modprobe shca
+	wait $!
+}
+
+has_come_to_log() {
+	[[ $(dmesg) == *"$1"* ]]
+}
+
+#@ full=debug
+test_address_works_once_the_udp_port_is_free() {
+	hosts a b first
+	wire a va first vb
+	assign a va "$A" "$A6"
+	attach a ra va
+	attach first rb vb
+	ip netns exec b socat -u UDP-RECV:4791 /dev/null &
+	eventually port_is_open b
+	configure first "link set vb netns b"
+	assign b vb "$B" "$B6"
+	sleep 1
+
+	kill $!
+	wait $! || true
+	eventually port_is_open b
+	carries ra "$A" rb "$B"
+}

@@ -22,6 +22,22 @@ test_windows() {
 	both_paths 'window.*'
 }
 
+#@ kernel=debian timeout=240
+test_polling() {
+	pair
+	both_paths 'polling.*'
+}
+
+#@ kernel=debian timeout=240 full=any
+test_polling_on_infiniband() {
+	one_switch
+	ib_verbs 'polling.*'
+	stop_sm
+	rmmod shca
+	remote_pair
+	ib_verbs 'polling.*'
+}
+
 #@ timeout=240
 test_paging() {
 	pair

@@ -65,6 +65,22 @@ test_answers_are_limited() {
 	expect_counter rb probes_ignored -gt 0
 }
 
+# Each of these asks for 500 a second.
+#@ kernel=debian full=any
+test_probes_without_privilege_are_limited() {
+	local start
+
+	pair
+	install "$(command -v shca)" /tmp/shca
+	start=${EPOCHREALTIME/./}
+	for _ in {1..16}; do
+		as_nobody 0 /tmp/shca probe ra "$B" count 500 interval 2ms timeout 10ms &>>/tmp/probes &
+	done
+	wait
+	expect_counter ra tx_packets -le $((100 * ((${EPOCHREALTIME/./} - start) / 100000 + 2)))
+	grep -q "1,000 probes a second" /tmp/probes
+}
+
 #@ kernel=debian guests=2 full=any
 test_rxe_peer() {
 	join 1500

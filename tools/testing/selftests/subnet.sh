@@ -346,6 +346,20 @@ test_removal() {
 	expect "the parents left" "$(find /sys/devices -maxdepth 1 -name 'shca.*')" = ""
 }
 
+# The core would wait 12 s for each group that IPoIB leaves.
+#@ kernel=debian
+test_removal_without_a_manager() {
+	local start
+
+	back_to_back
+	ipoib_pair
+	stop_sm
+	start=$SECONDS
+	rdma link delete ib
+	rdma link delete ia
+	expect "the seconds that it took" $((SECONDS - start)) -lt 10
+}
+
 #@ full=debug
 test_namespace_goes() {
 	two_hosts

@@ -89,7 +89,7 @@ stop_sm() {
 	SM=
 }
 
-# IPoIB leaves its groups first: with no manager to answer, that takes half a minute.
+# IPoIB leaves its groups first, while there is a manager to answer.
 stop_subnet() {
 	[[ ! -e /sys/module/ib_ipoib ]] || rmmod ib_ipoib
 	stop_sm

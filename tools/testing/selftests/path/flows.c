@@ -5,7 +5,9 @@
  * Keeps a QP busy for each FLOW, and compares every byte that it moves. After each phase of so
  * many seconds it prints a line, with the Mb/s of each. A FLOW is a list, with commas, of:
  *
- *	write, read or send	what it does
+ *	write, read, send, add	what it does
+ *	count=N			so many flows that are alike
+ *	back			its requester is on the second device
  *	size=N, depth=N		bytes in a message, and messages under way
  *	class=N, sl=N, static=N	for the address vector
  *	timeout=N		the code
@@ -21,20 +23,25 @@
 
 #include "../verbs/end.h"
 
-#define MAX_FLOWS	16
+#define MAX_FLOWS	2048
+#define MAX_COMPLETIONS	8192
 #define STRIDE		4099	/* between the sources of two messages, so that they differ */
 
-enum { WRITE, READ, SEND, SIZE, DEPTH, CLASS, SL, STATIC, TIMEOUT, LIMIT, MIN, PHASES, KEYS };
+enum {
+	WRITE, READ, SEND, ADD, COUNT, BACK, SIZE, DEPTH, CLASS, SL, STATIC, TIMEOUT, LIMIT, MIN,
+	PHASES, KEYS
+};
 
 static char *const keys[KEYS + 1] = {
-	"write", "read", "send", "size", "depth", "class", "sl", "static", "timeout", "limit",
-	"min", "phases",
+	"write", "read", "send", "add", "count", "back", "size", "depth", "class", "sl", "static",
+	"timeout", "limit", "min", "phases",
 };
 
 struct flow {
 	struct end requester, responder;
 	struct end *source;
 	struct ibv_mr *slots;		/* at the other end, one for each message under way */
+	struct ibv_mr *sum;		/* the word that it adds to */
 	enum ibv_wr_opcode opcode;
 	unsigned int size, depth, phases;
 	uint64_t posted, done, reported;
@@ -81,12 +88,44 @@ static void connect_flow_end(struct end *end, const struct end *peer, char **val
 	bring_up(end);
 }
 
-static void open_flow(struct flow *flow, char *options)
+static struct ibv_mr *zeroes_at(const struct end *end, size_t length)
+{
+	return register_memory(end->pd, calloc(1, length), length,
+			       IBV_ACCESS_LOCAL_WRITE | REMOTE_ACCESS);
+}
+
+static void open_flow(struct flow *flow, char **values)
+{
+	bool fetches = values[READ] || values[ADD];
+	static unsigned int under_way;
+
+	*flow = (struct flow){ values[BACK] ? b : a, values[BACK] ? a : b };
+	flow->opcode = values[READ] ? IBV_WR_RDMA_READ : values[SEND] ? IBV_WR_SEND :
+		       values[ADD] ? IBV_WR_ATOMIC_FETCH_AND_ADD : IBV_WR_RDMA_WRITE;
+	flow->source = fetches ? &flow->responder : &flow->requester;
+	flow->size = values[ADD] ? sizeof(uint64_t) : number_or(values[SIZE], 65536);
+	flow->depth = number_or(values[DEPTH], 16);
+	flow->phases = number_or(values[PHASES], -1);
+	under_way += flow->depth;
+	CHECK(flow->size < BUFFER_SIZE && flow->depth <= QUEUE_DEPTH);
+	CHECK(under_way <= MAX_COMPLETIONS);
+
+	flow->slots = zeroes_at(fetches ? &flow->requester : &flow->responder,
+				(size_t)flow->size * flow->depth);
+	if (values[ADD])
+		flow->sum = zeroes_at(&flow->responder, sizeof(uint64_t));
+	create_qp_of(&flow->requester);
+	create_qp_of(&flow->responder);
+	connect_flow_end(&flow->requester, &flow->responder, values);
+	connect_flow_end(&flow->responder, &flow->requester, values);
+	set_rate(flow->source, LIMIT, values[LIMIT]);
+	set_rate(flow->source, MIN, values[MIN]);
+}
+
+static void open_flows(char *options)
 {
 	char *values[KEYS] = {}, *value;
-	size_t length;
 
-	*flow = (struct flow){ .requester = a, .responder = b };
 	while (*options) {
 		int key = getsubopt(&options, keys, &value);
 
@@ -95,23 +134,10 @@ static void open_flow(struct flow *flow, char *options)
 		values[key] = value ?: "";
 	}
 
-	flow->opcode = values[READ] ? IBV_WR_RDMA_READ : values[SEND] ? IBV_WR_SEND :
-									IBV_WR_RDMA_WRITE;
-	flow->source = values[READ] ? &flow->responder : &flow->requester;
-	flow->size = number_or(values[SIZE], 65536);
-	flow->depth = number_or(values[DEPTH], 16);
-	flow->phases = number_or(values[PHASES], -1);
-	CHECK(flow->size < BUFFER_SIZE && flow->depth <= QUEUE_DEPTH);
-
-	length = (size_t)flow->size * flow->depth;
-	flow->slots = register_memory(values[READ] ? a.pd : b.pd, malloc(length), length,
-				      IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
-	create_qp_of(&flow->requester);
-	create_qp_of(&flow->responder);
-	connect_flow_end(&flow->requester, &flow->responder, values);
-	connect_flow_end(&flow->responder, &flow->requester, values);
-	set_rate(flow->source, LIMIT, values[LIMIT]);
-	set_rate(flow->source, MIN, values[MIN]);
+	for (int left = number_or(values[COUNT], 1); left; left--) {
+		CHECK(num_flows < MAX_FLOWS);
+		open_flow(&flows[num_flows++], values);
+	}
 }
 
 static struct ibv_sge source_of(struct flow *flow, uint64_t message)
@@ -130,7 +156,7 @@ static struct ibv_sge slot_of(const struct flow *flow, uint64_t message)
 static void post_next(struct flow *flow)
 {
 	struct ibv_sge source = source_of(flow, flow->posted), slot = slot_of(flow, flow->posted);
-	bool reads = flow->opcode == IBV_WR_RDMA_READ;
+	bool reads = flow->source == &flow->responder;
 	struct ibv_send_wr wr = {
 		.wr_id = flow - flows,
 		.opcode = flow->opcode,
@@ -138,35 +164,49 @@ static void post_next(struct flow *flow)
 		.num_sge = 1,
 		.send_flags = IBV_SEND_SIGNALED,
 		.wr.rdma.remote_addr = reads ? source.addr : slot.addr,
-		.wr.rdma.rkey = reads ? b.mr->rkey : flow->slots->rkey,
+		.wr.rdma.rkey = reads ? flow->responder.mr->rkey : flow->slots->rkey,
 	};
 
+	if (flow->sum)
+		wr.wr.atomic = (typeof(wr.wr.atomic)){
+			(uintptr_t)flow->sum->addr, .compare_add = 1, .rkey = flow->sum->rkey
+		};
 	if (flow->opcode == IBV_WR_SEND)
 		post_receive_list(&flow->responder, &slot, 1, 0);
 	post(&flow->requester, &wr);
 	flow->posted++;
 }
 
-/* False if nothing has completed. */
-static bool take_completions(void)
+static void check_message(struct flow *flow)
+{
+	const void *slot = (void *)slot_of(flow, flow->done).addr;
+
+	CHECK(!memcmp(slot, flow->sum ? &flow->done : (void *)source_of(flow, flow->done).addr,
+		      flow->size));
+	flow->done++;
+}
+
+static int take_completions_of(const struct end *end)
 {
 	struct ibv_wc wcs[QUEUE_DEPTH];
-	int count = ibv_poll_cq(b.recv_cq, QUEUE_DEPTH, wcs);
+	int count = ibv_poll_cq(end->recv_cq, QUEUE_DEPTH, wcs);
 
 	for (int i = 0; i < count; i++)
 		EQUAL(wcs[i].status, IBV_WC_SUCCESS);
 
-	count = ibv_poll_cq(a.send_cq, QUEUE_DEPTH, wcs);
+	count = ibv_poll_cq(end->send_cq, QUEUE_DEPTH, wcs);
 	for (int i = 0; i < count; i++) {
-		struct flow *flow = &flows[wcs[i].wr_id];
-
-		describe("(flow %lu, message %lu)", wcs[i].wr_id, flow->done);
+		describe("(flow %lu, message %lu)", wcs[i].wr_id, flows[wcs[i].wr_id].done);
 		EQUAL(wcs[i].status, IBV_WC_SUCCESS);
-		CHECK(!memcmp((void *)slot_of(flow, flow->done).addr,
-			      (void *)source_of(flow, flow->done).addr, flow->size));
-		flow->done++;
+		check_message(&flows[wcs[i].wr_id]);
 	}
 	return count;
+}
+
+/* False if nothing has completed. */
+static bool take_completions(void)
+{
+	return take_completions_of(&a) + take_completions_of(&b);
 }
 
 static void run_phase(unsigned int phase, double seconds)
@@ -203,25 +243,30 @@ static void drain(void)
 	}
 }
 
+static void prepare(struct end *end)
+{
+	end->send_cq = create_cq_of(end, MAX_COMPLETIONS);
+	end->recv_cq = create_cq_of(end, 2 * MAX_COMPLETIONS);
+	end->init.send_cq = end->send_cq;
+	end->init.recv_cq = end->recv_cq;
+	end->init.cap = (struct ibv_qp_cap){ QUEUE_DEPTH, QUEUE_DEPTH, 1, 1 };
+	fill(end->buffer, BUFFER_SIZE);
+}
+
 int main(int argc, char **argv)
 {
 	unsigned int phase = 0;
 
-	num_flows = argc - 6;
-	if (num_flows < 1 || num_flows > MAX_FLOWS)
+	if (argc < 7)
 		errx(2, "usage: flows DEVICE ADDRESS DEVICE ADDRESS SECONDS[,SECONDS]... FLOW...");
 
 	setlinebuf(stdout);
 	find_devices(argv + 1);
 	open_ends();
-	a.send_cq = create_cq_of(&a, MAX_FLOWS * QUEUE_DEPTH);
-	b.recv_cq = create_cq_of(&b, 2 * MAX_FLOWS * QUEUE_DEPTH);
-	a.init.send_cq = a.send_cq;
-	b.init.recv_cq = b.recv_cq;
-	fill(a.buffer, BUFFER_SIZE);
-	fill(b.buffer, BUFFER_SIZE);
-	for (int i = 0; i < num_flows; i++)
-		open_flow(&flows[i], argv[6 + i]);
+	prepare(&a);
+	prepare(&b);
+	for (int i = 6; i < argc; i++)
+		open_flows(argv[i]);
 
 	for (char *rest = argv[5], *seconds; (seconds = strsep(&rest, ",")); phase++)
 		run_phase(phase, atof(seconds));

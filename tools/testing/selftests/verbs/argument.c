@@ -2,6 +2,7 @@
 /* A bad argument gets the errno that hardware drivers return, and changes nothing. */
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "end.h"
 
@@ -201,6 +202,28 @@ static void post_before_rts(void)
 	expect_working_connection();
 }
 
+/* The provider's part of the command is @extra. Returns an errno. */
+static int alloc_pd_with(uint64_t extra)
+{
+	struct ib_uverbs_alloc_pd_resp response;
+	const struct {
+		struct ib_uverbs_cmd_hdr hdr;
+		uint64_t response, extra;
+	} command = {
+		{ IB_USER_VERBS_CMD_ALLOC_PD, sizeof(command) / 4, sizeof(response) / 4 },
+		(uintptr_t)&response, extra,
+	};
+
+	return write(a.context->cmd_fd, &command, sizeof(command)) < 0 ? errno : 0;
+}
+
+static void unknown_part_of_a_command(void)
+{
+	open_ends();
+	EQUAL(alloc_pd_with(0), 0);
+	EQUAL(alloc_pd_with(1), EOPNOTSUPP);
+}
+
 const struct test_case argument_cases[] = {
 	CASE(query),
 	CASE(create_cq),
@@ -211,5 +234,6 @@ const struct test_case argument_cases[] = {
 	CASE(modify_qp),
 	CASE(query_qp_returns_what_was_set),
 	CASE(post_before_rts),
+	CASE(unknown_part_of_a_command),
 	{}
 };

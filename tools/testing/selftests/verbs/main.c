@@ -42,6 +42,8 @@ static const struct topic topics[] = {
 	{ "scarce", scarce_cases, true },
 	{ "migration", migration_cases, true },
 	{ "router", router_cases, true },
+	{ "polling", polling_cases, true },
+	{ "tenant", tenant_cases, true },
 	{ "stock", stock_cases, true },
 	{}
 };

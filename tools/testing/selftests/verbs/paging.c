@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* On-demand paging. The counter paging_stalls shows when the device had to ask for a page. */
+#include <pthread.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -43,17 +44,17 @@ static void register_address_space(void)
 
 static void capabilities(void)
 {
-	const uint32_t rc = IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_RECV | IBV_ODP_SUPPORT_WRITE |
-			    IBV_ODP_SUPPORT_READ | IBV_ODP_SUPPORT_ATOMIC |
-			    IBV_ODP_SUPPORT_SRQ_RECV;
+	const uint32_t ud = IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_RECV | IBV_ODP_SUPPORT_SRQ_RECV;
+	const uint32_t uc = ud | IBV_ODP_SUPPORT_WRITE;
+	const uint32_t rc = uc | IBV_ODP_SUPPORT_READ | IBV_ODP_SUPPORT_ATOMIC;
 	struct ibv_device_attr_ex attr;
 
 	open_ends();
 	EQUAL(ibv_query_device_ex(a.context, NULL, &attr), 0);
 	EQUAL(attr.odp_caps.general_caps, IBV_ODP_SUPPORT | IBV_ODP_SUPPORT_IMPLICIT);
 	EQUAL(attr.odp_caps.per_transport_caps.rc_odp_caps & rc, rc);
-	EQUAL(attr.odp_caps.per_transport_caps.uc_odp_caps, IBV_ODP_SUPPORT_SEND);
-	EQUAL(attr.odp_caps.per_transport_caps.ud_odp_caps, IBV_ODP_SUPPORT_SEND);
+	EQUAL(attr.odp_caps.per_transport_caps.uc_odp_caps, uc);
+	EQUAL(attr.odp_caps.per_transport_caps.ud_odp_caps, ud);
 }
 
 static void fault_on_each_side(void)
@@ -122,15 +123,15 @@ static void receives_of_an_srq(void)
 	exercise(SEND, place_in(a.mr, 0), fresh(&b, LENGTH), LENGTH);
 }
 
-static void sending_on_uc(void)
+static void both_ends_of_uc(void)
 {
 	open_ends_as(IBV_QPT_UC);
 	connect_ends();
 	for (int operation = 0; operation < UC_OPERATIONS; operation++)
-		exercise(operation, fresh(&a, LENGTH), place_in(b.mr, 0), LENGTH);
+		exercise(operation, fresh(&a, LENGTH), fresh(&b, LENGTH), LENGTH);
 }
 
-static void sending_on_ud(void)
+static void both_ends_of_ud(void)
 {
 	struct ibv_ah *ah;
 
@@ -139,6 +140,7 @@ static void sending_on_ud(void)
 	ah = ibv_create_ah(a.pd, &a.attr.ah_attr);
 	CHECK(ah);
 	a.mr = register_memory(a.pd, a.buffer, BUFFER_SIZE, PAGED);
+	b.mr = register_memory(b.pd, b.buffer, BUFFER_SIZE, PAGED);
 	post_receive(&b, 0, GRH + 1000, 0);
 	post_datagram(&a, ah, IBV_WR_SEND, 1000, QKEY);
 	expect_completion(a.send_cq, IBV_WC_SUCCESS, 0);
@@ -298,6 +300,38 @@ static void prefetch_spares_the_stall(void)
 	}
 }
 
+static void *keep_dropping_a_page(void *argument)
+{
+	const struct place *place = argument;
+
+	for (;;) {
+		EQUAL(advise(&b, IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE, *place, 1), 0);
+		EQUAL(madvise(first_page(*place), PAGE, MADV_DONTNEED), 0);
+	}
+	return NULL;
+}
+
+/* With no RNR retry, a single stall is an error. */
+static void dropping_one_page_disturbs_no_other(void)
+{
+	static struct place dropped;
+	struct place used;
+	pthread_t thread;
+
+	open_ends();
+	register_address_space();
+	a.attr.rnr_retry = 0;
+	connect_ends();
+	used = fresh(&b, LENGTH);
+	dropped = fresh(&b, PAGE);
+	EQUAL(advise(&b, IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE, used, LENGTH), 0);
+	EQUAL(pthread_create(&thread, NULL, keep_dropping_a_page, &dropped), 0);
+	for (int i = 0; i < 500; i++) {
+		post_request(WRITE, place_in(a.mr, 0), used, LENGTH);
+		expect_done(&operations[WRITE], LENGTH);
+	}
+}
+
 static void prefetch_without_faults_leaves_holes(void)
 {
 	uint8_t *start = map_memory(LENGTH, MAP_SHARED, -1), resident;
@@ -357,14 +391,15 @@ const struct test_case paging_cases[] = {
 	CASE(registration_touches_nothing),
 	CASE(longer_than_one_fault),
 	CASE(receives_of_an_srq),
-	CASE(sending_on_uc),
-	CASE(sending_on_ud),
+	CASE(both_ends_of_uc),
+	CASE(both_ends_of_ud),
 	CASE(follows_the_mapping),
 	CASE(writing_after_reading),
 	CASE(write_protection_is_obeyed),
 	CASE(munmap_during_traffic),
 	CASE(munmap_under_an_implicit_region),
 	CASE(prefetch_spares_the_stall),
+	CASE(dropping_one_page_disturbs_no_other),
 	CASE(prefetch_without_faults_leaves_holes),
 	CASE(endless_prefetch_can_be_killed),
 	CASE(bad_advice),

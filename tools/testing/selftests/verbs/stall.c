@@ -5,12 +5,14 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 #include <linux/userfaultfd.h>
 
 #include "operation.h"
 
-#define LENGTH (16 * PAGE)
+#define LENGTH	(16 * PAGE)
+#define NOBODY	65534
 
 static struct ibv_mr *whole;
 static int faults;
@@ -20,19 +22,25 @@ static struct place untouched_memory(void)
 	return place_in(whole, (uintptr_t)map_memory(LENGTH, MAP_PRIVATE, -1));
 }
 
+static struct place absent_memory(void)
+{
+	struct place absent = untouched_memory();
+	struct uffdio_register range = { { absent.address, LENGTH }, UFFDIO_REGISTER_MODE_MISSING };
+
+	EQUAL(ioctl(faults, UFFDIO_REGISTER, &range), 0);
+	return absent;
+}
+
 /* Returns the memory at that end, for which the request now waits. */
 static struct place stall(int operation, struct end *end)
 {
-	struct uffdio_register range = { { .len = LENGTH }, UFFDIO_REGISTER_MODE_MISSING };
 	struct place absent;
 
 	describe("(opcode %d, at %s)", operations[operation].opcode, end == &a ? "a" : "b");
 	whole = register_memory(end->pd, NULL, SIZE_MAX, ALL_ACCESS | IBV_ACCESS_ON_DEMAND);
-	absent = untouched_memory();
-	range.range.start = absent.address;
 	faults = syscall(SYS_userfaultfd, O_NONBLOCK);
 	EQUAL(ioctl(faults, UFFDIO_API, &(struct uffdio_api){ UFFD_API }), 0);
-	EQUAL(ioctl(faults, UFFDIO_REGISTER, &range), 0);
+	absent = absent_memory();
 
 	connect_ends();
 	fill(a.buffer, LENGTH);
@@ -76,6 +84,44 @@ static void only_its_own_qp(void)
 	stall_and_resume(READ, &b);
 }
 
+/* The fault lasts for several times what the READ's retries allow. */
+static void read_outlasts_its_timeout(void)
+{
+	static const uint8_t content[LENGTH];
+	struct uffdio_copy copy = { .src = (uintptr_t)content, .len = LENGTH };
+
+	open_ends();
+	a.attr.timeout = 14;
+	copy.dst = stall(READ, &b).address;
+	sleep(2);
+	EQUAL(ioctl(faults, UFFDIO_COPY, &copy), 0);
+	expect_done(&operations[READ], LENGTH);
+}
+
+/* More faults than a workqueue serves at once. */
+static void holds_up_no_other_user(void)
+{
+	int status;
+
+	open_ends();
+	stall(WRITE, &a);
+	for (int i = 0; i < 600; i++) {
+		connect_ends();
+		post_request(WRITE, absent_memory(), place_in(b.mr, 0), LENGTH);
+	}
+
+	if (fork()) {
+		CHECK(wait(&status) > 0);
+		EQUAL(status, 0);
+		return;
+	}
+
+	EQUAL(setuid(NOBODY), 0);
+	open_ends();
+	whole = register_memory(a.pd, NULL, SIZE_MAX, ALL_ACCESS | IBV_ACCESS_ON_DEMAND);
+	expect_others_to_work(&a);
+}
+
 static void does_not_hold_up_teardown(void)
 {
 	open_ends();
@@ -91,6 +137,8 @@ static void does_not_hold_up_teardown(void)
 
 const struct test_case stall_cases[] = {
 	CASE(only_its_own_qp),
+	CASE(read_outlasts_its_timeout),
+	CASE(holds_up_no_other_user),
 	CASE(does_not_hold_up_teardown),
 	{}
 };

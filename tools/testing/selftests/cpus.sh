@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Work stays off CPUs that are not ours to use. CPU 1 is that one here.
+
+# tasklets CPU: how often the driver's kind of softirq has run there.
+tasklets() {
+	awk -v cpu="$1" '$1 == "TASKLET:" { print $(cpu + 2) }' /proc/softirqs
+}
+
+# spares_cpu_1 COMMAND...: it sends at least a thousand packets, and hardly one is handled there.
+spares_cpu_1() {
+	local before packets
+
+	before=$(tasklets 1) packets=$(both tx_packets)
+	"$@"
+	expect "the packets sent" $(($(both tx_packets) - packets)) -gt 1000
+	expect "the tasklets on CPU 1" $(($(tasklets 1) - before)) -lt 50
+}
+
+read_disk() {
+	taskset -c 0 fio --name=read --filename="$DISK" --direct=1 --rw=read --bs=256k --iodepth=8 \
+		--ioengine=libaio --time_based --runtime=2 "$@" >/dev/null
+}
+
+# One queue, whose completions are for CPU 0.
+connect_disk() {
+	nvme_export "$B"
+	modprobe nvme-rdma
+	nvme_connect_at_once "$A" "$B"
+	eventually nvme_find_disk
+}
+
+#@ kernel=debian
+test_affinity() {
+	pair
+	spares_cpu_1 taskset -c 0 flows ra "$A" rb "$B" 1 write read send
+}
+
+# Linux 6.1 does not tell modules of such a partition.
+#@ kernel=stock,backports boot=own full=any
+test_isolated_partition() {
+	local group=/sys/fs/cgroup/isolated
+
+	mount -t cgroup2 none /sys/fs/cgroup
+	echo +cpuset >/sys/fs/cgroup/cgroup.subtree_control
+	mkdir $group
+	echo 1 >$group/cpuset.cpus
+	echo isolated >$group/cpuset.cpus.partition
+	expect "the partition" "$(<$group/cpuset.cpus.partition)" = isolated
+	pair
+	connect_disk
+	spares_cpu_1 run_flows 1 write read send
+	spares_cpu_1 read_disk
+}
+
+#@ kernel=debian
+test_real_time_program() {
+	pair
+	connect_disk
+	taskset -c 1 chrt --fifo 1 sh -c 'while :; do :; done' &
+	spares_cpu_1 read_disk
+	spares_cpu_1 run_flows 1 write read send
+	kill $!
+}
