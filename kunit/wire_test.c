@@ -164,7 +164,7 @@ static void fields_lie_where_the_protocol_puts_them(struct kunit *test)
 		{ { .opcode = 0x65, .qkey = 0x80010000, .src_qpn = 0x050607,
 		    .imm = cpu_to_be32(9) }, 2,
 		  { 0x65, 0x60, [12] = 0x80, 1, 0, 0, 0, 5, 6, 7, 0, 0, 0, 9 } },
-		{ { .opcode = 0x81, .dest_qpn = 2 }, 0, { 0x81, 0x40, [4] = 0x40, [7] = 2 } },
+		{ { .opcode = 0x81, .dest_qpn = 2 }, 0, { 0x81, 0, [4] = 0x40, [7] = 2 } },
 		{ { .opcode = 0x13, .va = 0x1112131415161718, .rkey = 0x21222324,
 		    .swap_add = 0x3132333435363738, .compare = 0x4142434445464748 }, 0,
 		  { 0x13, 0x40, [12] = 0x11, 0x12, 0x13, 0x14, 0x15, 0x16, 0x17, 0x18,

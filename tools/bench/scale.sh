@@ -25,6 +25,7 @@ among() {
 
 	# Each QP maps two rings.
 	sysctl -qw vm.max_map_count=$((1 << 20))
+	unpair
 	pair
 	dummy_devices $(($3 - 2))
 	figures="$(costs ra "$A" rb "$B" "$1" "$2") $(device_cost)"

@@ -259,6 +259,7 @@ static bool deliver_to_group(struct shca_port *port, struct list_head *members,
 {
 	struct shca_held *held = shca_burst_hold(burst);
 	const struct shca_member *member;
+	bool wanted = false;
 
 	if (!held)
 		return false;
@@ -266,11 +267,16 @@ static bool deliver_to_group(struct shca_port *port, struct list_head *members,
 	list_for_each_entry_rcu(member, members, node) {
 		struct shca_view view;
 
-		if (READ_ONCE(member->qp->port) == port &&
-		    shca_arrived_in(port, burst->origin, shca_multicast_net(member->qp)) &&
-		    !deliver(member->qp, shca_held_view(held, &view)))
+		if (READ_ONCE(member->qp->port) != port ||
+		    !shca_arrived_in(port, burst->origin, shca_multicast_net(member->qp)))
+			continue;
+
+		wanted = true;
+		if (!deliver(member->qp, shca_held_view(held, &view)))
 			shca_drop(port, SHCA_DROP_BACKLOG_FULL, 1);
 	}
+	if (!wanted)
+		shca_drop(port, SHCA_DROP_NO_QP, 1);
 	shca_held_free(held);
 	return true;
 }
