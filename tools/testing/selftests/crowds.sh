@@ -98,9 +98,9 @@ shares() {
 }
 
 small_and_large() {
-	shares write,size=4096,depth=4,count=32 write,depth=4
-	shares write,size=4096,depth=4 write,depth=4,count=32
-	run_flows 2 write,size=4096,depth=4,count=32 read,depth=1
+	shares write,size=4096,depth=4,count=48 write,depth=4
+	shares write,size=4096,depth=4 write,depth=4,count=48
+	run_flows 2 write,size=4096,depth=4,count=48 read,depth=1
 }
 
 #@ kernel=debian

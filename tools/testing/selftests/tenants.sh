@@ -69,6 +69,22 @@ test_group_follows_its_interface() {
 		verbs_test ra "$A" rb "$B" tenant.group_outlasts_a_change
 }
 
+# The packets for an address that no longer answers ARP wait for three seconds.
+#@ kernel=debian
+test_dead_neighbour_holds_up_no_other() {
+	local dead=192.0.2.3 rates
+
+	two_hosts
+	equip va vb
+	configure b "address add $dead/24 dev vb"
+	eventually has_gid rb $dead
+	eventually reaches a $dead
+	MEANWHILE="ip -n b address delete $dead/24 dev vb && ip -n a neighbour flush to $dead" \
+		verbs_test ra "$A" rb $dead tenant.burst_to_a_peer_that_goes
+	rates=$(run_flows 1 write,depth=4,timeout=18{,,,})
+	[[ " $rates " != *" 0 "* ]] || fail "the rates are $rates"
+}
+
 # callers FUNCTION COMMAND...: the programs and threads that call the kernel's function meanwhile.
 callers() {
 	local tracing=/sys/kernel/tracing

@@ -182,13 +182,41 @@ static int netdev_event(struct notifier_block *block, unsigned long event, void 
 
 static struct notifier_block netdev_notifier = { .notifier_call = netdev_event };
 
+static bool is_any(struct shca_device *device, const void *unused)
+{
+	return true;
+}
+
+/* Remote cables follow an interface that has just left @net, before the others are pulled. */
+static void __net_exit net_exit(struct net *net)
+{
+	struct shca_device *device;
+	u64 cursor = 0;
+
+	while ((device = next(&cursor, is_any, NULL))) {
+		flush_work(&device->work);
+		ib_device_put(&device->dev.ibdev);
+	}
+}
+
+static struct pernet_operations pernet_ops = { .exit = net_exit };
+
 int shca_devices_init(void)
 {
-	return register_netdevice_notifier(&netdev_notifier);
+	int err = register_pernet_subsys(&pernet_ops);
+
+	if (err)
+		return err;
+
+	err = register_netdevice_notifier(&netdev_notifier);
+	if (err)
+		unregister_pernet_subsys(&pernet_ops);
+	return err;
 }
 
 void shca_devices_exit(void)
 {
 	ib_unregister_driver(RDMA_DRIVER_RXE);
 	unregister_netdevice_notifier(&netdev_notifier);
+	unregister_pernet_subsys(&pernet_ops);
 }

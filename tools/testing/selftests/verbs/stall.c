@@ -98,6 +98,15 @@ static void read_outlasts_its_timeout(void)
 	expect_done(&operations[READ], LENGTH);
 }
 
+static void read_whose_fault_never_ends_runs_out_of_rnr_retries(void)
+{
+	open_ends();
+	a.attr.timeout = 14;
+	a.attr.rnr_retry = 2;
+	stall(READ, &b);
+	expect_completion(a.send_cq, IBV_WC_RNR_RETRY_EXC_ERR, 0);
+}
+
 /* More faults than a workqueue serves at once. */
 static void holds_up_no_other_user(void)
 {
@@ -138,6 +147,7 @@ static void does_not_hold_up_teardown(void)
 const struct test_case stall_cases[] = {
 	CASE(only_its_own_qp),
 	CASE(read_outlasts_its_timeout),
+	CASE(read_whose_fault_never_ends_runs_out_of_rnr_retries),
 	CASE(holds_up_no_other_user),
 	CASE(does_not_hold_up_teardown),
 	{}

@@ -99,10 +99,21 @@ static void group_outlasts_a_change(void)
 	EQUAL(wc.status, IBV_WC_SUCCESS);
 }
 
+/* Likewise. On UC no window holds the burst back. */
+static void burst_to_a_peer_that_goes(void)
+{
+	open_ends_as(IBV_QPT_UC);
+	connect_ends();
+	EQUAL(system(getenv("MEANWHILE")), 0);
+	post_simple(&a, IBV_WR_RDMA_WRITE, 65536, 0);
+	expect_completion(a.send_cq, IBV_WC_SUCCESS, 0);
+}
+
 const struct test_case tenant_cases[] = {
 	CASE(connection_keeps_to_its_vlan),
 	CASE(datagram_qp_keeps_to_its_vlan),
 	CASE(group_keeps_to_its_vlan),
 	CASE(group_outlasts_a_change),
+	CASE(burst_to_a_peer_that_goes),
 	{}
 };

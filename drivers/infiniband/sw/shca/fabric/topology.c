@@ -197,11 +197,8 @@ static void pull_remote_cables(struct shca_node *node, const struct net *net)
 	struct shca_ibport *port;
 
 	shca_for_each_port(port, node) {
-		struct shca_remote *remote;
+		struct shca_remote *remote = shca_topology_dereference(port->remote);
 
-		/* Its interface may have left just now. */
-		shca_cable_follow_interface(port);
-		remote = shca_topology_dereference(port->remote);
 		if (remote && net_eq(remote->far.net, net))
 			shca_cable_delete(port);
 	}

@@ -201,6 +201,7 @@ static int send_frame(struct sk_buff *skb, const struct shca_path *path)
 static int send_skb(struct sk_buff *skb, const struct shca_path *path, bool control)
 {
 	const struct shca_lane *lane = shca_path_lane(path);
+	u32 queued = shca_lane_queued(lane) + skb->truesize;
 	struct sock *sk = lane->sock->sk;
 
 	skb->priority = shca_lane_priority(path->source->ndev, path->av.sl);
@@ -209,7 +210,7 @@ static int send_skb(struct sk_buff *skb, const struct shca_path *path, bool cont
 	 * Neither ACKs, which never wait for room, nor packets that wait for a dead neighbour may
 	 * fill the lane and so hold up the rest.
 	 */
-	if (!control && (shca_lane_queued(lane) < shca_fair_queue_limit(&lane->senders) / 4 ||
+	if (!control && (queued < shca_fair_queue_limit(&lane->senders) / 4 ||
 			 shca_route_resolved(path)))
 		skb_set_owner_w(skb, sk);
 

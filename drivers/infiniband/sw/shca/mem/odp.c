@@ -27,6 +27,9 @@
 /* A fault that invalidations keep undoing gives up its worker after this long. */
 #define RETRY_LIMIT	HZ
 
+/* Longer than a disk takes. */
+#define STUCK_AFTER	(4 * HZ)
+
 /* The kernel threads that one user's faults may occupy. */
 #define FAULTS_PER_USER	256
 
@@ -77,7 +80,7 @@ struct shca_fault {
 	unsigned long address;
 	u32 length;
 	bool write;
-	unsigned long failed_at;	/* in jiffies */
+	unsigned long since;		/* in jiffies: when it was asked for, or failed */
 };
 
 /* Guards what links pagers and faults; taken with bottom halves off. */
@@ -424,7 +427,7 @@ static struct shca_fault *report(struct shca_fault *fault, bool failed) __must_h
 	}
 
 	if (failed) {
-		fault->failed_at = jiffies;
+		fault->since = jiffies;
 		swap(pager->failed, fault);
 	}
 	WRITE_ONCE(pager->fault, NULL);
@@ -468,11 +471,18 @@ void shca_pager_reset(struct shca_pager *pager)
 	spin_unlock_bh(&pagers_lock);
 }
 
+bool shca_pager_is_stuck(const struct shca_pager *pager)
+{
+	guard(spinlock)(&pagers_lock);
+
+	return pager->fault && time_after(jiffies, pager->fault->since + STUCK_AFTER);
+}
+
 static bool has_failed(const struct shca_fault *failed, const struct shca_fault *wanted)
 {
 	return failed && failed->odp == wanted->odp && failed->write == wanted->write &&
 	       PFN_DOWN(failed->address) == PFN_DOWN(wanted->address) &&
-	       time_before(jiffies, failed->failed_at + FAILURE_LASTS);
+	       time_before(jiffies, failed->since + FAILURE_LASTS);
 }
 
 static bool request(const struct shca_fault *wanted) __must_hold(&pagers_lock)
@@ -512,6 +522,7 @@ bool shca_pager_request(struct shca_pager *pager, struct shca_odp *odp, u64 addr
 		.address = address,
 		.length = min_t(u32, length, FAULT_AHEAD),
 		.write = write,
+		.since = jiffies,
 	};
 	bool hope;
 

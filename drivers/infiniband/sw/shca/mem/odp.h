@@ -70,6 +70,9 @@ void shca_odp_end(struct shca_odp *odp, u8 epoch);
 /* Forget all faults. One that is under way, which may take for ever, ends by itself. */
 void shca_pager_reset(struct shca_pager *pager);
 
+/* With bottom halves off. Has the fault under way lasted for so long that it may never end? */
+bool shca_pager_is_stuck(const struct shca_pager *pager);
+
 /* False if the page is known not to be had. Otherwise try again after the event. */
 bool shca_pager_request(struct shca_pager *pager, struct shca_odp *odp, u64 address, u32 length,
 			bool write);

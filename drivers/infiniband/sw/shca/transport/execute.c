@@ -45,10 +45,9 @@ static int outcome(struct shca_qp *qp, enum shca_placed placed)
 			return SHCA_NOT_YET;
 
 		/* On RD an RNR NAK ends the message, which would use up its receive request. */
-		if (qp->rd && qp->has_recv_wqe) {
-			shca_reply_say_queued(qp, resp->psn);
+		if (qp->rd && qp->has_recv_wqe && shca_reply_say_queued(qp, resp->psn))
 			return SHCA_VANISHED;
-		}
+
 		resp->paging_wait = clamp(resp->paging_wait + 2, SHCA_FIRST_PAGING_WAIT,
 					  SHCA_LAST_PAGING_WAIT);
 		return SHCA_RNR_NAK | resp->paging_wait;

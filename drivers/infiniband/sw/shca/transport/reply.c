@@ -194,9 +194,13 @@ static int send_ack(struct shca_qp *qp, u8 syndrome, u32 psn)
 	return send_aeth(qp, syndrome, psn, qp->resp.msn, false);
 }
 
-void shca_reply_say_queued(struct shca_qp *qp, u32 psn)
+bool shca_reply_say_queued(struct shca_qp *qp, u32 psn)
 {
+	if (SHCA_HAS_ODP && shca_pager_busy(&qp->pager) && shca_pager_is_stuck(&qp->pager))
+		return false;
+
 	send_aeth(qp, SHCA_PLAIN_ACK, psn - 1, qp->resp.msn, true);
+	return true;
 }
 
 /* @reply is the first, and has to wait for the link or for a page. */
@@ -204,10 +208,11 @@ static void give_notice(struct shca_qp *qp, struct shca_reply *reply)
 {
 	u32 psn = reply->first_psn + reply->sent;
 
+	if (reply->notice == SHCA_NOTICE_QUEUED && !shca_reply_say_queued(qp, psn))
+		reply->notice = SHCA_NOTICE_RNR;
+
 	if (reply->notice == SHCA_NOTICE_ACK)
 		send_aeth(qp, SHCA_PLAIN_ACK, psn - 1, reply->msn - 1, false);
-	else if (reply->notice == SHCA_NOTICE_QUEUED)
-		shca_reply_say_queued(qp, psn);
 	else if (reply->notice == SHCA_NOTICE_RNR && shca_pager_busy(&qp->pager))
 		send_aeth(qp, SHCA_RNR_NAK | SHCA_LAST_PAGING_WAIT, psn, reply->msn - 1, false);
 	reply->notice = SHCA_NO_NOTICE;

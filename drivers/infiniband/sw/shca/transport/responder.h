@@ -131,8 +131,9 @@ void shca_reply_repeat_ack(struct shca_qp *qp);
  * Tells an shca requester that the answer at @psn is queued, and so keeps it from timing out. That
  * is an ACK of the PSN before, with the Solicited Event bit set. The bit has no meaning there, nor
  * on a repeated request for a reply, where a requester sets it to say that it knows this notice.
+ * Returns false, and says nothing, if the answer waits for a page fault that is stuck.
  */
-void shca_reply_say_queued(struct shca_qp *qp, u32 psn);
+bool shca_reply_say_queued(struct shca_qp *qp, u32 psn);
 
 void shca_result_save(struct shca_responder *resp, u32 psn, u64 original);
 bool shca_result_find(const struct shca_responder *resp, u32 psn, u64 *original);
