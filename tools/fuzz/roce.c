@@ -15,7 +15,7 @@ enum {
 	NUM_KINDS
 };
 
-static struct shca_gid gid = { .vlan_id = SHCA_NO_VLAN };
+static struct shca_gid gid = { .net = &init_net, .vlan_id = SHCA_NO_VLAN };
 
 struct shca_gid *shca_gid_receiver(const struct shca_ingress *in, const union ib_gid *dgid)
 {

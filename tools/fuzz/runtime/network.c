@@ -40,6 +40,7 @@ struct sk_buff *skb_from(const void *bytes, u32 len)
 	skb->head = memcpy(bytes_of(skb), bytes, len);
 	skb->data = skb->head;
 	skb->len = len;
+	skb->ip_summed = CHECKSUM_UNNECESSARY;
 	skb->tail = len;
 	skb->end = ALIGN(len, 8) + 8;
 	memset(skb_shinfo(skb), 0, sizeof(struct skb_shared_info));

@@ -174,7 +174,9 @@ static void try_write_lengths(struct packet request)
 	request.opcode = OP_WRITE_FIRST;
 	request.address += GRANTED - request.range;
 	request.length = FORGER_MTU;
-	memcpy(expected + GRANTED_AT + GRANTED - request.range, request.payload, FORGER_MTU);
+	/* The start of a word waits for the packet that completes it. */
+	memcpy(expected + GRANTED_AT + GRANTED - request.range, request.payload,
+	       FORGER_MTU - (request.address + FORGER_MTU) % sizeof(uint64_t));
 	expect_answer(&request, 0);
 	request.opcode = OP_WRITE_LAST;
 	request.psn++;

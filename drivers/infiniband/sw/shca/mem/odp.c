@@ -473,9 +473,12 @@ void shca_pager_reset(struct shca_pager *pager)
 
 bool shca_pager_is_stuck(const struct shca_pager *pager)
 {
-	guard(spinlock)(&pagers_lock);
+	bool stuck;
 
-	return pager->fault && time_after(jiffies, pager->fault->since + STUCK_AFTER);
+	spin_lock(&pagers_lock);
+	stuck = pager->fault && time_after(jiffies, pager->fault->since + STUCK_AFTER);
+	spin_unlock(&pagers_lock);
+	return stuck;
 }
 
 static bool has_failed(const struct shca_fault *failed, const struct shca_fault *wanted)
