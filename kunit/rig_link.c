@@ -53,6 +53,11 @@ static const struct shca_fair_queue_ops queue_ops = {
 	.queued = queued, .notify = notify, .max_limit = SZ_256K,
 };
 
+static bool admit(struct rig_end *end, struct shca_path *path, const struct shca_burst *burst)
+{
+	return shca_fair_queue_admit(&end->senders, &path->sender, burst, queued(&end->senders));
+}
+
 static void put_on_wire(struct rig_end *end, struct rig_packet *packet, bool control)
 {
 	const struct rig *rig = end->rig;
@@ -78,7 +83,7 @@ static int transmit(struct shca_port *port, struct shca_path *path, const struct
 	path->trains = end->rig->trains;
 
 	burst->sent = 0;
-	if (!control && !shca_fair_queue_admit(&end->senders, &path->sender, burst))
+	if (!control && !admit(end, path, burst))
 		return -EAGAIN;
 
 	for (; burst->sent < burst->packets; burst->sent++) {
@@ -88,7 +93,7 @@ static int transmit(struct shca_port *port, struct shca_path *path, const struct
 
 		if (!end->room) {
 			if (end->refusal == -EAGAIN)
-				shca_fair_queue_admit(&end->senders, &path->sender, burst);
+				admit(end, path, burst);
 			return end->refusal;
 		}
 

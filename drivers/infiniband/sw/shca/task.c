@@ -27,7 +27,10 @@ struct run_queue {
 	u32 length;
 	struct tasklet_struct tasklet;
 	struct irq_work irq_work;
-	unsigned long realtime_at;	/* in jiffies: when an IPI last found such a program */
+
+	/* In jiffies, with no lock. */
+	unsigned long realtime_at;	/* when an IPI last found a real-time program here */
+	unsigned long usable_at;	/* when this CPU was last seen online and not isolated */
 
 	unsigned long ipi_sent;		/* bit 0 owns the rest, until an IPI has been answered */
 	int ipi_from;
@@ -38,12 +41,21 @@ struct run_queue {
 static DEFINE_PER_CPU_SHARED_ALIGNED(struct run_queue, run_queues);
 static struct workqueue_struct *workqueue;
 
+/* Posters ask for each request, so a yes holds for the rest of the tick. */
 bool shca_cpu_takes_work(int cpu)
 {
-	unsigned long realtime_at = READ_ONCE(per_cpu(run_queues, cpu).realtime_at);
+	struct run_queue *queue = per_cpu_ptr(&run_queues, cpu);
+	unsigned long now = jiffies;
 
-	return cpu_online(cpu) && !cpu_is_isolated(cpu) && housekeeping_cpu(cpu, HK_TYPE_TICK) &&
-	       jiffies - realtime_at >= REALTIME_PAUSE;
+	if (now - READ_ONCE(queue->realtime_at) < REALTIME_PAUSE)
+		return false;
+	if (READ_ONCE(queue->usable_at) == now)
+		return true;
+	if (!cpu_online(cpu) || cpu_is_isolated(cpu) || !housekeeping_cpu(cpu, HK_TYPE_TICK))
+		return false;
+
+	WRITE_ONCE(queue->usable_at, now);
+	return true;
 }
 
 static void accept_ipi(void *info)
@@ -56,13 +68,14 @@ static void accept_ipi(void *info)
 
 /*
  * Our softirq would take time from a real-time program, and the workers that it wakes would
- * starve behind that program. So the CPU that asked runs this queue's tasklet itself.
+ * starve behind that program. So the CPU that asked runs this queue's tasklet itself. The
+ * kernel's own real-time threads, such as the one that migrates tasks, run only for a moment.
  */
 static void answer_ipi(void *info)
 {
 	struct run_queue *queue = info;
 
-	if (rt_task(current)) {
+	if (rt_task(current) && !(current->flags & PF_KTHREAD)) {
 		WRITE_ONCE(queue->realtime_at, jiffies);
 		if (!smp_call_function_single_async(queue->ipi_from, &queue->ipi_back))
 			return;
@@ -296,6 +309,7 @@ int shca_tasks_init(void)
 		tasklet_setup(&queue->tasklet, serve);
 		init_irq_work(&queue->irq_work, raise_tasklet);
 		queue->realtime_at = jiffies - REALTIME_PAUSE;
+		queue->usable_at = jiffies - 1;
 		INIT_CSD(&queue->ipi, answer_ipi, queue);
 		INIT_CSD(&queue->ipi_back, accept_ipi, queue);
 	}

@@ -177,7 +177,7 @@ static int send_burst(struct shca_port *port, struct shca_path *path, const stru
 	copy.urgent |= is_mad || shca_burst_is_control(burst);
 	if (!shca_end_has_lid(end, av->dlid) &&
 	    !shca_fair_queue_admit(&end->senders[copy.lane].queue, is_mad ? NULL : &path->sender,
-				   &copy)) {
+				   &copy, shca_egress_backlog(&end->at->egress, copy.lane))) {
 		/* The core waits for its MADs to complete before it lets a device go. */
 		if (is_mad)
 			shca_ibport_count(end->at, SHCA_XMIT_DISCARDS, burst->packets);

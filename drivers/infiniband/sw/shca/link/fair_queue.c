@@ -94,7 +94,7 @@ void shca_sender_stop_waiting(struct shca_sender *sender)
 	spin_unlock_bh(&queue->lock);
 }
 
-static bool contend(struct shca_fair_queue *queue, struct shca_sender *sender, u32 cost, bool room)
+static bool take_turn(struct shca_fair_queue *queue, struct shca_sender *sender, u32 cost, bool room)
 	__must_hold(&queue->lock)
 {
 	const struct shca_sender *first = first_sender(queue);
@@ -112,11 +112,10 @@ static bool contend(struct shca_fair_queue *queue, struct shca_sender *sender, u
 	return true;
 }
 
-bool shca_fair_queue_admit(struct shca_fair_queue *queue, struct shca_sender *sender,
-			   const struct shca_burst *burst)
+bool shca_fair_queue_contend(struct shca_fair_queue *queue, struct shca_sender *sender,
+			     const struct shca_burst *burst, u32 queued)
 {
-	u32 queued = queue->ops->queued(queue), limit = shca_fair_queue_limit(queue);
-	u32 waiting = READ_ONCE(queue->waiting);
+	u32 limit = shca_fair_queue_limit(queue);
 	bool admitted, alone;
 
 	if (burst->urgent && queued < limit + URGENT_ROOM)
@@ -124,18 +123,15 @@ bool shca_fair_queue_admit(struct shca_fair_queue *queue, struct shca_sender *se
 	if (!sender || !sender->task)
 		return queued < queue->ops->max_limit;
 
-	sender->quantum = quantum_of(queue, waiting);
-	sender->contended = waiting || queued >= limit;
-	if (likely(!sender->contended))
-		return true;
-
+	sender->quantum = quantum_of(queue, READ_ONCE(queue->waiting));
+	sender->contended = true;
 	if (waits_in(sender) == queue)
 		return false;
 	shca_sender_stop_waiting(sender);
 
 	spin_lock(&queue->lock);
-	admitted = contend(queue, sender, burst->length + burst->packets * PACKET_COST,
-			   queued < limit);
+	admitted = take_turn(queue, sender, burst->length + burst->packets * PACKET_COST,
+			     queued < limit);
 	alone = queue->waiting == 1;
 	spin_unlock(&queue->lock);
 

@@ -4,8 +4,8 @@
  * by start-time fair queueing: each gets as many bytes as the others, whatever the size of its
  * messages, and one that has sent little goes first.
  *
- * On a slow link the transmit queue is kept short, and so are the bursts, since a peer's timeout
- * runs while its READ response waits. While nobody waits, all this costs one comparison.
+ * On a slow link the transmit queue is kept short, and so are the bursts of those who wait, since
+ * a peer's timeout runs while its READ response waits.
  */
 #ifndef SHCA_LINK_FAIR_QUEUE_H
 #define SHCA_LINK_FAIR_QUEUE_H
@@ -66,23 +66,36 @@ void shca_fair_queue_init(struct shca_fair_queue *queue, const struct shca_fair_
 /* Sleeps. Nobody offers bursts any more. Wakes those who wait. Free @queue through RCU. */
 void shca_fair_queue_destroy(struct shca_fair_queue *queue);
 
+static inline u32 shca_fair_queue_limit(const struct shca_fair_queue *queue)
+{
+	return READ_ONCE(queue->limit);
+}
+
+bool shca_fair_queue_contend(struct shca_fair_queue *queue, struct shca_sender *sender,
+			     const struct shca_burst *burst, u32 queued);
+
 /*
- * The next two run under RCU with bottom halves off. May @burst go now? If not, @sender waits,
- * unless it is NULL.
+ * The next two run under RCU with bottom halves off. May @burst go now, with that much @queued?
+ * If not, @sender waits, unless it is NULL.
  */
-bool shca_fair_queue_admit(struct shca_fair_queue *queue, struct shca_sender *sender,
-			   const struct shca_burst *burst);
+static inline bool shca_fair_queue_admit(struct shca_fair_queue *queue, struct shca_sender *sender,
+					 const struct shca_burst *burst, u32 queued)
+{
+	if (unlikely(READ_ONCE(queue->waiting) || queued >= shca_fair_queue_limit(queue)))
+		return shca_fair_queue_contend(queue, sender, burst, queued);
+
+	if (sender && unlikely(sender->contended)) {
+		sender->quantum = 0;
+		sender->contended = false;
+	}
+	return true;
+}
 
 /* Has all who wait offer their bursts again, because they may now belong in another queue. */
 void shca_fair_queue_wake_all(struct shca_fair_queue *queue);
 
 /* From any context. */
 void shca_fair_queue_drained(struct shca_fair_queue *queue);
-
-static inline u32 shca_fair_queue_limit(const struct shca_fair_queue *queue)
-{
-	return READ_ONCE(queue->limit);
-}
 
 /* Not with interrupts off. A wake-up that is under way may still come, within a grace period. */
 void shca_sender_stop_waiting(struct shca_sender *sender);

@@ -33,6 +33,12 @@ static inline u32 shca_lane_queued(const struct shca_lane *lane)
 	return sk_wmem_alloc_get(lane->sock->sk);
 }
 
+static inline bool shca_lane_admit(struct shca_lane *lane, struct shca_path *path,
+				   const struct shca_burst *burst)
+{
+	return shca_fair_queue_admit(&lane->senders, &path->sender, burst, shca_lane_queued(lane));
+}
+
 /* Under RCU. The skb priority for service level @sl on @ndev. */
 u32 shca_lane_priority(struct net_device *ndev, u8 sl);
 

@@ -358,8 +358,7 @@ int shca_roce_transmit(struct shca_port *port, struct shca_path *path, const str
 					      shca_loopback_transmit(port, path, burst);
 	}
 
-	if (!shca_burst_is_control(burst) &&
-	    !shca_fair_queue_admit(&shca_path_lane(path)->senders, &path->sender, burst))
+	if (!shca_burst_is_control(burst) && !shca_lane_admit(shca_path_lane(path), path, burst))
 		return -EAGAIN;
 
 	max_len = path->dst ? dst_mtu(path->dst) : READ_ONCE(path->source->ndev->mtu);

@@ -249,16 +249,12 @@ static void store(void *to, const union word *word, u32 len)
 		WRITE_ONCE(*(u16 *)to, word->half);
 }
 
-void shca_copy_untorn(void *to, const void *from, u32 len)
+void shca_copy_word(void *to, const void *from, u32 len)
 {
 	union word word;
 
-	if (len == sizeof(u64) || len == sizeof(u32) || len == sizeof(u16)) {
-		load(&word, from, len);
-		store(to, &word, len);
-	} else {
-		memcpy(to, from, len);
-	}
+	load(&word, from, len);
+	store(to, &word, len);
 }
 
 bool shca_cursor_read(struct shca_cursor *cursor, void *to, u32 len)

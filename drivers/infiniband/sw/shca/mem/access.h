@@ -59,8 +59,16 @@ void *shca_cursor_next(struct shca_cursor *cursor, u32 *len);
 /* Lets go of the current region. Every cursor ends with this. */
 void shca_cursor_close(struct shca_cursor *cursor);
 
-/* As memcpy(), but 2, 4 or 8 bytes take one load and one store, at each end that is aligned. */
-void shca_copy_untorn(void *to, const void *from, u32 len);
+/* 2, 4 or 8 bytes, with one load and one store at each end that is aligned. */
+void shca_copy_word(void *to, const void *from, u32 len);
+
+static inline void shca_copy_untorn(void *to, const void *from, u32 len)
+{
+	if (len == sizeof(u64) || len == sizeof(u32) || len == sizeof(u16))
+		shca_copy_word(to, from, len);
+	else
+		memcpy(to, from, len);
+}
 
 /* Copy out of the memory, or only advance if @to is NULL, and into it. */
 bool shca_cursor_read(struct shca_cursor *cursor, void *to, u32 len);

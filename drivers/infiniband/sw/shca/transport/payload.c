@@ -43,7 +43,7 @@ struct feed {
 	struct shca_payload *payload;
 };
 
-static bool feed_take(struct feed *feed, void *to, u32 len)
+static __always_inline bool feed_take(struct feed *feed, void *to, u32 len)
 {
 	u32 n = min(len, feed->head_len - feed->head_at);
 
@@ -92,7 +92,7 @@ static enum shca_placed place(struct shca_cursor *cursor, struct shca_burst *bur
 		memcpy(feed.head, partial->bytes, sizeof(partial->bytes));
 
 	/* Within a host the payload is the sender's memory, where a word must be read at once. */
-	if (burst->length && burst->length <= sizeof(u64)) {
+	if (burst->origin->local && burst->length && burst->length <= sizeof(u64)) {
 		if (!burst->payload->read(burst->payload, feed.head + feed.head_len, burst->length))
 			return SHCA_PLACE_LOST;
 		feed.head_len = left;

@@ -35,37 +35,20 @@ void shca_timeout_start(struct shca_qp *qp, u64 now)
 		shca_timer_by(timers, SHCA_TIMER_ACK, now + shca_timeout_ns(qp));
 }
 
-void shca_timeout_stop(struct shca_qp *qp)
-{
-	shca_timer_stop(&qp->timers, SHCA_TIMER_ACK);
-	shca_timer_stop(&qp->timers, SHCA_TIMER_PROBE);
-}
-
 static u64 waited(const struct shca_requester *req, u64 now)
 {
 	return now - (req->waiting_since ?: now);
 }
 
-static void end_wait(struct shca_qp *qp)
-{
-	qp->req.waiting_since = 0;
-	qp->req.resent = false;
-	qp->req.retries = 0;
-}
-
 /* A wait in which something was sent again may have been for a loss (Karn's rule). */
-void shca_timeout_answered(struct shca_qp *qp, u64 now)
+void shca_timeout_tell_peer(struct shca_qp *qp, u64 now)
 {
 	const struct shca_requester *req = &qp->req;
+	u64 age = min_t(u64, now - (req->window.timed_since ?: now), MAX_AGE_NS);
 
-	if (shca_peer_is_shared(qp->peer)) {
-		u64 age = min_t(u64, now - (req->window.timed_since ?: now), MAX_AGE_NS);
-
-		if (!req->resent)
-			shca_peer_note_wait(qp->peer, max(waited(req, now), age), now);
-		shca_peer_heard(qp->peer, now);
-	}
-	end_wait(qp);
+	if (!req->resent)
+		shca_peer_note_wait(qp->peer, max(waited(req, now), age), now);
+	shca_peer_heard(qp->peer, now);
 }
 
 void shca_timeout_answer_is_queued(struct shca_qp *qp)
@@ -75,7 +58,7 @@ void shca_timeout_answer_is_queued(struct shca_qp *qp)
 
 	shca_peer_note_wait(qp->peer, waited(req, now), now);
 	shca_peer_heard(qp->peer, now);
-	end_wait(qp);
+	shca_timeout_end_wait(req);
 
 	if (req->recovery.mode == SHCA_PROBING)
 		req->recovery.mode = SHCA_FLOWING;

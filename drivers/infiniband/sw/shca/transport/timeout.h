@@ -14,10 +14,30 @@ u64 shca_timeout_ns(const struct shca_qp *qp);
 
 /* Packets have left. Starts the probe and ACK timers, unless they are running. */
 void shca_timeout_start(struct shca_qp *qp, u64 now);
-void shca_timeout_stop(struct shca_qp *qp);
+
+static inline void shca_timeout_stop(struct shca_qp *qp)
+{
+	shca_timer_stop(&qp->timers, SHCA_TIMER_ACK);
+	shca_timer_stop(&qp->timers, SHCA_TIMER_PROBE);
+}
+
+static inline void shca_timeout_end_wait(struct shca_requester *req)
+{
+	req->waiting_since = 0;
+	req->resent = false;
+	req->retries = 0;
+}
+
+/* Notes for the peer's other QPs how long this one has waited. */
+void shca_timeout_tell_peer(struct shca_qp *qp, u64 now);
 
 /* More is about to be acknowledged, which ends the wait. */
-void shca_timeout_answered(struct shca_qp *qp, u64 now);
+static inline void shca_timeout_answered(struct shca_qp *qp, u64 now)
+{
+	if (shca_peer_is_shared(qp->peer))
+		shca_timeout_tell_peer(qp, now);
+	shca_timeout_end_wait(&qp->req);
+}
 
 /* The responder says that it has the oldest request, and that its answer will follow. */
 void shca_timeout_answer_is_queued(struct shca_qp *qp);
