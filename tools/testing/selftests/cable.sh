@@ -115,8 +115,9 @@ test_credits() {
 	# More than a whole buffer is lost.
 	nft flush ruleset
 	ONLY="udp dport 14791 @th,72,8 2" lose 100 vb
-	NO_GRH=1 flows ia "$(gid ia)" ib "$(gid ib)" 1 write,timeout=20{,,,,,,,,,,,,,,,} &
-	eventually counter_is ia tx_bytes -gt $(($(counter ia tx_bytes) + (2 << 20)))
+	before=$(counter ia tx_bytes)
+	NO_GRH=1 flows ia "$(gid ia)" ib "$(gid ib)" 1 write,depth=1,timeout=20,count=96 &
+	eventually counter_is ia tx_bytes -gt $((before + (2 << 20)))
 	nft flush ruleset
 	wait $!
 }
