@@ -82,8 +82,9 @@ connections() {
 
 	start_server cmtime -b "$B" -c 100
 	eventually cm_listening
-	observed cmtime -b "$A" -s "$B" -c 100 |
-		awk '/^full connect/ && !found++ { print $3 } END { exit !found }'
+	observed cmtime -b "$A" -s "$B" -c 100 >/tmp/client.log ||
+		fail "cmtime: $(cat /tmp/{client,server}.log)"
+	awk '/^full connect/ && !found++ { print $3 } END { exit !found }' /tmp/client.log
 	kill "$server" 2>/dev/null || true
 	wait
 }
