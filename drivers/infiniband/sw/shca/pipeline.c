@@ -11,7 +11,10 @@ struct role {
 	unsigned long sent_at;		/* in jiffies */
 	unsigned long helped_at;	/* when it was last given an arrival */
 	int helped;			/* by which CPU */
-	int neighbour;			/* that its last stream may use; for this CPU only */
+
+	/* For this CPU only. */
+	const struct cpumask *allowed;	/* of its last stream; only for comparing */
+	int neighbour;			/* that this stream may use */
 };
 
 static DEFINE_PER_CPU_SHARED_ALIGNED(struct role, roles);
@@ -54,10 +57,12 @@ int shca_neighbour_cpu(const struct cpumask *allowed)
 void shca_pipeline_note_sending(const struct cpumask *allowed)
 {
 	struct role *role = this_cpu_ptr(&roles);
-	int neighbour = shca_neighbour_cpu(allowed);
 
-	if (role->neighbour != neighbour)
-		role->neighbour = neighbour;
+	if (role->allowed == allowed && role->sent_at == jiffies)
+		return;
+
+	role->allowed = allowed;
+	role->neighbour = shca_neighbour_cpu(allowed);
 	stamp(&role->sent_at);
 }
 
