@@ -58,7 +58,7 @@ void shca_pipeline_note_sending(const struct cpumask *allowed)
 {
 	struct role *role = this_cpu_ptr(&roles);
 
-	if (role->allowed == allowed && role->sent_at == jiffies)
+	if (role->allowed == allowed && time_in_range(jiffies, role->sent_at, role->sent_at))
 		return;
 
 	role->allowed = allowed;

@@ -145,7 +145,8 @@ static void change_the_source(bool reads, int pieces)
 {
 	enum ibv_wr_opcode opcode = reads ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE;
 
-	watched = (reads ? b.buffer : a.buffer) + WORD;
+	/* A shorter word may have left half of it set, and the thread takes a while to start. */
+	watched = memset((reads ? b.buffer : a.buffer) + WORD, 0, watched_length);
 	start_other(flip_the_word);
 	for (int i = 0; i < MESSAGES; i++) {
 		move(opcode, WORD, WORD, watched_length, pieces);

@@ -94,7 +94,8 @@ void shca_sender_stop_waiting(struct shca_sender *sender)
 	spin_unlock_bh(&queue->lock);
 }
 
-static bool take_turn(struct shca_fair_queue *queue, struct shca_sender *sender, u32 cost, bool room)
+static bool take_turn(struct shca_fair_queue *queue, struct shca_sender *sender, u32 cost,
+		      bool room)
 	__must_hold(&queue->lock)
 {
 	const struct shca_sender *first = first_sender(queue);
