@@ -31,7 +31,7 @@ static u32 draw(struct crowd *crowd, u32 below)
 	return reciprocal_scale(prandom_u32_state(&crowd->random), below);
 }
 
-/* It has enough under way to use any share of the link. */
+/* A bulk flow has enough under way to use any share of the link. */
 static bool is_bulk(const struct flow *flow)
 {
 	return flow->length >= SZ_4K;

@@ -99,7 +99,7 @@ static void group_outlasts_a_change(void)
 	EQUAL(wc.status, IBV_WC_SUCCESS);
 }
 
-/* Likewise. On UC no window holds the burst back. */
+/* The command in MEANWHILE takes the peer away. UC has no window to hold the burst back. */
 static void burst_to_a_peer_that_goes(void)
 {
 	open_ends_as(IBV_QPT_UC);

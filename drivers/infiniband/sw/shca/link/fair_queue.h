@@ -21,7 +21,7 @@ struct shca_fair_queue;
 /* The event by which a sender's task learns that it should send now. */
 #define SHCA_SENDER_WOKEN	BIT(0)
 
-/* It belongs to the owner of its task, who frees both through RCU. */
+/* A sender belongs to the owner of its task, who frees the two together through RCU. */
 struct shca_sender {
 	struct shca_task *task;		/* NULL if it never waits: what finds no room is lost */
 	struct shca_fair_queue *queue;	/* in which it waits, or NULL; under that queue's lock */

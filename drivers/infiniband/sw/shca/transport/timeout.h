@@ -42,7 +42,7 @@ static inline void shca_timeout_answered(struct shca_qp *qp, u64 now)
 /* The responder says that it has the oldest request, and that its answer will follow. */
 void shca_timeout_answer_is_queued(struct shca_qp *qp);
 
-/* That timer has fired. True if it has been started again, since nothing is wrong yet. */
+/* The probe or ACK timer has fired. True if nothing is wrong yet, and it runs again. */
 bool shca_timeout_postpone_probe(struct shca_qp *qp);
 bool shca_timeout_postpone_retry(struct shca_qp *qp);
 
