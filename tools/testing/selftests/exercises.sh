@@ -144,6 +144,12 @@ test_congestion() {
 	shows "^LogEventsCounter:\.+[1-9]" ibccquery -C h1 CongestionLog "$(switch_lid s1)"
 	shows "^CCTI_Limit:\.+31$" ibccquery -C h1 CongestionControlTable "$(lid h1)"
 	shows "^CCTI_Timer:\.+20000$" ibccquery -C h1 CACongestionSetting "$(lid h1)"
+
+	# Datagrams are slowed too.
+	start_server ib_send_bw -d h3 -c UD -s 2048 -n 1000000 -e
+	eventually listening 18515
+	ib_send_bw -d h2 -c UD -s 2048 -n 1000000 -e -F 127.0.0.1 >/dev/null &
+	eventually has_come_to_give 'any(.type == "UD" and .congested_bps > 0)' shca -j qp show h2
 	SM_LOG=h1.log expect_quiet_sm
 	clean
 }

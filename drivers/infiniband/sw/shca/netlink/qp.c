@@ -48,9 +48,6 @@ static void put_connection(struct shca_message *message, const struct shca_qp *q
 	shca_put_u32(message, SHCA_A_MTU, qp->attr.mtu);
 	shca_put_u32(message, SHCA_A_EXPECTED_PSN, qp->resp.psn & SHCA_PSN_MASK);
 	shca_put_u8(message, SHCA_A_CLASS, qp->attr.av.traffic_class);
-	if (shca_pacer_congested_rate(qp))
-		shca_put_u64(message, SHCA_A_CONGESTED_RATE,
-			     shca_pacer_congested_rate(qp) * BITS_PER_BYTE);
 	if (qp->migration != IB_MIG_MIGRATED)
 		shca_put_u8(message, SHCA_A_MIGRATION, qp->migration);
 	if (!shca_qp_reliable(qp))
@@ -118,6 +115,9 @@ static int put_qp(const struct shca_request *request, const struct shca_ibqp *ou
 	shca_put_u32(&message, SHCA_A_NEXT_PSN, qp->req.next_psn & SHCA_PSN_MASK);
 	if (is_connected(qp))
 		put_connection(&message, qp);
+	if (shca_pacer_congested_rate(qp))
+		shca_put_u64(&message, SHCA_A_CONGESTED_RATE,
+			     shca_pacer_congested_rate(qp) * BITS_PER_BYTE);
 	put_stats(&message, &qp->stats);
 	if (qp->failure.cause)
 		put_failure(&message, &qp->failure, request->admin);

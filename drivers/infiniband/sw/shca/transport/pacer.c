@@ -168,7 +168,8 @@ void shca_pacer_charge(struct shca_qp *qp, const struct shca_av *av, const struc
 		shca_timer_by(&qp->timers, SHCA_TIMER_PACE, pacer->permit.owed_at);
 }
 
-void shca_pacer_notify(struct shca_qp *qp, const struct shca_burst *burst)
+void shca_pacer_notify(struct shca_qp *qp, const struct shca_burst *burst, const struct shca_av *av,
+		       u32 qpn)
 {
 	struct shca_pacer *pacer = &qp->tx.pacer;
 	u64 now = shca_now(&qp->timers);
@@ -182,20 +183,20 @@ void shca_pacer_notify(struct shca_qp *qp, const struct shca_burst *burst)
 		shca_window_marked(&qp->req.window);
 
 	shca_burst_init(&cnp, qp, shca_cnp_opcode(qp->port), 0);
-	if (!shca_transmit(qp, &qp->attr.av, &cnp)) {
+	cnp.hdr.dest_qpn = qpn;
+	if (!shca_transmit(qp, av, &cnp)) {
 		shca_count(qp->port, SHCA_CNP_SENT, 1);
 		pacer->notified_at = now;
 	}
 }
 
-static void tighten_throttle(struct shca_qp *qp)
+static void tighten_throttle(struct shca_qp *qp, const struct shca_av *av, u32 qpn)
 {
-	const struct shca_av *av = &qp->attr.av;
 	const struct shca_adapter_log_entry flow = {
 		.local = cpu_to_be32(FIELD_PREP(SHCA_LOG_QPN, qp->entry.id) |
 				     FIELD_PREP(SHCA_LOG_LEVEL, av->sl) |
 				     FIELD_GET(SHCA_OPCODE_SERVICE, qp->service)),
-		.remote = cpu_to_be32(FIELD_PREP(SHCA_LOG_QPN, qp->attr.dest_qpn)),
+		.remote = cpu_to_be32(FIELD_PREP(SHCA_LOG_QPN, qpn)),
 		.local_lid = cpu_to_be16(READ_ONCE(qp->port->lid)),
 		.remote_lid = cpu_to_be16(av->dlid),
 	};
@@ -204,7 +205,7 @@ static void tighten_throttle(struct shca_qp *qp)
 			      shca_now(&qp->timers));
 }
 
-void shca_pacer_slow_down(struct shca_qp *qp)
+void shca_pacer_slow_down(struct shca_qp *qp, const struct shca_av *av, u32 qpn)
 {
 	const struct shca_dcqcn_path path = path_of(qp);
 
@@ -217,6 +218,6 @@ void shca_pacer_slow_down(struct shca_qp *qp)
 	if (shca_is_roce(qp->port))
 		shca_dcqcn_cut(&qp->tx.pacer.dcqcn, &path, shca_now(&qp->timers));
 	else
-		tighten_throttle(qp);
+		tighten_throttle(qp, av, qpn);
 	shca_window_marked(&qp->req.window);
 }

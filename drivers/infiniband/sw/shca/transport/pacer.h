@@ -59,10 +59,11 @@ bool shca_pacer_allows(struct shca_qp *qp, struct shca_burst *burst);
 void shca_pacer_charge(struct shca_qp *qp, const struct shca_av *av, const struct shca_burst *burst,
 		       int err);
 
-/* @burst came from the peer marked CE, or FECN. */
-void shca_pacer_notify(struct shca_qp *qp, const struct shca_burst *burst);
+/* @burst came marked CE, or FECN, from the QP @qpn at @av. */
+void shca_pacer_notify(struct shca_qp *qp, const struct shca_burst *burst, const struct shca_av *av,
+		       u32 qpn);
 
-/* A CNP, or a BECN, came from the peer. */
-void shca_pacer_slow_down(struct shca_qp *qp);
+/* A CNP, or a BECN, came from the QP @qpn at @av. */
+void shca_pacer_slow_down(struct shca_qp *qp, const struct shca_av *av, u32 qpn);
 
 #endif

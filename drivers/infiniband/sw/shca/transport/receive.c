@@ -56,7 +56,8 @@ static bool is_for_service(const struct shca_qp *qp, const struct shca_hdr *hdr)
 	if (shca_qp_is_rd(qp))
 		return false;
 	if (shca_hdr_op(hdr) == SHCA_OP_CNP)
-		return qp->service != IB_OPCODE_UD && hdr->opcode == shca_cnp_opcode(qp->port);
+		return hdr->opcode == shca_cnp_opcode(qp->port) &&
+		       (qp->service != IB_OPCODE_UD || !shca_is_roce(qp->port));
 
 	/* An XRC connection runs one way. */
 	if (qp->service == SHCA_OPCODE_XRC && !qp->broker == !(shca_hdr_flags(hdr) & SHCA_RESPONSE))
@@ -65,25 +66,60 @@ static bool is_for_service(const struct shca_qp *qp, const struct shca_hdr *hdr)
 }
 
 /* RoCE has its marks in the IP header. */
-static void heed_marks(struct shca_qp *qp, const struct shca_burst *burst)
+static void heed_marks(struct shca_qp *qp, const struct shca_burst *burst, const struct shca_av *av,
+		       u32 qpn)
 {
 	u8 marks = shca_is_roce(qp->port) ? 0 : burst->hdr.marks;
 
 	if (burst->origin->congested || (marks & SHCA_FECN))
-		shca_pacer_notify(qp, burst);
+		shca_pacer_notify(qp, burst, av, qpn);
 	if (marks & SHCA_BECN)
-		shca_pacer_slow_down(qp);
+		shca_pacer_slow_down(qp, av, qpn);
+}
+
+/* On InfiniBand a UD QP takes part in congestion control, with whoever the packet came from. */
+static noinline void heed_datagram(struct shca_qp *qp, const struct shca_burst *burst)
+{
+	const struct shca_origin *origin = burst->origin;
+	const struct shca_av back = {
+		.sgid = origin->dgid,
+		.dgid = origin->sgid,
+		.hop_limit = U8_MAX,
+		.dlid = origin->route.slid,
+		.path_bits = origin->route.dlid & READ_ONCE(qp->port->path_mask),
+		.global = origin->route.global,
+		.sl = origin->route.sl,
+		.port_index = qp->port->index,
+	};
+
+	/* A CNP does not name the QP that sent it. */
+	if (shca_hdr_op(&burst->hdr) == SHCA_OP_CNP)
+		shca_pacer_slow_down(qp, &back, 0);
+	else
+		heed_marks(qp, burst, &back, burst->hdr.src_qpn);
+}
+
+static void receive_datagram(struct shca_qp *qp, struct shca_burst *burst, u16 pkey_index)
+{
+	bool cnp = shca_hdr_op(&burst->hdr) == SHCA_OP_CNP;
+
+	/* Each member of a group would answer the same mark. */
+	if (unlikely(cnp || burst->hdr.marks) && !shca_is_roce(qp->port) && !shca_qp_manages(qp) &&
+	    burst->hdr.dest_qpn != SHCA_MULTICAST_QPN)
+		heed_datagram(qp, burst);
+	if (!cnp)
+		shca_datagram_receive(qp, burst, pkey_index);
 }
 
 static void receive_from_peer(struct shca_qp *qp, struct shca_burst *burst)
 {
 	if (unlikely(shca_hdr_op(&burst->hdr) == SHCA_OP_CNP)) {
-		shca_pacer_slow_down(qp);
+		shca_pacer_slow_down(qp, &qp->attr.av, qp->attr.dest_qpn);
 		return;
 	}
 
 	if (unlikely(burst->origin->congested || burst->hdr.marks))
-		heed_marks(qp, burst);
+		heed_marks(qp, burst, &qp->attr.av, qp->attr.dest_qpn);
 	if (unlikely(qp->migration == IB_MIG_REARM) && burst->hdr.armed)
 		qp->migration = IB_MIG_ARMED;
 
@@ -125,7 +161,7 @@ void shca_qp_receive(struct shca_qp *qp, struct shca_burst *burst)
 	else if (pkey_index < 0)
 		shca_drop_for_key(qp->port, SHCA_DROP_BAD_PKEY, burst);
 	else if (qp->service == IB_OPCODE_UD)
-		shca_datagram_receive(qp, burst, pkey_index);
+		receive_datagram(qp, burst, pkey_index);
 	else if (!from_peer(qp, burst->origin))
 		refuse_stranger(qp, burst);
 	else
