@@ -64,6 +64,8 @@ static bool enter(struct shca_cursor *cursor, const struct ib_sge *sge, u32 leng
 	cursor->mr = mr;
 	cursor->region = shca_mr_is_window(mr) ? mr->window.region : mr;
 	cursor->at = sge->addr - mr->iova + mr->first_offset;
+	if (cursor->region->kind == SHCA_MR_USER && !cursor->region->user.persistent)
+		cursor->pages = cursor->region->user.pages;
 	return true;
 }
 
@@ -190,7 +192,7 @@ static void *find(struct shca_cursor *cursor, u32 *len)
 	return region->kind == SHCA_MR_USER ? find_pinned(cursor, *len) : find_on_demand(cursor);
 }
 
-void *shca_cursor_next(struct shca_cursor *cursor, u32 *len)
+void *shca_cursor_find_next(struct shca_cursor *cursor, u32 *len)
 {
 	void *bytes;
 
@@ -216,6 +218,7 @@ void shca_cursor_close(struct shca_cursor *cursor)
 	cursor->odp = NULL;
 	cursor->mr = NULL;
 	cursor->region = NULL;
+	cursor->pages = NULL;
 	cursor->left = 0;
 }
 

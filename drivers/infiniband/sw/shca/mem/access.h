@@ -22,6 +22,7 @@ struct shca_cursor {
 	/* What is left of the current one. "at" is an offset into what lies behind. */
 	struct shca_mr *mr;		/* that the key names; NULL for kernel addresses */
 	const struct shca_mr *region;	/* the same, or the one under a window */
+	void * const *pages;		/* the region's, if they are pinned and not persistent */
 	u64 at;
 	u32 left;
 
@@ -50,11 +51,26 @@ static inline void shca_cursor_init_recv(struct shca_cursor *cursor,
 /* Over kernel memory that needs no check. */
 void shca_cursor_init_bytes(struct shca_cursor *cursor, const void *bytes, u32 len);
 
+/* The general case of shca_cursor_next(). */
+void *shca_cursor_find_next(struct shca_cursor *cursor, u32 *len);
+
 /*
  * The next contiguous bytes, at most *@len of them, which stay accessible until
  * the next call on the cursor. NULL if access is refused or the list has ended.
  */
-void *shca_cursor_next(struct shca_cursor *cursor, u32 *len);
+static __always_inline void *shca_cursor_next(struct shca_cursor *cursor, u32 *len)
+{
+	u64 at = cursor->at;
+
+	if (!cursor->pages || !cursor->left)
+		return shca_cursor_find_next(cursor, len);
+
+	/* A long message comes here for each page, at both ends. */
+	*len = min3(*len, cursor->left, (u32)(PAGE_SIZE - offset_in_page(at)));
+	cursor->at += *len;
+	cursor->left -= *len;
+	return cursor->pages[at >> PAGE_SHIFT] + offset_in_page(at);
+}
 
 /* Lets go of the current region. Every cursor ends with this. */
 void shca_cursor_close(struct shca_cursor *cursor);
