@@ -4,12 +4,15 @@
 KVER ?= $(shell uname -r)
 KDIR ?= /lib/modules/$(KVER)/build
 DEBDIR ?= $(CURDIR)/dist
+PREFIX ?= /usr/local
 # The folder that make shell mounts: where make was called, also with -C.
 DIR ?= $(or $(PWD),$(CURDIR))
 
 module := drivers/infiniband/sw/shca/shca.ko
 provider := tools/provider/libshca.so.1
 installed := $(DESTDIR)/lib/modules/$(KVER)/updates/shca.ko
+image := sandbox/image
+installed_image := $(DESTDIR)$(PREFIX)/lib/shca/sandbox
 depmod := $(if $(DESTDIR),,depmod $(KVER))
 has_tool := $(MAKE) --silent -C tools/shca libraries 2>/dev/null
 bed := scripts/bed/enter python3 -m
@@ -19,8 +22,8 @@ between_hosts = PYTHONPATH=scripts:tools python3 -m bench.hosts \
 test_options = $(call option,--kernel,$(KERNEL)) $(call option,--provider,$(PROVIDER)) \
 	$(call option,--,$(T))
 
-.PHONY: all module tool provider headers install uninstall deb clean demo test test-full kunit lint fuzz \
-	coverage bench shell
+.PHONY: all module tool provider sandbox headers install install-sandbox uninstall deb dist clean \
+	demo test test-full kunit lint fuzz coverage bench shell
 
 all: module tool
 
@@ -30,12 +33,16 @@ module: headers
 # The adapter works without it.
 tool:
 	@if $(has_tool); then $(MAKE) -C tools/shca; else \
-		echo "Leaving out the shca tool, which needs pkg-config and the headers of libmnl,"; \
-		echo "json-c and libpcap: pkgconf libmnl-dev libjson-c-dev libpcap-dev in Debian."; fi
+		echo "Leaving out the shca tool, which needs pkg-config and the headers of libmnl"; \
+		echo "and json-c: pkgconf libmnl-dev libjson-c-dev in Debian."; fi
 
-# Optional, and the one part that needs the network.
+# These two are optional, and need the network the first time.
 provider:
 	$(MAKE) -C tools/provider
+
+sandbox:
+	$(MAKE) -C tools/shca
+	@sandbox/build $(image)
 
 headers:
 	@test -f $(KDIR)/Makefile || { \
@@ -49,9 +56,19 @@ install: all
 	$(depmod)
 	@if $(has_tool); then $(MAKE) -C tools/shca install; fi
 	@if test -f $(provider); then $(MAKE) -C tools/provider install; fi
+	@if test -f $(image)/linux; then $(MAKE) install-sandbox; fi
+
+# For a host that is to have no module. It builds no kernel, since it may run as root.
+install-sandbox:
+	@test -f $(image)/linux || { echo 'Run "make sandbox" first.' >&2; exit 1; }
+	$(MAKE) -C tools/shca install
+	rm -rf '$(installed_image)'
+	mkdir -p '$(installed_image)'
+	cp --recursive --preserve=mode $(image)/. '$(installed_image)'
 
 uninstall:
 	rm -f $(installed)
+	rm -rf '$(DESTDIR)$(PREFIX)/lib/shca'
 	$(depmod)
 	$(MAKE) -C tools/shca uninstall
 	$(MAKE) -C tools/provider uninstall
@@ -59,10 +76,14 @@ uninstall:
 deb:
 	@scripts/build-deb '$(DEBDIR)'
 
+dist:
+	@sandbox/make-dist '$(DEBDIR)'
+
 clean: headers
 	$(MAKE) -C $(KDIR) M=$(CURDIR) clean
 	$(MAKE) -C tools/shca clean
 	$(MAKE) -C tools/provider clean
+	rm -rf $(image)
 
 demo:
 	@scripts/in-guest scripts/demo

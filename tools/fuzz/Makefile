@@ -42,8 +42,9 @@ shared := $(driver_files:%=driver/%.o) $(linux_files:%=linux/%.o) \
 # A call to what runtime/ lacks is a jump to 0, which AddressSanitizer reports like any crash.
 link = $(CC) -no-pie -Wl,--gc-sections,--unresolved-symbols=ignore-all $(sanitize) -o $@ $^
 
-tool_objects := $(patsubst $(top)/tools/shca/%.c,tool/%.o,$(wildcard $(top)/tools/shca/*.c))
-tool_packages := libmnl json-c libpcap
+tool_objects := $(patsubst $(top)/tools/shca/%.c,tool/%.o,\
+	$(wildcard $(top)/tools/shca/*.c $(top)/tools/shca/run/*.c))
+tool_packages := libmnl json-c
 tool_flags := -D_GNU_SOURCE -Dmain=tool_main -Dexit=fuzz_exit \
 	-I$(top)/include/uapi $(shell pkg-config --cflags $(tool_packages)) $(sanitize) \
 	-fsanitize=undefined $(guided)

@@ -5,10 +5,10 @@ PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-packages := libmnl json-c libpcap
+packages := libmnl json-c
 flags := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wno-missing-field-initializers \
 	-Wno-unused-parameter -I../../include/uapi $(shell $(PKG_CONFIG) --silence-errors --cflags $(packages))
-objects := $(patsubst %.c,%.o,$(wildcard *.c))
+objects := $(patsubst %.c,%.o,$(wildcard *.c run/*.c))
 
 prefix := $(DESTDIR)$(PREFIX)
 program := $(prefix)/bin/shca
@@ -20,7 +20,7 @@ rule := $(prefix)/lib/udev/rules.d/76-shca.rules
 shca: $(objects)
 	$(CC) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(packages)) -ldl
 
-%.o: %.c $(wildcard *.h) ../../include/uapi/rdma/shca_netlink.h
+%.o: %.c $(wildcard *.h run/*.h) ../../include/uapi/rdma/shca_netlink.h
 	$(CC) $(flags) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 # Succeeds if the tool can be built.
@@ -38,7 +38,7 @@ uninstall:
 	rm -f $(program) $(manual) $(completion) $(unit) $(rule)
 
 clean:
-	rm -f shca *.o
+	rm -f shca $(objects)
 
 .PHONY: libraries install uninstall clean
 .DELETE_ON_ERROR:

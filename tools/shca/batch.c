@@ -31,6 +31,8 @@ struct line {
 	bool due;			/* in this attempt, until one of its lines fails */
 };
 
+void (*before_batch_line)(const char *device);
+
 /* A word in quotes may have blanks and # in it. */
 static char *next_word(char **at)
 {
@@ -145,11 +147,18 @@ static void check_file(const char *path)
 	free_topology(&topology);
 }
 
+static void turn_to(const struct line *line)
+{
+	output.line = line->number;
+	if (before_batch_line)
+		before_batch_line(line->about.device);
+}
+
 static int run_line(struct line *line)
 {
 	struct args args = { .words = line->words };
 
-	output.line = line->number;
+	turn_to(line);
 	return run_command(&args);
 }
 
@@ -263,7 +272,7 @@ int run_batch(const char *file, bool watch)
 	output.file = file;
 	lines = parse(content);
 	for (line = lines; line; line = line->next) {
-		output.line = line->number;
+		turn_to(line);
 		check_names(lines, line, watch);
 		if (line->about.topology)
 			check_file(line->about.topology);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <endian.h>
 #include <errno.h>
-#include <pcap/pcap.h>
 #include <signal.h>
 #include <stddef.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -14,6 +14,26 @@
 
 #define SOCKET_BUFFER	(32 << 20)
 #define SNAPSHOT_LEN	65535
+
+/*
+ * A pcap file is these headers, in the writer's byte order. libpcap would write the same, but it
+ * brings in D-Bus and systemd, with which the tool cannot be linked statically.
+ */
+struct pcap_file_header {
+	uint32_t magic;
+#define PCAP_NANOSECONDS	0xa1b23c4d
+	uint16_t major, minor;
+	uint32_t reserved[2];
+	uint32_t snapshot_len;
+	uint32_t link_type;
+#define PCAP_ETHERNET		1
+#define PCAP_ERF		197
+};
+
+struct pcap_packet_header {
+	uint32_t seconds, nanoseconds;
+	uint32_t captured_len, wire_len;
+};
 
 /* InfiniBand packets go in records of Endace's format, as ibdump writes them. */
 struct erf_record {
@@ -31,7 +51,7 @@ struct erf_record {
 struct recorder {
 	bool infiniband;
 	struct channel channel;
-	pcap_dumper_t *file;
+	FILE *file;
 	uint64_t packets;
 	uint64_t limit;
 	int error;			/* of writing */
@@ -46,7 +66,7 @@ static void interrupt(int signal)
 
 static void write_packet(struct recorder *recorder, uint64_t ns, const void *bytes, size_t len)
 {
-	struct pcap_pkthdr header = { .ts = { ns / SECOND, ns % SECOND } };
+	struct pcap_packet_header header = { ns / SECOND, ns % SECOND };
 	static struct erf_record record = { .type = ERF_INFINIBAND, .flags = ERF_VARYING_LENGTH };
 
 	if (recorder->infiniband) {
@@ -59,9 +79,10 @@ static void write_packet(struct recorder *recorder, uint64_t ns, const void *byt
 		bytes = &record;
 	}
 
-	header.len = len;
-	header.caplen = len;
-	pcap_dump((u_char *)recorder->file, &header, bytes);
+	header.captured_len = len;
+	header.wire_len = len;
+	fwrite(&header, sizeof(header), 1, recorder->file);
+	fwrite(bytes, len, 1, recorder->file);
 	recorder->packets++;
 }
 
@@ -81,13 +102,13 @@ static void record(const struct nlmsghdr *message, void *data)
 			write_packet(recorder, ns, mnl_attr_get_payload(attr),
 				     mnl_attr_get_payload_len(attr));
 	}
-	if (!recorder->error && ferror(pcap_dump_file(recorder->file)))
+	if (!recorder->error && ferror(recorder->file))
 		recorder->error = errno;
 }
 
 static void flush(struct recorder *recorder)
 {
-	if (pcap_dump_flush(recorder->file) && !recorder->error)
+	if (fflush(recorder->file) && !recorder->error)
 		recorder->error = errno;
 }
 
@@ -166,38 +187,36 @@ static int report(const struct recorder *recorder, const char *path, long long l
 /* The file is opened once the capture is granted, so that a refusal leaves it as it was. */
 static int write_capture(struct recorder *recorder, const char *device, const char *path)
 {
-	int type = recorder->infiniband ? DLT_ERF : DLT_EN10MB;
-	pcap_t *pcap = pcap_open_dead_with_tstamp_precision(type, SNAPSHOT_LEN,
-							    PCAP_TSTAMP_PRECISION_NANO);
+	const struct pcap_file_header header = {
+		PCAP_NANOSECONDS, .major = 2, .minor = 4, .snapshot_len = SNAPSHOT_LEN,
+		.link_type = recorder->infiniband ? PCAP_ERF : PCAP_ETHERNET,
+	};
 	struct sigaction action = { .sa_handler = interrupt };
 	mode_t mask = umask(077);	/* it will hold keys and data */
 	long long lost;
 	int status;
 
-	recorder->file = pcap ? pcap_dump_open(pcap, path) : NULL;
+	recorder->file = strcmp(path, "-") ? fopen(path, "we") : stdout;
 	umask(mask);
-	if (!recorder->file) {
-		status = complain("%s", pcap ? printable(pcap_geterr(pcap)) : "out of memory");
-	} else {
-		interrupted = false;
-		sigaction(SIGINT, &action, NULL);
-		sigaction(SIGTERM, &action, NULL);
-		signal(SIGPIPE, SIG_IGN);
-		fprintf(stderr, "capturing on %s\n", printable(device));
+	if (!recorder->file)
+		return complain("%s: %m", printable(path));
 
-		if (!record_until_done(recorder, device))
-			fprintf(stderr, "%s is gone\n", printable(device));
-		lost = stop(recorder);
-		flush(recorder);
-		status = report(recorder, path, lost);
-		if (strcmp(path, "-"))
-			pcap_dump_close(recorder->file);
-		else if (recorder->error)
-			_exit(status);
-	}
+	interrupted = false;
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+	signal(SIGPIPE, SIG_IGN);
+	fwrite(&header, sizeof(header), 1, recorder->file);
+	fprintf(stderr, "capturing on %s\n", printable(device));
 
-	if (pcap)
-		pcap_close(pcap);
+	if (!record_until_done(recorder, device))
+		fprintf(stderr, "%s is gone\n", printable(device));
+	lost = stop(recorder);
+	flush(recorder);
+	status = report(recorder, path, lost);
+	if (recorder->file != stdout)
+		fclose(recorder->file);
+	else if (recorder->error)
+		_exit(status);
 	return status;
 }
 

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -174,7 +175,8 @@ static void check_memlock(void)
 
 void check_host(json_object *links)
 {
-	if (length(links))
+	/* A static program has no loader, and cannot load the host's libraries safely. */
+	if (length(links) && getauxval(AT_BASE))
 		check_provider(links);
 	check_memlock();
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* shca: see what a software RDMA adapter does, and break it on purpose. */
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +8,7 @@
 
 #include "args.h"
 #include "print.h"
+#include "run/sandbox.h"
 
 #define FAULT_USAGE								\
 	"DEV FAULT [ PERCENT% | every N ] [ dir tx|rx|both ] [ qp QPN ]\n"	\
@@ -34,6 +36,20 @@
 	LINK_TERMS "\n" RATE_TERMS
 
 #define RATE_TERMS	"RATE   := a number with kbit, mbit or gbit | none"
+
+#define RUN_OPTIONS									\
+	"By default they are ra ($A, $A6) and rb ($B, $B6). It needs no privilege.\n\n"	\
+	"--hosts N             hosts h1 to hN ($HOSTS), which ssh reaches, a device each\n" \
+	"--infiniband          adapters on a switch under OpenSM, in place of RoCE\n"	\
+	"--topology FILE       that fabric under OpenSM, as with \"fabric up\"\n"	\
+	"--devices NAME,...    its hosts that are devices, or all; by default two\n"	\
+	"--opensm-config FILE  options for OpenSM\n"					\
+	"--batch FILE          faults and settings to apply first\n"			\
+	"--capture FILE        write the first device's packets there\n"			\
+	"--cpus N              by default as many as there are, up to 4\n"		\
+	"--memory SIZE         in M or G; by default 2G\n"				\
+	"--timeout SECONDS     then fail with status 125 and the kernel's log\n"		\
+	"--root                be root inside"
 
 static const struct command {
 	const char *object;
@@ -110,6 +126,9 @@ static const struct command {
 	{ "vport", "delete", vport_delete, "DEV", "Removes a virtual port." },
 	{ "vport", "set", vport_set, "DEV[/PORT] [ weight N ] [ limit RATE ]",
 	  "Changes its share of the cable, or its limit.\n\n" RATE_TERMS },
+	{ "run", NULL, run, "[ OPTION ... ] [ -- ] [ COMMAND ... ]",
+	  "Runs a command, or a shell, in a private kernel that has RDMA devices.\n\n"
+	  RUN_OPTIONS },
 };
 
 #define END	(commands + ARRAY_SIZE(commands))
@@ -163,7 +182,7 @@ static bool wants_help(struct args *args)
 static const struct command *take_object(struct args *args)
 {
 	const char *expected = format("link, qp, stat, top, probe, doctor, capture, fault, %s",
-				      "switch, cable, rate, fabric, router, vport or help");
+				      "switch, cable, rate, fabric, router, vport, run or help");
 	const char *word = take(args, expected);
 
 	for (const struct command *command = commands; command < END; command++)
@@ -245,6 +264,11 @@ int main(int argc, char **argv)
 {
 	struct args args = { .words = argv + 1 };
 	int status = OK;
+
+	if (getpid() == 1 && getenv(PLAN_VARIABLE))
+		return sandbox_init();
+	if (!strcmp(program_invocation_short_name, "ssh"))
+		return sandbox_ssh(argc, argv);
 
 	output.color = isatty(STDOUT_FILENO) && !getenv("NO_COLOR") &&
 		       strcmp(getenv("TERM") ?: "dumb", "dumb");

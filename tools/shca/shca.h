@@ -51,11 +51,19 @@ int vport_show(struct args *args);
 int vport_add(struct args *args);
 int vport_set(struct args *args);
 int vport_delete(struct args *args);
+int run(struct args *args);
+
+/* What the tool is inside the sandbox of "shca run": its first process, and its ssh. */
+int sandbox_init(void);
+int sandbox_ssh(int argc, char **argv);
 
 /* Finds the command that @args start with. */
 int run_command(struct args *args);
 
 /* With @watch it does not return, and sets up each device when its interface appears. */
 int run_batch(const char *file, bool watch);
+
+/* If set, it is called before a line is checked or run, with the device that the line is about. */
+extern void (*before_batch_line)(const char *device);
 
 #endif
