@@ -81,7 +81,7 @@ _shca_arguments() {
 }
 
 _shca() {
-	local current=${COMP_WORDS[COMP_CWORD]} words=("${COMP_WORDS[@]:1:COMP_CWORD-1}") choice choices
+	local current=${COMP_WORDS[COMP_CWORD]} words=("${COMP_WORDS[@]:1:COMP_CWORD-1}") choice choices=
 
 	if [[ ${COMP_WORDS[COMP_CWORD - 1]} =~ ^(--?(b|batch|w)|up|draw)$ ]]; then
 		compopt -o filenames 2>/dev/null
@@ -93,8 +93,13 @@ _shca() {
 	done
 
 	case ${#words[@]}:${words[0]-} in
-	0:) choices="link qp stat top probe doctor capture fault switch cable rate fabric router vport help
+	0:) choices="link qp stat top probe doctor capture fault switch cable rate fabric router vport run help
 		-json -pretty -batch -watch" ;;
+	*:run)
+		compopt -o default 2>/dev/null
+		[[ " ${words[*]} " == *" -- "* ]] || choices="--hosts --infiniband --topology --devices
+			--opensm-config --batch --capture --cpus --memory --timeout --root"
+		;;
 	1:switch | 1:cable | 1:vport) choices="show add delete set help" ;;
 	1:router) choices="show add delete help" ;;
 	1:fabric) choices="show up down generate set help" ;;

@@ -14,8 +14,9 @@
 
 #include "sandbox.h"
 
-#define CAPTURE_LOG	GUEST_FOLDER "/capture.log"
-#define CAPTURE_WAIT	(30 * SECOND)
+#define CAPTURE_LOG		GUEST_FOLDER "/capture.log"
+#define CAPTURE_WAIT		(30 * SECOND)
+#define EXIT_WAIT_SECONDS	2
 
 static int control;
 
@@ -67,10 +68,23 @@ static void tell_host(int message)
 		_exit(SANDBOX_FAILED);
 }
 
-/* The host ends the kernel when it has the status, so what was mapped must be written by then. */
+static void interrupt_wait(int signal)
+{
+}
+
+/*
+ * The host ends the kernel when it has the status. By then what was mapped must be written, and
+ * what was left running must have had its chance to cause a warning. A process that waits for a
+ * dead server would never end, so it is not waited for long.
+ */
 static noreturn void finish_with(int status)
 {
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt_wait }, NULL);
+	alarm(EXIT_WAIT_SECONDS);
 	kill(-1, SIGKILL);
+	while (wait(NULL) > 0)
+		;
+	alarm(0);
 	sync();
 	tell_host(status);
 	for (;;)

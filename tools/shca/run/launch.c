@@ -76,6 +76,15 @@ static int for_kernel(int fd)
 	return must(fd < 0 ? fd : fcntl(fd, F_DUPFD, STDERR_FILENO + 1), "open a descriptor");
 }
 
+/* The kernel is in a session of its own, so SIGTTIN would not keep it from the shell's input. */
+static void leave_input_to_foreground(void)
+{
+	pid_t foreground = tcgetpgrp(STDIN_FILENO);
+
+	if (foreground > 0 && foreground != getpgrp())
+		must(freopen("/dev/null", "r", stdin) ? 0 : -1, "open /dev/null");
+}
+
 /* For each descriptor that the caller passed on: its number, and the kernel's for it. */
 static json_object *inherited_descriptors(void)
 {
@@ -193,9 +202,8 @@ static noreturn void execute_kernel(const struct sandbox *sandbox, int plan_fd, 
 		format("%s/linux", string(plan, "image")),
 		"quiet", "seccomp=on", "con=null", "con0=null,fd:1", "rootfstype=hostfs", "rw",
 		"panic_on_warn=1", "oops=panic", "hung_task_panic=1",
-		/* The first two save a quarter of the boot, and the others idle interfaces. */
-		"lpj=25000000", "rcupdate.rcu_expedited=1", "dummy.numdummies=0",
-		"bonding.max_bonds=0",
+		"lpj=2500000",	/* in place of calibrating the delay loop */
+		"rcupdate.rcu_expedited=1", "dummy.numdummies=0", "bonding.max_bonds=0",
 		format("mem=%llu", number(plan, "memory")),
 		format("ncpus=%llu", number(plan, "cpus")),
 		format("init=\"%s\"", string(plan, "tool")),
@@ -364,6 +372,7 @@ int run(struct args *args)
 		reject(args, "run", "another command, in a batch");
 
 	sandbox.plan = take_run_options(args);
+	leave_input_to_foreground();
 	json_object_object_add(sandbox.plan, "descriptors", inherited_descriptors());
 	occupy_standard_streams();
 
