@@ -103,9 +103,9 @@ static void receive_datagram(struct shca_qp *qp, struct shca_burst *burst, u16 p
 {
 	bool cnp = shca_hdr_op(&burst->hdr) == SHCA_OP_CNP;
 
-	/* Each member of a group would answer the same mark. */
+	/* A CNP has no Q_Key. Each member of a group would answer the same mark. */
 	if (unlikely(cnp || burst->hdr.marks) && !shca_is_roce(qp->port) && !shca_qp_manages(qp) &&
-	    burst->hdr.dest_qpn != SHCA_MULTICAST_QPN)
+	    (cnp || burst->hdr.qkey == qp->attr.qkey) && burst->hdr.dest_qpn != SHCA_MULTICAST_QPN)
 		heed_datagram(qp, burst);
 	if (!cnp)
 		shca_datagram_receive(qp, burst, pkey_index);
