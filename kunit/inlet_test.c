@@ -16,6 +16,7 @@ struct flow {
 	bool reordered;
 	int cpu;			/* that received the last */
 	int sender;			/* to which that would hand sending back */
+	unsigned long received_at;	/* in jiffies */
 };
 
 struct bench {
@@ -37,6 +38,7 @@ static struct shca_port *receive(struct net *net, int vrf, struct sk_buff *skb)
 	flow->reordered |= label->number != flow->received++;
 	flow->cpu = smp_processor_id();
 	flow->sender = shca_pipeline_sender(cpu_possible_mask);
+	flow->received_at = jiffies;
 	return NULL;
 }
 
@@ -176,11 +178,17 @@ static void sending_cpu_gives_long_arrivals_to_its_neighbour(struct kunit *test)
 {
 	struct bench *bench = test->priv;
 	struct flow *flow = &bench->flows[0];
-	int here, neighbour, tries = 0;
+	unsigned long start;
+	int here, neighbour;
 
-	/* The roles last for a tick, which an emulator may sleep through. */
-	do {
+	/*
+	 * The roles last until the next tick ends, and a guest may be stopped for that long. The
+	 * clock alone says whether a round counts, and the first that does is judged.
+	 */
+	for (int round = 0;; round++) {
+		KUNIT_ASSERT_LT_MSG(test, round, 20, "no round was done within a tick");
 		begin();
+		start = jiffies;
 		here = smp_processor_id();
 		neighbour = shca_neighbour_cpu(cpu_possible_mask);
 		shca_pipeline_note_sending(cpu_possible_mask);
@@ -190,7 +198,9 @@ static void sending_cpu_gives_long_arrivals_to_its_neighbour(struct kunit *test)
 		settle(bench);
 		if (neighbour == SHCA_THIS_CPU)
 			kunit_skip(test, "it needs two CPUs in one node");
-	} while (flow->sender != here && ++tries < 20);
+		if (time_before_eq(flow->received_at, start + 1))
+			break;
+	}
 
 	KUNIT_EXPECT_EQ(test, bench->flows[1].cpu, here);
 	KUNIT_EXPECT_EQ(test, flow->cpu, neighbour);

@@ -47,8 +47,10 @@ def kbuild(kernel: Kernel, folder: Path, *arguments: str) -> str:
 
 def module_flags(kernel: Kernel) -> list[str]:
     """One set for each folder, so that nothing is compiled twice."""
+    if kernel.user_mode:
+        return ["ARCH=um", *(["GCOV_PROFILE=y"] if kernel.profiled else [])]
     if kernel.name in RECIPES:
-        return [*RECIPES[kernel.name].flags, *(["GCOV_PROFILE=y"] if kernel.profiled else [])]
+        return list(RECIPES[kernel.name].flags)
     # Debian ships no vmlinux to derive BTF from, and says so on each build.
     return ["CONFIG_DEBUG_INFO_BTF_MODULES=", *WARNINGS_ARE_ERRORS,
             *(SPARSE if kernel.name == "stock" else ())]
@@ -125,9 +127,9 @@ def initramfs(kernel: Kernel, folder: Path) -> None:
         (tree / name).mkdir(parents=True)
     shutil.copy("/usr/bin/busybox", tree / "bin")
     shutil.copy(SOURCE / "scripts/bed/init", tree)
+    drivers = () if kernel.user_mode else ("virtio_pci", "virtio_console", "9pnet_virtio", "9p")
     plan = call("modprobe", "--dirname", folder, "--set-version", kernel.release,
-                "--show-depends", "--all", "virtio_pci", "virtio_console", "9pnet_virtio", "9p",
-                "overlay")
+                "--show-depends", "--all", *drivers, "overlay")
     modules = [line.split()[1] for line in plan.splitlines() if line.startswith("insmod")]
     for order, path in enumerate(dict.fromkeys(modules)):
         shutil.copy(path, tree / f"modules/{order:02}.ko")

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Runs KUnit and guest tests on the debug kernel, and shows which lines of the module they ran."""
+"""Runs KUnit and guest tests on the uml kernel, and shows which lines of the module they ran."""
 
 import argparse
 import json
@@ -16,18 +16,6 @@ GOAL = 90
 BUILD = CACHE / "build/coverage"
 DRIVER = BUILD / Path(build.MODULE).parent
 MISSED = CACHE / "missed-lines"
-
-# Beside those that make test runs on that kernel.
-EXTRA_TESTS = (
-    "cable.bad_datagrams", "cable.mtu_4096_over_1500", "capture.mebibyte", "changes.mtu",
-    "doctor.keys", "faults.show", "ib_tool.faults", "ib_tool.show", "lifecycle.namespaces",
-    "lifecycle.netdev_delete_in_use", "lifecycle.port_follows_the_netdev",
-    "lifecycle.refused_beside_rxe", "memory.windows", "nvme.loss", "packets.tracepoints",
-    "paths.light_loss", "paths.marking_queue", "probe.shca_peer", "qos.limits", "qos.settings",
-    "resources.every_object", "rocev1.verbs", "subnet.back_to_back", "subnet.counters",
-    "subnet.removal", "tool.link", "tool.privileges_and_namespaces", "tool.qp", "verbs.loopback",
-    "verbs.others_veth",
-)
 
 # By file and number, whether the line has run.
 Lines = dict[Path, dict[int, bool]]
@@ -73,13 +61,14 @@ def list_missed(lines: Lines) -> None:
 
 def main() -> int:
     argparse.ArgumentParser(prog="make coverage", description=__doc__).parse_args()
-    profiled = replace(kernel.get("debug"), profiled=True)
+    profiled = replace(kernel.get("uml"), profiled=True)
     kernel.recreate(guest.PROFILES)
 
     report = Report()
     kunit.judge(report, "kunit", kunit.load(profiled, "*"))
     selftests.run(report, [test for test in selftests.discover()
-                           if test.runs_on("debug", test.name in EXTRA_TESTS)], profiled, False)
+                           if test.can_run_on("uml") and "long" not in test.flags],
+                  profiled, "quick")
     failed = report.finish()
 
     lines = read_profiles()

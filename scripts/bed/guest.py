@@ -1,13 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
-"""QEMU guests: boot one or a pair, run commands in them, and watch their kernel logs."""
+"""Guests under QEMU or User Mode Linux: boot one or a pair, run commands, watch their logs."""
 
 import os
 import re
+import resource
 import shutil
 import socket
 import subprocess
 import tempfile
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -18,6 +20,8 @@ from .cache import FOLDER, SHARE, BedError, lock, note
 
 BOOT_TIMEOUT = 180
 MEMORY = "1G"
+CMDLINE = ("loglevel=5 panic=-1 oops=panic printk.devkmsg=on sysrq_always_enabled "
+           "cryptomgr.notests log_buf_len=1M kasan_multi_shot")
 PROFILES = SHARE / "profiles"
 MARKER = "bed: exit status"  # see ./agent
 END_OF_OUTPUT = re.compile(rf"\0{MARKER} (\d\d\d)".encode())
@@ -77,54 +81,59 @@ def accelerator(counting: bool = False) -> list[str]:
             *(["-icount", "shift=0"] if counting else [])]
 
 
-class Guest:
-    def __init__(self, payload: Payload, memory: str, options: list[str],
-                 sockets: list[socket.socket], terminal: bool, cmdline: str) -> None:
+@dataclass(frozen=True)
+class Machine:
+    count: int = 1  # two are joined by a cable between their eth0, which carries single frames
+    memory: str = MEMORY
+    cmdline: str = ""
+    cpus: int = 2
+    terminal: bool = False
+    counting: bool = False  # see accelerator()
+
+
+class Guest(ABC):
+    def __init__(self, payload: Payload, machine: Machine, cable: socket.socket | None,
+                 mac: str) -> None:
         self.folder = Path(tempfile.mkdtemp(dir=payload.folder))
         self.console = self.folder / "console"
         self.console.touch()
         self.console_seen = 0
-        os.mkfifo(self.folder / "keys")
-        self.keys = os.open(self.folder / "keys", os.O_RDWR)
         self.agent, agent = socket.socketpair()
         self.monitor, monitor = socket.socketpair()
-        if terminal:
-            options = options + ["-chardev", "stdio,id=tty,signal=off",
-                                 "-device", "virtconsole,chardev=tty"]
-        export = "local,security_model=none,multidevs=remap"
-        with agent, monitor, open(self.folder / "qemu.log", "w") as log:
-            self.qemu = subprocess.Popen([
-                "setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64",
-                "-nodefaults", "-display", "none", "-nic", "none", "-no-reboot",
-                "-m", memory,
-                "-kernel", f"{payload.kernel.files}/image",
-                "-initrd", f"{payload.folder}/initramfs.cpio",
-                "-append", "console=ttyS0 loglevel=5 panic=-1 oops=panic printk.devkmsg=on "
-                "sysrq_always_enabled no_timer_check tsc=reliable cryptomgr.notests "
-                f"pci=noacpi log_buf_len=1M kasan_multi_shot payload={payload.folder} {cmdline}",
-                "-virtfs", f"{export},mount_tag=root,path=/,readonly=on",
-                "-virtfs", f"{export},mount_tag=share,path={SHARE}",
-                "-virtfs", f"{export},mount_tag=work,path={FOLDER}",
-                "-chardev", f"file,id=console,path={self.console},input-path={self.folder}/keys",
-                "-serial", "chardev:console",
-                "-chardev", f"socket,id=monitor,fd={monitor.fileno()}", "-mon", "monitor",
-                "-chardev", f"socket,id=agent,fd={agent.fileno()}",
-                "-device", "virtio-serial", "-device", "virtserialport,chardev=agent,nr=1",
-                *options],
-                stdin=None if terminal else subprocess.DEVNULL,
-                stdout=None if terminal else log, stderr=log,
-                pass_fds=[end.fileno() for end in (agent, monitor, *sockets)])
+        self.resources = ExitStack()
+        with agent, monitor, open(self.folder / "output", "w") as log:
+            command, fds = self.command(payload, machine, agent.fileno(), monitor.fileno())
+            if cable:
+                command += self.nic(cable.fileno(), mac)
+            self.process = subprocess.Popen(
+                ["setpriv", "--pdeathsig", "KILL", *command],
+                stdin=None if machine.terminal else subprocess.DEVNULL,
+                stdout=None if machine.terminal else log, stderr=log,
+                pass_fds=[*fds, *(end.fileno() for end in (agent, monitor, cable) if end)])
+
+    @abstractmethod
+    def command(self, payload: Payload, machine: Machine, agent: int,
+                monitor: int) -> tuple[list[str], list[int]]:
+        """What starts it, and the further descriptors that this needs."""
+
+    @abstractmethod
+    def nic(self, cable: int, mac: str) -> list[str]:
+        """The arguments that add a NIC."""
+
+    @abstractmethod
+    def dump_stacks(self) -> None:
+        """Have SysRq log what the tasks are doing."""
 
     def close(self) -> None:
-        self.qemu.terminate()  # lets it restore the terminal
+        self.process.terminate()  # lets it restore the terminal
         try:
-            self.qemu.wait(5)
+            self.process.wait(5)
         except subprocess.TimeoutExpired:
-            self.qemu.kill()
-            self.qemu.wait()
+            self.process.kill()
+            self.process.wait()
         self.agent.close()
         self.monitor.close()
-        os.close(self.keys)
+        self.resources.close()
         shutil.rmtree(self.folder)
 
     def wait_for_boot(self) -> None:
@@ -132,7 +141,7 @@ class Guest:
         if boot.failure and LOST_TIMER in boot.kernel_log:
             raise LostTimer(f"{boot.kernel_log}A CPU of the guest lost its timer while it booted")
         if boot.failure:
-            raise BedError(f"{(self.folder / 'qemu.log').read_text()}{boot.kernel_log}"
+            raise BedError(f"{(self.folder / 'output').read_text()}{boot.kernel_log}"
                            f"{boot.output}The guest did not boot: {boot.failure}")
 
     def run(self, command: str, timeout: float | None,
@@ -156,7 +165,8 @@ class Guest:
             except ConnectionError:
                 data = b""
             if not data:
-                trouble = "the guest died"
+                trouble = (f"the guest died with status {self.process.wait(30)}: "
+                           + (self.folder / "output").read_text().rstrip().rpartition("\n")[2])
             shown = len(output)
             output += data
             if end := END_OF_OUTPUT.search(output, max(shown - 64, 0)):
@@ -173,7 +183,7 @@ class Guest:
         while True:
             data = self.console.read_bytes()[self.console_seen:]
             if not complete or time.monotonic() > deadline or re.search(
-                    rf"{MARKER} \d+\r\n".encode(), data):
+                    rf"{MARKER} \d+\r?\n".encode(), data):
                 break
             time.sleep(0.01)
         self.console_seen += len(data)
@@ -186,8 +196,37 @@ class Guest:
         self.run("cd /sys/kernel/debug/gcov && "
                  f"find . -name '*.gcda' | xargs cp --parents -t {folder}", BOOT_TIMEOUT)
 
+
+class QemuGuest(Guest):
+    def command(self, payload: Payload, machine: Machine, agent: int,
+                monitor: int) -> tuple[list[str], list[int]]:
+        os.mkfifo(self.folder / "keys")
+        self.keys = os.open(self.folder / "keys", os.O_RDWR)
+        self.resources.callback(os.close, self.keys)
+        export = "local,security_model=none,multidevs=remap"
+        return [
+            "qemu-system-x86_64", "-nodefaults", "-display", "none", "-nic", "none", "-no-reboot",
+            *accelerator(machine.counting), "-smp", str(machine.cpus), "-m", machine.memory,
+            "-kernel", f"{payload.kernel.files}/image",
+            "-initrd", f"{payload.folder}/initramfs.cpio",
+            "-append", f"console=ttyS0 {CMDLINE} no_timer_check tsc=reliable pci=noacpi "
+            f"payload={payload.folder} {machine.cmdline}",
+            "-virtfs", f"{export},mount_tag=root,path=/,readonly=on",
+            "-virtfs", f"{export},mount_tag=share,path={SHARE}",
+            "-virtfs", f"{export},mount_tag=work,path={FOLDER}",
+            "-chardev", f"file,id=console,path={self.console},input-path={self.folder}/keys",
+            "-serial", "chardev:console",
+            "-chardev", f"socket,id=monitor,fd={monitor}", "-mon", "monitor",
+            "-chardev", f"socket,id=agent,fd={agent}",
+            "-device", "virtio-serial", "-device", "virtserialport,chardev=agent,nr=1",
+            *(["-chardev", "stdio,id=tty,signal=off", "-device", "virtconsole,chardev=tty"]
+              if machine.terminal else [])], []
+
+    def nic(self, cable: int, mac: str) -> list[str]:
+        return ["-netdev", f"socket,id=cable,fd={cable}",
+                "-device", f"virtio-net,netdev=cable,romfile=,mac={mac}"]
+
     def dump_stacks(self) -> None:
-        """Have SysRq log what each CPU and each blocked task is doing."""
         for key in b"l", b"w":
             self.monitor.sendall(b"chardev-send-break console\n")
             time.sleep(0.5)
@@ -195,33 +234,60 @@ class Guest:
             time.sleep(1.5)
 
 
-@contextmanager
-def boot(payload: Payload, count: int = 1, memory: str = MEMORY, cmdline: str = "",
-         terminal: bool = False, counting: bool = False) -> Iterator[list[Guest]]:
-    """One guest, or two joined by a cable between their eth0 that carries single frames."""
-    SHARE.mkdir(exist_ok=True)
-    with lock("guest"), ExitStack() as stack:
-        cable = [stack.enter_context(end) for end in socket.socketpair()] if count == 2 else []
-        cpus = [*accelerator(counting), "-smp", "1" if counting else "2"]
+class UserModeGuest(Guest):
+    def command(self, payload: Payload, machine: Machine, agent: int,
+                monitor: int) -> tuple[list[str], list[int]]:
+        console = self.resources.enter_context(open(self.console, "ab")).fileno()
+        files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]  # one for each file in its cache
+        return [
+            "prlimit", "--core=0", f"--nofile={files}", f"{payload.kernel.headers}/vmlinux",
+            "seccomp=on", f"ncpus={machine.cpus}", f"mem={machine.memory}", "lpj=2500000",
+            f"initrd={payload.folder}/initramfs.cpio", "con=null", f"con0=null,fd:{console}",
+            *(["con1=fd:0,fd:1"] if machine.terminal else []), *CMDLINE.split(),
+            "dummy.numdummies=0", "bonding.max_bonds=0", f"payload={payload.folder}",
+            f"agent={agent}", f"keys={monitor}", *machine.cmdline.split()], [console]
 
-        def start(index: int) -> Guest:
-            nic = ["-netdev", f"socket,id=cable,fd={cable[index].fileno()}", "-device",
-                   f"virtio-net,netdev=cable,romfile=,mac=02:00:00:00:01:0{index + 1}"
-                   ] if cable else []
-            guest = Guest(payload, memory, cpus + nic, cable[index:index + 1], terminal, cmdline)
+    def nic(self, cable: int, mac: str) -> list[str]:
+        return [f"vec0:transport=fd,fd={cable},mac={mac},mtu=9000,depth=64"]
+
+    def dump_stacks(self) -> None:
+        self.monitor.sendall(b"w")
+        time.sleep(1)
+
+
+@contextmanager
+def boot(payload: Payload, machine: Machine = Machine()) -> Iterator[list[Guest]]:
+    """Runs take turns, so that none disturbs another's timing."""
+    with lock("guest"), start(payload, machine) as guests:
+        yield guests
+
+
+@contextmanager
+def start(payload: Payload, machine: Machine) -> Iterator[list[Guest]]:
+    """For whoever holds the lock."""
+    SHARE.mkdir(exist_ok=True)
+    user_mode = payload.kernel.user_mode
+    with ExitStack() as stack:
+        cable = [stack.enter_context(end) for end in socket.socketpair(
+            type=socket.SOCK_DGRAM if user_mode else socket.SOCK_STREAM)]
+
+        def launch(index: int) -> Guest:
+            guest = (UserModeGuest if user_mode else QemuGuest)(
+                payload, machine, cable[index] if machine.count == 2 else None,
+                f"02:00:00:00:01:0{index + 1}")
             stack.callback(guest.close)
             return guest
 
-        guests = [start(index) for index in range(count)]
-        for index in range(count):
+        guests = [launch(index) for index in range(machine.count)]
+        for index in range(machine.count):
             try:
                 guests[index].wait_for_boot()
             except LostTimer:
                 note("A CPU of the guest lost its timer while it booted. Starting it again.")
-                guests[index].qemu.kill()
-                guests[index] = start(index)
+                guests[index].process.kill()
+                guests[index] = launch(index)
                 guests[index].wait_for_boot()
         yield guests
         for guest in guests:
-            if payload.kernel.profiled and guest.qemu.poll() is None:
+            if payload.kernel.profiled and guest.process.poll() is None:
                 guest.save_profile()

@@ -32,13 +32,13 @@ def make_parser(program: str, description: str | None) -> argparse.ArgumentParse
     return parser
 
 
-def shell_command(setup: str) -> str:
+def shell_command(setup: str, terminal: str) -> str:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise BedError("A shell needs a terminal; name a command to run without one")
     columns, rows = os.get_terminal_size()
     startup = f"{setup}; stty cols {columns} rows {rows}; rdma link; PS1='guest:\\w# '"
     return (f"echo {shlex.quote(startup)} >/run/bashrc; TERM={shlex.quote(os.environ['TERM'])} "
-            "setsid --ctty --wait bash --rcfile /run/bashrc <>/dev/hvc0 >&0 2>&0")
+            f"setsid --ctty --wait bash --rcfile /run/bashrc <>{terminal} >&0 2>&0")
 
 
 def run(options: argparse.Namespace, setup: str, with_module: bool = True) -> int:
@@ -47,10 +47,12 @@ def run(options: argparse.Namespace, setup: str, with_module: bool = True) -> in
     if words:
         command = f"{setup}\n{words[0] if len(words) == 1 else shlex.join(words)}"
     else:
-        command = shell_command(setup)
+        command = shell_command(
+            setup, "/dev/tty1" if options.kernel in kernel.USER_MODE else "/dev/hvc0")
 
     with (build.payload(kernel.get(options.kernel), with_module) as payload,
-          guest.boot(payload, memory=options.memory, terminal=not words) as (machine,)):
+          guest.boot(payload, guest.Machine(memory=options.memory, terminal=not words))
+          as (machine,)):
         outcome = machine.run(command, options.timeout if words else None, sys.stdout.buffer.write)
     if outcome.trouble or options.log:
         note(f"--- kernel log ---\n{outcome.kernel_log}{outcome.trouble}")

@@ -12,9 +12,11 @@ from pathlib import Path
 from .cache import CACHE, JOBS, SOURCE, BedError, call, host_path, note, refresh
 
 DEBIAN = {"stock": "6.12.", "oldstable": "6.1.", "backports": "7."}
-EVERYDAY = ("stock", "debug")
-COMPLETE = tuple(dict.fromkeys((*EVERYDAY, *DEBIAN)))  # they can run every test
-BOOTABLE = (*COMPLETE, "race")
+# By the files that each adds to sandbox/config.
+USER_MODE = {"uml": ("checkers", "uml"), "sandbox": ()}
+EMULATED = (*DEBIAN, "debug", "race")
+BOOTABLE = (*USER_MODE, *EMULATED)
+SANDBOX_CACHE = CACHE / "sandbox"  # ./enter tells sandbox/build the same
 TARBALL = Path("/usr/src/linux-source-6.12.tar.xz")
 CONFIGS = SOURCE / "scripts/bed/configs"
 
@@ -39,6 +41,10 @@ class Kernel:
     files: Path  # image and lib/modules/
     profiled: bool = False  # the module counts the lines that it runs
 
+    @property
+    def user_mode(self) -> bool:
+        return self.name in USER_MODE
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -50,7 +56,7 @@ class Recipe:
 
 
 RECIPES = {
-    "debug": Recipe(("guest", "debug"), 18),
+    "debug": Recipe(("guest", "checkers", "debug"), 18),
     # Only the module is watched, so the kernel's own races are not reported.
     "race": Recipe(("guest", "race"), 9, kernel_flags=("KCSAN_SANITIZE=n",)),
     "arm64": Recipe(("arm64",), 6, "arch/arm64/boot/Image", ("ARCH=arm64", "LLVM=1")),
@@ -157,9 +163,21 @@ def own_kernel(name: str) -> Kernel:
                   files)
 
 
+def user_mode_kernel(name: str) -> Kernel:
+    """It is built as for "shca run", and shows its own progress."""
+    output = SANDBOX_CACHE / name
+    if subprocess.call([SOURCE / "sandbox/build-kernel", SANDBOX_CACHE, name,
+                        *(CONFIGS / f"{part}.config" for part in USER_MODE[name])]):
+        raise BedError(f"The {name} kernel did not build")
+    return Kernel(name, (output / "include/config/kernel.release").read_text().strip(), output,
+                  output / "installed")
+
+
 @cache
 def get(name: str) -> Kernel:
     """The kernel of that name, built or unpacked if need be."""
+    if name in USER_MODE:
+        return user_mode_kernel(name)
     if name in RECIPES:
         return own_kernel(name)
     kernel = debian_kernel(name)

@@ -28,7 +28,7 @@ class Mutation:
         path.write_text(text.replace(self.right, self.wrong))
 
     def check(self) -> None:
-        outcome = kunit.load(kernel.get("debug"), self.suites, self.apply)
+        outcome = kunit.load(kernel.get("uml"), self.suites, self.apply)
         if not re.search(r"\bnot ok \d", outcome.kernel_log):
             raise BedError(f"No case of {self.suites} fails with '{self.wrong}' in {self.file}\n"
                            f"{outcome.failure}")

@@ -26,8 +26,12 @@ def find_planted_race() -> None:
         raise BedError(f"KCSAN did not notice '{PLANTED.wrong}' in {PLANTED.file}")
 
 
-def run(report: Report, full: bool) -> None:
+def is_about_races(test: selftests.Test) -> bool:
+    return test.name in TESTS or test.file.stem in TESTS
+
+
+def run(report: Report) -> None:
     find_planted_race()
     report.add(PASSED, "race.planted")
-    due = [test for test in selftests.discover() if test.name in TESTS or test.file.stem in TESTS]
-    selftests.run(report, due, kernel.get("race"), full)
+    selftests.run(report, list(filter(is_about_races, selftests.discover())), kernel.get("race"),
+                  "quick")

@@ -2,6 +2,7 @@
 """Prints each result as it comes, and the totals."""
 
 import re
+import threading
 import time
 from collections import Counter
 
@@ -34,18 +35,27 @@ class Report:
     def __init__(self) -> None:
         self.totals: Counter[str] = Counter()
         self.failures: list[str] = []
-        self.start = self.last = time.monotonic()
+        self.second_tries: list[str] = []
+        self.left_out: list[str] = []
+        self.start = time.monotonic()
+        self.clock = threading.local()  # when this thread began what it reports next
+        self.printing = threading.Lock()
+        self.start_clock()
+
+    def start_clock(self) -> None:
+        self.clock.start = time.monotonic()
 
     def add(self, verdict: str, name: str, remark: str = "", details: str = "",
             count: int = 1) -> None:
-        now = time.monotonic()
-        for line in abridge(name, details):
-            print(f"    | {line}")
-        print(f"{verdict} {now - self.last:4.0f} s  {name}{f': {remark}' if remark else ''}")
-        self.last = now
-        self.totals[verdict] += count
-        if verdict == FAILED:
-            self.failures.append(name)
+        seconds = time.monotonic() - self.clock.start
+        with self.printing:
+            for line in abridge(name, details):
+                print(f"    | {line}")
+            print(f"{verdict} {seconds:4.0f} s  {name}{f': {remark}' if remark else ''}")
+            self.totals[verdict] += count
+            if verdict == FAILED:
+                self.failures.append(name)
+        self.start_clock()
 
     def add_cases(self, name: str, cases: list[tuple[str, str]], failure: str,
                   details: str) -> None:
@@ -64,8 +74,13 @@ class Report:
 
     def finish(self) -> int:
         print(f"\nTook {time.monotonic() - self.start:.0f} s")
+        passed_late = [name for name in self.second_tries if name not in self.failures]
+        for title, names in ("Left out", self.left_out), ("Passed on a second try", passed_late):
+            if names:
+                print(f"{title}: {' '.join(names)}")
         for name in self.failures:
             print(f"Failed: {name}")
         print(f"{self.totals[PASSED]} passed, {self.totals[FAILED]} failed, "
-              f"{self.totals[SKIPPED]} skipped")
+              f"{self.totals[SKIPPED]} skipped, {len(self.left_out)} left out, "
+              f"{len(passed_late)} on a second try")
         return 1 if self.failures else 0

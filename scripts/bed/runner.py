@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatch
 
-from . import arm64, fuzz, kernel, kunit, lint, mutation, race, selftests, ways_to_build
+from . import arm64, fuzz, kernel, kunit, lint, mutation, race, sandbox, selftests, ways_to_build
 from .cache import BedError, run_main
 from .report import FAILED, PASSED, Report
 
 LONG_CHECKS = ways_to_build.LONG_CHECKS | mutation.CHECKS
 CHECKS = lint.CHECKS | ways_to_build.CHECKS | fuzz.CHECKS | LONG_CHECKS
+RUN_CHECKS = sandbox.CHECKS | sandbox.LONG_CHECKS
 
 
 def matches(name: str, pattern: str) -> bool:
@@ -20,6 +21,7 @@ def matches(name: str, pattern: str) -> bool:
 
 @contextmanager
 def failing_as(report: Report, name: str) -> Iterator[None]:
+    report.start_clock()
     try:
         yield
     except BedError as error:
@@ -34,6 +36,26 @@ def run_checks(report: Report, chosen: set[str]) -> None:
                 report.add(PASSED, name)
 
 
+def is_due(test: selftests.Test, kernel_name: str, full: bool) -> bool:
+    """Whether a test that can run on that kernel does so when no kernel is named."""
+    first = next(filter(test.can_run_on, kernel.BOOTABLE))
+    if kernel_name == first or (kernel_name == "stock" and "main" in test.flags):
+        return True
+    if not full or "long" in test.flags:
+        return False
+    if kernel_name == "debug":
+        return race.is_about_races(test)
+    return kernel_name in ("sandbox", "stock") or (kernel_name in kernel.DEBIAN
+                                                   and "main" in test.flags)
+
+
+def form_on(kernel_name: str, full: bool) -> str:
+    """See size in lib/check.sh."""
+    if kernel_name in ("debug", "race") or (not full and kernel_name in kernel.USER_MODE):
+        return "quick"
+    return "full" if kernel_name == "sandbox" else "normal"
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="make test", description=__doc__)
     parser.add_argument("--full", action="store_true", help="long forms, and the long tests")
@@ -45,32 +67,42 @@ def main() -> int:
 
     patterns = options.names.replace(",", " ").split()
     tests = selftests.discover()
-    names = [*CHECKS, "kunit", "arm64", "race", *(test.name for test in tests)]
+    names = [*CHECKS, "kunit", "arm64", "race", *RUN_CHECKS, *(test.name for test in tests)]
     for pattern in patterns:
         if not any(matches(name, pattern) for name in names):
             raise BedError("\n  ".join([f"No test is named '{pattern}'. There are:", *names]))
     chosen = {name for name in names if any(matches(name, pattern) for pattern in patterns)}
-    if not options.full:
-        chosen -= {*LONG_CHECKS, "arm64", "race"} - set(patterns)
-
     report = Report()
+    if not options.full:
+        long = {*LONG_CHECKS, *sandbox.LONG_CHECKS, "arm64", "race",
+                *(test.name for test in tests if "long" in test.flags)} - set(patterns)
+        report.left_out = [name for name in names if name in chosen & long]
+        chosen -= long
+
     run_checks(report, chosen)
     if "kunit" in chosen:
         with failing_as(report, "kunit"):
-            kunit.judge(report, "kunit", kunit.load(kernel.get("debug"), options.suites))
+            kunit.judge(report, "kunit", kunit.load(kernel.get("uml"), options.suites))
     if "arm64" in chosen:
         with failing_as(report, "arm64"):
             kunit.judge(report, "arm64", arm64.load(options.suites))
     if "race" in chosen:
         with failing_as(report, "race"):
-            race.run(report, options.full)
-    kernels = kernel.COMPLETE if options.full else kernel.EVERYDAY
-    for name in [options.kernel] if options.kernel else kernels:
-        due = [test for test in tests
-               if test.name in chosen and test.runs_on(name, options.full or test.name in patterns)]
+            race.run(report)
+    for name, check in RUN_CHECKS.items():
+        if name in chosen:
+            with failing_as(report, name):
+                check(report, name, 200 if options.full and name in sandbox.CHECKS else 8)
+    for name in [options.kernel] if options.kernel else kernel.BOOTABLE:
+        due = [test for test in tests if test.name in chosen and test.can_run_on(name)
+               and (options.kernel or is_due(test, name, options.full))]
         if due:
             with failing_as(report, f"guest tests [{name}]"):
-                selftests.run(report, due, kernel.get(name), options.full, options.provider or "")
+                selftests.run(report, due, kernel.get(name), form_on(name, options.full),
+                              options.provider or "")
+    if options.kernel:
+        report.left_out += [test.name for test in tests
+                            if test.name in chosen and not test.can_run_on(options.kernel)]
     if not report.totals:
         raise BedError(f"None of '{options.names}' runs with these options")
     return report.finish()

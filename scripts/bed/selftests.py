@@ -1,24 +1,28 @@
 # SPDX-License-Identifier: GPL-2.0
 """Finds the guest tests, and runs as many of them in one boot as can share it."""
 
+import os
 import re
-from dataclasses import dataclass
-from itertools import groupby
+from contextlib import ExitStack, suppress
+from dataclasses import astuple, dataclass, field
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
 from . import build, guest, kernel
-from .cache import SHARE, BedError, call, note
+from .cache import SHARE, BedError, call, lock, note
 from .guest import Guest, Outcome
 from .report import FAILED, PASSED, SKIPPED, Report, tap_results
 
 DEFINITION = re.compile(r"^(?:#@ (.*)\n)?test_(\w+)\(\)", re.MULTILINE)
-DEFAULTS = {"kernel": "any", "guests": "1", "memory": guest.MEMORY, "timeout": "120",
-            "full": "none", "cmdline": "", "boot": "shared"}
-KERNELS = {"any": kernel.BOOTABLE, "debian": tuple(kernel.DEBIAN), "none": (),
+DEFAULTS = {"kernel": "any", "guests": "1", "memory": guest.MEMORY, "cpus": "2", "timeout": "120",
+            "cmdline": "", "boot": "shared"}
+FLAGS = {"main", "long", "quiet"}
+KERNELS = {"any": kernel.BOOTABLE, "qemu": kernel.EMULATED, "debian": tuple(kernel.DEBIAN),
+           "checked": ("uml", "debug"), "unchecked": ("sandbox", *kernel.DEBIAN),
            **{name: (name,) for name in kernel.BOOTABLE}}
 RUN_TEST = build.SELFTESTS / "run-test"
-SCRATCH = SHARE / "test"
+MOST_WORKERS = 4
 KSFT_SKIP = 4
 
 
@@ -27,131 +31,145 @@ class Test:
     file: Path
     case: str
     settings: dict[str, str]
+    flags: set[str]
 
     @property
     def name(self) -> str:
         return f"{self.file.stem}.{self.case}"
 
     @property
-    def machine(self) -> tuple[int, str, str]:
-        return int(self.settings["guests"]), self.settings["memory"], self.settings["cmdline"]
+    def machine(self) -> guest.Machine:
+        return guest.Machine(int(self.settings["guests"]), self.settings["memory"],
+                             self.settings["cmdline"], int(self.settings["cpus"]))
 
     @property
     def alone(self) -> bool:
         return self.settings["boot"] == "own"
 
-    def runs_on(self, kernel_name: str, full: bool) -> bool:
-        return kernel_name in self.kernels("kernel") and (
-            full or kernel_name not in self.kernels("full"))
+    def can_run_on(self, kernel_name: str) -> bool:
+        """Its setting names the kernels, and with a minus those that are taken away."""
+        words = self.settings["kernel"].split(",")
+        named = [word for word in words if word in KERNELS] or ["any"]
+        return (f"-{kernel_name}" not in words
+                and any(kernel_name in KERNELS[word] for word in named)
+                and not (kernel_name == "sandbox" and self.machine.count == 2))  # it has no NIC
 
-    def kernels(self, setting: str) -> list[str]:
-        return [name for word in self.settings[setting].split(",") for name in KERNELS[word]]
-
-    def outside(self, hook: str) -> None:
+    def outside(self, hook: str, scratch: Path) -> None:
         """Run the test's before_ or after_ function, if it has one, outside the guest."""
         if f"\n{hook}_{self.case}()" in self.file.read_text():
-            call("env", f"SCRATCH={SCRATCH}", RUN_TEST, self.file, f"{hook}_{self.case}")
+            call("env", f"SCRATCH={scratch}", RUN_TEST, self.file, f"{hook}_{self.case}")
 
 
 def discover() -> list[Test]:
     tests = []
     for file in sorted(build.SELFTESTS.glob("*.sh")):
         for words, case in DEFINITION.findall(file.read_text()):
-            settings = DEFAULTS | dict(word.partition("=")[::2] for word in words.split())
+            flags = set(words.split()) & FLAGS
+            settings = DEFAULTS | dict(word.partition("=")[::2] for word in words.split()
+                                       if word not in flags)
             if (settings.keys() != DEFAULTS.keys() or settings["boot"] not in ("shared", "own")
-                    or set(f"{settings['kernel']},{settings['full']}".split(",")) - KERNELS.keys()):
+                    or set(settings["kernel"].replace("-", "").split(",")) - KERNELS.keys()):
                 raise BedError(f"{file.name}: test_{case} has an unknown setting in '{words}'")
-            tests.append(Test(file, case, settings))
+            tests.append(Test(file, case, settings, flags))
     return tests
-
-
-@dataclass(frozen=True)
-class Setting:
-    kernel_name: str
-    form: str
-    provider: str = ""
-
-    @property
-    def variables(self) -> str:
-        return (f"KERNEL={self.kernel_name} FORM={self.form} SCRATCH={SCRATCH}"
-                + (f" RDMAV_DRIVERS={self.provider}" if self.provider else ""))
-
-
-def run_in_guests(test: Test, guests: list[Guest], setting: Setting) -> list[Outcome]:
-    timeout = int(test.settings["timeout"]) * (5 if setting.form == "full" else 1)
-
-    def run_side(side: int) -> Outcome:
-        return guests[side].run(f"{setting.variables} SIDE={side} "
-                                f"exec {RUN_TEST} {test.file} test_{test.case}", timeout)
-
-    with ThreadPool(len(guests)) as pool:
-        return pool.map(run_side, range(len(guests)))
 
 
 class Inconclusive(Exception):
     """Lockdep stops at its first report, so it has not watched all of the test."""
 
 
-def run_one(report: Report, test: Test, guests: list[Guest], setting: Setting,
-            last_try: bool) -> bool:
-    """Returns whether the guests are fit for another test."""
-    label = f"{test.name} [{setting.kernel_name}]"
-    kernel.recreate(SCRATCH)
-    try:
-        test.outside("before")
-        outcomes = run_in_guests(test, guests, setting)
+@dataclass
+class Worker:
+    """Runs tests one after another, in guests and a scratch folder of its own."""
+    report: Report
+    payload: build.Payload
+    form: str
+    provider: str
+    scratch: Path
+    running: ExitStack = field(default_factory=ExitStack)
+    guests: list[Guest] = field(default_factory=list)
+    machine: guest.Machine | None = None  # of those guests, if another test may use them
+
+    def label(self, test: Test) -> str:
+        return f"{test.name} [{self.payload.kernel.name}]"
+
+    def run_in_guests(self, test: Test) -> list[Outcome]:
+        timeout = int(test.settings["timeout"]) * (5 if self.form == "full" else 1)
+        variables = f"KERNEL={self.payload.kernel.name} FORM={self.form} SCRATCH={self.scratch}"
+        if self.provider:
+            variables += f" RDMAV_DRIVERS={self.provider}"
+
+        def run_side(side: int) -> Outcome:
+            return self.guests[side].run(
+                f"{variables} SIDE={side} exec {RUN_TEST} {test.file} test_{test.case}", timeout)
+
+        with ThreadPool(len(self.guests)) as pool:
+            return pool.map(run_side, range(len(self.guests)))
+
+    def judge(self, test: Test, outcomes: list[Outcome]) -> None:
+        label, output = self.label(test), "".join(outcome.output for outcome in outcomes)
+        if all(outcome.status == KSFT_SKIP and not outcome.trouble for outcome in outcomes):
+            self.report.add(SKIPPED, label, re.findall(r"SKIP: (.*)|$", output)[0])
+            return
+
+        failure = "; ".join(outcome.failure for outcome in outcomes if outcome.failure)
+        details = "".join(f"{outcome.output}--- kernel log ---\n{outcome.kernel_log}"
+                          for outcome in outcomes)
+        if cases := tap_results(output.splitlines()):
+            self.report.add_cases(label, cases, failure, re.sub(r"(?m)^ok \d.*\n", "", details))
+        elif failure:
+            self.report.add(FAILED, label, failure, details)
+        else:
+            self.report.add(PASSED, label)
+
+    def run_once(self, test: Test, last_try: bool) -> None:
+        kernel.recreate(self.scratch)
+        test.outside("before", self.scratch)
+        if test.alone or test.machine != self.machine:
+            self.running.close()
+            self.guests = self.running.enter_context(guest.start(self.payload, test.machine))
+        self.machine = None
+
+        outcomes = self.run_in_guests(test)
         failed = [outcome for outcome in outcomes if outcome.failure]
         if not failed:
-            test.outside("after")
+            self.machine = None if test.alone else test.machine
+            test.outside("after", self.scratch)
         elif not last_try and all(outcome.failed_by_nvmet_alone for outcome in failed):
-            raise Inconclusive(f"Lockdep reported nvmet's own lock order during {label}.")
-    except BedError as error:
-        report.add(FAILED, label, "outside the guest", str(error))
-        return True
+            raise Inconclusive
+        self.judge(test, outcomes)
 
-    output = "".join(outcome.output for outcome in outcomes)
-    if all(outcome.status == KSFT_SKIP and not outcome.trouble for outcome in outcomes):
-        report.add(SKIPPED, label, re.findall(r"SKIP: (.*)|$", output)[0])
-        return True
-
-    failure = "; ".join(outcome.failure for outcome in failed)
-    details = "".join(f"{outcome.output}--- kernel log ---\n{outcome.kernel_log}"
-                      for outcome in outcomes)
-    if cases := tap_results(output.splitlines()):
-        report.add_cases(label, cases, failure, re.sub(r"(?m)^ok \d.*\n", "", details))
-    elif failure:
-        report.add(FAILED, label, failure, details)
-    else:
-        report.add(PASSED, label)
-    return not failure
-
-
-def run_in_one_boot(report: Report, waiting: list[Test], guests: list[Guest], setting: Setting,
-                    repeated: list[Test]) -> None:
-    """Takes tests from waiting for as long as the guests are fit for them."""
-    while waiting:
-        test = waiting[0]
+    def run(self, test: Test) -> None:
+        self.report.start_clock()
         try:
-            fit = run_one(report, test, guests, setting, test in repeated)
-        except Inconclusive as reason:
-            note(f"{reason} Running it again in a fresh guest.")
-            repeated.append(test)
-            return
-        waiting.pop(0)
-        if not fit or any(each.alone for each in (test, *waiting[:1])):
-            return
+            try:
+                self.run_once(test, last_try=False)
+            except Inconclusive:
+                note(f"Lockdep reported nvmet's own lock order during {self.label(test)}. "
+                     "Running it again in a fresh guest.")
+                self.report.second_tries.append(self.label(test))
+                self.run_once(test, last_try=True)
+        except BedError as error:
+            self.report.add(FAILED, self.label(test), "outside the guest", str(error))
+
+    def drain(self, waiting: SimpleQueue[Test]) -> None:
+        with self.running, suppress(Empty):
+            while True:
+                self.run(waiting.get_nowait())
 
 
-def run(report: Report, tests: list[Test], on: kernel.Kernel, full: bool,
+def run(report: Report, tests: list[Test], on: kernel.Kernel, form: str,
         provider: str = "") -> None:
-    form = {"debug": "quick", "race": "quick",
-            "stock": "full" if full else "normal"}.get(on.name, "normal")
-    tests = sorted(tests, key=lambda test: (test.machine, test.alone))
-    repeated: list[Test] = []
-    with build.payload(on) as payload:
-        for machine, group in groupby(tests, lambda test: test.machine):
-            waiting = list(group)
-            while waiting:
-                with guest.boot(payload, *machine) as guests:
-                    run_in_one_boot(report, waiting, guests, Setting(on.name, form, provider),
-                                    repeated)
+    """Most tests wait more than they compute, so User Mode Linux runs one for each host CPU."""
+    def run_together(group: list[Test], count: int) -> None:
+        waiting: SimpleQueue[Test] = SimpleQueue()
+        for test in sorted(group, key=lambda test: (astuple(test.machine), test.alone)):
+            waiting.put(test)
+        with ThreadPool(count) as pool:
+            pool.map(lambda index: Worker(report, payload, form, provider,
+                                          SHARE / f"test{index}").drain(waiting), range(count))
+
+    with build.payload(on) as payload, lock("guest"):
+        run_together([test for test in tests if "quiet" not in test.flags],
+                     min(os.process_cpu_count() or 1, MOST_WORKERS) if on.user_mode else 1)
+        run_together([test for test in tests if "quiet" in test.flags], 1)

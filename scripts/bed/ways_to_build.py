@@ -56,7 +56,10 @@ def install() -> None:
 
 def deb() -> None:
     with tempfile.TemporaryDirectory() as folder:
+        kernel.get("sandbox")
         call("env", f"HEADERS={build.RDMA_CORE_HEADERS}", "make", "deb", f"DEBDIR={folder}")
+        if len(list(Path(folder).glob("shca-*_*.deb"))) < 4:
+            raise BedError(f"A package is missing from {os.listdir(folder)}")
         call("lintian", "--allow-root", "--fail-on=error,warning", *Path(folder).glob("*.deb"))
 
 

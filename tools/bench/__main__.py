@@ -40,7 +40,8 @@ def main() -> int:
     with build.payload(stock) as payload:
         add_limit_module(payload)
         if counted_rows != names:
-            with guest.boot(payload, memory=scale.MEMORY if scale_rows else speed.MEMORY) as guests:
+            memory = scale.MEMORY if scale_rows else speed.MEMORY
+            with guest.boot(payload, guest.Machine(memory=memory)) as guests:
                 for index in range(options.rounds):
                     note(f"Round {index + 1} of {options.rounds}")
                     speed.measure(guests[0], speed_rows, index, samples)

@@ -17,7 +17,7 @@ ROWS = list(WORK)
 
 
 def measure(payload: build.Payload, rows: list[str], samples: Samples) -> None:
-    with guest.boot(payload, counting=True) as (machine,):
+    with guest.boot(payload, guest.Machine(cpus=1, counting=True)) as (machine,):
         for row in rows:
             mtu, size, _ = WORK[row]
             for driver in DRIVERS:

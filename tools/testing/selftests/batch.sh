@@ -17,7 +17,6 @@ link set ra bursts off pkeys 0xffff,0x8001   # a comment
 link add "rb #2" type shca_v1 netdev vb
 '
 
-#@ full=debug
 test_as_editors_save_it() {
 	local form
 
@@ -32,7 +31,6 @@ test_as_editors_save_it() {
 	done
 }
 
-#@ full=debug
 test_bad_line_changes_nothing() {
 	local line message
 
@@ -54,7 +52,6 @@ test_bad_line_changes_nothing() {
 }
 
 # The command is the unit's, and systemd's end of the socket is socat.
-#@ full=debug
 test_late_interface() {
 	local unit=${BASH_SOURCE%/testing/*}/shca/shca.service command
 

@@ -19,7 +19,7 @@ trust_the_other_guest() {
 	echo "$THERE $(<"$SCRATCH/key.pub")" >~/.ssh/known_hosts
 }
 
-#@ kernel=stock guests=2 boot=own timeout=600 full=any
+#@ kernel=stock guests=2 boot=own timeout=600 long
 test_hosts() {
 	local table
 

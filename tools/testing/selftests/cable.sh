@@ -9,7 +9,6 @@ ip_stat() {
 	nstat -asz "$1" | awk 'NR == 2 { print $2 }'
 }
 
-#@ full=debug
 test_mtu_4096_over_1500() {
 	local fragments
 
@@ -29,13 +28,12 @@ test_mtu_4096_over_1500() {
 	expect_quiet_sm
 }
 
-#@ timeout=240 full=any
+#@ timeout=240
 test_verbs() {
 	remote_pair 1500
 	ib_verbs {transfer,error,ud,uc,atomic,srq}.'*'
 }
 
-#@ full=any
 test_peer_goes_and_returns() {
 	local start
 
@@ -60,7 +58,6 @@ test_peer_goes_and_returns() {
 	eventually not state_is DOWN ia
 }
 
-#@ full=any
 test_switches_over_ipv6() {
 	cable 1280
 	adapters ia ib
@@ -76,7 +73,6 @@ test_switches_over_ipv6() {
 }
 
 # A full queue holds the senders back: none fails, nothing is lost, and nothing is counted twice.
-#@ full=any
 test_many_senders_on_a_slow_path() {
 	local before
 
@@ -91,7 +87,7 @@ test_many_senders_on_a_slow_path() {
 }
 
 # What comes over the cable waits for a slower one, while grants and packets are lost.
-#@ kernel=stock,debug timeout=240 full=any
+#@ timeout=240
 test_credits() {
 	local before
 
@@ -122,7 +118,6 @@ test_credits() {
 	wait $!
 }
 
-#@ kernel=debian full=any
 test_slow_and_lossy() {
 	remote_pair
 	single_frames
@@ -154,7 +149,6 @@ expect_counts() {
 	eventually counts_are "$2 $3"
 }
 
-#@ full=debug
 test_bad_datagrams() {
 	other_end
 	eventually state_is INIT ia
@@ -169,7 +163,6 @@ test_bad_datagrams() {
 	state_is ACTIVE ia
 }
 
-#@ full=debug
 test_only_its_peer() {
 	other_end
 	eventually state_is INIT ia
@@ -183,7 +176,6 @@ test_only_its_peer() {
 	expect_counts mixed 2 0
 }
 
-#@ full=debug
 test_udp_checksum() {
 	other_end
 	eventually state_is INIT ia
@@ -196,7 +188,6 @@ test_udp_checksum() {
 	expect_counts mixed 2 0
 }
 
-#@ full=debug
 test_follows_its_interface() {
 	two_hosts
 	hosts c
@@ -215,7 +206,6 @@ test_follows_its_interface() {
 	eventually state_is INIT ia ib
 }
 
-#@ full=any
 test_other_version() {
 	other_end 2
 	eventually has_come_to_give '.[0] | .peer_version == 2 and .state == "DOWN"' shca -j cable
@@ -228,7 +218,6 @@ before_captured() {
 }
 
 # What an mlx4 adapter sent.
-#@ full=debug
 test_captured() {
 	local file=$SCRATCH/ib-mlx4-rdma-write.pcap
 
@@ -241,7 +230,7 @@ test_captured() {
 }
 
 # Each guest has an adapter and a switch, with the same names as the other's.
-#@ guests=2 kernel=debian timeout=180 full=any
+#@ guests=2 timeout=180
 test_two_guests() {
 	local server
 

@@ -10,7 +10,6 @@ record() {
 	cp "/tmp/$1.pcap" "$SCRATCH"
 }
 
-#@ full=debug
 test_mebibyte() {
 	pair
 	record sent ra ra "$A" rb "$B" transfer.one_mebibyte
@@ -33,7 +32,6 @@ after_mebibyte() {
 	"${BASH_SOURCE%/*}/check_capture.py" "$SCRATCH/wire.pcap" 06 07 08 11
 }
 
-#@ kernel=debian full=any
 test_same_as_the_wire() {
 	pair
 	start_capture
@@ -53,7 +51,6 @@ after_same_as_the_wire() {
 	EOF
 }
 
-#@ full=debug
 test_pipe_and_ends() {
 	pair
 	make_mistake no_receive
@@ -77,7 +74,6 @@ test_pipe_and_ends() {
 	wait "$RECORDER"
 }
 
-#@ kernel=debian full=any
 test_reports_what_it_drops() {
 	local captured dropped
 

@@ -34,7 +34,6 @@ outage() {
 	expect_stream
 }
 
-#@ full=any
 test_address() {
 	stream_and_watch
 	configure a "address add 198.51.100.1/24 dev va"
@@ -48,7 +47,6 @@ test_address() {
 	expect_no_drops ra rb
 }
 
-#@ full=any
 test_mac() {
 	stream_and_watch
 	on a sysctl -qw net.ipv4.conf.va.arp_notify=1
@@ -59,8 +57,9 @@ test_mac() {
 	expect_no_drops ra rb
 }
 
-#@ full=debug
 test_carrier() {
+	local EXCEPT='tx_dropped|tx_no_route|tx_too_big'
+
 	stream_and_watch
 	outage b "link set vb down" PORT_ERR "link set vb up" PORT_ACTIVE
 	outage a "link set va down" PORT_ERR "link set va up" PORT_ACTIVE
@@ -68,8 +67,9 @@ test_carrier() {
 	expect_no_drops ra rb
 }
 
-#@ full=any
 test_mtu() {
+	local EXCEPT='tx_dropped|tx_no_route|tx_too_big'
+
 	stream_and_watch 9000
 	outage a "link set va mtu 1500" PORT_ACTIVE "link set va mtu 9000" PORT_ACTIVE
 	outage a "link set va mtu 351" PORT_ERR "link set va mtu 9000" PORT_ACTIVE
@@ -82,7 +82,6 @@ has_given_up() {
 }
 
 # A QP keeps its path MTU, so only a new connection can use a link that stays smaller.
-#@ full=any
 test_mtu_stays_small() {
 	stream_and_watch 9000
 	configure a "link set va mtu 1500"
@@ -96,7 +95,6 @@ test_mtu_stays_small() {
 	connects a "$A" b "$B"
 }
 
-#@ full=any
 test_names() {
 	stream_and_watch
 	# Linux 6.1 cannot rename an interface that is up.
@@ -107,7 +105,7 @@ test_names() {
 	fi
 	rdma dev set ra name other
 	expect_stream
-	expect "the events" "$(</tmp/events)" = ""
+	expect "the events" "$(cat /tmp/events)" = ""
 	stop_stream
 	carries other "$A" rb "$B"
 	expect_no_drops other rb

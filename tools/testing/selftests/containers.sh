@@ -46,7 +46,6 @@ expect_tenants_apart() {
 	done
 }
 
-#@ full=any
 test_shared() {
 	tenant 1
 	tenant 2
@@ -57,7 +56,6 @@ test_shared() {
 	expect_no_drops r{a,b}{1,2}
 }
 
-#@ full=any
 test_exclusive() {
 	local host
 
@@ -83,7 +81,6 @@ no_devices() {
 }
 
 # The programs are outside the namespace, which would otherwise last as long as they do.
-#@ full=any
 test_namespace_deleted_in_use() {
 	two_hosts
 	equip va vb
@@ -105,7 +102,6 @@ test_namespace_deleted_in_use() {
 }
 
 # The device outlives the namespace of one of its GIDs, in which an idle QP last found its route.
-#@ full=any
 test_namespace_deleted_when_idle() {
 	local server
 
@@ -138,7 +134,6 @@ test_namespace_deleted_when_idle() {
 	carries ra fe80::ff:fe00:a rb fe80::ff:fe00:b
 }
 
-#@ full=any
 test_interface_moves() {
 	hosts a b first
 	wire first va b vb
@@ -156,7 +151,6 @@ test_interface_moves() {
 	expect_rdma_through a va
 }
 
-#@ full=debug
 test_unprivileged() {
 	local printed
 

@@ -30,14 +30,13 @@ connect_disk() {
 	eventually nvme_find_disk
 }
 
-#@ kernel=debian
 test_affinity() {
 	pair
 	spares_cpu_1 taskset -c 0 flows ra "$A" rb "$B" 1 write read send
 }
 
 # Linux 6.1 does not tell modules of such a partition.
-#@ kernel=stock,backports boot=own full=any
+#@ kernel=-oldstable boot=own
 test_isolated_partition() {
 	local group=/sys/fs/cgroup/isolated
 
@@ -53,7 +52,6 @@ test_isolated_partition() {
 	spares_cpu_1 read_disk
 }
 
-#@ kernel=debian
 test_real_time_program() {
 	pair
 	connect_disk

@@ -49,13 +49,13 @@ slow_down() {
 	done
 }
 
-#@ kernel=debian timeout=240 memory=2G
+#@ timeout=240 memory=2G
 test_veth() {
 	pair
 	crowds 65536
 }
 
-#@ kernel=debian timeout=240
+#@ timeout=240
 test_slow_interface() {
 	pair
 	slow_down
@@ -63,7 +63,7 @@ test_slow_interface() {
 	expect "the packets dropped" "$(both tx_dropped)" -eq 0
 }
 
-#@ kernel=debian timeout=240 full=any
+#@ cpus=4 timeout=240
 test_slow_cable() {
 	adapters ia ib
 	build "cable add ia ib rate 100mbit"
@@ -73,7 +73,7 @@ test_slow_cable() {
 	NO_GRH=1 crowds 8192
 }
 
-#@ kernel=debian timeout=240 full=any
+#@ timeout=240
 test_rate_limit() {
 	pair
 	shca rate set ra limit 100mbit
@@ -81,7 +81,6 @@ test_rate_limit() {
 	crowds 8192
 }
 
-#@ kernel=debian full=any
 test_perftest() {
 	pair
 	perftest ib_read_bw -q 256 -n 20 -t 8
@@ -103,14 +102,12 @@ small_and_large() {
 	run_flows 2 write,size=4096,depth=4,count=48 read,depth=1
 }
 
-#@ kernel=debian
 test_neither_small_nor_large_messages_starve() {
 	pair
 	slow_down
 	small_and_large
 }
 
-#@ kernel=debian full=any
 test_none_starves_under_fq_codel() {
 	pair
 	slow_down

@@ -29,7 +29,6 @@ without() {
 	unshare --mount sh -c 'mount -t tmpfs tmpfs "$0" && exec "$@"' "$@"
 }
 
-#@ full=debug
 test_healthy() {
 	pair
 	traffic ra "$A" rb "$B" transfer.every_opcode
@@ -39,7 +38,6 @@ test_healthy() {
 	healthy shca doctor
 }
 
-#@ full=debug
 test_module() {
 	finds module-not-installed without /lib/modules shca -j doctor
 	modprobe rdma_rxe
@@ -51,14 +49,13 @@ test_module() {
 	finds no-device shca -j doctor
 }
 
-#@ kernel=debian boot=own full=any
+#@ boot=own
 test_not_signed() {
 	echo Y >/sys/module/module/parameters/sig_enforce
 	not modprobe shca
 	finds module-not-signed shca -j doctor
 }
 
-#@ full=debug
 test_host() {
 	pair
 	finds provider-missing without /etc/libibverbs.d env -u RDMAV_DRIVERS shca -j doctor
@@ -69,7 +66,6 @@ test_host() {
 	healthy as_nobody $((64 << 20)) /tmp/shca doctor ra "$B"
 }
 
-#@ full=any
 test_interface() {
 	pair
 	ip link set vb down
@@ -94,7 +90,6 @@ test_interface() {
 	cures no-gro rc
 }
 
-#@ full=debug
 test_keys() {
 	pair
 	make_mistake wrong_qkey
@@ -116,7 +111,6 @@ test_keys() {
 	finds pkey-mismatch shca -j doctor ra "$B"
 }
 
-#@ full=any
 test_programs() {
 	pair shca 1500
 	make_mistake no_receive
@@ -134,7 +128,7 @@ test_programs() {
 	end_mistake
 }
 
-#@ timeout=240 full=any
+#@ timeout=240
 test_path() {
 	routed_hosts
 	healthy on a shca doctor ra "$FAR"
@@ -169,7 +163,6 @@ test_path() {
 	finds no-route on a shca -j doctor ra 2001:db8:1::1
 }
 
-#@ kernel=debian full=any
 test_nat() {
 	routed_hosts
 	firewall r postrouting "oif right masquerade" nat

@@ -56,7 +56,7 @@ tree() {
 	free -m
 }
 
-#@ kernel=stock memory=3G timeout=400 full=any
+#@ memory=3G timeout=400
 test_tree_ftree() {
 	tree ftree
 	clean
@@ -68,19 +68,19 @@ test_tree_ftree() {
 	clean
 }
 
-#@ kernel=stock memory=3G timeout=400 full=any
+#@ memory=3G timeout=400
 test_tree_updn() {
 	tree updn
 	clean
 }
 
-#@ kernel=stock memory=3G timeout=400 full=any
+#@ memory=3G timeout=400
 test_tree_minhop() {
 	tree minhop
 	clean
 }
 
-#@ kernel=stock,debug timeout=240 full=any
+#@ timeout=240
 test_partitions() {
 	local host n=1
 
@@ -102,7 +102,7 @@ test_partitions() {
 	clean
 }
 
-#@ kernel=stock timeout=240 full=any
+#@ timeout=240
 test_lanes() {
 	open_lab
 	recipe lab-lanes
@@ -115,7 +115,7 @@ test_lanes() {
 	clean
 }
 
-#@ kernel=stock,debug timeout=300 full=any
+#@ timeout=300
 test_incast() {
 	local host
 
@@ -133,7 +133,7 @@ test_incast() {
 	clean
 }
 
-#@ kernel=stock,debug timeout=240 full=any
+#@ timeout=240
 test_congestion() {
 	open_lab
 	recipe lab-congestion
@@ -156,7 +156,7 @@ test_congestion() {
 
 RING='map(select(.dev + .peer_dev | test("^s.s.$"))) | length == 7 and'
 
-#@ kernel=stock,debug timeout=300 full=any
+#@ timeout=300
 test_deadlock() {
 	open_lab
 	ENGINE=minhop recipe lab-ring
@@ -191,17 +191,17 @@ no_deadlock() {
 	clean
 }
 
-#@ kernel=stock timeout=240 full=any
+#@ timeout=240
 test_dfsssp() {
 	no_deadlock dfsssp
 }
 
-#@ kernel=stock timeout=240 full=any
+#@ timeout=240
 test_lash() {
 	no_deadlock lash
 }
 
-#@ kernel=stock timeout=240 full=any
+#@ timeout=240
 test_failover() {
 	local before
 
@@ -221,7 +221,7 @@ test_failover() {
 	clean
 }
 
-#@ kernel=stock timeout=240 full=any
+#@ timeout=240
 test_migration() {
 	local source=$PWD
 
@@ -231,7 +231,7 @@ test_migration() {
 	clean
 }
 
-#@ kernel=stock timeout=240 full=any
+#@ timeout=240
 test_adaptive() {
 	local static
 
@@ -249,7 +249,7 @@ test_adaptive() {
 	clean
 }
 
-#@ kernel=stock,debug timeout=240 full=any
+#@ timeout=240
 test_router() {
 	open_lab
 	recipe lab-router
@@ -261,7 +261,7 @@ test_router() {
 	clean
 }
 
-#@ kernel=stock,debug timeout=240 full=any
+#@ timeout=240
 test_vports() {
 	open_lab
 	recipe lab-vports >printed
@@ -272,7 +272,7 @@ test_vports() {
 	eventually not exists red
 }
 
-#@ kernel=stock,debug timeout=240 full=any
+#@ timeout=240
 test_errors() {
 	open_lab
 	recipe lab-errors >printed

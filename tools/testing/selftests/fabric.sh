@@ -88,7 +88,6 @@ test_discovered() {
 	gives '[.nodes[].dev] == ["mine"]' shca -j fabric
 }
 
-#@ full=debug
 test_simulated() {
 	shca fabric up - hosts Two delay 1ms <<<"$SIMULATED"
 	diff - <(listing) <<-EOF
@@ -101,7 +100,6 @@ test_simulated() {
 	EOF
 }
 
-#@ full=any
 test_spellings() {
 	local plain change
 
@@ -118,7 +116,6 @@ test_spellings() {
 	expect "the fabric with no LF" "$(listing)" = "$plain"
 }
 
-#@ full=debug
 test_wrong_files() {
 	local text message
 
@@ -159,7 +156,6 @@ test_wrong_files() {
 	expect_nothing_left
 }
 
-#@ full=debug
 test_nothing_is_left_behind() {
 	local before
 
@@ -172,7 +168,6 @@ test_nothing_is_left_behind() {
 	not exists One
 }
 
-#@ kernel=stock full=any
 test_interrupted() {
 	local builder
 
@@ -200,7 +195,7 @@ shape() {
 	shca fabric down
 }
 
-#@ kernel=stock timeout=240 full=any
+#@ timeout=240
 test_generators() {
 	once load_core
 	shape 15 20 47 ftree fat-tree 15 radix 4
@@ -213,7 +208,6 @@ test_generators() {
 	refuses 2 "at most 49151 nodes" shca fabric generate torus 100x100x100
 }
 
-#@ kernel=stock full=any
 test_drawing() {
 	one_switch
 	build "switch add 'a\"b' ports 2" "cable add s1 'a\"b'" "fault add s1/3 port-down" "cable set ib rate 10mbit"
@@ -229,7 +223,6 @@ test_drawing() {
 	wait "$COPROC_PID"
 }
 
-#@ full=debug
 test_configuration() {
 	once load_core
 	echo "$SIMULATED" >/tmp/net
@@ -246,7 +239,6 @@ test_configuration() {
 	shca router delete r
 }
 
-#@ full=debug
 test_refusals() {
 	local status command message before
 
@@ -298,7 +290,7 @@ two_ports() {
 	eventually has_come_to_give 'all(.state == "ACTIVE")' shca -j link
 }
 
-#@ timeout=240 full=debug
+#@ timeout=240
 test_two_ports() {
 	two_ports
 	by_lid ibv_rc_pingpong -i 2 -n 10 -c >/dev/null
@@ -328,7 +320,7 @@ rates() {
 	done
 }
 
-#@ kernel=stock timeout=240 full=any
+#@ timeout=240
 test_vport_shares() {
 	local a b
 
@@ -345,7 +337,6 @@ test_vport_shares() {
 	expect "the other" "$b" -gt $((3 * a))
 }
 
-#@ full=any
 test_vport_in_a_container() {
 	set_mode exclusive
 	managed_by_ib
@@ -368,7 +359,7 @@ test_vport_in_a_container() {
 }
 
 # A lane with no weight never moves. Neither a QP nor the removal of its device may wait for it.
-#@ kernel=stock timeout=300 full=any
+#@ timeout=300
 test_stalled_lane() {
 	SM_CONFIG=$'qos TRUE\nqos_ca_vlarb_low 0:0\nqos_ca_vlarb_high 0:0' one_switch
 	NO_GRH=1 not flows ia "$(gid ia)" ib "$(gid ib)" 600 write &>/dev/null
@@ -383,7 +374,7 @@ test_stalled_lane() {
 }
 
 # Of each kind, while queues are full and cables hold packets.
-#@ timeout=240 full=any
+#@ timeout=240
 test_removal_under_load() {
 	local round
 

@@ -2,20 +2,18 @@
 # shellcheck shell=bash
 # shca fault.
 
-#@ timeout=240 full=debug
+#@ timeout=240
 test_verbs() {
 	pair
 	verbs_test ra "$A" rb "$B" 'injected.*'
 }
 
-#@ full=debug
 test_loopback() {
 	pair
 	verbs_test ra "$A" ra "$A" injected.{every_operation_under_all_packet_faults,packets_come_late,port_down}
 	expect_counter ra drop_bad_icrc -gt 0
 }
 
-#@ full=debug
 test_show() {
 	local line lines=(
 		"drop 0.5% dir both seed 3"
@@ -51,7 +49,7 @@ test_device_goes_with_packets_delayed() {
 	end_mistake
 }
 
-#@ timeout=240 full=debug
+#@ cpus=4 timeout=240
 test_nvme_under_all_packet_faults() {
 	local name
 
@@ -82,7 +80,7 @@ has_reconnected_since() {
 }
 
 # An RNR or a sequence NAK costs only a retry, so those must be endless to end the connection.
-#@ timeout=600 full=any
+#@ timeout=600
 test_nvme_reconnects() {
 	local fault before fio
 

@@ -10,18 +10,18 @@ misbehave() {
 	eventually has_come_to_give 'map(select(.pid)) == []' shca -j qp
 }
 
-#@ timeout=400
+#@ cpus=4 timeout=400 main
 test_veth() {
 	misbehave rb "$B"
 }
 
-#@ timeout=400 full=debug
+#@ timeout=400
 test_loopback() {
 	misbehave ra "$A"
 }
 
 # Our provider must not hang on the rings that its program spoils.
-#@ kernel=stock timeout=400 full=any
+#@ timeout=400
 test_own_provider() {
 	RDMAV_DRIVERS=shca misbehave ra "$A"
 }

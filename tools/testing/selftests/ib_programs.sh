@@ -2,25 +2,22 @@
 # shellcheck shell=bash
 # Unmodified programs on an InfiniBand subnet, from ia to ib.
 
-#@ timeout=300 full=debug
+#@ timeout=300
 test_verbs_by_lid() {
 	one_switch
 	NO_GRH=1 ib_verbs {transfer,uc,atomic}.'*' ud.{lengths_up_to_the_mtu,reply_to_the_sender}
 }
 
-#@ timeout=300 full=any
+#@ timeout=300
 test_verbs_with_grh() {
 	local cases=({transfer,error,flush,cq,ud,argument,uc,srq,atomic,state,extended,window,region,paging}.'*')
 
 	[[ -v NO_FLUSH ]] || cases+=('placement.*')
 	back_to_back
-	sysctl -qw vm.nr_hugepages=4
 	ib_verbs "${cases[@]}" multicast.{each_member_gets_one_copy,sender_may_be_a_member,bad_arguments}
-	sysctl -qw vm.nr_hugepages=0
 	expect "the Q_Key violations" "$(port_field QkeyViolations "$(lid ib)")" -eq 1
 }
 
-#@ kernel=debian full=any
 test_perftest() {
 	local each
 
@@ -44,7 +41,6 @@ has_joined() {
 }
 
 # Joins through the subnet manager, which programs the switches.
-#@ full=any
 test_multicast() {
 	two_switches
 	ipoib_pair
@@ -54,13 +50,13 @@ test_multicast() {
 	expect "what a port outside the group got" "$(perf_counter PortMulticastRcvPkts -x "$(lid id)" 1)" -eq 0
 }
 
-#@ timeout=400 full=any
+#@ timeout=400
 test_pyverbs() {
 	one_switch
 	ipoib_pair
-	sysctl -qw vm.nr_hugepages=16
+	reserve_huge_pages 16
 	"${BASH_SOURCE%/*}/run_pyverbs.py" --infiniband ia 0
-	sysctl -qw vm.nr_hugepages=0
+	reserve_huge_pages 0
 }
 
 # ipoib MODE MTU
@@ -82,21 +78,18 @@ ipoib() {
 	expect_no_drops ia ib
 }
 
-#@ full=debug
 test_ipoib_datagram() {
 	one_switch
 	ipoib datagram 2044
 	gives 'all(.type != "RC")' shca -j qp
 }
 
-#@ full=any
 test_ipoib_connected() {
 	remote_pair
 	ipoib connected 65520
 	gives 'any(.type == "RC" and .rx_bytes > 1000000)' shca -j qp show ib
 }
 
-#@ full=debug
 test_nvme() {
 	one_switch
 	ipoib_pair
@@ -109,7 +102,7 @@ test_nvme() {
 	nvme_disconnect
 }
 
-#@ timeout=240 boot=own full=any
+#@ timeout=240 boot=own
 test_srp() {
 	one_switch
 	scsi_disk
@@ -135,7 +128,6 @@ is_target() {
 	[[ $(ibsrpdm -c -d /dev/infiniband/umad0) == *"dgid=$(gid "$1" | tr -d :)"* ]]
 }
 
-#@ kernel=debian full=any
 test_ucx() {
 	local transports
 

@@ -2,7 +2,6 @@
 # shellcheck shell=bash
 # The shca tool on InfiniBand.
 
-#@ full=debug
 test_show() {
 	one_switch
 	shows "^ib: type shca_ib netdev lo state ACTIVE rate 4x HDR mtu 4096 pkeys 0xffff$" shca link
@@ -21,7 +20,6 @@ test_show() {
 }
 
 # More than one message of a dump can hold.
-#@ full=any
 test_largest_switch() {
 	local n
 
@@ -41,7 +39,6 @@ test_largest_switch() {
 	expect_quiet_sm
 }
 
-#@ full=debug
 test_refusals() {
 	local status command message before
 
@@ -92,7 +89,6 @@ test_refusals() {
 	expect "the fabric" "$(as_nobody 0 shca -j cable && shca -j switch && shca -j link)" = "$before"
 }
 
-#@ kernel=debian
 test_capture() {
 	adapters ia ib
 	build "switch add s1 ports 2" "cable add ia s1" "cable add ib s1"
@@ -123,7 +119,6 @@ after_capture() {
 	expect "the QP of PortInfo" "$(fields infiniband.portinfo.lid infiniband.bth.destqp)" = 0x000000
 }
 
-#@ full=debug
 test_faults() {
 	local s1
 
@@ -157,7 +152,6 @@ finds() {
 	gives "(map(.check) | unique | join(\" \")) == \"$*\" and all(.fix != null)" cat /tmp/findings
 }
 
-#@ full=debug
 test_doctor() {
 	adapters ia ib
 	finds no-cable
@@ -176,7 +170,6 @@ test_doctor() {
 	finds fault-injected
 }
 
-#@ kernel=debian full=any
 test_udev_rule() {
 	pair
 	adapters ia
@@ -204,7 +197,6 @@ expect_fabric() {
 		["s2", 8, "ib", "1x", "HDR"]]' shca -j cable
 }
 
-#@ full=debug
 test_configuration() {
 	once load_core
 	printf %s "$FABRIC" >/tmp/conf

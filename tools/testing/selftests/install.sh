@@ -65,7 +65,8 @@ expect_nothing_left() {
 before_package() {
 	local spare=$SCRATCH/spare
 
-	HEADERS=/cache/rdma-core make -C "$CHECKOUT" deb DEBDIR="$SCRATCH/dist"
+	DEB_BUILD_PROFILES=pkg.shca.nosandbox HEADERS=/cache/rdma-core \
+		make -C "$CHECKOUT" deb DEBDIR="$SCRATCH/dist"
 	rehearse_dkms "/lib/modules/$STOCK/build"
 	dpkg-deb --extract /opt/spare-kernel/linux-headers-*.deb "$spare"
 	# shellcheck disable=SC2016 # for the inner shell
@@ -75,7 +76,7 @@ before_package() {
 	rm -r "$spare"
 }
 
-#@ kernel=stock memory=3G timeout=1500 boot=own full=any
+#@ kernel=stock memory=3G timeout=1500 boot=own long
 test_package() {
 	local second
 
@@ -104,7 +105,7 @@ before_dkms() {
 	rehearse_dkms "/lib/modules/$STOCK/build"
 }
 
-#@ kernel=stock memory=2G timeout=900 boot=own full=any
+#@ kernel=stock memory=2G timeout=900 boot=own long
 test_dkms() {
 	forget_shca
 	cp -r "$CHECKOUT"/{dkms.conf,Makefile,Kbuild,drivers,include} .
@@ -123,7 +124,7 @@ before_make() {
 	rehearse /mnt/shca make -j2 KVER="$STOCK"
 }
 
-#@ kernel=stock memory=2G timeout=900 boot=own full=any
+#@ kernel=stock memory=2G timeout=900 boot=own long
 test_make() {
 	forget_shca
 	git clone --quiet "$SCRATCH/origin" shca

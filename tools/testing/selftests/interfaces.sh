@@ -7,7 +7,7 @@ OTHER_A=198.51.100.1 OTHER_B=198.51.100.2 OTHER_A6=2001:db8:1::1 OTHER_B6=2001:d
 GATEWAY=192.0.2.254 GATEWAY6=2001:db8::fe
 
 # Unlike in the interop tests, both guests have shca, so the NIC carries RoCEv1 too.
-#@ kernel=debian guests=2 full=any
+#@ guests=2
 test_physical_nic() {
 	local type
 
@@ -24,14 +24,12 @@ test_physical_nic() {
 	expect_no_drops r0
 }
 
-#@ full=any
 test_veth() {
 	two_hosts
 	equip va vb
 	expect_rdma_through a va
 }
 
-#@ kernel=debian full=any
 test_bridge() {
 	two_hosts
 	configure a "link add br0 type bridge" "link set va master br0"
@@ -61,7 +59,6 @@ fail_over() {
 	eventually not bond_shows "MII Status: down"
 }
 
-#@ kernel=debian full=any
 test_bond() {
 	local leg
 
@@ -86,7 +83,6 @@ two_hosts_with_a_vlan() {
 	configure b "link add vb.5 link vb type vlan id 5"
 }
 
-#@ full=any
 test_vlan() {
 	two_hosts_with_a_vlan
 	equip va.5 vb.5
@@ -98,7 +94,6 @@ test_vlan() {
 }
 
 # One VLAN is there before its parent's device, and one gets its addresses later.
-#@ full=any
 test_vlan_gids() {
 	two_hosts_with_a_vlan
 	assign a va.5 "$A" "$A6"
@@ -109,7 +104,6 @@ test_vlan_gids() {
 }
 
 # Both devices of a host have the addresses of the VLAN.
-#@ full=any
 test_vlan_and_parent() {
 	two_hosts_with_a_vlan
 	assign a va "$OTHER_A" "$OTHER_A6"
@@ -145,17 +139,14 @@ stacked() {
 	expect_no_drops ra rc
 }
 
-#@ kernel=debian full=any
 test_macvlan() {
 	stacked macvlan mode bridge
 }
 
-#@ kernel=debian full=any
 test_ipvlan() {
 	stacked ipvlan mode l2
 }
 
-#@ kernel=debian full=any
 test_vxlan() {
 	two_hosts
 	assign a va "$OTHER_A" "$OTHER_A6"
@@ -166,7 +157,6 @@ test_vxlan() {
 	expect_rdma_through a va
 }
 
-#@ full=any
 test_tap() {
 	local tap=TUN,tun-type=tap,iff-no-pi,tun-name relay
 
@@ -185,7 +175,6 @@ test_tap() {
 }
 
 # A dummy leads nowhere, so the peer is the device itself, or another of the same host.
-#@ full=any
 test_dummy() {
 	hosts a
 	modprobe dummy numdummies=0
@@ -203,7 +192,6 @@ test_dummy() {
 	expect_no_drops ra rb
 }
 
-#@ full=debug
 test_lo() {
 	load_core
 	rdma link add ra type shca netdev lo
@@ -228,7 +216,6 @@ two_subnets() {
 	eventually reaches b "$OTHER_A6"
 }
 
-#@ full=any
 test_routed() {
 	two_subnets
 	configure a "route add default via $GATEWAY" "route add default via $GATEWAY6"
@@ -236,7 +223,6 @@ test_routed() {
 }
 
 # The main table leads to a gateway that is not there, so only a rule can get packets to b.
-#@ full=any
 test_policy_routing() {
 	local nobody="dev va lladdr 02:00:00:00:00:ff"
 
@@ -273,7 +259,6 @@ keeps_apart() {
 }
 
 # The two cables have the same MACs, and so the same addresses.
-#@ full=any
 test_link_local() {
 	two_hosts
 	wire a wa b wb
@@ -296,7 +281,6 @@ enslave() {
 	configure b "link add $1 up type vrf table $2" "link set $4 master $1"
 }
 
-#@ kernel=debian full=any
 test_vrf() {
 	two_hosts
 	enslave red 1 va vb
@@ -309,7 +293,6 @@ test_vrf() {
 	expect_no_drops ra rb
 }
 
-#@ kernel=debian
 test_same_addresses_in_two_vrfs() {
 	two_hosts
 	wire a wa b wb
@@ -335,7 +318,6 @@ carries_after_a_change_of_vrf() {
 	carries ra "$A6" rb "$B6"
 }
 
-#@ kernel=debian full=any
 test_vrf_joined_later() {
 	two_hosts
 	equip va vb
@@ -365,7 +347,6 @@ refused() {
 	expect "the devices and sockets" "$(holdings)" = "$before"
 }
 
-#@ full=debug
 test_refusals() {
 	local holder
 

@@ -21,7 +21,7 @@ each_way() {
 	done
 }
 
-#@ kernel=debian guests=2
+#@ guests=2 main
 test_rping() {
 	join 1500
 	rping_each_way "$HERE" "$THERE"
@@ -29,7 +29,7 @@ test_rping() {
 	part $((4 * 10 * 20000))
 }
 
-#@ kernel=debian guests=2
+#@ guests=2
 test_pingpong() {
 	local n gid
 
@@ -41,7 +41,7 @@ test_pingpong() {
 	part $((2 * n * 11000))
 }
 
-#@ kernel=debian guests=2 timeout=240 full=any
+#@ guests=2 timeout=240
 test_perftest() {
 	local n gid verb
 
@@ -64,7 +64,7 @@ lose_for_target() {
 	ONLY="udp dport 4791 $opcode < 0x20 $opcode != ${spared[SIDE]}" lose "$LOSS" eth0
 }
 
-#@ kernel=debian guests=2 timeout=240
+#@ guests=2 timeout=240
 test_nvme() {
 	local mebibytes target
 
@@ -84,23 +84,23 @@ test_nvme() {
 	part $((2 * mebibytes << 20))
 }
 
-#@ kernel=debian guests=2 timeout=240 full=any
+#@ guests=2 timeout=240
 test_perftest_under_loss() {
 	LOSS=2 test_perftest
 }
 
-#@ kernel=debian guests=2 timeout=240 full=any
+#@ guests=2 timeout=240
 test_rping_under_loss() {
 	LOSS=2 test_rping
 }
 
-#@ kernel=debian guests=2 timeout=240 full=any
+#@ guests=2 timeout=240
 test_nvme_under_loss() {
 	LOSS=2 test_nvme
 }
 
 # rdma_rxe takes an ACK that names the last PSN of a READ for that response, though it has no data.
-#@ kernel=debian guests=2 timeout=240 full=any
+#@ guests=2 timeout=240
 test_nvme_without_last_responses() {
 	local read_last=0x0f
 
@@ -140,7 +140,7 @@ use_iser() {
 	iser_disconnect
 }
 
-#@ kernel=debian guests=2 timeout=400 boot=own full=any
+#@ guests=2 timeout=400 boot=own
 test_iser() {
 	join 1500
 	scsi_disk
@@ -153,7 +153,7 @@ use_nfs() {
 	umount /mnt
 }
 
-#@ kernel=debian guests=2 timeout=400 boot=own full=any
+#@ guests=2 timeout=400 boot=own
 test_nfs() {
 	join 1500
 	nfs_folder

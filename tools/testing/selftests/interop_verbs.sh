@@ -7,7 +7,7 @@ peer_cases() {
 	verbs_test r0 "$HERE6" r0 "$THERE6" "$@"
 }
 
-#@ kernel=debian guests=2
+#@ guests=2 main
 test_rxe() {
 	join 1500
 	peer_cases peer.{rc,uc,atomics,window_1,window_2}
@@ -16,7 +16,7 @@ test_rxe() {
 	part $((2 * 8 * 20000))
 }
 
-#@ kernel=debian guests=2 timeout=240
+#@ guests=2 timeout=240
 test_rxe_under_loss() {
 	export LOSS=5
 	join 1500
@@ -24,14 +24,14 @@ test_rxe_under_loss() {
 	part $((2 * 4 * 20000))
 }
 
-#@ kernel=debian guests=2 full=any
+#@ guests=2
 test_multicast_between_two_of_ours() {
 	join 1500 shca
 	peer_cases peer.multicast
 	part $((2 * 700))
 }
 
-#@ kernel=stock,backports guests=2
+#@ kernel=-oldstable guests=2
 test_rxe_flush() {
 	join 1500
 	peer_cases peer.flush

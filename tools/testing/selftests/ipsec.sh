@@ -7,7 +7,6 @@ seen() {
 	on b nft list chain netdev wire in | grep -F "$1" | grep -oP 'counter packets \K\d+'
 }
 
-#@ kernel=debian
 test_recipe() {
 	local first second before
 

@@ -43,12 +43,10 @@ ucx() {
 	expect_no_drops ra rb
 }
 
-#@ kernel=debian
 test_ucx_rc() {
 	ucx rc_verbs,ud_verbs:aux
 }
 
-#@ kernel=debian
 test_ucx_ud() {
 	ucx ud_verbs
 }
@@ -69,7 +67,7 @@ mpi() {
 	dissolve_cluster
 }
 
-#@ kernel=debian timeout=150 memory=2G full=any
+#@ timeout=150 memory=2G
 test_mpi() {
 	mpi
 }
@@ -81,12 +79,10 @@ libfabric() {
 	expect_carried 10
 }
 
-#@ kernel=debian full=any
 test_libfabric_msg() {
 	libfabric msg
 }
 
-#@ kernel=debian full=any
 test_libfabric_rdm() {
 	libfabric rdm
 }
@@ -103,19 +99,18 @@ stream() {
 	expect_no_drops ra rb
 }
 
-#@ full=any
 test_rsockets() {
 	pair
 	stream rsockets cm_listening
 }
 
-#@ kernel=stock,oldstable boot=own full=any
+#@ kernel=stock,oldstable boot=own
 test_smc_v1() {
 	pair shca_v1
 	stream smc listening 7000
 }
 
-#@ kernel=stock,oldstable boot=own full=any
+#@ kernel=stock,oldstable boot=own
 test_smc_v2() {
 	pair
 	modprobe smc
@@ -127,7 +122,7 @@ rds_in_use() {
 	(($(</sys/module/rds_rdma/refcnt)))
 }
 
-#@ kernel=debian guests=2 boot=own timeout=60 full=any
+#@ guests=2 boot=own timeout=60
 test_rds() {
 	join 1500 shca
 	recipe rds

@@ -2,7 +2,6 @@
 # shellcheck shell=bash
 # Devices come, follow their netdevs, and go.
 
-#@ full=debug
 test_socket_only_with_a_link() {
 	cable
 	modprobe shca
@@ -16,7 +15,7 @@ test_socket_only_with_a_link() {
 	eventually not port_is_open
 }
 
-#@ full=debug
+#@ main
 test_link_add_loads_the_module() {
 	cable
 	[[ ! -e /sys/module/shca ]]
@@ -26,7 +25,6 @@ test_link_add_loads_the_module() {
 	expect "the type of GID 0" "$(</sys/class/infiniband/ra/ports/1/gid_attrs/types/0)" = "RoCE v2"
 }
 
-#@ full=debug
 test_port_follows_the_netdev() {
 	local address mtus netdev
 
@@ -57,7 +55,6 @@ test_port_follows_the_netdev() {
 	done
 }
 
-#@ full=debug
 test_guids() {
 	local guids
 
@@ -69,7 +66,6 @@ test_guids() {
 	expect "the distinct GUIDs, 0 aside" "$(grep -cvx 0000:0000:0000:0000 <<<"$guids")" -eq 3
 }
 
-#@ full=debug
 test_namespaces() {
 	local end name v4 v6 address
 
@@ -123,7 +119,6 @@ remove_in_use() {
 	expect_event DEVICE_FATAL
 }
 
-#@ full=debug
 test_link_delete_in_use() {
 	remove_in_use rdma link delete ra
 	stop_jobs
@@ -132,13 +127,13 @@ test_link_delete_in_use() {
 	rping_pair "$A" "$B" 3
 }
 
-#@ full=debug
 test_netdev_delete_in_use() {
 	remove_in_use ip link delete va
 	eventually not exists rb
 	eventually not port_is_open
 }
 
+#@ main
 test_rmmod_in_use() {
 	remove_in_use rmmod shca
 	not exists rb
@@ -167,14 +162,13 @@ refused_beside() {
 	modprobe -r "$2"
 }
 
-#@ full=debug
+#@ main
 test_refused_beside_rxe() {
 	refused_beside rdma_rxe shca
 	refused_beside shca rdma_rxe
 }
 
 # The kernel complains of each parameter, after rdma_rxe's notifiers and before it is in sysfs.
-#@ kernel=debian full=any
 test_refused_while_rxe_is_loading() {
 	modprobe shca
 	rmmod shca
@@ -190,7 +184,6 @@ has_come_to_log() {
 	[[ $(dmesg) == *"$1"* ]]
 }
 
-#@ full=debug
 test_address_works_once_the_udp_port_is_free() {
 	hosts a b first
 	wire a va first vb

@@ -9,7 +9,6 @@ reported() {
 	ibv_devinfo -v -d "$1" | awk -v name="$2:" '$1 == name { print $2 }'
 }
 
-#@ full=debug
 test_counts() {
 	local settings=(max_pd=11 max_ah=12 max_mr=13 max_mw=14 max_cq=15 max_srq=16 max_qp=260
 		max_mcast_grp=3) setting attributes
@@ -23,7 +22,7 @@ test_counts() {
 	verbs_test ra "$A" rb "$B" 'count.*'
 }
 
-#@ kernel=debian memory=6G timeout=300 full=any
+#@ kernel=debian memory=6G timeout=300 long
 test_65536_qps() {
 	pair
 	expect "the default max_qp" "$(reported ra max_qp)" -ge 65536
@@ -35,13 +34,11 @@ test_65536_qps() {
 	verbs_test ra "$A" rb "$B" count.qps
 }
 
-#@ full=debug
 test_sizes() {
 	pair
 	verbs_test ra "$A" rb "$B" 'size.*'
 }
 
-#@ kernel=debian full=any
 test_depths() {
 	pair
 	verbs_test ra "$A" rb "$B" 'depth.*'
@@ -55,7 +52,6 @@ gid_table_has() {
 	(($(gids_in_use) == $1))
 }
 
-#@ kernel=debian full=any
 test_gids() {
 	local length free i
 
@@ -77,7 +73,6 @@ logged() {
 	[[ $(dmesg) == *"$1"* ]]
 }
 
-#@ full=debug
 test_bad_parameters() {
 	local name most value
 
@@ -94,7 +89,6 @@ test_bad_parameters() {
 	done
 }
 
-#@ full=debug
 test_parameters_apply_to_new_devices() {
 	cable
 	rdma link add ra type shca netdev va
@@ -104,7 +98,6 @@ test_parameters_apply_to_new_devices() {
 	expect "max_cq of the second device" "$(reported rb max_cq)" -eq 5
 }
 
-#@ full=debug
 test_unprivileged() {
 	pair
 	install "$(type -P verbs_test)" /tmp/unprivileged

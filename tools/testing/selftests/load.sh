@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # Many objects at once, and the limits of cgroups.
 
-#@ kernel=debian
+#@ kernel=unchecked
 test_objects() {
 	pair
 	COUNT=1000 verbs_test ra "$A" rb "$B" load.{qps,mrs}
@@ -10,7 +10,7 @@ test_objects() {
 	expect "the bytes of a QP" "$(</sys/kernel/slab/shca_qp/slab_size)" -le 1536
 }
 
-#@ kernel=debian memory=6G timeout=300 full=any
+#@ kernel=debian memory=6G timeout=300 long
 test_most_objects() {
 	pair
 	# Each QP maps two rings.
@@ -19,7 +19,7 @@ test_most_objects() {
 	COUNT=100000 verbs_test ra "$A" rb "$B" load.mrs
 }
 
-#@ kernel=debian timeout=300 full=any
+#@ timeout=300
 test_64_devices() {
 	local i
 
@@ -31,14 +31,13 @@ test_64_devices() {
 	eventually not exists r64
 }
 
-#@ kernel=debian timeout=300
+#@ timeout=300
 test_long_read() {
 	pair
 	COUNT=$(size 64 128 2048) verbs_test ra "$A" rb "$B" load.long_read
 	COUNT=$(size 64 512 2048) verbs_test ra "$A" ra "$A" load.long_read
 }
 
-#@ kernel=debian
 test_endless_writes() {
 	pair
 	COUNT=50 verbs_test ra "$A" ra "$A" load.endless_writes
@@ -47,7 +46,6 @@ test_endless_writes() {
 }
 
 # Such an interface passes the question of its speed on, to one that cannot tell.
-#@ kernel=debian
 test_queries_log_nothing() {
 	dummy_devices 1
 	ip link add m1 up link d1 type macvlan
@@ -59,7 +57,6 @@ test_queries_log_nothing() {
 }
 
 # A flood of datagrams that are no packets, from each CPU.
-#@ kernel=debian
 test_flood() {
 	local size rates
 
@@ -91,7 +88,6 @@ limited() {
 	eventually rmdir $group
 }
 
-#@ kernel=debian
 test_cgroups() {
 	pair
 	once mount_cgroups

@@ -8,27 +8,31 @@ both_paths() {
 	verbs_test ra "$A" ra "$A" "$@"
 }
 
-#@ full=debug
 test_regions() {
 	pair
-	sysctl -qw vm.nr_hugepages=4
 	both_paths 'region.*'
-	sysctl -qw vm.nr_hugepages=0
 }
 
-#@ full=debug
+#@ kernel=qemu
+test_huge_pages() {
+	pair
+	reserve_huge_pages 4
+	both_paths 'huge_page.*'
+	reserve_huge_pages 0
+}
+
 test_windows() {
 	pair
 	both_paths 'window.*'
 }
 
-#@ kernel=debian timeout=240
+#@ kernel=qemu timeout=240
 test_polling() {
 	pair
 	both_paths 'polling.*'
 }
 
-#@ kernel=debian timeout=240 full=any
+#@ kernel=debian timeout=240 long
 test_polling_on_infiniband() {
 	one_switch
 	ib_verbs 'polling.*'
@@ -38,26 +42,24 @@ test_polling_on_infiniband() {
 	ib_verbs 'polling.*'
 }
 
-#@ timeout=240
+#@ cpus=4 timeout=240 main
 test_paging() {
 	pair
 	verbs_test ra "$A" rb "$B" 'paging.*'
 }
 
-#@ timeout=240 full=any
+#@ timeout=240
 test_paging_loopback() {
 	pair
 	verbs_test ra "$A" ra "$A" 'paging.*'
 }
 
 # The debug kernel has no userfaultfd.
-#@ kernel=debian
 test_stalls() {
 	pair
 	both_paths 'stall.*'
 }
 
-#@ full=debug
 test_files() {
 	pair
 	modprobe brd rd_nr=1 rd_size=$((8 << 10))
@@ -81,7 +83,7 @@ make_dax_device() {
 	eventually test -c /dev/dax0.0
 }
 
-#@ kernel=stock,backports cmdline=memmap=128M!512M full=any
+#@ kernel=stock,backports cmdline=memmap=128M!512M
 test_persistent() {
 	pair
 	make_dax_device

@@ -16,7 +16,7 @@ expect_no_sequence_error() {
 	expect "the sequence NAKs received" "$(both packet_seq_err)" -eq 0
 }
 
-#@ full=debug
+#@ main
 test_plain() {
 	pair
 	keep_order va
@@ -25,13 +25,11 @@ test_plain() {
 	expect_no_sequence_error
 }
 
-#@ full=debug
 test_ipv6() {
 	pair shca 1500
 	verify "$(size 4 16 256)" "$A6" "$B6"
 }
 
-#@ full=debug
 test_loopback() {
 	pair
 	nvme_export "$A"
@@ -41,7 +39,7 @@ test_loopback() {
 	expect "the bytes on the link" "$(netdev_stat va tx_bytes)" -lt 20000
 }
 
-#@ timeout=240 full=debug
+#@ cpus=4 timeout=240
 test_loss() {
 	local end
 
@@ -56,8 +54,9 @@ test_loss() {
 }
 
 # The queue holds half a burst.
-#@ timeout=240 full=debug
+#@ timeout=240
 test_tbf() {
+	local EXCEPT=tx_dropped
 	local end
 
 	pair
@@ -72,7 +71,6 @@ test_tbf() {
 }
 
 # As on a NIC without UDP segmentation offload.
-#@ full=debug
 test_gro() {
 	local end
 

@@ -35,12 +35,11 @@ programs() {
 	expect_no_drops ra rb
 }
 
-#@ kernel=debian full=any
 test_programs() {
 	with_old_rdma_core programs
 }
 
-#@ kernel=debian timeout=240 full=any
+#@ timeout=240
 test_verbs() {
 	with_old_rdma_core verbs_test ra "$A" rb "$B" \
 		{transfer,error,flush,cq,ud,uc,srq,atomic,multicast,state,extended,window,paging}.'*'

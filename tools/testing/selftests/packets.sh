@@ -4,7 +4,6 @@
 
 TRACING=/sys/kernel/tracing
 
-#@ full=debug
 test_counter_names() {
 	local name listed
 
@@ -41,12 +40,10 @@ before_captured() {
 	prepare_captured 2
 }
 
-#@ full=debug
 test_captured() {
 	replay_captured shca
 }
 
-#@ full=debug
 test_tracepoints() {
 	local event
 

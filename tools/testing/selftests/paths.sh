@@ -5,7 +5,7 @@
 
 EVERY_VERB=({write,read,send}",depth=4,timeout=17")
 
-#@ full=debug
+#@ cpus=4
 test_light_loss() {
 	local lost
 
@@ -23,7 +23,7 @@ test_light_loss() {
 		-le $((4 * lost + 100))
 }
 
-#@ full=debug timeout=200
+#@ timeout=200
 test_heavy_loss() {
 	lossy_cable 5
 	devices
@@ -31,7 +31,6 @@ test_heavy_loss() {
 	expect "the packets lost" "$(lost_at va)" -gt 0
 }
 
-#@ full=debug
 test_reordering() {
 	reordering_cable 5
 	devices
@@ -40,7 +39,6 @@ test_reordering() {
 	expect_counter rb rx_early_packets -gt 0
 }
 
-#@ kernel=debian
 test_long() {
 	long_cable
 	devices
@@ -54,7 +52,6 @@ through() {
 	run_flows "$(size 2 2 20)" {write,read},depth=4,timeout=17{,,,}
 }
 
-#@ full=debug
 test_marking_queue() {
 	local end before
 
@@ -73,7 +70,6 @@ test_marking_queue() {
 	expect_counter ra rp_cnp_handled -gt "$before"
 }
 
-#@ kernel=debian
 test_without_ecn() {
 	queued_cable "$MARKING_QUEUE" 20
 	devices
@@ -85,7 +81,6 @@ test_without_ecn() {
 	expect "the packets dropped" "$(queue_stat to_b drops)" -gt 0
 }
 
-#@ kernel=debian
 test_dropping_queue() {
 	through "bfifo limit 100k"
 	expect "the packets dropped" "$(queue_stat to_b drops)" -gt 0

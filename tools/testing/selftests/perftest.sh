@@ -43,7 +43,6 @@ sweep() {
 	done
 }
 
-#@ kernel=debian
 test_sample() {
 	pair
 	measure send_bw UD -R
@@ -56,7 +55,7 @@ test_sample() {
 # perftest refuses -R and --odp on UC, -e for WRITE, --use-srq but for SEND, and -b and -q for
 # latency. On UD a page fault loses the datagram, which only a run for a duration survives.
 
-#@ timeout=300 full=any
+#@ timeout=300
 test_send_bw() {
 	pair
 	sweep send_bw RC -R -e -b "-q 64" --use-srq --odp
@@ -65,7 +64,7 @@ test_send_bw() {
 	expect_no_drops ra rb
 }
 
-#@ timeout=300 full=any
+#@ timeout=300
 test_send_lat() {
 	pair
 	sweep send_lat RC -R -e --use-srq --odp
@@ -74,7 +73,7 @@ test_send_lat() {
 	expect_no_drops ra rb
 }
 
-#@ timeout=300 full=any
+#@ timeout=300
 test_write() {
 	pair
 	sweep write_bw RC -R -b "-q 64" --odp
@@ -84,7 +83,7 @@ test_write() {
 	expect_no_drops ra rb
 }
 
-#@ timeout=300 full=any
+#@ timeout=300
 test_read() {
 	pair
 	sweep read_bw RC -R -e -b "-q 64" --odp
@@ -92,7 +91,7 @@ test_read() {
 	expect_no_drops ra rb
 }
 
-#@ timeout=300 full=any
+#@ timeout=300
 test_atomic() {
 	pair
 	sweep atomic_bw RC "-A CMP_AND_SWAP" -R -e -b "-q 64" --odp

@@ -4,7 +4,6 @@
 
 QUICKLY=(count 3 interval 2ms)
 
-#@ full=debug
 test_shca_peer() {
 	local address
 
@@ -24,7 +23,6 @@ test_shca_peer() {
 	expect_counter rb probes_ignored -gt 0
 }
 
-#@ full=any
 test_path() {
 	routed_hosts
 	configure r "link set right mtu 600"
@@ -42,7 +40,6 @@ test_path() {
 
 # The requests are held back, and then arrive all at once.
 # On the debug kernel the longest delay is over before enough have gathered.
-#@ kernel=debian full=any
 test_answers_are_limited() {
 	local start answered tenths
 
@@ -66,7 +63,6 @@ test_answers_are_limited() {
 }
 
 # Each of these asks for 500 a second.
-#@ kernel=debian full=any
 test_probes_without_privilege_are_limited() {
 	local start
 
@@ -81,7 +77,7 @@ test_probes_without_privilege_are_limited() {
 	grep -q "1,000 probes a second" /tmp/probes
 }
 
-#@ kernel=debian guests=2 full=any
+#@ guests=2
 test_rxe_peer() {
 	join 1500
 	if ((SIDE == 0)); then

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # The distribution's own programs, between two devices on a veth pair.
 
-#@ full=debug
+#@ main
 test_rping() {
 	pair
 	rping_pair "$A" "$B" 10 -S 20000
@@ -12,14 +12,12 @@ test_rping() {
 }
 
 # Two QPs of one device, joined by the connection manager.
-#@ full=debug
 test_rping_loopback() {
 	pair
 	rping_pair "$A" "$A" 10 -S 20000
 	expect "the bytes on the link" "$(netdev_stat va tx_bytes)" -lt 20000
 }
 
-#@ full=debug
 test_pingpong() {
 	local n
 
@@ -32,7 +30,7 @@ test_pingpong() {
 	expect_no_drops ra rb
 }
 
-#@ full=debug
+#@ main
 test_perftest() {
 	local n verb
 
@@ -57,7 +55,6 @@ exchanges() {
 	expect_counter rb rx_packets -ge $((b + n * $1))
 }
 
-#@ full=any
 test_pingpong_options() {
 	pair shca 1500
 	exchanges 4 rc -N
@@ -69,7 +66,6 @@ test_pingpong_options() {
 	expect_no_drops ra rb
 }
 
-#@ full=any
 test_pingpong_paging() {
 	local program stalls
 
@@ -94,14 +90,12 @@ over_cm() {
 	expect_counter rb rx_bytes -ge $((b + $1))
 }
 
-#@ full=debug
 test_udaddy() {
 	pair
 	over_cm $((4 * 10 * 1000)) udaddy -c 4 -C 10 -S 1000
 	expect_no_drops ra rb
 }
 
-#@ full=debug
 test_ucmatose() {
 	pair
 	over_cm $((8 * 10 * 10000)) ucmatose -c 8 -C 10 -S 10000
@@ -109,7 +103,6 @@ test_ucmatose() {
 	expect_no_drops ra rb
 }
 
-#@ full=any
 test_rstream() {
 	local mode
 
@@ -122,7 +115,6 @@ test_rstream() {
 }
 
 # The sender waits 3 s after it has joined, and then sends each datagram once.
-#@ full=any
 test_mckey() {
 	local group=239.1.2.3
 
@@ -141,7 +133,7 @@ has_joined() {
 
 # qperf cannot choose its source address, so it needs two hosts. It names a peer by its LID
 # unless it uses the connection manager, which it does for RC only.
-#@ timeout=240 full=any
+#@ timeout=240
 test_qperf() {
 	local name receiver before
 

@@ -20,25 +20,25 @@ test_veth() {
 	expect_counter rb drop_bad_icrc -eq 0
 }
 
-#@ timeout=300 full=any
+#@ timeout=300
 test_loopback() {
 	pair
 	provider_test ra "$A" ra "$A"
 }
 
-#@ timeout=300 full=debug
+#@ timeout=300
 test_infiniband() {
 	one_switch
 	NO_GRH=1 provider_test ia "$(gid ia)" ib "$(gid ib)" {xrc,rd,verify}.'*'
 }
 
-#@ timeout=300 full=any
+#@ timeout=300
 test_remote_cable() {
 	remote_pair
 	provider_test ia "$(gid ia)" ib "$(gid ib)" {xrc,rd,verify}.'*'
 }
 
-#@ timeout=300 full=debug
+#@ timeout=300
 test_loss() {
 	pair
 	single_frames
@@ -47,13 +47,12 @@ test_loss() {
 	expect "the packets lost" $(($(lost_at va) + $(lost_at vb))) -gt 5
 }
 
-#@ timeout=400 full=debug
+#@ timeout=400
 test_conformance() {
 	pair
 	ours verbs_test ra "$A" rb "$B"
 }
 
-#@ full=debug
 test_beside_the_stock_one() {
 	local server
 
@@ -81,7 +80,7 @@ several_clients() {
 	done
 }
 
-#@ kernel=debian timeout=240 full=any
+#@ timeout=240
 test_programs() {
 	local program
 
@@ -95,15 +94,14 @@ test_programs() {
 	expect_no_drops rb
 }
 
-#@ kernel=debian timeout=400 full=any
+#@ timeout=400
 test_pyverbs() {
 	pair
-	sysctl -qw vm.nr_hugepages=16
+	reserve_huge_pages 16
 	ours "${BASH_SOURCE%/*}/run_pyverbs.py" ra "$(gid_index ra "$A")"
-	sysctl -qw vm.nr_hugepages=0
+	reserve_huge_pages 0
 }
 
-#@ kernel=stock full=any
 test_wire() {
 	pair
 	start_capture
@@ -130,7 +128,6 @@ after_wire() {
 		!(infiniband.rdeth || infiniband.bth.opcode in {0x51, 0x55})'
 }
 
-#@ kernel=stock full=any
 test_commit() {
 	pair
 	cd "$(mktemp -d)" || return
@@ -144,7 +141,7 @@ test_commit() {
 	EOF
 }
 
-#@ kernel=stock guests=2 full=any
+#@ guests=2
 test_verify_against_rxe() {
 	cd "$(mktemp -d)" || return
 	SOURCE=$CHECKOUT recipe commit-build
@@ -163,7 +160,6 @@ test_verify_against_rxe() {
 	meet
 }
 
-#@ kernel=stock full=any
 test_doctor() {
 	local link=(/usr/lib/*/libibverbs/libshca-rdmav*.so)
 

@@ -5,18 +5,17 @@
 # run_suite TYPE ARGUMENT...: the arguments are options and globs for run_pyverbs.py.
 run_suite() {
 	pair "$1"
-	sysctl -qw vm.nr_hugepages=16
+	reserve_huge_pages 16
 	"${BASH_SOURCE%/*}/run_pyverbs.py" ra "$(gid_index ra "$A")" "${@:2}"
-	sysctl -qw vm.nr_hugepages=0
+	reserve_huge_pages 0
 }
 
-#@ kernel=debian
 test_sample() {
 	run_suite shca 'mr.MW*' 'odp.*.odp_rc_*' 'qpex.*flush*' 'rdmacm.*async_multicast*' 'srq.*'
 	expect_counter ra paging_stalls -gt 0
 }
 
-#@ timeout=300 full=any
+#@ timeout=300
 test_all() {
 	run_suite shca
 	expect_counter ra paging_stalls -gt 0
@@ -24,7 +23,7 @@ test_all() {
 }
 
 # With test_all, this shows that shca passes whatever rdma_rxe does.
-#@ kernel=debian timeout=300 full=any
+#@ timeout=300
 test_rxe_passes_nothing_more() {
 	run_suite rxe --rival
 }

@@ -14,7 +14,6 @@ holds() {
 SMALL=size=8192,depth=32,timeout=18
 
 # shellcheck disable=SC2016 # for awk
-#@ full=debug
 test_limits() {
 	pair
 	shca rate set ra class 106 limit 4mbit
@@ -29,7 +28,6 @@ test_limits() {
 }
 
 # shellcheck disable=SC2016
-#@ kernel=debian full=any
 test_minimum() {
 	pair
 	shca rate set ra limit 10mbit
@@ -44,7 +42,6 @@ test_minimum() {
 }
 
 # Loopback may be faster than the lowest static rate, which is 2.5 Gb/s.
-#@ kernel=debian
 test_static_rate() {
 	pair
 	expect "the rate" "$(flows ra "$A" ra "$A" 1 write,static=2,size=400000 | cut -d . -f 1)" -le 2550
@@ -52,7 +49,6 @@ test_static_rate() {
 
 # Each small message waits for the queue once, and not for a turn of each of the others as well.
 # shellcheck disable=SC2016
-#@ kernel=debian
 test_small_messages_get_through() {
 	pair
 	tc qdisc add dev va root tbf rate 50mbit burst 50k limit 2m
@@ -64,7 +60,6 @@ band_packets() {
 	tc -s -j qdisc show dev va handle "$1" | jq -e '.[0].packets'
 }
 
-#@ full=debug
 test_paused_priority_holds_back_only_its_own() {
 	local paused
 
@@ -88,7 +83,6 @@ test_paused_priority_holds_back_only_its_own() {
 	expect_counter rb out_of_sequence -eq 0
 }
 
-#@ kernel=debian
 test_headers() {
 	pair
 	ip -batch - <<-EOF
@@ -123,7 +117,6 @@ after_headers() {
 	expect "the flow labels" "$(kinds ipv6 ipv6.flow | wc -l)" -ge 6
 }
 
-#@ full=debug
 test_settings() {
 	local rate='none, or a rate from 100kbit to 1000gbit, in kbit, mbit or gbit'
 

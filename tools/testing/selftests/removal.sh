@@ -77,7 +77,7 @@ delete_a_link() {
 	eventually has_gid rb "$B"
 }
 
-#@ timeout=600 full=debug
+#@ cpus=4 timeout=600
 test_link() {
 	pair
 	export_disk
@@ -91,7 +91,7 @@ delete_a_netdev() {
 	pair
 }
 
-#@ timeout=600 full=debug
+#@ timeout=600
 test_netdev() {
 	pair
 	export_disk
@@ -103,7 +103,7 @@ remove_the_module() {
 	devices
 }
 
-#@ timeout=600 full=debug
+#@ timeout=600
 test_module() {
 	pair
 	export_disk
@@ -135,7 +135,7 @@ lose_a_namespace() {
 	disk_is_read
 }
 
-#@ timeout=600 full=debug
+#@ timeout=600
 test_namespace() {
 	pair
 	export_disk
@@ -150,7 +150,7 @@ kill_a_program() {
 	end_flows
 }
 
-#@ timeout=600 full=debug
+#@ timeout=600
 test_program() {
 	pair
 	export_disk
@@ -168,7 +168,7 @@ cycle_a_cpu() {
 	goes_on rb
 }
 
-#@ timeout=600 full=debug
+#@ kernel=qemu timeout=600
 test_cpu() {
 	pair
 	export_disk
@@ -197,7 +197,7 @@ is_pinged() {
 }
 
 # The kernel's traffic is IPoIB's.
-#@ timeout=600 full=debug
+#@ timeout=600
 test_cable() {
 	one_switch
 	ipoib_pair

@@ -20,7 +20,6 @@ list() {
 	listing=$(rdma -dd resource show "$1" | sed -z 's/\n\s\+/ /g; s/  */ /g')
 }
 
-#@ full=debug
 test_every_object() {
 	local listing pid rc_a rc_b uc ud kind
 

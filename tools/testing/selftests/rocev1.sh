@@ -13,7 +13,6 @@ gid_table() {
 	done
 }
 
-#@ full=debug
 test_gids() {
 	local of_rxe
 
@@ -64,7 +63,6 @@ expect_only() {
 	done <<<"$counts"
 }
 
-#@ full=debug
 test_verbs() {
 	counted_pair
 	carries ra "$A" rb "$B"
@@ -74,7 +72,6 @@ test_verbs() {
 	expect_no_drops ra rb
 }
 
-#@ kernel=debian full=any
 test_transfers() {
 	counted_pair
 	verbs_test ra "$A" rb "$B" 'transfer.*'
@@ -82,7 +79,6 @@ test_transfers() {
 	expect_no_drops ra rb
 }
 
-#@ full=any
 test_programs() {
 	local versions
 
@@ -98,7 +94,6 @@ test_programs() {
 	expect_no_drops ra rb
 }
 
-#@ full=any
 test_connection_manager() {
 	counted_pair
 	rping_pair "$A" "$B" 3 -S 10000
@@ -115,7 +110,6 @@ is_member() {
 }
 
 # One member is across the cable, and one on the sender's own device.
-#@ full=any
 test_multicast() {
 	local address member members=()
 
@@ -137,7 +131,6 @@ test_multicast() {
 	not is_member vb
 }
 
-#@ kernel=debian full=any
 test_wire() {
 	pair shca_v1
 	start_capture "ether proto 0x8915"
@@ -161,7 +154,6 @@ before_captured() {
 	prepare_captured 1
 }
 
-#@ full=any
 test_captured() {
 	replay_captured shca_v1
 }

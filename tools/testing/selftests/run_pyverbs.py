@@ -69,6 +69,8 @@ def read_skips(names: list[str]) -> dict[str, str]:
             feature = line
     if "NO_FLUSH" in os.environ:
         skips |= dict.fromkeys(matching(names, "qpex.*flush*"), "FLUSH: this kernel has none")
+    if os.environ.get("KERNEL") in ("uml", "sandbox"):
+        skips |= dict.fromkeys(matching(names, "odp.*huge*"), "Huge pages: this kernel has none")
     return skips
 
 

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # Each allocation fails in turn. That gives an error or a retry, and no leak.
 
-#@ kernel=debug cmdline=kmemleak=on timeout=600
+#@ kernel=checked cmdline=kmemleak=on timeout=600
 test_verbs() {
 	pair
 	aim_faults
@@ -21,7 +21,7 @@ starved_in() {
 
 # Those of softirqs have no turn of their own, so they fail at random. With a period, every
 # attempt to send a packet could fail alike.
-#@ kernel=debug cmdline=kmemleak=on timeout=300 full=any
+#@ kernel=checked cmdline=kmemleak=on timeout=300
 test_traffic() {
 	local mix=({write,read,send}",depth=2,size=20000,timeout=19")
 
@@ -57,7 +57,7 @@ starve_link() {
 	SAMPLE=1 starve "rdma link delete $1" rdma link add "$@"
 }
 
-#@ kernel=debug cmdline=kmemleak=on timeout=900 full=any
+#@ kernel=checked cmdline=kmemleak=on timeout=900
 test_commands() {
 	cable
 	# Where any module is loaded.
@@ -85,7 +85,7 @@ test_commands() {
 
 # Workers make these, for which there is only a count of the whole system, that never goes back.
 # After the first regions of the hundreds that follow, it takes a sample.
-#@ kernel=debug cmdline=kmemleak=on timeout=900 boot=own full=any
+#@ kernel=checked cmdline=kmemleak=on timeout=900 boot=own
 test_nvme_connects() {
 	local nth count=0
 

@@ -69,12 +69,12 @@ soak() {
 	expect_no_leaks
 }
 
-#@ kernel=debug cmdline=kmemleak=on timeout=600
+#@ kernel=checked cmdline=kmemleak=on timeout=600
 test_brief() {
 	soak 5
 }
 
-#@ kernel=debug cmdline=kmemleak=on timeout=2700 full=any
+#@ kernel=checked cmdline=kmemleak=on timeout=2700 long
 test_half_an_hour() {
 	soak 1800
 }

@@ -9,7 +9,6 @@ expect_shca_on() {
 	[[ ! -e /sys/module/rdma_rxe ]]
 }
 
-#@ full=debug
 test_only_if_asked_for() {
 	cable
 	modprobe shca
@@ -18,7 +17,6 @@ test_only_if_asked_for() {
 }
 
 # The steps are those that blktests takes around a test of its nvme and srp groups.
-#@ full=debug
 test_as_scripts_use_rxe() {
 	local netdev
 

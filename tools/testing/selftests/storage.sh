@@ -24,7 +24,6 @@ file_system_verify() {
 	expect_carried $((2 * $1))
 }
 
-#@ full=debug
 test_nvme_file_system() {
 	pair
 	nvme_by_recipe
@@ -36,7 +35,6 @@ test_nvme_file_system() {
 		jq 'map(select(.type == "RC" and .drv_msn > 10)) | length')" -eq 3
 }
 
-#@ full=debug
 test_nvme_shared_receive_queues() {
 	local mebibytes
 
@@ -53,7 +51,7 @@ test_nvme_shared_receive_queues() {
 	rmmod nvmet-rdma
 }
 
-#@ timeout=240 full=any
+#@ timeout=240
 test_nvme_link_flap() {
 	local fio before
 
@@ -76,7 +74,7 @@ test_nvme_link_flap() {
 	stop_fio $fio
 }
 
-#@ timeout=240 boot=own full=any
+#@ timeout=240 boot=own
 test_iser() {
 	pair
 	scsi_disk
@@ -88,7 +86,7 @@ test_iser() {
 	iser_disconnect
 }
 
-#@ timeout=240 boot=own full=any
+#@ timeout=240 boot=own
 test_srp() {
 	# These give GUIDs that start with 02.
 	MAC_A=00:16:3e:00:00:0a MAC_B=00:16:3e:00:00:0b pair
@@ -104,7 +102,7 @@ test_srp() {
 	eventually not test -e "$DISK"
 }
 
-#@ timeout=240 boot=own full=any
+#@ timeout=240 boot=own
 test_nfs() {
 	local mebibytes
 

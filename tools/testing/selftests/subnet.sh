@@ -2,7 +2,6 @@
 # shellcheck shell=bash
 # InfiniBand subnets on one host, as OpenSM and the diagnostic tools see them.
 
-#@ full=debug
 test_link_states() {
 	adapters ia ib
 	state_is DOWN ia ib
@@ -21,14 +20,13 @@ test_link_states() {
 	state_is DOWN ia ib
 }
 
-#@ full=debug
 test_back_to_back() {
 	back_to_back
 	ib_traffic
 	expect_quiet_sm
 }
 
-#@ kernel=debian
+#@ main
 test_recipe() {
 	once load_core
 	recipe ib-subnet
@@ -39,7 +37,6 @@ test_recipe() {
 	rm /run/opensm.pid
 }
 
-#@ full=debug
 test_tools() {
 	local a b s1 s2
 
@@ -83,7 +80,6 @@ SM lid: $a$|Port GUID: $(guid ib)|Link layer: InfiniBand")" -eq 7
 }
 
 # With no subnet manager nothing else is sent, and a port's queries to itself stay inside it.
-#@ full=debug
 test_counters() {
 	adapters ia ib
 	shca cable add ia ib
@@ -100,7 +96,6 @@ test_counters() {
 	expect "the words in 64 bits" "$(perf_counter PortRcvData -x 1 1)" -eq 26400
 }
 
-#@ full=debug
 test_errors() {
 	local s1 all
 
@@ -118,7 +113,6 @@ link_is() {
 	has_come_to_give "map(.state, .width, .speed) == [$1]" shca -j cable show ib
 }
 
-#@ full=debug
 test_port_state() {
 	local s1
 
@@ -151,7 +145,6 @@ test_port_state() {
 	shows "num:128 " cat "$SM_LOG"
 }
 
-#@ full=debug
 test_widths_and_speeds() {
 	local each width speed rate
 
@@ -174,7 +167,6 @@ test_widths_and_speeds() {
 	link_is '"INIT", "4x", "XDR"'
 }
 
-#@ full=any
 test_management_key() {
 	local b
 
@@ -204,7 +196,6 @@ talks() {
 	return $status
 }
 
-#@ kernel=debian full=any
 test_partitions() {
 	adapters ia ib ic id
 	printf 'Default=0x7fff : ALL=full;\nred=0x1 : %s=full, %s=limited, %s=limited;\nblue=0x2 : %s=full;\n' \
@@ -227,7 +218,6 @@ test_partitions() {
 	eventually grep -q 'num:258' "$SM_LOG"
 }
 
-#@ full=debug
 test_lmc_and_prefix() {
 	local b
 
@@ -250,7 +240,6 @@ describes() {
 	[[ $(saquery -C ia "$(lid ib)") == *"$1"* ]]
 }
 
-#@ full=debug
 test_trap_144_and_reregistration() {
 	one_switch
 	echo -n "a new name" >/sys/class/infiniband/ib/node_desc
@@ -272,7 +261,7 @@ port_to() {
 	ibroute -C ia -n "$(switch_lid "$1")" "$2" "$2" | awk '/^0x/ { print $2 + 0 }'
 }
 
-#@ timeout=240 full=debug
+#@ cpus=4 timeout=240
 test_reroute() {
 	local port before
 
@@ -293,7 +282,6 @@ test_reroute() {
 }
 
 # Three switches in a ring, whose tables send what is for ib round and round.
-#@ full=any
 test_forwarding_loop() {
 	local n b
 
@@ -320,7 +308,6 @@ test_forwarding_loop() {
 	gives 'all(.hits == 20)' shca -j fault
 }
 
-#@ full=debug
 test_guids() {
 	local first
 
@@ -333,7 +320,6 @@ test_guids() {
 }
 
 # In either order, with a manager and IPoIB at work.
-#@ full=debug
 test_removal() {
 	two_switches
 	ipoib_pair
@@ -347,7 +333,6 @@ test_removal() {
 }
 
 # The core would wait 12 s for each group that IPoIB leaves.
-#@ kernel=debian
 test_removal_without_a_manager() {
 	local start
 
@@ -360,7 +345,6 @@ test_removal_without_a_manager() {
 	expect "the seconds that it took" $((SECONDS - start)) -lt 10
 }
 
-#@ full=debug
 test_namespace_goes() {
 	two_hosts
 	assign a va "$A" "$A6"

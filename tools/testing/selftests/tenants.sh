@@ -34,7 +34,6 @@ two_tenants() {
 	tenant second 2
 }
 
-#@ kernel=debian
 test_deleted_interface_has_no_stand_in() {
 	local before
 
@@ -48,7 +47,6 @@ test_deleted_interface_has_no_stand_in() {
 	ip link delete trunk_a
 }
 
-#@ kernel=debian
 test_packets_stay_in_their_vlan() {
 	two_tenants
 	configure second "address add 239.1.2.1/32 dev vb autojoin"
@@ -58,7 +56,6 @@ test_packets_stay_in_their_vlan() {
 	ip link delete trunk_a
 }
 
-#@ kernel=debian
 test_group_follows_its_interface() {
 	hosts a b c
 	wire a va b vb
@@ -70,7 +67,6 @@ test_group_follows_its_interface() {
 }
 
 # The packets for an address that no longer answers ARP wait for three seconds.
-#@ kernel=debian
 test_dead_neighbour_holds_up_no_other() {
 	local dead=192.0.2.3 rates
 
@@ -104,7 +100,7 @@ verbs_that_wait_for_others() {
 }
 
 # Such a grace period interrupts each CPU.
-#@ kernel=debian
+#@ kernel=qemu
 test_no_verb_expedites_rcu() {
 	local names
 
@@ -119,7 +115,7 @@ remove_interface() {
 }
 
 # That can take a second, in which ip would hold the RTNL.
-#@ kernel=debian
+#@ kernel=qemu
 test_qps_are_abandoned_by_a_worker() {
 	local names
 

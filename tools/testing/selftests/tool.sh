@@ -4,7 +4,7 @@
 
 TOOL=${BASH_SOURCE%/testing/*}/shca
 
-#@ full=debug
+#@ main
 test_link() {
 	pair
 	shows "^ra: type shca netdev va state ACTIVE mtu 4096 bursts on answer on pkeys 0xffff$" shca link
@@ -24,7 +24,6 @@ test_link() {
 	gives 'map(.bursts) == [true, false]' shca -j link
 }
 
-#@ full=debug
 test_qp() {
 	pair
 	make_mistake none
@@ -43,7 +42,6 @@ test_qp() {
 	end_mistake
 }
 
-#@ kernel=debian full=any
 test_many_qps() {
 	pair
 	ib_write_bw -d rb -x "$(gid_index rb "$B")" -F -q 300 -s 64 -t 1 -D 600 &>/dev/null &
@@ -53,7 +51,6 @@ test_many_qps() {
 	gives 'length == 602 and (map([.dev, .qpn]) | unique | length) == 602' shca -j qp
 }
 
-#@ full=debug
 test_stat_and_top() {
 	pair
 	traffic ra "$A" rb "$B" transfer.one_mebibyte
@@ -69,7 +66,6 @@ test_stat_and_top() {
 
 ODD_NAME=$'a"b\\c\e[31m\n\xff\xc3\xa9$(x)'
 
-#@ full=debug
 test_names_stay_text() {
 	local command
 
@@ -101,7 +97,6 @@ after_names_stay_text() {
 	EOF
 }
 
-#@ full=debug
 test_colour_only_on_a_terminal() {
 	pair
 	[[ $(TERM=xterm script -qec "shca link" /dev/null) == *$'\e[32mACTIVE'* ]]
@@ -110,7 +105,6 @@ test_colour_only_on_a_terminal() {
 	[[ $(script -qec "shca capture ra -w -" /dev/null || true) == *"is a terminal"* ]]
 }
 
-#@ full=debug
 test_bad_arguments() {
 	local line before
 
@@ -144,11 +138,10 @@ test_bad_arguments() {
 	expect "the settings" "$(shca link; shca fault)" = "$before"
 }
 
-#@ kernel=stock
 test_help_and_completion() {
 	local command words
 
-	for command in link\ {show,set,add} "qp show" stat top probe doctor capture fault\ {show,add,clear} \
+	for command in link\ {show,set,add} "qp show" stat top probe doctor capture run fault\ {show,add,clear} \
 		{switch,cable}\ {show,add,delete}; do
 		# shellcheck disable=SC2086 # its words
 		shows "^Usage: shca $command " shca $command help
@@ -169,6 +162,7 @@ test_help_and_completion() {
 		-j d|doctor
 		link s|show set
 		link set r|ra rb
+		run --root --c|--capture --cpus
 		switch add s1 speed S|SDR
 		cable add ra r|remote ra rb
 		fault add ra d|drop duplicate delay device-fatal
@@ -176,7 +170,6 @@ test_help_and_completion() {
 	EOF
 }
 
-#@ full=debug
 test_privileges_and_namespaces() {
 	local command
 
@@ -196,7 +189,6 @@ test_privileges_and_namespaces() {
 }
 
 # c has an address of a's device, through a macvlan.
-#@ kernel=debian full=any
 test_shared_device() {
 	local inner=192.0.2.3
 
@@ -219,7 +211,6 @@ test_shared_device() {
 }
 
 # Root in a user namespace has CAP_NET_ADMIN over its own network namespace, and no other.
-#@ kernel=debian full=any
 test_user_namespace() {
 	local owner
 

@@ -6,7 +6,7 @@ RC_AND_UD=({transfer,error,flush,cq,ud,argument}.'*')
 OTHERS=({uc,srq,atomic,multicast,state,extended}.'*')
 [[ -v NO_FLUSH ]] || OTHERS+=('placement.*')
 
-#@ timeout=240
+#@ timeout=240 main
 test_veth() {
 	pair
 	verbs_test ra "$A" rb "$B" "${RC_AND_UD[@]}"
@@ -22,14 +22,14 @@ test_veth() {
 	expect_counter rb drop_bad_qkey -eq 1
 }
 
-#@ timeout=240 full=debug
+#@ timeout=240
 test_loopback() {
 	pair
 	verbs_test ra "$A" ra "$A" "${RC_AND_UD[@]}"
 	expect "the bytes on the link" "$(netdev_stat va tx_bytes)" -lt 20000
 }
 
-#@ timeout=240 full=debug
+#@ timeout=240
 test_others_veth() {
 	pair
 	verbs_test ra "$A" rb "$B" "${OTHERS[@]}"
@@ -38,13 +38,12 @@ test_others_veth() {
 	expect "the groups left on vb" "$(ip maddr show dev vb | awk '/239\./')" = ""
 }
 
-#@ timeout=240 full=any
+#@ timeout=240
 test_others_loopback() {
 	pair
 	verbs_test ra "$A" ra "$A" "${OTHERS[@]}"
 }
 
-#@ full=debug
 test_multicast_ipv6() {
 	pair
 	verbs_test ra "$A6" rb "$B6" 'multicast.*'
@@ -52,7 +51,6 @@ test_multicast_ipv6() {
 	expect "the groups left" "$(ip maddr show | awk '/ff05::77/')" = ""
 }
 
-#@ full=debug
 test_loss() {
 	local end period
 
@@ -73,14 +71,12 @@ test_loss() {
 	verbs_test ra "$A" rb "$B" 'loss.*'
 }
 
-#@ full=debug
 test_ipv6() {
 	pair
 	verbs_test ra "$A6" rb "$B6" 'transfer.*' 'ud.*'
 	verbs_test ra "$A6" ra "$A6" 'ud.*'
 }
 
-#@ full=debug
 test_without_bursts() {
 	pair
 	echo 0 >/sys/module/shca/parameters/bursts
@@ -89,7 +85,6 @@ test_without_bursts() {
 		"$(netdev_stat va tx_packets)" -ge "$(counter ra tx_packets)"
 }
 
-#@ full=debug
 test_bursts_are_the_default() {
 	pair
 	traffic ra "$A" rb "$B" transfer.lengths_at_mtu_1024
@@ -105,7 +100,7 @@ test_trains() {
 	expect_counter rb drop_bad_length -eq 0
 }
 
-#@ kernel=debian memory=6G timeout=300 full=any
+#@ kernel=unchecked memory=6G timeout=300
 test_huge() {
 	pair
 	verbs_test ra "$A" rb "$B" 'huge.*'

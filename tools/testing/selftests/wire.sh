@@ -10,7 +10,6 @@ decode() {
 	expect_none_malformed
 }
 
-#@ kernel=debian
 test_bursts() {
 	local ends from to
 
@@ -33,7 +32,6 @@ after_bursts() {
 	expect_none "without a good UDP checksum" 'udp.checksum.status != "Good"'
 }
 
-#@ kernel=debian
 test_lone_packets() {
 	pair
 	echo 0 >/sys/module/shca/parameters/bursts

@@ -2,8 +2,17 @@
 # shellcheck shell=bash
 # Assertions, and the counters that most of them read.
 
-fail() {
+# report_failure TEXT: a shell ignores the status of a "$(command)" among another's arguments. So a
+# failure whose output is being captured is also noted, and run-test then fails the test.
+report_failure() {
 	echo "FAIL: $*" >&2
+	if ((BASH_SUBSHELL)) && [[ -v UNSEEN_FAILURES && -p /dev/stdout && ! /dev/stdout -ef /proc/$$/fd/1 ]]; then
+		echo "$*" >>"$UNSEEN_FAILURES"
+	fi
+}
+
+fail() {
+	report_failure "$*"
 	exit 1
 }
 
@@ -12,7 +21,7 @@ skip() {
 	exit 4
 }
 
-# size QUICK NORMAL FULL: the first on the slow debug kernel, the last under make test-full.
+# size QUICK NORMAL FULL: make test takes the first, and on Debian's kernels the second.
 size() {
 	case ${FORM:-normal} in
 	quick) echo "$1" ;;
@@ -26,8 +35,19 @@ expect() {
 	test "$2" "$3" "$4" || fail "$1 is '$2', expected $3 '$4'"
 }
 
+# not COMMAND...: it says no. One that is missing, crashes or cannot read its file has said nothing.
 not() {
-	! "$@"
+	local status=0
+
+	"$@" || status=$?
+	case $1:$status in
+	*:0) return 1 ;;
+	wait:127) ;;
+	wait:* | *:1) return 0 ;;
+	grep:* | test:* | *:12[4-9] | *:1[3-9]?) ;;
+	*) return 0 ;;
+	esac
+	fail "$* ended with status $status"
 }
 
 # eventually COMMAND...: wait for it to succeed, for 30 s or for PATIENCE.
@@ -69,12 +89,25 @@ counters() {
 	rdma statistic show link "$1/1" | awk -v RS='[ \n]+' 'NR > 2 { printf NR % 2 ? "%s " : "%s\n", $0 }'
 }
 
+# expect_no_drops DEVICE...: except by the counters in EXCEPT, such as "tx_dropped|tx_no_route".
+# On any path a loss probe can draw a second answer, and a packet can outlive its QP, so a few of
+# those are allowed. So is what follows an RNR NAK, a page fault or a loss that was counted.
 expect_no_drops() {
 	local device
 
 	for device; do
 		expect_counter "$device" rx_packets -gt 0
-		expect "what $device dropped" \
-			"$(counters "$device" | awk '/^drop_(bad|short|wrong)/ && $2')" = ""
+		expect "what $device dropped" "$(counters "$device" | awk -v except="^(${EXCEPT:-none})\$" '
+			{ count[$1] = $2 }
+			/^(out_of_buffer|rnr_nak_received|paging_stalls|out_of_sequence|.*_seq_err) / { gaps += $2 }
+			END {
+				few = 32 + count["rx_packets"] / 50
+				most["drop_stale_response"] = most["drop_no_qp"] = most["drop_qp_state"] = few
+				most["drop_after_gap"] = gaps ? count["rx_packets"] : 0
+				for (name in count)
+					if (name ~ /^(drop_|tx_(dropped|no_route|too_big))/ && name !~ except &&
+					    count[name] > most[name])
+						print name, count[name]
+			}')" = ""
 	done
 }

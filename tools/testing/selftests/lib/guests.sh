@@ -22,7 +22,7 @@ join() {
 	meetings=0
 	HERE=${v4[SIDE]} THERE=${v4[1 - SIDE]} HERE6=${v6[SIDE]} THERE6=${v6[1 - SIDE]}
 	once load_core
-	modprobe virtio_net
+	[[ -e /sys/class/net/eth0 ]] || modprobe virtio_net
 	ip link set eth0 mtu "$1" up
 	ip address replace "$HERE/24" dev eth0
 	ip address replace "$HERE6/64" dev eth0 nodad

@@ -123,3 +123,8 @@ traffic() {
 
 	results=$(verbs_test "$@") || fail "$results"
 }
+
+# reserve_huge_pages COUNT: User Mode Linux has none.
+reserve_huge_pages() {
+	[[ $KERNEL == @(uml|sandbox) ]] || sysctl -qw vm.nr_hugepages="$1"
+}

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# Allocations that fail, and those that are never freed. For the debug kernel.
+# Allocations that fail, and those that are never freed. For the kernels with checkers.
 
 FAULTS=(/sys/kernel/debug/fail{slab,_page_alloc})
 KMEMLEAK=/sys/kernel/debug/kmemleak
@@ -71,5 +71,5 @@ expect_no_leaks() {
 	echo scan >$KMEMLEAK
 	sleep 5
 	echo scan >$KMEMLEAK
-	expect "what kmemleak found" "$(<$KMEMLEAK)" = ""
+	expect "what kmemleak found" "$(cat $KMEMLEAK)" = ""
 }

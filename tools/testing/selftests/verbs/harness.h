@@ -27,7 +27,7 @@ extern const struct test_case argument_cases[], atomic_cases[], count_cases[], c
 	pmem_cases[], region_cases[], size_cases[], srq_cases[], stall_cases[], state_cases[],
 	hostile_cases[], intruder_cases[], load_cases[], scarce_cases[], stream_cases[],
 	train_cases[], transfer_cases[], uc_cases[], ud_cases[], window_cases[], migration_cases[],
-	router_cases[], stock_cases[], polling_cases[], tenant_cases[];
+	router_cases[], stock_cases[], polling_cases[], tenant_cases[], huge_page_cases[];
 
 struct topic {
 	const char *name;

@@ -20,6 +20,7 @@ static const struct topic topics[] = {
 	{ "paging", paging_cases },
 	/* Each of these files says what it needs. */
 	{ "region", region_cases, true },
+	{ "huge_page", huge_page_cases, true },
 	{ "disk", disk_cases, true },
 	{ "stall", stall_cases, true },
 	{ "pmem", pmem_cases, true },

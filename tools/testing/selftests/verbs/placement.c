@@ -67,9 +67,16 @@ static void region_must_allow_it(void)
 
 static void ordinary_memory_is_not_persistent(void)
 {
+	const uint64_t capability = 1ULL << 39;	/* IB_DEVICE_FLUSH_PERSISTENT */
+	struct ibv_device_attr_ex attr;
+	int error;
+
+	/* In a kernel that can have no persistent memory, the core refuses first. */
 	open_for_every_operation();
-	REFUSED(ibv_reg_mr(b.pd, b.buffer, PAGE, PERSISTENT), EINVAL);
-	REFUSED(ibv_reg_mr(b.pd, b.buffer, PAGE, PERSISTENT | IBV_ACCESS_ON_DEMAND), EINVAL);
+	EQUAL(ibv_query_device_ex(b.context, NULL, &attr), 0);
+	error = attr.device_cap_flags_ex & capability ? EINVAL : EOPNOTSUPP;
+	REFUSED(ibv_reg_mr(b.pd, b.buffer, PAGE, PERSISTENT), error);
+	REFUSED(ibv_reg_mr(b.pd, b.buffer, PAGE, PERSISTENT | IBV_ACCESS_ON_DEMAND), error);
 	expect_flush_refused(b.mr, IBV_FLUSH_PERSISTENT);
 	expect_flush_refused(b.mr, IBV_FLUSH_GLOBAL | IBV_FLUSH_PERSISTENT);
 }

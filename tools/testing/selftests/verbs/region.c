@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Regions at a chosen address and on each kind of memory. Needs four reserved huge pages. */
+/* Regions at a chosen address and on each kind of memory. */
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <string.h>
@@ -147,11 +147,16 @@ static void pinned_pages_outlive_their_mapping(void)
 
 const struct test_case region_cases[] = {
 	CASE(chosen_iova),
-	CASE(reserved_huge_pages),
-	CASE(transparent_huge_pages),
 	CASE(shared_memory),
 	CASE(file_in_memory),
 	CASE(across_fork),
 	CASE(pinned_pages_outlive_their_mapping),
+	{}
+};
+
+/* These need four reserved huge pages. */
+const struct test_case huge_page_cases[] = {
+	CASE(reserved_huge_pages),
+	CASE(transparent_huge_pages),
 	{}
 };
