@@ -31,6 +31,9 @@ int shca_transmit_from(struct shca_qp *qp, const struct shca_av *av, struct shca
 	if (!source->cursor.stalled)
 		return err;
 
+	/* Otherwise each packet that arrives would make the requester try again. */
+	if (!(shca_hdr_flags(&burst->hdr) & SHCA_RESPONSE))
+		qp->req.paging = true;
 	shca_count(qp->port, SHCA_PAGING_STALLS, 1);
 	return -EAGAIN;
 }

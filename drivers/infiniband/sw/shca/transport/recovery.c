@@ -82,6 +82,7 @@ static void go_back(struct shca_qp *qp)
 	req->next_psn = req->acked;
 	req->reads = 0;
 	req->went_back = true;
+	req->paging = false;
 	req->recovery.mode = SHCA_FLOWING;
 	shca_early_clear(&req->early);
 	shca_timer_stop(&qp->timers, SHCA_TIMER_RESPONSE_GAP);
@@ -102,6 +103,7 @@ static void plan(struct shca_qp *qp, u32 packets, bool whole)
 	struct shca_requester *req = &qp->req;
 	struct shca_recovery *recovery = &req->recovery;
 
+	req->paging = false;
 	recovery->from = req->acked;
 	recovery->next = req->acked;
 	recovery->until = req->acked + min(packets, req->next_psn - req->acked);

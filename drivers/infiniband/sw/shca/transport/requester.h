@@ -33,7 +33,7 @@ struct shca_requester {
 	bool probed;		/* with the oldest packet, since the last progress or RNR NAK */
 	bool went_back;		/* and has seen no progress since */
 	bool not_ready;		/* likewise after an RNR NAK: send one burst only */
-	bool paging;		/* a reply found its memory paged out: wait for the pager */
+	bool paging;		/* a request or a reply met a page fault: wait for the pager */
 
 	bool standard_flush_works;	/* the peer has answered a FLUSH with the standard ICRC */
 	bool rxe_flush;			/* it seems to want the one that rdma_rxe computes */

@@ -80,13 +80,13 @@ struct shca_responder {
 	u32 ack_end;		/* the end of the last packet that was executed without a reply */
 
 	/* Two rings in one array, by free-running indices. */
+	u32 result_head;
 	struct shca_slot *slots;
 	u16 num_slots;		/* a power of two */
 	u16 num_results;
 	u32 reply_head;
 	u32 reply_tail;
 	u32 repeat_psn;		/* the end of the last reply that was repeated */
-	u32 result_head;
 
 	struct shca_early early;
 };
