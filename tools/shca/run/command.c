@@ -17,7 +17,7 @@
 #include "sandbox.h"
 
 /* The most that fs.nr_open allows by default. */
-#define MAX_OPEN_FILES	(1 << 20)
+#define MAX_OPEN_FILES	(1024 * 1024)
 
 /* As a shell has them. */
 #define CANNOT_EXECUTE	126

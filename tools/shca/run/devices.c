@@ -18,14 +18,6 @@
 /* The routing tables that lead from va to vb, and back. */
 enum { TO_B = 10, TO_A };
 
-#define tool(...)	run_tool((const char *[]){ __VA_ARGS__, NULL })
-
-static void run_tool(const char **words)
-{
-	if (run_command(&(struct args){ .words = (char **)words }))
-		exit(SANDBOX_FAILED);
-}
-
 static void set_defaults(void)
 {
 	write_file("/proc/sys/net/ipv4/ping_group_range", "0 2147483647");
@@ -42,7 +34,7 @@ static void add_roce_device(const char *device, const char *netdev, unsigned int
 		complain("%s did not come up", netdev);
 		exit(SANDBOX_FAILED);
 	}
-	tool("link", "add", device, "netdev", netdev);
+	run_tool("link", "add", device, "netdev", netdev);
 }
 
 /*
@@ -89,12 +81,12 @@ static void add_roce_pair(void)
 
 static void add_adapter(const char *name)
 {
-	tool("link", "add", name, "type", "shca_ib", "netdev", "lo");
+	run_tool("link", "add", name, "type", "shca_ib", "netdev", "lo");
 }
 
 static void add_switch(unsigned int ports)
 {
-	tool("switch", "add", "s1", "ports", format("%u", ports < 8 ? 8 : ports));
+	run_tool("switch", "add", "s1", "ports", format("%u", ports < 8 ? 8 : ports));
 }
 
 static void add_infiniband_pair(void)
@@ -102,8 +94,8 @@ static void add_infiniband_pair(void)
 	add_switch(2);
 	add_adapter("ia");
 	add_adapter("ib");
-	tool("cable", "add", "ia", "s1");
-	tool("cable", "add", "ib", "s1");
+	run_tool("cable", "add", "ia", "s1");
+	run_tool("cable", "add", "ib", "s1");
 }
 
 static void switch_namespace(int namespace)
@@ -131,7 +123,7 @@ static void add_host(unsigned int number, bool infiniband, int first_namespace)
 
 	if (infiniband) {
 		add_adapter(device);
-		tool("cable", "add", device, "s1");
+		run_tool("cable", "add", device, "s1");
 	}
 	move_rdma_device(number - 1, namespace);
 	close(namespace);
@@ -168,10 +160,12 @@ static void add_hosts(unsigned int count, bool infiniband)
 
 static void add_topology(json_object *plan)
 {
+	const char *path = string(plan, "topology");
+
 	if (has(plan, "devices"))
-		tool("fabric", "up", string(plan, "topology"), "hosts", string(plan, "devices"));
+		run_tool("fabric", "up", path, "hosts", string(plan, "devices"));
 	else
-		tool("fabric", "up", string(plan, "topology"));
+		run_tool("fabric", "up", path);
 }
 
 /* On a host with udev these are root's. Here the diagnostics are for the caller to use. */

@@ -103,12 +103,11 @@ static pid_t start_capture(json_object *plan)
 	pid_t pid = must(fork(), "start the capture");
 
 	if (!pid) {
-		const char *words[] = {
-			"dev", enter_first_device(plan), "-w", string(plan, "capture"), NULL,
-		};
+		const char *device = enter_first_device(plan), *path = string(plan, "capture");
 
 		dup2(must(creat(CAPTURE_LOG, 0644), "open " CAPTURE_LOG), STDERR_FILENO);
-		exit(capture(&(struct args){ .words = (char **)words }));
+		run_tool("capture", "dev", device, "-w", path);
+		exit(OK);
 	}
 	if (!wait_for_text(CAPTURE_LOG, "capturing on", CAPTURE_WAIT, pid)) {
 		show_file(CAPTURE_LOG);

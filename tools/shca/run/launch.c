@@ -36,35 +36,39 @@ static const int passed_signals[] = {
 	SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGTSTP, SIGCONT,
 };
 
+static bool has_file(const char *folder, const char *name)
+{
+	return folder && !access(format("%s/%s", folder, name), F_OK);
+}
+
 /* Beside the tool: as installed or unpacked, or in the checkout. */
 static const char *find_image(const char *tool)
 {
 	const char *folder = dirname(strdupa(tool)), *chosen = getenv("SHCA_SANDBOX");
-	const char *places[] = {
-		chosen ?: format("%s/../lib/shca/sandbox", folder),
-		chosen ?: format("%s/../../sandbox/image", folder),
-	};
+	const char *usual = chosen ?: format("%s/../lib/shca/sandbox", folder);
+	const char *in_checkout = chosen ?: format("%s/../../sandbox/image", folder);
 
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
-		if (!access(format("%s/linux", places[i]), F_OK))
-			return realpath(places[i], NULL);
+	if (has_file(usual, "linux"))
+		return realpath(usual, NULL);
+	if (has_file(in_checkout, "linux"))
+		return realpath(in_checkout, NULL);
 
 	complain("there is no kernel in %s: install shca-sandbox, or run \"make sandbox\"",
-		 printable(places[0]));
+		 printable(usual));
 	exit(SANDBOX_FAILED);
 }
 
 /* The command may bring an rdma-core of its own, so this is no error. */
 static void look_for_provider(void)
 {
-	const char *prefixes[] = { "", "/usr/local", getenv("CONDA_PREFIX") ?: "" };
 	char *rest = strdupa(getenv("LD_LIBRARY_PATH") ?: ""), *folder;
+	const char *driver = "etc/libibverbs.d/rxe.driver";
 
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (!access(format("%s/etc/libibverbs.d/rxe.driver", prefixes[i]), F_OK))
-			return;
+	if (has_file("", driver) || has_file("/usr/local", driver) ||
+	    has_file(getenv("CONDA_PREFIX"), driver))
+		return;
 	while ((folder = strsep(&rest, ":")))
-		if (!access(format("%s/libibverbs.so.1", folder), F_OK))
+		if (has_file(folder, "libibverbs.so.1"))
 			return;
 	complain("programs will find no device without libibverbs and its providers: %s",
 		 "install ibverbs-providers, or elsewhere libibverbs or rdma-core");
@@ -198,18 +202,7 @@ static void forbid_core_dump(void)
 static noreturn void execute_kernel(const struct sandbox *sandbox, int plan_fd, pid_t parent)
 {
 	json_object *plan = sandbox->plan;
-	const char *arguments[] = {
-		format("%s/linux", string(plan, "image")),
-		"quiet", "seccomp=on", "con=null", "con0=null,fd:1", "rootfstype=hostfs", "rw",
-		"panic_on_warn=1", "oops=panic", "hung_task_panic=1",
-		"lpj=2500000",	/* in place of calibrating the delay loop */
-		"rcupdate.rcu_expedited=1", "dummy.numdummies=0", "bonding.max_bonds=0",
-		format("mem=%llu", number(plan, "memory")),
-		format("ncpus=%llu", number(plan, "cpus")),
-		format("init=\"%s\"", string(plan, "tool")),
-		format(PLAN_VARIABLE "=%d", plan_fd),
-		NULL,
-	};
+	const char *kernel = format("%s/linux", string(plan, "image"));
 	struct rlimit files;
 	sigset_t none;
 
@@ -227,8 +220,17 @@ static noreturn void execute_kernel(const struct sandbox *sandbox, int plan_fd, 
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		dup2(sandbox->log, fd);
-	execve(arguments[0], (char **)arguments, (char *[]){ NULL });
-	complain("cannot run %s: %m", printable(arguments[0]));
+	clearenv();
+
+	/* lpj takes the place of calibrating the delay loop. */
+	execl(kernel, kernel, "quiet", "seccomp=on", "con=null", "con0=null,fd:1",
+	      "rootfstype=hostfs", "rw", "panic_on_warn=1", "oops=panic", "hung_task_panic=1",
+	      "lpj=2500000", "rcupdate.rcu_expedited=1", "dummy.numdummies=0",
+	      "bonding.max_bonds=0", format("mem=%llu", number(plan, "memory")),
+	      format("ncpus=%llu", number(plan, "cpus")),
+	      format("init=\"%s\"", string(plan, "tool")), format(PLAN_VARIABLE "=%d", plan_fd),
+	      NULL);
+	complain("cannot run %s: %m", printable(kernel));
 	_exit(SANDBOX_FAILED);
 }
 

@@ -8,7 +8,7 @@
 
 #include "sandbox.h"
 
-#define MIB			(1ULL << 20)
+#define MIB			(1024 * 1024ULL)
 #define DEFAULT_MEMORY		(2048 * MIB)
 #define MIN_MEMORY		(128 * MIB)
 #define MAX_MEMORY		(256 * 1024 * MIB)

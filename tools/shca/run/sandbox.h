@@ -46,6 +46,10 @@ json_object *take_run_options(struct args *args);
 /* Returns @result unless it is negative. The format says what was to be done. */
 int must(int result, const char *format, ...);
 
+/* Runs a command of the shca tool, given as its words, in this process. */
+#define run_tool(...)	run_tool_words((const char *[]){ __VA_ARGS__, NULL })
+void run_tool_words(const char **words);
+
 void write_file(const char *path, const char *text);
 
 /* Copies the file to standard error. */

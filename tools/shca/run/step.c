@@ -26,6 +26,14 @@ int must(int result, const char *format, ...)
 	exit(SANDBOX_FAILED);
 }
 
+void run_tool_words(const char **words)
+{
+	struct args args = { .words = (char **)words };
+
+	if (run_command(&args))
+		exit(SANDBOX_FAILED);
+}
+
 void write_file(const char *path, const char *text)
 {
 	int fd = must(open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0644), "open %s", path);
