@@ -13,6 +13,7 @@
 #define LOAD(field)	BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
 #define ALLOW		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
 #define FAIL(error)	BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | (error))
+#define NO_SUCH_CALL	38
 #define IF(value, skip)	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, skip)
 
 #define NEW_NAMESPACES	(CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | \
@@ -38,7 +39,7 @@ static const int refused[] = {
 int main(int argc, char **argv)
 {
 	static const struct sock_filter rest[] = {
-		IF(SYS_clone3, 1), FAIL(ENOSYS),
+		IF(SYS_clone3, 1), FAIL(NO_SUCH_CALL),
 
 		/* So address randomization cannot be turned off. */
 		IF(SYS_personality, 6), LOAD(args[0]), IF(0, 1), ALLOW, IF(0xffffffff, 1), ALLOW,

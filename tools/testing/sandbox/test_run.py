@@ -269,6 +269,15 @@ def test_lack_of_memory_is_named():
     assert b"raise --memory" in done.stderr
 
 
+def test_memory_in_many_pieces():
+    assert run("python3", "-c", """if True:
+        import mmap
+        pages, memory = range(0, 150000 << 13, 1 << 13), mmap.mmap(-1, 150000 << 13)
+        for at in pages:
+            memory[at] = at % 251
+        print(all(memory[at] == at % 251 for at in pages))""").stdout == b"True\n"
+
+
 def test_nothing_is_left():
     for number in signal.SIGTERM, signal.SIGKILL:
         process = start("sleep 99 & setsid sleep 99 & echo; wait",
@@ -411,6 +420,9 @@ def test_many_runs():
 
 
 def main():
+    # A shell has its background jobs ignore this, and "shca run" would then do so too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     tests = {name[5:]: test for name, test in globals().items() if name.startswith("test_")
              and any(fnmatch(name[5:], pattern) for pattern in sys.argv[1:] or ["*"])}
     print(f"1..{len(tests)}", flush=True)

@@ -2,6 +2,9 @@
 # shellcheck shell=bash
 # An interface changes under a connection: programs get the event, and the connection goes on.
 
+# What is sent during an outage goes nowhere.
+export EXCEPT='tx_dropped|tx_no_route|tx_too_big'
+
 # stream_and_watch [MTU]
 stream_and_watch() {
 	two_hosts
@@ -58,8 +61,6 @@ test_mac() {
 }
 
 test_carrier() {
-	local EXCEPT='tx_dropped|tx_no_route|tx_too_big'
-
 	stream_and_watch
 	outage b "link set vb down" PORT_ERR "link set vb up" PORT_ACTIVE
 	outage a "link set va down" PORT_ERR "link set va up" PORT_ACTIVE
@@ -68,8 +69,6 @@ test_carrier() {
 }
 
 test_mtu() {
-	local EXCEPT='tx_dropped|tx_no_route|tx_too_big'
-
 	stream_and_watch 9000
 	outage a "link set va mtu 1500" PORT_ACTIVE "link set va mtu 9000" PORT_ACTIVE
 	outage a "link set va mtu 351" PORT_ERR "link set va mtu 9000" PORT_ACTIVE

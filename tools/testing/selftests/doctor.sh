@@ -49,7 +49,7 @@ test_module() {
 	finds no-device shca -j doctor
 }
 
-#@ boot=own
+#@ kernel=debian boot=own
 test_not_signed() {
 	echo Y >/sys/module/module/parameters/sig_enforce
 	not modprobe shca

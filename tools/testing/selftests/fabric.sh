@@ -312,6 +312,7 @@ rates() {
 	local device
 
 	for device in "${@:2}"; do
+		: >"/tmp/$device"
 		NO_GRH=1 flows "$device" "$(gid "$device")" ib "$(gid ib)" "2,$1,2" write,timeout=20 >"/tmp/$device" &
 	done
 	for device in "${@:2}"; do
@@ -325,7 +326,10 @@ test_vport_shares() {
 	local a b
 
 	managed_by_ib
-	build "cable set ia rate 40mbit" "vport add va parent ia weight 3" "vport add vb parent ia"
+	build "cable set ia rate 40mbit" "vport add va parent ia weight 3"
+	# A new switch cannot send a trap until the manager has told it where to.
+	eventually state_is ACTIVE ia va
+	build "vport add vb parent ia"
 	eventually state_is ACTIVE ia va vb
 	read -r a b < <(rates 4 va vb && echo)
 	expect "ten times the ratio of $a to $b" $((10 * a / b)) -ge 25

@@ -60,6 +60,7 @@ fail_over() {
 }
 
 test_bond() {
+	local -x EXCEPT='tx_dropped|tx_no_route'	# while it fails over
 	local leg
 
 	hosts a b

@@ -38,6 +38,7 @@ test_long_read() {
 	COUNT=$(size 64 512 2048) verbs_test ra "$A" ra "$A" load.long_read
 }
 
+#@ kernel=qemu
 test_endless_writes() {
 	pair
 	COUNT=50 verbs_test ra "$A" ra "$A" load.endless_writes

@@ -56,7 +56,7 @@ test_loss() {
 # The queue holds half a burst.
 #@ timeout=240
 test_tbf() {
-	local EXCEPT=tx_dropped
+	local -x EXCEPT=tx_dropped
 	local end
 
 	pair

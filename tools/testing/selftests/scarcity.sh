@@ -60,8 +60,12 @@ starve_link() {
 #@ kernel=checked cmdline=kmemleak=on timeout=900
 test_commands() {
 	cable
-	# Where any module is loaded.
-	aim_faults 0xffffffffa0000000 0xffffffffff000000
+	# Where any module is loaded. User Mode Linux puts them above its own memory.
+	if [[ $KERNEL == uml ]]; then
+		aim_faults 0xa0000000 0x100000000
+	else
+		aim_faults 0xffffffffa0000000 0xffffffffff000000
+	fi
 	set_faults stacktrace-depth=$OWN_DEPTH
 	# It dumps the stack when it fails.
 	spare __kmem_cache_create_args

@@ -91,7 +91,7 @@ counters() {
 
 # expect_no_drops DEVICE...: except by the counters in EXCEPT, such as "tx_dropped|tx_no_route".
 # On any path a loss probe can draw a second answer, and a packet can outlive its QP, so a few of
-# those are allowed. So is what follows an RNR NAK, a page fault or a loss that was counted.
+# those are allowed. So are a repeat of each RNR NAK, and what follows a gap that was counted.
 expect_no_drops() {
 	local device
 
@@ -103,6 +103,7 @@ expect_no_drops() {
 			END {
 				few = 32 + count["rx_packets"] / 50
 				most["drop_stale_response"] = most["drop_no_qp"] = most["drop_qp_state"] = few
+				most["drop_stale_response"] += count["rnr_nak_received"]
 				most["drop_after_gap"] = gaps ? count["rx_packets"] : 0
 				for (name in count)
 					if (name ~ /^(drop_|tx_(dropped|no_route|too_big))/ && name !~ except &&
