@@ -54,11 +54,11 @@ PREPARE = """
 """
 FROM_TARBALL = "tar --extract --strip-components=1 -f shca-*.tar.gz"
 FROM_PACKAGES = """
-    cd source
-    DEB_BUILD_PROFILES=pkg.shca.noprovider dpkg-buildpackage --build=any --no-sign -d
-    cd ..
-    rm -r source
-    dpkg --install shca-{tools,sandbox}_*.deb
+    mv source /srv
+    env -C /srv/source DEB_BUILD_PROFILES=pkg.shca.noprovider \\
+        dpkg-buildpackage --build=any --no-sign --no-check-builddeps
+    rm -r /srv/source
+    dpkg --install /srv/shca-{tools,sandbox}_*.deb
 """
 
 

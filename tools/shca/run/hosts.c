@@ -88,8 +88,16 @@ void prepare_for_hosts(unsigned int count)
 	mkdir("/run/netns", 0755);
 	for (unsigned int number = 1; number <= count; number++)
 		sprintf(strchr(text, 0), IPV4_ADDRESS " h%u\n", number, number);
-	if (!access("/etc/hosts", F_OK))
-		cover("/etc/hosts", HOSTS_FOLDER "/names.txt", text);
+	mkdir(GUEST_FOLDER "/etc", 0755);
+	if (!access("/etc/hosts", F_OK)) {
+		cover("/etc/hosts", GUEST_FOLDER "/etc/hosts", text);
+		return;
+	}
+
+	/* There is no file to cover, and none may be made on the host. /etc becomes read-only. */
+	write_file(GUEST_FOLDER "/etc/hosts", text);
+	must(mount("overlay", "/etc", "overlay", 0, "lowerdir=" GUEST_FOLDER "/etc:/etc"),
+	     "add /etc/hosts");
 }
 
 /* A descriptor of the holding process, or -1. */
