@@ -41,7 +41,7 @@ int main(int argc, char **argv)
 	static const struct sock_filter rest[] = {
 		IF(SYS_clone3, 1), FAIL(NO_SUCH_CALL),
 
-		/* So address randomization cannot be turned off. */
+		/* personality() may not turn address randomization off. */
 		IF(SYS_personality, 6), LOAD(args[0]), IF(0, 1), ALLOW, IF(0xffffffff, 1), ALLOW,
 		FAIL(EPERM),
 
