@@ -6,6 +6,7 @@ It runs on the host, as a user with no privilege, in a folder that it may write 
 and mpi_collectives are on the PATH. RUNS says how many sandboxes are started in a row.
 """
 
+import faulthandler
 import fcntl
 import os
 import pty
@@ -21,6 +22,7 @@ import termios
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -229,7 +231,9 @@ def test_shell_has_job_control():
     terminal.expect("42")
     terminal.type("\x1a")
     terminal.expect("Stopped")
-    terminal.type("kill -9 %1; wait; echo $((6 * 8)); exit 5\n")
+    # Bash's wait passes over a stopped job, and bash does not exit while it has one.
+    terminal.type("kill -9 %1; while [[ $(jobs -s) ]]; do sleep 0.05; done; "
+                  "echo $((6 * 8)); exit 5\n")
     terminal.expect("48")
     assert terminal.wait() == 5
     assert termios.tcgetattr(terminal.master) == before
@@ -419,25 +423,37 @@ def test_many_runs():
             list(pool.map(ping, range(runs)))
 
 
+def run_in_child(test, folder):
+    """Whether it passed. A test that hangs fails, and shows where it stood."""
+    if not (pid := os.fork()):
+        try:
+            os.setpgid(0, 0)
+            os.chdir(folder)
+            faulthandler.dump_traceback_later(5 * PATIENCE, exit=True)
+            test()
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+        os._exit(0)
+    status = os.waitpid(pid, 0)[1]
+    with suppress(ProcessLookupError):
+        os.killpg(pid, signal.SIGKILL)
+    return not status
+
+
 def main():
-    # A shell has its background jobs ignore this, and "shca run" would then do so too.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    # "shca run" ignores what its caller does, and a CI job may start with any signal ignored.
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    for number in signal.valid_signals() - {signal.SIGPIPE}:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
     tests = {name[5:]: test for name, test in globals().items() if name.startswith("test_")
              and any(fnmatch(name[5:], pattern) for pattern in sys.argv[1:] or ["*"])}
     print(f"1..{len(tests)}", flush=True)
     failures = 0
     for number, (name, test) in enumerate(tests.items(), 1):
         with tempfile.TemporaryDirectory(dir=".") as folder:
-            if not (pid := os.fork()):
-                try:
-                    os.chdir(folder)
-                    test()
-                except BaseException:
-                    traceback.print_exc()
-                    os._exit(1)
-                os._exit(0)
-            failed = bool(os.waitpid(pid, 0)[1])
+            failed = not run_in_child(test, folder)
         print(f"{'not ' * failed}ok {number} {name}", flush=True)
         failures += failed
     return bool(failures or not tests)
