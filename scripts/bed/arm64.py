@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from . import build, guest, kernel, kunit
-from .cache import SOURCE, call, lock
+from .cache import SOURCE, call
 
 DONE = "bed: loaded and unloaded"  # see ./insmod.c
 
@@ -23,14 +23,13 @@ def load(suites: str) -> guest.Outcome:
     arm64 = kernel.get("arm64")
     with tempfile.TemporaryDirectory() as name:
         make_initramfs(arm64, Path(name))
-        with lock("guest"):
-            log = subprocess.run([
-                "timeout", str(kunit.TIMEOUT), "qemu-system-aarch64", "-machine", "virt",
-                "-cpu", "cortex-a57", "-smp", "2", "-m", "2G", "-nodefaults", "-display", "none",
-                "-nic", "none", "-no-reboot", "-serial", "stdio", "-kernel", arm64.files / "image",
-                "-initrd", f"{name}/initramfs.cpio",
-                "-append", f"console=ttyAMA0 panic=-1 oops=panic kunit.filter_glob={suites}"],
-                stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-                text=True, errors="replace").stdout
+        log = subprocess.run([
+            "timeout", str(kunit.TIMEOUT), "qemu-system-aarch64", "-machine", "virt",
+            "-cpu", "cortex-a57", "-smp", "2", "-m", "2G", "-nodefaults", "-display", "none",
+            "-nic", "none", "-no-reboot", "-serial", "stdio", "-kernel", arm64.files / "image",
+            "-initrd", f"{name}/initramfs.cpio",
+            "-append", f"console=ttyAMA0 panic=-1 oops=panic kunit.filter_glob={suites}"],
+            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+            text=True, errors="replace").stdout
     return guest.Outcome(0, "", log, guest.find_warning(log) or (
         "" if DONE in log else "the module did not load and unload"))

@@ -5,6 +5,7 @@ import fcntl
 import os
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ CACHE = Path("/cache")
 SHARE = CACHE / "share"  # guests can write here, under the same name
 FOLDER = Path("/work")  # the user's, which guests can write to as well
 JOBS = f"-j{len(os.sched_getaffinity(0))}"
+THREAD_LOCKS: dict[str, threading.Lock] = {}  # so that only a wait for another run is reported
 
 
 class BedError(Exception):
@@ -40,7 +42,8 @@ def call(*command: str | Path, cwd: Path = SOURCE, stdin: str = "") -> str:
 
 @contextmanager
 def lock(name: str) -> Iterator[None]:
-    with open(CACHE / f"{name}.lock", "w") as file:
+    with (THREAD_LOCKS.setdefault(name, threading.Lock()),
+          open(CACHE / f"{name}.lock", "w") as file):
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

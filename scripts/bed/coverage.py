@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-from . import build, guest, kernel, kunit, selftests
+from . import build, guest, kernel, kunit, schedule, selftests
 from .cache import CACHE, BedError, call, host_path, run_main
 from .report import Report
 
@@ -66,9 +66,10 @@ def main() -> int:
 
     report = Report()
     kunit.judge(report, "kunit", kunit.load(profiled, "*"))
-    selftests.run(report, [test for test in selftests.discover()
-                           if test.can_run_on("uml") and "long" not in test.flags],
-                  profiled, "quick")
+    with build.payload(profiled) as payload:
+        schedule.run(report, selftests.Pass(report, payload, "quick").jobs(
+            [test for test in selftests.discover()
+             if test.can_run_on("uml") and "long" not in test.flags]))
     failed = report.finish()
 
     lines = read_profiles()

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .build import Payload
-from .cache import FOLDER, SHARE, BedError, lock, note
+from .cache import FOLDER, SHARE, BedError, note
 
 BOOT_TIMEOUT = 180
 MEMORY = "1G"
@@ -257,14 +257,6 @@ class UserModeGuest(Guest):
 
 @contextmanager
 def boot(payload: Payload, machine: Machine = Machine()) -> Iterator[list[Guest]]:
-    """Runs take turns, so that none disturbs another's timing."""
-    with lock("guest"), start(payload, machine) as guests:
-        yield guests
-
-
-@contextmanager
-def start(payload: Payload, machine: Machine) -> Iterator[list[Guest]]:
-    """For whoever holds the lock."""
     SHARE.mkdir(exist_ok=True)
     user_mode = payload.kernel.user_mode
     with ExitStack() as stack:

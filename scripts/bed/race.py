@@ -1,10 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Runs guest tests under KCSAN, once it has found a planted race."""
+"""Which guest tests run under KCSAN, and the proof that it finds a planted race."""
 
 from . import build, guest, kernel, selftests
 from .cache import BedError
 from .mutation import Mutation
-from .report import PASSED, Report
 
 # Those in which several CPUs work on one object.
 TESTS = ("hostile", "removal", "verbs.veth", "verbs.others_veth", "verbs.trains", "nvme.loss",
@@ -28,10 +27,3 @@ def find_planted_race() -> None:
 
 def is_about_races(test: selftests.Test) -> bool:
     return test.name in TESTS or test.file.stem in TESTS
-
-
-def run(report: Report) -> None:
-    find_planted_race()
-    report.add(PASSED, "race.planted")
-    selftests.run(report, list(filter(is_about_races, selftests.discover())), kernel.get("race"),
-                  "quick")

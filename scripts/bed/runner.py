@@ -2,13 +2,16 @@
 """Runs lint, the build checks, the fuzzers, KUnit and the guest tests, or those named."""
 
 import argparse
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from fnmatch import fnmatch
+from functools import partial
 
-from . import arm64, fuzz, kernel, kunit, lint, mutation, race, sandbox, selftests, ways_to_build
+from . import (arm64, build, fuzz, kernel, kunit, lint, mutation, race, sandbox, schedule,
+               selftests, ways_to_build)
 from .cache import BedError, run_main
 from .report import FAILED, PASSED, Report
+from .schedule import Job
 
 LONG_CHECKS = ways_to_build.LONG_CHECKS | mutation.CHECKS
 CHECKS = lint.CHECKS | ways_to_build.CHECKS | fuzz.CHECKS | LONG_CHECKS
@@ -19,21 +22,29 @@ def matches(name: str, pattern: str) -> bool:
     return fnmatch(name, pattern) or fnmatch(name, f"{pattern}.*")
 
 
-@contextmanager
-def failing_as(report: Report, name: str) -> Iterator[None]:
-    report.start_clock()
-    try:
-        yield
-    except BedError as error:
-        report.add(FAILED, name, details=str(error))
+def check_jobs(report: Report, options: argparse.Namespace) -> list[Job]:
+    """All that is not a guest test."""
+    def job(name: str, run: Callable[[], None], emulated: bool = False) -> Job:
+        return Job(name, lambda worker: run(), emulated)
 
+    def passes(name: str, check: Callable[[], None]) -> None:
+        check()
+        report.add(PASSED, name)
 
-def run_checks(report: Report, chosen: set[str]) -> None:
-    for name, check in CHECKS.items():
-        if name in chosen:
-            with failing_as(report, name):
-                check()
-                report.add(PASSED, name)
+    def run_kunit() -> None:
+        kunit.judge(report, "kunit", kunit.load(kernel.get("uml"), options.suites))
+
+    def run_on_arm64() -> None:
+        kunit.judge(report, "arm64", arm64.load(options.suites))
+
+    return [
+        *(job(name, partial(passes, name, check)) for name, check in CHECKS.items()),
+        job("kunit", run_kunit),
+        job("arm64", run_on_arm64, emulated=True),
+        job("race", partial(passes, "race.planted", race.find_planted_race), emulated=True),
+        *(job(name, partial(check, report, name,
+                            200 if options.full and name in sandbox.CHECKS else 8))
+          for name, check in RUN_CHECKS.items())]
 
 
 def is_due(test: selftests.Test, kernel_name: str, full: bool) -> bool:
@@ -67,39 +78,37 @@ def main() -> int:
 
     patterns = options.names.replace(",", " ").split()
     tests = selftests.discover()
-    names = [*CHECKS, "kunit", "arm64", "race", *RUN_CHECKS, *(test.name for test in tests)]
+    report = Report()
+    jobs = check_jobs(report, options)
+    names = [*(job.name for job in jobs), *(test.name for test in tests)]
     for pattern in patterns:
         if not any(matches(name, pattern) for name in names):
             raise BedError("\n  ".join([f"No test is named '{pattern}'. There are:", *names]))
     chosen = {name for name in names if any(matches(name, pattern) for pattern in patterns)}
-    report = Report()
     if not options.full:
         long = {*LONG_CHECKS, *sandbox.LONG_CHECKS, "arm64", "race",
                 *(test.name for test in tests if "long" in test.flags)} - set(patterns)
         report.left_out = [name for name in names if name in chosen & long]
         chosen -= long
 
-    run_checks(report, chosen)
-    if "kunit" in chosen:
-        with failing_as(report, "kunit"):
-            kunit.judge(report, "kunit", kunit.load(kernel.get("uml"), options.suites))
-    if "arm64" in chosen:
-        with failing_as(report, "arm64"):
-            kunit.judge(report, "arm64", arm64.load(options.suites))
-    if "race" in chosen:
-        with failing_as(report, "race"):
-            race.run(report)
-    for name, check in RUN_CHECKS.items():
-        if name in chosen:
-            with failing_as(report, name):
-                check(report, name, 200 if options.full and name in sandbox.CHECKS else 8)
-    for name in [options.kernel] if options.kernel else kernel.BOOTABLE:
-        due = [test for test in tests if test.name in chosen and test.can_run_on(name)
-               and (options.kernel or is_due(test, name, options.full))]
-        if due:
-            with failing_as(report, f"guest tests [{name}]"):
-                selftests.run(report, due, kernel.get(name), form_on(name, options.full),
-                              options.provider or "")
+    jobs = [job for job in jobs if job.name in chosen]
+    with ExitStack() as payloads:
+        for name in kernel.BOOTABLE:
+            due = [test for test in tests if test.name in chosen and test.can_run_on(name)
+                   and (name == options.kernel if options.kernel else
+                        is_due(test, name, options.full))]
+            if name == "race" and "race" in chosen and options.kernel != name:
+                due = list(filter(race.is_about_races, tests))
+            if not due:
+                continue
+            try:
+                payload = payloads.enter_context(build.payload(kernel.get(name)))
+            except BedError as error:
+                report.add(FAILED, f"guest tests [{name}]", details=str(error))
+                continue
+            jobs += selftests.Pass(report, payload, form_on(name, options.full),
+                                   options.provider or "").jobs(due)
+        schedule.run(report, jobs)
     if options.kernel:
         report.left_out += [test.name for test in tests
                             if test.name in chosen and not test.can_run_on(options.kernel)]

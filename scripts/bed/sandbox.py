@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from . import build, kernel
-from .cache import CACHE, SOURCE, BedError, call, lock, note, refresh
+from .cache import CACHE, SOURCE, BedError, call, note, refresh
 from .report import Report, tap_results
 
 TESTS = SOURCE / "tools/testing/sandbox"
@@ -99,12 +99,11 @@ def check(root: Callable[[], Path], add: Callable[[Path], str], report: Report, 
         for helper in "mpi/collectives.c", "run_pyverbs.py":
             shutil.copy(build.SELFTESTS / helper, files)
         install = add(files) + PREPARE
-        with lock("guest"):
-            done = subprocess.run(
-                ["unshare", "--mount", "--propagation=unchanged", "bash", "-ec", ENTER, "-",
-                 root(), work, install, f"RUNS={runs}", "/opt/any folder/test_run.py"],
-                stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-                text=True, errors="replace")
+        done = subprocess.run(
+            ["unshare", "--mount", "--propagation=unchanged", "bash", "-ec", ENTER, "-",
+             root(), work, install, f"RUNS={runs}", "/opt/any folder/test_run.py"],
+            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+            text=True, errors="replace")
     cases = tap_results(done.stdout.splitlines())
     if not cases:
         raise BedError(done.stdout)

@@ -1,18 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
 """Finds the guest tests, and runs as many of them in one boot as can share it."""
 
-import os
 import re
-from contextlib import ExitStack, suppress
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass
+from functools import partial
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from queue import Empty, SimpleQueue
 
 from . import build, guest, kernel
-from .cache import SHARE, BedError, call, lock, note
+from .cache import BedError, call, note
 from .guest import Guest, Outcome
 from .report import FAILED, PASSED, SKIPPED, Report, tap_results
+from .schedule import Job, Worker
 
 DEFINITION = re.compile(r"^(?:#@ (.*)\n)?test_(\w+)\(\)", re.MULTILINE)
 DEFAULTS = {"kernel": "any", "guests": "1", "memory": guest.MEMORY, "cpus": "2", "timeout": "120",
@@ -22,7 +21,6 @@ KERNELS = {"any": kernel.BOOTABLE, "qemu": kernel.EMULATED, "debian": tuple(kern
            "checked": ("uml", "debug"), "unchecked": ("sandbox", *kernel.DEBIAN),
            **{name: (name,) for name in kernel.BOOTABLE}}
 RUN_TEST = build.SELFTESTS / "run-test"
-MOST_WORKERS = 4
 KSFT_SKIP = 4
 
 
@@ -78,33 +76,29 @@ class Inconclusive(Exception):
     """Lockdep stops at its first report, so it has not watched all of the test."""
 
 
-@dataclass
-class Worker:
-    """Runs tests one after another, in guests and a scratch folder of its own."""
+@dataclass(frozen=True)
+class Pass:
+    """Guest tests on one kernel, in one form."""
     report: Report
     payload: build.Payload
     form: str
-    provider: str
-    scratch: Path
-    running: ExitStack = field(default_factory=ExitStack)
-    guests: list[Guest] = field(default_factory=list)
-    machine: guest.Machine | None = None  # of those guests, if another test may use them
+    provider: str = ""
 
     def label(self, test: Test) -> str:
         return f"{test.name} [{self.payload.kernel.name}]"
 
-    def run_in_guests(self, test: Test) -> list[Outcome]:
+    def run_in_guests(self, test: Test, guests: list[Guest], scratch: Path) -> list[Outcome]:
         timeout = int(test.settings["timeout"]) * (5 if self.form == "full" else 1)
-        variables = f"KERNEL={self.payload.kernel.name} FORM={self.form} SCRATCH={self.scratch}"
+        variables = f"KERNEL={self.payload.kernel.name} FORM={self.form} SCRATCH={scratch}"
         if self.provider:
             variables += f" RDMAV_DRIVERS={self.provider}"
 
         def run_side(side: int) -> Outcome:
-            return self.guests[side].run(
+            return guests[side].run(
                 f"{variables} SIDE={side} exec {RUN_TEST} {test.file} test_{test.case}", timeout)
 
-        with ThreadPool(len(self.guests)) as pool:
-            return pool.map(run_side, range(len(self.guests)))
+        with ThreadPool(len(guests)) as pool:
+            return pool.map(run_side, range(len(guests)))
 
     def judge(self, test: Test, outcomes: list[Outcome]) -> None:
         label, output = self.label(test), "".join(outcome.output for outcome in outcomes)
@@ -122,54 +116,32 @@ class Worker:
         else:
             self.report.add(PASSED, label)
 
-    def run_once(self, test: Test, last_try: bool) -> None:
-        kernel.recreate(self.scratch)
-        test.outside("before", self.scratch)
-        if test.alone or test.machine != self.machine:
-            self.running.close()
-            self.guests = self.running.enter_context(guest.start(self.payload, test.machine))
-        self.machine = None
+    def run_once(self, test: Test, worker: Worker, last_try: bool) -> None:
+        kernel.recreate(worker.scratch)
+        test.outside("before", worker.scratch)
+        guests = worker.take_guests(self.payload, test.machine, fresh=test.alone)
 
-        outcomes = self.run_in_guests(test)
+        outcomes = self.run_in_guests(test, guests, worker.scratch)
         failed = [outcome for outcome in outcomes if outcome.failure]
         if not failed:
-            self.machine = None if test.alone else test.machine
-            test.outside("after", self.scratch)
+            worker.reusable_for = None if test.alone else (self.payload, test.machine)
+            test.outside("after", worker.scratch)
         elif not last_try and all(outcome.failed_by_nvmet_alone for outcome in failed):
             raise Inconclusive
         self.judge(test, outcomes)
 
-    def run(self, test: Test) -> None:
-        self.report.start_clock()
+    def run(self, test: Test, worker: Worker) -> None:
         try:
-            try:
-                self.run_once(test, last_try=False)
-            except Inconclusive:
-                note(f"Lockdep reported nvmet's own lock order during {self.label(test)}. "
-                     "Running it again in a fresh guest.")
-                self.report.second_tries.append(self.label(test))
-                self.run_once(test, last_try=True)
-        except BedError as error:
-            self.report.add(FAILED, self.label(test), "outside the guest", str(error))
+            self.run_once(test, worker, last_try=False)
+        except Inconclusive:
+            note(f"Lockdep reported nvmet's own lock order during {self.label(test)}. "
+                 "Running it again in a fresh guest.")
+            self.report.second_tries.append(self.label(test))
+            self.run_once(test, worker, last_try=True)
 
-    def drain(self, waiting: SimpleQueue[Test]) -> None:
-        with self.running, suppress(Empty):
-            while True:
-                self.run(waiting.get_nowait())
-
-
-def run(report: Report, tests: list[Test], on: kernel.Kernel, form: str,
-        provider: str = "") -> None:
-    """Most tests wait more than they compute, so User Mode Linux runs one for each host CPU."""
-    def run_together(group: list[Test], count: int) -> None:
-        waiting: SimpleQueue[Test] = SimpleQueue()
-        for test in sorted(group, key=lambda test: (astuple(test.machine), test.alone)):
-            waiting.put(test)
-        with ThreadPool(count) as pool:
-            pool.map(lambda index: Worker(report, payload, form, provider,
-                                          SHARE / f"test{index}").drain(waiting), range(count))
-
-    with build.payload(on) as payload, lock("guest"):
-        run_together([test for test in tests if "quiet" not in test.flags],
-                     min(os.process_cpu_count() or 1, MOST_WORKERS) if on.user_mode else 1)
-        run_together([test for test in tests if "quiet" in test.flags], 1)
+    def jobs(self, tests: list[Test]) -> list[Job]:
+        """The long tests come first, and those that can share a boot are neighbours."""
+        return [Job(self.label(test), partial(self.run, test),
+                    emulated=not self.payload.kernel.user_mode, quiet="quiet" in test.flags)
+                for test in sorted(tests, key=lambda test: (
+                    "long" not in test.flags, astuple(test.machine), test.alone))]

@@ -80,8 +80,7 @@ def in_tree() -> None:
                  "--kconfig_add=CONFIG_MODULES=y", f"--build_dir={output}")
         note("Building a kernel with the driver in it (about 10 minutes, the first time)")
         call(kunit[0], "build", *kunit[1:], cwd=tree)
-        with lock("guest"):
-            results = call(kunit[0], "run", *kunit[1:], "--timeout=900", cwd=tree)
+        results = call(kunit[0], "run", *kunit[1:], "--timeout=900", cwd=tree)
         if "[PASSED] shca_rc_transfer" not in results:
             raise BedError(f"{results}kunit.py did not find the suites")
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from bed import build, guest, kernel
-from bed.cache import note, run_main
+from bed.cache import lock, note, run_main
 
 from . import chart, instructions, paths, profile, scale, speed
 from .figures import FOLDER, Samples, add_arguments, pick
@@ -37,7 +37,7 @@ def main() -> int:
     samples: Samples = defaultdict(list)
     profiles: profile.Profiles = {}
     stock = kernel.get("stock")
-    with build.payload(stock) as payload:
+    with build.payload(stock) as payload, lock("tests"):
         add_limit_module(payload)
         if counted_rows != names:
             memory = scale.MEMORY if scale_rows else speed.MEMORY
