@@ -225,7 +225,7 @@ static noreturn void execute_kernel(const struct sandbox *sandbox, int plan_fd, 
 	/* lpj takes the place of calibrating the delay loop. */
 	execl(kernel, kernel, "quiet", "seccomp=on", "con=null", "con0=null,fd:1",
 	      "rootfstype=hostfs", "rw", "panic_on_warn=1", "oops=panic", "hung_task_panic=1",
-	      "lpj=2500000", "rcupdate.rcu_expedited=1", "dummy.numdummies=0",
+	      "lpj=10000000", "rcupdate.rcu_expedited=1", "dummy.numdummies=0",
 	      "bonding.max_bonds=0", format("mem=%llu", number(plan, "memory")),
 	      format("ncpus=%llu", number(plan, "cpus")),
 	      format("init=\"%s\"", string(plan, "tool")), format(PLAN_VARIABLE "=%d", plan_fd),
