@@ -1,17 +1,22 @@
 # SPDX-License-Identifier: GPL-2.0
 # The driver's Makefile includes this, so the suites are part of shca.ko.
 
+ccflags-y += -I$(src)/$(shca-kunit)
+
 # Each layer by itself.
-shca-y += $(addprefix $(shca-kunit)/, wire_test.o roce_test.o link_test.o mem_test.o \
-	queue_test.o task_test.o inlet_test.o pacing_test.o rate_test.o verbs_test.o)
+shca-y += $(addprefix $(shca-kunit)/, link_test.o mem_test.o pacing_test.o queue_test.o \
+	rate_test.o roce_test.o rx_queue_test.o task_test.o verbs_test.o wire_test.o)
 
-# The transport against the protocol, on the scripted link that rig.h describes.
-shca-y += $(addprefix $(shca-kunit)/, rig.o rig_link.o model.o crowd.o state_test.o ud_test.o \
-	rc_transfer_test.o rc_recovery_test.o rc_error_test.o rc_path_test.o \
-	rc_repair_test.o pacer_test.o uc_test.o srq_test.o atomic_test.o mw_test.o train_test.o \
-	xrc_test.o rd_test.o verify_test.o)
-shca-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += $(shca-kunit)/odp_test.o
+# The scripted link of rig/rig.h, and the InfiniBand nodes of rig/subnet.h.
+shca-y += $(addprefix $(shca-kunit)/rig/, crowd.o model.o rig.o rig_link.o subnet.o)
 
-# InfiniBand, on the nodes that subnet.h describes.
-shca-y += $(addprefix $(shca-kunit)/, native_test.o subnet.o training_test.o agent_test.o \
-	switch_test.o lanes_test.o cable_test.o congestion_test.o reach_test.o)
+# The transport against the protocol.
+shca-y += $(addprefix $(shca-kunit)/transport/, atomic_test.o batch_test.o mw_test.o \
+	pacer_test.o rc_error_test.o rc_path_test.o rc_recovery_test.o rc_repair_test.o \
+	rc_transfer_test.o rd_test.o srq_test.o state_test.o uc_test.o ud_test.o verify_test.o \
+	xrc_test.o)
+shca-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += $(shca-kunit)/transport/odp_test.o
+
+# InfiniBand.
+shca-y += $(addprefix $(shca-kunit)/ib/, agent_test.o cable_test.o congestion_test.o \
+	native_test.o reach_test.o switch_test.o training_test.o vl_test.o)

@@ -3,7 +3,7 @@
 #include <kunit/test.h>
 
 #include "link/port.h"
-#include "link/txbuf.h"
+#include "udp/txbuf.h"
 
 KUNIT_DEFINE_ACTION_WRAPPER(drop_skb, kfree_skb, struct sk_buff *);
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Regions, and the access check. A rig lends its memory, PDs and key table. */
 #include "mem/fast_reg.h"
-#include "rig.h"
+#include "rig/rig.h"
 
 static bool may_read(struct rig_end *end, u64 addr, u32 length, u32 key)
 {

@@ -3,8 +3,8 @@
 #include <kunit/test.h>
 #include <linux/sizes.h>
 
+#include "transport/cc/cwnd.h"
 #include "transport/timers.h"
-#include "transport/window.h"
 
 #define MS	((u64)NSEC_PER_MSEC)
 

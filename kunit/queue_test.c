@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Rings and the queues on them. A rig lends its CQ and its receive queue. */
-#include "compat.h"
-#include "rig.h"
+#include "compat/compat.h"
+#include "rig/rig.h"
 
 static const u32 hostile_indices[] = { RIG_DEPTH + 1, 0x7fffffff, 0x80000001, U32_MAX };
 

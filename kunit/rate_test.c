@@ -2,8 +2,8 @@
 /* The rules of DCQCN and of the shaper, by themselves. */
 #include <kunit/test.h>
 
-#include "transport/dcqcn.h"
-#include "transport/shaper.h"
+#include "transport/cc/dcqcn.h"
+#include "transport/cc/shaper.h"
 
 #define START	((u64)NSEC_PER_SEC)
 #define PERIOD	(10ULL * NSEC_PER_MSEC)

@@ -4,8 +4,8 @@
 #include <linux/crc32.h>
 #include <linux/prandom.h>
 
-#include "link/gid.h"
-#include "link/rx.h"
+#include "roce/gid.h"
+#include "roce/rx.h"
 #include "wire/crc.h"
 #include "wire/icrc.h"
 

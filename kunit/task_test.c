@@ -5,9 +5,9 @@
 #include <linux/rhashtable.h>
 #include <linux/workqueue.h>
 
-#include "pipeline.h"
-#include "table.h"
-#include "task.h"
+#include "base/steering.h"
+#include "base/table.h"
+#include "base/task.h"
 
 #define PLAIN	BIT(0)
 #define OTHER	BIT(1)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What kernel consumers get for bad arguments, and when the link goes. */
-#include "rig.h"
+#include "rig/rig.h"
 
 static void sends_need_rts_and_receives_init(struct kunit *test)
 {

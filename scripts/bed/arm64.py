@@ -8,13 +8,13 @@ from pathlib import Path
 from . import build, guest, kernel, kunit
 from .cache import SOURCE, call
 
-DONE = "bed: loaded and unloaded"  # see ./insmod.c
+DONE = "bed: loaded and unloaded"  # see inside/insmod.c
 
 
 def make_initramfs(arm64: kernel.Kernel, folder: Path) -> None:
     build.module(arm64, "CONFIG_SHCA_KUNIT_TEST=y", copy_to=folder / "shca.ko")
     call("clang", "--target=aarch64-linux-gnu", "-fuse-ld=lld", "-static", "-nostdlib", "-Wall",
-         "-Werror", "-o", folder / "init", SOURCE / "scripts/bed/insmod.c")
+         "-Werror", "-o", folder / "init", SOURCE / "scripts/bed/inside/insmod.c")
     call("cpio", "--create", "--format=newc", "-O", "initramfs.cpio", cwd=folder,
          stdin="init\nshca.ko\n")
 

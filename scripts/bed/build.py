@@ -126,7 +126,7 @@ def initramfs(kernel: Kernel, folder: Path) -> None:
     for name in "bin", "modules":
         (tree / name).mkdir(parents=True)
     shutil.copy("/usr/bin/busybox", tree / "bin")
-    shutil.copy(SOURCE / "scripts/bed/init", tree)
+    shutil.copy(SOURCE / "scripts/bed/inside/init", tree)
     drivers = () if kernel.user_mode else ("virtio_pci", "virtio_console", "9pnet_virtio", "9p")
     plan = call("modprobe", "--dirname", folder, "--set-version", kernel.release,
                 "--show-depends", "--all", *drivers, "overlay")

@@ -56,7 +56,7 @@ def batch_seeds() -> Iterator[str]:
 
 def topology_seeds() -> Iterator[str]:
     """The files of the guest tests."""
-    tests = (build.SELFTESTS / "fabric.sh").read_text()
+    tests = (build.SELFTESTS / "ib/fabric.sh").read_text()
     yield from re.findall(r"^[A-Z]+='([^']*)'", tests, re.MULTILINE)
     for text in re.findall(r"^\t\t(.+)\|\d+: ", tests, re.MULTILINE):
         yield text.replace("\\n", "\n")

@@ -23,7 +23,7 @@ MEMORY = "1G"
 CMDLINE = ("loglevel=5 panic=-1 oops=panic printk.devkmsg=on sysrq_always_enabled "
            "cryptomgr.notests log_buf_len=1M kasan_multi_shot")
 PROFILES = SHARE / "profiles"
-MARKER = "bed: exit status"  # see ./agent
+MARKER = "bed: exit status"  # see inside/agent
 END_OF_OUTPUT = re.compile(rf"\0{MARKER} (\d\d\d)".encode())
 KERNEL_WARNING = re.compile(
     r"WARNING:|\bBUG\b|UBSAN:|KASAN:|Oops|general protection fault|Kernel panic|Call Trace:"

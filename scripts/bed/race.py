@@ -11,13 +11,13 @@ TESTS = ("hostile", "removal", "verbs.veth", "verbs.others_veth", "verbs.trains"
          "paths.light_loss", "qos.limits", "capture.mebibyte", "tool.qp", "cable.verbs",
          "subnet.reroute", "lifecycle.netdev_delete_in_use", "cable.follows_its_interface")
 
-PLANTED = Mutation("shared_count", "", "task.c", "events = task->turn(task, mine);",
+PLANTED = Mutation("shared_count", "", "base/task.c", "events = task->turn(task, mine);",
                    "static int n; for (int i = 0; i < 50; i++) { n++; barrier(); } "
                    "events = task->turn(task, mine);")
 
 
 def find_planted_race() -> None:
-    test = build.SELFTESTS / "nvme.sh"
+    test = build.SELFTESTS / "ulp/nvme.sh"
     with (build.payload(kernel.get("race"), edit=PLANTED.apply) as payload,
           guest.boot(payload) as (machine,)):
         outcome = machine.run(f"SCRATCH=/tmp {selftests.RUN_TEST} {test} test_loss", 300)

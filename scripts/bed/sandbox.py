@@ -96,7 +96,7 @@ def check(root: Callable[[], Path], add: Callable[[Path], str], report: Report, 
         (work / "layers").mkdir()
         files = shutil.copytree(TESTS, work / "files")
         shutil.copytree(SOURCE / "Documentation", files / "Documentation")
-        for helper in "mpi/collectives.c", "run_pyverbs.py":
+        for helper in "progs/mpi/collectives.c", "run_pyverbs.py":
             shutil.copy(build.SELFTESTS / helper, files)
         install = add(files) + PREPARE
         done = subprocess.run(

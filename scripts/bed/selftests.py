@@ -60,7 +60,7 @@ class Test:
 
 def discover() -> list[Test]:
     tests = []
-    for file in sorted(build.SELFTESTS.glob("*.sh")):
+    for file in sorted(build.SELFTESTS.glob("*/*.sh")):
         for words, case in DEFINITION.findall(file.read_text()):
             flags = set(words.split()) & FLAGS
             settings = DEFAULTS | dict(word.partition("=")[::2] for word in words.split()

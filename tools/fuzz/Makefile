@@ -26,35 +26,34 @@ kernel_flags = -nostdinc -Iinclude -I. -I$(driver) -I$(top)/include -I$(top)/kun
 compile = mkdir -p $(@D) && $(CC) -MMD -MP -c -o $@ $<
 
 # All but what needs a socket, an interface or a process.
-driver_files := clock pipeline stats table task \
-	$(addprefix link/, burst fair_queue inject port probe rx throttle watch) \
-	$(addprefix mem/, access fast_reg mr mw odp) \
-	$(filter-out %/adapter %/remote_tx,$(patsubst $(driver)/%.c,%,$(wildcard $(driver)/fabric/*.c))) \
-	$(patsubst $(driver)/%.c,%,$(wildcard $(driver:=/wire/*.c) $(driver:=/queue/*.c) \
-		$(driver:=/transport/*.c) $(driver:=/verbs/*.c)))
+driver_sources := $(wildcard $(addprefix $(driver)/, $(addsuffix /*.c, base diag ib ib/* link mem \
+	queue transport transport/* verbs wire))) $(driver)/roce/rx.c
+driver_files := $(filter-out ib/adapter ib/tunnel/tx link/trace diag/delay, \
+	$(driver_sources:$(driver)/%.c=%))
 linux_files := drivers/infiniband/core/verbs $(addprefix lib/, bitmap find_bit hweight idr llist \
 	radix-tree random32 rbtree rhashtable scatterlist siphash string_helpers xarray)
 
 shared := $(driver_files:%=driver/%.o) $(linux_files:%=linux/%.o) \
-	$(addprefix kunit/, rig.o rig_link.o subnet.o) \
+	$(addprefix kunit/rig/, rig.o rig_link.o subnet.o) \
 	$(patsubst %.c,%.o,$(wildcard runtime/*.c))
 
 # A call to what runtime/ lacks is a jump to 0, which AddressSanitizer reports like any crash.
 link = $(CC) -no-pie -Wl,--gc-sections,--unresolved-symbols=ignore-all $(sanitize) -o $@ $^
 
 tool_objects := $(patsubst $(top)/tools/shca/%.c,tool/%.o,\
-	$(wildcard $(top)/tools/shca/*.c $(top)/tools/shca/run/*.c))
+	$(wildcard $(top)/tools/shca/*.c $(top)/tools/shca/*/*.c))
 tool_packages := libmnl json-c
 tool_flags := -D_GNU_SOURCE -Dmain=tool_main -Dexit=fuzz_exit \
-	-I$(top)/include/uapi $(shell pkg-config --cflags $(tool_packages)) $(sanitize) \
+	-I$(top)/tools/shca -I$(top)/include/uapi \
+	$(shell pkg-config --cflags $(tool_packages)) $(sanitize) \
 	-fsanitize=undefined $(guided)
 
 all: $(addprefix bin/, batch fabric model requests roce topology)
 
-bin/model: model.o kunit/crowd.o kunit/model.o $(shared) | bin
+bin/model: model.o kunit/rig/crowd.o kunit/rig/model.o $(shared) | bin
 	$(link) $(guided)
 
-bin/batch: $(filter-out tool/batch.o,$(tool_objects))
+bin/batch: $(filter-out tool/cmd/batch.o,$(tool_objects))
 bin/topology: $(tool_objects)
 bin/batch bin/topology: bin/%: tool/fuzz_%.o | bin
 	$(CC) -fsanitize=fuzzer,address,undefined -o $@ $^ $(shell pkg-config --libs $(tool_packages))
@@ -83,7 +82,7 @@ kunit/%.o: $(top)/kunit/%.c probed.h Makefile
 %.o: %.c probed.h Makefile
 	$(compile) $(kernel_flags)
 
-probed.h: $(driver)/compat/probes.c
+probed.h: $(driver)/compat/feature_tests.c
 	for name in $$(sed -n 's/^.ifdef PROBE_//p' $<); do \
 		if $(CC) $(kernel_flags) -DPROBE_$$name -Wno-unused -fsyntax-only $< 2>/dev/null; \
 		then echo "#define HAVE_$$name"; fi; \

@@ -3,7 +3,7 @@
 #include <setjmp.h>
 
 #define allocate fuzz_allocate
-#include "../shca/batch.c"
+#include "../shca/cmd/batch.c"
 #include "libfuzzer.h"
 
 static jmp_buf rejection;

@@ -6,11 +6,11 @@
  */
 #include <net/ip.h>
 
-#include "fabric/adaptive.h"
-#include "fabric/topology.h"
-#include "fabric/trap.h"
+#include "ib/topo/adaptive.h"
+#include "ib/topo/topology.h"
+#include "ib/mgmt/trap.h"
 #include "fuzzer.h"
-#include "subnet.h"
+#include "rig/subnet.h"
 #include "wire/vcrc.h"
 
 enum {

@@ -3,7 +3,7 @@
 #ifndef FUZZ_FUZZER_H
 #define FUZZ_FUZZER_H
 
-#include "rig.h"
+#include "rig/rig.h"
 #include "runtime/runtime.h"
 
 struct input {

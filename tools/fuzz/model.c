@@ -2,7 +2,7 @@
 /* model FIRST COUNT: the model tests of kunit/model.h with those seeds, and failing allocations. */
 #include <linux/crc32.h>
 
-#include "model.h"
+#include "rig/model.h"
 #include "runtime/runtime.h"
 
 #define SEEDS_PER_CROWD	50

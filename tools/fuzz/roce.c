@@ -3,8 +3,8 @@
 #include <net/udp.h>
 
 #include "fuzzer.h"
-#include "link/gid.h"
-#include "link/rx.h"
+#include "roce/gid.h"
+#include "roce/rx.h"
 
 enum {
 	UDP_PACKET,	/* merged by GRO, if the argument gives a segment size */

@@ -4,7 +4,7 @@
 #include <setjmp.h>
 #include <stdlib.h>
 
-#include "../shca/topology.h"
+#include "fabric/topology.h"
 #include "libfuzzer.h"
 
 static jmp_buf rejection;

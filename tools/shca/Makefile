@@ -7,8 +7,9 @@ PKG_CONFIG ?= pkg-config
 
 packages := libmnl json-c
 flags := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wno-missing-field-initializers \
-	-Wno-unused-parameter -I../../include/uapi $(shell $(PKG_CONFIG) --silence-errors --cflags $(packages))
-objects := $(patsubst %.c,%.o,$(wildcard *.c run/*.c))
+	-Wno-unused-parameter -I. -I../../include/uapi \
+	$(shell $(PKG_CONFIG) --silence-errors --cflags $(packages))
+objects := $(patsubst %.c,%.o,$(wildcard *.c */*.c))
 
 prefix := $(DESTDIR)$(PREFIX)
 program := $(prefix)/bin/shca
@@ -20,7 +21,7 @@ rule := $(prefix)/lib/udev/rules.d/76-shca.rules
 shca: $(objects)
 	$(CC) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(packages)) -ldl
 
-%.o: %.c $(wildcard *.h run/*.h) ../../include/uapi/rdma/shca_netlink.h
+%.o: %.c $(wildcard *.h */*.h) ../../include/uapi/rdma/shca_netlink.h
 	$(CC) $(flags) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 # Succeeds if the tool can be built.

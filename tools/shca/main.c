@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "args.h"
-#include "print.h"
+#include "lib/args.h"
+#include "lib/print.h"
 #include "run/sandbox.h"
 
 #define FAULT_USAGE								\

@@ -5,7 +5,7 @@
 #include <linux/xarray.h>
 #include <rdma/ib_verbs.h>
 
-#include "rig.h"
+#include "rig/rig.h"
 #include "runtime.h"
 
 /* Pages are only ever turned back into addresses, so no struct page exists. */

@@ -3,7 +3,7 @@
 #include <linux/crc32.h>
 #include <net/ip.h>
 
-#include "link/listener.h"
+#include "udp/listener.h"
 #include "runtime.h"
 
 /* As if the skb had fragments of this size, so that fields straddle them. */

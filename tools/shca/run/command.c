@@ -13,8 +13,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "../file.h"
-#include "sandbox.h"
+#include "lib/file.h"
+#include "run/sandbox.h"
 
 /* The most that fs.nr_open allows by default. */
 #define MAX_OPEN_FILES	(1024 * 1024)

@@ -9,9 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../netlink.h"
-#include "network.h"
-#include "sandbox.h"
+#include "lib/netlink.h"
+#include "run/network.h"
+#include "run/sandbox.h"
 
 #define LINK_WAIT	(30 * SECOND)
 

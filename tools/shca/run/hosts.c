@@ -14,8 +14,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "../file.h"
-#include "sandbox.h"
+#include "lib/file.h"
+#include "run/sandbox.h"
 
 #define NAMESPACES	(CLONE_NEWNET | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWNS)
 

@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "sandbox.h"
+#include "run/sandbox.h"
 
 #define CAPTURE_LOG		GUEST_FOLDER "/capture.log"
 #define CAPTURE_WAIT		(30 * SECOND)

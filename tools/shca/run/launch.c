@@ -20,7 +20,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "sandbox.h"
+#include "run/sandbox.h"
 
 struct sandbox {
 	json_object *plan;

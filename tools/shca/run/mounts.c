@@ -9,7 +9,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "sandbox.h"
+#include "run/sandbox.h"
 
 static const struct {
 	const char *type;

@@ -9,9 +9,9 @@
 #include <rdma/rdma_netlink.h>
 #include <stdlib.h>
 
-#include "../netlink.h"
-#include "network.h"
-#include "sandbox.h"
+#include "lib/netlink.h"
+#include "run/network.h"
+#include "run/sandbox.h"
 
 /* Enough for the largest RDMA MTU. */
 #define MTU		9000

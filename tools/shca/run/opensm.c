@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "sandbox.h"
+#include "run/sandbox.h"
 
 #define FOLDER		GUEST_FOLDER "/opensm"
 #define LOG		FOLDER "/opensm.log"

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "sandbox.h"
+#include "run/sandbox.h"
 
 #define MIB			(1024 * 1024ULL)
 #define DEFAULT_MEMORY		(2048 * MIB)

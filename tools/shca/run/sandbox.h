@@ -11,8 +11,8 @@
 
 #include <sys/types.h>
 
-#include "../args.h"
-#include "../print.h"
+#include "lib/args.h"
+#include "lib/print.h"
 
 /* The exit status when the sandbox failed, and not the command. */
 #define SANDBOX_FAILED		125

@@ -7,8 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../netlink.h"
-#include "sandbox.h"
+#include "lib/netlink.h"
+#include "run/sandbox.h"
 
 #define POLL_US		2000
 

@@ -7,7 +7,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "sandbox.h"
+#include "run/sandbox.h"
 
 /* Kept open, so that the master does not hang up whenever the command has closed it. */
 static int slave;

@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 # The programs that guest tests run. The test bed builds them in its cache.
 
-CFLAGS := -O2 -Wall -Wextra -Wno-missing-field-initializers -Werror
+CFLAGS := -Iprogs -O2 -Wall -Wextra -Wno-missing-field-initializers -Werror
 LDLIBS := -libverbs
 
-objects := $(patsubst %.c,%.o,$(wildcard verbs/*.c))
-provider_objects := $(patsubst %.c,%.o,$(wildcard provider/*.c))
+objects := $(patsubst %.c,%.o,$(wildcard $(addprefix progs/, lib/*.c verbs/*.c memory/*.c \
+	robustness/*.c)))
+provider_objects := $(patsubst %.c,%.o,$(wildcard progs/provider/*.c))
 
 install: verbs_test provider_test flows costs timed reorder mpi_collectives
 	install -D -t $(BINDIR) $^
@@ -14,21 +15,21 @@ verbs_test: $(objects)
 	$(CC) -o $@ $^ $(LDLIBS)
 
 # PROVIDER is the prefix under which it is installed.
-provider_test: $(provider_objects) $(addprefix verbs/, end.o harness.o operation.o run.o)
+provider_test: $(provider_objects) $(filter progs/lib/%,$(objects))
 	$(CC) -o $@ $^ -L$(PROVIDER)/lib -lshca -lz $(LDLIBS)
 
 $(provider_objects): CPPFLAGS = -isystem $(PROVIDER)/include
 
-flows costs timed: %: path/%.c verbs/end.o verbs/harness.o
+flows costs timed: %: progs/path/%.c progs/lib/end.o progs/lib/harness.o
 	$(CC) $(CFLAGS) -o $@ $^ $(LDLIBS)
 
-reorder: path/reorder.c
+reorder: progs/path/reorder.c
 	$(CC) $(CFLAGS) -o $@ $<
 
-mpi_collectives: mpi/collectives.c
+mpi_collectives: progs/mpi/collectives.c
 	mpicc $(CFLAGS) -o $@ $<
 
-$(objects) $(provider_objects): $(wildcard verbs/*.h provider/*.h) Makefile
+$(objects) $(provider_objects): $(wildcard progs/*/*.h) Makefile
 
 .PHONY: install
 .DELETE_ON_ERROR:

@@ -7,6 +7,7 @@ A=192.0.2.1 B=192.0.2.2 A6=2001:db8::1 B6=2001:db8::2
 MAC_A=02:00:00:00:00:0a MAC_B=02:00:00:00:00:0b
 [[ $(</proc/sys/kernel/osrelease) != 6.1.* ]] || export NO_FLUSH=1
 V1="IB/RoCE v1" V2="RoCE v2"
+SELFTESTS=${BASH_SOURCE%/*}
 
 # shellcheck source=lib/check.sh
 source "${BASH_SOURCE%/*}/lib/check.sh"

@@ -3,36 +3,49 @@ obj-$(CONFIG_RDMA_SHCA) += shca.o
 
 ccflags-y += -I$(src) -I$(obj)
 
-shca-y := main.o device.o ib_device.o newlink.o parent.o roce_device.o rxe_guard.o \
-	clock.o pipeline.o stats.o table.o task.o trace.o
-shca-y += $(addprefix netlink/, cable.o capture.o family.o fault.o link.o message.o \
-	node.o place.o probe.o qp.o rate.o vport.o)
-shca-y += $(addprefix verbs/, ah.o cq.o device.o mr.o post.o post_kernel.o \
-	post_user.o qp.o quota.o restrack.o srq.o)
-shca-y += $(addprefix transport/, acks.o broker.o complete.o datagram.o dcqcn.o early.o \
-	execute.o migration.o modify.o multicast.o order.o pacer.o payload.o peer.o piece.o \
-	qp.o rd.o receive.o recovery.o reply.o requester.o responder.o shaper.o state.o \
-	timeout.o timers.o train.o transmit.o turn.o window.o)
+shca-y := main.o
+shca-y += $(addprefix netlink/, cable.o capture.o echo.o family.o fault.o link.o \
+	message.o node.o place.o qp.o rate.o vport.o)
+shca-y += $(addprefix device/, device.o ib_device.o newlink.o parent.o roce_device.o \
+	rxe_guard.o)
+shca-y += $(addprefix verbs/, ah.o cq.o device.o mr.o post.o post_kernel.o post_user.o \
+	qp.o quota.o restrack.o srq.o)
+shca-y += $(addprefix transport/, complete.o datagram.o migration.o modify.o multicast.o \
+	ooo_queue.o payload.o qp.o receive.o reorder.o run.o state.o timers.o transmit.o)
+shca-y += $(addprefix transport/req/, acks.o batch.o chunk.o peer.o recovery.o \
+	requester.o timeout.o)
+shca-y += $(addprefix transport/resp/, execute.o reply.o responder.o)
+shca-y += $(addprefix transport/cc/, cwnd.o dcqcn.o pacer.o shaper.o)
 shca-y += $(addprefix queue/, cq.o ring.o rq.o sq.o srq.o)
 shca-y += $(addprefix mem/, access.o fast_reg.o mr.o mw.o)
 shca-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += mem/odp.o
-shca-y += $(addprefix fabric/, adapter.o adaptive.o arbiter.o cable.o cca.o credits.o \
-	egress.o errors.o forward.o host.o key.o lane_tables.o lanes.o lifetime.o marking.o \
-	neighbour.o node.o packets.o partition.o plan.o pma.o port0.o port_info.o remote.o \
-	remote_credits.o remote_rx.o remote_tx.o router.o sma.o switch.o switch_tables.o \
-	tap.o topology.o training.o trap.o vport.o)
-shca-y += $(addprefix link/, burst.o delay.o fair_queue.o frame.o gid.o group.o inject.o \
-	inlet.o lane.o listener.o loopback.o port.o probe.o roce.o route.o rx.o throttle.o tx.o \
-	txbuf.o udp.o watch.o)
-shca-y += $(addprefix wire/, aeth.o crc.o directed.o icrc.o native.o opcode.o \
-	packet.o vcrc.o)
+shca-y += $(addprefix roce/, frame.o gid.o group.o loopback.o roce.o route.o rx.o tx.o \
+	tx_sock.o)
+shca-y += $(addprefix udp/, listener.o rx_queue.o txbuf.o udp.o)
+shca-y += $(addprefix link/, burst.o fair_queue.o port.o trace.o)
+shca-y += $(addprefix wire/, aeth.o crc.o directed.o icrc.o native.o opcode.o packet.o \
+	vcrc.o)
+shca-y += $(addprefix base/, clock.o stats.o steering.o table.o task.o)
+
+shca-y += $(addprefix ib/, adapter.o node.o plan.o)
+shca-y += $(addprefix ib/topo/, adaptive.o cable.o host.o neighbour.o router.o switch.o \
+	topology.o vport.o)
+shca-y += $(addprefix ib/mgmt/, cca.o key.o pma.o port0.o port_info.o sma.o \
+	switch_tables.o trap.o vl_tables.o)
+shca-y += $(addprefix ib/port/, arbiter.o credits.o egress.o errors.o forward.o \
+	lifetime.o marking.o packets.o partition.o tap.o throttle.o training.o vl_queue.o)
+shca-y += $(addprefix ib/tunnel/, credits.o remote.o rx.o tx.o)
+
+shca-y += $(addprefix transport/ext/, rd.o target.o)
+
+shca-y += $(addprefix diag/, delay.o echo.o inject.o watch.o)
 
 ifeq ($(CONFIG_SHCA_KUNIT_TEST),y)
 shca-kunit := $(if $(KBUILD_EXTMOD),../../../../kunit,tests)
 include $(src)/$(shca-kunit)/Makefile
 endif
 
-# Each "#ifdef PROBE_x" section of compat/probes.c that compiles defines HAVE_x.
+# Each "#ifdef PROBE_x" section of compat/feature_tests.c that compiles defines HAVE_x.
 quiet_cmd_probe = PROBE   $@
       cmd_probe = : $(KERNELRELEASE); \
 	for name in $$(sed -n 's/^.ifdef PROBE_//p' $<); do \
@@ -41,7 +54,7 @@ quiet_cmd_probe = PROBE   $@
 		then echo "$(pound)define HAVE_$$name"; fi; \
 	done >$@
 
-$(obj)/probed.h: $(src)/compat/probes.c FORCE
+$(obj)/probed.h: $(src)/compat/feature_tests.c FORCE
 	$(call if_changed,probe)
 
 $(addprefix $(obj)/,$(shca-y)): $(obj)/probed.h

@@ -3,15 +3,15 @@
 #include <linux/module.h>
 #include <rdma/rdma_netlink.h>
 
-#include "device.h"
-#include "fabric/topology.h"
-#include "link/roce.h"
+#include "base/task.h"
+#include "device/device.h"
+#include "device/newlink.h"
+#include "device/parent.h"
+#include "device/rxe_guard.h"
+#include "ib/topo/topology.h"
 #include "mem/odp.h"
 #include "netlink/netlink.h"
-#include "newlink.h"
-#include "parent.h"
-#include "rxe_guard.h"
-#include "task.h"
+#include "roce/roce.h"
 #include "transport/qp.h"
 #include "wire/crc.h"
 #include "wire/icrc.h"

@@ -12,9 +12,9 @@
 
 #include <linux/rbtree.h>
 
-#include "clock.h"
+#include "base/clock.h"
+#include "base/task.h"
 #include "link/burst.h"
-#include "task.h"
 
 struct shca_fair_queue;
 

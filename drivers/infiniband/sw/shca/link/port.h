@@ -7,9 +7,9 @@
 #include <rdma/ib_addr.h>
 #include <uapi/rdma/shca_netlink.h>
 
-#include "caps.h"
+#include "base/caps.h"
+#include "base/stats.h"
 #include "link/fair_queue.h"
-#include "stats.h"
 
 #define SHCA_PORT_NUM		1	/* the only one, on RoCE */
 #define SHCA_MAX_DEVICE_PORTS	2

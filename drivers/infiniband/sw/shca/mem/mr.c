@@ -4,7 +4,7 @@
 #include <linux/random.h>
 #include <rdma/ib_umem.h>
 
-#include "caps.h"
+#include "base/caps.h"
 #include "mem/mr.h"
 
 struct shca_mr *shca_mr_alloc(struct ib_pd *pd, enum shca_mr_kind kind, u32 rights)

@@ -6,9 +6,9 @@
 #include <rdma/ib_verbs.h>
 #include <uapi/rdma/shca-abi.h>
 
-#include "compat.h"
+#include "base/table.h"
+#include "compat/compat.h"
 #include "mem/odp.h"
-#include "table.h"
 
 /* A key is the region's number in the key table, and then a byte that must match too. */
 #define SHCA_KEY_SHIFT		8

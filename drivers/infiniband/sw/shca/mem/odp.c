@@ -14,7 +14,7 @@
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
 
-#include "compat.h"
+#include "compat/compat.h"
 #include "mem/odp.h"
 
 /* How far a fault reads ahead within its message, and in what steps. */

@@ -6,7 +6,7 @@
 #ifndef SHCA_MEM_ODP_H
 #define SHCA_MEM_ODP_H
 
-#include "task.h"
+#include "base/task.h"
 
 struct shca_fault;
 struct shca_odp;

@@ -2,9 +2,9 @@
 #include <net/ipv6.h>
 #include <rdma/ib_cache.h>
 
-#include "fabric/topology.h"
-#include "fabric/training.h"
-#include "fabric/vport.h"
+#include "ib/port/training.h"
+#include "ib/topo/topology.h"
+#include "ib/topo/vport.h"
 #include "netlink/netlink.h"
 
 /* Changes @cable by what the request gives. */

@@ -2,9 +2,9 @@
 /* Finds the devices or ports that a request is about, and decides who may ask what. */
 #include <linux/bitfield.h>
 
-#include "fabric/tap.h"
-#include "fabric/topology.h"
-#include "link/probe.h"
+#include "diag/echo.h"
+#include "ib/port/tap.h"
+#include "ib/topo/topology.h"
 #include "netlink/netlink.h"
 
 /* Room for a link with all its GIDs. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "fabric/training.h"
-#include "link/inject.h"
+#include "diag/inject.h"
+#include "ib/port/training.h"
 #include "netlink/netlink.h"
 
 #define BOTH_WAYS	(BIT(SHCA_TX) | BIT(SHCA_RX))

@@ -2,11 +2,11 @@
 /* A device's settings, addresses and counters. */
 #include <rdma/ib_cache.h>
 
-#include "fabric/adapter.h"
-#include "fabric/topology.h"
-#include "fabric/training.h"
-#include "link/tx.h"
+#include "ib/adapter.h"
+#include "ib/port/training.h"
+#include "ib/topo/topology.h"
 #include "netlink/netlink.h"
+#include "roce/tx.h"
 
 static void put_gids(struct shca_message *message, const struct shca_request *request)
 {

@@ -5,10 +5,10 @@
 
 #include <net/genetlink.h>
 
-#include "device.h"
-#include "fabric/plan.h"
-#include "link/gid.h"
-#include "link/watch.h"
+#include "device/device.h"
+#include "diag/watch.h"
+#include "ib/plan.h"
+#include "roce/gid.h"
 
 int shca_netlink_init(void);
 void shca_netlink_exit(void);

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Adding, listing and deleting switches, routers and adapters. */
-#include "fabric/adaptive.h"
-#include "fabric/host.h"
-#include "fabric/plan.h"
-#include "fabric/router.h"
-#include "fabric/topology.h"
-#include "fabric/training.h"
-#include "fabric/vport.h"
+#include "device/newlink.h"
+#include "ib/plan.h"
+#include "ib/port/training.h"
+#include "ib/topo/adaptive.h"
+#include "ib/topo/host.h"
+#include "ib/topo/router.h"
+#include "ib/topo/topology.h"
+#include "ib/topo/vport.h"
 #include "netlink/netlink.h"
-#include "newlink.h"
 
 /* The commands for switches are those for nodes, with the kind filled in. -1 stands for any. */
 static int kind_of(const struct shca_request *request)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What requests about nodes and cables have in common. */
-#include "fabric/topology.h"
-#include "fabric/training.h"
+#include "ib/port/training.h"
+#include "ib/topo/topology.h"
 #include "netlink/netlink.h"
 
 int shca_nl_find_place(struct shca_request *request, const char *name, struct shca_place *place)

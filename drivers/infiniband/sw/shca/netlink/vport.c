@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "fabric/topology.h"
-#include "fabric/vport.h"
+#include "ib/topo/topology.h"
+#include "ib/topo/vport.h"
 #include "netlink/netlink.h"
 
 static int find_parent(struct shca_request *request, struct shca_ibport **parent)

@@ -2,7 +2,7 @@
 #include <linux/sched/signal.h>
 #include <uapi/rdma/shca-abi.h>
 
-#include "compat.h"
+#include "compat/compat.h"
 #include "queue/cq.h"
 
 #define NOTIFY		BIT(0)

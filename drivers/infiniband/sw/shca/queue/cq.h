@@ -5,8 +5,8 @@
 
 #include <linux/hrtimer.h>
 
+#include "base/task.h"
 #include "queue/ring.h"
-#include "task.h"
 
 struct shca_cq {
 	struct ib_cq ibcq;

@@ -2,8 +2,8 @@
 #include <linux/mm.h>
 #include <linux/vmalloc.h>
 
-#include "caps.h"
-#include "compat.h"
+#include "base/caps.h"
+#include "compat/compat.h"
 #include "queue/ring.h"
 
 /* Owns the memory of a shared ring, since an mmap() may race with its destruction. */

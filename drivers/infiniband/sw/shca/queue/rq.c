@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "caps.h"
+#include "base/caps.h"
 #include "queue/rq.h"
 
 static_assert(sizeof(struct rxe_sge) == sizeof(struct ib_sge));

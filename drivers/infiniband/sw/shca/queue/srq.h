@@ -3,9 +3,9 @@
 #ifndef SHCA_QUEUE_SRQ_H
 #define SHCA_QUEUE_SRQ_H
 
+#include "base/table.h"
+#include "base/task.h"
 #include "queue/rq.h"
-#include "table.h"
-#include "task.h"
 
 struct shca_srq {
 	struct ib_srq ibsrq;

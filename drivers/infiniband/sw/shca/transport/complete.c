@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "transport/broker.h"
 #include "transport/complete.h"
-#include "transport/rd.h"
+#include "transport/ext/rd.h"
+#include "transport/ext/target.h"
 #include "transport/state.h"
 
 #define FLUSHES_PER_TURN	256

@@ -3,7 +3,7 @@
 #ifndef SHCA_TRANSPORT_COMPLETE_H
 #define SHCA_TRANSPORT_COMPLETE_H
 
-#include "link/inject.h"
+#include "diag/inject.h"
 #include "transport/qp.h"
 
 /* Of the oldest send request. */

@@ -3,8 +3,8 @@
 
 #include "transport/complete.h"
 #include "transport/datagram.h"
-#include "transport/order.h"
 #include "transport/payload.h"
+#include "transport/reorder.h"
 
 static enum shca_placed place(struct shca_qp *qp, struct shca_burst *burst)
 {

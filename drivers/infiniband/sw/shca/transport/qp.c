@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of a QP. */
-#include "transport/broker.h"
-#include "transport/rd.h"
+#include "transport/ext/rd.h"
+#include "transport/ext/target.h"
+#include "transport/run.h"
 #include "transport/state.h"
-#include "transport/turn.h"
 
 /* kmalloc() would round a QP up by a third. */
 static struct kmem_cache *qp_cache;

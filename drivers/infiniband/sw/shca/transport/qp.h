@@ -3,15 +3,15 @@
 #ifndef SHCA_TRANSPORT_QP_H
 #define SHCA_TRANSPORT_QP_H
 
+#include "base/steering.h"
 #include "mem/access.h"
-#include "pipeline.h"
 #include "queue/cq.h"
 #include "queue/sq.h"
 #include "queue/srq.h"
 #include "transport/multicast.h"
-#include "transport/peer.h"
-#include "transport/requester.h"
-#include "transport/responder.h"
+#include "transport/req/peer.h"
+#include "transport/req/requester.h"
+#include "transport/resp/responder.h"
 #include "transport/timers.h"
 #include "transport/transmit.h"
 #include "wire/aeth.h"

@@ -2,8 +2,8 @@
 /* The checks that every burst must pass. */
 #include "transport/datagram.h"
 #include "transport/migration.h"
-#include "transport/order.h"
 #include "transport/receive.h"
+#include "transport/reorder.h"
 #include "transport/state.h"
 
 static void receive_response(struct shca_qp *qp, struct shca_burst *burst)

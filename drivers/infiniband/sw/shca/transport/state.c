@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "queue/event.h"
-#include "transport/broker.h"
+#include "transport/ext/rd.h"
+#include "transport/ext/target.h"
 #include "transport/migration.h"
-#include "transport/rd.h"
 #include "transport/state.h"
 
 #include <trace/events/shca.h>

@@ -3,7 +3,7 @@
  * Deadlines move with every acknowledgment and are nearly never reached. So the
  * hrtimer is only ever brought forward, and is left to fire early otherwise.
  */
-#include "compat.h"
+#include "compat/compat.h"
 #include "transport/timers.h"
 
 void shca_timers_init(struct shca_timers *timers, const struct shca_clock *clock,

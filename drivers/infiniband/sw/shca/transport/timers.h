@@ -3,7 +3,7 @@
 #ifndef SHCA_TRANSPORT_TIMERS_H
 #define SHCA_TRANSPORT_TIMERS_H
 
-#include "clock.h"
+#include "base/clock.h"
 
 /* About 17 ms. A host can be busy for longer than seven shorter timeouts. */
 #define SHCA_MIN_TIMEOUT_CODE	12

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "link/inject.h"
+#include "diag/inject.h"
 #include "transport/qp.h"
 
 #include <trace/events/shca.h>

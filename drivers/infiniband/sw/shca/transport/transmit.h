@@ -3,7 +3,7 @@
 #ifndef SHCA_TRANSPORT_TRANSMIT_H
 #define SHCA_TRANSPORT_TRANSMIT_H
 
-#include "transport/pacer.h"
+#include "transport/cc/pacer.h"
 
 struct shca_qp;
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "compat.h"
+#include "compat/compat.h"
 #include "verbs/verbs.h"
 
 #define CQ_FLAGS	(IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN | \

@@ -2,7 +2,7 @@
 /* The verbs on the device and its port, with contexts and protection domains. */
 #include <rdma/ib_mad.h>
 
-#include "compat.h"
+#include "compat/compat.h"
 #include "verbs/post.h"
 
 /* The stock provider of this ABI is in every rdma-core. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Memory regions and windows. */
-#include "compat.h"
+#include "compat/compat.h"
 #include "mem/fast_reg.h"
 #include "verbs/verbs.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Send requests from a program's ring. It may be rewriting them, so each field is read once. */
-#include "transport/train.h"
+#include "transport/req/batch.h"
 #include "verbs/post.h"
 
 #define STREAK	8

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/moduleparam.h>
 
-#include "caps.h"
+#include "base/caps.h"
 #include "verbs/quota.h"
 
 static struct limit {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "transport/broker.h"
+#include "transport/ext/target.h"
 #include "verbs/verbs.h"
 
 static bool depth_ok(u32 max_wr)

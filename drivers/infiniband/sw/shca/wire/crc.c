@@ -7,7 +7,7 @@
 #include <crypto/hash.h>
 #include <linux/crc32.h>
 
-#include "compat.h"
+#include "compat/compat.h"
 #include "wire/crc.h"
 
 /* Below this, saving the vector registers costs more than they gain. */

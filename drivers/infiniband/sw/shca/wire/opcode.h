@@ -6,7 +6,7 @@
 #include <linux/bits.h>
 #include <rdma/ib_pack.h>
 
-#include "compat.h"
+#include "compat/compat.h"
 
 #define SHCA_OPCODE_SERVICE	GENMASK(7, 5)
 #define SHCA_OPCODE_OPERATION	GENMASK(4, 0)

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The limits that a device reports and enforces. */
+#ifndef SHCA_BASE_CAPS_H
+#define SHCA_BASE_CAPS_H
+
+#include <linux/sizes.h>
+
+/* Module parameters can lower these, all but the last. */
+#define SHCA_MAX_PD		SZ_1M
+#define SHCA_MAX_AH		SZ_1M
+#define SHCA_MAX_MR		SZ_1M
+#define SHCA_MAX_MW		SZ_256K
+#define SHCA_MAX_CQ		SZ_256K
+#define SHCA_MAX_QP		SZ_128K
+#define SHCA_MAX_SRQ		SZ_64K
+#define SHCA_MAX_GROUPS		SZ_4K
+#define SHCA_MAX_GROUP_MEMBERS	256
+
+/* A ring has a power of two of slots, and one stays empty. */
+#define SHCA_MAX_CQE		(SZ_1M - 1)
+#define SHCA_MAX_WR		(SZ_32K - 1)
+
+#define SHCA_MAX_SGE		32
+#define SHCA_MAX_INLINE		1024
+#define SHCA_MAX_RD_ATOMIC	128
+#define SHCA_MAX_MESSAGE	SZ_2G
+#define SHCA_MAX_VERIFY		SZ_1M	/* hashed well within the shortest timeout */
+#define SHCA_MAX_FAST_REG_PAGES	SZ_4K
+
+/* A locally administered OUI. Programs take 0 and 0xffffff for rdma_rxe, and hold back. */
+#define SHCA_VENDOR_ID		0x025348
+
+#define SHCA_GID_TABLE_LEN	256
+#define SHCA_GUID_TABLE_LEN	32	/* on InfiniBand, in its place */
+#define SHCA_PKEY_TABLE_LEN	16
+
+/* For memory whose size a program chooses: past a limit it is refused, and nobody is killed. */
+#define SHCA_GFP_LARGE		(GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
+#endif

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/jiffies.h>
+#include <linux/percpu.h>
+#include <linux/topology.h>
+
+#include "base/steering.h"
+#include "base/task.h"
+
+/* Neighbours read this all the time, so it is written only when it changes. */
+struct role {
+	unsigned long sent_at;		/* in jiffies */
+	unsigned long helped_at;	/* when it was last given an arrival */
+	int helped;			/* by which CPU */
+
+	/* For this CPU only. */
+	const struct cpumask *allowed;	/* of its last stream; only for comparing */
+	int neighbour;			/* that this stream may use */
+};
+
+static DEFINE_PER_CPU_SHARED_ALIGNED(struct role, roles);
+
+static void stamp(unsigned long *when)
+{
+	unsigned long now = jiffies;
+
+	if (READ_ONCE(*when) != now)
+		WRITE_ONCE(*when, now);
+}
+
+static bool is_recent(const unsigned long *when)
+{
+	unsigned long then = READ_ONCE(*when);
+
+	return time_in_range(jiffies, then, then + 1);
+}
+
+static bool sends(int cpu)
+{
+	return is_recent(&per_cpu(roles, cpu).sent_at);
+}
+
+static bool may_use(int cpu, const struct cpumask *allowed)
+{
+	return cpumask_test_cpu(cpu, allowed) && shca_cpu_takes_work(cpu);
+}
+
+int shca_neighbour_cpu(const struct cpumask *allowed)
+{
+	int here = raw_smp_processor_id(), cpu;
+
+	for_each_cpu_wrap(cpu, cpumask_of_node(cpu_to_node(here)), here)
+		if (cpu != here && may_use(cpu, allowed))
+			return cpu;
+	return SHCA_THIS_CPU;
+}
+
+void shca_pipeline_note_sending(const struct cpumask *allowed)
+{
+	struct role *role = this_cpu_ptr(&roles);
+
+	if (role->allowed == allowed && time_in_range(jiffies, role->sent_at, role->sent_at))
+		return;
+
+	role->allowed = allowed;
+	role->neighbour = shca_neighbour_cpu(allowed);
+	stamp(&role->sent_at);
+}
+
+int shca_pipeline_receiver(void)
+{
+	int here = smp_processor_id();
+	int cpu = sends(here) ? per_cpu(roles, here).neighbour : SHCA_THIS_CPU;
+	struct role *helper;
+
+	if (cpu == SHCA_THIS_CPU || sends(cpu))
+		return SHCA_THIS_CPU;
+
+	helper = per_cpu_ptr(&roles, cpu);
+	if (READ_ONCE(helper->helped) != here)
+		WRITE_ONCE(helper->helped, here);
+	stamp(&helper->helped_at);
+	return cpu;
+}
+
+int shca_pipeline_sender(const struct cpumask *allowed)
+{
+	const struct role *role = this_cpu_ptr(&roles);
+	int cpu = READ_ONCE(role->helped);
+
+	if (!is_recent(&role->helped_at) || is_recent(&role->sent_at) || !sends(cpu))
+		return SHCA_THIS_CPU;
+	return may_use(cpu, allowed) ? cpu : SHCA_THIS_CPU;
+}

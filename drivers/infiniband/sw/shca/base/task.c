@@ -1,0 +1,337 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Turns that the caller cannot take go round-robin through a tasklet per CPU. */
+#include <linux/interrupt.h>
+#include <linux/irq_work.h>
+#include <linux/percpu.h>
+#include <linux/sched/isolation.h>
+#include <linux/sched/rt.h>
+#include <linux/smp.h>
+#include <linux/wait_bit.h>
+
+#include "base/task.h"
+#include "compat/compat.h"
+
+#define RUNNING	BIT(30)
+#define QUEUED	BIT(29)
+#define PAUSED	BIT(28)
+
+/* Then other softirqs get their chance, the network's above all. */
+#define TURNS_PER_PASS	16U
+
+/* A CPU on which a real-time program was found is left alone for this long. */
+#define REALTIME_PAUSE	HZ
+
+struct run_queue {
+	spinlock_t lock;	/* guards the list and its length; taken with interrupts off */
+	struct list_head tasks;
+	u32 length;
+	struct tasklet_struct tasklet;
+	struct irq_work irq_work;
+
+	/* In jiffies, with no lock. */
+	unsigned long realtime_at;	/* when an IPI last found a real-time program here */
+	unsigned long usable_at;	/* when this CPU was last seen online and not isolated */
+
+	unsigned long ipi_sent;		/* bit 0 owns the rest, until an IPI has been answered */
+	int ipi_from;
+	call_single_data_t ipi;
+	call_single_data_t ipi_back;
+};
+
+static DEFINE_PER_CPU_SHARED_ALIGNED(struct run_queue, run_queues);
+static struct workqueue_struct *workqueue;
+
+/* Posters ask for each request, so a yes holds for the rest of the tick. */
+bool shca_cpu_takes_work(int cpu)
+{
+	struct run_queue *queue = per_cpu_ptr(&run_queues, cpu);
+	unsigned long now = jiffies;
+
+	if (now - READ_ONCE(queue->realtime_at) < REALTIME_PAUSE)
+		return false;
+	if (READ_ONCE(queue->usable_at) == now)
+		return true;
+	if (!cpu_online(cpu) || cpu_is_isolated(cpu) || !housekeeping_cpu(cpu, HK_TYPE_TICK))
+		return false;
+
+	WRITE_ONCE(queue->usable_at, now);
+	return true;
+}
+
+static void accept_ipi(void *info)
+{
+	struct run_queue *queue = info;
+
+	clear_bit_unlock(0, &queue->ipi_sent);
+	tasklet_schedule(&queue->tasklet);
+}
+
+/*
+ * Our softirq would take time from a real-time program, and the workers that it wakes would
+ * starve behind that program. So the CPU that asked runs this queue's tasklet itself. The
+ * kernel's own real-time threads, such as the one that migrates tasks, run only for a moment.
+ */
+static void answer_ipi(void *info)
+{
+	struct run_queue *queue = info;
+
+	if (rt_task(current) && !(current->flags & PF_KTHREAD)) {
+		WRITE_ONCE(queue->realtime_at, jiffies);
+		if (!smp_call_function_single_async(queue->ipi_from, &queue->ipi_back))
+			return;
+	}
+	accept_ipi(queue);
+}
+
+/* False if @cpu is offline. Its tasklet can run anywhere. */
+static bool send_ipi(struct run_queue *queue, int cpu)
+{
+	if (test_and_set_bit(0, &queue->ipi_sent))
+		return true;
+
+	queue->ipi_from = smp_processor_id();
+	if (!smp_call_function_single_async(cpu, &queue->ipi))
+		return true;
+
+	clear_bit_unlock(0, &queue->ipi_sent);
+	return false;
+}
+
+static void wake(struct run_queue *queue, int cpu)
+{
+	if (cpu != smp_processor_id() && send_ipi(queue, cpu))
+		return;
+
+	if (in_interrupt())
+		tasklet_schedule(&queue->tasklet);
+	else
+		irq_work_queue(&queue->irq_work);
+}
+
+static void enqueue(struct shca_task *task, int cpu)
+{
+	bool may_run_softirqs = !irqs_disabled() && !in_hardirq();
+	struct run_queue *queue;
+	unsigned long flags;
+
+	/* A softirq that is raised from plain process context waits for ksoftirqd. */
+	if (may_run_softirqs)
+		local_bh_disable();
+
+	if (cpu == SHCA_THIS_CPU || !shca_cpu_takes_work(cpu))
+		cpu = smp_processor_id();
+	queue = per_cpu_ptr(&run_queues, cpu);
+	spin_lock_irqsave(&queue->lock, flags);
+	list_add_tail(&task->node, &queue->tasks);
+	WRITE_ONCE(queue->length, queue->length + 1);
+	WRITE_ONCE(task->cpu, cpu);
+	spin_unlock_irqrestore(&queue->lock, flags);
+	wake(queue, cpu);
+
+	if (may_run_softirqs)
+		local_bh_enable();
+}
+
+void shca_tasks_hurry(int cpu)
+{
+	if (cpu != SHCA_THIS_CPU && READ_ONCE(per_cpu(run_queues, cpu).length) &&
+	    shca_cpu_takes_work(cpu))
+		wake(per_cpu_ptr(&run_queues, cpu), cpu);
+}
+
+static void dequeue(struct run_queue *queue, struct shca_task *task) __must_hold(&queue->lock)
+{
+	list_del(&task->node);
+	WRITE_ONCE(queue->length, queue->length - 1);
+	WRITE_ONCE(task->cpu, -1);
+}
+
+/* Clear @clear and add @events. True if nobody else would see to them: it must be queued. */
+static bool hand_over(struct shca_task *task, u32 clear, u32 events)
+{
+	int old = atomic_read(&task->state), new;
+	bool queue;
+
+	do {
+		new = (old & ~clear) | events;
+		queue = (new & SHCA_TASK_EVENTS) && !(new & (RUNNING | QUEUED | PAUSED));
+	} while (!atomic_try_cmpxchg(&task->state, &old, queue ? new | QUEUED : new));
+
+	if (clear && (new & PAUSED))
+		wake_up_var(task);	/* uses the address only: the task may be gone */
+	return queue;
+}
+
+/* Clear @clear, add @events, and take a turn unless the task is busy. */
+static void take_turn(struct shca_task *task, u32 clear, u32 events)
+{
+	int old = atomic_read(&task->state), new;
+	u32 mine;
+
+	do {
+		new = (old & ~clear) | events;
+		mine = new & (RUNNING | PAUSED) ? 0 : new & SHCA_TASK_EVENTS;
+	} while (!atomic_try_cmpxchg(&task->state, &old, mine ? (new ^ mine) | RUNNING : new));
+
+	if (mine) {
+		rcu_read_lock();
+		events = task->turn(task, mine);
+		rcu_read_unlock();
+		shca_task_leave(task, events);
+	} else if (clear && (new & PAUSED)) {
+		wake_up_var(task);
+	}
+}
+
+void shca_task_post_on(struct shca_task *task, int cpu, u32 events)
+{
+	if (hand_over(task, 0, events))
+		enqueue(task, cpu);
+}
+
+void shca_task_queue_work(struct work_struct *work)
+{
+	queue_work(workqueue, work);
+}
+
+void shca_task_run(struct shca_task *task, u32 events)
+{
+	/* The network stack cannot be entered with interrupts off. */
+	if (irqs_disabled() || in_hardirq()) {
+		shca_task_post(task, events);
+		return;
+	}
+
+	local_bh_disable();
+	take_turn(task, 0, events);
+	local_bh_enable();
+}
+
+bool shca_task_enter(struct shca_task *task, u32 unless)
+{
+	int old = atomic_read(&task->state);
+
+	do {
+		if (old & (RUNNING | PAUSED | unless))
+			return false;
+	} while (!atomic_try_cmpxchg(&task->state, &old, old | RUNNING));
+	return true;
+}
+
+void shca_task_leave(struct shca_task *task, u32 events)
+{
+	int cpu = task->next_cpu;
+
+	task->next_cpu = SHCA_THIS_CPU;
+	if (hand_over(task, RUNNING, events))
+		enqueue(task, cpu);
+	else
+		shca_tasks_hurry(cpu);
+}
+
+/* Waiting behind all the others would make it take quadratic time to destroy busy QPs. */
+static void withdraw(struct shca_task *task)
+{
+	int cpu = READ_ONCE(task->cpu);
+	struct run_queue *queue;
+
+	if (cpu < 0)
+		return;
+
+	queue = per_cpu_ptr(&run_queues, cpu);
+	spin_lock_irq(&queue->lock);
+	if (READ_ONCE(task->cpu) == cpu) {
+		dequeue(queue, task);
+		atomic_andnot(QUEUED, &task->state);
+	}
+	spin_unlock_irq(&queue->lock);
+}
+
+void shca_task_pause(struct shca_task *task)
+{
+	might_sleep();
+	atomic_fetch_or(PAUSED, &task->state);
+	withdraw(task);
+	wait_var_event(task, !(atomic_read_acquire(&task->state) & (RUNNING | QUEUED)));
+}
+
+void shca_task_resume(struct shca_task *task, u32 events)
+{
+	local_bh_disable();
+	take_turn(task, PAUSED, events);
+	local_bh_enable();
+}
+
+static struct shca_task *take_first(struct run_queue *queue)
+{
+	struct shca_task *task;
+
+	spin_lock_irq(&queue->lock);
+	task = list_first_entry_or_null(&queue->tasks, struct shca_task, node);
+	if (task)
+		dequeue(queue, task);
+	spin_unlock_irq(&queue->lock);
+	return task;
+}
+
+/* No task gets two turns in a pass. */
+static void serve(struct tasklet_struct *tasklet)
+{
+	struct run_queue *queue = from_tasklet(queue, tasklet, tasklet);
+	u32 turns = min(READ_ONCE(queue->length), TURNS_PER_PASS);
+	struct shca_task *task;
+
+	while (turns-- && (task = take_first(queue)))
+		take_turn(task, QUEUED, 0);
+
+	if (READ_ONCE(queue->length))
+		tasklet_schedule(tasklet);
+}
+
+static void raise_tasklet(struct irq_work *work)
+{
+	tasklet_schedule(&container_of(work, struct run_queue, irq_work)->tasklet);
+}
+
+int shca_tasks_init(void)
+{
+	int cpu;
+
+	workqueue = alloc_workqueue("shca", WQ_PERCPU | WQ_MEM_RECLAIM, 0);
+	if (!workqueue)
+		return -ENOMEM;
+
+	for_each_possible_cpu(cpu) {
+		struct run_queue *queue = per_cpu_ptr(&run_queues, cpu);
+
+		spin_lock_init(&queue->lock);
+		INIT_LIST_HEAD(&queue->tasks);
+		tasklet_setup(&queue->tasklet, serve);
+		init_irq_work(&queue->irq_work, raise_tasklet);
+		queue->realtime_at = jiffies - REALTIME_PAUSE;
+		queue->usable_at = jiffies - 1;
+		INIT_CSD(&queue->ipi, answer_ipi, queue);
+		INIT_CSD(&queue->ipi_back, accept_ipi, queue);
+	}
+	return 0;
+}
+
+void shca_tasks_exit(void)
+{
+	int cpu;
+
+	destroy_workqueue(workqueue);
+
+	/* An IPI outlives a task that was withdrawn. Its handler is a reader to RCU. */
+	for_each_possible_cpu(cpu)
+		while (test_bit(0, &per_cpu(run_queues, cpu).ipi_sent))
+			cpu_relax();
+	synchronize_rcu_expedited();
+
+	for_each_possible_cpu(cpu) {
+		struct run_queue *queue = per_cpu_ptr(&run_queues, cpu);
+
+		irq_work_sync(&queue->irq_work);
+		tasklet_kill(&queue->tasklet);
+	}
+}

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/if_arp.h>
+#include <linux/moduleparam.h>
+#include <rdma/rdma_netlink.h>
+
+#include "device/newlink.h"
+#include "ib/plan.h"
+
+static bool rxe_compat;
+module_param(rxe_compat, bool, 0444);
+MODULE_PARM_DESC(rxe_compat, "Also answer to \"rdma link add ... type rxe\" (default: N)");
+
+/* With a @plan it is InfiniBand. */
+static int try_newlink(const char *name, struct net_device *ndev, bool v1,
+		       const struct shca_plan *plan)
+{
+	if ((ndev->type != ARPHRD_ETHER && ndev->type != ARPHRD_LOOPBACK) ||
+	    ndev->addr_len != ETH_ALEN)
+		return -EPROTONOSUPPORT;
+	return plan ? shca_ib_device_add(name, ndev, plan) : shca_roce_device_add(name, ndev, v1);
+}
+
+static const char *refusal(int err, bool infiniband)
+{
+	switch (err) {
+	case -EPROTONOSUPPORT:
+		return "it is not an Ethernet interface";
+	case -EMSGSIZE:
+		return "its MTU is too small for 256 bytes of payload";
+	case -EEXIST:
+		return "it has an shca device already";
+	case -EADDRINUSE:
+		return infiniband ? "another node has one of its GUIDs" : "UDP port 4791 is in use";
+	case -ENFILE:
+		return "an RDMA device of that name exists";
+	case -ENOTUNIQ:
+		return "an adapter or switch of that name exists";
+	default:
+		return NULL;
+	}
+}
+
+/* The core gives us no way to send the cause back, so it goes to the log. */
+static int newlink(const char *name, struct net_device *ndev, bool v1, const struct shca_plan *plan)
+{
+	int err = try_newlink(name, ndev, v1, plan);
+
+	if (err && refusal(err, plan))
+		pr_err("cannot add %s on %s: %s\n", name, ndev->name, refusal(err, plan));
+	else if (err)
+		pr_err("cannot add %s on %s: %pe\n", name, ndev->name, ERR_PTR(err));
+
+	/* The core's errno for a name that is taken reads "Too many open files". */
+	return err == -ENFILE ? -ENOTUNIQ : err;
+}
+
+static int newlink_v2(const char *name, struct net_device *ndev)
+{
+	return newlink(name, ndev, false, NULL);
+}
+
+static int newlink_v1(const char *name, struct net_device *ndev)
+{
+	return newlink(name, ndev, true, NULL);
+}
+
+int shca_newlink_planned(const char *name, struct net_device *ndev, const struct shca_plan *plan)
+{
+	return newlink(name, ndev, false, plan);
+}
+
+static int newlink_ib(const char *name, struct net_device *ndev)
+{
+	return shca_newlink_planned(name, ndev, &(struct shca_plan){ .num_ports = 1 });
+}
+
+/* RoCE has two, since with both versions each address takes two GID indices. */
+static struct rdma_link_ops link_types[] = {
+	{ .type = "shca", .newlink = newlink_v2 },
+	{ .type = "shca_v1", .newlink = newlink_v1 },
+	{ .type = "shca_ib", .newlink = newlink_ib },
+	{ .type = "rxe", .newlink = newlink_v2 },	/* last: see num_link_types() */
+};
+
+static int num_link_types(void)
+{
+	return ARRAY_SIZE(link_types) - !rxe_compat;
+}
+
+void shca_link_types_register(void)
+{
+	for (int i = 0; i < num_link_types(); i++)
+		rdma_link_register(&link_types[i]);
+}
+
+void shca_link_types_unregister(void)
+{
+	for (int i = 0; i < num_link_types(); i++)
+		rdma_link_unregister(&link_types[i]);
+}

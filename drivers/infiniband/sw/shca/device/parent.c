@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A child, such as the SCSI host of a disk that is still open, can hold a parent for longer
+ * than the module stays. Its release must not run then, so ours is always the last reference.
+ */
+#include <linux/pci.h>
+
+#include "device/parent.h"
+
+struct parent {
+	struct pci_dev pci;	/* SMC reads any parent as one */
+	struct list_head node;
+};
+
+/* Guards the list, of those that are removed and still held. */
+static DEFINE_MUTEX(parents_lock);
+static LIST_HEAD(removed);
+
+static void release(struct device *dev)
+{
+	kfree(container_of(dev, struct parent, pci.dev));
+}
+
+struct device *shca_parent_add(void)
+{
+	struct parent *parent = kzalloc(sizeof(*parent), GFP_KERNEL);
+	static atomic_t count;
+	struct device *dev;
+	int err;
+
+	if (!parent)
+		return ERR_PTR(-ENOMEM);
+
+	dev = &parent->pci.dev;
+	device_initialize(dev);
+	dev->release = release;
+	err = dev_set_name(dev, "shca.%u", atomic_fetch_inc(&count)) ?: device_add(dev);
+	if (err) {
+		put_device(dev);
+		return ERR_PTR(err);
+	}
+	return dev;
+}
+
+static void release_unheld(void)
+{
+	struct parent *parent, *next;
+
+	guard(mutex)(&parents_lock);
+
+	list_for_each_entry_safe(parent, next, &removed, node) {
+		if (kref_read(&parent->pci.dev.kobj.kref) == 1) {
+			list_del(&parent->node);
+			put_device(&parent->pci.dev);
+		}
+	}
+}
+
+void shca_parent_remove(struct device *dev)
+{
+	device_del(dev);
+	scoped_guard(mutex, &parents_lock)
+		list_add(&container_of(dev, struct parent, pci.dev)->node, &removed);
+	release_unheld();
+}
+
+/* Any that are held even now are given up, which is better than waiting for a program. */
+void shca_parents_exit(void)
+{
+	release_unheld();
+}

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Our devices have the driver ID of rdma_rxe, so that its provider library serves
+ * them. That module takes any device with its ID for one of its own, so the two
+ * must never be in one kernel.
+ */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/module.h>
+#include <linux/notifier.h>
+#include <linux/rculist.h>
+#include <linux/uaccess.h>
+
+#include "device/rxe_guard.h"
+
+#define RXE	"rdma_rxe"
+
+static int module_event(struct notifier_block *block, unsigned long state, void *data)
+{
+#ifdef CONFIG_MODULES
+	const struct module *module = data;
+
+	if (state == MODULE_STATE_COMING && !strcmp(module->name, RXE)) {
+		pr_err(RXE " cannot be loaded beside shca; run \"modprobe -r shca\" first\n");
+		return notifier_from_errno(-EBUSY);
+	}
+#endif
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block module_notifier = { .notifier_call = module_event };
+
+/*
+ * A module is on the kernel's list before its notifiers run, but in sysfs only some time after.
+ * The list's head is no module and has no name, so each name is read as if it might not be there.
+ */
+static bool rxe_loaded(void)
+{
+#ifdef MODULE
+	const struct module *module;
+	char name[sizeof(RXE)];
+
+	guard(rcu)();
+
+	list_for_each_entry_rcu(module, &THIS_MODULE->list, list)
+		if (!copy_from_kernel_nofault(name, module->name, sizeof(name)) &&
+		    !memcmp(name, RXE, sizeof(name)))
+			return true;
+#endif
+	return false;
+}
+
+int shca_rxe_guard_init(void)
+{
+	int err;
+
+	if (IS_BUILTIN(CONFIG_RDMA_RXE)) {
+		pr_err("cannot be loaded beside " RXE "; use a kernel that has it as a module\n");
+		return -EBUSY;
+	}
+
+	/* The notifier first, so that a load that is under way meets one check or the other. */
+	err = register_module_notifier(&module_notifier);
+	if (err || !rxe_loaded())
+		return err;
+
+	pr_err("cannot be loaded beside " RXE "; run \"modprobe -r " RXE "\" first\n");
+	unregister_module_notifier(&module_notifier);
+	return -EBUSY;
+}
+
+void shca_rxe_guard_exit(void)
+{
+	unregister_module_notifier(&module_notifier);
+}

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <net/dsfield.h>
+#include <net/inet_ecn.h>
+#include <rdma/ib_mad.h>
+
+#include "diag/inject.h"
+#include "diag/watch.h"
+
+#define CM_CLASS_VERSION	2
+
+static int send(struct shca_port *port, const struct shca_av *av, u32 dest_qpn, const void *head,
+		u32 head_len, u32 length)
+{
+	struct shca_bytes bytes;
+	struct shca_burst burst = {
+		.hdr.opcode = IB_OPCODE_UD_SEND_ONLY,
+		.hdr.pkey = shca_port_pkey(port, 0),
+		.hdr.dest_qpn = dest_qpn,
+		.hdr.src_qpn = SHCA_PROBE_QPN,
+		.hdr.qkey = dest_qpn == SHCA_PROBE_QPN ? SHCA_ECHO_QKEY : IB_QP1_QKEY,
+		.packets = 1,
+		.length = length,
+		.mtu = length,
+		.payload = shca_bytes_init(&bytes, head, head_len),
+	};
+	struct shca_path path;
+	int err;
+
+	shca_path_init(&path, NULL);
+	err = shca_port_transmit(port, &path, av, &burst);
+	shca_path_reset(port, &path);
+	return err == -EBUSY ? -ENOBUFS : err ?: burst.lost;
+}
+
+int shca_probe_send(struct shca_port *port, const struct shca_probe *probe)
+{
+	const struct shca_echo echo = {
+		.kind = SHCA_ECHO_REQUEST,
+		.tos = probe->av.traffic_class | probe->av.ecn,
+		.cookie = cpu_to_be32(probe->cookie),
+		.sequence = cpu_to_be32(probe->sequence),
+	};
+	const struct ib_mad_hdr mad = {
+		.base_version = IB_MGMT_BASE_VERSION,
+		.mgmt_class = IB_MGMT_CLASS_CM,
+		.class_version = CM_CLASS_VERSION,
+		.method = IB_MGMT_METHOD_GET,
+		.tid = cpu_to_be64((u64)probe->cookie << 32 | probe->sequence),
+		.attr_id = IB_MGMT_CLASSPORTINFO_ATTR_ID,
+	};
+	int err;
+
+	local_bh_disable();
+	rcu_read_lock();
+	if (probe->length)
+		err = send(port, &probe->av, SHCA_PROBE_QPN, &echo, sizeof(echo), probe->length);
+	else
+		err = send(port, &probe->av, 1, &mad, sizeof(mad), IB_MGMT_MAD_SIZE);
+	rcu_read_unlock();
+	local_bh_enable();
+	return err;
+}
+
+static u8 tos_of(const struct shca_origin *origin)
+{
+	if (origin->network_type == RDMA_NETWORK_IPV4)
+		return origin->grh.roce4grh.tos;
+	return ipv6_get_dsfield((const struct ipv6hdr *)&origin->grh.ibgrh);
+}
+
+static void answer_request(struct shca_port *port, const struct shca_burst *burst,
+			   struct shca_echo *echo)
+{
+	const struct shca_origin *origin = burst->origin;
+	const struct shca_av av = {
+		.sgid = origin->dgid,
+		.dgid = origin->sgid,
+		.scope = origin->scope,
+		.sgid_index = origin->dgid_index,
+		.traffic_class = echo->tos & ~INET_ECN_MASK,
+		.ecn = echo->tos & INET_ECN_MASK,
+	};
+
+	if (!READ_ONCE(port->answers_probes) || !__ratelimit(&port->answer_limit)) {
+		shca_drop(port, SHCA_PROBES_IGNORED, 1);
+		return;
+	}
+
+	echo->kind = SHCA_ECHO_ANSWER;
+	echo->tos_seen = tos_of(origin);
+	echo->pkey_matches = shca_port_find_pkey(port, burst->hdr.pkey) >= 0;
+	echo->mtu = cpu_to_be32(shca_port_mtu(port));
+	shca_count(port, SHCA_PROBES_ANSWERED, 1);
+	send(port, &av, SHCA_PROBE_QPN, echo, sizeof(*echo), burst->length);
+}
+
+/* The transaction ID of a management datagram lies where an echo has its cookie and sequence. */
+static_assert(offsetof(struct ib_mad_hdr, tid) == offsetof(struct shca_echo, cookie));
+
+static bool take(struct shca_port *port, struct shca_burst *burst)
+{
+	const struct shca_origin *origin = burst->origin;
+	struct shca_answer answer = { .from = &origin->sgid };
+	union {
+		struct shca_echo echo;
+		struct ib_mad_hdr mad;
+	} head;
+
+	if (burst->hdr.opcode != IB_OPCODE_UD_SEND_ONLY || burst->length < sizeof(head.echo) ||
+	    origin->network_type == RDMA_NETWORK_ROCE_V1 || shca_gid_is_multicast(&origin->dgid) ||
+	    shca_gid_is_multicast(&origin->sgid) ||
+	    !burst->payload->read(burst->payload, &head, sizeof(head.echo)))
+		return false;
+
+	if (burst->hdr.qkey != SHCA_ECHO_QKEY) {
+		if (head.mad.method != IB_MGMT_METHOD_GET_RESP)
+			return false;
+	} else if (head.echo.kind == SHCA_ECHO_ANSWER) {
+		answer.echo = &head.echo;
+	} else if (head.echo.kind == SHCA_ECHO_REQUEST) {
+		answer_request(port, burst, &head.echo);
+		return true;
+	} else {
+		return false;
+	}
+
+	answer.sequence = be32_to_cpu(head.echo.sequence);
+	answer.tos = tos_of(origin);
+	return shca_show_answer(port, be32_to_cpu(head.echo.cookie), &answer);
+}
+
+void shca_probe_receive(struct shca_port *port, struct shca_burst *burst)
+{
+	if (!take(port, burst))
+		shca_drop(port, SHCA_DROP_NO_QP, burst->packets);
+}

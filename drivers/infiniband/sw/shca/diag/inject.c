@@ -1,0 +1,289 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/jhash.h>
+
+#include "diag/delay.h"
+#include "diag/inject.h"
+#include "wire/aeth.h"
+
+#define REFUSALS	(BIT(SHCA_INJECT_RNR) | BIT(SHCA_INJECT_NAK))
+#define HOLDS_BACK	(BIT(SHCA_INJECT_REORDER) | BIT(SHCA_INJECT_DELAY))
+#define LOSES		(BIT(SHCA_INJECT_DROP) | BIT(SHCA_INJECT_PORT_DOWN))
+#define PACKET_FAULTS	(HOLDS_BACK | LOSES | BIT(SHCA_INJECT_CORRUPT) | BIT(SHCA_INJECT_DUPLICATE))
+
+struct shca_injector {
+	spinlock_t lock;	/* guards the rules; taken with bottom halves off */
+	u32 num_rules;
+	struct shca_rule rules[SHCA_MAX_RULES];
+	struct shca_delay_line line;
+};
+
+DEFINE_STATIC_KEY_FALSE(shca_injections);
+
+/* Among those who change a port's injector. */
+static DEFINE_MUTEX(injectors_lock);
+
+static struct shca_injector *injector_of(struct shca_port *port)
+{
+	return rcu_dereference_check(port->injector, lockdep_is_held(&injectors_lock));
+}
+
+int shca_inject_add(struct shca_port *port, const struct shca_rule *rule)
+{
+	struct shca_injector *injector;
+
+	guard(mutex)(&injectors_lock);
+
+	injector = injector_of(port);
+	if (!injector) {
+		injector = kzalloc(sizeof(*injector), GFP_KERNEL);
+		if (!injector)
+			return -ENOMEM;
+
+		spin_lock_init(&injector->lock);
+		shca_delay_line_init(&injector->line, port);
+		rcu_assign_pointer(port->injector, injector);
+		static_branch_inc(&shca_injections);
+	}
+	if (injector->num_rules == SHCA_MAX_RULES)
+		return -ENOSPC;
+
+	spin_lock_bh(&injector->lock);
+	injector->rules[injector->num_rules++] = *rule;
+	spin_unlock_bh(&injector->lock);
+
+	if (rule->kind == SHCA_INJECT_PORT_DOWN)
+		WRITE_ONCE(port->forced_down, true);
+	return 0;
+}
+
+void shca_inject_clear(struct shca_port *port)
+{
+	struct shca_injector *injector;
+
+	guard(mutex)(&injectors_lock);
+
+	injector = rcu_replace_pointer(port->injector, NULL, lockdep_is_held(&injectors_lock));
+	if (!injector)
+		return;
+
+	WRITE_ONCE(port->forced_down, false);
+	static_branch_dec(&shca_injections);
+	synchronize_rcu();
+	shca_delay_line_destroy(&injector->line);
+	kfree(injector);
+}
+
+bool shca_inject_get(struct shca_port *port, u32 index, struct shca_rule *rule)
+{
+	struct shca_injector *injector;
+
+	guard(mutex)(&injectors_lock);
+
+	injector = injector_of(port);
+	if (!injector || index >= injector->num_rules)
+		return false;
+
+	spin_lock_bh(&injector->lock);
+	*rule = injector->rules[index];
+	spin_unlock_bh(&injector->lock);
+	return true;
+}
+
+/* A packet, or a work request. */
+struct subject {
+	enum shca_direction direction;
+	u32 qpn;
+	int opcode;		/* -1 if it has none */
+};
+
+static bool applies(const struct shca_rule *rule, const struct subject *subject)
+{
+	u32 operation = subject->opcode < 0 ? U32_MAX :
+					      BIT(shca_opcode_operation(subject->opcode));
+
+	return (rule->directions & BIT(subject->direction)) &&
+	       (!rule->qpn || rule->qpn == subject->qpn) &&
+	       (rule->operations & operation) == operation &&
+	       (!rule->limit || rule->hits < rule->limit);
+}
+
+static bool picks(struct shca_rule *rule, enum shca_direction direction)
+{
+	u64 n = ++rule->seen[direction];
+
+	if (rule->every)
+		return !do_div(n, rule->every);
+	return reciprocal_scale(jhash_3words(n, n >> 32, direction, rule->seed), SHCA_SHARE_ALL) <
+	       rule->share;
+}
+
+static const enum shca_stat counters[] = {
+	[SHCA_INJECT_DROP] = SHCA_INJECTED_DROPS,
+	[SHCA_INJECT_CORRUPT] = SHCA_INJECTED_CORRUPTIONS,
+	[SHCA_INJECT_DUPLICATE] = SHCA_INJECTED_DUPLICATES,
+	[SHCA_INJECT_REORDER] = SHCA_INJECTED_REORDERINGS,
+	[SHCA_INJECT_DELAY] = SHCA_INJECTED_DELAYS,
+	[SHCA_INJECT_RNR ... SHCA_INJECT_COMPLETION] = SHCA_INJECTED_ERRORS,
+	[SHCA_INJECT_PORT_DOWN] = SHCA_INJECTED_DROPS,
+};
+
+struct verdict {
+	u32 kinds;		/* a bit for each that strikes */
+	u32 value;		/* the highest of theirs */
+	u64 applied;		/* a bit for each rule */
+	u64 struck;
+};
+
+static struct verdict judge(struct shca_injector *injector, u32 kinds,
+			    const struct subject *subject)
+{
+	struct verdict verdict = {};
+
+	if (!injector)
+		return verdict;
+
+	spin_lock(&injector->lock);
+	for (u32 i = 0; i < injector->num_rules; i++) {
+		struct shca_rule *rule = &injector->rules[i];
+
+		if (!(kinds & BIT(rule->kind)) || !applies(rule, subject))
+			continue;
+		verdict.applied |= BIT_ULL(i);
+		if (!picks(rule, subject->direction))
+			continue;
+
+		rule->hits++;
+		shca_count(injector->line.port, counters[rule->kind], 1);
+		verdict.struck |= BIT_ULL(i);
+		verdict.kinds |= BIT(rule->kind);
+		verdict.value = max(verdict.value, rule->value);
+	}
+	spin_unlock(&injector->lock);
+	return verdict;
+}
+
+/* The packet was turned away, and is to meet the same fate when it is offered again. */
+static void take_back(struct shca_injector *injector, const struct verdict *verdict,
+		      enum shca_direction direction)
+{
+	spin_lock(&injector->lock);
+	for (u32 i = 0; i < injector->num_rules; i++) {
+		struct shca_rule *rule = &injector->rules[i];
+
+		rule->seen[direction] -= verdict->applied >> i & 1;
+		if (verdict->struck & BIT_ULL(i)) {
+			rule->hits--;
+			this_cpu_dec(injector->line.port->stats->value[counters[rule->kind]]);
+		}
+	}
+	spin_unlock(&injector->lock);
+}
+
+u8 shca_inject_refusal(struct shca_port *port, u32 qpn, u8 opcode)
+{
+	const struct subject request = { SHCA_RX, qpn, opcode };
+	struct verdict verdict = judge(injector_of(port), REFUSALS, &request);
+
+	if (verdict.kinds & BIT(SHCA_INJECT_NAK))
+		return SHCA_NAK | verdict.value;
+	return verdict.kinds ? SHCA_RNR_NAK : 0;
+}
+
+enum ib_wc_status shca_inject_status(struct shca_port *port, enum shca_direction direction, u32 qpn,
+				     int opcode)
+{
+	const struct subject request = { direction, qpn, opcode };
+
+	return judge(injector_of(port), BIT(SHCA_INJECT_COMPLETION), &request).value;
+}
+
+/* Where the packets of a burst are going. */
+struct passage {
+	struct shca_port *port;
+	struct shca_delay_line *line;
+	struct shca_path *path;
+	const struct shca_av *av;
+	enum shca_direction direction;
+};
+
+static int pass(const struct passage *way, struct shca_burst *packet)
+{
+	int err;
+
+	if (way->av)
+		err = way->port->ops->transmit(way->port, way->path, way->av, packet);
+	else
+		err = shca_port_deliver(way->port, packet) ? 0 : -ENOBUFS;
+
+	if (!err && way->line)
+		shca_delay_passed(way->line, way->direction, 0);
+	return err;
+}
+
+static int meddle(const struct passage *way, struct shca_burst *packet,
+		  const struct verdict *verdict)
+{
+	u32 struck = verdict->kinds;
+	struct shca_delay delay = {
+		.av = way->av,
+		.ns = (u64)verdict->value * NSEC_PER_USEC,
+		.copies = struck & BIT(SHCA_INJECT_DUPLICATE) ? 2 : 1,
+		.yield = struck & BIT(SHCA_INJECT_REORDER),
+	};
+	struct shca_held *held;
+	struct shca_view view;
+
+	if (struck & LOSES)
+		return 0;
+
+	packet->corrupt |= !!(struck & BIT(SHCA_INJECT_CORRUPT));
+	if (!(struck & HOLDS_BACK) && delay.copies == 1)
+		return pass(way, packet);
+
+	held = shca_burst_hold(packet);
+	if (!held)
+		return -ENOBUFS;
+
+	/* Only the copy of a duplicate is late. */
+	if (!(struck & HOLDS_BACK) && !pass(way, shca_held_view(held, &view)))
+		delay.copies--;
+	shca_delay_packet(way->line, held, &delay);
+	return 0;
+}
+
+int shca_inject_packets(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
+			struct shca_burst *burst)
+{
+	struct shca_injector *injector = injector_of(port);
+	struct passage way = { port, NULL, path, av, av ? SHCA_TX : SHCA_RX };
+	struct subject subject = { way.direction, av ? burst->hdr.src_qpn : burst->hdr.dest_qpn };
+
+	if (!injector)
+		return pass(&way, burst);
+
+	way.line = &injector->line;
+	for (burst->sent = 0; burst->sent < burst->packets; burst->sent++) {
+		struct shca_watched_payload watched;
+		struct shca_burst packet = *burst;
+		struct verdict verdict;
+		int err;
+
+		packet.length = shca_burst_packet(burst, burst->sent, &packet.hdr);
+		packet.hdr.psn &= SHCA_PSN_MASK;
+		packet.packets = 1;
+		packet.sent = 0;
+		shca_payload_watch(&watched, &packet);
+
+		subject.opcode = packet.hdr.opcode;
+		verdict = judge(injector, PACKET_FAULTS, &subject);
+		err = meddle(&way, &packet, &verdict);
+		if (err)
+			take_back(injector, &verdict, way.direction);
+		if (watched.failed || (!err && !shca_payload_finish(&watched)))
+			return -EFAULT;
+		if (err)
+			return err;
+		burst->lost = packet.lost;
+	}
+	return 0;
+}

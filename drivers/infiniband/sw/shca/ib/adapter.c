@@ -1,0 +1,372 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <net/ipv6.h>
+#include <rdma/ib_sa.h>
+
+#include "ib/adapter.h"
+#include "ib/mgmt/port_info.h"
+#include "ib/port/forward.h"
+#include "ib/port/tap.h"
+#include "ib/port/training.h"
+#include "ib/port/vl_queue.h"
+
+static struct ib_device *device_of(struct shca_node *node)
+{
+	return container_of(node, struct shca_adapter, node)->ibdev;
+}
+
+union ib_gid shca_adapter_gid(const struct shca_endport *end, u32 index)
+{
+	const struct shca_address *address = &end->address;
+
+	return (union ib_gid){
+		.global = { READ_ONCE(address->prefix), READ_ONCE(address->guids[index]) }
+	};
+}
+
+/* The default prefix always serves too, but the core cannot answer a MAD that has it. */
+static bool has_gid(const struct shca_endport *end, const union ib_gid *gid, u32 qpn)
+{
+	__be64 prefix = gid->global.subnet_prefix, guid = gid->global.interface_id;
+
+	if (guid == cpu_to_be64(IB_SA_WELL_KNOWN_GUID))
+		return qpn == SHCA_GSI_QPN;
+	if (prefix != READ_ONCE(end->address.prefix) &&
+	    (prefix != SHCA_DEFAULT_PREFIX || qpn == SHCA_GSI_QPN))
+		return false;
+
+	for (int i = 0; guid && i < SHCA_GUID_TABLE_LEN; i++)
+		if (guid == READ_ONCE(end->address.guids[i]))
+			return true;
+	return false;
+}
+
+static bool is_for(const struct shca_endport *end, const struct shca_burst *burst)
+{
+	const struct shca_origin *origin = burst->origin;
+	const struct shca_local_route *route = &origin->route;
+
+	if (shca_lid_is_multicast(route->dlid) || burst->hdr.dest_qpn == SHCA_MULTICAST_QPN)
+		return shca_lid_is_multicast(route->dlid) && route->global &&
+		       burst->hdr.dest_qpn == SHCA_MULTICAST_QPN;
+	if (route->dlid == SHCA_PERMISSIVE_LID)
+		return burst->hdr.dest_qpn == SHCA_SMI_QPN;
+	return shca_end_has_lid(end, route->dlid) &&
+	       (!route->global || has_gid(end, &origin->dgid, burst->hdr.dest_qpn));
+}
+
+static int deliver(struct shca_port *port, struct shca_burst *burst)
+{
+	u32 packets = burst->packets, bytes = shca_burst_bytes(burst);
+	bool marked = burst->hdr.marks & SHCA_FECN;
+	int err = 0;
+
+	burst->port_index = port->index;
+	if (!is_for(to_endport(port), burst))
+		shca_drop_from(port, SHCA_DROP_WRONG_ADDRESS, packets, burst->origin, 0);
+	else
+		err = shca_pass_in(port, burst);
+
+	if (!err) {
+		shca_count(port, SHCA_RX_PACKETS, packets);
+		shca_count(port, SHCA_RX_BYTES, bytes);
+		shca_count(port, SHCA_ECN_MARKED, marked ? packets : 0);
+	}
+	return err;
+}
+
+static int serve(struct shca_ibport *in, struct shca_burst *burst)
+{
+	return shca_capture(&in->end->port, in->node, burst, deliver);
+}
+
+/* Members of the group on this port get it too, and no switch sends it back. */
+static noinline int send_multicast(struct shca_endport *end, struct shca_burst *burst)
+{
+	struct shca_held *held = shca_burst_hold(burst);
+	struct shca_view view;
+	int err;
+
+	if (!held)
+		return -ENOBUFS;
+
+	err = shca_forward(shca_inside(end->at), end->at, shca_held_view(held, &view));
+	if (!err && end->port.owns(&end->port, SHCA_MULTICAST_QPN, &held->origin.dgid))
+		deliver(&end->port, shca_held_view(held, &view));
+	shca_held_free(held);
+	return err;
+}
+
+static int send_seen(struct shca_port *port, struct shca_burst *burst)
+{
+	const struct shca_local_route *route = &burst->origin->route;
+	struct shca_endport *end = to_endport(port);
+
+	if (burst->lane != SHCA_MANAGEMENT_VL && !READ_ONCE(port->active))
+		shca_drop(port, SHCA_TX_NO_ROUTE, burst->packets);
+	else if (shca_end_has_lid(end, route->dlid))
+		return deliver(port, burst);
+	else if (shca_lid_is_multicast(route->dlid))
+		return send_multicast(end, burst);
+	return shca_forward(shca_inside(end->at), end->at, burst);
+}
+
+static int send(struct shca_endport *end, struct shca_burst *burst)
+{
+	return shca_capture(&end->port, end->at->node, burst, send_seen);
+}
+
+static void add_grh(struct shca_origin *origin, const struct shca_av *av,
+		    const struct shca_burst *burst)
+{
+	struct ib_grh *grh = &origin->grh.ibgrh;
+
+	origin->sgid = av->sgid;
+	origin->dgid = av->dgid;
+	ip6_flow_hdr((struct ipv6hdr *)grh, av->traffic_class, htonl(av->flow_label));
+	grh->paylen = htons(shca_packet_len(burst->hdr.opcode, burst->length));
+	grh->next_hdr = SHCA_GRH_NEXT_BTH;
+	grh->hop_limit = av->hop_limit;
+	grh->sgid = av->sgid;
+	grh->dgid = av->dgid;
+}
+
+static struct shca_local_route local_route(const struct shca_endport *end, const struct shca_av *av,
+					   bool management)
+{
+	u16 slid = READ_ONCE(end->port.lid) | (av->path_bits & READ_ONCE(end->port.path_mask));
+
+	return (struct shca_local_route){
+		.dlid = av->dlid,
+		.slid = management && av->dlid == SHCA_PERMISSIVE_LID ? SHCA_PERMISSIVE_LID : slid,
+		.sl = av->sl,
+		.global = av->global && !management,
+	};
+}
+
+static int send_burst(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
+		      struct shca_burst *burst)
+{
+	struct shca_endport *end = to_endport(port);
+	bool management = burst->hdr.src_qpn == SHCA_SMI_QPN;
+	bool is_mad = burst->hdr.src_qpn <= SHCA_GSI_QPN;
+	bool to_qp0 = burst->hdr.dest_qpn == SHCA_SMI_QPN;
+	struct shca_origin origin = {
+		.local = true,
+		.network_type = RDMA_NETWORK_IB,
+		.route = local_route(end, av, management),
+	};
+	struct shca_watched_payload watched;
+	struct shca_burst copy = *burst;
+	u32 bytes;
+	int err;
+
+	/* Whoever could reach QP 0 from another could manage the subnet. Nobody has the LID 0. */
+	if (management != to_qp0 || !av->dlid) {
+		shca_drop(port, SHCA_TX_NO_ROUTE, burst->packets);
+		burst->sent = burst->packets;
+		return 0;
+	}
+
+	if (origin.route.global)
+		add_grh(&origin, av, burst);
+	copy.origin = &origin;
+	copy.hdr.psn &= SHCA_PSN_MASK;
+	copy.sent = 0;
+	copy.lane = management ? SHCA_MANAGEMENT_VL : 0;
+	copy.lane = max(shca_vl_for(shca_inside(end->at), end->at, &copy), 0);
+	copy.urgent |= is_mad || shca_burst_is_control(burst);
+	if (!shca_end_has_lid(end, av->dlid) &&
+	    !shca_fair_queue_admit(&end->senders[copy.lane].queue, is_mad ? NULL : &path->sender,
+				   &copy, shca_egress_backlog(&end->at->egress, copy.lane))) {
+		/* The core waits for its MADs to complete before it lets a device go. */
+		if (is_mad)
+			shca_ibport_count(end->at, SHCA_XMIT_DISCARDS, burst->packets);
+		burst->sent = is_mad ? burst->packets : 0;
+		return is_mad ? 0 : -EAGAIN;
+	}
+
+	bytes = shca_burst_bytes(&copy);
+	shca_payload_watch(&watched, &copy);
+	err = send(end, &copy);
+
+	/* A sender must learn of its own bad key, also if nobody had a use for the data. */
+	if (watched.failed || (!err && !shca_payload_finish(&watched)))
+		err = -EFAULT;
+
+	burst->sent = err ? min(copy.sent, burst->packets - 1) : burst->packets;
+	shca_count(port, SHCA_TX_BURSTS, !!burst->sent);
+	shca_count(port, SHCA_TX_PACKETS, burst->sent);
+	shca_count(port, SHCA_TX_BYTES, err ? bytes / burst->packets * burst->sent : bytes);
+	return err;
+}
+
+/* Gives QP 1 the response to its own @request, which was sent by @av. */
+static void answer_own_request(struct shca_endport *end, const struct shca_av *av,
+			       const struct shca_burst *request, struct ib_mad *mad)
+{
+	const struct shca_origin origin = {
+		.local = true,
+		.network_type = RDMA_NETWORK_IB,
+		.route = { .dlid = local_route(end, av, false).slid, .slid = av->dlid },
+	};
+	struct shca_burst response = *request;
+	struct shca_bytes payload;
+
+	mad->mad_hdr.method |= IB_MGMT_METHOD_RESP;
+	response.origin = &origin;
+	response.payload = shca_bytes_init(&payload, mad, sizeof(*mad));
+	response.port_index = end->port.index;
+	end->port.receive(&end->port, &response);
+}
+
+/*
+ * Before it lets a device go, the core leaves each multicast group, and waits 12 s for each
+ * response if no subnet manager is there. Nothing depends on that response, so the request goes
+ * out as usual and the adapter answers it too.
+ */
+static noinline int send_last_mad(struct shca_port *port, struct shca_path *path,
+				  const struct shca_av *av, struct shca_burst *burst)
+{
+	struct shca_burst copy = *burst;
+	struct shca_bytes payload;
+	struct ib_mad mad;
+	int err;
+
+	if (!burst->payload->read(burst->payload, &mad, sizeof(mad)))
+		return -EFAULT;
+
+	copy.payload = shca_bytes_init(&payload, &mad, sizeof(mad));
+	err = send_burst(port, path, av, &copy);
+	burst->sent = copy.sent;
+	if (!err && mad.mad_hdr.mgmt_class == IB_MGMT_CLASS_SUBN_ADM &&
+	    mad.mad_hdr.method == IB_SA_METHOD_DELETE)
+		answer_own_request(to_endport(port), av, burst, &mad);
+	return err;
+}
+
+static int transmit(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
+		    struct shca_burst *burst)
+{
+	/* The core holds this lock while it takes a device from its consumers. */
+	if (burst->hdr.src_qpn == SHCA_GSI_QPN && burst->length == sizeof(struct ib_mad) &&
+	    mutex_is_locked(&device_of(to_endport(port)->at->node)->unregistration_lock))
+		return send_last_mad(port, path, av, burst);
+	return send_burst(port, path, av, burst);
+}
+
+/* The core's numbers leave a gap after QDR, for FDR10. */
+static u16 core_speed(enum shca_speed speed)
+{
+	return BIT(speed + (speed > SHCA_QDR));
+}
+
+static void query(struct shca_port *port, struct ib_port_attr *attr)
+{
+	const struct shca_endport *end = to_endport(port);
+
+	spin_lock_bh(&shca_fabric_lock);
+	attr->state = end->at->state;
+	attr->phys_state = shca_phys_state(end->at);
+	attr->active_width = shca_active_width(end->at);
+	attr->active_speed = core_speed(shca_active_speed(end->at));
+	attr->max_vl_num = shca_lanes_code(SHCA_DATA_LANES);
+	attr->port_cap_flags = shca_capabilities(end);
+	attr->port_cap_flags2 = shca_more_capabilities(end->at->node);
+	attr->gid_tbl_len = SHCA_GUID_TABLE_LEN;
+	attr->subnet_prefix = be64_to_cpu(end->address.prefix);
+	attr->lid = port->lid;
+	attr->lmc = end->address.lmc;
+	attr->sm_lid = end->address.sm_lid;
+	attr->sm_sl = end->address.sm_sl;
+	attr->subnet_timeout = end->address.subnet_timeout;
+	attr->bad_pkey_cntr = shca_violations(end, SHCA_DROP_BAD_PKEY);
+	attr->qkey_viol_cntr = shca_violations(end, SHCA_DROP_BAD_QKEY);
+	spin_unlock_bh(&shca_fabric_lock);
+}
+
+static void report(struct shca_port *port, enum shca_stat reason, const struct shca_burst *burst)
+{
+	shca_trap_bad_key(to_endport(port)->at,
+			  reason == SHCA_DROP_BAD_PKEY ? SHCA_TRAP_PKEY : SHCA_TRAP_QKEY, burst);
+}
+
+static void tell(struct shca_endport *end, u32 news)
+{
+	static const struct {
+		u32 news;
+		enum ib_event_type type;
+	} events[] = {
+		{ SHCA_NEWS_LEFT_ACTIVE, IB_EVENT_PORT_ERR },
+		{ SHCA_NEWS_PKEYS, IB_EVENT_PKEY_CHANGE },
+		{ SHCA_NEWS_GIDS, IB_EVENT_GID_CHANGE },
+		{ SHCA_NEWS_LID, IB_EVENT_LID_CHANGE },
+		{ SHCA_NEWS_MANAGER, IB_EVENT_SM_CHANGE },
+		{ SHCA_NEWS_REREGISTER, IB_EVENT_CLIENT_REREGISTER },
+		{ SHCA_NEWS_ACTIVE, IB_EVENT_PORT_ACTIVE },
+	};
+	struct ib_event event = {
+		.device = device_of(end->at->node), .element.port_num = end->at->num,
+	};
+
+	if (!READ_ONCE(end->port.active))
+		news &= ~SHCA_NEWS_ACTIVE;
+
+	/* The core must get no event for a device that it is removing. */
+	if (!ib_device_try_get(event.device))
+		return;
+
+	for (int i = 0; i < ARRAY_SIZE(events); i++) {
+		event.event = events[i].type;
+		if (news & events[i].news)
+			ib_dispatch_event(&event);
+	}
+	ib_device_put(event.device);
+}
+
+void shca_adapter_announce(struct shca_endport *end, u32 set, u32 clear, u8 changes)
+{
+	u32 old;
+
+	spin_lock_bh(&shca_fabric_lock);
+	old = shca_capabilities(end);
+	end->capabilities = (end->capabilities | set) & ~clear;
+	if (changes || shca_capabilities(end) != old)
+		shca_trap_local_change(end, changes);
+	spin_unlock_bh(&shca_fabric_lock);
+}
+
+static void destroy(struct shca_node *node)
+{
+	struct ib_device *ibdev = device_of(node);
+
+	if (!ib_device_try_get(ibdev))
+		return;
+
+	ib_unregister_device_queued(ibdev);
+	ib_device_put(ibdev);
+}
+
+static const struct shca_node_ops node_ops = {
+	.kind = SHCA_NODE_DEVICE,
+	.serve = serve,
+	.send = send,
+	.tell = tell,
+	.destroy = destroy,
+};
+
+static const struct shca_link_ops link_ops = {
+	.transmit = transmit,
+	.query = query,
+	.report = report,
+};
+
+int shca_adapter_init(struct shca_adapter *adapter, struct ib_device *ibdev,
+		      struct net_device *ndev, u8 num_ports)
+{
+	int err = shca_node_init(&adapter->node, ibdev->name, &node_ops, &link_ops, num_ports);
+
+	adapter->ibdev = ibdev;
+	adapter->node.ndev = ndev;
+	adapter->node.description = ibdev->node_desc;
+	return err;
+}

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/jiffies.h>
+#include <rdma/ib_mad.h>
+
+#include "ib/mgmt/key.h"
+
+/* If the manager stays away for a whole lease after a violation, anyone may read the key. */
+bool shca_key_allows(struct shca_key *key, __be64 given, u8 method)
+{
+	u64 now = get_jiffies_64();
+
+	if (key->lease_end && time_after_eq64(now, key->lease_end)) {
+		key->protection = 0;
+		key->lease_end = 0;
+	}
+	if (shca_key_fits(key, given)) {
+		key->lease_end = 0;
+		return true;
+	}
+	if (method == IB_MGMT_METHOD_GET && key->protection < SHCA_PROTECTION_REFUSES)
+		return true;
+
+	if (key->violations < U16_MAX)
+		key->violations++;
+	if (key->lease_seconds && !key->lease_end)
+		key->lease_end = now + (u64)key->lease_seconds * HZ;
+	return false;
+}

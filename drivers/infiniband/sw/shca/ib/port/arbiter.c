@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "ib/port/arbiter.h"
+#include "wire/native.h"
+
+#define BLOCKS_PER_LIMIT	(SZ_4K / SHCA_BLOCK_LEN)
+#define NO_LIMIT		255
+#define DEFAULT_WEIGHT		64
+
+void shca_arbiter_set(struct shca_arbiter *arbiter, enum shca_priority priority,
+		      const struct ib_vl_weight_elem *entries)
+{
+	struct shca_arbiter_table *table = &arbiter->tables[priority];
+
+	*table = (struct shca_arbiter_table){ .at = SHCA_ARBITER_ENTRIES - 1 };
+	for (int i = 0; i < SHCA_ARBITER_ENTRIES; i++) {
+		u8 lane = entries[i].vl & SHCA_LOW;
+
+		table->entries[i] = (struct ib_vl_weight_elem){ lane, entries[i].weight };
+		if (entries[i].weight && lane != SHCA_MANAGEMENT_VL)
+			table->lanes |= BIT(lane);
+	}
+	WRITE_ONCE(arbiter->lanes, arbiter->tables[0].lanes | arbiter->tables[1].lanes);
+}
+
+void shca_arbiter_init(struct shca_arbiter *arbiter)
+{
+	struct ib_vl_weight_elem entries[SHCA_ARBITER_ENTRIES] = {};
+
+	*arbiter = (struct shca_arbiter){};
+	for (int lane = 0; lane < SHCA_DATA_LANES; lane++)
+		entries[lane] = (struct ib_vl_weight_elem){ lane, DEFAULT_WEIGHT };
+	shca_arbiter_set(arbiter, SHCA_LOW_PRIORITY, entries);
+}
+
+static u8 pick(struct shca_arbiter_table *table, u16 ready)
+{
+	for (;;) {
+		s16 *allowance = &table->allowances[table->at];
+		u8 lane = table->entries[table->at].vl;
+
+		if (*allowance > 0 && (ready & BIT(lane)))
+			return lane;
+
+		/* A lane that has nothing to send saves nothing up. */
+		*allowance = min_t(s16, *allowance, 0);
+		table->at = (table->at + 1) % SHCA_ARBITER_ENTRIES;
+		table->allowances[table->at] += table->entries[table->at].weight;
+	}
+}
+
+/* A limit of 0 still lets one packet of high priority go for each of low. */
+static bool high_may_go_on(const struct shca_arbiter *arbiter)
+{
+	return !arbiter->high_blocks || arbiter->high_limit == NO_LIMIT ||
+	       arbiter->high_blocks < arbiter->high_limit * BLOCKS_PER_LIMIT;
+}
+
+u8 shca_arbiter_pick(struct shca_arbiter *arbiter, u16 ready)
+{
+	bool high = ready & arbiter->tables[SHCA_HIGH_PRIORITY].lanes;
+	bool low = ready & arbiter->tables[SHCA_LOW_PRIORITY].lanes;
+
+	arbiter->last = high && (!low || high_may_go_on(arbiter)) ? SHCA_HIGH_PRIORITY :
+								    SHCA_LOW_PRIORITY;
+	if (!low || arbiter->last == SHCA_LOW_PRIORITY)
+		arbiter->high_blocks = 0;
+	return pick(&arbiter->tables[arbiter->last], ready);
+}
+
+void shca_arbiter_charge(struct shca_arbiter *arbiter, u32 bytes)
+{
+	struct shca_arbiter_table *table = &arbiter->tables[arbiter->last];
+	u32 blocks = DIV_ROUND_UP(bytes, SHCA_BLOCK_LEN);
+
+	table->allowances[table->at] -= blocks;
+	if (arbiter->last == SHCA_HIGH_PRIORITY)
+		arbiter->high_blocks += blocks;
+}

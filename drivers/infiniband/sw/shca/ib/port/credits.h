@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Flow control. A burst that has to wait in a node takes up the buffer of the lane by which it
+ * came in, and the far end of that cable sends only while the buffer has room. What goes
+ * straight through takes up nothing. All of this runs under RCU with bottom halves off.
+ */
+#ifndef SHCA_IB_PORT_CREDITS_H
+#define SHCA_IB_PORT_CREDITS_H
+
+#include "ib/node.h"
+#include "wire/cable.h"
+
+#define SHCA_VL_BUFFER	SZ_64K
+
+static inline u32 shca_credits_for(const struct shca_burst *burst)
+{
+	return burst->length + burst->packets * SHCA_CREDITS_PER_PACKET;
+}
+
+/* For a port with that cable. A long one gets the buffer that it needs to stay full. */
+u32 shca_vl_buffer(const struct shca_cable *cable, bool remote);
+
+/* May @out send on that lane, after the @under_way that it has not yet handed over? */
+bool shca_has_credit(struct shca_ibport *out, u8 lane, u32 under_way);
+
+/* False if the buffer is overrun, as when a sender pays no heed. */
+bool shca_credits_take(struct shca_ibport *in, u8 lane, u32 credits);
+void shca_credits_return(struct shca_ibport *in, u8 lane, u32 credits);
+
+#endif

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/bitfield.h>
+#include <linux/random.h>
+
+#include "ib/port/errors.h"
+#include "ib/port/training.h"
+
+static const struct code {
+	u16 block_bits;
+	u8 corrects;
+} codes[] = {
+	[SHCA_FEC_NONE]		= { 66, 0 },
+	[SHCA_FEC_FIRECODE]	= { 2112, 1 },
+	[SHCA_FEC_RS]		= { 5280, 7 },
+	[SHCA_FEC_RS544]	= { 5440, 15 },
+};
+
+/* Exponential, after von Neumann: a fraction stands if it starts a falling run of odd length. */
+static u64 bits_to_next_error(u64 mean)
+{
+	for (u64 whole = 0; ; whole += mean) {
+		u64 fraction = get_random_u64(), last = fraction, next;
+		bool odd = true;
+
+		for (; (next = get_random_u64()) < last; last = next)
+			odd = !odd;
+		if (odd)
+			return whole + mul_u64_u64_shr(mean, fraction, 64);
+	}
+}
+
+/* False if they are too many. */
+static bool correct(struct shca_ibport *in, const struct code *code, u32 errors)
+{
+	if (errors <= code->corrects) {
+		shca_ibport_count(in, SHCA_CORRECTED_BLOCKS, 1);
+		shca_ibport_count(in, SHCA_CORRECTED_SYMBOLS, errors);
+		return true;
+	}
+
+	shca_ibport_count(in, SHCA_UNCORRECTABLE_BLOCKS, !!code->corrects);
+	shca_ibport_count(in, SHCA_SYMBOL_ERRORS, 1);
+	return false;
+}
+
+static bool survives(struct shca_ibport *in, u32 bytes, u64 mean)
+{
+	const struct code *code = &codes[READ_ONCE(in->cable.fec)];
+	u32 bits = roundup(bytes * BITS_PER_BYTE, code->block_bits);
+	u64 at = bits_to_next_error(mean);
+	bool whole = true;
+
+	while (at < bits) {
+		u32 end = roundup((u32)at + 1, code->block_bits), errors = 0;
+
+		for (; at < end; at += bits_to_next_error(mean))
+			errors++;
+		whole &= correct(in, code, errors);
+	}
+	return whole;
+}
+
+/* True each time that bad ones have outnumbered good ones by more than @threshold. */
+static bool is_too_many(atomic_t *excess, bool bad, u8 threshold)
+{
+	if (!bad) {
+		atomic_dec_if_positive(excess);
+		return false;
+	}
+	if (atomic_inc_return(excess) <= threshold)
+		return false;
+
+	atomic_set(excess, 0);
+	return true;
+}
+
+bool shca_errors_spare(struct shca_ibport *in, u32 bytes)
+{
+	u8 threshold = FIELD_GET(SHCA_HIGH, READ_ONCE(in->thresholds));
+	u64 mean = READ_ONCE(in->cable.bits_per_error);
+	bool whole = !mean || survives(in, bytes, mean);
+
+	if (is_too_many(&in->bad_packets, !whole, threshold)) {
+		shca_ibport_count(in, SHCA_INTEGRITY_ERRORS, 1);
+		shca_ibport_count(in, SHCA_LINK_RECOVERIES, 1);
+		spin_lock(&shca_fabric_lock);
+		shca_trap_port_errors(in, SHCA_TRAP_INTEGRITY);
+		shca_link_restart(in);
+		spin_unlock(&shca_fabric_lock);
+	}
+	return whole;
+}
+
+void shca_errors_note_buffer(struct shca_ibport *in, bool overrun)
+{
+	if (!is_too_many(&in->overruns, overrun, READ_ONCE(in->thresholds) & SHCA_LOW))
+		return;
+
+	shca_ibport_count(in, SHCA_OVERRUN_ERRORS, 1);
+	spin_lock(&shca_fabric_lock);
+	shca_trap_port_errors(in, SHCA_TRAP_OVERRUN);
+	spin_unlock(&shca_fabric_lock);
+}

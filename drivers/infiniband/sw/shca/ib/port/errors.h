@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Bit errors on a cable, and what a port does about too many errors of a kind. This is a
+ * model, and no bit changes: errors fall at random, and a code corrects so many in a block.
+ */
+#ifndef SHCA_IB_PORT_ERRORS_H
+#define SHCA_IB_PORT_ERRORS_H
+
+#include "ib/node.h"
+
+/* Both with bottom halves off. Do @bytes that come in at @in survive its cable? */
+bool shca_errors_spare(struct shca_ibport *in, u32 bytes);
+
+/* A burst that came in at @in has found room in its buffer, or has @overrun it. */
+void shca_errors_note_buffer(struct shca_ibport *in, bool overrun);
+
+#endif

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "ib/port/credits.h"
+#include "ib/port/errors.h"
+#include "ib/port/forward.h"
+#include "ib/port/partition.h"
+#include "ib/port/tap.h"
+#include "ib/port/vl_queue.h"
+#include "ib/tunnel/remote.h"
+
+static bool is_management(const struct shca_burst *burst)
+{
+	return burst->lane == SHCA_MANAGEMENT_VL;
+}
+
+static bool state_allows(const struct shca_ibport *port, const struct shca_burst *burst)
+{
+	return READ_ONCE(port->state) >= (is_management(burst) ? IB_PORT_INIT : IB_PORT_ACTIVE);
+}
+
+static bool fits(const struct shca_ibport *port, const struct shca_burst *burst)
+{
+	return min(burst->length, burst->mtu) <= ib_mtu_enum_to_int(READ_ONCE(port->mtu));
+}
+
+/* @words is one of the two counters of data, which those of packets follow. */
+static void count(struct shca_ibport *port, enum shca_counter words, const struct shca_burst *burst)
+{
+	bool multicast = shca_lid_is_multicast(burst->origin->route.dlid);
+
+	shca_ibport_count(port, words, shca_burst_bytes(burst) / 4);
+	shca_ibport_count(port, words + (multicast ? SHCA_XMIT_MULTICAST : SHCA_XMIT_UNICAST),
+			  burst->packets);
+}
+
+int shca_vl_for(const struct shca_ibport *in, const struct shca_ibport *out,
+		const struct shca_burst *burst)
+{
+	u64 table = READ_ONCE(out->lanes_by_level[shca_is_switch(in->node) ? in->num : 0]);
+	u8 lane = table << 4 * burst->origin->route.sl >> 60;
+
+	if (is_management(burst) || !out->num)
+		return burst->lane;
+	return lane < READ_ONCE(out->data_lanes) ? lane : -1;
+}
+
+/* If it may leave by @out, it is given its lane there. */
+static bool admit(const struct shca_ibport *in, struct shca_ibport *out, struct shca_burst *burst)
+{
+	int lane = shca_vl_for(in, out, burst);
+
+	if (!state_allows(out, burst)) {
+		shca_ibport_discard(out, SHCA_INACTIVE_DISCARDS, burst->packets);
+	} else if (!fits(out, burst)) {
+		shca_ibport_discard(out, SHCA_MTU_DISCARDS, burst->packets);
+	} else if (lane < 0 || (out->num && burst->hops >= SHCA_MAX_HOPS)) {
+		shca_ibport_count(out, SHCA_XMIT_DISCARDS, burst->packets);
+	} else if (shca_partition_allows(out, SHCA_TX, burst)) {
+		burst->lane = lane;
+		return true;
+	}
+	return false;
+}
+
+/* One lane is for SMPs, and they have no other. */
+static bool is_well_formed(const struct shca_ibport *in, const struct shca_burst *burst)
+{
+	if (burst->hdr.dest_qpn == SHCA_SMI_QPN)
+		return is_management(burst) && burst->length == IB_MGMT_MAD_SIZE;
+	return burst->lane < READ_ONCE(in->data_lanes) && fits(in, burst);
+}
+
+/* Returns as shca_node_ops.route. */
+static struct shca_ibport *accept(struct shca_ibport *in, struct shca_burst *burst)
+{
+	const struct shca_node *node = in->node;
+
+	if (!state_allows(in, burst))
+		return NULL;
+
+	if ((READ_ONCE(in->cable.bits_per_error) &&
+	     !shca_errors_spare(in, shca_burst_bytes(burst))) || !is_well_formed(in, burst)) {
+		shca_ibport_count(in, SHCA_RCV_ERRORS, burst->packets);
+		return NULL;
+	}
+
+	count(in, SHCA_RCV_WORDS, burst);
+	if (burst->corrupt && shca_is_adapter(node))
+		shca_ibport_count(in, SHCA_RCV_ERRORS, burst->packets);
+	if (!shca_partition_allows(in, SHCA_RX, burst))
+		return NULL;
+	return node->ops->route ? node->ops->route(in, burst) : shca_inside(in);
+}
+
+int shca_forward_later(struct shca_ibport *in, struct shca_ibport *out, struct shca_burst *burst,
+		       u32 credits)
+{
+	u8 in_lane = burst->lane;
+
+	if (IS_ERR_OR_NULL(out) || !admit(in, out, burst))
+		return PTR_ERR_OR_ZERO(out);
+	return shca_vl_add(in, in_lane, credits, out, burst);
+}
+
+int shca_enter(struct shca_ibport *in, struct shca_burst *burst)
+{
+	return shca_forward_later(in, accept(in, burst), burst, shca_credits_for(burst));
+}
+
+static int send_remote(struct shca_ibport *out, struct shca_burst *burst)
+{
+	struct shca_remote *remote = rcu_dereference(out->remote);
+
+	return remote ? shca_remote_send(remote, burst) : 0;
+}
+
+int shca_cross(struct shca_ibport *out, struct shca_burst *burst)
+{
+	struct shca_ibport *in = rcu_dereference(out->peer);
+	struct shca_tap *tap = in ? shca_busy_tap(in) : NULL;
+
+	if (tap)
+		return shca_tap_receive(tap, burst);
+	return in ? shca_enter(in, burst) : send_remote(out, burst);
+}
+
+static struct shca_ibport *come_in(struct shca_ibport *in, struct shca_burst *burst)
+{
+	struct shca_tap *tap = shca_busy_tap(in);
+
+	return tap ? ERR_PTR(shca_tap_receive(tap, burst)) : accept(in, burst);
+}
+
+/* Sets @in to the far end of the cable, and returns as shca_node_ops.route there. */
+static struct shca_ibport *go_out(struct shca_ibport *out, struct shca_burst *burst,
+				  struct shca_ibport **in)
+{
+	struct shca_tap *tap = shca_busy_tap(out);
+
+	burst->hops++;
+	count(out, SHCA_XMIT_WORDS, burst);
+	*in = rcu_dereference(out->peer);
+	if (tap)
+		return ERR_PTR(shca_tap_send(tap, burst));
+	return *in ? come_in(*in, burst) : ERR_PTR(send_remote(out, burst));
+}
+
+/* What a busy adapter has not touched waits for it, and so holds back its lane. */
+static noinline int serve_or_keep(struct shca_ibport *in, struct shca_burst *burst)
+{
+	struct shca_watched_payload watched;
+	struct shca_burst offered = *burst;
+
+	offered.sent = 0;
+	shca_payload_watch(&watched, &offered);
+	if (!in->node->ops->serve(in, &offered))
+		return 0;
+	if (!offered.sent && watched.left == burst->length)
+		return shca_vl_add(in, burst->lane, shca_credits_for(burst), shca_inside(in),
+				     burst);
+
+	shca_drop(&in->end->port, SHCA_DROP_BACKLOG_FULL, burst->packets - offered.sent);
+	return 0;
+}
+
+/* A loop, so that the stack is as deep for 64 switches as for one. */
+int shca_forward(struct shca_ibport *in, struct shca_ibport *out, struct shca_burst *burst)
+{
+	while (!IS_ERR_OR_NULL(out)) {
+		u8 in_lane = burst->lane;
+
+		if (!admit(in, out, burst))
+			return 0;
+		if (!shca_egress_is_clear(out, burst->lane))
+			return shca_vl_add(in, in_lane, shca_credits_for(burst), out, burst);
+		if (!out->num)
+			return burst->origin->local ? in->node->ops->serve(in, burst) :
+						      serve_or_keep(in, burst);
+		out = go_out(out, burst, &in);
+	}
+	return PTR_ERR_OR_ZERO(out);
+}
+
+int shca_depart(struct shca_ibport *out, struct shca_burst *burst)
+{
+	struct shca_ibport *in;
+
+	out = go_out(out, burst, &in);
+	return shca_forward(in, out, burst);
+}
+
+int shca_arrive(struct shca_ibport *in, struct shca_burst *burst)
+{
+	return shca_forward(in, come_in(in, burst), burst);
+}

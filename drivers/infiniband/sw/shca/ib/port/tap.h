@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Faults and captures on a cable, at one of its ends. What has passed a tap waits in the
+ * queue of the next node, so that taps along a loop do not pile up on the stack.
+ */
+#ifndef SHCA_IB_PORT_TAP_H
+#define SHCA_IB_PORT_TAP_H
+
+#include "diag/inject.h"
+#include "diag/watch.h"
+#include "ib/node.h"
+
+struct shca_tap {
+	struct shca_port port;
+	struct shca_ibport *at;
+	char name[IB_DEVICE_NAME_MAX + sizeof("/254")];
+};
+
+/* Under the topology lock. NULL if it has none, or with @create if there is no memory. */
+struct shca_tap *shca_tap_get(struct shca_ibport *port, bool create);
+
+/* A tap lasts as long as its node. */
+void shca_tap_destroy(struct shca_ibport *port);
+
+/* The rest runs under RCU with bottom halves off, and returns as shca_forward(). */
+static inline struct shca_tap *shca_busy_tap(const struct shca_ibport *port)
+{
+	struct shca_tap *tap = rcu_dereference(port->tap);
+
+	return tap && (shca_injecting(&tap->port) || shca_capturing(&tap->port)) ? tap : NULL;
+}
+
+int shca_tap_send(struct shca_tap *tap, struct shca_burst *burst);
+int shca_tap_receive(struct shca_tap *tap, struct shca_burst *burst);
+
+typedef int shca_pass_fn(struct shca_port *port, struct shca_burst *burst);
+
+/* As shca_port_receive(). */
+shca_pass_fn shca_pass_in;
+
+int shca_show_and_pass(struct shca_port *port, const struct shca_node *node,
+		       struct shca_burst *burst, shca_pass_fn *pass);
+
+/* Has @pass deal with @burst, once those who capture on @port have seen its packets. */
+static inline int shca_capture(struct shca_port *port, const struct shca_node *node,
+			       struct shca_burst *burst, shca_pass_fn *pass)
+{
+	return shca_capturing(port) ? shca_show_and_pass(port, node, burst, pass) :
+				      pass(port, burst);
+}
+
+#endif

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Plugging cables in, and pulling them out. */
+#include <net/l3mdev.h>
+
+#include "ib/port/credits.h"
+#include "ib/port/training.h"
+#include "ib/topo/topology.h"
+
+static void describe(struct shca_ibport *port, const struct shca_cable *cable)
+	__must_hold(&shca_fabric_lock)
+{
+	WRITE_ONCE(port->cable.rate, cable->rate);
+	WRITE_ONCE(port->cable.bits_per_error, cable->bits_per_error);
+	WRITE_ONCE(port->cable.delay_us, cable->delay_us);
+	WRITE_ONCE(port->cable.fec, cable->fec);
+	port->cable.abilities = cable->abilities;
+	WRITE_ONCE(port->buffer, shca_vl_buffer(cable, rcu_access_pointer(port->remote)));
+	shca_link_note_rate(port);
+	shca_egress_tell(&port->egress, SHCA_EGRESS_WORK);
+}
+
+void shca_cable_add(struct shca_ibport *a, struct shca_ibport *b, const struct shca_cable *cable)
+{
+	spin_lock_bh(&shca_fabric_lock);
+	rcu_assign_pointer(a->peer, b);
+	rcu_assign_pointer(b->peer, a);
+	describe(a, cable);
+	describe(b, cable);
+	shca_link_restart(a);
+	spin_unlock_bh(&shca_fabric_lock);
+}
+
+static void plug_remote(struct shca_remote *remote, const struct shca_cable *cable)
+{
+	spin_lock_bh(&shca_fabric_lock);
+	rcu_assign_pointer(remote->port->remote, remote);
+	describe(remote->port, cable);
+	shca_link_restart(remote->port);
+	spin_unlock_bh(&shca_fabric_lock);
+}
+
+int shca_cable_add_remote(struct shca_ibport *port, const struct shca_far_end *far,
+			  const struct shca_cable *cable)
+{
+	struct shca_remote *remote = shca_remote_create(port, far);
+
+	if (!IS_ERR(remote))
+		plug_remote(remote, cable);
+	return PTR_ERR_OR_ZERO(remote);
+}
+
+void shca_cable_change(struct shca_ibport *port, const struct shca_cable *cable)
+{
+	struct shca_ibport *peer = shca_topology_dereference(port->peer);
+	bool retrains = !shca_same_abilities(port->cable.abilities, cable->abilities);
+
+	spin_lock_bh(&shca_fabric_lock);
+	describe(port, cable);
+	if (peer)
+		describe(peer, cable);
+	if (retrains)
+		shca_link_restart(port);
+	spin_unlock_bh(&shca_fabric_lock);
+}
+
+int shca_cable_move(struct shca_ibport *from, struct shca_ibport *to)
+{
+	struct shca_remote *remote = shca_topology_dereference(from->remote);
+	struct shca_ibport *peer = shca_topology_dereference(from->peer);
+	const struct shca_cable cable = from->cable;
+
+	remote = remote ? shca_remote_create(to, &remote->far) : NULL;
+	if (IS_ERR(remote))
+		return PTR_ERR(remote);
+
+	shca_cable_delete(from);
+	if (remote)
+		plug_remote(remote, &cable);
+	else if (peer)
+		shca_cable_add(to, peer, &cable);
+	return 0;
+}
+
+/* The new end is opened first, so that a failure changes nothing. */
+static int reopen_remote(struct shca_remote *old, struct net *net)
+{
+	struct shca_ibport *port = old->port;
+	const struct shca_cable cable = port->cable;
+	struct shca_far_end far = old->far;
+	struct shca_remote *remote;
+
+	if (!net_eq(far.net, net) && shca_remote_find(net, &far.address, far.id))
+		return -EEXIST;
+
+	far.net = net;
+	remote = shca_remote_create(port, &far);
+	if (IS_ERR(remote))
+		return PTR_ERR(remote);
+
+	shca_cable_delete(port);
+	plug_remote(remote, &cable);
+	return 0;
+}
+
+void shca_cable_follow_interface(struct shca_ibport *port)
+{
+	struct shca_remote *remote = shca_topology_dereference(port->remote);
+	struct net_device *ndev = port->node->ndev;
+	struct net *net;
+	int err = 0;
+
+	/* A cable with no interface of its own goes wherever the routes lead. */
+	if (!remote || !remote->oif)
+		return;
+
+	scoped_guard(rcu)
+		net = maybe_get_net(dev_net(ndev));
+	if (!net)
+		return;
+
+	if (!net_eq(remote->far.net, net) || remote->oif != READ_ONCE(ndev->ifindex) ||
+	    remote->vrf != l3mdev_master_ifindex(ndev))
+		err = reopen_remote(remote, net);
+	if (err)
+		net_warn_ratelimited("shca: the remote cable of %s cannot follow %s: %pe\n",
+				     port->node->name, ndev->name, ERR_PTR(err));
+	put_net(net);
+}
+
+static void unplug(struct shca_ibport *port) __must_hold(&shca_fabric_lock)
+{
+	RCU_INIT_POINTER(port->remote, NULL);
+	RCU_INIT_POINTER(port->peer, NULL);
+	shca_link_down(port);
+	describe(port, &SHCA_PERFECT_CABLE);
+}
+
+void shca_cable_delete(struct shca_ibport *port)
+{
+	struct shca_remote *remote = shca_topology_dereference(port->remote);
+	struct shca_ibport *peer = shca_topology_dereference(port->peer);
+
+	if (!remote && !peer)
+		return;
+
+	spin_lock_bh(&shca_fabric_lock);
+	unplug(port);
+	if (peer)
+		unplug(peer);
+	spin_unlock_bh(&shca_fabric_lock);
+
+	if (remote)
+		shca_remote_destroy(remote);
+}

@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "ib/mgmt/agents.h"
+#include "ib/port/credits.h"
+#include "ib/port/forward.h"
+#include "ib/topo/neighbour.h"
+#include "ib/topo/router.h"
+
+/* Bursts that wait to learn their LIDs take no credits: the answer must get in past them. */
+#define MAX_WAITING	64
+#define MAX_WAIT_NS	(2 * NSEC_PER_SEC)
+
+struct router {
+	struct shca_node node;
+	spinlock_t lock;		/* guards the rest; taken with bottom halves off */
+	struct shca_neighbours neighbours;
+	struct list_head waiting;	/* of shca_held, oldest first */
+	u32 num_waiting;
+};
+
+static struct router *to_router(struct shca_node *node)
+{
+	return container_of(node, struct router, node);
+}
+
+static struct shca_endport *way_out(const struct shca_ibport *in, const union ib_gid *dgid)
+{
+	struct shca_endport *end;
+
+	shca_for_each_end(end, in->node)
+		if (end != in->end && READ_ONCE(end->at->state) == IB_PORT_ACTIVE &&
+		    READ_ONCE(end->address.prefix) == dgid->global.subnet_prefix)
+			return end;
+	return NULL;
+}
+
+static int no_way(struct shca_ibport *in, const struct shca_burst *burst)
+{
+	shca_ibport_count(in, SHCA_RELAY_ERRORS, burst->packets);
+	return 0;
+}
+
+/* It gets a new LRH. The ICRC covers neither that nor the hop limit. */
+static int relay(struct shca_ibport *in, struct shca_endport *out, const struct shca_hop *hop,
+		 const struct shca_burst *burst)
+{
+	struct shca_origin origin = *burst->origin;
+	struct shca_burst relayed = *burst;
+
+	if (!hop->lid)
+		return no_way(in, burst);
+
+	origin.route.slid = READ_ONCE(out->port.lid);
+	origin.route.dlid = hop->lid;
+	origin.route.sl = hop->sl;
+	origin.grh.ibgrh.hop_limit--;
+	relayed.origin = &origin;
+	return shca_forward_later(in, out->at, &relayed, shca_credits_for(burst));
+}
+
+static void stop_waiting(struct router *router, struct shca_held *held) __must_hold(&router->lock)
+{
+	list_del(&held->node);
+	router->num_waiting--;
+	shca_held_free(held);
+}
+
+static int wait(struct router *router, struct shca_ibport *in, struct shca_burst *burst)
+	__must_hold(&router->lock)
+{
+	struct shca_held *held = shca_burst_hold(burst), *oldest;
+
+	if (!held)
+		return -ENOBUFS;
+
+	held->origin.local = false;
+	held->stay = (struct shca_stay){ .since = ktime_get_ns(), .port_num = in->num };
+	list_add_tail(&held->node, &router->waiting);
+	if (++router->num_waiting > MAX_WAITING) {
+		oldest = list_first_entry(&router->waiting, struct shca_held, node);
+		no_way(&router->node.ports[oldest->stay.port_num], &oldest->burst);
+		stop_waiting(router, oldest);
+	}
+	return 0;
+}
+
+static noinline int forward(struct shca_ibport *in, struct shca_burst *burst)
+{
+	const union ib_gid *dgid = &burst->origin->dgid;
+	struct shca_endport *out = way_out(in, dgid);
+	struct router *router = to_router(in->node);
+	struct shca_hop hop;
+	int err = 0;
+	u32 tid;
+
+	if (!out || burst->origin->grh.ibgrh.hop_limit < 2)
+		return no_way(in, burst);
+
+	spin_lock(&router->lock);
+	tid = shca_neighbour_find(&router->neighbours, dgid, &hop);
+	if (!hop.known)
+		err = wait(router, in, burst);
+	spin_unlock(&router->lock);
+
+	if (tid)
+		shca_neighbour_ask(out, dgid, tid);
+	return hop.known ? relay(in, out, &hop, burst) : err;
+}
+
+static bool is_passing_through(const struct shca_endport *end, const struct shca_burst *burst)
+{
+	const struct shca_origin *origin = burst->origin;
+	__be64 prefix = origin->dgid.global.subnet_prefix;
+
+	return origin->route.global && burst->lane != SHCA_MANAGEMENT_VL &&
+	       shca_end_has_lid(end, origin->route.dlid) && prefix != SHCA_DEFAULT_PREFIX &&
+	       prefix != READ_ONCE(end->address.prefix);
+}
+
+static struct shca_ibport *route(struct shca_ibport *in, struct shca_burst *burst)
+{
+	if (is_passing_through(in->end, burst))
+		return ERR_PTR(forward(in, burst));
+	return burst->hdr.dest_qpn <= SHCA_GSI_QPN ? shca_inside(in) : NULL;
+}
+
+/* Under the lock, so that what comes later does not overtake. They go no further than a queue. */
+static void answered(struct shca_endport *end, const struct ib_sa_mad *answer)
+{
+	struct router *router = to_router(end->at->node);
+	const struct shca_neighbour *neighbour;
+	struct shca_held *held, *next;
+
+	spin_lock(&router->lock);
+	neighbour = shca_neighbour_learn(&router->neighbours, answer);
+	list_for_each_entry_safe(held, next, &router->waiting, node) {
+		struct shca_ibport *in = &router->node.ports[held->stay.port_num];
+
+		if (ktime_get_ns() > held->stay.since + MAX_WAIT_NS)
+			no_way(in, &held->burst);
+		else if (neighbour && shca_same_gid(&neighbour->gid, &held->origin.dgid))
+			relay(in, end, &neighbour->hop, &held->burst);
+		else
+			continue;
+		stop_waiting(router, held);
+	}
+	spin_unlock(&router->lock);
+}
+
+/* The subnet may have been given other LIDs. */
+static void tell(struct shca_endport *end, u32 news)
+{
+	struct router *router = to_router(end->at->node);
+
+	spin_lock(&router->lock);
+	shca_neighbours_doubt(&router->neighbours);
+	spin_unlock(&router->lock);
+}
+
+static void destroy(struct shca_node *node)
+{
+	shca_node_stop(node);
+	shca_node_destroy(node);
+	shca_held_free_all(&to_router(node)->waiting);
+	kvfree(to_router(node));
+}
+
+static const struct shca_node_ops router_ops = {
+	.kind = SHCA_NODE_ROUTER,
+	.route = route,
+	.serve = shca_port0_serve,
+	.send = shca_port0_send,
+	.tell = tell,
+	.answered = answered,
+	.destroy = destroy,
+};
+
+struct shca_node *shca_router_create(const char *name, u8 num_ports)
+{
+	struct router *router = kvzalloc(sizeof(*router), SHCA_GFP_LARGE);
+
+	if (!router || shca_node_init(&router->node, name, &router_ops, NULL, num_ports)) {
+		kvfree(router);
+		return NULL;
+	}
+
+	spin_lock_init(&router->lock);
+	INIT_LIST_HEAD(&router->waiting);
+	return &router->node;
+}

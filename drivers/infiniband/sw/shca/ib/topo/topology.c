@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/etherdevice.h>
+#include <linux/hashtable.h>
+#include <linux/if_arp.h>
+#include <linux/jhash.h>
+#include <linux/siphash.h>
+#include <linux/utsname.h>
+
+#include "ib/topo/topology.h"
+
+/*
+ * Locally administered. It is not the vendor ID, since the SRP target listens under a GUID,
+ * and the connection manager keeps all that start with 0x02 to itself.
+ */
+#define GUID_OUI	0x065348ULL
+#define GUID_SERIAL	GENMASK_ULL(39, 0)
+
+/* Guards the nodes here too. */
+DEFINE_MUTEX(shca_topology_lock);
+static DEFINE_XARRAY_ALLOC1(nodes);
+static DEFINE_HASHTABLE(by_guid, 11);
+static DEFINE_HASHTABLE(by_port_guid, 11);
+static DEFINE_HASHTABLE(by_name, 11);
+
+/* These can be renamed at any time. */
+static HLIST_HEAD(devices);
+
+static u32 name_key(const char *name)
+{
+	return jhash(name, strlen(name), 0);
+}
+
+struct shca_node *shca_topology_next(const struct net *net, unsigned long *index)
+{
+	struct shca_node *node;
+	unsigned long at;
+
+	lockdep_assert_held(&shca_topology_lock);
+	xa_for_each_start(&nodes, at, node, *index) {
+		if (net_eq(shca_node_net(node), net)) {
+			*index = at;
+			return node;
+		}
+	}
+	return NULL;
+}
+
+struct shca_node *shca_topology_find(const struct net *net, const char *name)
+{
+	struct shca_node *node;
+
+	lockdep_assert_held(&shca_topology_lock);
+	hash_for_each_possible(by_name, node, by_name, name_key(name))
+		if (net_eq(shca_node_net(node), net) && !strcmp(node->name, name))
+			return node;
+	hlist_for_each_entry(node, &devices, by_name)
+		if (net_eq(shca_node_net(node), net) && !strcmp(node->name, name))
+			return node;
+	return NULL;
+}
+
+static bool node_has_guid(__be64 guid)
+{
+	const struct shca_node *node;
+
+	hash_for_each_possible(by_guid, node, by_guid, be64_to_cpu(guid))
+		if (node->guid == guid)
+			return true;
+	return false;
+}
+
+static bool port_has_guid(__be64 guid)
+{
+	const struct shca_endport *end;
+
+	hash_for_each_possible(by_port_guid, end, by_guid, be64_to_cpu(guid))
+		if (end->address.guids[0] == guid)
+			return true;
+	return false;
+}
+
+/* The lowest address that a maker has given one of its interfaces, or else its name. */
+static u64 host_identity(void)
+{
+	static const siphash_key_t key;
+	const struct net_device *ndev;
+	u64 lowest = U64_MAX;
+
+	guard(rcu)();
+
+	for_each_netdev_rcu(&init_net, ndev)
+		if (ndev->type == ARPHRD_ETHER && is_valid_ether_addr(ndev->perm_addr))
+			lowest = min(lowest, ether_addr_to_u64(ndev->perm_addr));
+	if (lowest != U64_MAX)
+		return lowest;
+	return siphash(init_utsname()->nodename, strlen(init_utsname()->nodename), &key);
+}
+
+/* The same after each boot, and unlike those of other hosts. The node's own has @port_num 0. */
+static __be64 make_guid(const struct shca_node *node, const char *name, u8 port_num)
+{
+	const struct net_device *ndev = node->ndev;
+	bool has_mac = ndev && ndev->addr_len == ETH_ALEN && is_valid_ether_addr(ndev->dev_addr) &&
+		       ndev->addr_assign_type != NET_ADDR_RANDOM;
+	siphash_key_t key = { { has_mac ? ether_addr_to_u64(ndev->dev_addr) : host_identity() } };
+	__be64 guid;
+
+	key.key[1] = (u64)port_num << 32;
+	do {
+		u64 serial = siphash(name, strlen(name), &key) & GUID_SERIAL;
+
+		guid = cpu_to_be64(GUID_OUI << 40 | serial);
+		key.key[1]++;
+	} while (node_has_guid(guid) || port_has_guid(guid));
+	return guid;
+}
+
+/* The only port of a node has the node's GUID, unless it is given another. */
+static int enter_ports(struct shca_node *node, const char *name)
+{
+	struct shca_endport *end;
+
+	shca_for_each_end(end, node) {
+		__be64 *guid = &end->address.guids[0];
+
+		if (!*guid)
+			*guid = node->num_ends == 1 ? node->guid :
+						      make_guid(node, name, end->at->num);
+		if (port_has_guid(*guid))
+			return -EADDRINUSE;
+		hash_add(by_port_guid, &end->by_guid, be64_to_cpu(*guid));
+	}
+	return 0;
+}
+
+static void forget_ports(struct shca_node *node)
+{
+	struct shca_endport *end;
+
+	shca_for_each_end(end, node)
+		hash_del(&end->by_guid);
+}
+
+int shca_topology_add(struct shca_node *node, const char *name)
+{
+	static u32 next_index;
+	int err;
+
+	if (shca_topology_find(shca_node_net(node), name))
+		return -ENOTUNIQ;
+	if (node->guid && node_has_guid(node->guid))
+		return -EADDRINUSE;
+
+	node->guid = node->guid ?: make_guid(node, name, 0);
+	node->system_guid = node->system_guid ?: node->guid;
+	err = enter_ports(node, name) ?:
+	      xa_alloc_cyclic(&nodes, &node->index, node, XA_LIMIT(1, SZ_16M - 1), &next_index,
+			      GFP_KERNEL);
+	if (err < 0) {
+		node->index = 0;
+		forget_ports(node);
+		return err;
+	}
+
+	hash_add(by_guid, &node->by_guid, be64_to_cpu(node->guid));
+	if (shca_is_device(node))
+		hlist_add_head(&node->by_name, &devices);
+	else
+		hash_add(by_name, &node->by_name, name_key(name));
+	return 0;
+}
+
+void shca_topology_remove(struct shca_node *node)
+{
+	struct shca_ibport *port;
+
+	if (!node->index)
+		return;
+
+	xa_erase(&nodes, node->index);
+	hash_del(&node->by_guid);
+	hash_del(&node->by_name);
+	forget_ports(node);
+	shca_for_each_port(port, node)
+		shca_cable_delete(port);
+	synchronize_rcu_expedited();
+}
+
+void shca_topology_delete(struct shca_node *node)
+{
+	shca_topology_remove(node);
+	node->ops->destroy(node);
+}
+
+static void pull_remote_cables(struct shca_node *node, const struct net *net)
+{
+	struct shca_ibport *port;
+
+	shca_for_each_port(port, node) {
+		struct shca_remote *remote = shca_topology_dereference(port->remote);
+
+		if (remote && net_eq(remote->far.net, net))
+			shca_cable_delete(port);
+	}
+}
+
+/* RDMA devices go with their interfaces, but only a little later. */
+static void __net_exit net_exit(struct net *net)
+{
+	struct shca_node *node;
+	unsigned long index;
+
+	guard(mutex)(&shca_topology_lock);
+
+	xa_for_each(&nodes, index, node) {
+		pull_remote_cables(node, net);
+		if (!node->ndev && net_eq(node->net, net))
+			shca_topology_delete(node);
+	}
+}
+
+static struct pernet_operations pernet_ops = { .exit = net_exit };
+
+int shca_topology_module_init(void)
+{
+	return register_pernet_subsys(&pernet_ops);
+}
+
+void shca_topology_module_exit(void)
+{
+	unregister_pernet_subsys(&pernet_ops);
+}

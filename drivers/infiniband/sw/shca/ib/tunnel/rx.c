@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Datagrams become packets again. Nothing in them is believed before it is checked. */
+#include <net/ip.h>
+#include <net/ipv6.h>
+#include <net/udp.h>
+
+#include "ib/port/credits.h"
+#include "ib/port/forward.h"
+#include "ib/tunnel/remote.h"
+
+static noinline void receive_packet(struct shca_remote *remote, const void *bytes, u32 len, u8 hops)
+{
+	struct shca_ibport *in = remote->port;
+	struct shca_origin origin = { .network_type = RDMA_NETWORK_IB };
+	struct shca_native packet;
+	struct shca_bytes payload;
+	struct shca_burst burst;
+
+	if (shca_native_parse(bytes, len, &packet) != SHCA_PARSE_OK) {
+		shca_ibport_count(in, SHCA_RCV_ERRORS, 1);
+		return;
+	}
+
+	origin.route = packet.route;
+	if (packet.grh) {
+		memcpy(&origin.grh, packet.grh, sizeof(origin.grh));
+		origin.sgid = origin.grh.ibgrh.sgid;
+		origin.dgid = origin.grh.ibgrh.dgid;
+	}
+
+	burst = (struct shca_burst){
+		.hdr = packet.hdr,
+		.packets = 1,
+		.length = packet.payload_len,
+		.mtu = packet.payload_len,
+		.payload = shca_bytes_init(&payload, bytes + shca_native_hdr_len(&packet),
+					   packet.payload_len),
+		.corrupt = packet.bad_icrc,
+		.origin = &origin,
+		.lane = packet.lane,
+		.hops = hops,
+	};
+	atomic_add(shca_credits_for(&burst), &remote->lanes[packet.lane].received);
+	shca_arrive(in, &burst);
+	if (packet.lane != SHCA_MANAGEMENT_VL)
+		shca_remote_review_credits(remote, packet.lane);
+}
+
+static struct shca_assembly *start_assembly(struct shca_remote *remote, u16 serial, u16 len)
+{
+	struct shca_assembly *assembly = NULL;
+
+	/* What is left of a packet that once had this number must not get the new one's pieces. */
+	for (int i = SHCA_ASSEMBLIES - 1; i >= 0; i--) {
+		if (remote->assemblies[i].serial == serial)
+			remote->assemblies[i].len = 0;
+		if (!remote->assemblies[i].len)
+			assembly = &remote->assemblies[i];
+	}
+
+	assembly = assembly ?: &remote->assemblies[remote->victim++ % SHCA_ASSEMBLIES];
+	assembly->serial = serial;
+	assembly->len = len;
+	assembly->filled = 0;
+	return assembly;
+}
+
+/* The pieces of one packet must come in order. */
+static struct shca_assembly *find_assembly(struct shca_remote *remote, u16 serial, u16 len,
+					   u16 offset)
+{
+	for (int i = 0; i < SHCA_ASSEMBLIES; i++) {
+		struct shca_assembly *assembly = &remote->assemblies[i];
+
+		if (assembly->len == len && assembly->serial == serial &&
+		    assembly->filled == offset)
+			return assembly;
+	}
+	return NULL;
+}
+
+/* The piece's @size bytes are at @at in @skb. */
+static void receive_piece(struct shca_remote *remote, const struct shca_cable_piece *piece,
+			  const struct sk_buff *skb, u32 at, u32 size)
+{
+	u16 len = be16_to_cpu(piece->len), offset = be16_to_cpu(piece->offset);
+	u16 serial = be16_to_cpu(piece->serial);
+	struct shca_assembly *assembly;
+
+	if (be32_to_cpu(piece->hdr.epoch) != READ_ONCE(remote->epoch))
+		return;
+
+	WRITE_ONCE(remote->silent_ticks, 0);
+	if (len > SHCA_MAX_NATIVE_LEN || offset >= len) {
+		shca_ibport_count(remote->port, SHCA_RCV_ERRORS, 1);
+		return;
+	}
+
+	size = min_t(u32, size, len - offset);
+	assembly = offset ? find_assembly(remote, serial, len, offset) :
+			    start_assembly(remote, serial, len);
+	if (!assembly || skb_copy_bits(skb, at, assembly->bytes + offset, size)) {
+		/* A packet that has lost a piece counts once, at its end. */
+		shca_ibport_count(remote->port, SHCA_RCV_ERRORS, offset + size == len);
+		return;
+	}
+
+	assembly->filled += size;
+	if (assembly->filled == len) {
+		receive_packet(remote, assembly->bytes, len, piece->hops);
+		assembly->len = 0;
+	}
+}
+
+static noinline void receive_grant(struct shca_remote *remote, const struct sk_buff *skb, u32 at)
+{
+	struct shca_cable_grant grant;
+
+	if (!skb_copy_bits(skb, at, &grant, sizeof(grant)))
+		shca_remote_hear_grant(remote, &grant);
+}
+
+static void receive_datagram(struct net *net, int vrf, const union ib_gid *from,
+			     const struct sk_buff *skb, u32 at, u32 len)
+{
+	union {
+		struct shca_cable_hdr hdr;
+		struct shca_cable_hello hello;
+		struct shca_cable_piece piece;
+	} head = {};
+	struct shca_remote *remote;
+
+	if (len < sizeof(head.hdr) || skb_copy_bits(skb, at, &head, min_t(u32, len, sizeof(head))))
+		return;
+
+	remote = shca_remote_find(net, from, be16_to_cpu(head.hdr.id));
+	if (!remote || remote->vrf != vrf)
+		return;
+
+	if (head.hdr.version != SHCA_CABLE_VERSION ||
+	    (head.hdr.kind == SHCA_CABLE_HELLO && len >= sizeof(head.hello)))
+		shca_remote_hear(remote, &head.hello);
+	else if (head.hdr.kind == SHCA_CABLE_PIECE && len > sizeof(head.piece))
+		receive_piece(remote, &head.piece, skb, at + sizeof(head.piece),
+			      len - sizeof(head.piece));
+	else if (head.hdr.kind == SHCA_CABLE_GRANT && len >= sizeof(struct shca_cable_grant))
+		receive_grant(remote, skb, at);
+}
+
+/* GRO may have merged the datagrams of all the cables between two hosts. */
+static struct shca_port *receive_udp(struct net *net, int vrf, struct sk_buff *skb)
+{
+	bool merged = skb_is_gso(skb) && (skb_shinfo(skb)->gso_type & SKB_GSO_UDP_L4);
+	u32 segment_len = merged ? skb_shinfo(skb)->gso_size : skb->len;
+	union {
+		struct in6_addr in6;
+		union ib_gid gid;
+	} from;
+
+	/* The stack leaves this to whoever copies the data out. Only pieces have a CRC. */
+	if (udp_lib_checksum_complete(skb))
+		return NULL;
+
+	/* A cable hears one family only, so that one reader at a time has its assemblies. */
+	if (ip_hdr(skb)->version == 4)
+		ipv6_addr_set_v4mapped(ip_hdr(skb)->saddr, &from.in6);
+	else if (!ipv6_addr_v4mapped(&ipv6_hdr(skb)->saddr))
+		from.in6 = ipv6_hdr(skb)->saddr;
+	else
+		return NULL;
+
+	for (u32 at = 0; at < skb->len; at += segment_len)
+		receive_datagram(net, vrf, &from.gid, skb, at, min(segment_len, skb->len - at));
+	return NULL;
+}
+
+const struct shca_service shca_cable_service = {
+	.port = SHCA_CABLE_UDP_PORT, .receive = receive_udp,
+};

@@ -1,0 +1,367 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/hashtable.h>
+#include <net/l3mdev.h>
+#include <rdma/ib_cache.h>
+
+#include "roce/gid.h"
+#include "roce/rx.h"
+#include "udp/listener.h"
+
+#define REPAIR_INTERVAL	HZ
+
+/* Guards these, and each port's gids[]. */
+static DEFINE_MUTEX(gids_lock);
+static DEFINE_HASHTABLE(all_gids, 8);
+static DEFINE_HASHTABLE(gids_by_ifindex, 8);
+static unsigned int v1_gids;
+
+static struct packet_type v1_packets __read_mostly = {
+	.type = cpu_to_be16(ETH_P_IBOE),
+	.func = shca_roce_v1_receive,
+};
+
+static u32 gid_key(const struct net *net, const union ib_gid *gid)
+{
+	return ipv6_addr_hash(shca_gid_in6(gid)) ^ net_hash_mix(net);
+}
+
+static u32 ifindex_key(const struct net *net, int ifindex)
+{
+	return ifindex ^ net_hash_mix(net);
+}
+
+/* Could a packet for @dgid that came in as @in have been meant for @gid? */
+static bool in_reach(const struct shca_gid *gid, const struct shca_ingress *in,
+		     const union ib_gid *dgid)
+{
+	if (!net_eq(gid->net, in->net) || gid->v1 != in->v1)
+		return false;
+
+	/* These mean something on their own interface only. */
+	if (in->v1 || shca_gid_is_multicast(dgid) ||
+	    (ipv6_addr_type(shca_gid_in6(dgid)) & IPV6_ADDR_LINKLOCAL))
+		return gid->ndev->ifindex == in->ifindex;
+	return READ_ONCE(gid->vrf) == in->vrf;
+}
+
+static bool is_in_scope(const struct shca_gid *gid, struct shca_scope scope)
+{
+	const struct shca_scope own = shca_gid_scope(gid);
+
+	return shca_same_scope(&own, &scope);
+}
+
+struct shca_gid *shca_gid_source(struct shca_roce *roce, const struct shca_av *av)
+{
+	for (int i = 0; i < SHCA_GID_TABLE_LEN; i++) {
+		struct shca_gid *gid;
+
+		gid = rcu_dereference(roce->gids[(av->sgid_index + i) % SHCA_GID_TABLE_LEN]);
+		if (gid && gid->v1 == av->v1 && shca_same_gid(&gid->gid, &av->sgid) &&
+		    is_in_scope(gid, av->scope))
+			return gid;
+	}
+	return NULL;
+}
+
+struct shca_gid *shca_gid_find_own(const struct shca_gid *source, const union ib_gid *dgid)
+{
+	const struct shca_ingress in = {
+		.net = source->net,
+		.vrf = READ_ONCE(source->vrf),
+		.ifindex = source->ndev->ifindex,
+		.v1 = source->v1,
+	};
+	struct shca_gid *gid, *found = NULL;
+
+	/* Of two VLANs that have the address, it is the sender's own. */
+	hash_for_each_possible_rcu(all_gids, gid, node, gid_key(source->net, dgid))
+		if (gid->roce == source->roce && shca_same_gid(&gid->gid, dgid) &&
+		    in_reach(gid, &in, dgid) &&
+		    (!found || is_in_scope(gid, shca_gid_scope(source))))
+			found = gid;
+	return found;
+}
+
+/*
+ * An address can be on several interfaces, and an interface under several ports, as
+ * when a VLAN and its parent each have one. The interface that the packet came in on
+ * wins, and then the port that has the QP. They all have QP 1, so among those choose
+ * as the connection manager does: the oldest that the namespace may use.
+ */
+static int claim(const struct shca_gid *gid, const struct shca_ingress *in,
+		 const union ib_gid *dgid)
+{
+	struct shca_port *port = &gid->roce->port;
+
+	return 4 * (gid->ndev->ifindex == in->ifindex) + 2 * port->owns(port, in->qpn, dgid) +
+	       rdma_dev_access_netns(gid->roce->ibdev, in->net);
+}
+
+static struct shca_gid *better(struct shca_gid *best, struct shca_gid *gid,
+			       const struct shca_ingress *in, const union ib_gid *dgid)
+{
+	int lead;
+
+	if (!in_reach(gid, in, dgid))
+		return best;
+	if (!best)
+		return gid;
+
+	lead = claim(gid, in, dgid) - claim(best, in, dgid);
+	return lead > 0 || (!lead && gid->roce->serial < best->roce->serial) ? gid : best;
+}
+
+struct shca_gid *shca_gid_receiver(const struct shca_ingress *in, const union ib_gid *dgid)
+{
+	struct shca_gid *gid, *best = NULL;
+
+	if (shca_gid_is_multicast(dgid)) {
+		hash_for_each_possible_rcu(gids_by_ifindex, gid, ifindex_node,
+					   ifindex_key(in->net, in->ifindex))
+			best = better(best, gid, in, dgid);
+		return best;
+	}
+
+	hash_for_each_possible_rcu(all_gids, gid, node, gid_key(in->net, dgid))
+		if (shca_same_gid(&gid->gid, dgid))
+			best = better(best, gid, in, dgid);
+	return best;
+}
+
+static void repair_later(struct shca_roce *roce)
+{
+	queue_delayed_work(system_long_wq, &roce->repair, REPAIR_INTERVAL);
+}
+
+/* Whoever has the UDP port may let go of it, so a failure is tried again until it works. */
+static int open_listener(struct shca_gid *gid)
+{
+	struct shca_listener *listener = shca_listener_get(&shca_roce_service, gid->net, gid->vrf);
+
+	if (IS_ERR(listener)) {
+		repair_later(gid->roce);
+		return PTR_ERR(listener);
+	}
+
+	gid->listener = listener;
+	return 0;
+}
+
+static void start_receiving(struct shca_gid *gid)
+{
+	int err;
+
+	if (gid->v1) {
+		if (!v1_gids++)
+			dev_add_pack(&v1_packets);
+		return;
+	}
+
+	WRITE_ONCE(gid->vrf, l3mdev_master_ifindex(gid->ndev));
+	err = open_listener(gid);
+	if (err)
+		net_warn_ratelimited("shca: %s cannot receive on UDP port 4791 yet: %pe\n",
+				     gid->ndev->name, ERR_PTR(err));
+}
+
+static void stop_receiving(struct shca_gid *gid)
+{
+	if (gid->listener)
+		shca_listener_put(gid->listener);
+	else if (gid->v1 && !--v1_gids)
+		dev_remove_pack(&v1_packets);
+	gid->listener = NULL;
+}
+
+static int open_sockets(struct shca_gid *gid)
+{
+	int family = gid->v1 || shca_gid_is_ipv4(&gid->gid) ? AF_INET : AF_INET6;
+	int err = shca_lanes_open(gid->lanes, gid->net, family);
+
+	/* With its family off, the default GID still serves for loopback. */
+	if (err && err != -EAFNOSUPPORT)
+		return err;
+
+	start_receiving(gid);
+	return 0;
+}
+
+static int publish(struct shca_gid *gid)
+{
+	int err;
+
+	guard(mutex)(&gids_lock);
+
+	err = open_sockets(gid);
+	if (err)
+		return err;
+
+	hash_add_rcu(all_gids, &gid->node, gid_key(gid->net, &gid->gid));
+	hash_add_rcu(gids_by_ifindex, &gid->ifindex_node,
+		     ifindex_key(gid->net, gid->ndev->ifindex));
+	rcu_assign_pointer(gid->roce->gids[gid->index], gid);
+	atomic64_inc_return(&gid->roce->generation);
+	return 0;
+}
+
+static void remove_gid(struct shca_gid *gid)
+{
+	lockdep_assert_held(&gids_lock);
+
+	hash_del_rcu(&gid->node);
+	hash_del_rcu(&gid->ifindex_node);
+	RCU_INIT_POINTER(gid->roce->gids[gid->index], NULL);
+	atomic64_inc_return(&gid->roce->generation);
+	synchronize_rcu_expedited();
+
+	shca_port_drop_routes(&gid->roce->port, gid);
+	shca_lanes_close(gid->lanes);
+	stop_receiving(gid);
+	kfree_rcu(gid, rcu);
+}
+
+static bool is_for_port(const struct shca_gid *gid)
+{
+	struct net_device *own = gid->roce->ndev;
+
+	if (!is_vlan_dev(own) || gid->ndev == own)
+		return true;
+	/* The default GID, since programs assume that index 0 is there. */
+	if (gid->ndev == shca_roce_core_netdev(gid->roce))
+		return rdma_link_local_addr((struct in6_addr *)gid->gid.raw);
+
+	guard(rcu)();
+	return netdev_has_upper_dev_all_rcu(own, gid->ndev);
+}
+
+static int add_gid(struct shca_port *port, const struct ib_gid_attr *attr)
+{
+	struct shca_gid *gid;
+	struct net *net;
+	int err;
+
+	gid = kzalloc(sizeof(*gid), GFP_KERNEL);
+	if (!gid)
+		return -ENOMEM;
+
+	gid->gid = attr->gid;
+	gid->roce = to_roce(port);
+	gid->index = attr->index;
+	gid->v1 = attr->gid_type == IB_GID_TYPE_ROCE;
+	gid->ndev = rcu_dereference_protected(attr->ndev, true);
+	err = is_for_port(gid) ? rdma_read_gid_l2_fields(attr, &gid->vlan_id, NULL) :
+				 -EADDRNOTAVAIL;
+	if (err)
+		goto out;
+
+	/*
+	 * Holding the namespace for longer would keep it from ever going, so
+	 * shca_gid_net_exit() takes over. One that is already going needs no address.
+	 */
+	scoped_guard(rcu)
+		net = maybe_get_net(dev_net(gid->ndev));
+	if (!net)
+		goto out;
+
+	gid->net = net;
+	err = publish(gid);
+	put_net(net);
+	if (!err)
+		return 0;
+out:
+	kfree(gid);
+	return err;
+}
+
+/* The core offers each address once, unless it is asked to look at them all again. */
+int shca_gid_add(struct shca_port *port, const struct ib_gid_attr *attr)
+{
+	int err = add_gid(port, attr);
+
+	if (err && err != -EADDRNOTAVAIL) {
+		atomic_set(&to_roce(port)->lacks_gid, true);
+		repair_later(to_roce(port));
+	}
+	return err;
+}
+
+static void open_missing_listeners(struct shca_roce *roce)
+{
+	guard(mutex)(&gids_lock);
+
+	for (int i = 0; i < SHCA_GID_TABLE_LEN; i++) {
+		struct shca_gid *gid;
+
+		gid = rcu_dereference_protected(roce->gids[i], lockdep_is_held(&gids_lock));
+		if (gid && !gid->v1 && !gid->listener && maybe_get_net(gid->net)) {
+			open_listener(gid);
+			put_net(gid->net);
+		}
+	}
+}
+
+void shca_gid_repair(struct work_struct *work)
+{
+	struct shca_roce *roce = container_of(work, struct shca_roce, repair.work);
+
+	open_missing_listeners(roce);
+	if (!atomic_read(&roce->lacks_gid))
+		return;
+
+	/* The device is still being registered, or is going and will cancel this. */
+	if (!ib_device_try_get(roce->ibdev)) {
+		repair_later(roce);
+		return;
+	}
+
+	atomic_set(&roce->lacks_gid, false);
+	rdma_roce_rescan_device(roce->ibdev);
+	ib_device_put(roce->ibdev);
+}
+
+void shca_gid_del(struct shca_port *port, const struct ib_gid_attr *attr)
+{
+	struct shca_gid *gid;
+
+	guard(mutex)(&gids_lock);
+
+	gid = rcu_dereference_protected(to_roce(port)->gids[attr->index],
+					lockdep_is_held(&gids_lock));
+	if (gid)
+		remove_gid(gid);
+}
+
+/* The core removes addresses from a workqueue, which may be too late for our sockets. */
+void shca_gid_net_exit(struct net *net)
+{
+	struct hlist_node *next;
+	struct shca_gid *gid;
+	int bucket;
+
+	guard(mutex)(&gids_lock);
+
+	hash_for_each_safe(all_gids, bucket, next, gid, node)
+		if (net_eq(gid->net, net))
+			remove_gid(gid);
+}
+
+static void change_vrf(struct shca_gid *gid)
+{
+	stop_receiving(gid);
+	start_receiving(gid);
+	atomic64_inc_return(&gid->roce->generation);
+}
+
+void shca_gid_master_changed(struct net_device *ndev)
+{
+	int vrf = l3mdev_master_ifindex(ndev);
+	struct shca_gid *gid;
+
+	guard(mutex)(&gids_lock);
+
+	hash_for_each_possible(gids_by_ifindex, gid, ifindex_node,
+			       ifindex_key(dev_net(ndev), ndev->ifindex))
+		if (gid->ndev == ndev && !gid->v1 && gid->vrf != vrf)
+			change_vrf(gid);
+}

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/ethtool.h>
+#include <rdma/ib_addr.h>
+#include <rdma/ib_mad.h>
+
+#include "roce/gid.h"
+#include "roce/group.h"
+#include "roce/roce.h"
+#include "roce/tx.h"
+#include "udp/txbuf.h"
+
+bool shca_roce_refresh(struct shca_roce *roce)
+{
+	const struct net_device *ndev = roce->ndev;
+	enum ib_mtu fits = iboe_get_mtu(READ_ONCE(ndev->mtu));
+	bool active = netif_running(ndev) && netif_carrier_ok(ndev) && fits &&
+		      !READ_ONCE(roce->port.forced_down);
+	u32 mtu = ib_mtu_enum_to_int(fits ?: IB_MTU_256);
+	bool changed = active != roce->active || (active && mtu != roce->port.mtu);
+
+	WRITE_ONCE(roce->active, active);
+	WRITE_ONCE(roce->port.mtu, mtu);
+	scoped_guard(rcu)
+		WRITE_ONCE(roce->port.net, shca_net_id(dev_net(ndev)));
+	return changed;
+}
+
+/* The core would log each query of an interface that has none. */
+static bool has_speed(const struct shca_roce *roce)
+{
+	struct ethtool_link_ksettings settings;
+	int err;
+
+	rtnl_lock();
+	err = __ethtool_get_link_ksettings(shca_roce_core_netdev(roce), &settings);
+	rtnl_unlock();
+	return !err && settings.base.speed != (u32)SPEED_UNKNOWN;
+}
+
+static void roce_query(struct shca_port *port, struct ib_port_attr *attr)
+{
+	struct shca_roce *roce = to_roce(port);
+
+	attr->port_cap_flags = IB_PORT_CM_SUP;
+	attr->ip_gids = true;
+
+	if (READ_ONCE(roce->active)) {
+		attr->state = IB_PORT_ACTIVE;
+		attr->phys_state = IB_PORT_PHYS_STATE_LINK_UP;
+	} else {
+		attr->state = IB_PORT_DOWN;
+		attr->phys_state = netif_running(roce->ndev) ? IB_PORT_PHYS_STATE_POLLING :
+							       IB_PORT_PHYS_STATE_DISABLED;
+	}
+
+	if (!has_speed(roce) || ib_get_eth_speed(roce->ibdev, SHCA_PORT_NUM, &attr->active_speed,
+						 &attr->active_width)) {
+		attr->active_speed = IB_SPEED_SDR;
+		attr->active_width = IB_WIDTH_1X;
+	}
+}
+
+static int roce_get_scope(struct shca_port *port, u8 index, struct shca_scope *scope)
+{
+	const struct shca_gid *gid;
+
+	guard(rcu)();
+
+	gid = rcu_dereference(to_roce(port)->gids[index]);
+	if (!gid)
+		return -EADDRNOTAVAIL;
+
+	*scope = shca_gid_scope(gid);
+	return 0;
+}
+
+static const struct shca_link_ops roce_ops = {
+	.transmit = shca_roce_transmit,
+	.query = roce_query,
+	.add_gid = shca_gid_add,
+	.del_gid = shca_gid_del,
+	.get_scope = roce_get_scope,
+	.has_gid_in = shca_roce_has_gid_in,
+	.join = shca_group_join,
+	.leave = shca_group_leave,
+};
+
+int shca_roce_init(struct shca_roce *roce, struct ib_device *ibdev, struct net_device *ndev)
+{
+	int err = shca_port_init(&roce->port, ibdev->name, &roce_ops);
+
+	if (err)
+		return err;
+
+	roce->ibdev = ibdev;
+	roce->ndev = ndev;
+	INIT_DELAYED_WORK(&roce->repair, shca_gid_repair);
+	netdev_hold(ndev, &roce->tracker, GFP_KERNEL);
+	shca_roce_refresh(roce);
+	return 0;
+}
+
+void shca_roce_destroy(struct shca_roce *roce)
+{
+	cancel_delayed_work_sync(&roce->repair);
+	netdev_put(roce->ndev, &roce->tracker);
+	shca_port_destroy(&roce->port);
+}
+
+bool shca_roce_has_gid_in(struct shca_port *port, u32 net)
+{
+	guard(rcu)();
+
+	for (int i = 0; i < SHCA_GID_TABLE_LEN; i++) {
+		const struct shca_gid *gid = rcu_dereference(to_roce(port)->gids[i]);
+
+		if (gid && shca_net_id(gid->net) == net)
+			return true;
+	}
+	return false;
+}
+
+static struct pernet_operations pernet_ops = {
+	.exit = shca_gid_net_exit,
+};
+
+int shca_roce_module_init(void)
+{
+	return register_pernet_subsys(&pernet_ops);
+}
+
+void shca_roce_module_exit(void)
+{
+	unregister_pernet_subsys(&pernet_ops);
+	shca_txbuf_exit();
+}

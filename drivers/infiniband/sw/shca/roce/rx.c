@@ -1,0 +1,372 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What arrives becomes bursts. GRO may have merged the packets of any QPs that
+ * share a source port, so each segment is parsed and verified by itself.
+ */
+#include <net/inet_ecn.h>
+
+#include "diag/inject.h"
+#include "roce/frame.h"
+#include "roce/origin.h"
+#include "roce/rx.h"
+#include "wire/crc.h"
+#include "wire/icrc.h"
+
+/* GRO keeps only the first packet's IPv4 ID. These are the ways that senders choose them. */
+enum id_rule { ID_COUNTS, ID_IS_PSN, ID_FIXED, ID_RULES };
+
+struct datagram {
+	const struct shca_gid *gid;
+	struct shca_port *port;
+	struct sk_buff *skb;
+	struct skb_seq_state seq;
+	struct shca_icrc icrc;
+	enum id_rule id_rule;		/* the one that last fitted */
+
+	/* The packets that have passed, and are not yet delivered. */
+	struct shca_origin origin;
+	struct shca_burst burst;
+	struct shca_skb_payload payload;
+};
+
+struct packet {
+	u32 index;
+	u32 offset;
+	u32 len;
+	u32 payload_len;
+	const void *bytes;		/* its headers */
+	struct shca_hdr hdr;
+};
+
+static void rewind(struct datagram *dgram)
+{
+	skb_abort_seq_read(&dgram->seq);
+	skb_prepare_seq_read(dgram->skb, 0, dgram->skb->len, &dgram->seq);
+}
+
+static bool icrc_fits(struct datagram *dgram, const struct packet *packet, u16 ip_id)
+{
+	u32 hdr_len = shca_opcodes[packet->hdr.opcode].hdr_len;
+	u32 at = packet->offset + hdr_len, end = packet->offset + packet->len - SHCA_ICRC_LEN;
+	u32 crc = shca_icrc_start(&dgram->icrc, ip_id, packet->len, packet->bytes, hdr_len);
+	__le32 icrc;
+
+	while (at < end) {
+		const u8 *data;
+		u32 n = skb_seq_read(at, &data, &dgram->seq);
+
+		if (!n)
+			return false;
+		if (n >= end - at + SHCA_ICRC_LEN) {
+			memcpy(&icrc, data + end - at, sizeof(icrc));
+			return icrc == shca_icrc_finish(shca_crc32(crc, data, end - at));
+		}
+		n = min(n, end - at);
+		crc = shca_crc32(crc, data, n);
+		at += n;
+	}
+
+	if (skb_copy_bits(dgram->skb, end, &icrc, sizeof(icrc)))
+		return false;
+	return icrc == shca_icrc_finish(crc) ||
+	       (shca_hdr_op(&packet->hdr) == SHCA_OP_FLUSH &&
+		icrc == shca_icrc_finish(shca_icrc_rxe_flush(crc, packet->bytes, hdr_len)));
+}
+
+static u16 guess_id(const struct datagram *dgram, const struct packet *packet, enum id_rule rule)
+{
+	u16 first = ntohs(ip_hdr(dgram->skb)->id);
+
+	if (rule == ID_IS_PSN)
+		return packet->hdr.psn;
+	return rule == ID_COUNTS ? first + packet->index : first;
+}
+
+static bool verify(struct datagram *dgram, const struct packet *packet)
+{
+	if (dgram->origin.network_type != RDMA_NETWORK_IPV4)
+		return icrc_fits(dgram, packet, 0);
+	if (!packet->index)
+		return icrc_fits(dgram, packet, guess_id(dgram, packet, ID_FIXED));
+
+	for (int tries = 0; tries < ID_RULES; tries++) {
+		if (icrc_fits(dgram, packet, guess_id(dgram, packet, dgram->id_rule)))
+			return true;
+		dgram->id_rule = (dgram->id_rule + 1) % ID_RULES;
+		rewind(dgram);
+	}
+	return false;
+}
+
+static void deliver(struct datagram *dgram)
+{
+	u32 packets = dgram->burst.packets;
+
+	if (packets && !shca_port_receive(dgram->port, &dgram->burst))
+		shca_drop(dgram->port, SHCA_DROP_BACKLOG_FULL, packets);
+	dgram->burst.packets = 0;
+}
+
+static void count(const struct datagram *dgram, u32 packets, u32 len)
+{
+	shca_count(dgram->port, SHCA_RX_PACKETS, packets);
+	shca_count(dgram->port, SHCA_RX_BYTES, packets * len);
+	if (dgram->origin.congested)
+		shca_count(dgram->port, SHCA_ECN_MARKED, packets);
+}
+
+static void accept(struct datagram *dgram, const struct packet *packet)
+{
+	count(dgram, 1, packet->len);
+	if (dgram->burst.packets &&
+	    shca_burst_join(&dgram->burst, &packet->hdr, packet->payload_len))
+		return;
+	dgram->burst.more = packet->hdr.dest_qpn == dgram->burst.hdr.dest_qpn;
+	deliver(dgram);
+
+	dgram->burst = (struct shca_burst){
+		.hdr = packet->hdr,
+		.packets = 1,
+		.length = packet->payload_len,
+		.mtu = packet->payload_len,
+		.payload = &dgram->payload.payload,
+		.origin = &dgram->origin,
+	};
+	shca_skb_payload_init(&dgram->payload, dgram->skb,
+			      packet->offset + shca_opcodes[packet->hdr.opcode].hdr_len,
+			      packet->payload_len,
+			      SHCA_ICRC_LEN + shca_middle_hdr_len(packet->hdr.opcode));
+	if (shca_hdr_flags(&packet->hdr) & SHCA_HAS_DETH)
+		shca_origin_set_grh(&dgram->origin, skb_network_header(dgram->skb), packet->len);
+}
+
+static void reject(struct datagram *dgram, enum shca_stat reason)
+{
+	/* The packets of a burst lie side by side, so it cannot go on past this one. */
+	deliver(dgram);
+	shca_drop_from(dgram->port, reason, 1, &dgram->origin, 0);
+}
+
+static void capture(const struct datagram *dgram, const struct packet *packet)
+{
+	const struct sk_buff *skb = dgram->skb;
+	static const struct ethhdr none;
+	const struct ethhdr *eth = skb_mac_header_was_set(skb) &&
+				   skb_mac_header_len(skb) >= ETH_HLEN ? eth_hdr(skb) : &none;
+	struct shca_roce_frame frame = {
+		.gid = dgram->gid,
+		.dmac = eth->h_dest,
+		.smac = eth->h_source,
+		.skb = skb,
+		.offset = packet->offset,
+		.len = packet->len,
+		.ip_id = guess_id(dgram, packet, packet->index ? dgram->id_rule : ID_FIXED),
+	};
+
+	shca_roce_frame_show(&frame);
+}
+
+static void receive_packet(struct datagram *dgram, struct packet *packet)
+{
+	static const enum shca_stat reasons[] = {
+		[SHCA_PARSE_SHORT] = SHCA_DROP_SHORT,
+		[SHCA_PARSE_BAD_LENGTH] = SHCA_DROP_BAD_LENGTH,
+		[SHCA_PARSE_BAD_VERSION] = SHCA_DROP_BAD_VERSION,
+		[SHCA_PARSE_BAD_OPCODE] = SHCA_DROP_BAD_OPCODE,
+	};
+	u32 len = min_t(u32, packet->len, SHCA_MAX_HDR_LEN);
+	enum shca_parse_result result = SHCA_PARSE_SHORT;
+	u8 bytes[SHCA_MAX_HDR_LEN];
+	bool intact;
+
+	/* Parse a copy: the pages of an skb are not always ours alone. */
+	packet->bytes = bytes;
+	if (!skb_copy_bits(dgram->skb, packet->offset, bytes, len))
+		result = shca_packet_parse(bytes, packet->len, &packet->hdr, &packet->payload_len);
+
+	intact = result == SHCA_PARSE_OK && verify(dgram, packet);
+	if (shca_capturing(dgram->port))
+		capture(dgram, packet);
+
+	if (result != SHCA_PARSE_OK)
+		reject(dgram, reasons[result]);
+	else if (!intact)
+		reject(dgram, SHCA_DROP_BAD_ICRC);
+	else
+		accept(dgram, packet);
+}
+
+/* RoCEv2 allows no options, extension headers or fragments. */
+static bool read_ip_hdr(const struct sk_buff *skb, bool v1, struct shca_origin *origin)
+{
+	struct in6_addr *saddr = (struct in6_addr *)&origin->sgid;
+	struct in6_addr *daddr = (struct in6_addr *)&origin->dgid;
+	const struct ipv6hdr *ip6 = ipv6_hdr(skb);
+	const struct iphdr *ip = ip_hdr(skb);
+
+	if (!v1 && ip->version == 4) {
+		origin->network_type = RDMA_NETWORK_IPV4;
+		origin->congested = INET_ECN_is_ce(ip->tos);
+		ipv6_addr_set_v4mapped(ip->saddr, saddr);
+		ipv6_addr_set_v4mapped(ip->daddr, daddr);
+		return ip->ihl == sizeof(*ip) / 4 && ip->frag_off == htons(IP_DF);
+	}
+
+	origin->network_type = v1 ? RDMA_NETWORK_ROCE_V1 : RDMA_NETWORK_IPV6;
+	*saddr = ip6->saddr;
+	*daddr = ip6->daddr;
+	if (v1)
+		return ip6->version == 6 && ip6->nexthdr == SHCA_GRH_NEXT_BTH &&
+		       ntohs(ip6->payload_len) <= skb->len;
+
+	origin->congested = INET_ECN_is_ce(ipv6_get_dsfield(ip6));
+	return ip6->nexthdr == IPPROTO_UDP && !ipv6_addr_v4mapped(saddr) &&
+	       !ipv6_addr_v4mapped(daddr);
+}
+
+/* Are the @packet->len bytes at @data intact, and the last one's BTH but for the PSN? */
+static bool is_alike(const struct datagram *dgram, const struct packet *packet, const u8 *data)
+{
+	u32 crc = shca_icrc_start_alike(&dgram->icrc, guess_id(dgram, packet, dgram->id_rule),
+					packet->hdr.psn);
+	struct shca_bth bth = dgram->icrc.bth;
+	__le32 icrc;
+
+	bth.psn = cpu_to_be32(packet->hdr.psn);
+	if (memcmp(data, &bth, sizeof(bth)))
+		return false;
+
+	memcpy(&icrc, data + sizeof(bth) + packet->payload_len, sizeof(icrc));
+	return icrc == shca_icrc_finish(shca_crc32(crc, data + sizeof(bth), packet->payload_len));
+}
+
+/* After one middle packet, most are the next of its message. Those need not be parsed. */
+static void receive_alike(struct datagram *dgram, struct packet *packet)
+{
+	const u8 *data = NULL;
+	u32 packets = 0, left = 0;
+
+	if (!dgram->burst.packets ||
+	    (shca_hdr_flags(&packet->hdr) & (SHCA_ONLY | SHCA_HAS_NUMBER)) ||
+	    !packet->payload_len || packet->payload_len != dgram->burst.mtu ||
+	    shca_capturing(dgram->port))
+		return;
+
+	for (;; packets++) {
+		packet->hdr.psn = (packet->hdr.psn + 1) & SHCA_PSN_MASK;
+		left = left ?: skb_seq_read(packet->offset, &data, &dgram->seq);
+		if (left < packet->len || !is_alike(dgram, packet, data))
+			break;
+		data += packet->len;
+		left -= packet->len;
+		packet->offset += packet->len;
+		packet->index++;
+	}
+
+	count(dgram, packets, packet->len);
+	dgram->burst.packets += packets;
+	dgram->burst.length += packets * packet->payload_len;
+}
+
+static void receive_segments(struct datagram *dgram, u32 len, u32 segment_len)
+{
+	struct packet packet = {};
+
+	skb_prepare_seq_read(dgram->skb, 0, dgram->skb->len, &dgram->seq);
+	do {
+		packet.len = min(segment_len, len - packet.offset);
+		receive_packet(dgram, &packet);
+		packet.offset += packet.len;
+		packet.index++;
+		if (packet.offset < len)
+			receive_alike(dgram, &packet);
+	} while (packet.offset < len);
+	skb_abort_seq_read(&dgram->seq);
+
+	deliver(dgram);
+}
+
+/* On RD it is the context that gets the packet. No packet is shorter than this. */
+static u32 first_dest_qpn(const struct sk_buff *skb)
+{
+	struct {
+		struct shca_bth bth;
+		struct shca_number_eth rdeth;
+	} start = {};
+
+	skb_copy_bits(skb, 0, &start, sizeof(start));
+	return be32_to_cpu(shca_opcode_service(start.bth.opcode) == IB_OPCODE_RD ?
+			   start.rdeth.number : start.bth.qpn) & SHCA_QPN_MASK;
+}
+
+/* @skb starts at a BTH. */
+static struct shca_port *receive_skb(struct sk_buff *skb, struct shca_ingress *in)
+{
+	bool merged = skb_is_gso(skb) && (skb_shinfo(skb)->gso_type & SKB_GSO_UDP_L4);
+	struct datagram dgram = { .skb = skb };
+	bool hdr_ok = read_ip_hdr(skb, in->v1, &dgram.origin);
+	struct shca_gid *gid;
+	u32 len;
+
+	in->qpn = first_dest_qpn(skb);
+	gid = shca_gid_receiver(in, &dgram.origin.dgid);
+	if (!gid)
+		return NULL;
+
+	dgram.gid = gid;
+	dgram.port = &gid->roce->port;
+	if (!hdr_ok) {
+		shca_drop(dgram.port, SHCA_DROP_BAD_IP, 1);
+		return dgram.port;
+	}
+
+	/* Nobody has taken Ethernet's padding off a RoCEv1 frame. */
+	len = in->v1 ? ntohs(ipv6_hdr(skb)->payload_len) : skb->len;
+	dgram.origin.scope = shca_gid_scope(gid);
+	dgram.origin.dgid_index = gid->index;
+	dgram.origin.vlan_id = gid->vlan_id;
+	shca_icrc_init(&dgram.icrc, skb_network_header(skb), in->v1 ? NULL : udp_hdr(skb));
+	receive_segments(&dgram, len, merged ? skb_shinfo(skb)->gso_size : len);
+	return dgram.port;
+}
+
+static struct shca_port *receive_udp(struct net *net, int vrf, struct sk_buff *skb)
+{
+	struct shca_ingress in = { .net = net, .vrf = vrf, .ifindex = skb->skb_iif };
+
+	/* A VRF puts its own index in the skb. */
+	if (vrf && ip_hdr(skb)->version == 4)
+		in.ifindex = PKTINFO_SKB_CB(skb)->ipi_ifindex;
+	else if (vrf)
+		in.ifindex = IP6CB(skb)->iif;
+	return receive_skb(skb, &in);
+}
+
+const struct shca_service shca_roce_service = {
+	.port = ROCE_V2_UDP_DPORT, .concurrent = true, .receive = receive_udp,
+};
+
+int shca_roce_v1_receive(struct sk_buff *skb, struct net_device *ndev, struct packet_type *type,
+			 struct net_device *orig_ndev)
+{
+	struct shca_ingress in = { .net = dev_net(ndev), .ifindex = ndev->ifindex, .v1 = true };
+	bool taken = false;
+
+	skb = skb_share_check(skb, GFP_ATOMIC);
+	if (!skb)
+		return NET_RX_DROP;
+
+	if (skb->pkt_type != PACKET_OTHERHOST && pskb_may_pull(skb, sizeof(struct ipv6hdr))) {
+		/* It may be kept for a while, and must then hold up no sender or interface. */
+		skb_orphan(skb);
+		skb_scrub_packet(skb, true);
+		skb_mark_not_on_list(skb);
+
+		skb_reset_network_header(skb);
+		__skb_pull(skb, sizeof(struct ipv6hdr));
+		taken = receive_skb(skb, &in);
+	}
+
+	consume_skb(skb);
+	return taken ? NET_RX_SUCCESS : NET_RX_DROP;
+}

@@ -1,0 +1,380 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Bursts become RoCEv2 packets, laid end to end in UDP GSO skbs. Segmentation
+ * counts the IPv4 ID up from the first packet's, so each packet's ID can be the
+ * low bits of its PSN, and its ICRC is known beforehand. RoCEv1 has no
+ * segmentation offload, so each of its packets takes an skb.
+ */
+#include <linux/etherdevice.h>
+#include <linux/moduleparam.h>
+#include <net/inet_ecn.h>
+#include <net/udp.h>
+
+#include "roce/frame.h"
+#include "roce/loopback.h"
+#include "roce/route.h"
+#include "roce/tx.h"
+#include "udp/txbuf.h"
+#include "udp/udp.h"
+#include "wire/crc.h"
+#include "wire/icrc.h"
+
+#define MAX_LINEAR	256
+
+static bool bursts = true;
+module_param(bursts, bool, 0644);
+MODULE_PARM_DESC(bursts, "Leave segmentation to the interface, with UDP checksums (default: Y)");
+
+bool shca_roce_bursts(const struct shca_port *port)
+{
+	enum shca_setting setting = READ_ONCE(port->bursts);
+
+	return setting == SHCA_DEFAULT ? READ_ONCE(bursts) : setting;
+}
+
+/* The packets that go in one skb. */
+struct datagram {
+	u32 first;
+	u32 packets;
+	u32 segment_len;
+	u32 len;
+};
+
+static u32 packet_len(const struct shca_burst *burst, u32 i)
+{
+	struct shca_hdr hdr;
+	u32 payload_len = shca_burst_packet(burst, i, &hdr);
+
+	return shca_packet_len(hdr.opcode, payload_len);
+}
+
+/* Segments have one size, except that the last may be shorter. */
+static void plan(const struct shca_burst *burst, u32 max_packets, struct datagram *dgram)
+{
+	u32 left = burst->packets - burst->sent;
+	u32 len = packet_len(burst, burst->sent);
+
+	*dgram = (struct datagram){
+		.first = burst->sent, .packets = 1, .segment_len = len, .len = len,
+	};
+
+	while (dgram->packets < min(left, max_packets) && len == dgram->segment_len) {
+		/* Within a message, only the packets at the ends differ from their neighbours. */
+		if (burst->train || dgram->packets == 1 || dgram->packets == left - 1)
+			len = packet_len(burst, dgram->first + dgram->packets);
+		if (len > dgram->segment_len || dgram->len + len > SHCA_MAX_DATAGRAM)
+			break;
+		dgram->packets++;
+		dgram->len += len;
+	}
+}
+
+static u32 udp_hdr_len(const struct shca_av *av)
+{
+	return av->v1 ? 0 : sizeof(struct udphdr);
+}
+
+static struct sk_buff *start_skb(const struct shca_path *path, const struct datagram *dgram,
+				 u32 psn, bool checksum)
+{
+	const struct net_device *ndev = path->dst ? path->dst->dev : path->source->ndev;
+	const struct shca_udp udp = {
+		path->sport, ROCE_V2_UDP_DPORT, dgram->len, dgram->segment_len, checksum
+	};
+	u32 udp_len = udp_hdr_len(&path->av), linear = dgram->len <= MAX_LINEAR ? dgram->len : 0;
+	struct sk_buff *skb;
+
+	skb = shca_ip_skb(ndev, &path->av, psn, udp_len + dgram->len, udp_len + linear);
+	if (skb && udp_len)
+		shca_udp_add_hdr(skb, &udp);
+	return skb;
+}
+
+/* Copy, then checksum the copy: a program may change memory that is being READ. */
+static __always_inline bool fill(void *packet, u32 hdr_len, u32 payload_len,
+				 struct shca_burst *burst, u32 *crc)
+{
+	if (payload_len && !burst->payload->read(burst->payload, packet + hdr_len, payload_len))
+		return false;
+
+	*crc = shca_crc32(*crc, packet + hdr_len, payload_len + shca_pad_len(payload_len));
+	return true;
+}
+
+static void seal(void *packet, u32 len, const struct shca_burst *burst, u32 crc)
+{
+	__le32 *icrc_at = packet + len - SHCA_ICRC_LEN;
+
+	*icrc_at = shca_icrc_finish(crc);
+	if (unlikely(burst->corrupt))
+		((u8 *)icrc_at)[-1] ^= 1;
+}
+
+static int add_packet(struct sk_buff *skb, struct shca_icrc *icrc, struct shca_burst *burst, u32 i,
+		      bool linear)
+{
+	struct shca_hdr hdr;
+	u32 payload_len = shca_burst_packet(burst, i, &hdr);
+	u32 len = shca_packet_len(hdr.opcode, payload_len);
+	u32 hdr_len = shca_opcodes[hdr.opcode].hdr_len, crc;
+	void *packet = linear ? skb_put(skb, len) : shca_txbuf_append(skb, len, hdr_len);
+
+	if (!packet)
+		return -ENOBUFS;
+
+	/* The pad, if nothing else lands on it. */
+	memset(packet + len - SHCA_ICRC_LEN - sizeof(u32), 0, sizeof(u32));
+	shca_packet_build(packet, &hdr, payload_len);
+	crc = shca_icrc_start(icrc, hdr.psn, len, packet, hdr_len);
+	if (!fill(packet, hdr_len, payload_len, burst, &crc))
+		return -EFAULT;
+
+	if (unlikely(burst->rxe_flush))
+		crc = shca_icrc_rxe_flush(crc, packet, hdr_len);
+	seal(packet, len, burst, crc);
+	return 0;
+}
+
+/* After one middle packet of a message, the next differs only in its PSN. */
+static int add_alike(struct sk_buff *skb, const struct shca_icrc *icrc, struct shca_burst *burst,
+		     u32 i)
+{
+	struct shca_bth *bth = shca_txbuf_append(skb, icrc->len, sizeof(*bth));
+	u32 psn = (burst->hdr.psn + i) & SHCA_PSN_MASK;
+	u32 crc = shca_icrc_start_alike(icrc, psn, psn);
+
+	if (!bth)
+		return -ENOBUFS;
+
+	*bth = icrc->bth;
+	bth->psn = cpu_to_be32(psn);
+	if (!fill(bth, sizeof(*bth), burst->mtu, burst, &crc))
+		return -EFAULT;
+
+	seal(bth, icrc->len, burst, crc);
+	return 0;
+}
+
+static int add_packets(struct sk_buff *skb, const struct shca_av *av, const struct datagram *dgram,
+		       struct shca_burst *burst)
+{
+	bool plain = !burst->train && !(shca_hdr_flags(&burst->hdr) & SHCA_HAS_NUMBER);
+	struct shca_icrc icrc;
+	int err = 0;
+
+	shca_icrc_init(&icrc, skb_network_header(skb), av->v1 ? NULL : udp_hdr(skb));
+	for (u32 i = dgram->first; !err && i < dgram->first + dgram->packets; i++) {
+		if (plain && i > max(dgram->first, 1U) && i < burst->packets - 1)
+			err = add_alike(skb, &icrc, burst, i);
+		else
+			err = add_packet(skb, &icrc, burst, i, dgram->len <= MAX_LINEAR);
+	}
+	return err;
+}
+
+/* The IP stack does this for RoCEv2: this host may be in the group too. */
+static void loop_frame_back(struct sk_buff *skb)
+{
+	skb = skb_clone(skb, GFP_ATOMIC);
+	if (!skb)
+		return;
+
+	skb->protocol = eth_type_trans(skb, skb->dev);
+	skb->pkt_type = PACKET_LOOPBACK;
+	netif_rx(skb);
+}
+
+static int send_frame(struct sk_buff *skb, const struct shca_path *path)
+{
+	skb->dev = path->source->ndev;
+	skb->protocol = htons(ETH_P_IBOE);
+	if (dev_hard_header(skb, skb->dev, ETH_P_IBOE, path->av.dmac, NULL, skb->len) < 0) {
+		kfree_skb(skb);
+		return -EINVAL;
+	}
+
+	if (is_multicast_ether_addr(path->av.dmac))
+		loop_frame_back(skb);
+	return dev_queue_xmit(skb);
+}
+
+static int send_skb(struct sk_buff *skb, const struct shca_path *path, bool control)
+{
+	const struct shca_lane *lane = shca_path_lane(path);
+	u32 queued = shca_lane_queued(lane) + skb->truesize;
+	struct sock *sk = lane->sock->sk;
+
+	skb->priority = shca_lane_priority(path->source->ndev, path->av.sl);
+
+	/*
+	 * Neither ACKs, which never wait for room, nor packets that wait for a dead neighbour may
+	 * fill the lane and so hold up the rest.
+	 */
+	if (!control && (queued < shca_fair_queue_limit(&lane->senders) / 4 ||
+			 shca_route_resolved(path)))
+		skb_set_owner_w(skb, sk);
+
+	return path->av.v1 ? send_frame(skb, path) : shca_udp_send(skb, sk, path->dst);
+}
+
+static void capture(const struct sk_buff *skb, const struct shca_path *path,
+		    const struct datagram *dgram, u32 psn)
+{
+	const u8 *own_mac = path->source->ndev->dev_addr;
+	struct shca_roce_frame frame = {
+		.gid = path->source,
+		.dmac = path->loopback ? own_mac : path->av.dmac,
+		.smac = own_mac,
+		.skb = skb,
+		.ip_id = psn,
+	};
+
+	for (frame.offset = skb->len - dgram->len; frame.offset < skb->len; frame.ip_id++) {
+		frame.len = min(dgram->segment_len, skb->len - frame.offset);
+		shca_roce_frame_show(&frame);
+		frame.offset += frame.len;
+	}
+}
+
+static struct sk_buff *make_skb(struct shca_port *port, const struct shca_path *path,
+				const struct datagram *dgram, struct shca_burst *burst,
+				bool checksum)
+{
+	u32 psn = burst->hdr.psn + dgram->first;
+	struct sk_buff *skb = start_skb(path, dgram, psn, checksum);
+	int err = skb ? add_packets(skb, &path->av, dgram, burst) : -ENOBUFS;
+
+	if (err) {
+		consume_skb(skb);
+		return ERR_PTR(err);
+	}
+
+	if (shca_capturing(port))
+		capture(skb, path, dgram, psn);
+	return skb;
+}
+
+static int send_datagram(struct shca_port *port, const struct shca_path *path,
+			 const struct datagram *dgram, struct shca_burst *burst, bool checksum)
+{
+	struct sk_buff *skb = make_skb(port, path, dgram, burst, checksum);
+	int err;
+
+	if (IS_ERR(skb))
+		return PTR_ERR(skb);
+
+	err = send_skb(skb, path, shca_burst_is_control(burst));
+	if (net_xmit_eval(err)) {
+		/* A full queue may take them later. A firewall or a dead interface will not. */
+		shca_drop(port, SHCA_TX_DROPPED, dgram->packets);
+		if (err == NET_XMIT_DROP || err == -ENOBUFS || err == -ENOMEM)
+			return shca_lane_queued(shca_path_lane(path)) ? -EBUSY : -ENOBUFS;
+		burst->lost = err < 0 ? err : -EIO;
+		return 0;
+	}
+
+	shca_count(port, SHCA_TX_BURSTS, 1);
+	shca_count(port, SHCA_TX_PACKETS, dgram->packets);
+	shca_count(port, SHCA_TX_BYTES, dgram->len);
+	return 0;
+}
+
+static int lose_rest(struct shca_port *port, struct shca_burst *burst, enum shca_stat reason)
+{
+	/* Probes find the path's MTU by being too big, which must not be blamed on a QP. */
+	if (reason != SHCA_TX_TOO_BIG || burst->hdr.src_qpn != SHCA_PROBE_QPN)
+		shca_drop(port, reason, burst->packets - burst->sent);
+	burst->lost = reason == SHCA_TX_TOO_BIG ? -EMSGSIZE : -ENETUNREACH;
+	burst->sent = burst->packets;
+	return 0;
+}
+
+/* Loopback makes no packets, so make some only for the capture to see. */
+static noinline int loop_back_captured(struct shca_port *port, const struct shca_path *path,
+				       struct shca_burst *burst)
+{
+	struct shca_watched_payload watched;
+	struct shca_burst *copy;
+	struct shca_held *held;
+	struct shca_view view;
+	struct datagram dgram;
+	int err;
+
+	view.burst = *burst;
+	shca_payload_watch(&watched, &view.burst);
+	held = shca_burst_hold(&view.burst);
+	if (!held)
+		return watched.failed ? -EFAULT : -ENOBUFS;
+
+	for (copy = shca_held_view(held, &view); copy->sent < copy->packets; copy->sent++) {
+		struct sk_buff *skb;
+
+		plan(copy, 1, &dgram);
+		skb = make_skb(port, path, &dgram, copy, false);
+		if (IS_ERR(skb)) {
+			shca_held_free(held);
+			return PTR_ERR(skb);
+		}
+		consume_skb(skb);
+	}
+
+	err = shca_loopback_transmit(port, path, shca_held_view(held, &view));
+	burst->sent = view.burst.sent;
+	shca_held_free(held);
+	return err;
+}
+
+/* A connection can be slowed down, and has a label of its own for switches to hash. */
+static const struct shca_av *as_flow(const struct shca_port *port, const struct shca_av *av,
+				     const struct shca_hdr *hdr, struct shca_av *flow)
+{
+	if (av->v1 || shca_opcode_service(hdr->opcode) == IB_OPCODE_UD)
+		return av;
+
+	*flow = *av;
+	flow->ecn = READ_ONCE(port->ecn) ? INET_ECN_ECT_0 : INET_ECN_NOT_ECT;
+	flow->flow_label = av->flow_label ?: rdma_calc_flow_label(hdr->src_qpn, hdr->dest_qpn);
+	return flow;
+}
+
+int shca_roce_transmit(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
+		       struct shca_burst *burst)
+{
+	u16 sport = rdma_get_udp_sport(av->flow_label, burst->hdr.src_qpn, burst->hdr.dest_qpn);
+	/* GRO lets a packet without a checksum overtake others, so all have one or none. */
+	bool offload = shca_roce_bursts(port) && !av->v1;
+	struct shca_av flow;
+	u32 max_len;
+
+	burst->sent = 0;
+	av = as_flow(port, av, &burst->hdr, &flow);
+	if (!shca_route(to_roce(port), path, av, sport))
+		return lose_rest(port, burst, SHCA_TX_NO_ROUTE);
+
+	WRITE_ONCE(path->trains, offload && !path->loopback);
+	if (path->loopback) {
+		shca_burst_uncouple(burst);
+		return shca_capturing(port) ? loop_back_captured(port, path, burst) :
+					      shca_loopback_transmit(port, path, burst);
+	}
+
+	if (!shca_burst_is_control(burst) && !shca_lane_admit(shca_path_lane(path), path, burst))
+		return -EAGAIN;
+
+	max_len = path->dst ? dst_mtu(path->dst) : READ_ONCE(path->source->ndev->mtu);
+	max_len -= min(max_len, shca_ip_hdr_len(av) + udp_hdr_len(av));
+	while (burst->sent < burst->packets) {
+		struct datagram dgram;
+		int err;
+
+		plan(burst, offload && !burst->lone ? SHCA_MAX_SEGMENTS : 1, &dgram);
+		if (dgram.segment_len > max_len)
+			return lose_rest(port, burst, SHCA_TX_TOO_BIG);
+
+		err = send_datagram(port, path, &dgram, burst, offload);
+		if (err)
+			return err;
+		burst->sent += dgram.packets;
+	}
+	return 0;
+}

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * An XRC receive QP and an end-to-end context have no PD, receive queue or CQ of their own. They
+ * serve whichever XRC SRQ or RD QP a request names, if that is in their domain. It may go at any
+ * time, so they hold on to it for no longer than a turn, and it waits for those turns first.
+ */
+#ifndef SHCA_TRANSPORT_EXT_TARGET_H
+#define SHCA_TRANSPORT_EXT_TARGET_H
+
+#include "transport/qp.h"
+
+struct shca_broker {
+	const void *domain;
+
+	/* Whom it serves just now. One of these is set, unless there is no such one. */
+	struct shca_srq *xrc_srq;
+	struct shca_qp *rd_qp;
+	u32 rights;
+
+	/* Of the message under way. */
+	u32 number;
+	u64 life;		/* see struct shca_rd */
+
+	u32 peer_qpn;		/* on RD, whose request it last heard */
+};
+
+int shca_broker_init(struct shca_qp *qp, const void *domain);
+
+/* Around whatever a broker does for others. The end takes what the beginning returned. */
+int shca_broker_begin(void);
+void shca_broker_end(int reader);
+
+/* Sleeps until all that have begun have ended. Unlike expedited RCU, this interrupts no CPU. */
+void shca_brokers_synchronize(void);
+
+/* The number of the SRQ or QP that a request names. */
+static inline u32 shca_broker_number(const struct shca_qp *qp, const struct shca_hdr *hdr)
+{
+	return qp->rd ? hdr->dest_qpn : hdr->number;
+}
+
+/* Makes the QP's domain that of @number, or if there is none, one that has no memory. */
+void shca_broker_serve(struct shca_qp *qp, u32 number);
+
+/* The same for a request. These return 0 or a NAK. The second is for one that is new. */
+u8 shca_broker_check(struct shca_qp *qp, const struct shca_hdr *hdr);
+u8 shca_broker_admit(struct shca_qp *qp, const struct shca_hdr *hdr);
+
+/* For the request that it has just admitted. */
+bool shca_broker_take_recv(struct shca_qp *qp);
+void shca_broker_complete(struct shca_qp *qp, struct ib_wc *wc, bool solicited);
+
+/* From any context that owns the QP. If it has taken a receive request, that completes. */
+void shca_broker_abort(struct shca_qp *qp);
+
+#endif

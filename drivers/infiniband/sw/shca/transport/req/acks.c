@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What becomes of the requester's packets: the answers to them. */
+#include "transport/complete.h"
+#include "transport/ext/rd.h"
+#include "transport/payload.h"
+#include "transport/req/timeout.h"
+#include "transport/state.h"
+
+static struct shca_send_wqe *oldest(struct shca_qp *qp)
+{
+	return shca_sq_wqe(&qp->sq, qp->sq.tail);
+}
+
+static void stop_sending(struct shca_qp *qp, const struct shca_send_wqe *wqe)
+{
+	bool remote = shca_wr_info(wqe->opcode)->replied || wqe->opcode == IB_WR_RDMA_WRITE ||
+		      wqe->opcode == IB_WR_RDMA_WRITE_WITH_IMM;
+	const struct ib_sge memory = { wqe->rdma.va, wqe->length, wqe->rdma.rkey };
+
+	if (shca_qp_is_context(qp) && shca_context_give_up(qp, wqe))
+		return;
+
+	shca_qp_blame(qp, SHCA_CAUSE_SEND, wqe->status, remote ? &memory : NULL);
+	shca_qp_set_state(qp, shca_qp_reliable(qp) ? IB_QPS_ERR : IB_QPS_SQE);
+}
+
+/* Complete the requests that are done, in order. */
+void shca_requester_retire(struct shca_qp *qp)
+{
+	while (shca_qp_sends(qp) && qp->sq.tail != qp->req.started) {
+		const struct shca_send_wqe *wqe = oldest(qp);
+
+		/* The state changes first: a program may look at it on seeing the completion. */
+		if (wqe->status)
+			stop_sending(qp, wqe);
+		else if (shca_psn_before(qp->req.acked, wqe->first_psn + wqe->packets))
+			return;
+
+		qp->req.recvs_done += shca_wr_info(wqe->opcode)->takes_recv;
+		shca_complete_send(qp, wqe->status);
+	}
+}
+
+void shca_requester_fail(struct shca_qp *qp, enum ib_wc_status status)
+{
+	oldest(qp)->status = status;
+	shca_requester_retire(qp);
+}
+
+/* Everything before @psn is done. */
+static void advance(struct shca_qp *qp, u32 psn)
+{
+	struct shca_requester *req = &qp->req;
+	u64 now;
+
+	if (psn == req->acked)
+		return;
+
+	now = shca_now(&qp->timers);
+	shca_timeout_answered(qp, now);
+	shca_window_acked(&req->window, psn - req->acked, psn, now);
+	req->acked = psn;
+	if (shca_psn_before(req->next_psn, psn))
+		req->next_psn = psn;
+	req->rnr_retries = 0;
+	req->probed = false;
+	req->went_back = false;
+	req->not_ready = false;
+
+	shca_recovery_advanced(qp, now);
+	shca_requester_retire(qp);
+
+	/* The request that is now the oldest may be one that always has a timeout. */
+	if (unlikely(!qp->attr.timeout) && shca_qp_sends(qp) && req->next_psn != req->acked)
+		shca_timeout_start(qp, now);
+}
+
+/*
+ * An answer to @psn acknowledges all that came before, but cannot stand in for a
+ * reply. False if it stopped short for that reason, or the QP failed.
+ */
+static bool acknowledge(struct shca_qp *qp, u32 psn)
+{
+	struct shca_requester *req = &qp->req;
+	u32 reach = psn;
+
+	for (u32 i = qp->sq.tail; i != req->started; i++) {
+		const struct shca_send_wqe *wqe = shca_sq_wqe(&qp->sq, i);
+
+		if (!shca_psn_before(wqe->first_psn, psn))
+			break;
+		if (shca_wr_info(wqe->opcode)->replied) {
+			reach = i == qp->sq.tail ? req->acked : wqe->first_psn;
+			break;
+		}
+	}
+
+	advance(qp, reach);
+	return reach == psn && shca_qp_sends(qp);
+}
+
+/*
+ * Each probe draws an RNR NAK of its own, which must not use up a retry. Those arrive no further
+ * apart than the probes left, and are ignored while we wait. So wait for at least as long.
+ */
+static u64 rnr_wait_ns(const struct shca_qp *qp, u8 syndrome)
+{
+	const struct shca_requester *req = &qp->req;
+	u64 spread = req->probed && req->waiting_since ?
+		     shca_now(&qp->timers) - req->waiting_since : 0;
+
+	return max_t(u64, shca_rnr_wait_ns(syndrome), spread);
+}
+
+static void not_ready(struct shca_qp *qp, u8 syndrome)
+{
+	struct shca_requester *req = &qp->req;
+	u64 wait = rnr_wait_ns(qp, syndrome);
+
+	shca_count(qp->port, SHCA_RNR_NAK_RECEIVED, 1);
+	qp->stats.rnr_received++;
+	if (shca_qp_is_context(qp)) {
+		qp->rd->outcome.rnr = syndrome;
+		shca_requester_fail(qp, IB_WC_RNR_RETRY_EXC_ERR);
+		return;
+	}
+	if (qp->attr.rnr_retry != SHCA_RNR_RETRY_FOR_EVER &&
+	    req->rnr_retries++ >= qp->attr.rnr_retry) {
+		shca_count(qp->port, SHCA_RNR_RETRY_EXCEEDED, 1);
+		shca_requester_fail(qp, IB_WC_RNR_RETRY_EXC_ERR);
+		return;
+	}
+
+	shca_recovery_start_over(qp);
+	req->not_ready = true;
+	req->probed = false;
+	shca_timer_start(&qp->timers, SHCA_TIMER_RNR, wait);
+}
+
+static enum ib_wc_status nak_status(u8 syndrome)
+{
+	switch (syndrome) {
+	case SHCA_NAK_INVALID:
+		return IB_WC_REM_INV_REQ_ERR;
+	case SHCA_NAK_ACCESS:
+		return IB_WC_REM_ACCESS_ERR;
+	case SHCA_NAK_OPERATION:
+		return IB_WC_REM_OP_ERR;
+	case SHCA_NAK_INVALID_RD:
+		return IB_WC_REM_INV_RD_REQ_ERR;
+	default:
+		return IB_WC_BAD_RESP_ERR;
+	}
+}
+
+static void refused(struct shca_qp *qp, u8 syndrome)
+{
+	bool rnr = (syndrome & SHCA_SYNDROME_KIND) == SHCA_RNR_NAK;
+
+	if (!rnr && syndrome != SHCA_NAK_SEQUENCE) {
+		shca_requester_fail(qp, nak_status(syndrome));
+	} else if (qp->req.next_psn == qp->req.acked && qp->req.went_back) {
+		/* We have sent nothing since going back, so this is news that we had. */
+		shca_drop(qp->port, SHCA_DROP_STALE_RESPONSE, 1);
+	} else if (rnr) {
+		not_ready(qp, syndrome);
+	} else {
+		shca_count(qp->port, SHCA_SEQ_NAK_RECEIVED, 1);
+		shca_recovery_nak(qp);
+	}
+}
+
+static bool reply_fits(const struct shca_qp *qp, const struct shca_send_wqe *wqe,
+		       const struct shca_burst *burst)
+{
+	u32 done = burst->hdr.psn - wqe->first_psn, mtu = qp->attr.mtu;
+	u32 left = wqe->opcode == IB_WR_RDMA_READ ? wqe->length - done * mtu : 0;
+
+	/* Which packets are first and last depends on which of our requests was answered. */
+	return shca_wr_info(wqe->opcode)->replied && burst->packets <= wqe->packets - done &&
+	       shca_wqe_has_result(wqe) == (shca_hdr_op(&burst->hdr) == SHCA_OP_ATOMIC_ACK) &&
+	       (burst->hdr.syndrome & SHCA_SYNDROME_KIND) == SHCA_ACK &&
+	       (burst->packets == 1 || burst->mtu == mtu) &&
+	       burst->length == min(left, burst->packets * mtu);
+}
+
+static enum shca_placed place_reply(struct shca_qp *qp, const struct shca_send_wqe *wqe,
+				    struct shca_burst *burst)
+{
+	struct shca_cursor cursor;
+	bool ok;
+
+	shca_cursor_init(&cursor, shca_send_domain(qp), IB_ACCESS_LOCAL_WRITE, wqe->sge,
+			 wqe->num_sge, (burst->hdr.psn - wqe->first_psn) * qp->attr.mtu);
+	if (!shca_wqe_has_result(wqe))
+		return shca_place(&cursor, burst, NULL);
+
+	ok = shca_cursor_write(&cursor, &burst->hdr.original, SHCA_ATOMIC_LEN);
+	shca_cursor_close(&cursor);
+	return ok ? SHCA_PLACED : shca_not_placed(&cursor);
+}
+
+static void take_reply(struct shca_qp *qp, struct shca_burst *burst)
+{
+	u32 psn = burst->hdr.psn, end = psn + burst->packets;
+	struct shca_requester *req = &qp->req;
+	enum shca_placed placed;
+
+	if (!reply_fits(qp, oldest(qp), burst)) {
+		shca_requester_fail(qp, IB_WC_BAD_RESP_ERR);
+		return;
+	}
+
+	placed = place_reply(qp, oldest(qp), burst);
+	if (placed == SHCA_PLACE_REFUSED) {
+		shca_requester_fail(qp, IB_WC_LOC_PROT_ERR);
+	} else if (placed == SHCA_PLACE_STALLED) {
+		shca_count(qp->port, SHCA_PAGING_STALLS, 1);
+		shca_recovery_start_over(qp);
+		req->paging = true;
+	}
+	if (placed != SHCA_PLACED)
+		return;
+
+	if (unlikely(oldest(qp)->opcode == IB_WR_FLUSH)) {
+		req->standard_flush_works = !req->rxe_flush;
+		req->lost_flushes = 0;
+	}
+
+	for (; psn != end; psn++)
+		if (__test_and_clear_bit(psn % SHCA_MAX_WINDOW, req->read_ends) &&
+		    shca_psn_before(psn, req->next_psn))
+			req->reads--;
+	advance(qp, end);
+	if (shca_hdr_flags(&burst->hdr) & SHCA_LAST)
+		shca_recovery_answered(qp, false);
+}
+
+/* From an ACK of all that is done. */
+static void take_credits(struct shca_requester *req, u8 syndrome)
+{
+	u8 code = syndrome & SHCA_SYNDROME_CODE;
+
+	req->has_credit_limit = code != SHCA_CREDITS_UNKNOWN;
+	req->recvs_limit = req->recvs_done + shca_credits(code);
+}
+
+enum shca_verdict shca_requester_receive(struct shca_qp *qp, struct shca_burst *burst)
+{
+	struct shca_requester *req = &qp->req;
+	struct shca_hdr *hdr = &burst->hdr;
+	bool reply = shca_hdr_op(hdr) != SHCA_OP_ACK;
+	bool ack = !reply && (hdr->syndrome & SHCA_SYNDROME_KIND) == SHCA_ACK;
+	u32 end;
+
+	if (unlikely(qp->rd))
+		shca_context_check(qp);
+
+	hdr->psn = shca_psn_expand(hdr->psn, req->acked);
+	end = hdr->psn + burst->packets;
+	if (ack && hdr->solicited) {
+		if (end == req->acked)
+			shca_timeout_answer_is_queued(qp);
+		return SHCA_DONE;
+	}
+	if (ack && end == req->acked) {
+		take_credits(req, hdr->syndrome);
+		return SHCA_DONE;
+	}
+	if (!shca_psn_after(end, req->acked) || shca_psn_after(end, req->sent_psn)) {
+		shca_drop(qp->port, SHCA_DROP_STALE_RESPONSE, burst->packets);
+		return SHCA_DONE;
+	}
+	if (shca_psn_before(hdr->psn, req->acked) && !shca_burst_skip(burst, req->acked - hdr->psn))
+		return SHCA_DONE;
+
+	if (!acknowledge(qp, ack ? end : hdr->psn)) {
+		if (shca_qp_sends(qp) && !req->went_back)
+			return SHCA_EARLY;
+		shca_drop(qp->port, SHCA_DROP_AFTER_GAP, burst->packets);
+	} else if (reply) {
+		take_reply(qp, burst);
+	} else if (ack) {
+		take_credits(req, hdr->syndrome);
+		shca_recovery_answered(qp, true);
+	} else {
+		refused(qp, hdr->syndrome);
+	}
+	return SHCA_DONE;
+}

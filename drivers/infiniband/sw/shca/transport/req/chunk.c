@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <rdma/ib_mad.h>
+
+#include "transport/ext/rd.h"
+#include "transport/payload.h"
+#include "transport/req/chunk.h"
+
+void shca_piece_cut(const struct shca_qp *qp, struct shca_piece *piece, u32 limit)
+{
+	const struct shca_send_wqe *wqe = piece->wqe;
+	const struct shca_wr_info *info = shca_wr_info(wqe->opcode);
+	u32 done = piece->psn - wqe->first_psn;
+
+	if (!info->replied) {
+		piece->packets = min(shca_burst_size(qp, qp->service | info->operation, done,
+						     wqe->packets), limit);
+		return;
+	}
+
+	piece->packets = min(wqe->packets - done, limit);
+	for (u32 i = 0; i < min(piece->packets, qp->req.sent_psn - piece->psn); i++)
+		if (test_bit((piece->psn + i) % SHCA_MAX_WINDOW, qp->req.read_ends))
+			piece->packets = i + 1;
+}
+
+/* A range check, since an old split may lie any distance behind. */
+static bool split_at_or_after(const struct shca_requester *req, u32 psn)
+{
+	return req->split - psn < req->sent_psn - psn;
+}
+
+/* Once rdma_rxe has repeated the later part of a READ, it ignores requests for an earlier one. */
+bool shca_piece_must_wait(const struct shca_qp *qp, const struct shca_piece *piece)
+{
+	return piece->psn != qp->req.acked && split_at_or_after(&qp->req, piece->psn);
+}
+
+static const struct shca_av *address_datagram(const struct shca_qp *qp,
+					      const struct shca_send_wqe *wqe,
+					      struct shca_hdr *hdr)
+{
+	hdr->dest_qpn = wqe->ud.qpn;
+	hdr->qkey = wqe->ud.qkey & SHCA_QKEY_OF_QP ? qp->attr.qkey : wqe->ud.qkey;
+	if (qp->entry.id == SHCA_GSI_QPN)
+		hdr->pkey = shca_port_pkey(qp->port, wqe->ud.pkey_index);
+	else if (qp->entry.id == SHCA_SMI_QPN)
+		hdr->pkey = IB_DEFAULT_PKEY_FULL;
+	return &wqe->ud.av;
+}
+
+static void address_recipient(const struct shca_qp *qp, const struct shca_recipient *to,
+			      struct shca_hdr *hdr)
+{
+	if (qp->rd) {
+		hdr->dest_qpn = to->qpn;
+		hdr->qkey = to->qkey;
+		hdr->src_qpn = qp->rd->sender_qpn;
+	} else {
+		hdr->number = to->number;
+	}
+}
+
+void shca_wqe_describe(const struct shca_qp *qp, const struct shca_send_wqe *wqe,
+		       struct shca_hdr *hdr)
+{
+	unsigned int flags = shca_hdr_flags(hdr);
+
+	if (flags & SHCA_HAS_NUMBER)
+		address_recipient(qp, &wqe->to, hdr);
+
+	if (flags & (SHCA_HAS_RETH | SHCA_HAS_ATOMIC)) {
+		hdr->va = wqe->rdma.va;
+		hdr->rkey = wqe->rdma.rkey;
+		hdr->dma_len = wqe->length;
+	}
+
+	if (flags & SHCA_HAS_IMM) {
+		hdr->imm = wqe->imm;
+	} else if (flags & SHCA_HAS_INV) {
+		hdr->inv_key = wqe->inv_key;
+	} else if (flags & SHCA_HAS_ATOMIC) {
+		hdr->swap_add = wqe->rdma.swap_add;
+		hdr->compare = wqe->rdma.compare;
+	} else if (flags & SHCA_HAS_FETH) {
+		hdr->selectivity = wqe->rdma.selectivity;
+		hdr->placement = wqe->rdma.placement;
+	} else if (flags & SHCA_HAS_EXTENDED) {
+		hdr->extended = shca_wqe_has_result(wqe) ? SHCA_VERIFY_COMPUTE : SHCA_VERIFY_CHECK;
+		hdr->variant = SHCA_HASH_CRC32;
+		hdr->dma_len = wqe->rdma.verify_length;
+	}
+
+	hdr->solicited = (wqe->flags & IB_SEND_SOLICITED) && (flags & SHCA_LAST) &&
+			 shca_wr_info(wqe->opcode)->takes_recv;
+}
+
+void shca_wqe_seek(const struct shca_qp *qp, const struct shca_send_wqe *wqe, u32 offset,
+		   struct shca_cursor *cursor)
+{
+	if (wqe->flags & IB_SEND_INLINE)
+		shca_cursor_init_bytes(cursor, wqe->data + offset, wqe->length - offset);
+	else
+		shca_cursor_init(cursor, shca_send_domain(qp), 0, wqe->sge, wqe->num_sge, offset);
+}
+
+/* The payload is from @offset in the request's data. */
+static int send_burst(struct shca_qp *qp, struct shca_piece *piece, struct shca_burst *burst,
+		      u32 offset)
+{
+	const struct shca_send_wqe *wqe = piece->wqe;
+	const struct shca_av *av = &qp->attr.av;
+	struct shca_source source;
+	int err;
+
+	if (qp->service == IB_OPCODE_UD)
+		av = address_datagram(qp, wqe, &burst->hdr);
+
+	shca_wqe_seek(qp, wqe, offset, &source.cursor);
+	err = shca_transmit_from(qp, av, burst, &source);
+	piece->bad_key = err == -EFAULT;
+	return err ? 0 : shca_burst_cost(burst);
+}
+
+static void note_asked(struct shca_requester *req, struct shca_piece *piece)
+{
+	u32 end = piece->psn + piece->packets;
+
+	piece->sent = piece->packets;
+	piece->new_end = !__test_and_set_bit((end - 1) % SHCA_MAX_WINDOW, req->read_ends);
+	if (piece->new_end && shca_psn_before(end, req->sent_psn) && !split_at_or_after(req, end))
+		req->split = end;
+}
+
+/* One packet, which asks for one or more. */
+static int send_replied(struct shca_qp *qp, struct shca_piece *piece, struct shca_burst *burst)
+{
+	const struct shca_send_wqe *wqe = piece->wqe;
+	u32 offset = (piece->psn - wqe->first_psn) * qp->attr.mtu;
+	int cost;
+
+	shca_wqe_describe(qp, wqe, &burst->hdr);
+	burst->hdr.ack_req = true;
+	/* See shca_reply_say_queued(). */
+	burst->hdr.solicited = shca_psn_before(piece->psn, qp->req.sent_psn);
+	if (wqe->opcode == IB_WR_RDMA_READ) {
+		burst->hdr.va += offset;
+		burst->hdr.dma_len = min(wqe->length - offset, piece->packets * qp->attr.mtu);
+	} else if (shca_wr_info(wqe->opcode)->carries_data) {
+		burst->length = SHCA_ATOMIC_LEN;
+	} else if (wqe->opcode == IB_WR_FLUSH) {
+		burst->rxe_flush = qp->req.rxe_flush;
+	}
+
+	cost = send_burst(qp, piece, burst, 0);
+	if (burst->sent)
+		note_asked(&qp->req, piece);
+	return cost;
+}
+
+static int send_data(struct shca_qp *qp, struct shca_piece *piece, struct shca_burst *burst)
+{
+	u32 done = piece->psn - piece->wqe->first_psn;
+	int cost;
+
+	shca_burst_slice(burst, piece->wqe->length, done, piece->packets);
+	shca_wqe_describe(qp, piece->wqe, &burst->hdr);
+	piece->ack_req |= !!(shca_hdr_flags(&burst->hdr) & SHCA_LAST);
+	burst->hdr.ack_req = piece->ack_req && shca_qp_reliable(qp);
+
+	cost = send_burst(qp, piece, burst, done * qp->attr.mtu);
+	piece->sent = burst->sent;
+	return cost;
+}
+
+int shca_piece_send(struct shca_qp *qp, struct shca_piece *piece)
+{
+	const struct shca_wr_info *info = shca_wr_info(piece->wqe->opcode);
+	struct shca_burst burst;
+
+	shca_burst_init(&burst, qp, shca_opcode_of(qp->service, info->operation), piece->psn);
+	return info->replied ? send_replied(qp, piece, &burst) : send_data(qp, piece, &burst);
+}

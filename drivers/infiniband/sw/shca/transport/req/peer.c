@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/jhash.h>
+
+#include "transport/req/peer.h"
+
+/* Finer times would have the QPs of all CPUs write to one cache line for each packet. */
+#define RESOLUTION_NS		NSEC_PER_MSEC
+
+/* The longest wait halves each time that it has passed four times over, and this as well. */
+#define HALF_LIFE_NS		(64 * NSEC_PER_MSEC)
+
+#define PROBE_INTERVAL_NS	(6 * NSEC_PER_MSEC)
+
+void shca_peers_init(struct shca_peers *peers)
+{
+	mutex_init(&peers->lock);
+	hash_init(peers->table);
+}
+
+/* The parts of @av that decide in which queues a packet waits. */
+static void make_key(struct shca_av *key, const struct shca_av *av)
+{
+	memcpy(key, av, sizeof(*key));
+	memset(&key->sgid, 0, sizeof(key->sgid));
+	key->sgid_index = 0;
+	key->flow_label = 0;
+	key->hop_limit = 0;
+	key->static_rate = 0;
+}
+
+struct shca_peer *shca_peer_get(struct shca_peers *peers, const struct shca_av *av)
+{
+	struct shca_peer *peer;
+	struct shca_av key;
+	u32 hash;
+
+	make_key(&key, av);
+	hash = jhash(&key, sizeof(key), 0);
+
+	guard(mutex)(&peers->lock);
+
+	hash_for_each_possible(peers->table, peer, node, hash) {
+		if (!memcmp(&peer->key, &key, sizeof(key))) {
+			WRITE_ONCE(peer->qps, peer->qps + 1);
+			return peer;
+		}
+	}
+
+	peer = kzalloc(sizeof(*peer), GFP_KERNEL_ACCOUNT);
+	if (!peer)
+		return NULL;
+
+	peer->key = key;
+	peer->qps = 1;
+	hash_add(peers->table, &peer->node, hash);
+	return peer;
+}
+
+void shca_peer_put(struct shca_peers *peers, struct shca_peer *peer)
+{
+	if (!peer)
+		return;
+
+	guard(mutex)(&peers->lock);
+
+	WRITE_ONCE(peer->qps, peer->qps - 1);
+	if (!peer->qps) {
+		hash_del(&peer->node);
+		kfree(peer);
+	}
+}
+
+void shca_peer_heard(struct shca_peer *peer, u64 now)
+{
+	if (now >= READ_ONCE(peer->heard_at) + RESOLUTION_NS)
+		WRITE_ONCE(peer->heard_at, now);
+}
+
+u64 shca_peer_longest_wait(const struct shca_peer *peer, u64 now)
+{
+	u64 wait = READ_ONCE(peer->longest_wait);
+	u64 age = now - min(now, READ_ONCE(peer->longest_at));
+
+	return wait >> min_t(u64, div64_u64(age, 4 * wait + HALF_LIFE_NS), BITS_PER_LONG_LONG - 1);
+}
+
+void shca_peer_note_wait(struct shca_peer *peer, u64 wait, u64 now)
+{
+	if (wait < RESOLUTION_NS || wait < shca_peer_longest_wait(peer, now))
+		return;
+
+	WRITE_ONCE(peer->longest_wait, wait);
+	WRITE_ONCE(peer->longest_at, now);
+}
+
+bool shca_peer_take_probe(struct shca_peer *peer, u64 now)
+{
+	u64 probed_at = READ_ONCE(peer->probed_at);
+
+	if (shca_peer_is_shared(peer) && READ_ONCE(peer->heard_at) <= probed_at &&
+	    now < probed_at + PROBE_INTERVAL_NS)
+		return false;
+
+	WRITE_ONCE(peer->probed_at, now);
+	return true;
+}

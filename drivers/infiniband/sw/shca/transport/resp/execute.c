@@ -1,0 +1,396 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What each kind of request does at the responder. */
+#include "transport/complete.h"
+#include "transport/ext/target.h"
+#include "transport/payload.h"
+#include "transport/resp/execute.h"
+#include "wire/crc.h"
+
+/* A longer VERIFY is kept, and hashed a turn's budget at a time. */
+#define SHORT_VERIFY	SZ_16K
+
+static bool allows(const struct shca_qp *qp, u32 right)
+{
+	return (unlikely(qp->broker) ? qp->broker->rights : qp->attr.rights) & right;
+}
+
+static int no_recv(struct shca_qp *qp)
+{
+	/* A shared queue that is broken has taken the QP to Error. */
+	if (qp->state == IB_QPS_ERR)
+		return SHCA_VANISHED;
+
+	shca_count(qp->port, SHCA_OUT_OF_BUFFER, 1);
+	return SHCA_RNR_NAK | qp->attr.min_rnr_timer;
+}
+
+/* The receive request is to blame, or suffers. It completes when the QP is flushed. */
+static int fail_recv(struct shca_qp *qp, enum ib_wc_status status, u8 syndrome)
+{
+	qp->recv_wqe->status = status;
+	return syndrome;
+}
+
+static int outcome(struct shca_qp *qp, enum shca_placed placed)
+{
+	struct shca_responder *resp = &qp->resp;
+
+	switch (placed) {
+	case SHCA_PLACED:
+		resp->paging_wait = 0;
+		return SHCA_ACCEPTED;
+	case SHCA_PLACE_STALLED:
+		shca_count(qp->port, SHCA_PAGING_STALLS, 1);
+		if (!shca_qp_reliable(qp))
+			return SHCA_NOT_YET;
+
+		/* On RD an RNR NAK ends the message, which would use up its receive request. */
+		if (qp->rd && qp->has_recv_wqe && shca_reply_say_queued(qp, resp->psn))
+			return SHCA_VANISHED;
+
+		resp->paging_wait = clamp(resp->paging_wait + 2, SHCA_FIRST_PAGING_WAIT,
+					  SHCA_LAST_PAGING_WAIT);
+		return SHCA_RNR_NAK | resp->paging_wait;
+	case SHCA_PLACE_REFUSED:
+		return SHCA_NAK_ACCESS;
+	default:
+		return SHCA_VANISHED;
+	}
+}
+
+static int execute_send(struct shca_qp *qp, struct shca_burst *burst)
+{
+	const struct shca_recv_wqe *wqe = qp->recv_wqe;
+	struct shca_cursor cursor;
+	enum shca_placed placed;
+
+	if (!shca_take_recv_for(qp, &burst->hdr))
+		return no_recv(qp);
+	if (wqe->status)
+		return SHCA_NAK_OPERATION;
+	if (burst->length > wqe->length - qp->resp.offset)
+		return fail_recv(qp, IB_WC_LOC_LEN_ERR, SHCA_NAK_INVALID);
+
+	shca_cursor_init_recv(&cursor, &qp->domain, wqe->sge, wqe->num_sge,
+			      qp->resp.offset - qp->resp.partial.len);
+	placed = shca_place(&cursor, burst, &qp->resp.partial);
+	if (placed == SHCA_PLACE_REFUSED)
+		return fail_recv(qp, IB_WC_LOC_PROT_ERR, SHCA_NAK_OPERATION);
+
+	if (placed == SHCA_PLACED && (shca_hdr_flags(&burst->hdr) & SHCA_HAS_INV) &&
+	    !shca_mr_invalidate(&qp->domain, burst->hdr.inv_key, true))
+		return fail_recv(qp, IB_WC_LOC_ACCESS_ERR, SHCA_NAK_ACCESS);
+	return outcome(qp, placed);
+}
+
+static struct ib_sge named_memory(const struct shca_hdr *hdr)
+{
+	return (struct ib_sge){ .addr = hdr->va, .length = hdr->dma_len, .lkey = hdr->rkey };
+}
+
+static int execute_write(struct shca_qp *qp, struct shca_burst *burst)
+{
+	unsigned int flags = shca_hdr_flags(&burst->hdr);
+	struct shca_responder *resp = &qp->resp;
+	struct shca_cursor cursor;
+	enum shca_placed placed;
+	u32 left;
+
+	if (flags & SHCA_FIRST)
+		resp->target = named_memory(&burst->hdr);
+
+	left = resp->target.length - resp->offset;
+	if (!allows(qp, IB_ACCESS_REMOTE_WRITE) || resp->target.length > SHCA_MAX_MESSAGE ||
+	    (flags & SHCA_LAST ? burst->length != left : burst->length >= left))
+		return SHCA_NAK_INVALID;
+	if ((flags & SHCA_HAS_IMM) && !shca_take_recv_for(qp, &burst->hdr))
+		return no_recv(qp);
+	if ((flags & SHCA_HAS_IMM) && qp->doomed && qp->recv_wqe->status)
+		return SHCA_NAK_OPERATION;
+
+	/* This checks the whole range, so a WRITE that does not fit changes nothing. */
+	shca_cursor_init(&cursor, &qp->domain, IB_ACCESS_REMOTE_WRITE, &resp->target, 1,
+			 resp->offset - resp->partial.len);
+	placed = shca_place(&cursor, burst, &resp->partial);
+	if (placed == SHCA_PLACE_REFUSED && (flags & SHCA_HAS_IMM) && shca_qp_reliable(qp))
+		return fail_recv(qp, IB_WC_LOC_ACCESS_ERR, SHCA_NAK_ACCESS);
+	return outcome(qp, placed);
+}
+
+static int check_read(struct shca_qp *qp, const struct shca_hdr *hdr, struct shca_reply *reply)
+{
+	if (!allows(qp, IB_ACCESS_REMOTE_READ) || hdr->dma_len > SHCA_MAX_MESSAGE)
+		return SHCA_NAK_INVALID;
+
+	reply->source = named_memory(hdr);
+	reply->number = shca_broker_number(qp, hdr);
+	reply->packets = shca_packets_for(hdr->dma_len, qp->attr.mtu);
+	return SHCA_ACCEPTED;
+}
+
+static int execute_read(struct shca_qp *qp, const struct shca_hdr *hdr, struct shca_reply *reply)
+{
+	int result = check_read(qp, hdr, reply);
+
+	if (!result && !shca_access_ok(&qp->domain, IB_ACCESS_REMOTE_READ, &reply->source))
+		return SHCA_NAK_ACCESS;
+	return result;
+}
+
+/* These are the CPU's own atomic instructions, so that programs can use the word too. */
+static u64 apply(const struct shca_hdr *hdr, atomic64_t *word, u64 written)
+{
+	switch (shca_hdr_op(hdr)) {
+	case SHCA_OP_COMPARE_SWAP:
+		return atomic64_cmpxchg(word, hdr->compare, hdr->swap_add);
+	case SHCA_OP_FETCH_ADD:
+		return atomic64_fetch_add(hdr->swap_add, word);
+	default:
+		/* Fully ordered: whoever sees it sees all that came before. */
+		return atomic64_xchg(word, written);
+	}
+}
+
+static int execute_on_word(struct shca_qp *qp, const struct shca_hdr *hdr, u32 rights, u64 written,
+			   u64 *original)
+{
+	struct ib_sge sge = { .addr = hdr->va, .length = SHCA_ATOMIC_LEN, .lkey = hdr->rkey };
+	int result = SHCA_NAK_INVALID;
+	u32 len = SHCA_ATOMIC_LEN;
+	struct shca_cursor cursor;
+	atomic64_t *word;
+
+	if (!allows(qp, rights) || !IS_ALIGNED(hdr->va, SHCA_ATOMIC_LEN))
+		return SHCA_NAK_INVALID;
+
+	shca_cursor_init(&cursor, &qp->domain, rights, &sge, 1, 0);
+	word = shca_cursor_next(&cursor, &len);
+	if (!word) {
+		result = outcome(qp, shca_not_placed(&cursor));
+	} else if (len == SHCA_ATOMIC_LEN && IS_ALIGNED((uintptr_t)word, SHCA_ATOMIC_LEN)) {
+		/* An aligned address may still stand for memory that is not. */
+		*original = apply(hdr, word, written);
+		result = outcome(qp, SHCA_PLACED);
+	}
+	shca_cursor_close(&cursor);
+	return result;
+}
+
+static int execute_atomic(struct shca_qp *qp, const struct shca_hdr *hdr, struct shca_reply *reply)
+{
+	int result = execute_on_word(qp, hdr, IB_ACCESS_REMOTE_ATOMIC, 0, &reply->original);
+
+	reply->atomic = true;
+	if (!result)
+		shca_result_save(&qp->resp, hdr->psn, reply->original);
+	return result;
+}
+
+static int execute_atomic_write(struct shca_qp *qp, struct shca_burst *burst)
+{
+	u64 value, original;
+
+	if (burst->length != SHCA_ATOMIC_LEN || burst->hdr.dma_len != SHCA_ATOMIC_LEN)
+		return SHCA_NAK_INVALID;
+	if (!burst->payload->read(burst->payload, &value, sizeof(value)))
+		return SHCA_VANISHED;
+	return execute_on_word(qp, &burst->hdr, IB_ACCESS_REMOTE_WRITE, value, &original);
+}
+
+/* Earlier writes are in place, and have left the cache if the memory is persistent. */
+static int execute_flush(struct shca_qp *qp, const struct shca_hdr *hdr)
+{
+	u32 rights = (hdr->placement & IB_FLUSH_GLOBAL ? IB_ACCESS_FLUSH_GLOBAL : 0) |
+		     (hdr->placement & IB_FLUSH_PERSISTENT ? IB_ACCESS_FLUSH_PERSISTENT : 0);
+	struct ib_sge range = named_memory(hdr);
+
+	if (!rights || (hdr->placement & ~(IB_FLUSH_GLOBAL | IB_FLUSH_PERSISTENT)) ||
+	    hdr->selectivity > IB_FLUSH_MR)
+		return SHCA_NAK_INVALID;
+	if (!shca_key_ok(&qp->domain, rights, hdr->rkey) ||
+	    (hdr->selectivity == IB_FLUSH_RANGE && !shca_access_ok(&qp->domain, rights, &range)))
+		return SHCA_NAK_ACCESS;
+
+	/* Every CPU sees them before the reply says so. */
+	smp_mb();
+	return SHCA_ACCEPTED;
+}
+
+/* Goes on where the last call for the same request stopped. */
+static int hash_range(struct shca_qp *qp, const struct shca_hdr *hdr, u64 *hash)
+{
+	struct shca_responder *resp = &qp->resp;
+	struct ib_sge range = named_memory(hdr);
+	enum shca_placed placed = SHCA_PLACED;
+	struct shca_cursor cursor;
+	u32 end;
+
+	if (!shca_key_ok(&qp->domain, SHCA_ACCESS_REMOTE_VERIFY, hdr->rkey))
+		return SHCA_NAK_ACCESS;
+
+	if (!resp->verifying || resp->hashed > range.length) {
+		resp->hashed = 0;
+		resp->crc = ~0;
+	}
+	end = min(range.length, resp->hashed + SHCA_TURN_BUDGET);
+
+	shca_cursor_init(&cursor, &qp->domain, SHCA_ACCESS_REMOTE_VERIFY, &range, 1, resp->hashed);
+	while (resp->hashed < end) {
+		u32 len = end - resp->hashed;
+		const void *bytes = shca_cursor_next(&cursor, &len);
+
+		if (!bytes) {
+			placed = shca_not_placed(&cursor);
+			break;
+		}
+		resp->crc = shca_crc32(resp->crc, bytes, len);
+		resp->hashed += len;
+	}
+	shca_cursor_close(&cursor);
+
+	*hash = ~resp->crc;
+	resp->verifying = placed == SHCA_PLACED && resp->hashed < range.length;
+	return resp->verifying ? SHCA_NOT_YET : outcome(qp, placed);
+}
+
+/* The only extended operation so far. All that came before it has been carried out. */
+static int execute_verify(struct shca_qp *qp, struct shca_burst *burst, struct shca_reply *reply)
+{
+	const struct shca_hdr *hdr = &burst->hdr;
+	bool checks = hdr->extended == SHCA_VERIFY_CHECK;
+	__be64 expected;
+	int result;
+	u64 hash;
+
+	if ((!checks && hdr->extended != SHCA_VERIFY_COMPUTE) || hdr->variant != SHCA_HASH_CRC32 ||
+	    burst->length != (checks ? sizeof(expected) : 0) || hdr->dma_len > SHCA_MAX_VERIFY ||
+	    !allows(qp, IB_ACCESS_REMOTE_READ))
+		return SHCA_NAK_INVALID;
+	if (hdr->dma_len > SHORT_VERIFY && !burst->early)
+		return SHCA_NOT_YET;
+	if (checks && !burst->payload->read(burst->payload, &expected, sizeof(expected)))
+		return SHCA_VANISHED;
+
+	result = hash_range(qp, hdr, &hash);
+	if (result)
+		return result;
+	if (checks)
+		return hash == be64_to_cpu(expected) ? SHCA_ACCEPTED : SHCA_NAK_OPERATION;
+
+	reply->atomic = true;
+	reply->original = hash;
+	shca_result_save(&qp->resp, hdr->psn, hash);
+	return SHCA_ACCEPTED;
+}
+
+static int execute_replied(struct shca_qp *qp, struct shca_burst *burst)
+{
+	const struct shca_hdr *hdr = &burst->hdr;
+	struct shca_reply reply = { .first_psn = hdr->psn, .packets = 1, .msn = qp->resp.msn + 1 };
+	int result;
+
+	/* One that was kept may be among those that the requester has taken back. */
+	if (!shca_reply_make_room(qp))
+		return burst->early ? SHCA_VANISHED : SHCA_NAK_INVALID;
+
+	if (shca_hdr_op(hdr) == SHCA_OP_READ)
+		result = execute_read(qp, hdr, &reply);
+	else if (shca_hdr_op(hdr) == SHCA_OP_FLUSH)
+		result = execute_flush(qp, hdr);
+	else if (shca_hdr_op(hdr) == SHCA_OP_ATOMIC_WRITE)
+		result = execute_atomic_write(qp, burst);
+	else if (shca_hdr_op(hdr) == SHCA_OP_EXTENDED)
+		result = execute_verify(qp, burst, &reply);
+	else
+		result = execute_atomic(qp, hdr, &reply);
+	if (result)
+		return result;
+
+	reply.acknowledges = qp->resp.ack_end == hdr->psn;
+	if (reply.acknowledges && qp->resp.syndrome == SHCA_PLAIN_ACK)
+		reply.notice = SHCA_NOTICE_ACK;
+	shca_reply_queue(qp, &reply);
+	burst->packets = reply.packets;
+	return SHCA_ACCEPTED;
+}
+
+/* A message's packets are first, middle and last, and all but the last are full. */
+static bool well_formed(const struct shca_qp *qp, const struct shca_burst *burst)
+{
+	unsigned int place = shca_hdr_flags(&burst->hdr) & SHCA_ONLY;
+	u32 full = burst->packets * qp->attr.mtu;
+
+	if (qp->resp.op != (place & SHCA_FIRST ? SHCA_OP_UNKNOWN : shca_hdr_op(&burst->hdr)))
+		return false;
+	if (burst->packets > 1 && burst->mtu != qp->attr.mtu)
+		return false;
+	if (!(place & SHCA_LAST))
+		return burst->length == full;
+	return burst->length <= full && (burst->length || place == SHCA_ONLY);
+}
+
+static int injected_refusal(struct shca_qp *qp, const struct shca_hdr *hdr)
+{
+	u8 syndrome;
+
+	if (!shca_qp_reliable(qp) || !(shca_hdr_flags(hdr) & SHCA_FIRST))
+		return SHCA_ACCEPTED;
+
+	syndrome = shca_inject_refusal(qp->port, qp->entry.id, hdr->opcode);
+	if (syndrome == SHCA_RNR_NAK)
+		return no_recv(qp);
+	if (syndrome == SHCA_NAK_SEQUENCE)
+		shca_count(qp->port, SHCA_SEQ_NAK_SENT, 1);
+	qp->doomed |= syndrome > SHCA_NAK_SEQUENCE;
+	return syndrome;
+}
+
+int shca_execute(struct shca_qp *qp, struct shca_burst *burst)
+{
+	int refusal = shca_injecting(qp->port) ? injected_refusal(qp, &burst->hdr) : SHCA_ACCEPTED;
+
+	if (unlikely(qp->broker) && !refusal)
+		refusal = shca_broker_admit(qp, &burst->hdr);
+	if (refusal)
+		return refusal;
+	if (!well_formed(qp, burst))
+		return SHCA_NAK_INVALID;
+	if (shca_hdr_flags(&burst->hdr) & SHCA_REPLIED)
+		return execute_replied(qp, burst);
+	if (shca_hdr_op(&burst->hdr) == SHCA_OP_SEND)
+		return execute_send(qp, burst);
+	return execute_write(qp, burst);
+}
+
+static bool may_read_again(struct shca_qp *qp, const struct shca_hdr *hdr, struct shca_reply *reply)
+{
+	if (!(qp->broker && shca_broker_check(qp, hdr)) && !check_read(qp, hdr, reply))
+		return true;
+
+	/* On RD, silence would be the end of the context. With no QP's memory, this draws a NAK. */
+	reply->source = named_memory(hdr);
+	reply->number = SHCA_MULTICAST_QPN;
+	return qp->rd;
+}
+
+/* A READ is executed again, from the memory as it is now. Nothing else is. */
+void shca_execute_again(struct shca_qp *qp, const struct shca_hdr *hdr)
+{
+	struct shca_responder *resp = &qp->resp;
+	struct shca_reply reply = {
+		.first_psn = hdr->psn,
+		.packets = 1,
+		.msn = resp->msn,
+		.atomic = shca_hdr_wants_result(hdr),
+		.repeated = true,
+		.notice = hdr->solicited ? SHCA_NOTICE_QUEUED : SHCA_NOTICE_RNR,
+	};
+
+	if (reply.atomic && !shca_result_find(resp, hdr->psn, &reply.original))
+		return;
+
+	if (shca_hdr_op(hdr) == SHCA_OP_READ &&
+	    (!may_read_again(qp, hdr, &reply) || reply.packets > resp->psn - hdr->psn))
+		return;
+	shca_reply_repeat(qp, &reply);
+}

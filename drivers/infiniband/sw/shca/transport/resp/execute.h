@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SHCA_TRANSPORT_RESP_EXECUTE_H
+#define SHCA_TRANSPORT_RESP_EXECUTE_H
+
+#include "transport/qp.h"
+
+/* What executing a burst gives, if not the syndrome of a NAK. */
+#define SHCA_ACCEPTED	0
+#define SHCA_VANISHED	(-1)	/* as if it had never come */
+#define SHCA_NOT_YET	(-2)	/* keep it, and execute it again in a later turn */
+
+/*
+ * Do what the expected @burst asks, and queue its reply if it has one. A receive
+ * request that is to blame gets its status. For a READ, sets burst->packets.
+ */
+int shca_execute(struct shca_qp *qp, struct shca_burst *burst);
+
+/* Queue the reply to a request that came before, if it can still be given. */
+void shca_execute_again(struct shca_qp *qp, const struct shca_hdr *hdr);
+
+#endif

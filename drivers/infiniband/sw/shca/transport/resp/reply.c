@@ -1,0 +1,342 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The responder's answers: replies first, and then one ACK or NAK for all the rest. */
+#include "transport/ext/target.h"
+#include "transport/payload.h"
+#include "transport/state.h"
+
+static struct shca_reply *reply_at(const struct shca_responder *resp, u32 index)
+{
+	return &resp->slots[index & (resp->num_slots - 1)].reply;
+}
+
+static struct shca_result *result_at(const struct shca_responder *resp, u32 index)
+{
+	return &resp->slots[index & (resp->num_slots - 1)].result;
+}
+
+int shca_replies_reserve(struct shca_responder *resp, u32 count)
+{
+	struct shca_slot *slots;
+
+	if (count <= resp->num_slots)
+		return 0;
+
+	/* Even a lone reply may need another put before it. */
+	count = roundup_pow_of_two(max(count, 2U));
+	slots = kcalloc(count, sizeof(*slots), GFP_KERNEL_ACCOUNT);
+	if (!slots)
+		return -ENOMEM;
+
+	/* Both sizes are powers of two, so each index finds what it found before. */
+	for (u32 i = 0; resp->num_slots && i < count; i++)
+		slots[i] = resp->slots[i & (resp->num_slots - 1)];
+
+	kfree(resp->slots);
+	resp->slots = slots;
+	resp->num_slots = count;
+	return 0;
+}
+
+bool shca_reply_make_room(struct shca_qp *qp)
+{
+	struct shca_responder *resp = &qp->resp;
+
+	if (shca_replies_pending(resp) < qp->attr.max_dest_rd_atomic)
+		return true;
+
+	/* If it asks for more than we allow, it got the oldest after all, or it is at fault. */
+	if (!shca_replies_pending(resp) || !reply_at(resp, resp->reply_tail)->repeated)
+		return false;
+	resp->reply_tail++;
+	return true;
+}
+
+void shca_reply_queue(struct shca_qp *qp, const struct shca_reply *reply)
+{
+	*reply_at(&qp->resp, qp->resp.reply_head++) = *reply;
+}
+
+static u32 end_of(const struct shca_reply *reply)
+{
+	return reply->first_psn + reply->packets;
+}
+
+/* The queued reply that has yet to send all of @again, if there is one. */
+static struct shca_reply *find_unsent(const struct shca_responder *resp,
+				      const struct shca_reply *again)
+{
+	for (u32 i = resp->reply_tail; i != resp->reply_head; i++) {
+		struct shca_reply *reply = reply_at(resp, i);
+
+		if (shca_psn_before(again->first_psn, reply->first_psn + reply->sent))
+			break;
+		if (!shca_psn_after(end_of(again), end_of(reply)))
+			return reply;
+	}
+	return NULL;
+}
+
+/* Hardware that asks again for the rest of a reply expects a first packet. */
+static void start_afresh(struct shca_reply *reply, u32 mtu)
+{
+	reply->source.addr += reply->sent * mtu;
+	reply->source.length -= reply->sent * mtu;
+	reply->first_psn += reply->sent;
+	reply->packets -= reply->sent;
+	reply->sent = 0;
+}
+
+static bool fits_in_front(const struct shca_responder *resp, const struct shca_reply *again)
+{
+	const struct shca_reply *front;
+
+	if (!shca_replies_pending(resp) || shca_replies_pending(resp) == resp->num_slots)
+		return false;
+
+	front = reply_at(resp, resp->reply_tail);
+	return !front->repeated && !shca_psn_after(end_of(again), front->first_psn + front->sent);
+}
+
+/*
+ * A requester that repairs a gap still wants the replies that are queued. One that goes back
+ * asks for each of them again, and shows that by going on where its last request ended.
+ */
+void shca_reply_repeat(struct shca_qp *qp, const struct shca_reply *reply)
+{
+	struct shca_responder *resp = &qp->resp;
+	bool goes_on = reply->first_psn == resp->repeat_psn;
+	struct shca_reply *unsent = find_unsent(resp, reply);
+
+	if (unsent) {
+		if (unsent->sent && unsent->packets - unsent->sent == reply->packets)
+			start_afresh(unsent, qp->attr.mtu);
+		if (unsent == reply_at(resp, resp->reply_tail) &&
+		    unsent->first_psn + unsent->sent == reply->first_psn)
+			unsent->notice = reply->notice;
+		return;
+	}
+
+	resp->repeat_psn = end_of(reply);
+	if (reply->source.length && !reply->atomic && !goes_on)
+		shca_transmit_lost(qp, reply->first_psn, resp->psn);
+
+	if (!goes_on && fits_in_front(resp, reply)) {
+		*reply_at(resp, --resp->reply_tail) = *reply;
+		return;
+	}
+
+	while (shca_replies_pending(resp) &&
+	       shca_psn_after(end_of(reply_at(resp, resp->reply_head - 1)), reply->first_psn))
+		resp->reply_head--;
+	if (shca_reply_make_room(qp))
+		shca_reply_queue(qp, reply);
+}
+
+void shca_reply_repeat_ack(struct shca_qp *qp)
+{
+	struct shca_reply *first;
+
+	if (!shca_replies_pending(&qp->resp))
+		return;
+
+	first = reply_at(&qp->resp, qp->resp.reply_tail);
+	if (first->acknowledges)
+		first->notice = SHCA_NOTICE_ACK;
+}
+
+void shca_result_save(struct shca_responder *resp, u32 psn, u64 original)
+{
+	*result_at(resp, resp->result_head++) = (struct shca_result){ original, psn };
+	resp->num_results = min_t(u32, resp->num_results + 1, resp->num_slots);
+}
+
+bool shca_result_find(const struct shca_responder *resp, u32 psn, u64 *original)
+{
+	for (u32 age = 1; age <= resp->num_results; age++) {
+		const struct shca_result *result = result_at(resp, resp->result_head - age);
+
+		if (result->psn == psn) {
+			*original = result->original;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The receive requests for messages that are not yet complete. Others may take those of an SRQ. */
+static u8 ack_syndrome(const struct shca_qp *qp)
+{
+	if (!shca_qp_has_rq(qp))
+		return SHCA_ACK | SHCA_CREDITS_UNKNOWN;
+	return SHCA_ACK | shca_credit_code(shca_rq_count(&qp->rq) + (qp->resp.op == SHCA_OP_SEND));
+}
+
+static void init_response(struct shca_burst *burst, const struct shca_qp *qp, u8 operation, u32 psn)
+{
+	shca_burst_init(burst, qp, qp->service | operation, psn);
+	if (unlikely(qp->rd))
+		burst->hdr.dest_qpn = qp->broker->peer_qpn;
+}
+
+static int send_aeth(struct shca_qp *qp, u8 syndrome, u32 psn, u32 msn, bool solicited)
+{
+	struct shca_burst burst;
+
+	init_response(&burst, qp, IB_OPCODE_ACKNOWLEDGE, psn);
+	burst.hdr.syndrome = syndrome == SHCA_PLAIN_ACK ? ack_syndrome(qp) : syndrome;
+	burst.hdr.msn = msn;
+	burst.hdr.solicited = solicited;
+	return shca_transmit(qp, &qp->attr.av, &burst);
+}
+
+static int send_ack(struct shca_qp *qp, u8 syndrome, u32 psn)
+{
+	return send_aeth(qp, syndrome, psn, qp->resp.msn, false);
+}
+
+bool shca_reply_say_queued(struct shca_qp *qp, u32 psn)
+{
+	if (SHCA_HAS_ODP && shca_pager_busy(&qp->pager) && shca_pager_is_stuck(&qp->pager))
+		return false;
+
+	send_aeth(qp, SHCA_PLAIN_ACK, psn - 1, qp->resp.msn, true);
+	return true;
+}
+
+/* @reply is the first, and has to wait for the link or for a page. */
+static void give_notice(struct shca_qp *qp, struct shca_reply *reply)
+{
+	u32 psn = reply->first_psn + reply->sent;
+
+	if (reply->notice == SHCA_NOTICE_QUEUED && !shca_reply_say_queued(qp, psn))
+		reply->notice = SHCA_NOTICE_RNR;
+
+	if (reply->notice == SHCA_NOTICE_ACK)
+		send_aeth(qp, SHCA_PLAIN_ACK, psn - 1, reply->msn - 1, false);
+	else if (reply->notice == SHCA_NOTICE_RNR && shca_pager_busy(&qp->pager))
+		send_aeth(qp, SHCA_RNR_NAK | SHCA_LAST_PAGING_WAIT, psn, reply->msn - 1, false);
+	reply->notice = SHCA_NO_NOTICE;
+}
+
+/* The error goes to the receive request under way, or else becomes an event. On XRC it is both. */
+static void fail(struct shca_qp *qp, u8 syndrome)
+{
+	if (qp->has_recv_wqe)
+		qp->recv_wqe->status = qp->recv_wqe->status ?: IB_WC_REM_INV_REQ_ERR;
+
+	if (qp->has_recv_wqe && !qp->broker)
+		shca_qp_set_state(qp, IB_QPS_ERR);
+	else
+		shca_qp_fail(qp, syndrome == SHCA_NAK_ACCESS ? IB_EVENT_QP_ACCESS_ERR :
+				 syndrome == SHCA_NAK_INVALID ? IB_EVENT_QP_REQ_ERR :
+								IB_EVENT_QP_FATAL);
+}
+
+void shca_reply_acknowledge(struct shca_qp *qp)
+{
+	struct shca_responder *resp = &qp->resp;
+	u8 syndrome = resp->syndrome;
+	bool ack = (syndrome & SHCA_SYNDROME_KIND) == SHCA_ACK;
+
+	/* An ACK names the last packet that it can stand for, and a NAK the first not executed. */
+	if (!syndrome || shca_replies_pending(resp) ||
+	    send_ack(qp, syndrome, ack ? resp->ack_end - 1 : resp->psn))
+		return;
+
+	resp->syndrome = 0;
+	if (resp->failing)
+		fail(qp, syndrome);
+}
+
+/* The region went away after the request was checked. */
+static void abandon(struct shca_qp *qp, const struct shca_reply *reply)
+{
+	/*
+	 * A late duplicate of a READ whose region is rightly gone must do no harm, and
+	 * rdma_rxe may take its NAK for that of a later READ.
+	 */
+	if (!reply->repeated || qp->rd)
+		send_ack(qp, SHCA_NAK_ACCESS, reply->first_psn + reply->sent);
+
+	if (reply->repeated || qp->rd) {
+		qp->resp.reply_tail++;
+	} else {
+		shca_qp_blame(qp, SHCA_CAUSE_PEER_ACCESS, 0, &reply->source);
+		shca_qp_fail(qp, IB_EVENT_QP_ACCESS_ERR);
+	}
+}
+
+static int send_data(struct shca_qp *qp, const struct shca_reply *reply, struct shca_burst *burst)
+{
+	struct shca_source source;
+
+	if (unlikely(qp->broker))
+		shca_broker_serve(qp, reply->number);
+	shca_burst_slice(burst, reply->source.length, reply->sent,
+			 shca_burst_size(qp, burst->hdr.opcode, reply->sent, reply->packets));
+	shca_cursor_init(&source.cursor, &qp->domain, IB_ACCESS_REMOTE_READ, &reply->source, 1,
+			 reply->sent * qp->attr.mtu);
+	return shca_transmit_from(qp, &qp->attr.av, burst, &source);
+}
+
+static void stand_in_for_ack(struct shca_qp *qp)
+{
+	shca_timer_stop(&qp->timers, SHCA_TIMER_WITHHELD);
+	if (qp->resp.syndrome == SHCA_PLAIN_ACK)
+		qp->resp.syndrome = 0;
+}
+
+/* Returns the cost, or 0 to stop. */
+static int send_reply(struct shca_qp *qp, struct shca_reply *reply)
+{
+	struct shca_burst burst;
+	int err;
+
+	init_response(&burst, qp, reply->atomic ? IB_OPCODE_ATOMIC_ACKNOWLEDGE :
+						  IB_OPCODE_RDMA_READ_RESPONSE_ONLY,
+		      reply->first_psn + reply->sent);
+	burst.hdr.syndrome = ack_syndrome(qp);
+	burst.hdr.msn = reply->msn;
+
+	if (reply->atomic) {
+		burst.hdr.original = reply->original;
+		err = shca_transmit(qp, &qp->attr.av, &burst);
+	} else {
+		err = send_data(qp, reply, &burst);
+	}
+
+	reply->sent += burst.sent;
+	if (burst.sent) {
+		reply->acknowledges = false;
+		reply->notice = SHCA_NO_NOTICE;
+	}
+	if (reply->repeated)
+		shca_count_repeated(qp, burst.sent);
+	if (burst.sent && !shca_psn_before(reply->first_psn, qp->resp.ack_end))
+		stand_in_for_ack(qp);
+
+	if (err == -EFAULT)
+		abandon(qp, reply);
+	else if (err == -EAGAIN)
+		give_notice(qp, reply);
+	else if (reply->sent == reply->packets)
+		qp->resp.reply_tail++;
+	return err == -EAGAIN ? 0 : shca_burst_cost(&burst);
+}
+
+bool shca_reply_run(struct shca_qp *qp)
+{
+	struct shca_responder *resp = &qp->resp;
+
+	for (int budget = SHCA_TURN_BUDGET, cost; shca_replies_pending(resp); budget -= cost) {
+		if (budget <= 0)
+			return true;
+
+		cost = send_reply(qp, reply_at(resp, resp->reply_tail));
+		if (!cost)
+			return false;
+	}
+
+	shca_reply_acknowledge(qp);
+	return false;
+}

@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which of a peer's requests are executed: on RC each once and in order, on UC those that come. */
+#include "transport/complete.h"
+#include "transport/ext/target.h"
+#include "transport/resp/execute.h"
+#include "transport/state.h"
+
+void shca_responder_start(struct shca_qp *qp, u32 psn)
+{
+	struct shca_responder *resp = &qp->resp;
+
+	*resp = (struct shca_responder){
+		.psn = psn,
+		.ack_end = psn,
+		.slots = resp->slots,
+		.num_slots = resp->num_slots,
+	};
+	shca_early_init(&resp->early, &qp->transport->early_pool);
+}
+
+static void nak(struct shca_qp *qp, u8 syndrome)
+{
+	struct shca_responder *resp = &qp->resp;
+
+	resp->syndrome = syndrome;
+	resp->gave_up = true;
+	resp->verifying = false;
+	resp->failing = syndrome > SHCA_NAK_SEQUENCE && !qp->rd;
+	shca_early_clear(&resp->early);
+	shca_timer_stop(&qp->timers, SHCA_TIMER_REQUEST_GAP);
+}
+
+void shca_responder_gap(struct shca_qp *qp)
+{
+	shca_count(qp->port, SHCA_SEQ_NAK_SENT, 1);
+	if (shca_qp_reliable(qp))
+		qp->resp.syndrome = SHCA_NAK_SEQUENCE;
+	else
+		qp->resp.gave_up = true;
+}
+
+static void end_message(struct shca_responder *resp)
+{
+	resp->op = SHCA_OP_UNKNOWN;
+	resp->offset = 0;
+	resp->partial.len = 0;
+}
+
+static void finish_message(struct shca_qp *qp, const struct shca_burst *burst)
+{
+	const struct shca_hdr *hdr = &burst->hdr;
+	u32 length = qp->resp.offset;
+
+	end_message(&qp->resp);
+	qp->resp.msn++;
+
+	if (shca_hdr_op(hdr) == SHCA_OP_SEND || (shca_hdr_flags(hdr) & SHCA_HAS_IMM)) {
+		struct ib_wc wc = { .byte_len = length, .src_qp = qp->attr.dest_qpn };
+
+		/*
+		 * A send must complete before the answer to it does. In a batch, it is enough
+		 * that a turn acknowledges before it sends: the answer comes on this QP. The
+		 * same holds while we catch up, when an ACK would suggest another gap.
+		 */
+		if (!qp->batches && !burst->more && !qp->resp.early.packets)
+			shca_reply_acknowledge(qp);
+		shca_complete_recv(qp, burst, &wc);
+	}
+}
+
+static void executed(struct shca_qp *qp, const struct shca_burst *burst)
+{
+	unsigned int flags = shca_hdr_flags(&burst->hdr);
+	struct shca_responder *resp = &qp->resp;
+
+	resp->op = shca_hdr_op(&burst->hdr);
+	resp->psn = burst->hdr.psn + burst->packets;
+	resp->offset += burst->length;
+	resp->gave_up = false;
+	resp->verifying = false;
+	if (!(flags & SHCA_REPLIED))
+		resp->ack_end = resp->psn;
+
+	/* A reply acknowledges all before it. Otherwise an answer that was due is now an ACK. */
+	if (!shca_qp_reliable(qp) || (flags & SHCA_REPLIED))
+		resp->syndrome = 0;
+	else if ((flags & SHCA_LAST) || burst->hdr.ack_req || resp->syndrome)
+		resp->syndrome = SHCA_PLAIN_ACK;
+
+	if (flags & SHCA_LAST)
+		finish_message(qp, burst);
+}
+
+/* A requester with the same timeout as ours may take up to four of them to try again. */
+static u64 withholding_ns(const struct shca_qp *qp)
+{
+	u8 code = min_not_zero(qp->attr.timeout, (u8)SHCA_LAST_RESORT_CODE);
+
+	return 4 * shca_ack_timeout_ns(max_t(u8, code, SHCA_MIN_TIMEOUT_CODE));
+}
+
+/*
+ * After a reply, no ACK is safe with rdma_rxe. One for the reply's last PSN completes a READ
+ * whose last packet was lost, and an older one in mid-READ fails the QP. But a requester that
+ * goes back will ask for the reply too, so only one that insists gets an ACK, the older one.
+ * So does one that falls silent: its window may end before the reply.
+ */
+static bool duplicate_gets_ack(struct shca_qp *qp, u32 psn)
+{
+	struct shca_responder *resp = &qp->resp;
+	bool insists = shca_timer_running(&qp->timers, SHCA_TIMER_WITHHELD) &&
+		       !shca_psn_after(psn, resp->withheld_psn);
+
+	if (resp->ack_end == resp->psn)
+		return true;
+
+	shca_timer_start(&qp->timers, SHCA_TIMER_WITHHELD, withholding_ns(qp));
+	resp->withheld_psn = psn;
+	return insists;
+}
+
+/* True if some of @burst is new, and it now starts there. */
+static bool answer_duplicate(struct shca_qp *qp, struct shca_burst *burst)
+{
+	struct shca_responder *resp = &qp->resp;
+	u32 seen = min(resp->psn - burst->hdr.psn, burst->packets);
+
+	shca_count(qp->port, SHCA_DUPLICATE_REQUEST, seen);
+	if (shca_hdr_flags(&burst->hdr) & SHCA_REPLIED) {
+		shca_execute_again(qp, &burst->hdr);
+	} else {
+		shca_reply_repeat_ack(qp);
+		if (duplicate_gets_ack(qp, burst->hdr.psn))
+			shca_responder_owe_ack(resp);
+	}
+	return seen < burst->packets && shca_burst_skip(burst, seen);
+}
+
+static void blame(struct shca_qp *qp, const struct shca_hdr *hdr, u8 syndrome)
+{
+	unsigned int flags = shca_hdr_flags(hdr);
+	struct ib_sge named = {
+		.addr = hdr->va,
+		.length = flags & SHCA_HAS_ATOMIC ? SHCA_ATOMIC_LEN : hdr->dma_len,
+		.lkey = hdr->rkey,
+	};
+	const struct ib_sge *memory = flags & (SHCA_HAS_RETH | SHCA_HAS_ATOMIC) ? &named :
+				      qp->resp.op == SHCA_OP_WRITE ? &qp->resp.target : NULL;
+
+	if (qp->has_recv_wqe && qp->recv_wqe->status)
+		shca_qp_blame(qp, SHCA_CAUSE_RECEIVE, qp->recv_wqe->status, memory);
+	else if (syndrome == SHCA_NAK_OPERATION && shca_hdr_op(hdr) == SHCA_OP_EXTENDED)
+		shca_qp_blame(qp, SHCA_CAUSE_MISMATCH, 0, memory);
+	else if (syndrome == SHCA_NAK_OPERATION)
+		shca_qp_blame(qp, SHCA_CAUSE_QP_FATAL, 0, memory);
+	else
+		shca_qp_blame(qp, syndrome == SHCA_NAK_ACCESS ? SHCA_CAUSE_PEER_ACCESS :
+								SHCA_CAUSE_PEER_INVALID, 0, memory);
+}
+
+static void refuse(struct shca_qp *qp, const struct shca_hdr *hdr, u8 syndrome)
+{
+	nak(qp, syndrome);
+	if (qp->resp.failing)
+		blame(qp, hdr, syndrome);
+	else if (syndrome < SHCA_NAK_SEQUENCE)
+		qp->stats.rnr_sent++;
+
+	/* Its sender will give the message up, so no late copy of it may be carried out. */
+	if (qp->rd && syndrome != SHCA_NAK_SEQUENCE) {
+		qp->resp.refusal = syndrome;
+		shca_broker_abort(qp);
+	}
+}
+
+static void resync(struct shca_qp *qp, u32 psn)
+{
+	struct shca_responder *resp = &qp->resp;
+
+	nak(qp, SHCA_PLAIN_ACK);
+	shca_broker_abort(qp);
+	end_message(resp);
+	resp->reply_tail = resp->reply_head;
+	resp->refusal = 0;
+	resp->gave_up = false;
+	resp->psn = psn + 1;
+	resp->ack_end = resp->psn;
+}
+
+static enum shca_verdict receive_reliable(struct shca_qp *qp, struct shca_burst *burst)
+{
+	int result;
+
+	if (qp->resp.failing || shca_psn_after(burst->hdr.psn, qp->resp.psn)) {
+		shca_drop(qp->port, SHCA_DROP_AFTER_GAP, burst->packets);
+		return SHCA_DONE;
+	}
+	if (burst->hdr.psn != qp->resp.psn && !answer_duplicate(qp, burst))
+		return SHCA_DONE;
+
+	result = qp->resp.refusal ?: shca_execute(qp, burst);
+	if (result == SHCA_ACCEPTED)
+		executed(qp, burst);
+	else if (result > 0)
+		refuse(qp, &burst->hdr, result);
+	return result == SHCA_NOT_YET ? SHCA_DEFERRED : SHCA_DONE;
+}
+
+/*
+ * A message that loses a packet is lost, and its receive request serves the next.
+ * That may start at any PSN. A peer's faults cost only the message.
+ */
+static enum shca_verdict receive_unreliable(struct shca_qp *qp, struct shca_burst *burst)
+{
+	bool first = shca_hdr_flags(&burst->hdr) & SHCA_FIRST;
+	struct shca_responder *resp = &qp->resp;
+	int result;
+
+	if (shca_must_keep_first(&resp->early, burst))
+		return SHCA_DEFERRED;
+	if (first || burst->hdr.psn != resp->psn)
+		end_message(resp);
+
+	if (!first && resp->op == SHCA_OP_UNKNOWN) {
+		shca_drop(qp->port, SHCA_DROP_AFTER_GAP, burst->packets);
+	} else {
+		result = shca_execute(qp, burst);
+		if (result == SHCA_ACCEPTED)
+			executed(qp, burst);
+		if (result == SHCA_ACCEPTED || result == SHCA_VANISHED)
+			return SHCA_DONE;
+		if (result == SHCA_NOT_YET && burst->early && shca_may_wait_for_page(&resp->early))
+			return SHCA_DEFERRED;
+
+		if (qp->has_recv_wqe && qp->recv_wqe->status)
+			shca_fail_by_recv(qp);
+		shca_drop(qp->port, SHCA_DROP_REFUSED, burst->packets);
+	}
+
+	end_message(resp);
+	resp->psn = burst->hdr.psn + burst->packets;
+	resp->gave_up = false;
+	return SHCA_DONE;
+}
+
+enum shca_verdict shca_responder_receive(struct shca_qp *qp, struct shca_burst *burst)
+{
+	burst->hdr.psn = shca_psn_expand(burst->hdr.psn, qp->resp.psn);
+	if (unlikely(qp->rd)) {
+		qp->broker->peer_qpn = burst->hdr.src_qpn;
+		if (shca_hdr_op(&burst->hdr) == SHCA_OP_RESYNC &&
+		    burst->hdr.psn - qp->resp.psn <= SHCA_MAX_WINDOW) {
+			resync(qp, burst->hdr.psn);
+			return SHCA_DONE;
+		}
+	}
+	if (shca_psn_after(burst->hdr.psn, qp->resp.psn) && !qp->resp.gave_up)
+		return SHCA_EARLY;
+
+	return shca_qp_reliable(qp) ? receive_reliable(qp, burst) : receive_unreliable(qp, burst);
+}

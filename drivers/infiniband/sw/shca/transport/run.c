@@ -1,0 +1,379 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A QP runs on whichever CPU has something for it: one that posts, one that
+ * receives a burst, or one whose timer fires. If another CPU owns it just then,
+ * that one is left the work.
+ */
+#include "transport/complete.h"
+#include "transport/ext/rd.h"
+#include "transport/ext/target.h"
+#include "transport/migration.h"
+#include "transport/receive.h"
+#include "transport/reorder.h"
+#include "transport/req/batch.h"
+#include "transport/req/timeout.h"
+#include "transport/run.h"
+#include "transport/state.h"
+
+#include <trace/events/shca.h>
+
+#define INBOX_LIMIT		SZ_4M
+#define BURSTS_PER_TURN		32
+
+/* Enough for the longest train. A QP that its peer keeps busy would never be done. */
+#define CATCH_UP_TURNS		(SHCA_TRAIN_LEN * SZ_4K / SHCA_TURN_BUDGET + 1)
+
+/*
+ * The inboxes of programs share a limit too, beyond what a few acknowledgments take. This is asked
+ * before a burst is kept, so that one that is turned away still has its payload.
+ */
+static bool has_room(struct shca_qp *qp, const struct shca_burst *burst)
+{
+	u32 cost = READ_ONCE(qp->inbox.cost) + sizeof(struct shca_held) + burst->length;
+
+	return cost <= INBOX_LIMIT &&
+	       (qp->domain.kernel || cost <= SZ_1K ||
+		atomic_read(&qp->transport->inbox_pool) < SHCA_INBOX_POOL_BYTES);
+}
+
+static void charge_inbox(struct shca_qp *qp, int cost) __must_hold(&qp->inbox.lock)
+{
+	WRITE_ONCE(qp->inbox.cost, qp->inbox.cost + cost);
+	if (!qp->domain.kernel)
+		atomic_add(cost, &qp->transport->inbox_pool);
+}
+
+static bool inbox_add(struct shca_qp *qp, struct shca_held *held)
+{
+	bool open;
+
+	spin_lock(&qp->inbox.lock);
+	open = !qp->inbox.closed;
+	if (open) {
+		list_add_tail(&held->node, &qp->inbox.bursts);
+		charge_inbox(qp, held->cost);
+	}
+	spin_unlock(&qp->inbox.lock);
+	return open;
+}
+
+static struct shca_held *inbox_take(struct shca_qp *qp)
+{
+	struct shca_held *held;
+
+	spin_lock(&qp->inbox.lock);
+	held = list_first_entry_or_null(&qp->inbox.bursts, struct shca_held, node);
+	if (held) {
+		list_del(&held->node);
+		charge_inbox(qp, -held->cost);
+	}
+	spin_unlock(&qp->inbox.lock);
+	return held;
+}
+
+/* True if there may be more. */
+static bool read_inbox(struct shca_qp *qp)
+{
+	for (int i = 0; i < BURSTS_PER_TURN; i++) {
+		struct shca_held *held = inbox_take(qp);
+
+		if (!held)
+			return false;
+		shca_qp_receive(qp, &held->burst);
+		shca_held_free(held);
+	}
+	return true;
+}
+
+/* The other timers only end a wait, and the turn goes on from there. */
+static void run_timers(struct shca_qp *qp)
+{
+	unsigned long due = shca_timers_expire(&qp->timers);
+
+	/* A probe would fill a gap in the replies too, but hide that there was a loss. */
+	if ((due & BIT(SHCA_TIMER_PROBE)) && qp->req.early.packets &&
+	    !shca_gap_is_lost(&qp->req.early, qp->req.acked))
+		due |= BIT(SHCA_TIMER_RESPONSE_GAP);
+
+	if (due & BIT(SHCA_TIMER_WITHHELD))
+		shca_responder_owe_ack(&qp->resp);
+	if (due & BIT(SHCA_TIMER_REQUEST_GAP))
+		shca_order_gap_expired(qp, SHCA_TIMER_REQUEST_GAP);
+	if (due & BIT(SHCA_TIMER_RESPONSE_GAP))
+		shca_order_gap_expired(qp, SHCA_TIMER_RESPONSE_GAP);
+
+	/* Those may have acknowledged everything, or failed the QP. */
+	if (!shca_qp_sends(qp) || qp->req.acked == qp->req.next_psn)
+		return;
+	if ((due & BIT(SHCA_TIMER_ACK)) && !shca_timeout_postpone_retry(qp))
+		shca_recovery_timeout(qp);
+	else if ((due & BIT(SHCA_TIMER_PROBE)) && shca_recovery_awaits_peer(&qp->req.recovery) &&
+		 !shca_timeout_postpone_probe(qp))
+		shca_recovery_probe(qp);
+}
+
+static bool has_work(const struct shca_qp *qp)
+{
+	return shca_replies_pending(&qp->resp) || shca_requester_has_work(qp) || qp->draining ||
+	       qp->state == IB_QPS_ERR || qp->rd || READ_ONCE(qp->sq.busy) ||
+	       shca_order_is_behind(qp);
+}
+
+/* See pipeline.h. A lone request leaves from its poster's CPU: so a stream finds its place. */
+static bool hand_back(struct shca_qp *qp)
+{
+	bool under_way = in_serving_softirq() || qp->sq.tail != qp->req.next;
+	int cpu = SHCA_THIS_CPU;
+
+	if (qp->tx.streams && under_way)
+		cpu = shca_pipeline_sender(shca_qp_cpus(qp));
+	if (cpu == SHCA_THIS_CPU || !has_work(qp))
+		return false;
+
+	shca_task_continue_on(&qp->task, cpu);
+	return true;
+}
+
+static bool send_requests(struct shca_qp *qp)
+{
+	return unlikely(qp->rd) ? shca_rd_run(qp) : shca_requester_run(qp);
+}
+
+/* Nothing leaves before the QP has caught up: an ACK of only a part would suggest another gap. */
+static bool must_catch_up(const struct shca_qp *qp)
+{
+	return shca_order_is_behind(qp) && shca_qp_reliable(qp);
+}
+
+static u32 work(struct shca_qp *qp, u32 events)
+{
+	bool more;
+
+	/* The link wakes one sender after another until it is full, so that one must send here. */
+	if (must_catch_up(qp) || (!(events & SHCA_QP_ROOM) && hand_back(qp)))
+		return SHCA_QP_WORK;
+	if (shca_qp_is_armed(qp))
+		shca_migration_check_port(qp);
+
+	/* Acknowledgments go first. But where data has to wait, the two halves take turns. */
+	if (qp->tx.replied_last && shca_replies_pending(&qp->resp)) {
+		more = send_requests(qp);
+		more |= shca_reply_run(qp);
+	} else {
+		more = shca_reply_run(qp);
+		more |= send_requests(qp);
+	}
+
+	if (qp->draining && qp->sq.tail == qp->req.started) {
+		qp->draining = false;
+		if (qp->attr.notify_drained)
+			shca_qp_raise(qp, IB_EVENT_SQ_DRAINED);
+	}
+	if (qp->state == IB_QPS_ERR || qp->state == IB_QPS_SQE)
+		more = shca_flush(qp);
+	if (READ_ONCE(qp->sq.busy))
+		more |= qp->transport->read_ring(qp);
+
+	return more || shca_order_is_behind(qp) ? SHCA_QP_WORK : 0;
+}
+
+static u32 turn(struct shca_task *task, u32 events)
+{
+	struct shca_qp *qp = container_of(task, struct shca_qp, task);
+	int reader = unlikely(qp->broker) ? shca_broker_begin() : 0;
+	u32 again = 0;
+
+	if ((events & SHCA_QP_BROKEN) && shca_qp_receives(qp)) {
+		shca_qp_blame(qp, READ_ONCE(qp->rd->broken_by), 0, NULL);
+		shca_qp_fail(qp, IB_EVENT_QP_FATAL);
+	}
+
+	/* What has arrived may make a timeout moot, so it goes first. */
+	if ((events & SHCA_QP_INBOX) && read_inbox(qp))
+		again = SHCA_QP_INBOX;
+	if (shca_order_is_behind(qp))
+		shca_order_resume(qp);
+	if (events & SHCA_QP_TIMER)
+		run_timers(qp);
+	again |= work(qp, events);
+
+	if (unlikely(qp->broker))
+		shca_broker_end(reader);
+	return again;
+}
+
+static void receive_now(struct shca_qp *qp, struct shca_burst *burst)
+{
+	int reader = unlikely(qp->broker) ? shca_broker_begin() : 0;
+	bool small = burst->packets == 1;
+	u32 again;
+
+	shca_qp_receive(qp, burst);
+
+	/* A local sender is busy until we return, and whatever we sent it would be copied. */
+	if (burst->origin->local) {
+		if (!must_catch_up(qp))
+			shca_reply_acknowledge(qp);
+		again = has_work(qp) ? SHCA_QP_WORK : 0;
+	} else if ((burst->more || (qp->batches && small)) && qp->resp.syndrome) {
+		/* One ACK does for this and for all that has come with it. */
+		again = SHCA_QP_WORK;
+	} else {
+		again = work(qp, 0);
+	}
+	if (unlikely(qp->broker))
+		shca_broker_end(reader);
+	shca_task_leave(&qp->task, again);
+}
+
+static bool receive_later(struct shca_qp *qp, struct shca_burst *burst)
+{
+	struct shca_held *held = has_room(qp, burst) ? shca_burst_hold(burst) : NULL;
+
+	if (!held)
+		return false;
+	if (!inbox_add(qp, held)) {
+		shca_held_free(held);
+		return false;
+	}
+
+	/* Or all that follows would go by the inbox too, for as long as its turn is yet to come. */
+	if (burst->origin->local)
+		shca_task_post(&qp->task, SHCA_QP_INBOX);
+	else
+		shca_task_run(&qp->task, SHCA_QP_INBOX);
+	return true;
+}
+
+static bool deliver(struct shca_qp *qp, struct shca_burst *burst)
+{
+	if (!shca_task_enter(&qp->task, SHCA_QP_INBOX))
+		return receive_later(qp, burst);
+
+	receive_now(qp, burst);
+	return true;
+}
+
+static bool deliver_to_group(struct shca_port *port, struct list_head *members,
+			     struct shca_burst *burst)
+{
+	struct shca_held *held = shca_burst_hold(burst);
+	const struct shca_member *member;
+	bool wanted = false;
+
+	if (!held)
+		return false;
+
+	list_for_each_entry_rcu(member, members, node) {
+		struct shca_view view;
+
+		if (READ_ONCE(member->qp->port) != port ||
+		    !shca_arrived_in(port, burst->origin, shca_multicast_net(member->qp)))
+			continue;
+
+		wanted = true;
+		if (!deliver(member->qp, shca_held_view(held, &view)))
+			shca_drop(port, SHCA_DROP_BACKLOG_FULL, 1);
+	}
+	if (!wanted)
+		shca_drop(port, SHCA_DROP_NO_QP, 1);
+	shca_held_free(held);
+	return true;
+}
+
+bool shca_transport_receive(struct shca_port *port, struct shca_burst *burst)
+{
+	struct shca_transport *transport = port->receiver;
+	struct list_head *members;
+	struct shca_qp *qp;
+
+	trace_shca_rx(port, burst);
+	if (likely(burst->hdr.dest_qpn != SHCA_MULTICAST_QPN)) {
+		bool by_context = shca_opcode_service(burst->hdr.opcode) == IB_OPCODE_RD;
+
+		qp = shca_qp_find(port, by_context ? burst->hdr.number : burst->hdr.dest_qpn);
+		if (qp)
+			return deliver(qp, burst);
+	} else {
+		members = shca_multicast_members(&transport->groups, &burst->origin->dgid);
+		if (members)
+			return deliver_to_group(port, members, burst);
+	}
+
+	if (shca_hdr_op(&burst->hdr) == SHCA_OP_CNP)
+		shca_count(port, SHCA_CNP_IGNORED, 1);
+	shca_drop(port, SHCA_DROP_NO_QP, burst->packets);
+	return true;
+}
+
+bool shca_transport_owns(struct shca_port *port, u32 qpn, const union ib_gid *dgid)
+{
+	struct shca_transport *transport = port->receiver;
+
+	if (qpn == SHCA_MULTICAST_QPN)
+		return shca_multicast_members(&transport->groups, dgid);
+	return shca_qp_find(port, qpn);
+}
+
+static enum hrtimer_restart timer_fired(struct hrtimer *hrtimer)
+{
+	shca_task_post(&container_of(hrtimer, struct shca_qp, timers.hrtimer)->task, SHCA_QP_TIMER);
+	return HRTIMER_NORESTART;
+}
+
+/*
+ * Storage consumers keep many small commands in flight, and post them one by one. Sent at
+ * once, each would go to a target on this host and back before the next was posted: on one
+ * CPU, with an ACK and a context switch for each. So a program's are sent from another CPU,
+ * and complete on its own. A target's are sent once its worker has run out of commands.
+ */
+void shca_qp_kick_batch(struct shca_qp *qp)
+{
+	/* In an interrupt or a softirq, "current" is whoever happened to be running. */
+	if (in_task() && !(current->flags & PF_KTHREAD)) {
+		shca_cq_follow_caller(qp->recv_cq);
+		shca_qp_kick_aside(qp);
+	} else if (qp->recv_cq->ibcq.poll_ctx == IB_POLL_WORKQUEUE && current_work()) {
+		shca_task_queue_work(&qp->batch_end);
+	} else {
+		shca_qp_kick(qp);
+	}
+}
+
+static void end_batch(struct work_struct *work)
+{
+	shca_qp_kick(container_of(work, struct shca_qp, batch_end));
+}
+
+void shca_qp_catch_up(struct shca_qp *qp)
+{
+	for (u32 i = 0; i < CATCH_UP_TURNS && !shca_task_idle(&qp->task); i++) {
+		shca_qp_pause(qp);
+		qp->tx.streams = 0;	/* or the turn might be handed back */
+		shca_qp_resume(qp, SHCA_QP_WORK);
+	}
+}
+
+void shca_qp_turns_init(struct shca_qp *qp)
+{
+	INIT_WORK(&qp->batch_end, end_batch);
+	shca_task_init(&qp->task, turn);
+	spin_lock_init(&qp->inbox.lock);
+	INIT_LIST_HEAD(&qp->inbox.bursts);
+	shca_timers_init(&qp->timers, qp->transport->clock, timer_fired);
+	shca_path_init(&qp->tx.path, &qp->task);
+	shca_pager_init(&qp->pager, &qp->task, SHCA_QP_WORK);
+}
+
+void shca_qp_turns_stop(struct shca_qp *qp)
+{
+	cancel_work_sync(&qp->batch_end);
+	shca_task_pause(&qp->task);
+	hrtimer_cancel(&qp->timers.hrtimer);
+
+	spin_lock_bh(&qp->inbox.lock);
+	qp->inbox.closed = true;
+	charge_inbox(qp, -qp->inbox.cost);
+	spin_unlock_bh(&qp->inbox.lock);
+	shca_held_free_all(&qp->inbox.bursts);
+}

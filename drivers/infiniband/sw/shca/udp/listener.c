@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * These are plain UDP sockets with UDP_GRO, not tunnel sockets: the stack cuts a
+ * burst into packets again before it hands one to encap_rcv.
+ */
+#include <net/ip.h>
+#include <net/ipv6.h>
+#include <net/udp.h>
+
+#include "udp/listener.h"
+#include "udp/udp.h"
+
+struct reader {
+	struct shca_inlets *inlets;
+	struct socket *sock;		/* NULL if the family is off */
+	void (*stock_data_ready)(struct sock *sk);
+
+	spinlock_t lock;		/* keeps the order from the socket to the inlets */
+	u32 drops_counted;		/* under it */
+};
+
+struct shca_listener {
+	struct list_head node;
+	unsigned int users;
+	struct reader ipv4;
+	struct reader ipv6;
+	struct shca_inlets inlets;
+};
+
+/* Guards the list and each listener's users. */
+static DEFINE_MUTEX(listeners_lock);
+static LIST_HEAD(listeners);
+
+/* Cheaper than a read that fails. What comes later comes with an event of its own. */
+static bool is_empty(struct sock *sk)
+{
+	return skb_queue_empty_lockless(&udp_sk(sk)->reader_queue) &&
+	       skb_queue_empty_lockless(&sk->sk_receive_queue);
+}
+
+static void count_drops(struct reader *reader, const struct sk_buff *skb) __must_hold(&reader->lock)
+{
+	s32 drops = SOCK_SKB_CB(skb)->dropcount - reader->drops_counted;
+
+	if (drops > 0) {
+		atomic_add(drops, &reader->inlets->dropped);
+		reader->drops_counted += drops;
+	}
+}
+
+/* There is an end to it: each CPU that brings more then waits for the lock. */
+static struct shca_ticket drain(struct reader *reader, struct sock *sk) __must_hold(&reader->lock)
+{
+	struct shca_ticket ticket = {};
+	int err = 0;
+
+	for (bool last = is_empty(sk); !last && err != -EAGAIN;) {
+		struct sk_buff *skb = skb_recv_udp(sk, MSG_DONTWAIT, &err);
+
+		last = is_empty(sk);
+		if (skb) {
+			count_drops(reader, skb);
+			ticket = shca_inlet_admit(reader->inlets, skb, last);
+		}
+	}
+	return ticket;
+}
+
+static void data_ready(struct sock *sk)
+{
+	struct shca_ticket ticket;
+	struct reader *reader;
+
+	guard(rcu)();
+
+	reader = rcu_dereference_sk_user_data(sk);
+	if (!reader)
+		return;
+
+	local_bh_disable();
+	spin_lock(&reader->lock);
+	ticket = drain(reader, sk);
+	spin_unlock(&reader->lock);
+	shca_inlet_redeem(ticket);
+	local_bh_enable();
+}
+
+/*
+ * The socket of a VRF can have the port beside that of no VRF only if both allow
+ * it. They do just while one is bound, so that nobody else gets a share.
+ * Returns whether @net has any.
+ */
+static bool share_port(const struct shca_service *service, const struct net *net, bool share)
+{
+	struct shca_listener *listener;
+	bool any = false;
+
+	list_for_each_entry(listener, &listeners, node) {
+		if (listener->inlets.service != service || !net_eq(listener->inlets.net, net))
+			continue;
+		any = true;
+		listener->ipv4.sock->sk->sk_reuseport = share;
+		if (listener->ipv6.sock)
+			listener->ipv6.sock->sk->sk_reuseport = share;
+	}
+	return any;
+}
+
+static int bind_port(const struct shca_service *service, struct socket *sock, int vrf)
+{
+	union {
+		struct sockaddr_in v4;
+		struct sockaddr_in6 v6;
+	} addr = {};
+	int err, on = 1;
+
+	err = sock->ops->setsockopt(sock, SOL_UDP, UDP_GRO, KERNEL_SOCKPTR(&on), sizeof(on));
+	if (!err && vrf)
+		err = sock_bindtoindex(sock->sk, vrf, true);
+	if (err)
+		return err;
+
+	if (sock->sk->sk_family == AF_INET) {
+		if (vrf)
+			ip_sock_set_pktinfo(sock->sk);
+		addr.v4.sin_family = AF_INET;
+		addr.v4.sin_port = htons(service->port);
+	} else {
+		sock->sk->sk_ipv6only = true;
+		udp_set_no_check6_rx(sock->sk, true);
+		addr.v6.sin6_family = AF_INET6;
+		addr.v6.sin6_port = htons(service->port);
+	}
+
+	sock->sk->sk_reuseport = share_port(service, sock_net(sock->sk), true);
+	err = kernel_bind(sock, (void *)&addr, sizeof(addr));
+	sock->sk->sk_reuseport = false;
+	share_port(service, sock_net(sock->sk), false);
+	return err;
+}
+
+static int reader_open(struct reader *reader, struct shca_inlets *inlets, int family)
+{
+	struct socket *sock;
+	struct sock *sk;
+	int err;
+
+	err = shca_udp_socket(inlets->net, family, &sock);
+	if (err)
+		return err;
+
+	err = bind_port(inlets->service, sock, inlets->vrf);
+	if (err) {
+		sock_release(sock);
+		return err;
+	}
+
+	sk = sock->sk;
+	WRITE_ONCE(sk->sk_rcvbuf, SHCA_RECEIVE_BUFFER);
+	sock_set_flag(sk, SOCK_RXQ_OVFL);
+#ifdef CONFIG_NET_RX_BUSY_POLL
+	WRITE_ONCE(sk->sk_ll_usec, 0);	/* we read from inside the poll loop */
+#endif
+
+	spin_lock_init(&reader->lock);
+	reader->inlets = inlets;
+	reader->sock = sock;
+	reader->stock_data_ready = sk->sk_data_ready;
+	rcu_assign_sk_user_data(sk, reader);
+	WRITE_ONCE(sk->sk_data_ready, data_ready);
+	return 0;
+}
+
+static void reader_close(struct reader *reader)
+{
+	struct socket *sock = reader->sock;
+
+	if (!sock)
+		return;
+
+	WRITE_ONCE(sock->sk->sk_data_ready, reader->stock_data_ready);
+	rcu_assign_sk_user_data(sock->sk, NULL);
+	synchronize_rcu_expedited();
+	sock_release(sock);
+}
+
+static void listener_close(struct shca_listener *listener)
+{
+	reader_close(&listener->ipv6);
+	reader_close(&listener->ipv4);
+	shca_inlets_destroy(&listener->inlets);
+	kfree(listener);
+}
+
+static struct shca_listener *listener_open(const struct shca_service *service, struct net *net,
+					   int vrf)
+{
+	struct shca_listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL);
+	int err;
+
+	if (!listener)
+		return ERR_PTR(-ENOMEM);
+
+	shca_inlets_init(&listener->inlets, service, net, vrf);
+	err = reader_open(&listener->ipv4, &listener->inlets, AF_INET);
+	if (!err) {
+		err = reader_open(&listener->ipv6, &listener->inlets, AF_INET6);
+		if (err == -EAFNOSUPPORT)
+			err = 0;
+	}
+	if (err) {
+		listener_close(listener);
+		return ERR_PTR(err);
+	}
+
+	listener->users = 1;
+	list_add(&listener->node, &listeners);
+	return listener;
+}
+
+struct shca_listener *shca_listener_get(const struct shca_service *service, struct net *net,
+					int vrf)
+{
+	struct shca_listener *listener;
+
+	guard(mutex)(&listeners_lock);
+
+	list_for_each_entry(listener, &listeners, node) {
+		if (listener->inlets.service == service && net_eq(listener->inlets.net, net) &&
+		    listener->inlets.vrf == vrf) {
+			listener->users++;
+			return listener;
+		}
+	}
+	return listener_open(service, net, vrf);
+}
+
+void shca_listener_put(struct shca_listener *listener)
+{
+	guard(mutex)(&listeners_lock);
+
+	if (--listener->users)
+		return;
+
+	list_del(&listener->node);
+	listener_close(listener);
+}

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <net/inet_ecn.h>
+#include <net/ip.h>
+#include <net/ip6_checksum.h>
+#include <net/ip6_route.h>
+#include <net/route.h>
+#include <net/udp.h>
+
+#include "roce/gid.h"
+#include "udp/udp.h"
+
+static struct dst_entry *route_ipv4(struct sock *sk, struct shca_av *av, int oif, u16 sport,
+				    u16 dport)
+{
+	struct rtable *rt;
+	struct flowi4 fl;
+
+	flowi4_init_output(&fl, oif, 0, av->traffic_class & ~INET_ECN_MASK, RT_SCOPE_UNIVERSE,
+			   IPPROTO_UDP, 0, shca_gid_ipv4(&av->dgid), shca_gid_ipv4(&av->sgid),
+			   htons(dport), htons(sport), sock_net_uid(sock_net(sk), NULL));
+	rt = ip_route_output_key(sock_net(sk), &fl);
+	if (IS_ERR(rt))
+		return NULL;
+
+	ipv6_addr_set_v4mapped(fl.saddr, (struct in6_addr *)av->sgid.raw);
+	return &rt->dst;
+}
+
+static struct dst_entry *route_ipv6(struct sock *sk, struct shca_av *av, int oif, u16 sport,
+				    u16 dport)
+{
+#if IS_ENABLED(CONFIG_IPV6)
+	struct flowi6 fl = {
+		.flowi6_oif = oif,
+		.flowi6_proto = IPPROTO_UDP,
+		.flowi6_uid = sock_net_uid(sock_net(sk), NULL),
+		.daddr = *shca_gid_in6(&av->dgid),
+		.saddr = *shca_gid_in6(&av->sgid),
+		.flowlabel = ip6_make_flowinfo(av->traffic_class & ~INET_ECN_MASK,
+					       htonl(av->flow_label)),
+		.fl6_dport = htons(dport),
+		.fl6_sport = htons(sport),
+	};
+	struct dst_entry *dst = ip6_dst_lookup_flow(sock_net(sk), sk, &fl, NULL);
+
+	if (!IS_ERR(dst)) {
+		memcpy(av->sgid.raw, &fl.saddr, sizeof(av->sgid.raw));
+		return dst;
+	}
+#endif
+	return NULL;
+}
+
+struct dst_entry *shca_udp_route(struct sock *sk, struct shca_av *av, int oif, u16 sport,
+				 u16 dport)
+{
+	return shca_gid_is_ipv4(&av->dgid) ? route_ipv4(sk, av, oif, sport, dport) :
+					     route_ipv6(sk, av, oif, sport, dport);
+}
+
+static void set_checksum(struct sk_buff *skb, u32 len)
+{
+	struct udphdr *udp = udp_hdr(skb);
+
+	if (ip_hdr(skb)->version == 4)
+		udp->check = ~udp_v4_check(len, ip_hdr(skb)->saddr, ip_hdr(skb)->daddr, 0);
+	else
+		udp->check = ~udp_v6_check(len, &ipv6_hdr(skb)->saddr, &ipv6_hdr(skb)->daddr, 0);
+
+	skb->ip_summed = CHECKSUM_PARTIAL;
+	skb->csum_start = skb_transport_header(skb) - skb->head;
+	skb->csum_offset = offsetof(struct udphdr, check);
+}
+
+void shca_udp_add_hdr(struct sk_buff *skb, const struct shca_udp *udp)
+{
+	u32 len = sizeof(struct udphdr) + udp->len;
+
+	*(struct udphdr *)skb_put(skb, sizeof(struct udphdr)) = (struct udphdr){
+		.source = htons(udp->sport),
+		.dest = htons(udp->dport),
+		.len = htons(len),
+	};
+	if (udp->checksum)
+		set_checksum(skb, len);
+
+	if (udp->len > udp->segment_len) {
+		skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4;
+		skb_shinfo(skb)->gso_size = udp->segment_len;
+		skb_shinfo(skb)->gso_segs = DIV_ROUND_UP(udp->len, udp->segment_len);
+	}
+}
+
+int shca_udp_send(struct sk_buff *skb, struct sock *sk, struct dst_entry *dst)
+{
+	skb_dst_set(skb, dst_clone(dst));
+	if (IS_ENABLED(CONFIG_IPV6) && ip_hdr(skb)->version != 4)
+		return ip6_local_out(sock_net(sk), sk, skb);
+	return ip_local_out(sock_net(sk), sk, skb);
+}

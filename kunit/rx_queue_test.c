@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The order of arriving datagrams, and the CPUs that take them. */
+#include <kunit/test.h>
+#include <linux/delay.h>
+#include <linux/ip.h>
+#include <linux/udp.h>
+
+#include "base/steering.h"
+#include "udp/rx_queue.h"
+
+#define FLOWS	8
+#define SHORT	64
+
+struct flow {
+	u32 sent, received;
+	bool reordered;
+	int cpu;			/* that received the last */
+	int sender;			/* to which that would hand sending back */
+	unsigned long received_at;	/* in jiffies */
+};
+
+struct bench {
+	struct shca_service service;
+	struct flow flows[FLOWS];
+	struct shca_inlets inlets;
+};
+
+struct label {
+	struct flow *flow;
+	u32 number;
+};
+
+static struct shca_port *receive(struct net *net, int vrf, struct sk_buff *skb)
+{
+	const struct label *label = (void *)skb->cb;
+	struct flow *flow = label->flow;
+
+	flow->reordered |= label->number != flow->received++;
+	flow->cpu = smp_processor_id();
+	flow->sender = shca_pipeline_sender(cpu_possible_mask);
+	flow->received_at = jiffies;
+	return NULL;
+}
+
+static struct shca_ticket admit(struct kunit *test, u16 source, u32 len, bool last)
+{
+	struct sk_buff *skb = alloc_skb(sizeof(struct iphdr) + sizeof(struct udphdr) + len,
+					GFP_ATOMIC);
+	struct bench *bench = test->priv;
+	struct flow *flow = &bench->flows[source];
+
+	KUNIT_EXPECT_NOT_NULL(test, skb);
+	if (!skb)
+		return (struct shca_ticket){};
+
+	skb_reset_network_header(skb);
+	*(struct iphdr *)skb_put(skb, sizeof(struct iphdr)) = (struct iphdr){ .version = 4 };
+	skb_set_transport_header(skb, skb->len);
+	*(struct udphdr *)skb_put(skb, sizeof(struct udphdr)) =
+		(struct udphdr){ .source = htons(source) };
+	skb_pull(skb, skb->len);
+	skb_put(skb, len);
+	*(struct label *)skb->cb = (struct label){ flow, flow->sent++ };
+	return shca_inlet_admit(&bench->inlets, skb, last);
+}
+
+static void begin(void)
+{
+	local_bh_disable();
+	rcu_read_lock();
+}
+
+static void end(void)
+{
+	rcu_read_unlock();
+	local_bh_enable();
+}
+
+static void settle(struct bench *bench)
+{
+	for (int i = 0; i < ARRAY_SIZE(bench->inlets.all); i++)
+		while (!shca_task_idle(&bench->inlets.all[i].task))
+			schedule();
+}
+
+static int set_up(struct kunit *test)
+{
+	struct bench *bench = kunit_kzalloc(test, sizeof(*bench), GFP_KERNEL);
+
+	if (!bench)
+		return -ENOMEM;
+	bench->service = (struct shca_service){ .concurrent = true, .receive = receive };
+	shca_inlets_init(&bench->inlets, &bench->service, NULL, 0);
+	test->priv = bench;
+
+	/* Until no CPU counts as a sender. */
+	schedule_timeout_uninterruptible(3);
+	return 0;
+}
+
+static void tear_down(struct kunit *test)
+{
+	struct bench *bench = test->priv;
+
+	if (!bench)
+		return;
+	shca_inlets_destroy(&bench->inlets);
+	for (int i = 0; i < FLOWS; i++)
+		KUNIT_EXPECT_FALSE(test, bench->flows[i].reordered);
+}
+
+static void lone_datagram_is_received_at_once(struct kunit *test)
+{
+	struct bench *bench = test->priv;
+
+	begin();
+	shca_inlet_redeem(admit(test, 0, SHCA_PIPELINE_BYTES, true));
+	KUNIT_EXPECT_EQ(test, bench->flows[0].received, 1);
+	KUNIT_EXPECT_EQ(test, bench->flows[0].sender, SHCA_THIS_CPU);
+	end();
+}
+
+static void held_flow_holds_up_no_other(struct kunit *test)
+{
+	struct bench *bench = test->priv;
+	struct shca_ticket held;
+
+	begin();
+	held = admit(test, 0, SHORT, true);
+	shca_inlet_redeem(admit(test, 0, SHORT, true));
+	shca_inlet_redeem(admit(test, 1, SHORT, true));
+	KUNIT_EXPECT_EQ(test, bench->flows[0].received, 0);
+	KUNIT_EXPECT_EQ(test, bench->flows[1].received, 1);
+	shca_inlet_redeem(held);
+	end();
+
+	settle(bench);
+	KUNIT_EXPECT_EQ(test, bench->flows[0].received, 2);
+}
+
+static void service_can_have_all_in_one_line(struct kunit *test)
+{
+	struct bench *bench = test->priv;
+	struct shca_ticket held;
+
+	bench->service.concurrent = false;
+	begin();
+	held = admit(test, 0, SHORT, true);
+	shca_inlet_redeem(admit(test, 1, SHORT, true));
+	KUNIT_EXPECT_EQ(test, bench->flows[1].received, 0);
+	shca_inlet_redeem(held);
+	end();
+
+	settle(bench);
+	KUNIT_EXPECT_EQ(test, bench->flows[1].received, 1);
+}
+
+static void flows_keep_their_order_whichever_way_each_goes(struct kunit *test)
+{
+	struct bench *bench = test->priv;
+
+	for (u32 i = 0; i < 1000; i++) {
+		begin();
+		if (i % 100 < 50)
+			shca_pipeline_note_sending(cpu_possible_mask);
+		shca_inlet_redeem(admit(test, i % FLOWS, i % 7 ? SHORT : SHCA_PIPELINE_BYTES,
+					i % 5));
+		end();
+	}
+
+	settle(bench);
+	for (int i = 0; i < FLOWS; i++)
+		KUNIT_EXPECT_EQ(test, bench->flows[i].received, 1000 / FLOWS);
+	KUNIT_EXPECT_EQ(test, atomic_read(&bench->inlets.cost), 0);
+}
+
+static void sending_cpu_gives_long_arrivals_to_its_neighbour(struct kunit *test)
+{
+	struct bench *bench = test->priv;
+	struct flow *flow = &bench->flows[0];
+	unsigned long start;
+	int here, neighbour;
+
+	/*
+	 * The roles last until the next tick ends, and a guest may be stopped for that long. The
+	 * clock alone says whether a round counts, and the first that does is judged.
+	 */
+	for (int round = 0;; round++) {
+		KUNIT_ASSERT_LT_MSG(test, round, 20, "no round was done within a tick");
+		begin();
+		start = jiffies;
+		here = smp_processor_id();
+		neighbour = shca_neighbour_cpu(cpu_possible_mask);
+		shca_pipeline_note_sending(cpu_possible_mask);
+		shca_inlet_redeem(admit(test, 1, SHORT, true));
+		shca_inlet_redeem(admit(test, 0, SHCA_PIPELINE_BYTES, true));
+		end();
+		settle(bench);
+		if (neighbour == SHCA_THIS_CPU)
+			kunit_skip(test, "it needs two CPUs in one node");
+		if (time_before_eq(flow->received_at, start + 1))
+			break;
+	}
+
+	KUNIT_EXPECT_EQ(test, bench->flows[1].cpu, here);
+	KUNIT_EXPECT_EQ(test, flow->cpu, neighbour);
+	KUNIT_EXPECT_EQ(test, flow->sender, here);
+}
+
+static void what_waits_is_bounded_and_the_rest_is_counted(struct kunit *test)
+{
+	const u32 offered = 2 * SHCA_RECEIVE_BUFFER / SZ_8K;
+	struct bench *bench = test->priv;
+	struct shca_ticket held;
+
+	begin();
+	held = admit(test, 0, SHORT, true);
+	for (u32 i = 0; i < offered; i++)
+		admit(test, 0, SZ_8K, false);
+	shca_inlet_redeem(held);
+	end();
+
+	settle(bench);
+	KUNIT_EXPECT_LE(test, bench->flows[0].received, offered / 2);
+	KUNIT_EXPECT_EQ(test, bench->flows[0].received + atomic_read(&bench->inlets.dropped),
+			offered + 1);
+}
+
+static struct kunit_case inlet_cases[] = {
+	KUNIT_CASE(lone_datagram_is_received_at_once),
+	KUNIT_CASE(held_flow_holds_up_no_other),
+	KUNIT_CASE(service_can_have_all_in_one_line),
+	KUNIT_CASE(flows_keep_their_order_whichever_way_each_goes),
+	KUNIT_CASE(sending_cpu_gives_long_arrivals_to_its_neighbour),
+	KUNIT_CASE(what_waits_is_bounded_and_the_rest_is_counted),
+	{}
+};
+
+static struct kunit_suite inlet_suite = {
+	.name = "shca_inlet",
+	.init = set_up,
+	.exit = tear_down,
+	.test_cases = inlet_cases,
+};
+
+kunit_test_suite(inlet_suite);

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A device's set-up, and that of its interface. */
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
+#include <net/if.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "doctor/doctor.h"
+
+#define MIN_NETDEV_MTU	352
+#define MAX_FEATURES	256
+
+enum offload { UNKNOWN, ON, OFF, ABSENT };
+
+static bool ask_netdev(json_object *link, unsigned long request, struct ifreq *ifreq)
+{
+	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	bool ok;
+
+	snprintf(ifreq->ifr_name, sizeof(ifreq->ifr_name), "%s", string(link, "netdev"));
+	ok = fd >= 0 && !ioctl(fd, request, ifreq);
+	close(fd);
+	return ok;
+}
+
+static bool ask_ethtool(json_object *link, void *command)
+{
+	return ask_netdev(link, SIOCETHTOOL, &(struct ifreq){ .ifr_data = command });
+}
+
+static enum offload offload(json_object *link, const char *feature)
+{
+	static union {
+		struct ethtool_gstrings list;
+		char space[sizeof(struct ethtool_gstrings) + MAX_FEATURES * ETH_GSTRING_LEN];
+	} names;
+	union {
+		struct ethtool_gfeatures list;
+		char space[sizeof(struct ethtool_gfeatures) +
+			   MAX_FEATURES / 32 * sizeof(struct ethtool_get_features_block)];
+	} states = { .list = { ETHTOOL_GFEATURES, MAX_FEATURES / 32 } };
+
+	/* The first answer says whether the second will fit. */
+	names.list = (struct ethtool_gstrings){ ETHTOOL_GSTRINGS, ETH_SS_FEATURES };
+	if (!ask_ethtool(link, &states) || states.list.size > MAX_FEATURES / 32 ||
+	    !ask_ethtool(link, &names))
+		return UNKNOWN;
+
+	for (uint32_t i = 0; i < names.list.len; i++) {
+		const struct ethtool_get_features_block *block = &states.list.features[i / 32];
+		const char *name = (char *)names.list.data + i * ETH_GSTRING_LEN;
+
+		if (!strncmp(name, feature, ETH_GSTRING_LEN))
+			return block->active >> i % 32 & 1 ? ON :
+			       block->available >> i % 32 & 1 ? OFF : ABSENT;
+	}
+	return UNKNOWN;
+}
+
+static void check_offloads(json_object *link)
+{
+	enum offload segmentation = offload(link, "tx-udp-segmentation");
+	struct ethtool_drvinfo driver = { ETHTOOL_GDRVINFO };
+
+	if (number(link, "bursts") && segmentation == OFF) {
+		problem(link, "no-udp-segmentation",
+			"%s has UDP segmentation off, so the kernel cuts up each burst, which is slow.",
+			text(link, "netdev"));
+		fix("ethtool -K %s sg on tx on tx-udp-segmentation on", netdev_of(link));
+	} else if (number(link, "bursts") && segmentation == ABSENT && number(link, "mtu") < 4096) {
+		note(link, "no-udp-segmentation",
+		     "%s cannot segment UDP, so the kernel cuts up each burst. Larger packets make that cheaper.",
+		     text(link, "netdev"));
+		fix("ip link set %s mtu 9000  # if the whole path can carry it", netdev_of(link));
+	}
+
+	/* A veth hands bursts over whole, and has GRO off unless asked. */
+	ask_ethtool(link, &driver);
+	if (strcmp(driver.driver, "veth") && offload(link, "rx-gro") == OFF) {
+		problem(link, "no-gro",
+			"%s has GRO off, so each packet crosses the stack alone, which is slow.",
+			text(link, "netdev"));
+		fix("ethtool -K %s gro on", netdev_of(link));
+	}
+}
+
+static void check_interface(json_object *link)
+{
+	struct ifreq flags = {}, mtu = {};
+
+	if (!ask_netdev(link, SIOCGIFFLAGS, &flags) || !ask_netdev(link, SIOCGIFMTU, &mtu))
+		return;
+
+	if (!(flags.ifr_flags & IFF_UP)) {
+		problem(link, "link-down", "Its interface %s is down.", text(link, "netdev"));
+		fix("ip link set %s up", netdev_of(link));
+	} else if (mtu.ifr_mtu < MIN_NETDEV_MTU) {
+		problem(link, "link-down", "%s has an MTU of %d, which is too small for RDMA.",
+			text(link, "netdev"), mtu.ifr_mtu);
+		fix("ip link set %s mtu 1500", netdev_of(link));
+	} else if (!(flags.ifr_flags & IFF_RUNNING) && !number(link, "active")) {
+		problem(link, "no-carrier",
+			"%s has no carrier: its cable is out, or the other end is down.",
+			text(link, "netdev"));
+		fix("ip link set OTHER_END up  # or plug the cable in");
+	}
+	check_offloads(link);
+}
+
+static void check_addresses(json_object *link)
+{
+	json_object *gid;
+
+	/* RoCEv1 is at home on link-local GIDs. */
+	for_each(gid, member(link, "gids"))
+		if (number(gid, "roce_v1") || strncmp(string(gid, "address"), "fe80:", 5))
+			return;
+
+	problem(link, "no-address", "It has no IP address but a link-local one.");
+	fix("ip address add ADDRESS/PREFIX dev %s", netdev_of(link));
+}
+
+static void check_pkeys(json_object *link)
+{
+	json_object *pkey;
+
+	for_each(pkey, member(link, "pkeys"))
+		if ((json_object_get_int(pkey) & 0x7fff) == 0x7fff)
+			return;
+
+	problem(link, "no-default-pkey",
+		"It lacks the default P_Key, which the connection manager needs on RoCE.");
+	fix("shca link set %s pkeys 0xffff,%#x", dev_of(link),
+	    json_object_get_int(json_object_array_get_idx(member(link, "pkeys"), 0)));
+}
+
+/* Of a device, or of the cable at a port. */
+void check_faults(json_object *link, const char *place)
+{
+	json_object *faults = try_dump(SHCA_CMD_FAULT_GET, place), *fault;
+
+	for_each(fault, faults) {
+		if (has(fault, "count") && number(fault, "hits") == number(fault, "count"))
+			continue;
+
+		problem(link, "fault-injected", "%s has the injected fault \"%s\".",
+			has(link, "port") ? format("Its port %llu", number(link, "port")) : "It",
+			text(fault, "fault"));
+		fix("shca fault clear %s", quoted(string(fault, "dev")));
+		break;
+	}
+	json_object_put(faults);
+}
+
+void check_device(json_object *link)
+{
+	if (has(link, "netdev")) {
+		check_interface(link);
+	} else if (!number(link, "active")) {
+		problem(link, "link-down",
+			"Its port is down, and its interface is in another network namespace.");
+		fix("shca doctor %s  # in that namespace", dev_of(link));
+	}
+	check_addresses(link);
+	check_pkeys(link);
+	check_faults(link, string(link, "dev"));
+}

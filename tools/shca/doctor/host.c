@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the host as a whole must have: the module, the provider, and memory to lock. */
+#include <dlfcn.h>
+#include <glob.h>
+#include <limits.h>
+#include <linux/capability.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "doctor/doctor.h"
+
+/* Enough for perftest, UCX and most others to start. */
+#define ENOUGH_MEMLOCK	(64 << 20)
+
+#define INSTALL_PROVIDER "apt install ibverbs-providers  # elsewhere: libibverbs or rdma-core"
+
+/* NULL if the module is not installed. */
+static const char *module_field(const char *field)
+{
+	FILE *modinfo = popen(format("PATH=$PATH:/usr/sbin:/sbin modinfo -F %s shca 2>/dev/null",
+				     field), "re");
+	char line[256] = "";
+
+	if (!modinfo)
+		return NULL;
+	if (!fgets(line, sizeof(line), modinfo))
+		*line = 0;
+	return pclose(modinfo) ? NULL : format("%.*s", (int)strcspn(line, "\n"), line);
+}
+
+static bool signatures_are_enforced(void)
+{
+	const char *lockdown = first_line("/sys/kernel/security/lockdown");
+
+	return !strcmp(first_line("/sys/module/module/parameters/sig_enforce"), "Y") ||
+	       (*lockdown && !strstr(lockdown, "[none]"));
+}
+
+void explain_missing_module(void)
+{
+	const char *signer = module_field("signer");
+
+	if (!access("/sys/module/shca/initstate", F_OK)) {
+		problem(NULL, "module-too-old",
+			"The module that is loaded is older than this tool.");
+		fix("modprobe -r shca && modprobe shca  # this removes its devices");
+	} else if (!access("/sys/module/rdma_rxe", F_OK)) {
+		problem(NULL, "rxe-loaded",
+			"rdma_rxe is loaded, and shca cannot be loaded beside it.");
+		fix("rdma link delete EACH_RXE_DEVICE; modprobe -r rdma_rxe && modprobe shca");
+	} else if (!signer) {
+		problem(NULL, "module-not-installed",
+			"The module is not installed for the running kernel.");
+		fix("apt install shca-dkms linux-headers-$(uname -r)  # or: make install");
+	} else if (signatures_are_enforced() && !*signer) {
+		problem(NULL, "module-not-signed",
+			"The module is not signed, and this kernel loads only signed ones.");
+		fix("apt install shca-dkms && mokutil --import /var/lib/dkms/mok.pub && reboot");
+	} else if (signatures_are_enforced()) {
+		problem(NULL, "module-not-loaded",
+			"The module is not loaded. This kernel takes it only if it trusts the key \"%s\".",
+			printable(signer));
+		fix("modprobe shca || { mokutil --import /var/lib/dkms/mok.pub && reboot; }");
+	} else {
+		problem(NULL, "module-not-loaded", "The module is not loaded.");
+		fix("modprobe shca");
+	}
+}
+
+static bool has_device_files(void)
+{
+	glob_t found;
+	bool any = !glob("/dev/infiniband/uverbs*", 0, NULL, &found);
+
+	globfree(&found);
+	return any;
+}
+
+/* Our provider uses a private interface of libibverbs, whose number is in its name. */
+static void check_own_provider(void *library)
+{
+	char folder[PATH_MAX];
+	glob_t found;
+
+	if (dlinfo(library, RTLD_DI_ORIGIN, folder))
+		return;
+
+	glob(format("%s/libibverbs/libshca-rdmav*.so", folder), 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		int interface = atoi(strrchr(found.gl_pathv[i], 'v') + 1);
+
+		if (dlsym(library, format("verbs_register_driver_%d", interface)))
+			continue;
+		problem(NULL, "provider-outdated",
+			"%s was built for another rdma-core, so programs cannot use it.",
+			printable(found.gl_pathv[i]));
+		fix("make provider && sudo make install  # or install a new shca-provider");
+	}
+	globfree(&found);
+}
+
+/* Asks the library itself, which is what programs do. The tool does not otherwise need it. */
+static void check_provider(json_object *links)
+{
+	void *library = dlopen("libibverbs.so.1", RTLD_NOW | RTLD_GLOBAL), **devices;
+	void **(*list_devices)(int *count) = library ? dlsym(library, "ibv_get_device_list") : NULL;
+	const char *(*name_of)(void *dev) = library ? dlsym(library, "ibv_get_device_name") : NULL;
+	void (*free_list)(void **list) = library ? dlsym(library, "ibv_free_device_list") : NULL;
+	json_object *link;
+
+	if (!list_devices || !name_of || !free_list) {
+		problem(NULL, "provider-missing",
+			"libibverbs is not installed, so only the kernel can use RDMA.");
+		fix(INSTALL_PROVIDER);
+		return;
+	}
+
+	check_own_provider(library);
+	devices = list_devices(NULL);
+	for_each(link, links) {
+		void **device = devices;
+
+		while (device && *device && strcmp(name_of(*device), string(link, "dev")))
+			device++;
+		if (device && *device)
+			continue;
+
+		if (!has_device_files()) {
+			problem(link, "no-device-files",
+				"Programs do not see it: /dev/infiniband has no uverbs file.");
+			fix("modprobe -a ib_uverbs rdma_ucm  # and pass it into a container");
+		} else {
+			problem(link, "provider-missing",
+				"Programs do not see it: libibverbs lacks its provider, which is named rxe.");
+			fix(INSTALL_PROVIDER);
+		}
+	}
+	if (devices)
+		free_list(devices);
+}
+
+static bool may_lock_any_memory(void)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+
+	/* It counts only in the first user namespace, whose map covers every ID. */
+	return !syscall(SYS_capget, &header, sets) && (sets[0].effective & 1 << CAP_IPC_LOCK) &&
+	       (access("/proc/self/uid_map", F_OK) ||
+		strstr(first_line("/proc/self/uid_map"), "4294967295"));
+}
+
+static void check_memlock(void)
+{
+	struct rlimit limit;
+
+	if (may_lock_any_memory() || getrlimit(RLIMIT_MEMLOCK, &limit) ||
+	    limit.rlim_cur >= ENOUGH_MEMLOCK)
+		return;
+
+	problem(NULL, "low-memlock",
+		"Your programs can register only %llu KiB of memory, and get ENOMEM beyond that.",
+		(unsigned long long)limit.rlim_cur >> 10);
+	if (limit.rlim_max >= ENOUGH_MEMLOCK)
+		fix("ulimit -l hard");
+	else
+		fix("echo \"$USER - memlock unlimited\" | sudo tee %s  # then log in again",
+		    "/etc/security/limits.d/rdma.conf");
+}
+
+void check_host(json_object *links)
+{
+	/* A static program has no loader, and cannot load the host's libraries safely. */
+	if (length(links) && getauxval(AT_BASE))
+		check_provider(links);
+	check_memlock();
+}

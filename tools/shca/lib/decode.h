@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* From the kernel's messages to JSON objects, and the names that numbers get there. */
+#ifndef DECODE_H
+#define DECODE_H
+
+#include "lib/netlink.h"
+
+#define NUM_STATUSES	22
+
+extern const char * const fault_names[SHCA_NUM_INJECTIONS];
+extern const char * const direction_names[4];
+extern const char * const speed_names[SHCA_XDR + 1];
+extern const char * const width_names[13];		/* by the number of lanes */
+extern const char * const fec_names[SHCA_FEC_RS544 + 1];
+extern const char * const nak_names[4];
+extern const char * const status_names[NUM_STATUSES];
+
+/* Attributes that a later kernel adds are left out. */
+json_object *decode(const struct nlmsghdr *message);
+
+#endif

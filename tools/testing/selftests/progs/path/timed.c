@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * timed DEVICE ADDRESS DEVICE ADDRESS write BYTES
+ * timed DEVICE ADDRESS DEVICE ADDRESS register BYTES
+ *
+ * Prints the mean nanoseconds for a WRITE and its completion, at the port's MTU, or for registering
+ * memory that is already in place. It never polls, so where a nanosecond is an instruction, those
+ * are the instructions that it took.
+ */
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+
+#include "lib/end.h"
+
+#define WRITES		200
+#define REGISTRATIONS	3
+
+static double nanoseconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1e9 + now.tv_nsec;
+}
+
+static void write_and_wait(uint32_t length)
+{
+	struct ibv_cq *cq;
+	void *context;
+
+	EQUAL(ibv_req_notify_cq(a.send_cq, 0), 0);
+	post_simple(&a, IBV_WR_RDMA_WRITE, length, 1);
+	EQUAL(ibv_get_cq_event(a.channel, &cq, &context), 0);
+	ibv_ack_cq_events(cq, 1);
+	expect_completion(cq, IBV_WC_SUCCESS, 1);
+}
+
+static double time_writes(uint32_t length)
+{
+	struct ibv_port_attr port;
+	double start = 0;
+
+	EQUAL(ibv_query_port(a.context, 1, &port), 0);
+	a.attr.path_mtu = port.active_mtu;
+	b.attr.path_mtu = port.active_mtu;
+	connect_ends();
+
+	/* The first half opens the window. */
+	for (int i = -WRITES; i < WRITES; i++) {
+		if (!i)
+			start = nanoseconds();
+		write_and_wait(length);
+	}
+	return (nanoseconds() - start) / WRITES;
+}
+
+static double time_registrations(size_t length)
+{
+	uint8_t *memory = map_memory(length, MAP_PRIVATE | MAP_POPULATE, -1);
+	double total = 0;
+
+	for (int i = 0; i < REGISTRATIONS; i++) {
+		double start = nanoseconds();
+		struct ibv_mr *mr = register_memory(a.pd, memory, length, IBV_ACCESS_LOCAL_WRITE);
+
+		total += nanoseconds() - start;
+		EQUAL(ibv_dereg_mr(mr), 0);
+	}
+	return total / REGISTRATIONS;
+}
+
+int main(int argc, char **argv)
+{
+	long length = argc == 7 ? atol(argv[6]) : 0;
+	bool writes = length > 0 && !strcmp(argv[5], "write");
+
+	if (length <= 0 || (writes ? length > BUFFER_SIZE : strcmp(argv[5], "register")))
+		errx(2, "usage: timed DEVICE ADDRESS DEVICE ADDRESS write|register BYTES");
+
+	find_devices(argv + 1);
+	open_ends();
+	printf("%.0f\n", writes ? time_writes(length) : time_registrations(length));
+	return 0;
+}
