@@ -5,7 +5,7 @@
 #include <linux/prandom.h>
 
 #include "roce/gid.h"
-#include "roce/rx.h"
+#include "roce/roce.h"
 #include "wire/crc.h"
 #include "wire/icrc.h"
 

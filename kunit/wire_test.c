@@ -235,7 +235,7 @@ static void each_opcode_is_built_as_it_was_parsed(struct kunit *test)
 		if (meaning.flags & SHCA_HAS_EXTENDED)
 			bytes[at + 3] = 0;
 		if (meaning.flags & SHCA_HAS_FETH)
-			memcpy(bytes + at, (u8[]){ 0, 0, 0, 0x29 }, 4);
+			memcpy(bytes + at, "\0\0\0\x29", 4);
 
 		KUNIT_ASSERT_EQ(test, parse(test, bytes, meaning.hdr_len + 4, &hdr, &payload), 0);
 		memset(again, 0xee, sizeof(again));

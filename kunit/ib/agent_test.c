@@ -174,7 +174,7 @@ static void mkey_protects_by_its_level(struct kunit *test)
 		smp->data[PI_LID + 1] = 9;
 		KUNIT_EXPECT_EQ(test, subnet_ask(test, sw, smp), -1);
 	}
-	KUNIT_EXPECT_EQ(test, sw->ends->port.lid, 0);
+	KUNIT_EXPECT_EQ(test, sw->ends->address.lid, 0);
 	KUNIT_EXPECT_EQ(test, subnet_port_info(test, sw, 0)[PI_MKEY_VIOLATIONS + 1], 6);
 }
 
@@ -215,7 +215,7 @@ static void narrow_counters_stick_and_are_cleared_apart(struct kunit *test)
 	struct shca_node *sw = subnet_switch(test, 2);
 	const struct ib_pma_mad *mad;
 
-	atomic64_set(&sw->ports[2].counters[SHCA_XMIT_WORDS], 0x123456789);
+	atomic64_set(&sw->ports[2].counters.value[SHCA_XMIT_WORDS], 0x123456789);
 	shca_ibport_count(&sw->ports[2], SHCA_LINK_DOWNED, 300);
 	shca_ibport_count(&sw->ports[1], SHCA_XMIT_WORDS, 1);
 	mad = ask_counters(test, sw, GET, IB_PMA_PORT_COUNTERS, 2, 0xffff);

@@ -79,11 +79,11 @@ static void too_many_errors_retrain_the_link(struct kunit *test)
 	subnet_set(test, line.s2, 4, PI_THRESHOLDS, 0x40);
 	subnet_set_cable(line.s1, 3, (struct shca_cable){ 0, 100, 0, SHCA_FEC_RS544 });
 	subnet_send_flow(test, line.a, &to_b, 4);
-	KUNIT_EXPECT_EQ(test, line.s2->ports[4].state, IB_PORT_ACTIVE);
+	KUNIT_EXPECT_EQ(test, line.s2->ports[4].link.state, IB_PORT_ACTIVE);
 	KUNIT_EXPECT_GE(test, subnet_count(line.s2, 4, SHCA_UNCORRECTABLE_BLOCKS), 4);
 
 	subnet_send_flow(test, line.a, &to_b, 1);
-	KUNIT_EXPECT_EQ(test, line.s1->ports[3].state, IB_PORT_INIT);
+	KUNIT_EXPECT_EQ(test, line.s1->ports[3].link.state, IB_PORT_INIT);
 	KUNIT_EXPECT_EQ(test, subnet_count(line.s2, 4, SHCA_INTEGRITY_ERRORS), 1);
 	KUNIT_EXPECT_EQ(test, subnet_count(line.s2, 4, SHCA_LINK_RECOVERIES), 1);
 	KUNIT_EXPECT_MEMEQ(test, line.b->mad.data + 4, "\0\x81\0\x04\0\0\0\0\0\x04\x04", 11);

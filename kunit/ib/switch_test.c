@@ -116,7 +116,7 @@ static void send_smp(struct kunit *test, struct subnet_host *from, struct ib_smp
 {
 	struct shca_own_mad mad;
 
-	shca_smp_init(&mad, smp, from->node.ends->port.lid, dlid);
+	shca_smp_init(&mad, smp, from->node.ends->address.lid, dlid);
 	subnet_send(test, from, &mad.burst);
 }
 

@@ -97,10 +97,10 @@ static void link_of_the_request_goes_down_after_the_answer(struct kunit *test)
 	shca_task_pause(&a->node.ends->task);
 	shca_sma(&a->node.ports[1], smp, 0);
 	KUNIT_EXPECT_EQ(test, smp->data[PI_PHYS] & 0xf0, DISABLED);
-	KUNIT_EXPECT_EQ(test, b->node.ports[1].state, IB_PORT_INIT);
+	KUNIT_EXPECT_EQ(test, b->node.ports[1].link.state, IB_PORT_INIT);
 	shca_task_resume(&a->node.ends->task, 0);
 
-	subnet_await(test, READ_ONCE(b->node.ports[1].state) == IB_PORT_DOWN);
+	subnet_await(test, READ_ONCE(b->node.ports[1].link.state) == IB_PORT_DOWN);
 	expect_link(b, DOWN, POLLING);
 }
 
@@ -134,12 +134,12 @@ static void what_is_enabled_counts_from_the_next_training(struct kunit *test)
 	set(test, a, PI_WIDTH_ENABLED, IB_WIDTH_1X | IB_WIDTH_2X);
 	set(test, a, PI_EXT_ENABLED, 30);
 	set(test, a, PI_SPEED, 3);
-	KUNIT_EXPECT_EQ(test, port->width, IB_WIDTH_4X);
-	KUNIT_EXPECT_EQ(test, port->speed, SHCA_HDR);
+	KUNIT_EXPECT_EQ(test, port->link.width, IB_WIDTH_4X);
+	KUNIT_EXPECT_EQ(test, port->link.speed, SHCA_HDR);
 
 	set(test, b, PI_PHYS, POLLING);
-	KUNIT_EXPECT_EQ(test, port->width, IB_WIDTH_2X);
-	KUNIT_EXPECT_EQ(test, port->speed, SHCA_DDR);
+	KUNIT_EXPECT_EQ(test, port->link.width, IB_WIDTH_2X);
+	KUNIT_EXPECT_EQ(test, port->link.speed, SHCA_DDR);
 
 	set(test, b, PI_WIDTH_ENABLED, IB_WIDTH_4X);
 	set(test, b, PI_PHYS, POLLING);
@@ -147,7 +147,7 @@ static void what_is_enabled_counts_from_the_next_training(struct kunit *test)
 	set(test, a, PI_EXT_ENABLED, 31);
 	set(test, a, PI_WIDTH_ENABLED, 255);
 	expect_link(a, INIT, LINK_UP);
-	KUNIT_EXPECT_EQ(test, port->speed, SHCA_HDR);
+	KUNIT_EXPECT_EQ(test, port->link.speed, SHCA_HDR);
 }
 
 static struct kunit_case training_cases[] = {

@@ -96,7 +96,7 @@ static void slow_receiver_stalls_only_its_lane_and_loses_nothing(struct kunit *t
 	subnet_await(test, READ_ONCE(line.b->packets) == 2 * MANY + 1);
 	KUNIT_EXPECT_EQ(test, line.b->out_of_order, 0);
 	subnet_settle(test);
-	KUNIT_EXPECT_EQ(test, atomic_read(&line.s2->ports[4].buffered[0]), 0);
+	KUNIT_EXPECT_EQ(test, atomic_read(&line.s2->ports[4].buffer.used[0]), 0);
 }
 
 static void expect_all_to_be_discarded(struct kunit *test, struct subnet_line *line,
@@ -144,7 +144,7 @@ static void link_that_goes_down_gives_back_its_credits(struct kunit *test)
 	subnet_settle(test);
 	KUNIT_EXPECT_EQ(test, subnet_count(line.s2, 2, SHCA_INACTIVE_DISCARDS) +
 			subnet_count(line.s2, 2, SHCA_XMIT_UNICAST), MANY);
-	KUNIT_EXPECT_EQ(test, atomic_read(&line.s1->ports[1].buffered[0]), 0);
+	KUNIT_EXPECT_EQ(test, atomic_read(&line.s1->ports[1].buffer.used[0]), 0);
 }
 
 static void sender_that_ignores_credits_overruns_and_is_trapped(struct kunit *test)
@@ -157,7 +157,7 @@ static void sender_that_ignores_credits_overruns_and_is_trapped(struct kunit *te
 	subnet_block(test, line.b, BIT(0));
 	subnet_send_flow(test, line.a, &to_b, MANY);
 
-	atomic_add(SZ_8M, &in->buffered[0]);
+	atomic_add(SZ_8M, &in->buffer.used[0]);
 	local_bh_disable();
 	rcu_read_lock();
 	for (int i = 0; i < 3; i++) {

@@ -80,7 +80,7 @@ static int transmit(struct shca_port *port, struct shca_path *path, const struct
 
 	end->offered = burst->packets;
 	end->lone = burst->lone;
-	path->trains = end->rig->trains;
+	path->sender.takes_batches = end->rig->trains;
 
 	burst->sent = 0;
 	if (!control && !admit(end, path, burst))

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "ib/topo/router.h"
+#include "ib/node.h"
 #include "ib/topo/switch.h"
 #include "ib/topo/topology.h"
 #include "rig/subnet.h"
@@ -218,7 +218,7 @@ void subnet_activate(struct kunit *test, struct shca_node *node, u8 lid)
 {
 	KUNIT_ASSERT_EQ(test, subnet_set(test, node, 0, PI_LID + 1, lid), 0);
 	for (int port = 1; port <= node->num_ports; port++) {
-		if (node->ports[port].state != IB_PORT_INIT)
+		if (node->ports[port].link.state != IB_PORT_INIT)
 			continue;
 		KUNIT_ASSERT_EQ(test, subnet_set(test, node, port, PI_STATE, IB_PORT_ARMED), 0);
 		KUNIT_ASSERT_EQ(test, subnet_set(test, node, port, PI_STATE, IB_PORT_ACTIVE), 0);
@@ -243,7 +243,7 @@ void subnet_send(struct kunit *test, struct subnet_host *from, struct shca_burst
 void subnet_send_data(struct kunit *test, struct subnet_host *from, u16 dlid, u32 length)
 {
 	struct shca_origin origin = {
-		.route = { .dlid = dlid, .slid = from->node.ends->port.lid },
+		.route = { .dlid = dlid, .slid = from->node.ends->address.lid },
 	};
 	struct shca_bytes bytes;
 	struct shca_burst burst = {
@@ -263,7 +263,7 @@ void subnet_send_flow(struct kunit *test, struct subnet_host *from, const struct
 {
 	struct shca_origin origin = {
 		.route = {
-			.dlid = flow->dlid, .slid = from->node.ends->port.lid, .sl = flow->sl,
+			.dlid = flow->dlid, .slid = from->node.ends->address.lid, .sl = flow->sl,
 			.global = flow->grh,
 		},
 	};

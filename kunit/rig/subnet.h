@@ -110,7 +110,7 @@ struct subnet_line subnet_line(struct kunit *test);
 
 static inline s64 subnet_count(struct shca_node *node, u8 port, enum shca_counter counter)
 {
-	return atomic64_read(&node->ports[port].counters[counter]);
+	return atomic64_read(&node->ports[port].counters.value[counter]);
 }
 
 #endif

@@ -197,7 +197,7 @@ static void open_subnet(struct kunit *test, bool active)
 	subnet_activate(test, &host->node, HOST_LID);
 	subnet_activate(test, near, NEAR_LID);
 	subnet_activate(test, far, FAR_LID);
-	KUNIT_ASSERT_EQ(test, near->ports[REMOTE_PORT].state, IB_PORT_ACTIVE);
+	KUNIT_ASSERT_EQ(test, near->ports[REMOTE_PORT].link.state, IB_PORT_ACTIVE);
 	subnet_activate(test, router, ROUTER_LID);
 	KUNIT_ASSERT_EQ(test, subnet_set(test, router, 2, PI_PREFIX, OTHER_PREFIX) |
 			subnet_set(test, router, 2, PI_SM_LID + 1, HOST_LID), 0);

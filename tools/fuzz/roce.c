@@ -4,7 +4,7 @@
 
 #include "fuzzer.h"
 #include "roce/gid.h"
-#include "roce/rx.h"
+#include "roce/roce.h"
 
 enum {
 	UDP_PACKET,	/* merged by GRO, if the argument gives a segment size */
@@ -20,6 +20,13 @@ static struct shca_gid gid = { .net = &init_net, .vlan_id = SHCA_NO_VLAN };
 struct shca_gid *shca_gid_receiver(const struct shca_ingress *in, const union ib_gid *dgid)
 {
 	return &gid;
+}
+
+static struct shca_echo_port echo;
+
+static void receive_echo(struct shca_port *port, struct shca_burst *burst)
+{
+	shca_probe_receive(port, &echo, burst);
 }
 
 /* As far as the stack checks one before it is ours. */
@@ -81,8 +88,13 @@ void fuzz(struct kunit *test, u8 setup, struct input *input)
 {
 	struct victim victim = open_victim(test, setup);
 	struct rig_end *end = victim.end;
+	static struct shca_link_ops ops;
 	struct record record;
 
+	ops = rig_link_ops;
+	ops.receive_echo = receive_echo;
+	end->port.ops = &ops;
+	shca_echo_port_init(&echo);
 	gid.roce = to_roce(&end->port);
 	while (next_record(input, &record)) {
 		switch (record.kind % NUM_KINDS) {

@@ -22,18 +22,18 @@ shca-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += mem/odp.o
 shca-y += $(addprefix roce/, frame.o gid.o group.o loopback.o roce.o route.o rx.o tx.o \
 	tx_sock.o)
 shca-y += $(addprefix udp/, listener.o rx_queue.o txbuf.o udp.o)
-shca-y += $(addprefix link/, burst.o fair_queue.o port.o trace.o)
+shca-y += $(addprefix link/, av.o burst.o fair_queue.o port.o)
 shca-y += $(addprefix wire/, aeth.o crc.o directed.o icrc.o native.o opcode.o packet.o \
 	vcrc.o)
-shca-y += $(addprefix base/, clock.o stats.o steering.o table.o task.o)
+shca-y += $(addprefix base/, stats.o steering.o table.o task.o)
 
-shca-y += $(addprefix ib/, adapter.o node.o plan.o)
-shca-y += $(addprefix ib/topo/, adaptive.o cable.o host.o neighbour.o router.o switch.o \
+shca-y += $(addprefix ib/, adapter.o node.o)
+shca-y += $(addprefix ib/topo/, adaptive.o cable.o neighbour.o router.o switch.o \
 	topology.o vport.o)
 shca-y += $(addprefix ib/mgmt/, cca.o key.o pma.o port0.o port_info.o sma.o \
 	switch_tables.o trap.o vl_tables.o)
 shca-y += $(addprefix ib/port/, arbiter.o credits.o egress.o errors.o forward.o \
-	lifetime.o marking.o packets.o partition.o tap.o throttle.o training.o vl_queue.o)
+	lifetime.o marking.o packets.o tap.o throttle.o training.o vl_queue.o)
 shca-y += $(addprefix ib/tunnel/, credits.o remote.o rx.o tx.o)
 
 shca-y += $(addprefix transport/ext/, rd.o target.o)

@@ -5,9 +5,6 @@
 
 #include "base/task.h"
 #include "device/device.h"
-#include "device/newlink.h"
-#include "device/parent.h"
-#include "device/rxe_guard.h"
 #include "ib/topo/topology.h"
 #include "mem/odp.h"
 #include "netlink/netlink.h"

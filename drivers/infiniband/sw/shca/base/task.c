@@ -8,6 +8,7 @@
 #include <linux/smp.h>
 #include <linux/wait_bit.h>
 
+#include "base/clock.h"
 #include "base/task.h"
 #include "compat/compat.h"
 
@@ -335,3 +336,18 @@ void shca_tasks_exit(void)
 		tasklet_kill(&queue->tasklet);
 	}
 }
+
+static u64 real_now(const struct shca_clock *clock)
+{
+	return ktime_get_ns();
+}
+
+static void real_wake_at(struct hrtimer *hrtimer, u64 time)
+{
+	hrtimer_start(hrtimer, ns_to_ktime(time), HRTIMER_MODE_ABS_SOFT);
+}
+
+const struct shca_clock shca_real_clock = {
+	.now = real_now,
+	.wake_at = real_wake_at,
+};

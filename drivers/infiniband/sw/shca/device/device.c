@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "device/device.h"
 #include "roce/gid.h"
-#include "roce/group.h"
+#include "roce/roce.h"
 
 /* Guards these. A device is on the list, oldest first, for as long as it has its interface. */
 static DEFINE_SPINLOCK(devices_lock);

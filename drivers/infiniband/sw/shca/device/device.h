@@ -6,6 +6,7 @@
 #include "verbs/verbs.h"
 
 struct shca_device;
+struct shca_plan;
 
 struct shca_device_ops {
 	/* Optional, and must not sleep: may it join @others, and with which GUID? */
@@ -58,5 +59,28 @@ struct shca_device *shca_device_next(const struct net *net, const char *name, u6
 
 /* Looks at the port's state again, and tells consumers of a change. Takes RTNL. */
 void shca_device_refresh(struct shca_device *device);
+
+/* newlink.c: the link types of "rdma link add". */
+void shca_link_types_register(void);
+void shca_link_types_unregister(void);
+
+/* As "rdma link add" with the type shca_ib, but by a @plan. Logs why it fails. */
+int shca_newlink_planned(const char *name, struct net_device *ndev, const struct shca_plan *plan);
+
+/* roce_device.c and ib_device.c. The interface is Ethernet, or the loopback. */
+int shca_roce_device_add(const char *name, struct net_device *ndev, bool v1);
+int shca_ib_device_add(const char *name, struct net_device *ndev, const struct shca_plan *plan);
+
+/* parent.c */
+/* An ERR_PTR() on failure. */
+struct device *shca_parent_add(void);
+void shca_parent_remove(struct device *dev);
+
+void shca_parents_exit(void);
+
+/* rxe_guard.c */
+/* Fails if rdma_rxe is loaded, and otherwise keeps it from loading. */
+int shca_rxe_guard_init(void);
+void shca_rxe_guard_exit(void);
 
 #endif

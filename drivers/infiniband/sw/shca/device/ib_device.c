@@ -4,11 +4,9 @@
 #include <linux/utsname.h>
 
 #include "device/device.h"
-#include "device/newlink.h"
-#include "device/parent.h"
 #include "ib/adapter.h"
 #include "ib/mgmt/agents.h"
-#include "ib/plan.h"
+#include "ib/node.h"
 #include "ib/port/training.h"
 #include "ib/topo/topology.h"
 #include "ib/topo/vport.h"

@@ -5,8 +5,8 @@
 #include <linux/moduleparam.h>
 #include <rdma/rdma_netlink.h>
 
-#include "device/newlink.h"
-#include "ib/plan.h"
+#include "device/device.h"
+#include "ib/node.h"
 
 static bool rxe_compat;
 module_param(rxe_compat, bool, 0444);

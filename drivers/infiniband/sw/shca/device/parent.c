@@ -5,7 +5,7 @@
  */
 #include <linux/pci.h>
 
-#include "device/parent.h"
+#include "device/device.h"
 
 struct parent {
 	struct pci_dev pci;	/* SMC reads any parent as one */

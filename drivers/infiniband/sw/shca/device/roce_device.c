@@ -7,11 +7,9 @@
 
 #include "compat/compat.h"
 #include "device/device.h"
-#include "device/newlink.h"
 #include "diag/inject.h"
 #include "diag/watch.h"
 #include "roce/roce.h"
-#include "roce/rx.h"
 
 struct roce_dev {
 	struct shca_device device;
@@ -109,7 +107,7 @@ static void refresh(struct shca_device *device)
 	struct shca_roce *roce = &to_roce_dev(event.device)->roce;
 
 	if (shca_roce_refresh(roce)) {
-		event.event = roce->active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR;
+		event.event = roce->port.active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR;
 		ib_dispatch_event(&event);
 	}
 }

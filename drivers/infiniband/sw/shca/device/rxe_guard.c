@@ -11,7 +11,7 @@
 #include <linux/rculist.h>
 #include <linux/uaccess.h>
 
-#include "device/rxe_guard.h"
+#include "device/device.h"
 
 #define RXE	"rdma_rxe"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "diag/delay.h"
-#include "diag/inject.h"
+#include "link/datapath.h"
 
 #define MAX_COST		SZ_32M
 #define PACKETS_PER_TURN	32

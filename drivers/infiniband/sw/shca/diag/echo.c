@@ -3,10 +3,26 @@
 #include <net/inet_ecn.h>
 #include <rdma/ib_mad.h>
 
-#include "diag/inject.h"
+#include "diag/echo.h"
 #include "diag/watch.h"
+#include "link/datapath.h"
 
 #define CM_CLASS_VERSION	2
+
+#define ECHOES_PER_TENTH	100
+
+static void init_limit(struct ratelimit_state *limit)
+{
+	ratelimit_state_init(limit, HZ / 10, ECHOES_PER_TENTH);
+	ratelimit_set_flags(limit, RATELIMIT_MSG_ON_RELEASE);
+}
+
+void shca_echo_port_init(struct shca_echo_port *state)
+{
+	state->answers = true;
+	init_limit(&state->answer_limit);
+	init_limit(&state->send_limit);
+}
 
 static int send(struct shca_port *port, const struct shca_av *av, u32 dest_qpn, const void *head,
 		u32 head_len, u32 length)
@@ -68,8 +84,8 @@ static u8 tos_of(const struct shca_origin *origin)
 	return ipv6_get_dsfield((const struct ipv6hdr *)&origin->grh.ibgrh);
 }
 
-static void answer_request(struct shca_port *port, const struct shca_burst *burst,
-			   struct shca_echo *echo)
+static void answer_request(struct shca_port *port, struct shca_echo_port *state,
+			   const struct shca_burst *burst, struct shca_echo *echo)
 {
 	const struct shca_origin *origin = burst->origin;
 	const struct shca_av av = {
@@ -81,7 +97,7 @@ static void answer_request(struct shca_port *port, const struct shca_burst *burs
 		.ecn = echo->tos & INET_ECN_MASK,
 	};
 
-	if (!READ_ONCE(port->answers_probes) || !__ratelimit(&port->answer_limit)) {
+	if (!READ_ONCE(state->answers) || !__ratelimit(&state->answer_limit)) {
 		shca_drop(port, SHCA_PROBES_IGNORED, 1);
 		return;
 	}
@@ -97,7 +113,7 @@ static void answer_request(struct shca_port *port, const struct shca_burst *burs
 /* The transaction ID of a management datagram lies where an echo has its cookie and sequence. */
 static_assert(offsetof(struct ib_mad_hdr, tid) == offsetof(struct shca_echo, cookie));
 
-static bool take(struct shca_port *port, struct shca_burst *burst)
+static bool take(struct shca_port *port, struct shca_echo_port *state, struct shca_burst *burst)
 {
 	const struct shca_origin *origin = burst->origin;
 	struct shca_answer answer = { .from = &origin->sgid };
@@ -118,7 +134,7 @@ static bool take(struct shca_port *port, struct shca_burst *burst)
 	} else if (head.echo.kind == SHCA_ECHO_ANSWER) {
 		answer.echo = &head.echo;
 	} else if (head.echo.kind == SHCA_ECHO_REQUEST) {
-		answer_request(port, burst, &head.echo);
+		answer_request(port, state, burst, &head.echo);
 		return true;
 	} else {
 		return false;
@@ -129,8 +145,9 @@ static bool take(struct shca_port *port, struct shca_burst *burst)
 	return shca_show_answer(port, be32_to_cpu(head.echo.cookie), &answer);
 }
 
-void shca_probe_receive(struct shca_port *port, struct shca_burst *burst)
+void shca_probe_receive(struct shca_port *port, struct shca_echo_port *state,
+			struct shca_burst *burst)
 {
-	if (!take(port, burst))
+	if (!take(port, state, burst))
 		shca_drop(port, SHCA_DROP_NO_QP, burst->packets);
 }

@@ -7,6 +7,8 @@
 #ifndef SHCA_DIAG_ECHO_H
 #define SHCA_DIAG_ECHO_H
 
+#include <linux/ratelimit.h>
+
 #include "link/port.h"
 
 #define SHCA_ECHO_QKEY	0x73686361	/* "shca" */
@@ -24,6 +26,13 @@ struct shca_echo {
 	__be32 sequence;
 } __packed;
 
+/* The echo settings of a RoCE port. */
+struct shca_echo_port {
+	bool answers;				/* may change at any time */
+	struct ratelimit_state answer_limit;
+	struct ratelimit_state send_limit;	/* for users without privilege */
+};
+
 struct shca_probe {
 	struct shca_av av;
 	u32 cookie;
@@ -38,10 +47,13 @@ struct shca_answer {
 	u8 tos;
 };
 
+void shca_echo_port_init(struct shca_echo_port *state);
+
 /* From process context. Fails if the probe is known not to have left. */
 int shca_probe_send(struct shca_port *port, const struct shca_probe *probe);
 
 /* For what arrives at SHCA_PROBE_QPN. */
-void shca_probe_receive(struct shca_port *port, struct shca_burst *burst);
+void shca_probe_receive(struct shca_port *port, struct shca_echo_port *state,
+			struct shca_burst *burst);
 
 #endif

@@ -11,82 +11,22 @@
 #define PACKET_FAULTS	(HOLDS_BACK | LOSES | BIT(SHCA_INJECT_CORRUPT) | BIT(SHCA_INJECT_DUPLICATE))
 
 struct shca_injector {
+	struct shca_filter filter;
 	spinlock_t lock;	/* guards the rules; taken with bottom halves off */
 	u32 num_rules;
 	struct shca_rule rules[SHCA_MAX_RULES];
 	struct shca_delay_line line;
 };
 
-DEFINE_STATIC_KEY_FALSE(shca_injections);
-
 /* Among those who change a port's injector. */
 static DEFINE_MUTEX(injectors_lock);
 
 static struct shca_injector *injector_of(struct shca_port *port)
 {
-	return rcu_dereference_check(port->injector, lockdep_is_held(&injectors_lock));
-}
+	struct shca_filter *filter;
 
-int shca_inject_add(struct shca_port *port, const struct shca_rule *rule)
-{
-	struct shca_injector *injector;
-
-	guard(mutex)(&injectors_lock);
-
-	injector = injector_of(port);
-	if (!injector) {
-		injector = kzalloc(sizeof(*injector), GFP_KERNEL);
-		if (!injector)
-			return -ENOMEM;
-
-		spin_lock_init(&injector->lock);
-		shca_delay_line_init(&injector->line, port);
-		rcu_assign_pointer(port->injector, injector);
-		static_branch_inc(&shca_injections);
-	}
-	if (injector->num_rules == SHCA_MAX_RULES)
-		return -ENOSPC;
-
-	spin_lock_bh(&injector->lock);
-	injector->rules[injector->num_rules++] = *rule;
-	spin_unlock_bh(&injector->lock);
-
-	if (rule->kind == SHCA_INJECT_PORT_DOWN)
-		WRITE_ONCE(port->forced_down, true);
-	return 0;
-}
-
-void shca_inject_clear(struct shca_port *port)
-{
-	struct shca_injector *injector;
-
-	guard(mutex)(&injectors_lock);
-
-	injector = rcu_replace_pointer(port->injector, NULL, lockdep_is_held(&injectors_lock));
-	if (!injector)
-		return;
-
-	WRITE_ONCE(port->forced_down, false);
-	static_branch_dec(&shca_injections);
-	synchronize_rcu();
-	shca_delay_line_destroy(&injector->line);
-	kfree(injector);
-}
-
-bool shca_inject_get(struct shca_port *port, u32 index, struct shca_rule *rule)
-{
-	struct shca_injector *injector;
-
-	guard(mutex)(&injectors_lock);
-
-	injector = injector_of(port);
-	if (!injector || index >= injector->num_rules)
-		return false;
-
-	spin_lock_bh(&injector->lock);
-	*rule = injector->rules[index];
-	spin_unlock_bh(&injector->lock);
-	return true;
+	filter = rcu_dereference_check(port->diag.filter, lockdep_is_held(&injectors_lock));
+	return filter ? container_of(filter, struct shca_injector, filter) : NULL;
 }
 
 /* A packet, or a work request. */
@@ -215,7 +155,7 @@ static int pass(const struct passage *way, struct shca_burst *packet)
 	else
 		err = shca_port_deliver(way->port, packet) ? 0 : -ENOBUFS;
 
-	if (!err && way->line)
+	if (!err)
 		shca_delay_passed(way->line, way->direction, 0);
 	return err;
 }
@@ -251,17 +191,15 @@ static int meddle(const struct passage *way, struct shca_burst *packet,
 	return 0;
 }
 
-int shca_inject_packets(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
-			struct shca_burst *burst)
+static int inject_packets(struct shca_filter *filter, struct shca_path *path,
+			  const struct shca_av *av, struct shca_burst *burst)
 {
-	struct shca_injector *injector = injector_of(port);
-	struct passage way = { port, NULL, path, av, av ? SHCA_TX : SHCA_RX };
+	struct shca_injector *injector = container_of(filter, struct shca_injector, filter);
+	struct passage way = {
+		injector->line.port, &injector->line, path, av, av ? SHCA_TX : SHCA_RX
+	};
 	struct subject subject = { way.direction, av ? burst->hdr.src_qpn : burst->hdr.dest_qpn };
 
-	if (!injector)
-		return pass(&way, burst);
-
-	way.line = &injector->line;
 	for (burst->sent = 0; burst->sent < burst->packets; burst->sent++) {
 		struct shca_watched_payload watched;
 		struct shca_burst packet = *burst;
@@ -286,4 +224,68 @@ int shca_inject_packets(struct shca_port *port, struct shca_path *path, const st
 		burst->lost = packet.lost;
 	}
 	return 0;
+}
+
+int shca_inject_add(struct shca_port *port, const struct shca_rule *rule)
+{
+	struct shca_injector *injector;
+
+	guard(mutex)(&injectors_lock);
+
+	injector = injector_of(port);
+	if (!injector) {
+		injector = kzalloc(sizeof(*injector), GFP_KERNEL);
+		if (!injector)
+			return -ENOMEM;
+
+		injector->filter.pass = inject_packets;
+		spin_lock_init(&injector->lock);
+		shca_delay_line_init(&injector->line, port);
+		rcu_assign_pointer(port->diag.filter, &injector->filter);
+		static_branch_inc(&shca_filters_in_use);
+	}
+	if (injector->num_rules == SHCA_MAX_RULES)
+		return -ENOSPC;
+
+	spin_lock_bh(&injector->lock);
+	injector->rules[injector->num_rules++] = *rule;
+	spin_unlock_bh(&injector->lock);
+
+	if (rule->kind == SHCA_INJECT_PORT_DOWN)
+		WRITE_ONCE(port->diag.forced_down, true);
+	return 0;
+}
+
+void shca_inject_clear(struct shca_port *port)
+{
+	struct shca_injector *injector;
+
+	guard(mutex)(&injectors_lock);
+
+	injector = injector_of(port);
+	if (!injector)
+		return;
+
+	RCU_INIT_POINTER(port->diag.filter, NULL);
+	WRITE_ONCE(port->diag.forced_down, false);
+	static_branch_dec(&shca_filters_in_use);
+	synchronize_rcu();
+	shca_delay_line_destroy(&injector->line);
+	kfree(injector);
+}
+
+bool shca_inject_get(struct shca_port *port, u32 index, struct shca_rule *rule)
+{
+	struct shca_injector *injector;
+
+	guard(mutex)(&injectors_lock);
+
+	injector = injector_of(port);
+	if (!injector || index >= injector->num_rules)
+		return false;
+
+	spin_lock_bh(&injector->lock);
+	*rule = injector->rules[index];
+	spin_unlock_bh(&injector->lock);
+	return true;
 }

@@ -6,9 +6,7 @@
 #ifndef SHCA_DIAG_INJECT_H
 #define SHCA_DIAG_INJECT_H
 
-#include <linux/jump_label.h>
-
-#include "diag/echo.h"
+#include "link/datapath.h"
 
 #define SHCA_MAX_RULES	64
 
@@ -37,16 +35,10 @@ void shca_inject_clear(struct shca_port *port);
 bool shca_inject_get(struct shca_port *port, u32 index, struct shca_rule *rule);
 
 /* The rest runs under RCU with bottom halves off. */
-DECLARE_STATIC_KEY_FALSE(shca_injections);
-
 static inline bool shca_injecting(const struct shca_port *port)
 {
-	return static_branch_unlikely(&shca_injections) && rcu_access_pointer(port->injector);
+	return shca_port_filter(port);
 }
-
-/* As shca_link_ops.transmit. With no @av, the burst is on its way in. */
-int shca_inject_packets(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
-			struct shca_burst *burst);
 
 /* The syndrome with which to refuse a request, or 0. That of an RNR NAK lacks its time. */
 u8 shca_inject_refusal(struct shca_port *port, u32 qpn, u8 opcode);
@@ -54,35 +46,5 @@ u8 shca_inject_refusal(struct shca_port *port, u32 qpn, u8 opcode);
 /* The status with which a work request is to fail, or 0. A local one has no opcode: pass -1. */
 enum ib_wc_status shca_inject_status(struct shca_port *port, enum shca_direction direction, u32 qpn,
 				     int opcode);
-
-static inline int shca_port_transmit(struct shca_port *port, struct shca_path *path,
-				     const struct shca_av *av, struct shca_burst *burst)
-{
-	if (!shca_injecting(port))
-		return port->ops->transmit(port, path, av, burst);
-
-	shca_burst_uncouple(burst);
-	return shca_inject_packets(port, path, av, burst);
-}
-
-/* Past the faults. */
-static inline bool shca_port_deliver(struct shca_port *port, struct shca_burst *burst)
-{
-	if (unlikely(burst->corrupt) && port->kind != SHCA_TAP)
-		shca_drop_from(port, SHCA_DROP_BAD_ICRC, burst->packets, burst->origin, 0);
-	else if (unlikely(burst->hdr.dest_qpn == SHCA_PROBE_QPN) && shca_is_roce(port))
-		shca_probe_receive(port, burst);
-	else
-		return port->receive(port, burst);
-	return true;
-}
-
-/* How a link hands over what has arrived. As shca_port.receive. */
-static inline bool shca_port_receive(struct shca_port *port, struct shca_burst *burst)
-{
-	if (shca_injecting(port))
-		return !shca_inject_packets(port, NULL, NULL, burst);
-	return shca_port_deliver(port, burst);
-}
 
 #endif

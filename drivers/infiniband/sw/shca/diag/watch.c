@@ -47,7 +47,7 @@ static bool has_room(const struct shca_port *port, const struct shca_watch_ops *
 	const struct shca_watcher *watcher;
 	unsigned int count = 0;
 
-	list_for_each_entry(watcher, &port->watchers, port_node)
+	list_for_each_entry(watcher, &port->diag.watchers, port_node)
 		count += watcher->ops == ops;
 	return count < MAX_WATCHERS;
 }
@@ -80,7 +80,7 @@ int shca_watch(struct shca_port *port, const struct sock *sk, u32 owner,
 	watcher->cookie = get_random_u32();
 	watcher->port = port;
 	list_add(&watcher->node, &watchers);
-	list_add_rcu(&watcher->port_node, &port->watchers);
+	list_add_rcu(&watcher->port_node, &port->diag.watchers);
 	if (ops->frame)
 		static_branch_inc(&shca_captures);
 
@@ -132,7 +132,7 @@ void shca_watch_port_gone(struct shca_port *port)
 
 	guard(mutex)(&watchers_lock);
 
-	list_for_each_entry_safe(watcher, next, &port->watchers, port_node)
+	list_for_each_entry_safe(watcher, next, &port->diag.watchers, port_node)
 		stop(watcher);
 }
 
@@ -151,7 +151,7 @@ void shca_show_frame(struct shca_port *port, const struct net *net, const struct
 	struct shca_watcher *watcher;
 
 	/* A socket that is closing has given up its number, which anyone may then take. */
-	list_for_each_entry_rcu(watcher, &port->watchers, port_node)
+	list_for_each_entry_rcu(watcher, &port->diag.watchers, port_node)
 		if (watcher->ops->frame && net_eq(watcher->net, net) &&
 		    !sock_flag(watcher->sk, SOCK_DEAD) && !watcher->ops->frame(watcher, frame))
 			atomic64_inc(&watcher->lost);
@@ -161,7 +161,7 @@ bool shca_show_answer(struct shca_port *port, u32 cookie, const struct shca_answ
 {
 	const struct shca_watcher *watcher;
 
-	list_for_each_entry_rcu(watcher, &port->watchers, port_node) {
+	list_for_each_entry_rcu(watcher, &port->diag.watchers, port_node) {
 		if (watcher->ops->answer && watcher->cookie == cookie) {
 			watcher->ops->answer(watcher, answer);
 			return true;

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/bitfield.h>
 #include <net/ipv6.h>
 #include <rdma/ib_sa.h>
 
 #include "ib/adapter.h"
 #include "ib/mgmt/port_info.h"
-#include "ib/port/forward.h"
+#include "ib/node.h"
 #include "ib/port/tap.h"
-#include "ib/port/training.h"
 #include "ib/port/vl_queue.h"
 
 static struct ib_device *device_of(struct shca_node *node)
@@ -61,6 +61,7 @@ static int deliver(struct shca_port *port, struct shca_burst *burst)
 	int err = 0;
 
 	burst->port_index = port->index;
+	burst->lmc_mask = READ_ONCE(to_endport(port)->address.lmc_mask);
 	if (!is_for(to_endport(port), burst))
 		shca_drop_from(port, SHCA_DROP_WRONG_ADDRESS, packets, burst->origin, 0);
 	else
@@ -133,7 +134,7 @@ static void add_grh(struct shca_origin *origin, const struct shca_av *av,
 static struct shca_local_route local_route(const struct shca_endport *end, const struct shca_av *av,
 					   bool management)
 {
-	u16 slid = READ_ONCE(end->port.lid) | (av->path_bits & READ_ONCE(end->port.path_mask));
+	u16 slid = READ_ONCE(end->address.lid) | (av->path_bits & READ_ONCE(end->address.lmc_mask));
 
 	return (struct shca_local_route){
 		.dlid = av->dlid,
@@ -216,6 +217,7 @@ static void answer_own_request(struct shca_endport *end, const struct shca_av *a
 	response.origin = &origin;
 	response.payload = shca_bytes_init(&payload, mad, sizeof(*mad));
 	response.port_index = end->port.index;
+	response.lmc_mask = READ_ONCE(end->address.lmc_mask);
 	end->port.receive(&end->port, &response);
 }
 
@@ -265,7 +267,7 @@ static void query(struct shca_port *port, struct ib_port_attr *attr)
 	const struct shca_endport *end = to_endport(port);
 
 	spin_lock_bh(&shca_fabric_lock);
-	attr->state = end->at->state;
+	attr->state = end->at->link.state;
 	attr->phys_state = shca_phys_state(end->at);
 	attr->active_width = shca_active_width(end->at);
 	attr->active_speed = core_speed(shca_active_speed(end->at));
@@ -274,7 +276,7 @@ static void query(struct shca_port *port, struct ib_port_attr *attr)
 	attr->port_cap_flags2 = shca_more_capabilities(end->at->node);
 	attr->gid_tbl_len = SHCA_GUID_TABLE_LEN;
 	attr->subnet_prefix = be64_to_cpu(end->address.prefix);
-	attr->lid = port->lid;
+	attr->lid = end->address.lid;
 	attr->lmc = end->address.lmc;
 	attr->sm_lid = end->address.sm_lid;
 	attr->sm_sl = end->address.sm_sl;
@@ -288,6 +290,27 @@ static void report(struct shca_port *port, enum shca_stat reason, const struct s
 {
 	shca_trap_bad_key(to_endport(port)->at,
 			  reason == SHCA_DROP_BAD_PKEY ? SHCA_TRAP_PKEY : SHCA_TRAP_QKEY, burst);
+}
+
+static void throttle(struct shca_port *port, struct shca_throttle *own,
+		     const struct shca_flow *flow, u64 now)
+{
+	struct shca_endport *end = to_endport(port);
+	const struct shca_adapter_log_entry entry = {
+		.local = cpu_to_be32(FIELD_PREP(SHCA_LOG_QPN, flow->qpn) |
+				     FIELD_PREP(SHCA_LOG_LEVEL, flow->av->sl) |
+				     FIELD_GET(SHCA_OPCODE_SERVICE, flow->service)),
+		.remote = cpu_to_be32(FIELD_PREP(SHCA_LOG_QPN, flow->peer_qpn)),
+		.local_lid = cpu_to_be16(READ_ONCE(end->address.lid)),
+		.remote_lid = cpu_to_be16(flow->av->dlid),
+	};
+
+	shca_throttle_tighten(&end->throttles, own, flow->av->sl, &entry, now);
+}
+
+static u64 charge(struct shca_port *port, struct shca_throttle *own, u8 sl, u32 bytes, u64 now)
+{
+	return shca_throttle_charge(&to_endport(port)->throttles, own, sl, bytes, now);
 }
 
 static void tell(struct shca_endport *end, u32 news)
@@ -356,6 +379,8 @@ static const struct shca_node_ops node_ops = {
 
 static const struct shca_link_ops link_ops = {
 	.transmit = transmit,
+	.throttle = throttle,
+	.charge = charge,
 	.query = query,
 	.report = report,
 };

@@ -2,9 +2,8 @@
 #include <linux/bitfield.h>
 
 #include "compat/compat.h"
-#include "ib/port/credits.h"
+#include "ib/node.h"
 #include "ib/port/tap.h"
-#include "ib/port/training.h"
 #include "ib/port/vl_queue.h"
 
 #define RESTART_DELAY_NS	(50 * NSEC_PER_MSEC)
@@ -22,7 +21,7 @@ static void restart_links(struct shca_endport *end)
 
 	spin_lock(&shca_fabric_lock);
 	shca_for_each_port(port, end->at->node)
-		if (port->end == end && port->restart_due)
+		if (port->end == end && port->link.restart_due)
 			shca_link_restart(port);
 	spin_unlock(&shca_fabric_lock);
 }
@@ -49,15 +48,16 @@ static enum hrtimer_restart restart_is_due(struct hrtimer *timer)
 
 void shca_ibport_restart_soon(struct shca_ibport *port)
 {
-	port->restart_due = true;
+	port->link.restart_due = true;
 	hrtimer_start(&port->end->restart_timer, RESTART_DELAY_NS, HRTIMER_MODE_REL_SOFT);
 }
 
 static int init_end(struct shca_node *node, u8 index, const struct shca_link_ops *link_ops)
 {
 	struct shca_endport *end = &node->ends[index];
+	static const struct shca_link_ops no_ops;
 
-	if (shca_port_init(&end->port, node->name, link_ops))
+	if (shca_port_init(&end->port, node->name, link_ops ?: &no_ops))
 		return -ENOMEM;
 
 	end->at = &node->ports[shca_is_switch(node) ? 0 : index + 1];
@@ -68,7 +68,6 @@ static int init_end(struct shca_node *node, u8 index, const struct shca_link_ops
 
 	end->port.kind = SHCA_INFINIBAND;
 	end->port.index = index;
-	end->port.throttles = &end->throttles;
 	end->address.prefix = SHCA_DEFAULT_PREFIX;
 	shca_throttles_init(&end->throttles);
 	shca_task_init(&end->task, turn);
@@ -86,15 +85,15 @@ static void init_port(struct shca_node *node, u8 num, u64 *lanes_by_level)
 	port->num = num;
 	port->cable = SHCA_PERFECT_CABLE;
 	port->share = 1;
-	port->state = num ? IB_PORT_DOWN : IB_PORT_ACTIVE;
-	port->mtu = IB_MTU_4096;
-	port->enabled = node->supported;
-	port->data_lanes = SHCA_DATA_LANES;
-	port->lifetimes = FIELD_PREP(SHCA_STALL_COUNT, STALL_COUNT) | LIFETIME;
-	port->thresholds = FIELD_PREP(SHCA_HIGH, ERROR_THRESHOLD) | ERROR_THRESHOLD;
-	port->pkeys[0] = IB_DEFAULT_PKEY_FULL;
-	port->lanes_by_level = lanes_by_level;
-	port->buffer = SHCA_VL_BUFFER;
+	port->link.state = num ? IB_PORT_DOWN : IB_PORT_ACTIVE;
+	port->config.mtu = IB_MTU_4096;
+	port->link.enabled = node->supported;
+	port->config.data_lanes = SHCA_DATA_LANES;
+	port->config.lifetimes = FIELD_PREP(SHCA_STALL_COUNT, STALL_COUNT) | LIFETIME;
+	port->errors.thresholds = FIELD_PREP(SHCA_HIGH, ERROR_THRESHOLD) | ERROR_THRESHOLD;
+	port->config.pkeys[0] = IB_DEFAULT_PKEY_FULL;
+	port->config.lanes_by_level = lanes_by_level;
+	port->buffer.size = SHCA_VL_BUFFER;
 	shca_egress_init(port);
 }
 
@@ -172,4 +171,27 @@ void shca_node_destroy(struct shca_node *node)
 	for (int num = 0; num <= node->num_ports; num++)
 		shca_egress_destroy(&node->ports[num]);
 	free_node(node);
+}
+
+void shca_plan_apply(const struct shca_plan *plan, struct shca_node *node)
+{
+	node->guid = plan->guid;
+	node->system_guid = plan->system_guid;
+	node->in_fabric = plan->in_fabric;
+	if (plan->description)
+		memcpy_and_pad(node->description, IB_DEVICE_NODE_DESC_MAX, plan->description,
+			       strlen(plan->description), 0);
+	if (plan->abilities.widths)
+		shca_node_set_abilities(node, plan->abilities);
+
+	for (int i = 0; i < node->num_ends; i++) {
+		struct shca_endport *end = &node->ends[i];
+		u64 guid = 0;
+
+		if (plan->port_guids)
+			memcpy(&guid, plan->port_guids + i * sizeof(guid), sizeof(guid));
+		if (plan->lids)
+			memcpy(&end->address.lid, plan->lids + i * sizeof(u16), sizeof(u16));
+		end->address.guids[0] = cpu_to_be64(guid);
+	}
 }

@@ -5,14 +5,8 @@
 
 #include <linux/netdevice.h>
 
-#include "ib/mgmt/key.h"
-#include "ib/mgmt/trap.h"
-#include "ib/port/counters.h"
-#include "ib/port/egress.h"
-#include "ib/port/throttle.h"
-#include "link/port.h"
-
-#define SHCA_DEFAULT_PREFIX	cpu_to_be64(0xfe80000000000000ULL)
+#include "ib/end_port.h"
+#include "ib/phys_port.h"
 
 /*
  * Guards all that a subnet manager or a cable can change, in every node; taken with bottom
@@ -22,128 +16,6 @@ extern spinlock_t shca_fabric_lock;
 
 #define shca_fabric_dereference(pointer) \
 	rcu_dereference_protected(pointer, lockdep_is_held(&shca_fabric_lock))
-
-/* Sets of IB_WIDTH_*, and of BIT(enum shca_speed). */
-struct shca_abilities {
-	u8 widths;
-	u8 speeds;
-};
-
-/* What a cable is like. One with none of the first three is perfect, and takes no time. */
-struct shca_cable {
-	u64 rate;			/* in bytes a second */
-	u64 bits_per_error;
-	u32 delay_us;
-	u8 fec;				/* enum shca_fec */
-	struct shca_abilities abilities;
-};
-
-#define SHCA_ALL_WIDTHS \
-	(IB_WIDTH_1X | IB_WIDTH_2X | IB_WIDTH_4X | IB_WIDTH_8X | IB_WIDTH_12X)
-#define SHCA_PERFECT_CABLE	((struct shca_cable){ .abilities = { SHCA_ALL_WIDTHS, U8_MAX } })
-
-/* When a switch's port marks packets with FECN. */
-struct shca_marking {
-	u8 threshold;			/* 0 for never, up to 15 for the shortest queue */
-	u8 min_blocks;
-	u16 gap;			/* packets that pass unmarked between two marks */
-	bool as_victim;			/* also while it is itself held back */
-	u16 unmarked;			/* belongs to the port's egress */
-};
-
-/* A socket for a cable. Port 0 is the inside of the node: its own bursts start and end there. */
-struct shca_ibport {
-	struct shca_node *node;
-	struct shca_endport *end;	/* that has its address; in a switch, that of port 0 */
-	u8 num;
-
-	/* Written under the topology lock too. At most one of the first two is set. */
-	struct shca_ibport __rcu *peer;
-	struct shca_remote __rcu *remote;
-	struct shca_tap __rcu *tap;
-	struct shca_cable cable;
-	struct shca_ibport *uplink;	/* which has its cable, if it has virtual ports */
-	u16 share;			/* of its switch's uplink, if that is built in */
-
-	/* Under the fabric lock. */
-	u8 state;			/* enum ib_port_state */
-	u8 mtu;				/* enum ib_mtu */
-	bool disabled;
-	bool restart_due;		/* once the answer to the SMP that asked has left */
-	struct shca_abilities enabled;
-	struct shca_abilities offered;	/* when the link last began to train */
-	u8 width;			/* IB_WIDTH_*, while it is up */
-	u8 speed;			/* enum shca_speed, likewise */
-	u8 data_lanes;			/* that are in use */
-	u8 lifetimes;			/* these two as in PortInfo */
-	u8 thresholds;
-	u8 enforcing;			/* partitions: a bit for each enum shca_direction */
-	u16 pkeys[SHCA_PKEY_TABLE_LEN];
-	u64 *lanes_by_level;		/* four bits for each SL; in a switch, by the way in */
-	u32 buffer;			/* credits for each lane that comes in */
-	struct shca_marking marking;
-	u64 zeroes[SHCA_NUM_READINGS];	/* the counts when each was last cleared */
-
-	atomic64_t counters[SHCA_NUM_COUNTERS];
-	atomic_t buffered[SHCA_NUM_LANES];	/* credits of what came in, and is still here */
-	atomic_t bad_packets;		/* these two rise with each, and fall with a good one */
-	atomic_t overruns;
-	struct shca_egress egress;
-};
-
-/* What a subnet manager gives an end port, beside what its transport needs to see. */
-struct shca_address {
-	u16 sm_lid;
-	u8 lmc;
-	u8 sm_sl;
-	u8 subnet_timeout;
-	__be64 prefix;
-	__be64 guids[SHCA_GUID_TABLE_LEN];
-	u64 bad_pkeys_zero;		/* the port's counts at which these read 0 */
-	u64 bad_qkeys_zero;
-};
-
-/* The events of an end port's task. */
-enum {
-	SHCA_END_TRAP		= BIT(0),
-	SHCA_END_REPEAT		= BIT(1),
-	SHCA_END_RESTART	= BIT(2),
-
-	/* News for its consumers. */
-	SHCA_NEWS_LEFT_ACTIVE	= BIT(3),
-	SHCA_NEWS_PKEYS		= BIT(4),
-	SHCA_NEWS_GIDS		= BIT(5),
-	SHCA_NEWS_LID		= BIT(6),
-	SHCA_NEWS_MANAGER	= BIT(7),
-	SHCA_NEWS_ACTIVE	= BIT(8),
-	SHCA_NEWS_REREGISTER	= BIT(9),
-	SHCA_NEWS		= GENMASK(9, 3),
-};
-
-/* The QPs that wait to send on one VL of an RDMA device's port. */
-struct shca_vl_senders {
-	struct shca_fair_queue queue;
-	struct shca_egress *egress;
-	u8 lane;
-};
-
-/* What has a LID: port 0 of a switch, and each other port of an adapter or a router. */
-struct shca_endport {
-	struct shca_port port;		/* P_Keys and drops; an RDMA device's transport */
-	struct shca_ibport *at;
-	struct hlist_node by_guid;	/* in the topology */
-	struct shca_throttles throttles;
-	struct shca_task task;
-	struct shca_vl_senders *senders;	/* by VL; only of an RDMA device */
-
-	/* Under the fabric lock. */
-	struct shca_address address;
-	u32 capabilities;		/* of its consumers, such as IB_PORT_SM */
-	struct shca_key mkey;
-	struct shca_key congestion_key;
-	struct shca_traps traps;
-	struct hrtimer restart_timer;
-};
 
 /* The first five run under RCU with bottom halves off. */
 struct shca_node_ops {
@@ -247,43 +119,24 @@ static inline struct shca_ibport *shca_inside(const struct shca_ibport *port)
 	return port->node->ports;
 }
 
-static inline struct shca_endport *to_endport(struct shca_port *port)
-{
-	return container_of(port, struct shca_endport, port);
-}
+struct shca_plan {
+	u8 num_ports;
+	__be64 guid;
+	__be64 system_guid;
+	const char *description;
+	struct shca_abilities abilities;
+	bool in_fabric;
 
-static inline void shca_end_tell(struct shca_endport *end, u32 events)
-{
-	shca_task_post(&end->task, events);
-}
+	/* For each end port, of u64 and of u16. They need not be aligned. */
+	const void *port_guids;
+	const void *lids;
+};
 
-/* Under the fabric lock. Has the link restart a little later. */
-void shca_ibport_restart_soon(struct shca_ibport *port);
+/* Before the node is added to the topology. */
+void shca_plan_apply(const struct shca_plan *plan, struct shca_node *node);
 
-static inline bool shca_end_has_lid(const struct shca_endport *end, u16 lid)
-{
-	return lid && (lid & ~READ_ONCE(end->port.path_mask)) == READ_ONCE(end->port.lid);
-}
-
-static inline void shca_ibport_count(struct shca_ibport *port, enum shca_counter counter, int n)
-{
-	atomic64_add(n, &port->counters[counter]);
-}
-
-/* With the present wait, which in a deadlock has no end. */
-static inline u64 shca_ibport_read(const struct shca_ibport *port, enum shca_counter counter)
-{
-	u64 since = counter == SHCA_XMIT_WAIT ? READ_ONCE(port->egress.waiting_since) : 0;
-
-	return atomic64_read(&port->counters[counter]) +
-	       (since ? div_u64(ktime_get_ns() - since, NSEC_PER_USEC) : 0);
-}
-
-/* @cause is one of the counters that detail SHCA_XMIT_DISCARDS. */
-static inline void shca_ibport_discard(struct shca_ibport *port, enum shca_counter cause, int n)
-{
-	shca_ibport_count(port, SHCA_XMIT_DISCARDS, n);
-	shca_ibport_count(port, cause, n);
-}
+/* These give NULL if there is no memory. A host answers MADs, and has no RDMA device. */
+struct shca_node *shca_host_create(const char *name, u8 num_ports);
+struct shca_node *shca_router_create(const char *name, u8 num_ports);
 
 #endif

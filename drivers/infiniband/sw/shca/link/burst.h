@@ -56,7 +56,7 @@ struct shca_origin {
 
 /*
  * A train is a burst of whole messages instead, each one packet. Its headers are the first's, and
- * so is its "mtu". Only a link that has set path->trains is offered one.
+ * so is its "mtu". Only a link that has set path->sender.takes_batches is offered one.
  */
 struct shca_train {
 	/* Makes the first's headers those of message @i, but for the PSN. Returns its length. */
@@ -79,6 +79,7 @@ struct shca_burst {
 	/* On the way in. */
 	const struct shca_origin *origin;
 	u8 port_index;			/* of the device's ports, from 0 */
+	u8 lmc_mask;			/* the path bits of that port's LIDs, on InfiniBand */
 	bool early;			/* it came before its turn, and was kept */
 	bool more;			/* another for the same QP follows at once */
 

@@ -31,6 +31,7 @@ struct shca_sender {
 	/* As of its last burst. */
 	u16 quantum;			/* the most bytes that a burst should have, or 0 for any */
 	bool contended;			/* senders were waiting, so its next burst may have to */
+	bool takes_batches;		/* they save work on its path; posters read this too */
 };
 
 /* These run under RCU with bottom halves off. Sizes are in the link's own measure of bytes. */

@@ -3,12 +3,11 @@
 #ifndef SHCA_LINK_PORT_H
 #define SHCA_LINK_PORT_H
 
-#include <linux/ratelimit.h>
-#include <rdma/ib_addr.h>
 #include <uapi/rdma/shca_netlink.h>
 
 #include "base/caps.h"
 #include "base/stats.h"
+#include "link/av.h"
 #include "link/fair_queue.h"
 
 #define SHCA_PORT_NUM		1	/* the only one, on RoCE */
@@ -17,11 +16,7 @@
 /* In place of a namespace: whichever one the port's interface is in. */
 #define SHCA_NET_OF_PORT	U32_MAX
 
-struct dst_entry;
-struct shca_gid;
-struct shca_injector;
-struct shca_port;
-struct shca_throttles;
+struct shca_filter;
 
 /* Never 0, and not reused: the kernel counts its namespaces. */
 static inline u32 shca_net_id(const struct net *net)
@@ -29,61 +24,25 @@ static inline u32 shca_net_id(const struct net *net)
 	return net->net_cookie;
 }
 
-/* An address vector: where a burst goes. It has no padding, so that two compare as bytes. */
-struct shca_av {
-	union ib_gid sgid;
-	union ib_gid dgid;
-	struct shca_scope scope;	/* of the sgid */
-	u32 flow_label;
-	u8 sgid_index;
-	u8 hop_limit;
-	u8 traffic_class;
-	u8 static_rate;			/* enum ib_rate */
-	union {
-		u8 dmac[ETH_ALEN];
-		struct {		/* InfiniBand */
-			u16 dlid;
-			u8 path_bits;
-			bool global;	/* or else the GIDs are of no account */
-		};
-	};
-	u8 sl;
-	u8 v1 : 1;			/* RoCEv1, which is not routed and so needs the MAC */
-	u8 port_index : 1;
-	u8 ecn : 6;			/* the adapter's, not the program's */
-};
-
-static inline bool shca_gid_is_multicast(const union ib_gid *gid)
-{
-	return rdma_is_multicast_addr((struct in6_addr *)gid->raw);
-}
-
-/* @attr has been through the RDMA core, which finds its source GID. */
-int shca_av_init(struct shca_port *port, struct shca_av *av, const struct rdma_ah_attr *attr);
-void shca_av_query(const struct shca_port *port, const struct shca_av *av,
-		   struct rdma_ah_attr *attr);
-
-/* On InfiniBand: has that come from where @av leads? */
-bool shca_av_is_native_source(const struct shca_port *port, const struct shca_av *av,
-			      const struct shca_origin *origin);
-
 /* What a link remembers for one sender, who serialises its use. */
 struct shca_path {
 	struct shca_sender sender;
+	u64 cb[13];			/* the link's own, as in an skb; zero at first */
+};
 
-	/* The last destination, good while the port's GIDs are of this generation. */
-	struct shca_av av;
-	u64 generation;
-	struct shca_gid *source;
-	u16 sport;
-	bool trains;			/* they save work there; posters read this too */
-	bool loopback;			/* it is the port itself */
-	union {
-		u32 loopback_segment;	/* of the destination's scope */
-		u32 dst_cookie;
-	};
-	struct dst_entry *dst;		/* on RoCEv2, unless it is a loopback */
-	struct list_head node;		/* on the port's list while it has a route */
+/* Of a QP, or of all that use one service level. Times are in nanoseconds. */
+struct shca_throttle {
+	u64 ready_at;
+	u64 eased_at;
+	u16 index;
+};
+
+/* The two QPs between which a BECN has travelled. */
+struct shca_flow {
+	const struct shca_av *av;
+	u32 qpn;
+	u32 peer_qpn;
+	u8 service;
 };
 
 struct shca_link_ops {
@@ -97,6 +56,17 @@ struct shca_link_ops {
 	 */
 	int (*transmit)(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
 			struct shca_burst *burst);
+
+	/* Optional. Releases what the link keeps in path->cb. */
+	void (*reset_path)(struct shca_port *port, struct shca_path *path);
+
+	/* Optional. Takes the bursts for SHCA_PROBE_QPN, which no QP has. */
+	void (*receive_echo)(struct shca_port *port, struct shca_burst *burst);
+
+	/* As shca_throttle_tighten() and shca_throttle_charge(), for a port that is throttling. */
+	void (*throttle)(struct shca_port *port, struct shca_throttle *own,
+			 const struct shca_flow *flow, u64 now);
+	u64 (*charge)(struct shca_port *port, struct shca_throttle *own, u8 sl, u32 bytes, u64 now);
 
 	/* State, speed and the like. */
 	void (*query)(struct shca_port *port, struct ib_port_attr *attr);
@@ -133,12 +103,18 @@ enum shca_port_kind {
 	SHCA_TAP,			/* on a cable: all passes through, nothing ends there */
 };
 
+/* The part of a port that belongs to diag/. */
+struct shca_port_diag {
+	struct shca_filter __rcu *filter;	/* NULL unless it has a rule */
+	struct list_head watchers;		/* see watch.c */
+	bool forced_down;
+};
+
 struct shca_port {
 	const char *name;
 	enum shca_port_kind kind;
 	const struct shca_link_ops *ops;
 	u8 index;			/* among those of its device, from 0 */
-	struct shca_throttles *throttles;	/* on InfiniBand */
 
 	/*
 	 * The transport's way in, called under RCU with bottom halves off. False if
@@ -149,28 +125,17 @@ struct shca_port {
 	bool (*owns)(struct shca_port *port, u32 qpn, const union ib_gid *dgid);
 	void *receiver;
 
-	/* Guards the list, and the dst of each path on it; taken with bottom halves off. */
-	spinlock_t paths_lock;
-	struct list_head paths;
-
 	struct shca_stats __percpu *stats;
 	u32 mtu;			/* in bytes; the link changes it at any time */
 	u32 net;			/* likewise: the namespace of its interface, on RoCE */
-	u8 path_mask;			/* likewise: the bits of a LID that only pick a path */
-	bool active;			/* likewise, on InfiniBand */
-	u16 lid;
+	bool active;			/* likewise */
+	bool throttling;		/* likewise: BECNs slow its QPs down */
 
 	/* Settings, which may change at any time too. */
 	u16 pkeys[SHCA_PKEY_TABLE_LEN];
-	enum shca_setting bursts;
-	bool answers_probes;
 	bool ecn;
-	bool forced_down;
 
-	struct shca_injector __rcu *injector;	/* NULL unless it has a rule */
-	struct list_head watchers;		/* see watch.c */
-	struct ratelimit_state answer_limit;	/* for answers to probes */
-	struct ratelimit_state probe_limit;	/* for the probes of users without privilege */
+	struct shca_port_diag diag;
 	struct shca_clue clues[SHCA_NUM_STATS];
 };
 
@@ -196,7 +161,7 @@ static inline void shca_count(struct shca_port *port, enum shca_stat stat, u32 n
 
 static inline bool shca_is_roce(const struct shca_port *port)
 {
-	return port->kind == SHCA_ROCE;
+	return !IS_ENABLED(CONFIG_SHCA_IB) || port->kind == SHCA_ROCE;
 }
 
 static inline u8 shca_cnp_opcode(const struct shca_port *port)
@@ -227,16 +192,11 @@ static inline bool shca_pkey_match(u16 a, u16 b)
 int shca_port_find_pkey(const struct shca_port *port, u16 pkey);
 
 /* @task is that of its sender: see struct shca_sender. */
-void shca_path_init(struct shca_path *path, struct shca_task *task);
+static inline void shca_path_init(struct shca_path *path, struct shca_task *task)
+{
+	*path = (struct shca_path){ .sender.task = task };
+}
+
 void shca_path_reset(struct shca_port *port, struct shca_path *path);
-
-/* Gives @path the route @dst, or none, and lets go of the one that it had. */
-void shca_path_set_route(struct shca_port *port, struct shca_path *path, struct dst_entry *dst);
-
-/*
- * A route must not outlive its namespace, however long its QP lies idle. Call this a
- * grace period after the last generation that had @source.
- */
-void shca_port_drop_routes(struct shca_port *port, const struct shca_gid *source);
 
 #endif

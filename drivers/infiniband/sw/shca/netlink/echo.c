@@ -68,7 +68,7 @@ int shca_nl_probe(struct shca_request *request)
 	if (shca_gid_is_ipv4(&probe.av.dgid) != shca_gid_is_ipv4(&probe.av.sgid))
 		return shca_nl_refuse(request, -EINVAL, "that GID is of the other IP version");
 
-	if (!request->admin && !__ratelimit(&request->port->probe_limit))
+	if (!request->admin && !__ratelimit(&to_roce(request->port)->echo.send_limit))
 		return shca_nl_refuse(request, -EBUSY,
 				      "users without privilege may send 1,000 probes a second");
 

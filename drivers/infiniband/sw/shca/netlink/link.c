@@ -6,7 +6,7 @@
 #include "ib/port/training.h"
 #include "ib/topo/topology.h"
 #include "netlink/netlink.h"
-#include "roce/tx.h"
+#include "roce/roce.h"
 
 static void put_gids(struct shca_message *message, const struct shca_request *request)
 {
@@ -32,9 +32,9 @@ static void put_roce(struct shca_message *message, const struct shca_request *re
 {
 	struct shca_port *port = request->port;
 
-	shca_put_u8(message, SHCA_A_ACTIVE, READ_ONCE(to_roce(port)->active));
-	shca_put_u8(message, SHCA_A_BURSTS, shca_roce_bursts(port));
-	shca_put_u8(message, SHCA_A_ANSWERS, READ_ONCE(port->answers_probes));
+	shca_put_u8(message, SHCA_A_ACTIVE, READ_ONCE(port->active));
+	shca_put_u8(message, SHCA_A_BURSTS, shca_roce_bursts(to_roce(port)));
+	shca_put_u8(message, SHCA_A_ANSWERS, READ_ONCE(to_roce(port)->echo.answers));
 	shca_put_u8(message, SHCA_A_ECN, READ_ONCE(port->ecn));
 	put_gids(message, request);
 }
@@ -159,9 +159,10 @@ int shca_nl_link_set(struct shca_request *request)
 		return err;
 
 	if (attrs[SHCA_A_BURSTS])
-		WRITE_ONCE(request->port->bursts, nla_get_u8(attrs[SHCA_A_BURSTS]));
+		WRITE_ONCE(to_roce(request->port)->bursts, nla_get_u8(attrs[SHCA_A_BURSTS]));
 	if (attrs[SHCA_A_ANSWERS])
-		WRITE_ONCE(request->port->answers_probes, nla_get_u8(attrs[SHCA_A_ANSWERS]));
+		WRITE_ONCE(to_roce(request->port)->echo.answers,
+			   nla_get_u8(attrs[SHCA_A_ANSWERS]));
 	if (attrs[SHCA_A_ECN])
 		WRITE_ONCE(request->port->ecn, nla_get_u8(attrs[SHCA_A_ECN]));
 	return 0;

@@ -7,7 +7,7 @@
 
 #include "device/device.h"
 #include "diag/watch.h"
-#include "ib/plan.h"
+#include "ib/node.h"
 #include "roce/gid.h"
 
 int shca_netlink_init(void);

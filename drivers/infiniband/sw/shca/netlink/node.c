@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Adding, listing and deleting switches, routers and adapters. */
-#include "device/newlink.h"
-#include "ib/plan.h"
+#include "device/device.h"
+#include "ib/node.h"
 #include "ib/port/training.h"
 #include "ib/topo/adaptive.h"
-#include "ib/topo/host.h"
-#include "ib/topo/router.h"
 #include "ib/topo/topology.h"
 #include "ib/topo/vport.h"
 #include "netlink/netlink.h"

@@ -76,7 +76,7 @@ void shca_put_end(struct shca_message *message, const struct shca_endport *end)
 	spin_lock_bh(&shca_fabric_lock);
 	shca_put_u64(message, SHCA_A_GUID, be64_to_cpu(end->at->node->guid));
 	shca_put_u64(message, SHCA_A_PORT_GUID, be64_to_cpu(end->address.guids[0]));
-	shca_put_u32(message, SHCA_A_LID, end->port.lid);
+	shca_put_u32(message, SHCA_A_LID, end->address.lid);
 	shca_put_u32(message, SHCA_A_SM_LID, end->address.sm_lid);
 	shca_put_abilities(message, end->at->node->supported);
 	spin_unlock_bh(&shca_fabric_lock);
@@ -85,11 +85,11 @@ void shca_put_end(struct shca_message *message, const struct shca_endport *end)
 void shca_put_link(struct shca_message *message, const struct shca_ibport *port)
 {
 	spin_lock_bh(&shca_fabric_lock);
-	shca_put_u8(message, SHCA_A_PORT_STATE, port->state);
+	shca_put_u8(message, SHCA_A_PORT_STATE, port->link.state);
 	shca_put_u8(message, SHCA_A_PHYS_STATE, shca_phys_state(port));
 	if (shca_link_is_up(port)) {
-		shca_put_u8(message, SHCA_A_WIDTH, lanes_of(port->width));
-		shca_put_u8(message, SHCA_A_SPEED, port->speed);
+		shca_put_u8(message, SHCA_A_WIDTH, lanes_of(port->link.width));
+		shca_put_u8(message, SHCA_A_SPEED, port->link.speed);
 	}
 	spin_unlock_bh(&shca_fabric_lock);
 }

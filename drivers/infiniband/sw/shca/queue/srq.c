@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "queue/event.h"
 #include "queue/srq.h"
 
 static u32 call_event_handler(struct shca_task *task, u32 events)

@@ -39,4 +39,14 @@ int shca_srq_query(struct shca_srq *srq, struct ib_srq_attr *attr);
 /* With bottom halves off. -EAGAIN if it is empty, -EIO if it is broken. */
 int shca_srq_take(struct shca_srq *srq, struct shca_recv_wqe *wqe);
 
+/* Call @handler, if there is one, for each ib_event_type that has a bit in @events. */
+static inline void shca_report_events(u32 events, struct ib_event *event,
+				      void (*handler)(struct ib_event *, void *), void *context)
+{
+	for (; events && handler; events &= events - 1) {
+		event->event = __ffs(events);
+		handler(event, context);
+	}
+}
+
 #endif

@@ -3,8 +3,8 @@
 #include <net/l3mdev.h>
 #include <rdma/ib_cache.h>
 
-#include "roce/gid.h"
-#include "roce/rx.h"
+#include "roce/roce.h"
+#include "roce/route.h"
 #include "udp/listener.h"
 
 #define REPAIR_INTERVAL	HZ
@@ -215,7 +215,7 @@ static void remove_gid(struct shca_gid *gid)
 	atomic64_inc_return(&gid->roce->generation);
 	synchronize_rcu_expedited();
 
-	shca_port_drop_routes(&gid->roce->port, gid);
+	shca_routes_drop(gid->roce, gid);
 	shca_lanes_close(gid->lanes);
 	stop_receiving(gid);
 	kfree_rcu(gid, rcu);

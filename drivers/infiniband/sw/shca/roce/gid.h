@@ -7,10 +7,9 @@
 #ifndef SHCA_ROCE_GID_H
 #define SHCA_ROCE_GID_H
 
-#include <net/ipv6.h>
-
 #include "roce/roce.h"
 #include "roce/tx_sock.h"
+#include "udp/udp.h"
 
 /* Constant while published, and read under RCU. */
 struct shca_gid {
@@ -37,26 +36,6 @@ static inline struct shca_scope shca_gid_scope(const struct shca_gid *gid)
 	int vrf = READ_ONCE(gid->vrf);
 
 	return (struct shca_scope){ shca_net_id(gid->net), vrf ? -vrf : gid->vlan_id };
-}
-
-static inline struct shca_lane *shca_path_lane(const struct shca_path *path)
-{
-	return &path->source->lanes[path->av.sl % SHCA_LANES];
-}
-
-static inline const struct in6_addr *shca_gid_in6(const union ib_gid *gid)
-{
-	return (const struct in6_addr *)gid->raw;
-}
-
-static inline bool shca_gid_is_ipv4(const union ib_gid *gid)
-{
-	return ipv6_addr_v4mapped(shca_gid_in6(gid));
-}
-
-static inline __be32 shca_gid_ipv4(const union ib_gid *gid)
-{
-	return shca_gid_in6(gid)->s6_addr32[3];
 }
 
 int shca_gid_add(struct shca_port *port, const struct ib_gid_attr *attr);

@@ -4,7 +4,7 @@
 #include <net/addrconf.h>
 
 #include "roce/gid.h"
-#include "roce/group.h"
+#include "roce/roce.h"
 
 struct membership {
 	struct list_head node;

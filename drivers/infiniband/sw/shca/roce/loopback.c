@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Between two QPs of one port a burst never becomes packets: one copy, and no CRC. */
-#include "diag/inject.h"
-#include "roce/loopback.h"
+#include "link/datapath.h"
 #include "roce/origin.h"
 #include "roce/route.h"
 
@@ -12,7 +11,7 @@ static u32 wire_bytes(const struct shca_burst *burst)
 	       (burst->packets - 1) * (shca_middle_hdr_len(burst->hdr.opcode) + SHCA_ICRC_LEN);
 }
 
-int shca_loopback_transmit(struct shca_port *port, const struct shca_path *path,
+int shca_loopback_transmit(struct shca_port *port, const struct shca_roce_path *path,
 			   struct shca_burst *burst)
 {
 	struct shca_origin origin = {

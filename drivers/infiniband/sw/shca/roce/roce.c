@@ -3,10 +3,8 @@
 #include <rdma/ib_addr.h>
 #include <rdma/ib_mad.h>
 
-#include "roce/gid.h"
-#include "roce/group.h"
 #include "roce/roce.h"
-#include "roce/tx.h"
+#include "roce/route.h"
 #include "udp/txbuf.h"
 
 bool shca_roce_refresh(struct shca_roce *roce)
@@ -14,11 +12,11 @@ bool shca_roce_refresh(struct shca_roce *roce)
 	const struct net_device *ndev = roce->ndev;
 	enum ib_mtu fits = iboe_get_mtu(READ_ONCE(ndev->mtu));
 	bool active = netif_running(ndev) && netif_carrier_ok(ndev) && fits &&
-		      !READ_ONCE(roce->port.forced_down);
+		      !READ_ONCE(roce->port.diag.forced_down);
 	u32 mtu = ib_mtu_enum_to_int(fits ?: IB_MTU_256);
-	bool changed = active != roce->active || (active && mtu != roce->port.mtu);
+	bool changed = active != roce->port.active || (active && mtu != roce->port.mtu);
 
-	WRITE_ONCE(roce->active, active);
+	WRITE_ONCE(roce->port.active, active);
 	WRITE_ONCE(roce->port.mtu, mtu);
 	scoped_guard(rcu)
 		WRITE_ONCE(roce->port.net, shca_net_id(dev_net(ndev)));
@@ -44,7 +42,7 @@ static void roce_query(struct shca_port *port, struct ib_port_attr *attr)
 	attr->port_cap_flags = IB_PORT_CM_SUP;
 	attr->ip_gids = true;
 
-	if (READ_ONCE(roce->active)) {
+	if (READ_ONCE(roce->port.active)) {
 		attr->state = IB_PORT_ACTIVE;
 		attr->phys_state = IB_PORT_PHYS_STATE_LINK_UP;
 	} else {
@@ -74,8 +72,15 @@ static int roce_get_scope(struct shca_port *port, u8 index, struct shca_scope *s
 	return 0;
 }
 
+static void roce_receive_echo(struct shca_port *port, struct shca_burst *burst)
+{
+	shca_probe_receive(port, &to_roce(port)->echo, burst);
+}
+
 static const struct shca_link_ops roce_ops = {
 	.transmit = shca_roce_transmit,
+	.reset_path = shca_route_reset,
+	.receive_echo = IS_ENABLED(CONFIG_SHCA_DIAG) ? roce_receive_echo : NULL,
 	.query = roce_query,
 	.add_gid = shca_gid_add,
 	.del_gid = shca_gid_del,
@@ -94,6 +99,10 @@ int shca_roce_init(struct shca_roce *roce, struct ib_device *ibdev, struct net_d
 
 	roce->ibdev = ibdev;
 	roce->ndev = ndev;
+	roce->bursts = SHCA_DEFAULT;
+	spin_lock_init(&roce->paths_lock);
+	if (IS_ENABLED(CONFIG_SHCA_DIAG))
+		shca_echo_port_init(&roce->echo);
 	INIT_DELAYED_WORK(&roce->repair, shca_gid_repair);
 	netdev_hold(ndev, &roce->tracker, GFP_KERNEL);
 	shca_roce_refresh(roce);

@@ -5,7 +5,8 @@
 
 #include <linux/netdevice.h>
 
-#include "link/port.h"
+#include "diag/echo.h"
+#include "udp/listener.h"
 
 struct shca_roce {
 	struct shca_port port;
@@ -13,7 +14,12 @@ struct shca_roce {
 	struct net_device *ndev;
 	netdevice_tracker tracker;	/* the core lets go of it while it can still query us */
 	u64 serial;			/* older ports have lower ones */
-	bool active;			/* written under RTNL */
+	enum shca_setting bursts;	/* may change at any time */
+	struct shca_echo_port echo;
+
+	/* Guards the list, and the dst of each path on it; taken with bottom halves off. */
+	spinlock_t paths_lock;
+	struct hlist_head paths;
 
 	/* Written under the lock in gid.c. */
 	struct shca_gid __rcu *gids[SHCA_GID_TABLE_LEN];
@@ -50,5 +56,27 @@ bool shca_roce_has_gid_in(struct shca_port *port, u32 net);
 
 /* Take state and MTU from the interface. True if consumers should hear of it. */
 bool shca_roce_refresh(struct shca_roce *roce);
+
+/* tx.c */
+int shca_roce_transmit(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
+		       struct shca_burst *burst);
+
+/* Does @roce leave segmentation to its interface? */
+bool shca_roce_bursts(const struct shca_roce *roce);
+
+/* rx.c */
+extern const struct shca_service shca_roce_service;
+
+/* As packet_type.func, for RoCEv1. */
+int shca_roce_v1_receive(struct sk_buff *skb, struct net_device *ndev, struct packet_type *type,
+			 struct net_device *orig_ndev);
+
+/* group.c */
+/* As shca_link_ops.join and leave. */
+int shca_group_join(struct shca_port *port, const union ib_gid *mgid, u32 net);
+void shca_group_leave(struct shca_port *port, const union ib_gid *mgid, u32 net);
+
+/* Under RTNL, after any change of an interface. @gone, if any, is leaving its namespace. */
+void shca_groups_follow(const struct net_device *gone);
 
 #endif

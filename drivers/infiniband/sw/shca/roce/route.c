@@ -1,19 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <net/inet_ecn.h>
 #include <net/ip6_route.h>
 #include <net/route.h>
 
 #include "roce/route.h"
-#include "udp/udp.h"
 
-#define DEFAULT_HOP_LIMIT	64
-
-static u8 ds_field(const struct shca_av *av)
-{
-	return av->traffic_class & ~INET_ECN_MASK;
-}
-
-static struct dst_entry *lookup_through(struct shca_path *path, int oif)
+static struct dst_entry *lookup_through(struct shca_roce_path *path, int oif)
 {
 	struct dst_entry *dst = shca_udp_route(shca_path_lane(path)->sock->sk, &path->av, oif,
 					       path->sport, ROCE_V2_UDP_DPORT);
@@ -28,7 +19,7 @@ static struct dst_entry *lookup_through(struct shca_path *path, int oif)
  * Packets leave through the interface of their source address, as they would from
  * hardware, unless the routing tables keep them on this host.
  */
-static struct dst_entry *lookup(struct shca_path *path)
+static struct dst_entry *lookup(struct shca_roce_path *path)
 {
 	bool ipv4 = shca_gid_is_ipv4(&path->av.dgid);
 	struct net_device *ndev = path->source->ndev;
@@ -47,7 +38,44 @@ static struct dst_entry *lookup(struct shca_path *path)
 	return lookup_through(path, ndev->ifindex);
 }
 
-bool shca_route(struct shca_roce *roce, struct shca_path *path, const struct shca_av *av,
+static void release_dst(struct shca_roce_path *path)
+{
+	hlist_del_init(&path->node);
+	dst_release(path->dst);
+	path->dst = NULL;
+}
+
+/* Gives @path the route @dst, or none, and releases the one that it had. */
+static void set_dst(struct shca_roce *roce, struct shca_roce_path *path, struct dst_entry *dst)
+{
+	spin_lock_bh(&roce->paths_lock);
+	release_dst(path);
+	if (dst) {
+		path->dst = dst;
+		hlist_add_head(&path->node, &roce->paths);
+	}
+	spin_unlock_bh(&roce->paths_lock);
+}
+
+void shca_route_reset(struct shca_port *port, struct shca_path *path)
+{
+	set_dst(to_roce(port), to_roce_path(path), NULL);
+	to_roce_path(path)->source = NULL;
+}
+
+void shca_routes_drop(struct shca_roce *roce, const struct shca_gid *source)
+{
+	struct shca_roce_path *path;
+	struct hlist_node *next;
+
+	spin_lock_bh(&roce->paths_lock);
+	hlist_for_each_entry_safe(path, next, &roce->paths, node)
+		if (path->source == source)
+			release_dst(path);
+	spin_unlock_bh(&roce->paths_lock);
+}
+
+bool shca_route(struct shca_roce *roce, struct shca_roce_path *path, const struct shca_av *av,
 		u16 sport)
 {
 	/* Read first: a GID that is found afterwards lasts as long as this generation. */
@@ -59,7 +87,7 @@ bool shca_route(struct shca_roce *roce, struct shca_path *path, const struct shc
 	    (!path->dst || dst_check(path->dst, path->dst_cookie)))
 		return true;
 
-	shca_path_set_route(&roce->port, path, NULL);
+	set_dst(roce, path, NULL);
 	path->av = *av;
 	path->sport = sport;
 	path->generation = generation;
@@ -72,14 +100,14 @@ bool shca_route(struct shca_roce *roce, struct shca_path *path, const struct shc
 	if (own)
 		path->loopback_segment = shca_gid_scope(own).segment;
 	if (!path->loopback && !av->v1) {
-		shca_path_set_route(&roce->port, path, lookup(path));
+		set_dst(roce, path, lookup(path));
 		if (!path->dst)
 			path->source = NULL;
 	}
 	return path->source;
 }
 
-bool shca_route_resolved(const struct shca_path *path)
+bool shca_route_resolved(const struct shca_roce_path *path)
 {
 	const struct in6_addr *daddr = shca_gid_in6(&path->av.dgid);
 	struct neighbour *neigh;
@@ -98,52 +126,4 @@ bool shca_route_resolved(const struct shca_path *path)
 	resolved = READ_ONCE(neigh->nud_state) & NUD_VALID;
 	neigh_release(neigh);
 	return resolved;
-}
-
-void shca_ip_hdr_build(void *hdr, const struct shca_av *av, u16 id, u32 len)
-{
-	u8 hop_limit = av->hop_limit ?: DEFAULT_HOP_LIMIT;
-
-	if (shca_av_is_ipv4(av)) {
-		struct iphdr *ip = hdr;
-
-		*ip = (struct iphdr){
-			.version = 4,
-			.ihl = sizeof(*ip) / 4,
-			.tos = ds_field(av) | av->ecn,
-			.tot_len = htons(sizeof(*ip) + len),
-			.id = htons(id),
-			.frag_off = htons(IP_DF),
-			.ttl = hop_limit,
-			.protocol = IPPROTO_UDP,
-		};
-		ip->saddr = shca_gid_ipv4(&av->sgid);
-		ip->daddr = shca_gid_ipv4(&av->dgid);
-	} else {
-		struct ipv6hdr *ip = hdr;
-
-		ip6_flow_hdr(ip, av->v1 ? av->traffic_class : ds_field(av) | av->ecn,
-			     htonl(av->flow_label));
-		ip->payload_len = htons(len);
-		ip->nexthdr = av->v1 ? SHCA_GRH_NEXT_BTH : IPPROTO_UDP;
-		ip->hop_limit = hop_limit;
-		ip->saddr = *shca_gid_in6(&av->sgid);
-		ip->daddr = *shca_gid_in6(&av->dgid);
-	}
-}
-
-struct sk_buff *shca_ip_skb(const struct net_device *ndev, const struct shca_av *av, u16 id,
-			    u32 len, u32 room)
-{
-	u32 headroom = LL_RESERVED_SPACE(ndev), ip_len = shca_ip_hdr_len(av);
-	struct sk_buff *skb = alloc_skb(headroom + ip_len + room, GFP_ATOMIC | __GFP_NOWARN);
-
-	if (!skb)
-		return NULL;
-
-	skb_reserve(skb, headroom);
-	skb_reset_network_header(skb);
-	shca_ip_hdr_build(skb_put(skb, ip_len), av, id, len);
-	skb_set_transport_header(skb, ip_len);
-	return skb;
 }

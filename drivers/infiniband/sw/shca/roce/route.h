@@ -5,28 +5,52 @@
 
 #include "roce/gid.h"
 
+/* What RoCE keeps in a struct shca_path: the route to the last destination. */
+struct shca_roce_path {
+	struct shca_sender sender;
+	struct shca_av av;
+	u64 generation;
+	struct shca_gid *source;
+	u16 sport;
+	bool loopback;
+	union {
+		u32 loopback_segment;
+		u32 dst_cookie;
+	};
+	struct dst_entry *dst;
+	struct hlist_node node;
+};
+
+static_assert(sizeof(struct shca_roce_path) <= sizeof(struct shca_path));
+
+static inline struct shca_roce_path *to_roce_path(struct shca_path *path)
+{
+	return (struct shca_roce_path *)path;
+}
+
+static inline struct shca_lane *shca_path_lane(const struct shca_roce_path *path)
+{
+	return &path->source->lanes[path->av.sl % SHCA_LANES];
+}
+
 /* Under RCU. Makes @path lead to @av, and returns false if nothing does. */
-bool shca_route(struct shca_roce *roce, struct shca_path *path, const struct shca_av *av,
+bool shca_route(struct shca_roce *roce, struct shca_roce_path *path, const struct shca_av *av,
 		u16 sport);
 
 /* Does the next hop of a routed @path have a link-layer address yet? */
-bool shca_route_resolved(const struct shca_path *path);
+bool shca_route_resolved(const struct shca_roce_path *path);
 
-static inline bool shca_av_is_ipv4(const struct shca_av *av)
-{
-	return !av->v1 && shca_gid_is_ipv4(&av->dgid);
-}
+/* As shca_link_ops.reset_path. */
+void shca_route_reset(struct shca_port *port, struct shca_path *path);
 
-static inline u32 shca_ip_hdr_len(const struct shca_av *av)
-{
-	return shca_av_is_ipv4(av) ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
-}
+/*
+ * A route must not outlive its namespace, however long its QP lies idle. Call this a
+ * grace period after the last generation that had @source.
+ */
+void shca_routes_drop(struct shca_roce *roce, const struct shca_gid *source);
 
-/* The IP header, or on RoCEv1 the GRH, that @len bytes follow. An IPv4 checksum is left 0. */
-void shca_ip_hdr_build(void *hdr, const struct shca_av *av, u16 id, u32 len);
-
-/* An skb for @ndev that has such a header, and room for @room bytes of those. Or NULL. */
-struct sk_buff *shca_ip_skb(const struct net_device *ndev, const struct shca_av *av, u16 id,
-			    u32 len, u32 room);
+/* loopback.c. As shca_link_ops.transmit, for a @path that leads to its own port. */
+int shca_loopback_transmit(struct shca_port *port, const struct shca_roce_path *path,
+			   struct shca_burst *burst);
 
 #endif

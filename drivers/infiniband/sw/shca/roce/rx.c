@@ -5,10 +5,10 @@
  */
 #include <net/inet_ecn.h>
 
-#include "diag/inject.h"
+#include "link/datapath.h"
 #include "roce/frame.h"
 #include "roce/origin.h"
-#include "roce/rx.h"
+#include "roce/roce.h"
 #include "wire/crc.h"
 #include "wire/icrc.h"
 

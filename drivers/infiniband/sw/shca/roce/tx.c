@@ -11,9 +11,8 @@
 #include <net/udp.h>
 
 #include "roce/frame.h"
-#include "roce/loopback.h"
+#include "roce/roce.h"
 #include "roce/route.h"
-#include "roce/tx.h"
 #include "udp/txbuf.h"
 #include "udp/udp.h"
 #include "wire/crc.h"
@@ -25,9 +24,9 @@ static bool bursts = true;
 module_param(bursts, bool, 0644);
 MODULE_PARM_DESC(bursts, "Leave segmentation to the interface, with UDP checksums (default: Y)");
 
-bool shca_roce_bursts(const struct shca_port *port)
+bool shca_roce_bursts(const struct shca_roce *roce)
 {
-	enum shca_setting setting = READ_ONCE(port->bursts);
+	enum shca_setting setting = READ_ONCE(roce->bursts);
 
 	return setting == SHCA_DEFAULT ? READ_ONCE(bursts) : setting;
 }
@@ -74,7 +73,7 @@ static u32 udp_hdr_len(const struct shca_av *av)
 	return av->v1 ? 0 : sizeof(struct udphdr);
 }
 
-static struct sk_buff *start_skb(const struct shca_path *path, const struct datagram *dgram,
+static struct sk_buff *start_skb(const struct shca_roce_path *path, const struct datagram *dgram,
 				 u32 psn, bool checksum)
 {
 	const struct net_device *ndev = path->dst ? path->dst->dev : path->source->ndev;
@@ -184,7 +183,7 @@ static void loop_frame_back(struct sk_buff *skb)
 	netif_rx(skb);
 }
 
-static int send_frame(struct sk_buff *skb, const struct shca_path *path)
+static int send_frame(struct sk_buff *skb, const struct shca_roce_path *path)
 {
 	skb->dev = path->source->ndev;
 	skb->protocol = htons(ETH_P_IBOE);
@@ -198,7 +197,7 @@ static int send_frame(struct sk_buff *skb, const struct shca_path *path)
 	return dev_queue_xmit(skb);
 }
 
-static int send_skb(struct sk_buff *skb, const struct shca_path *path, bool control)
+static int send_skb(struct sk_buff *skb, const struct shca_roce_path *path, bool control)
 {
 	const struct shca_lane *lane = shca_path_lane(path);
 	u32 queued = shca_lane_queued(lane) + skb->truesize;
@@ -217,7 +216,7 @@ static int send_skb(struct sk_buff *skb, const struct shca_path *path, bool cont
 	return path->av.v1 ? send_frame(skb, path) : shca_udp_send(skb, sk, path->dst);
 }
 
-static void capture(const struct sk_buff *skb, const struct shca_path *path,
+static void capture(const struct sk_buff *skb, const struct shca_roce_path *path,
 		    const struct datagram *dgram, u32 psn)
 {
 	const u8 *own_mac = path->source->ndev->dev_addr;
@@ -236,7 +235,7 @@ static void capture(const struct sk_buff *skb, const struct shca_path *path,
 	}
 }
 
-static struct sk_buff *make_skb(struct shca_port *port, const struct shca_path *path,
+static struct sk_buff *make_skb(struct shca_port *port, const struct shca_roce_path *path,
 				const struct datagram *dgram, struct shca_burst *burst,
 				bool checksum)
 {
@@ -254,7 +253,7 @@ static struct sk_buff *make_skb(struct shca_port *port, const struct shca_path *
 	return skb;
 }
 
-static int send_datagram(struct shca_port *port, const struct shca_path *path,
+static int send_datagram(struct shca_port *port, const struct shca_roce_path *path,
 			 const struct datagram *dgram, struct shca_burst *burst, bool checksum)
 {
 	struct sk_buff *skb = make_skb(port, path, dgram, burst, checksum);
@@ -290,7 +289,7 @@ static int lose_rest(struct shca_port *port, struct shca_burst *burst, enum shca
 }
 
 /* Loopback makes no packets, so make some only for the capture to see. */
-static noinline int loop_back_captured(struct shca_port *port, const struct shca_path *path,
+static noinline int loop_back_captured(struct shca_port *port, const struct shca_roce_path *path,
 				       struct shca_burst *burst)
 {
 	struct shca_watched_payload watched;
@@ -337,12 +336,13 @@ static const struct shca_av *as_flow(const struct shca_port *port, const struct 
 	return flow;
 }
 
-int shca_roce_transmit(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
-		       struct shca_burst *burst)
+int shca_roce_transmit(struct shca_port *port, struct shca_path *link_path,
+		       const struct shca_av *av, struct shca_burst *burst)
 {
+	struct shca_roce_path *path = to_roce_path(link_path);
 	u16 sport = rdma_get_udp_sport(av->flow_label, burst->hdr.src_qpn, burst->hdr.dest_qpn);
 	/* GRO lets a packet without a checksum overtake others, so all have one or none. */
-	bool offload = shca_roce_bursts(port) && !av->v1;
+	bool offload = shca_roce_bursts(to_roce(port)) && !av->v1;
 	struct shca_av flow;
 	u32 max_len;
 
@@ -351,14 +351,15 @@ int shca_roce_transmit(struct shca_port *port, struct shca_path *path, const str
 	if (!shca_route(to_roce(port), path, av, sport))
 		return lose_rest(port, burst, SHCA_TX_NO_ROUTE);
 
-	WRITE_ONCE(path->trains, offload && !path->loopback);
+	WRITE_ONCE(path->sender.takes_batches, offload && !path->loopback);
 	if (path->loopback) {
 		shca_burst_uncouple(burst);
 		return shca_capturing(port) ? loop_back_captured(port, path, burst) :
 					      shca_loopback_transmit(port, path, burst);
 	}
 
-	if (!shca_burst_is_control(burst) && !shca_lane_admit(shca_path_lane(path), path, burst))
+	if (!shca_burst_is_control(burst) &&
+	    !shca_lane_admit(shca_path_lane(path), &path->sender, burst))
 		return -EAGAIN;
 
 	max_len = path->dst ? dst_mtu(path->dst) : READ_ONCE(path->source->ndev->mtu);

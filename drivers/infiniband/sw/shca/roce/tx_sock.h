@@ -33,10 +33,10 @@ static inline u32 shca_lane_queued(const struct shca_lane *lane)
 	return sk_wmem_alloc_get(lane->sock->sk);
 }
 
-static inline bool shca_lane_admit(struct shca_lane *lane, struct shca_path *path,
+static inline bool shca_lane_admit(struct shca_lane *lane, struct shca_sender *sender,
 				   const struct shca_burst *burst)
 {
-	return shca_fair_queue_admit(&lane->senders, &path->sender, burst, shca_lane_queued(lane));
+	return shca_fair_queue_admit(&lane->senders, sender, burst, shca_lane_queued(lane));
 }
 
 /* Under RCU. The skb priority for service level @sl on @ndev. */

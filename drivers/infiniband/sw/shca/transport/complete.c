@@ -120,7 +120,7 @@ void shca_complete_recv(struct shca_qp *qp, const struct shca_burst *burst, stru
 		wc->slid = route->slid;
 		wc->sl = route->sl;
 		if (route->dlid < SHCA_FIRST_MLID)
-			wc->dlid_path_bits = route->dlid & READ_ONCE(qp->port->path_mask);
+			wc->dlid_path_bits = route->dlid & burst->lmc_mask;
 	}
 
 	wc->opcode = shca_hdr_op(hdr) == SHCA_OP_WRITE ? IB_WC_RECV_RDMA_WITH_IMM : IB_WC_RECV;

@@ -2,8 +2,8 @@
 #include <rdma/ib_mad.h>
 
 #include "transport/complete.h"
-#include "transport/datagram.h"
 #include "transport/payload.h"
+#include "transport/receive.h"
 #include "transport/reorder.h"
 
 static enum shca_placed place(struct shca_qp *qp, struct shca_burst *burst)

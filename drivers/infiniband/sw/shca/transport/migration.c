@@ -32,8 +32,8 @@ void shca_migration_follow(struct shca_qp *qp, const struct shca_burst *burst)
 
 	if (!burst->hdr.armed && shca_opcode_service(burst->hdr.opcode) == qp->service &&
 	    burst->port_index == port->index &&
-	    shca_av_is_native_source(port, &alternate->av, burst->origin) &&
-	    !((route->dlid ^ alternate->av.path_bits) & READ_ONCE(port->path_mask)) &&
+	    shca_av_is_native_source(&alternate->av, burst) &&
+	    !((route->dlid ^ alternate->av.path_bits) & burst->lmc_mask) &&
 	    shca_pkey_match(shca_port_pkey(port, alternate->pkey_index), burst->hdr.pkey))
 		shca_migrate(qp);
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The checks that every burst must pass. */
-#include "transport/datagram.h"
 #include "transport/migration.h"
 #include "transport/receive.h"
 #include "transport/reorder.h"
@@ -40,10 +39,12 @@ static int match_pkey(const struct shca_qp *qp, u16 pkey)
 	return shca_pkey_match(shca_port_pkey(qp->port, index), pkey) ? index : -ENOENT;
 }
 
-static bool from_peer(const struct shca_qp *qp, const struct shca_origin *origin)
+static bool from_peer(const struct shca_qp *qp, const struct shca_burst *burst)
 {
+	const struct shca_origin *origin = burst->origin;
+
 	if (!shca_is_roce(qp->port))
-		return shca_av_is_native_source(qp->port, &qp->attr.av, origin);
+		return shca_av_is_native_source(&qp->attr.av, burst);
 
 	return shca_same_gid(&origin->sgid, &qp->attr.av.dgid) &&
 	       shca_same_gid(&origin->dgid, &qp->attr.av.sgid) &&
@@ -86,7 +87,7 @@ static noinline void heed_datagram(struct shca_qp *qp, const struct shca_burst *
 		.dgid = origin->sgid,
 		.hop_limit = U8_MAX,
 		.dlid = origin->route.slid,
-		.path_bits = origin->route.dlid & READ_ONCE(qp->port->path_mask),
+		.path_bits = origin->route.dlid & burst->lmc_mask,
 		.global = origin->route.global,
 		.sl = origin->route.sl,
 		.port_index = qp->port->index,
@@ -162,7 +163,7 @@ void shca_qp_receive(struct shca_qp *qp, struct shca_burst *burst)
 		shca_drop_for_key(qp->port, SHCA_DROP_BAD_PKEY, burst);
 	else if (qp->service == IB_OPCODE_UD)
 		receive_datagram(qp, burst, pkey_index);
-	else if (!from_peer(qp, burst->origin))
+	else if (!from_peer(qp, burst))
 		refuse_stranger(qp, burst);
 	else
 		receive_from_peer(qp, burst);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "transport/datagram.h"
+#include "transport/receive.h"
 #include "transport/reorder.h"
 
 /* How much of what was kept is carried out in one turn. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "queue/event.h"
+#include "queue/srq.h"
 #include "transport/ext/rd.h"
 #include "transport/ext/target.h"
 #include "transport/migration.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "diag/inject.h"
+#include "link/datapath.h"
 #include "transport/qp.h"
 
 #include <trace/events/shca.h>

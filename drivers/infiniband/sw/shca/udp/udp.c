@@ -6,8 +6,14 @@
 #include <net/route.h>
 #include <net/udp.h>
 
-#include "roce/gid.h"
 #include "udp/udp.h"
+
+#define DEFAULT_HOP_LIMIT	64
+
+static u8 ds_field(const struct shca_av *av)
+{
+	return av->traffic_class & ~INET_ECN_MASK;
+}
 
 static struct dst_entry *route_ipv4(struct sock *sk, struct shca_av *av, int oif, u16 sport,
 				    u16 dport)
@@ -15,7 +21,7 @@ static struct dst_entry *route_ipv4(struct sock *sk, struct shca_av *av, int oif
 	struct rtable *rt;
 	struct flowi4 fl;
 
-	flowi4_init_output(&fl, oif, 0, av->traffic_class & ~INET_ECN_MASK, RT_SCOPE_UNIVERSE,
+	flowi4_init_output(&fl, oif, 0, ds_field(av), RT_SCOPE_UNIVERSE,
 			   IPPROTO_UDP, 0, shca_gid_ipv4(&av->dgid), shca_gid_ipv4(&av->sgid),
 			   htons(dport), htons(sport), sock_net_uid(sock_net(sk), NULL));
 	rt = ip_route_output_key(sock_net(sk), &fl);
@@ -36,8 +42,7 @@ static struct dst_entry *route_ipv6(struct sock *sk, struct shca_av *av, int oif
 		.flowi6_uid = sock_net_uid(sock_net(sk), NULL),
 		.daddr = *shca_gid_in6(&av->dgid),
 		.saddr = *shca_gid_in6(&av->sgid),
-		.flowlabel = ip6_make_flowinfo(av->traffic_class & ~INET_ECN_MASK,
-					       htonl(av->flow_label)),
+		.flowlabel = ip6_make_flowinfo(ds_field(av), htonl(av->flow_label)),
 		.fl6_dport = htons(dport),
 		.fl6_sport = htons(sport),
 	};
@@ -97,4 +102,52 @@ int shca_udp_send(struct sk_buff *skb, struct sock *sk, struct dst_entry *dst)
 	if (IS_ENABLED(CONFIG_IPV6) && ip_hdr(skb)->version != 4)
 		return ip6_local_out(sock_net(sk), sk, skb);
 	return ip_local_out(sock_net(sk), sk, skb);
+}
+
+void shca_ip_hdr_build(void *hdr, const struct shca_av *av, u16 id, u32 len)
+{
+	u8 hop_limit = av->hop_limit ?: DEFAULT_HOP_LIMIT;
+
+	if (shca_av_is_ipv4(av)) {
+		struct iphdr *ip = hdr;
+
+		*ip = (struct iphdr){
+			.version = 4,
+			.ihl = sizeof(*ip) / 4,
+			.tos = ds_field(av) | av->ecn,
+			.tot_len = htons(sizeof(*ip) + len),
+			.id = htons(id),
+			.frag_off = htons(IP_DF),
+			.ttl = hop_limit,
+			.protocol = IPPROTO_UDP,
+		};
+		ip->saddr = shca_gid_ipv4(&av->sgid);
+		ip->daddr = shca_gid_ipv4(&av->dgid);
+	} else {
+		struct ipv6hdr *ip = hdr;
+
+		ip6_flow_hdr(ip, av->v1 ? av->traffic_class : ds_field(av) | av->ecn,
+			     htonl(av->flow_label));
+		ip->payload_len = htons(len);
+		ip->nexthdr = av->v1 ? SHCA_GRH_NEXT_BTH : IPPROTO_UDP;
+		ip->hop_limit = hop_limit;
+		ip->saddr = *shca_gid_in6(&av->sgid);
+		ip->daddr = *shca_gid_in6(&av->dgid);
+	}
+}
+
+struct sk_buff *shca_ip_skb(const struct net_device *ndev, const struct shca_av *av, u16 id,
+			    u32 len, u32 room)
+{
+	u32 headroom = LL_RESERVED_SPACE(ndev), ip_len = shca_ip_hdr_len(av);
+	struct sk_buff *skb = alloc_skb(headroom + ip_len + room, GFP_ATOMIC | __GFP_NOWARN);
+
+	if (!skb)
+		return NULL;
+
+	skb_reserve(skb, headroom);
+	skb_reset_network_header(skb);
+	shca_ip_hdr_build(skb_put(skb, ip_len), av, id, len);
+	skb_set_transport_header(skb, ip_len);
+	return skb;
 }

@@ -3,6 +3,7 @@
 #include <linux/bitfield.h>
 
 #include "ib/mgmt/agents.h"
+#include "ib/node.h"
 #include "ib/topo/switch.h"
 
 static bool is_set(const struct shca_congestion_mad *mad)
@@ -155,8 +156,9 @@ static u16 adapter_setting(struct shca_adapter_setting *kept, struct shca_conges
 	return put(mad, kept, sizeof(*kept));
 }
 
-static u16 table(struct shca_throttles *throttles, struct shca_congestion_mad *mad)
+static u16 table(struct shca_endport *end, struct shca_congestion_mad *mad)
 {
+	struct shca_throttles *throttles = &end->throttles;
 	u32 number = be32_to_cpu(mad->hdr.attr_mod);
 	struct shca_pause_block block;
 	__be16 *pauses;
@@ -170,7 +172,7 @@ static u16 table(struct shca_throttles *throttles, struct shca_congestion_mad *m
 	if (is_set(mad)) {
 		memcpy(pauses, block.pauses, sizeof(block.pauses));
 		throttles->last_index = be16_to_cpu(block.last_index);
-		WRITE_ONCE(throttles->on, throttles->last_index || throttles->table[0]);
+		WRITE_ONCE(end->port.throttling, throttles->last_index || throttles->table[0]);
 	}
 
 	block = (struct shca_pause_block){ cpu_to_be16(throttles->last_index) };
@@ -178,8 +180,9 @@ static u16 table(struct shca_throttles *throttles, struct shca_congestion_mad *m
 	return put(mad, &block, sizeof(block));
 }
 
-static u16 adapter_attribute(struct shca_throttles *throttles, struct shca_congestion_mad *mad)
+static u16 adapter_attribute(struct shca_endport *end, struct shca_congestion_mad *mad)
 {
+	struct shca_throttles *throttles = &end->throttles;
 	u16 status = SHCA_MAD_UNSUPPORTED;
 
 	spin_lock(&throttles->lock);
@@ -188,7 +191,7 @@ static u16 adapter_attribute(struct shca_throttles *throttles, struct shca_conge
 	else if (mad->hdr.attr_id == SHCA_CC_ADAPTER_SETTING)
 		status = adapter_setting(&throttles->setting, mad);
 	else if (mad->hdr.attr_id == SHCA_CC_TABLE)
-		status = table(throttles, mad);
+		status = table(end, mad);
 	spin_unlock(&throttles->lock);
 	return status;
 }
@@ -213,8 +216,7 @@ static u16 attribute(struct shca_endport *end, struct shca_congestion_mad *mad)
 	default:
 		if (shca_is_switch(node))
 			return switch_attribute(to_switch(node), mad);
-		return shca_is_adapter(node) ? adapter_attribute(&end->throttles, mad) :
-					       SHCA_MAD_UNSUPPORTED;
+		return shca_is_adapter(node) ? adapter_attribute(end, mad) : SHCA_MAD_UNSUPPORTED;
 	}
 }
 

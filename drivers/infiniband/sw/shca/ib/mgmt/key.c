@@ -3,6 +3,7 @@
 #include <rdma/ib_mad.h>
 
 #include "ib/mgmt/key.h"
+#include "ib/node.h"
 
 /* If the manager stays away for a whole lease after a violation, anyone may read the key. */
 bool shca_key_allows(struct shca_key *key, __be64 given, u8 method)

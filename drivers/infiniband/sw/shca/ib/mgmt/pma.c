@@ -2,6 +2,7 @@
 /* The performance agent. Each field is cleared by itself, and sticks at its highest value. */
 #include "ib/mgmt/agents.h"
 #include "ib/mgmt/port_info.h"
+#include "ib/node.h"
 
 #define ALL_PORTS	0xff
 
@@ -85,8 +86,8 @@ static u64 read_port(struct shca_ibport *port, int index, bool clear)
 	for_each_set_bit(counter, &counters, SHCA_NUM_COUNTERS)
 		sum += shca_ibport_read(port, counter);
 	if (clear)
-		port->zeroes[index] = sum;
-	return sum - min(sum, port->zeroes[index]);
+		port->counters.zeroes[index] = sum;
+	return sum - min(sum, port->counters.zeroes[index]);
 }
 
 static void put_field(u8 *data, u32 offset, u32 size, u64 value)

@@ -3,7 +3,7 @@
 #include <rdma/ib_sa.h>
 
 #include "ib/mgmt/agents.h"
-#include "ib/port/forward.h"
+#include "ib/node.h"
 #include "wire/directed.h"
 
 union mad {
@@ -23,7 +23,7 @@ static void send_by_lid(struct shca_endport *end, const struct ib_smp *smp, u16 
 {
 	struct shca_own_mad mad;
 
-	shca_smp_init(&mad, smp, READ_ONCE(end->port.lid), dlid);
+	shca_smp_init(&mad, smp, READ_ONCE(end->address.lid), dlid);
 	if (dlid < SHCA_FIRST_MLID)
 		end->at->node->ops->send(end, &mad.burst);
 }
@@ -139,4 +139,35 @@ int shca_port0_serve(struct shca_ibport *in, struct shca_burst *burst)
 	else if (burst->hdr.dest_qpn == SHCA_GSI_QPN)
 		serve_gmp(in, burst, &mad);
 	return 0;
+}
+
+static struct shca_ibport *host_route(struct shca_ibport *in, struct shca_burst *burst)
+{
+	return burst->hdr.dest_qpn <= SHCA_GSI_QPN ? shca_inside(in) : NULL;
+}
+
+static void host_destroy(struct shca_node *node)
+{
+	shca_node_stop(node);
+	shca_node_destroy(node);
+	kfree(node);
+}
+
+static const struct shca_node_ops host_ops = {
+	.kind = SHCA_NODE_HOST,
+	.route = host_route,
+	.serve = shca_port0_serve,
+	.send = shca_port0_send,
+	.destroy = host_destroy,
+};
+
+struct shca_node *shca_host_create(const char *name, u8 num_ports)
+{
+	struct shca_node *node = kzalloc(sizeof(*node), GFP_KERNEL);
+
+	if (node && !shca_node_init(node, name, &host_ops, NULL, num_ports))
+		return node;
+
+	kfree(node);
+	return NULL;
 }

@@ -3,7 +3,7 @@
 
 #include "ib/mgmt/agents.h"
 #include "ib/mgmt/port_info.h"
-#include "ib/port/training.h"
+#include "ib/node.h"
 
 /* Three fields share the speeds between them. */
 #define BASE_SPEEDS	GENMASK(SHCA_QDR, SHCA_SDR)
@@ -67,12 +67,12 @@ static bool has_link(const struct shca_ibport *port)
 
 u8 shca_active_width(const struct shca_ibport *port)
 {
-	return has_link(port) ? port->width : shca_best_width(port->node->supported.widths);
+	return has_link(port) ? port->link.width : shca_best_width(port->node->supported.widths);
 }
 
 enum shca_speed shca_active_speed(const struct shca_ibport *port)
 {
-	return has_link(port) ? port->speed : shca_best_speed(port->node->supported.speeds);
+	return has_link(port) ? port->link.speed : shca_best_speed(port->node->supported.speeds);
 }
 
 static u8 halves(u8 high, u8 low)
@@ -87,7 +87,7 @@ static void get_address(const struct shca_endport *end, struct port_info *info)
 
 	base->mkey = end->mkey.value;
 	base->gid_prefix = address->prefix;
-	base->lid = cpu_to_be16(end->port.lid);
+	base->lid = cpu_to_be16(end->address.lid);
 	base->sm_lid = cpu_to_be16(address->sm_lid);
 	base->cap_mask = cpu_to_be32(shca_capabilities(end));
 	base->mkey_lease_period = cpu_to_be16(end->mkey.lease_seconds);
@@ -105,16 +105,16 @@ static void get_address(const struct shca_endport *end, struct port_info *info)
 
 static void get_link(const struct shca_ibport *port, struct port_info *info)
 {
-	u8 supported = port->node->supported.speeds, enabled = port->enabled.speeds;
+	u8 supported = port->node->supported.speeds, enabled = port->link.enabled.speeds;
 	enum shca_speed speed = shca_active_speed(port);
 	struct ib_port_info *base = &info->base;
 
-	base->link_width_enabled = port->enabled.widths;
+	base->link_width_enabled = port->link.enabled.widths;
 	base->link_width_supported = port->node->supported.widths;
 	base->link_width_active = shca_active_width(port);
 
 	/* Under a faster speed, the older fields show the best that they can. */
-	base->linkspeed_portstate = halves(supported & BASE_SPEEDS, port->state);
+	base->linkspeed_portstate = halves(supported & BASE_SPEEDS, port->link.state);
 	base->linkspeedactive_enabled = halves(BIT(min_t(u8, speed, SHCA_QDR)),
 					       enabled & BASE_SPEEDS);
 	info->tail.ext_active_supported = halves(FIELD_GET(EXT_SPEEDS,
@@ -126,18 +126,18 @@ static void get_link(const struct shca_ibport *port, struct port_info *info)
 		     FIELD_PREP(SHCA_EXT2_ENABLED, FIELD_GET(EXT2_SPEEDS, enabled));
 
 	base->portphysstate_linkdown = halves(shca_phys_state(port), IB_PORT_PHYS_STATE_POLLING);
-	base->neighbormtu_mastersmsl = halves(port->mtu, 0);
+	base->neighbormtu_mastersmsl = halves(port->config.mtu, 0);
 	base->vlcap_inittype = halves(shca_lanes_code(SHCA_DATA_LANES), 0);
 	base->vl_high_limit = port->egress.arbiter.high_limit;
 	base->vl_arb_high_cap = SHCA_ARBITER_ENTRIES;
 	base->vl_arb_low_cap = SHCA_ARBITER_ENTRIES;
 	base->inittypereply_mtucap = IB_MTU_4096;
-	base->vlstallcnt_hoqlife = port->lifetimes;
+	base->vlstallcnt_hoqlife = port->config.lifetimes;
 	base->operationalvl_pei_peo_fpi_fpo =
-		halves(shca_lanes_code(port->data_lanes),
-		       (port->enforcing & BIT(SHCA_RX) ? SHCA_ENFORCE_INBOUND : 0) |
-		       (port->enforcing & BIT(SHCA_TX) ? SHCA_ENFORCE_OUTBOUND : 0));
-	base->localphyerrors_overrunerrors = port->thresholds;
+		halves(shca_lanes_code(port->config.data_lanes),
+		       (port->config.enforcing & BIT(SHCA_RX) ? SHCA_ENFORCE_INBOUND : 0) |
+		       (port->config.enforcing & BIT(SHCA_TX) ? SHCA_ENFORCE_OUTBOUND : 0));
+	base->localphyerrors_overrunerrors = port->errors.thresholds;
 }
 
 void shca_port_info_get(const struct shca_ibport *port, u8 in_port, void *data)
@@ -149,10 +149,10 @@ void shca_port_info_get(const struct shca_ibport *port, u8 in_port, void *data)
 		get_address(port->end, &info);
 
 	/* The answer to a request that takes the link down tells of what is about to be. */
-	if (port->restart_due) {
+	if (port->link.restart_due) {
 		u8p_replace_bits(&info.base.linkspeed_portstate, IB_PORT_DOWN, SHCA_LOW);
 		u8p_replace_bits(&info.base.portphysstate_linkdown,
-				 port->disabled ? IB_PORT_PHYS_STATE_DISABLED :
+				 port->link.disabled ? IB_PORT_PHYS_STATE_DISABLED :
 						  IB_PORT_PHYS_STATE_POLLING, SHCA_HIGH);
 	}
 
@@ -195,7 +195,7 @@ static bool read_enabled(const struct shca_node *node, const struct port_info *i
 static bool may_enter(const struct shca_ibport *port, u8 state)
 {
 	if (state == IB_PORT_ARMED || state == IB_PORT_ACTIVE)
-		return port->state == state - 1 || port->state == state;
+		return port->link.state == state - 1 || port->link.state == state;
 	return state == IB_PORT_NOP || state == IB_PORT_DOWN;
 }
 
@@ -235,14 +235,14 @@ static void set_address(struct shca_endport *end, const struct ib_port_info *bas
 	struct shca_address *address = &end->address;
 	u32 news = 0;
 
-	news |= lid != end->port.lid || lmc != address->lmc ? SHCA_NEWS_LID : 0;
+	news |= lid != end->address.lid || lmc != address->lmc ? SHCA_NEWS_LID : 0;
 	news |= sm_lid != address->sm_lid || sm_sl != address->sm_sl ? SHCA_NEWS_MANAGER : 0;
 	news |= base->gid_prefix != address->prefix ? SHCA_NEWS_GIDS : 0;
 	news |= base->clientrereg_resv_subnetto & SHCA_REREGISTER ? SHCA_NEWS_REREGISTER : 0;
 
 	WRITE_ONCE(address->prefix, base->gid_prefix);
-	WRITE_ONCE(end->port.lid, lid);
-	WRITE_ONCE(end->port.path_mask, BIT(lmc) - 1);
+	WRITE_ONCE(end->address.lid, lid);
+	WRITE_ONCE(end->address.lmc_mask, BIT(lmc) - 1);
 	address->lmc = lmc;
 	WRITE_ONCE(address->sm_lid, sm_lid);
 	address->sm_sl = sm_sl;
@@ -263,11 +263,11 @@ static void set_lanes(struct shca_ibport *port, const struct ib_port_info *base)
 	u8 field = base->operationalvl_pei_peo_fpi_fpo, code = FIELD_GET(SHCA_HIGH, field);
 
 	if (code)
-		WRITE_ONCE(port->data_lanes, min_t(u8, BIT(code - 1), SHCA_DATA_LANES));
+		WRITE_ONCE(port->config.data_lanes, min_t(u8, BIT(code - 1), SHCA_DATA_LANES));
 	if (shca_is_switch(port->node))
-		WRITE_ONCE(port->enforcing, (field & SHCA_ENFORCE_INBOUND ? BIT(SHCA_RX) : 0) |
+		WRITE_ONCE(port->config.enforcing, (field & SHCA_ENFORCE_INBOUND ? BIT(SHCA_RX) : 0) |
 					    (field & SHCA_ENFORCE_OUTBOUND ? BIT(SHCA_TX) : 0));
-	WRITE_ONCE(port->lifetimes, base->vlstallcnt_hoqlife);
+	WRITE_ONCE(port->config.lifetimes, base->vlstallcnt_hoqlife);
 
 	spin_lock(&port->egress.lock);
 	port->egress.arbiter.high_limit = base->vl_high_limit;
@@ -282,17 +282,17 @@ static void set_link(struct shca_ibport *port, const struct ib_port_info *base, 
 	u8 state = base->linkspeed_portstate & SHCA_LOW;
 
 	if (mtu)
-		WRITE_ONCE(port->mtu, mtu);
+		WRITE_ONCE(port->config.mtu, mtu);
 	if (port == port->end->at)
-		WRITE_ONCE(port->end->port.mtu, ib_mtu_enum_to_int(port->mtu));
+		WRITE_ONCE(port->end->port.mtu, ib_mtu_enum_to_int(port->config.mtu));
 	if (phys_state)
-		port->disabled = phys_state == IB_PORT_PHYS_STATE_DISABLED;
-	WRITE_ONCE(port->thresholds, base->localphyerrors_overrunerrors);
+		port->link.disabled = phys_state == IB_PORT_PHYS_STATE_DISABLED;
+	WRITE_ONCE(port->errors.thresholds, base->localphyerrors_overrunerrors);
 	set_lanes(port, base);
 
 	/* A link that is down trains again in any case: more may be enabled now. */
 	if (shca_link_is_up(port) && !phys_state && state != IB_PORT_DOWN)
-		shca_link_set_state(port, state ?: port->state);
+		shca_link_set_state(port, state ?: port->link.state);
 	else if (shca_link_is_up(port) && in_use)
 		shca_ibport_restart_soon(port);
 	else
@@ -302,7 +302,7 @@ static void set_link(struct shca_ibport *port, const struct ib_port_info *base, 
 bool shca_port_info_set(struct shca_ibport *port, const void *data, bool in_use)
 {
 	bool has_address = port == port->end->at;
-	struct shca_abilities enabled = port->enabled;
+	struct shca_abilities enabled = port->link.enabled;
 	struct port_info info;
 
 	memcpy(&info.base, data, SHCA_PORT_INFO_TAIL_AT);
@@ -315,7 +315,7 @@ bool shca_port_info_set(struct shca_ibport *port, const void *data, bool in_use)
 	if (has_address)
 		set_address(port->end, &info.base);
 	if (port->num) {
-		port->enabled = enabled;
+		port->link.enabled = enabled;
 		set_link(port, &info.base, in_use);
 	}
 	return true;

@@ -2,6 +2,7 @@
 /* The subnet management agent. A Set that is refused changes nothing. */
 #include "ib/mgmt/agents.h"
 #include "ib/mgmt/port_info.h"
+#include "ib/node.h"
 #include "ib/topo/switch.h"
 
 static bool is_set(const struct ib_smp *smp)
@@ -78,7 +79,7 @@ static u16 pkey_table(struct shca_ibport *in, struct ib_smp *smp)
 	if (lower_16_bits(modifier) || num > in->node->num_ports)
 		return SHCA_MAD_INVALID;
 
-	table = num ? in->node->ports[num].pkeys : in->end->port.pkeys;
+	table = num ? in->node->ports[num].config.pkeys : in->end->port.pkeys;
 	memcpy(pkeys, smp->data, sizeof(pkeys));
 	for (int i = 0; i < SHCA_PKEY_TABLE_LEN; i++) {
 		if (is_set(smp) && table[i] != be16_to_cpu(pkeys[i])) {

@@ -3,6 +3,7 @@
 #include <linux/bitfield.h>
 
 #include "ib/mgmt/agents.h"
+#include "ib/node.h"
 #include "ib/topo/switch.h"
 
 static void set_lifetime(struct shca_node *node, u8 code)

@@ -3,6 +3,7 @@
 
 #include "compat/compat.h"
 #include "ib/mgmt/port_info.h"
+#include "ib/node.h"
 #include "ib/port/packets.h"
 
 #define REPEAT_NS	NSEC_PER_SEC
@@ -51,7 +52,7 @@ static struct ib_mad_notice_attr *raise(struct shca_endport *end, enum shca_trap
 		.generic_type = kinds[kind].type,
 		.prod_type_lsb = cpu_to_be16(shca_node_type(end->at->node)),
 		.trap_num = cpu_to_be16(kinds[kind].number),
-		.issuer_lid = cpu_to_be16(end->port.lid),
+		.issuer_lid = cpu_to_be16(end->address.lid),
 	};
 	shca_end_tell(end, SHCA_END_TRAP);
 	return &traps->notices[kind];
@@ -197,7 +198,7 @@ static bool send_next(struct shca_endport *end)
 		__set_bit(__ffs(due), &traps->sent);
 		smp.tid = cpu_to_be64(traps->tids[__ffs(due)]);
 		memcpy(smp.data, &traps->notices[__ffs(due)], sizeof(smp.data));
-		shca_smp_init(&mad, &smp, end->port.lid, end->address.sm_lid);
+		shca_smp_init(&mad, &smp, end->address.lid, end->address.sm_lid);
 	}
 	spin_unlock(&shca_fabric_lock);
 

@@ -3,6 +3,8 @@
 #include <linux/bitfield.h>
 
 #include "ib/mgmt/agents.h"
+#include "ib/node.h"
+#include "ib/port/vl_queue.h"
 
 static void set_levels(struct shca_node *node, u32 modifier, u64 table)
 {
@@ -14,7 +16,7 @@ static void set_levels(struct shca_node *node, u32 modifier, u64 table)
 			continue;
 		for (int in = 0; in <= node->num_ports; in++)
 			if ((modifier & SHCA_ALL_WAYS_IN) || in == FIELD_GET(SHCA_WAY_IN, modifier))
-				WRITE_ONCE(out->lanes_by_level[in], table);
+				WRITE_ONCE(out->config.lanes_by_level[in], table);
 	}
 }
 
@@ -37,7 +39,7 @@ u16 shca_level_table(struct shca_ibport *in, struct ib_smp *smp)
 	if (way_in > node->num_ports || way_out > node->num_ports)
 		return SHCA_MAD_INVALID;
 
-	table = &node->ports[modifier & SHCA_ALL_WAYS_OUT ? 1 : way_out].lanes_by_level[way_in];
+	table = &node->ports[modifier & SHCA_ALL_WAYS_OUT ? 1 : way_out].config.lanes_by_level[way_in];
 	memcpy(&data, smp->data, sizeof(data));
 	if (smp->method == IB_MGMT_METHOD_SET && shca_is_switch(node))
 		set_levels(node, modifier, be64_to_cpu(data));

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "ib/node.h"
 #include "ib/port/arbiter.h"
 #include "wire/native.h"
 

@@ -3,6 +3,8 @@
 #ifndef SHCA_IB_PORT_COUNTERS_H
 #define SHCA_IB_PORT_COUNTERS_H
 
+#include <linux/atomic.h>
+
 enum shca_counter {
 	SHCA_XMIT_WORDS,
 	SHCA_XMIT_UNICAST,
@@ -39,5 +41,10 @@ enum shca_counter {
 
 /* How many fields the agent makes of those. */
 #define SHCA_NUM_READINGS	35
+
+struct shca_counters {
+	atomic64_t value[SHCA_NUM_COUNTERS];
+	u64 zeroes[SHCA_NUM_READINGS];	/* the counts when each was last cleared */
+};
 
 #endif

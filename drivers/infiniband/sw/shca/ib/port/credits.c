@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "ib/port/credits.h"
+#include "ib/node.h"
 #include "ib/tunnel/remote.h"
 
 #define REMOTE_BUFFER		SZ_2M
@@ -32,25 +32,25 @@ bool shca_has_credit(struct shca_ibport *out, u8 lane, u32 under_way)
 		return shca_remote_has_room(remote, lane) &&
 		       shca_remote_has_credit(remote, lane, under_way);
 	return !in || lane == SHCA_MANAGEMENT_VL ||
-	       atomic_read(&in->buffered[lane]) + under_way < READ_ONCE(in->buffer);
+	       atomic_read(&in->buffer.used[lane]) + under_way < READ_ONCE(in->buffer.size);
 }
 
 bool shca_credits_take(struct shca_ibport *in, u8 lane, u32 credits)
 {
-	u32 limit = READ_ONCE(in->buffer) + HEADROOM;
+	u32 limit = READ_ONCE(in->buffer.size) + HEADROOM;
 
-	if (atomic_read(&in->buffered[lane]) >=
+	if (atomic_read(&in->buffer.used[lane]) >=
 	    (lane == SHCA_MANAGEMENT_VL ? MANAGEMENT_BUFFER : limit))
 		return false;
 
-	atomic_add(credits, &in->buffered[lane]);
+	atomic_add(credits, &in->buffer.used[lane]);
 	return true;
 }
 
 void shca_credits_return(struct shca_ibport *in, u8 lane, u32 credits)
 {
 	/* This orders it before the look at the sender's queue, as posting a task does there. */
-	u32 left = atomic_sub_return(credits, &in->buffered[lane]);
+	u32 left = atomic_sub_return(credits, &in->buffer.used[lane]);
 	struct shca_remote *remote = rcu_dereference(in->remote);
 	struct shca_ibport *out = rcu_dereference(in->peer);
 
@@ -58,6 +58,6 @@ void shca_credits_return(struct shca_ibport *in, u8 lane, u32 credits)
 		return;
 	if (remote)
 		shca_remote_review_credits(remote, lane);
-	else if (out && left < READ_ONCE(in->buffer) && shca_egress_backlog(&out->egress, lane))
+	else if (out && left < READ_ONCE(in->buffer.size) && shca_egress_backlog(&out->egress, lane))
 		shca_egress_tell(&out->egress, SHCA_EGRESS_WORK);
 }

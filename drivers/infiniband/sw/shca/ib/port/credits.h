@@ -7,10 +7,19 @@
 #ifndef SHCA_IB_PORT_CREDITS_H
 #define SHCA_IB_PORT_CREDITS_H
 
-#include "ib/node.h"
+#include "link/burst.h"
 #include "wire/cable.h"
 
+struct shca_cable;
+struct shca_ibport;
+
 #define SHCA_VL_BUFFER	SZ_64K
+
+/* The input buffer of a port, in credits. */
+struct shca_rx_buffer {
+	u32 size;			/* of each VL; written under the fabric lock */
+	atomic_t used[SHCA_NUM_LANES];	/* by bursts that came in and are still in the node */
+};
 
 static inline u32 shca_credits_for(const struct shca_burst *burst)
 {

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "compat/compat.h"
-#include "ib/port/credits.h"
-#include "ib/port/forward.h"
+#include "ib/node.h"
 #include "ib/port/lifetime.h"
-#include "ib/port/marking.h"
 #include "ib/port/vl_queue.h"
 #include "ib/tunnel/remote.h"
 
@@ -206,7 +204,7 @@ static void count_waiting(struct shca_ibport *port, bool waits, u64 now)
 
 	WRITE_ONCE(port->egress.waiting_since, waits ? now : 0);
 	if (since)
-		atomic64_add(div_u64(now - since, NSEC_PER_USEC), &port->counters[SHCA_XMIT_WAIT]);
+		atomic64_add(div_u64(now - since, NSEC_PER_USEC), &port->counters.value[SHCA_XMIT_WAIT]);
 }
 
 /* True if something has moved. */
@@ -248,7 +246,7 @@ static void flush(struct shca_ibport *port)
 	for (int lane = 0; lane < SHCA_NUM_LANES; lane++) {
 		u32 left = shca_egress_backlog(&port->egress, lane);
 
-		if (lane == SHCA_MANAGEMENT_VL && READ_ONCE(port->state) != IB_PORT_DOWN)
+		if (lane == SHCA_MANAGEMENT_VL && READ_ONCE(port->link.state) != IB_PORT_DOWN)
 			break;
 		while (left && (held = shca_vl_first(port, lane))) {
 			left -= min(left, shca_credits_for(&held->burst));

@@ -2,8 +2,7 @@
 #include <linux/bitfield.h>
 #include <linux/random.h>
 
-#include "ib/port/errors.h"
-#include "ib/port/training.h"
+#include "ib/node.h"
 
 static const struct code {
 	u16 block_bits;
@@ -76,11 +75,11 @@ static bool is_too_many(atomic_t *excess, bool bad, u8 threshold)
 
 bool shca_errors_spare(struct shca_ibport *in, u32 bytes)
 {
-	u8 threshold = FIELD_GET(SHCA_HIGH, READ_ONCE(in->thresholds));
+	u8 threshold = FIELD_GET(SHCA_HIGH, READ_ONCE(in->errors.thresholds));
 	u64 mean = READ_ONCE(in->cable.bits_per_error);
 	bool whole = !mean || survives(in, bytes, mean);
 
-	if (is_too_many(&in->bad_packets, !whole, threshold)) {
+	if (is_too_many(&in->errors.bad_packets, !whole, threshold)) {
 		shca_ibport_count(in, SHCA_INTEGRITY_ERRORS, 1);
 		shca_ibport_count(in, SHCA_LINK_RECOVERIES, 1);
 		spin_lock(&shca_fabric_lock);
@@ -93,7 +92,7 @@ bool shca_errors_spare(struct shca_ibport *in, u32 bytes)
 
 void shca_errors_note_buffer(struct shca_ibport *in, bool overrun)
 {
-	if (!is_too_many(&in->overruns, overrun, READ_ONCE(in->thresholds) & SHCA_LOW))
+	if (!is_too_many(&in->errors.overruns, overrun, READ_ONCE(in->errors.thresholds) & SHCA_LOW))
 		return;
 
 	shca_ibport_count(in, SHCA_OVERRUN_ERRORS, 1);

@@ -6,7 +6,15 @@
 #ifndef SHCA_IB_PORT_ERRORS_H
 #define SHCA_IB_PORT_ERRORS_H
 
-#include "ib/node.h"
+#include <linux/atomic.h>
+
+struct shca_ibport;
+
+struct shca_link_errors {
+	u8 thresholds;			/* as in PortInfo; written under the fabric lock */
+	atomic_t bad_packets;		/* these two rise with each, and fall with a good one */
+	atomic_t overruns;
+};
 
 /* Both with bottom halves off. Do @bytes that come in at @in survive its cable? */
 bool shca_errors_spare(struct shca_ibport *in, u32 bytes);

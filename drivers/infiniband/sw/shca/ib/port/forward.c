@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "ib/port/credits.h"
-#include "ib/port/errors.h"
-#include "ib/port/forward.h"
-#include "ib/port/partition.h"
+#include "ib/node.h"
 #include "ib/port/tap.h"
 #include "ib/port/vl_queue.h"
 #include "ib/tunnel/remote.h"
@@ -14,12 +11,12 @@ static bool is_management(const struct shca_burst *burst)
 
 static bool state_allows(const struct shca_ibport *port, const struct shca_burst *burst)
 {
-	return READ_ONCE(port->state) >= (is_management(burst) ? IB_PORT_INIT : IB_PORT_ACTIVE);
+	return READ_ONCE(port->link.state) >= (is_management(burst) ? IB_PORT_INIT : IB_PORT_ACTIVE);
 }
 
 static bool fits(const struct shca_ibport *port, const struct shca_burst *burst)
 {
-	return min(burst->length, burst->mtu) <= ib_mtu_enum_to_int(READ_ONCE(port->mtu));
+	return min(burst->length, burst->mtu) <= ib_mtu_enum_to_int(READ_ONCE(port->config.mtu));
 }
 
 /* @words is one of the two counters of data, which those of packets follow. */
@@ -35,12 +32,43 @@ static void count(struct shca_ibport *port, enum shca_counter words, const struc
 int shca_vl_for(const struct shca_ibport *in, const struct shca_ibport *out,
 		const struct shca_burst *burst)
 {
-	u64 table = READ_ONCE(out->lanes_by_level[shca_is_switch(in->node) ? in->num : 0]);
+	u64 table = READ_ONCE(out->config.lanes_by_level[shca_is_switch(in->node) ? in->num : 0]);
 	u8 lane = table << 4 * burst->origin->route.sl >> 60;
 
 	if (is_management(burst) || !out->num)
 		return burst->lane;
-	return lane < READ_ONCE(out->data_lanes) ? lane : -1;
+	return lane < READ_ONCE(out->config.data_lanes) ? lane : -1;
+}
+
+#define FULL_MEMBER	0x8000
+
+/* The table is a copy of the host's. A limited member must not claim to be a full one. */
+static bool passes(u16 pkey, u16 entry, enum shca_direction direction)
+{
+	if (direction == SHCA_TX)
+		return shca_pkey_match(pkey, entry);
+	return shca_pkey_match(pkey | FULL_MEMBER, entry) && pkey <= entry;
+}
+
+static bool check_partition(struct shca_ibport *port, enum shca_direction direction,
+			    const struct shca_burst *burst)
+{
+	for (int i = 0; i < SHCA_PKEY_TABLE_LEN; i++)
+		if (passes(burst->hdr.pkey, READ_ONCE(port->config.pkeys[i]), direction))
+			return true;
+
+	shca_ibport_count(port, direction == SHCA_TX ? SHCA_XMIT_CONSTRAINT_ERRORS :
+						       SHCA_RCV_CONSTRAINT_ERRORS, burst->packets);
+	shca_trap_bad_key(port, SHCA_TRAP_SWITCH_PKEY, burst);
+	return false;
+}
+
+/* With bottom halves off. What may not pass is counted, and the subnet manager is told. */
+static bool partition_allows(struct shca_ibport *port, enum shca_direction direction,
+			     const struct shca_burst *burst)
+{
+	return !(READ_ONCE(port->config.enforcing) & BIT(direction)) ||
+	       burst->lane == SHCA_MANAGEMENT_VL || check_partition(port, direction, burst);
 }
 
 /* If it may leave by @out, it is given its lane there. */
@@ -54,7 +82,7 @@ static bool admit(const struct shca_ibport *in, struct shca_ibport *out, struct 
 		shca_ibport_discard(out, SHCA_MTU_DISCARDS, burst->packets);
 	} else if (lane < 0 || (out->num && burst->hops >= SHCA_MAX_HOPS)) {
 		shca_ibport_count(out, SHCA_XMIT_DISCARDS, burst->packets);
-	} else if (shca_partition_allows(out, SHCA_TX, burst)) {
+	} else if (partition_allows(out, SHCA_TX, burst)) {
 		burst->lane = lane;
 		return true;
 	}
@@ -66,7 +94,7 @@ static bool is_well_formed(const struct shca_ibport *in, const struct shca_burst
 {
 	if (burst->hdr.dest_qpn == SHCA_SMI_QPN)
 		return is_management(burst) && burst->length == IB_MGMT_MAD_SIZE;
-	return burst->lane < READ_ONCE(in->data_lanes) && fits(in, burst);
+	return burst->lane < READ_ONCE(in->config.data_lanes) && fits(in, burst);
 }
 
 /* Returns as shca_node_ops.route. */
@@ -86,7 +114,7 @@ static struct shca_ibport *accept(struct shca_ibport *in, struct shca_burst *bur
 	count(in, SHCA_RCV_WORDS, burst);
 	if (burst->corrupt && shca_is_adapter(node))
 		shca_ibport_count(in, SHCA_RCV_ERRORS, burst->packets);
-	if (!shca_partition_allows(in, SHCA_RX, burst))
+	if (!partition_allows(in, SHCA_RX, burst))
 		return NULL;
 	return node->ops->route ? node->ops->route(in, burst) : shca_inside(in);
 }

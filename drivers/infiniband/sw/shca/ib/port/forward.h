@@ -7,8 +7,22 @@
 #ifndef SHCA_IB_PORT_FORWARD_H
 #define SHCA_IB_PORT_FORWARD_H
 
-#include "ib/node.h"
+#include <rdma/ib_smi.h>
+
+#include "base/caps.h"
 #include "ib/port/packets.h"
+
+struct shca_ibport;
+
+/* What a subnet manager sets for forwarding. Written under the fabric lock. */
+struct shca_port_config {
+	u8 mtu;				/* enum ib_mtu */
+	u8 data_lanes;			/* that are in use */
+	u8 lifetimes;			/* as in PortInfo */
+	u8 enforcing;			/* partitions: a bit for each enum shca_direction */
+	u16 pkeys[SHCA_PKEY_TABLE_LEN];
+	u64 *lanes_by_level;		/* four bits for each SL; in a switch, by the way in */
+};
 
 /* As many as a directed route can have. Whatever goes further is in a loop. */
 #define SHCA_MAX_HOPS	IB_SMP_MAX_PATH_HOPS

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/bitfield.h>
 
+#include "ib/node.h"
 #include "ib/port/lifetime.h"
 #include "ib/port/vl_queue.h"
 
@@ -59,7 +60,7 @@ bool shca_lifetime_expire(struct shca_ibport *port, u64 now)
 
 bool shca_lifetime_expire_heads(struct shca_ibport *port, unsigned long lanes, u64 now)
 {
-	u8 lifetimes = READ_ONCE(port->lifetimes), count = FIELD_GET(SHCA_STALL_COUNT, lifetimes);
+	u8 lifetimes = READ_ONCE(port->config.lifetimes), count = FIELD_GET(SHCA_STALL_COUNT, lifetimes);
 	bool adapter = shca_is_adapter(port->node);
 	u64 lifetime = adapter ? ADAPTER_LIFETIME_NS : lifetime_ns(lifetimes & SHCA_HEAD_LIFETIME);
 	int number;

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/bitfield.h>
 
-#include "ib/port/credits.h"
-#include "ib/port/forward.h"
-#include "ib/port/marking.h"
+#include "ib/node.h"
 #include "ib/topo/switch.h"
 
 #define THRESHOLDS		16

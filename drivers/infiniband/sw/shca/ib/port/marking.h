@@ -3,7 +3,18 @@
 #ifndef SHCA_IB_PORT_MARKING_H
 #define SHCA_IB_PORT_MARKING_H
 
-#include "ib/node.h"
+#include "link/burst.h"
+
+struct shca_ibport;
+
+/* When a switch's port marks packets with FECN. */
+struct shca_marking {
+	u8 threshold;			/* 0 for never, up to 15 for the shortest queue */
+	u8 min_blocks;
+	u16 gap;			/* packets that pass unmarked between two marks */
+	bool as_victim;			/* also while it is itself held back */
+	u16 unmarked;			/* belongs to the port's egress */
+};
 
 /* For the egress of a switch's port. A @victim's queue is long for lack of credits. */
 void shca_mark(struct shca_ibport *port, struct shca_burst *burst, bool victim);

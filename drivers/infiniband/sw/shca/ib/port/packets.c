@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <rdma/ib_mad.h>
 
+#include "ib/node.h"
 #include "ib/port/packets.h"
 
 u32 shca_burst_native(const struct shca_burst *burst, u32 i, struct shca_native *packet)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "ib/port/forward.h"
+#include "ib/node.h"
 #include "ib/port/tap.h"
 
 struct native_frame {

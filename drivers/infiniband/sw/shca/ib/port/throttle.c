@@ -4,6 +4,7 @@
 #include <linux/minmax.h>
 #include <linux/time64.h>
 
+#include "ib/node.h"
 #include "ib/port/throttle.h"
 
 /* What a sender may make up for, after a timer that was late. */

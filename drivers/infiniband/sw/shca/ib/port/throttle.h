@@ -9,22 +9,15 @@
 
 #include <linux/spinlock.h>
 
+#include "link/port.h"
 #include "wire/congestion.h"
 
 /* As much as OpenSM can fill. */
 #define SHCA_THROTTLE_BLOCKS	2
 
-/* Of a QP, or of all that use one service level. Times are in nanoseconds. */
-struct shca_throttle {
-	u64 ready_at;
-	u64 eased_at;
-	u16 index;
-};
-
 /* Of a port. */
 struct shca_throttles {
 	spinlock_t lock;		/* guards the rest; taken with bottom halves off */
-	bool on;			/* the table has a pause; also read without the lock */
 	u64 line_rate;			/* in bytes a second */
 	struct shca_adapter_setting setting;
 	u16 last_index;

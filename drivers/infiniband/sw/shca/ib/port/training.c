@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "ib/node.h"
 #include "ib/port/tap.h"
-#include "ib/port/training.h"
 #include "ib/tunnel/remote.h"
 
 static const u8 widest_first[] = {
@@ -29,22 +29,22 @@ static bool is_held_down(const struct shca_ibport *port)
 {
 	const struct shca_tap *tap = shca_fabric_dereference(port->tap);
 
-	return port->disabled || READ_ONCE(port->end->port.forced_down) ||
-	       (tap && READ_ONCE(tap->port.forced_down));
+	return port->link.disabled || READ_ONCE(port->end->port.diag.forced_down) ||
+	       (tap && READ_ONCE(tap->port.diag.forced_down));
 }
 
 enum ib_port_phys_state shca_phys_state(const struct shca_ibport *port)
 {
 	if (shca_link_is_up(port))
 		return IB_PORT_PHYS_STATE_LINK_UP;
-	return port->disabled ? IB_PORT_PHYS_STATE_DISABLED : IB_PORT_PHYS_STATE_POLLING;
+	return port->link.disabled ? IB_PORT_PHYS_STATE_DISABLED : IB_PORT_PHYS_STATE_POLLING;
 }
 
 struct shca_abilities shca_link_offer(const struct shca_ibport *port)
 {
 	struct shca_abilities offer = {
-		port->enabled.widths & port->cable.abilities.widths,
-		port->enabled.speeds & port->cable.abilities.speeds,
+		port->link.enabled.widths & port->cable.abilities.widths,
+		port->link.enabled.speeds & port->cable.abilities.speeds,
 	};
 
 	/* Tools that know nothing of XDR must still be able to pick a lower speed. */
@@ -57,10 +57,10 @@ u64 shca_line_rate(const struct shca_ibport *port)
 {
 	/* What one lane carries of data, in Mb/s. */
 	static const u32 lane_rates[] = { 2000, 4000, 8000, 13636, 25000, 50000, 100000, 200000 };
-	int lanes = ib_width_enum_to_int(READ_ONCE(port->width) ?: IB_WIDTH_1X);
+	int lanes = ib_width_enum_to_int(READ_ONCE(port->link.width) ?: IB_WIDTH_1X);
 
 	return READ_ONCE(port->cable.rate) ?:
-	       (u64)lanes * lane_rates[READ_ONCE(port->speed)] * (1000000 / BITS_PER_BYTE);
+	       (u64)lanes * lane_rates[READ_ONCE(port->link.speed)] * (1000000 / BITS_PER_BYTE);
 }
 
 void shca_link_note_rate(struct shca_ibport *port)
@@ -74,14 +74,14 @@ void shca_link_note_rate(struct shca_ibport *port)
 
 void shca_link_set_state(struct shca_ibport *port, enum ib_port_state state)
 {
-	enum ib_port_state old = port->state;
+	enum ib_port_state old = port->link.state;
 	struct shca_endport *end = port->end;
 
 	lockdep_assert_held(&shca_fabric_lock);
 	if (state == old)
 		return;
 
-	WRITE_ONCE(port->state, state);
+	WRITE_ONCE(port->link.state, state);
 	if (state == IB_PORT_DOWN)
 		shca_egress_tell(&port->egress, SHCA_EGRESS_FLUSH);
 
@@ -105,14 +105,14 @@ void shca_link_down(struct shca_ibport *port)
 
 void shca_link_up(struct shca_ibport *port, struct shca_abilities theirs)
 {
-	u8 width = shca_best_width(port->offered.widths & theirs.widths);
-	u8 speeds = port->offered.speeds & theirs.speeds;
+	u8 width = shca_best_width(port->link.offered.widths & theirs.widths);
+	u8 speeds = port->link.offered.speeds & theirs.speeds;
 
 	if (!width || !speeds)
 		return;
 
-	WRITE_ONCE(port->width, width);
-	WRITE_ONCE(port->speed, shca_best_speed(speeds));
+	WRITE_ONCE(port->link.width, width);
+	WRITE_ONCE(port->link.speed, shca_best_speed(speeds));
 	shca_link_note_rate(port);
 	shca_link_set_state(port, IB_PORT_INIT);
 }
@@ -120,7 +120,7 @@ void shca_link_up(struct shca_ibport *port, struct shca_abilities theirs)
 static void begin_training(struct shca_ibport *port)
 {
 	shca_link_down(port);
-	port->offered = shca_link_offer(port);
+	port->link.offered = shca_link_offer(port);
 }
 
 void shca_link_restart(struct shca_ibport *port)
@@ -128,12 +128,12 @@ void shca_link_restart(struct shca_ibport *port)
 	struct shca_remote *remote = shca_fabric_dereference(port->remote);
 	struct shca_ibport *peer = shca_fabric_dereference(port->peer);
 
-	port->restart_due = false;
+	port->link.restart_due = false;
 	begin_training(port);
 	if (peer) {
 		begin_training(peer);
-		shca_link_up(port, peer->offered);
-		shca_link_up(peer, port->offered);
+		shca_link_up(port, peer->link.offered);
+		shca_link_up(peer, port->link.offered);
 	} else if (remote) {
 		shca_remote_restart(remote);
 	}
@@ -142,7 +142,7 @@ void shca_link_restart(struct shca_ibport *port)
 void shca_link_refresh(struct shca_ibport *port)
 {
 	spin_lock_bh(&shca_fabric_lock);
-	if (is_held_down(port) != !port->offered.widths)
+	if (is_held_down(port) != !port->link.offered.widths)
 		shca_link_restart(port);
 	spin_unlock_bh(&shca_fabric_lock);
 }
@@ -154,9 +154,9 @@ void shca_node_set_abilities(struct shca_node *node, struct shca_abilities suppo
 	for (int num = 0; num <= node->num_ports; num++) {
 		struct shca_ibport *port = &node->ports[num];
 
-		port->disabled = false;
-		port->enabled = supported;
-		if (num && !shca_same_abilities(port->offered, shca_link_offer(port)))
+		port->link.disabled = false;
+		port->link.enabled = supported;
+		if (num && !shca_same_abilities(port->link.offered, shca_link_offer(port)))
 			shca_link_restart(port);
 	}
 	spin_unlock_bh(&shca_fabric_lock);

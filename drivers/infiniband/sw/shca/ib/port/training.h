@@ -7,7 +7,40 @@
 #ifndef SHCA_IB_PORT_TRAINING_H
 #define SHCA_IB_PORT_TRAINING_H
 
-#include "ib/node.h"
+#include "link/port.h"
+
+struct shca_ibport;
+struct shca_node;
+
+/* Sets of IB_WIDTH_*, and of BIT(enum shca_speed). */
+struct shca_abilities {
+	u8 widths;
+	u8 speeds;
+};
+
+/* What a cable is like. One with none of the first three is perfect, and takes no time. */
+struct shca_cable {
+	u64 rate;			/* in bytes a second */
+	u64 bits_per_error;
+	u32 delay_us;
+	u8 fec;				/* enum shca_fec */
+	struct shca_abilities abilities;
+};
+
+#define SHCA_ALL_WIDTHS \
+	(IB_WIDTH_1X | IB_WIDTH_2X | IB_WIDTH_4X | IB_WIDTH_8X | IB_WIDTH_12X)
+#define SHCA_PERFECT_CABLE	((struct shca_cable){ .abilities = { SHCA_ALL_WIDTHS, U8_MAX } })
+
+/* One end of a link. Written under the fabric lock. */
+struct shca_link_state {
+	u8 state;			/* enum ib_port_state */
+	bool disabled;
+	bool restart_due;		/* once the answer to the SMP that asked has left */
+	struct shca_abilities enabled;
+	struct shca_abilities offered;	/* when the link last began to train */
+	u8 width;			/* IB_WIDTH_*, while it is up */
+	u8 speed;			/* enum shca_speed, likewise */
+};
 
 /* The fastest that OpenSM 3.3 knows. */
 #define SHCA_DEFAULT_LANES	4
@@ -28,11 +61,6 @@ static inline enum shca_speed shca_best_speed(u8 speeds)
 	return speeds ? __fls(speeds) : 0;
 }
 
-static inline bool shca_link_is_up(const struct shca_ibport *port)
-{
-	return port->state != IB_PORT_DOWN;
-}
-
 enum ib_port_phys_state shca_phys_state(const struct shca_ibport *port);
 
 /* What the port would offer if it began to train now: nothing if it is disabled. */
@@ -46,6 +74,9 @@ void shca_link_note_rate(struct shca_ibport *port);
 
 /* Takes the link down, and up again if it can be. */
 void shca_link_restart(struct shca_ibport *port);
+
+/* Under the fabric lock. Has the link restart a little later. */
+void shca_ibport_restart_soon(struct shca_ibport *port);
 
 /* These change one end only. Coming up needs something in common with @theirs. */
 void shca_link_down(struct shca_ibport *port);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "ib/port/credits.h"
-#include "ib/port/errors.h"
+#include "ib/node.h"
 #include "ib/port/vl_queue.h"
 
 /* The most that an adapter has ready to send on a VL, but for urgent bursts. */

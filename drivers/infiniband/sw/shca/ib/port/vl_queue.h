@@ -5,6 +5,13 @@
 
 #include "ib/node.h"
 
+/* The QPs that wait to send on one VL of an RDMA device's port. */
+struct shca_vl_senders {
+	struct shca_fair_queue queue;
+	struct shca_egress *egress;
+	u8 lane;
+};
+
 /*
  * Has @burst wait in lane burst->lane of @out, taking @credits from lane @in_lane of @in. Uses
  * up the payload. Returns 0, or -ENOBUFS, which is counted unless the sender can try again.

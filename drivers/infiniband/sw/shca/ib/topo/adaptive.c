@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/hash.h>
 
-#include "ib/port/credits.h"
-#include "ib/port/forward.h"
-#include "ib/port/training.h"
+#include "ib/node.h"
 #include "ib/topo/adaptive.h"
 #include "ib/topo/topology.h"
 #include "ib/tunnel/remote.h"
@@ -45,7 +43,7 @@ static struct way follow(const struct shca_ibport *out, u16 dlid)
 		const struct shca_remote *remote = rcu_dereference(out->remote);
 		const struct shca_ibport *in = rcu_dereference(out->peer);
 
-		if (READ_ONCE(out->state) != IB_PORT_ACTIVE)
+		if (READ_ONCE(out->link.state) != IB_PORT_ACTIVE)
 			break;
 		if (remote)
 			return (struct way){ cables, READ_ONCE(remote->peer_guid) };
@@ -132,7 +130,7 @@ static struct shca_ibport *steer(struct shca_adaptive *adaptive, const struct sh
 	}
 
 	out = &in->node->ports[flow->port_num];
-	if (due || READ_ONCE(out->state) != IB_PORT_ACTIVE) {
+	if (due || READ_ONCE(out->link.state) != IB_PORT_ACTIVE) {
 		out = choose(adaptive, in, out, flow, route->dlid);
 		move(adaptive, flow, out);
 	}

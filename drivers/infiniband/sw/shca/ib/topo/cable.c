@@ -2,8 +2,7 @@
 /* Plugging cables in, and pulling them out. */
 #include <net/l3mdev.h>
 
-#include "ib/port/credits.h"
-#include "ib/port/training.h"
+#include "ib/node.h"
 #include "ib/topo/topology.h"
 
 static void describe(struct shca_ibport *port, const struct shca_cable *cable)
@@ -14,7 +13,7 @@ static void describe(struct shca_ibport *port, const struct shca_cable *cable)
 	WRITE_ONCE(port->cable.delay_us, cable->delay_us);
 	WRITE_ONCE(port->cable.fec, cable->fec);
 	port->cable.abilities = cable->abilities;
-	WRITE_ONCE(port->buffer, shca_vl_buffer(cable, rcu_access_pointer(port->remote)));
+	WRITE_ONCE(port->buffer.size, shca_vl_buffer(cable, rcu_access_pointer(port->remote)));
 	shca_link_note_rate(port);
 	shca_egress_tell(&port->egress, SHCA_EGRESS_WORK);
 }

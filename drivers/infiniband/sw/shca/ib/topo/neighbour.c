@@ -3,8 +3,7 @@
 #include <linux/random.h>
 #include <rdma/ib_sa.h>
 
-#include "ib/port/credits.h"
-#include "ib/port/forward.h"
+#include "ib/node.h"
 #include "ib/topo/neighbour.h"
 
 /* A GID has one of this many places, from that of its hash on. */
@@ -105,7 +104,7 @@ void shca_neighbour_ask(struct shca_endport *end, const union ib_gid *gid, u32 t
 	spin_lock(&shca_fabric_lock);
 	path->sgid.global.subnet_prefix = end->address.prefix;
 	path->sgid.global.interface_id = end->address.guids[0];
-	route.slid = end->port.lid;
+	route.slid = end->address.lid;
 	route.dlid = end->address.sm_lid;
 	route.sl = end->address.sm_sl;
 	spin_unlock(&shca_fabric_lock);

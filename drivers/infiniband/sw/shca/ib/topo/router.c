@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "ib/mgmt/agents.h"
-#include "ib/port/credits.h"
-#include "ib/port/forward.h"
+#include "ib/node.h"
 #include "ib/topo/neighbour.h"
-#include "ib/topo/router.h"
 
 /* Bursts that wait to learn their LIDs take no credits: the answer must get in past them. */
 #define MAX_WAITING	64
@@ -27,7 +25,7 @@ static struct shca_endport *way_out(const struct shca_ibport *in, const union ib
 	struct shca_endport *end;
 
 	shca_for_each_end(end, in->node)
-		if (end != in->end && READ_ONCE(end->at->state) == IB_PORT_ACTIVE &&
+		if (end != in->end && READ_ONCE(end->at->link.state) == IB_PORT_ACTIVE &&
 		    READ_ONCE(end->address.prefix) == dgid->global.subnet_prefix)
 			return end;
 	return NULL;
@@ -49,7 +47,7 @@ static int relay(struct shca_ibport *in, struct shca_endport *out, const struct 
 	if (!hop->lid)
 		return no_way(in, burst);
 
-	origin.route.slid = READ_ONCE(out->port.lid);
+	origin.route.slid = READ_ONCE(out->address.lid);
 	origin.route.dlid = hop->lid;
 	origin.route.sl = hop->sl;
 	origin.grh.ibgrh.hop_limit--;

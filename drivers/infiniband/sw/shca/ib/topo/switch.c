@@ -4,8 +4,7 @@
  * ports: so a loop in the tables can fill queues, but never the stack.
  */
 #include "ib/mgmt/agents.h"
-#include "ib/port/credits.h"
-#include "ib/port/forward.h"
+#include "ib/node.h"
 #include "ib/topo/adaptive.h"
 #include "ib/topo/switch.h"
 

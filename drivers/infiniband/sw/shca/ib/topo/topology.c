@@ -6,6 +6,7 @@
 #include <linux/siphash.h>
 #include <linux/utsname.h>
 
+#include "ib/node.h"
 #include "ib/topo/topology.h"
 
 /*

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "ib/port/training.h"
+#include "ib/node.h"
 #include "ib/topo/switch.h"
 #include "ib/topo/topology.h"
 #include "ib/topo/vport.h"

@@ -3,6 +3,7 @@
  * Credits on a remote cable. Each end says how much it has sent on each lane, and up to what
  * count the other may send. Both are totals, so one grant makes up for whatever was lost.
  */
+#include "ib/node.h"
 #include "ib/tunnel/remote.h"
 
 /* A grant is due once it would give this share of the buffer more than the last. */
@@ -12,8 +13,8 @@ static u32 limit_for(const struct shca_remote *remote, u8 lane)
 {
 	const struct shca_ibport *in = remote->port;
 
-	return atomic_read(&remote->lanes[lane].received) + READ_ONCE(in->buffer) -
-	       atomic_read(&in->buffered[lane]);
+	return atomic_read(&remote->lanes[lane].received) + READ_ONCE(in->buffer.size) -
+	       atomic_read(&in->buffer.used[lane]);
 }
 
 bool shca_remote_has_credit(const struct shca_remote *remote, u8 lane, u32 under_way)
@@ -27,7 +28,7 @@ bool shca_remote_has_credit(const struct shca_remote *remote, u8 lane, u32 under
 void shca_remote_review_credits(struct shca_remote *remote, u8 lane)
 {
 	s32 more = limit_for(remote, lane) - READ_ONCE(remote->lanes[lane].granted);
-	s32 enough = READ_ONCE(remote->port->buffer) / GRANT_SHARE;
+	s32 enough = READ_ONCE(remote->port->buffer.size) / GRANT_SHARE;
 
 	if (READ_ONCE(remote->peer_has_credits) && more >= enough)
 		shca_egress_tell(&remote->port->egress, SHCA_EGRESS_GRANT);
@@ -40,7 +41,7 @@ void shca_remote_grant(struct shca_remote *remote, bool ask)
 		.flags = ask ? SHCA_GRANT_ASKS : 0,
 	};
 
-	if (!READ_ONCE(remote->peer_has_credits) || READ_ONCE(remote->port->state) == IB_PORT_DOWN)
+	if (!READ_ONCE(remote->peer_has_credits) || READ_ONCE(remote->port->link.state) == IB_PORT_DOWN)
 		return;
 
 	for (int lane = 0; lane < SHCA_DATA_LANES; lane++) {

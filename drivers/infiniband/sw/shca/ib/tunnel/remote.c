@@ -5,9 +5,8 @@
 #include <net/ipv6.h>
 #include <net/l3mdev.h>
 
-#include "ib/port/training.h"
+#include "ib/node.h"
 #include "ib/tunnel/remote.h"
-#include "roce/gid.h"
 #include "udp/udp.h"
 
 /* Silence is counted in ticks, so that a host that was paused does not blame its peer. */
@@ -110,7 +109,7 @@ static void greet(struct work_struct *work)
 	if (plugged) {
 		if (time_after_eq(jiffies, remote->next_tick))
 			tick(remote);
-		hello = hello_of(remote, remote->port->offered);
+		hello = hello_of(remote, remote->port->link.offered);
 		queue_delayed_work(system_highpri_wq, &remote->greeter, TICK);
 	}
 	spin_unlock_bh(&shca_fabric_lock);
@@ -132,7 +131,7 @@ static void meet(struct shca_remote *remote, const struct shca_cable_hello *hell
 	WRITE_ONCE(remote->peer_has_credits, hello->features & SHCA_CABLE_CREDITS);
 	remote->peer_port = hello->port;
 	shca_link_down(port);
-	if (!shca_same_abilities(port->offered, shca_link_offer(port)))
+	if (!shca_same_abilities(port->link.offered, shca_link_offer(port)))
 		shca_link_restart(port);
 	greet_now(remote);
 }

@@ -4,8 +4,7 @@
 #include <net/ipv6.h>
 #include <net/udp.h>
 
-#include "ib/port/credits.h"
-#include "ib/port/forward.h"
+#include "ib/node.h"
 #include "ib/tunnel/remote.h"
 
 static noinline void receive_packet(struct shca_remote *remote, const void *bytes, u32 len, u8 hops)

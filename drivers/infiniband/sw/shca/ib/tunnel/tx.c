@@ -3,9 +3,9 @@
  * A burst becomes packets, and each of those one or more datagrams that the path can carry.
  * They all have one size, with a little padding, so that they fit in one GSO skb.
  */
+#include "ib/node.h"
 #include "ib/port/packets.h"
 #include "ib/tunnel/remote.h"
-#include "roce/route.h"
 #include "udp/txbuf.h"
 #include "udp/udp.h"
 

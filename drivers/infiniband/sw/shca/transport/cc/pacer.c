@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/bitfield.h>
-
 #include "transport/qp.h"
 
 /* A burst is what goes in this time. */
@@ -43,7 +41,7 @@ static bool is_shaped(const struct shca_qp *qp)
 
 static bool is_throttled(const struct shca_qp *qp)
 {
-	return READ_ONCE(qp->port->throttles->on) && !shca_qp_manages(qp);
+	return READ_ONCE(qp->port->throttling) && !shca_qp_manages(qp);
 }
 
 u64 shca_pacer_congested_rate(const struct shca_qp *qp)
@@ -147,9 +145,8 @@ void shca_pacer_charge(struct shca_qp *qp, const struct shca_av *av, const struc
 
 	if (!shca_is_roce(qp->port)) {
 		if (is_throttled(qp))
-			pacer->throttled_rate = shca_throttle_charge(qp->port->throttles,
-								     &pacer->throttle, av->sl,
-								     bytes, now);
+			pacer->throttled_rate = qp->port->ops->charge(qp->port, &pacer->throttle,
+								      av->sl, bytes, now);
 	} else if (pacer->dcqcn.rate) {
 		const struct shca_dcqcn_path path = path_of(qp);
 
@@ -190,23 +187,9 @@ void shca_pacer_notify(struct shca_qp *qp, const struct shca_burst *burst, const
 	}
 }
 
-static void tighten_throttle(struct shca_qp *qp, const struct shca_av *av, u32 qpn)
-{
-	const struct shca_adapter_log_entry flow = {
-		.local = cpu_to_be32(FIELD_PREP(SHCA_LOG_QPN, qp->entry.id) |
-				     FIELD_PREP(SHCA_LOG_LEVEL, av->sl) |
-				     FIELD_GET(SHCA_OPCODE_SERVICE, qp->service)),
-		.remote = cpu_to_be32(FIELD_PREP(SHCA_LOG_QPN, qpn)),
-		.local_lid = cpu_to_be16(READ_ONCE(qp->port->lid)),
-		.remote_lid = cpu_to_be16(av->dlid),
-	};
-
-	shca_throttle_tighten(qp->port->throttles, &qp->tx.pacer.throttle, av->sl, &flow,
-			      shca_now(&qp->timers));
-}
-
 void shca_pacer_slow_down(struct shca_qp *qp, const struct shca_av *av, u32 qpn)
 {
+	const struct shca_flow flow = { av, qp->entry.id, qpn, qp->service };
 	const struct shca_dcqcn_path path = path_of(qp);
 
 	if (shca_is_roce(qp->port) ? !READ_ONCE(qp->port->ecn) : !is_throttled(qp)) {
@@ -218,6 +201,7 @@ void shca_pacer_slow_down(struct shca_qp *qp, const struct shca_av *av, u32 qpn)
 	if (shca_is_roce(qp->port))
 		shca_dcqcn_cut(&qp->tx.pacer.dcqcn, &path, shca_now(&qp->timers));
 	else
-		tighten_throttle(qp, av, qpn);
+		qp->port->ops->throttle(qp->port, &qp->tx.pacer.throttle, &flow,
+					shca_now(&qp->timers));
 	shca_window_marked(&qp->req.window);
 }

@@ -6,7 +6,6 @@
 #ifndef SHCA_TRANSPORT_CC_PACER_H
 #define SHCA_TRANSPORT_CC_PACER_H
 
-#include "ib/port/throttle.h"
 #include "link/port.h"
 #include "transport/cc/dcqcn.h"
 #include "transport/cc/shaper.h"

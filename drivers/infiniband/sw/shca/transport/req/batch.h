@@ -13,7 +13,7 @@ static inline bool shca_train_takes(const struct shca_qp *qp, const struct shca_
 {
 	const struct shca_wr_info *info = shca_wr_info(wqe->opcode);
 
-	return shca_qp_reliable(qp) && READ_ONCE(qp->tx.path.trains) && info->carries_data &&
+	return shca_qp_reliable(qp) && READ_ONCE(qp->tx.path.sender.takes_batches) && info->carries_data &&
 	       !info->replied && wqe->length && wqe->length <= mtu;
 }
 
