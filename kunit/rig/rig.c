@@ -6,6 +6,7 @@
 
 #include "mem/fast_reg.h"
 #include "rig/rig.h"
+#include "transport/ext/ext.h"
 #include "verbs/post.h"
 
 #define SETTLE_LIMIT	(60 * HZ)
@@ -316,7 +317,7 @@ static struct rig_qp *create_other(struct rig_end *end)
 
 	KUNIT_ASSERT_NOT_NULL(test, other);
 	list_add(&other->node, &end->others);
-	create_qp(end, &other->ibqp.ibqp, end->ibqp.ibqp.qp_type, end->qp->rd ? RIG_DEPTH : 3,
+	create_qp(end, &other->ibqp.ibqp, end->ibqp.ibqp.qp_type, rig_is_rd(end->qp) ? RIG_DEPTH : 3,
 		  &other->events);
 	other->qpn = other->ibqp.ibqp.qp_num;
 	return other;
@@ -516,7 +517,7 @@ int rig_modify_other(struct rig_end *end, struct shca_ibqp *other, enum ib_qp_st
 	struct ib_qp_attr attr = end->attr;
 	int err, mask = rig_required(end, state);
 
-	if (other->qp->rd)
+	if (rig_is_rd(other->qp))
 		mask = required_of(IB_QPT_UD, state) | IB_QP_ACCESS_FLAGS;
 	if (state != other->qp->state + 1)
 		mask = 0;
@@ -600,7 +601,7 @@ static void extend(struct rig_end *end, const struct rig_request *request)
 	wqe->opcode = request->opcode;
 	wqe->rdma.verify_length = request->length;
 	wqe->to = (struct shca_recipient){
-		.number = request->number ?: end->qp->rd ? end->qp->entry.id :
+		.number = request->number ?: rig_is_rd(end->qp) ? end->qp->entry.id :
 							   end->peer->shared.entry.id,
 		.qpn = request->qpn ?: end->peer->worker->ibqp.qp_num,
 		.qkey = request->qkey ?: RIG_QKEY,
@@ -615,7 +616,7 @@ static int post_extended(struct rig_end *end, const struct rig_request *request,
 	const struct ib_send_wr *bad;
 	int err;
 
-	if (qp->broker)
+	if (shca_ext(qp)->is_target)
 		return -EINVAL;
 	if (shca_wr_verifies(request->opcode)) {
 		wr->opcode = IB_WR_RDMA_READ;

@@ -361,4 +361,9 @@ static inline struct ib_wc *rig_expect_recv_on(const char *at, struct rig_end *e
 /* Both ends are in RTS with the right memory, and no packet, completion or event is left. */
 #define expect_done(end)		rig_expect_done(RIG_HERE, end)
 
+static inline bool rig_is_rd(const struct shca_qp *qp)
+{
+	return qp->service == IB_OPCODE_RD;
+}
+
 #endif

@@ -299,7 +299,7 @@ static bool tick(struct rig *rig, u64 limit)
 		if (!end->paused)
 			due = sooner(due, end->qp, &limit);
 		list_for_each_entry(other, &end->others, node)
-			if (other->peer || other->ibqp.qp->rd)
+			if (other->peer || rig_is_rd(other->ibqp.qp))
 				due = sooner(due, other->ibqp.qp, &limit);
 	}
 	if (!due)
@@ -427,7 +427,7 @@ struct rig_packet *rig_expect_packet(const char *at, struct rig_end *end, u8 opc
 	KUNIT_ASSERT_EQ_MSG(test, packet->hdr.opcode, opcode, "%s", at);
 	KUNIT_EXPECT_EQ_MSG(test, rig_psn(packet), psn, "%s", at);
 	KUNIT_EXPECT_EQ_MSG(test, packet->length, length, "%s", at);
-	KUNIT_EXPECT_EQ_MSG(test, end->qp->rd ? packet->hdr.number : packet->hdr.dest_qpn,
+	KUNIT_EXPECT_EQ_MSG(test, rig_is_rd(end->qp) ? packet->hdr.number : packet->hdr.dest_qpn,
 			    end->attr.dest_qp_num, "%s", at);
 	return packet;
 }

@@ -36,7 +36,7 @@ shca-y += $(addprefix ib/port/, arbiter.o credits.o egress.o errors.o forward.o 
 	lifetime.o marking.o packets.o tap.o throttle.o training.o vl_queue.o)
 shca-y += $(addprefix ib/tunnel/, credits.o remote.o rx.o tx.o)
 
-shca-y += $(addprefix transport/ext/, rd.o target.o)
+shca-y += $(addprefix transport/ext/, ext.o rd.o target.o verify.o)
 
 shca-y += $(addprefix diag/, delay.o echo.o inject.o watch.o)
 

@@ -37,6 +37,7 @@ struct shca_domain {
 	const struct ib_pd *recv_pd;	/* for receive requests: its SRQ's, if it has one */
 	struct shca_pager *pager;
 	u64 id;			/* never reused */
+	u32 remote_rights;	/* that the QP gives its peer */
 	bool kernel;		/* may use SHCA_DMA_LKEY */
 };
 

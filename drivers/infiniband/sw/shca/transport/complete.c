@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "transport/complete.h"
-#include "transport/ext/rd.h"
-#include "transport/ext/target.h"
+#include "transport/ext/ext.h"
 #include "transport/state.h"
 
 #define FLUSHES_PER_TURN	256
@@ -38,8 +37,8 @@ void shca_complete_send(struct shca_qp *qp, enum ib_wc_status status)
 
 	/* Whoever sees the completion may post again at once. */
 	shca_sq_pop(&qp->sq);
-	if (shca_qp_is_context(qp))
-		shca_context_complete(qp, status);
+	if (shca_ext(qp)->complete_send)
+		shca_ext(qp)->complete_send(qp, status);
 	else if (signal)
 		push(qp, qp->send_cq, &wc, false);
 }
@@ -60,9 +59,9 @@ static bool take(struct shca_qp *qp)
 {
 	if (qp->srq)
 		return take_shared(qp);
-	if (!shca_qp_has_rq(qp))
-		return qp->broker && qp->state != IB_QPS_ERR && shca_broker_take_recv(qp);
-	return qp->rd ? shca_rd_take_recv(qp, qp->recv_wqe) : shca_rq_take(&qp->rq, qp->recv_wqe);
+	if (shca_ext(qp)->take_recv)
+		return shca_ext(qp)->take_recv(qp);
+	return shca_qp_has_rq(qp) && shca_rq_take(&qp->rq, qp->recv_wqe);
 }
 
 bool shca_take_recv(struct shca_qp *qp)
@@ -105,8 +104,8 @@ static void push_recv(struct shca_qp *qp, struct ib_wc *wc, bool solicited)
 {
 	wc->wr_id = qp->recv_wqe->wr_id;
 	qp->has_recv_wqe = false;
-	if (unlikely(qp->broker))
-		shca_broker_complete(qp, wc, solicited);
+	if (shca_ext(qp)->complete_recv)
+		shca_ext(qp)->complete_recv(qp, wc, solicited);
 	else
 		push(qp, qp->recv_cq, wc, solicited);
 }
@@ -171,7 +170,7 @@ bool shca_flush(struct shca_qp *qp)
 	bool flushed_receives = qp->state == IB_QPS_ERR;
 	int n = flushed_receives ? flush_receives(qp) : 0;
 
-	if (shca_rd_has_lent(qp))
+	if (shca_ext(qp)->holds_send_wqe && shca_ext(qp)->holds_send_wqe(qp))
 		return n == FLUSHES_PER_TURN;
 
 	for (; n < FLUSHES_PER_TURN && qp->sq.tail != shca_sq_head(&qp->sq); n++)

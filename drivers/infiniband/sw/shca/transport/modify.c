@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Querying a live QP, and changing it: pause it, check everything, and commit last. */
 #include "transport/complete.h"
+#include "transport/ext/ext.h"
 #include "transport/migration.h"
 #include "transport/state.h"
 
@@ -85,11 +86,8 @@ static bool may_move(const struct shca_qp *qp, const struct ib_qp_attr *attr, in
 	if (mask == IB_QP_RATE_LIMIT)
 		return true;
 
-	/* The core's table has no row for IB_QPT_DRIVER. An RD QP is as one of UD, with rights. */
-	mask &= ~IB_QP_RATE_LIMIT;
-	if (shca_qp_is_rd(qp))
-		return ib_modify_qp_is_ok(qp->state, next, IB_QPT_UD, mask & ~IB_QP_ACCESS_FLAGS);
-	return ib_modify_qp_is_ok(qp->state, next, qp->rd ? IB_QPT_RC : qp->ibqp->qp_type, mask);
+	return ib_modify_qp_is_ok(qp->state, next, shca_ext(qp)->checked_as ?: qp->ibqp->qp_type,
+				  mask & ~(IB_QP_RATE_LIMIT | shca_ext(qp)->mask_ignored));
 }
 
 /* Nothing that can fail may follow this. */
@@ -126,6 +124,7 @@ static int modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 		return err;
 
 	qp->attr = merged;
+	qp->domain.remote_rights = merged.rights;
 	if (mask & IB_QP_RATE_LIMIT)
 		qp->tx.pacer.paced_until = 0;
 	if (mask & IB_QP_PORT)
@@ -156,7 +155,7 @@ static int modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 
 int shca_qp_modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
-	bool paces = (qp->extensions & SHCA_EXT_RATE_LIMIT) && !shca_qp_is_rd(qp);
+	bool paces = qp->extensions & SHCA_EXT_RATE_LIMIT;
 	int err;
 
 	if (mask & ~(IB_QP_ATTR_STANDARD_BITS | (paces ? IB_QP_RATE_LIMIT : 0)))

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of a QP. */
-#include "transport/ext/rd.h"
-#include "transport/ext/target.h"
+#include "transport/ext/ext.h"
 #include "transport/run.h"
 #include "transport/state.h"
 
@@ -72,15 +71,15 @@ static int create_queues(struct shca_qp *qp, const struct ib_qp_cap *cap,
 			 struct ib_ucontext *context)
 {
 	u32 recv_sge = qp->srq ? qp->srq->rq.max_sge : max(cap->max_recv_sge, 1U);
-	bool has_rq = !qp->srq && !qp->broker && qp->service != SHCA_OPCODE_XRC;
+	bool has_rq = !qp->srq && !shca_ext(qp)->is_target && qp->service != SHCA_OPCODE_XRC;
 	int err;
 
 	/* Nobody posts to a broker. A context keeps its copy of any RD QP's request. */
-	if (qp->broker) {
+	if (shca_ext(qp)->is_target) {
 		static const struct ib_qp_cap one = { 1, 0, SHCA_MAX_SGE, 0, SHCA_MAX_INLINE };
 		static const struct ib_qp_cap none;
 
-		cap = qp->rd ? &one : &none;
+		cap = shca_ext(qp)->is_eec ? &one : &none;
 		recv_sge = SHCA_MAX_SGE;
 		context = NULL;
 	}
@@ -114,7 +113,7 @@ static void destroy_queues(struct shca_qp *qp)
 
 void shca_qp_get_cap(const struct shca_qp *qp, struct ib_qp_cap *cap)
 {
-	if (qp->broker) {
+	if (shca_ext(qp)->is_target) {
 		*cap = (struct ib_qp_cap){};
 		return;
 	}
@@ -143,18 +142,10 @@ static u8 service_of(enum ib_qp_type type)
 	}
 }
 
-static int add_roles(struct shca_qp *qp, const struct ib_qp_init_attr *init,
-		     const struct shca_qp_origin *origin)
+static bool needs_ext(const struct shca_qp *qp)
 {
-	bool is_rd = init->qp_type == IB_QPT_DRIVER;
-
-	qp->reliable = is_rd ? origin->kind == SHCA_QP_EEC :
-			       SHCA_SERVICE_BIT(qp->service) & SHCA_RELIABLE;
-	if (is_rd && shca_rd_init(qp, origin->rd_domain))
-		return -ENOMEM;
-	if (init->qp_type == IB_QPT_XRC_TGT || shca_qp_is_context(qp))
-		return shca_broker_init(qp, is_rd ? origin->rd_domain : init->xrcd);
-	return 0;
+	return IS_ENABLED(CONFIG_SHCA_EXTENSIONS) &&
+	       (qp->service == SHCA_OPCODE_XRC || qp->service == IB_OPCODE_RD);
 }
 
 /* It is the storage consumers that have the core poll the CQs of their connections. */
@@ -221,8 +212,7 @@ static void free_qp(struct rcu_head *rcu)
 	struct shca_qp *qp = container_of(rcu, struct shca_qp, rcu);
 
 	put_pid(qp->process);
-	kfree(qp->broker);
-	kfree(qp->rd);
+	kfree(qp->ext);
 	kmem_cache_free(qp_cache, qp);
 }
 
@@ -243,6 +233,7 @@ struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *i
 	qp->recv_cq = init->recv_cq ? to_shca_cq(init->recv_cq) : qp->send_cq;
 	qp->extensions = origin->extensions;
 	qp->service = service_of(init->qp_type);
+	qp->reliable = SHCA_SERVICE_BIT(qp->service) & SHCA_RELIABLE;
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	qp->batches = is_for_storage(init);
 	qp->process = get_pid(origin->process);
@@ -257,7 +248,8 @@ struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *i
 	shca_qp_turns_init(qp);
 	shca_transmitter_reset(qp);
 
-	err = add_roles(qp, init, origin) ?: create_queues(qp, &init->cap, origin->context);
+	err = needs_ext(qp) ? shca_ext_create(qp, init, origin) : 0;
+	err = err ?: create_queues(qp, &init->cap, origin->context);
 	if (err)
 		goto err_free;
 
@@ -291,6 +283,6 @@ void shca_qp_destroy(struct shca_qp *qp)
 	kfree(qp->alternate);
 	kfree(qp->resp.slots);
 	kfree(qp->req.read_ends);
-	/* Those who have just found it in the table touch only its task, inbox and "rd". */
+	/* Those who have just found it in the table touch only its task, inbox and "ext". */
 	call_rcu(&qp->rcu, free_qp);
 }

@@ -98,8 +98,7 @@ struct shca_qp {
 	struct ib_qp *ibqp;
 	struct shca_transport *transport;
 	struct shca_domain domain;	/* but a broker changes its PDs */
-	struct shca_broker *broker;	/* of an XRC receive QP or an end-to-end context */
-	struct shca_rd *rd;		/* of an RD QP or such a context */
+	struct shca_ext *ext;		/* NULL unless its service is XRC or RD */
 	struct shca_srq *srq;		/* if set, "rq" is unused */
 	struct shca_cq *send_cq;
 	struct shca_cq *recv_cq;
@@ -227,14 +226,10 @@ static inline bool shca_qp_reliable(const struct shca_qp *qp)
 	return qp->reliable;
 }
 
-static inline bool shca_qp_is_context(const struct shca_qp *qp)
-{
-	return unlikely(qp->rd) && qp->reliable;
-}
-
+/* An RD QP, as opposed to an EE context. */
 static inline bool shca_qp_is_rd(const struct shca_qp *qp)
 {
-	return unlikely(qp->rd) && !qp->reliable;
+	return qp->service == IB_OPCODE_RD && !qp->reliable;
 }
 
 /* A receive queue of its own, to which its consumer posts. */

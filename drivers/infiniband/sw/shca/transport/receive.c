@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The checks that every burst must pass. */
+#include "transport/ext/ext.h"
 #include "transport/migration.h"
 #include "transport/receive.h"
 #include "transport/reorder.h"
@@ -54,14 +55,13 @@ static bool from_peer(const struct shca_qp *qp, const struct shca_burst *burst)
 
 static bool is_for_service(const struct shca_qp *qp, const struct shca_hdr *hdr)
 {
-	if (shca_qp_is_rd(qp))
-		return false;
+	const struct shca_ext_ops *ext = shca_ext(qp);
+
 	if (shca_hdr_op(hdr) == SHCA_OP_CNP)
 		return hdr->opcode == shca_cnp_opcode(qp->port) &&
+		       !(ext->no_requests && ext->no_responses) &&
 		       (qp->service != IB_OPCODE_UD || !shca_is_roce(qp->port));
-
-	/* An XRC connection runs one way. */
-	if (qp->service == SHCA_OPCODE_XRC && !qp->broker == !(shca_hdr_flags(hdr) & SHCA_RESPONSE))
+	if (shca_hdr_flags(hdr) & SHCA_RESPONSE ? ext->no_responses : ext->no_requests)
 		return false;
 	return shca_opcode_service(hdr->opcode) == qp->service;
 }

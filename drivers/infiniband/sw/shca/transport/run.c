@@ -5,8 +5,7 @@
  * that one is left the work.
  */
 #include "transport/complete.h"
-#include "transport/ext/rd.h"
-#include "transport/ext/target.h"
+#include "transport/ext/ext.h"
 #include "transport/migration.h"
 #include "transport/receive.h"
 #include "transport/reorder.h"
@@ -115,7 +114,7 @@ static void run_timers(struct shca_qp *qp)
 static bool has_work(const struct shca_qp *qp)
 {
 	return shca_replies_pending(&qp->resp) || shca_requester_has_work(qp) || qp->draining ||
-	       qp->state == IB_QPS_ERR || qp->rd || READ_ONCE(qp->sq.busy) ||
+	       qp->state == IB_QPS_ERR || shca_ext(qp)->run_requester || READ_ONCE(qp->sq.busy) ||
 	       shca_order_is_behind(qp);
 }
 
@@ -136,7 +135,9 @@ static bool hand_back(struct shca_qp *qp)
 
 static bool send_requests(struct shca_qp *qp)
 {
-	return unlikely(qp->rd) ? shca_rd_run(qp) : shca_requester_run(qp);
+	if (shca_ext(qp)->run_requester)
+		return shca_ext(qp)->run_requester(qp);
+	return shca_requester_run(qp);
 }
 
 /* Nothing leaves before the QP has caught up: an ACK of only a part would suggest another gap. */
@@ -177,16 +178,22 @@ static u32 work(struct shca_qp *qp, u32 events)
 	return more || shca_order_is_behind(qp) ? SHCA_QP_WORK : 0;
 }
 
+static int begin_run(struct shca_qp *qp, u32 events)
+{
+	return shca_ext(qp)->begin_run ? shca_ext(qp)->begin_run(qp, events) : 0;
+}
+
+static void end_run(struct shca_qp *qp, int cookie)
+{
+	if (shca_ext(qp)->end_run)
+		shca_ext(qp)->end_run(cookie);
+}
+
 static u32 turn(struct shca_task *task, u32 events)
 {
 	struct shca_qp *qp = container_of(task, struct shca_qp, task);
-	int reader = unlikely(qp->broker) ? shca_broker_begin() : 0;
+	int cookie = begin_run(qp, events);
 	u32 again = 0;
-
-	if ((events & SHCA_QP_BROKEN) && shca_qp_receives(qp)) {
-		shca_qp_blame(qp, READ_ONCE(qp->rd->broken_by), 0, NULL);
-		shca_qp_fail(qp, IB_EVENT_QP_FATAL);
-	}
 
 	/* What has arrived may make a timeout moot, so it goes first. */
 	if ((events & SHCA_QP_INBOX) && read_inbox(qp))
@@ -197,14 +204,13 @@ static u32 turn(struct shca_task *task, u32 events)
 		run_timers(qp);
 	again |= work(qp, events);
 
-	if (unlikely(qp->broker))
-		shca_broker_end(reader);
+	end_run(qp, cookie);
 	return again;
 }
 
 static void receive_now(struct shca_qp *qp, struct shca_burst *burst)
 {
-	int reader = unlikely(qp->broker) ? shca_broker_begin() : 0;
+	int cookie = begin_run(qp, 0);
 	bool small = burst->packets == 1;
 	u32 again;
 
@@ -221,8 +227,7 @@ static void receive_now(struct shca_qp *qp, struct shca_burst *burst)
 	} else {
 		again = work(qp, 0);
 	}
-	if (unlikely(qp->broker))
-		shca_broker_end(reader);
+	end_run(qp, cookie);
 	shca_task_leave(&qp->task, again);
 }
 
@@ -289,9 +294,7 @@ bool shca_transport_receive(struct shca_port *port, struct shca_burst *burst)
 
 	trace_shca_rx(port, burst);
 	if (likely(burst->hdr.dest_qpn != SHCA_MULTICAST_QPN)) {
-		bool by_context = shca_opcode_service(burst->hdr.opcode) == IB_OPCODE_RD;
-
-		qp = shca_qp_find(port, by_context ? burst->hdr.number : burst->hdr.dest_qpn);
+		qp = shca_qp_find(port, shca_hdr_receiver(&burst->hdr));
 		if (qp)
 			return deliver(qp, burst);
 	} else {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "queue/srq.h"
-#include "transport/ext/rd.h"
-#include "transport/ext/target.h"
+#include "transport/ext/ext.h"
 #include "transport/migration.h"
 #include "transport/state.h"
 
@@ -20,8 +19,6 @@ static void stop(struct shca_qp *qp)
 	qp->migration = IB_MIG_MIGRATED;
 	if (qp->alternate)
 		qp->alternate->loaded = false;
-	if (qp->broker)
-		shca_broker_abort(qp);
 }
 
 static void empty_queues(struct shca_qp *qp)
@@ -57,8 +54,8 @@ void shca_qp_set_state(struct shca_qp *qp, enum ib_qp_state state)
 		smp_store_mb(qp->state, state);
 	}
 
-	if (qp->rd)
-		shca_rd_follow_state(qp);
+	if (shca_ext(qp)->state_changed)
+		shca_ext(qp)->state_changed(qp);
 	if (state == IB_QPS_ERR || state == IB_QPS_RESET)
 		stop(qp);
 	if (state == IB_QPS_RESET)

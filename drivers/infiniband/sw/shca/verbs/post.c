@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "transport/ext/ext.h"
 #include "verbs/post.h"
 
 static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const struct ib_send_wr **bad)
@@ -11,7 +12,7 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const stru
 	} else {
 		/* A program posts to its ring, and then calls with an empty list. */
 		*bad = wr;
-		err = wr || qp->broker ? -EINVAL : shca_post_user(qp);
+		err = wr || shca_ext(qp)->is_target ? -EINVAL : shca_post_user(qp);
 	}
 
 	if (qp->batches)

@@ -3,6 +3,7 @@
 #include <linux/file.h>
 #include <linux/nsproxy.h>
 
+#include "transport/ext/ext.h"
 #include "transport/state.h"
 #include "verbs/post.h"
 
@@ -107,7 +108,7 @@ static void linger(const struct shca_ibqp *outer)
 	unsigned long posted_at = READ_ONCE(outer->posted_at);
 	const struct shca_qp *qp = outer->qp;
 
-	while (!shca_qp_reliable(qp) && !qp->rd && !qp->domain.kernel &&
+	while (!shca_qp_reliable(qp) && !shca_qp_is_rd(qp) && !qp->domain.kernel &&
 	       READ_ONCE(qp->state) == IB_QPS_RTS &&
 	       READ_ONCE(qp->sq.tail) != shca_sq_head(&qp->sq) &&
 	       jiffies - posted_at < msecs_to_jiffies(LINGER_MS))
@@ -142,7 +143,7 @@ static int tell_of_rings(const struct shca_qp *qp, struct ib_udata *udata)
 {
 	struct rxe_create_qp_resp response = {};
 
-	if (!qp->broker)
+	if (!shca_ext(qp)->is_target)
 		response.sq_mi = shca_ring_mminfo(&qp->sq.ring);
 	if (shca_qp_has_rq(qp))
 		response.rq_mi = shca_ring_mminfo(&qp->rq.ring);
@@ -209,7 +210,7 @@ static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, stru
 	struct shca_qp *qp = to_shca_qp(ibqp);
 	int err = shca_check_context(udata) ?: shca_no_command(udata);
 
-	if (!err && udata && shca_qp_is_context(qp) && (mask & IB_QP_AV))
+	if (!err && udata && shca_ext(qp)->is_eec && (mask & IB_QP_AV))
 		err = resolve_peer(ibqp, &attr->ah_attr);
 	if (err)
 		return err;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "transport/ext/target.h"
+#include "transport/ext/ext.h"
 #include "verbs/verbs.h"
 
 static bool depth_ok(u32 max_wr)
@@ -26,7 +26,8 @@ static int destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 	struct shca_srq *srq = to_shca_srq(ibsrq);
 
 	/* No receive QP holds it, but one may be using it in its present turn. */
-	if (ibsrq->srq_type == IB_SRQT_XRC && ibsrq->ext.xrc.srq_num) {
+	if (IS_ENABLED(CONFIG_SHCA_EXTENSIONS) && ibsrq->srq_type == IB_SRQT_XRC &&
+	    ibsrq->ext.xrc.srq_num) {
 		shca_table_remove(numbers_of(ibsrq), &srq->entry);
 		shca_brokers_synchronize();
 	}

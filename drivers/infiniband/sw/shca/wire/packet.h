@@ -97,4 +97,16 @@ static inline bool shca_hdr_wants_result(const struct shca_hdr *hdr)
 	       (shca_hdr_op(hdr) == SHCA_OP_EXTENDED && hdr->extended == SHCA_VERIFY_COMPUTE);
 }
 
+/* The QP or EE context that a packet is delivered to. */
+static inline u32 shca_hdr_receiver(const struct shca_hdr *hdr)
+{
+	return shca_opcode_service(hdr->opcode) == IB_OPCODE_RD ? hdr->number : hdr->dest_qpn;
+}
+
+/* The XRC SRQ or RD QP that the receiver serves with a request. */
+static inline u32 shca_hdr_target(const struct shca_hdr *hdr)
+{
+	return shca_opcode_service(hdr->opcode) == IB_OPCODE_RD ? hdr->dest_qpn : hdr->number;
+}
+
 #endif

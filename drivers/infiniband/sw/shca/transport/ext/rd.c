@@ -1,21 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "diag/echo.h"
 #include "transport/complete.h"
 #include "transport/ext/rd.h"
-#include "transport/ext/target.h"
 #include "transport/state.h"
 
-int shca_rd_init(struct shca_qp *qp, const void *domain)
+void shca_rd_init(struct shca_qp *qp, const void *domain)
 {
-	qp->rd = kzalloc(sizeof(*qp->rd), GFP_KERNEL_ACCOUNT);
-	if (!qp->rd)
-		return -ENOMEM;
+	struct shca_rd *rd = to_rd(qp);
 
-	qp->rd->domain = domain;
-	qp->rd->qp = qp;
-	INIT_LIST_HEAD(&qp->rd->line);
-	INIT_LIST_HEAD(&qp->rd->receivers);
-	return 0;
+	rd->domain = domain;
+	rd->qp = qp;
+	INIT_LIST_HEAD(&rd->line);
+	INIT_LIST_HEAD(&rd->receivers);
 }
 
 static void wake(struct shca_rd *rd)
@@ -54,12 +49,12 @@ static void give_back(struct shca_rd *lender, struct shca_outcome outcome)
 static enum ib_wc_status lend(struct shca_qp *qp, const struct shca_send_wqe *wqe)
 {
 	struct shca_qp *other = shca_qp_find(qp->port, wqe->to.number);
-	struct shca_rd *rd = qp->rd;
+	struct shca_rd *rd = to_rd(qp);
 	bool open;
 
 	if (!other || !shca_qp_is_context(other))
 		return IB_WC_INV_EECN_ERR;
-	if (other->rd->domain != rd->domain)
+	if (to_rd(other)->domain != rd->domain)
 		return IB_WC_LOC_RDD_VIOL_ERR;
 
 	/* What is for these would never reach the far context, which so could not refuse it. */
@@ -67,12 +62,12 @@ static enum ib_wc_status lend(struct shca_qp *qp, const struct shca_send_wqe *wq
 		return IB_WC_REM_INV_RD_REQ_ERR;
 
 	spin_lock(&qp->transport->rd_lock);
-	open = other->rd->open;
+	open = to_rd(other)->open;
 	if (open) {
-		list_add_tail(&rd->line, &other->rd->line);
-		rd->partner = other->rd;
+		list_add_tail(&rd->line, &to_rd(other)->line);
+		rd->partner = to_rd(other);
 		set_loan(rd, SHCA_IN_LINE);
-		wake(other->rd);
+		wake(to_rd(other));
 	}
 	spin_unlock(&qp->transport->rd_lock);
 	return open ? IB_WC_SUCCESS : IB_WC_INV_EEC_STATE_ERR;
@@ -96,10 +91,10 @@ static void take_back(struct shca_qp *qp)
 	bool returned;
 
 	spin_lock(&qp->transport->rd_lock);
-	outcome = qp->rd->outcome;
-	returned = qp->rd->loan == SHCA_RETURNED;
+	outcome = to_rd(qp)->outcome;
+	returned = to_rd(qp)->loan == SHCA_RETURNED;
 	if (returned)
-		set_loan(qp->rd, SHCA_AT_HOME);
+		set_loan(to_rd(qp), SHCA_AT_HOME);
 	spin_unlock(&qp->transport->rd_lock);
 	if (!returned)
 		return;
@@ -111,6 +106,12 @@ static void take_back(struct shca_qp *qp)
 	}
 	shca_count(qp->port, SHCA_RNR_RETRY_EXCEEDED, !!outcome.rnr);
 	finish(qp, outcome.status);
+}
+
+/* While an EE context has the oldest WQE, the RD QP must not flush that WQE. */
+static bool shca_rd_has_lent(const struct shca_qp *qp)
+{
+	return READ_ONCE(to_rd(qp)->loan) != SHCA_AT_HOME;
 }
 
 static bool run_qp(struct shca_qp *qp)
@@ -138,7 +139,7 @@ static bool run_qp(struct shca_qp *qp)
 static bool update_qp(struct shca_qp *qp) __must_hold(&qp->transport->rd_lock)
 {
 	static atomic64_t last_life;
-	struct shca_rd *rd = qp->rd, *context, *next;
+	struct shca_rd *rd = to_rd(qp), *context, *next;
 	bool lived = rd->life;
 
 	WRITE_ONCE(rd->qkey, qp->attr.qkey);
@@ -182,12 +183,51 @@ bool shca_rd_take_recv(struct shca_qp *qp, struct shca_recv_wqe *wqe)
 	return taken;
 }
 
+static bool take_own_recv(struct shca_qp *qp)
+{
+	return shca_rd_take_recv(qp, qp->recv_wqe);
+}
+
+static void follow_qp_state(struct shca_qp *qp)
+{
+	bool in_use;
+
+	spin_lock_bh(&qp->transport->rd_lock);
+	in_use = update_qp(qp);
+	spin_unlock_bh(&qp->transport->rd_lock);
+
+	if (in_use)
+		shca_brokers_synchronize();
+}
+
+static int begin_qp_run(struct shca_qp *qp, u32 events)
+{
+	if ((events & SHCA_QP_BROKEN) && shca_qp_receives(qp)) {
+		shca_qp_blame(qp, READ_ONCE(to_rd(qp)->broken_by), 0, NULL);
+		shca_qp_fail(qp, IB_EVENT_QP_FATAL);
+	}
+	return 0;
+}
+
+/* The core's table has no row for IB_QPT_DRIVER. An RD QP is like a UD QP with access flags. */
+const struct shca_ext_ops shca_rd_qp_ops = {
+	.mask_ignored = IB_QP_ACCESS_FLAGS,
+	.checked_as = IB_QPT_UD,
+	.no_requests = true,
+	.no_responses = true,
+	.begin_run = begin_qp_run,
+	.state_changed = follow_qp_state,
+	.run_requester = run_qp,
+	.holds_send_wqe = shca_rd_has_lent,
+	.take_recv = take_own_recv,
+};
+
 /* The side of a context. */
 
 static void update_context(struct shca_qp *qp) __must_hold(&qp->transport->rd_lock)
 {
 	const struct shca_outcome closed = { IB_WC_INV_EEC_STATE_ERR };
-	struct shca_rd *rd = qp->rd, *lender, *next;
+	struct shca_rd *rd = to_rd(qp), *lender, *next;
 
 	rd->open = shca_qp_sends(qp);
 	if (rd->open)
@@ -201,19 +241,12 @@ static void update_context(struct shca_qp *qp) __must_hold(&qp->transport->rd_lo
 	rd->out_of_step = false;
 }
 
-void shca_rd_follow_state(struct shca_qp *qp)
+static void follow_context_state(struct shca_qp *qp)
 {
-	bool in_use = false;
-
 	spin_lock_bh(&qp->transport->rd_lock);
-	if (shca_qp_is_context(qp))
-		update_context(qp);
-	else
-		in_use = update_qp(qp);
+	update_context(qp);
 	spin_unlock_bh(&qp->transport->rd_lock);
-
-	if (in_use)
-		shca_brokers_synchronize();
+	shca_broker_follow_state(qp);
 }
 
 static bool is_idle(const struct shca_qp *qp)
@@ -225,7 +258,7 @@ static void borrow(struct shca_qp *qp, struct shca_send_wqe *wqe, struct shca_rd
 	__must_hold(&qp->transport->rd_lock)
 {
 	const struct shca_sq *sq = &lender->qp->sq;
-	struct shca_rd *rd = qp->rd;
+	struct shca_rd *rd = to_rd(qp);
 
 	memcpy((void *)wqe, shca_sq_wqe(sq, sq->tail), sq->wqe_size);
 	if (wqe->to.qkey & SHCA_QKEY_OF_QP)
@@ -243,7 +276,7 @@ static void borrow(struct shca_qp *qp, struct shca_send_wqe *wqe, struct shca_rd
 static bool load(struct shca_qp *qp)
 {
 	struct shca_send_wqe *wqe = shca_sq_wqe(&qp->sq, qp->sq.head);
-	struct shca_rd *rd = qp->rd, *lender;
+	struct shca_rd *rd = to_rd(qp), *lender;
 
 	if (rd->out_of_step) {
 		*wqe = (struct shca_send_wqe){
@@ -266,7 +299,7 @@ static bool load(struct shca_qp *qp)
 	return true;
 }
 
-void shca_context_check(struct shca_qp *qp)
+static void shca_context_check(struct shca_qp *qp)
 {
 	struct shca_rd *lender;
 	bool wanted;
@@ -276,7 +309,7 @@ void shca_context_check(struct shca_qp *qp)
 		return;
 
 	spin_lock(&qp->transport->rd_lock);
-	lender = qp->rd->partner;
+	lender = to_rd(qp)->partner;
 	wanted = lender && lender->loan == SHCA_UNDER_WAY;
 	spin_unlock(&qp->transport->rd_lock);
 	if (wanted)
@@ -293,17 +326,17 @@ void shca_context_check(struct shca_qp *qp)
  */
 static void watch_receiver(struct shca_qp *qp)
 {
-	struct shca_rd *rd = qp->rd, *receiver = NULL;
+	struct shca_rd *rd = to_rd(qp), *receiver = NULL;
 	bool open;
 
 	if (qp->has_recv_wqe) {
-		shca_broker_serve(qp, qp->broker->number);
-		receiver = qp->broker->rd_qp ? qp->broker->rd_qp->rd : NULL;
+		shca_broker_serve(qp, to_broker(qp)->number);
+		receiver = to_broker(qp)->rd_qp ? to_rd(to_broker(qp)->rd_qp) : NULL;
 	}
 
 	spin_lock(&qp->transport->rd_lock);
 	list_del_init(&rd->receivers);
-	open = receiver && receiver->open && receiver->life == qp->broker->life;
+	open = receiver && receiver->open && receiver->life == to_broker(qp)->life;
 	if (open)
 		list_add(&rd->receivers, &receiver->receivers);
 	spin_unlock(&qp->transport->rd_lock);
@@ -323,32 +356,27 @@ static bool run_context(struct shca_qp *qp)
 	return shca_requester_run(qp) || is_idle(qp);
 }
 
-bool shca_rd_run(struct shca_qp *qp)
-{
-	return shca_qp_is_context(qp) ? run_context(qp) : run_qp(qp);
-}
-
 /*
  * Packets of the request may still be about, so no later one may have their PSNs. And a responder
  * on this host has seen even the first that could not be sent.
  */
-bool shca_context_give_up(struct shca_qp *qp, const struct shca_send_wqe *wqe)
+static bool shca_context_give_up(struct shca_qp *qp, const struct shca_send_wqe *wqe)
 {
 	struct shca_requester *req = &qp->req;
 
 	if (wqe->opcode == SHCA_WR_RESYNC || wqe->status == IB_WC_RETRY_EXC_ERR)
 		return false;
 
-	qp->rd->out_of_step = wqe->packets;
+	to_rd(qp)->out_of_step = wqe->packets;
 	qp->doomed = false;
 	shca_recovery_start_over(qp);
 	shca_requester_start(qp, req->sent_psn);
 	return true;
 }
 
-void shca_context_complete(struct shca_qp *qp, enum ib_wc_status status)
+static void shca_context_complete(struct shca_qp *qp, enum ib_wc_status status)
 {
-	struct shca_rd *rd = qp->rd;
+	struct shca_rd *rd = to_rd(qp);
 
 	spin_lock(&qp->transport->rd_lock);
 	rd->outcome.status = status;
@@ -358,3 +386,60 @@ void shca_context_complete(struct shca_qp *qp, enum ib_wc_status status)
 		give_back(rd->partner, rd->outcome);
 	spin_unlock(&qp->transport->rd_lock);
 }
+
+static void address_request(const struct shca_qp *qp, const struct shca_recipient *to,
+			    struct shca_hdr *hdr)
+{
+	hdr->dest_qpn = to->qpn;
+	hdr->qkey = to->qkey;
+	hdr->src_qpn = to_rd(qp)->sender_qpn;
+}
+
+/* The RD QP does the RNR wait, so that the EE context can serve its other QPs meanwhile. */
+static void rnr_nak(struct shca_qp *qp, u8 syndrome)
+{
+	to_rd(qp)->outcome.rnr = syndrome;
+	shca_requester_fail(qp, IB_WC_RNR_RETRY_EXC_ERR);
+}
+
+static bool request_arrives(struct shca_qp *qp, const struct shca_hdr *hdr)
+{
+	to_broker(qp)->peer_qpn = hdr->src_qpn;
+	if (shca_hdr_op(hdr) != SHCA_OP_RESYNC || hdr->psn - qp->resp.psn > SHCA_MAX_WINDOW)
+		return false;
+
+	shca_broker_abort(qp);
+	shca_responder_resync(qp, hdr->psn);
+	return true;
+}
+
+/* The requester will give the message up, so no late copy of it may be executed. */
+static void request_refused(struct shca_qp *qp, u8 syndrome)
+{
+	if (syndrome == SHCA_NAK_SEQUENCE)
+		return;
+
+	qp->resp.refusal = syndrome;
+	shca_broker_abort(qp);
+}
+
+static void address_response(const struct shca_qp *qp, struct shca_hdr *hdr)
+{
+	hdr->dest_qpn = to_broker(qp)->peer_qpn;
+}
+
+const struct shca_ext_ops shca_eec_ops = {
+	SHCA_TARGET_OPS,
+	.checked_as = IB_QPT_RC,
+	.is_eec = true,
+	.state_changed = follow_context_state,
+	.run_requester = run_context,
+	.address_request = address_request,
+	.response_arrives = shca_context_check,
+	.rnr_nak = rnr_nak,
+	.absorb_send_error = shca_context_give_up,
+	.complete_send = shca_context_complete,
+	.request_arrives = request_arrives,
+	.request_refused = request_refused,
+	.address_response = address_response,
+};

@@ -8,7 +8,7 @@
 #ifndef SHCA_TRANSPORT_EXT_RD_H
 #define SHCA_TRANSPORT_EXT_RD_H
 
-#include "transport/qp.h"
+#include "transport/ext/target.h"
 
 enum shca_loan {
 	SHCA_AT_HOME,
@@ -49,35 +49,33 @@ struct shca_rd {
 	bool out_of_step;
 };
 
-int shca_rd_init(struct shca_qp *qp, const void *domain);
+/* The state of any XRC or RD QP. Each kind uses the parts that it needs. */
+struct shca_ext_state {
+	struct shca_ext ext;
+	struct shca_broker broker;	/* of an XRC target QP or an EE context */
+	struct shca_rd rd;		/* of an RD QP or an EE context */
+};
 
-/* After each change of state or attributes. For Reset, it sleeps until no context is using it. */
-void shca_rd_follow_state(struct shca_qp *qp);
-
-/* In place of shca_requester_run(), for either kind. */
-bool shca_rd_run(struct shca_qp *qp);
-
-/* While a context has its oldest request, an RD QP must not flush that. */
-static inline bool shca_rd_has_lent(const struct shca_qp *qp)
+static inline struct shca_broker *to_broker(const struct shca_qp *qp)
 {
-	return shca_qp_is_rd(qp) && READ_ONCE(qp->rd->loan) != SHCA_AT_HOME;
+	return &container_of(qp->ext, struct shca_ext_state, ext)->broker;
 }
+
+static inline struct shca_rd *to_rd(const struct shca_qp *qp)
+{
+	return &container_of(qp->ext, struct shca_ext_state, ext)->rd;
+}
+
+static inline bool shca_qp_is_context(const struct shca_qp *qp)
+{
+	return shca_ext(qp)->is_eec;
+}
+
+extern const struct shca_ext_ops shca_rd_qp_ops, shca_eec_ops;
+
+void shca_rd_init(struct shca_qp *qp, const void *domain);
 
 /* From the own receive queue of an RD QP, for it or for a context. */
 bool shca_rd_take_recv(struct shca_qp *qp, struct shca_recv_wqe *wqe);
-
-/* The rest is for a context. This gives up a request that its QP no longer wants. */
-void shca_context_check(struct shca_qp *qp);
-
-/* Its request has failed. False if that is the end of the context too. */
-bool shca_context_give_up(struct shca_qp *qp, const struct shca_send_wqe *wqe);
-
-void shca_context_complete(struct shca_qp *qp, enum ib_wc_status status);
-
-/* In which the keys of a send request count. */
-static inline const struct shca_domain *shca_send_domain(const struct shca_qp *qp)
-{
-	return unlikely(qp->rd) ? &qp->rd->sender : &qp->domain;
-}
 
 #endif

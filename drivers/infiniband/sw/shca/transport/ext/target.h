@@ -7,7 +7,7 @@
 #ifndef SHCA_TRANSPORT_EXT_TARGET_H
 #define SHCA_TRANSPORT_EXT_TARGET_H
 
-#include "transport/qp.h"
+#include "transport/ext/ext.h"
 
 struct shca_broker {
 	const void *domain;
@@ -15,7 +15,6 @@ struct shca_broker {
 	/* Whom it serves just now. One of these is set, unless there is no such one. */
 	struct shca_srq *xrc_srq;
 	struct shca_qp *rd_qp;
-	u32 rights;
 
 	/* Of the message under way. */
 	u32 number;
@@ -24,20 +23,9 @@ struct shca_broker {
 	u32 peer_qpn;		/* on RD, whose request it last heard */
 };
 
-int shca_broker_init(struct shca_qp *qp, const void *domain);
-
 /* Around whatever a broker does for others. The end takes what the beginning returned. */
-int shca_broker_begin(void);
+int shca_broker_begin(struct shca_qp *qp, u32 events);
 void shca_broker_end(int reader);
-
-/* Sleeps until all that have begun have ended. Unlike expedited RCU, this interrupts no CPU. */
-void shca_brokers_synchronize(void);
-
-/* The number of the SRQ or QP that a request names. */
-static inline u32 shca_broker_number(const struct shca_qp *qp, const struct shca_hdr *hdr)
-{
-	return qp->rd ? hdr->dest_qpn : hdr->number;
-}
 
 /* Makes the QP's domain that of @number, or if there is none, one that has no memory. */
 void shca_broker_serve(struct shca_qp *qp, u32 number);
@@ -52,5 +40,19 @@ void shca_broker_complete(struct shca_qp *qp, struct ib_wc *wc, bool solicited);
 
 /* From any context that owns the QP. If it has taken a receive request, that completes. */
 void shca_broker_abort(struct shca_qp *qp);
+
+/* Aborts, if the QP is now in Error or Reset. */
+void shca_broker_follow_state(struct shca_qp *qp);
+
+/* What the struct shca_ext_ops of both kinds of target have. */
+#define SHCA_TARGET_OPS					\
+	.is_target = true,				\
+	.begin_run = shca_broker_begin,			\
+	.end_run = shca_broker_end,			\
+	.admit_request = shca_broker_admit,		\
+	.admit_duplicate = shca_broker_check,		\
+	.select_target = shca_broker_serve,		\
+	.take_recv = shca_broker_take_recv,		\
+	.complete_recv = shca_broker_complete
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What becomes of the requester's packets: the answers to them. */
 #include "transport/complete.h"
-#include "transport/ext/rd.h"
+#include "transport/ext/ext.h"
 #include "transport/payload.h"
 #include "transport/req/timeout.h"
 #include "transport/state.h"
@@ -17,7 +17,7 @@ static void stop_sending(struct shca_qp *qp, const struct shca_send_wqe *wqe)
 		      wqe->opcode == IB_WR_RDMA_WRITE_WITH_IMM;
 	const struct ib_sge memory = { wqe->rdma.va, wqe->length, wqe->rdma.rkey };
 
-	if (shca_qp_is_context(qp) && shca_context_give_up(qp, wqe))
+	if (shca_ext(qp)->absorb_send_error && shca_ext(qp)->absorb_send_error(qp, wqe))
 		return;
 
 	shca_qp_blame(qp, SHCA_CAUSE_SEND, wqe->status, remote ? &memory : NULL);
@@ -119,9 +119,8 @@ static void not_ready(struct shca_qp *qp, u8 syndrome)
 
 	shca_count(qp->port, SHCA_RNR_NAK_RECEIVED, 1);
 	qp->stats.rnr_received++;
-	if (shca_qp_is_context(qp)) {
-		qp->rd->outcome.rnr = syndrome;
-		shca_requester_fail(qp, IB_WC_RNR_RETRY_EXC_ERR);
+	if (shca_ext(qp)->rnr_nak) {
+		shca_ext(qp)->rnr_nak(qp, syndrome);
 		return;
 	}
 	if (qp->attr.rnr_retry != SHCA_RNR_RETRY_FOR_EVER &&
@@ -253,8 +252,8 @@ enum shca_verdict shca_requester_receive(struct shca_qp *qp, struct shca_burst *
 	bool ack = !reply && (hdr->syndrome & SHCA_SYNDROME_KIND) == SHCA_ACK;
 	u32 end;
 
-	if (unlikely(qp->rd))
-		shca_context_check(qp);
+	if (shca_ext(qp)->response_arrives)
+		shca_ext(qp)->response_arrives(qp);
 
 	hdr->psn = shca_psn_expand(hdr->psn, req->acked);
 	end = hdr->psn + burst->packets;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <rdma/ib_mad.h>
 
-#include "transport/ext/rd.h"
+#include "transport/ext/ext.h"
 #include "transport/payload.h"
 #include "transport/req/chunk.h"
 
@@ -48,25 +48,13 @@ static const struct shca_av *address_datagram(const struct shca_qp *qp,
 	return &wqe->ud.av;
 }
 
-static void address_recipient(const struct shca_qp *qp, const struct shca_recipient *to,
-			      struct shca_hdr *hdr)
-{
-	if (qp->rd) {
-		hdr->dest_qpn = to->qpn;
-		hdr->qkey = to->qkey;
-		hdr->src_qpn = qp->rd->sender_qpn;
-	} else {
-		hdr->number = to->number;
-	}
-}
-
 void shca_wqe_describe(const struct shca_qp *qp, const struct shca_send_wqe *wqe,
 		       struct shca_hdr *hdr)
 {
 	unsigned int flags = shca_hdr_flags(hdr);
 
-	if (flags & SHCA_HAS_NUMBER)
-		address_recipient(qp, &wqe->to, hdr);
+	if (shca_ext(qp)->address_request)
+		shca_ext(qp)->address_request(qp, &wqe->to, hdr);
 
 	if (flags & (SHCA_HAS_RETH | SHCA_HAS_ATOMIC)) {
 		hdr->va = wqe->rdma.va;

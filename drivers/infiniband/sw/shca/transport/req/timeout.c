@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "transport/ext/ext.h"
 #include "transport/req/timeout.h"
 
 /*
@@ -12,8 +13,9 @@ static u8 timeout_code(const struct shca_qp *qp)
 {
 	if (qp->attr.timeout)
 		return qp->attr.timeout;
-	return qp->rd || shca_wr_verifies(shca_sq_wqe(&qp->sq, qp->sq.tail)->opcode) ?
-	       SHCA_LAST_RESORT_CODE : 0;
+	if (shca_ext(qp)->is_eec || shca_wr_verifies(shca_sq_wqe(&qp->sq, qp->sq.tail)->opcode))
+		return SHCA_LAST_RESORT_CODE;
+	return 0;
 }
 
 u64 shca_timeout_ns(const struct shca_qp *qp)

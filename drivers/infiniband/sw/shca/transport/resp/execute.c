@@ -1,18 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What each kind of request does at the responder. */
 #include "transport/complete.h"
-#include "transport/ext/target.h"
+#include "transport/ext/ext.h"
 #include "transport/payload.h"
 #include "transport/resp/execute.h"
-#include "wire/crc.h"
-
-/* A longer VERIFY is kept, and hashed a turn's budget at a time. */
-#define SHORT_VERIFY	SZ_16K
-
-static bool allows(const struct shca_qp *qp, u32 right)
-{
-	return (unlikely(qp->broker) ? qp->broker->rights : qp->attr.rights) & right;
-}
 
 static int no_recv(struct shca_qp *qp)
 {
@@ -31,7 +22,7 @@ static int fail_recv(struct shca_qp *qp, enum ib_wc_status status, u8 syndrome)
 	return syndrome;
 }
 
-static int outcome(struct shca_qp *qp, enum shca_placed placed)
+int shca_execute_result(struct shca_qp *qp, enum shca_placed placed)
 {
 	struct shca_responder *resp = &qp->resp;
 
@@ -45,7 +36,8 @@ static int outcome(struct shca_qp *qp, enum shca_placed placed)
 			return SHCA_NOT_YET;
 
 		/* On RD an RNR NAK ends the message, which would use up its receive request. */
-		if (qp->rd && qp->has_recv_wqe && shca_reply_say_queued(qp, resp->psn))
+		if (shca_ext(qp)->is_eec && qp->has_recv_wqe &&
+		    shca_reply_say_queued(qp, resp->psn))
 			return SHCA_VANISHED;
 
 		resp->paging_wait = clamp(resp->paging_wait + 2, SHCA_FIRST_PAGING_WAIT,
@@ -80,12 +72,7 @@ static int execute_send(struct shca_qp *qp, struct shca_burst *burst)
 	if (placed == SHCA_PLACED && (shca_hdr_flags(&burst->hdr) & SHCA_HAS_INV) &&
 	    !shca_mr_invalidate(&qp->domain, burst->hdr.inv_key, true))
 		return fail_recv(qp, IB_WC_LOC_ACCESS_ERR, SHCA_NAK_ACCESS);
-	return outcome(qp, placed);
-}
-
-static struct ib_sge named_memory(const struct shca_hdr *hdr)
-{
-	return (struct ib_sge){ .addr = hdr->va, .length = hdr->dma_len, .lkey = hdr->rkey };
+	return shca_execute_result(qp, placed);
 }
 
 static int execute_write(struct shca_qp *qp, struct shca_burst *burst)
@@ -97,10 +84,10 @@ static int execute_write(struct shca_qp *qp, struct shca_burst *burst)
 	u32 left;
 
 	if (flags & SHCA_FIRST)
-		resp->target = named_memory(&burst->hdr);
+		resp->target = shca_reth_sge(&burst->hdr);
 
 	left = resp->target.length - resp->offset;
-	if (!allows(qp, IB_ACCESS_REMOTE_WRITE) || resp->target.length > SHCA_MAX_MESSAGE ||
+	if (!shca_qp_allows(qp, IB_ACCESS_REMOTE_WRITE) || resp->target.length > SHCA_MAX_MESSAGE ||
 	    (flags & SHCA_LAST ? burst->length != left : burst->length >= left))
 		return SHCA_NAK_INVALID;
 	if ((flags & SHCA_HAS_IMM) && !shca_take_recv_for(qp, &burst->hdr))
@@ -114,16 +101,16 @@ static int execute_write(struct shca_qp *qp, struct shca_burst *burst)
 	placed = shca_place(&cursor, burst, &resp->partial);
 	if (placed == SHCA_PLACE_REFUSED && (flags & SHCA_HAS_IMM) && shca_qp_reliable(qp))
 		return fail_recv(qp, IB_WC_LOC_ACCESS_ERR, SHCA_NAK_ACCESS);
-	return outcome(qp, placed);
+	return shca_execute_result(qp, placed);
 }
 
 static int check_read(struct shca_qp *qp, const struct shca_hdr *hdr, struct shca_reply *reply)
 {
-	if (!allows(qp, IB_ACCESS_REMOTE_READ) || hdr->dma_len > SHCA_MAX_MESSAGE)
+	if (!shca_qp_allows(qp, IB_ACCESS_REMOTE_READ) || hdr->dma_len > SHCA_MAX_MESSAGE)
 		return SHCA_NAK_INVALID;
 
-	reply->source = named_memory(hdr);
-	reply->number = shca_broker_number(qp, hdr);
+	reply->source = shca_reth_sge(hdr);
+	reply->number = shca_hdr_target(hdr);
 	reply->packets = shca_packets_for(hdr->dma_len, qp->attr.mtu);
 	return SHCA_ACCEPTED;
 }
@@ -160,17 +147,17 @@ static int execute_on_word(struct shca_qp *qp, const struct shca_hdr *hdr, u32 r
 	struct shca_cursor cursor;
 	atomic64_t *word;
 
-	if (!allows(qp, rights) || !IS_ALIGNED(hdr->va, SHCA_ATOMIC_LEN))
+	if (!shca_qp_allows(qp, rights) || !IS_ALIGNED(hdr->va, SHCA_ATOMIC_LEN))
 		return SHCA_NAK_INVALID;
 
 	shca_cursor_init(&cursor, &qp->domain, rights, &sge, 1, 0);
 	word = shca_cursor_next(&cursor, &len);
 	if (!word) {
-		result = outcome(qp, shca_not_placed(&cursor));
+		result = shca_execute_result(qp, shca_not_placed(&cursor));
 	} else if (len == SHCA_ATOMIC_LEN && IS_ALIGNED((uintptr_t)word, SHCA_ATOMIC_LEN)) {
 		/* An aligned address may still stand for memory that is not. */
 		*original = apply(hdr, word, written);
-		result = outcome(qp, SHCA_PLACED);
+		result = shca_execute_result(qp, SHCA_PLACED);
 	}
 	shca_cursor_close(&cursor);
 	return result;
@@ -202,7 +189,7 @@ static int execute_flush(struct shca_qp *qp, const struct shca_hdr *hdr)
 {
 	u32 rights = (hdr->placement & IB_FLUSH_GLOBAL ? IB_ACCESS_FLUSH_GLOBAL : 0) |
 		     (hdr->placement & IB_FLUSH_PERSISTENT ? IB_ACCESS_FLUSH_PERSISTENT : 0);
-	struct ib_sge range = named_memory(hdr);
+	struct ib_sge range = shca_reth_sge(hdr);
 
 	if (!rights || (hdr->placement & ~(IB_FLUSH_GLOBAL | IB_FLUSH_PERSISTENT)) ||
 	    hdr->selectivity > IB_FLUSH_MR)
@@ -213,73 +200,6 @@ static int execute_flush(struct shca_qp *qp, const struct shca_hdr *hdr)
 
 	/* Every CPU sees them before the reply says so. */
 	smp_mb();
-	return SHCA_ACCEPTED;
-}
-
-/* Goes on where the last call for the same request stopped. */
-static int hash_range(struct shca_qp *qp, const struct shca_hdr *hdr, u64 *hash)
-{
-	struct shca_responder *resp = &qp->resp;
-	struct ib_sge range = named_memory(hdr);
-	enum shca_placed placed = SHCA_PLACED;
-	struct shca_cursor cursor;
-	u32 end;
-
-	if (!shca_key_ok(&qp->domain, SHCA_ACCESS_REMOTE_VERIFY, hdr->rkey))
-		return SHCA_NAK_ACCESS;
-
-	if (!resp->verifying || resp->hashed > range.length) {
-		resp->hashed = 0;
-		resp->crc = ~0;
-	}
-	end = min(range.length, resp->hashed + SHCA_TURN_BUDGET);
-
-	shca_cursor_init(&cursor, &qp->domain, SHCA_ACCESS_REMOTE_VERIFY, &range, 1, resp->hashed);
-	while (resp->hashed < end) {
-		u32 len = end - resp->hashed;
-		const void *bytes = shca_cursor_next(&cursor, &len);
-
-		if (!bytes) {
-			placed = shca_not_placed(&cursor);
-			break;
-		}
-		resp->crc = shca_crc32(resp->crc, bytes, len);
-		resp->hashed += len;
-	}
-	shca_cursor_close(&cursor);
-
-	*hash = ~resp->crc;
-	resp->verifying = placed == SHCA_PLACED && resp->hashed < range.length;
-	return resp->verifying ? SHCA_NOT_YET : outcome(qp, placed);
-}
-
-/* The only extended operation so far. All that came before it has been carried out. */
-static int execute_verify(struct shca_qp *qp, struct shca_burst *burst, struct shca_reply *reply)
-{
-	const struct shca_hdr *hdr = &burst->hdr;
-	bool checks = hdr->extended == SHCA_VERIFY_CHECK;
-	__be64 expected;
-	int result;
-	u64 hash;
-
-	if ((!checks && hdr->extended != SHCA_VERIFY_COMPUTE) || hdr->variant != SHCA_HASH_CRC32 ||
-	    burst->length != (checks ? sizeof(expected) : 0) || hdr->dma_len > SHCA_MAX_VERIFY ||
-	    !allows(qp, IB_ACCESS_REMOTE_READ))
-		return SHCA_NAK_INVALID;
-	if (hdr->dma_len > SHORT_VERIFY && !burst->early)
-		return SHCA_NOT_YET;
-	if (checks && !burst->payload->read(burst->payload, &expected, sizeof(expected)))
-		return SHCA_VANISHED;
-
-	result = hash_range(qp, hdr, &hash);
-	if (result)
-		return result;
-	if (checks)
-		return hash == be64_to_cpu(expected) ? SHCA_ACCEPTED : SHCA_NAK_OPERATION;
-
-	reply->atomic = true;
-	reply->original = hash;
-	shca_result_save(&qp->resp, hdr->psn, hash);
 	return SHCA_ACCEPTED;
 }
 
@@ -299,10 +219,12 @@ static int execute_replied(struct shca_qp *qp, struct shca_burst *burst)
 		result = execute_flush(qp, hdr);
 	else if (shca_hdr_op(hdr) == SHCA_OP_ATOMIC_WRITE)
 		result = execute_atomic_write(qp, burst);
-	else if (shca_hdr_op(hdr) == SHCA_OP_EXTENDED)
-		result = execute_verify(qp, burst, &reply);
-	else
+	else if (shca_hdr_op(hdr) != SHCA_OP_EXTENDED)
 		result = execute_atomic(qp, hdr, &reply);
+	else if (IS_ENABLED(CONFIG_SHCA_EXTENSIONS))
+		result = shca_execute_verify(qp, burst, &reply);
+	else
+		result = SHCA_NAK_INVALID;
 	if (result)
 		return result;
 
@@ -349,8 +271,8 @@ int shca_execute(struct shca_qp *qp, struct shca_burst *burst)
 {
 	int refusal = shca_injecting(qp->port) ? injected_refusal(qp, &burst->hdr) : SHCA_ACCEPTED;
 
-	if (unlikely(qp->broker) && !refusal)
-		refusal = shca_broker_admit(qp, &burst->hdr);
+	if (shca_ext(qp)->admit_request && !refusal)
+		refusal = shca_ext(qp)->admit_request(qp, &burst->hdr);
 	if (refusal)
 		return refusal;
 	if (!well_formed(qp, burst))
@@ -364,13 +286,15 @@ int shca_execute(struct shca_qp *qp, struct shca_burst *burst)
 
 static bool may_read_again(struct shca_qp *qp, const struct shca_hdr *hdr, struct shca_reply *reply)
 {
-	if (!(qp->broker && shca_broker_check(qp, hdr)) && !check_read(qp, hdr, reply))
+	bool admitted = !shca_ext(qp)->admit_duplicate || !shca_ext(qp)->admit_duplicate(qp, hdr);
+
+	if (admitted && !check_read(qp, hdr, reply))
 		return true;
 
 	/* On RD, silence would be the end of the context. With no QP's memory, this draws a NAK. */
-	reply->source = named_memory(hdr);
+	reply->source = shca_reth_sge(hdr);
 	reply->number = SHCA_MULTICAST_QPN;
-	return qp->rd;
+	return shca_ext(qp)->is_eec;
 }
 
 /* A READ is executed again, from the memory as it is now. Nothing else is. */

@@ -2,7 +2,7 @@
 #ifndef SHCA_TRANSPORT_RESP_EXECUTE_H
 #define SHCA_TRANSPORT_RESP_EXECUTE_H
 
-#include "transport/qp.h"
+#include "transport/payload.h"
 
 /* What executing a burst gives, if not the syndrome of a NAK. */
 #define SHCA_ACCEPTED	0
@@ -17,5 +17,18 @@ int shca_execute(struct shca_qp *qp, struct shca_burst *burst);
 
 /* Queue the reply to a request that came before, if it can still be given. */
 void shca_execute_again(struct shca_qp *qp, const struct shca_hdr *hdr);
+
+/* Turns the result of placing data into a result of shca_execute(). */
+int shca_execute_result(struct shca_qp *qp, enum shca_placed placed);
+
+static inline bool shca_qp_allows(const struct shca_qp *qp, u32 right)
+{
+	return qp->domain.remote_rights & right;
+}
+
+static inline struct ib_sge shca_reth_sge(const struct shca_hdr *hdr)
+{
+	return (struct ib_sge){ .addr = hdr->va, .length = hdr->dma_len, .lkey = hdr->rkey };
+}
 
 #endif

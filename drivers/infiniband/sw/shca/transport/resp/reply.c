@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The responder's answers: replies first, and then one ACK or NAK for all the rest. */
-#include "transport/ext/target.h"
+#include "transport/ext/ext.h"
 #include "transport/payload.h"
 #include "transport/state.h"
 
@@ -174,8 +174,8 @@ static u8 ack_syndrome(const struct shca_qp *qp)
 static void init_response(struct shca_burst *burst, const struct shca_qp *qp, u8 operation, u32 psn)
 {
 	shca_burst_init(burst, qp, qp->service | operation, psn);
-	if (unlikely(qp->rd))
-		burst->hdr.dest_qpn = qp->broker->peer_qpn;
+	if (shca_ext(qp)->address_response)
+		shca_ext(qp)->address_response(qp, &burst->hdr);
 }
 
 static int send_aeth(struct shca_qp *qp, u8 syndrome, u32 psn, u32 msn, bool solicited)
@@ -224,7 +224,7 @@ static void fail(struct shca_qp *qp, u8 syndrome)
 	if (qp->has_recv_wqe)
 		qp->recv_wqe->status = qp->recv_wqe->status ?: IB_WC_REM_INV_REQ_ERR;
 
-	if (qp->has_recv_wqe && !qp->broker)
+	if (qp->has_recv_wqe && !shca_ext(qp)->is_target)
 		shca_qp_set_state(qp, IB_QPS_ERR);
 	else
 		shca_qp_fail(qp, syndrome == SHCA_NAK_ACCESS ? IB_EVENT_QP_ACCESS_ERR :
@@ -255,10 +255,10 @@ static void abandon(struct shca_qp *qp, const struct shca_reply *reply)
 	 * A late duplicate of a READ whose region is rightly gone must do no harm, and
 	 * rdma_rxe may take its NAK for that of a later READ.
 	 */
-	if (!reply->repeated || qp->rd)
+	if (!reply->repeated || shca_ext(qp)->is_eec)
 		send_ack(qp, SHCA_NAK_ACCESS, reply->first_psn + reply->sent);
 
-	if (reply->repeated || qp->rd) {
+	if (reply->repeated || shca_ext(qp)->is_eec) {
 		qp->resp.reply_tail++;
 	} else {
 		shca_qp_blame(qp, SHCA_CAUSE_PEER_ACCESS, 0, &reply->source);
@@ -270,8 +270,8 @@ static int send_data(struct shca_qp *qp, const struct shca_reply *reply, struct 
 {
 	struct shca_source source;
 
-	if (unlikely(qp->broker))
-		shca_broker_serve(qp, reply->number);
+	if (shca_ext(qp)->select_target)
+		shca_ext(qp)->select_target(qp, reply->number);
 	shca_burst_slice(burst, reply->source.length, reply->sent,
 			 shca_burst_size(qp, burst->hdr.opcode, reply->sent, reply->packets));
 	shca_cursor_init(&source.cursor, &qp->domain, IB_ACCESS_REMOTE_READ, &reply->source, 1,

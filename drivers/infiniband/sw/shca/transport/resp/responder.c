@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which of a peer's requests are executed: on RC each once and in order, on UC those that come. */
 #include "transport/complete.h"
-#include "transport/ext/target.h"
+#include "transport/ext/ext.h"
 #include "transport/resp/execute.h"
 #include "transport/state.h"
 
@@ -25,7 +25,7 @@ static void nak(struct shca_qp *qp, u8 syndrome)
 	resp->syndrome = syndrome;
 	resp->gave_up = true;
 	resp->verifying = false;
-	resp->failing = syndrome > SHCA_NAK_SEQUENCE && !qp->rd;
+	resp->failing = syndrome > SHCA_NAK_SEQUENCE && !shca_ext(qp)->is_eec;
 	shca_early_clear(&resp->early);
 	shca_timer_stop(&qp->timers, SHCA_TIMER_REQUEST_GAP);
 }
@@ -166,19 +166,15 @@ static void refuse(struct shca_qp *qp, const struct shca_hdr *hdr, u8 syndrome)
 	else if (syndrome < SHCA_NAK_SEQUENCE)
 		qp->stats.rnr_sent++;
 
-	/* Its sender will give the message up, so no late copy of it may be carried out. */
-	if (qp->rd && syndrome != SHCA_NAK_SEQUENCE) {
-		qp->resp.refusal = syndrome;
-		shca_broker_abort(qp);
-	}
+	if (shca_ext(qp)->request_refused)
+		shca_ext(qp)->request_refused(qp, syndrome);
 }
 
-static void resync(struct shca_qp *qp, u32 psn)
+void shca_responder_resync(struct shca_qp *qp, u32 psn)
 {
 	struct shca_responder *resp = &qp->resp;
 
 	nak(qp, SHCA_PLAIN_ACK);
-	shca_broker_abort(qp);
 	end_message(resp);
 	resp->reply_tail = resp->reply_head;
 	resp->refusal = 0;
@@ -246,14 +242,8 @@ static enum shca_verdict receive_unreliable(struct shca_qp *qp, struct shca_burs
 enum shca_verdict shca_responder_receive(struct shca_qp *qp, struct shca_burst *burst)
 {
 	burst->hdr.psn = shca_psn_expand(burst->hdr.psn, qp->resp.psn);
-	if (unlikely(qp->rd)) {
-		qp->broker->peer_qpn = burst->hdr.src_qpn;
-		if (shca_hdr_op(&burst->hdr) == SHCA_OP_RESYNC &&
-		    burst->hdr.psn - qp->resp.psn <= SHCA_MAX_WINDOW) {
-			resync(qp, burst->hdr.psn);
-			return SHCA_DONE;
-		}
-	}
+	if (shca_ext(qp)->request_arrives && shca_ext(qp)->request_arrives(qp, &burst->hdr))
+		return SHCA_DONE;
 	if (shca_psn_after(burst->hdr.psn, qp->resp.psn) && !qp->resp.gave_up)
 		return SHCA_EARLY;
 

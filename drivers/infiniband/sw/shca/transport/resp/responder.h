@@ -108,6 +108,9 @@ void shca_responder_start(struct shca_qp *qp, u32 psn);
 enum shca_verdict shca_responder_receive(struct shca_qp *qp, struct shca_burst *burst);
 void shca_responder_gap(struct shca_qp *qp);
 
+/* Forgets the message under way and all replies, acknowledges @psn, and expects the next. */
+void shca_responder_resync(struct shca_qp *qp, u32 psn);
+
 /* reply.c */
 static inline u32 shca_replies_pending(const struct shca_responder *resp)
 {
