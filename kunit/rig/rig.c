@@ -7,7 +7,7 @@
 #include "mem/fast_reg.h"
 #include "rig/rig.h"
 #include "transport/ext/ext.h"
-#include "verbs/post.h"
+#include "verbs/verbs.h"
 
 #define SETTLE_LIMIT	(60 * HZ)
 

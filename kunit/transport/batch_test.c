@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Small requests that leave together. On the wire each is what it would have been alone. */
 #include "rig/rig.h"
+#include "transport/req/doorbell.h"
 
 #define COUNT	10
 #define LEN	61
@@ -281,7 +282,7 @@ static void what_waits_leaves_before_a_change_and_from_here(struct kunit *test)
 	schedule_work_on(shca_neighbour_cpu(cpu_possible_mask), &sender.work);
 	while (!helps && time_before(jiffies, sender.until))
 		helps = hands_back();
-	shca_qp_catch_up(a->qp);
+	shca_doorbell_sync(a->qp);
 	shca_task_pause(&a->qp->task);
 	migrate_enable();
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A program that writes what it likes into its rings, and a peer that serves it. */
 #include "fuzzer.h"
-#include "verbs/post.h"
+#include "verbs/verbs.h"
 
 enum {
 	SEND_SLOT,	/* the next one, which is then posted unless the argument is odd */

@@ -8,12 +8,12 @@ shca-y += $(addprefix netlink/, cable.o capture.o echo.o family.o fault.o link.o
 	message.o node.o place.o qp.o rate.o vport.o)
 shca-y += $(addprefix device/, device.o ib_device.o newlink.o parent.o roce_device.o \
 	rxe_guard.o)
-shca-y += $(addprefix verbs/, ah.o cq.o device.o mr.o post.o post_kernel.o post_user.o \
-	qp.o quota.o restrack.o srq.o)
+shca-y += $(addprefix verbs/, ah.o cq.o device.o mr.o post.o qp.o quota.o restrack.o \
+	srq.o)
 shca-y += $(addprefix transport/, complete.o datagram.o migration.o modify.o multicast.o \
 	ooo_queue.o payload.o qp.o receive.o reorder.o run.o state.o timers.o transmit.o)
-shca-y += $(addprefix transport/req/, acks.o batch.o chunk.o peer.o recovery.o \
-	requester.o timeout.o)
+shca-y += $(addprefix transport/req/, acks.o batch.o chunk.o doorbell.o peer.o \
+	recovery.o requester.o timeout.o user_wqe.o)
 shca-y += $(addprefix transport/resp/, execute.o reply.o responder.o)
 shca-y += $(addprefix transport/cc/, cwnd.o dcqcn.o pacer.o shaper.o)
 shca-y += $(addprefix queue/, cq.o ring.o rq.o sq.o srq.o)

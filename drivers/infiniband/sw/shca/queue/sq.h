@@ -173,4 +173,37 @@ static inline u32 shca_sq_head(const struct shca_sq *sq)
 
 void shca_sq_pop(struct shca_sq *sq);
 
+static inline u64 shca_total_length(const struct ib_sge *sge, u32 num_sge)
+{
+	u64 length = 0;
+
+	while (num_sge--)
+		length += sge[num_sge].length;
+	return length;
+}
+
+/* Copies the list, and only then looks at it. */
+static inline void shca_wqe_set_sge(struct shca_send_wqe *wqe, const void *sge, u32 num_sge)
+{
+	u64 length;
+
+	/* A program may be rewriting it. */
+	data_race(memcpy(wqe->sge, sge, num_sge * sizeof(*wqe->sge)));
+	wqe->num_sge = num_sge;
+
+	length = shca_total_length(wqe->sge, num_sge);
+	if (length > SHCA_MAX_MESSAGE)
+		wqe->status = IB_WC_LOC_LEN_ERR;
+	else
+		wqe->length = length;
+}
+
+static inline void shca_wqe_set_atomic(struct shca_send_wqe *wqe, u64 compare_add, u64 swap)
+{
+	bool add = wqe->opcode == IB_WR_ATOMIC_FETCH_AND_ADD;
+
+	wqe->rdma.swap_add = add ? compare_add : swap;
+	wqe->rdma.compare = add ? 0 : compare_add;
+}
+
 #endif

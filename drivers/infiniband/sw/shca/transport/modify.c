@@ -3,6 +3,7 @@
 #include "transport/complete.h"
 #include "transport/ext/ext.h"
 #include "transport/migration.h"
+#include "transport/req/doorbell.h"
 #include "transport/state.h"
 
 #define QP_RIGHTS	(IB_ACCESS_LOCAL_WRITE | SHCA_REMOTE_RIGHTS)
@@ -163,7 +164,7 @@ int shca_qp_modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 	if ((mask & IB_QP_CAP) || !values_ok(qp, attr, mask))
 		return -EINVAL;
 
-	shca_qp_catch_up(qp);
+	shca_doorbell_sync(qp);
 	shca_qp_pause(qp);
 	err = modify(qp, attr, mask);
 	shca_qp_resume(qp, SHCA_QP_WORK);

@@ -37,6 +37,10 @@ int shca_transport_init(struct shca_transport *transport, struct shca_port *port
 	if (err)
 		goto err_keys;
 
+	err = shca_table_init(&transport->ahs, SHCA_MAX_AH);
+	if (err)
+		goto err_srqs;
+
 	spin_lock_init(&transport->rd_lock);
 	shca_groups_init(&transport->groups);
 	shca_peers_init(&transport->peers);
@@ -45,6 +49,8 @@ int shca_transport_init(struct shca_transport *transport, struct shca_port *port
 	shca_transport_add_port(transport, port);
 	return 0;
 
+err_srqs:
+	shca_table_destroy(&transport->srqs);
 err_keys:
 	shca_table_destroy(&transport->keys);
 err_qps:
@@ -62,6 +68,7 @@ void shca_transport_add_port(struct shca_transport *transport, struct shca_port 
 
 void shca_transport_destroy(struct shca_transport *transport)
 {
+	shca_table_destroy(&transport->ahs);
 	shca_table_destroy(&transport->srqs);
 	shca_table_destroy(&transport->keys);
 	shca_table_destroy(&transport->qps);

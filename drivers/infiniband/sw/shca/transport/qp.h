@@ -24,15 +24,13 @@ struct shca_transport {
 	struct shca_qp __rcu *managers[SHCA_MAX_DEVICE_PORTS][SHCA_GSI_QPN + 1];
 	struct shca_table keys;
 	struct shca_table srqs;		/* those of XRC */
+	struct shca_table ahs;		/* of struct shca_user_ah */
 	struct shca_groups groups;
 	struct shca_peers peers;
 	struct shca_shaper shaper;
 	atomic_t early_pool;
 	atomic_t inbox_pool;
 	spinlock_t rd_lock;		/* see rd.h; taken with bottom halves off */
-
-	/* For a QP whose ring is busy. True if there is more to do. */
-	bool (*read_ring)(struct shca_qp *qp);
 };
 
 /* Why a QP needs a turn. Each turn also sends and flushes what it can. */
@@ -92,6 +90,14 @@ struct shca_inbox {
 	bool closed;
 };
 
+/* What user space has lately posted. Under sq.post_lock. */
+struct shca_doorbell {
+	u32 posted_at;		/* the low bits of jiffies */
+	u16 peer_messages;	/* those of the responder's MSN then */
+	u8 streak;		/* small posts in a row, with no wait between them */
+	bool signalled;
+};
+
 struct shca_qp {
 	/* Constant. */
 	struct shca_table_entry entry;	/* the id is the QP number */
@@ -112,6 +118,7 @@ struct shca_qp {
 
 	/* Shared, each by rules of its own. */
 	struct shca_sq sq;
+	struct shca_doorbell doorbell;
 	struct shca_rq rq;
 	struct shca_inbox inbox;
 	struct shca_pager pager;
@@ -202,18 +209,6 @@ static inline void shca_qp_kick(struct shca_qp *qp)
 {
 	shca_task_run(&qp->task, SHCA_QP_WORK);
 }
-
-/* The same, for a program that has more to do: another of its CPUs sends. */
-static inline void shca_qp_kick_aside(struct shca_qp *qp)
-{
-	shca_task_post_on(&qp->task, shca_neighbour_cpu(&current->cpus_mask), SHCA_QP_WORK);
-}
-
-/* turn.c. Sleeps. What was left for another CPU to send leaves now, before the QP is changed. */
-void shca_qp_catch_up(struct shca_qp *qp);
-
-/* shca_qp_kick() for a QP that batches, whose sends may leave a little later. */
-void shca_qp_kick_batch(struct shca_qp *qp);
 
 /* QP 0 and QP 1, which carry management datagrams. */
 static inline bool shca_qp_manages(const struct shca_qp *qp)

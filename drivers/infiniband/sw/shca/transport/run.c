@@ -9,7 +9,7 @@
 #include "transport/migration.h"
 #include "transport/receive.h"
 #include "transport/reorder.h"
-#include "transport/req/batch.h"
+#include "transport/req/doorbell.h"
 #include "transport/req/timeout.h"
 #include "transport/run.h"
 #include "transport/state.h"
@@ -18,9 +18,6 @@
 
 #define INBOX_LIMIT		SZ_4M
 #define BURSTS_PER_TURN		32
-
-/* Enough for the longest train. A QP that its peer keeps busy would never be done. */
-#define CATCH_UP_TURNS		(SHCA_TRAIN_LEN * SZ_4K / SHCA_TURN_BUDGET + 1)
 
 /*
  * The inboxes of programs share a limit too, beyond what a few acknowledgments take. This is asked
@@ -173,7 +170,7 @@ static u32 work(struct shca_qp *qp, u32 events)
 	if (qp->state == IB_QPS_ERR || qp->state == IB_QPS_SQE)
 		more = shca_flush(qp);
 	if (READ_ONCE(qp->sq.busy))
-		more |= qp->transport->read_ring(qp);
+		more |= shca_doorbell_poll(qp);
 
 	return more || shca_order_is_behind(qp) ? SHCA_QP_WORK : 0;
 }
@@ -324,37 +321,9 @@ static enum hrtimer_restart timer_fired(struct hrtimer *hrtimer)
 	return HRTIMER_NORESTART;
 }
 
-/*
- * Storage consumers keep many small commands in flight, and post them one by one. Sent at
- * once, each would go to a target on this host and back before the next was posted: on one
- * CPU, with an ACK and a context switch for each. So a program's are sent from another CPU,
- * and complete on its own. A target's are sent once its worker has run out of commands.
- */
-void shca_qp_kick_batch(struct shca_qp *qp)
-{
-	/* In an interrupt or a softirq, "current" is whoever happened to be running. */
-	if (in_task() && !(current->flags & PF_KTHREAD)) {
-		shca_cq_follow_caller(qp->recv_cq);
-		shca_qp_kick_aside(qp);
-	} else if (qp->recv_cq->ibcq.poll_ctx == IB_POLL_WORKQUEUE && current_work()) {
-		shca_task_queue_work(&qp->batch_end);
-	} else {
-		shca_qp_kick(qp);
-	}
-}
-
 static void end_batch(struct work_struct *work)
 {
 	shca_qp_kick(container_of(work, struct shca_qp, batch_end));
-}
-
-void shca_qp_catch_up(struct shca_qp *qp)
-{
-	for (u32 i = 0; i < CATCH_UP_TURNS && !shca_task_idle(&qp->task); i++) {
-		shca_qp_pause(qp);
-		qp->tx.streams = 0;	/* or the turn might be handed back */
-		shca_qp_resume(qp, SHCA_QP_WORK);
-	}
 }
 
 void shca_qp_turns_init(struct shca_qp *qp)

@@ -1,28 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Address handles. Posting copies the address, so a request never holds one. */
+#include "transport/req/doorbell.h"
 #include "verbs/verbs.h"
-
-/* Programs name a handle in their rings by its number. */
-struct shca_user_ah {
-	struct shca_table_entry entry;
-	const struct ib_pd *pd;
-	struct shca_av av;
-	struct rcu_head rcu;
-};
-
-bool shca_ah_lookup(const struct ib_pd *pd, u32 ah_num, struct shca_av *av)
-{
-	const struct shca_user_ah *user;
-
-	guard(rcu)();
-
-	user = shca_table_find(&to_shca_dev(pd->device)->ahs, ah_num, struct shca_user_ah);
-	if (!user || user->pd != pd)
-		return false;
-
-	*av = user->av;
-	return true;
-}
 
 static int create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata)
 {
@@ -37,7 +16,7 @@ static int destroy_ah(struct ib_ah *ibah, u32 flags)
 	struct shca_user_ah *user = to_shca_ibah(ibah)->user;
 
 	if (user) {
-		shca_table_remove(&to_shca_dev(ibah->device)->ahs, &user->entry);
+		shca_table_remove(&to_shca_dev(ibah->device)->transport.ahs, &user->entry);
 		kfree_rcu(user, rcu);
 	}
 	shca_give(ibah->device, SHCA_AH, user);
@@ -54,7 +33,7 @@ static int give_number(struct shca_ibah *ah)
 
 	user->pd = ah->ibah.pd;
 	user->av = ah->av;
-	err = shca_table_add(&to_shca_dev(ah->ibah.device)->ahs, &user->entry);
+	err = shca_table_add(&to_shca_dev(ah->ibah.device)->transport.ahs, &user->entry);
 	if (err)
 		kfree(user);
 	else

@@ -3,7 +3,7 @@
 #include <rdma/ib_mad.h>
 
 #include "compat/compat.h"
-#include "verbs/post.h"
+#include "verbs/verbs.h"
 
 /* The stock provider of this ABI is in every rdma-core. */
 #define ABI_VERSION	2
@@ -256,16 +256,9 @@ int shca_verbs_init(struct shca_dev *dev, struct shca_port *port)
 	if (err)
 		return err;
 
-	err = shca_table_init(&dev->ahs, SHCA_MAX_AH);
-	if (err) {
-		shca_transport_destroy(&dev->transport);
-		return err;
-	}
-
 	xa_init_flags(&dev->qps, XA_FLAGS_ALLOC);
 	mutex_init(&dev->qps_lock);
 	shca_quota_init(&dev->quota);
-	dev->transport.read_ring = shca_post_read_ring;
 	dev->transport.groups.max = dev->quota.limit[SHCA_GROUP];
 
 	strscpy(ibdev->node_desc, "shca", sizeof(ibdev->node_desc));
@@ -298,6 +291,5 @@ void shca_verbs_add_port(struct shca_dev *dev, struct shca_port *port)
 void shca_verbs_destroy(struct shca_dev *dev)
 {
 	xa_destroy(&dev->qps);
-	shca_table_destroy(&dev->ahs);
 	shca_transport_destroy(&dev->transport);
 }

@@ -1,6 +1,125 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Posting. A ULP's bad request is refused with an errno. One from user space is already in its
+ * ring, so it completes with an error, as on hardware.
+ */
 #include "transport/ext/ext.h"
-#include "verbs/post.h"
+#include "transport/req/doorbell.h"
+#include "verbs/verbs.h"
+
+static int copy_kernel_data(const struct shca_sq *sq, struct shca_send_wqe *wqe,
+			    const struct ib_send_wr *wr)
+{
+	if ((u32)wr->num_sge > sq->max_sge)
+		return -EINVAL;
+
+	if (!(wqe->flags & IB_SEND_INLINE)) {
+		shca_wqe_set_sge(wqe, wr->sg_list, wr->num_sge);
+		return 0;
+	}
+
+	if (!shca_wr_info(wr->opcode)->carries_data ||
+	    shca_total_length(wr->sg_list, wr->num_sge) > sq->max_inline)
+		return -EINVAL;
+
+	for (int i = 0; i < wr->num_sge; i++) {
+		memcpy(wqe->data + wqe->length, ib_virt_dma_to_ptr(wr->sg_list[i].addr),
+		       wr->sg_list[i].length);
+		wqe->length += wr->sg_list[i].length;
+	}
+	return 0;
+}
+
+static int copy_kernel_address(const struct shca_qp *qp, struct shca_send_wqe *wqe,
+			       const struct ib_ud_wr *wr)
+{
+	bool gsi = qp->ibqp->qp_type == IB_QPT_GSI;
+
+	if (!wr->ah || (gsi && wr->pkey_index >= SHCA_PKEY_TABLE_LEN))
+		return -EINVAL;
+
+	wqe->ud.av = to_shca_ibah(wr->ah)->av;
+	wqe->ud.qpn = wr->remote_qpn & SHCA_QPN_MASK;
+	wqe->ud.qkey = wr->remote_qkey;
+	wqe->ud.pkey_index = gsi ? wr->pkey_index : 0;
+	return 0;
+}
+
+static int copy_kernel_request(const struct shca_qp *qp, struct shca_send_wqe *wqe,
+			       const struct ib_send_wr *wr)
+{
+	memset(wqe, 0, sizeof(*wqe));
+	wqe->wr_id = wr->wr_id;
+	wqe->opcode = wr->opcode;
+	wqe->flags = wr->send_flags;
+	wqe->imm = wr->ex.imm_data;
+
+	/* ib_drain_sq() posts a WRITE to a QP of any type, only to see it flushed. */
+	if (READ_ONCE(qp->state) == IB_QPS_ERR) {
+		wqe->status = IB_WC_WR_FLUSH_ERR;
+		return 0;
+	}
+	if (!shca_wr_allowed(qp, wr->opcode))
+		return -EINVAL;
+	if (qp->service == IB_OPCODE_UD)
+		return copy_kernel_address(qp, wqe, ud_wr(wr)) ?:
+		       copy_kernel_data(&qp->sq, wqe, wr);
+
+	switch ((u32)wr->opcode) {
+	case IB_WR_REG_MR:
+		wqe->reg.key = reg_wr(wr)->key;
+		wqe->reg.rights = reg_wr(wr)->access;
+		return (wqe->reg.key >> SHCA_KEY_SHIFT) == to_shca_mr(reg_wr(wr)->mr)->entry.id ?
+		       0 : -EINVAL;
+	case IB_WR_LOCAL_INV:
+		return 0;
+	case IB_WR_RDMA_WRITE:
+	case IB_WR_RDMA_WRITE_WITH_IMM:
+	case IB_WR_RDMA_READ:
+	case IB_WR_ATOMIC_WRITE:
+		wqe->rdma.va = rdma_wr(wr)->remote_addr;
+		wqe->rdma.rkey = rdma_wr(wr)->rkey;
+		break;
+	case IB_WR_ATOMIC_CMP_AND_SWP:
+	case IB_WR_ATOMIC_FETCH_AND_ADD:
+		wqe->rdma.va = atomic_wr(wr)->remote_addr;
+		wqe->rdma.rkey = atomic_wr(wr)->rkey;
+		shca_wqe_set_atomic(wqe, atomic_wr(wr)->compare_add, atomic_wr(wr)->swap);
+		break;
+	default:
+		break;
+	}
+	return copy_kernel_data(&qp->sq, wqe, wr);
+}
+
+static int post_kernel_list(struct shca_qp *qp, const struct ib_send_wr *wr,
+			    const struct ib_send_wr **bad) __must_hold(&qp->sq.post_lock)
+{
+	for (; wr; wr = wr->next) {
+		struct shca_send_wqe *wqe = shca_sq_reserve(&qp->sq);
+		int err = -EINVAL;
+
+		if (shca_takes_sends(qp))
+			err = wqe ? copy_kernel_request(qp, wqe, wr) : -ENOMEM;
+		if (err) {
+			*bad = wr;
+			return err;
+		}
+		shca_sq_commit(&qp->sq);
+	}
+	return 0;
+}
+
+int shca_post_kernel(struct shca_qp *qp, const struct ib_send_wr *wr, const struct ib_send_wr **bad)
+{
+	unsigned long flags;
+	int err;
+
+	spin_lock_irqsave(&qp->sq.post_lock, flags);
+	err = post_kernel_list(qp, wr, bad);
+	spin_unlock_irqrestore(&qp->sq.post_lock, flags);
+	return err;
+}
 
 static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const struct ib_send_wr **bad)
 {
@@ -12,15 +131,10 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const stru
 	} else {
 		/* A program posts to its ring, and then calls with an empty list. */
 		*bad = wr;
-		err = wr || shca_ext(qp)->is_target ? -EINVAL : shca_post_user(qp);
+		err = wr || shca_ext(qp)->is_target ? -EINVAL : shca_doorbell_import(qp);
 	}
 
-	if (qp->batches)
-		shca_qp_kick_batch(qp);
-	else if (shca_post_streams(qp))
-		shca_qp_kick_aside(qp);
-	else
-		shca_qp_kick(qp);
+	shca_doorbell_ring(qp);
 	return err;
 }
 

@@ -4,10 +4,10 @@
 #include <linux/nsproxy.h>
 
 #include "transport/ext/ext.h"
+#include "transport/req/doorbell.h"
 #include "transport/state.h"
-#include "verbs/post.h"
+#include "verbs/verbs.h"
 
-#define LINGER_MS	250
 #define NOTICE_MS	1000
 
 static int check_type(struct ib_device *ibdev, const struct ib_qp_init_attr *init,
@@ -99,29 +99,12 @@ static void destroy_unlisted(struct shca_ibqp *outer)
 	leave_rd_domain(outer);
 }
 
-/*
- * Programs post unsignalled datagrams and exit, and hardware would have sent them by then.
- * The time counts from the post, so that many QPs take no longer than one.
- */
-static void linger(const struct shca_ibqp *outer)
-{
-	unsigned long posted_at = READ_ONCE(outer->posted_at);
-	const struct shca_qp *qp = outer->qp;
-
-	while (!shca_qp_reliable(qp) && !shca_qp_is_rd(qp) && !qp->domain.kernel &&
-	       READ_ONCE(qp->state) == IB_QPS_RTS &&
-	       READ_ONCE(qp->sq.tail) != shca_sq_head(&qp->sq) &&
-	       jiffies - posted_at < msecs_to_jiffies(LINGER_MS))
-		fsleep(USEC_PER_MSEC);
-}
-
 static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
 	struct shca_dev *dev = to_shca_dev(ibqp->device);
 
-	shca_post_catch_up(to_shca_qp(ibqp));
-	shca_qp_catch_up(to_shca_qp(ibqp));
-	linger(to_shca_ibqp(ibqp));
+	shca_doorbell_sync(to_shca_qp(ibqp));
+	shca_doorbell_linger(to_shca_qp(ibqp));
 	scoped_guard(mutex, &dev->qps_lock)
 		xa_erase(&dev->qps, to_shca_ibqp(ibqp)->index);
 	destroy_unlisted(to_shca_ibqp(ibqp));
@@ -215,7 +198,6 @@ static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, stru
 	if (err)
 		return err;
 
-	shca_post_catch_up(qp);
 	return shca_qp_modify(qp, attr, mask);
 }
 

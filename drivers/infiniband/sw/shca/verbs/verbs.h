@@ -12,7 +12,6 @@
 struct shca_dev {
 	struct ib_device ibdev;
 	struct shca_transport transport;
-	struct shca_table ahs;		/* those of programs, by number */
 	struct shca_quota quota;
 
 	struct xarray qps;		/* of shca_ibqp, for listing */
@@ -54,12 +53,6 @@ struct shca_ibqp {
 	struct shca_qp *qp;
 	/* Guards "qp" for "rdma resource show", which may come while it is being destroyed. */
 	struct mutex lock;
-
-	/* A program's last post, under sq.post_lock. */
-	unsigned long posted_at;	/* in jiffies */
-	u32 peer_messages;		/* that the QP had served by then */
-	bool signalled;
-	u8 streak;			/* see post_user.c */
 
 	struct path rd_domain;		/* the file that stands for it, if any does */
 	u32 index;			/* in the device's list */
@@ -159,7 +152,8 @@ bool shca_dev_inject_failure(struct shca_dev *dev, u32 qpn, enum shca_cause caus
 /* Sleeps. The link is gone for good, so each QP but those two goes to Error. */
 void shca_dev_abandon_qps(struct shca_dev *dev);
 
-/* The address that a program's handle number @ah_num stands for. False if none in @pd. */
-bool shca_ah_lookup(const struct ib_pd *pd, u32 ah_num, struct shca_av *av);
+/* As ib_post_send(), but without the doorbell. */
+int shca_post_kernel(struct shca_qp *qp, const struct ib_send_wr *wr,
+		     const struct ib_send_wr **bad);
 
 #endif

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What happens when send WQEs are posted: which CPU sends them, and when. */
+#ifndef SHCA_TRANSPORT_REQ_DOORBELL_H
+#define SHCA_TRANSPORT_REQ_DOORBELL_H
+
+#include "transport/qp.h"
+
+/* Programs name a handle in their rings by its number. */
+struct shca_user_ah {
+	struct shca_table_entry entry;
+	const struct ib_pd *pd;
+	struct shca_av av;
+	struct rcu_head rcu;
+};
+
+static inline bool shca_takes_sends(const struct shca_qp *qp)
+{
+	return READ_ONCE(qp->state) >= IB_QPS_RTS;
+}
+
+static inline bool shca_wr_allowed(const struct shca_qp *qp, u32 opcode)
+{
+	const struct shca_wr_info *info = shca_wr_info(opcode);
+
+	return (info->services & SHCA_SERVICE_BIT(qp->service)) &&
+	       !(qp->domain.kernel ? info->user_only : info->kernel_only) &&
+	       (!shca_wr_verifies(opcode) || (qp->extensions & SHCA_EXT_VERIFY));
+}
+
+/* From any context, after WQEs were added to the send queue. */
+void shca_doorbell_ring(struct shca_qp *qp);
+
+/* Copies the WQEs that user space has put in its ring to the send queue. */
+int shca_doorbell_import(struct shca_qp *qp);
+
+/*
+ * While the ring's busy flag is set, user space posts without a system call. So the QP's owner
+ * calls this at the end of each run. True if it has found more WQEs.
+ */
+bool shca_doorbell_poll(struct shca_qp *qp);
+
+/* Sleeps. WQEs that were left for another CPU are sent now, before the QP is changed. */
+void shca_doorbell_sync(struct shca_qp *qp);
+
+/* Sleeps briefly, until the unreliable WQEs of a QP that is to be destroyed have been sent. */
+void shca_doorbell_linger(const struct shca_qp *qp);
+
+/* user_wqe.c. False if the WQE in @slot is invalid. */
+bool shca_wqe_copy_from_user(const struct shca_qp *qp, struct shca_send_wqe *wqe,
+			     const struct rxe_send_wqe *slot);
+
+#endif
