@@ -13,7 +13,7 @@ shca-y += $(addprefix verbs/, ah.o cq.o device.o mr.o post.o qp.o quota.o restra
 shca-y += $(addprefix transport/, complete.o datagram.o migration.o modify.o multicast.o \
 	ooo_queue.o payload.o qp.o receive.o reorder.o run.o state.o timers.o transmit.o)
 shca-y += $(addprefix transport/req/, acks.o batch.o chunk.o doorbell.o peer.o \
-	recovery.o requester.o timeout.o user_wqe.o)
+	recovery.o requester.o resend.o timeout.o user_wqe.o)
 shca-y += $(addprefix transport/resp/, execute.o reply.o responder.o)
 shca-y += $(addprefix transport/cc/, cwnd.o dcqcn.o pacer.o shaper.o)
 shca-y += $(addprefix queue/, cq.o ring.o rq.o sq.o srq.o)

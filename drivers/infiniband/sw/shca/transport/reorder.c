@@ -14,10 +14,15 @@ struct half {
 	enum shca_timer timer;
 };
 
+static void response_gap(struct shca_qp *qp)
+{
+	shca_recovery_handle(qp, SHCA_ON_RESPONSE_GAP);
+}
+
 static struct half requester(struct shca_qp *qp)
 {
 	return (struct half){
-		shca_requester_receive, shca_recovery_gap, &qp->req.early, &qp->req.acked,
+		shca_requester_receive, response_gap, &qp->req.early, &qp->req.acked,
 		SHCA_TIMER_RESPONSE_GAP
 	};
 }

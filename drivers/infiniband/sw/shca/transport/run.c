@@ -102,10 +102,10 @@ static void run_timers(struct shca_qp *qp)
 	if (!shca_qp_sends(qp) || qp->req.acked == qp->req.next_psn)
 		return;
 	if ((due & BIT(SHCA_TIMER_ACK)) && !shca_timeout_postpone_retry(qp))
-		shca_recovery_timeout(qp);
+		shca_recovery_handle(qp, SHCA_ON_ACK_TIMER);
 	else if ((due & BIT(SHCA_TIMER_PROBE)) && shca_recovery_awaits_peer(&qp->req.recovery) &&
 		 !shca_timeout_postpone_probe(qp))
-		shca_recovery_probe(qp);
+		shca_recovery_handle(qp, SHCA_ON_TLP_TIMER);
 }
 
 static bool has_work(const struct shca_qp *qp)

@@ -14,7 +14,7 @@ static void stop(struct shca_qp *qp)
 	shca_transmitter_reset(qp);
 	qp->resp.reply_tail = qp->resp.reply_head;
 	qp->resp.syndrome = 0;
-	qp->req.recovery.mode = SHCA_FLOWING;
+	qp->req.recovery.state = SHCA_RECOVERY_OPEN;
 	qp->idle_flushes = 0;
 	qp->migration = IB_MIG_MIGRATED;
 	if (qp->alternate)

@@ -67,7 +67,11 @@ static void advance(struct shca_qp *qp, u32 psn)
 	req->went_back = false;
 	req->not_ready = false;
 
-	shca_recovery_advanced(qp, now);
+	/* With nothing in flight, the next burst starts the timers. */
+	shca_timeout_stop(qp);
+	if (req->next_psn != req->acked)
+		shca_timeout_start(qp, now);
+	shca_recovery_handle(qp, SHCA_ON_PROGRESS);
 	shca_requester_retire(qp);
 
 	/* The request that is now the oldest may be one that always has a timeout. */
@@ -165,7 +169,7 @@ static void refused(struct shca_qp *qp, u8 syndrome)
 		not_ready(qp, syndrome);
 	} else {
 		shca_count(qp->port, SHCA_SEQ_NAK_RECEIVED, 1);
-		shca_recovery_nak(qp);
+		shca_recovery_handle(qp, SHCA_ON_SEQ_NAK);
 	}
 }
 
@@ -232,7 +236,7 @@ static void take_reply(struct shca_qp *qp, struct shca_burst *burst)
 			req->reads--;
 	advance(qp, end);
 	if (shca_hdr_flags(&burst->hdr) & SHCA_LAST)
-		shca_recovery_answered(qp, false);
+		shca_recovery_handle(qp, SHCA_ON_REPLY_END);
 }
 
 /* From an ACK of all that is done. */
@@ -281,7 +285,7 @@ enum shca_verdict shca_requester_receive(struct shca_qp *qp, struct shca_burst *
 		take_reply(qp, burst);
 	} else if (ack) {
 		take_credits(req, hdr->syndrome);
-		shca_recovery_answered(qp, true);
+		shca_recovery_handle(qp, SHCA_ON_ACK);
 	} else {
 		refused(qp, hdr->syndrome);
 	}

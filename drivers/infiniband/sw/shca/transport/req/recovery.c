@@ -24,6 +24,11 @@ static struct shca_send_wqe *oldest(const struct shca_qp *qp)
 	return shca_sq_wqe(&qp->sq, qp->sq.tail);
 }
 
+static bool is_probing(const struct shca_recovery *recovery)
+{
+	return recovery->state == SHCA_RECOVERY_TLP || recovery->state == SHCA_RECOVERY_TLP_SPLIT;
+}
+
 /* The time counts from when packets leave again, which a full queue can delay. */
 static bool use_retry(struct shca_qp *qp)
 {
@@ -70,7 +75,7 @@ static void suspect_icrc(struct shca_qp *qp)
 
 	if (oldest(qp)->opcode == IB_WR_FLUSH)
 		suspect_flush_icrc(qp);
-	else if (!shca_wqe_is_replied(oldest(qp)) && req->recovery.mode != SHCA_PROBING)
+	else if (!shca_wqe_is_replied(oldest(qp)) && !is_probing(&req->recovery))
 		shca_transmit_lost(qp, req->acked, req->sent_psn);
 }
 
@@ -83,7 +88,7 @@ static void go_back(struct shca_qp *qp)
 	req->reads = 0;
 	req->went_back = true;
 	req->paging = false;
-	req->recovery.mode = SHCA_FLOWING;
+	req->recovery.state = SHCA_RECOVERY_OPEN;
 	shca_early_clear(&req->early);
 	shca_timer_stop(&qp->timers, SHCA_TIMER_RESPONSE_GAP);
 	shca_timeout_stop(qp);
@@ -97,49 +102,46 @@ void shca_recovery_start_over(struct shca_qp *qp)
 	qp->req.window.timed_since = 0;
 }
 
-/* Makes the first @packets in flight due. */
-static void plan(struct shca_qp *qp, u32 packets, bool whole)
+/* Starts a step that resends the oldest @packets in flight. */
+static void start_step(struct shca_qp *qp, u32 packets, enum shca_step_reach reach)
 {
 	struct shca_requester *req = &qp->req;
-	struct shca_recovery *recovery = &req->recovery;
 
 	req->paging = false;
-	recovery->from = req->acked;
-	recovery->next = req->acked;
-	recovery->until = req->acked + min(packets, req->next_psn - req->acked);
-	recovery->index = qp->sq.tail;
-	recovery->whole = whole;
-	recovery->probe_newest = false;
-	recovery->stalled = false;
+	req->recovery.step = (struct shca_recovery_step){
+		.from = req->acked,
+		.next = req->acked,
+		.until = req->acked + min(packets, req->next_psn - req->acked),
+		.index = qp->sq.tail,
+		.reach = reach,
+	};
 	shca_timer_stop(&qp->timers, SHCA_TIMER_PROBE);
 }
 
-static void begin_repair(struct shca_qp *qp, enum shca_recovery_mode mode)
+static void begin_repair(struct shca_qp *qp, enum shca_recovery_state state)
 {
 	struct shca_recovery *recovery = &qp->req.recovery;
 
-	/* One cut does for all that was in flight. */
+	/* One cut of cwnd answers all the losses among the packets that were in flight. */
 	if (!shca_recovery_is_repairing(recovery)) {
-		*recovery = (struct shca_recovery){
-			.trust = recovery->trust, .reply_trust = recovery->reply_trust,
-		};
+		recovery->repair = (struct shca_repair){};
 		cut_window(qp, SHCA_LOSS_SINGLE);
 	}
-	recovery->mode = mode;
-	recovery->resent = qp->req.acked;
+	recovery->state = state;
+	recovery->repair.resent = qp->req.acked;
 }
 
 static void weigh_loss(struct shca_qp *qp, u32 packets)
 {
-	struct shca_recovery *recovery = &qp->req.recovery;
+	struct shca_repair *repair = &qp->req.recovery.repair;
 
-	if (!recovery->heavy && (packets >= HEAVY_LOSS || recovery->gaps >= HEAVY_LOSS)) {
-		recovery->heavy = true;
+	if (!repair->cwnd_cut_twice && (packets >= HEAVY_LOSS || repair->gaps >= HEAVY_LOSS)) {
+		repair->cwnd_cut_twice = true;
 		cut_window(qp, SHCA_LOSS_HEAVY);
 	}
 }
 
-static void judge(s8 *trust, bool kept)
+static void update_trust(s8 *trust, bool kept)
 {
 	if (kept)
 		*trust = FULL_TRUST;
@@ -147,7 +149,7 @@ static void judge(s8 *trust, bool kept)
 		*trust = *trust > 0 ? *trust - 1 : -LOSSES_TO_GO_BACK;
 }
 
-/* With no timeout there are no probes, and only going back is sure to need none. */
+/* A QP with no ACK timeout sends no TLP, and a repair can need one. Go-back-N does not. */
 static bool may_repair(struct shca_qp *qp, s8 *trust)
 {
 	if (*trust >= 0)
@@ -157,118 +159,134 @@ static bool may_repair(struct shca_qp *qp, s8 *trust)
 	return false;
 }
 
-static void first_step(struct shca_qp *qp)
+static void give_up_repair(struct shca_qp *qp)
 {
-	if (may_repair(qp, &qp->req.recovery.trust)) {
-		begin_repair(qp, SHCA_REPAIRING_REQUESTS);
-		plan(qp, 1, true);
+	cut_window(qp, SHCA_LOSS_HEAVY);
+	go_back(qp);
+}
+
+static void first_request_step(struct shca_qp *qp, enum shca_recovery_state state)
+{
+	if (may_repair(qp, &qp->req.recovery.request_trust)) {
+		begin_repair(qp, state);
+		start_step(qp, 1, SHCA_STEP_WHOLE_READS);
 	} else {
-		cut_window(qp, SHCA_LOSS_HEAVY);
-		go_back(qp);
+		give_up_repair(qp);
 	}
 	suspect_icrc(qp);
 }
 
-/* Many gaps, at a round trip each, would take longer than sending it all again. */
-static void next_step(struct shca_qp *qp)
+/* With many gaps, at one round trip each, doubling is quicker than finding each gap. */
+static void next_request_step(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
 	struct shca_recovery *recovery = &req->recovery;
+	bool same_gap = req->acked == recovery->step.until;
 	u32 packets = 1;
 
-	if (req->acked != recovery->until && recovery->gaps < HEAVY_LOSS)
-		recovery->gaps++;
-	recovery->doubling = req->acked == recovery->until || recovery->gaps == HEAVY_LOSS;
-	if (recovery->doubling)
-		packets = 2 * (recovery->until - recovery->from);
+	if (!same_gap && recovery->repair.gaps < HEAVY_LOSS)
+		recovery->repair.gaps++;
+
+	recovery->state = SHCA_RECOVERY_REQUEST;
+	if (same_gap || recovery->repair.gaps == HEAVY_LOSS) {
+		recovery->state = SHCA_RECOVERY_DOUBLING;
+		packets = 2 * (recovery->step.until - recovery->step.from);
+	}
 
 	weigh_loss(qp, packets);
-	plan(qp, min(packets, req->window.size), true);
+	start_step(qp, min(packets, req->window.size), SHCA_STEP_WHOLE_READS);
 }
 
-/* What was sent again got through, and nothing after it. */
+/* The resent packet has arrived and nothing after it, so the whole tail was lost. */
 static void repair_tail(struct shca_qp *qp)
 {
-	first_step(qp);
-	qp->req.recovery.doubling = true;
-	qp->req.recovery.unreported = true;
+	first_request_step(qp, SHCA_RECOVERY_DOUBLING);
+	qp->req.recovery.repair.nak_pending = true;
 }
 
-static void end_repair(struct shca_recovery *recovery)
+/* A step need not resend what has been acknowledged meanwhile. */
+static void skip_acked(struct shca_requester *req)
 {
-	if (recovery->naked)
-		judge(&recovery->trust, recovery->kept);
-	else if (recovery->mode == SHCA_REPAIRING_REPLIES)
-		judge(&recovery->reply_trust, true);
-	recovery->mode = SHCA_FLOWING;
+	struct shca_recovery_step *step = &req->recovery.step;
+
+	if (shca_psn_before(step->next, req->acked))
+		step->next = shca_psn_before(req->acked, step->until) ? req->acked : step->until;
 }
 
-void shca_recovery_advanced(struct shca_qp *qp, u64 now)
+static void cancel_tlp(struct shca_qp *qp)
+{
+	qp->req.recovery.state = SHCA_RECOVERY_OPEN;
+}
+
+/* Progress that ends exactly at the TLP, with more in flight, leaves the question open. */
+static void tlp_progress(struct shca_qp *qp)
+{
+	struct shca_requester *req = &qp->req;
+
+	skip_acked(req);
+	if (req->acked != req->recovery.step.until || req->acked == req->next_psn)
+		cancel_tlp(qp);
+}
+
+static void repair_progress(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
 	struct shca_recovery *recovery = &req->recovery;
 
-	/* With nothing in flight, the next burst starts them. */
-	shca_timeout_stop(qp);
-	if (req->next_psn != req->acked)
-		shca_timeout_start(qp, now);
-	if (likely(recovery->mode == SHCA_FLOWING))
+	recovery->repair.peer_kept |= shca_psn_after(req->acked, recovery->repair.resent);
+	skip_acked(req);
+	if (req->acked != req->next_psn)
 		return;
 
-	recovery->kept |= shca_psn_after(req->acked, recovery->resent);
-	if (shca_psn_before(recovery->next, req->acked))
-		recovery->next = shca_psn_before(req->acked, recovery->until) ? req->acked :
-										recovery->until;
-
-	if (recovery->mode == SHCA_PROBING) {
-		if (req->acked != recovery->until || req->acked == req->next_psn)
-			recovery->mode = SHCA_FLOWING;
-	} else if (req->acked == req->next_psn) {
-		end_repair(recovery);
-	}
+	if (recovery->repair.got_seq_nak)
+		update_trust(&recovery->request_trust, recovery->repair.peer_kept);
+	else if (recovery->state == SHCA_RECOVERY_RESPONSE)
+		update_trust(&recovery->response_trust, true);
+	recovery->state = SHCA_RECOVERY_OPEN;
 }
 
-void shca_recovery_answered(struct shca_qp *qp, bool by_ack)
+/* An ACK is sent after all else that the responder has, so the next packet is missing too. */
+static void infer_next_gap(struct shca_qp *qp)
 {
-	struct shca_requester *req = &qp->req;
-	struct shca_recovery *recovery = &req->recovery;
-
-	if (likely(recovery->mode == SHCA_FLOWING) || req->early.packets || !shca_qp_sends(qp) ||
-	    shca_psn_before(req->acked, recovery->until))
-		return;
-
-	/* The replies to requests that the peer had kept are on their way, but an ACK is last. */
-	if (recovery->mode == SHCA_PROBING && recovery->telling) {
-		repair_tail(qp);
-	} else if (recovery->mode == SHCA_REPAIRING_REQUESTS &&
-		   (by_ack || (recovery->doubling && req->acked == recovery->until))) {
-		next_step(qp);
-		recovery->unreported = true;
-	}
+	next_request_step(qp);
+	qp->req.recovery.repair.nak_pending = true;
 }
 
-void shca_recovery_nak(struct shca_qp *qp)
+/* Responses to requests that the peer had kept may follow a reply, unless the gap goes on. */
+static void infer_if_same_gap(struct shca_qp *qp)
+{
+	if (qp->req.acked == qp->req.recovery.step.until)
+		infer_next_gap(qp);
+}
+
+static void note_nak(struct shca_repair *repair)
+{
+	repair->nak_pending = false;
+	repair->got_seq_nak = true;
+}
+
+static void first_nak(struct shca_qp *qp)
+{
+	if (!use_retry(qp))
+		return;
+
+	first_request_step(qp, SHCA_RECOVERY_REQUEST);
+	note_nak(&qp->req.recovery.repair);
+}
+
+static void later_nak(struct shca_qp *qp)
 {
 	struct shca_recovery *recovery = &qp->req.recovery;
-	bool repairing = recovery->mode == SHCA_REPAIRING_REQUESTS;
 
-	/* We have gone back, and are about to send it anyway. */
-	if (qp->req.acked == qp->req.next_psn)
-		return;
-
-	if (!repairing || !recovery->unreported || recovery->from != qp->req.acked) {
+	if (!recovery->repair.nak_pending || recovery->step.from != qp->req.acked) {
 		if (!use_retry(qp))
 			return;
-		if (repairing)
-			next_step(qp);
-		else
-			first_step(qp);
+		next_request_step(qp);
 	}
-	recovery->unreported = false;
-	recovery->naked = true;
+	note_nak(&recovery->repair);
 }
 
-/* How many packets are missing before the first response that came early. */
+/* How many packets are missing before the first out-of-order response. */
 static u32 gap_length(const struct shca_requester *req)
 {
 	const struct shca_hdr *hdr = &shca_early_first(&req->early)->burst.hdr;
@@ -278,84 +296,117 @@ static u32 gap_length(const struct shca_requester *req)
 	return hdr->psn + ack - req->acked;
 }
 
-void shca_recovery_gap(struct shca_qp *qp)
+static void response_step(struct shca_qp *qp)
+{
+	weigh_loss(qp, gap_length(&qp->req));
+	start_step(qp, gap_length(&qp->req), SHCA_STEP_RANGE);
+}
+
+static void first_gap(struct shca_qp *qp)
+{
+	shca_count(qp->port, SHCA_IMPLIED_NAK, 1);
+	if (!use_retry(qp))
+		return;
+
+	if (qp->req.early.packets && may_repair(qp, &qp->req.recovery.response_trust)) {
+		begin_repair(qp, SHCA_RECOVERY_RESPONSE);
+		response_step(qp);
+	} else {
+		give_up_repair(qp);
+	}
+}
+
+static void later_gap(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
 	struct shca_recovery *recovery = &req->recovery;
-	bool repairing = shca_recovery_is_repairing(recovery);
 
-	/* It has been asked for, and nothing shows that it was lost again. */
-	if (req->acked == req->next_psn ||
-	    (repairing && shca_psn_before(req->acked, recovery->until) &&
-	     (!req->early.packets || gap_length(req) >= recovery->until - req->acked)))
+	/* The present step has asked for this gap, and nothing shows that it was lost again. */
+	if (shca_psn_before(req->acked, recovery->step.until) &&
+	    (!req->early.packets || gap_length(req) >= recovery->step.until - req->acked))
 		return;
 
 	shca_count(qp->port, SHCA_IMPLIED_NAK, 1);
 	if (!use_retry(qp))
 		return;
-
-	if (!req->early.packets || (!repairing && !may_repair(qp, &recovery->reply_trust))) {
-		cut_window(qp, SHCA_LOSS_HEAVY);
-		go_back(qp);
+	if (!req->early.packets) {
+		give_up_repair(qp);
 		return;
 	}
 
-	if (!repairing)
-		begin_repair(qp, SHCA_REPAIRING_REPLIES);
-	else if (recovery->gaps < HEAVY_LOSS)
-		recovery->gaps++;
-	weigh_loss(qp, gap_length(req));
-	plan(qp, gap_length(req), false);
+	if (recovery->repair.gaps < HEAVY_LOSS)
+		recovery->repair.gaps++;
+	response_step(qp);
 }
 
 /*
- * The oldest packet draws an ACK that was lost, or fills a gap whose NAK was. The newest
- * draws a NAK for all between. Neither does harm if the peer was only slow.
+ * A TLP resends the oldest packet, which draws an ACK that was lost or fills a gap whose NAK was
+ * lost. It also resends the newest, which draws a NAK for any gap before it. Neither does harm if
+ * the peer was only slow.
  */
-void shca_recovery_probe(struct shca_qp *qp)
+static void send_tlp(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
-	struct shca_recovery *recovery = &req->recovery;
-
-	/* A responder may take a repeated READ as the end of the replies that it had queued. */
-	if (recovery->mode == SHCA_REPAIRING_REPLIES && !req->early.packets &&
-	    !shca_psn_before(req->acked, recovery->until)) {
-		judge(&recovery->reply_trust, false);
-		repair_tail(qp);
-		return;
-	}
-	if (recovery->mode == SHCA_PROBING && req->acked == recovery->until) {
-		repair_tail(qp);
-		return;
-	}
+	bool newest_too = req->recovery.request_trust >= 0 && req->next_psn - req->acked > 1;
 
 	shca_window_probed(&req->window);
-	if (req->early.packets && shca_recovery_is_repairing(recovery)) {
-		plan(qp, gap_length(req), false);
-		return;
-	}
-
-	if (recovery->mode == SHCA_REPAIRING_REQUESTS) {
-		plan(qp, 1, true);
-		recovery->doubling = true;
-	} else {
-		recovery->telling &= recovery->mode == SHCA_PROBING;
-		recovery->mode = SHCA_PROBING;
-		plan(qp, 1, false);
-		recovery->probe_newest = recovery->trust >= 0 && recovery->until != req->next_psn;
-	}
+	if (!is_probing(&req->recovery))
+		req->recovery.state = SHCA_RECOVERY_TLP;
+	start_step(qp, 1, newest_too ? SHCA_STEP_AND_NEWEST : SHCA_STEP_RANGE);
 	suspect_icrc(qp);
 }
 
-void shca_recovery_timeout(struct shca_qp *qp)
+static void tlp_silence(struct shca_qp *qp)
+{
+	if (qp->req.acked == qp->req.recovery.step.until)
+		repair_tail(qp);
+	else
+		send_tlp(qp);
+}
+
+static void ask_for_gap_again(struct shca_qp *qp)
+{
+	shca_window_probed(&qp->req.window);
+	start_step(qp, gap_length(&qp->req), SHCA_STEP_RANGE);
+}
+
+static void request_silence(struct shca_qp *qp)
+{
+	if (qp->req.early.packets) {
+		ask_for_gap_again(qp);
+		return;
+	}
+
+	shca_window_probed(&qp->req.window);
+	start_step(qp, 1, SHCA_STEP_WHOLE_READS);
+	qp->req.recovery.state = SHCA_RECOVERY_DOUBLING;
+	suspect_icrc(qp);
+}
+
+static void response_silence(struct shca_qp *qp)
+{
+	struct shca_requester *req = &qp->req;
+
+	if (req->early.packets) {
+		ask_for_gap_again(qp);
+	} else if (shca_psn_before(req->acked, req->recovery.step.until)) {
+		send_tlp(qp);
+	} else {
+		/* The responder has dropped the responses that it had queued after the gap. */
+		update_trust(&req->recovery.response_trust, false);
+		repair_tail(qp);
+	}
+}
+
+static void ack_timeout(struct shca_qp *qp)
 {
 	shca_count(qp->port, SHCA_ACK_TIMEOUT, 1);
 	if (!use_retry(qp))
 		return;
 
-	/* On a path that is slower than the timeout, that is no sign of a loss yet. */
+	/* Where the RTT is longer than the ACK timeout, a timeout is no sign of loss yet. */
 	if (qp->req.retries * shca_timeout_ns(qp) < 2 * qp->req.window.round_trip) {
-		shca_recovery_probe(qp);
+		shca_recovery_handle(qp, SHCA_ON_TLP_TIMER);
 		return;
 	}
 
@@ -364,112 +415,87 @@ void shca_recovery_timeout(struct shca_qp *qp)
 	suspect_icrc(qp);
 }
 
-static int resend(struct shca_qp *qp, struct shca_piece *piece, u32 limit)
+/*
+ * The state machine. Each line is an event that matters in that state, its action, and the other
+ * states that the action can lead to. "GBN" is go-back-N, which leads to OPEN.
+ *
+ * Two more transitions are in resend.c: a TLP that splits a READ leads to TLP_SPLIT, and a TLP
+ * whose memory has been deregistered leads to OPEN. shca_recovery_start_over(), a path migration
+ * and the QP's failure lead to OPEN from any state.
+ */
+static void (*const actions[SHCA_RECOVERY_STATES][SHCA_RECOVERY_EVENTS])(struct shca_qp *qp) = {
+	[SHCA_RECOVERY_OPEN] = {
+		[SHCA_ON_SEQ_NAK]	= first_nak,		/* REQUEST, GBN */
+		[SHCA_ON_RESPONSE_GAP]	= first_gap,		/* RESPONSE, GBN */
+		[SHCA_ON_TLP_TIMER]	= send_tlp,		/* TLP */
+		[SHCA_ON_ACK_TIMER]	= ack_timeout,		/* GBN, or as the TLP timer */
+	},
+	[SHCA_RECOVERY_TLP] = {
+		[SHCA_ON_PROGRESS]	= tlp_progress,		/* OPEN */
+		[SHCA_ON_SEQ_NAK]	= first_nak,		/* REQUEST, GBN */
+		[SHCA_ON_RESPONSE_GAP]	= first_gap,		/* RESPONSE, GBN */
+		[SHCA_ON_TLP_TIMER]	= tlp_silence,		/* DOUBLING, GBN */
+		[SHCA_ON_ACK_TIMER]	= ack_timeout,		/* GBN, or as the TLP timer */
+		[SHCA_ON_QUEUED_NOTICE]	= cancel_tlp,		/* OPEN */
+	},
+	[SHCA_RECOVERY_TLP_SPLIT] = {
+		[SHCA_ON_PROGRESS]	= tlp_progress,		/* OPEN */
+		[SHCA_ON_ACK]		= repair_tail,		/* DOUBLING, GBN */
+		[SHCA_ON_REPLY_END]	= repair_tail,		/* DOUBLING, GBN */
+		[SHCA_ON_SEQ_NAK]	= first_nak,		/* REQUEST, GBN */
+		[SHCA_ON_RESPONSE_GAP]	= first_gap,		/* RESPONSE, GBN */
+		[SHCA_ON_TLP_TIMER]	= tlp_silence,		/* DOUBLING, GBN */
+		[SHCA_ON_ACK_TIMER]	= ack_timeout,		/* GBN, or as the TLP timer */
+		[SHCA_ON_QUEUED_NOTICE]	= cancel_tlp,		/* OPEN */
+	},
+	[SHCA_RECOVERY_REQUEST] = {
+		[SHCA_ON_PROGRESS]	= repair_progress,	/* OPEN */
+		[SHCA_ON_ACK]		= infer_next_gap,	/* DOUBLING */
+		[SHCA_ON_SEQ_NAK]	= later_nak,		/* DOUBLING */
+		[SHCA_ON_RESPONSE_GAP]	= later_gap,		/* GBN */
+		[SHCA_ON_TLP_TIMER]	= request_silence,	/* DOUBLING */
+		[SHCA_ON_ACK_TIMER]	= ack_timeout,		/* GBN, or as the TLP timer */
+	},
+	[SHCA_RECOVERY_DOUBLING] = {
+		[SHCA_ON_PROGRESS]	= repair_progress,	/* OPEN */
+		[SHCA_ON_ACK]		= infer_next_gap,	/* REQUEST */
+		[SHCA_ON_REPLY_END]	= infer_if_same_gap,
+		[SHCA_ON_SEQ_NAK]	= later_nak,		/* REQUEST */
+		[SHCA_ON_RESPONSE_GAP]	= later_gap,		/* GBN */
+		[SHCA_ON_TLP_TIMER]	= request_silence,
+		[SHCA_ON_ACK_TIMER]	= ack_timeout,		/* GBN, or as the TLP timer */
+	},
+	[SHCA_RECOVERY_RESPONSE] = {
+		[SHCA_ON_PROGRESS]	= repair_progress,	/* OPEN */
+		[SHCA_ON_SEQ_NAK]	= first_nak,		/* REQUEST, GBN */
+		[SHCA_ON_RESPONSE_GAP]	= later_gap,		/* GBN */
+		[SHCA_ON_TLP_TIMER]	= response_silence,	/* TLP, DOUBLING, GBN */
+		[SHCA_ON_ACK_TIMER]	= ack_timeout,		/* GBN, or as the TLP timer */
+	},
+};
+
+static bool event_counts(const struct shca_qp *qp, enum shca_recovery_event event)
 {
-	struct shca_requester *req = &qp->req;
-	bool probing = req->recovery.mode == SHCA_PROBING;
-	int cost;
+	const struct shca_requester *req = &qp->req;
 
-	if (piece->wqe->status)
-		return 0;
-
-	shca_piece_cut(qp, piece, limit);
-	piece->ack_req = true;
-	cost = shca_piece_send(qp, piece);
-
-	/* If all has arrived, the program was right to let go of its memory. */
-	if (piece->bad_key && probing) {
-		req->recovery.mode = SHCA_FLOWING;
-		shca_timeout_start(qp, shca_now(&qp->timers));
-		return SZ_1K;
-	}
-	if (piece->bad_key)
-		piece->wqe->status = IB_WC_LOC_PROT_ERR;
-	if (!piece->sent)
-		return cost;
-
-	req->reads += piece->new_end;
-	req->recovery.telling |= piece->new_end;
-	req->resent = true;
-	shca_count_repeated(qp, piece->sent);
-	if (probing) {
-		shca_count(qp->port, SHCA_LOSS_PROBES, 1);
-		req->probed |= piece->psn == req->acked;
-	}
-	shca_timeout_start(qp, shca_now(&qp->timers));
-	return cost;
-}
-
-/* Not a READ: a responder may not be able to go back to an earlier part of it after that. */
-static int resend_newest(struct shca_qp *qp)
-{
-	struct shca_requester *req = &qp->req;
-	struct shca_piece piece = { .psn = req->next_psn - 1 };
-	u32 index = req->next == req->started ? req->next - 1 : req->next;
-	int cost;
-
-	do
-		piece.wqe = shca_sq_wqe(&qp->sq, index--);
-	while (shca_psn_after(piece.wqe->first_psn, piece.psn));
-
-	if (shca_wqe_is_replied(piece.wqe) || piece.wqe->status) {
-		req->recovery.probe_newest = false;
-		return SZ_1K;
-	}
-
-	cost = resend(qp, &piece, 1);
-	req->recovery.probe_newest = !piece.sent;
-	return cost;
-}
-
-static struct shca_send_wqe *find_next(struct shca_qp *qp)
-{
-	struct shca_recovery *recovery = &qp->req.recovery;
-
-	if ((s32)(recovery->index - qp->sq.tail) < 0)
-		recovery->index = qp->sq.tail;
-
-	for (;; recovery->index++) {
-		struct shca_send_wqe *wqe = shca_sq_wqe(&qp->sq, recovery->index);
-
-		if (shca_psn_before(recovery->next, wqe->first_psn + wqe->packets))
-			return wqe;
-	}
-}
-
-static bool must_wait(const struct shca_qp *qp, const struct shca_piece *piece)
-{
-	/* A probe may have split a READ, and made one more than the peer allows. */
-	if (qp->req.reads > shca_max_reads(qp) && piece->psn != qp->req.acked)
+	switch (event) {
+	case SHCA_ON_ACK:
+	case SHCA_ON_REPLY_END:
+		return !req->early.packets && shca_qp_sends(qp) &&
+		       !shca_psn_before(req->acked, req->recovery.step.until);
+	case SHCA_ON_SEQ_NAK:
+	case SHCA_ON_RESPONSE_GAP:
+		/* With nothing in flight, go-back-N has begun and will resend the packet. */
+		return req->acked != req->next_psn;
+	default:
 		return true;
-	return shca_piece_must_wait(qp, piece);
+	}
 }
 
-int shca_recovery_resend(struct shca_qp *qp)
+void shca_recovery_handle(struct shca_qp *qp, enum shca_recovery_event event)
 {
-	struct shca_requester *req = &qp->req;
-	struct shca_recovery *recovery = &req->recovery;
-	struct shca_piece piece = { .psn = recovery->next };
-	u32 limit = recovery->until - recovery->next;
-	int cost;
+	void (*action)(struct shca_qp *qp) = actions[qp->req.recovery.state][event];
 
-	if (!limit)
-		return resend_newest(qp);
-
-	piece.wqe = find_next(qp);
-	recovery->stalled = shca_wqe_is_replied(piece.wqe) && must_wait(qp, &piece);
-	if (recovery->stalled) {
-		shca_timeout_start(qp, shca_now(&qp->timers));
-		return 0;
-	}
-	if (shca_wqe_is_replied(piece.wqe) && recovery->whole)
-		limit = req->next_psn - recovery->next;
-
-	cost = resend(qp, &piece, limit);
-	recovery->next += piece.sent;
-	if (shca_psn_after(recovery->next, recovery->until))
-		recovery->until = recovery->next;
-	if (shca_psn_after(recovery->next, recovery->resent))
-		recovery->resent = recovery->next;
-	return cost;
+	if (action && event_counts(qp, event))
+		action(qp);
 }

@@ -1,8 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What a requester does about a loss. It repairs, by sending or asking for only what is
- * missing. It goes back, and sends everything again, after a timeout and to a peer that
- * discards what follows a gap. And it probes a silence, to find out whether there is a loss.
+ * Loss recovery at the requester. RC has no selective ACK, so the requester has three tools:
+ *
+ * - A tail-loss probe (TLP) resends a packet after a short silence, to find out if one was lost.
+ * - Selective repair resends, or asks again for, only the packets of one gap at a time.
+ * - Go-back-N resends all that is unacknowledged: after an ACK timeout, after an RNR NAK, and
+ *   to a peer that discards out-of-order packets. It needs no state of its own.
+ *
+ * The table in recovery.c lists what each event does in each state. All of this belongs to the
+ * QP's owner.
  */
 #ifndef SHCA_TRANSPORT_REQ_RECOVERY_H
 #define SHCA_TRANSPORT_REQ_RECOVERY_H
@@ -11,76 +17,145 @@
 
 struct shca_qp;
 
-enum shca_recovery_mode {
-	SHCA_FLOWING,
-	SHCA_PROBING,
-	/* In these nothing new is sent until all that was in flight has been acknowledged. */
-	SHCA_REPAIRING_REQUESTS,
-	SHCA_REPAIRING_REPLIES,
+/**
+ * enum shca_recovery_state - what the requester is doing about loss
+ * @SHCA_RECOVERY_OPEN: nothing, or go-back-N
+ * @SHCA_RECOVERY_TLP: a TLP is being sent or awaits its response
+ * @SHCA_RECOVERY_TLP_SPLIT: the same, where the TLP asked for just the start of a READ. No other
+ *	response ends at that PSN, so one that does proves that the rest was lost.
+ * @SHCA_RECOVERY_REQUEST: request packets were lost. Each step resends one packet.
+ * @SHCA_RECOVERY_DOUBLING: the same, for a gap of unknown length. Each step resends twice as many
+ *	packets as the last.
+ * @SHCA_RECOVERY_RESPONSE: response packets were lost. Each step asks again for one gap.
+ * @SHCA_RECOVERY_STATES: their number
+ *
+ * The last three states are those of a repair. Nothing new is sent during a repair, which lasts
+ * until all that was in flight is acknowledged.
+ */
+enum shca_recovery_state {
+	SHCA_RECOVERY_OPEN,
+	SHCA_RECOVERY_TLP,
+	SHCA_RECOVERY_TLP_SPLIT,
+	SHCA_RECOVERY_REQUEST,
+	SHCA_RECOVERY_DOUBLING,
+	SHCA_RECOVERY_RESPONSE,
+	SHCA_RECOVERY_STATES
 };
 
-struct shca_recovery {
-	enum shca_recovery_mode mode;
+/**
+ * enum shca_recovery_event - what drives loss recovery
+ * @SHCA_ON_PROGRESS: more PSNs are acknowledged
+ * @SHCA_ON_ACK: an ACK has covered the present step, and no response is out of order
+ * @SHCA_ON_REPLY_END: the same by the last packet of a READ or atomic response
+ * @SHCA_ON_SEQ_NAK: a PSN sequence error NAK names the first unacknowledged packet
+ * @SHCA_ON_RESPONSE_GAP: the response to that packet counts as lost, since later ones have come
+ * @SHCA_ON_TLP_TIMER: SHCA_TIMER_PROBE has fired
+ * @SHCA_ON_ACK_TIMER: SHCA_TIMER_ACK has fired
+ * @SHCA_ON_QUEUED_NOTICE: the responder says that it has the request and will respond
+ * @SHCA_RECOVERY_EVENTS: their number
+ */
+enum shca_recovery_event {
+	SHCA_ON_PROGRESS,
+	SHCA_ON_ACK,
+	SHCA_ON_REPLY_END,
+	SHCA_ON_SEQ_NAK,
+	SHCA_ON_RESPONSE_GAP,
+	SHCA_ON_TLP_TIMER,
+	SHCA_ON_ACK_TIMER,
+	SHCA_ON_QUEUED_NOTICE,
+	SHCA_RECOVERY_EVENTS
+};
 
-	/* The PSNs of the present step: from <= next <= until. */
+/**
+ * enum shca_step_reach - what a step resends beyond its range of PSNs
+ * @SHCA_STEP_RANGE: nothing
+ * @SHCA_STEP_WHOLE_READS: the rest of a READ that the range reaches into
+ * @SHCA_STEP_AND_NEWEST: the last packet in flight
+ */
+enum shca_step_reach {
+	SHCA_STEP_RANGE,
+	SHCA_STEP_WHOLE_READS,
+	SHCA_STEP_AND_NEWEST,
+};
+
+/**
+ * struct shca_recovery_step - the packets that a TLP, or one round trip of a repair, resends
+ * @from: the first PSN
+ * @next: the PSN to resend next, with @from <= @next <= @until
+ * @until: the PSN after the last
+ * @index: a send queue index that is not past the WQE of @next
+ * @reach: an enum shca_step_reach
+ * @blocked: @next is a READ request that must wait for the responses before it
+ */
+struct shca_recovery_step {
 	u32 from;
 	u32 next;
 	u32 until;
-	u32 index;		/* in the send queue, not past the request that has "next" */
-	bool whole;		/* a READ that it reaches is repeated to its end */
-	bool probe_newest;	/* and then the last packet in flight */
-	bool stalled;		/* "next" waits for the replies before it */
-	bool telling;		/* no answer but that to the probe can end where it does */
-	bool doubling;		/* more than one packet seems to be missing */
-	bool unreported;	/* the peer's NAK for it may yet come */
-
-	/* Since the repair began. */
-	u32 resent;		/* the first PSN that it has not reached */
-	u8 gaps;
-	bool heavy;		/* the window was cut a second time */
-	bool naked;		/* so a packet got past a gap */
-	bool kept;		/* and the peer acknowledged one that was not sent again */
-
-	/* Above 0 if the peer keeps early packets. Below 0, for as many losses we go back. */
-	s8 trust;
-	s8 reply_trust;		/* likewise, if it goes on with its replies after a repair */
+	u32 index;
+	u8 reach;
+	bool blocked;
 };
 
+/**
+ * struct shca_repair - what has happened since a repair began
+ * @resent: the first PSN that the repair has not resent
+ * @gaps: the gaps after the first, counted up to HEAVY_LOSS
+ * @cwnd_cut_twice: the loss has turned out to be a heavy one
+ * @nak_pending: the present gap was inferred from an ACK, so the peer's NAK for it may yet come
+ * @got_seq_nak: a PSN sequence error NAK has arrived, so a packet got past a gap
+ * @peer_kept: the peer has acknowledged a packet that was not resent
+ */
+struct shca_repair {
+	u32 resent;
+	u8 gaps;
+	bool cwnd_cut_twice:1;
+	bool nak_pending:1;
+	bool got_seq_nak:1;
+	bool peer_kept:1;
+};
+
+/**
+ * struct shca_recovery - the state machine of loss recovery
+ * @step: valid in each state but SHCA_RECOVERY_OPEN
+ * @repair: valid during a repair
+ * @state: an enum shca_recovery_state
+ * @request_trust: above 0 if the peer has shown that it keeps out-of-order requests. Below 0, the
+ *	number of losses that will get go-back-N before repair is tried again.
+ * @response_trust: the same, for a peer that goes on with its responses after a repeated READ
+ */
+struct shca_recovery {
+	struct shca_recovery_step step;
+	struct shca_repair repair;
+	u8 state;
+	s8 request_trust;
+	s8 response_trust;
+};
+
+/* Has the present step packets left to resend? */
 static inline bool shca_recovery_is_due(const struct shca_recovery *recovery)
 {
-	return recovery->mode != SHCA_FLOWING &&
-	       (recovery->next != recovery->until || recovery->probe_newest);
+	return recovery->state != SHCA_RECOVERY_OPEN &&
+	       (recovery->step.next != recovery->step.until ||
+		recovery->step.reach == SHCA_STEP_AND_NEWEST);
 }
 
-/* Silence means nothing while it is we who have yet to send. */
+/* The peer's silence means nothing while the requester has yet to resend. */
 static inline bool shca_recovery_awaits_peer(const struct shca_recovery *recovery)
 {
-	return !shca_recovery_is_due(recovery) || recovery->stalled;
+	return !shca_recovery_is_due(recovery) || recovery->step.blocked;
 }
 
 static inline bool shca_recovery_is_repairing(const struct shca_recovery *recovery)
 {
-	return recovery->mode > SHCA_PROBING;
+	return recovery->state >= SHCA_RECOVERY_REQUEST;
 }
 
-/* Sends a piece of what is due. Returns the cost, or 0 to stop. */
-int shca_recovery_resend(struct shca_qp *qp);
+void shca_recovery_handle(struct shca_qp *qp, enum shca_recovery_event event);
 
-/* More is acknowledged. */
-void shca_recovery_advanced(struct shca_qp *qp, u64 now);
-
-/* That was by an ACK, or else by the last packet of a reply, so the peer may have no more. */
-void shca_recovery_answered(struct shca_qp *qp, bool by_ack);
-
-/* The first packet that is not acknowledged was lost: the peer says so, or its reply was. */
-void shca_recovery_nak(struct shca_qp *qp);
-void shca_recovery_gap(struct shca_qp *qp);
-
-/* The timers of these names have fired. */
-void shca_recovery_probe(struct shca_qp *qp);
-void shca_recovery_timeout(struct shca_qp *qp);
-
-/* Go back, though nothing was lost and nobody is at fault. No time counts until we send. */
+/* Go-back-N where nothing was lost, as after an RNR NAK. It uses no retry, and cuts no cwnd. */
 void shca_recovery_start_over(struct shca_qp *qp);
+
+/* resend.c. Resends one chunk of the present step. Returns the cost, or 0 to stop. */
+int shca_recovery_resend(struct shca_qp *qp);
 
 #endif

@@ -62,8 +62,7 @@ void shca_timeout_answer_is_queued(struct shca_qp *qp)
 	shca_peer_heard(qp->peer, now);
 	shca_timeout_end_wait(req);
 
-	if (req->recovery.mode == SHCA_PROBING)
-		req->recovery.mode = SHCA_FLOWING;
+	shca_recovery_handle(qp, SHCA_ON_QUEUED_NOTICE);
 	shca_timeout_stop(qp);
 	if (req->next_psn != req->acked)
 		shca_timeout_start(qp, now);
