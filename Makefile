@@ -23,7 +23,7 @@ test_options = $(call option,--kernel,$(KERNEL)) $(call option,--provider,$(PROV
 	$(call option,--,$(T))
 
 .PHONY: all module tool provider sandbox headers install install-sandbox uninstall deb dist clean \
-	demo test test-full kunit lint fuzz coverage bench shell
+	netlink demo test test-full kunit lint fuzz coverage bench shell
 
 all: module tool
 
@@ -84,6 +84,9 @@ clean: headers
 	$(MAKE) -C tools/shca clean
 	$(MAKE) -C tools/provider clean
 	rm -rf $(image)
+
+netlink:
+	@SHCA_FOLDER=$(CURDIR) $(bed) bed.netlink
 
 demo:
 	@scripts/in-guest scripts/demo

@@ -173,6 +173,12 @@ def user_mode_kernel(name: str) -> Kernel:
                   output / "installed")
 
 
+def sandbox_source() -> Path:
+    """The newest kernel's source, which the first build of a User Mode Linux kernel unpacks."""
+    get("sandbox")
+    return SANDBOX_CACHE / "linux"
+
+
 @cache
 def get(name: str) -> Kernel:
     """The kernel of that name, built or unpacked if need be."""

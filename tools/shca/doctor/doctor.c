@@ -77,7 +77,7 @@ static void print_finding(json_object *finding)
 static void examine(const char *device, const struct in6_addr *address)
 {
 	json_object *links = try_dump(SHCA_CMD_LINK_GET, device), *link;
-	json_object *switches = try_dump(SHCA_CMD_SWITCH_GET, device);
+	json_object *switches = try_dump_switches(device);
 
 	if (!length(links) && !length(switches)) {
 		problem(NULL, "no-device", "There is no shca device%s%s in this network namespace.",

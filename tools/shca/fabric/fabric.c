@@ -319,8 +319,8 @@ int fabric_down(struct args *args)
 
 static int set_switches(bool adaptive)
 {
-	json_object *switches = dump(SHCA_CMD_SWITCH_GET, NULL), *each;
-	int status = switches ? OK : FAILED;
+	json_object *switches = try_dump_switches(NULL), *each;
+	int status = switches ? OK : complain_of_request();
 
 	for_each(each, switches) {
 		mnl_attr_put_u8(prepare(SHCA_CMD_SWITCH_SET, string(each, "dev")), SHCA_A_ADAPTIVE,

@@ -16,7 +16,15 @@ static void print_with_ports(json_object *node)
 
 int switch_show(struct args *args)
 {
-	return show(args, SHCA_CMD_SWITCH_GET, print_with_ports);
+	json_object *switches;
+
+	while (*args->words)
+		take_device_once(args, "nothing more");
+	if (args->only_check)
+		return OK;
+
+	switches = try_dump_switches(args->device);
+	return switches ? print_list(switches, print_with_ports) : complain_of_request();
 }
 
 int router_show(struct args *args)

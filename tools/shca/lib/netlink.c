@@ -73,7 +73,7 @@ static struct nlmsghdr *start_generic(struct channel *channel, uint16_t family, 
 	struct genlmsghdr *header = mnl_nlmsg_put_extra_header(request, sizeof(*header));
 
 	header->cmd = command;
-	header->version = SHCA_GENL_VERSION;
+	header->version = SHCA_FAMILY_VERSION;
 	return request;
 }
 
@@ -98,6 +98,12 @@ static int conclude(struct channel *channel, const struct nlmsghdr *message)
 		mnl_attr_for_each(attr, message, offset)
 			if (mnl_attr_get_type(attr) == NLMSGERR_ATTR_MSG)
 				return fail(channel, error, mnl_attr_get_str(attr));
+
+	/* Generic netlink gives these two with no text, before the module sees the request. */
+	if (channel->family && error == EPERM)
+		return fail(channel, error, "not permitted: that needs CAP_NET_ADMIN");
+	if (channel->family && error == EOPNOTSUPP)
+		return fail(channel, error, "this build of the module leaves that out");
 	return error ? fail(channel, error, NULL) : 0;
 }
 
@@ -167,7 +173,7 @@ int channel_open_shca(struct channel *channel)
 		return error;
 
 	mnl_attr_put_strz(start_generic(channel, GENL_ID_CTRL, CTRL_CMD_GETFAMILY),
-			  CTRL_ATTR_FAMILY_NAME, SHCA_GENL_NAME);
+			  CTRL_ATTR_FAMILY_NAME, SHCA_FAMILY_NAME);
 	error = talk(channel, NULL);
 	if (error)
 		channel_close(channel);
@@ -217,16 +223,29 @@ int submit(void)
 	return submit_unless(0);
 }
 
-json_object *try_dump(enum shca_command command, const char *device)
+static json_object *collect(struct nlmsghdr *request)
 {
 	json_object *replies = json_object_new_array();
 
-	prepare(command, device)->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
+	request->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
 	if (shared.socket && !talk(&shared, replies))
 		return replies;
 
 	json_object_put(replies);
 	return NULL;
+}
+
+json_object *try_dump(enum shca_command command, const char *device)
+{
+	return collect(prepare(command, device));
+}
+
+json_object *try_dump_switches(const char *name)
+{
+	struct nlmsghdr *request = prepare(SHCA_CMD_NODE_GET, name);
+
+	mnl_attr_put_u8(request, SHCA_A_NODE_KIND, SHCA_NODE_SWITCH);
+	return collect(request);
 }
 
 json_object *dump(enum shca_command command, const char *device)

@@ -66,6 +66,7 @@ void name_subject(const char *name);
 
 /* For when failure is an answer too: as dump(), in silence. */
 json_object *try_dump(enum shca_command command, const char *device);
+json_object *try_dump_switches(const char *name);
 
 /* Is there such a device, switch or port? */
 bool exists(const char *name);

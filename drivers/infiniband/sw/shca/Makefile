@@ -4,8 +4,8 @@ obj-$(CONFIG_RDMA_SHCA) += shca.o
 ccflags-y += -I$(src) -I$(obj)
 
 shca-y := main.o
-shca-y += $(addprefix netlink/, cable.o capture.o echo.o family.o fault.o link.o \
-	message.o node.o place.o qp.o rate.o vport.o)
+shca-y += $(addprefix netlink/, cable.o capture.o echo.o family.o fault.o generated.o \
+	infiniband.o link.o message.o node.o qp.o rate.o vport.o)
 shca-y += $(addprefix device/, device.o ib_device.o newlink.o parent.o roce_device.o \
 	rxe_guard.o)
 shca-y += $(addprefix verbs/, ah.o cq.o device.o mr.o post.o qp.o quota.o restrack.o \

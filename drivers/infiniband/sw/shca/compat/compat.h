@@ -139,4 +139,14 @@ static inline void shca_compat_port_event(struct ib_device *ibdev, struct net_de
 #define SHCA_OWN_PORT_EVENTS
 #endif
 
+/* Each netlink command is either a "do" or a dump, so older kernels can take the same table. */
+#ifdef HAVE_GENL_SPLIT_OPS
+#define SHCA_GENL_OPS split_ops
+#define SHCA_GENL_N_OPS n_split_ops
+#else
+#define genl_split_ops genl_ops
+#define SHCA_GENL_OPS ops
+#define SHCA_GENL_N_OPS n_ops
+#endif
+
 #endif

@@ -6,6 +6,7 @@
 #include <linux/crc32.h>
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
+#include <net/genetlink.h>
 #include <rdma/ib_umem.h>
 #include <rdma/ib_verbs.h>
 
@@ -49,6 +50,9 @@ static void __maybe_unused probe(const struct ib_device_ops *ops)
 #endif
 #ifdef PROBE_REPORT_PORT_EVENT
 	(void)ops->report_port_event;
+#endif
+#ifdef PROBE_GENL_SPLIT_OPS
+	(void)sizeof(struct genl_split_ops);
 #endif
 #ifdef PROBE_WQ_PERCPU
 	(void)WQ_PERCPU;

@@ -2,7 +2,6 @@
 #include <net/ipv6.h>
 #include <rdma/ib_cache.h>
 
-#include "ib/port/training.h"
 #include "ib/topo/topology.h"
 #include "ib/topo/vport.h"
 #include "netlink/netlink.h"
@@ -166,7 +165,7 @@ static int add_remote(struct shca_request *request, struct shca_place *here,
 	return err;
 }
 
-int shca_nl_cable_add(struct shca_request *request)
+static int shca_nl_cable_add(struct shca_request *request)
 {
 	struct nlattr **attrs = request->attrs;
 	struct shca_cable cable = SHCA_PERFECT_CABLE;
@@ -181,6 +180,11 @@ int shca_nl_cable_add(struct shca_request *request)
 	    !attrs[SHCA_A_CABLE_ID])
 		return add_local(request, &here, &cable);
 	return shca_nl_refuse(request, -EINVAL, "a cable goes either to a port or to an address");
+}
+
+int shca_nl_cable_add_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return shca_nl_do(skb, info, SHCA_NL_TOPOLOGY, shca_nl_cable_add);
 }
 
 static int find_cable(struct shca_request *request, struct shca_ibport **port)
@@ -198,7 +202,7 @@ static int find_cable(struct shca_request *request, struct shca_ibport **port)
 	return 0;
 }
 
-int shca_nl_cable_set(struct shca_request *request)
+static int shca_nl_cable_set(struct shca_request *request)
 {
 	struct shca_ibport *port;
 	struct shca_cable cable;
@@ -214,7 +218,12 @@ int shca_nl_cable_set(struct shca_request *request)
 	return err;
 }
 
-int shca_nl_cable_delete(struct shca_request *request)
+int shca_nl_cable_set_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return shca_nl_do(skb, info, SHCA_NL_TOPOLOGY, shca_nl_cable_set);
+}
+
+static int shca_nl_cable_delete(struct shca_request *request)
 {
 	struct shca_ibport *port;
 	int err = find_cable(request, &port);
@@ -222,6 +231,11 @@ int shca_nl_cable_delete(struct shca_request *request)
 	if (!err)
 		shca_cable_delete(port);
 	return err;
+}
+
+int shca_nl_cable_delete_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return shca_nl_do(skb, info, SHCA_NL_TOPOLOGY, shca_nl_cable_delete);
 }
 
 static void put_cable(struct shca_message *message, const struct shca_cable *cable)
@@ -272,7 +286,7 @@ static bool comes_before(const struct shca_ibport *a, const struct shca_ibport *
 	return a->node == b->node ? a->num < b->num : a->node->index < b->node->index;
 }
 
-int shca_nl_cable_get(struct shca_request *request)
+static int shca_nl_cable_get(struct shca_request *request)
 {
 	const struct shca_ibport *port = request->ibport;
 	const struct shca_ibport *peer = shca_topology_dereference(port->peer);
@@ -296,4 +310,9 @@ int shca_nl_cable_get(struct shca_request *request)
 	put_cable(&message, &port->cable);
 	put_counts(&message, port, peer);
 	return shca_message_end(&message);
+}
+
+int shca_nl_cable_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return shca_nl_dump(skb, cb, SHCA_NL_PORT, shca_nl_cable_get);
 }

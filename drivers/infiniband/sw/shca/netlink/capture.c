@@ -2,6 +2,40 @@
 /* The socket's receive buffer is the only queue: what does not fit there is lost, and counted. */
 #include "netlink/netlink.h"
 
+int shca_nl_watch(struct shca_request *request, const struct shca_watch_ops *watch_ops, u32 *cookie)
+{
+	int err = shca_watch(request->port, NETLINK_CB(request->message).sk, request->portid,
+			     watch_ops, cookie);
+
+	if (err == -EBUSY)
+		return shca_nl_refuse(request, err, "this socket captures or probes already");
+	if (err == -EUSERS)
+		return shca_nl_refuse(request, err, "too many others do that on this device");
+	return err;
+}
+
+static int socket_event(struct notifier_block *block, unsigned long event, void *data)
+{
+	const struct netlink_notify *socket = data;
+
+	if (event == NETLINK_URELEASE && socket->protocol == NETLINK_GENERIC)
+		shca_watch_forget(socket->net, socket->portid);
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block socket_notifier = { .notifier_call = socket_event };
+
+int shca_nl_watchers_init(void)
+{
+	return netlink_register_notifier(&socket_notifier);
+}
+
+void shca_nl_watchers_exit(void)
+{
+	shca_watch_module_exit();
+	netlink_unregister_notifier(&socket_notifier);
+}
+
 static bool send_frame(const struct shca_watcher *watcher, const struct shca_frame *frame)
 {
 	u32 len = frame->len;
@@ -22,7 +56,7 @@ static bool send_frame(const struct shca_watcher *watcher, const struct shca_fra
 
 static const struct shca_watch_ops capture_ops = { .frame = send_frame };
 
-int shca_nl_capture_start(struct shca_request *request)
+static int shca_nl_capture_start(struct shca_request *request)
 {
 	u32 cookie;
 
@@ -31,7 +65,12 @@ int shca_nl_capture_start(struct shca_request *request)
 	return shca_nl_watch(request, &capture_ops, &cookie);
 }
 
-int shca_nl_capture_stop(struct sk_buff *skb, struct genl_info *info)
+int shca_nl_capture_start_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return shca_nl_do(skb, info, SHCA_NL_DEVICE_OR_TAP, shca_nl_capture_start);
+}
+
+int shca_nl_capture_stop_doit(struct sk_buff *skb, struct genl_info *info)
 {
 	struct shca_message reply;
 	u64 lost;

@@ -41,7 +41,7 @@ static bool set_source(struct shca_av *av, const struct shca_request *request, u
 	return true;
 }
 
-int shca_nl_probe(struct shca_request *request)
+static int shca_nl_probe(struct shca_request *request)
 {
 	struct nlattr **attrs = request->attrs;
 	u8 tos = attrs[SHCA_A_TOS] ? nla_get_u8(attrs[SHCA_A_TOS]) : 0;
@@ -84,4 +84,9 @@ int shca_nl_probe(struct shca_request *request)
 	shca_message_new(&reply, SHCA_CMD_PROBE, request->seq, MESSAGE_LEN, GFP_KERNEL);
 	shca_put_u64(&reply, SHCA_A_TIME, time);
 	return shca_message_send(&reply, request->net, request->portid);
+}
+
+int shca_nl_probe_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return shca_nl_do(skb, info, SHCA_NL_DEVICE, shca_nl_probe);
 }

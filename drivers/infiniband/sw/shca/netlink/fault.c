@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "diag/inject.h"
-#include "ib/port/training.h"
 #include "netlink/netlink.h"
 
 #define BOTH_WAYS	(BIT(SHCA_TX) | BIT(SHCA_RX))
+
+/* The highest attribute that the spec gives fault-add, and so the last in request->attrs. */
+#define LAST_ATTRIBUTE	SHCA_A_NAK
 
 static const struct kind {
 	u8 directions;		/* unless it is given others */
@@ -62,7 +64,7 @@ static int parse(struct shca_request *request, struct shca_rule *rule)
 
 	if (!attrs[SHCA_A_KIND] || (kind->value && !attrs[kind->value]))
 		return shca_nl_refuse(request, -EINVAL, "the fault lacks its kind or its value");
-	for (int type = 1; type < SHCA_NUM_ATTRIBUTES; type++)
+	for (int type = 1; type <= LAST_ATTRIBUTE; type++)
 		if (attrs[type] && !takes(kind, type))
 			return shca_nl_refuse(request, -EINVAL, "this fault does not take that");
 	if (request->ibport && kind->directions != BOTH_WAYS)
@@ -93,11 +95,11 @@ static void refresh(struct shca_request *request)
 {
 	if (request->device)
 		shca_device_refresh(request->device);
-	else
+	else if (IS_ENABLED(CONFIG_SHCA_IB))
 		shca_link_refresh(request->ibport);
 }
 
-int shca_nl_fault_add(struct shca_request *request)
+static int shca_nl_fault_add(struct shca_request *request)
 {
 	struct shca_rule rule;
 	int err = parse(request, &rule);
@@ -123,12 +125,22 @@ int shca_nl_fault_add(struct shca_request *request)
 	return err;
 }
 
-int shca_nl_fault_clear(struct shca_request *request)
+int shca_nl_fault_add_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return shca_nl_do(skb, info, SHCA_NL_DEVICE_OR_TAP, shca_nl_fault_add);
+}
+
+static int shca_nl_fault_clear(struct shca_request *request)
 {
 	for (int i = 0; shca_nl_port(request, i); i++)
 		shca_inject_clear(shca_nl_port(request, i));
 	refresh(request);
 	return 0;
+}
+
+int shca_nl_fault_clear_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return shca_nl_do(skb, info, SHCA_NL_DEVICE_OR_TAP, shca_nl_fault_clear);
 }
 
 static void put_selection(struct shca_message *message, const struct shca_rule *rule)
@@ -168,9 +180,9 @@ static int put_rule(struct shca_request *request, const struct shca_port *port,
 	return shca_message_end(&message);
 }
 
-int shca_nl_fault_get(struct shca_request *request)
+static int shca_nl_fault_get(struct shca_request *request)
 {
-	unsigned long *at = request->position;
+	unsigned long *at = &request->dump->position;
 	struct shca_port *port;
 	struct shca_rule rule;
 
@@ -184,4 +196,9 @@ int shca_nl_fault_get(struct shca_request *request)
 		++*at;
 	}
 	return 0;
+}
+
+int shca_nl_fault_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return shca_nl_dump(skb, cb, SHCA_NL_DEVICE_OR_TAP, shca_nl_fault_get);
 }

@@ -3,7 +3,6 @@
 #include <rdma/ib_cache.h>
 
 #include "ib/adapter.h"
-#include "ib/port/training.h"
 #include "ib/topo/topology.h"
 #include "netlink/netlink.h"
 #include "roce/roce.h"
@@ -89,12 +88,17 @@ static int put_link(struct shca_request *request, struct shca_port *port)
 	return shca_message_end(&message);
 }
 
-int shca_nl_link_get(struct shca_request *request)
+static int shca_nl_link_get(struct shca_request *request)
 {
-	for (; shca_nl_port(request, *request->position); ++*request->position)
-		if (put_link(request, shca_nl_port(request, *request->position)))
+	for (; shca_nl_port(request, request->dump->position); request->dump->position++)
+		if (put_link(request, shca_nl_port(request, request->dump->position)))
 			return -EMSGSIZE;
 	return 0;
+}
+
+int shca_nl_link_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return shca_nl_dump(skb, cb, SHCA_NL_DEVICE, shca_nl_link_get);
 }
 
 static int set_pkeys(struct shca_request *request, const struct nlattr *attr)
@@ -109,6 +113,8 @@ static int set_pkeys(struct shca_request *request, const struct nlattr *attr)
 
 	if (nla_len(attr) % sizeof(*pkeys))
 		return shca_nl_refuse(request, -EINVAL, "a P_Key has two bytes");
+	if (nla_len(attr) > sizeof(pkeys))
+		return shca_nl_refuse(request, -ERANGE, "a port has at most 16 P_Keys");
 
 	nla_memcpy(pkeys, attr, sizeof(pkeys));
 	for (int i = 0; i < nla_len(attr) / sizeof(*pkeys); i++) {
@@ -144,7 +150,7 @@ static int set_infiniband(struct shca_request *request, struct shca_node *node)
 	return err;
 }
 
-int shca_nl_link_set(struct shca_request *request)
+static int shca_nl_link_set(struct shca_request *request)
 {
 	struct nlattr **attrs = request->attrs;
 	int err;
@@ -153,6 +159,8 @@ int shca_nl_link_set(struct shca_request *request)
 		return set_infiniband(request, to_endport(request->port)->at->node);
 	if (attrs[SHCA_A_MAX_WIDTH] || attrs[SHCA_A_MAX_SPEED])
 		return shca_nl_refuse(request, -EOPNOTSUPP, "that setting is for InfiniBand");
+	if (!IS_ENABLED(CONFIG_SHCA_DIAG) && attrs[SHCA_A_ANSWERS])
+		return shca_nl_refuse(request, -EOPNOTSUPP, "this build of shca has no diagnostics");
 
 	err = attrs[SHCA_A_PKEYS] ? set_pkeys(request, attrs[SHCA_A_PKEYS]) : 0;
 	if (err)
@@ -166,6 +174,11 @@ int shca_nl_link_set(struct shca_request *request)
 	if (attrs[SHCA_A_ECN])
 		WRITE_ONCE(request->port->ecn, nla_get_u8(attrs[SHCA_A_ECN]));
 	return 0;
+}
+
+int shca_nl_link_set_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return shca_nl_do(skb, info, SHCA_NL_DEVICE, shca_nl_link_set);
 }
 
 static bool is_for_caller(const struct shca_request *request, const struct shca_clue *clue)
@@ -222,7 +235,7 @@ static void put_counter(struct shca_message *message, const struct shca_request 
 	put_clue(message, request, latest, stat);
 }
 
-int shca_nl_stat_get(struct shca_request *request)
+static int shca_nl_stat_get(struct shca_request *request)
 {
 	struct shca_message message;
 
@@ -234,4 +247,9 @@ int shca_nl_stat_get(struct shca_request *request)
 		shca_nest_end(&message, nest);
 	}
 	return shca_message_end(&message);
+}
+
+int shca_nl_stat_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return shca_nl_dump(skb, cb, SHCA_NL_DEVICE, shca_nl_stat_get);
 }

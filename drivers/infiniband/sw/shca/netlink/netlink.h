@@ -3,67 +3,112 @@
 #ifndef SHCA_NETLINK_NETLINK_H
 #define SHCA_NETLINK_NETLINK_H
 
-#include <net/genetlink.h>
-
 #include "device/device.h"
 #include "diag/watch.h"
 #include "ib/node.h"
+#include "netlink/generated.h"
 #include "roce/gid.h"
 
 int shca_netlink_init(void);
 void shca_netlink_exit(void);
 
-/* A request about one device or one port of the fabric, which stays until it is served. */
+/**
+ * enum shca_nl_subject - what the name in a request is looked up as
+ * @SHCA_NL_DEVICE: an RDMA device
+ * @SHCA_NL_DEVICE_OR_TAP: the same, or with "NAME/N" the tap on the cable at that port
+ * @SHCA_NL_PORT: the physical ports of an InfiniBand node
+ * @SHCA_NL_TOPOLOGY: nothing. The command does its own look-ups, under the topology lock.
+ * @SHCA_NL_NAME: nothing, and no lock is held, since an RDMA device cannot be added or removed
+ *	under the topology lock
+ */
+enum shca_nl_subject {
+	SHCA_NL_DEVICE,
+	SHCA_NL_DEVICE_OR_TAP,
+	SHCA_NL_PORT,
+	SHCA_NL_TOPOLOGY,
+	SHCA_NL_NAME,
+};
+
+/**
+ * struct shca_dump_state - where a dump goes on when its next skb is filled
+ * @done: the last subject that is complete. Devices come first, and then the ports of nodes.
+ * @subject: the subject that @position is of
+ * @position: the command's own place within that subject, 0 at first
+ */
+struct shca_dump_state {
+	u64 done;
+	u64 subject;
+	unsigned long position;
+};
+
+static inline void shca_dump_move_to(struct shca_dump_state *dump, u64 subject)
+{
+	if (subject != dump->subject)
+		dump->position = 0;
+	dump->subject = subject;
+}
+
+/**
+ * struct shca_request - a netlink request, and the subject that is being served
+ * @serve: the command. In a dump it returns -EMSGSIZE when the skb is full.
+ * @subject: what the name in the request is looked up as
+ * @device: the RDMA device, with a reference, or NULL
+ * @ibport: or else the physical port, with the topology lock held
+ * @port: the first port of @device, or the port of the tap at @ibport
+ * @name: the name of the subject, for the reply
+ * @message: the caller's skb
+ * @net: the caller's network namespace
+ * @admin: the caller has CAP_NET_ADMIN over the namespace of the subject
+ * @attrs: outside a dump, the attributes up to the highest that the spec gives the command
+ * @extack: takes the text of an error
+ * @portid: the caller's socket
+ * @seq: the sequence number of the request
+ * @command: an enum shca_command
+ * @nlh: in a dump, the request
+ * @skb: in a dump, the skb that is being filled
+ * @dump: in a dump, its state
+ * @whole: the dump names no subject
+ */
 struct shca_request {
+	int (*serve)(struct shca_request *request);
+	enum shca_nl_subject subject;
+
 	struct shca_device *device;
-	struct shca_ibport *ibport;	/* or else this, with the topology lock held */
-	struct shca_port *port;		/* the device's first, or that of a tap there */
-	const char *name;		/* for the answer */
-	struct net *net;		/* the caller's */
+	struct shca_ibport *ibport;
+	struct shca_port *port;
+	const char *name;
+
+	const struct sk_buff *message;
+	struct net *net;
 	bool admin;
 	struct nlattr **attrs;
 	struct netlink_ext_ack *extack;
-	const struct sock *sk;		/* the caller's, in a command */
 	u32 portid;
 	u32 seq;
 	u8 command;
 
-	/* In a dump. */
+	const struct nlmsghdr *nlh;
 	struct sk_buff *skb;
-	bool whole;			/* it names nothing */
-	unsigned long *position;	/* 0 at first; kept if a message does not fit */
+	struct shca_dump_state *dump;
+	bool whole;
 };
 
-/* Commands. */
-int shca_nl_link_set(struct shca_request *request);
-int shca_nl_probe(struct shca_request *request);
-int shca_nl_capture_start(struct shca_request *request);
-int shca_nl_capture_stop(struct sk_buff *skb, struct genl_info *info);
-int shca_nl_fault_add(struct shca_request *request);
-int shca_nl_fault_clear(struct shca_request *request);
-int shca_nl_rate_set(struct shca_request *request);
+/* These find the subjects of a request, check the caller's privilege, and call @serve for each. */
+int shca_nl_do(struct sk_buff *skb, struct genl_info *info, enum shca_nl_subject subject,
+	       int (*serve)(struct shca_request *request));
+int shca_nl_dump(struct sk_buff *skb, struct netlink_callback *cb, enum shca_nl_subject subject,
+		 int (*serve)(struct shca_request *request));
 
-/* Commands that find their own subjects, under the topology lock. */
-int shca_nl_switch_set(struct shca_request *request);
-int shca_nl_vport_set(struct shca_request *request);
-int shca_nl_cable_set(struct shca_request *request);
-int shca_nl_cable_add(struct shca_request *request);
-int shca_nl_cable_delete(struct shca_request *request);
+/* Sets request->admin for the present subject, and fails if the command needs that. */
+int shca_nl_authorize(struct shca_request *request);
 
-/* These take that lock themselves, since an RDMA device cannot come or go under it. */
-int shca_nl_node_add(struct shca_request *request);
-int shca_nl_node_delete(struct shca_request *request);
-int shca_nl_vport_add(struct shca_request *request);
+/* infiniband.c. The parts of shca_nl_do() and shca_nl_dump() for InfiniBand nodes. */
+int shca_nl_do_in_fabric(struct shca_request *request);
+int shca_nl_dump_fabric(struct shca_request *request, const char *name);
 
-/* Dumps. They return -EMSGSIZE when the skb is full. */
-int shca_nl_link_get(struct shca_request *request);
-int shca_nl_stat_get(struct shca_request *request);
-int shca_nl_qp_get(struct shca_request *request);
-int shca_nl_fault_get(struct shca_request *request);
-int shca_nl_node_get(struct shca_request *request);
-int shca_nl_vport_get(struct shca_request *request);
-int shca_nl_cable_get(struct shca_request *request);
-int shca_nl_rate_get(struct shca_request *request);
+/* capture.c. Between these two, a socket that closes stops being a watcher. */
+int shca_nl_watchers_init(void);
+void shca_nl_watchers_exit(void);
 
 /* rate.c. Sets @bytes, a second, if there is an @attr. False if that is out of range. */
 bool shca_nl_take_rate(const struct nlattr *attr, u64 *bytes);
@@ -122,7 +167,7 @@ static inline void shca_put_age(struct shca_message *message, unsigned long when
 	shca_put_u64(message, SHCA_A_AGE, jiffies64_to_msecs(jiffies - when));
 }
 
-/* place.c. What "NAME" or "NAME/N" stands for. */
+/* infiniband.c. What "NAME" or "NAME/N" stands for. */
 struct shca_place {
 	struct shca_node *node;
 	struct shca_ibport *port;	/* NULL if a node that has several is named without one */

@@ -1,20 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Adding, listing and deleting switches, routers and adapters. */
-#include "device/device.h"
-#include "ib/node.h"
-#include "ib/port/training.h"
 #include "ib/topo/adaptive.h"
 #include "ib/topo/topology.h"
 #include "ib/topo/vport.h"
 #include "netlink/netlink.h"
 
-/* The commands for switches are those for nodes, with the kind filled in. -1 stands for any. */
+/* The kind of node that the request is about, or -1 for any. */
 static int kind_of(const struct shca_request *request)
 {
-	const struct nlattr *kind = request->attrs ? request->attrs[SHCA_A_NODE_KIND] : NULL;
+	const struct nlattr *kind;
 
-	if (request->command >= SHCA_CMD_SWITCH_ADD && request->command <= SHCA_CMD_SWITCH_GET)
-		return SHCA_NODE_SWITCH;
+	if (request->dump)
+		kind = nlmsg_find_attr(request->nlh, GENL_HDRLEN, SHCA_A_NODE_KIND);
+	else
+		kind = request->attrs[SHCA_A_NODE_KIND];
 	return kind ? nla_get_u8(kind) : -1;
 }
 
@@ -140,7 +139,7 @@ static int add_other(struct shca_request *request, int kind, const struct shca_p
 	return explain(request, err);
 }
 
-int shca_nl_node_add(struct shca_request *request)
+static int shca_nl_node_add(struct shca_request *request)
 {
 	int kind = kind_of(request), err;
 	struct shca_plan plan;
@@ -150,6 +149,11 @@ int shca_nl_node_add(struct shca_request *request)
 		return err;
 	return kind == SHCA_NODE_DEVICE ? add_on_interface(request, &plan) :
 					  add_other(request, kind, &plan);
+}
+
+int shca_nl_node_add_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return shca_nl_do(skb, info, SHCA_NL_NAME, shca_nl_node_add);
 }
 
 static int no_such(struct shca_request *request, int kind)
@@ -195,14 +199,19 @@ static int delete_other(struct shca_request *request, int kind)
 	return 0;
 }
 
-int shca_nl_node_delete(struct shca_request *request)
+static int shca_nl_node_delete(struct shca_request *request)
 {
 	int result = delete_other(request, kind_of(request));
 
 	return result > 0 ? shca_nl_delete_device(request) : result;
 }
 
-int shca_nl_switch_set(struct shca_request *request)
+int shca_nl_node_delete_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return shca_nl_do(skb, info, SHCA_NL_NAME, shca_nl_node_delete);
+}
+
+static int shca_nl_switch_set(struct shca_request *request)
 {
 	struct shca_node *node = shca_topology_find(request->net, request->name);
 	const struct nlattr *adaptive = request->attrs[SHCA_A_ADAPTIVE];
@@ -212,15 +221,21 @@ int shca_nl_switch_set(struct shca_request *request)
 	return adaptive ? shca_adaptive_set(to_switch(node), nla_get_u8(adaptive)) : 0;
 }
 
+int shca_nl_switch_set_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return shca_nl_do(skb, info, SHCA_NL_TOPOLOGY, shca_nl_switch_set);
+}
+
 /* Port 1 stands for its node. */
-int shca_nl_node_get(struct shca_request *request)
+static int shca_nl_node_get(struct shca_request *request)
 {
 	struct shca_node *node = request->ibport->node;
 	char description[IB_DEVICE_NODE_DESC_MAX + 1] = {};
+	int kind = kind_of(request);
 	struct shca_message message;
 
-	if (kind_of(request) == SHCA_NODE_SWITCH && !shca_is_switch(node))
-		return request->whole ? 0 : no_such(request, SHCA_NODE_SWITCH);
+	if (kind >= 0 && node->ops->kind != kind)
+		return request->whole ? 0 : no_such(request, kind);
 	if (request->ibport->num != 1)
 		return 0;
 
@@ -235,4 +250,9 @@ int shca_nl_node_get(struct shca_request *request)
 		shca_put_u8(&message, SHCA_A_ADAPTIVE,
 			    !!rcu_access_pointer(to_switch(node)->adaptive));
 	return shca_message_end(&message);
+}
+
+int shca_nl_node_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return shca_nl_dump(skb, cb, SHCA_NL_PORT, shca_nl_node_get);
 }

@@ -124,7 +124,7 @@ static int put_qp(const struct shca_request *request, const struct shca_ibqp *ou
 	return shca_message_end(&message);
 }
 
-int shca_nl_qp_get(struct shca_request *request)
+static int shca_nl_qp_get(struct shca_request *request)
 {
 	struct shca_dev *dev = &request->device->dev;
 	const struct shca_ibqp *outer;
@@ -132,14 +132,19 @@ int shca_nl_qp_get(struct shca_request *request)
 
 	guard(mutex)(&dev->qps_lock);
 
-	xa_for_each_start(&dev->qps, index, outer, *request->position) {
+	xa_for_each_start(&dev->qps, index, outer, request->dump->position) {
 		int err = put_qp(request, outer);
 
 		if (err) {
-			*request->position = index;
+			request->dump->position = index;
 			return err;
 		}
 		cond_resched();
 	}
 	return 0;
+}
+
+int shca_nl_qp_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return shca_nl_dump(skb, cb, SHCA_NL_DEVICE, shca_nl_qp_get);
 }

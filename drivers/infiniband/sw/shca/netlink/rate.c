@@ -65,7 +65,7 @@ static int set_shared(struct shca_request *request, struct shca_dev *dev, struct
 	return 0;
 }
 
-int shca_nl_rate_set(struct shca_request *request)
+static int shca_nl_rate_set(struct shca_request *request)
 {
 	const struct nlattr *class = request->attrs[SHCA_A_CLASS];
 	const struct nlattr *qpn = request->attrs[SHCA_A_QPN];
@@ -83,6 +83,11 @@ int shca_nl_rate_set(struct shca_request *request)
 		return set_qp(request, dev, nla_get_u32(qpn));
 	return set_shared(request, dev,
 			  class ? shca_shaper_class(shaper, nla_get_u8(class)) : &shaper->device);
+}
+
+int shca_nl_rate_set_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return shca_nl_do(skb, info, SHCA_NL_DEVICE, shca_nl_rate_set);
 }
 
 /* @type is the attribute for @subject, or 0 for the device. */
@@ -116,26 +121,31 @@ static int put_shared(const struct shca_request *request, struct shca_shaper *sh
 			 class << SHCA_CLASS_SHIFT);
 }
 
-int shca_nl_rate_get(struct shca_request *request)
+static int shca_nl_rate_get(struct shca_request *request)
 {
 	struct shca_dev *dev = &request->device->dev;
 	const struct shca_ibqp *outer;
 	unsigned long index;
 
-	for (; *request->position < FIRST_QP; ++*request->position)
-		if (put_shared(request, &dev->transport.shaper, *request->position))
+	for (; request->dump->position < FIRST_QP; request->dump->position++)
+		if (put_shared(request, &dev->transport.shaper, request->dump->position))
 			return -EMSGSIZE;
 
 	guard(mutex)(&dev->qps_lock);
 
-	xa_for_each_start(&dev->qps, index, outer, *request->position - FIRST_QP) {
+	xa_for_each_start(&dev->qps, index, outer, request->dump->position - FIRST_QP) {
 		const struct shca_qp *qp = outer->qp;
 
-		*request->position = FIRST_QP + index;
+		request->dump->position = FIRST_QP + index;
 		if (shca_nl_sees_qp(request, outer) &&
 		    put_rates(request, qp->tx.pacer.share.rates, SHCA_A_QPN, qp->entry.id))
 			return -EMSGSIZE;
 		cond_resched();
 	}
 	return 0;
+}
+
+int shca_nl_rate_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return shca_nl_dump(skb, cb, SHCA_NL_DEVICE, shca_nl_rate_get);
 }

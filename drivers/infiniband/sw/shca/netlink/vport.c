@@ -46,6 +46,32 @@ static int prepare(struct shca_request *request, struct shca_plan *plan, struct 
 	return 0;
 }
 
+static int no_vport(struct shca_request *request)
+{
+	return shca_nl_refuse(request, -ENODEV, "that is no virtual port, nor the parent of one");
+}
+
+static int shca_nl_vport_set(struct shca_request *request)
+{
+	const struct nlattr *weight = request->attrs[SHCA_A_WEIGHT];
+	struct shca_ibport *port;
+	int err = shca_nl_find_port(request, request->name, &port);
+
+	if (err)
+		return err;
+	if (!shca_vport_socket(port))
+		return no_vport(request);
+
+	if (weight)
+		WRITE_ONCE(shca_vport_socket(port)->share, nla_get_u32(weight));
+	return 0;
+}
+
+int shca_nl_vport_set_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return shca_nl_do(skb, info, SHCA_NL_TOPOLOGY, shca_nl_vport_set);
+}
+
 /* Either may have gone, or been given a cable, while the lock was not held. */
 static int attach(struct shca_request *request, const struct net_device *ndev)
 {
@@ -69,7 +95,7 @@ static int attach(struct shca_request *request, const struct net_device *ndev)
 	return err ?: shca_nl_vport_set(request);
 }
 
-int shca_nl_vport_add(struct shca_request *request)
+static int shca_nl_vport_add(struct shca_request *request)
 {
 	const struct nlattr *guid = request->attrs[SHCA_A_GUID];
 	struct shca_plan plan = {
@@ -91,28 +117,12 @@ int shca_nl_vport_add(struct shca_request *request)
 	return err;
 }
 
-static int no_vport(struct shca_request *request)
+int shca_nl_vport_add_doit(struct sk_buff *skb, struct genl_info *info)
 {
-	return shca_nl_refuse(request, -ENODEV, "that is no virtual port, nor the parent of one");
+	return shca_nl_do(skb, info, SHCA_NL_NAME, shca_nl_vport_add);
 }
 
-int shca_nl_vport_set(struct shca_request *request)
-{
-	const struct nlattr *weight = request->attrs[SHCA_A_WEIGHT];
-	struct shca_ibport *port;
-	int err = shca_nl_find_port(request, request->name, &port);
-
-	if (err)
-		return err;
-	if (!shca_vport_socket(port))
-		return no_vport(request);
-
-	if (weight)
-		WRITE_ONCE(shca_vport_socket(port)->share, nla_get_u32(weight));
-	return 0;
-}
-
-int shca_nl_vport_get(struct shca_request *request)
+static int shca_nl_vport_get(struct shca_request *request)
 {
 	const struct shca_ibport *port = request->ibport, *parent;
 	const struct shca_ibport *socket = shca_vport_socket(port);
@@ -131,4 +141,9 @@ int shca_nl_vport_get(struct shca_request *request)
 	shca_put_u32(&message, SHCA_A_WEIGHT, socket->share);
 	shca_put_end(&message, port->end);
 	return shca_message_end(&message);
+}
+
+int shca_nl_vport_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return shca_nl_dump(skb, cb, SHCA_NL_PORT, shca_nl_vport_get);
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What requests about nodes and cables have in common. */
-#include "ib/port/training.h"
+#include <linux/bitfield.h>
+
+#include "ib/port/tap.h"
 #include "ib/topo/topology.h"
 #include "netlink/netlink.h"
 
@@ -92,4 +94,84 @@ void shca_put_link(struct shca_message *message, const struct shca_ibport *port)
 		shca_put_u8(message, SHCA_A_SPEED, port->link.speed);
 	}
 	spin_unlock_bh(&shca_fabric_lock);
+}
+
+static int serve_port(struct shca_request *request, struct shca_ibport *port)
+{
+	/* A dump makes no tap. Each other request about a tap needs privilege. */
+	bool create = !request->dump;
+	struct shca_tap *tap;
+	int err;
+
+	request->ibport = port;
+	request->name = port->node->name;
+	err = shca_nl_authorize(request);
+	if (err)
+		return err;
+
+	if (request->subject == SHCA_NL_DEVICE_OR_TAP) {
+		tap = shca_tap_get(port, create);
+		if (!tap && create)
+			return -ENOMEM;
+
+		request->port = tap ? &tap->port : NULL;
+		request->name = tap ? tap->name : NULL;
+	}
+	return request->serve(request);
+}
+
+int shca_nl_do_in_fabric(struct shca_request *request)
+{
+	struct shca_place place;
+
+	guard(mutex)(&shca_topology_lock);
+
+	if (request->subject == SHCA_NL_TOPOLOGY)
+		return request->serve(request);
+	return shca_nl_find_place(request, request->name, &place) ?:
+	       serve_port(request, place.port);
+}
+
+/* The number of a port among the subjects of a dump is above those of all devices. */
+#define IN_FABRIC	BIT_ULL(63)
+#define NODE_INDEX	GENMASK_ULL(39, 8)
+
+/* @only is one of the ports of @node, or NULL for all. */
+static int dump_node(struct shca_request *request, struct shca_node *node,
+		     const struct shca_ibport *only)
+{
+	for (int num = 1; num <= node->num_ports; num++) {
+		u64 subject = IN_FABRIC | FIELD_PREP(NODE_INDEX, node->index) | num;
+		int err;
+
+		if (subject <= request->dump->done || (only && only->num != num))
+			continue;
+
+		shca_dump_move_to(request->dump, subject);
+		err = serve_port(request, &node->ports[num]);
+		if (err)
+			return err;
+		request->dump->done = subject;
+	}
+	return 0;
+}
+
+int shca_nl_dump_fabric(struct shca_request *request, const char *name)
+{
+	u64 done = request->dump->done;
+	unsigned long index = done & IN_FABRIC ? FIELD_GET(NODE_INDEX, done) : 0;
+	struct shca_place place;
+	struct shca_node *node;
+	int err = 0;
+
+	guard(mutex)(&shca_topology_lock);
+
+	request->whole = !name;
+	if (name)
+		return shca_nl_find_place(request, name, &place) ?:
+		       dump_node(request, place.node, place.port);
+
+	for (; !err && (node = shca_topology_next(request->net, &index)); index++)
+		err = dump_node(request, node, NULL);
+	return err;
 }
