@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .cache import CACHE, JOBS, SOURCE, BedError, call, lock
-from .kernel import RECIPES, Kernel
+from .kernel import MINIMAL, RECIPES, Kernel
 
 MODULE = "drivers/infiniband/sw/shca/shca.ko"
 MODULE_SOURCES = ("/Makefile", "/Kbuild", "/drivers/***", "/include/***", "/kunit/***",
@@ -20,6 +20,7 @@ STRICT = "-O2 -g -Werror"
 # Those that cost little, and that need no library in the guest.
 SANITIZERS = "-D_FORTIFY_SOURCE=3 -fsanitize=undefined -fsanitize-trap=all"
 RDMA_CORE_HEADERS = CACHE / "rdma-core"
+OPTIONS = ("IB", "EXTENSIONS", "DIAG")
 SPARSE = ("C=1", "CF=-Wsparse-error")
 
 
@@ -48,7 +49,8 @@ def kbuild(kernel: Kernel, folder: Path, *arguments: str) -> str:
 def module_flags(kernel: Kernel) -> list[str]:
     """One set for each folder, so that nothing is compiled twice."""
     if kernel.user_mode:
-        return ["ARCH=um", *(["GCOV_PROFILE=y"] if kernel.profiled else [])]
+        return ["ARCH=um", *(["GCOV_PROFILE=y"] if kernel.profiled else []),
+                *(f"CONFIG_SHCA_{option}=n" for option in OPTIONS if kernel.name == MINIMAL)]
     if kernel.name in RECIPES:
         return list(RECIPES[kernel.name].flags)
     # Debian ships no vmlinux to derive BTF from, and says so on each build.

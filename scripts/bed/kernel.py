@@ -5,7 +5,7 @@ import lzma
 import shutil
 import subprocess
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -15,7 +15,8 @@ DEBIAN = {"stock": "6.12.", "oldstable": "6.1.", "backports": "7."}
 # By the files that each adds to sandbox/config.
 USER_MODE = {"uml": ("checkers", "uml"), "sandbox": ()}
 EMULATED = (*DEBIAN, "debug", "race")
-BOOTABLE = (*USER_MODE, *EMULATED)
+MINIMAL = "minimal"  # the uml kernel, with a module that has all options off
+BOOTABLE = (*USER_MODE, *EMULATED, MINIMAL)
 SANDBOX_CACHE = CACHE / "sandbox"  # ./enter tells sandbox/build the same
 TARBALL = Path("/usr/src/linux-source-6.12.tar.xz")
 CONFIGS = SOURCE / "scripts/bed/configs"
@@ -43,7 +44,7 @@ class Kernel:
 
     @property
     def user_mode(self) -> bool:
-        return self.name in USER_MODE
+        return self.name in (*USER_MODE, MINIMAL)
 
 
 @dataclass(frozen=True)
@@ -182,6 +183,8 @@ def sandbox_source() -> Path:
 @cache
 def get(name: str) -> Kernel:
     """The kernel of that name, built or unpacked if need be."""
+    if name == MINIMAL:
+        return replace(get("uml"), name=name)
     if name in USER_MODE:
         return user_mode_kernel(name)
     if name in RECIPES:

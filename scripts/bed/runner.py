@@ -62,7 +62,7 @@ def is_due(test: selftests.Test, kernel_name: str, full: bool) -> bool:
 
 def form_on(kernel_name: str, full: bool) -> str:
     """See size in lib/check.sh."""
-    if kernel_name in ("debug", "race") or (not full and kernel_name in kernel.USER_MODE):
+    if kernel_name in ("debug", "race") or (not full and kernel_name not in kernel.DEBIAN):
         return "quick"
     return "full" if kernel_name == "sandbox" else "normal"
 

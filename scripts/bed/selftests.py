@@ -17,7 +17,8 @@ DEFINITION = re.compile(r"^(?:#@ (.*)\n)?test_(\w+)\(\)", re.MULTILINE)
 DEFAULTS = {"kernel": "any", "guests": "1", "memory": guest.MEMORY, "cpus": "2", "timeout": "120",
             "cmdline": "", "boot": "shared"}
 FLAGS = {"main", "long", "quiet"}
-KERNELS = {"any": kernel.BOOTABLE, "qemu": kernel.EMULATED, "debian": tuple(kernel.DEBIAN),
+KERNELS = {"any": (*kernel.USER_MODE, *kernel.EMULATED), "qemu": kernel.EMULATED,
+           "debian": tuple(kernel.DEBIAN),
            "checked": ("uml", "debug"), "unchecked": ("sandbox", *kernel.DEBIAN),
            **{name: (name,) for name in kernel.BOOTABLE}}
 RUN_TEST = build.SELFTESTS / "run-test"

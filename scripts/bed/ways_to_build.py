@@ -34,6 +34,13 @@ def for_kernel(name: str) -> None:
     build.module(kernel.debian_kernel(name))
 
 
+def each_option() -> None:
+    """With any one option off, the module still builds in silence and links."""
+    minimal = kernel.get(kernel.MINIMAL)
+    for off in build.OPTIONS:
+        build.module(minimal, *(f"CONFIG_SHCA_{on}=y" for on in build.OPTIONS if on != off))
+
+
 def install() -> None:
     """What a user types: make install and make uninstall, in a copy of the checkout."""
     stock = kernel.debian_kernel("stock")
@@ -116,6 +123,7 @@ CHECKS: dict[str, Callable[[], None]] = {
     "build.deb": deb,
 }
 LONG_CHECKS: dict[str, Callable[[], None]] = {
+    "build.each_option": each_option,
     "build.in_tree": in_tree,
     "build.with_rdma": with_rdma,
 }

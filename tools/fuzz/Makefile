@@ -20,6 +20,7 @@ kernel_flags = -nostdinc -Iinclude -I. -I$(driver) -I$(top)/include -I$(top)/kun
 	$(addprefix -isystem ,$(kernel_headers)) -include linux/kconfig.h \
 	-include linux/compiler_types.h -D__KERNEL__ -D__arch_um__ -D__DISABLE_EXPORTS \
 	-DKBUILD_BASENAME='"$(basename $(@F))"' -DKBUILD_MODNAME='"shca"' -DKBUILD_MODFILE='"shca"' \
+	-DCONFIG_SHCA_IB=1 -DCONFIG_SHCA_EXTENSIONS=1 -DCONFIG_SHCA_DIAG=1 \
 	-std=gnu11 -funsigned-char -fno-strict-aliasing -fno-strict-overflow -fno-PIE \
 	-ffunction-sections -fdata-sections -Wall -Werror -Wno-gnu -Wno-pointer-sign \
 	-Wno-initializer-overrides -Wno-address-of-packed-member $(sanitize)

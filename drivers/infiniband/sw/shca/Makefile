@@ -4,10 +4,8 @@ obj-$(CONFIG_RDMA_SHCA) += shca.o
 ccflags-y += -I$(src) -I$(obj)
 
 shca-y := main.o
-shca-y += $(addprefix netlink/, cable.o capture.o echo.o family.o fault.o generated.o \
-	infiniband.o link.o message.o node.o qp.o rate.o vport.o)
-shca-y += $(addprefix device/, device.o ib_device.o newlink.o parent.o roce_device.o \
-	rxe_guard.o)
+shca-y += $(addprefix netlink/, family.o generated.o link.o message.o qp.o rate.o)
+shca-y += $(addprefix device/, device.o newlink.o roce_device.o rxe_guard.o)
 shca-y += $(addprefix verbs/, ah.o cq.o device.o mr.o post.o qp.o quota.o restrack.o \
 	srq.o)
 shca-y += $(addprefix transport/, complete.o datagram.o migration.o modify.o multicast.o \
@@ -19,26 +17,31 @@ shca-y += $(addprefix transport/cc/, cwnd.o dcqcn.o pacer.o shaper.o)
 shca-y += $(addprefix queue/, cq.o ring.o rq.o sq.o srq.o)
 shca-y += $(addprefix mem/, access.o fast_reg.o mr.o mw.o)
 shca-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += mem/odp.o
-shca-y += $(addprefix roce/, frame.o gid.o group.o loopback.o roce.o route.o rx.o tx.o \
+shca-y += $(addprefix roce/, gid.o group.o loopback.o roce.o route.o rx.o tx.o \
 	tx_sock.o)
 shca-y += $(addprefix udp/, listener.o rx_queue.o txbuf.o udp.o)
 shca-y += $(addprefix link/, av.o burst.o fair_queue.o port.o)
-shca-y += $(addprefix wire/, aeth.o crc.o directed.o icrc.o native.o opcode.o packet.o \
-	vcrc.o)
+shca-y += $(addprefix wire/, aeth.o crc.o icrc.o opcode.o packet.o)
 shca-y += $(addprefix base/, stats.o steering.o table.o task.o)
 
-shca-y += $(addprefix ib/, adapter.o node.o)
-shca-y += $(addprefix ib/topo/, adaptive.o cable.o neighbour.o router.o switch.o \
-	topology.o vport.o)
-shca-y += $(addprefix ib/mgmt/, cca.o key.o pma.o port0.o port_info.o sma.o \
-	switch_tables.o trap.o vl_tables.o)
-shca-y += $(addprefix ib/port/, arbiter.o credits.o egress.o errors.o forward.o \
-	lifetime.o marking.o packets.o tap.o throttle.o training.o vl_queue.o)
-shca-y += $(addprefix ib/tunnel/, credits.o remote.o rx.o tx.o)
+shca-$(CONFIG_SHCA_IB) += $(addprefix netlink/, cable.o infiniband.o node.o vport.o)
+shca-$(CONFIG_SHCA_IB) += $(addprefix device/, ib_device.o parent.o)
+shca-$(CONFIG_SHCA_IB) += $(addprefix ib/, adapter.o node.o)
+shca-$(CONFIG_SHCA_IB) += $(addprefix ib/topo/, adaptive.o cable.o neighbour.o router.o \
+	switch.o topology.o vport.o)
+shca-$(CONFIG_SHCA_IB) += $(addprefix ib/mgmt/, cca.o key.o pma.o port0.o port_info.o \
+	sma.o switch_tables.o trap.o vl_tables.o)
+shca-$(CONFIG_SHCA_IB) += $(addprefix ib/port/, arbiter.o credits.o egress.o errors.o \
+	forward.o lifetime.o marking.o packets.o tap.o throttle.o training.o vl_queue.o)
+shca-$(CONFIG_SHCA_IB) += $(addprefix ib/tunnel/, credits.o remote.o rx.o tx.o)
+shca-$(CONFIG_SHCA_IB) += $(addprefix wire/, directed.o native.o vcrc.o)
 
-shca-y += $(addprefix transport/ext/, ext.o rd.o target.o verify.o)
+shca-$(CONFIG_SHCA_EXTENSIONS) += $(addprefix transport/ext/, ext.o rd.o target.o \
+	verify.o)
 
-shca-y += $(addprefix diag/, delay.o echo.o inject.o watch.o)
+shca-$(CONFIG_SHCA_DIAG) += $(addprefix netlink/, capture.o echo.o fault.o)
+shca-$(CONFIG_SHCA_DIAG) += roce/frame.o
+shca-$(CONFIG_SHCA_DIAG) += $(addprefix diag/, delay.o echo.o inject.o watch.o)
 
 ifeq ($(CONFIG_SHCA_KUNIT_TEST),y)
 shca-kunit := $(if $(KBUILD_EXTMOD),../../../../kunit,tests)

@@ -26,7 +26,8 @@ static int __init shca_init(void)
 	shca_opcodes_init();
 	shca_crc_init();
 	shca_icrc_tables_init();
-	shca_vcrc_init();
+	if (IS_ENABLED(CONFIG_SHCA_IB))
+		shca_vcrc_init();
 
 	err = shca_tasks_init();
 	if (err)
@@ -40,7 +41,7 @@ static int __init shca_init(void)
 	if (err)
 		goto err_transport;
 
-	err = shca_topology_module_init();
+	err = IS_ENABLED(CONFIG_SHCA_IB) ? shca_topology_module_init() : 0;
 	if (err)
 		goto err_roce;
 
@@ -58,7 +59,8 @@ static int __init shca_init(void)
 err_devices:
 	shca_devices_exit();
 err_topology:
-	shca_topology_module_exit();
+	if (IS_ENABLED(CONFIG_SHCA_IB))
+		shca_topology_module_exit();
 err_roce:
 	shca_roce_module_exit();
 err_transport:
@@ -76,8 +78,10 @@ static void __exit shca_exit(void)
 	shca_link_types_unregister();
 	shca_netlink_exit();
 	shca_devices_exit();
-	shca_parents_exit();
-	shca_topology_module_exit();
+	if (IS_ENABLED(CONFIG_SHCA_IB)) {
+		shca_parents_exit();
+		shca_topology_module_exit();
+	}
 	shca_roce_module_exit();
 	shca_transport_module_exit();
 	if (SHCA_HAS_ODP)

@@ -19,7 +19,9 @@ static int try_newlink(const char *name, struct net_device *ndev, bool v1,
 	if ((ndev->type != ARPHRD_ETHER && ndev->type != ARPHRD_LOOPBACK) ||
 	    ndev->addr_len != ETH_ALEN)
 		return -EPROTONOSUPPORT;
-	return plan ? shca_ib_device_add(name, ndev, plan) : shca_roce_device_add(name, ndev, v1);
+	if (!plan)
+		return shca_roce_device_add(name, ndev, v1);
+	return IS_ENABLED(CONFIG_SHCA_IB) ? shca_ib_device_add(name, ndev, plan) : -ENOPKG;
 }
 
 static const char *refusal(int err, bool infiniband)
@@ -27,6 +29,8 @@ static const char *refusal(int err, bool infiniband)
 	switch (err) {
 	case -EPROTONOSUPPORT:
 		return "it is not an Ethernet interface";
+	case -ENOPKG:
+		return "this build of shca leaves InfiniBand out";
 	case -EMSGSIZE:
 		return "its MTU is too small for 256 bytes of payload";
 	case -EEXIST:

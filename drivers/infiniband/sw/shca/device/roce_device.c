@@ -8,7 +8,6 @@
 #include "compat/compat.h"
 #include "device/device.h"
 #include "diag/inject.h"
-#include "diag/watch.h"
 #include "roce/roce.h"
 
 struct roce_dev {
@@ -54,8 +53,7 @@ static void dealloc_driver(struct ib_device *ibdev)
 	struct roce_dev *rdev = to_roce_dev(ibdev);
 
 	shca_device_unlist(&rdev->device);
-	shca_inject_clear(&rdev->roce.port);
-	shca_watch_port_gone(&rdev->roce.port);
+	shca_diag_port_gone(&rdev->roce.port);
 	shca_verbs_destroy(&rdev->device.dev);
 	shca_roce_destroy(&rdev->roce);
 }

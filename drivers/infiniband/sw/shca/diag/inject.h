@@ -6,6 +6,7 @@
 #ifndef SHCA_DIAG_INJECT_H
 #define SHCA_DIAG_INJECT_H
 
+#include "diag/watch.h"
 #include "link/datapath.h"
 
 #define SHCA_MAX_RULES	64
@@ -46,5 +47,15 @@ u8 shca_inject_refusal(struct shca_port *port, u32 qpn, u8 opcode);
 /* The status with which a work request is to fail, or 0. A local one has no opcode: pass -1. */
 enum ib_wc_status shca_inject_status(struct shca_port *port, enum shca_direction direction, u32 qpn,
 				     int opcode);
+
+/* A port that is going away loses its rules and its watchers. Sleeps. */
+static inline void shca_diag_port_gone(struct shca_port *port)
+{
+	if (!IS_ENABLED(CONFIG_SHCA_DIAG))
+		return;
+
+	shca_inject_clear(port);
+	shca_watch_port_gone(port);
+}
 
 #endif

@@ -57,7 +57,8 @@ DECLARE_STATIC_KEY_FALSE(shca_captures);
 
 static inline bool shca_capturing(const struct shca_port *port)
 {
-	return static_branch_unlikely(&shca_captures) && !list_empty(&port->diag.watchers);
+	return IS_ENABLED(CONFIG_SHCA_DIAG) && static_branch_unlikely(&shca_captures) &&
+	       !list_empty(&port->diag.watchers);
 }
 
 /* For links, under RCU. */

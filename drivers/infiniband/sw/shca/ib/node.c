@@ -155,14 +155,13 @@ void shca_node_stop(struct shca_node *node)
 
 	/* What these have delayed goes no further than a queue. */
 	shca_for_each_end(end, node)
-		shca_inject_clear(&end->port);
+		shca_diag_port_gone(&end->port);
 	shca_for_each_port(port, node)
 		shca_tap_destroy(port);
 
 	shca_for_each_end(end, node) {
 		hrtimer_cancel(&end->restart_timer);
 		hrtimer_cancel(&end->traps.timer);
-		shca_watch_port_gone(&end->port);
 	}
 }
 

@@ -77,7 +77,7 @@ enum ib_wc_status shca_injected_status(struct shca_qp *qp, enum shca_direction d
 	enum ib_wc_status status = 0;
 
 	/* Nothing would bring a management QP back. */
-	if (!shca_qp_manages(qp))
+	if (IS_ENABLED(CONFIG_SHCA_DIAG) && !shca_qp_manages(qp))
 		status = shca_inject_status(qp->port, direction, qp->entry.id, opcode);
 	qp->doomed |= !!status;
 	return status;

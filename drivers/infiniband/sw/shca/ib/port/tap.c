@@ -24,6 +24,9 @@ static noinline void show(struct shca_port *port, struct net *net, const struct 
 {
 	struct native_frame frame = { .shown.copy = copy_frame, .held = held };
 
+	if (!IS_ENABLED(CONFIG_SHCA_DIAG))
+		return;
+
 	for (; frame.index < held->burst.packets; frame.index++) {
 		frame.shown.len = shca_burst_native(&held->burst, frame.index, &frame.packet);
 		shca_show_frame(port, net, &frame.shown);
@@ -128,8 +131,7 @@ void shca_tap_destroy(struct shca_ibport *port)
 	if (!tap)
 		return;
 
-	shca_inject_clear(&tap->port);
-	shca_watch_port_gone(&tap->port);
+	shca_diag_port_gone(&tap->port);
 	shca_port_destroy(&tap->port);
 	RCU_INIT_POINTER(port->tap, NULL);
 	kfree(tap);

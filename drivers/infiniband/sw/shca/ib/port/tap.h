@@ -7,7 +7,6 @@
 #define SHCA_IB_PORT_TAP_H
 
 #include "diag/inject.h"
-#include "diag/watch.h"
 #include "ib/node.h"
 
 struct shca_tap {
