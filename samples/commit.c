@@ -23,9 +23,9 @@ enum step { WRITE, FLUSH, VERIFY, COMMIT, STEPS };
 
 static const char * const step_names[] = { "WRITE", "FLUSH", "VERIFY", "ATOMIC WRITE" };
 
-/* The client has one too, in which it prepares its records. */
+/* The log. The server holds the real one, and the client prepares its records in its own copy. */
 static struct journal {
-	__be64 committed;	/* bytes of the text */
+	__be64 committed;	/* length of the committed text, in bytes */
 	char text[65536];
 } journal;
 

@@ -142,7 +142,10 @@ int main(int argc, char **argv)
 	connect_to(&a, &b);
 	connect_to(&b, &a);
 
-	/* Each end learns from the other's packets that it has an alternate path too. */
+	/*
+	 * A QP goes from Rearm to Armed when a packet shows that its peer has an alternate path
+	 * too, so keep sending.
+	 */
 	while (!is_armed(&a) || !is_armed(&b))
 		write_and_compare();
 	printf("both ends are armed\n");

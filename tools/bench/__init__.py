@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-"""make bench."""
+"""The benchmarks that "make bench" runs."""

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Takes figures, and prints them."""
+"""Helpers shared by the benchmarks: options, running measurements, and formatting results."""
 
 import argparse
 import re
@@ -16,7 +16,7 @@ DRIVERS = ("shca", "rxe")
 FOLDER = Path(__file__).parent
 PRELUDE = "set -euo pipefail; shopt -s inherit_errexit"
 
-# By the name of the row, and the driver.
+# One value per round, keyed by (row name, driver).
 Samples = dict[tuple[str, str], list[float]]
 
 
@@ -46,7 +46,7 @@ def pick(parser: argparse.ArgumentParser, pattern: str, names: list[str]) -> lis
 
 
 def in_turns(drivers: Sequence[str], round_index: int) -> Sequence[str]:
-    """They take turns to go first, so that a drift in the host's speed favours neither."""
+    """Reverses the drivers in odd rounds, so that drift in the host's speed favours neither."""
     return drivers[::-1] if round_index % 2 else drivers
 
 
@@ -59,7 +59,11 @@ def run(machine: Machine, script: str, command: str) -> str:
 
 def take_samples(machine: Machine, script: str, driver: str,
                  sources: Mapping[str, tuple[str, int]], samples: Samples) -> None:
-    """Each row's source is a command, and a column of its last line. Each command runs once."""
+    """Adds one sample per row to `samples`.
+
+    `sources` maps a row's name to a command and to a column of the command's last output line.
+    A command that several rows share runs only once.
+    """
     figures = {command: run(machine, script, command).splitlines()[-1].split()
                for command in dict.fromkeys(command for command, _ in sources.values())}
     for name, (command, column) in sources.items():

@@ -14,7 +14,7 @@ from . import speed
 from .figures import Samples, add_arguments, pick, run
 
 SCRIPT = "hosts.sh"
-HEADERS = 96  # that a packet has beside its payload, at most
+HEADERS = 96  # the largest RoCE header overhead of a packet, in bytes
 
 
 class Host:

@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# speed.sh between this host, at the address HERE, and another at THERE, which runs the servers.
+# Adapts speed.sh to two real hosts: this one at the address HERE, and the servers' host at THERE.
 
 # shellcheck source=speed.sh
 source "${BASH_SOURCE%/*}/speed.sh"
 A=${HERE:?} B=${THERE:?}
 
-# there COMMAND...: on the other host, with all these functions and at most five minutes.
+# there COMMAND...: runs COMMAND on the other host over ssh, with all shell functions defined and a
+# timeout of five minutes.
 there() {
 	{
 		declare -f
@@ -15,7 +16,7 @@ there() {
 	} | ssh -o BatchMode=yes "root@$B" timeout 300 bash
 }
 
-# netdev_of ADDRESS
+# netdev_of ADDRESS: prints the name of the interface that has ADDRESS.
 netdev_of() {
 	ip -oneline address show to "$1/32" | awk '{ print $2 } END { exit !NR }' ||
 		fail "$HOSTNAME has no interface with the address $1"
@@ -44,7 +45,8 @@ check_hosts() {
 	echo $((here < there ? here : there))
 }
 
-# set_device NAME ADDRESS TYPE: or none, for tcp.
+# set_device NAME ADDRESS TYPE: recreates the RDMA device NAME with the driver TYPE, on the
+# interface that has ADDRESS. The TYPE tcp leaves no device.
 set_device() {
 	[[ ! -e /sys/class/infiniband/$1 ]] || rdma link delete "$1"
 	[[ ! -e /sys/module/shca ]] || rmmod shca
@@ -56,7 +58,7 @@ set_device() {
 	eventually has_gid "$1" "$2"
 }
 
-# The interfaces stay as they are.
+# use TYPE: overrides use() of speed.sh. It recreates the devices, but does not change interfaces.
 use() {
 	set_device ra "$A" "$1"
 	there set_device rb "$B" "$1"

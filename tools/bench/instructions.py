@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Instructions, which emulation does not distort as it does time. They do not vary: one round."""
+"""Counts CPU instructions per RDMA WRITE.
+
+Emulation distorts times but not instruction counts. The counts do not vary, so one round is enough.
+"""
 
 from bed import build, guest
 
@@ -7,7 +10,7 @@ from . import speed
 from .figures import DRIVERS, Samples, number, run, take_samples
 
 LONG = 65536
-# Each row's MTU and message, and what the count is divided by.
+# For each row: the RDMA MTU, the message size in bytes, and the divisor of the instruction count.
 WORK = {
     "instructions-message": (4096, 64, 1),
     "instructions-byte-4096": (4096, LONG, LONG),

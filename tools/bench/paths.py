@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Paths that lose, reorder and queue, with rdma_rxe and TCP on the same."""
+"""Compares shca, rdma_rxe and TCP on paths with packet loss, reordering, delay and congestion."""
 
 from dataclasses import dataclass
 from math import inf
@@ -17,14 +17,14 @@ OURS = ("shca",)
 @dataclass(frozen=True)
 class Row:
     name: str
-    command: str  # of the script, with {} for the driver; rows with the same share a run
+    command: str  # in paths.sh, with {} for the driver; rows with equal commands share a run
     unit: str
     column: int = 0
     low: float = -inf
     high: float = inf
-    times_rxe: bool = False  # the bounds are on shca's figure over rdma_rxe's
+    times_rxe: bool = False  # low and high bound the ratio of shca's result to rdma_rxe's
     drivers: tuple[str, ...] = DRIVERS
-    once: bool = False  # it is long, and so runs only in the first round
+    once: bool = False  # the row is slow, so it runs only in the first round
 
     def verdict(self, samples: Samples) -> str:
         figure = median(samples[self.name, "shca"])
@@ -41,7 +41,7 @@ ROWS = [
     *(row for verb in ("write", "read") for row in (
         Row(f"loss-{verb}", f"light_loss {{}} {verb}", "Mb/s", low=3, times_rxe=True),
         Row(f"loss-{verb}-kept", f"light_loss {{}} {verb}", "%", 1, low=60))),
-    # A QP error makes it 0.
+    # heavy_loss prints 0 after a QP error, so the goal is only that both QPs survive.
     Row("heavy-loss", "heavy_loss {}", "Mb/s", low=0.001, once=True),
     Row("reorder-kept", "reordering {}", "%", 1, low=80),
     *(Row(f"long-{verb}", f"long_path {{}} {verb}", "%", low=80) for verb in ("write", "read")),
@@ -62,7 +62,7 @@ ROWS = [
 def measure(machine: guest.Guest, rows: list[Row], round_index: int, samples: Samples) -> None:
     due = [row for row in rows if not (row.once and round_index)]
 
-    # Side by side, so that a drift in the host's speed favours none.
+    # Run each command on all drivers back to back, so that drift in the host's speed favours none.
     for command in dict.fromkeys(row.command for row in due):
         for driver in reversed(DRIVERS) if round_index % 2 else DRIVERS:
             take_samples(machine, SCRIPT, driver,

@@ -1,20 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# The measurements of make bench on bad paths. Each takes shca, rxe or tcp, sets up a path of its
-# own, and prints its figures on one line. Rates are in Mb/s of payload.
+# The measurements of make bench on impaired paths. Each takes a driver (shca, rxe or tcp), sets up
+# its own path, and prints its results on one line. Rates are in Mb/s of payload.
 
 # shellcheck source=../testing/selftests/lib.sh
 source "${BASH_SOURCE%/*}/../testing/selftests/lib.sh"
 
-# over DRIVER CABLE ARGUMENT...
+# over DRIVER CABLE ARGUMENT...: builds a new path with the function CABLE, and adds the devices.
 over() {
 	unpair
 	"${@:2}"
 	[[ $1 == tcp ]] || devices "$1"
 }
 
-# rates DRIVER SECONDS VERB COUNT: of that many flows at once, after a second to start. A QP that
-# fails makes it 0.
+# rates DRIVER SECONDS VERB COUNT: prints the rates of COUNT concurrent flows, after one second of
+# warm-up. Prints 0 if a QP fails.
 rates() {
 	local flows
 
@@ -28,7 +28,7 @@ rates() {
 	fi
 }
 
-# full_speed DRIVER VERB: where the CPU is the limit.
+# full_speed DRIVER VERB: prints the rate of one flow on a path where the CPU is the bottleneck.
 full_speed() {
 	if [[ $1 == tcp ]]; then
 		rates tcp 3 "$2" 1
@@ -37,12 +37,12 @@ full_speed() {
 	fi
 }
 
-# rate_and_share LOSSLESS RATE
+# rate_and_share LOSSLESS RATE: prints RATE, and RATE as a percentage of LOSSLESS.
 rate_and_share() {
 	awk '{ print $2, 100 * $2 / $1 }' <<<"$*"
 }
 
-# light_loss DRIVER VERB: the rate, and its percentage of the rate with no loss.
+# light_loss DRIVER VERB: prints the rate at 1% loss, and its percentage of the lossless rate.
 light_loss() {
 	local lossless
 
@@ -52,7 +52,8 @@ light_loss() {
 	rate_and_share "$lossless" "$(full_speed "$@")"
 }
 
-# A WRITE flow and a READ flow together. The rate is 0 if either QP fails.
+# heavy_loss DRIVER: prints the total rate of a WRITE flow and a READ flow at 5% loss, or 0 if
+# either QP fails.
 heavy_loss() {
 	over "$1" lossy_cable 5
 	if [[ $1 == tcp ]]; then
@@ -71,14 +72,14 @@ reordering() {
 	rate_and_share "$lossless" "$(full_speed "$1" write)"
 }
 
-# long_path DRIVER VERB: the percentage of the link.
+# long_path DRIVER VERB: prints the utilization, in percent, of a 200 Mb/s link with a 20 ms RTT.
 long_path() {
 	over "$1" long_cable
 	rates "$1" 4 "$2" 1 | awk '{ print $1 / 2 }'
 }
 
-# incast DRIVER VERB: the percentages of the link that are used and of the packets that are
-# dropped, and Jain's index.
+# incast DRIVER VERB: runs eight flows through an ECN-marking queue. Prints the link utilization and
+# the drop rate, both in percent, and Jain's fairness index.
 incast() {
 	local shares end=to_b
 
@@ -92,7 +93,8 @@ incast() {
 	}' <<<"$shares"
 }
 
-# The percentages of the link that the flow and its TCP rival get.
+# against_tcp DRIVER: prints the percentages of a tail-drop link that one flow and a competing TCP
+# flow get.
 against_tcp() {
 	local ours
 
@@ -104,7 +106,8 @@ against_tcp() {
 	echo "$ours $(</tmp/rival)"
 }
 
-# Of a QP, and then of a device with four.
+# limited DRIVER: prints the rate of a QP limited to 10 Mb/s, and then the total rate of four QPs on
+# a device limited to 100 Mb/s.
 limited() {
 	local one
 
@@ -114,9 +117,9 @@ limited() {
 	run_flows 1,5 write{,,,} | awk -v one="$one" 'END { print one, $1 + $2 + $3 + $4 }'
 }
 
-# guaranteed DRIVER BOTTLENECK: the percentage of 100 Mb/s that a QP with a minimum of 60 gets
-# against four others, and that they get once it is idle. The bottleneck is a limit on the device,
-# or a queue on its interface.
+# guaranteed DRIVER BOTTLENECK: a QP with a 60 Mb/s minimum competes with four others for 100 Mb/s.
+# Prints its share in percent, and then the share of the others once it is idle. BOTTLENECK is
+# "limit" for a rate limit on the device, or "queue" for a qdisc on its interface.
 guaranteed() {
 	over "$1" cable
 	if [[ $2 == limit ]]; then

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Where the time goes in the rows that miss their goals."""
+"""Profiles the CPU time of the benchmark rows that miss their goals."""
 
 import re
 from collections import Counter
@@ -7,7 +7,7 @@ from collections import Counter
 from . import speed
 from .figures import Machine, run
 
-# These match "owner symbol". The first that does says whose time it was.
+# These patterns match a sample's "owner symbol" string. The first match gives its category.
 IDLE = r"kernel (\w*safe_halt|default_idle|poll_idle|intel_idle\w*)$"
 KINDS = {
     "copying": r"kernel (__)?(memcpy|memmove|rep_movs|copy_page)",

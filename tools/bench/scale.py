@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The cost of each operation among many objects, against that among a tenth as many."""
+"""Compares the cost of each operation with many QPs, MRs and devices, and with a tenth as many."""
 
 from statistics import median
 

@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# The measurements of make bench among many objects.
+# The measurements of make bench with many QPs, MRs and devices.
 
 # shellcheck source=../testing/selftests/lib.sh
 source "${BASH_SOURCE%/*}/../testing/selftests/lib.sh"
 
-# The median microseconds to add a device and delete it, with the start of two programs.
+# Prints the median time in microseconds to add and delete a device, including two runs of rdma(8).
 device_cost() {
 	local start
 
@@ -19,7 +19,8 @@ device_cost() {
 	ip link delete spare
 }
 
-# among QPS MRS DEVICES: prints the figures of path/costs.c, and then that one.
+# among QPS MRS DEVICES: with that many objects, prints the results of the selftests'
+# progs/path/costs.c and then that of device_cost.
 among() {
 	local figures
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Speed on a clean path, against rdma_rxe's, TCP's and the limit."""
+"""Compares shca's speed on a lossless path with rdma_rxe, TCP and the copy-and-checksum limit."""
 
 from dataclasses import dataclass
 from statistics import median
@@ -13,8 +13,8 @@ VERBS = ("write", "read", "send")
 
 @dataclass(frozen=True)
 class Cable:
-    mtu: int = 4096  # of RDMA
-    plain: bool = False  # its interfaces cannot segment
+    mtu: int = 4096  # the RDMA MTU, not the interface's
+    plain: bool = False  # the interfaces have no UDP segmentation offload
 
     def command_for(self, driver: str) -> str:
         return f"use {driver} {9000 if self.mtu == 4096 else 1500}" + " single_frames" * self.plain
@@ -23,16 +23,16 @@ class Cable:
 @dataclass(frozen=True)
 class Row:
     name: str
-    command: str  # of the script; rows with the same command share a run
-    goal: float  # for shca's figure over the other
+    command: str  # a function of speed.sh; rows with the same command share a run
+    goal: float  # ratio of shca's result to rdma_rxe's or to `own`; a maximum for times
     unit: str = "Gb/s"
     column: int = 0
     cable: Cable = Cable()
     over_tcp: str = ""  # the command that does the same without RDMA
-    on_rxe: str = ""  # the command for rdma_rxe, if it cannot run the same
+    on_rxe: str = ""  # the command for rdma_rxe, if it cannot run `command`
     own: str = ""  # a command for shca, to compare with in place of rdma_rxe
     own_name: str = "1 QP"
-    beats_tcp: bool = False  # is a goal too
+    beats_tcp: bool = False  # the goal also requires shca to be at least as fast as TCP
     between_hosts: bool = True
 
     def command_for(self, kind: str) -> str:
@@ -78,7 +78,7 @@ ROWS = [
     Row("iser-random", "iser_reads", 1, "kIOPS", column=1, between_hosts=False),
     Row("ucx-bandwidth", "ucx", 1, between_hosts=False),
     Row("ucx-latency", "ucx", 1, "us", column=1, between_hosts=False),
-    # These take the pair away, so they come last.
+    # The InfiniBand rows remove the RoCE device pair, so they must come last.
     Row("ib-switch", "subnet_writes one_switch", 1.5, on_rxe="bandwidth write",
         between_hosts=False),
     Row("ib-cable", "subnet_writes remote_pair", 1.5, on_rxe="bandwidth write",
@@ -93,7 +93,7 @@ def sources(rows: list[Row], kind: str) -> dict[str, tuple[str, int]]:
 
 def measure(machine: Machine, rows: list[Row], round_index: int, samples: Samples,
             script: str = SCRIPT) -> None:
-    """The limit is measured only with the script of a guest."""
+    """Runs one round of `rows`. The copy limit is measured only in a guest, not between hosts."""
     for cable in dict.fromkeys(row.cable for row in rows):
         some = [row for row in rows if row.cable == cable]
         for driver in (*in_turns(DRIVERS, round_index), "tcp"):

@@ -5,19 +5,19 @@
 # shellcheck source=../testing/selftests/lib.sh
 source "${BASH_SOURCE%/*}/../testing/selftests/lib.sh"
 
-# use TYPE MTU [COMMAND]: two fresh devices, or for tcp none, on a cable that the command may change.
-# Nothing of the other driver stays loaded.
+# use TYPE MTU [COMMAND]: creates a veth pair, runs COMMAND to adjust it, and adds two devices of
+# TYPE (none for tcp). The previous driver is unloaded first.
 use() {
 	unpair
 	cable "$2"
 	"${3:-true}"
 	[[ $1 == tcp ]] || devices "$1"
-	# Or what the other logged while it disconnected would count as a recovery.
+	# Clear the log, or the previous driver's disconnect messages would count as error recovery.
 	dmesg --clear
 }
 
-# profile COLUMN COMMAND...: lines of a count of samples, an owner and a symbol. They are of all
-# CPUs, while the client that gives that column runs, from when it has started up.
+# profile COLUMN COMMAND...: prints lines of "samples owner symbol". perf samples all CPUs while the
+# client that produces result COLUMN runs, skipping its first 1.5 s.
 profile() {
 	local files code
 
@@ -28,7 +28,7 @@ profile() {
 	"${@:2}" >/dev/null
 	files=(/tmp/profile.*)
 
-	# perf often takes a module's code for the kernel's, so go by the address.
+	# perf often attributes a module's code to the kernel, so classify samples by address.
 	mapfile -t code < <(awk '$4 == "[shca]" && $2 ~ /[tT]/ { print $1 }' /proc/kallsyms | sort)
 	perf script --input "${files[$1]:-${files[0]}}" --fields ip,sym |
 		awk -v start="${code[0]}" -v end="${code[-1]}" '
@@ -37,7 +37,8 @@ profile() {
 			END { for (place in count) print count[place], place }'
 }
 
-# copy_limit MTU: in Gb/s. The module lies among the bed's programs.
+# copy_limit MTU: prints the rate, in Gb/s, of only copying and checksumming. shca_limit.ko is
+# installed with the test programs, in the first directory of PATH.
 copy_limit() {
 	insmod "${PATH%%:*}/shca_limit.ko" "mtu=$1"
 	awk '{ print $1 / 1000 }' /sys/module/shca_limit/parameters/mbps
@@ -57,7 +58,7 @@ writes_within_device() {
 	rate_in_table </tmp/client.log
 }
 
-# Thousands of 64-byte WRITEs a second.
+# Prints the rate of 64-byte WRITEs, in thousands per second.
 message_rate() {
 	bandwidth write 64 | awk '{ print $1 * 1e6 / (64 * 8) }'
 }
@@ -66,17 +67,18 @@ with_provider() {
 	RDMAV_DRIVERS=shca "$@"
 }
 
-# The depth is 2 on each, since perftest waits for all that it has posted. It takes 128 MiB.
+# Prints the WRITE bandwidth of 1024 QPs. The send depth is only 2, because perftest waits for all
+# posted requests before it exits. The buffers take 128 MiB.
 many_qps() {
 	bandwidth write 65536 -q 1024 -t 2
 }
 
-# Milliseconds for 1 GiB.
+# Prints the time to register 1 GiB of memory, in milliseconds.
 registration() {
 	observed timed ra "$A" rb "$B" register $((1 << 30)) | awk '{ print $1 / 1e6 }'
 }
 
-# Microseconds for each of 100 connections, made at once.
+# Prints the microseconds per connection when 100 RDMA CM connections are made at once.
 connections() {
 	local server
 
@@ -89,19 +91,22 @@ connections() {
 	wait
 }
 
-# The median of five, since the order in which the core's workers run makes a factor of two.
+# Prints the median of five runs of connections(), because the order in which the RDMA core's
+# workers run changes the result by a factor of two.
 connection() {
 	for _ in {1..5}; do
 		connections
 	done | sort -n | sed -n 3p
 }
 
-# instructions BYTES: for one WRITE, in a guest that counts them.
+# instructions BYTES: prints the CPU instructions per WRITE. It needs a guest that runs with QEMU's
+# -icount, where one instruction takes one nanosecond.
 instructions() {
 	timed ra "$A" rb "$B" write "$1"
 }
 
-# subnet_writes SUBNET: on that kind of InfiniBand subnet, which it sets up in place of the pair.
+# subnet_writes SUBNET: replaces the RoCE pair with the InfiniBand subnet that the function SUBNET
+# builds, and prints the WRITE bandwidth.
 subnet_writes() {
 	unpair
 	"$1" >/dev/null
@@ -109,8 +114,8 @@ subnet_writes() {
 	stop_sm
 }
 
-# latency VERB: the median and the 99th percentile, in microseconds. perftest often fails to measure
-# the clock of a guest, so have it report cycles. A profile needs it to go on for longer.
+# latency VERB: prints the median and the 99th percentile, in microseconds. perftest often fails to
+# measure a guest's clock rate, so it reports cycles. Under perf it runs more iterations.
 latency() {
 	local megahertz
 
@@ -127,11 +132,11 @@ read_disk() {
 		jq -e '.jobs[0] | select(.error == 0) | .read'
 }
 
-# Gb/s of sequential 1 MiB reads, and thousands of random 4 KiB reads a second.
+# Prints the Gb/s of sequential 1 MiB reads, and the kIOPS of random 4 KiB reads.
 disk_figures() {
 	local sequential random
 
-	# A RAM disk answers for blocks never written without copying them.
+	# Fill the RAM disk first, because it serves unwritten blocks without copying any data.
 	dd if=/dev/zero of="$EXPORT" bs=1M count=64 oflag=direct status=none
 	sequential=$(read_disk --rw=read --bs=1M --iodepth=8)
 	random=$(read_disk --rw=randread --bs=4k --iodepth=32)
@@ -168,7 +173,7 @@ iser_reads() {
 # ucx_test ARGUMENT...: prints the line of results, with commas.
 ucx_test() {
 	export UCX_TLS=rc_verbs,ud_verbs:aux
-	# Without this UCX waits for ever on rdma_rxe.
+	# On rdma_rxe, UCX hangs unless its check of the destination GID is turned off.
 	[[ -e /sys/module/shca ]] || export UCX_UD_VERBS_ETH_DGID_CHECK=n
 	start_server as_server recipe ucx-server
 	eventually listening 13337
@@ -176,7 +181,7 @@ ucx_test() {
 	tail -n 1 /tmp/ucx.log
 }
 
-# Gb/s of tagged 64 KiB messages, and the median microseconds of 8-byte ones.
+# Prints the Gb/s of tagged 64 KiB messages, and the median latency of 8-byte ones in microseconds.
 ucx() {
 	local rate delay
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The ibv_wr_ calls, and ours that go among them. */
+/* The ibv_wr_*() calls that build send work requests, and shca's shcadv_wr_*() additions. */
 #include <endian.h>
 
 #include "request.h"
@@ -9,7 +9,10 @@ static struct send_queue *queue_of(struct ibv_qp_ex *ibv)
 	return &to_qp(&ibv->qp_base)->sq;
 }
 
-/* Whether data is inline is up to the call that sets it. */
+/*
+ * Starts a WQE. IBV_SEND_INLINE is ignored, because the later ibv_wr_set_*() call decides whether
+ * the data is inline.
+ */
 static struct rxe_send_wr *add(struct ibv_qp_ex *ibv, uint32_t opcode)
 {
 	return add_request(queue_of(ibv), opcode, ibv->wr_id, ibv->wr_flags & ~IBV_SEND_INLINE);

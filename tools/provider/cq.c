@@ -20,7 +20,7 @@ struct cq {
 	struct verbs_cq verbs;
 	struct ring ring;
 
-	/* Between ibv_start_poll() and ibv_end_poll(). */
+	/* Polling state, valid between ibv_start_poll() and ibv_end_poll(). */
 	uint32_t next;
 	const struct completion *current;
 };
@@ -51,7 +51,10 @@ static int poll_cq(struct ibv_cq *ibv, int room, struct ibv_wc *wc)
 	return count;
 }
 
-/* The others close up towards the producer, whose index is not ours to move. */
+/*
+ * Removes the CQEs of @qp_num. The remaining CQEs are moved towards the producer end of the ring,
+ * because only the kernel may change the producer index.
+ */
 void forget_completions(struct ibv_cq *ibv, uint32_t qp_num)
 {
 	struct ring *ring = &to_cq(ibv)->ring;
@@ -74,7 +77,7 @@ static int next_poll(struct ibv_cq_ex *ibv)
 {
 	struct cq *cq = from_extended(ibv);
 
-	/* A long batch must not keep the slots that it has done with. */
+	/* Release the previous CQE now, so that a long polling batch does not fill the CQ. */
 	if (cq->current)
 		ring_set_consumer(&cq->ring, cq->next);
 	if (!ring_has_entry(&cq->ring, cq->next))

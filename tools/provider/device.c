@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* How libibverbs finds the provider, and the verbs on a device, a domain and an address. */
+/* Provider registration with libibverbs, and the verbs for devices, PDs, XRCDs and AHs. */
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -11,7 +11,10 @@
 			 SHCA_EXT_TIMESTAMPS | SHCA_EXT_RATE_LIMIT)
 #define NS_PER_SECOND	1000000000LL
 
-/* A program that was built against an older libibverbs has room for less. */
+/*
+ * Returns true if @field lies within the @size bytes of @attr. An application built against an
+ * older libibverbs passes a shorter structure.
+ */
 static bool fits(const void *field, size_t length, const void *attr, size_t size)
 {
 	return field + length <= attr + size;
@@ -26,7 +29,7 @@ static void describe_extensions(struct ibv_device_attr_ex *attr, size_t size, ui
 	if (HAS_ROOM(attr->device_cap_flags_ex))
 		attr->device_cap_flags_ex |= attr->orig_attr.device_cap_flags;
 
-	/* XRC receives only through an SRQ. */
+	/* XRC has the ODP capabilities of RC, except RECV: it receives only through an SRQ. */
 	if (HAS_ROOM(attr->xrc_odp_caps) && (extensions & SHCA_EXT_XRC))
 		attr->xrc_odp_caps = attr->odp_caps.per_transport_caps.rc_odp_caps &
 				     ~IBV_ODP_SUPPORT_RECV;
@@ -55,7 +58,7 @@ static int query_device(struct ibv_context *ibv, const struct ibv_query_device_e
 	if (error)
 		return error;
 
-	/* A program in the adapter's place has no firmware. */
+	/* A software adapter has no firmware, so report version 0.0.0. */
 	snprintf(attr->orig_attr.fw_ver, sizeof(attr->orig_attr.fw_ver), "0.0.0");
 	describe_extensions(attr, size, to_context(ibv)->extensions);
 	return 0;
@@ -81,7 +84,10 @@ static int query_port(struct ibv_context *ibv, uint8_t port, struct ibv_port_att
 	return ibv_cmd_query_port(ibv, port, attr, &cmd, sizeof(cmd));
 }
 
-/* Programs expect all the ticks in tv_nsec, as hardware's providers have them. */
+/*
+ * Returns the raw clock entirely in tv_nsec, because hardware providers do so and applications
+ * expect it.
+ */
 static int query_clock(struct ibv_context *ibv, struct ibv_values_ex *values)
 {
 	struct timespec now;
@@ -208,7 +214,7 @@ static struct verbs_context *alloc_context(struct ibv_device *device, int fd, vo
 	return &context->verbs;
 }
 
-/* rdma_rxe has the same driver ID. */
+/* Matches on hca_type as well as the driver ID, because rdma_rxe has the same driver ID. */
 static bool match_device(struct verbs_sysfs_dev *found)
 {
 	char type[16];
@@ -246,7 +252,10 @@ bool shcadv_is_supported(struct ibv_device *device)
 	return verbs_get_device(device)->ops == &provider;
 }
 
-/* The first provider that takes a device gets it, and libibverbs loads the stock ones last. */
+/*
+ * A device goes to the first registered provider that matches it. This one precedes the stock rxe
+ * provider, because libibverbs loads the stock providers last.
+ */
 static __attribute__((constructor)) void register_provider(void)
 {
 	verbs_register_driver(&provider);

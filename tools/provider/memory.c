@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Regions and windows. */
+/* Memory regions and memory windows. */
 #include "provider.h"
 
 static_assert(SHCADV_ACCESS_REMOTE_VERIFY == SHCA_ACCESS_REMOTE_VERIFY, "one bit for both");

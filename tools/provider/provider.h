@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The provider's objects. Each begins with what libibverbs knows of it. */
+/* The provider's objects. Each one starts with the libibverbs structure that it extends. */
 #ifndef PROVIDER_H
 #define PROVIDER_H
 
@@ -13,13 +13,13 @@
 
 struct context {
 	struct verbs_context verbs;
-	uint32_t extensions;		/* that the adapter has granted */
+	uint32_t extensions;		/* SHCA_EXT_* bits that the kernel granted */
 	uint32_t max_verify_length;
 };
 
 struct ah {
 	struct ibv_ah ibv;
-	uint32_t number;		/* by which requests name it */
+	uint32_t number;		/* the kernel's AH number, used in UD WQEs */
 };
 
 struct receive_queue {
@@ -32,17 +32,17 @@ struct send_queue {
 	uint32_t max_sge;
 	uint32_t max_inline;
 
-	/* The requests that are being built, which the adapter does not see yet. */
-	uint32_t next;			/* the index after them */
+	/* State of the WQEs under construction, which the kernel cannot see yet. */
+	uint32_t next;			/* ring index after the last of these WQEs */
 	struct rxe_send_wqe *last;
-	int error;			/* the first that they had */
+	int error;			/* first errno while building them, or 0 */
 };
 
 struct qp {
 	struct verbs_qp verbs;
 	struct send_queue sq;
 	struct receive_queue rq;
-	struct ibv_cq *own_cq;		/* of an end-to-end context: the core insists on one */
+	struct ibv_cq *own_cq;		/* dummy CQ of an EE context; the RDMA core requires one */
 };
 
 static inline struct context *to_context(struct ibv_context *ibv)
@@ -60,7 +60,7 @@ static inline bool has_extension(struct ibv_context *ibv, enum shca_extension ex
 	return shcadv_is_supported(ibv->device) && (to_context(ibv)->extensions & extension);
 }
 
-/* For verbs that return an object: sets errno, frees what was to be one, and gives NULL. */
+/* Error path of a verb that returns an object: frees @object, sets errno and returns NULL. */
 static inline void *refuse(int error, void *object)
 {
 	free(object);
@@ -82,10 +82,10 @@ static inline int free_unless_failed(int error, void *object)
 
 extern const struct verbs_context_ops cq_ops, memory_ops, qp_ops, receive_ops, send_ops;
 
-/* Removes the completions of a QP that is in Reset. */
+/* Removes from @cq the completions of a QP that has moved to the Reset state. */
 void forget_completions(struct ibv_cq *cq, uint32_t qp_num);
 
-/* Gives it the ibv_wr_ calls. */
+/* Installs the ibv_wr_*() operations in @qp. */
 void offer_builders(struct qp *qp);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The life of a QP, and of an end-to-end context, which is one too. */
+/* Creating, modifying and destroying QPs and EE contexts, which are QPs to libibverbs. */
 #include <string.h>
 
 #include "provider.h"
@@ -108,7 +108,7 @@ static struct ibv_qp *create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init
 	struct ibv_qp_init_attr_ex extended = { .comp_mask = IBV_QP_INIT_ATTR_PD, .pd = pd };
 	struct ibv_qp *qp;
 
-	/* The plain structure ends in padding, where the extended one goes on. */
+	/* Copy only up to comp_mask: sizeof(*init) includes tail padding that overlaps it. */
 	memcpy(&extended, init, offsetof(struct ibv_qp_init_attr_ex, comp_mask));
 	qp = create_qp_ex(pd->context, &extended);
 	if (qp)
@@ -192,7 +192,10 @@ static int modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 	return 0;
 }
 
-/* The adapter picks the size of its bursts from the rate. */
+/*
+ * Sets a QP's rate limit. max_burst_sz is refused, because the driver derives the burst size from
+ * the rate.
+ */
 static int modify_rate_limit(struct ibv_qp *ibv, struct ibv_qp_rate_limit_attr *limit)
 {
 	struct ibv_qp_attr attr = { .rate_limit = limit->rate_limit };

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Building send requests in the ring, for both of libibverbs' ways to post. These are for the
- * holder of the ring's lock. A fault is noted in the queue, so that no caller need check.
+ * Helpers that build send WQEs in the ring, for both ibv_post_send() and the ibv_wr_*() calls. The
+ * caller holds the ring's lock. The first error is recorded in sq->error, so callers need not check
+ * each step.
  */
 #ifndef REQUEST_H
 #define REQUEST_H
@@ -28,7 +29,10 @@ static inline void start_requests(struct send_queue *sq)
 	sq->error = 0;
 }
 
-/* In a full ring this is the slot that stays empty. */
+/*
+ * Starts a new WQE. If the ring is full, this records ENOMEM and returns the slot that always stays
+ * empty, which the caller can safely write to.
+ */
 static inline struct rxe_send_wr *add_request(struct send_queue *sq, uint32_t opcode, uint64_t id,
 					      unsigned int flags)
 {
@@ -112,7 +116,10 @@ static inline void add_inline(struct send_queue *sq, const void *data, size_t le
 	dma->length += length;
 }
 
-/* Hands over the requests before index @end, and unlocks. 0 or an errno. */
+/*
+ * Publishes the WQEs before index @end, unlocks the ring, and rings the doorbell if needed. Returns
+ * 0 or an errno.
+ */
 int finish_requests(struct qp *qp, uint32_t end);
 
 #endif

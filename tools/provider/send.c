@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* ibv_post_send(), and telling the adapter of requests. */
+/* ibv_post_send() and the send doorbell. */
 #include <unistd.h>
 
 #include "request.h"
 
-/* A post with no request in it. libibverbs' own would go by way of the slower ioctl. */
+/*
+ * Rings the doorbell, which is a POST_SEND command with no work requests. It calls write()
+ * directly, because the libibverbs helper would use the slower ioctl.
+ */
 static int call_adapter(struct ibv_qp *ibv)
 {
 	struct ib_uverbs_post_send_resp response;
@@ -28,7 +31,10 @@ int finish_requests(struct qp *qp, uint32_t end)
 	ring_set_producer(ring, end);
 	pthread_spin_unlock(&ring->lock);
 
-	/* Pairs with the adapter's: it sees the requests, or we see that it has gone idle. */
+	/*
+	 * Pairs with the driver's barrier after it clears the busy flag: either the driver sees the
+	 * new WQEs, or this thread sees the flag clear and rings the doorbell.
+	 */
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	if (!any || __atomic_load_n(&SHCA_RING_BUSY(ring->buf), __ATOMIC_RELAXED))
 		return 0;
@@ -68,7 +74,7 @@ static void add_posted(struct qp *qp, const struct ibv_send_wr *from)
 	else
 		fail(sq, EINVAL);
 
-	/* This structure has no room for what these need. */
+	/* struct ibv_send_wr has no fields for an RD destination or for FLUSH parameters. */
 	if (type == IBV_QPT_DRIVER || from->opcode == IBV_WR_FLUSH)
 		fail(sq, EINVAL);
 	if (from->opcode != IBV_WR_BIND_MW && from->opcode != IBV_WR_LOCAL_INV)
@@ -95,7 +101,7 @@ static int post_send(struct ibv_qp *ibv, struct ibv_send_wr *first, struct ibv_s
 	}
 	error = qp->sq.error;
 
-	/* The adapter takes all that it finds, or none. */
+	/* The driver accepts all the new WQEs or none, so a failed doorbell fails the first WR. */
 	refusal = finish_requests(qp, end);
 	if (refusal || error)
 		*bad = refusal ? first : wr;

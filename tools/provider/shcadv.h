@@ -19,7 +19,7 @@ enum shcadv_device_caps {
 };
 
 struct shcadv_device_attr {
-	uint64_t comp_mask;		/* none yet */
+	uint64_t comp_mask;		/* no bits are defined yet */
 	uint32_t caps;
 	uint32_t max_verify_length;
 };

@@ -53,7 +53,7 @@
 
 static const struct command {
 	const char *object;
-	const char *verb;	/* NULL if the object is its own; the first is the default */
+	const char *verb;	/* NULL if the object has no verbs; its first is the default */
 	int (*run)(struct args *args);
 	const char *usage;
 	const char *purpose;
@@ -140,7 +140,7 @@ static void print_usage(const struct command *command, bool first)
 	       command->usage);
 }
 
-/* Of one verb, or with NULL of all that @object has. */
+/* Prints help for the command @only, or for all verbs of @object if @only is NULL. */
 static void help(const char *object, const struct command *only)
 {
 	const struct command *command;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The commands, and what they all share. */
+/* The entry points of the tool's commands, and the definitions that they share. */
 #ifndef SHCA_H
 #define SHCA_H
 
@@ -14,8 +14,8 @@ enum { OK, FAILED, BAD_USAGE };
 struct args;
 
 /*
- * Each takes all its arguments first, and ends the program if one is wrong. Unless
- * the arguments are only being checked, it then does its work and returns the status.
+ * Command handlers. Each parses all its arguments first, and exits if one is wrong. Unless
+ * args->only_check is set, it then does its work and returns the exit status.
  */
 int link_show(struct args *args);
 int link_set(struct args *args);
@@ -53,17 +53,20 @@ int vport_set(struct args *args);
 int vport_delete(struct args *args);
 int run(struct args *args);
 
-/* What the tool is inside the sandbox of "shca run": its first process, and its ssh. */
+/* Entry points for when the tool runs as init or as ssh inside the sandbox of "shca run". */
 int sandbox_init(void);
 int sandbox_ssh(int argc, char **argv);
 
-/* Finds the command that @args start with. */
+/* Looks up the command that @args start with and runs it. Returns the exit status. */
 int run_command(struct args *args);
 
-/* With @watch it does not return, and sets up each device when its interface appears. */
+/*
+ * Runs a batch file, and returns the exit status. With @watch it keeps running, and sets up each
+ * device when its interface appears.
+ */
 int run_batch(const char *file, bool watch);
 
-/* If set, it is called before a line is checked or run, with the device that the line is about. */
+/* Optional hook, called before a batch line is checked or run, with the device that it names. */
 extern void (*before_batch_line)(const char *device);
 
 #endif

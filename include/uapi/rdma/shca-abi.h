@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
 /*
- * What shca adds to the ABI of rdma_user_rxe.h, for a provider that asks for it when it opens
- * the device. Numbers in this file never change.
+ * shca's extensions to the ABI of rdma_user_rxe.h. A provider requests them when it opens the
+ * device. Numbers in this file never change.
  */
 #ifndef _UAPI_RDMA_SHCA_ABI_H
 #define _UAPI_RDMA_SHCA_ABI_H
@@ -18,38 +18,45 @@ enum shca_extension {
 };
 
 struct shca_alloc_context_cmd {
-	__u32 extensions;		/* that the provider knows */
+	__u32 extensions;		/* SHCA_EXT_* bits that the provider supports */
 	__u32 reserved;
 };
 
 struct shca_alloc_context_resp {
-	__u32 extensions;		/* those of them that it gets */
+	__u32 extensions;		/* the requested SHCA_EXT_* bits that are granted */
 	__u32 max_verify_length;
 };
 
 /*
- * While this word of a send ring's header is not 0, the adapter will look at the ring again
- * by itself. A provider reads it after it has moved the producer's index, and a full barrier.
+ * The busy flag in the header of a send ring. While it is not 0, the driver will check the ring
+ * again by itself, so no doorbell is needed. A provider advances the producer index, issues a full
+ * barrier, and only then reads the flag.
  */
 #define SHCA_RING_BUSY(buf)	((buf)->pad_3[0])
 
-/* In a send request, over the words from "status" on, for which no provider has a use. */
+/*
+ * Extra fields of a send WQE. They overlay struct rxe_send_wqe from its "status" field on, which
+ * providers do not otherwise use.
+ */
 struct shca_wqe_extension {
-	__u32 number;			/* of the remote XRC SRQ, or of the local context */
-	__u32 remote_qpn;		/* on RD, as is the next */
+	__u32 number;			/* remote XRC SRQ number, or local EE context number */
+	__u32 remote_qpn;		/* RD only, like remote_qkey */
 	__u32 remote_qkey;
 	__u32 verify_length;
 };
 
-/* A VERIFY names its memory as a READ does. Its own data is the hash: eight bytes. */
-#define SHCA_WR_VERIFY_COMPUTE	30	/* written to its list, in the host's order */
-#define SHCA_WR_VERIFY_CHECK	31	/* inline, and big-endian */
+/*
+ * Opcodes of VERIFY, which addresses remote memory as an RDMA READ does. The local data of the work
+ * request is the 8-byte hash.
+ */
+#define SHCA_WR_VERIFY_COMPUTE	30	/* the hash is written to the SGEs, in host byte order */
+#define SHCA_WR_VERIFY_CHECK	31	/* the expected hash is inline data, big-endian */
 #define SHCA_WC_VERIFY		135
 #define SHCA_ACCESS_REMOTE_VERIFY (1 << 29)
 
 #define SHCA_MIN_RATE_LIMIT	100	/* kbit/s */
 
-/* After each ib_uverbs_wc of a CQ that has timestamps. In nanoseconds. */
+/* Completion times in nanoseconds. They follow each ib_uverbs_wc of a CQ with timestamps. */
 struct shca_wc_times {
 	__aligned_u64 monotonic;
 	__aligned_u64 real;
@@ -57,13 +64,13 @@ struct shca_wc_times {
 
 enum shca_driver_qp {
 	SHCA_QP_RD = 1,
-	SHCA_QP_EEC,			/* an end-to-end context */
+	SHCA_QP_EEC,			/* an RD end-to-end (EE) context */
 };
 
-/* For IB_QPT_DRIVER. */
+/* Driver-specific input for creating a QP of type IB_QPT_DRIVER. */
 struct shca_create_qp_cmd {
 	__u32 kind;			/* enum shca_driver_qp */
-	__s32 domain_fd;		/* a regular file, or -1 for the PD's own domain */
+	__s32 domain_fd;		/* RD domain: a regular file, or -1 for the PD's own */
 };
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Files of commands. Every line is checked before the first is run. */
+/* Batch files of shca commands. Every line is checked before the first is run. */
 #include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <stddef.h>
@@ -15,7 +15,10 @@
 #define MAX_MIB		1
 #define MAX_WORDS	32
 
-/* The device of an interface that was just removed may take a moment to go. */
+/*
+ * How many times -watch tries to set up a device. The old device of an interface that was just
+ * removed may take a moment to disappear.
+ */
 #define ATTEMPTS	3
 
 struct line {
@@ -24,16 +27,16 @@ struct line {
 	char *words[MAX_WORDS + 1];
 	struct args about;
 
-	/* Of one that adds something, while watching. */
+	/* State for -watch, used only in lines that add a device, a node or a fabric. */
 	unsigned int ifindex;
-	int attempts;			/* that are left */
+	int attempts;			/* set-up attempts left */
 	bool added;
-	bool due;			/* in this attempt, until one of its lines fails */
+	bool due;			/* being set up in this pass; cleared if a command fails */
 };
 
 void (*before_batch_line)(const char *device);
 
-/* A word in quotes may have blanks and # in it. */
+/* Returns the next word of a line, or NULL. A quoted word may contain blanks and #. */
 static char *next_word(char **at)
 {
 	char *word = *at + strspn(*at, BLANKS), *end;
@@ -54,7 +57,7 @@ static char *next_word(char **at)
 	return word;
 }
 
-/* NULL if it has no command. */
+/* Parses one line and checks its syntax. Returns NULL if the line has no command. */
 static struct line *parse_line(char *text)
 {
 	struct line line = { .number = output.line }, *copy;
@@ -92,7 +95,7 @@ static bool adds(const struct line *line)
 	return line->about.netdev || line->about.adds_node || line->about.topology;
 }
 
-/* The line before @user that adds the node or device that @place is at, or NULL. */
+/* Returns the line before @user that adds the node or device named in @place, or NULL. */
 static struct line *adder_of(struct line *line, const struct line *user, const char *place)
 {
 	for (; place && line != user; line = line->next)
@@ -102,7 +105,10 @@ static struct line *adder_of(struct line *line, const struct line *user, const c
 	return NULL;
 }
 
-/* As that, or else the last that adds a fabric, in which anything may be. */
+/*
+ * Returns the line before @user that creates @place: the one from adder_of(), or else the last
+ * "fabric up", because a fabric may contain any name. Returns NULL if there is neither.
+ */
 static struct line *source_of(struct line *lines, const struct line *user, const char *place)
 {
 	struct line *fabric = NULL;
@@ -170,7 +176,10 @@ static int run_lines(struct line *line)
 	return OK;
 }
 
-/* A line is due with what it is about: a cable, with whichever of its ends comes last. */
+/*
+ * Runs @line if the device that it refers to is being set up in this pass. A line with two ends,
+ * such as a cable, runs when the later of the two has been added.
+ */
 static void run_if_due(struct line *lines, struct line *line)
 {
 	struct line *first = adds(line) ? line : source_of(lines, line, line->about.device);
@@ -187,7 +196,10 @@ static void run_if_due(struct line *lines, struct line *line)
 	}
 }
 
-/* A virtual port waits for that of its parent, and a switch for none. */
+/*
+ * Returns the ifindex of the interface that @line needs, or 0 if it does not exist yet. A virtual
+ * port needs its parent's interface. A switch needs none, and gets the constant 1.
+ */
 static unsigned int interface_of(struct line *lines, const struct line *line)
 {
 	if (line->about.peer)
@@ -195,7 +207,7 @@ static unsigned int interface_of(struct line *lines, const struct line *line)
 	return line->about.netdev ? if_nametoindex(line->about.netdev) : 1;
 }
 
-/* True if some device should be tried again soon. */
+/* Sets up the devices whose interfaces have appeared. Returns true if a retry is needed soon. */
 static bool set_up_devices(struct line *lines)
 {
 	bool again = false;
@@ -222,7 +234,7 @@ static bool set_up_devices(struct line *lines)
 	return again;
 }
 
-/* The protocol of sd_notify(3). */
+/* Reports readiness to systemd, using the protocol of sd_notify(3). */
 static void tell_systemd(void)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -250,7 +262,10 @@ static int watch_interfaces(struct line *lines)
 	if (channel_open(&channel, NETLINK_ROUTE, RTMGRP_LINK))
 		return complain("%s", channel.cause);
 
-	/* Whatever the news is, look at all the interfaces again. */
+	/*
+	 * Use a sequence number that matches no notification. Their contents are ignored, because
+	 * any link event triggers a rescan of all interfaces.
+	 */
 	channel.seq = UINT32_MAX;
 	again = set_up_devices(lines);
 	tell_systemd();

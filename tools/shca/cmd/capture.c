@@ -16,8 +16,8 @@
 #define SNAPSHOT_LEN	65535
 
 /*
- * A pcap file is these headers, in the writer's byte order. libpcap would write the same, but it
- * brings in D-Bus and systemd, with which the tool cannot be linked statically.
+ * The headers of a pcap file, in the writer's byte order. libpcap is not used, because it depends
+ * on D-Bus and systemd, which would prevent static linking.
  */
 struct pcap_file_header {
 	uint32_t magic;
@@ -35,9 +35,9 @@ struct pcap_packet_header {
 	uint32_t captured_len, wire_len;
 };
 
-/* InfiniBand packets go in records of Endace's format, as ibdump writes them. */
+/* InfiniBand packets are stored in Endace ERF records, as ibdump stores them. */
 struct erf_record {
-	uint64_t time;			/* in 2^-32 seconds, and alone in being little-endian */
+	uint64_t time;			/* in 2^-32 seconds; the only little-endian field */
 	uint8_t type;
 #define ERF_INFINIBAND		21
 	uint8_t flags;
@@ -54,7 +54,7 @@ struct recorder {
 	FILE *file;
 	uint64_t packets;
 	uint64_t limit;
-	int error;			/* of writing */
+	int error;			/* errno of the first failed write, or 0 */
 };
 
 static sig_atomic_t interrupted;
@@ -121,7 +121,10 @@ static bool is_infiniband(const char *device)
 	return infiniband;
 }
 
-/* False if the device went away. */
+/*
+ * Records packets until a signal, a write error or the packet limit. Returns false if the device
+ * disappeared first.
+ */
 static bool record_until_done(struct recorder *recorder, const char *device)
 {
 	while (!interrupted && !recorder->error && recorder->packets < recorder->limit) {
@@ -135,14 +138,20 @@ static bool record_until_done(struct recorder *recorder, const char *device)
 	return true;
 }
 
-/* Records what is still queued, and returns how many the kernel could not queue, or -1. */
+/*
+ * Stops the capture and records the packets that are still queued. Returns the number of packets
+ * that the kernel dropped, or -1 if that is unknown.
+ */
 static long long stop(struct recorder *recorder)
 {
 	struct channel *channel = &recorder->channel;
 	json_object *replies = json_object_new_array();
 	long long lost = -1;
 
-	/* The reply to the first request is lost if the socket is full, so do not wait for it. */
+	/*
+	 * The reply to CAPTURE_STOP is lost if the socket is full. Send it once without waiting,
+	 * drain the socket, and send it again to get the drop count.
+	 */
 	start_request(channel, SHCA_CMD_CAPTURE_STOP, NULL);
 	mnl_socket_sendto(channel->socket, &channel->request, channel->request.nlmsg_len);
 	while (listen_for(channel, 0) != ETIMEDOUT)
@@ -178,13 +187,16 @@ static int report(const struct recorder *recorder, const char *path, long long l
 	fprintf(stderr, "%ju packets captured, %s dropped\n", (uintmax_t)recorder->packets,
 		lost < 0 ? "an unknown number" : format("%lld", lost));
 
-	/* A reader at the end of a pipe may leave when it likes. */
+	/* EPIPE is not an error: the reader of a pipe may exit at any time. */
 	if (recorder->error && recorder->error != EPIPE)
 		return complain("cannot write %s: %s", printable(path), strerror(recorder->error));
 	return OK;
 }
 
-/* The file is opened once the capture is granted, so that a refusal leaves it as it was. */
+/*
+ * Opens @path and writes the capture to it. Call this only after the kernel has allowed the
+ * capture, so that a refusal does not truncate an existing file.
+ */
 static int write_capture(struct recorder *recorder, const char *device, const char *path)
 {
 	const struct pcap_file_header header = {
@@ -192,7 +204,7 @@ static int write_capture(struct recorder *recorder, const char *device, const ch
 		.link_type = recorder->infiniband ? PCAP_ERF : PCAP_ETHERNET,
 	};
 	struct sigaction action = { .sa_handler = interrupt };
-	mode_t mask = umask(077);	/* it will hold keys and data */
+	mode_t mask = umask(077);	/* a capture contains keys and payload */
 	long long lost;
 	int status;
 

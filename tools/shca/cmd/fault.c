@@ -9,7 +9,10 @@
 
 #define NUM_OPERATIONS	32
 
-/* For each name, a bit for each value of the opcode's low five bits. */
+/*
+ * Names for groups of BTH opcodes. In the matching entry of opcode_sets[], bit N stands for the
+ * opcodes whose low five bits are N.
+ */
 static const char * const opcode_names[] = {
 	"send", "write", "read", "read-response", "ack", "atomic", "atomic-ack", "flush",
 	"atomic-write", "verify",
@@ -22,10 +25,10 @@ static const uint32_t opcode_sets[] = {
 
 #define NUM_NAMES	ARRAY_SIZE(opcode_names)
 
-/* What is 0 or -1 is left to the kernel. */
+/* A parsed "fault add". Options left at 0 (-1 for the seed) get the kernel's default. */
 struct fault {
 	enum shca_injection kind;
-	uint8_t code;			/* of a NAK or a status */
+	uint8_t code;			/* NAK code or completion status */
 	uint32_t delay;
 	uint8_t directions;
 	uint32_t qpn, operations, share, every;
@@ -187,7 +190,7 @@ static json_object *name_operations(uint32_t operations)
 	return names;
 }
 
-/* In the terms that "fault add" takes. */
+/* Converts a fault's "share" and "operations" to the percentage and opcodes of "fault add". */
 static void translate(json_object *fault)
 {
 	double percent = 100.0 * number(fault, "share") / SHCA_SHARE_ALL;

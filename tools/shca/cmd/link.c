@@ -14,7 +14,7 @@
 static const char * const settings[] = { "off", "on", "default" };
 static const char * const types[] = { "shca", "shca_v1", "shca_ib" };
 
-/* The index in "types". */
+/* Returns the index of the device's link type in types[]. */
 static int type_of(json_object *link)
 {
 	return has(link, "lid") ? INFINIBAND : number(link, "roce_v1");
@@ -148,7 +148,7 @@ static bool is_there(const char *device, int type, const char *netdev, size_t po
 	return same;
 }
 
-/* The RDMA core passes on only an errno. */
+/* Explains a failed RDMA_NLDEV_CMD_NEWLINK, for which the RDMA core returns only an errno. */
 static const char *refusal(int error)
 {
 	switch (error) {
@@ -198,7 +198,7 @@ int link_add(struct args *args)
 	if (args->only_check || is_there(args->device, type, args->netdev, ports))
 		return OK;
 
-	/* The RDMA core's request has no place for the number. */
+	/* RDMA_NLDEV_CMD_NEWLINK cannot carry a port count, so use shca's own netlink family. */
 	if (ports > 1) {
 		request = prepare_node(args->device, SHCA_NODE_DEVICE, ports);
 		mnl_attr_put_strz(request, SHCA_A_NETDEV, args->netdev);

@@ -5,7 +5,10 @@
 #include "lib/args.h"
 #include "lib/netlink.h"
 
-/* By the cause, and by the status where that matters. The first that fits counts. */
+/*
+ * Explanations of QP failures, by cause and completion status. A NULL status matches any status,
+ * and the first match wins.
+ */
 static const struct {
 	const char *cause, *status, *words;
 } reasons[] = {

@@ -48,7 +48,7 @@ int rate_set(struct args *args)
 	return submit();
 }
 
-/* In the terms that "rate set" takes. */
+/* Prints a rate setting in the syntax of "rate set". */
 static void print_rate(json_object *rate)
 {
 	printf("%s:", colored(CYAN, text(rate, "dev")));

@@ -37,7 +37,7 @@ static void print_metric(const char *name, json_object *device)
 	printf("\"} %llu\n", number(member(device, "counters"), name));
 }
 
-/* The format wants all samples of a metric together. */
+/* Prints counter by counter, because Prometheus requires all samples of a metric together. */
 static void print_metrics(json_object *devices)
 {
 	json_object *first = json_object_array_get_idx(devices, 0), *device;

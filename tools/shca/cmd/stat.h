@@ -4,7 +4,10 @@
 
 #include "lib/print.h"
 
-/* For each device an object with "dev" and "counters", which has each by name. Or NULL. */
+/*
+ * Returns an array with one object per device, or NULL on failure. Each object has "dev" and
+ * "counters", which maps counter names to values.
+ */
 struct json_object *read_counters(const char *device);
 
 #endif

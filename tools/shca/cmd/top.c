@@ -25,7 +25,7 @@ static const char * const identity[] = {
 	"dev", "qpn", "type", "state", "owner", "pid", "peer", "peer_lid", "round_trip_ns", NULL
 };
 
-/* Devices and QPs, each by a key that stays the same. */
+/* A snapshot of the counters. Devices are keyed by name, and QPs by QPN and device name. */
 struct sample {
 	uint64_t time;
 	json_object *devices;
@@ -95,7 +95,10 @@ static json_object *rates(json_object *before, json_object *after, const char * 
 				json_object_object_add(row, *name,
 						       json_object_get(member(item, *name)));
 
-		/* One that has fallen is of a new object with the old one's name. */
+		/*
+		 * A counter that decreased belongs to a new device or QP with the same key, so
+		 * count it from 0.
+		 */
 		for (const char * const *name = counters; *name; name++) {
 			uint64_t from = number(old, *name), to = number(item, *name);
 
@@ -126,7 +129,10 @@ static const char *rate(json_object *row, const char *counter)
 	return scaled(number(row, format("%s_per_s", counter)));
 }
 
-/* On a terminal the screen is redrawn and filled. Elsewhere idle QPs are left out. */
+/*
+ * Prints the rate tables. On a terminal, it redraws the screen with as many QPs as fit. Otherwise
+ * it omits idle QPs.
+ */
 static void print_rates(json_object *devices, json_object *qps)
 {
 	struct winsize screen = {};

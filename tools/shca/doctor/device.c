@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A device's set-up, and that of its interface. */
+/* Checks of a RoCE device's configuration and of its network interface. */
 #include <linux/ethtool.h>
 #include <linux/sockios.h>
 #include <net/if.h>
@@ -44,7 +44,7 @@ static enum offload offload(json_object *link, const char *feature)
 			   MAX_FEATURES / 32 * sizeof(struct ethtool_get_features_block)];
 	} states = { .list = { ETHTOOL_GFEATURES, MAX_FEATURES / 32 } };
 
-	/* The first answer says whether the second will fit. */
+	/* ETHTOOL_GFEATURES goes first: its size shows whether the feature names fit in "names". */
 	names.list = (struct ethtool_gstrings){ ETHTOOL_GSTRINGS, ETH_SS_FEATURES };
 	if (!ask_ethtool(link, &states) || states.list.size > MAX_FEATURES / 32 ||
 	    !ask_ethtool(link, &names))
@@ -78,7 +78,7 @@ static void check_offloads(json_object *link)
 		fix("ip link set %s mtu 9000  # if the whole path can carry it", netdev_of(link));
 	}
 
-	/* A veth hands bursts over whole, and has GRO off unless asked. */
+	/* Skip veth: it has GRO off by default, but delivers GSO packets unsegmented anyway. */
 	ask_ethtool(link, &driver);
 	if (strcmp(driver.driver, "veth") && offload(link, "rx-gro") == OFF) {
 		problem(link, "no-gro",
@@ -115,7 +115,7 @@ static void check_addresses(json_object *link)
 {
 	json_object *gid;
 
-	/* RoCEv1 is at home on link-local GIDs. */
+	/* Link-local GIDs are enough for RoCEv1. RoCEv2 should have another address. */
 	for_each(gid, member(link, "gids"))
 		if (number(gid, "roce_v1") || strncmp(string(gid, "address"), "fe80:", 5))
 			return;
@@ -138,7 +138,7 @@ static void check_pkeys(json_object *link)
 	    json_object_get_int(json_object_array_get_idx(member(link, "pkeys"), 0)));
 }
 
-/* Of a device, or of the cable at a port. */
+/* Reports an active injected fault at @place, which is a device or a port with a cable. */
 void check_faults(json_object *link, const char *place)
 {
 	json_object *faults = try_dump(SHCA_CMD_FAULT_GET, place), *fault;

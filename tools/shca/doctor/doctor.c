@@ -96,7 +96,7 @@ static void examine(const char *device, const struct in6_addr *address)
 	if (length(links))
 		check_traffic(device, links);
 
-	/* Last, so that our own probes leave nothing in the counters that were read. */
+	/* Probe the path last, so that the probes do not affect the counters checked above. */
 	for_each(link, links) {
 		if (address && has(link, "lid")) {
 			note(link, "no-probes", "An InfiniBand path has no IP address to check.");

@@ -6,14 +6,15 @@
 #include "lib/netlink.h"
 
 /*
- * Findings. @link is NULL for one about the host, and @check is a name that scripts can rely
- * on. A note is about what cannot be helped, and leaves the exit status 0. A fix follows each.
+ * problem() and note() record a finding, and each must be followed by a call to fix(). @link is
+ * NULL for a finding about the host. @check is a stable name for scripts. A note describes a
+ * limitation rather than a mistake, and leaves the exit status 0.
  */
 void problem(struct json_object *link, const char *check, const char *cause, ...);
 void note(struct json_object *link, const char *check, const char *cause, ...);
 void fix(const char *command, ...);
 
-/* A word for a fix: the name of the device, or of its interface. */
+/* dev_of() and netdev_of() return the device or interface name, shell-quoted for fix(). */
 static inline const char *dev_of(json_object *link)
 {
 	return quoted(string(link, "dev"));
@@ -24,7 +25,7 @@ static inline const char *netdev_of(json_object *link)
 	return has(link, "netdev") ? quoted(string(link, "netdev")) : "INTERFACE";
 }
 
-/* The first line of a file, or "". */
+/* Returns the first line of a file, or "" if it cannot be read. */
 const char *first_line(const char *path);
 
 void explain_missing_module(void);

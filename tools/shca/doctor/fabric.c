@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* InfiniBand adapters, and the cables of adapters and switches. */
+/* Checks of InfiniBand adapters, and of the cables of adapters and switches. */
 #include <unistd.h>
 
 #include "doctor/doctor.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the host as a whole must have: the module, the provider, and memory to lock. */
+/* Host-wide checks: the kernel module, the libibverbs provider and RLIMIT_MEMLOCK. */
 #include <dlfcn.h>
 #include <glob.h>
 #include <limits.h>
@@ -14,12 +14,12 @@
 
 #include "doctor/doctor.h"
 
-/* Enough for perftest, UCX and most others to start. */
+/* A locked-memory limit, in bytes, with which perftest, UCX and most applications can start. */
 #define ENOUGH_MEMLOCK	(64 << 20)
 
 #define INSTALL_PROVIDER "apt install ibverbs-providers  # elsewhere: libibverbs or rdma-core"
 
-/* NULL if the module is not installed. */
+/* Returns a field of "modinfo shca", or NULL if the module is not installed. */
 static const char *module_field(const char *field)
 {
 	FILE *modinfo = popen(format("PATH=$PATH:/usr/sbin:/sbin modinfo -F %s shca 2>/dev/null",
@@ -81,7 +81,10 @@ static bool has_device_files(void)
 	return any;
 }
 
-/* Our provider uses a private interface of libibverbs, whose number is in its name. */
+/*
+ * Checks that each installed shca provider matches libibverbs. A provider uses a private ABI of
+ * libibverbs, whose version is the N in libshca-rdmavN.so.
+ */
 static void check_own_provider(void *library)
 {
 	char folder[PATH_MAX];
@@ -104,7 +107,10 @@ static void check_own_provider(void *library)
 	globfree(&found);
 }
 
-/* Asks the library itself, which is what programs do. The tool does not otherwise need it. */
+/*
+ * Checks that libibverbs lists each device, as an application would see it. The library is loaded
+ * with dlopen(), because the tool does not otherwise need it.
+ */
 static void check_provider(json_object *links)
 {
 	void *library = dlopen("libibverbs.so.1", RTLD_NOW | RTLD_GLOBAL), **devices;
@@ -149,7 +155,7 @@ static bool may_lock_any_memory(void)
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
 
-	/* It counts only in the first user namespace, whose map covers every ID. */
+	/* CAP_IPC_LOCK counts only in the initial user namespace, whose uid_map covers all IDs. */
 	return !syscall(SYS_capget, &header, sets) && (sets[0].effective & 1 << CAP_IPC_LOCK) &&
 	       (access("/proc/self/uid_map", F_OK) ||
 		strstr(first_line("/proc/self/uid_map"), "4294967295"));
@@ -175,7 +181,7 @@ static void check_memlock(void)
 
 void check_host(json_object *links)
 {
-	/* A static program has no loader, and cannot load the host's libraries safely. */
+	/* A statically linked tool (AT_BASE is 0) cannot safely dlopen() the host's libibverbs. */
 	if (length(links) && getauxval(AT_BASE))
 		check_provider(links);
 	check_memlock();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The path to one peer. */
+/* Checks of the network path to one RoCEv2 peer. */
 #include <errno.h>
 #include <poll.h>
 #include <unistd.h>
@@ -9,15 +9,18 @@
 #include "lib/survey.h"
 
 #define ROCE_PORT	4791
-#define UNUSED_PORT	33434	/* as traceroute's */
+#define UNUSED_PORT	33434	/* traceroute's first UDP port */
 #define KNOCK_MS	1000
 
-/* What RoCE adds to the payload at most, so the interface MTU that gives an RDMA MTU. */
+/* Largest RoCE header overhead, in bytes. An RDMA MTU needs an interface MTU this much larger. */
 #define HEADERS		96
 
 #define OPEN_PORT(chain)	"iptables -I " chain " -p udp --dport 4791 -j ACCEPT"
 
-/* Sends an empty datagram, and returns the errno that ICMP gives it, or 0. */
+/*
+ * Sends an empty UDP datagram to the peer's @port. Returns the errno from send() or from an ICMP
+ * error, or 0 if there is none.
+ */
 static int knock(const struct survey *survey, uint16_t port)
 {
 	struct pollfd poller = { connect_udp(&survey->address, port, survey->gid), POLLIN };
@@ -35,7 +38,10 @@ static int knock(const struct survey *survey, uint16_t port)
 	return error;
 }
 
-/* A host that is up says that a closed port is closed, unless a firewall hides it. */
+/*
+ * Diagnoses a peer that does not answer probes. A live host answers a closed UDP port with ICMP
+ * port unreachable (ECONNREFUSED), unless a firewall drops the packet.
+ */
 static void explain_silence(const struct survey *survey, const char *peer)
 {
 	int other = knock(survey, UNUSED_PORT), roce = knock(survey, ROCE_PORT);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the counters say has gone wrong of late. */
+/* Checks for recent packet drops and RNR NAK storms, based on the counters. */
 #include <string.h>
 #include <time.h>
 
@@ -8,11 +8,11 @@
 
 #define RECENT_MS	60000
 
-/* RNR NAKs are a storm if a QP has so many in so long. */
+/* A QP is in an RNR storm if it sends or receives STORM_NAKS RNR NAKs within STORM_NS. */
 #define STORM_NAKS	10
 #define STORM_NS	(500 * MILLISECOND)
 
-/* An IP address or GID under @key, or else a LID, or "". */
+/* Returns the peer's IP address or GID from @key, or else its LID, or else "". */
 static const char *peer_in(json_object *object, const char *key)
 {
 	if (!has(object, key) && has(object, "peer_lid"))
@@ -115,7 +115,7 @@ static void check_storm(json_object *before, json_object *qp, const char *key)
 	bool ours = !strcmp(key, "rnr_sent");
 	uint64_t naks = number(qp, key);
 
-	/* Most QPs have none, and need not be looked for. */
+	/* Most QPs have too few RNR NAKs to matter, so skip the linear search for them. */
 	if (naks >= STORM_NAKS)
 		naks -= number(find(before, qp, "qpn"), key);
 	if (naks < STORM_NAKS || (int64_t)naks < 0)

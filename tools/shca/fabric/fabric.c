@@ -21,7 +21,7 @@ struct build {
 	size_t done;
 };
 
-/* It is wiped when @done reaches @all. */
+/* Shows a progress line if stderr is a terminal, and erases it when @done reaches @all. */
 static void show_progress(const char *doing, size_t done, size_t all)
 {
 	static uint64_t due;
@@ -73,7 +73,7 @@ static void pick_devices(struct topology *topology, const char *hosts)
 	}
 }
 
-/* It supports what its best link needs. */
+/* Returns the width and speed that @node must support: the highest of any of its links. */
 static struct abilities abilities_of(const struct node *node)
 {
 	struct abilities best = NO_ABILITIES;
@@ -111,7 +111,10 @@ static bool is_interrupted(void)
 	       sigismember(&pending, SIGHUP);
 }
 
-/* Sends the request for what @line of the file says. */
+/*
+ * Submits the prepared request, which adds the node or cable at @line of the topology file. Returns
+ * OK or FAILED. *@added is false if a batch file found the node already there.
+ */
 static int take_step(struct build *build, unsigned int line, bool *added)
 {
 	int error = is_interrupted() ? EINTR : try_submit();
@@ -199,7 +202,10 @@ static void take_back(struct build *build)
 	}
 }
 
-/* A signal ends the program only once nothing is left behind. */
+/*
+ * Builds the fabric, and removes it again on failure. Signals are blocked meanwhile, so that an
+ * interrupted build is rolled back before the process exits.
+ */
 static int build_or_take_back(struct build *build, const char *path)
 {
 	const struct output before = output;
@@ -331,7 +337,10 @@ static int set_switches(bool adaptive)
 	return status;
 }
 
-/* Those inside an adapter with virtual ports are busy, and stay as they are. */
+/*
+ * Applies @settings to all cables. The internal cables of an adapter with virtual ports return
+ * EBUSY, and are left unchanged.
+ */
 static int set_cables(const struct cable_settings *settings)
 {
 	json_object *cables = dump(SHCA_CMD_CABLE_GET, NULL), *cable;

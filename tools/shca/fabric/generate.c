@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Topology files for the usual shapes. Each cable is listed at both its ends. */
+/* Generates topology files for fat trees, tori and rings. Each cable is listed at both ends. */
 #include <stdio.h>
 #include <string.h>
 
@@ -11,7 +11,7 @@
 
 struct shape {
 	struct abilities link;
-	uint64_t hosts;			/* in all, or of a torus at each switch */
+	uint64_t hosts;			/* fat tree: in total; torus: per switch */
 	uint64_t radix;
 	uint64_t sizes[MAX_DIMENSIONS];
 	int dimensions;
@@ -28,7 +28,7 @@ static void write_port(const struct shape *shape, uint64_t num, const char *peer
 	       peer, width_names[shape->link.width], speed_names[shape->link.speed]);
 }
 
-/* People count from 1. */
+/* Returns the name of node @index of a kind. Names count from 1: index 0 of "h" is "h1". */
 static const char *nth(const char *kind, uint64_t index)
 {
 	return format("%s%ju", kind, (uintmax_t)index + 1);
@@ -48,11 +48,12 @@ static void check_size(struct args *args, uint64_t hosts, uint64_t switches, uin
 }
 
 /*
- * Half of a switch's ports lead down. A pod is a tree of two levels; if there are several, cores
- * join them. The hosts are spread evenly over the leaves, which OpenSM's ftree needs.
+ * Dimensions of a fat tree. Half of the ports of a leaf or spine switch are downlinks. A pod is a
+ * two-level tree, and core switches join the pods if there are several. Hosts are spread evenly
+ * over the leaves, as OpenSM's ftree routing requires.
  */
 struct tree {
-	uint64_t half, pods, leaves;	/* in each pod */
+	uint64_t half, pods, leaves;	/* radix / 2; number of pods; leaves per pod */
 };
 
 static uint64_t first_host(const struct shape *shape, const struct tree *tree, uint64_t leaf)
@@ -120,7 +121,7 @@ static void fat_tree(struct args *args, const struct shape *shape)
 		write_core(shape, &tree, core);
 }
 
-/* As "s2-1-3". The first coordinate changes fastest. */
+/* Returns the name of a torus switch, such as "s2-1-3". The first coordinate varies fastest. */
 static const char *torus_name(const struct shape *shape, uint64_t index)
 {
 	const char *name = "s";
@@ -130,7 +131,10 @@ static const char *torus_name(const struct shape *shape, uint64_t index)
 	return name;
 }
 
-/* The hosts come first. Then each dimension has a port that leads on, and one that leads back. */
+/*
+ * Prints a torus switch and its hosts. The hosts take the first ports. Each dimension then takes
+ * two: one to the next switch and one to the previous switch.
+ */
 static void write_torus_switch(const struct shape *shape, uint64_t index)
 {
 	uint64_t port = shape->hosts + 1, stride = 1;

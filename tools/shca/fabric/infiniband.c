@@ -149,7 +149,7 @@ static void print_cable_settings(json_object *cable)
 		printf(" fec %s", text(cable, "fec"));
 }
 
-/* It starts with the words that "cable add" takes. */
+/* Prints a cable in the syntax of "cable add", followed by its link state. */
 void print_cable(json_object *cable)
 {
 	printf("%s ", colored(CYAN, printable(place_of(cable))));
@@ -178,7 +178,7 @@ void print_node(json_object *node)
 	       text(node, "max_speed"));
 }
 
-/* If it fails, the request says so. */
+/* Runs modprobe if shca is not loaded. A failure is reported by the request that follows. */
 static void load_module(void)
 {
 	static char * const argv[] = { "modprobe", "--quiet", "shca", NULL };

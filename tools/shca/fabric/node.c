@@ -52,7 +52,10 @@ int router_show(struct args *args)
 	return print_list(routers, print_with_ports);
 }
 
-/* With 0 for @ports, the command must give them. */
+/*
+ * Adds a switch or router. @ports is the default and minimum port count, or 0 if the user must give
+ * one.
+ */
 static int add(struct args *args, enum shca_node_kind kind, uint64_t ports)
 {
 	struct abilities abilities = NO_ABILITIES;

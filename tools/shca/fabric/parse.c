@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The lines of a topology file. What ibnetdiscover prints is a net file of ibsim too, with the
- * descriptions, LIDs and rates in comments of a fixed form. Other comments say nothing.
+ * Parser for topology files. The output of ibnetdiscover is also a valid ibsim net file, with
+ * descriptions, LIDs and link rates in comments of a fixed form. Other comments are ignored.
  */
 #include <ctype.h>
 #include <errno.h>
@@ -26,13 +26,13 @@ static const struct kind {
 	{ "Rt", "rtguid", SHCA_NODE_ROUTER },
 };
 
-/* ibsim counts GUIDs up from the last that was given. */
+/* GUID allocator for one kind of node. Like ibsim, it counts up from the last GUID in the file. */
 struct guids {
 	uint64_t base, next;
-	bool given;			/* since the last node */
+	bool given;			/* the file set a GUID for the next node */
 };
 
-/* ibsim's sets of widths and speeds. */
+/* Bit masks of supported link widths, speeds and extended speeds, in ibsim's encoding. */
 struct masks {
 	uint64_t widths, speeds, extended;
 };
@@ -40,7 +40,7 @@ struct masks {
 struct parser {
 	struct topology *topology;
 	char *at;
-	struct node *node;		/* the last so far */
+	struct node *node;		/* the node that port lines belong to */
 	struct guids guids[SHCA_NODE_ROUTER + 1];
 	uint64_t system_guid, port0_guid;
 	struct masks usual;
@@ -91,7 +91,7 @@ static bool at_end(struct parser *parser)
 	return !*rest(parser) || *parser->at == '#';
 }
 
-/* 0x makes it hexadecimal, whatever @base is. */
+/* Parses a number in @base, or in hexadecimal after 0x. Returns false if there is none. */
 static bool scan_number(struct parser *parser, int base, uint64_t *value)
 {
 	char *end;
@@ -129,7 +129,7 @@ static uint64_t take_guid(struct parser *parser, int base)
 	return guid;
 }
 
-/* 0 if there is none. */
+/* Parses an optional port GUID in parentheses. Returns 0 if there is none. */
 static uint64_t take_port_guid(struct parser *parser)
 {
 	uint64_t guid;
@@ -142,7 +142,7 @@ static uint64_t take_port_guid(struct parser *parser)
 	return guid;
 }
 
-/* As "H-0002c9030001a2b0". */
+/* Returns true if a node ID is derived from its GUID, such as "H-0002c9030001a2b0". */
 static bool is_made_of_guid(const char *id)
 {
 	return strlen(id) == 18 && strchr("SHRshr", *id) && id[1] == '-' &&
@@ -171,7 +171,10 @@ static const char *take_id(struct parser *parser)
 	return id;
 }
 
-/* It may have quotes in it: it ends at the first after which ibnetdiscover could go on. */
+/*
+ * Parses a quoted node description, or returns NULL. A description may itself contain quotes, so it
+ * ends at the first quote that is followed by valid ibnetdiscover syntax.
+ */
 static const char *take_description(struct parser *parser)
 {
 	char *start = rest(parser) + 1;
@@ -192,7 +195,7 @@ static const char *take_description(struct parser *parser)
 	return NULL;
 }
 
-/* 0 if there is none, or none that a port can keep. */
+/* Parses "lid N [lmc M]". Returns the LID, or 0 if it is absent or not a unicast LID. */
 static uint16_t take_lid(struct parser *parser)
 {
 	uint64_t lid = 0, lmc;
@@ -202,7 +205,10 @@ static uint16_t take_lid(struct parser *parser)
 	return lid < FIRST_MLID ? lid : 0;
 }
 
-/* As "4xHDR". FDR10 is a vendor's own speed, for which PortInfo says QDR. */
+/*
+ * Parses a link width and speed such as "4xHDR". FDR10 is a vendor-specific speed that PortInfo
+ * reports as QDR.
+ */
 static void take_link(struct parser *parser, struct abilities *link)
 {
 	const char *speed;
@@ -236,7 +242,10 @@ static struct abilities best_of(const struct masks *masks)
 	return best;
 }
 
-/* @words name the widths, the speeds and the extended speeds. */
+/*
+ * Parses one KEYWORD=MASK setting, or returns false. @words are the keywords for widths, speeds and
+ * extended speeds, in that order.
+ */
 static bool take_mask(struct parser *parser, const char * const words[3], struct masks *masks)
 {
 	int which = 0;
@@ -256,7 +265,10 @@ static bool take_mask(struct parser *parser, const char * const words[3], struct
 	return true;
 }
 
-/* After the "[". The number on the front of a chassis may follow. */
+/*
+ * Parses a port number after its "[". An "[ext N]" may follow, which is the port's number on the
+ * front of a chassis, and is ignored.
+ */
 static uint8_t take_port_number(struct parser *parser, uint8_t max)
 {
 	uint8_t num = take_in_range(parser, "a port", 1, max);
@@ -409,7 +421,7 @@ static bool parse_setting(struct parser *parser)
 
 static void parse_line(struct parser *parser)
 {
-	/* The last three are the headings of "ibnetdiscover --grouping". */
+	/* Skip blank lines, comments and the headings of "ibnetdiscover --grouping". */
 	if (at_end(parser) || skip_word(parser, "Chassis") || skip_word(parser, "Non-Chassis") ||
 	    skip_word(parser, "Hostname"))
 		return;
@@ -437,7 +449,10 @@ static void parse_line(struct parser *parser)
 
 void parse_topology(struct topology *topology, char *text)
 {
-	/* These are ibsim's, so that a configuration made for it still fits. */
+	/*
+	 * The default GUIDs, width and speed are ibsim's, so that a configuration written for ibsim
+	 * still applies.
+	 */
 	struct parser parser = {
 		.topology = topology,
 		.guids[SHCA_NODE_HOST] = { 0x100000, 0x100000 },

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* All nodes and cables, with their load: as a list, or for Graphviz. */
+/* "shca fabric show": prints all nodes and cables with their load, as a list or for Graphviz. */
 #include <errno.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -12,7 +12,7 @@
 
 #define DEFAULT_INTERVAL	(200 * MILLISECOND)
 
-/* Of the time, in percent: a link that waits this long for credits is drawn as congested. */
+/* A link is drawn as congested if it waits for credits at least this percentage of the time. */
 #define CONGESTED		10
 
 static double rise(json_object *cable, json_object *before, const char *key)
@@ -96,7 +96,7 @@ static void print_fabric(json_object *nodes, json_object *cables)
 	}
 }
 
-/* For the inside of a string of DOT. */
+/* Returns @name escaped for use inside a quoted DOT string. */
 static const char *escaped(const char *name)
 {
 	char buffer[512], *to = buffer;
@@ -119,7 +119,10 @@ static bool lift(json_object *levels, const char *from, const char *to, uint64_t
 	return true;
 }
 
-/* Adapters have level 1, and a switch one more than its lowest neighbour. */
+/*
+ * Returns each node's tier in the drawing, keyed by name. Adapters are in tier 1, and any other
+ * node is one tier above its lowest neighbour.
+ */
 static json_object *find_levels(json_object *nodes, json_object *cables)
 {
 	json_object *levels = json_object_new_object(), *node, *cable;
@@ -163,7 +166,7 @@ static const char *style_of(json_object *cable)
 	return "color=forestgreen";
 }
 
-/* The busiest cable is drawn thickest. */
+/* Writes a cable as a DOT edge. Its thickness shows its load relative to @busiest, in bit/s. */
 static void write_cable(FILE *file, json_object *cable, json_object *levels, uint64_t busiest)
 {
 	const char *ends[2] = { string(cable, "dev"), string(cable, "peer_dev") };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What must hold between the nodes of a topology file, and what follows from them. */
+/* Validates a parsed topology, joins the cable ends, and assigns port GUIDs and node names. */
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,7 +34,10 @@ struct node *claim(json_object *table, const char *key, struct node *node)
 	return node;
 }
 
-/* What one end leaves out, the other may say. */
+/*
+ * Returns a link's width or speed from the values at its two ends, where -1 means not given: the
+ * lower of those given, or @usual if neither is.
+ */
 static int agree(int one, int other, int usual)
 {
 	if (one < 0 && other < 0)
@@ -42,7 +45,7 @@ static int agree(int one, int other, int usual)
 	return one < 0 || (other >= 0 && other < one) ? other : one;
 }
 
-/* It is enough that one end lists a cable. */
+/* Connects port @num of @node to its peer. The file need list a cable at only one end. */
 static void join(struct topology *topology, struct node *node, uint8_t num)
 {
 	struct port *port = &node->ports[num], *far;
@@ -80,7 +83,10 @@ static const char *guid_key(const char *of, uint64_t guid)
 	return format("%s %jx", of, (uintmax_t)guid);
 }
 
-/* A node's GUID may also be that of a port. */
+/*
+ * Reserves @guid for @node, and exits if it is a duplicate. @of is "node" or "port": the two are
+ * checked separately, because a node GUID may equal a port GUID.
+ */
 static void claim_guid(json_object *table, const char *of, uint64_t guid, struct node *node,
 		       unsigned int line)
 {
@@ -110,7 +116,10 @@ static void check_guids(struct topology *topology, json_object *table)
 	}
 }
 
-/* As ibsim and most makers do. If that one is taken, the kernel picks another. */
+/*
+ * Gives each port without a GUID the node GUID plus its port number, as ibsim and most vendors do.
+ * If that GUID is taken, the port's stays 0 and the kernel picks one.
+ */
 static void fill_in_guids(struct node *node, json_object *table)
 {
 	for (int num = 1; node->kind != SHCA_NODE_SWITCH && num <= node->num_ports; num++) {
@@ -123,7 +132,10 @@ static void fill_in_guids(struct node *node, json_object *table)
 	}
 }
 
-/* One word for a shell. It is cut where no character is split. */
+/*
+ * Turns @words into a node name that needs no shell quoting. A long name is truncated at a UTF-8
+ * character boundary.
+ */
 static const char *as_name(const char *words)
 {
 	char name[SHCA_MAX_SWITCH_NAME + 1];
@@ -141,7 +153,10 @@ static const char *as_name(const char *words)
 	return format("%s", name);
 }
 
-/* By its description, unless that is shared: many adapters have only their maker's. */
+/*
+ * Names each node after its description. If that is not unique, the node's ID is used instead: many
+ * adapters have only their vendor's default description.
+ */
 static void give_names(struct topology *topology, json_object *names)
 {
 	json_object *uses = json_object_new_object();

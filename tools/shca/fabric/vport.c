@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Virtual ports: more RDMA devices behind an adapter's cable. */
+/* Virtual ports: additional RDMA devices that share an adapter's cable. */
 #include <stdio.h>
 #include <string.h>
 
@@ -42,7 +42,7 @@ static void put_weight(struct nlmsghdr *request, const struct share *share)
 		mnl_attr_put_u32(request, SHCA_A_WEIGHT, share->weight);
 }
 
-/* It is that of "rate set". */
+/* Sets a virtual port's rate limit, which is the same device limit that "rate set" changes. */
 static int set_limit(const char *place, const struct share *share)
 {
 	if (share->limit == UNCHANGED)

@@ -74,7 +74,7 @@ uint64_t parse_number(const struct args *args, const char *word, const char *wha
 	uint64_t value = 0;
 	char *end = NULL;
 
-	/* A leading 0 does not mean octal. */
+	/* Choose the base explicitly, so that a leading 0 does not mean octal. */
 	errno = 0;
 	if (word && isdigit((unsigned char)*word))
 		value = strtoull(word, &end, strncasecmp(word, "0x", 2) ? 10 : 16);

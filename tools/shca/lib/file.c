@@ -54,7 +54,7 @@ char *next_line(char **text)
 	*end = 0;
 	output.line++;
 
-	/* Files that were joined can have a mark at the start of any line. */
+	/* Concatenated files can have a UTF-8 byte order mark at the start of any line. */
 	if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
 		line += strlen(BYTE_ORDER_MARK);
 	return line;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Text files that people edit. */
+/* Reading of user-edited text files, such as batch and topology files. */
 #ifndef FILE_H
 #define FILE_H
 
@@ -7,13 +7,16 @@
 
 #define BLANKS	" \t\f\v"
 
-/* Zeroed. The program ends if there is no memory. */
+/* Returns zeroed memory, or exits if there is none. */
 void *allocate(size_t size);
 
-/* To be freed; or NULL, after a complaint. "-" is standard input. */
+/*
+ * Returns the contents of @path, which the caller frees, or prints an error and returns NULL. The
+ * path "-" means standard input.
+ */
 char *read_text(const char *path, unsigned int max_mib);
 
-/* Cuts off the first line of @text, and counts it in output.line. NULL after the last. */
+/* Returns the next line of *@text, or NULL at the end. Advances *@text and output.line. */
 char *next_line(char **text);
 
 #endif

@@ -9,12 +9,15 @@
 #include "lib/decode.h"
 #include "lib/netlink.h"
 
-/* More than the kernel puts in one datagram. */
+/* The receive buffer is larger than any netlink datagram that the kernel sends. */
 #define RECEIVE_SIZE	(128 * 1024)
 
 #define MORE		(-1)
 
-/* Replies come at once. One can be lost, if frames have filled the socket's buffer. */
+/*
+ * Timeout for a reply. Replies are normally immediate, but one can be lost if captured packets have
+ * filled the socket buffer.
+ */
 #define PATIENCE	(10 * SECOND)
 
 uint64_t now(void)
@@ -87,7 +90,10 @@ struct nlmsghdr *start_request(struct channel *channel, enum shca_command comman
 	return request;
 }
 
-/* An acknowledgment, or the end of a dump. Both start with an errno. */
+/*
+ * Handles NLMSG_ERROR or NLMSG_DONE, which both start with an error code. Returns 0 or a positive
+ * errno, and stores the error's text in channel->cause.
+ */
 static int conclude(struct channel *channel, const struct nlmsghdr *message)
 {
 	size_t offset = message->nlmsg_type == NLMSG_DONE ? sizeof(int) : sizeof(struct nlmsgerr);
@@ -99,7 +105,10 @@ static int conclude(struct channel *channel, const struct nlmsghdr *message)
 			if (mnl_attr_get_type(attr) == NLMSGERR_ATTR_MSG)
 				return fail(channel, error, mnl_attr_get_str(attr));
 
-	/* Generic netlink gives these two with no text, before the module sees the request. */
+	/*
+	 * Generic netlink returns EPERM and EOPNOTSUPP itself, with no extack message, before the
+	 * module sees the request.
+	 */
 	if (channel->family && error == EPERM)
 		return fail(channel, error, "not permitted: that needs CAP_NET_ADMIN");
 	if (channel->family && error == EOPNOTSUPP)
@@ -116,7 +125,10 @@ static void take_family(struct channel *channel, const struct nlmsghdr *message)
 			channel->family = mnl_attr_get_u16(attr);
 }
 
-/* One datagram. MORE unless it ends the answer to the request. */
+/*
+ * Receives one datagram, waiting up to @ns. Returns MORE if the reply to the request is not
+ * complete yet, and otherwise 0 or an errno.
+ */
 static int receive(struct channel *channel, uint64_t ns, json_object *replies)
 {
 	struct pollfd poller = { .fd = mnl_socket_get_fd(channel->socket), .events = POLLIN };
@@ -185,7 +197,10 @@ int channel_open_shca(struct channel *channel)
 static struct channel shared;
 static const char *subject;
 
-/* The module can come and go between two requests, and its family's number with it. */
+/*
+ * Reopens the channel for each request, because the module may have been reloaded since the last
+ * one, which changes its generic netlink family ID.
+ */
 struct nlmsghdr *prepare(enum shca_command command, const char *device)
 {
 	channel_close(&shared);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Talking to the kernel. */
+/* Netlink requests to the kernel. */
 #ifndef NETLINK_H
 #define NETLINK_H
 
@@ -11,11 +11,11 @@
 
 struct channel {
 	struct mnl_socket *socket;
-	uint16_t family;		/* of shca, on a generic channel */
+	uint16_t family;		/* shca's generic netlink family ID, or 0 */
 	uint32_t seq;
-	char cause[256];		/* of the last failure */
+	char cause[256];		/* error message of the last failure */
 
-	/* Gets the messages that answer no request. */
+	/* Called for each notification, that is, each message that is not a reply. */
 	void (*on_event)(const struct nlmsghdr *message, void *data);
 	void *data;
 
@@ -26,10 +26,13 @@ struct channel {
 	};
 };
 
-/* Functions that return an int return 0 or an errno, and leave words for that in "cause". */
+/*
+ * The functions that take a channel and return an int return 0 or an errno. On failure they leave
+ * an error message in channel->cause.
+ */
 int channel_open(struct channel *channel, int protocol, unsigned int groups);
 
-/* ENOENT if the module is not loaded. */
+/* Opens a channel to shca's generic netlink family. Returns ENOENT if the module is not loaded. */
 int channel_open_shca(struct channel *channel);
 void channel_close(struct channel *channel);
 
@@ -40,35 +43,44 @@ struct nlmsghdr *start_request(struct channel *channel, enum shca_command comman
 /* Sends the request, and adds each reply to the array @replies unless that is NULL. */
 int talk(struct channel *channel, json_object *replies);
 
-/* Takes what has come, after waiting for up to @ns. ETIMEDOUT if nothing did, or EINTR. */
+/*
+ * Waits up to @ns for one datagram, and processes it. Returns ETIMEDOUT if none arrived, or EINTR
+ * after a signal.
+ */
 int listen_for(struct channel *channel, uint64_t ns);
 
 uint64_t now(void);
 
-/* These use a channel that they share, and complain themselves. */
+/* The functions below share one channel. dump() and submit() print their own error messages. */
 
-/* An array, or NULL. @device may be NULL. */
+/* Returns the replies to a dump as a JSON array, or NULL on failure. @device may be NULL. */
 json_object *dump(enum shca_command command, const char *device);
 
-/* Start a request, add attributes, and submit it, which returns the exit status. */
+/*
+ * prepare() starts a request, to which the caller adds attributes. submit() sends it and returns
+ * the exit status, OK or FAILED.
+ */
 struct nlmsghdr *prepare(enum shca_command command, const char *device);
 int submit(void);
 
-/* As submit(), but the errno @harmless is no failure. */
+/* Like submit(), but treats the errno @harmless as success. */
 int submit_unless(int harmless);
 
-/* As submit(), in two steps. The first returns an errno. */
+/*
+ * The two halves of submit(): try_submit() sends the request and returns 0 or an errno, and
+ * complain_of_request() prints the error and returns FAILED.
+ */
 int try_submit(void);
 int complain_of_request(void);
 
-/* What a complaint about the prepared request starts with, in place of the device. */
+/* Makes error messages about the prepared request start with @name instead of the device. */
 void name_subject(const char *name);
 
-/* For when failure is an answer too: as dump(), in silence. */
+/* Like dump(), but prints no error, for callers that expect failure. */
 json_object *try_dump(enum shca_command command, const char *device);
 json_object *try_dump_switches(const char *name);
 
-/* Is there such a device, switch or port? */
+/* Returns true if a device, switch or port called @name exists. */
 bool exists(const char *name);
 
 #endif

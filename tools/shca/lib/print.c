@@ -55,7 +55,10 @@ int complain(const char *format, ...)
 	return FAILED;
 }
 
-/* Controls, odd spaces, marks that turn the text around, surrogates, and what is past Unicode. */
+/*
+ * Returns true if a code point is safe to print. Control characters, unusual spaces, bidirectional
+ * marks, surrogates and values beyond Unicode are not.
+ */
 static bool is_harmless(uint32_t code)
 {
 	return code >= 0x20 && (code < 0x7f || code > 0xa0) && (code < 0x2000 || code > 0x200f) &&
@@ -64,7 +67,7 @@ static bool is_harmless(uint32_t code)
 	       code <= 0x10ffff;
 }
 
-/* The length of the character at @at, or 0 if it must be escaped. */
+/* Returns the length in bytes of the UTF-8 character at @at, or 0 if it must be escaped. */
 static int harmless_len(const unsigned char *at)
 {
 	static const uint32_t lowest[] = { 0, 0, 0x80, 0x800, 0x10000 };
@@ -107,7 +110,7 @@ const char *quoted(const char *name)
 	if (*name && !name[strspn(name, plain)])
 		return name;
 
-	/* In bash's $'...', \xNN stands for that byte. */
+	/* Use bash's $'...' quoting, which turns the \xNN from printable() back into bytes. */
 	buffer = next_buffer();
 	for (to = buffer; *name && to < buffer + BUFFER_SIZE / 8; name++) {
 		if (*name == '\'' || *name == '\\')

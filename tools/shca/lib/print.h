@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Output. Commands work on JSON objects, and print those either as they are or as text.
- * Each function here that returns a string uses the next of a few static buffers.
+ * Output helpers. Commands build JSON objects, and print them either as JSON or as text. Functions
+ * here that return a string rotate through a few static buffers, so copy a result that must last.
  */
 #ifndef PRINT_H
 #define PRINT_H
@@ -18,23 +18,23 @@ struct output {
 	bool pretty;
 	bool color;
 
-	/* Where in a batch file or a topology file it is, for messages. */
+	/* The current position in a batch or topology file, for error messages. */
 	const char *file;
 	unsigned int line;
 };
 
 extern struct output output;
 
-/* One line on standard error. Returns FAILED. */
+/* Prints a one-line error message on standard error. Returns FAILED. */
 int complain(const char *format, ...);
 
 const char *format(const char *format, ...);
 const char *format_list(const char *format, va_list list);
 
-/* What is no valid UTF-8, or could steer a terminal, becomes \xNN. */
+/* Returns @name with invalid UTF-8 and terminal control characters escaped as \xNN. */
 const char *printable(const char *name);
 
-/* Printable, and one word for a shell. */
+/* Returns @name escaped as by printable(), and quoted as one shell word if necessary. */
 const char *quoted(const char *name);
 
 enum color { BOLD = 1, RED = 31, GREEN, YELLOW, CYAN = 36 };
@@ -44,7 +44,7 @@ const char *duration(uint64_t ns);
 const char *bit_rate(uint64_t bits_per_second);
 const char *address_text(const struct in6_addr *address);
 
-/* Members of an object. One that is absent reads as "" or 0. */
+/* Accessors for the members of a JSON object. A missing member reads as "" or 0. */
 static inline bool has(json_object *object, const char *key)
 {
 	return json_object_object_get_ex(object, key, NULL);
@@ -95,7 +95,7 @@ static inline size_t length(json_object *array)
 	return array ? json_object_array_length(array) : 0;
 }
 
-/* NULL past the end. */
+/* Returns element @index of @array, or NULL if it is past the end or @array is NULL. */
 static inline json_object *item_at(json_object *array, size_t index)
 {
 	return array ? json_object_array_get_idx(array, index) : NULL;
@@ -106,7 +106,7 @@ static inline json_object *item_at(json_object *array, size_t index)
 
 void print_json(json_object *object);
 
-/* Prints @list as JSON, or each item as text, and frees it. NULL gives FAILED. */
+/* Prints @list as JSON, or each item as text, and frees it. Returns FAILED if @list is NULL. */
 int print_list(json_object *list, void (*print_item)(json_object *item));
 
 #endif

@@ -17,19 +17,19 @@
 #define TO_MANAGER	0
 #define SMALL_ECHO	16
 
-/* The longest headers of a packet with data, less those of a probe. */
+/* The longest headers of a data packet exceed those of a probe by this many bytes. */
 #define EXTRA_HEADERS	12
 
-/* How often to ask before silence counts as an answer. */
+/* How many times to probe before concluding that no answer will come. */
 #define TRIES		3
 #define COPIES		3
 
 struct prober {
 	struct survey *survey;
 	struct channel channel;
-	uint32_t sequence;		/* of the last probe */
-	uint32_t oldest;		/* that is still of interest */
-	json_object *answer;		/* the first to those, and an echo before any other */
+	uint32_t sequence;		/* sequence number of the last probe sent */
+	uint32_t oldest;		/* answers to probes before this one are ignored */
+	json_object *answer;		/* first answer since "oldest"; an echo takes priority */
 };
 
 union socket_address {
@@ -80,7 +80,10 @@ static bool alike(const struct in6_addr *a, const struct in6_addr *b)
 	       IN6_IS_ADDR_LINKLOCAL(a) == IN6_IS_ADDR_LINKLOCAL(b);
 }
 
-/* The one that the routing tables would use, or else the first of the same kind. */
+/*
+ * Returns the source RoCEv2 GID, or NULL. That is survey->from if given. Otherwise it is the
+ * address that routing selects, or else the first GID of the peer's family and scope.
+ */
 static json_object *choose_gid(const struct survey *survey)
 {
 	int fd = connect_udp(&survey->address, ROCE_PORT, NULL);
@@ -131,7 +134,10 @@ static void forget_answers(struct prober *prober)
 	prober->oldest = prober->sequence + 1;
 }
 
-/* Returns an errno. A link that is full has lost the probe, which is no error. */
+/*
+ * Sends one probe, and returns 0 or an errno. EAGAIN and ENOBUFS mean that the link is full, and
+ * count as packet loss rather than as errors.
+ */
 static int send_probe(struct prober *prober, uint32_t len, uint8_t tos, uint64_t *time)
 {
 	const struct survey *survey = prober->survey;
@@ -154,7 +160,10 @@ static int send_probe(struct prober *prober, uint32_t len, uint8_t tos, uint64_t
 	return error == EAGAIN || error == ENOBUFS ? 0 : error;
 }
 
-/* Until there is an answer that has @key, or for NULL until the time is up. */
+/*
+ * Waits up to @ns for an answer that has the member @key, and returns true if one came. With a NULL
+ * @key it waits for the whole time.
+ */
 static bool await(struct prober *prober, uint64_t ns, const char *key)
 {
 	for (uint64_t time = now(), end = time + ns; time < end; time = now()) {
@@ -175,7 +184,10 @@ static void identify(struct prober *prober)
 		if (survey->error)
 			return;
 
-		/* The echo went first, so once the manager has answered it is late. */
+		/*
+		 * The echo request was sent before the probe to the connection manager. Once either
+		 * is answered, wait only briefly for the echo that marks an shca.
+		 */
 		if (await(prober, survey->timeout, "sequence"))
 			survey->peer = await(prober, survey->timeout / 10, "mtu") ? SHCA : ROCE;
 	}
@@ -207,7 +219,10 @@ static void ping(struct prober *prober)
 		survey->on_ping(survey, round_trip);
 }
 
-/* Asks often enough that ordinary loss does not pass for a no. */
+/*
+ * Returns true if an echo request with @len and @tos is answered. It sends several copies and
+ * retries, so that ordinary packet loss is not mistaken for a blocked path.
+ */
 static bool gets_through(struct prober *prober, uint32_t len, uint8_t tos)
 {
 	const struct survey *survey = prober->survey;

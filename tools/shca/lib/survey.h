@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What probes can find out about a peer, and the path to it. */
+/* A survey probes a RoCEv2 peer for reachability, RTT, path MTU, DSCP, ECN and P_Key match. */
 #ifndef SURVEY_H
 #define SURVEY_H
 
@@ -10,28 +10,29 @@
 enum peer { SILENT, ROCE, SHCA };
 
 struct survey {
-	/* What to do. */
+	/* Inputs, set by the caller. Times are in nanoseconds. */
 	json_object *link;
 	struct in6_addr address;
-	const struct in6_addr *from;	/* NULL to choose */
+	const struct in6_addr *from;	/* source address, or NULL to choose one */
 	uint32_t count;
 	uint64_t interval;
 	uint64_t timeout;
-	void (*on_ping)(const struct survey *survey, uint64_t round_trip);	/* 0 if lost */
+	/* Called after each ping, unless NULL. @round_trip is 0 if the ping was lost. */
+	void (*on_ping)(const struct survey *survey, uint64_t round_trip);
 
-	/* What came of it. */
-	json_object *gid;		/* of the link; NULL if it has none that serves */
-	int error;			/* why probes could not be sent */
+	/* Results, set by run_survey(). */
+	json_object *gid;		/* source GID; NULL if the device has no suitable one */
+	int error;			/* errno if probes could not be sent */
 	enum peer peer;
 	uint32_t sent, received;
 	uint64_t fastest, slowest, total;
 
-	/* Only of an shca. */
+	/* Results that are valid only if the peer is an shca. */
 	uint32_t peer_mtu;
-	uint32_t path_mtu;		/* up to the port's; 0 if not even 256 gets through */
+	uint32_t path_mtu;		/* at most the local port's MTU; 0 if even 256 fails */
 	bool pkey_matches;
 	bool marks_known;
-	uint8_t tos_there, tos_back;	/* both left with SURVEY_DSCP and ECT(0) */
+	uint8_t tos_there, tos_back;	/* TOS on arrival; each was sent as SURVEY_DSCP, ECT(0) */
 };
 
 void run_survey(struct survey *survey);
@@ -41,16 +42,16 @@ static inline bool dscp_survives(const struct survey *survey)
 	return survey->tos_there >> 2 == SURVEY_DSCP && survey->tos_back >> 2 == SURVEY_DSCP;
 }
 
-/* A router may turn the mark into "congestion experienced", but not into 0. */
+/* Returns true if ECN survived both ways. A router may change ECT(0) to CE, but not clear it. */
 static inline bool ecn_survives(const struct survey *survey)
 {
 	return (survey->tos_there & 2) && (survey->tos_back & 2);
 }
 
-/* Why "error" is set. */
+/* Returns a message that explains survey->error. */
 const char *survey_obstacle(const struct survey *survey);
 
-/* A UDP socket that is connected to the address, from @source unless that is NULL. Or -1. */
+/* Returns a UDP socket connected to @address, or -1. It is bound to the GID @source, if given. */
 int connect_udp(const struct in6_addr *address, uint16_t port, json_object *source);
 
 #endif

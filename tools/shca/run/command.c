@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Starts the command as its caller would have: with that identity, environment and limits. */
+/* Starts the user's command in the sandbox, with the caller's identity, environment and limits. */
 #include <errno.h>
 #include <grp.h>
 #include <linux/capability.h>
@@ -16,14 +16,14 @@
 #include "lib/file.h"
 #include "run/sandbox.h"
 
-/* The most that fs.nr_open allows by default. */
+/* The default of fs.nr_open, which is the highest RLIMIT_NOFILE that the guest accepts. */
 #define MAX_OPEN_FILES	(1024 * 1024)
 
-/* As a shell has them. */
+/* The exit statuses that a shell uses for a command that it cannot run. */
 #define CANNOT_EXECUTE	126
 #define NOT_FOUND	127
 
-/* What it takes to enter another host, with ssh or "ip netns exec". */
+/* The capabilities needed to enter another sandbox host with ssh or "ip netns exec". */
 static const int host_capabilities[] = {
 	CAP_SYS_ADMIN, CAP_SYS_CHROOT, CAP_SYS_PTRACE, CAP_NET_ADMIN,
 };
@@ -60,7 +60,10 @@ static void set_environment(json_object *plan)
 	}
 }
 
-/* Registering memory locks it, and all the guest's memory is the command's to lock. */
+/*
+ * Applies the caller's resource limits. RLIMIT_MEMLOCK is lifted, because memory registration pins
+ * pages and the command may use all of the guest's memory.
+ */
 static void set_limits(json_object *plan)
 {
 	json_object *item;

@@ -15,7 +15,7 @@
 
 #define LINK_WAIT	(30 * SECOND)
 
-/* The routing tables that lead from va to vb, and back. */
+/* IDs of the routing tables for traffic from va to vb, and from vb to va. */
 enum { TO_B = 10, TO_A };
 
 static void set_defaults(void)
@@ -25,7 +25,10 @@ static void set_defaults(void)
 	bring_up("lo", NULL);
 }
 
-/* With the addresses there first, a device has all its GIDs at once, and always in one order. */
+/*
+ * Adds a RoCE device once its interface has all its IP addresses, including the link-local one. The
+ * device then has all its GIDs from the start, always in the same order.
+ */
 static void add_roce_device(const char *device, const char *netdev, unsigned int number)
 {
 	add_addresses(netdev, number);
@@ -38,9 +41,10 @@ static void add_roce_device(const char *device, const char *netdev, unsigned int
 }
 
 /*
- * Both ends are in the first namespace, where the kernel's storage drivers must live. Rules ahead
- * of the local table keep their traffic off the loopback. Those by outgoing interface serve the
- * IPv6 connection manager, which checks the route back to each client.
+ * Routes traffic between the two local addresses over the veth pair. Both ends are in the initial
+ * network namespace, which the kernel's storage ULPs require, so rules ahead of the local table
+ * must keep their traffic off the loopback. The rules that match the output interface are for the
+ * RDMA CM over IPv6, which checks the route back to each client.
  */
 static void route_over_veth(int family, const char *address_format)
 {
@@ -57,7 +61,7 @@ static void route_over_veth(int family, const char *address_format)
 	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
 		add_rule(family, &rules[i]);
 
-	/* This one is for clients that pick no source address. */
+	/* Rule 14 covers IPv4 clients that do not bind a source address. */
 	if (family == AF_INET)
 		add_rule(family, &(struct rule){ 14, "0.0.0.0", b, .in = "lo", .table = TO_B });
 
@@ -129,7 +133,10 @@ static void add_host(unsigned int number, bool infiniband, int first_namespace)
 	close(namespace);
 }
 
-/* A RoCE device can be changed only from its host. */
+/*
+ * Enters the network namespace of a RoCE @device, because it can be configured only from there. Any
+ * other name selects the initial namespace.
+ */
 static void enter_namespace_of(const char *device)
 {
 	int namespace = -1;
@@ -168,7 +175,10 @@ static void add_topology(json_object *plan)
 		run_tool("fabric", "up", path);
 }
 
-/* On a host with udev these are root's. Here the diagnostics are for the caller to use. */
+/*
+ * Opens the files in /dev/infiniband to all users, so that the caller can run the InfiniBand
+ * diagnostics. On a host with udev, the files that those need are for root only.
+ */
 static void share_device_files(void)
 {
 	glob_t found;
@@ -195,7 +205,7 @@ void set_up_devices(json_object *plan)
 	if (has(plan, "infiniband") || has(plan, "topology"))
 		start_opensm(plan);
 
-	/* Standard output is the command's alone. */
+	/* Send the batch file's output to stderr, because stdout is reserved for the command. */
 	fflush(stdout);
 	dup2(STDERR_FILENO, STDOUT_FILENO);
 	if (has(plan, "batch") && run_batch(string(plan, "batch"), false))

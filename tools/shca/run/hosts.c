@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The hosts of "shca run --hosts". Each is a set of namespaces, which an idle process holds.
- * Launchers such as mpirun reach them through our own ssh.
+ * The hosts of "shca run --hosts". Each is a set of namespaces, kept alive by an idle process.
+ * Launchers such as mpirun reach them through the tool's built-in ssh replacement.
  */
 #include <fcntl.h>
 #include <limits.h>
@@ -19,7 +19,10 @@
 
 #define NAMESPACES	(CLONE_NEWNET | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWNS)
 
-/* Under each name and address of a host, it has a link to the ID of the holding process. */
+/*
+ * This directory has a symlink for each host name and address, whose target is the PID of the
+ * process that holds the host's namespaces.
+ */
 #define HOSTS_FOLDER	GUEST_FOLDER "/hosts"
 
 #define SSH_FAILED	255
@@ -31,7 +34,10 @@ static void cover(const char *path, const char *replacement, const char *text)
 	must(mount(replacement, path, NULL, MS_BIND, NULL), "mount %s", path);
 }
 
-/* UCX and NCCL take the same boot ID to mean the same host, and would then use shared memory. */
+/*
+ * Creates a host's namespaces and sleeps to keep them alive. Each host gets its own boot ID,
+ * because UCX and NCCL would use shared memory between hosts with the same one.
+ */
 static noreturn void hold_host(unsigned int number, int ready)
 {
 	const char *name = format("h%u", number);
@@ -73,7 +79,7 @@ int create_host(unsigned int number)
 	list_host(format(IPV4_ADDRESS, number), holder);
 	list_host(format(IPV6_ADDRESS, number), holder);
 
-	/* This link lets "ip netns exec" and "ip -n" find it. */
+	/* The link in /run/netns lets "ip netns exec" and "ip -n" find the host's namespace. */
 	path = format("/run/netns/h%u", number);
 	must(symlink(format("/proc/%d/ns/net", holder), path), "make %s", path);
 	return must(open(path, O_RDONLY | O_CLOEXEC), "open %s", path);
@@ -94,13 +100,16 @@ void prepare_for_hosts(unsigned int count)
 		return;
 	}
 
-	/* There is no file to cover, and none may be made on the host. /etc becomes read-only. */
+	/*
+	 * There is no /etc/hosts to bind-mount over, and creating one would change the real host.
+	 * Add it with an overlay, which makes /etc read-only.
+	 */
 	write_file(GUEST_FOLDER "/etc/hosts", text);
 	must(mount("overlay", "/etc", "overlay", 0, "lowerdir=" GUEST_FOLDER "/etc:/etc"),
 	     "add /etc/hosts");
 }
 
-/* A descriptor of the holding process, or -1. */
+/* Returns a pidfd of the process that holds the namespaces of host @name, or -1. */
 static int find_host(const char *name)
 {
 	char holder[16] = "";
@@ -124,7 +133,10 @@ void enter_host(const char *name)
 	close(holder);
 }
 
-/* As ssh does, it ignores a user's name, and has a shell read the words with blanks between. */
+/*
+ * The sandbox's ssh replacement, which runs a command in another sandbox host. It accepts and
+ * ignores "user@". Like ssh, it joins the words with spaces and passes them to a shell.
+ */
 int sandbox_ssh(int argc, char **argv)
 {
 	const char *shell = getenv("SHELL") ?: "/bin/sh", *name = NULL;

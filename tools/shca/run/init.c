@@ -20,7 +20,10 @@
 
 static int control;
 
-/* The node stays, so that the command can open /dev/stdout or /dev/fd/N again. */
+/*
+ * Opens the host's file descriptor @fd through a hostfd device node. The node is kept, so that the
+ * command can reopen /dev/stdout or /dev/fd/N.
+ */
 static int open_host_descriptor(unsigned int fd, uid_t owner)
 {
 	const char *path = format("/dev/hostfd%u", fd);
@@ -43,7 +46,10 @@ static json_object *read_plan(void)
 	return plan;
 }
 
-/* All that is started from here inherits them, under the numbers that the caller gave them. */
+/*
+ * Opens the caller's file descriptors under their original numbers, so that every process started
+ * from init inherits them.
+ */
 static void take_descriptors(json_object *plan)
 {
 	json_object *item;
@@ -73,9 +79,9 @@ static void interrupt_wait(int signal)
 }
 
 /*
- * The host ends the kernel when it has the status. By then what was mapped must be written, and
- * what was left running must have had its chance to cause a warning. A process that waits for a
- * dead server would never end, so it is not waited for long.
+ * Reports @status to the host, which then kills the guest kernel. First kill and reap all other
+ * processes, so that mapped files are written back and their teardown can still trigger a kernel
+ * warning. The wait is limited, because a process blocked on a dead server never exits.
  */
 static noreturn void finish_with(int status)
 {
@@ -91,7 +97,10 @@ static noreturn void finish_with(int status)
 		pause();
 }
 
-/* A step that fails has said why, and calls exit(). The kernel would panic at that. */
+/*
+ * A failed set-up step prints its error and calls exit(). The kernel panics if init exits, so
+ * report SANDBOX_FAILED to the host instead.
+ */
 static void on_exit_of_init(void)
 {
 	if (getpid() == 1)
@@ -116,7 +125,7 @@ static pid_t start_capture(json_object *plan)
 	return pid;
 }
 
-/* Only a capture that is not whole has anything to say. */
+/* Stops the capture, and shows its log only if it failed or dropped packets. */
 static void stop_capture(pid_t pid)
 {
 	int status = 0;
@@ -127,7 +136,7 @@ static void stop_capture(pid_t pid)
 		show_file(CAPTURE_LOG);
 }
 
-/* In a process of its own, which may change its namespaces and its standard output. */
+/* Sets up the devices in a child process, which is free to change its namespaces and stdout. */
 static void set_up(json_object *plan)
 {
 	pid_t pid = must(fork(), "set up the devices");
@@ -148,14 +157,17 @@ static void hear_host(pid_t command, int master)
 	if (read(control, &message, sizeof(message)) != sizeof(message))
 		_exit(SANDBOX_FAILED);
 
-	/* The command has no process group of its own in its first moments. */
+	/*
+	 * Just after fork() the command has no process group of its own yet. If signalling the
+	 * group fails, signal the process.
+	 */
 	if (master >= 0 && (message & ~FOR_PROCESS_GROUP) == SIGWINCH)
 		resize_terminal(master);
 	else if (!(message & FOR_PROCESS_GROUP) || kill(-command, message & ~FOR_PROCESS_GROUP))
 		kill(command, message & ~FOR_PROCESS_GROUP);
 }
 
-/* Reaps orphans too. */
+/* Returns true if @command has exited. As init, this process also reaps orphans here. */
 static bool has_ended(pid_t command, int *status)
 {
 	pid_t pid;
@@ -200,13 +212,18 @@ int sandbox_init(void)
 	atexit(on_exit_of_init);
 	signal(SIGPIPE, SIG_IGN);
 
-	/* The caller's folder, or the tool's, may be in the host's /dev/shm. */
+	/*
+	 * Unmount /dev for now: the caller's directory, or the tool, may be in the host's /dev/shm.
+	 */
 	must(umount2("/dev", MNT_DETACH), "unmount /dev");
 	mount_file_systems(plan);
 	must(sethostname(string(plan, "hostname"), strlen(string(plan, "hostname"))),
 	     "set the host's name");
 
-	/* The boot was quiet, but what comes now may explain a failure. */
+	/*
+	 * The kernel booted with "quiet". Raise the log level: later messages may explain a
+	 * failure.
+	 */
 	write_file("/proc/sys/kernel/printk", "7");
 	load_modules();
 	set_up(plan);

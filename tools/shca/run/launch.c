@@ -24,11 +24,11 @@
 
 struct sandbox {
 	json_object *plan;
-	pid_t kernel;			/* also the process group of all its processes */
+	pid_t kernel;			/* PID, and process group of all the kernel's processes */
 	int control;
 	int log;
-	bool started;			/* the command has */
-	bool raw;			/* the terminal is, and had the settings below */
+	bool started;			/* the user's command has started */
+	bool raw;			/* the terminal is in raw mode; "terminal" restores it */
 	struct termios terminal;
 };
 
@@ -41,7 +41,10 @@ static bool has_file(const char *folder, const char *name)
 	return folder && !access(format("%s/%s", folder, name), F_OK);
 }
 
-/* Beside the tool: as installed or unpacked, or in the checkout. */
+/*
+ * Returns the directory of the sandbox kernel: $SHCA_SANDBOX, or else a path relative to @tool in
+ * an installation, an unpacked archive or a source tree. Exits if there is none.
+ */
 static const char *find_image(const char *tool)
 {
 	const char *folder = dirname(strdupa(tool)), *chosen = getenv("SHCA_SANDBOX");
@@ -58,7 +61,10 @@ static const char *find_image(const char *tool)
 	exit(SANDBOX_FAILED);
 }
 
-/* The command may bring an rdma-core of its own, so this is no error. */
+/*
+ * Warns if no libibverbs provider seems to be installed. This is not fatal, because the command may
+ * bring its own rdma-core.
+ */
 static void look_for_provider(void)
 {
 	char *rest = strdupa(getenv("LD_LIBRARY_PATH") ?: ""), *folder;
@@ -74,13 +80,16 @@ static void look_for_provider(void)
 		 "install ibverbs-providers, or elsewhere libibverbs or rdma-core");
 }
 
-/* A copy that the kernel inherits, and that is none of its standard streams. */
+/* Duplicates @fd to a number above stderr, for the sandbox kernel to inherit. */
 static int for_kernel(int fd)
 {
 	return must(fd < 0 ? fd : fcntl(fd, F_DUPFD, STDERR_FILENO + 1), "open a descriptor");
 }
 
-/* The kernel is in a session of its own, so SIGTTIN would not keep it from the shell's input. */
+/*
+ * In a background job, replaces a terminal on stdin with /dev/null. The sandbox kernel runs in its
+ * own session, so SIGTTIN would not stop it from taking the shell's input.
+ */
 static void leave_input_to_foreground(void)
 {
 	pid_t foreground = tcgetpgrp(STDIN_FILENO);
@@ -89,7 +98,10 @@ static void leave_input_to_foreground(void)
 		must(freopen("/dev/null", "r", stdin) ? 0 : -1, "open /dev/null");
 }
 
-/* For each descriptor that the caller passed on: its number, and the kernel's for it. */
+/*
+ * Lists the file descriptors inherited from the caller. "guest" is the original number, and "host"
+ * is the duplicate that the sandbox kernel inherits.
+ */
 static json_object *inherited_descriptors(void)
 {
 	json_object *list = json_object_new_array(), *item;
@@ -111,7 +123,10 @@ static json_object *inherited_descriptors(void)
 	return list;
 }
 
-/* The kernel's standard streams are replaced, so no descriptor of our own may be one. */
+/*
+ * Fills any closed descriptor from 0 to 2. execute_kernel() overwrites those three, so no
+ * descriptor that the tool opens later may have one of these numbers.
+ */
 static void occupy_standard_streams(void)
 {
 	int fd;
@@ -164,8 +179,9 @@ static void describe_caller(json_object *plan)
 }
 
 /*
- * Job control needs a terminal in the guest, and ours in raw mode. That would keep Ctrl-C from a
- * script or a make that has started us, so their commands use our terminal as it is.
+ * Returns true if the command gets its own terminal in the guest, which job control needs. The
+ * caller's terminal is then in raw mode, so Ctrl-C would not reach a script or make that started
+ * the tool. Commands started that way use the caller's terminal unchanged.
  */
 static bool takes_terminal(json_object *plan)
 {
@@ -173,7 +189,10 @@ static bool takes_terminal(json_object *plan)
 	       (getpgrp() == getpid() || !length(member(plan, "command")));
 }
 
-/* Returns a signalfd. What the caller has us ignore, the command ignores too. */
+/*
+ * Returns a signalfd for the signals that are forwarded to the command. Signals that the caller
+ * left ignored are listed in the plan instead, so that the command ignores them too.
+ */
 static int catch_signals(json_object *plan)
 {
 	json_object *ignored = new_list(plan, "ignored");
@@ -211,7 +230,7 @@ static noreturn void execute_kernel(const struct sandbox *sandbox, int plan_fd, 
 	setsid();
 	forbid_core_dump();
 
-	/* The kernel has a descriptor for each of the guest's processes and open files. */
+	/* User Mode Linux uses a host descriptor for each guest process and open file. */
 	getrlimit(RLIMIT_NOFILE, &files);
 	files.rlim_cur = files.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &files);
@@ -222,7 +241,7 @@ static noreturn void execute_kernel(const struct sandbox *sandbox, int plan_fd, 
 		dup2(sandbox->log, fd);
 	clearenv();
 
-	/* lpj takes the place of calibrating the delay loop. */
+	/* Presetting lpj skips the calibration of the delay loop at boot. */
 	execl(kernel, kernel, "quiet", "seccomp=on", "con=null", "con0=null,fd:1",
 	      "rootfstype=hostfs", "rw", "panic_on_warn=1", "oops=panic", "hung_task_panic=1",
 	      "lpj=10000000", "rcupdate.rcu_expedited=1", "dummy.numdummies=0",
@@ -247,7 +266,7 @@ static void start_kernel(struct sandbox *sandbox)
 	must(json_object_to_fd(plan_fd, sandbox->plan, 0), "write the plan");
 	lseek(plan_fd, 0, SEEK_SET);
 
-	/* A container's first process may not reap orphans, so the kernel's come to us. */
+	/* Reap the sandbox kernel's orphans here, because a container's init might not. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	sandbox->kernel = must(fork(), "start the kernel");
 	if (!sandbox->kernel)
@@ -281,7 +300,7 @@ static noreturn void fail_with_log(struct sandbox *sandbox, const char *cause)
 	exit(SANDBOX_FAILED);
 }
 
-/* Ends as the command did, so that a shell or make sees no difference. */
+/* Exits with the command's status or signal, so that a shell or make sees no difference. */
 static noreturn void end_with(struct sandbox *sandbox, int status)
 {
 	sigset_t fatal;
@@ -311,7 +330,10 @@ static void pass_signal_on(struct sandbox *sandbox, int signals)
 	if (!sandbox->started && message != SIGWINCH && message != SIGTSTP && message != SIGCONT)
 		end_with(sandbox, W_EXITCODE(0, message));
 
-	/* The command's process group is an orphan, and the kernel spares those SIGTSTP. */
+	/*
+	 * Send SIGSTOP instead of SIGTSTP: the command's process group is orphaned, and Linux does
+	 * not stop an orphaned group on SIGTSTP.
+	 */
 	if (message == SIGTSTP || message == SIGCONT)
 		message = (message == SIGTSTP ? SIGSTOP : SIGCONT) | FOR_PROCESS_GROUP;
 	else if (info.ssi_code == SI_KERNEL)

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The guest's files: the host's, except for those that belong to a kernel. */
+/*
+ * The guest's file systems. It sees the host's files, but has its own /dev, /proc, /sys and /run.
+ */
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -30,7 +32,7 @@ static const struct {
 	{ "tmpfs", "/run/lock" },
 };
 
-/* What the host has under these names in /run describes its own kernel. */
+/* These entries of the host's /run describe the host's kernel, so the guest does not get them. */
 static const char * const not_from_host[] = {
 	".", "..", "blkid", "lock", "mount", "netns", "shca", "systemd", "udev",
 };
@@ -40,7 +42,10 @@ static void make_link(const char *target, const char *path)
 	must(symlink(target, path), "make %s", path);
 }
 
-/* Mounts what the descriptor @fd names on a new folder or file. Earlier mounts may cover it. */
+/*
+ * Creates @path and bind-mounts the file or directory @fd on it. Using a descriptor works even if
+ * another mount now hides the source.
+ */
 static void bind_at(int fd, const char *path)
 {
 	struct stat status;
@@ -52,7 +57,10 @@ static void bind_at(int fd, const char *path)
 	close(fd);
 }
 
-/* Removable disks, secrets and a user's runtime folder are under /run. */
+/*
+ * Makes the entries of the host's /run visible in the guest's, because removable disks, secrets and
+ * the user's runtime directory are there.
+ */
 static void restore_from_run(DIR *run)
 {
 	struct dirent *entry;
@@ -77,7 +85,10 @@ static void restore_from_run(DIR *run)
 		closedir(run);
 }
 
-/* The caller's folder may be in one that is now the guest's own, such as /dev/shm. */
+/*
+ * Changes to the caller's working directory. If a guest file system such as /dev/shm now hides it,
+ * it is first bind-mounted back from @fd.
+ */
 static void return_to(int fd, const char *folder)
 {
 	char *path = strdupa(folder);
@@ -117,7 +128,10 @@ void mount_file_systems(json_object *plan)
 	make_link("fd/2", "/dev/stderr");
 	restore_from_run(run);
 
-	/* modprobe is told to look here, and adds either /lib/modules or /usr/lib/modules. */
+	/*
+	 * MODPROBE_OPTIONS points modprobe at GUEST_FOLDER. It appends either /lib/modules or
+	 * /usr/lib/modules, so both must work.
+	 */
 	mkdir(GUEST_FOLDER, 0755);
 	bind_at(modules, GUEST_FOLDER "/lib");
 	make_link(".", GUEST_FOLDER "/usr");
@@ -136,7 +150,7 @@ void load_modules(void)
 	};
 	struct utsname system;
 
-	/* The host's modprobe would look among the host's modules. */
+	/* Disable module autoloading: the host's modprobe would search the host's modules. */
 	write_file("/proc/sys/kernel/modprobe", "\n");
 
 	uname(&system);

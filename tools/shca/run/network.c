@@ -13,12 +13,15 @@
 #include "run/network.h"
 #include "run/sandbox.h"
 
-/* Enough for the largest RDMA MTU. */
+/* This interface MTU is enough for the largest RDMA MTU, 4096. */
 #define MTU		9000
 
 #define CREATE		(NLM_F_CREATE | NLM_F_EXCL)
 
-/* Opened for each request, since a socket stays in the namespace that it was opened in. */
+/*
+ * The channel is reopened for each request, because a netlink socket stays in the network namespace
+ * where it was opened.
+ */
 static struct channel channel;
 
 static struct nlmsghdr *begin(int protocol, uint16_t type, uint16_t flags, const void *header,
@@ -62,7 +65,7 @@ static void put_address(struct nlmsghdr *request, uint16_t type, const char *add
 		mnl_attr_put(request, type, bits_of(address) / 8, &bytes);
 }
 
-/* 02:00:00:00:00:0a for the number 1, as in the guests of scripts/with-rdma. */
+/* Adds the MAC address for @number. 1 gives 02:00:00:00:00:0a, as in scripts/with-rdma. */
 static void put_mac(struct nlmsghdr *request, uint16_t type, unsigned int number)
 {
 	const uint8_t mac[ETH_ALEN] = { 0x02, [4] = (number + 9) >> 8, number + 9 };
@@ -220,7 +223,10 @@ void set_exclusive_mode(void)
 	commit("set", "the RDMA core's namespace mode");
 }
 
-/* The core numbers devices in the order of their adding, from 0, and the sandbox deletes none. */
+/*
+ * Moves an RDMA device to a network namespace. The caller can predict @index, because the RDMA core
+ * numbers devices from 0 in order of creation and the sandbox deletes none.
+ */
 void move_rdma_device(unsigned int index, int namespace)
 {
 	struct nlmsghdr *request = begin_rdma(RDMA_NLDEV_CMD_SET);

@@ -25,7 +25,10 @@ static const char *port_guid(const char *device)
 	return format("0x%04x%04x%04x%04x", parts[0], parts[1], parts[2], parts[3]);
 }
 
-/* The host's own configuration is for the host's own subnet, so it is not read. */
+/*
+ * Executes OpenSM. The host's own OpenSM configuration is not read, because it describes the host's
+ * subnet.
+ */
 static noreturn void execute_opensm(json_object *plan)
 {
 	const char *config = has(plan, "opensm-config") ? string(plan, "opensm-config") :
@@ -39,7 +42,7 @@ static noreturn void execute_opensm(json_object *plan)
 	setenv("OSM_CACHE_DIR", FOLDER, true);
 	setenv("OSM_TMP_DIR", FOLDER, true);
 
-	/* -d2 writes each line of the log at once. */
+	/* -d2 flushes the log after each line, so that start_opensm() sees "SUBNET UP" at once. */
 	execlp("opensm", "opensm", "--config", config, "--guid", guid, "--log_file", LOG, "-d2",
 	       "--timeout", "2000", NULL);
 	complain("cannot run opensm, which an InfiniBand subnet needs: %m");

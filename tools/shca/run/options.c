@@ -13,13 +13,16 @@
 #define MIN_MEMORY		(128 * MIB)
 #define MAX_MEMORY		(256 * 1024 * MIB)
 
-/* More CPUs than the host has free make the guest slower, and a cgroup can hide how few that is. */
+/*
+ * Upper bound on the default number of CPUs. A guest with more CPUs than the host has free runs
+ * slower, and a cgroup limit can hide how few are free.
+ */
 #define DEFAULT_CPUS		4
 #define MAX_CPUS		64
 
 #define MAX_TIMEOUT_SECONDS	(30 * 24 * 3600)
 
-/* The names are the keys in the plan too. */
+/* Each option's name is also its key in the plan, the JSON object that is passed to the guest. */
 static const struct option options[] = {
 	{ "hosts", required_argument, NULL, 'n' },
 	{ "infiniband", no_argument, NULL, 'i' },

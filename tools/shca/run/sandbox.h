@@ -14,36 +14,45 @@
 #include "lib/args.h"
 #include "lib/print.h"
 
-/* The exit status when the sandbox failed, and not the command. */
+/* The exit status when the sandbox itself fails, as opposed to the command. */
 #define SANDBOX_FAILED		125
 
-/* On the kernel's command line, and so in the environment of its first process. */
+/*
+ * This variable holds the host descriptor of the plan. It is set on the kernel command line, which
+ * passes it to init's environment.
+ */
 #define PLAN_VARIABLE		"SHCA_PLAN"
 
-/* To the guest go signal numbers, with this flag if the terminal sent them. */
+/*
+ * A message from host to guest is a signal number. This flag sends the signal to the command's
+ * whole process group, as for terminal and job control signals.
+ */
 #define FOR_PROCESS_GROUP	0x100
 
-/* To the host goes this, and in the end a status as wait() gives it. */
+/* The guest sends the host COMMAND_STARTED, and finally the command's wait() status. */
 #define COMMAND_STARTED		(-1)
 
-/* The driver in sandbox/hostfd/ has this major number. The minor one is a host's descriptor. */
+/* Major number of the driver in sandbox/hostfd/. The minor number is a host file descriptor. */
 #define HOSTFD_MAJOR		60
 
 #define MAX_HOSTS		250
 
-/* The guest's own files. */
+/* The directory for files that exist only in the guest. */
 #define GUEST_FOLDER		"/run/shca"
 
-/* These are $A, $B, $A6 and $B6 with the numbers 1 and 2, and the addresses of the hosts. */
+/* Address formats. Host hN has the number N; $A and $A6 have 1, and $B and $B6 have 2. */
 #define IPV4_ADDRESS		"192.0.2.%u"
 #define IPV6_ADDRESS		"2001:db8::%u"
 
-/* Returns the plan, so far with the options and the command. */
+/* Parses the arguments of "shca run". Returns a new plan with the options and the command. */
 json_object *take_run_options(struct args *args);
 
-/* What follows is for the guest, where a step that fails ends its process. */
+/* The functions below run in the guest, and exit the process on failure. */
 
-/* Returns @result unless it is negative. The format says what was to be done. */
+/*
+ * Returns @result if it is not negative. Otherwise prints "cannot ...", with the action from
+ * @format and errno, and exits with SANDBOX_FAILED.
+ */
 int must(int result, const char *format, ...);
 
 /* Runs a command of the shca tool, given as its words, in this process. */
@@ -52,10 +61,13 @@ void run_tool_words(const char **words);
 
 void write_file(const char *path, const char *text);
 
-/* Copies the file to standard error. */
+/* Copies the file @path to standard error. */
 void show_file(const char *path);
 
-/* True once the file has @text in it. False after @ns, or when the process @writer has ended. */
+/*
+ * Waits until the file @path contains @text, and returns true. Returns false after @ns, or when the
+ * child process @writer (if not 0) has exited.
+ */
 bool wait_for_text(const char *path, const char *text, uint64_t ns, pid_t writer);
 
 /* Mounts the guest's own file systems over the host's, and returns to the caller's folder. */
@@ -72,24 +84,30 @@ const char *enter_first_device(json_object *plan);
 /* Lists the names of the hosts in /etc/hosts. */
 void prepare_for_hosts(unsigned int count);
 
-/* Makes the namespaces of the host h@number, and returns a descriptor of its network one. */
+/* Creates the namespaces of host h@number. Returns a descriptor of its network namespace. */
 int create_host(unsigned int number);
 void enter_host(const char *name);
 
-/* Returns the master of a terminal that is like the caller's, and passes on what is typed. */
+/*
+ * Opens a pseudo-terminal with the settings of the caller's terminal, and forks a process that
+ * forwards input to it. Returns the master descriptor.
+ */
 int open_terminal(uid_t owner);
 void resize_terminal(int master);
 
-/* In the command's process: makes it the controlling terminal, and the standard streams. */
+/*
+ * Makes the pseudo-terminal the controlling terminal of the command's process, and puts it in place
+ * of each standard stream that is a terminal.
+ */
 void adopt_terminal(void);
 
-/* Shows some of what has been written to the terminal. False if there is nothing. */
+/* Copies pending output of the pseudo-terminal to stdout. Returns false if there is none. */
 bool show_terminal_output(int master);
 
 /* Replaces the environment with the caller's, and puts @before and @after around its PATH. */
 void inherit_environment(json_object *plan, const char *before, const char *after);
 
-/* In a new process. */
+/* Executes the user's command. Call it in a newly forked process. */
 noreturn void execute_command(json_object *plan);
 
 #endif

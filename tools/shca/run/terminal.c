@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A terminal in the guest, for job control. It stands between the command and the caller's. */
+/*
+ * A pseudo-terminal in the guest, which gives the command job control. Input and output are relayed
+ * between it and the caller's terminal.
+ */
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -9,10 +12,13 @@
 
 #include "run/sandbox.h"
 
-/* Kept open, so that the master does not hang up whenever the command has closed it. */
+/* The slave stays open, so that the master sees no hangup when the command closes its copies. */
 static int slave;
 
-/* False at the end of the input. A terminal that is gone takes all output. */
+/*
+ * Copies one read() from @from to @to. Returns false at the end of input. Write errors are ignored,
+ * so output to a terminal that has gone is discarded.
+ */
 static bool copy_some(int from, int to)
 {
 	char bytes[4096];
