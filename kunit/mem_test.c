@@ -5,7 +5,7 @@
 
 static bool may_read(struct rig_end *end, u64 addr, u32 length, u32 key)
 {
-	return rig_may(&end->qp->domain, 0, addr, length, key);
+	return rig_may(&end->qp->access_ctx, 0, addr, length, key);
 }
 
 static bool read_list(struct rig_end *end, const struct ib_sge *sge, u32 num_sge, u32 offset,
@@ -16,7 +16,7 @@ static bool read_list(struct rig_end *end, const struct ib_sge *sge, u32 num_sge
 
 	local_bh_disable();
 	rcu_read_lock();
-	shca_cursor_init(&cursor, &end->qp->domain, 0, sge, num_sge, offset);
+	shca_cursor_init(&cursor, &end->qp->access_ctx, 0, sge, num_sge, offset);
 	ok = shca_cursor_read(&cursor, to, len);
 	shca_cursor_close(&cursor);
 	rcu_read_unlock();
@@ -30,14 +30,14 @@ static bool fast_reg(struct rig_end *end, u32 key)
 
 	local_bh_disable();
 	scoped_guard(rcu)
-		ok = shca_mr_fast_reg(&end->qp->domain, key, RIG_RIGHTS);
+		ok = shca_mr_fast_reg(&end->qp->access_ctx, key, RIG_RIGHTS);
 	local_bh_enable();
 	return ok;
 }
 
 static bool invalidate(struct rig_end *end, const struct ib_pd *pd, u32 key)
 {
-	const struct shca_domain domain = { .keys = &end->dev.transport.keys, .pd = pd };
+	const struct shca_access_ctx domain = { .keys = &end->dev.transport.keys, .pd = pd };
 	bool ok;
 
 	local_bh_disable();
@@ -50,7 +50,7 @@ static bool invalidate(struct rig_end *end, const struct ib_pd *pd, u32 key)
 static void every_bit_of_the_key_and_the_pd_must_match(struct kunit *test)
 {
 	struct rig_end *a = rig_open(test, IB_QPT_RC);
-	struct shca_domain domain = { .keys = &a->dev.transport.keys, .pd = &a->pd };
+	struct shca_access_ctx domain = { .keys = &a->dev.transport.keys, .pd = &a->pd };
 
 	KUNIT_EXPECT_TRUE(test, rig_may(&domain, 0, RIG_IOVA, 8, a->key));
 	for (int bit = 0; bit < 32; bit++)
@@ -61,18 +61,18 @@ static void every_bit_of_the_key_and_the_pd_must_match(struct kunit *test)
 
 static void each_right_grants_itself_and_local_reading(struct kunit *test)
 {
-	static const u32 rights[] = {
+	static const u32 access[] = {
 		0, IB_ACCESS_LOCAL_WRITE, IB_ACCESS_REMOTE_READ, IB_ACCESS_REMOTE_WRITE,
 		IB_ACCESS_REMOTE_ATOMIC, IB_ACCESS_FLUSH_GLOBAL,
 	};
 	struct rig_end *a = rig_open(test, IB_QPT_RC);
-	const struct shca_domain *domain = &a->qp->domain;
+	const struct shca_access_ctx *domain = &a->qp->access_ctx;
 
-	for (int has = 0; has < ARRAY_SIZE(rights); has++) {
-		u32 key = rig_register(a, &a->pd, 0, 8, rights[has]);
+	for (int has = 0; has < ARRAY_SIZE(access); has++) {
+		u32 key = rig_register(a, &a->pd, 0, 8, access[has]);
 
-		for (int wants = 0; wants < ARRAY_SIZE(rights); wants++)
-			KUNIT_EXPECT_EQ(test, rig_may(domain, rights[wants], RIG_IOVA, 8, key),
+		for (int wants = 0; wants < ARRAY_SIZE(access); wants++)
+			KUNIT_EXPECT_EQ(test, rig_may(domain, access[wants], RIG_IOVA, 8, key),
 					!wants || wants == has);
 		rig_revoke(a, key);
 	}
@@ -102,7 +102,7 @@ static void range_must_lie_inside_without_wrapping(struct kunit *test)
 static void dma_key_is_for_the_kernels_local_use_only(struct kunit *test)
 {
 	struct rig_end *a = rig_open(test, IB_QPT_RC);
-	struct shca_domain domain = a->qp->domain;
+	struct shca_access_ctx domain = a->qp->access_ctx;
 	struct ib_sge sge = { (uintptr_t)a->memory + 5, 8, a->dev.ibdev.local_dma_lkey };
 	u8 bytes[8];
 
@@ -120,7 +120,7 @@ static void dma_region_keeps_its_rights_and_cannot_be_changed(struct kunit *test
 {
 	struct rig_end *a = rig_open(test, IB_QPT_RC);
 	struct ib_mr *mr = shca_mr_ops.get_dma_mr(&a->pd, IB_ACCESS_REMOTE_READ);
-	const struct shca_domain *domain = &a->qp->domain;
+	const struct shca_access_ctx *domain = &a->qp->access_ctx;
 	u64 addr = (uintptr_t)a->memory;
 
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, mr);

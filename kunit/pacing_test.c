@@ -10,7 +10,7 @@
 
 /* A sender that always has more, on a path that loses nothing. */
 struct sender {
-	struct shca_window window;
+	struct shca_cwnd window;
 	u64 now;
 	u32 psn;
 };
@@ -19,7 +19,7 @@ static struct sender new_sender(u32 mtu)
 {
 	struct sender sender = { .now = NSEC_PER_SEC };
 
-	shca_window_init(&sender.window, mtu);
+	shca_cwnd_init(&sender.window, mtu);
 	return sender;
 }
 
@@ -29,17 +29,17 @@ static u32 round_trips(struct sender *sender, int count, u64 ns)
 		u32 packets = sender->window.size;
 
 		sender->psn += packets;
-		shca_window_sent(&sender->window, packets, sender->psn, sender->now);
-		shca_window_held_back(&sender->window);
+		shca_cwnd_sent(&sender->window, packets, sender->psn, sender->now);
+		shca_cwnd_held_back(&sender->window);
 		sender->now += ns;
-		shca_window_acked(&sender->window, packets, sender->psn, sender->now);
+		shca_cwnd_acked(&sender->window, packets, sender->psn, sender->now);
 	}
 	return sender->window.size;
 }
 
 static u32 lose(struct sender *sender, enum shca_loss loss)
 {
-	shca_window_lost(&sender->window, loss, sender->now);
+	shca_cwnd_lost(&sender->window, loss, sender->now);
 	return sender->window.size;
 }
 
@@ -63,7 +63,7 @@ static void window_stays_at_a_mebibyte_behind_a_queue_or_if_unused(struct kunit 
 
 	sender = new_sender(4096);
 	for (int i = 0; i < 1000; i++)
-		shca_window_acked(&sender.window, 4, 0, sender.now);
+		shca_cwnd_acked(&sender.window, 4, 0, sender.now);
 	KUNIT_EXPECT_EQ(test, sender.window.size, 256);
 }
 
@@ -124,7 +124,7 @@ static void mark_ends_the_doubling(struct kunit *test)
 {
 	struct sender sender = new_sender(1024);
 
-	shca_window_marked(&sender.window);
+	shca_cwnd_marked(&sender.window);
 	KUNIT_EXPECT_EQ(test, round_trips(&sender, 3, MS), 35);
 }
 
@@ -135,7 +135,7 @@ static void window_never_closes(struct kunit *test)
 	round_trips(&sender, 1, NSEC_PER_SEC);
 	for (int i = 0; i < 100; i++) {
 		lose(&sender, i / 34);
-		KUNIT_ASSERT_GE(test, shca_window_piece(&sender.window), 1);
+		KUNIT_ASSERT_GE(test, shca_cwnd_chunk(&sender.window), 1);
 	}
 }
 
@@ -149,7 +149,7 @@ static void packets_are_spaced_only_on_a_long_path(struct kunit *test)
 	/* While it doubles, a window goes in half a round trip. */
 	KUNIT_ASSERT_EQ(test, round_trips(&far, 3, 32 * MS), 256);
 	KUNIT_EXPECT_EQ(test, far.window.spacing, 16 * MS / 256);
-	KUNIT_EXPECT_EQ(test, shca_window_piece(&far.window), 32);
+	KUNIT_EXPECT_EQ(test, shca_cwnd_chunk(&far.window), 32);
 }
 
 static void probe_follows_the_round_trip_and_backs_off(struct kunit *test)
@@ -157,17 +157,17 @@ static void probe_follows_the_round_trip_and_backs_off(struct kunit *test)
 	struct sender sender = new_sender(1024);
 
 	round_trips(&sender, 1, 10 * MS);
-	KUNIT_EXPECT_EQ(test, shca_window_probe_ns(&sender.window), 26 * MS);
-	shca_window_probed(&sender.window);
-	KUNIT_EXPECT_EQ(test, shca_window_probe_ns(&sender.window), 52 * MS);
+	KUNIT_EXPECT_EQ(test, shca_cwnd_tlp_timeout_ns(&sender.window), 26 * MS);
+	shca_cwnd_back_off_tlp(&sender.window);
+	KUNIT_EXPECT_EQ(test, shca_cwnd_tlp_timeout_ns(&sender.window), 52 * MS);
 
 	lose(&sender, SHCA_LOSS_SINGLE);
 	round_trips(&sender, 1, 10 * MS);
-	KUNIT_EXPECT_EQ(test, shca_window_probe_ns(&sender.window), 21 * MS);
+	KUNIT_EXPECT_EQ(test, shca_cwnd_tlp_timeout_ns(&sender.window), 21 * MS);
 
 	/* One stall of the host does not make the path a long one. */
 	round_trips(&sender, 1, 900 * MS);
-	KUNIT_EXPECT_LT(test, sender.window.round_trip, 15 * MS);
+	KUNIT_EXPECT_LT(test, sender.window.srtt, 15 * MS);
 }
 
 static struct kunit_case window_cases[] = {
@@ -184,7 +184,7 @@ static struct kunit_case window_cases[] = {
 	{}
 };
 
-static struct kunit_suite window_suite = { .name = "shca_window", .test_cases = window_cases };
+static struct kunit_suite window_suite = { .name = "shca_cwnd", .test_cases = window_cases };
 
 struct watch {
 	struct shca_clock clock;
@@ -254,7 +254,7 @@ static void stopped_timer_never_expires(struct kunit *test)
 	struct watch *watch = new_watch(test);
 
 	shca_timer_start(&watch->timers, SHCA_TIMER_ACK, 100);
-	shca_timer_start(&watch->timers, SHCA_TIMER_PROBE, 200);
+	shca_timer_start(&watch->timers, SHCA_TIMER_TLP, 200);
 	shca_timer_stop(&watch->timers, SHCA_TIMER_ACK);
 	KUNIT_EXPECT_EQ(test, ring(watch), 0);
 	shca_timers_stop_all(&watch->timers);

@@ -244,7 +244,7 @@ static void icrc_of_a_packet_owes_nothing_to_the_one_before(struct kunit *test)
 struct receiver {
 	struct kunit *test;
 	struct ib_device ibdev;
-	struct shca_roce roce;
+	struct shca_roce_port roce;
 	u32 qpn;			/* that it has, besides QP 1 */
 	struct ib_gid_attr gid;
 	bool ipv6;
@@ -363,7 +363,7 @@ static struct shca_port *receive(struct receiver *rx)
 	rx->count = 0;
 	local_bh_disable();
 	scoped_guard(rcu)
-		port = shca_roce_service.receive(&init_net, rx->vrf, rx->skb);
+		port = shca_roce_proto.receive(&init_net, rx->vrf, rx->skb);
 	local_bh_enable();
 
 	consume_skb(rx->skb);

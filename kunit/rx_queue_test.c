@@ -20,9 +20,9 @@ struct flow {
 };
 
 struct bench {
-	struct shca_service service;
+	struct shca_udp_proto service;
 	struct flow flows[FLOWS];
-	struct shca_inlets inlets;
+	struct shca_rx_queues inlets;
 };
 
 struct label {
@@ -37,12 +37,12 @@ static struct shca_port *receive(struct net *net, int vrf, struct sk_buff *skb)
 
 	flow->reordered |= label->number != flow->received++;
 	flow->cpu = smp_processor_id();
-	flow->sender = shca_pipeline_sender(cpu_possible_mask);
+	flow->sender = shca_steering_tx_cpu(cpu_possible_mask);
 	flow->received_at = jiffies;
 	return NULL;
 }
 
-static struct shca_ticket admit(struct kunit *test, u16 source, u32 len, bool last)
+static struct shca_rx_ticket admit(struct kunit *test, u16 source, u32 len, bool last)
 {
 	struct sk_buff *skb = alloc_skb(sizeof(struct iphdr) + sizeof(struct udphdr) + len,
 					GFP_ATOMIC);
@@ -51,7 +51,7 @@ static struct shca_ticket admit(struct kunit *test, u16 source, u32 len, bool la
 
 	KUNIT_EXPECT_NOT_NULL(test, skb);
 	if (!skb)
-		return (struct shca_ticket){};
+		return (struct shca_rx_ticket){};
 
 	skb_reset_network_header(skb);
 	*(struct iphdr *)skb_put(skb, sizeof(struct iphdr)) = (struct iphdr){ .version = 4 };
@@ -61,7 +61,7 @@ static struct shca_ticket admit(struct kunit *test, u16 source, u32 len, bool la
 	skb_pull(skb, skb->len);
 	skb_put(skb, len);
 	*(struct label *)skb->cb = (struct label){ flow, flow->sent++ };
-	return shca_inlet_admit(&bench->inlets, skb, last);
+	return shca_rx_queue_admit(&bench->inlets, skb, last);
 }
 
 static void begin(void)
@@ -89,8 +89,8 @@ static int set_up(struct kunit *test)
 
 	if (!bench)
 		return -ENOMEM;
-	bench->service = (struct shca_service){ .concurrent = true, .receive = receive };
-	shca_inlets_init(&bench->inlets, &bench->service, NULL, 0);
+	bench->service = (struct shca_udp_proto){ .concurrent = true, .receive = receive };
+	shca_rx_queues_init(&bench->inlets, &bench->service, NULL, 0);
 	test->priv = bench;
 
 	/* Until no CPU counts as a sender. */
@@ -104,7 +104,7 @@ static void tear_down(struct kunit *test)
 
 	if (!bench)
 		return;
-	shca_inlets_destroy(&bench->inlets);
+	shca_rx_queues_destroy(&bench->inlets);
 	for (int i = 0; i < FLOWS; i++)
 		KUNIT_EXPECT_FALSE(test, bench->flows[i].reordered);
 }
@@ -114,7 +114,7 @@ static void lone_datagram_is_received_at_once(struct kunit *test)
 	struct bench *bench = test->priv;
 
 	begin();
-	shca_inlet_redeem(admit(test, 0, SHCA_PIPELINE_BYTES, true));
+	shca_rx_queue_process(admit(test, 0, SHCA_STEERING_BYTES, true));
 	KUNIT_EXPECT_EQ(test, bench->flows[0].received, 1);
 	KUNIT_EXPECT_EQ(test, bench->flows[0].sender, SHCA_THIS_CPU);
 	end();
@@ -123,15 +123,15 @@ static void lone_datagram_is_received_at_once(struct kunit *test)
 static void held_flow_holds_up_no_other(struct kunit *test)
 {
 	struct bench *bench = test->priv;
-	struct shca_ticket held;
+	struct shca_rx_ticket held;
 
 	begin();
 	held = admit(test, 0, SHORT, true);
-	shca_inlet_redeem(admit(test, 0, SHORT, true));
-	shca_inlet_redeem(admit(test, 1, SHORT, true));
+	shca_rx_queue_process(admit(test, 0, SHORT, true));
+	shca_rx_queue_process(admit(test, 1, SHORT, true));
 	KUNIT_EXPECT_EQ(test, bench->flows[0].received, 0);
 	KUNIT_EXPECT_EQ(test, bench->flows[1].received, 1);
-	shca_inlet_redeem(held);
+	shca_rx_queue_process(held);
 	end();
 
 	settle(bench);
@@ -141,14 +141,14 @@ static void held_flow_holds_up_no_other(struct kunit *test)
 static void service_can_have_all_in_one_line(struct kunit *test)
 {
 	struct bench *bench = test->priv;
-	struct shca_ticket held;
+	struct shca_rx_ticket held;
 
 	bench->service.concurrent = false;
 	begin();
 	held = admit(test, 0, SHORT, true);
-	shca_inlet_redeem(admit(test, 1, SHORT, true));
+	shca_rx_queue_process(admit(test, 1, SHORT, true));
 	KUNIT_EXPECT_EQ(test, bench->flows[1].received, 0);
-	shca_inlet_redeem(held);
+	shca_rx_queue_process(held);
 	end();
 
 	settle(bench);
@@ -162,9 +162,9 @@ static void flows_keep_their_order_whichever_way_each_goes(struct kunit *test)
 	for (u32 i = 0; i < 1000; i++) {
 		begin();
 		if (i % 100 < 50)
-			shca_pipeline_note_sending(cpu_possible_mask);
-		shca_inlet_redeem(admit(test, i % FLOWS, i % 7 ? SHORT : SHCA_PIPELINE_BYTES,
-					i % 5));
+			shca_steering_note_sending(cpu_possible_mask);
+		shca_rx_queue_process(admit(test, i % FLOWS, i % 7 ? SHORT : SHCA_STEERING_BYTES,
+					    i % 5));
 		end();
 	}
 
@@ -191,9 +191,9 @@ static void sending_cpu_gives_long_arrivals_to_its_neighbour(struct kunit *test)
 		start = jiffies;
 		here = smp_processor_id();
 		neighbour = shca_neighbour_cpu(cpu_possible_mask);
-		shca_pipeline_note_sending(cpu_possible_mask);
-		shca_inlet_redeem(admit(test, 1, SHORT, true));
-		shca_inlet_redeem(admit(test, 0, SHCA_PIPELINE_BYTES, true));
+		shca_steering_note_sending(cpu_possible_mask);
+		shca_rx_queue_process(admit(test, 1, SHORT, true));
+		shca_rx_queue_process(admit(test, 0, SHCA_STEERING_BYTES, true));
 		end();
 		settle(bench);
 		if (neighbour == SHCA_THIS_CPU)
@@ -211,13 +211,13 @@ static void what_waits_is_bounded_and_the_rest_is_counted(struct kunit *test)
 {
 	const u32 offered = 2 * SHCA_RECEIVE_BUFFER / SZ_8K;
 	struct bench *bench = test->priv;
-	struct shca_ticket held;
+	struct shca_rx_ticket held;
 
 	begin();
 	held = admit(test, 0, SHORT, true);
 	for (u32 i = 0; i < offered; i++)
 		admit(test, 0, SZ_8K, false);
-	shca_inlet_redeem(held);
+	shca_rx_queue_process(held);
 	end();
 
 	settle(bench);
@@ -237,7 +237,7 @@ static struct kunit_case inlet_cases[] = {
 };
 
 static struct kunit_suite inlet_suite = {
-	.name = "shca_inlet",
+	.name = "shca_rx_queue",
 	.init = set_up,
 	.exit = tear_down,
 	.test_cases = inlet_cases,

@@ -145,7 +145,7 @@ static void qp_beyond_the_limits_is_not_created(struct kunit *test)
 		{ IB_QPT_RAW_PACKET, {}, -EOPNOTSUPP },
 		{ IB_QPT_GSI, {}, -EEXIST },
 	};
-	struct shca_ibqp *qp = kunit_kzalloc(test, sizeof(*qp), GFP_KERNEL);
+	struct shca_verbs_qp *qp = kunit_kzalloc(test, sizeof(*qp), GFP_KERNEL);
 	struct rig_end *a = rig_open(test, IB_QPT_GSI);
 
 	KUNIT_ASSERT_NOT_NULL(test, qp);
@@ -172,13 +172,13 @@ static void quota_counts_programs_and_the_kernel_apart(struct kunit *test)
 	key = rig_register(a, &a->pd, 0, 8, 0);
 	KUNIT_EXPECT_EQ(test, PTR_ERR(shca_mr_ops.get_dma_mr(&a->pd, 0)), -ENOMEM);
 
-	KUNIT_EXPECT_EQ(test, shca_take(ibdev, SHCA_MR, true), 0);
-	KUNIT_EXPECT_EQ(test, shca_take(ibdev, SHCA_MR, true), 0);
-	KUNIT_EXPECT_EQ(test, shca_take(ibdev, SHCA_MR, true), -ENOMEM);
+	KUNIT_EXPECT_EQ(test, shca_charge_object(ibdev, SHCA_MR, true), 0);
+	KUNIT_EXPECT_EQ(test, shca_charge_object(ibdev, SHCA_MR, true), 0);
+	KUNIT_EXPECT_EQ(test, shca_charge_object(ibdev, SHCA_MR, true), -ENOMEM);
 
 	rig_revoke(a, key);
-	KUNIT_EXPECT_EQ(test, shca_take(ibdev, SHCA_MR, true), -ENOMEM);
-	KUNIT_EXPECT_EQ(test, shca_take(ibdev, SHCA_MR, false), 0);
+	KUNIT_EXPECT_EQ(test, shca_charge_object(ibdev, SHCA_MR, true), -ENOMEM);
+	KUNIT_EXPECT_EQ(test, shca_charge_object(ibdev, SHCA_MR, false), 0);
 }
 
 struct slow_consumer {
@@ -201,18 +201,18 @@ static void storage_consumer_hears_of_a_lost_link_before_its_removal(struct kuni
 	struct rig_end *a = rig_rc(test);
 	struct slow_consumer consumer = { .cq = &a->recv.cq.ibcq };
 
-	a->ibqp.qp->batches = true;
+	a->ibqp.qp->storage_ulp = true;
 	rig_recv(a, 0, 0);
 	INIT_DELAYED_WORK_ONSTACK(&consumer.work, poll_late);
 	schedule_delayed_work(&consumer.work, HZ / 10);
-	shca_dev_abandon_qps(&a->dev);
+	shca_hca_abandon_qps(&a->dev);
 	KUNIT_EXPECT_EQ(test, consumer.wc.status, IB_WC_WR_FLUSH_ERR);
 	cancel_delayed_work_sync(&consumer.work);
 	destroy_delayed_work_on_stack(&consumer.work);
 
 	/* One that never polls does not keep the device. */
 	rig_recv(a, 0, 0);
-	shca_dev_abandon_qps(&a->dev);
+	shca_hca_abandon_qps(&a->dev);
 	KUNIT_EXPECT_FALSE(test, shca_cq_is_empty(&a->recv.cq));
 }
 

@@ -66,7 +66,7 @@ static void requests_out_of_range_get_their_status(struct kunit *test)
 
 static void adapter_passes_on_what_is_for_its_manager(struct kunit *test)
 {
-	struct shca_ibport *port = &subnet_host(test)->node.ports[1];
+	struct shca_phys_port *port = &subnet_host(test)->node.ports[1];
 
 	KUNIT_EXPECT_EQ(test, shca_sma(port, subnet_smp(test, GET, IB_SMP_ATTR_SM_INFO, 0), 0),
 			SHCA_MAD_PASSED);
@@ -104,10 +104,10 @@ static void each_change_is_news_of_its_own(struct kunit *test)
 		u8 offset, value;
 		u32 news;
 	} changes[] = {
-		{ PI_LID + 1, 8, SHCA_NEWS_LID }, { PI_LID + 1, 8, 0 },
-		{ PI_LMC, 2, SHCA_NEWS_LID },
-		{ PI_SM_LID + 1, 1, SHCA_NEWS_MANAGER }, { PI_PREFIX + 7, 1, SHCA_NEWS_GIDS },
-		{ PI_REREGISTER, 0x80, SHCA_NEWS_REREGISTER }, { PI_MTU, 0x30, 0 },
+		{ PI_LID + 1, 8, SHCA_END_LID_CHANGE }, { PI_LID + 1, 8, 0 },
+		{ PI_LMC, 2, SHCA_END_LID_CHANGE },
+		{ PI_SM_LID + 1, 1, SHCA_END_SM_CHANGE }, { PI_PREFIX + 7, 1, SHCA_END_GID_CHANGE },
+		{ PI_REREGISTER, 0x80, SHCA_END_REREGISTER }, { PI_MTU, 0x30, 0 },
 	};
 	struct subnet_host *host = subnet_host(test);
 
@@ -135,7 +135,7 @@ static void tables_take_all_but_the_first_guid(struct kunit *test)
 	KUNIT_EXPECT_MEMEQ(test, guids->data, "\0\0\0\0\0\0\0\x01\x11", 9);
 	KUNIT_EXPECT_MEMEQ(test, pkeys->data + 30, "\x22\x22\0", 3);
 	KUNIT_EXPECT_EQ(test, shca_port_find_pkey(&host->node.ends->port, 0xa222), 0);
-	KUNIT_EXPECT_EQ(test, host->news, SHCA_NEWS_GIDS | SHCA_NEWS_PKEYS);
+	KUNIT_EXPECT_EQ(test, host->news, SHCA_END_GID_CHANGE | SHCA_END_PKEY_CHANGE);
 }
 
 static void violations_count_on_from_what_is_set(struct kunit *test)
@@ -165,11 +165,11 @@ static void mkey_protects_by_its_level(struct kunit *test)
 	struct shca_node *sw = subnet_switch(test, 1);
 
 	subnet_set(test, sw, 0, PI_MKEY, 0x77);
-	for (int level = 0; level < 4; level++) {
+	for (int sl = 0; sl < 4; sl++) {
 		struct ib_smp *smp = subnet_edit(test, sw, 0);
 
-		KUNIT_EXPECT_EQ(test, subnet_set(test, sw, 0, PI_LMC, level << 6), 0);
-		KUNIT_EXPECT_EQ(test, peek(test, sw), seen[level]);
+		KUNIT_EXPECT_EQ(test, subnet_set(test, sw, 0, PI_LMC, sl << 6), 0);
+		KUNIT_EXPECT_EQ(test, peek(test, sw), seen[sl]);
 		smp->mkey = 0;
 		smp->data[PI_LID + 1] = 9;
 		KUNIT_EXPECT_EQ(test, subnet_ask(test, sw, smp), -1);
@@ -216,8 +216,8 @@ static void narrow_counters_stick_and_are_cleared_apart(struct kunit *test)
 	const struct ib_pma_mad *mad;
 
 	atomic64_set(&sw->ports[2].counters.value[SHCA_XMIT_WORDS], 0x123456789);
-	shca_ibport_count(&sw->ports[2], SHCA_LINK_DOWNED, 300);
-	shca_ibport_count(&sw->ports[1], SHCA_XMIT_WORDS, 1);
+	shca_phys_port_count(&sw->ports[2], SHCA_LINK_DOWNED, 300);
+	shca_phys_port_count(&sw->ports[1], SHCA_XMIT_WORDS, 1);
 	mad = ask_counters(test, sw, GET, IB_PMA_PORT_COUNTERS, 2, 0xffff);
 	KUNIT_EXPECT_MEMEQ(test, mad->data + 24, "\xff\xff\xff\xff\0", 5);
 

@@ -111,11 +111,11 @@ static void becns_move_along_the_table_and_time_moves_back(struct kunit *test)
 
 	local_bh_disable();
 	KUNIT_EXPECT_EQ(test, shca_throttle_charge(throttles, &own, 0, 1000, now), 0);
-	shca_throttle_tighten(throttles, &own, 0, &flow, now);
+	shca_throttle_becn(throttles, &own, 0, &flow, now);
 	KUNIT_EXPECT_EQ(test, shca_throttle_charge(throttles, &own, 0, 1000, now), 2000000);
 	KUNIT_EXPECT_EQ(test, be16_to_cpu(throttles->log.events), 0);
-	shca_throttle_tighten(throttles, &own, 0, &flow, now);
-	shca_throttle_tighten(throttles, &own, 0, &flow, now);
+	shca_throttle_becn(throttles, &own, 0, &flow, now);
+	shca_throttle_becn(throttles, &own, 0, &flow, now);
 	KUNIT_EXPECT_EQ(test, shca_throttle_charge(throttles, &own, 0, 9000, now), 1000000);
 	KUNIT_EXPECT_GT(test, own.ready_at, now + 7 * NSEC_PER_MSEC);
 	KUNIT_EXPECT_EQ(test, be16_to_cpu(throttles->log.events), 1);

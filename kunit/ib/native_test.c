@@ -41,7 +41,7 @@ static u32 build(u8 *bytes, bool global)
 	static const u8 grh[SHCA_GRH_LEN] = { 0x60, [6] = SHCA_GRH_NEXT_BTH, 64, 0xfe, 0x80 };
 	const struct shca_native packet = {
 		.route = { .dlid = 0x1234, .slid = 0x5678, .sl = 9, .global = global },
-		.lane = 1,
+		.vl = 1,
 		.grh = grh,
 		.hdr = { .opcode = IB_OPCODE_RC_SEND_ONLY, .dest_qpn = 77, .psn = 3 },
 		.payload_len = PAYLOAD_LEN,
@@ -131,9 +131,9 @@ static void packet_that_is_cut_short_is_refused(struct kunit *test)
 }
 
 #define expect_step(smp, in_port, what, where) do {			\
-	struct shca_step step = shca_directed_step(smp, in_port);	\
+	struct shca_dr_step step = shca_directed_step(smp, in_port);	\
 									\
-	KUNIT_EXPECT_EQ(test, step.kind, SHCA_STEP_##what);		\
+	KUNIT_EXPECT_EQ(test, step.kind, SHCA_DR_##what);		\
 	KUNIT_EXPECT_EQ(test, step.to, where);				\
 } while (0)
 

@@ -89,7 +89,7 @@ static void unicast_loop_ends_after_64_cables(struct kunit *test)
 
 static bool is_empty(const struct shca_node *sw)
 {
-	const struct shca_ibport *port;
+	const struct shca_phys_port *port;
 
 	shca_for_each_port(port, sw)
 		if (READ_ONCE(port->egress.waiting))
@@ -137,7 +137,7 @@ static void expect_node_info(struct kunit *test, struct subnet_host *host, struc
 			     u8 port)
 {
 	KUNIT_ASSERT_EQ(test, host->packets, 1);
-	KUNIT_EXPECT_EQ(test, host->lane, SHCA_MANAGEMENT_VL);
+	KUNIT_EXPECT_EQ(test, host->vl, SHCA_VL15);
 	KUNIT_EXPECT_EQ(test, host->mad.method, IB_MGMT_METHOD_GET_RESP);
 	KUNIT_EXPECT_MEMEQ(test, host->mad.data + 12, &of->guid, sizeof(of->guid));
 	KUNIT_EXPECT_EQ(test, host->mad.data[36], port);
@@ -192,7 +192,7 @@ static void send_gmp(struct kunit *test, struct subnet_host *from, u16 pkey, u32
 
 	gmp->mgmt_class = IB_MGMT_CLASS_PERF_MGMT;
 	shca_smp_init(&mad, gmp, 1, 4);
-	mad.burst.lane = 0;
+	mad.burst.vl = 0;
 	mad.burst.hdr = (struct shca_hdr){
 		.opcode = IB_OPCODE_UD_SEND_ONLY, .pkey = pkey, .dest_qpn = 1, .qkey = qkey,
 		.src_qpn = 9,
@@ -225,7 +225,7 @@ static bool link_changed(struct kunit *test, struct shca_node *sw)
 static u32 traps_again(struct kunit *test, struct subnet_line *line)
 {
 	line->a->packets = 0;
-	shca_end_tell(line->s2->ends, SHCA_END_REPEAT);
+	shca_end_post(line->s2->ends, SHCA_END_REPEAT);
 	subnet_settle(test);
 	return line->a->packets;
 }

@@ -27,11 +27,11 @@ static void link_follows_its_cable(struct kunit *test)
 	subnet_plug(&a->node, 1, &b->node, 1);
 	expect_link(b, INIT, LINK_UP);
 	subnet_activate(test, &b->node, 2);
-	KUNIT_EXPECT_EQ(test, b->news, SHCA_NEWS_LID | SHCA_NEWS_ACTIVE);
+	KUNIT_EXPECT_EQ(test, b->news, SHCA_END_LID_CHANGE | SHCA_END_PORT_ACTIVE);
 
 	subnet_pull(&a->node, 1);
 	expect_link(b, DOWN, POLLING);
-	KUNIT_EXPECT_TRUE(test, b->news & SHCA_NEWS_LEFT_ACTIVE);
+	KUNIT_EXPECT_TRUE(test, b->news & SHCA_END_PORT_ERR);
 	KUNIT_EXPECT_EQ(test, a->news, 0);
 	KUNIT_EXPECT_EQ(test, subnet_count(&b->node, 1, SHCA_LINK_DOWNED), 1);
 }
@@ -128,7 +128,7 @@ static void each_speed_has_its_fields(struct kunit *test)
 static void what_is_enabled_counts_from_the_next_training(struct kunit *test)
 {
 	struct subnet_host *a = subnet_host(test), *b = subnet_host(test);
-	const struct shca_ibport *port = &b->node.ports[1];
+	const struct shca_phys_port *port = &b->node.ports[1];
 
 	subnet_plug(&a->node, 1, &b->node, 1);
 	set(test, a, PI_WIDTH_ENABLED, IB_WIDTH_1X | IB_WIDTH_2X);

@@ -50,12 +50,12 @@ static void table_of_the_two_ports_picks_the_lane(struct kunit *test)
 	struct subnet_line line = patient_line(test);
 
 	subnet_send_flow(test, line.a, &(struct subnet_flow){ 2, 14 }, 1);
-	KUNIT_EXPECT_EQ(test, line.b->lane, 14);
+	KUNIT_EXPECT_EQ(test, line.b->vl, 14);
 
 	smp->data[7] = 0x90;
 	KUNIT_ASSERT_EQ(test, subnet_ask(test, line.s2, smp), 0);
 	subnet_send_flow(test, line.a, &(struct subnet_flow){ 2, 14 }, 1);
-	KUNIT_EXPECT_EQ(test, line.b->lane, 9);
+	KUNIT_EXPECT_EQ(test, line.b->vl, 9);
 	KUNIT_EXPECT_EQ(test, line.b->route.sl, 14);
 }
 
@@ -84,7 +84,7 @@ static void slow_receiver_stalls_only_its_lane_and_loses_nothing(struct kunit *t
 	KUNIT_EXPECT_EQ(test, subnet_count(line.s2, 2, SHCA_XMIT_UNICAST),
 			DIV_ROUND_UP(SHCA_VL_BUFFER, 1024 + SHCA_CREDITS_PER_PACKET));
 	KUNIT_EXPECT_LT(test, subnet_count(&line.a->node, 1, SHCA_XMIT_UNICAST), MANY);
-	subnet_await(test, shca_ibport_read(&line.s1->ports[3], SHCA_XMIT_WAIT) > 0);
+	subnet_await(test, shca_phys_port_read(&line.s1->ports[3], SHCA_XMIT_WAIT) > 0);
 
 	subnet_send_flow(test, line.a, &(struct subnet_flow){ 2, 1 }, MANY);
 	shca_smp_init(&mad, subnet_smp(test, SET, 0, 0), 1, 2);
@@ -114,7 +114,7 @@ static void head_of_queue_lifetime_discards(struct kunit *test)
 	struct subnet_line line = patient_line(test);
 
 	subnet_set(test, line.s2, 2, PI_LIFETIMES, 8);
-	expect_all_to_be_discarded(test, &line, SHCA_HEAD_DISCARDS);
+	expect_all_to_be_discarded(test, &line, SHCA_HOQ_DISCARDS);
 }
 
 /* One by one, they would take a minute and a half. */
@@ -123,7 +123,7 @@ static void stalled_lane_discards_all_at_once(struct kunit *test)
 	struct subnet_line line = patient_line(test);
 
 	subnet_set(test, line.s2, 2, PI_LIFETIMES, 1 << 5 | 17);
-	expect_all_to_be_discarded(test, &line, SHCA_HEAD_DISCARDS);
+	expect_all_to_be_discarded(test, &line, SHCA_HOQ_DISCARDS);
 }
 
 static void switch_lifetime_discards(struct kunit *test)
@@ -150,7 +150,7 @@ static void link_that_goes_down_gives_back_its_credits(struct kunit *test)
 static void sender_that_ignores_credits_overruns_and_is_trapped(struct kunit *test)
 {
 	struct subnet_line line = patient_line(test);
-	struct shca_ibport *in = &line.s2->ports[4];
+	struct shca_phys_port *in = &line.s2->ports[4];
 
 	subnet_set(test, line.s2, 0, PI_SM_LID + 1, 1);
 	subnet_set(test, line.s2, 4, PI_THRESHOLDS, 2);
@@ -164,7 +164,7 @@ static void sender_that_ignores_credits_overruns_and_is_trapped(struct kunit *te
 		struct shca_own_mad mad;
 
 		shca_gmp_init(&mad, &line.a->mad, &(struct shca_local_route){ .dlid = 2 }, 0, 5);
-		shca_arrive(in, &mad.burst);
+		shca_cable_arrive(in, &mad.burst);
 	}
 	rcu_read_unlock();
 	local_bh_enable();
@@ -194,10 +194,10 @@ static u32 turns_of_lane_1(struct shca_arbiter *arbiter, u32 bytes)
 	u32 turns = 0;
 
 	for (int i = 0; i < 1200; i++) {
-		u8 lane = shca_arbiter_pick(arbiter, GENMASK(3, 1));
+		u8 vl = shca_arbiter_pick(arbiter, GENMASK(3, 1));
 
-		shca_arbiter_charge(arbiter, lane == 1 ? bytes : 4096);
-		turns += lane == 1;
+		shca_arbiter_charge(arbiter, vl == 1 ? bytes : 4096);
+		turns += vl == 1;
 	}
 	return turns;
 }

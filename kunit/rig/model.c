@@ -159,7 +159,7 @@ static void choose_settings(struct rig_end *end, struct weather *weather)
 
 	/* Then it discards what follows a gap, as other adapters do. */
 	if (!draw(weather, 4))
-		atomic_set(&end->dev.transport.early_pool, SHCA_EARLY_POOL_BYTES);
+		atomic_set(&end->dev.transport.ooo_pool, SHCA_OOO_POOL_BYTES);
 	if (!draw(weather, 8))
 		shca_pacer_restart(end->qp, &(struct shca_rates){ .limit = SZ_1M });
 }

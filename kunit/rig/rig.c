@@ -113,15 +113,15 @@ struct ib_mr *rig_map(struct rig_end *end, struct ib_pd *pd, u32 offset, u32 len
 	return mr;
 }
 
-u32 rig_register(struct rig_end *end, struct ib_pd *pd, u32 offset, u32 length, u32 rights)
+u32 rig_register(struct rig_end *end, struct ib_pd *pd, u32 offset, u32 length, u32 access)
 {
-	const struct shca_domain domain = { .keys = &end->dev.transport.keys, .pd = pd };
+	const struct shca_access_ctx domain = { .keys = &end->dev.transport.keys, .pd = pd };
 	u32 key = rig_map(end, pd, offset, length)->rkey;
 	bool ok;
 
 	local_bh_disable();
 	scoped_guard(rcu)
-		ok = shca_mr_fast_reg(&domain, key, rights);
+		ok = shca_mr_fast_reg(&domain, key, access);
 	local_bh_enable();
 	KUNIT_ASSERT_TRUE(end->rig->test, ok);
 	return key;
@@ -141,14 +141,14 @@ void rig_revoke(struct rig_end *end, u32 key)
 	KUNIT_FAIL(end->rig->test, "no region has key %#x", key);
 }
 
-bool rig_may(const struct shca_domain *domain, u32 rights, u64 addr, u32 length, u32 key)
+bool rig_may(const struct shca_access_ctx *domain, u32 access, u64 addr, u32 length, u32 key)
 {
 	struct ib_sge sge = { .addr = addr, .length = length, .lkey = key };
 	bool ok;
 
 	local_bh_disable();
 	scoped_guard(rcu)
-		ok = shca_access_ok(domain, rights, &sge);
+		ok = shca_access_ok(domain, access, &sge);
 	local_bh_enable();
 	return ok;
 }
@@ -167,7 +167,7 @@ static void open_process(struct rig_end *end)
 	end->mapped = RIG_PROCESS_LEN;
 }
 
-struct shca_mr *rig_try_register_process(struct rig_end *end, struct ib_pd *pd, u32 rights)
+struct shca_mr *rig_try_register_process(struct rig_end *end, struct ib_pd *pd, u32 access)
 {
 	struct ib_mr **slot = free_slot(end);
 	struct shca_mr *mr;
@@ -176,17 +176,17 @@ struct shca_mr *rig_try_register_process(struct rig_end *end, struct ib_pd *pd, 
 		open_process(end);
 
 	mr = shca_mr_create_user(&end->dev.transport.keys, pd, end->process, RIG_PROCESS_LEN,
-				 RIG_IOVA + RIG_PROCESS, rights);
+				 RIG_IOVA + RIG_PROCESS, access);
 	if (!IS_ERR(mr)) {
 		*slot = &mr->ibmr;
-		KUNIT_ASSERT_EQ(end->rig->test, shca_take(pd->device, SHCA_MR, true), 0);
+		KUNIT_ASSERT_EQ(end->rig->test, shca_charge_object(pd->device, SHCA_MR, true), 0);
 	}
 	return mr;
 }
 
-u32 rig_register_process(struct rig_end *end, u32 rights)
+u32 rig_register_process(struct rig_end *end, u32 access)
 {
-	struct shca_mr *mr = rig_try_register_process(end, &end->pd, rights);
+	struct shca_mr *mr = rig_try_register_process(end, &end->pd, access);
 
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(end->rig->test, mr);
 	return mr->ibmr.rkey;
@@ -224,7 +224,7 @@ static bool is_extended(enum ib_qp_type type)
 }
 
 /* The verb makes these only for a program. */
-static int create_extended_qp(struct rig_end *end, struct shca_ibqp *outer,
+static int create_extended_qp(struct rig_end *end, struct shca_verbs_qp *outer,
 			      struct ib_qp_init_attr *init)
 {
 	const struct shca_qp_origin origin = {
@@ -241,7 +241,7 @@ static int create_extended_qp(struct rig_end *end, struct shca_ibqp *outer,
 
 	outer->qp = qp;
 	mutex_init(&outer->lock);
-	return shca_take(&end->dev.ibdev, SHCA_QP, false);
+	return shca_charge_object(&end->dev.ibdev, SHCA_QP, false);
 }
 
 static void create_qp(struct rig_end *end, struct ib_qp *qp, enum ib_qp_type type, u32 depth,
@@ -264,7 +264,7 @@ static void create_qp(struct rig_end *end, struct ib_qp *qp, enum ib_qp_type typ
 	qp->event_handler = note_event;
 	qp->qp_context = events;
 	KUNIT_ASSERT_EQ(end->rig->test, is_extended(type) ?
-			create_extended_qp(end, to_shca_ibqp(qp), &init) :
+			create_extended_qp(end, to_shca_verbs_qp(qp), &init) :
 			shca_qp_ops.create_qp(qp, &init, NULL), 0);
 }
 
@@ -512,7 +512,7 @@ int rig_required(const struct rig_end *end, enum ib_qp_state state)
 	return required_of(end->ibqp.ibqp.qp_type, state);
 }
 
-int rig_modify_other(struct rig_end *end, struct shca_ibqp *other, enum ib_qp_state state)
+int rig_modify_other(struct rig_end *end, struct shca_verbs_qp *other, enum ib_qp_state state)
 {
 	struct ib_qp_attr attr = end->attr;
 	int err, mask = rig_required(end, state);
@@ -579,7 +579,7 @@ static void describe_target(struct rig_end *end, const struct rig_request *reque
 	} else if (request->mr) {
 		any->reg.mr = request->mr;
 		any->reg.key = request->rkey ?: request->mr->rkey;
-		any->reg.access = request->rights;
+		any->reg.access = request->access;
 	} else if (request->opcode == IB_WR_ATOMIC_CMP_AND_SWP ||
 		   request->opcode == IB_WR_ATOMIC_FETCH_AND_ADD) {
 		any->atomic.remote_addr = RIG_IOVA + request->remote;

@@ -93,7 +93,7 @@ struct rig_cq {
 struct rig_qp {
 	struct list_head node;
 	struct rig_qp *peer;		/* or NULL; with one, its timers run */
-	struct shca_ibqp ibqp;
+	struct shca_verbs_qp ibqp;
 	u32 qpn;
 	u32 events;
 };
@@ -101,15 +101,15 @@ struct rig_qp {
 struct rig_end {
 	struct rig *rig;
 	struct rig_end *peer;
-	struct shca_dev dev;
+	struct shca_hca dev;
 	struct shca_port port;
 	struct ib_gid_attr gid;
 	struct ib_pd pd, other_pd;
 	struct rig_cq send, recv;
-	struct shca_ibqp ibqp;
-	struct shca_ibqp *worker;	/* takes the work requests: that one, or on RD another */
+	struct shca_verbs_qp ibqp;
+	struct shca_verbs_qp *worker;	/* takes the work requests: that one, or on RD another */
 	struct ib_xrcd domain;		/* for XRC and RD */
-	struct shca_ibah ah;		/* leads to the peer */
+	struct shca_verbs_ah ah;	/* leads to the peer */
 	struct shca_qp *qp;
 	struct ib_qp_attr attr;		/* what the QP is given; change it before connecting */
 	u32 events;			/* a bit for each that came and was not yet expected */
@@ -131,7 +131,7 @@ struct rig_end {
 	u32 room;			/* packets that its link takes before it refuses */
 	int refusal;			/* -EAGAIN, -ENOBUFS or -EBUSY */
 	u32 offered;			/* packets in the last burst that the link saw */
-	bool lone;			/* that burst asked for no segmentation */
+	bool no_gso;			/* that burst asked for no segmentation */
 	u32 expected_at_once;		/* its PSN when the last arrival returned to the link */
 	u32 groups;			/* that its link is in */
 	int join_error;
@@ -192,7 +192,7 @@ struct rig_qp *rig_add_connection(struct rig_end *end);
 /* The attributes that the step up to Init, RTR or RTS requires, and 0 for other states. */
 int rig_required(const struct rig_end *end, enum ib_qp_state state);
 int rig_modify(struct rig_end *end, enum ib_qp_state state, int mask);
-int rig_modify_other(struct rig_end *end, struct shca_ibqp *other, enum ib_qp_state state);
+int rig_modify_other(struct rig_end *end, struct shca_verbs_qp *other, enum ib_qp_state state);
 void rig_move(struct rig_end *end, enum ib_qp_state state);
 void rig_raise_to(struct rig_end *end, enum ib_qp_state state);		/* from Reset */
 
@@ -204,15 +204,15 @@ void rig_settle(struct rig *rig);
 /* A region that is new, one that is mapped but not yet registered, and the key of one that is. */
 struct ib_mr *rig_alloc(struct rig_end *end, struct ib_pd *pd, enum ib_mr_type type, u32 entries);
 struct ib_mr *rig_map(struct rig_end *end, struct ib_pd *pd, u32 offset, u32 length);
-u32 rig_register(struct rig_end *end, struct ib_pd *pd, u32 offset, u32 length, u32 rights);
+u32 rig_register(struct rig_end *end, struct ib_pd *pd, u32 offset, u32 length, u32 access);
 void rig_revoke(struct rig_end *end, u32 key);
 
 /* Would @domain be let in? Here @addr is not an offset. */
-bool rig_may(const struct shca_domain *domain, u32 rights, u64 addr, u32 length, u32 key);
+bool rig_may(const struct shca_access_ctx *domain, u32 access, u64 addr, u32 length, u32 key);
 
 /* As a program would register it. The region is an ERR_PTR if that is refused. */
-struct shca_mr *rig_try_register_process(struct rig_end *end, struct ib_pd *pd, u32 rights);
-u32 rig_register_process(struct rig_end *end, u32 rights);
+struct shca_mr *rig_try_register_process(struct rig_end *end, struct ib_pd *pd, u32 access);
+u32 rig_register_process(struct rig_end *end, u32 access);
 
 /* Keys, QP number and Q_Key that are left 0 get the value that works. */
 struct rig_request {
@@ -228,7 +228,7 @@ struct rig_request {
 	u32 imm, invalidate;
 	u64 compare_add, swap;
 	struct ib_mr *mr;
-	u32 rights;
+	u32 access;
 	u32 qpn, qkey;
 	u16 pkey_index;
 	u32 number;			/* of the XRC SRQ or the context */

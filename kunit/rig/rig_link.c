@@ -79,7 +79,7 @@ static int transmit(struct shca_port *port, struct shca_path *path, const struct
 	bool control = shca_burst_is_control(burst);
 
 	end->offered = burst->packets;
-	end->lone = burst->lone;
+	end->no_gso = burst->no_gso;
 	path->sender.takes_batches = end->rig->trains;
 
 	burst->sent = 0;
@@ -105,7 +105,7 @@ static int transmit(struct shca_port *port, struct shca_path *path, const struct
 			return -EFAULT;
 		}
 
-		packet->segment = burst->lone ? 0 : burst->sent;
+		packet->segment = burst->no_gso ? 0 : burst->sent;
 		packet->rxe_flush = burst->rxe_flush;
 		put_on_wire(end, packet, control);
 	}

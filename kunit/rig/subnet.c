@@ -16,17 +16,17 @@ static struct subnet_host *to_host(struct shca_node *node)
 	return container_of(node, struct subnet_host, node);
 }
 
-static int serve(struct shca_ibport *in, struct shca_burst *burst)
+static int serve(struct shca_phys_port *in, struct shca_burst *burst)
 {
 	struct subnet_host *host = to_host(in->node);
 
-	if (host->blocked & BIT(burst->lane))
+	if (host->blocked & BIT(burst->vl))
 		return -ENOBUFS;
 
 	host->out_of_order += burst->hdr.psn < host->hdr.psn;
-	host->marked += burst->hdr.marks & SHCA_FECN ? burst->packets : 0;
+	host->marked += burst->hdr.fecn_becn & SHCA_FECN ? burst->packets : 0;
 	host->route = burst->origin->route;
-	host->lane = burst->lane;
+	host->vl = burst->vl;
 	host->hop_limit = burst->origin->grh.ibgrh.hop_limit;
 	host->hdr = burst->hdr;
 	if (burst->length == sizeof(host->mad))
@@ -35,9 +35,9 @@ static int serve(struct shca_ibport *in, struct shca_burst *burst)
 	return 0;
 }
 
-static void tell(struct shca_endport *end, u32 news)
+static void tell(struct shca_end_port *end, u32 news)
 {
-	to_host(end->at->node)->news |= news;
+	to_host(end->phys->node)->news |= news;
 }
 
 static void destroy(struct shca_node *node)
@@ -49,7 +49,7 @@ static void destroy(struct shca_node *node)
 }
 
 static const struct shca_node_ops host_ops = {
-	.kind = SHCA_NODE_DEVICE, .serve = serve, .send = shca_port0_send, .tell = tell,
+	.kind = SHCA_NODE_DEVICE, .serve = serve, .send = shca_port0_send, .notify = tell,
 	.destroy = destroy,
 };
 
@@ -123,10 +123,10 @@ void subnet_set_cable(struct shca_node *node, u8 port, struct shca_cable cable)
 }
 
 /* Its task would try again all the time. */
-void subnet_block(struct kunit *test, struct subnet_host *host, u16 lanes)
+void subnet_block(struct kunit *test, struct subnet_host *host, u16 vls)
 {
-	host->blocked = lanes;
-	if (lanes)
+	host->blocked = vls;
+	if (vls)
 		shca_task_pause(&host->node.ports[0].egress.task);
 	else
 		shca_task_resume(&host->node.ports[0].egress.task, 0);
@@ -136,7 +136,7 @@ void subnet_block(struct kunit *test, struct subnet_host *host, u16 lanes)
 static bool is_idle(struct shca_node *node)
 {
 	bool blocked = shca_is_device(node) && to_host(node)->blocked;
-	struct shca_endport *end;
+	struct shca_end_port *end;
 
 	shca_for_each_end(end, node)
 		if (!shca_task_idle(&end->task))

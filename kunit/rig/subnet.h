@@ -32,7 +32,7 @@ struct subnet_host {
 
 	/* Of the last burst. */
 	struct shca_local_route route;
-	u8 lane;
+	u8 vl;
 	u8 hop_limit;
 	struct shca_hdr hdr;
 	struct ib_smp mad;
@@ -50,7 +50,7 @@ void subnet_pull(struct shca_node *node, u8 port);
 void subnet_set_cable(struct shca_node *node, u8 port, struct shca_cable cable);
 
 /* With 0 for @lanes it takes all again, first what has waited. */
-void subnet_block(struct kunit *test, struct subnet_host *host, u16 lanes);
+void subnet_block(struct kunit *test, struct subnet_host *host, u16 vls);
 
 /* For what a timer brings about. */
 #define subnet_await(test, condition) do {				\

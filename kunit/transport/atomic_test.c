@@ -222,7 +222,7 @@ static void aligned_address_of_misaligned_memory_is_an_invalid_request(struct ku
 		struct ib_mr *mr = rig_map(b, &b->pd, offset, 8);
 
 		mr->iova = RIG_IOVA;
-		post(b, REG_MR, 0, .mr = mr, .rights = RIG_RIGHTS);
+		post(b, REG_MR, 0, .mr = mr, .access = RIG_RIGHTS);
 		post(a, ATOMIC_FETCH_AND_ADD, 8, .rkey = mr->rkey, .compare_add = 1);
 		expect_refusal(a, NAK_INVALID, REM_INV_REQ_ERR, REQUEST_EVENT);
 		rig_close(a);
@@ -461,7 +461,7 @@ static void peer_that_took_a_standard_flush_never_gets_another_kind(struct kunit
 static const struct bad_flush {
 	const char *name;
 	u8 placement, selectivity;
-	u32 rights;
+	u32 access;
 	u8 nak;
 } bad_flushes[] = {
 	{ "persistent", PLACE_PERSISTENT, SELECT_RANGE, RIG_RIGHTS, NAK_ACCESS },
@@ -480,7 +480,7 @@ static void flush_of_a_kind_that_is_not_allowed_is_refused(struct kunit *test)
 	const struct bad_flush *bad = test->param_value;
 	struct rig_end *a = rig_rc(test), *b = a->peer;
 
-	rig_flush(a, rig_register(b, &b->pd, 0, 8, bad->rights), 0, 8, bad->placement,
+	rig_flush(a, rig_register(b, &b->pd, 0, 8, bad->access), 0, 8, bad->placement,
 		  bad->selectivity);
 	if (bad->nak == NAK_ACCESS)
 		expect_refusal(a, NAK_ACCESS, REM_ACCESS_ERR, ACCESS_EVENT);
@@ -490,22 +490,22 @@ static void flush_of_a_kind_that_is_not_allowed_is_refused(struct kunit *test)
 
 static void no_kind_of_region_promises_persistence_of_ordinary_memory(struct kunit *test)
 {
-	const u32 rights = RIG_RIGHTS | IB_ACCESS_FLUSH_PERSISTENT;
+	const u32 access = RIG_RIGHTS | IB_ACCESS_FLUSH_PERSISTENT;
 	struct rig_end *a = rig_rc(test);
 	struct ib_mr *mr;
 
-	KUNIT_EXPECT_EQ(test, PTR_ERR_OR_ZERO(rig_try_register_process(a, &a->pd, rights)),
+	KUNIT_EXPECT_EQ(test, PTR_ERR_OR_ZERO(rig_try_register_process(a, &a->pd, access)),
 			-EINVAL);
-	KUNIT_EXPECT_EQ(test, PTR_ERR_OR_ZERO(rig_try_register_process(a, &a->pd, rights |
+	KUNIT_EXPECT_EQ(test, PTR_ERR_OR_ZERO(rig_try_register_process(a, &a->pd, access |
 								       IB_ACCESS_ON_DEMAND)),
 			-EINVAL);
 
-	mr = shca_mr_ops.get_dma_mr(&a->pd, rights);
+	mr = shca_mr_ops.get_dma_mr(&a->pd, access);
 	KUNIT_EXPECT_EQ(test, PTR_ERR_OR_ZERO(mr), -EINVAL);
 	if (!IS_ERR(mr))
 		shca_mr_ops.dereg_mr(mr, NULL);
 
-	post(a, REG_MR, 0, .mr = rig_map(a, &a->pd, 0, 8), .rights = rights);
+	post(a, REG_MR, 0, .mr = rig_map(a, &a->pd, 0, 8), .access = access);
 	expect_send(a, MW_BIND_ERR);
 }
 

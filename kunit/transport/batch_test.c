@@ -163,7 +163,7 @@ static void registration_does_not_reach_back(struct kunit *test)
 	expect_silence(a);
 	expect_send(a, LOC_PROT_ERR);
 	expect_send(a, WR_FLUSH_ERR);
-	KUNIT_EXPECT_FALSE(test, rig_may(&a->qp->domain, 0, RIG_IOVA, LEN, mr->lkey));
+	KUNIT_EXPECT_FALSE(test, rig_may(&a->qp->access_ctx, 0, RIG_IOVA, LEN, mr->lkey));
 }
 
 static void bad_key_fails_its_own_request_and_none_before(struct kunit *test)
@@ -243,8 +243,8 @@ static void keep_sending(struct work_struct *work)
 
 	local_bh_disable();
 	while (time_before(jiffies, READ_ONCE(sender->until))) {
-		shca_pipeline_note_sending(cpu_possible_mask);
-		shca_pipeline_receiver();
+		shca_steering_note_sending(cpu_possible_mask);
+		shca_steering_rx_cpu();
 		cpu_relax();
 	}
 	local_bh_enable();
@@ -255,7 +255,7 @@ static bool hands_back(void)
 	bool hands;
 
 	local_bh_disable();
-	hands = shca_pipeline_sender(cpu_possible_mask) != SHCA_THIS_CPU;
+	hands = shca_steering_tx_cpu(cpu_possible_mask) != SHCA_THIS_CPU;
 	local_bh_enable();
 	return hands;
 }
@@ -310,5 +310,5 @@ static struct kunit_case cases[] = {
 	{}
 };
 
-static struct kunit_suite suite = { .name = "shca_train", .test_cases = cases };
+static struct kunit_suite suite = { .name = "shca_batch", .test_cases = cases };
 kunit_test_suite(suite);

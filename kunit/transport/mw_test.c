@@ -31,7 +31,7 @@ static struct scene open_scene(struct kunit *test, enum ib_qp_type qp_type, enum
 		.length = LENGTH,
 		.region_key = rig_register_process(b, BINDABLE),
 		.key = ib_inc_rkey(add_window(b, &b->pd, type)),
-		.rights = RIG_QP_RIGHTS,
+		.access = RIG_QP_RIGHTS,
 	} };
 }
 
@@ -57,11 +57,11 @@ static void expect_bind_error(struct scene *s)
 }
 
 /* Would the QP of "b" allow it? Unlike a request, asking does not stop the QP. */
-static bool allows(struct scene *s, u32 rights, u32 offset, u32 length, u32 key)
+static bool allows(struct scene *s, u32 access, u32 offset, u32 length, u32 key)
 {
 	struct ib_sge sge = rig_sge(offset, length, key);
 
-	return rig_may(&s->b->qp->domain, rights, sge.addr, sge.length, sge.lkey);
+	return rig_may(&s->b->qp->access_ctx, access, sge.addr, sge.length, sge.lkey);
 }
 
 static bool is_open(struct scene *s, u32 key)
@@ -113,7 +113,7 @@ static void window_gives_only_its_own_range_rights_and_key(struct kunit *test)
 
 	KUNIT_EXPECT_FALSE(test, is_open(&s, first_key));
 	s.bind.region_key = rig_register_process(s.b, BINDABLE | RIG_RIGHTS);
-	s.bind.rights = IB_ACCESS_REMOTE_READ | IB_ACCESS_LOCAL_WRITE;
+	s.bind.access = IB_ACCESS_REMOTE_READ | IB_ACCESS_LOCAL_WRITE;
 	bind(&s);
 
 	KUNIT_EXPECT_TRUE(test, allows(&s, IB_ACCESS_REMOTE_READ, START, LENGTH, key));
@@ -153,7 +153,7 @@ static void only_type_2_may_be_zero_based(struct kunit *test)
 	const struct type *type = test->param_value;
 	struct scene s = open_typed_scene(test);
 
-	s.bind.rights |= IB_ZERO_BASED;
+	s.bind.access |= IB_ZERO_BASED;
 	if (type->type == IB_MW_TYPE_1) {
 		expect_bind_error(&s);
 		return;
@@ -208,11 +208,11 @@ static void spoil(struct rig_end *b, struct shca_bind *bind, enum flaw flaw)
 	case WRITE_ON_READ_ONLY:
 	case ATOMIC_ON_READ_ONLY:
 		bind->region_key = rig_register_process(b, IB_ACCESS_MW_BIND);
-		bind->rights = flaw == WRITE_ON_READ_ONLY ? IB_ACCESS_REMOTE_WRITE :
+		bind->access = flaw == WRITE_ON_READ_ONLY ? IB_ACCESS_REMOTE_WRITE :
 							    IB_ACCESS_REMOTE_ATOMIC;
 		break;
 	case PERSISTENT:
-		bind->rights |= IB_ACCESS_FLUSH_PERSISTENT;
+		bind->access |= IB_ACCESS_FLUSH_PERSISTENT;
 		break;
 	case STARTS_EARLY:
 		bind->addr = RIG_IOVA + RIG_PROCESS - 1;
@@ -266,11 +266,11 @@ static void read_only_region_takes_a_read_only_window_of_its_whole_length(struct
 	struct scene s = open_typed_scene(test);
 
 	s.bind.region_key = rig_register_process(s.b, IB_ACCESS_MW_BIND);
-	s.bind.rights = IB_ACCESS_REMOTE_READ;
+	s.bind.access = IB_ACCESS_REMOTE_READ;
 	s.bind.addr = RIG_IOVA + RIG_PROCESS;
 	s.bind.length = RIG_PROCESS_LEN;
 	bind(&s);
-	KUNIT_EXPECT_TRUE(test, allows(&s, s.bind.rights, RIG_PROCESS, RIG_PROCESS_LEN,
+	KUNIT_EXPECT_TRUE(test, allows(&s, s.bind.access, RIG_PROCESS, RIG_PROCESS_LEN,
 				       s.bind.key));
 }
 
@@ -375,7 +375,8 @@ static void region_is_busy_until_its_last_window_has_gone(struct kunit *test)
 	for (int i = 0; i < 2; i++) {
 		KUNIT_ASSERT_EQ(test, shca_mr_ops.dereg_mr(region, NULL), -EBUSY);
 		KUNIT_EXPECT_TRUE(test, is_open(&s, s.bind.key));
-		KUNIT_ASSERT_EQ(test, shca_mr_destroy(s.b->qp->domain.keys, s.b->windows[i]), 0);
+		KUNIT_ASSERT_EQ(test, shca_mr_destroy(s.b->qp->access_ctx.keys, s.b->windows[i]),
+				0);
 		s.b->windows[i] = NULL;
 	}
 	KUNIT_EXPECT_FALSE(test, is_open(&s, s.bind.key));

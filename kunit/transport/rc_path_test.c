@@ -123,19 +123,19 @@ static void programs_share_a_bound_on_their_backlogs(struct kunit *test)
 {
 	struct rig_end *a = rig_rc(test), *b = a->peer;
 	struct rig_packet *packet = forge(a, OP_WRITE_ONLY, 0, 4096);
-	atomic_t *pool = &b->dev.transport.inbox_pool;
+	atomic_t *pool = &b->dev.transport.backlog_pool;
 
 	rig_pause(b);
-	b->qp->domain.kernel = false;
-	atomic_add(SHCA_INBOX_POOL_BYTES - 1, pool);
+	b->qp->access_ctx.kernel = false;
+	atomic_add(SHCA_BACKLOG_POOL_BYTES - 1, pool);
 	rig_deliver(packet);
 	expect_count(b, DROP_BACKLOG_FULL, 0);
 	rig_deliver(packet);
 	expect_count(b, DROP_BACKLOG_FULL, 1);
 
 	rig_resume(b);
-	KUNIT_EXPECT_EQ(test, atomic_sub_return(SHCA_INBOX_POOL_BYTES - 1, pool), 0);
-	b->qp->domain.kernel = true;
+	KUNIT_EXPECT_EQ(test, atomic_sub_return(SHCA_BACKLOG_POOL_BYTES - 1, pool), 0);
+	b->qp->access_ctx.kernel = true;
 }
 
 static void transfer_all(struct rig_end *a, enum ib_wr_opcode opcode, int times)
@@ -169,7 +169,7 @@ static void check_fallback(struct kunit *test, enum ib_wr_opcode opcode)
 	/* For longer than any trial. */
 	transfer_all(a, opcode, 5);
 	expect_count(sender, RETRANSMITTED, resent);
-	KUNIT_EXPECT_TRUE(test, sender->lone);
+	KUNIT_EXPECT_TRUE(test, sender->no_gso);
 }
 
 static void writes_settle_on_lone_packets_where_bursts_are_spoilt(struct kunit *test)
@@ -193,7 +193,7 @@ static void random_loss_does_not_end_bursts_for_good(struct kunit *test)
 
 	weather.drop = 0;
 	transfer_all(a, IB_WR_RDMA_WRITE, 2);
-	KUNIT_EXPECT_FALSE(test, a->lone);
+	KUNIT_EXPECT_FALSE(test, a->no_gso);
 }
 
 /* Thousands more run outside the kernel: see tools/fuzz/model.c. */

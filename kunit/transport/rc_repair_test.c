@@ -58,7 +58,7 @@ static struct cost transfer(struct rig_end *a, enum ib_wr_opcode opcode, struct 
 	expect_done(a);
 	expect_count(a, ACK_TIMEOUT, 0);
 	KUNIT_EXPECT_EQ(a->rig->test, losses.data | losses.acks | losses.reads, 0);
-	KUNIT_EXPECT_EQ(a->rig->test, atomic_read(&from->peer->dev.transport.early_pool), 0);
+	KUNIT_EXPECT_EQ(a->rig->test, atomic_read(&from->peer->dev.transport.ooo_pool), 0);
 	return (struct cost){ rig_count(from, SHCA_RETRANSMITTED) - resent, a->rig->now - start };
 }
 
@@ -97,7 +97,7 @@ static void long_gap_is_filled_in_doubling_steps(struct kunit *test)
 	struct rig_end *a = rig_rc(test);
 
 	KUNIT_EXPECT_EQ(test, write(a, GENMASK(14, 5)).resent, 1 + 2 + 4 + 8);
-	KUNIT_EXPECT_EQ(test, a->qp->req.window.size, (128 + 5) * 7 / 10);
+	KUNIT_EXPECT_EQ(test, a->qp->req.cwnd.size, (128 + 5) * 7 / 10);
 	expect_count(a->peer, SEQ_NAK_SENT, 1);
 	KUNIT_EXPECT_EQ(test, read(rig_rc(test), GENMASK(14, 5)).resent, 10);
 }
@@ -131,10 +131,10 @@ static void lossy_path_may_reorder_by_three_and_then_by_what_it_has_shown(struct
 static void peer_that_discards_is_noticed_and_tried_again(struct kunit *test)
 {
 	struct rig_end *a = rig_rc(test), *b = a->peer;
-	atomic_t full = ATOMIC_INIT(SHCA_EARLY_POOL_BYTES);
+	atomic_t full = ATOMIC_INIT(SHCA_OOO_POOL_BYTES);
 	u64 acks;
 
-	b->qp->resp.early.pool = &full;
+	b->qp->resp.ooo.pool = &full;
 	KUNIT_EXPECT_EQ(test, write(a, BIT(9)).resent, PACKETS - 9);
 
 	/* Going back takes the NAK, and an ACK for each piece. */
@@ -142,7 +142,7 @@ static void peer_that_discards_is_noticed_and_tried_again(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, write(a, BIT(9)).ns, 0);
 	KUNIT_EXPECT_LE(test, b->qp->stats.tx_packets - acks, 3);
 
-	b->qp->resp.early.pool = &b->dev.transport.early_pool;
+	b->qp->resp.ooo.pool = &b->dev.transport.ooo_pool;
 	for (int i = 0; i < 31; i++) {
 		write(a);
 		post(a, RDMA_WRITE, 0);
@@ -203,7 +203,7 @@ static void probes_go_on_while_the_rest_of_a_read_waits(struct kunit *test)
 
 	/* As if the timer had fired between two turns of that step. */
 	rig_pause(a);
-	shca_timer_stop(&a->qp->timers, SHCA_TIMER_PROBE);
+	shca_timer_stop(&a->qp->timers, SHCA_TIMER_TLP);
 	shca_qp_kick(a->qp);
 	rig_resume(a);
 	rig_finish(a);
@@ -225,7 +225,7 @@ static void needless_probe_costs_two_packets_and_no_window(struct kunit *test)
 	rig_run(a);
 	expect_count(a, RETRANSMITTED, 2);
 	expect_count(a, LOSS_PROBES, 2);
-	KUNIT_EXPECT_FALSE(test, a->qp->req.window.lossy);
+	KUNIT_EXPECT_FALSE(test, a->qp->req.cwnd.lossy);
 
 	a = rig_rc(test);
 	post(a, RDMA_READ, LENGTH);
@@ -233,7 +233,7 @@ static void needless_probe_costs_two_packets_and_no_window(struct kunit *test)
 	rig_wait(a, 6 * MS);
 	rig_run(a);
 	expect_count(a->peer, RETRANSMITTED, 1);
-	KUNIT_EXPECT_FALSE(test, a->qp->req.window.lossy);
+	KUNIT_EXPECT_FALSE(test, a->qp->req.cwnd.lossy);
 }
 
 static void probe_does_not_fail_a_request_whose_memory_has_gone(struct kunit *test)
@@ -260,7 +260,7 @@ static void timeouts_on_a_slow_path_count_but_only_probe(struct kunit *test)
 		expect_send(a, SUCCESS);
 	}
 	expect_count(a, ACK_TIMEOUT, 6);
-	KUNIT_EXPECT_GE(test, a->qp->req.window.size, PACKETS);
+	KUNIT_EXPECT_GE(test, a->qp->req.cwnd.size, PACKETS);
 }
 
 static void repair_goes_ahead_of_queued_replies_and_cancels_none(struct kunit *test)
@@ -419,7 +419,7 @@ static void early_packets_are_bounded_in_reach_memory_and_time(struct kunit *tes
 {
 	struct rig_end *a = rig_rc(test), *b = a->peer;
 	struct rig_packet *packet = forge(a, OP_WRITE_ONLY, 0, 4096);
-	atomic_t *pool = &b->dev.transport.early_pool;
+	atomic_t *pool = &b->dev.transport.ooo_pool;
 
 	rig_deliver(forge(a, OP_WRITE_ONLY, 4096, 0));
 	expect_nak(b, NAK_SEQUENCE, 0, 0);
@@ -438,7 +438,7 @@ static void early_packets_are_bounded_in_reach_memory_and_time(struct kunit *tes
 
 	rig_deliver(packet);
 	rig_deliver(packet);
-	KUNIT_EXPECT_EQ(test, b->qp->resp.early.packets, 1);
+	KUNIT_EXPECT_EQ(test, b->qp->resp.ooo.packets, 1);
 	rig_move(b, IB_QPS_ERR);
 	KUNIT_EXPECT_EQ(test, atomic_read(pool), 0);
 }

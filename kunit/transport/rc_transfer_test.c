@@ -476,7 +476,7 @@ static void fast_registration_serves_the_requests_behind_it(struct kunit *test)
 	struct ib_mr *mr = rig_map(a, &a->pd, 4000, 600);
 
 	ib_update_fast_reg_key(mr, mr->rkey + 1);
-	post(a, REG_MR, 0, .mr = mr, .rights = IB_ACCESS_REMOTE_READ);
+	post(a, REG_MR, 0, .mr = mr, .access = IB_ACCESS_REMOTE_READ);
 	KUNIT_EXPECT_EQ(test, expect_send(a, SUCCESS)->opcode, IB_WC_REG_MR);
 	post(a, RDMA_WRITE, 4, .local = 4000, .lkey = mr->lkey);
 	rig_deliver(expect_packet(a, OP_WRITE_ONLY, 0, 4));

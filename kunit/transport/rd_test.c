@@ -179,7 +179,7 @@ static void resync_far_ahead_is_not_followed(struct kunit *test)
 static void context_that_fails_returns_all_requests(struct kunit *test)
 {
 	struct rig_end *a = rig_rd(test);
-	struct shca_ibqp *first = a->worker, *second = &rig_add_qp(a)->ibqp;
+	struct shca_verbs_qp *first = a->worker, *second = &rig_add_qp(a)->ibqp;
 	struct ib_wc wc[2];
 
 	post(a, RDMA_WRITE, 4);

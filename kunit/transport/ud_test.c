@@ -228,14 +228,14 @@ static union ib_gid group(u8 number)
 	return (union ib_gid){ .raw = { 0xff, 0x0e, [15] = number } };
 }
 
-static int attach(struct shca_ibqp *qp, u8 number)
+static int attach(struct shca_verbs_qp *qp, u8 number)
 {
 	union ib_gid mgid = group(number);
 
 	return shca_qp_ops.attach_mcast(&qp->ibqp, &mgid, 0);
 }
 
-static int detach(struct shca_ibqp *qp, u8 number)
+static int detach(struct shca_verbs_qp *qp, u8 number)
 {
 	union ib_gid mgid = group(number);
 

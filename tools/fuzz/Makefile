@@ -71,21 +71,21 @@ tool/fuzz_%.o: %.c Makefile
 tool/%.o: $(top)/tools/shca/%.c Makefile
 	$(compile) $(tool_flags)
 
-driver/%.o: $(driver)/%.c probed.h Makefile
+driver/%.o: $(driver)/%.c features.h Makefile
 	$(compile) $(kernel_flags) $(guided)
 
 linux/%.o: $(LINUX)/%.c Makefile
 	$(compile) $(kernel_flags) -w
 
-kunit/%.o: $(top)/kunit/%.c probed.h Makefile
+kunit/%.o: $(top)/kunit/%.c features.h Makefile
 	$(compile) $(kernel_flags)
 
-%.o: %.c probed.h Makefile
+%.o: %.c features.h Makefile
 	$(compile) $(kernel_flags)
 
-probed.h: $(driver)/compat/feature_tests.c
-	for name in $$(sed -n 's/^.ifdef PROBE_//p' $<); do \
-		if $(CC) $(kernel_flags) -DPROBE_$$name -Wno-unused -fsyntax-only $< 2>/dev/null; \
+features.h: $(driver)/compat/feature_tests.c
+	for name in $$(sed -n 's/^.ifdef TEST_//p' $<); do \
+		if $(CC) $(kernel_flags) -DTEST_$$name -Wno-unused -fsyntax-only $< 2>/dev/null; \
 		then echo "#define HAVE_$$name"; fi; \
 	done >$@
 

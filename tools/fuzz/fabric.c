@@ -41,11 +41,11 @@ int shca_remote_send(struct shca_remote *remote, struct shca_burst *burst)
 											   -EFAULT;
 }
 
-void shca_remote_say(struct shca_remote *remote, const void *datagram, u32 len)
+void shca_remote_send_control(struct shca_remote *remote, const void *datagram, u32 len)
 {
 }
 
-bool shca_remote_has_room(struct shca_remote *remote, u8 lane)
+bool shca_remote_has_room(struct shca_remote *remote, u8 vl)
 {
 	return true;
 }
@@ -79,14 +79,14 @@ static void receive_datagram(const void *bytes, u32 len, u16 segment_len)
 	skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4;
 	skb_shinfo(skb)->gso_size = segment_len;
 	local_bh_disable();
-	shca_cable_service.receive(&init_net, 0, skb);
+	shca_cable_proto.receive(&init_net, 0, skb);
 	local_bh_enable();
 	consume_skb(skb);
 }
 
 static void receive_packet(const struct record *record)
 {
-	static u8 packet[U16_MAX], datagram[sizeof(struct shca_cable_piece) + U16_MAX];
+	static u8 packet[U16_MAX], datagram[sizeof(struct shca_cable_frag) + U16_MAX];
 	u32 len = record->len, size = record->argument ?: len;
 	__le16 vcrc;
 
@@ -98,8 +98,8 @@ static void receive_packet(const struct record *record)
 	memcpy(packet + len - sizeof(vcrc), &vcrc, sizeof(vcrc));
 
 	for (u32 at = 0; at < len; at += size) {
-		const struct shca_cable_piece piece = {
-			cable_hdr(SHCA_CABLE_PIECE), 0, cpu_to_be16(len), cpu_to_be16(at),
+		const struct shca_cable_frag piece = {
+			cable_hdr(SHCA_CABLE_FRAG), 0, cpu_to_be16(len), cpu_to_be16(at),
 		};
 
 		memcpy(datagram, &piece, sizeof(piece));
@@ -114,7 +114,7 @@ static void address_mad(struct shca_own_mad *own, const void *mad, u16 dlid, boo
 	if (general) {
 		own->burst.hdr.dest_qpn = SHCA_GSI_QPN;
 		own->burst.hdr.qkey = IB_QP1_QKEY;
-		own->burst.lane = 0;
+		own->burst.vl = 0;
 	}
 }
 
@@ -159,7 +159,7 @@ static void route(struct kunit *test, struct shca_node *node, const char *ports)
 	struct ib_smp *table = subnet_smp(test, IB_MGMT_METHOD_SET,
 					  IB_SMP_ATTR_LINEAR_FORWARD_TABLE, 0);
 
-	((struct shca_switch_info *)info->data)->linear_top = cpu_to_be16(63);
+	((struct shca_switch_info *)info->data)->lft_top = cpu_to_be16(63);
 	memset(table->data, 3, sizeof(table->data));
 	memcpy(table->data + HOST_LID, ports, ROUTER_LID);
 	KUNIT_ASSERT_EQ(test, subnet_ask(test, node, info) | subnet_ask(test, node, table), 0);
@@ -224,7 +224,7 @@ static void add_packet(const struct ib_smp *mad, u16 dlid, bool global)
 	u8 bytes[SHCA_MAX_NATIVE_LEN];
 	struct shca_native packet = {
 		.route = { .dlid = dlid, .slid = REMOTE_LID, .global = global },
-		.lane = global ? 0 : SHCA_MANAGEMENT_VL,
+		.vl = global ? 0 : SHCA_VL15,
 		.grh = global ? &grh : NULL,
 		.hdr = {
 			.opcode = IB_OPCODE_UD_SEND_ONLY, .pkey = IB_DEFAULT_PKEY_FULL,

@@ -95,7 +95,7 @@ void fuzz(struct kunit *test, u8 setup, struct input *input)
 	/* From here on it is a program's QP. */
 	shca_ring_init(&qp->sq.ring, qp->sq.mask, sizeof(struct rxe_send_wqe) + qp->sq.max_inline,
 		       NULL);
-	qp->domain.kernel = false;
+	qp->access_ctx.kernel = false;
 	if (setup / POSTING_SETUPS % 2)
 		qp->extensions = RIG_EXTENSIONS;
 
@@ -104,7 +104,7 @@ void fuzz(struct kunit *test, u8 setup, struct input *input)
 
 	rig_modify_other(end, end->worker, IB_QPS_RESET);
 	rig_move(end, IB_QPS_RESET);
-	qp->domain.kernel = true;
+	qp->access_ctx.kernel = true;
 	rig_raise_to(end, IB_QPS_INIT);
 	close_victim(&victim);
 }

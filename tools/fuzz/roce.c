@@ -44,7 +44,7 @@ static void receive_udp(const struct record *record)
 	__skb_pull(skb, ip_len + sizeof(struct udphdr));
 	skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4;
 	skb_shinfo(skb)->gso_size = record->argument;
-	shca_roce_service.receive(&init_net, 0, skb);
+	shca_roce_proto.receive(&init_net, 0, skb);
 	consume_skb(skb);
 }
 

@@ -39,6 +39,6 @@ void close_victim(struct victim *victim)
 
 	/* Nothing that it keeps may outlast the connection. */
 	rig_move(end, IB_QPS_ERR);
-	KUNIT_EXPECT_EQ(end->rig->test, atomic_read(&end->dev.transport.early_pool), 0);
+	KUNIT_EXPECT_EQ(end->rig->test, atomic_read(&end->dev.transport.ooo_pool), 0);
 	rig_close(end);
 }

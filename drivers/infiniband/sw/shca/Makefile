@@ -48,17 +48,17 @@ shca-kunit := $(if $(KBUILD_EXTMOD),../../../../kunit,tests)
 include $(src)/$(shca-kunit)/Makefile
 endif
 
-# Each "#ifdef PROBE_x" section of compat/feature_tests.c that compiles defines HAVE_x.
-quiet_cmd_probe = PROBE   $@
-      cmd_probe = : $(KERNELRELEASE); \
-	for name in $$(sed -n 's/^.ifdef PROBE_//p' $<); do \
-		if $(CC) $(filter-out -Wp$(comma)-MMD%,$(c_flags)) -DPROBE_$$name \
+# Each "#ifdef TEST_x" section of compat/feature_tests.c that compiles defines HAVE_x.
+quiet_cmd_features = TEST    $@
+      cmd_features = : $(KERNELRELEASE); \
+	for name in $$(sed -n 's/^.ifdef TEST_//p' $<); do \
+		if $(CC) $(filter-out -Wp$(comma)-MMD%,$(c_flags)) -DTEST_$$name \
 			-Werror=incompatible-pointer-types -fsyntax-only $< 2>/dev/null; \
 		then echo "$(pound)define HAVE_$$name"; fi; \
 	done >$@
 
-$(obj)/probed.h: $(src)/compat/feature_tests.c FORCE
-	$(call if_changed,probe)
+$(obj)/features.h: $(src)/compat/feature_tests.c FORCE
+	$(call if_changed,features)
 
-$(addprefix $(obj)/,$(shca-y)): $(obj)/probed.h
-targets += probed.h
+$(addprefix $(obj)/,$(shca-y)): $(obj)/features.h
+targets += features.h

@@ -19,7 +19,7 @@ struct role {
 
 static DEFINE_PER_CPU_SHARED_ALIGNED(struct role, roles);
 
-static void stamp(unsigned long *when)
+static void shca_steering_stamp(unsigned long *when)
 {
 	unsigned long now = jiffies;
 
@@ -27,19 +27,19 @@ static void stamp(unsigned long *when)
 		WRITE_ONCE(*when, now);
 }
 
-static bool is_recent(const unsigned long *when)
+static bool shca_steering_is_recent(const unsigned long *when)
 {
 	unsigned long then = READ_ONCE(*when);
 
 	return time_in_range(jiffies, then, then + 1);
 }
 
-static bool sends(int cpu)
+static bool shca_steering_is_sending(int cpu)
 {
-	return is_recent(&per_cpu(roles, cpu).sent_at);
+	return shca_steering_is_recent(&per_cpu(roles, cpu).sent_at);
 }
 
-static bool may_use(int cpu, const struct cpumask *allowed)
+static bool shca_steering_may_use(int cpu, const struct cpumask *allowed)
 {
 	return cpumask_test_cpu(cpu, allowed) && shca_cpu_takes_work(cpu);
 }
@@ -49,12 +49,12 @@ int shca_neighbour_cpu(const struct cpumask *allowed)
 	int here = raw_smp_processor_id(), cpu;
 
 	for_each_cpu_wrap(cpu, cpumask_of_node(cpu_to_node(here)), here)
-		if (cpu != here && may_use(cpu, allowed))
+		if (cpu != here && shca_steering_may_use(cpu, allowed))
 			return cpu;
 	return SHCA_THIS_CPU;
 }
 
-void shca_pipeline_note_sending(const struct cpumask *allowed)
+void shca_steering_note_sending(const struct cpumask *allowed)
 {
 	struct role *role = this_cpu_ptr(&roles);
 
@@ -63,31 +63,32 @@ void shca_pipeline_note_sending(const struct cpumask *allowed)
 
 	role->allowed = allowed;
 	role->neighbour = shca_neighbour_cpu(allowed);
-	stamp(&role->sent_at);
+	shca_steering_stamp(&role->sent_at);
 }
 
-int shca_pipeline_receiver(void)
+int shca_steering_rx_cpu(void)
 {
 	int here = smp_processor_id();
-	int cpu = sends(here) ? per_cpu(roles, here).neighbour : SHCA_THIS_CPU;
+	int cpu = shca_steering_is_sending(here) ? per_cpu(roles, here).neighbour : SHCA_THIS_CPU;
 	struct role *helper;
 
-	if (cpu == SHCA_THIS_CPU || sends(cpu))
+	if (cpu == SHCA_THIS_CPU || shca_steering_is_sending(cpu))
 		return SHCA_THIS_CPU;
 
 	helper = per_cpu_ptr(&roles, cpu);
 	if (READ_ONCE(helper->helped) != here)
 		WRITE_ONCE(helper->helped, here);
-	stamp(&helper->helped_at);
+	shca_steering_stamp(&helper->helped_at);
 	return cpu;
 }
 
-int shca_pipeline_sender(const struct cpumask *allowed)
+int shca_steering_tx_cpu(const struct cpumask *allowed)
 {
 	const struct role *role = this_cpu_ptr(&roles);
 	int cpu = READ_ONCE(role->helped);
 
-	if (!is_recent(&role->helped_at) || is_recent(&role->sent_at) || !sends(cpu))
+	if (!shca_steering_is_recent(&role->helped_at) || shca_steering_is_recent(&role->sent_at) ||
+	    !shca_steering_is_sending(cpu))
 		return SHCA_THIS_CPU;
-	return may_use(cpu, allowed) ? cpu : SHCA_THIS_CPU;
+	return shca_steering_may_use(cpu, allowed) ? cpu : SHCA_THIS_CPU;
 }

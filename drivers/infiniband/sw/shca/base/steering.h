@@ -13,13 +13,13 @@
 #include <linux/sizes.h>
 
 /* A shorter burst is dealt with sooner than another CPU is woken, so it makes no stream. */
-#define SHCA_PIPELINE_BYTES	SZ_16K
+#define SHCA_STEERING_BYTES	SZ_16K
 
 /* These give a CPU's number, or SHCA_THIS_CPU. @allowed has the CPUs of whoever the work is for. */
 int shca_neighbour_cpu(const struct cpumask *allowed);
-int shca_pipeline_receiver(void);
-int shca_pipeline_sender(const struct cpumask *allowed);
+int shca_steering_rx_cpu(void);
+int shca_steering_tx_cpu(const struct cpumask *allowed);
 
-void shca_pipeline_note_sending(const struct cpumask *allowed);
+void shca_steering_note_sending(const struct cpumask *allowed);
 
 #endif

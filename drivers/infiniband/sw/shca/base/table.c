@@ -8,14 +8,14 @@
 #define FIRST_ID	2
 #define LAST_ID		0xfffffd
 
-static int differs(struct rhashtable_compare_arg *arg, const void *object)
+static int shca_table_compare(struct rhashtable_compare_arg *arg, const void *object)
 {
 	return *(const u32 *)arg->key != ((const struct shca_table_entry *)object)->id;
 }
 
 /* Random numbers still need the seeded hash: a program chooses which of them it keeps. */
 static const struct rhashtable_params params = {
-	.obj_cmpfn = differs,
+	.obj_cmpfn = shca_table_compare,
 	.head_offset = offsetof(struct shca_table_entry, node),
 	.key_offset = offsetof(struct shca_table_entry, id),
 	.key_len = sizeof_field(struct shca_table_entry, id),
@@ -34,7 +34,7 @@ void shca_table_destroy(struct shca_table *table)
 	rhashtable_destroy(&table->hash);
 }
 
-static int add_as(struct shca_table *table, struct shca_table_entry *entry, u32 id)
+static int shca_table_add_as(struct shca_table *table, struct shca_table_entry *entry, u32 id)
 {
 	int err;
 
@@ -54,7 +54,7 @@ int shca_table_add(struct shca_table *table, struct shca_table_entry *entry)
 
 	/* The limits keep a table under a fifth full, so this ends quickly. */
 	do {
-		err = add_as(table, entry, get_random_u32_inclusive(FIRST_ID, LAST_ID));
+		err = shca_table_add_as(table, entry, get_random_u32_inclusive(FIRST_ID, LAST_ID));
 	} while (err == -EEXIST);
 	return err;
 }

@@ -17,7 +17,7 @@
 #define PAUSED	BIT(28)
 
 /* Then other softirqs get their chance, the network's above all. */
-#define TURNS_PER_PASS	16U
+#define RUNS_PER_PASS	16U
 
 /* A CPU on which a real-time program was found is left alone for this long. */
 #define REALTIME_PAUSE	HZ
@@ -59,7 +59,7 @@ bool shca_cpu_takes_work(int cpu)
 	return true;
 }
 
-static void accept_ipi(void *info)
+static void shca_task_accept_ipi(void *info)
 {
 	struct run_queue *queue = info;
 
@@ -72,7 +72,7 @@ static void accept_ipi(void *info)
  * starve behind that program. So the CPU that asked runs this queue's tasklet itself. The
  * kernel's own real-time threads, such as the one that migrates tasks, run only for a moment.
  */
-static void answer_ipi(void *info)
+static void shca_task_answer_ipi(void *info)
 {
 	struct run_queue *queue = info;
 
@@ -81,11 +81,11 @@ static void answer_ipi(void *info)
 		if (!smp_call_function_single_async(queue->ipi_from, &queue->ipi_back))
 			return;
 	}
-	accept_ipi(queue);
+	shca_task_accept_ipi(queue);
 }
 
 /* False if @cpu is offline. Its tasklet can run anywhere. */
-static bool send_ipi(struct run_queue *queue, int cpu)
+static bool shca_task_send_ipi(struct run_queue *queue, int cpu)
 {
 	if (test_and_set_bit(0, &queue->ipi_sent))
 		return true;
@@ -98,9 +98,9 @@ static bool send_ipi(struct run_queue *queue, int cpu)
 	return false;
 }
 
-static void wake(struct run_queue *queue, int cpu)
+static void shca_task_wake_cpu(struct run_queue *queue, int cpu)
 {
-	if (cpu != smp_processor_id() && send_ipi(queue, cpu))
+	if (cpu != smp_processor_id() && shca_task_send_ipi(queue, cpu))
 		return;
 
 	if (in_interrupt())
@@ -109,7 +109,7 @@ static void wake(struct run_queue *queue, int cpu)
 		irq_work_queue(&queue->irq_work);
 }
 
-static void enqueue(struct shca_task *task, int cpu)
+static void shca_task_enqueue(struct shca_task *task, int cpu)
 {
 	bool may_run_softirqs = !irqs_disabled() && !in_hardirq();
 	struct run_queue *queue;
@@ -127,7 +127,7 @@ static void enqueue(struct shca_task *task, int cpu)
 	WRITE_ONCE(queue->length, queue->length + 1);
 	WRITE_ONCE(task->cpu, cpu);
 	spin_unlock_irqrestore(&queue->lock, flags);
-	wake(queue, cpu);
+	shca_task_wake_cpu(queue, cpu);
 
 	if (may_run_softirqs)
 		local_bh_enable();
@@ -137,10 +137,11 @@ void shca_tasks_hurry(int cpu)
 {
 	if (cpu != SHCA_THIS_CPU && READ_ONCE(per_cpu(run_queues, cpu).length) &&
 	    shca_cpu_takes_work(cpu))
-		wake(per_cpu_ptr(&run_queues, cpu), cpu);
+		shca_task_wake_cpu(per_cpu_ptr(&run_queues, cpu), cpu);
 }
 
-static void dequeue(struct run_queue *queue, struct shca_task *task) __must_hold(&queue->lock)
+static void shca_task_dequeue(struct run_queue *queue,
+			      struct shca_task *task) __must_hold(&queue->lock)
 {
 	list_del(&task->node);
 	WRITE_ONCE(queue->length, queue->length - 1);
@@ -148,7 +149,7 @@ static void dequeue(struct run_queue *queue, struct shca_task *task) __must_hold
 }
 
 /* Clear @clear and add @events. True if nobody else would see to them: it must be queued. */
-static bool hand_over(struct shca_task *task, u32 clear, u32 events)
+static bool shca_task_update_state(struct shca_task *task, u32 clear, u32 events)
 {
 	int old = atomic_read(&task->state), new;
 	bool queue;
@@ -164,7 +165,7 @@ static bool hand_over(struct shca_task *task, u32 clear, u32 events)
 }
 
 /* Clear @clear, add @events, and take a turn unless the task is busy. */
-static void take_turn(struct shca_task *task, u32 clear, u32 events)
+static void shca_task_try_run(struct shca_task *task, u32 clear, u32 events)
 {
 	int old = atomic_read(&task->state), new;
 	u32 mine;
@@ -176,7 +177,7 @@ static void take_turn(struct shca_task *task, u32 clear, u32 events)
 
 	if (mine) {
 		rcu_read_lock();
-		events = task->turn(task, mine);
+		events = task->run(task, mine);
 		rcu_read_unlock();
 		shca_task_leave(task, events);
 	} else if (clear && (new & PAUSED)) {
@@ -186,8 +187,8 @@ static void take_turn(struct shca_task *task, u32 clear, u32 events)
 
 void shca_task_post_on(struct shca_task *task, int cpu, u32 events)
 {
-	if (hand_over(task, 0, events))
-		enqueue(task, cpu);
+	if (shca_task_update_state(task, 0, events))
+		shca_task_enqueue(task, cpu);
 }
 
 void shca_task_queue_work(struct work_struct *work)
@@ -204,7 +205,7 @@ void shca_task_run(struct shca_task *task, u32 events)
 	}
 
 	local_bh_disable();
-	take_turn(task, 0, events);
+	shca_task_try_run(task, 0, events);
 	local_bh_enable();
 }
 
@@ -224,14 +225,14 @@ void shca_task_leave(struct shca_task *task, u32 events)
 	int cpu = task->next_cpu;
 
 	task->next_cpu = SHCA_THIS_CPU;
-	if (hand_over(task, RUNNING, events))
-		enqueue(task, cpu);
+	if (shca_task_update_state(task, RUNNING, events))
+		shca_task_enqueue(task, cpu);
 	else
 		shca_tasks_hurry(cpu);
 }
 
 /* Waiting behind all the others would make it take quadratic time to destroy busy QPs. */
-static void withdraw(struct shca_task *task)
+static void shca_task_unqueue(struct shca_task *task)
 {
 	int cpu = READ_ONCE(task->cpu);
 	struct run_queue *queue;
@@ -242,7 +243,7 @@ static void withdraw(struct shca_task *task)
 	queue = per_cpu_ptr(&run_queues, cpu);
 	spin_lock_irq(&queue->lock);
 	if (READ_ONCE(task->cpu) == cpu) {
-		dequeue(queue, task);
+		shca_task_dequeue(queue, task);
 		atomic_andnot(QUEUED, &task->state);
 	}
 	spin_unlock_irq(&queue->lock);
@@ -252,44 +253,44 @@ void shca_task_pause(struct shca_task *task)
 {
 	might_sleep();
 	atomic_fetch_or(PAUSED, &task->state);
-	withdraw(task);
+	shca_task_unqueue(task);
 	wait_var_event(task, !(atomic_read_acquire(&task->state) & (RUNNING | QUEUED)));
 }
 
 void shca_task_resume(struct shca_task *task, u32 events)
 {
 	local_bh_disable();
-	take_turn(task, PAUSED, events);
+	shca_task_try_run(task, PAUSED, events);
 	local_bh_enable();
 }
 
-static struct shca_task *take_first(struct run_queue *queue)
+static struct shca_task *shca_task_take_first(struct run_queue *queue)
 {
 	struct shca_task *task;
 
 	spin_lock_irq(&queue->lock);
 	task = list_first_entry_or_null(&queue->tasks, struct shca_task, node);
 	if (task)
-		dequeue(queue, task);
+		shca_task_dequeue(queue, task);
 	spin_unlock_irq(&queue->lock);
 	return task;
 }
 
 /* No task gets two turns in a pass. */
-static void serve(struct tasklet_struct *tasklet)
+static void shca_task_tasklet(struct tasklet_struct *tasklet)
 {
 	struct run_queue *queue = from_tasklet(queue, tasklet, tasklet);
-	u32 turns = min(READ_ONCE(queue->length), TURNS_PER_PASS);
+	u32 runs = min(READ_ONCE(queue->length), RUNS_PER_PASS);
 	struct shca_task *task;
 
-	while (turns-- && (task = take_first(queue)))
-		take_turn(task, QUEUED, 0);
+	while (runs-- && (task = shca_task_take_first(queue)))
+		shca_task_try_run(task, QUEUED, 0);
 
 	if (READ_ONCE(queue->length))
 		tasklet_schedule(tasklet);
 }
 
-static void raise_tasklet(struct irq_work *work)
+static void shca_task_raise_tasklet(struct irq_work *work)
 {
 	tasklet_schedule(&container_of(work, struct run_queue, irq_work)->tasklet);
 }
@@ -307,12 +308,12 @@ int shca_tasks_init(void)
 
 		spin_lock_init(&queue->lock);
 		INIT_LIST_HEAD(&queue->tasks);
-		tasklet_setup(&queue->tasklet, serve);
-		init_irq_work(&queue->irq_work, raise_tasklet);
+		tasklet_setup(&queue->tasklet, shca_task_tasklet);
+		init_irq_work(&queue->irq_work, shca_task_raise_tasklet);
 		queue->realtime_at = jiffies - REALTIME_PAUSE;
 		queue->usable_at = jiffies - 1;
-		INIT_CSD(&queue->ipi, answer_ipi, queue);
-		INIT_CSD(&queue->ipi_back, accept_ipi, queue);
+		INIT_CSD(&queue->ipi, shca_task_answer_ipi, queue);
+		INIT_CSD(&queue->ipi_back, shca_task_accept_ipi, queue);
 	}
 	return 0;
 }
@@ -337,17 +338,17 @@ void shca_tasks_exit(void)
 	}
 }
 
-static u64 real_now(const struct shca_clock *clock)
+static u64 shca_real_clock_now(const struct shca_clock *clock)
 {
 	return ktime_get_ns();
 }
 
-static void real_wake_at(struct hrtimer *hrtimer, u64 time)
+static void shca_real_clock_wake_at(struct hrtimer *hrtimer, u64 time)
 {
 	hrtimer_start(hrtimer, ns_to_ktime(time), HRTIMER_MODE_ABS_SOFT);
 }
 
 const struct shca_clock shca_real_clock = {
-	.now = real_now,
-	.wake_at = real_wake_at,
+	.now = shca_real_clock_now,
+	.wake_at = shca_real_clock_wake_at,
 };

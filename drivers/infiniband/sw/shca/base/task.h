@@ -27,18 +27,18 @@ struct shca_task {
 	s16 cpu;		/* whose queue it is on, under that queue's lock, or -1 */
 	s16 next_cpu;		/* its owner's wish */
 	struct list_head node;
-	shca_task_fn *turn;
+	shca_task_fn *run;
 };
 
 int shca_tasks_init(void);
 void shca_tasks_exit(void);
 
-static inline void shca_task_init(struct shca_task *task, shca_task_fn *turn)
+static inline void shca_task_init(struct shca_task *task, shca_task_fn *run)
 {
 	atomic_set(&task->state, 0);
 	task->cpu = -1;
 	task->next_cpu = SHCA_THIS_CPU;
-	task->turn = turn;
+	task->run = run;
 }
 
 /* May another CPU hand work to @cpu? Not if it is isolated, or runs a real-time program. */

@@ -7,7 +7,7 @@
 #include <linux/mm.h>
 #include <rdma/uverbs_ioctl.h>
 
-#include "probed.h"
+#include "features.h"
 
 #ifndef HAVE_HRTIMER_SETUP
 static inline void hrtimer_setup(struct hrtimer *timer,
@@ -94,7 +94,7 @@ struct shca_flush_wr {
 #endif
 
 #ifdef HAVE_FILL_RES_SRQ
-#define SHCA_FILL_RES_SRQ .fill_res_srq_entry = fill_srq,
+#define SHCA_FILL_RES_SRQ .fill_res_srq_entry = shca_restrack_fill_srq,
 #else
 #define SHCA_FILL_RES_SRQ
 #endif

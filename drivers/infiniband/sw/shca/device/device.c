@@ -11,7 +11,7 @@ static u64 last_serial;
 /* Scripts and udev rules find the interface of a software adapter by this file. */
 static ssize_t parent_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	struct shca_device *device = rdma_device_to_drv_device(dev, struct shca_device, dev.ibdev);
+	struct shca_device *device = rdma_device_to_drv_device(dev, struct shca_device, hca.ibdev);
 
 	return sysfs_emit(buf, "%s\n", device->ndev->name);
 }
@@ -26,25 +26,25 @@ static DEVICE_ATTR_RO(hca_type);
 static struct attribute *attributes[] = { &dev_attr_hca_type.attr, &dev_attr_parent.attr, NULL };
 const struct attribute_group shca_device_attributes = { .attrs = attributes };
 
-static void device_work(struct work_struct *work)
+static void shca_device_work(struct work_struct *work)
 {
 	struct shca_device *device = container_of(work, struct shca_device, work);
 
 	if (READ_ONCE(device->orphaned)) {
 		/* Consumers would wait out their own timeouts, and the interface with them. */
-		shca_dev_abandon_qps(&device->dev);
-		ib_unregister_device_queued(&device->dev.ibdev);
+		shca_hca_abandon_qps(&device->hca);
+		ib_unregister_device_queued(&device->hca.ibdev);
 	} else if (device->ops->follow) {
 		device->ops->follow(device);
 	}
-	ib_device_put(&device->dev.ibdev);
+	ib_device_put(&device->hca.ibdev);
 }
 
 int shca_device_list(struct shca_device *device)
 {
 	int err;
 
-	INIT_WORK(&device->work, device_work);
+	INIT_WORK(&device->work, shca_device_work);
 	spin_lock(&devices_lock);
 	err = device->ops->claim ? device->ops->claim(device, &devices) : 0;
 	if (!err) {
@@ -67,15 +67,16 @@ void shca_device_unlist(struct shca_device *device)
 }
 
 /* The first past @cursor for which @wanted holds, with a reference. */
-static struct shca_device *next(u64 *cursor, bool (*wanted)(struct shca_device *, const void *),
-				const void *what)
+static struct shca_device *shca_device_find_next(u64 *cursor,
+						 bool (*wanted)(struct shca_device *, const void *),
+						 const void *what)
 {
 	struct shca_device *device, *found = NULL;
 
 	spin_lock(&devices_lock);
 	list_for_each_entry(device, &devices, node) {
 		if (device->serial > *cursor && wanted(device, what) &&
-		    ib_device_try_get(&device->dev.ibdev)) {
+		    ib_device_try_get(&device->hca.ibdev)) {
 			*cursor = device->serial;
 			found = device;
 			break;
@@ -90,11 +91,11 @@ struct seeker {
 	const char *name;
 };
 
-static bool is_sought(struct shca_device *device, const void *what)
+static bool shca_device_is_sought(struct shca_device *device, const void *what)
 {
 	const struct seeker *seeker = what;
 
-	if (seeker->name && strcmp(device->dev.ibdev.name, seeker->name))
+	if (seeker->name && strcmp(device->hca.ibdev.name, seeker->name))
 		return false;
 	return net_eq(dev_net(device->ndev), seeker->net) ||
 	       (device->ops->reaches && device->ops->reaches(device, seeker->net));
@@ -102,11 +103,11 @@ static bool is_sought(struct shca_device *device, const void *what)
 
 struct shca_device *shca_device_next(const struct net *net, const char *name, u64 *cursor)
 {
-	return next(cursor, is_sought, &(struct seeker){ net, name });
+	return shca_device_find_next(cursor, shca_device_is_sought, &(struct seeker){ net, name });
 }
 
 /* Under RTNL, with the device registered. */
-static void follow_netdev(struct shca_device *device)
+static void shca_device_follow_netdev(struct shca_device *device)
 {
 	const struct net_device *ndev = device->ndev;
 
@@ -116,50 +117,50 @@ static void follow_netdev(struct shca_device *device)
 	else
 		device->ops->refresh(device);
 
-	if ((device->orphaned || device->ops->follow) && ib_device_try_get(&device->dev.ibdev) &&
+	if ((device->orphaned || device->ops->follow) && ib_device_try_get(&device->hca.ibdev) &&
 	    !queue_work(system_long_wq, &device->work))
-		ib_device_put(&device->dev.ibdev);
+		ib_device_put(&device->hca.ibdev);
 }
 
-static bool is_on(struct shca_device *device, const void *ndev)
+static bool shca_device_is_on(struct shca_device *device, const void *ndev)
 {
 	return device->ndev == ndev;
 }
 
-static void follow_netdev_of(const struct net_device *ndev)
+static void shca_device_follow_netdev_of(const struct net_device *ndev)
 {
 	struct shca_device *device;
 	u64 cursor = 0;
 
-	while ((device = next(&cursor, is_on, ndev))) {
-		follow_netdev(device);
-		ib_device_put(&device->dev.ibdev);
+	while ((device = shca_device_find_next(&cursor, shca_device_is_on, ndev))) {
+		shca_device_follow_netdev(device);
+		ib_device_put(&device->hca.ibdev);
 	}
 }
 
 void shca_device_refresh(struct shca_device *device)
 {
 	rtnl_lock();
-	follow_netdev(device);
+	shca_device_follow_netdev(device);
 	rtnl_unlock();
 }
 
 int shca_device_register(struct shca_device *device, const char *name)
 {
 	struct net_device *ndev = device->ndev;
-	int err = ib_register_device(&device->dev.ibdev, name, NULL);
+	int err = ib_register_device(&device->hca.ibdev, name, NULL);
 
 	if (err)
 		return err;
 
 	/* Until now the notifier could not find the device. */
 	rtnl_lock();
-	follow_netdev_of(ndev);
+	shca_device_follow_netdev_of(ndev);
 	rtnl_unlock();
 	return 0;
 }
 
-static int netdev_event(struct notifier_block *block, unsigned long event, void *info)
+static int shca_device_netdev_event(struct notifier_block *block, unsigned long event, void *info)
 {
 	struct net_device *ndev = netdev_notifier_info_to_dev(info);
 
@@ -174,32 +175,32 @@ static int netdev_event(struct notifier_block *block, unsigned long event, void 
 	case NETDEV_REGISTER:
 	case NETDEV_UNREGISTER:
 		shca_groups_follow(event == NETDEV_UNREGISTER ? ndev : NULL);
-		follow_netdev_of(ndev);
+		shca_device_follow_netdev_of(ndev);
 		break;
 	}
 	return NOTIFY_DONE;
 }
 
-static struct notifier_block netdev_notifier = { .notifier_call = netdev_event };
+static struct notifier_block netdev_notifier = { .notifier_call = shca_device_netdev_event };
 
-static bool is_any(struct shca_device *device, const void *unused)
+static bool shca_device_is_any(struct shca_device *device, const void *unused)
 {
 	return true;
 }
 
 /* Remote cables follow an interface that has just left @net, before the others are pulled. */
-static void __net_exit net_exit(struct net *net)
+static void __net_exit shca_device_net_exit(struct net *net)
 {
 	struct shca_device *device;
 	u64 cursor = 0;
 
-	while ((device = next(&cursor, is_any, NULL))) {
+	while ((device = shca_device_find_next(&cursor, shca_device_is_any, NULL))) {
 		flush_work(&device->work);
-		ib_device_put(&device->dev.ibdev);
+		ib_device_put(&device->hca.ibdev);
 	}
 }
 
-static struct pernet_operations pernet_ops = { .exit = net_exit };
+static struct pernet_operations pernet_ops = { .exit = shca_device_net_exit };
 
 int shca_devices_init(void)
 {

@@ -6,7 +6,7 @@
 #include "verbs/verbs.h"
 
 struct shca_device;
-struct shca_plan;
+struct shca_node_spec;
 
 struct shca_device_ops {
 	/* Optional, and must not sleep: may it join @others, and with which GUID? */
@@ -23,7 +23,7 @@ struct shca_device_ops {
 };
 
 struct shca_device {
-	struct shca_dev dev;
+	struct shca_hca hca;
 	const struct shca_device_ops *ops;
 	struct net_device *ndev;	/* which its port holds */
 	struct list_head node;
@@ -36,7 +36,7 @@ struct shca_device {
 
 static inline struct shca_device *to_shca_device(struct ib_device *ibdev)
 {
-	return container_of(ibdev, struct shca_device, dev.ibdev);
+	return container_of(ibdev, struct shca_device, hca.ibdev);
 }
 
 extern const struct attribute_group shca_device_attributes;
@@ -65,11 +65,13 @@ void shca_link_types_register(void);
 void shca_link_types_unregister(void);
 
 /* As "rdma link add" with the type shca_ib, but by a @plan. Logs why it fails. */
-int shca_newlink_planned(const char *name, struct net_device *ndev, const struct shca_plan *plan);
+int shca_newlink_ib_spec(const char *name, struct net_device *ndev,
+			 const struct shca_node_spec *spec);
 
 /* roce_device.c and ib_device.c. The interface is Ethernet, or the loopback. */
 int shca_roce_device_add(const char *name, struct net_device *ndev, bool v1);
-int shca_ib_device_add(const char *name, struct net_device *ndev, const struct shca_plan *plan);
+int shca_ib_device_add(const char *name, struct net_device *ndev,
+		       const struct shca_node_spec *spec);
 
 /* parent.c */
 /* An ERR_PTR() on failure. */

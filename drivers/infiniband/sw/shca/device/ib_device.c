@@ -11,30 +11,30 @@
 #include "ib/topo/topology.h"
 #include "ib/topo/vport.h"
 
-struct ib_dev {
+struct shca_ib_device {
 	struct shca_device device;
 	struct shca_adapter adapter;
 	netdevice_tracker tracker;
 	struct device *parent;
 };
 
-static struct ib_dev *to_ib_dev(struct ib_device *ibdev)
+static struct shca_ib_device *shca_ib_device_of(struct ib_device *ibdev)
 {
-	return container_of(ibdev, struct ib_dev, device.dev.ibdev);
+	return container_of(ibdev, struct shca_ib_device, device.hca.ibdev);
 }
 
-static struct shca_node *node_of(struct ib_device *ibdev)
+static struct shca_node *shca_ib_node_of(struct ib_device *ibdev)
 {
-	return &to_ib_dev(ibdev)->adapter.node;
+	return &shca_ib_device_of(ibdev)->adapter.node;
 }
 
-static struct shca_endport *end_of(struct ib_device *ibdev, u32 port_num)
+static struct shca_end_port *shca_ib_end_of(struct ib_device *ibdev, u32 port_num)
 {
-	return to_endport(shca_dev_port(ibdev, port_num));
+	return to_end_port(shca_hca_port(ibdev, port_num));
 }
 
-static int get_port_immutable(struct ib_device *ibdev, u32 port_num,
-			      struct ib_port_immutable *immutable)
+static int shca_ib_get_port_immutable(struct ib_device *ibdev, u32 port_num,
+				      struct ib_port_immutable *immutable)
 {
 	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_IB;
 	immutable->gid_tbl_len = SHCA_GUID_TABLE_LEN;
@@ -43,44 +43,45 @@ static int get_port_immutable(struct ib_device *ibdev, u32 port_num,
 	return 0;
 }
 
-static int query_gid(struct ib_device *ibdev, u32 port_num, int index, union ib_gid *gid)
+static int shca_ib_query_gid(struct ib_device *ibdev, u32 port_num, int index, union ib_gid *gid)
 {
 	if (index < 0 || index >= SHCA_GUID_TABLE_LEN)
 		return -EINVAL;
 
-	*gid = shca_adapter_gid(end_of(ibdev, port_num), index);
+	*gid = shca_adapter_gid(shca_ib_end_of(ibdev, port_num), index);
 	return 0;
 }
 
-static int modify_port(struct ib_device *ibdev, u32 port_num, int mask,
-		       struct ib_port_modify *change)
+static int shca_ib_modify_port(struct ib_device *ibdev, u32 port_num, int mask,
+			       struct ib_port_modify *change)
 {
 	if (mask)
 		return -EOPNOTSUPP;
 
-	shca_adapter_announce(end_of(ibdev, port_num), change->set_port_cap_mask,
+	shca_adapter_announce(shca_ib_end_of(ibdev, port_num), change->set_port_cap_mask,
 			      change->clr_port_cap_mask, 0);
 	return 0;
 }
 
-static int modify_device(struct ib_device *ibdev, int mask, struct ib_device_modify *change)
+static int shca_ib_modify_device(struct ib_device *ibdev, int mask, struct ib_device_modify *change)
 {
 	int err = shca_modify_device(ibdev, mask, change);
-	struct shca_endport *end;
+	struct shca_end_port *end;
 
 	if (err)
 		return err;
 
-	shca_for_each_end(end, node_of(ibdev))
+	shca_for_each_end(end, shca_ib_node_of(ibdev))
 		shca_adapter_announce(end, 0, 0, IB_NOTICE_TRAP_NODE_DESC_CHG);
 	return 0;
 }
 
-static int process_mad(struct ib_device *ibdev, int flags, u32 port_num, const struct ib_wc *wc,
-		       const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
-		       size_t *out_size, u16 *out_pkey_index)
+static int shca_ib_process_mad(struct ib_device *ibdev, int flags, u32 port_num,
+			       const struct ib_wc *wc, const struct ib_grh *grh,
+			       const struct ib_mad *in, struct ib_mad *out, size_t *out_size,
+			       u16 *out_pkey_index)
 {
-	struct shca_ibport *port = end_of(ibdev, port_num)->at;
+	struct shca_phys_port *port = shca_ib_end_of(ibdev, port_num)->phys;
 
 	*out = *in;
 	switch (in->mad_hdr.mgmt_class) {
@@ -97,28 +98,29 @@ static int process_mad(struct ib_device *ibdev, int flags, u32 port_num, const s
 }
 
 /* While a device moves to another namespace it gets no events, so the core must look again. */
-static int enable_driver(struct ib_device *ibdev)
+static int shca_ib_enable_driver(struct ib_device *ibdev)
 {
-	struct shca_endport *end;
+	struct shca_end_port *end;
 
-	shca_for_each_end(end, node_of(ibdev))
-		shca_end_tell(end, SHCA_NEWS_PKEYS | SHCA_NEWS_GIDS | SHCA_NEWS_ACTIVE);
+	shca_for_each_end(end, shca_ib_node_of(ibdev))
+		shca_end_post(end,
+			      SHCA_END_PKEY_CHANGE | SHCA_END_GID_CHANGE | SHCA_END_PORT_ACTIVE);
 	return 0;
 }
 
 static const struct ib_device_ops management_ops = {
 	.device_group = &shca_device_attributes,
-	.enable_driver = enable_driver,
-	.get_port_immutable = get_port_immutable,
-	.modify_device = modify_device,
-	.modify_port = modify_port,
-	.process_mad = process_mad,
-	.query_gid = query_gid,
+	.enable_driver = shca_ib_enable_driver,
+	.get_port_immutable = shca_ib_get_port_immutable,
+	.modify_device = shca_ib_modify_device,
+	.modify_port = shca_ib_modify_port,
+	.process_mad = shca_ib_process_mad,
+	.query_gid = shca_ib_query_gid,
 };
 
-static void leave_topology(struct shca_node *node)
+static void shca_ib_leave_topology(struct shca_node *node)
 {
-	struct shca_ibport *port;
+	struct shca_phys_port *port;
 
 	guard(mutex)(&shca_topology_lock);
 
@@ -128,44 +130,45 @@ static void leave_topology(struct shca_node *node)
 }
 
 /* The core has destroyed every object by now. */
-static void dealloc_driver(struct ib_device *ibdev)
+static void shca_ib_dealloc_driver(struct ib_device *ibdev)
 {
-	struct ib_dev *idev = to_ib_dev(ibdev);
+	struct shca_ib_device *idev = shca_ib_device_of(ibdev);
 
 	shca_device_unlist(&idev->device);
-	leave_topology(node_of(ibdev));
-	shca_node_stop(node_of(ibdev));
-	shca_verbs_destroy(&idev->device.dev);
+	shca_ib_leave_topology(shca_ib_node_of(ibdev));
+	shca_node_stop(shca_ib_node_of(ibdev));
+	shca_verbs_destroy(&idev->device.hca);
 	shca_node_destroy(&idev->adapter.node);
 	netdev_put(idev->device.ndev, &idev->tracker);
 	shca_parent_remove(idev->parent);
 }
 
-static const struct ib_device_ops final_ops = { .dealloc_driver = dealloc_driver };
+static const struct ib_device_ops final_ops = { .dealloc_driver = shca_ib_dealloc_driver };
 
-static void refresh(struct shca_device *device)
+static void shca_ib_refresh(struct shca_device *device)
 {
-	struct shca_ibport *port;
+	struct shca_phys_port *port;
 
-	shca_for_each_port(port, node_of(&device->dev.ibdev))
+	shca_for_each_port(port, shca_ib_node_of(&device->hca.ibdev))
 		shca_link_refresh(port);
 }
 
-static void follow(struct shca_device *device)
+static void shca_ib_follow(struct shca_device *device)
 {
-	struct shca_ibport *port;
+	struct shca_phys_port *port;
 
 	guard(mutex)(&shca_topology_lock);
 
-	shca_for_each_port(port, node_of(&device->dev.ibdev))
+	shca_for_each_port(port, shca_ib_node_of(&device->hca.ibdev))
 		shca_cable_follow_interface(port->uplink ?: port);
 }
 
-static const struct shca_device_ops device_ops = { .refresh = refresh, .follow = follow };
+static const struct shca_device_ops device_ops = { .refresh = shca_ib_refresh,
+						   .follow = shca_ib_follow };
 
-static int init(struct ib_dev *idev, struct net_device *ndev, u8 num_ports)
+static int shca_ib_device_init(struct shca_ib_device *idev, struct net_device *ndev, u8 num_ports)
 {
-	struct ib_device *ibdev = &idev->device.dev.ibdev;
+	struct ib_device *ibdev = &idev->device.hca.ibdev;
 	int err;
 
 	idev->parent = shca_parent_add();
@@ -178,11 +181,11 @@ static int init(struct ib_dev *idev, struct net_device *ndev, u8 num_ports)
 
 	/* The first to set an operation wins. */
 	ib_set_device_ops(ibdev, &management_ops);
-	err = shca_verbs_init(&idev->device.dev, &idev->adapter.node.ends[0].port);
+	err = shca_verbs_init(&idev->device.hca, &idev->adapter.node.ends[0].port);
 	if (err)
 		goto err_node;
 	for (int i = 1; i < num_ports; i++)
-		shca_verbs_add_port(&idev->device.dev, &idev->adapter.node.ends[i].port);
+		shca_verbs_add_port(&idev->device.hca, &idev->adapter.node.ends[i].port);
 
 	/* From here on ib_dealloc_device() undoes it all. */
 	ibdev->dev.parent = idev->parent;
@@ -199,26 +202,27 @@ err_parent:
 	return err;
 }
 
-static int add(struct ib_dev *idev, const char *name, const struct shca_plan *plan)
+static int shca_ib_device_publish(struct shca_ib_device *idev, const char *name,
+				  const struct shca_node_spec *spec)
 {
-	struct ib_device *ibdev = &idev->device.dev.ibdev;
+	struct ib_device *ibdev = &idev->device.hca.ibdev;
 	int err;
 
 	/* As rdma-ndd would have it. */
 	scnprintf(ibdev->node_desc, sizeof(ibdev->node_desc), "%s %s", utsname()->nodename, name);
-	shca_plan_apply(plan, node_of(ibdev));
+	shca_node_apply_spec(spec, shca_ib_node_of(ibdev));
 
 	mutex_lock(&shca_topology_lock);
-	err = shca_topology_add(node_of(ibdev), name);
+	err = shca_topology_add(shca_ib_node_of(ibdev), name);
 	mutex_unlock(&shca_topology_lock);
-	ibdev->node_guid = node_of(ibdev)->guid;
-	idev->device.dev.system_guid = node_of(ibdev)->system_guid;
+	ibdev->node_guid = shca_ib_node_of(ibdev)->guid;
+	idev->device.hca.system_guid = shca_ib_node_of(ibdev)->system_guid;
 	return err ?: shca_device_list(&idev->device) ?: shca_device_register(&idev->device, name);
 }
 
-int shca_ib_device_add(const char *name, struct net_device *ndev, const struct shca_plan *plan)
+int shca_ib_device_add(const char *name, struct net_device *ndev, const struct shca_node_spec *spec)
 {
-	struct ib_dev *idev = ib_alloc_device(ib_dev, device.dev.ibdev);
+	struct shca_ib_device *idev = ib_alloc_device(shca_ib_device, device.hca.ibdev);
 	int err;
 
 	if (!idev)
@@ -227,8 +231,9 @@ int shca_ib_device_add(const char *name, struct net_device *ndev, const struct s
 	/* No subnet manager or tool works without it, and udev loads it only for hardware. */
 	request_module("ib_umad");
 
-	err = init(idev, ndev, plan->num_ports) ?: add(idev, name, plan);
+	err = shca_ib_device_init(idev, ndev, spec->num_ports) ?:
+	      shca_ib_device_publish(idev, name, spec);
 	if (err)
-		ib_dealloc_device(&idev->device.dev.ibdev);
+		ib_dealloc_device(&idev->device.hca.ibdev);
 	return err;
 }

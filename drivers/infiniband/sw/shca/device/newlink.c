@@ -13,18 +13,18 @@ module_param(rxe_compat, bool, 0444);
 MODULE_PARM_DESC(rxe_compat, "Also answer to \"rdma link add ... type rxe\" (default: N)");
 
 /* With a @plan it is InfiniBand. */
-static int try_newlink(const char *name, struct net_device *ndev, bool v1,
-		       const struct shca_plan *plan)
+static int shca_newlink_try(const char *name, struct net_device *ndev, bool v1,
+			    const struct shca_node_spec *spec)
 {
 	if ((ndev->type != ARPHRD_ETHER && ndev->type != ARPHRD_LOOPBACK) ||
 	    ndev->addr_len != ETH_ALEN)
 		return -EPROTONOSUPPORT;
-	if (!plan)
+	if (!spec)
 		return shca_roce_device_add(name, ndev, v1);
-	return IS_ENABLED(CONFIG_SHCA_IB) ? shca_ib_device_add(name, ndev, plan) : -ENOPKG;
+	return IS_ENABLED(CONFIG_SHCA_IB) ? shca_ib_device_add(name, ndev, spec) : -ENOPKG;
 }
 
-static const char *refusal(int err, bool infiniband)
+static const char *shca_newlink_refusal(int err, bool infiniband)
 {
 	switch (err) {
 	case -EPROTONOSUPPORT:
@@ -47,12 +47,14 @@ static const char *refusal(int err, bool infiniband)
 }
 
 /* The core gives us no way to send the cause back, so it goes to the log. */
-static int newlink(const char *name, struct net_device *ndev, bool v1, const struct shca_plan *plan)
+static int shca_newlink(const char *name, struct net_device *ndev, bool v1,
+			const struct shca_node_spec *spec)
 {
-	int err = try_newlink(name, ndev, v1, plan);
+	int err = shca_newlink_try(name, ndev, v1, spec);
 
-	if (err && refusal(err, plan))
-		pr_err("cannot add %s on %s: %s\n", name, ndev->name, refusal(err, plan));
+	if (err && shca_newlink_refusal(err, spec))
+		pr_err("cannot add %s on %s: %s\n", name, ndev->name,
+		       shca_newlink_refusal(err, spec));
 	else if (err)
 		pr_err("cannot add %s on %s: %pe\n", name, ndev->name, ERR_PTR(err));
 
@@ -60,47 +62,48 @@ static int newlink(const char *name, struct net_device *ndev, bool v1, const str
 	return err == -ENFILE ? -ENOTUNIQ : err;
 }
 
-static int newlink_v2(const char *name, struct net_device *ndev)
+static int shca_newlink_v2(const char *name, struct net_device *ndev)
 {
-	return newlink(name, ndev, false, NULL);
+	return shca_newlink(name, ndev, false, NULL);
 }
 
-static int newlink_v1(const char *name, struct net_device *ndev)
+static int shca_newlink_v1(const char *name, struct net_device *ndev)
 {
-	return newlink(name, ndev, true, NULL);
+	return shca_newlink(name, ndev, true, NULL);
 }
 
-int shca_newlink_planned(const char *name, struct net_device *ndev, const struct shca_plan *plan)
+int shca_newlink_ib_spec(const char *name, struct net_device *ndev,
+			 const struct shca_node_spec *spec)
 {
-	return newlink(name, ndev, false, plan);
+	return shca_newlink(name, ndev, false, spec);
 }
 
-static int newlink_ib(const char *name, struct net_device *ndev)
+static int shca_newlink_ib(const char *name, struct net_device *ndev)
 {
-	return shca_newlink_planned(name, ndev, &(struct shca_plan){ .num_ports = 1 });
+	return shca_newlink_ib_spec(name, ndev, &(struct shca_node_spec){ .num_ports = 1 });
 }
 
 /* RoCE has two, since with both versions each address takes two GID indices. */
 static struct rdma_link_ops link_types[] = {
-	{ .type = "shca", .newlink = newlink_v2 },
-	{ .type = "shca_v1", .newlink = newlink_v1 },
-	{ .type = "shca_ib", .newlink = newlink_ib },
-	{ .type = "rxe", .newlink = newlink_v2 },	/* last: see num_link_types() */
+	{ .type = "shca", .newlink = shca_newlink_v2 },
+	{ .type = "shca_v1", .newlink = shca_newlink_v1 },
+	{ .type = "shca_ib", .newlink = shca_newlink_ib },
+	{ .type = "rxe", .newlink = shca_newlink_v2 },	/* last: see shca_newlink_num_link_types() */
 };
 
-static int num_link_types(void)
+static int shca_newlink_num_link_types(void)
 {
 	return ARRAY_SIZE(link_types) - !rxe_compat;
 }
 
 void shca_link_types_register(void)
 {
-	for (int i = 0; i < num_link_types(); i++)
+	for (int i = 0; i < shca_newlink_num_link_types(); i++)
 		rdma_link_register(&link_types[i]);
 }
 
 void shca_link_types_unregister(void)
 {
-	for (int i = 0; i < num_link_types(); i++)
+	for (int i = 0; i < shca_newlink_num_link_types(); i++)
 		rdma_link_unregister(&link_types[i]);
 }

@@ -16,7 +16,7 @@ struct parent {
 static DEFINE_MUTEX(parents_lock);
 static LIST_HEAD(removed);
 
-static void release(struct device *dev)
+static void shca_parent_release(struct device *dev)
 {
 	kfree(container_of(dev, struct parent, pci.dev));
 }
@@ -33,7 +33,7 @@ struct device *shca_parent_add(void)
 
 	dev = &parent->pci.dev;
 	device_initialize(dev);
-	dev->release = release;
+	dev->release = shca_parent_release;
 	err = dev_set_name(dev, "shca.%u", atomic_fetch_inc(&count)) ?: device_add(dev);
 	if (err) {
 		put_device(dev);
@@ -42,7 +42,7 @@ struct device *shca_parent_add(void)
 	return dev;
 }
 
-static void release_unheld(void)
+static void shca_parent_release_unheld(void)
 {
 	struct parent *parent, *next;
 
@@ -61,11 +61,11 @@ void shca_parent_remove(struct device *dev)
 	device_del(dev);
 	scoped_guard(mutex, &parents_lock)
 		list_add(&container_of(dev, struct parent, pci.dev)->node, &removed);
-	release_unheld();
+	shca_parent_release_unheld();
 }
 
 /* Any that are held even now are given up, which is better than waiting for a program. */
 void shca_parents_exit(void)
 {
-	release_unheld();
+	shca_parent_release_unheld();
 }

@@ -15,7 +15,8 @@
 
 #define RXE	"rdma_rxe"
 
-static int module_event(struct notifier_block *block, unsigned long state, void *data)
+static int shca_rxe_guard_module_event(struct notifier_block *block, unsigned long state,
+				       void *data)
 {
 #ifdef CONFIG_MODULES
 	const struct module *module = data;
@@ -28,13 +29,13 @@ static int module_event(struct notifier_block *block, unsigned long state, void 
 	return NOTIFY_DONE;
 }
 
-static struct notifier_block module_notifier = { .notifier_call = module_event };
+static struct notifier_block module_notifier = { .notifier_call = shca_rxe_guard_module_event };
 
 /*
  * A module is on the kernel's list before its notifiers run, but in sysfs only some time after.
  * The list's head is no module and has no name, so each name is read as if it might not be there.
  */
-static bool rxe_loaded(void)
+static bool shca_rxe_guard_is_loaded(void)
 {
 #ifdef MODULE
 	const struct module *module;
@@ -61,7 +62,7 @@ int shca_rxe_guard_init(void)
 
 	/* The notifier first, so that a load that is under way meets one check or the other. */
 	err = register_module_notifier(&module_notifier);
-	if (err || !rxe_loaded())
+	if (err || !shca_rxe_guard_is_loaded())
 		return err;
 
 	pr_err("cannot be loaded beside " RXE "; run \"modprobe -r " RXE "\" first\n");

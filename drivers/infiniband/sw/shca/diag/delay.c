@@ -3,7 +3,7 @@
 #include "link/datapath.h"
 
 #define MAX_COST		SZ_32M
-#define PACKETS_PER_TURN	32
+#define PACKETS_PER_RUN		32
 
 /* How long a packet waits for one to overtake it. */
 #define YIELD_NS		(5 * NSEC_PER_MSEC)
@@ -19,34 +19,35 @@ struct shca_delayed {
 	u8 copies;
 };
 
-static void insert(struct shca_delay_line *line, struct shca_delayed *packet, u64 deadline)
-	__must_hold(&line->lock)
+static void shca_delay_insert(struct shca_delay_queue *queue, struct shca_delayed *packet,
+			      u64 deadline)
+	__must_hold(&queue->lock)
 {
 	struct shca_delayed *before;
 
 	packet->deadline = deadline;
-	list_for_each_entry_reverse(before, &line->packets, node)
+	list_for_each_entry_reverse(before, &queue->packets, node)
 		if (before->deadline <= deadline)
 			break;
 	list_add(&packet->node, &before->node);
 }
 
-static bool admit(struct shca_delay_line *line, struct shca_delayed *packet,
-		  const struct shca_delay *delay) __must_hold(&line->lock)
+static bool shca_delay_admit(struct shca_delay_queue *queue, struct shca_delayed *packet,
+			     const struct shca_delay *delay) __must_hold(&queue->lock)
 {
-	bool yield = delay->yield && !line->yielding[packet->direction];
+	bool yield = delay->yield && !queue->yielding[packet->direction];
 
-	if (line->cost + packet->held->cost > MAX_COST)
+	if (queue->cost + packet->held->cost > MAX_COST)
 		return false;
 
-	line->cost += packet->held->cost;
-	insert(line, packet, ktime_get_ns() + delay->ns + (yield ? YIELD_NS : 0));
+	queue->cost += packet->held->cost;
+	shca_delay_insert(queue, packet, ktime_get_ns() + delay->ns + (yield ? YIELD_NS : 0));
 	if (yield)
-		line->yielding[packet->direction] = packet;
+		queue->yielding[packet->direction] = packet;
 	return true;
 }
 
-void shca_delay_packet(struct shca_delay_line *line, struct shca_held *held,
+void shca_delay_packet(struct shca_delay_queue *queue, struct shca_held *held,
 		       const struct shca_delay *delay)
 {
 	struct shca_delayed *packet = kmalloc(sizeof(*packet), GFP_ATOMIC | __GFP_NOWARN);
@@ -61,64 +62,66 @@ void shca_delay_packet(struct shca_delay_line *line, struct shca_held *held,
 			packet->av = *delay->av;
 		held->origin.local = false;
 
-		spin_lock(&line->lock);
-		overtakes = line->yielding[direction];
-		admitted = admit(line, packet, delay);
-		spin_unlock(&line->lock);
+		spin_lock(&queue->lock);
+		overtakes = queue->yielding[direction];
+		admitted = shca_delay_admit(queue, packet, delay);
+		spin_unlock(&queue->lock);
 	}
 
 	if (!admitted) {
-		shca_drop(line->port, delay->av ? SHCA_TX_DROPPED : SHCA_DROP_BACKLOG_FULL, 1);
+		shca_drop(queue->port, delay->av ? SHCA_TX_DROPPED : SHCA_DROP_BACKLOG_FULL,
+			  1);
 		shca_held_free(held);
 		kfree(packet);
 		return;
 	}
 
 	if (overtakes)
-		shca_delay_passed(line, direction, delay->ns);
-	shca_task_post(&line->task, DUE);
+		shca_delay_passed(queue, direction, delay->ns);
+	shca_task_post(&queue->task, DUE);
 }
 
-void shca_delay_passed(struct shca_delay_line *line, enum shca_direction direction, u64 ns)
+void shca_delay_passed(struct shca_delay_queue *queue, enum shca_direction direction, u64 ns)
 {
 	struct shca_delayed *packet;
 
-	spin_lock(&line->lock);
-	packet = line->yielding[direction];
+	spin_lock(&queue->lock);
+	packet = queue->yielding[direction];
 	if (packet) {
-		line->yielding[direction] = NULL;
+		queue->yielding[direction] = NULL;
 		list_del(&packet->node);
-		insert(line, packet, max(ktime_get_ns() + ns, packet->deadline - YIELD_NS));
+		shca_delay_insert(queue, packet,
+				  max(ktime_get_ns() + ns, packet->deadline - YIELD_NS));
 	}
-	spin_unlock(&line->lock);
+	spin_unlock(&queue->lock);
 
 	if (packet)
-		shca_task_post(&line->task, DUE);
+		shca_task_post(&queue->task, DUE);
 }
 
 /* The first packet if it is due by @time. Otherwise sets @next to when it is, or to 0. */
-static struct shca_delayed *take_due(struct shca_delay_line *line, u64 time, u64 *next)
+static struct shca_delayed *shca_delay_take_due(struct shca_delay_queue *queue, u64 time, u64 *next)
 {
 	struct shca_delayed *packet;
 
-	spin_lock(&line->lock);
-	packet = list_first_entry_or_null(&line->packets, struct shca_delayed, node);
+	spin_lock(&queue->lock);
+	packet = list_first_entry_or_null(&queue->packets, struct shca_delayed, node);
 	*next = packet ? packet->deadline : 0;
 	if (packet && packet->deadline <= time) {
 		list_del(&packet->node);
-		line->cost -= packet->held->cost;
-		if (line->yielding[packet->direction] == packet)
-			line->yielding[packet->direction] = NULL;
+		queue->cost -= packet->held->cost;
+		if (queue->yielding[packet->direction] == packet)
+			queue->yielding[packet->direction] = NULL;
 	} else {
 		packet = NULL;
 	}
-	spin_unlock(&line->lock);
+	spin_unlock(&queue->lock);
 	return packet;
 }
 
-static void release(struct shca_delay_line *line, struct shca_delayed *packet)
+static void shca_delay_release(struct shca_delay_queue *queue, struct shca_delayed *packet)
 {
-	struct shca_port *port = line->port;
+	struct shca_port *port = queue->port;
 
 	while (packet->copies--) {
 		struct shca_view view;
@@ -127,7 +130,8 @@ static void release(struct shca_delay_line *line, struct shca_delayed *packet)
 		if (packet->direction == SHCA_RX) {
 			if (!shca_port_deliver(port, burst))
 				shca_drop(port, SHCA_DROP_BACKLOG_FULL, 1);
-		} else if (port->ops->transmit(port, &line->path, &packet->av, burst) == -EAGAIN) {
+		} else if (port->ops->transmit(port, &queue->path, &packet->av,
+					       burst) == -EAGAIN) {
 			shca_drop(port, SHCA_TX_DROPPED, 1);
 		}
 	}
@@ -136,60 +140,61 @@ static void release(struct shca_delay_line *line, struct shca_delayed *packet)
 }
 
 /* True if there may be more that are due. */
-static bool release_due(struct shca_delay_line *line, u64 time, u64 *next)
+static bool shca_delay_release_due(struct shca_delay_queue *queue, u64 time, u64 *next)
 {
-	for (int i = 0; i < PACKETS_PER_TURN; i++) {
-		struct shca_delayed *packet = take_due(line, time, next);
+	for (int i = 0; i < PACKETS_PER_RUN; i++) {
+		struct shca_delayed *packet = shca_delay_take_due(queue, time, next);
 
 		if (!packet)
 			return false;
-		release(line, packet);
+		shca_delay_release(queue, packet);
 	}
 	return true;
 }
 
-static u32 turn(struct shca_task *task, u32 events)
+static u32 shca_delay_run(struct shca_task *task, u32 events)
 {
-	struct shca_delay_line *line = container_of(task, struct shca_delay_line, task);
+	struct shca_delay_queue *queue = container_of(task, struct shca_delay_queue, task);
 	u64 next;
 
-	if (release_due(line, ktime_get_ns(), &next))
+	if (shca_delay_release_due(queue, ktime_get_ns(), &next))
 		return DUE;
 	if (next)
-		hrtimer_start(&line->timer, ns_to_ktime(next), HRTIMER_MODE_ABS_SOFT);
+		hrtimer_start(&queue->timer, ns_to_ktime(next), HRTIMER_MODE_ABS_SOFT);
 	return 0;
 }
 
-static enum hrtimer_restart timer_fired(struct hrtimer *timer)
+static enum hrtimer_restart shca_delay_timer_fired(struct hrtimer *timer)
 {
-	shca_task_post(&container_of(timer, struct shca_delay_line, timer)->task, DUE);
+	shca_task_post(&container_of(timer, struct shca_delay_queue, timer)->task, DUE);
 	return HRTIMER_NORESTART;
 }
 
-void shca_delay_line_init(struct shca_delay_line *line, struct shca_port *port)
+void shca_delay_queue_init(struct shca_delay_queue *queue, struct shca_port *port)
 {
-	*line = (struct shca_delay_line){ .port = port };
-	shca_task_init(&line->task, turn);
-	shca_path_init(&line->path, NULL);
-	hrtimer_setup(&line->timer, timer_fired, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
-	spin_lock_init(&line->lock);
-	INIT_LIST_HEAD(&line->packets);
+	*queue = (struct shca_delay_queue){ .port = port };
+	shca_task_init(&queue->task, shca_delay_run);
+	shca_path_init(&queue->path, NULL);
+	hrtimer_setup(&queue->timer, shca_delay_timer_fired, CLOCK_MONOTONIC,
+		      HRTIMER_MODE_ABS_SOFT);
+	spin_lock_init(&queue->lock);
+	INIT_LIST_HEAD(&queue->packets);
 }
 
-void shca_delay_line_destroy(struct shca_delay_line *line)
+void shca_delay_queue_destroy(struct shca_delay_queue *queue)
 {
 	bool more;
 	u64 next;
 
-	shca_task_pause(&line->task);
-	hrtimer_cancel(&line->timer);
+	shca_task_pause(&queue->task);
+	hrtimer_cancel(&queue->timer);
 
 	do {
 		local_bh_disable();
 		rcu_read_lock();
-		more = release_due(line, U64_MAX, &next);
+		more = shca_delay_release_due(queue, U64_MAX, &next);
 		rcu_read_unlock();
 		local_bh_enable();
 	} while (more);
-	shca_path_reset(line->port, &line->path);
+	shca_path_reset(queue->port, &queue->path);
 }

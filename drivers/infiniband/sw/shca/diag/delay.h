@@ -10,7 +10,7 @@
 
 struct shca_delayed;
 
-struct shca_delay_line {
+struct shca_delay_queue {
 	struct shca_port *port;
 	struct shca_task task;		/* owns the path, and sets the timer */
 	struct shca_path path;
@@ -22,10 +22,10 @@ struct shca_delay_line {
 	struct shca_delayed *yielding[SHCA_RX + 1];	/* until another has passed it */
 };
 
-void shca_delay_line_init(struct shca_delay_line *line, struct shca_port *port);
+void shca_delay_queue_init(struct shca_delay_queue *queue, struct shca_port *port);
 
 /* Sends on all that it has. Nobody may be adding more. */
-void shca_delay_line_destroy(struct shca_delay_line *line);
+void shca_delay_queue_destroy(struct shca_delay_queue *queue);
 
 /* How a packet is to be held back. */
 struct shca_delay {
@@ -36,10 +36,10 @@ struct shca_delay {
 };
 
 /* Takes @held over. A line that is full loses it. */
-void shca_delay_packet(struct shca_delay_line *line, struct shca_held *held,
+void shca_delay_packet(struct shca_delay_queue *queue, struct shca_held *held,
 		       const struct shca_delay *delay);
 
 /* A packet has gone by, or will in @ns. */
-void shca_delay_passed(struct shca_delay_line *line, enum shca_direction direction, u64 ns);
+void shca_delay_passed(struct shca_delay_queue *queue, enum shca_direction direction, u64 ns);
 
 #endif

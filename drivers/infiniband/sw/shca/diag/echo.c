@@ -11,7 +11,7 @@
 
 #define ECHOES_PER_TENTH	100
 
-static void init_limit(struct ratelimit_state *limit)
+static void shca_echo_init_limit(struct ratelimit_state *limit)
 {
 	ratelimit_state_init(limit, HZ / 10, ECHOES_PER_TENTH);
 	ratelimit_set_flags(limit, RATELIMIT_MSG_ON_RELEASE);
@@ -20,12 +20,12 @@ static void init_limit(struct ratelimit_state *limit)
 void shca_echo_port_init(struct shca_echo_port *state)
 {
 	state->answers = true;
-	init_limit(&state->answer_limit);
-	init_limit(&state->send_limit);
+	shca_echo_init_limit(&state->answer_limit);
+	shca_echo_init_limit(&state->send_limit);
 }
 
-static int send(struct shca_port *port, const struct shca_av *av, u32 dest_qpn, const void *head,
-		u32 head_len, u32 length)
+static int shca_echo_send(struct shca_port *port, const struct shca_av *av, u32 dest_qpn,
+			  const void *head, u32 head_len, u32 length)
 {
 	struct shca_bytes bytes;
 	struct shca_burst burst = {
@@ -69,23 +69,24 @@ int shca_probe_send(struct shca_port *port, const struct shca_probe *probe)
 	local_bh_disable();
 	rcu_read_lock();
 	if (probe->length)
-		err = send(port, &probe->av, SHCA_PROBE_QPN, &echo, sizeof(echo), probe->length);
+		err = shca_echo_send(port, &probe->av, SHCA_PROBE_QPN, &echo, sizeof(echo),
+				     probe->length);
 	else
-		err = send(port, &probe->av, 1, &mad, sizeof(mad), IB_MGMT_MAD_SIZE);
+		err = shca_echo_send(port, &probe->av, 1, &mad, sizeof(mad), IB_MGMT_MAD_SIZE);
 	rcu_read_unlock();
 	local_bh_enable();
 	return err;
 }
 
-static u8 tos_of(const struct shca_origin *origin)
+static u8 shca_echo_tos_of(const struct shca_origin *origin)
 {
 	if (origin->network_type == RDMA_NETWORK_IPV4)
 		return origin->grh.roce4grh.tos;
 	return ipv6_get_dsfield((const struct ipv6hdr *)&origin->grh.ibgrh);
 }
 
-static void answer_request(struct shca_port *port, struct shca_echo_port *state,
-			   const struct shca_burst *burst, struct shca_echo *echo)
+static void shca_echo_answer_request(struct shca_port *port, struct shca_echo_port *state,
+				     const struct shca_burst *burst, struct shca_echo *echo)
 {
 	const struct shca_origin *origin = burst->origin;
 	const struct shca_av av = {
@@ -103,17 +104,18 @@ static void answer_request(struct shca_port *port, struct shca_echo_port *state,
 	}
 
 	echo->kind = SHCA_ECHO_ANSWER;
-	echo->tos_seen = tos_of(origin);
+	echo->tos_seen = shca_echo_tos_of(origin);
 	echo->pkey_matches = shca_port_find_pkey(port, burst->hdr.pkey) >= 0;
 	echo->mtu = cpu_to_be32(shca_port_mtu(port));
 	shca_count(port, SHCA_PROBES_ANSWERED, 1);
-	send(port, &av, SHCA_PROBE_QPN, echo, sizeof(*echo), burst->length);
+	shca_echo_send(port, &av, SHCA_PROBE_QPN, echo, sizeof(*echo), burst->length);
 }
 
 /* The transaction ID of a management datagram lies where an echo has its cookie and sequence. */
 static_assert(offsetof(struct ib_mad_hdr, tid) == offsetof(struct shca_echo, cookie));
 
-static bool take(struct shca_port *port, struct shca_echo_port *state, struct shca_burst *burst)
+static bool shca_echo_handle(struct shca_port *port, struct shca_echo_port *state,
+			     struct shca_burst *burst)
 {
 	const struct shca_origin *origin = burst->origin;
 	struct shca_answer answer = { .from = &origin->sgid };
@@ -134,20 +136,20 @@ static bool take(struct shca_port *port, struct shca_echo_port *state, struct sh
 	} else if (head.echo.kind == SHCA_ECHO_ANSWER) {
 		answer.echo = &head.echo;
 	} else if (head.echo.kind == SHCA_ECHO_REQUEST) {
-		answer_request(port, state, burst, &head.echo);
+		shca_echo_answer_request(port, state, burst, &head.echo);
 		return true;
 	} else {
 		return false;
 	}
 
 	answer.sequence = be32_to_cpu(head.echo.sequence);
-	answer.tos = tos_of(origin);
+	answer.tos = shca_echo_tos_of(origin);
 	return shca_show_answer(port, be32_to_cpu(head.echo.cookie), &answer);
 }
 
 void shca_probe_receive(struct shca_port *port, struct shca_echo_port *state,
 			struct shca_burst *burst)
 {
-	if (!take(port, state, burst))
+	if (!shca_echo_handle(port, state, burst))
 		shca_drop(port, SHCA_DROP_NO_QP, burst->packets);
 }

@@ -15,13 +15,13 @@ struct shca_injector {
 	spinlock_t lock;	/* guards the rules; taken with bottom halves off */
 	u32 num_rules;
 	struct shca_rule rules[SHCA_MAX_RULES];
-	struct shca_delay_line line;
+	struct shca_delay_queue delayed;
 };
 
 /* Among those who change a port's injector. */
 static DEFINE_MUTEX(injectors_lock);
 
-static struct shca_injector *injector_of(struct shca_port *port)
+static struct shca_injector *shca_injector_of(struct shca_port *port)
 {
 	struct shca_filter *filter;
 
@@ -36,7 +36,7 @@ struct subject {
 	int opcode;		/* -1 if it has none */
 };
 
-static bool applies(const struct shca_rule *rule, const struct subject *subject)
+static bool shca_inject_rule_applies(const struct shca_rule *rule, const struct subject *subject)
 {
 	u32 operation = subject->opcode < 0 ? U32_MAX :
 					      BIT(shca_opcode_operation(subject->opcode));
@@ -47,7 +47,7 @@ static bool applies(const struct shca_rule *rule, const struct subject *subject)
 	       (!rule->limit || rule->hits < rule->limit);
 }
 
-static bool picks(struct shca_rule *rule, enum shca_direction direction)
+static bool shca_inject_rule_selects(struct shca_rule *rule, enum shca_direction direction)
 {
 	u64 n = ++rule->seen[direction];
 
@@ -74,8 +74,8 @@ struct verdict {
 	u64 struck;
 };
 
-static struct verdict judge(struct shca_injector *injector, u32 kinds,
-			    const struct subject *subject)
+static struct verdict shca_inject_match_rules(struct shca_injector *injector, u32 kinds,
+					      const struct subject *subject)
 {
 	struct verdict verdict = {};
 
@@ -86,14 +86,14 @@ static struct verdict judge(struct shca_injector *injector, u32 kinds,
 	for (u32 i = 0; i < injector->num_rules; i++) {
 		struct shca_rule *rule = &injector->rules[i];
 
-		if (!(kinds & BIT(rule->kind)) || !applies(rule, subject))
+		if (!(kinds & BIT(rule->kind)) || !shca_inject_rule_applies(rule, subject))
 			continue;
 		verdict.applied |= BIT_ULL(i);
-		if (!picks(rule, subject->direction))
+		if (!shca_inject_rule_selects(rule, subject->direction))
 			continue;
 
 		rule->hits++;
-		shca_count(injector->line.port, counters[rule->kind], 1);
+		shca_count(injector->delayed.port, counters[rule->kind], 1);
 		verdict.struck |= BIT_ULL(i);
 		verdict.kinds |= BIT(rule->kind);
 		verdict.value = max(verdict.value, rule->value);
@@ -103,8 +103,8 @@ static struct verdict judge(struct shca_injector *injector, u32 kinds,
 }
 
 /* The packet was turned away, and is to meet the same fate when it is offered again. */
-static void take_back(struct shca_injector *injector, const struct verdict *verdict,
-		      enum shca_direction direction)
+static void shca_inject_undo(struct shca_injector *injector, const struct verdict *verdict,
+			     enum shca_direction direction)
 {
 	spin_lock(&injector->lock);
 	for (u32 i = 0; i < injector->num_rules; i++) {
@@ -113,7 +113,7 @@ static void take_back(struct shca_injector *injector, const struct verdict *verd
 		rule->seen[direction] -= verdict->applied >> i & 1;
 		if (verdict->struck & BIT_ULL(i)) {
 			rule->hits--;
-			this_cpu_dec(injector->line.port->stats->value[counters[rule->kind]]);
+			this_cpu_dec(injector->delayed.port->stats->value[counters[rule->kind]]);
 		}
 	}
 	spin_unlock(&injector->lock);
@@ -122,7 +122,8 @@ static void take_back(struct shca_injector *injector, const struct verdict *verd
 u8 shca_inject_refusal(struct shca_port *port, u32 qpn, u8 opcode)
 {
 	const struct subject request = { SHCA_RX, qpn, opcode };
-	struct verdict verdict = judge(injector_of(port), REFUSALS, &request);
+	struct verdict verdict = shca_inject_match_rules(shca_injector_of(port), REFUSALS,
+							 &request);
 
 	if (verdict.kinds & BIT(SHCA_INJECT_NAK))
 		return SHCA_NAK | verdict.value;
@@ -134,38 +135,39 @@ enum ib_wc_status shca_inject_status(struct shca_port *port, enum shca_direction
 {
 	const struct subject request = { direction, qpn, opcode };
 
-	return judge(injector_of(port), BIT(SHCA_INJECT_COMPLETION), &request).value;
+	return shca_inject_match_rules(shca_injector_of(port), BIT(SHCA_INJECT_COMPLETION),
+				       &request).value;
 }
 
 /* Where the packets of a burst are going. */
-struct passage {
+struct destination {
 	struct shca_port *port;
-	struct shca_delay_line *line;
+	struct shca_delay_queue *delayed;
 	struct shca_path *path;
 	const struct shca_av *av;
 	enum shca_direction direction;
 };
 
-static int pass(const struct passage *way, struct shca_burst *packet)
+static int shca_inject_pass(const struct destination *dest, struct shca_burst *packet)
 {
 	int err;
 
-	if (way->av)
-		err = way->port->ops->transmit(way->port, way->path, way->av, packet);
+	if (dest->av)
+		err = dest->port->ops->transmit(dest->port, dest->path, dest->av, packet);
 	else
-		err = shca_port_deliver(way->port, packet) ? 0 : -ENOBUFS;
+		err = shca_port_deliver(dest->port, packet) ? 0 : -ENOBUFS;
 
 	if (!err)
-		shca_delay_passed(way->line, way->direction, 0);
+		shca_delay_passed(dest->delayed, dest->direction, 0);
 	return err;
 }
 
-static int meddle(const struct passage *way, struct shca_burst *packet,
-		  const struct verdict *verdict)
+static int shca_inject_apply(const struct destination *dest, struct shca_burst *packet,
+			     const struct verdict *verdict)
 {
 	u32 struck = verdict->kinds;
 	struct shca_delay delay = {
-		.av = way->av,
+		.av = dest->av,
 		.ns = (u64)verdict->value * NSEC_PER_USEC,
 		.copies = struck & BIT(SHCA_INJECT_DUPLICATE) ? 2 : 1,
 		.yield = struck & BIT(SHCA_INJECT_REORDER),
@@ -178,27 +180,27 @@ static int meddle(const struct passage *way, struct shca_burst *packet,
 
 	packet->corrupt |= !!(struck & BIT(SHCA_INJECT_CORRUPT));
 	if (!(struck & HOLDS_BACK) && delay.copies == 1)
-		return pass(way, packet);
+		return shca_inject_pass(dest, packet);
 
 	held = shca_burst_hold(packet);
 	if (!held)
 		return -ENOBUFS;
 
 	/* Only the copy of a duplicate is late. */
-	if (!(struck & HOLDS_BACK) && !pass(way, shca_held_view(held, &view)))
+	if (!(struck & HOLDS_BACK) && !shca_inject_pass(dest, shca_held_view(held, &view)))
 		delay.copies--;
-	shca_delay_packet(way->line, held, &delay);
+	shca_delay_packet(dest->delayed, held, &delay);
 	return 0;
 }
 
-static int inject_packets(struct shca_filter *filter, struct shca_path *path,
-			  const struct shca_av *av, struct shca_burst *burst)
+static int shca_inject_packets(struct shca_filter *filter, struct shca_path *path,
+			       const struct shca_av *av, struct shca_burst *burst)
 {
 	struct shca_injector *injector = container_of(filter, struct shca_injector, filter);
-	struct passage way = {
-		injector->line.port, &injector->line, path, av, av ? SHCA_TX : SHCA_RX
+	struct destination dest = {
+		injector->delayed.port, &injector->delayed, path, av, av ? SHCA_TX : SHCA_RX
 	};
-	struct subject subject = { way.direction, av ? burst->hdr.src_qpn : burst->hdr.dest_qpn };
+	struct subject subject = { dest.direction, av ? burst->hdr.src_qpn : burst->hdr.dest_qpn };
 
 	for (burst->sent = 0; burst->sent < burst->packets; burst->sent++) {
 		struct shca_watched_payload watched;
@@ -213,10 +215,10 @@ static int inject_packets(struct shca_filter *filter, struct shca_path *path,
 		shca_payload_watch(&watched, &packet);
 
 		subject.opcode = packet.hdr.opcode;
-		verdict = judge(injector, PACKET_FAULTS, &subject);
-		err = meddle(&way, &packet, &verdict);
+		verdict = shca_inject_match_rules(injector, PACKET_FAULTS, &subject);
+		err = shca_inject_apply(&dest, &packet, &verdict);
 		if (err)
-			take_back(injector, &verdict, way.direction);
+			shca_inject_undo(injector, &verdict, dest.direction);
 		if (watched.failed || (!err && !shca_payload_finish(&watched)))
 			return -EFAULT;
 		if (err)
@@ -232,15 +234,15 @@ int shca_inject_add(struct shca_port *port, const struct shca_rule *rule)
 
 	guard(mutex)(&injectors_lock);
 
-	injector = injector_of(port);
+	injector = shca_injector_of(port);
 	if (!injector) {
 		injector = kzalloc(sizeof(*injector), GFP_KERNEL);
 		if (!injector)
 			return -ENOMEM;
 
-		injector->filter.pass = inject_packets;
+		injector->filter.pass = shca_inject_packets;
 		spin_lock_init(&injector->lock);
-		shca_delay_line_init(&injector->line, port);
+		shca_delay_queue_init(&injector->delayed, port);
 		rcu_assign_pointer(port->diag.filter, &injector->filter);
 		static_branch_inc(&shca_filters_in_use);
 	}
@@ -262,7 +264,7 @@ void shca_inject_clear(struct shca_port *port)
 
 	guard(mutex)(&injectors_lock);
 
-	injector = injector_of(port);
+	injector = shca_injector_of(port);
 	if (!injector)
 		return;
 
@@ -270,7 +272,7 @@ void shca_inject_clear(struct shca_port *port)
 	WRITE_ONCE(port->diag.forced_down, false);
 	static_branch_dec(&shca_filters_in_use);
 	synchronize_rcu();
-	shca_delay_line_destroy(&injector->line);
+	shca_delay_queue_destroy(&injector->delayed);
 	kfree(injector);
 }
 
@@ -280,7 +282,7 @@ bool shca_inject_get(struct shca_port *port, u32 index, struct shca_rule *rule)
 
 	guard(mutex)(&injectors_lock);
 
-	injector = injector_of(port);
+	injector = shca_injector_of(port);
 	if (!injector || index >= injector->num_rules)
 		return false;
 

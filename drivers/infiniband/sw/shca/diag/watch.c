@@ -13,7 +13,7 @@ DEFINE_STATIC_KEY_FALSE(shca_captures);
 static DEFINE_MUTEX(watchers_lock);
 static LIST_HEAD(watchers);
 
-static struct shca_watcher *find(const struct net *net, u32 owner)
+static struct shca_watcher *shca_watch_find(const struct net *net, u32 owner)
 {
 	struct shca_watcher *watcher;
 
@@ -24,7 +24,7 @@ static struct shca_watcher *find(const struct net *net, u32 owner)
 	return NULL;
 }
 
-static void stop(struct shca_watcher *watcher)
+static void shca_watch_detach(struct shca_watcher *watcher)
 {
 	if (!watcher->port)
 		return;
@@ -35,14 +35,14 @@ static void stop(struct shca_watcher *watcher)
 		static_branch_dec(&shca_captures);
 }
 
-static void forget(struct shca_watcher *watcher)
+static void shca_watch_free(struct shca_watcher *watcher)
 {
-	stop(watcher);
+	shca_watch_detach(watcher);
 	list_del(&watcher->node);
 	kfree_rcu(watcher, rcu);
 }
 
-static bool has_room(const struct shca_port *port, const struct shca_watch_ops *ops)
+static bool shca_watch_has_room(const struct shca_port *port, const struct shca_watch_ops *ops)
 {
 	const struct shca_watcher *watcher;
 	unsigned int count = 0;
@@ -59,14 +59,14 @@ int shca_watch(struct shca_port *port, const struct sock *sk, u32 owner,
 
 	guard(mutex)(&watchers_lock);
 
-	watcher = find(sock_net(sk), owner);
+	watcher = shca_watch_find(sock_net(sk), owner);
 	if (watcher && watcher->port) {
 		*cookie = watcher->cookie;
 		return watcher->port == port && watcher->ops == ops ? 0 : -EBUSY;
 	}
 	if (watcher)
-		forget(watcher);
-	if (!has_room(port, ops))
+		shca_watch_free(watcher);
+	if (!shca_watch_has_room(port, ops))
 		return -EUSERS;
 
 	watcher = kzalloc(sizeof(*watcher), GFP_KERNEL_ACCOUNT);
@@ -88,31 +88,31 @@ int shca_watch(struct shca_port *port, const struct sock *sk, u32 owner,
 	return 0;
 }
 
-static int stop_capture(const struct net *net, u32 owner, u64 *lost)
+static int shca_watch_stop_capture(const struct net *net, u32 owner, u64 *lost)
 {
 	struct shca_watcher *watcher;
 
 	guard(mutex)(&watchers_lock);
 
-	watcher = find(net, owner);
+	watcher = shca_watch_find(net, owner);
 	if (!watcher || !watcher->ops->frame)
 		return -ENOENT;
 
-	stop(watcher);
+	shca_watch_detach(watcher);
 	*lost = atomic64_read(&watcher->lost);
 	return 0;
 }
 
 int shca_watch_stop(const struct net *net, u32 owner, u64 *lost)
 {
-	int err = stop_capture(net, owner, lost);
+	int err = shca_watch_stop_capture(net, owner, lost);
 
 	if (err)
 		return err;
 
 	/* The count is final only now. Not under the lock, which each closing socket takes. */
 	synchronize_rcu();
-	return stop_capture(net, owner, lost);
+	return shca_watch_stop_capture(net, owner, lost);
 }
 
 void shca_watch_forget(const struct net *net, u32 owner)
@@ -121,9 +121,9 @@ void shca_watch_forget(const struct net *net, u32 owner)
 
 	guard(mutex)(&watchers_lock);
 
-	watcher = find(net, owner);
+	watcher = shca_watch_find(net, owner);
 	if (watcher)
-		forget(watcher);
+		shca_watch_free(watcher);
 }
 
 void shca_watch_port_gone(struct shca_port *port)
@@ -133,7 +133,7 @@ void shca_watch_port_gone(struct shca_port *port)
 	guard(mutex)(&watchers_lock);
 
 	list_for_each_entry_safe(watcher, next, &port->diag.watchers, port_node)
-		stop(watcher);
+		shca_watch_detach(watcher);
 }
 
 void shca_watch_module_exit(void)
@@ -143,7 +143,7 @@ void shca_watch_module_exit(void)
 	guard(mutex)(&watchers_lock);
 
 	list_for_each_entry_safe(watcher, next, &watchers, node)
-		forget(watcher);
+		shca_watch_free(watcher);
 }
 
 void shca_show_frame(struct shca_port *port, const struct net *net, const struct shca_frame *frame)

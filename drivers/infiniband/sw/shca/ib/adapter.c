@@ -9,12 +9,12 @@
 #include "ib/port/tap.h"
 #include "ib/port/vl_queue.h"
 
-static struct ib_device *device_of(struct shca_node *node)
+static struct ib_device *shca_adapter_device_of(struct shca_node *node)
 {
 	return container_of(node, struct shca_adapter, node)->ibdev;
 }
 
-union ib_gid shca_adapter_gid(const struct shca_endport *end, u32 index)
+union ib_gid shca_adapter_gid(const struct shca_end_port *end, u32 index)
 {
 	const struct shca_address *address = &end->address;
 
@@ -24,7 +24,7 @@ union ib_gid shca_adapter_gid(const struct shca_endport *end, u32 index)
 }
 
 /* The default prefix always serves too, but the core cannot answer a MAD that has it. */
-static bool has_gid(const struct shca_endport *end, const union ib_gid *gid, u32 qpn)
+static bool shca_adapter_has_gid(const struct shca_end_port *end, const union ib_gid *gid, u32 qpn)
 {
 	__be64 prefix = gid->global.subnet_prefix, guid = gid->global.interface_id;
 
@@ -40,7 +40,7 @@ static bool has_gid(const struct shca_endport *end, const union ib_gid *gid, u32
 	return false;
 }
 
-static bool is_for(const struct shca_endport *end, const struct shca_burst *burst)
+static bool shca_adapter_is_for(const struct shca_end_port *end, const struct shca_burst *burst)
 {
 	const struct shca_origin *origin = burst->origin;
 	const struct shca_local_route *route = &origin->route;
@@ -51,21 +51,21 @@ static bool is_for(const struct shca_endport *end, const struct shca_burst *burs
 	if (route->dlid == SHCA_PERMISSIVE_LID)
 		return burst->hdr.dest_qpn == SHCA_SMI_QPN;
 	return shca_end_has_lid(end, route->dlid) &&
-	       (!route->global || has_gid(end, &origin->dgid, burst->hdr.dest_qpn));
+	       (!route->global || shca_adapter_has_gid(end, &origin->dgid, burst->hdr.dest_qpn));
 }
 
-static int deliver(struct shca_port *port, struct shca_burst *burst)
+static int shca_adapter_deliver(struct shca_port *port, struct shca_burst *burst)
 {
 	u32 packets = burst->packets, bytes = shca_burst_bytes(burst);
-	bool marked = burst->hdr.marks & SHCA_FECN;
+	bool marked = burst->hdr.fecn_becn & SHCA_FECN;
 	int err = 0;
 
 	burst->port_index = port->index;
-	burst->lmc_mask = READ_ONCE(to_endport(port)->address.lmc_mask);
-	if (!is_for(to_endport(port), burst))
+	burst->lmc_mask = READ_ONCE(to_end_port(port)->address.lmc_mask);
+	if (!shca_adapter_is_for(to_end_port(port), burst))
 		shca_drop_from(port, SHCA_DROP_WRONG_ADDRESS, packets, burst->origin, 0);
 	else
-		err = shca_pass_in(port, burst);
+		err = shca_pass_to_port(port, burst);
 
 	if (!err) {
 		shca_count(port, SHCA_RX_PACKETS, packets);
@@ -75,13 +75,13 @@ static int deliver(struct shca_port *port, struct shca_burst *burst)
 	return err;
 }
 
-static int serve(struct shca_ibport *in, struct shca_burst *burst)
+static int shca_adapter_serve(struct shca_phys_port *in, struct shca_burst *burst)
 {
-	return shca_capture(&in->end->port, in->node, burst, deliver);
+	return shca_capture(&in->end->port, in->node, burst, shca_adapter_deliver);
 }
 
 /* Members of the group on this port get it too, and no switch sends it back. */
-static noinline int send_multicast(struct shca_endport *end, struct shca_burst *burst)
+static noinline int shca_adapter_send_multicast(struct shca_end_port *end, struct shca_burst *burst)
 {
 	struct shca_held *held = shca_burst_hold(burst);
 	struct shca_view view;
@@ -90,34 +90,34 @@ static noinline int send_multicast(struct shca_endport *end, struct shca_burst *
 	if (!held)
 		return -ENOBUFS;
 
-	err = shca_forward(shca_inside(end->at), end->at, shca_held_view(held, &view));
+	err = shca_forward(shca_port0_of(end->phys), end->phys, shca_held_view(held, &view));
 	if (!err && end->port.owns(&end->port, SHCA_MULTICAST_QPN, &held->origin.dgid))
-		deliver(&end->port, shca_held_view(held, &view));
+		shca_adapter_deliver(&end->port, shca_held_view(held, &view));
 	shca_held_free(held);
 	return err;
 }
 
-static int send_seen(struct shca_port *port, struct shca_burst *burst)
+static int shca_adapter_send_captured(struct shca_port *port, struct shca_burst *burst)
 {
 	const struct shca_local_route *route = &burst->origin->route;
-	struct shca_endport *end = to_endport(port);
+	struct shca_end_port *end = to_end_port(port);
 
-	if (burst->lane != SHCA_MANAGEMENT_VL && !READ_ONCE(port->active))
+	if (burst->vl != SHCA_VL15 && !READ_ONCE(port->active))
 		shca_drop(port, SHCA_TX_NO_ROUTE, burst->packets);
 	else if (shca_end_has_lid(end, route->dlid))
-		return deliver(port, burst);
+		return shca_adapter_deliver(port, burst);
 	else if (shca_lid_is_multicast(route->dlid))
-		return send_multicast(end, burst);
-	return shca_forward(shca_inside(end->at), end->at, burst);
+		return shca_adapter_send_multicast(end, burst);
+	return shca_forward(shca_port0_of(end->phys), end->phys, burst);
 }
 
-static int send(struct shca_endport *end, struct shca_burst *burst)
+static int shca_adapter_send(struct shca_end_port *end, struct shca_burst *burst)
 {
-	return shca_capture(&end->port, end->at->node, burst, send_seen);
+	return shca_capture(&end->port, end->phys->node, burst, shca_adapter_send_captured);
 }
 
-static void add_grh(struct shca_origin *origin, const struct shca_av *av,
-		    const struct shca_burst *burst)
+static void shca_adapter_add_grh(struct shca_origin *origin, const struct shca_av *av,
+				 const struct shca_burst *burst)
 {
 	struct ib_grh *grh = &origin->grh.ibgrh;
 
@@ -131,8 +131,8 @@ static void add_grh(struct shca_origin *origin, const struct shca_av *av,
 	grh->dgid = av->dgid;
 }
 
-static struct shca_local_route local_route(const struct shca_endport *end, const struct shca_av *av,
-					   bool management)
+static struct shca_local_route shca_adapter_local_route(const struct shca_end_port *end,
+							const struct shca_av *av, bool management)
 {
 	u16 slid = READ_ONCE(end->address.lid) | (av->path_bits & READ_ONCE(end->address.lmc_mask));
 
@@ -144,17 +144,17 @@ static struct shca_local_route local_route(const struct shca_endport *end, const
 	};
 }
 
-static int send_burst(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
-		      struct shca_burst *burst)
+static int shca_adapter_send_burst(struct shca_port *port, struct shca_path *path,
+				   const struct shca_av *av, struct shca_burst *burst)
 {
-	struct shca_endport *end = to_endport(port);
+	struct shca_end_port *end = to_end_port(port);
 	bool management = burst->hdr.src_qpn == SHCA_SMI_QPN;
 	bool is_mad = burst->hdr.src_qpn <= SHCA_GSI_QPN;
 	bool to_qp0 = burst->hdr.dest_qpn == SHCA_SMI_QPN;
 	struct shca_origin origin = {
 		.local = true,
 		.network_type = RDMA_NETWORK_IB,
-		.route = local_route(end, av, management),
+		.route = shca_adapter_local_route(end, av, management),
 	};
 	struct shca_watched_payload watched;
 	struct shca_burst copy = *burst;
@@ -169,26 +169,26 @@ static int send_burst(struct shca_port *port, struct shca_path *path, const stru
 	}
 
 	if (origin.route.global)
-		add_grh(&origin, av, burst);
+		shca_adapter_add_grh(&origin, av, burst);
 	copy.origin = &origin;
 	copy.hdr.psn &= SHCA_PSN_MASK;
 	copy.sent = 0;
-	copy.lane = management ? SHCA_MANAGEMENT_VL : 0;
-	copy.lane = max(shca_vl_for(shca_inside(end->at), end->at, &copy), 0);
+	copy.vl = management ? SHCA_VL15 : 0;
+	copy.vl = max(shca_vl_for(shca_port0_of(end->phys), end->phys, &copy), 0);
 	copy.urgent |= is_mad || shca_burst_is_control(burst);
 	if (!shca_end_has_lid(end, av->dlid) &&
-	    !shca_fair_queue_admit(&end->senders[copy.lane].queue, is_mad ? NULL : &path->sender,
-				   &copy, shca_egress_backlog(&end->at->egress, copy.lane))) {
+	    !shca_fair_queue_admit(&end->senders[copy.vl].queue, is_mad ? NULL : &path->sender,
+				   &copy, shca_egress_backlog(&end->phys->egress, copy.vl))) {
 		/* The core waits for its MADs to complete before it lets a device go. */
 		if (is_mad)
-			shca_ibport_count(end->at, SHCA_XMIT_DISCARDS, burst->packets);
+			shca_phys_port_count(end->phys, SHCA_XMIT_DISCARDS, burst->packets);
 		burst->sent = is_mad ? burst->packets : 0;
 		return is_mad ? 0 : -EAGAIN;
 	}
 
 	bytes = shca_burst_bytes(&copy);
 	shca_payload_watch(&watched, &copy);
-	err = send(end, &copy);
+	err = shca_adapter_send(end, &copy);
 
 	/* A sender must learn of its own bad key, also if nobody had a use for the data. */
 	if (watched.failed || (!err && !shca_payload_finish(&watched)))
@@ -202,13 +202,14 @@ static int send_burst(struct shca_port *port, struct shca_path *path, const stru
 }
 
 /* Gives QP 1 the response to its own @request, which was sent by @av. */
-static void answer_own_request(struct shca_endport *end, const struct shca_av *av,
-			       const struct shca_burst *request, struct ib_mad *mad)
+static void shca_adapter_answer_own_request(struct shca_end_port *end, const struct shca_av *av,
+					    const struct shca_burst *request, struct ib_mad *mad)
 {
 	const struct shca_origin origin = {
 		.local = true,
 		.network_type = RDMA_NETWORK_IB,
-		.route = { .dlid = local_route(end, av, false).slid, .slid = av->dlid },
+		.route = { .dlid = shca_adapter_local_route(end, av, false).slid,
+			   .slid = av->dlid },
 	};
 	struct shca_burst response = *request;
 	struct shca_bytes payload;
@@ -226,8 +227,8 @@ static void answer_own_request(struct shca_endport *end, const struct shca_av *a
  * response if no subnet manager is there. Nothing depends on that response, so the request goes
  * out as usual and the adapter answers it too.
  */
-static noinline int send_last_mad(struct shca_port *port, struct shca_path *path,
-				  const struct shca_av *av, struct shca_burst *burst)
+static noinline int shca_adapter_send_last_mad(struct shca_port *port, struct shca_path *path,
+					       const struct shca_av *av, struct shca_burst *burst)
 {
 	struct shca_burst copy = *burst;
 	struct shca_bytes payload;
@@ -238,42 +239,44 @@ static noinline int send_last_mad(struct shca_port *port, struct shca_path *path
 		return -EFAULT;
 
 	copy.payload = shca_bytes_init(&payload, &mad, sizeof(mad));
-	err = send_burst(port, path, av, &copy);
+	err = shca_adapter_send_burst(port, path, av, &copy);
 	burst->sent = copy.sent;
 	if (!err && mad.mad_hdr.mgmt_class == IB_MGMT_CLASS_SUBN_ADM &&
 	    mad.mad_hdr.method == IB_SA_METHOD_DELETE)
-		answer_own_request(to_endport(port), av, burst, &mad);
+		shca_adapter_answer_own_request(to_end_port(port), av, burst, &mad);
 	return err;
 }
 
-static int transmit(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
-		    struct shca_burst *burst)
+static int shca_adapter_transmit(struct shca_port *port, struct shca_path *path,
+				 const struct shca_av *av, struct shca_burst *burst)
 {
+	struct ib_device *ibdev = shca_adapter_device_of(to_end_port(port)->phys->node);
+
 	/* The core holds this lock while it takes a device from its consumers. */
 	if (burst->hdr.src_qpn == SHCA_GSI_QPN && burst->length == sizeof(struct ib_mad) &&
-	    mutex_is_locked(&device_of(to_endport(port)->at->node)->unregistration_lock))
-		return send_last_mad(port, path, av, burst);
-	return send_burst(port, path, av, burst);
+	    mutex_is_locked(&ibdev->unregistration_lock))
+		return shca_adapter_send_last_mad(port, path, av, burst);
+	return shca_adapter_send_burst(port, path, av, burst);
 }
 
 /* The core's numbers leave a gap after QDR, for FDR10. */
-static u16 core_speed(enum shca_speed speed)
+static u16 shca_adapter_core_speed(enum shca_speed speed)
 {
 	return BIT(speed + (speed > SHCA_QDR));
 }
 
-static void query(struct shca_port *port, struct ib_port_attr *attr)
+static void shca_adapter_query(struct shca_port *port, struct ib_port_attr *attr)
 {
-	const struct shca_endport *end = to_endport(port);
+	const struct shca_end_port *end = to_end_port(port);
 
 	spin_lock_bh(&shca_fabric_lock);
-	attr->state = end->at->link.state;
-	attr->phys_state = shca_phys_state(end->at);
-	attr->active_width = shca_active_width(end->at);
-	attr->active_speed = core_speed(shca_active_speed(end->at));
-	attr->max_vl_num = shca_lanes_code(SHCA_DATA_LANES);
+	attr->state = end->phys->link.state;
+	attr->phys_state = shca_phys_state(end->phys);
+	attr->active_width = shca_active_width(end->phys);
+	attr->active_speed = shca_adapter_core_speed(shca_active_speed(end->phys));
+	attr->max_vl_num = shca_vl_cap_code(SHCA_DATA_VLS);
 	attr->port_cap_flags = shca_capabilities(end);
-	attr->port_cap_flags2 = shca_more_capabilities(end->at->node);
+	attr->port_cap_flags2 = shca_capabilities2(end->phys->node);
 	attr->gid_tbl_len = SHCA_GUID_TABLE_LEN;
 	attr->subnet_prefix = be64_to_cpu(end->address.prefix);
 	attr->lid = end->address.lid;
@@ -286,67 +289,70 @@ static void query(struct shca_port *port, struct ib_port_attr *attr)
 	spin_unlock_bh(&shca_fabric_lock);
 }
 
-static void report(struct shca_port *port, enum shca_stat reason, const struct shca_burst *burst)
+static void shca_adapter_report(struct shca_port *port, enum shca_stat reason,
+				const struct shca_burst *burst)
 {
-	shca_trap_bad_key(to_endport(port)->at,
+	shca_trap_bad_key(to_end_port(port)->phys,
 			  reason == SHCA_DROP_BAD_PKEY ? SHCA_TRAP_PKEY : SHCA_TRAP_QKEY, burst);
 }
 
-static void throttle(struct shca_port *port, struct shca_throttle *own,
-		     const struct shca_flow *flow, u64 now)
+static void shca_adapter_throttle(struct shca_port *port, struct shca_throttle *own,
+				  const struct shca_flow *flow, u64 now)
 {
-	struct shca_endport *end = to_endport(port);
+	struct shca_end_port *end = to_end_port(port);
 	const struct shca_adapter_log_entry entry = {
 		.local = cpu_to_be32(FIELD_PREP(SHCA_LOG_QPN, flow->qpn) |
-				     FIELD_PREP(SHCA_LOG_LEVEL, flow->av->sl) |
+				     FIELD_PREP(SHCA_LOG_SL, flow->av->sl) |
 				     FIELD_GET(SHCA_OPCODE_SERVICE, flow->service)),
 		.remote = cpu_to_be32(FIELD_PREP(SHCA_LOG_QPN, flow->peer_qpn)),
 		.local_lid = cpu_to_be16(READ_ONCE(end->address.lid)),
 		.remote_lid = cpu_to_be16(flow->av->dlid),
 	};
 
-	shca_throttle_tighten(&end->throttles, own, flow->av->sl, &entry, now);
+	shca_throttle_becn(&end->throttles, own, flow->av->sl, &entry, now);
 }
 
-static u64 charge(struct shca_port *port, struct shca_throttle *own, u8 sl, u32 bytes, u64 now)
+static u64 shca_adapter_charge(struct shca_port *port, struct shca_throttle *own, u8 sl, u32 bytes,
+			       u64 now)
 {
-	return shca_throttle_charge(&to_endport(port)->throttles, own, sl, bytes, now);
+	return shca_throttle_charge(&to_end_port(port)->throttles, own, sl, bytes, now);
 }
 
-static void tell(struct shca_endport *end, u32 news)
+static void shca_adapter_notify(struct shca_end_port *end, u32 events)
 {
 	static const struct {
-		u32 news;
+		u32 events;
 		enum ib_event_type type;
-	} events[] = {
-		{ SHCA_NEWS_LEFT_ACTIVE, IB_EVENT_PORT_ERR },
-		{ SHCA_NEWS_PKEYS, IB_EVENT_PKEY_CHANGE },
-		{ SHCA_NEWS_GIDS, IB_EVENT_GID_CHANGE },
-		{ SHCA_NEWS_LID, IB_EVENT_LID_CHANGE },
-		{ SHCA_NEWS_MANAGER, IB_EVENT_SM_CHANGE },
-		{ SHCA_NEWS_REREGISTER, IB_EVENT_CLIENT_REREGISTER },
-		{ SHCA_NEWS_ACTIVE, IB_EVENT_PORT_ACTIVE },
+	} types[] = {
+		{ SHCA_END_PORT_ERR, IB_EVENT_PORT_ERR },
+		{ SHCA_END_PKEY_CHANGE, IB_EVENT_PKEY_CHANGE },
+		{ SHCA_END_GID_CHANGE, IB_EVENT_GID_CHANGE },
+		{ SHCA_END_LID_CHANGE, IB_EVENT_LID_CHANGE },
+		{ SHCA_END_SM_CHANGE, IB_EVENT_SM_CHANGE },
+		{ SHCA_END_REREGISTER, IB_EVENT_CLIENT_REREGISTER },
+		{ SHCA_END_PORT_ACTIVE, IB_EVENT_PORT_ACTIVE },
 	};
 	struct ib_event event = {
-		.device = device_of(end->at->node), .element.port_num = end->at->num,
+		.device = shca_adapter_device_of(end->phys->node),
+			  .element.port_num = end->phys->num,
 	};
 
 	if (!READ_ONCE(end->port.active))
-		news &= ~SHCA_NEWS_ACTIVE;
+		events &= ~SHCA_END_PORT_ACTIVE;
 
 	/* The core must get no event for a device that it is removing. */
 	if (!ib_device_try_get(event.device))
 		return;
 
-	for (int i = 0; i < ARRAY_SIZE(events); i++) {
-		event.event = events[i].type;
-		if (news & events[i].news)
+	for (int i = 0; i < ARRAY_SIZE(types); i++) {
+		event.event = types[i].type;
+		if (events & types[i].events)
 			ib_dispatch_event(&event);
 	}
 	ib_device_put(event.device);
 }
 
-void shca_adapter_announce(struct shca_endport *end, u32 set, u32 clear, u8 changes)
+void shca_adapter_announce(struct shca_end_port *end, u32 set, u32 clear, u8 changes)
 {
 	u32 old;
 
@@ -358,9 +364,9 @@ void shca_adapter_announce(struct shca_endport *end, u32 set, u32 clear, u8 chan
 	spin_unlock_bh(&shca_fabric_lock);
 }
 
-static void destroy(struct shca_node *node)
+static void shca_adapter_destroy(struct shca_node *node)
 {
-	struct ib_device *ibdev = device_of(node);
+	struct ib_device *ibdev = shca_adapter_device_of(node);
 
 	if (!ib_device_try_get(ibdev))
 		return;
@@ -371,18 +377,18 @@ static void destroy(struct shca_node *node)
 
 static const struct shca_node_ops node_ops = {
 	.kind = SHCA_NODE_DEVICE,
-	.serve = serve,
-	.send = send,
-	.tell = tell,
-	.destroy = destroy,
+	.serve = shca_adapter_serve,
+	.send = shca_adapter_send,
+	.notify = shca_adapter_notify,
+	.destroy = shca_adapter_destroy,
 };
 
 static const struct shca_link_ops link_ops = {
-	.transmit = transmit,
-	.throttle = throttle,
-	.charge = charge,
-	.query = query,
-	.report = report,
+	.transmit = shca_adapter_transmit,
+	.throttle = shca_adapter_throttle,
+	.charge = shca_adapter_charge,
+	.query = shca_adapter_query,
+	.report = shca_adapter_report,
 };
 
 int shca_adapter_init(struct shca_adapter *adapter, struct ib_device *ibdev,

@@ -14,9 +14,9 @@ int shca_adapter_init(struct shca_adapter *adapter, struct ib_device *ibdev,
 		      struct net_device *ndev, u8 num_ports);
 
 /* An index that has no GUID still has the prefix: the core takes that from the last. */
-union ib_gid shca_adapter_gid(const struct shca_endport *end, u32 index);
+union ib_gid shca_adapter_gid(const struct shca_end_port *end, u32 index);
 
 /* Tells the subnet manager of new capabilities, and of the @changes of trap 144. */
-void shca_adapter_announce(struct shca_endport *end, u32 set, u32 clear, u8 changes);
+void shca_adapter_announce(struct shca_end_port *end, u32 set, u32 clear, u8 changes);
 
 #endif

@@ -31,20 +31,20 @@ enum {
 	SHCA_END_RESTART	= BIT(2),
 
 	/* News for its consumers. */
-	SHCA_NEWS_LEFT_ACTIVE	= BIT(3),
-	SHCA_NEWS_PKEYS		= BIT(4),
-	SHCA_NEWS_GIDS		= BIT(5),
-	SHCA_NEWS_LID		= BIT(6),
-	SHCA_NEWS_MANAGER	= BIT(7),
-	SHCA_NEWS_ACTIVE	= BIT(8),
-	SHCA_NEWS_REREGISTER	= BIT(9),
-	SHCA_NEWS		= GENMASK(9, 3),
+	SHCA_END_PORT_ERR	= BIT(3),
+	SHCA_END_PKEY_CHANGE	= BIT(4),
+	SHCA_END_GID_CHANGE	= BIT(5),
+	SHCA_END_LID_CHANGE	= BIT(6),
+	SHCA_END_SM_CHANGE	= BIT(7),
+	SHCA_END_PORT_ACTIVE	= BIT(8),
+	SHCA_END_REREGISTER	= BIT(9),
+	SHCA_END_ASYNC_EVENTS	= GENMASK(9, 3),
 };
 
 /* What has a LID: port 0 of a switch, and each other port of an adapter or a router. */
-struct shca_endport {
+struct shca_end_port {
 	struct shca_port port;		/* P_Keys and drops; an RDMA device's transport */
-	struct shca_ibport *at;
+	struct shca_phys_port *phys;
 	struct hlist_node by_guid;	/* in the topology */
 	struct shca_throttles throttles;
 	struct shca_task task;
@@ -59,17 +59,17 @@ struct shca_endport {
 	struct hrtimer restart_timer;
 };
 
-static inline struct shca_endport *to_endport(struct shca_port *port)
+static inline struct shca_end_port *to_end_port(struct shca_port *port)
 {
-	return container_of(port, struct shca_endport, port);
+	return container_of(port, struct shca_end_port, port);
 }
 
-static inline void shca_end_tell(struct shca_endport *end, u32 events)
+static inline void shca_end_post(struct shca_end_port *end, u32 events)
 {
 	shca_task_post(&end->task, events);
 }
 
-static inline bool shca_end_has_lid(const struct shca_endport *end, u16 lid)
+static inline bool shca_end_has_lid(const struct shca_end_port *end, u16 lid)
 {
 	return lid && (lid & ~READ_ONCE(end->address.lmc_mask)) == READ_ONCE(end->address.lid);
 }

@@ -15,52 +15,53 @@
 
 DEFINE_SPINLOCK(shca_fabric_lock);
 
-static void restart_links(struct shca_endport *end)
+static void shca_node_restart_links(struct shca_end_port *end)
 {
-	struct shca_ibport *port;
+	struct shca_phys_port *port;
 
 	spin_lock(&shca_fabric_lock);
-	shca_for_each_port(port, end->at->node)
+	shca_for_each_port(port, end->phys->node)
 		if (port->end == end && port->link.restart_due)
 			shca_link_restart(port);
 	spin_unlock(&shca_fabric_lock);
 }
 
-static u32 turn(struct shca_task *task, u32 events)
+static u32 shca_end_port_run(struct shca_task *task, u32 events)
 {
-	struct shca_endport *end = container_of(task, struct shca_endport, task);
-	const struct shca_node_ops *ops = end->at->node->ops;
+	struct shca_end_port *end = container_of(task, struct shca_end_port, task);
+	const struct shca_node_ops *ops = end->phys->node->ops;
 
 	if (events & SHCA_END_RESTART)
-		restart_links(end);
-	if ((events & SHCA_NEWS) && ops->tell)
-		ops->tell(end, events & SHCA_NEWS);
+		shca_node_restart_links(end);
+	if ((events & SHCA_END_ASYNC_EVENTS) && ops->notify)
+		ops->notify(end, events & SHCA_END_ASYNC_EVENTS);
 	if (events & (SHCA_END_TRAP | SHCA_END_REPEAT))
 		shca_traps_send(end, events & SHCA_END_REPEAT);
 	return 0;
 }
 
-static enum hrtimer_restart restart_is_due(struct hrtimer *timer)
+static enum hrtimer_restart shca_node_restart_timer(struct hrtimer *timer)
 {
-	shca_end_tell(container_of(timer, struct shca_endport, restart_timer), SHCA_END_RESTART);
+	shca_end_post(container_of(timer, struct shca_end_port, restart_timer), SHCA_END_RESTART);
 	return HRTIMER_NORESTART;
 }
 
-void shca_ibport_restart_soon(struct shca_ibport *port)
+void shca_phys_port_restart_soon(struct shca_phys_port *port)
 {
 	port->link.restart_due = true;
 	hrtimer_start(&port->end->restart_timer, RESTART_DELAY_NS, HRTIMER_MODE_REL_SOFT);
 }
 
-static int init_end(struct shca_node *node, u8 index, const struct shca_link_ops *link_ops)
+static int shca_node_init_end(struct shca_node *node, u8 index,
+			      const struct shca_link_ops *link_ops)
 {
-	struct shca_endport *end = &node->ends[index];
+	struct shca_end_port *end = &node->ends[index];
 	static const struct shca_link_ops no_ops;
 
 	if (shca_port_init(&end->port, node->name, link_ops ?: &no_ops))
 		return -ENOMEM;
 
-	end->at = &node->ports[shca_is_switch(node) ? 0 : index + 1];
+	end->phys = &node->ports[shca_is_switch(node) ? 0 : index + 1];
 	if (link_ops && shca_vl_senders_create(end)) {
 		shca_port_destroy(&end->port);
 		return -ENOMEM;
@@ -70,15 +71,16 @@ static int init_end(struct shca_node *node, u8 index, const struct shca_link_ops
 	end->port.index = index;
 	end->address.prefix = SHCA_DEFAULT_PREFIX;
 	shca_throttles_init(&end->throttles);
-	shca_task_init(&end->task, turn);
+	shca_task_init(&end->task, shca_end_port_run);
 	shca_traps_init(end);
-	hrtimer_setup(&end->restart_timer, restart_is_due, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
+	hrtimer_setup(&end->restart_timer, shca_node_restart_timer, CLOCK_MONOTONIC,
+		      HRTIMER_MODE_REL_SOFT);
 	return 0;
 }
 
-static void init_port(struct shca_node *node, u8 num, u64 *lanes_by_level)
+static void shca_node_init_port(struct shca_node *node, u8 num, u64 *sl2vl)
 {
-	struct shca_ibport *port = &node->ports[num];
+	struct shca_phys_port *port = &node->ports[num];
 
 	port->node = node;
 	port->end = &node->ends[shca_is_switch(node) || !num ? 0 : num - 1];
@@ -88,19 +90,19 @@ static void init_port(struct shca_node *node, u8 num, u64 *lanes_by_level)
 	port->link.state = num ? IB_PORT_DOWN : IB_PORT_ACTIVE;
 	port->config.mtu = IB_MTU_4096;
 	port->link.enabled = node->supported;
-	port->config.data_lanes = SHCA_DATA_LANES;
-	port->config.lifetimes = FIELD_PREP(SHCA_STALL_COUNT, STALL_COUNT) | LIFETIME;
+	port->config.data_vls = SHCA_DATA_VLS;
+	port->config.stall_hoq = FIELD_PREP(SHCA_STALL_COUNT, STALL_COUNT) | LIFETIME;
 	port->errors.thresholds = FIELD_PREP(SHCA_HIGH, ERROR_THRESHOLD) | ERROR_THRESHOLD;
 	port->config.pkeys[0] = IB_DEFAULT_PKEY_FULL;
-	port->config.lanes_by_level = lanes_by_level;
+	port->config.sl2vl = sl2vl;
 	port->buffer.size = SHCA_VL_BUFFER;
 	shca_egress_init(port);
 }
 
-static void free_node(struct shca_node *node)
+static void shca_node_free(struct shca_node *node)
 {
 	while (node->num_ends) {
-		struct shca_endport *end = &node->ends[--node->num_ends];
+		struct shca_end_port *end = &node->ends[--node->num_ends];
 
 		shca_vl_senders_destroy(end);
 		shca_port_destroy(&end->port);
@@ -112,7 +114,7 @@ static void free_node(struct shca_node *node)
 int shca_node_init(struct shca_node *node, const char *name, const struct shca_node_ops *ops,
 		   const struct shca_link_ops *link_ops, u8 num_ports)
 {
-	u32 ways_in = ops->kind == SHCA_NODE_SWITCH ? num_ports + 1 : 1;
+	u32 in_ports = ops->kind == SHCA_NODE_SWITCH ? num_ports + 1 : 1;
 	u8 num_ends = ops->kind == SHCA_NODE_SWITCH ? 1 : num_ports;
 	u64 *tables;
 
@@ -126,27 +128,27 @@ int shca_node_init(struct shca_node *node, const char *name, const struct shca_n
 	node->lifetime = LIFETIME;
 
 	/* The SL-to-VL tables follow the ports. */
-	node->ports = kvcalloc(num_ports + 1, sizeof(*node->ports) + ways_in * sizeof(*tables),
+	node->ports = kvcalloc(num_ports + 1, sizeof(*node->ports) + in_ports * sizeof(*tables),
 			       SHCA_GFP_LARGE);
 	node->ends = kvcalloc(num_ends, sizeof(*node->ends), SHCA_GFP_LARGE);
 	while (node->ports && node->ends && node->num_ends < num_ends &&
-	       !init_end(node, node->num_ends, link_ops))
+	       !shca_node_init_end(node, node->num_ends, link_ops))
 		node->num_ends++;
 	if (node->num_ends < num_ends) {
-		free_node(node);
+		shca_node_free(node);
 		return -ENOMEM;
 	}
 
 	tables = (u64 *)&node->ports[num_ports + 1];
 	for (int num = 0; num <= num_ports; num++)
-		init_port(node, num, tables + num * ways_in);
+		shca_node_init_port(node, num, tables + num * in_ports);
 	return 0;
 }
 
 void shca_node_stop(struct shca_node *node)
 {
-	struct shca_endport *end;
-	struct shca_ibport *port;
+	struct shca_end_port *end;
+	struct shca_phys_port *port;
 
 	shca_for_each_end(end, node)
 		shca_task_pause(&end->task);
@@ -169,28 +171,28 @@ void shca_node_destroy(struct shca_node *node)
 {
 	for (int num = 0; num <= node->num_ports; num++)
 		shca_egress_destroy(&node->ports[num]);
-	free_node(node);
+	shca_node_free(node);
 }
 
-void shca_plan_apply(const struct shca_plan *plan, struct shca_node *node)
+void shca_node_apply_spec(const struct shca_node_spec *spec, struct shca_node *node)
 {
-	node->guid = plan->guid;
-	node->system_guid = plan->system_guid;
-	node->in_fabric = plan->in_fabric;
-	if (plan->description)
-		memcpy_and_pad(node->description, IB_DEVICE_NODE_DESC_MAX, plan->description,
-			       strlen(plan->description), 0);
-	if (plan->abilities.widths)
-		shca_node_set_abilities(node, plan->abilities);
+	node->guid = spec->guid;
+	node->system_guid = spec->system_guid;
+	node->in_fabric = spec->in_fabric;
+	if (spec->description)
+		memcpy_and_pad(node->description, IB_DEVICE_NODE_DESC_MAX, spec->description,
+			       strlen(spec->description), 0);
+	if (spec->abilities.widths)
+		shca_node_set_abilities(node, spec->abilities);
 
 	for (int i = 0; i < node->num_ends; i++) {
-		struct shca_endport *end = &node->ends[i];
+		struct shca_end_port *end = &node->ends[i];
 		u64 guid = 0;
 
-		if (plan->port_guids)
-			memcpy(&guid, plan->port_guids + i * sizeof(guid), sizeof(guid));
-		if (plan->lids)
-			memcpy(&end->address.lid, plan->lids + i * sizeof(u16), sizeof(u16));
+		if (spec->port_guids)
+			memcpy(&guid, spec->port_guids + i * sizeof(guid), sizeof(guid));
+		if (spec->lids)
+			memcpy(&end->address.lid, spec->lids + i * sizeof(u16), sizeof(u16));
 		end->address.guids[0] = cpu_to_be64(guid);
 	}
 }

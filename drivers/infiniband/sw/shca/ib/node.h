@@ -23,19 +23,19 @@ struct shca_node_ops {
 	 * A burst has come in. Returns the port by which it goes on, NULL if it has been seen
 	 * to, or -ENOBUFS if there is no room for it. Without this, all goes to port 0.
 	 */
-	struct shca_ibport *(*route)(struct shca_ibport *in, struct shca_burst *burst);
+	struct shca_phys_port *(*route)(struct shca_phys_port *in, struct shca_burst *burst);
 
 	/* It has reached port 0. After -ENOBUFS, all past burst->sent is offered again. */
-	int (*serve)(struct shca_ibport *in, struct shca_burst *burst);
+	int (*serve)(struct shca_phys_port *in, struct shca_burst *burst);
 
 	/* As shca_forward(), for a burst of the node's own that goes by its LID. */
-	int (*send)(struct shca_endport *end, struct shca_burst *burst);
+	int (*send)(struct shca_end_port *end, struct shca_burst *burst);
 
 	/* Optional. From the end port's task. */
-	void (*tell)(struct shca_endport *end, u32 news);
+	void (*notify)(struct shca_end_port *end, u32 events);
 
 	/* Optional. The subnet administrator has answered a request of the node's own. */
-	void (*answered)(struct shca_endport *end, const struct ib_sa_mad *answer);
+	void (*answered)(struct shca_end_port *end, const struct ib_sa_mad *answer);
 
 	/* Sleeps. It is not in the topology; but an RDMA device is, and only begins to go. */
 	void (*destroy)(struct shca_node *node);
@@ -55,8 +55,8 @@ struct shca_node {
 	bool in_fabric;			/* "shca fabric up" has made it */
 	u8 num_ports;
 	u8 num_ends;
-	struct shca_ibport *ports;	/* by number */
-	struct shca_endport *ends;
+	struct shca_phys_port *ports;	/* by number */
+	struct shca_end_port *ends;
 	u32 index;			/* in the topology, as are the next two */
 	struct hlist_node by_name;
 	struct hlist_node by_guid;
@@ -114,12 +114,12 @@ static inline struct net *shca_node_net(const struct shca_node *node)
 	for ((end) = (node)->ends; (end) < (node)->ends + (node)->num_ends; (end)++)
 
 /* Port 0 of the same node. */
-static inline struct shca_ibport *shca_inside(const struct shca_ibport *port)
+static inline struct shca_phys_port *shca_port0_of(const struct shca_phys_port *port)
 {
 	return port->node->ports;
 }
 
-struct shca_plan {
+struct shca_node_spec {
 	u8 num_ports;
 	__be64 guid;
 	__be64 system_guid;
@@ -133,7 +133,7 @@ struct shca_plan {
 };
 
 /* Before the node is added to the topology. */
-void shca_plan_apply(const struct shca_plan *plan, struct shca_node *node);
+void shca_node_apply_spec(const struct shca_node_spec *spec, struct shca_node *node);
 
 /* These give NULL if there is no memory. A host answers MADs, and has no RDMA device. */
 struct shca_node *shca_host_create(const char *name, u8 num_ports);

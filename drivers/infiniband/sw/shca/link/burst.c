@@ -10,8 +10,8 @@ u32 shca_burst_packet(const struct shca_burst *burst, u32 i, struct shca_hdr *hd
 
 	*hdr = burst->hdr;
 	hdr->psn += i;
-	if (burst->train)
-		return burst->train->describe(burst->train, i, hdr);
+	if (burst->batch)
+		return burst->batch->describe(burst->batch, i, hdr);
 
 	hdr->opcode = shca_opcode_at(hdr->opcode, shca_hdr_flags(hdr) & ends);
 	hdr->solicited &= last;
@@ -32,7 +32,7 @@ u32 shca_burst_bytes_sent(const struct shca_burst *burst)
 	return bytes;
 }
 
-static bool is_for_same(const struct shca_hdr *a, const struct shca_hdr *b)
+static bool shca_burst_same_destination(const struct shca_hdr *a, const struct shca_hdr *b)
 {
 	return a->dest_qpn == b->dest_qpn && a->pkey == b->pkey && a->number == b->number &&
 	       a->qkey == b->qkey && a->src_qpn == b->src_qpn;
@@ -46,7 +46,8 @@ bool shca_burst_join(struct shca_burst *burst, const struct shca_hdr *hdr, u32 p
 	/* Two packets are of the same operation and service if their middles are. */
 	if ((head->flags & SHCA_LAST) || (next->flags & SHCA_FIRST) || head->at[0] != next->at[0])
 		return false;
-	if (next->hdr_len != shca_middle_hdr_len(hdr->opcode) || !is_for_same(hdr, &burst->hdr) ||
+	if (next->hdr_len != shca_middle_hdr_len(hdr->opcode) ||
+	    !shca_burst_same_destination(hdr, &burst->hdr) ||
 	    hdr->psn != ((burst->hdr.psn + burst->packets) & SHCA_PSN_MASK))
 		return false;
 	if (!payload_len || payload_len > burst->mtu ||
@@ -86,7 +87,7 @@ bool shca_burst_skip(struct shca_burst *burst, u32 packets)
 	return burst->payload->read(burst->payload, NULL, len);
 }
 
-static bool read_bytes(struct shca_payload *payload, void *to, u32 len)
+static bool shca_bytes_read(struct shca_payload *payload, void *to, u32 len)
 {
 	struct shca_bytes *from = container_of(payload, struct shca_bytes, payload);
 	u32 n = min(len, from->left);
@@ -100,11 +101,11 @@ static bool read_bytes(struct shca_payload *payload, void *to, u32 len)
 
 struct shca_payload *shca_bytes_init(struct shca_bytes *payload, const void *bytes, u32 len)
 {
-	*payload = (struct shca_bytes){ .payload.read = read_bytes, .bytes = bytes, .left = len };
+	*payload = (struct shca_bytes){ .payload.read = shca_bytes_read, .bytes = bytes, .left = len };
 	return &payload->payload;
 }
 
-static bool read_watched(struct shca_payload *payload, void *to, u32 len)
+static bool shca_watched_payload_read(struct shca_payload *payload, void *to, u32 len)
 {
 	struct shca_watched_payload *watched = container_of(payload, typeof(*watched), payload);
 
@@ -116,7 +117,8 @@ static bool read_watched(struct shca_payload *payload, void *to, u32 len)
 void shca_payload_watch(struct shca_watched_payload *watched, struct shca_burst *burst)
 {
 	*watched = (struct shca_watched_payload){
-		.payload.read = read_watched, .inner = burst->payload, .left = burst->length,
+		.payload.read = shca_watched_payload_read, .inner = burst->payload,
+				.left = burst->length,
 	};
 	burst->payload = &watched->payload;
 }
@@ -124,18 +126,18 @@ void shca_payload_watch(struct shca_watched_payload *watched, struct shca_burst 
 bool shca_payload_finish(struct shca_watched_payload *watched)
 {
 	if (watched->left && !watched->failed)
-		read_watched(&watched->payload, NULL, watched->left);
+		shca_watched_payload_read(&watched->payload, NULL, watched->left);
 	return !watched->failed;
 }
 
-static bool read_skb(struct shca_payload *payload, void *to, u32 len)
+static bool shca_skb_payload_read(struct shca_payload *payload, void *to, u32 len)
 {
 	struct shca_skb_payload *from = container_of(payload, struct shca_skb_payload, payload);
 
 	for (u32 done = 0, n; done < len; done += n) {
 		if (!from->left) {
 			from->offset += from->gap;
-			from->left = from->piece;
+			from->left = from->seg_len;
 		}
 		n = min(len - done, from->left);
 		if (!n || (to && skb_copy_bits(from->skb, from->offset, to + done, n)))
@@ -147,19 +149,19 @@ static bool read_skb(struct shca_payload *payload, void *to, u32 len)
 }
 
 void shca_skb_payload_init(struct shca_skb_payload *payload, struct sk_buff *skb, u32 offset,
-			   u32 piece, u32 gap)
+			   u32 seg_len, u32 gap)
 {
 	*payload = (struct shca_skb_payload){
-		.payload.read = read_skb,
+		.payload.read = shca_skb_payload_read,
 		.skb = skb,
 		.offset = offset,
-		.left = piece,
-		.piece = piece,
+		.left = seg_len,
+		.seg_len = seg_len,
 		.gap = gap,
 	};
 }
 
-static bool fill(struct sk_buff *skb, struct shca_payload *payload)
+static bool shca_burst_fill_skb(struct sk_buff *skb, struct shca_payload *payload)
 {
 	if (skb_headlen(skb))
 		return payload->read(payload, skb->data, skb->len);
@@ -173,7 +175,7 @@ static bool fill(struct sk_buff *skb, struct shca_payload *payload)
 	return true;
 }
 
-static struct sk_buff *copy_to_skb(struct shca_payload *payload, u32 len)
+static struct sk_buff *shca_burst_copy_to_skb(struct shca_payload *payload, u32 len)
 {
 	/* A page may be 64 KiB, and all of it counts against the keeper's bound. */
 	u32 linear = len <= PAGE_SIZE / 4 ? len : 0;
@@ -188,7 +190,7 @@ static struct sk_buff *copy_to_skb(struct shca_payload *payload, u32 len)
 	__skb_put(skb, linear);
 	skb->data_len = len - linear;
 	skb->len = len;
-	if (fill(skb, payload))
+	if (shca_burst_fill_skb(skb, payload))
 		return skb;
 
 	consume_skb(skb);
@@ -196,11 +198,11 @@ static struct sk_buff *copy_to_skb(struct shca_payload *payload, u32 len)
 }
 
 /* Each burst that keeps an skb is charged for all of it, so a small part of one is copied. */
-static bool can_keep_skb(const struct shca_burst *burst)
+static bool shca_burst_can_keep_skb(const struct shca_burst *burst)
 {
 	const struct sk_buff *skb;
 
-	if (burst->payload->read != read_skb)
+	if (burst->payload->read != shca_skb_payload_read)
 		return false;
 
 	skb = container_of(burst->payload, struct shca_skb_payload, payload)->skb;
@@ -216,11 +218,12 @@ struct shca_held *shca_burst_hold(struct shca_burst *burst)
 
 	if (!burst->length) {
 		shca_skb_payload_init(&held->data, NULL, 0, 0, 0);
-	} else if (can_keep_skb(burst)) {
+	} else if (shca_burst_can_keep_skb(burst)) {
 		held->data = *container_of(burst->payload, struct shca_skb_payload, payload);
 		skb_get(held->data.skb);
 	} else {
-		shca_skb_payload_init(&held->data, copy_to_skb(burst->payload, burst->length), 0,
+		shca_skb_payload_init(&held->data,
+				      shca_burst_copy_to_skb(burst->payload, burst->length), 0,
 				      burst->length, 0);
 		if (!held->data.skb) {
 			kfree(held);

@@ -58,9 +58,9 @@ struct shca_origin {
  * A train is a burst of whole messages instead, each one packet. Its headers are the first's, and
  * so is its "mtu". Only a link that has set path->sender.takes_batches is offered one.
  */
-struct shca_train {
+struct shca_batch {
 	/* Makes the first's headers those of message @i, but for the PSN. Returns its length. */
-	u32 (*describe)(const struct shca_train *train, u32 i, struct shca_hdr *hdr);
+	u32 (*describe)(const struct shca_batch *batch, u32 i, struct shca_hdr *hdr);
 };
 
 struct shca_burst {
@@ -80,17 +80,17 @@ struct shca_burst {
 	const struct shca_origin *origin;
 	u8 port_index;			/* of the device's ports, from 0 */
 	u8 lmc_mask;			/* the path bits of that port's LIDs, on InfiniBand */
-	bool early;			/* it came before its turn, and was kept */
+	bool was_queued;		/* it came before its turn, and was kept */
 	bool more;			/* another for the same QP follows at once */
 
 	/* On InfiniBand. */
-	u8 lane;			/* on the cable that it last took */
+	u8 vl;				/* on the cable that it last took */
 	u8 hops;			/* cables that it has crossed */
 	u64 flooded_at;			/* when a multicast met its first switch, or 0 */
 
 	/* On the way out. */
-	const struct shca_train *train;	/* if it is one */
-	bool lone;			/* do not leave segmentation to the interface */
+	const struct shca_batch *batch;	/* if it is one */
+	bool no_gso;			/* do not leave segmentation to the interface */
 	bool urgent;			/* it need not wait its turn for the link */
 	bool rxe_flush;			/* see shca_icrc_rxe_flush() */
 	u32 sent;			/* packets that the link took */
@@ -110,12 +110,12 @@ u32 shca_burst_packet(const struct shca_burst *burst, u32 i, struct shca_hdr *hd
 u32 shca_burst_bytes_sent(const struct shca_burst *burst);
 
 /* If it is a train, cut it down to its first message. */
-static inline void shca_burst_uncouple(struct shca_burst *burst)
+static inline void shca_burst_unbatch(struct shca_burst *burst)
 {
-	if (!burst->train)
+	if (!burst->batch)
 		return;
 
-	burst->train = NULL;
+	burst->batch = NULL;
 	burst->packets = 1;
 	burst->length = burst->mtu;
 }
@@ -158,20 +158,20 @@ struct shca_skb_payload {
 	struct sk_buff *skb;
 	u32 offset;
 	u32 left;			/* of the current piece */
-	u32 piece;
+	u32 seg_len;
 	u32 gap;
 };
 
 void shca_skb_payload_init(struct shca_skb_payload *payload, struct sk_buff *skb, u32 offset,
-			   u32 piece, u32 gap);
+			   u32 seg_len, u32 gap);
 
 /* What a node of the fabric notes of a burst that it keeps. */
-struct shca_stay {
+struct shca_queue_info {
 	u64 since;			/* in nanoseconds; on a cable, until when */
-	u64 turn;			/* its place in a queue that is shared */
+	u64 vtime;			/* its place in a queue that is shared */
 	u32 credits;			/* that it takes up, in the buffer of the next two */
 	u8 port_num;
-	u8 lane;
+	u8 vl;
 };
 
 /* A burst, kept for later. It holds no QP, port or device. */
@@ -181,7 +181,7 @@ struct shca_held {
 	struct shca_origin origin;
 	struct shca_skb_payload data;
 	u32 cost;			/* the memory that it pins */
-	struct shca_stay stay;
+	struct shca_queue_info qinfo;
 };
 
 /* Uses up the payload of @burst. NULL if there is no memory or the payload is gone. */

@@ -34,7 +34,7 @@ static inline int shca_port_transmit(struct shca_port *port, struct shca_path *p
 	if (!filter)
 		return port->ops->transmit(port, path, av, burst);
 
-	shca_burst_uncouple(burst);
+	shca_burst_unbatch(burst);
 	return filter->pass(filter, path, av, burst);
 }
 

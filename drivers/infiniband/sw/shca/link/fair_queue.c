@@ -7,7 +7,7 @@
 #define SERVE		BIT(0)
 #define DRAINED		BIT(1)
 
-#define WAKES_PER_TURN	8
+#define WAKES_PER_RUN	8
 
 /* The transmit queue holds what leaves in this time, but always a few packets. */
 #define QUEUE_MS	4
@@ -34,7 +34,7 @@
 /* About what the headers of a packet take. */
 #define PACKET_COST	64
 
-static u16 quantum_of(const struct shca_fair_queue *queue, u32 waiting)
+static u16 shca_fair_queue_quantum(const struct shca_fair_queue *queue, u32 waiting)
 {
 	u32 bytes = READ_ONCE(queue->rate);
 
@@ -43,38 +43,38 @@ static u16 quantum_of(const struct shca_fair_queue *queue, u32 waiting)
 	return bytes < MAX_QUANTUM ? max_t(u32, bytes, MIN_QUANTUM) : 0;
 }
 
-static struct shca_sender *first_sender(const struct shca_fair_queue *queue)
+static struct shca_sender *shca_fair_queue_first(const struct shca_fair_queue *queue)
 	__must_hold(&queue->lock)
 {
 	return rb_entry_safe(rb_first_cached(&queue->senders), struct shca_sender, node);
 }
 
-static bool is_before(struct rb_node *a, const struct rb_node *b)
+static bool shca_fair_queue_is_before(struct rb_node *a, const struct rb_node *b)
 {
 	return rb_entry(a, struct shca_sender, node)->vtime <
 	       rb_entry(b, struct shca_sender, node)->vtime;
 }
 
-static void add(struct shca_fair_queue *queue, struct shca_sender *sender)
+static void shca_fair_queue_add(struct shca_fair_queue *queue, struct shca_sender *sender)
 	__must_hold(&queue->lock)
 {
-	rb_add_cached(&sender->node, &queue->senders, is_before);
+	rb_add_cached(&sender->node, &queue->senders, shca_fair_queue_is_before);
 	WRITE_ONCE(sender->queue, queue);
 	WRITE_ONCE(queue->waiting, queue->waiting + 1);
 }
 
-static void remove(struct shca_fair_queue *queue, struct shca_sender *sender)
+static void shca_fair_queue_remove(struct shca_fair_queue *queue, struct shca_sender *sender)
 	__must_hold(&queue->lock)
 {
 	rb_erase_cached(&sender->node, &queue->senders);
 	WRITE_ONCE(queue->waiting, queue->waiting - 1);
-	/* Pairs with waits_in(): the sender may then put its node in another queue. */
+	/* Pairs with shca_sender_queue(): the sender may then put its node in another queue. */
 	smp_store_release(&sender->queue, NULL);
 }
 
-static struct shca_fair_queue *waits_in(const struct shca_sender *sender)
+static struct shca_fair_queue *shca_sender_queue(const struct shca_sender *sender)
 {
-	/* Pairs with remove(). */
+	/* Pairs with shca_fair_queue_remove(). */
 	return smp_load_acquire(&sender->queue);
 }
 
@@ -84,27 +84,27 @@ void shca_sender_stop_waiting(struct shca_sender *sender)
 
 	guard(rcu)();
 
-	queue = waits_in(sender);
+	queue = shca_sender_queue(sender);
 	if (!queue)
 		return;
 
 	spin_lock_bh(&queue->lock);
 	if (sender->queue)
-		remove(queue, sender);
+		shca_fair_queue_remove(queue, sender);
 	spin_unlock_bh(&queue->lock);
 }
 
-static bool take_turn(struct shca_fair_queue *queue, struct shca_sender *sender, u32 cost,
-		      bool room)
+static bool shca_fair_queue_try_admit(struct shca_fair_queue *queue, struct shca_sender *sender,
+				      u32 cost, bool room)
 	__must_hold(&queue->lock)
 {
-	const struct shca_sender *first = first_sender(queue);
+	const struct shca_sender *first = shca_fair_queue_first(queue);
 
 	/* The upper bound is for a sender that has its vtime from another queue. */
 	sender->vtime = clamp(sender->vtime, queue->vtime - HEAD_START,
 			      queue->vtime + 2 * MAX_QUANTUM);
 	if (!room || (first && first->vtime < sender->vtime)) {
-		add(queue, sender);
+		shca_fair_queue_add(queue, sender);
 		return false;
 	}
 
@@ -124,15 +124,15 @@ bool shca_fair_queue_contend(struct shca_fair_queue *queue, struct shca_sender *
 	if (!sender || !sender->task)
 		return queued < queue->ops->max_limit;
 
-	sender->quantum = quantum_of(queue, READ_ONCE(queue->waiting));
+	sender->quantum = shca_fair_queue_quantum(queue, READ_ONCE(queue->waiting));
 	sender->contended = true;
-	if (waits_in(sender) == queue)
+	if (shca_sender_queue(sender) == queue)
 		return false;
 	shca_sender_stop_waiting(sender);
 
 	spin_lock(&queue->lock);
-	admitted = take_turn(queue, sender, burst->length + burst->packets * PACKET_COST,
-			     queued < limit);
+	admitted = shca_fair_queue_try_admit(queue, sender, burst->length +
+					     burst->packets * PACKET_COST, queued < limit);
 	alone = queue->waiting == 1;
 	spin_unlock(&queue->lock);
 
@@ -143,14 +143,14 @@ bool shca_fair_queue_contend(struct shca_fair_queue *queue, struct shca_sender *
 }
 
 /* False if nobody was waiting. */
-static bool wake_first(struct shca_fair_queue *queue)
+static bool shca_fair_queue_wake_first(struct shca_fair_queue *queue)
 {
 	struct shca_sender *sender;
 
 	spin_lock(&queue->lock);
-	sender = first_sender(queue);
+	sender = shca_fair_queue_first(queue);
 	if (sender)
-		remove(queue, sender);
+		shca_fair_queue_remove(queue, sender);
 	spin_unlock(&queue->lock);
 
 	if (sender)
@@ -158,7 +158,7 @@ static bool wake_first(struct shca_fair_queue *queue)
 	return sender;
 }
 
-static void measure_rate(struct shca_fair_queue *queue)
+static void shca_fair_queue_measure_rate(struct shca_fair_queue *queue)
 {
 	u64 elapsed = queue->clock->now(queue->clock) - queue->full_at;
 	u32 queued = queue->ops->queued(queue);
@@ -180,7 +180,7 @@ static void measure_rate(struct shca_fair_queue *queue)
 }
 
 /* If there is none, the link will say when there is. */
-static bool has_room(struct shca_fair_queue *queue)
+static bool shca_fair_queue_has_room(struct shca_fair_queue *queue)
 {
 	u32 queued = queue->ops->queued(queue), limit = shca_fair_queue_limit(queue);
 
@@ -197,15 +197,16 @@ static bool has_room(struct shca_fair_queue *queue)
 }
 
 /* A sender that is busy or paused loses nothing, since its vtime keeps its place. */
-static u32 fair_queue_turn(struct shca_task *task, u32 events)
+static u32 shca_fair_queue_run(struct shca_task *task, u32 events)
 {
 	struct shca_fair_queue *queue = container_of(task, struct shca_fair_queue, task);
 
 	if (events & DRAINED)
-		measure_rate(queue);
+		shca_fair_queue_measure_rate(queue);
 
-	for (int i = 0; i < WAKES_PER_TURN; i++)
-		if (!READ_ONCE(queue->waiting) || !has_room(queue) || !wake_first(queue))
+	for (int i = 0; i < WAKES_PER_RUN; i++)
+		if (!READ_ONCE(queue->waiting) || !shca_fair_queue_has_room(queue) ||
+		    !shca_fair_queue_wake_first(queue))
 			return 0;
 	return SERVE;
 }
@@ -220,8 +221,8 @@ void shca_fair_queue_wake_all(struct shca_fair_queue *queue)
 	struct shca_sender *sender;
 
 	spin_lock(&queue->lock);
-	while ((sender = first_sender(queue))) {
-		remove(queue, sender);
+	while ((sender = shca_fair_queue_first(queue))) {
+		shca_fair_queue_remove(queue, sender);
 		shca_task_post(sender->task, SHCA_SENDER_WOKEN);
 	}
 	spin_unlock(&queue->lock);
@@ -235,7 +236,7 @@ void shca_fair_queue_init(struct shca_fair_queue *queue, const struct shca_fair_
 		.limit = FIRST_LIMIT,
 	};
 	spin_lock_init(&queue->lock);
-	shca_task_init(&queue->task, fair_queue_turn);
+	shca_task_init(&queue->task, shca_fair_queue_run);
 }
 
 void shca_fair_queue_destroy(struct shca_fair_queue *queue)

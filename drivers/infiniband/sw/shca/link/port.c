@@ -31,7 +31,7 @@ void shca_port_destroy(struct shca_port *port)
 void shca_drop(struct shca_port *port, enum shca_stat reason, u32 packets)
 {
 	shca_count(port, reason, packets);
-	WRITE_ONCE(port->clues[reason].when, jiffies ?: -1UL);
+	WRITE_ONCE(port->last_drops[reason].when, jiffies ?: -1UL);
 	trace_shca_drop(port, shca_stat_descs[reason].name, packets);
 }
 
@@ -39,10 +39,10 @@ void shca_drop_from(struct shca_port *port, enum shca_stat reason, u32 packets,
 		    const struct shca_origin *origin, u32 key)
 {
 	/* See struct shca_clue. */
-	data_race(port->clues[reason].from = origin->sgid);
-	WRITE_ONCE(port->clues[reason].key, key);
-	WRITE_ONCE(port->clues[reason].gid_index, origin->dgid_index);
-	WRITE_ONCE(port->clues[reason].lid, origin->route.slid);
+	data_race(port->last_drops[reason].from = origin->sgid);
+	WRITE_ONCE(port->last_drops[reason].key, key);
+	WRITE_ONCE(port->last_drops[reason].gid_index, origin->dgid_index);
+	WRITE_ONCE(port->last_drops[reason].lid, origin->route.slid);
 	shca_drop(port, reason, packets);
 }
 

@@ -89,7 +89,7 @@ struct shca_link_ops {
 };
 
 /* The last drop for one reason. Writers may race, which can mix up two of them. */
-struct shca_clue {
+struct shca_last_drop {
 	unsigned long when;		/* in jiffies; 0 if there was none */
 	union ib_gid from;		/* zero if unknown */
 	u32 key;			/* the P_Key or Q_Key that did not fit */
@@ -136,7 +136,7 @@ struct shca_port {
 	bool ecn;
 
 	struct shca_port_diag diag;
-	struct shca_clue clues[SHCA_NUM_STATS];
+	struct shca_last_drop last_drops[SHCA_NUM_STATS];
 };
 
 int shca_port_init(struct shca_port *port, const char *name, const struct shca_link_ops *ops);

@@ -4,7 +4,7 @@
 #include "mem/access.h"
 #include "mem/fast_reg.h"
 
-#define WRITE_RIGHTS	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
+#define WRITE_ACCESS	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
 
 static void shca_access_end(struct shca_mr *mr)
 {
@@ -29,59 +29,60 @@ static bool shca_access_begin(struct shca_mr *mr)
 	return false;
 }
 
-static bool grants(const struct shca_mr *mr, const struct shca_domain *domain, u32 rights, u32 key)
+static bool shca_mr_grants(const struct shca_mr *mr, const struct shca_access_ctx *ctx, u32 access,
+			   u32 key)
 {
-	if (shca_mr_is_window(mr) && !(rights & SHCA_REMOTE_RIGHTS))
+	if (shca_mr_is_mw(mr) && !(access & SHCA_REMOTE_ACCESS))
 		return false;
-	if (mr->kind == SHCA_MR_WINDOW_2 && mr->window.domain_id != domain->id)
+	if (mr->kind == SHCA_MR_MW_TYPE_2 && mr->mw.ctx_id != ctx->id)
 		return false;
-	return mr->key == key && (mr->rights & rights) == rights;
+	return mr->key == key && (mr->access & access) == access;
 }
 
 /* The one access check, of the first @length bytes of @sge. If 0, it is of the key alone. */
-static bool enter(struct shca_cursor *cursor, const struct ib_sge *sge, u32 length)
+static bool shca_cursor_enter(struct shca_cursor *cursor, const struct ib_sge *sge, u32 length)
 {
-	const struct shca_domain *domain = cursor->domain;
+	const struct shca_access_ctx *ctx = cursor->ctx;
 	const struct ib_pd *pd;
 	struct shca_mr *mr;
 
 	cursor->at = sge->addr;
 	if (sge->lkey == SHCA_DMA_LKEY)
-		return domain->kernel && !(cursor->rights & SHCA_REMOTE_RIGHTS);
+		return ctx->kernel && !(cursor->access & SHCA_REMOTE_ACCESS);
 
-	pd = cursor->receive ? domain->recv_pd : domain->pd;
-	mr = shca_mr_find(domain->keys, pd, sge->lkey);
+	pd = cursor->receive ? ctx->recv_pd : ctx->pd;
+	mr = shca_mr_find(ctx->keys, pd, sge->lkey);
 	if (!mr || !shca_access_begin(mr))
 		return false;
 
 	/* Until the access began, reregistration could move the region to another PD. */
-	if (mr->pd != pd || !grants(mr, domain, cursor->rights, sge->lkey) ||
+	if (mr->pd != pd || !shca_mr_grants(mr, ctx, cursor->access, sge->lkey) ||
 	    (length && !shca_mr_covers(mr, sge->addr, length))) {
 		shca_access_end(mr);
 		return false;
 	}
 
 	cursor->mr = mr;
-	cursor->region = shca_mr_is_window(mr) ? mr->window.region : mr;
+	cursor->region = shca_mr_is_mw(mr) ? mr->mw.region : mr;
 	cursor->at = sge->addr - mr->iova + mr->first_offset;
 	if (cursor->region->kind == SHCA_MR_USER && !cursor->region->user.persistent)
 		cursor->pages = cursor->region->user.pages;
 	return true;
 }
 
-static bool splits_word(const struct ib_sge *sge, const struct ib_sge *next)
+static bool shca_cursor_splits_word(const struct ib_sge *sge, const struct ib_sge *next)
 {
 	return next->addr == sge->addr + sge->length && !IS_ALIGNED(next->addr, sizeof(u64)) &&
 	       next->lkey == sge->lkey && next->length <= U32_MAX - sge->length;
 }
 
 /* Takes the next element, joined with those that share a word with it, so that none is torn. */
-static struct ib_sge take_element(struct shca_cursor *cursor)
+static struct ib_sge shca_cursor_take_sge(struct shca_cursor *cursor)
 {
 	struct ib_sge sge = *cursor->sge;
 
 	for (cursor->sge++, cursor->num_sge--; cursor->num_sge; cursor->sge++, cursor->num_sge--) {
-		if (cursor->sge->length && !splits_word(&sge, cursor->sge))
+		if (cursor->sge->length && !shca_cursor_splits_word(&sge, cursor->sge))
 			break;
 		sge.length += cursor->sge->length;
 	}
@@ -89,7 +90,7 @@ static struct ib_sge take_element(struct shca_cursor *cursor)
 }
 
 /* Empty elements name no memory, so their keys are never looked at. */
-static bool next_element(struct shca_cursor *cursor)
+static bool shca_cursor_next_sge(struct shca_cursor *cursor)
 {
 	struct ib_sge sge;
 	u32 length;
@@ -104,8 +105,8 @@ static bool next_element(struct shca_cursor *cursor)
 	if (!cursor->num_sge)
 		return false;
 
-	sge = take_element(cursor);
-	if (!enter(cursor, &sge, cursor->receive ? cursor->skip + 1 : sge.length)) {
+	sge = shca_cursor_take_sge(cursor);
+	if (!shca_cursor_enter(cursor, &sge, cursor->receive ? cursor->skip + 1 : sge.length)) {
 		cursor->num_sge = 0;
 		return false;
 	}
@@ -123,11 +124,11 @@ static bool next_element(struct shca_cursor *cursor)
 	return true;
 }
 
-void shca_cursor_init(struct shca_cursor *cursor, const struct shca_domain *domain, u32 rights,
+void shca_cursor_init(struct shca_cursor *cursor, const struct shca_access_ctx *ctx, u32 access,
 		      const struct ib_sge *sge, u32 num_sge, u32 offset)
 {
 	*cursor = (struct shca_cursor){
-		.domain = domain, .rights = rights, .sge = sge, .num_sge = num_sge, .skip = offset,
+		.ctx = ctx, .access = access, .sge = sge, .num_sge = num_sge, .skip = offset,
 	};
 }
 
@@ -137,7 +138,7 @@ void shca_cursor_init_bytes(struct shca_cursor *cursor, const void *bytes, u32 l
 }
 
 /* What is written to persistent memory leaves the cache at once, so FLUSH has nothing to do. */
-static void save(struct shca_cursor *cursor)
+static void shca_cursor_flush_pmem(struct shca_cursor *cursor)
 {
 	if (likely(!cursor->unsaved))
 		return;
@@ -147,22 +148,22 @@ static void save(struct shca_cursor *cursor)
 	cursor->unsaved = NULL;
 }
 
-static void *find_pinned(struct shca_cursor *cursor, u32 len)
+static void *shca_cursor_find_pinned(struct shca_cursor *cursor, u32 len)
 {
 	const struct shca_mr *region = cursor->region;
 	void *bytes = region->user.pages[cursor->at >> PAGE_SHIFT] + offset_in_page(cursor->at);
 
-	if (unlikely(region->user.persistent) && (cursor->rights & WRITE_RIGHTS)) {
+	if (unlikely(region->user.persistent) && (cursor->access & WRITE_ACCESS)) {
 		cursor->unsaved = bytes;
 		cursor->unsaved_len = len;
 	}
 	return bytes;
 }
 
-static void *find_on_demand(struct shca_cursor *cursor)
+static void *shca_cursor_find_on_demand(struct shca_cursor *cursor)
 {
 	struct shca_odp *odp = cursor->region->odp;
-	bool write = cursor->rights & WRITE_RIGHTS;
+	bool write = cursor->access & WRITE_ACCESS;
 	void *bytes;
 
 	if (!SHCA_HAS_ODP)
@@ -174,12 +175,12 @@ static void *find_on_demand(struct shca_cursor *cursor)
 	}
 	bytes = shca_odp_find(odp, cursor->at, write);
 	if (!bytes)
-		cursor->stalled = shca_pager_request(cursor->domain->pager, odp, cursor->at,
+		cursor->stalled = shca_pager_request(cursor->ctx->pager, odp, cursor->at,
 						     cursor->left, write);
 	return bytes;
 }
 
-static void *find(struct shca_cursor *cursor, u32 *len)
+static void *shca_cursor_find(struct shca_cursor *cursor, u32 *len)
 {
 	const struct shca_mr *region = cursor->region;
 
@@ -189,19 +190,20 @@ static void *find(struct shca_cursor *cursor, u32 *len)
 		return shca_extents_find(&region->fast.extents, cursor->at, len);
 
 	*len = min_t(u32, *len, PAGE_SIZE - offset_in_page(cursor->at));
-	return region->kind == SHCA_MR_USER ? find_pinned(cursor, *len) : find_on_demand(cursor);
+	return region->kind == SHCA_MR_USER ? shca_cursor_find_pinned(cursor, *len) :
+	       shca_cursor_find_on_demand(cursor);
 }
 
 void *shca_cursor_find_next(struct shca_cursor *cursor, u32 *len)
 {
 	void *bytes;
 
-	save(cursor);
-	if (!cursor->left && !next_element(cursor))
+	shca_cursor_flush_pmem(cursor);
+	if (!cursor->left && !shca_cursor_next_sge(cursor))
 		return NULL;
 
 	*len = min(*len, cursor->left);
-	bytes = find(cursor, len);
+	bytes = shca_cursor_find(cursor, len);
 	cursor->at += *len;
 	cursor->left -= *len;
 	return bytes;
@@ -209,7 +211,7 @@ void *shca_cursor_find_next(struct shca_cursor *cursor, u32 *len)
 
 void shca_cursor_close(struct shca_cursor *cursor)
 {
-	save(cursor);
+	shca_cursor_flush_pmem(cursor);
 	if (SHCA_HAS_ODP && cursor->odp)
 		shca_odp_end(cursor->odp, cursor->odp_epoch);
 	if (cursor->mr)
@@ -228,7 +230,7 @@ union word {
 	u64 whole;
 };
 
-static void load(union word *word, const void *from, u32 len)
+static void shca_load_word(union word *word, const void *from, u32 len)
 {
 	if (!IS_ALIGNED((uintptr_t)from, len))
 		memcpy(word, from, len);
@@ -240,7 +242,7 @@ static void load(union word *word, const void *from, u32 len)
 		word->half = READ_ONCE(*(const u16 *)from);
 }
 
-static void store(void *to, const union word *word, u32 len)
+static void shca_store_word(void *to, const union word *word, u32 len)
 {
 	if (!IS_ALIGNED((uintptr_t)to, len))
 		memcpy(to, word, len);
@@ -256,8 +258,8 @@ void shca_copy_word(void *to, const void *from, u32 len)
 {
 	union word word;
 
-	load(&word, from, len);
-	store(to, &word, len);
+	shca_load_word(&word, from, len);
+	shca_store_word(to, &word, len);
 }
 
 bool shca_cursor_read(struct shca_cursor *cursor, void *to, u32 len)
@@ -289,31 +291,32 @@ bool shca_cursor_write(struct shca_cursor *cursor, const void *from, u32 len)
 	return true;
 }
 
-static bool check(const struct shca_domain *domain, u32 rights, const struct ib_sge *sge)
+static bool shca_access_check(const struct shca_access_ctx *ctx, u32 access,
+			      const struct ib_sge *sge)
 {
-	struct shca_cursor cursor = { .domain = domain, .rights = rights };
-	bool ok = enter(&cursor, sge, sge->length);
+	struct shca_cursor cursor = { .ctx = ctx, .access = access };
+	bool ok = shca_cursor_enter(&cursor, sge, sge->length);
 
 	shca_cursor_close(&cursor);
 	return ok;
 }
 
-bool shca_access_ok(const struct shca_domain *domain, u32 rights, const struct ib_sge *sge)
+bool shca_access_ok(const struct shca_access_ctx *ctx, u32 access, const struct ib_sge *sge)
 {
-	return !sge->length || check(domain, rights, sge);
+	return !sge->length || shca_access_check(ctx, access, sge);
 }
 
-bool shca_key_ok(const struct shca_domain *domain, u32 rights, u32 key)
+bool shca_key_ok(const struct shca_access_ctx *ctx, u32 access, u32 key)
 {
-	return check(domain, rights, &(struct ib_sge){ .lkey = key });
+	return shca_access_check(ctx, access, &(struct ib_sge){ .lkey = key });
 }
 
-int shca_prefetch(const struct shca_domain *domain, const struct ib_sge *sge,
+int shca_prefetch(const struct shca_access_ctx *ctx, const struct ib_sge *sge,
 		  enum shca_fault_mode mode)
 {
 	struct shca_cursor cursor = {
-		.domain = domain,
-		.rights = mode == SHCA_FAULT_WRITE ? IB_ACCESS_LOCAL_WRITE : 0,
+		.ctx = ctx,
+		.access = mode == SHCA_FAULT_WRITE ? IB_ACCESS_LOCAL_WRITE : 0,
 	};
 	struct shca_odp *odp = NULL;
 	int err;
@@ -323,7 +326,7 @@ int shca_prefetch(const struct shca_domain *domain, const struct ib_sge *sge,
 
 	local_bh_disable();
 	rcu_read_lock();
-	err = enter(&cursor, sge, sge->length) ? -EINVAL : -EFAULT;
+	err = shca_cursor_enter(&cursor, sge, sge->length) ? -EINVAL : -EFAULT;
 	if (cursor.region && cursor.region->kind == SHCA_MR_ODP) {
 		odp = cursor.region->odp;
 		shca_odp_get(odp);

@@ -10,8 +10,8 @@
 #include "mem/mr.h"
 
 struct shca_cursor {
-	const struct shca_domain *domain;
-	u32 rights;
+	const struct shca_access_ctx *ctx;
+	u32 access;
 	bool receive;			/* an element may reach past its region, if we do not */
 
 	/* The elements not yet reached, and how far into them to start. */
@@ -36,15 +36,15 @@ struct shca_cursor {
 };
 
 /* @rights is 0 to read local memory, and otherwise an IB_ACCESS_ flag. */
-void shca_cursor_init(struct shca_cursor *cursor, const struct shca_domain *domain, u32 rights,
+void shca_cursor_init(struct shca_cursor *cursor, const struct shca_access_ctx *ctx, u32 access,
 		      const struct ib_sge *sge, u32 num_sge, u32 offset);
 
 /* For a receive request. Programs round those up, since hardware checks only what it writes. */
 static inline void shca_cursor_init_recv(struct shca_cursor *cursor,
-					 const struct shca_domain *domain,
+					 const struct shca_access_ctx *ctx,
 					 const struct ib_sge *sge, u32 num_sge, u32 offset)
 {
-	shca_cursor_init(cursor, domain, IB_ACCESS_LOCAL_WRITE, sge, num_sge, offset);
+	shca_cursor_init(cursor, ctx, IB_ACCESS_LOCAL_WRITE, sge, num_sge, offset);
 	cursor->receive = true;
 }
 
@@ -91,13 +91,13 @@ bool shca_cursor_read(struct shca_cursor *cursor, void *to, u32 len);
 bool shca_cursor_write(struct shca_cursor *cursor, const void *from, u32 len);
 
 /* Would a cursor be let into all of @sge? */
-bool shca_access_ok(const struct shca_domain *domain, u32 rights, const struct ib_sge *sge);
+bool shca_access_ok(const struct shca_access_ctx *ctx, u32 access, const struct ib_sge *sge);
 
 /* Does @key have @rights, whatever the range? */
-bool shca_key_ok(const struct shca_domain *domain, u32 rights, u32 key);
+bool shca_key_ok(const struct shca_access_ctx *ctx, u32 access, u32 key);
 
 /* As ibv_advise_mr(), for one element. Sleeps. */
-int shca_prefetch(const struct shca_domain *domain, const struct ib_sge *sge,
+int shca_prefetch(const struct shca_access_ctx *ctx, const struct ib_sge *sge,
 		  enum shca_fault_mode mode);
 
 #endif

@@ -21,7 +21,7 @@ struct shca_mr *shca_mr_create_fast_reg(struct shca_table *keys, struct ib_pd *p
 }
 
 /* The offset at which extent @i starts, which for the count is the length of them all. */
-static u64 offset_of(const struct shca_extents *extents, u32 i)
+static u64 shca_fast_reg_offset_of(const struct shca_extents *extents, u32 i)
 {
 	return i ? extents->list[i - 1].end : 0;
 }
@@ -40,13 +40,13 @@ void *shca_extents_find(const struct shca_extents *extents, u64 offset, u32 *len
 	}
 
 	*len = min_t(u64, *len, extents->list[low].end - offset);
-	return extents->list[low].start + (offset - offset_of(extents, low));
+	return extents->list[low].start + (offset - shca_fast_reg_offset_of(extents, low));
 }
 
-static int stage(struct shca_mr *mr, u64 addr, u32 len)
+static int shca_fast_reg_stage(struct shca_mr *mr, u64 addr, u32 len)
 {
 	struct shca_extents *staged = &mr->fast.staged;
-	u64 total = offset_of(staged, staged->count);
+	u64 total = shca_fast_reg_offset_of(staged, staged->count);
 	void *start = ib_virt_dma_to_ptr(addr);
 	u32 last = staged->count - 1;
 
@@ -54,19 +54,20 @@ static int stage(struct shca_mr *mr, u64 addr, u32 len)
 		return -ENOMEM;
 	mr->fast.staged_entries++;
 
-	if (!staged->count || staged->list[last].start + (total - offset_of(staged, last)) != start)
+	if (!staged->count ||
+	    staged->list[last].start + (total - shca_fast_reg_offset_of(staged, last)) != start)
 		staged->list[staged->count++].start = start;
 	staged->list[staged->count - 1].end = total + len;
 	return 0;
 }
 
-static int stage_page(struct ib_mr *ibmr, u64 addr)
+static int shca_fast_reg_stage_page(struct ib_mr *ibmr, u64 addr)
 {
-	return stage(to_shca_mr(ibmr), addr, ibmr->page_size);
+	return shca_fast_reg_stage(to_shca_mr(ibmr), addr, ibmr->page_size);
 }
 
-static int stage_elements(struct shca_mr *mr, struct scatterlist *list, int nents,
-			  unsigned int *sg_offset)
+static int shca_fast_reg_stage_elements(struct shca_mr *mr, struct scatterlist *list, int nents,
+					unsigned int *sg_offset)
 {
 	unsigned int skip = sg_offset ? *sg_offset : 0;
 	struct scatterlist *sg;
@@ -77,12 +78,12 @@ static int stage_elements(struct shca_mr *mr, struct scatterlist *list, int nent
 
 	mr->ibmr.iova = sg_dma_address(list) + skip;
 	for_each_sg(list, sg, nents, i) {
-		if (stage(mr, sg_dma_address(sg) + skip, sg_dma_len(sg) - skip))
+		if (shca_fast_reg_stage(mr, sg_dma_address(sg) + skip, sg_dma_len(sg) - skip))
 			break;
 		skip = 0;
 	}
 
-	mr->ibmr.length = offset_of(&mr->fast.staged, mr->fast.staged.count);
+	mr->ibmr.length = shca_fast_reg_offset_of(&mr->fast.staged, mr->fast.staged.count);
 	if (sg_offset)
 		*sg_offset = 0;
 	return i;
@@ -99,27 +100,28 @@ int shca_mr_stage(struct shca_mr *mr, struct scatterlist *sg, int sg_nents,
 	mr->fast.staged.count = 0;
 	mr->fast.staged_entries = 0;
 	if (mr->fast.gaps)
-		return stage_elements(mr, sg, sg_nents, sg_offset);
+		return shca_fast_reg_stage_elements(mr, sg, sg_nents, sg_offset);
 
-	mapped = ib_sg_to_pages(&mr->ibmr, sg, sg_nents, sg_offset, stage_page);
+	mapped = ib_sg_to_pages(&mr->ibmr, sg, sg_nents, sg_offset, shca_fast_reg_stage_page);
 
 	/* Note it now: the consumer may choose any other iova before it registers. */
 	mr->fast.staged_offset = mr->ibmr.iova & (mr->ibmr.page_size - 1);
 	return mapped;
 }
 
-static bool commit(struct shca_mr *mr, u32 key, u32 rights) __must_hold(&mr->lock)
+static bool shca_fast_reg_commit(struct shca_mr *mr, u32 key, u32 access) __must_hold(&mr->lock)
 {
 	const struct shca_extents *staged = &mr->fast.staged;
 
 	/* Only a program's pinned pages are known to be persistent. */
-	if (shca_mr_dying(mr) || (rights & IB_ACCESS_FLUSH_PERSISTENT) || !staged->count ||
-	    mr->ibmr.length > offset_of(staged, staged->count) - mr->fast.staged_offset)
+	if (shca_mr_dying(mr) || (access & IB_ACCESS_FLUSH_PERSISTENT) || !staged->count ||
+	    mr->ibmr.length > shca_fast_reg_offset_of(staged,
+						      staged->count) - mr->fast.staged_offset)
 		return false;
 
 	shca_mr_unmap(mr);
 	mr->key = key;
-	mr->rights = rights;
+	mr->access = access;
 	mr->iova = mr->ibmr.iova;
 	mr->length = mr->ibmr.length;
 	mr->first_offset = mr->fast.staged_offset;
@@ -129,16 +131,16 @@ static bool commit(struct shca_mr *mr, u32 key, u32 rights) __must_hold(&mr->loc
 	return true;
 }
 
-bool shca_mr_fast_reg(const struct shca_domain *domain, u32 key, u32 rights)
+bool shca_mr_fast_reg(const struct shca_access_ctx *ctx, u32 key, u32 access)
 {
-	struct shca_mr *mr = shca_mr_find(domain->keys, domain->pd, key);
+	struct shca_mr *mr = shca_mr_find(ctx->keys, ctx->pd, key);
 	bool ok;
 
 	if (!mr || mr->kind != SHCA_MR_FAST_REG)
 		return false;
 
 	spin_lock(&mr->lock);
-	ok = commit(mr, key, rights);
+	ok = shca_fast_reg_commit(mr, key, access);
 	spin_unlock(&mr->lock);
 	return ok;
 }

@@ -14,7 +14,7 @@ int shca_mr_stage(struct shca_mr *mr, struct scatterlist *sg, int sg_nents,
 		  unsigned int *sg_offset);
 
 /* Make what was staged the mapping. For a work request: see shca_mr_invalidate(). */
-bool shca_mr_fast_reg(const struct shca_domain *domain, u32 key, u32 rights);
+bool shca_mr_fast_reg(const struct shca_access_ctx *ctx, u32 key, u32 access);
 
 /* The memory at @offset, which the extents cover. Cuts *@len to what is contiguous. */
 void *shca_extents_find(const struct shca_extents *extents, u64 offset, u32 *len);

@@ -7,7 +7,7 @@
 #include "base/caps.h"
 #include "mem/mr.h"
 
-struct shca_mr *shca_mr_alloc(struct ib_pd *pd, enum shca_mr_kind kind, u32 rights)
+struct shca_mr *shca_mr_alloc(struct ib_pd *pd, enum shca_mr_kind kind, u32 access)
 {
 	struct shca_mr *mr = kzalloc(sizeof(*mr), GFP_KERNEL_ACCOUNT);
 
@@ -16,12 +16,12 @@ struct shca_mr *shca_mr_alloc(struct ib_pd *pd, enum shca_mr_kind kind, u32 righ
 
 	mr->kind = kind;
 	mr->pd = pd;
-	mr->rights = rights;
+	mr->access = access;
 	spin_lock_init(&mr->lock);
 	return mr;
 }
 
-static void mr_free(struct shca_mr *mr)
+static void shca_mr_free(struct shca_mr *mr)
 {
 	if (mr->kind == SHCA_MR_USER) {
 		ib_umem_release(mr->user.umem);
@@ -42,9 +42,9 @@ void shca_mr_unmap(struct shca_mr *mr)
 	smp_mb();
 	atomic_cond_read_acquire(&mr->accesses, !VAL);
 
-	if (shca_mr_is_window(mr) && mr->window.region) {
-		atomic_dec_return_release(&mr->window.region->windows);
-		mr->window.region = NULL;
+	if (shca_mr_is_mw(mr) && mr->mw.region) {
+		atomic_dec_return_release(&mr->mw.region->bound_mws);
+		mr->mw.region = NULL;
 	}
 }
 
@@ -53,19 +53,19 @@ struct shca_mr *shca_mr_publish(struct shca_table *keys, struct shca_mr *mr)
 	int err = shca_table_add(keys, &mr->entry);
 
 	if (err) {
-		mr_free(mr);
+		shca_mr_free(mr);
 		return ERR_PTR(err);
 	}
 
 	mr->key = mr->entry.id << SHCA_KEY_SHIFT | get_random_u8();
 	mr->ibmr.lkey = mr->key;
 	mr->ibmr.rkey = mr->key;
-	if (mr->kind != SHCA_MR_FAST_REG && !shca_mr_is_window(mr))
+	if (mr->kind != SHCA_MR_FAST_REG && !shca_mr_is_mw(mr))
 		shca_mr_make_valid(mr);
 	return mr;
 }
 
-static bool is_persistent(struct page *page)
+static bool shca_mr_is_persistent(struct page *page)
 {
 	resource_size_t start = page_to_phys(page);
 
@@ -76,9 +76,9 @@ static bool is_persistent(struct page *page)
 				  IORES_DESC_PERSISTENT_MEMORY_LEGACY) == REGION_INTERSECTS);
 }
 
-static int pin_pages(struct shca_mr *mr, struct ib_device *ibdev, u64 start)
+static int shca_mr_pin_pages(struct shca_mr *mr, struct ib_device *ibdev, u64 start)
 {
-	struct ib_umem *umem = ib_umem_get_va(ibdev, start, mr->length, mr->rights);
+	struct ib_umem *umem = ib_umem_get_va(ibdev, start, mr->length, mr->access);
 	size_t count = 0, persistent = 0;
 	struct sg_page_iter iter;
 
@@ -94,19 +94,19 @@ static int pin_pages(struct shca_mr *mr, struct ib_device *ibdev, u64 start)
 
 	for_each_sgtable_page(&umem->sgt_append.sgt, &iter, 0) {
 		mr->user.pages[count++] = page_address(sg_page_iter_page(&iter));
-		persistent += is_persistent(sg_page_iter_page(&iter));
+		persistent += shca_mr_is_persistent(sg_page_iter_page(&iter));
 	}
 
 	mr->user.persistent = persistent;
-	return (mr->rights & IB_ACCESS_FLUSH_PERSISTENT) && persistent != count ? -EINVAL : 0;
+	return (mr->access & IB_ACCESS_FLUSH_PERSISTENT) && persistent != count ? -EINVAL : 0;
 }
 
-static int follow_process(struct shca_mr *mr, u64 start)
+static int shca_mr_init_odp(struct shca_mr *mr, u64 start)
 {
 	struct shca_odp *odp;
 
 	/* What an address maps to can change, so nothing can be promised of it. */
-	if (mr->rights & IB_ACCESS_FLUSH_PERSISTENT)
+	if (mr->access & IB_ACCESS_FLUSH_PERSISTENT)
 		return -EINVAL;
 
 	odp = SHCA_HAS_ODP ? shca_odp_create(start, mr->length) : ERR_PTR(-EOPNOTSUPP);
@@ -118,34 +118,36 @@ static int follow_process(struct shca_mr *mr, u64 start)
 	return 0;
 }
 
-static struct shca_mr *make_user(struct ib_pd *pd, u64 start, u64 length, u64 iova, u32 rights)
+static struct shca_mr *shca_mr_make_user(struct ib_pd *pd, u64 start, u64 length, u64 iova,
+					 u32 access)
 {
-	bool on_demand = (rights & IB_ACCESS_ON_DEMAND) && length;
+	bool on_demand = (access & IB_ACCESS_ON_DEMAND) && length;
 	struct shca_mr *mr;
 	int err = 0;
 
 	if (length && iova + (length - 1) < iova)
 		return ERR_PTR(-EINVAL);
 
-	mr = shca_mr_alloc(pd, on_demand ? SHCA_MR_ODP : SHCA_MR_USER, rights);
+	mr = shca_mr_alloc(pd, on_demand ? SHCA_MR_ODP : SHCA_MR_USER, access);
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 
 	mr->iova = iova;
 	mr->length = length;
 	if (length)
-		err = on_demand ? follow_process(mr, start) : pin_pages(mr, pd->device, start);
+		err = on_demand ? shca_mr_init_odp(mr, start) :
+		      shca_mr_pin_pages(mr, pd->device, start);
 	if (err) {
-		mr_free(mr);
+		shca_mr_free(mr);
 		return ERR_PTR(err);
 	}
 	return mr;
 }
 
 struct shca_mr *shca_mr_create_user(struct shca_table *keys, struct ib_pd *pd, u64 start,
-				    u64 length, u64 iova, u32 rights)
+				    u64 length, u64 iova, u32 access)
 {
-	struct shca_mr *mr = make_user(pd, start, length, iova, rights);
+	struct shca_mr *mr = shca_mr_make_user(pd, start, length, iova, access);
 
 	return IS_ERR(mr) ? mr : shca_mr_publish(keys, mr);
 }
@@ -156,16 +158,16 @@ u64 shca_mr_start(const struct shca_mr *mr)
 }
 
 /* Pinning it a second time would count twice against the program's limit. */
-static bool memory_serves(const struct shca_mr *mr, u32 rights)
+static bool shca_mr_can_keep_pages(const struct shca_mr *mr, u32 access)
 {
-	if (((rights ^ mr->rights) & IB_ACCESS_ON_DEMAND) ||
-	    (rights & ~mr->rights & IB_ACCESS_FLUSH_PERSISTENT))
+	if (((access ^ mr->access) & IB_ACCESS_ON_DEMAND) ||
+	    (access & ~mr->access & IB_ACCESS_FLUSH_PERSISTENT))
 		return false;
 	return mr->kind == SHCA_MR_ODP || !mr->length || mr->user.umem->writable ||
-	       !ib_access_writable(rights);
+	       !ib_access_writable(access);
 }
 
-static void swap_memory(struct shca_mr *a, struct shca_mr *b)
+static void shca_mr_swap_memory(struct shca_mr *a, struct shca_mr *b)
 {
 	/* This is all of the union that a program's region uses. */
 	swap(a->user, b->user);
@@ -176,18 +178,18 @@ static void swap_memory(struct shca_mr *a, struct shca_mr *b)
 }
 
 int shca_mr_change_user(struct shca_mr *mr, struct ib_pd *pd, u64 start, u64 length, u64 iova,
-			u32 rights, bool other_memory)
+			u32 access, bool other_memory)
 {
 	struct shca_mr *other = NULL;
 
-	if (other_memory || !memory_serves(mr, rights))
-		other = make_user(pd, start, length, iova, rights);
+	if (other_memory || !shca_mr_can_keep_pages(mr, access))
+		other = shca_mr_make_user(pd, start, length, iova, access);
 	if (IS_ERR(other))
 		return PTR_ERR(other);
 
-	if (atomic_cmpxchg(&mr->windows, 0, -1)) {
+	if (atomic_cmpxchg(&mr->bound_mws, 0, -1)) {
 		if (other)
-			mr_free(other);
+			shca_mr_free(other);
 		return -EBUSY;
 	}
 
@@ -198,23 +200,23 @@ int shca_mr_change_user(struct shca_mr *mr, struct ib_pd *pd, u64 start, u64 len
 	/* Whoever has already found the region looks at it again, once it cannot change. */
 	WRITE_ONCE(mr->pd, pd);
 	if (other)
-		swap_memory(mr, other);
-	mr->rights = rights;
+		shca_mr_swap_memory(mr, other);
+	mr->access = access;
 	shca_mr_make_valid(mr);
-	atomic_set_release(&mr->windows, 0);
+	atomic_set_release(&mr->bound_mws, 0);
 	if (other)
-		mr_free(other);
+		shca_mr_free(other);
 	return 0;
 }
 
-struct shca_mr *shca_mr_create_dma(struct shca_table *keys, struct ib_pd *pd, u32 rights)
+struct shca_mr *shca_mr_create_dma(struct shca_table *keys, struct ib_pd *pd, u32 access)
 {
 	struct shca_mr *mr;
 
-	if (rights & IB_ACCESS_FLUSH_PERSISTENT)
+	if (access & IB_ACCESS_FLUSH_PERSISTENT)
 		return ERR_PTR(-EINVAL);
 
-	mr = shca_mr_alloc(pd, SHCA_MR_DMA, rights);
+	mr = shca_mr_alloc(pd, SHCA_MR_DMA, access);
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 
@@ -224,38 +226,38 @@ struct shca_mr *shca_mr_create_dma(struct shca_table *keys, struct ib_pd *pd, u3
 
 int shca_mr_destroy(struct shca_table *keys, struct shca_mr *mr)
 {
-	if (atomic_cmpxchg(&mr->windows, 0, -1))
+	if (atomic_cmpxchg(&mr->bound_mws, 0, -1))
 		return -EBUSY;
 
 	shca_table_remove(keys, &mr->entry);
 	spin_lock_bh(&mr->lock);
 	shca_mr_unmap(mr);
 	spin_unlock_bh(&mr->lock);
-	mr_free(mr);
+	shca_mr_free(mr);
 	return 0;
 }
 
-static bool may_invalidate(const struct shca_mr *mr, const struct shca_domain *domain, u32 key,
-			   bool remote) __must_hold(&mr->lock)
+static bool shca_mr_may_invalidate(const struct shca_mr *mr, const struct shca_access_ctx *ctx,
+				   u32 key, bool remote) __must_hold(&mr->lock)
 {
 	/* Invalidating what is free is allowed, and consumers do it to be sure. */
 	if (!mr->valid)
 		return true;
-	if (remote && mr->kind == SHCA_MR_WINDOW_2 && mr->window.domain_id != domain->id)
+	if (remote && mr->kind == SHCA_MR_MW_TYPE_2 && mr->mw.ctx_id != ctx->id)
 		return false;
 	return mr->key == key;
 }
 
-bool shca_mr_invalidate(const struct shca_domain *domain, u32 key, bool remote)
+bool shca_mr_invalidate(const struct shca_access_ctx *ctx, u32 key, bool remote)
 {
-	struct shca_mr *mr = shca_mr_find(domain->keys, domain->pd, key);
+	struct shca_mr *mr = shca_mr_find(ctx->keys, ctx->pd, key);
 	bool ok;
 
-	if (!mr || (mr->kind != SHCA_MR_FAST_REG && mr->kind != SHCA_MR_WINDOW_2))
+	if (!mr || (mr->kind != SHCA_MR_FAST_REG && mr->kind != SHCA_MR_MW_TYPE_2))
 		return false;
 
 	spin_lock(&mr->lock);
-	ok = may_invalidate(mr, domain, key, remote);
+	ok = shca_mr_may_invalidate(mr, ctx, key, remote);
 	if (ok)
 		shca_mr_unmap(mr);
 	spin_unlock(&mr->lock);

@@ -17,7 +17,7 @@
 /* Lets kernel QPs name any kernel address. Its number is one that no region has. */
 #define SHCA_DMA_LKEY		0x100
 
-#define SHCA_REMOTE_RIGHTS	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | \
+#define SHCA_REMOTE_ACCESS	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | \
 				 IB_ACCESS_REMOTE_ATOMIC | IB_ACCESS_FLUSH_GLOBAL | \
 				 IB_ACCESS_FLUSH_PERSISTENT | SHCA_ACCESS_REMOTE_VERIFY)
 
@@ -26,18 +26,18 @@ enum shca_mr_kind {
 	SHCA_MR_ODP,
 	SHCA_MR_DMA,		/* all of the kernel's memory, by its own addresses */
 	SHCA_MR_FAST_REG,
-	SHCA_MR_WINDOW_1,	/* part of a program's region, for any QP of the PD */
-	SHCA_MR_WINDOW_2,	/* the same for the one QP that bound it */
+	SHCA_MR_MW_TYPE_1,	/* part of a program's region, for any QP of the PD */
+	SHCA_MR_MW_TYPE_2,	/* the same for the one QP that bound it */
 };
 
 /* The QP on whose behalf memory is accessed. */
-struct shca_domain {
+struct shca_access_ctx {
 	struct shca_table *keys;
 	const struct ib_pd *pd;
 	const struct ib_pd *recv_pd;	/* for receive requests: its SRQ's, if it has one */
 	struct shca_pager *pager;
 	u64 id;			/* never reused */
-	u32 remote_rights;	/* that the QP gives its peer */
+	u32 remote_access;	/* that the QP gives its peer */
 	bool kernel;		/* may use SHCA_DMA_LKEY */
 };
 
@@ -63,7 +63,7 @@ struct shca_mr {
 	struct shca_table_entry entry;
 	enum shca_mr_kind kind;
 	const struct ib_pd *pd;
-	atomic_t windows;		/* bound to it, or -1 while it is changed or destroyed */
+	atomic_t bound_mws;		/* bound to it, or -1 while it is changed or destroyed */
 
 	/*
 	 * An access counts itself in, and then looks at "valid". Whoever clears
@@ -75,7 +75,7 @@ struct shca_mr {
 
 	/* The mapping. */
 	u32 key;
-	u32 rights;			/* IB_ACCESS_ flags */
+	u32 access;			/* IB_ACCESS_ flags */
 	u64 iova;
 	u64 length;
 	u64 first_offset;		/* of iova, in what lies behind */
@@ -96,8 +96,8 @@ struct shca_mr {
 		} fast;
 		struct {
 			struct shca_mr *region;	/* NULL if it is not bound */
-			u64 domain_id;
-		} window;
+			u64 ctx_id;
+		} mw;
 	};
 
 	struct rcu_head rcu;
@@ -108,9 +108,9 @@ static inline struct shca_mr *to_shca_mr(struct ib_mr *ibmr)
 	return container_of(ibmr, struct shca_mr, ibmr);
 }
 
-static inline bool shca_mr_is_window(const struct shca_mr *mr)
+static inline bool shca_mr_is_mw(const struct shca_mr *mr)
 {
-	return mr->kind == SHCA_MR_WINDOW_1 || mr->kind == SHCA_MR_WINDOW_2;
+	return mr->kind == SHCA_MR_MW_TYPE_1 || mr->kind == SHCA_MR_MW_TYPE_2;
 }
 
 /* Under RCU. The region that @key names in @pd, whatever the key's last byte. */
@@ -128,8 +128,8 @@ static inline bool shca_mr_covers(const struct shca_mr *mr, u64 addr, u64 length
 
 /* With IB_ACCESS_ON_DEMAND, a @start of 0 and a @length of U64_MAX cover the whole process. */
 struct shca_mr *shca_mr_create_user(struct shca_table *keys, struct ib_pd *pd, u64 start,
-				    u64 length, u64 iova, u32 rights);
-struct shca_mr *shca_mr_create_dma(struct shca_table *keys, struct ib_pd *pd, u32 rights);
+				    u64 length, u64 iova, u32 access);
+struct shca_mr *shca_mr_create_dma(struct shca_table *keys, struct ib_pd *pd, u32 access);
 
 /* The address in its process of a program's region. */
 u64 shca_mr_start(const struct shca_mr *mr);
@@ -139,7 +139,7 @@ u64 shca_mr_start(const struct shca_mr *mr);
  * expect. A failure changes nothing, and is -EBUSY if a window is bound to it.
  */
 int shca_mr_change_user(struct shca_mr *mr, struct ib_pd *pd, u64 start, u64 length, u64 iova,
-			u32 rights, bool other_memory);
+			u32 access, bool other_memory);
 
 /* -EBUSY if a window is bound to it. When it returns 0, no access is in flight. */
 int shca_mr_destroy(struct shca_table *keys, struct shca_mr *mr);
@@ -149,10 +149,10 @@ int shca_mr_destroy(struct shca_table *keys, struct shca_mr *mr);
  * halves off, and not during an access. When they return, no access to the old
  * mapping is in flight. @remote: the request is a peer's.
  */
-bool shca_mr_invalidate(const struct shca_domain *domain, u32 key, bool remote);
+bool shca_mr_invalidate(const struct shca_access_ctx *ctx, u32 key, bool remote);
 
 /* For the files that make the other kinds. Publishing gives @mr its key, or frees it. */
-struct shca_mr *shca_mr_alloc(struct ib_pd *pd, enum shca_mr_kind kind, u32 rights);
+struct shca_mr *shca_mr_alloc(struct ib_pd *pd, enum shca_mr_kind kind, u32 access);
 struct shca_mr *shca_mr_publish(struct shca_table *keys, struct shca_mr *mr);
 void shca_mr_unmap(struct shca_mr *mr) __must_hold(&mr->lock);
 
@@ -165,7 +165,7 @@ static inline void shca_mr_make_valid(struct shca_mr *mr)
 /* A work request may find a region just before it is destroyed, and must then leave it be. */
 static inline bool shca_mr_dying(const struct shca_mr *mr)
 {
-	return atomic_read(&mr->windows) < 0;
+	return atomic_read(&mr->bound_mws) < 0;
 }
 
 #endif

@@ -19,7 +19,7 @@
 
 /* How far a fault reads ahead within its message, and in what steps. */
 #define FAULT_AHEAD	SZ_2M
-#define BATCH		64
+#define PAGES_AT_ONCE	64
 
 /* Longer than any RNR wait that we ask for. */
 #define FAILURE_LASTS	HZ
@@ -92,12 +92,12 @@ static LIST_HEAD(fault_queues);
 
 atomic_t shca_odp_regions;
 
-static struct page *entry_page(void *entry)
+static struct page *shca_odp_entry_page(void *entry)
 {
 	return pfn_to_page(xa_to_value(entry) >> FRAME_SHIFT);
 }
 
-static bool entry_writable(void *entry)
+static bool shca_odp_entry_writable(void *entry)
 {
 	return xa_to_value(entry) & WRITABLE;
 }
@@ -107,7 +107,7 @@ u8 shca_odp_begin(struct shca_odp *odp)
 	u8 epoch = READ_ONCE(odp->epoch);
 
 	atomic_inc(&odp->accesses[epoch]);
-	/* Pairs with wait_for_accesses(): it sees our count, or we see the entries invalidated. */
+	/* Pairs with shca_odp_wait_for_accesses(): it sees our count, or we see the entries invalidated. */
 	smp_mb__after_atomic();
 	return epoch;
 }
@@ -121,13 +121,14 @@ void *shca_odp_find(struct shca_odp *odp, unsigned long address, bool write)
 {
 	void *entry = xa_load(&odp->pages, address >> PAGE_SHIFT);
 
-	if (!entry || (xa_to_value(entry) & INVALIDATED) || (write && !entry_writable(entry)))
+	if (!entry || (xa_to_value(entry) & INVALIDATED) ||
+	    (write && !shca_odp_entry_writable(entry)))
 		return NULL;
-	return page_address(entry_page(entry)) + offset_in_page(address);
+	return page_address(shca_odp_entry_page(entry)) + offset_in_page(address);
 }
 
 /* Waits for the accesses that have begun, and holds up none that begin later. */
-static void wait_for_accesses(struct shca_odp *odp)
+static void shca_odp_wait_for_accesses(struct shca_odp *odp)
 {
 	unsigned int epoch = odp->epoch;
 
@@ -138,7 +139,8 @@ static void wait_for_accesses(struct shca_odp *odp)
 	atomic_cond_read_acquire(&odp->accesses[epoch], !VAL);
 }
 
-static void unmap(struct shca_odp *odp, unsigned long first, unsigned long last, bool may_sleep)
+static void shca_odp_unmap(struct shca_odp *odp, unsigned long first, unsigned long last,
+			   bool may_sleep)
 {
 	unsigned long index;
 	bool any = false;
@@ -155,19 +157,19 @@ static void unmap(struct shca_odp *odp, unsigned long first, unsigned long last,
 	if (!any)
 		return;
 
-	wait_for_accesses(odp);
+	shca_odp_wait_for_accesses(odp);
 	xa_for_each_range(&odp->pages, index, entry, first, last) {
 		/* Our writes leave no mark in the process's page table. */
-		if (entry_writable(entry))
-			set_page_dirty(entry_page(entry));
+		if (shca_odp_entry_writable(entry))
+			set_page_dirty(shca_odp_entry_page(entry));
 		xa_erase(&odp->pages, index);
 		if (may_sleep)
 			cond_resched();
 	}
 }
 
-static bool invalidate(struct mmu_interval_notifier *notifier,
-		       const struct mmu_notifier_range *range, unsigned long seq)
+static bool shca_odp_invalidate(struct mmu_interval_notifier *notifier,
+				const struct mmu_notifier_range *range, unsigned long seq)
 {
 	struct shca_odp *odp = container_of(notifier, struct shca_odp, notifier);
 	unsigned long first = PFN_DOWN(range->start), last = PFN_DOWN(range->end - 1);
@@ -181,15 +183,15 @@ static bool invalidate(struct mmu_interval_notifier *notifier,
 	mmu_interval_set_seq(notifier, seq);
 	list_for_each_entry(lookup, &odp->lookups, node)
 		lookup->stale |= lookup->first <= last && first < lookup->first + lookup->count;
-	unmap(odp, first, last, mmu_notifier_range_blockable(range));
+	shca_odp_unmap(odp, first, last, mmu_notifier_range_blockable(range));
 	mutex_unlock(&odp->lock);
 	return true;
 }
 
-static const struct mmu_interval_notifier_ops notifier_ops = { .invalidate = invalidate };
+static const struct mmu_interval_notifier_ops notifier_ops = { .invalidate = shca_odp_invalidate };
 
 /* A region's last reference may go in a worker, which cannot destroy its own workqueue. */
-static void destroy_unused_queues(void)
+static void shca_odp_destroy_unused_queues(void)
 {
 	struct fault_queue *queue, *next;
 
@@ -204,7 +206,7 @@ static void destroy_unused_queues(void)
 }
 
 /* The current user's, with one more region. NULL if there is no memory. */
-static struct fault_queue *get_fault_queue(void)
+static struct fault_queue *shca_odp_get_fault_queue(void)
 {
 	struct fault_queue *queue;
 
@@ -217,7 +219,7 @@ static struct fault_queue *get_fault_queue(void)
 		}
 	}
 
-	destroy_unused_queues();
+	shca_odp_destroy_unused_queues();
 	queue = kzalloc(sizeof(*queue), GFP_KERNEL);
 	if (!queue)
 		return NULL;
@@ -234,7 +236,7 @@ static struct fault_queue *get_fault_queue(void)
 	return queue;
 }
 
-static void free_odp(struct shca_odp *odp)
+static void shca_odp_free(struct shca_odp *odp)
 {
 	if (odp->queue)
 		atomic_dec_return_release(&odp->queue->regions);
@@ -260,11 +262,11 @@ struct shca_odp *shca_odp_create(u64 start, u64 length)
 	mutex_init(&odp->lock);
 	INIT_LIST_HEAD(&odp->lookups);
 	xa_init_flags(&odp->pages, XA_FLAGS_ACCOUNT);
-	odp->queue = get_fault_queue();
+	odp->queue = shca_odp_get_fault_queue();
 	err = odp->queue ? mmu_interval_notifier_insert(&odp->notifier, current->mm, first,
 							end - first, &notifier_ops) : -ENOMEM;
 	if (err) {
-		free_odp(odp);
+		shca_odp_free(odp);
 		return ERR_PTR(err);
 	}
 
@@ -272,16 +274,16 @@ struct shca_odp *shca_odp_create(u64 start, u64 length)
 	return odp;
 }
 
-static void release(struct kref *ref)
+static void shca_odp_release(struct kref *ref)
 {
 	struct shca_odp *odp = container_of(ref, struct shca_odp, ref);
 
 	scoped_guard(mutex, &odp->lock)
-		unmap(odp, 0, ULONG_MAX, true);
+		shca_odp_unmap(odp, 0, ULONG_MAX, true);
 	mmu_interval_notifier_remove(&odp->notifier);
 	xa_destroy(&odp->pages);
 	atomic_dec(&shca_odp_regions);
-	free_odp(odp);
+	shca_odp_free(odp);
 }
 
 void shca_odp_get(struct shca_odp *odp)
@@ -291,12 +293,12 @@ void shca_odp_get(struct shca_odp *odp)
 
 void shca_odp_put(struct shca_odp *odp)
 {
-	kref_put(&odp->ref, release);
+	kref_put(&odp->ref, shca_odp_release);
 }
 
 /* Takes references to the first of the pages of @lookup. Returns how many, or an errno. */
-static long get_pages(struct shca_odp *odp, const struct lookup *lookup, enum shca_fault_mode mode,
-		      struct page **pages)
+static long shca_odp_get_pages(struct shca_odp *odp, const struct lookup *lookup,
+			       enum shca_fault_mode mode, struct page **pages)
 {
 	unsigned int flags = mode == SHCA_FAULT_WRITE ? FOLL_WRITE :
 			     mode == SHCA_FAULT_NONE ? FOLL_NOFAULT : 0;
@@ -323,8 +325,8 @@ static long get_pages(struct shca_odp *odp, const struct lookup *lookup, enum sh
 	return err ?: count;
 }
 
-static void map(struct shca_odp *odp, unsigned long index, struct page **pages, int count,
-		bool write)
+static void shca_odp_map(struct shca_odp *odp, unsigned long index, struct page **pages, int count,
+			 bool write)
 {
 	lockdep_assert_held(&odp->lock);
 	for (int i = 0; i < count; i++) {
@@ -337,22 +339,22 @@ static void map(struct shca_odp *odp, unsigned long index, struct page **pages, 
 }
 
 /* Returns how many pages from @index on it mapped, 0 if they changed meanwhile, or an errno. */
-static long try_batch(struct shca_odp *odp, unsigned long index, unsigned long wanted,
-		      enum shca_fault_mode mode)
+static long shca_odp_try_pages(struct shca_odp *odp, unsigned long index, unsigned long wanted,
+			       enum shca_fault_mode mode)
 {
 	struct lookup lookup = { .first = index, .count = wanted };
-	struct page *pages[BATCH];
+	struct page *pages[PAGES_AT_ONCE];
 	long count;
 
 	scoped_guard(mutex, &odp->lock)
 		list_add(&lookup.node, &odp->lookups);
 
-	count = get_pages(odp, &lookup, mode, pages);
+	count = shca_odp_get_pages(odp, &lookup, mode, pages);
 
 	scoped_guard(mutex, &odp->lock) {
 		list_del(&lookup.node);
 		if (count > 0 && !lookup.stale)
-			map(odp, index, pages, count, mode == SHCA_FAULT_WRITE);
+			shca_odp_map(odp, index, pages, count, mode == SHCA_FAULT_WRITE);
 	}
 	if (count < 0)
 		return count;
@@ -362,8 +364,8 @@ static long try_batch(struct shca_odp *odp, unsigned long index, unsigned long w
 }
 
 /* As try_batch(), but never 0: -EBUSY if even the first page does not stay in place. */
-static long fault_batch(struct shca_odp *odp, unsigned long index, unsigned long wanted,
-			enum shca_fault_mode mode)
+static long shca_odp_fault_pages(struct shca_odp *odp, unsigned long index, unsigned long wanted,
+				 enum shca_fault_mode mode)
 {
 	unsigned long deadline = jiffies + RETRY_LIMIT;
 
@@ -371,10 +373,10 @@ static long fault_batch(struct shca_odp *odp, unsigned long index, unsigned long
 	if (index >= PFN_DOWN(TASK_SIZE_MAX))
 		return -EFAULT;
 
-	wanted = min_t(unsigned long, wanted, BATCH);
+	wanted = min_t(unsigned long, wanted, PAGES_AT_ONCE);
 	for (int tries = 0; time_before(jiffies, deadline); tries++) {
 		/* Copy-on-write spoils the first try. After the second, ask for one page only. */
-		long count = try_batch(odp, index, tries < 2 ? wanted : 1, mode);
+		long count = shca_odp_try_pages(odp, index, tries < 2 ? wanted : 1, mode);
 
 		cond_resched();
 		if (count)
@@ -384,8 +386,8 @@ static long fault_batch(struct shca_odp *odp, unsigned long index, unsigned long
 }
 
 /* Maps pages until one cannot be had. Returns 0 or the errno, and in @done how many it mapped. */
-static int fault_range(struct shca_odp *odp, unsigned long address, u32 length,
-		       enum shca_fault_mode mode, unsigned long *done)
+static int shca_odp_fault_range(struct shca_odp *odp, unsigned long address, u32 length,
+				enum shca_fault_mode mode, unsigned long *done)
 {
 	unsigned long wanted = PFN_UP(offset_in_page(address) + (u64)length);
 	struct mm_struct *mm = odp->notifier.mm;
@@ -397,7 +399,7 @@ static int fault_range(struct shca_odp *odp, unsigned long address, u32 length,
 
 	for (; *done < wanted; *done += count) {
 		count = fatal_signal_pending(current) ? -EINTR :
-			fault_batch(odp, PFN_DOWN(address) + *done, wanted - *done, mode);
+			shca_odp_fault_pages(odp, PFN_DOWN(address) + *done, wanted - *done, mode);
 		if (count == -EFAULT && mode == SHCA_FAULT_NONE)
 			count = 1;
 		if (count < 0)
@@ -413,11 +415,12 @@ int shca_odp_prefetch(struct shca_odp *odp, unsigned long address, u32 length,
 {
 	unsigned long done;
 
-	return fault_range(odp, address, length, mode, &done);
+	return shca_odp_fault_range(odp, address, length, mode, &done);
 }
 
 /* Returns the fault that is to be freed, if any. */
-static struct shca_fault *report(struct shca_fault *fault, bool failed) __must_hold(&pagers_lock)
+static struct shca_fault *shca_pager_report(struct shca_fault *fault,
+					    bool failed) __must_hold(&pagers_lock)
 {
 	struct shca_pager *pager = fault->pager;
 
@@ -435,7 +438,7 @@ static struct shca_fault *report(struct shca_fault *fault, bool failed) __must_h
 	return fault;
 }
 
-static void serve_fault(struct work_struct *work)
+static void shca_odp_fault_work(struct work_struct *work)
 {
 	struct shca_fault *fault = container_of(work, struct shca_fault, work);
 	struct shca_odp *odp = fault->odp;
@@ -445,14 +448,14 @@ static void serve_fault(struct work_struct *work)
 	unsigned long done;
 	int err;
 
-	err = fault_range(odp, fault->address, fault->length,
-			  fault->write ? SHCA_FAULT_WRITE : SHCA_FAULT_READ, &done);
+	err = shca_odp_fault_range(odp, fault->address, fault->length,
+				   fault->write ? SHCA_FAULT_WRITE : SHCA_FAULT_READ, &done);
 	set_active_memcg(ours);
 	mem_cgroup_put(owner);
 
 	/* A page that kept changing is still valid memory, so the QP asks for it again. */
 	spin_lock_bh(&pagers_lock);
-	fault = report(fault, !done && err != -EBUSY);
+	fault = shca_pager_report(fault, !done && err != -EBUSY);
 	spin_unlock_bh(&pagers_lock);
 
 	shca_odp_put(odp);
@@ -481,19 +484,19 @@ bool shca_pager_is_stuck(const struct shca_pager *pager)
 	return stuck;
 }
 
-static bool has_failed(const struct shca_fault *failed, const struct shca_fault *wanted)
+static bool shca_pager_has_failed(const struct shca_fault *failed, const struct shca_fault *wanted)
 {
 	return failed && failed->odp == wanted->odp && failed->write == wanted->write &&
 	       PFN_DOWN(failed->address) == PFN_DOWN(wanted->address) &&
 	       time_before(jiffies, failed->since + FAILURE_LASTS);
 }
 
-static bool request(const struct shca_fault *wanted) __must_hold(&pagers_lock)
+static bool shca_pager_request_locked(const struct shca_fault *wanted) __must_hold(&pagers_lock)
 {
 	struct shca_pager *pager = wanted->pager;
 	struct shca_fault *fault;
 
-	if (has_failed(pager->failed, wanted)) {
+	if (shca_pager_has_failed(pager->failed, wanted)) {
 		kfree(pager->failed);
 		pager->failed = NULL;
 		return false;
@@ -511,7 +514,7 @@ static bool request(const struct shca_fault *wanted) __must_hold(&pagers_lock)
 
 	shca_odp_get(fault->odp);
 	WRITE_ONCE(pager->fault, fault);
-	INIT_WORK(&fault->work, serve_fault);
+	INIT_WORK(&fault->work, shca_odp_fault_work);
 	queue_work(fault->odp->queue->workqueue, &fault->work);
 	return true;
 }
@@ -530,7 +533,7 @@ bool shca_pager_request(struct shca_pager *pager, struct shca_odp *odp, u64 addr
 	bool hope;
 
 	spin_lock(&pagers_lock);
-	hope = request(&wanted);
+	hope = shca_pager_request_locked(&wanted);
 	spin_unlock(&pagers_lock);
 	return hope;
 }
@@ -543,5 +546,5 @@ void shca_odp_module_exit(void)
 
 	list_for_each_entry(queue, &fault_queues, node)
 		flush_workqueue(queue->workqueue);
-	destroy_unused_queues();
+	shca_odp_destroy_unused_queues();
 }

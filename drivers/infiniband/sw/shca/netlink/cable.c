@@ -7,7 +7,7 @@
 #include "netlink/netlink.h"
 
 /* Changes @cable by what the request gives. */
-static int parse_cable(struct shca_request *request, struct shca_cable *cable)
+static int shca_nl_parse_cable(struct shca_request *request, struct shca_cable *cable)
 {
 	struct nlattr **attrs = request->attrs;
 
@@ -29,7 +29,8 @@ static int parse_cable(struct shca_request *request, struct shca_cable *cable)
 }
 
 /* The cable of an adapter with virtual ports is at its built-in switch. */
-static int find_place(struct shca_request *request, const char *name, struct shca_place *place)
+static int shca_nl_find_cable_end(struct shca_request *request, const char *name,
+				  struct shca_nl_place *place)
 {
 	int err = shca_nl_find_place(request, name, place);
 
@@ -40,20 +41,20 @@ static int find_place(struct shca_request *request, const char *name, struct shc
 				      "a built-in switch has a cable only at port 1");
 
 	if (place->port) {
-		place->port = shca_socket_for(place->port);
+		place->port = shca_cable_port_of(place->port);
 		place->node = place->port->node;
 	}
 	return 0;
 }
 
-static bool is_at(const struct shca_ibport *port, const struct shca_place *place)
+static bool shca_nl_is_at(const struct shca_phys_port *port, const struct shca_nl_place *place)
 {
 	return place->port ? port == place->port : port->node == place->node;
 }
 
 /* Sets the port of @place, which must not be @taken. */
-static int pick_port(struct shca_request *request, struct shca_place *place,
-		     const struct shca_ibport *taken)
+static int shca_nl_pick_port(struct shca_request *request, struct shca_nl_place *place,
+			     const struct shca_phys_port *taken)
 {
 	if (place->port && place->port == taken)
 		return shca_nl_refuse(request, -EINVAL, "a cable's ends need two different ports");
@@ -66,35 +67,37 @@ static int pick_port(struct shca_request *request, struct shca_place *place,
 	return place->port ? 0 : shca_nl_refuse(request, -ENOSPC, "it has no free port");
 }
 
-static int refuse_twin(struct shca_request *request)
+static int shca_nl_refuse_duplicate_cable(struct shca_request *request)
 {
 	return shca_nl_refuse(request, -EEXIST, "that cable exists; for another, name its port");
 }
 
-static int add_local(struct shca_request *request, struct shca_place *here,
-		     const struct shca_cable *cable)
+static int shca_nl_add_local(struct shca_request *request, struct shca_nl_place *here,
+			     const struct shca_cable *cable)
 {
-	struct shca_place there;
-	int err = find_place(request, nla_data(request->attrs[SHCA_A_PEER_DEV]), &there);
+	struct shca_nl_place there;
+	int err = shca_nl_find_cable_end(request, nla_data(request->attrs[SHCA_A_PEER_DEV]),
+					 &there);
 
 	if (err)
 		return err;
 
 	for (int num = 1; num <= here->node->num_ports; num++) {
-		const struct shca_ibport *port = &here->node->ports[num];
-		const struct shca_ibport *peer = shca_topology_dereference(port->peer);
+		const struct shca_phys_port *port = &here->node->ports[num];
+		const struct shca_phys_port *peer = shca_topology_dereference(port->peer);
 
-		if (peer && is_at(port, here) && is_at(peer, &there))
-			return refuse_twin(request);
+		if (peer && shca_nl_is_at(port, here) && shca_nl_is_at(peer, &there))
+			return shca_nl_refuse_duplicate_cable(request);
 	}
 
-	err = pick_port(request, here, there.port) ?: pick_port(request, &there, here->port);
+	err = shca_nl_pick_port(request, here, there.port) ?:
+	      shca_nl_pick_port(request, &there, here->port);
 	if (!err)
 		shca_cable_add(here->port, there.port, cable);
 	return err;
 }
 
-static bool is_unicast(const union ib_gid *address)
+static bool shca_nl_is_unicast(const union ib_gid *address)
 {
 	__be32 ipv4 = shca_gid_ipv4(address);
 
@@ -103,18 +106,18 @@ static bool is_unicast(const union ib_gid *address)
 	return !rdma_is_zero_gid(address) && !ipv6_addr_is_multicast(shca_gid_in6(address));
 }
 
-static int parse_far_end(struct shca_request *request, struct shca_far_end *far)
+static int shca_nl_parse_far_end(struct shca_request *request, struct shca_far_end *far)
 {
 	struct nlattr **attrs = request->attrs;
 
 	*far = (struct shca_far_end){ .net = request->net };
 	nla_memcpy(&far->address, attrs[SHCA_A_PEER], sizeof(far->address));
-	if (!is_unicast(&far->address))
+	if (!shca_nl_is_unicast(&far->address))
 		return shca_nl_refuse(request, -EINVAL, "a cable needs the address of one host");
 
 	if (attrs[SHCA_A_ADDRESS]) {
 		nla_memcpy(&far->from, attrs[SHCA_A_ADDRESS], sizeof(far->from));
-		if (!is_unicast(&far->from) ||
+		if (!shca_nl_is_unicast(&far->from) ||
 		    shca_gid_is_ipv4(&far->from) != shca_gid_is_ipv4(&far->address))
 			return shca_nl_refuse(request, -EINVAL,
 					      "this end needs one address, of its peer's family");
@@ -131,34 +134,35 @@ static int parse_far_end(struct shca_request *request, struct shca_far_end *far)
 	return 0;
 }
 
-static bool leads_to(const struct shca_request *request, const struct shca_remote *remote,
-		     const struct shca_far_end *far)
+static bool shca_nl_leads_to(const struct shca_request *request, const struct shca_remote *remote,
+			     const struct shca_far_end *far)
 {
 	return remote && !memcmp(&remote->far.address, &far->address, sizeof(far->address)) &&
 	       !memcmp(&remote->far.from, &far->from, sizeof(far->from)) &&
 	       (!request->attrs[SHCA_A_CABLE_ID] || remote->far.id == far->id);
 }
 
-static int add_remote(struct shca_request *request, struct shca_place *here,
-		      const struct shca_cable *cable)
+static int shca_nl_add_remote(struct shca_request *request, struct shca_nl_place *here,
+			      const struct shca_cable *cable)
 {
 	struct shca_far_end far;
-	int err = parse_far_end(request, &far);
+	int err = shca_nl_parse_far_end(request, &far);
 
 	if (err)
 		return err;
 
 	for (int num = 1; num <= here->node->num_ports; num++) {
-		const struct shca_ibport *port = &here->node->ports[num];
+		const struct shca_phys_port *port = &here->node->ports[num];
 
-		if (is_at(port, here) &&
-		    leads_to(request, shca_topology_dereference(port->remote), &far))
-			return refuse_twin(request);
+		if (shca_nl_is_at(port, here) &&
+		    shca_nl_leads_to(request, shca_topology_dereference(port->remote), &far))
+			return shca_nl_refuse_duplicate_cable(request);
 	}
 	if (shca_remote_find(far.net, &far.address, far.id))
 		return shca_nl_refuse(request, -ENOTUNIQ, "another cable to there has that ID");
 
-	err = pick_port(request, here, NULL) ?: shca_cable_add_remote(here->port, &far, cable);
+	err = shca_nl_pick_port(request, here, NULL) ?:
+	      shca_cable_add_remote(here->port, &far, cable);
 	if (err == -EADDRINUSE)
 		return shca_nl_refuse(request, err, "something else has UDP port "
 				      __stringify(SHCA_CABLE_UDP_PORT));
@@ -169,16 +173,17 @@ static int shca_nl_cable_add(struct shca_request *request)
 {
 	struct nlattr **attrs = request->attrs;
 	struct shca_cable cable = SHCA_PERFECT_CABLE;
-	struct shca_place here;
-	int err = find_place(request, request->name, &here) ?: parse_cable(request, &cable);
+	struct shca_nl_place here;
+	int err = shca_nl_find_cable_end(request, request->name, &here) ?:
+		  shca_nl_parse_cable(request, &cable);
 
 	if (err)
 		return err;
 	if (attrs[SHCA_A_PEER] && !attrs[SHCA_A_PEER_DEV])
-		return add_remote(request, &here, &cable);
+		return shca_nl_add_remote(request, &here, &cable);
 	if (attrs[SHCA_A_PEER_DEV] && !attrs[SHCA_A_PEER] && !attrs[SHCA_A_ADDRESS] &&
 	    !attrs[SHCA_A_CABLE_ID])
-		return add_local(request, &here, &cable);
+		return shca_nl_add_local(request, &here, &cable);
 	return shca_nl_refuse(request, -EINVAL, "a cable goes either to a port or to an address");
 }
 
@@ -187,32 +192,32 @@ int shca_nl_cable_add_doit(struct sk_buff *skb, struct genl_info *info)
 	return shca_nl_do(skb, info, SHCA_NL_TOPOLOGY, shca_nl_cable_add);
 }
 
-static int find_cable(struct shca_request *request, struct shca_ibport **port)
+static int shca_nl_find_cable(struct shca_request *request, struct shca_phys_port **port)
 {
 	int err = shca_nl_find_port(request, request->name, port);
 
 	if (err)
 		return err;
 
-	*port = shca_socket_for(*port);
+	*port = shca_cable_port_of(*port);
 	if (!shca_has_cable(*port))
 		return shca_nl_refuse(request, -ENOENT, "that port has no cable");
-	if (shca_vport_socket(*port) || (shca_is_built_in((*port)->node) && (*port)->num != 1))
+	if (shca_vport_switch_port(*port) || (shca_is_built_in((*port)->node) && (*port)->num != 1))
 		return shca_nl_refuse(request, -EBUSY, "that cable is inside an adapter");
 	return 0;
 }
 
 static int shca_nl_cable_set(struct shca_request *request)
 {
-	struct shca_ibport *port;
+	struct shca_phys_port *port;
 	struct shca_cable cable;
-	int err = find_cable(request, &port);
+	int err = shca_nl_find_cable(request, &port);
 
 	if (err)
 		return err;
 
 	cable = port->cable;
-	err = parse_cable(request, &cable);
+	err = shca_nl_parse_cable(request, &cable);
 	if (!err)
 		shca_cable_change(port, &cable);
 	return err;
@@ -225,8 +230,8 @@ int shca_nl_cable_set_doit(struct sk_buff *skb, struct genl_info *info)
 
 static int shca_nl_cable_delete(struct shca_request *request)
 {
-	struct shca_ibport *port;
-	int err = find_cable(request, &port);
+	struct shca_phys_port *port;
+	int err = shca_nl_find_cable(request, &port);
 
 	if (!err)
 		shca_cable_delete(port);
@@ -238,7 +243,7 @@ int shca_nl_cable_delete_doit(struct sk_buff *skb, struct genl_info *info)
 	return shca_nl_do(skb, info, SHCA_NL_TOPOLOGY, shca_nl_cable_delete);
 }
 
-static void put_cable(struct shca_message *message, const struct shca_cable *cable)
+static void shca_nl_put_cable(struct shca_message *message, const struct shca_cable *cable)
 {
 	if (!shca_same_abilities(cable->abilities, SHCA_PERFECT_CABLE.abilities))
 		shca_put_abilities(message, cable->abilities);
@@ -252,19 +257,19 @@ static void put_cable(struct shca_message *message, const struct shca_cable *cab
 		shca_put_u8(message, SHCA_A_FEC, cable->fec);
 }
 
-static void put_counts(struct shca_message *message, const struct shca_ibport *port,
-		       const struct shca_ibport *peer)
+static void shca_nl_put_counts(struct shca_message *message, const struct shca_phys_port *port,
+			       const struct shca_phys_port *peer)
 {
-	shca_put_u64(message, SHCA_A_TX_BYTES, shca_ibport_read(port, SHCA_XMIT_WORDS) * 4);
-	shca_put_u64(message, SHCA_A_RX_BYTES, shca_ibport_read(port, SHCA_RCV_WORDS) * 4);
-	shca_put_u64(message, SHCA_A_TX_WAIT, shca_ibport_read(port, SHCA_XMIT_WAIT));
+	shca_put_u64(message, SHCA_A_TX_BYTES, shca_phys_port_read(port, SHCA_XMIT_WORDS) * 4);
+	shca_put_u64(message, SHCA_A_RX_BYTES, shca_phys_port_read(port, SHCA_RCV_WORDS) * 4);
+	shca_put_u64(message, SHCA_A_TX_WAIT, shca_phys_port_read(port, SHCA_XMIT_WAIT));
 	if (peer)
-		shca_put_u64(message, SHCA_A_RX_WAIT, shca_ibport_read(peer, SHCA_XMIT_WAIT));
-	shca_put_u64(message, SHCA_A_DISCARDS, shca_ibport_read(port, SHCA_XMIT_DISCARDS) +
-		     (peer ? shca_ibport_read(peer, SHCA_XMIT_DISCARDS) : 0));
+		shca_put_u64(message, SHCA_A_RX_WAIT, shca_phys_port_read(peer, SHCA_XMIT_WAIT));
+	shca_put_u64(message, SHCA_A_DISCARDS, shca_phys_port_read(port, SHCA_XMIT_DISCARDS) +
+		     (peer ? shca_phys_port_read(peer, SHCA_XMIT_DISCARDS) : 0));
 }
 
-static void put_remote(struct shca_message *message, const struct shca_remote *remote)
+static void shca_nl_put_remote(struct shca_message *message, const struct shca_remote *remote)
 {
 	shca_put_gid(message, SHCA_A_PEER, &remote->far.address);
 	shca_put_u32(message, SHCA_A_CABLE_ID, remote->far.id);
@@ -281,20 +286,20 @@ static void put_remote(struct shca_message *message, const struct shca_remote *r
 	spin_unlock_bh(&shca_fabric_lock);
 }
 
-static bool comes_before(const struct shca_ibport *a, const struct shca_ibport *b)
+static bool shca_nl_comes_before(const struct shca_phys_port *a, const struct shca_phys_port *b)
 {
 	return a->node == b->node ? a->num < b->num : a->node->index < b->node->index;
 }
 
 static int shca_nl_cable_get(struct shca_request *request)
 {
-	const struct shca_ibport *port = request->ibport;
-	const struct shca_ibport *peer = shca_topology_dereference(port->peer);
+	const struct shca_phys_port *port = request->phys;
+	const struct shca_phys_port *peer = shca_topology_dereference(port->peer);
 	const struct shca_remote *remote = shca_topology_dereference(port->remote);
 	struct shca_message message;
 
 	/* A list of all has each cable once. */
-	if (!shca_has_cable(port) || (peer && request->whole && comes_before(peer, port) &&
+	if (!shca_has_cable(port) || (peer && request->whole && shca_nl_comes_before(peer, port) &&
 				      net_eq(shca_node_net(peer->node), request->net)))
 		return 0;
 
@@ -304,11 +309,11 @@ static int shca_nl_cable_get(struct shca_request *request)
 		shca_put_name(&message, SHCA_A_PEER_DEV, peer->node->name);
 		shca_put_u8(&message, SHCA_A_PEER_PORT, peer->num);
 	} else {
-		put_remote(&message, remote);
+		shca_nl_put_remote(&message, remote);
 	}
 	shca_put_link(&message, port);
-	put_cable(&message, &port->cable);
-	put_counts(&message, port, peer);
+	shca_nl_put_cable(&message, &port->cable);
+	shca_nl_put_counts(&message, port, peer);
 	return shca_message_end(&message);
 }
 

@@ -14,7 +14,7 @@ int shca_nl_watch(struct shca_request *request, const struct shca_watch_ops *wat
 	return err;
 }
 
-static int socket_event(struct notifier_block *block, unsigned long event, void *data)
+static int shca_nl_socket_event(struct notifier_block *block, unsigned long event, void *data)
 {
 	const struct netlink_notify *socket = data;
 
@@ -23,7 +23,7 @@ static int socket_event(struct notifier_block *block, unsigned long event, void 
 	return NOTIFY_DONE;
 }
 
-static struct notifier_block socket_notifier = { .notifier_call = socket_event };
+static struct notifier_block socket_notifier = { .notifier_call = shca_nl_socket_event };
 
 int shca_nl_watchers_init(void)
 {
@@ -36,7 +36,7 @@ void shca_nl_watchers_exit(void)
 	netlink_unregister_notifier(&socket_notifier);
 }
 
-static bool send_frame(const struct shca_watcher *watcher, const struct shca_frame *frame)
+static bool shca_nl_send_frame(const struct shca_watcher *watcher, const struct shca_frame *frame)
 {
 	u32 len = frame->len;
 	struct shca_message message;
@@ -48,13 +48,13 @@ static bool send_frame(const struct shca_watcher *watcher, const struct shca_fra
 
 	/* An attribute's length has 16 bits, which a peer's datagram can outgrow. */
 	message.full |= nla_attr_size(len) > U16_MAX;
-	data = shca_reserve(&message, SHCA_A_DATA, len);
+	data = shca_put_reserve(&message, SHCA_A_DATA, len);
 	if (data)
 		frame->copy(frame, data);
 	return !shca_message_send(&message, watcher->net, watcher->owner);
 }
 
-static const struct shca_watch_ops capture_ops = { .frame = send_frame };
+static const struct shca_watch_ops capture_ops = { .frame = shca_nl_send_frame };
 
 static int shca_nl_capture_start(struct shca_request *request)
 {

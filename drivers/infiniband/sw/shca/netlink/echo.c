@@ -6,7 +6,8 @@
 
 #define MESSAGE_LEN	128
 
-static void tell_of_answer(const struct shca_watcher *watcher, const struct shca_answer *answer)
+static void shca_nl_send_answer(const struct shca_watcher *watcher,
+				const struct shca_answer *answer)
 {
 	struct shca_message message;
 
@@ -23,9 +24,9 @@ static void tell_of_answer(const struct shca_watcher *watcher, const struct shca
 	shca_message_send(&message, watcher->net, watcher->owner);
 }
 
-static const struct shca_watch_ops prober_ops = { .answer = tell_of_answer };
+static const struct shca_watch_ops prober_ops = { .answer = shca_nl_send_answer };
 
-static bool set_source(struct shca_av *av, const struct shca_request *request, u32 index)
+static bool shca_nl_set_source(struct shca_av *av, const struct shca_request *request, u32 index)
 {
 	const struct shca_gid *gid;
 
@@ -59,7 +60,7 @@ static int shca_nl_probe(struct shca_request *request)
 		return shca_nl_refuse(request, -EOPNOTSUPP, "probes are for RoCE; use ibping");
 	if (!attrs[SHCA_A_GID_INDEX] || !attrs[SHCA_A_ADDRESS])
 		return shca_nl_refuse(request, -EINVAL, "a probe needs a GID index and an address");
-	if (!set_source(&probe.av, request, nla_get_u32(attrs[SHCA_A_GID_INDEX])))
+	if (!shca_nl_set_source(&probe.av, request, nla_get_u32(attrs[SHCA_A_GID_INDEX])))
 		return shca_nl_refuse(request, -EADDRNOTAVAIL, "that index has no RoCEv2 GID");
 
 	nla_memcpy(&probe.av.dgid, attrs[SHCA_A_ADDRESS], sizeof(probe.av.dgid));

@@ -14,7 +14,7 @@ struct genl_family shca_family __ro_after_init = {
 	.module = THIS_MODULE,
 };
 
-static bool needs_admin(u8 command)
+static bool shca_nl_needs_admin(u8 command)
 {
 	for (int i = 0; i < ARRAY_SIZE(shca_nl_ops); i++)
 		if (shca_nl_ops[i].cmd == command)
@@ -22,7 +22,7 @@ static bool needs_admin(u8 command)
 	return false;
 }
 
-static bool is_admin(const struct sk_buff *skb, const struct shca_request *request)
+static bool shca_nl_is_admin(const struct sk_buff *skb, const struct shca_request *request)
 {
 	const struct shca_device *device = request->device;
 	struct net *net;
@@ -41,34 +41,34 @@ static bool is_admin(const struct sk_buff *skb, const struct shca_request *reque
 /* Generic netlink has checked the caller's own namespace, which need not be the device's. */
 int shca_nl_authorize(struct shca_request *request)
 {
-	request->admin = is_admin(request->message, request);
-	if (needs_admin(request->command) && !request->admin)
+	request->admin = shca_nl_is_admin(request->message, request);
+	if (shca_nl_needs_admin(request->command) && !request->admin)
 		return shca_nl_refuse(request, -EPERM,
 				      "that needs CAP_NET_ADMIN over the device's network namespace");
 	return 0;
 }
 
 /* Releases @device. */
-static int serve_device(struct shca_request *request, struct shca_device *device)
+static int shca_nl_serve_device(struct shca_request *request, struct shca_device *device)
 {
 	int err;
 
 	request->device = device;
-	request->port = device->dev.transport.ports[0];
+	request->port = device->hca.transport.ports[0];
 	request->name = request->port->name;
 	err = shca_nl_authorize(request) ?: request->serve(request);
 	request->device = NULL;
-	ib_device_put(&device->dev.ibdev);
+	ib_device_put(&device->hca.ibdev);
 	return err;
 }
 
-static int no_device(struct shca_request *request)
+static int shca_nl_no_device(struct shca_request *request)
 {
 	return shca_nl_refuse(request, -ENODEV, "there is no such shca device in this namespace");
 }
 
 /* No RDMA device has a slash in its name. */
-static bool is_about_fabric(const struct shca_request *request, const char *name)
+static bool shca_nl_is_about_fabric(const struct shca_request *request, const char *name)
 {
 	return IS_ENABLED(CONFIG_SHCA_IB) &&
 	       (request->subject == SHCA_NL_PORT || request->subject == SHCA_NL_TOPOLOGY ||
@@ -98,11 +98,11 @@ int shca_nl_do(struct sk_buff *skb, struct genl_info *info, enum shca_nl_subject
 	request.name = nla_data(info->attrs[SHCA_A_DEV]);
 	if (subject == SHCA_NL_NAME)
 		return serve(&request);
-	if (is_about_fabric(&request, request.name))
+	if (shca_nl_is_about_fabric(&request, request.name))
 		return shca_nl_do_in_fabric(&request);
 
 	device = shca_device_next(request.net, request.name, &cursor);
-	return device ? serve_device(&request, device) : no_device(&request);
+	return device ? shca_nl_serve_device(&request, device) : shca_nl_no_device(&request);
 }
 
 int shca_nl_dump_start(struct netlink_callback *cb)
@@ -112,7 +112,7 @@ int shca_nl_dump_start(struct netlink_callback *cb)
 	return 0;
 }
 
-static int dump_devices(struct shca_request *request, const char *name)
+static int shca_nl_dump_devices(struct shca_request *request, const char *name)
 {
 	struct shca_dump_state *dump = request->dump;
 	struct shca_device *device;
@@ -122,12 +122,12 @@ static int dump_devices(struct shca_request *request, const char *name)
 		int err;
 
 		shca_dump_move_to(dump, cursor);
-		err = serve_device(request, device);
+		err = shca_nl_serve_device(request, device);
 		if (err)
 			return err;
 		dump->done = cursor;
 	}
-	return name && !dump->subject ? no_device(request) : 0;
+	return name && !dump->subject ? shca_nl_no_device(request) : 0;
 }
 
 int shca_nl_dump(struct sk_buff *skb, struct netlink_callback *cb, enum shca_nl_subject subject,
@@ -148,11 +148,11 @@ int shca_nl_dump(struct sk_buff *skb, struct netlink_callback *cb, enum shca_nl_
 		.skb = skb,
 		.dump = (struct shca_dump_state *)cb->ctx,
 	};
-	bool fabric = is_about_fabric(&request, name ?: "/");
+	bool fabric = shca_nl_is_about_fabric(&request, name ?: "/");
 	int err = 0;
 
 	if (!fabric || (!name && subject != SHCA_NL_PORT))
-		err = dump_devices(&request, name);
+		err = shca_nl_dump_devices(&request, name);
 	if (!err && fabric)
 		err = shca_nl_dump_fabric(&request, name);
 	return err == -EMSGSIZE && skb->len ? skb->len : err;

@@ -26,7 +26,7 @@ static const struct kind {
 	[SHCA_INJECT_DEVICE_FATAL] = { .cause = SHCA_CAUSE_DEVICE_FATAL },
 };
 
-static bool takes(const struct kind *kind, int type)
+static bool shca_nl_fault_takes(const struct kind *kind, int type)
 {
 	switch (type) {
 	case SHCA_A_DEV:
@@ -48,7 +48,7 @@ static bool takes(const struct kind *kind, int type)
 }
 
 /* The policy has checked that it is a u8, a u32 or a u64. */
-static u64 number(const struct nlattr *attr, u64 otherwise)
+static u64 shca_nl_number(const struct nlattr *attr, u64 otherwise)
 {
 	if (!attr)
 		return otherwise;
@@ -57,31 +57,31 @@ static u64 number(const struct nlattr *attr, u64 otherwise)
 	return nla_len(attr) == sizeof(u32) ? nla_get_u32(attr) : nla_get_u64(attr);
 }
 
-static int parse(struct shca_request *request, struct shca_rule *rule)
+static int shca_nl_parse_fault(struct shca_request *request, struct shca_rule *rule)
 {
 	struct nlattr **attrs = request->attrs;
-	const struct kind *kind = &kinds[number(attrs[SHCA_A_KIND], 0)];
+	const struct kind *kind = &kinds[shca_nl_number(attrs[SHCA_A_KIND], 0)];
 
 	if (!attrs[SHCA_A_KIND] || (kind->value && !attrs[kind->value]))
 		return shca_nl_refuse(request, -EINVAL, "the fault lacks its kind or its value");
 	for (int type = 1; type <= LAST_ATTRIBUTE; type++)
-		if (attrs[type] && !takes(kind, type))
+		if (attrs[type] && !shca_nl_fault_takes(kind, type))
 			return shca_nl_refuse(request, -EINVAL, "this fault does not take that");
-	if (request->ibport && kind->directions != BOTH_WAYS)
+	if (request->phys && kind->directions != BOTH_WAYS)
 		return shca_nl_refuse(request, -EINVAL, "that fault is for a device, not a cable");
 	if (attrs[SHCA_A_SHARE] && attrs[SHCA_A_EVERY])
 		return shca_nl_refuse(request, -EINVAL, "give a share or a period, not both");
 
 	*rule = (struct shca_rule){
 		.kind = kind - kinds,
-		.value = kind->value ? number(attrs[kind->value], 0) : 0,
-		.directions = number(attrs[SHCA_A_DIRECTIONS], kind->directions),
-		.qpn = number(attrs[SHCA_A_QPN], 0),
-		.operations = number(attrs[SHCA_A_OPERATIONS], U32_MAX),
-		.share = number(attrs[SHCA_A_SHARE], SHCA_SHARE_ALL),
-		.every = number(attrs[SHCA_A_EVERY], 0),
-		.limit = number(attrs[SHCA_A_LIMIT], 0),
-		.seed = number(attrs[SHCA_A_SEED], get_random_u32()),
+		.value = kind->value ? shca_nl_number(attrs[kind->value], 0) : 0,
+		.directions = shca_nl_number(attrs[SHCA_A_DIRECTIONS], kind->directions),
+		.qpn = shca_nl_number(attrs[SHCA_A_QPN], 0),
+		.operations = shca_nl_number(attrs[SHCA_A_OPERATIONS], U32_MAX),
+		.share = shca_nl_number(attrs[SHCA_A_SHARE], SHCA_SHARE_ALL),
+		.every = shca_nl_number(attrs[SHCA_A_EVERY], 0),
+		.limit = shca_nl_number(attrs[SHCA_A_LIMIT], 0),
+		.seed = shca_nl_number(attrs[SHCA_A_SEED], get_random_u32()),
 	};
 	if (rule->kind == SHCA_INJECT_DELAY && !rule->value)
 		return shca_nl_refuse(request, -ERANGE, "a delay is at least a microsecond");
@@ -91,24 +91,24 @@ static int parse(struct shca_request *request, struct shca_rule *rule)
 	return 0;
 }
 
-static void refresh(struct shca_request *request)
+static void shca_nl_refresh(struct shca_request *request)
 {
 	if (request->device)
 		shca_device_refresh(request->device);
 	else if (IS_ENABLED(CONFIG_SHCA_IB))
-		shca_link_refresh(request->ibport);
+		shca_link_refresh(request->phys);
 }
 
 static int shca_nl_fault_add(struct shca_request *request)
 {
 	struct shca_rule rule;
-	int err = parse(request, &rule);
+	int err = shca_nl_parse_fault(request, &rule);
 
 	if (err)
 		return err;
 
 	if (kinds[rule.kind].cause) {
-		if (!shca_dev_inject_failure(&request->device->dev, rule.qpn,
+		if (!shca_hca_inject_failure(&request->device->hca, rule.qpn,
 					     kinds[rule.kind].cause))
 			return shca_nl_refuse(request, -ENOENT,
 					      "there is no such QP, or it is the connection manager's");
@@ -121,7 +121,7 @@ static int shca_nl_fault_add(struct shca_request *request)
 	if (err == -ENOSPC)
 		return shca_nl_refuse(request, err,
 				      "the device has its " __stringify(SHCA_MAX_RULES) " faults");
-	refresh(request);
+	shca_nl_refresh(request);
 	return err;
 }
 
@@ -134,7 +134,7 @@ static int shca_nl_fault_clear(struct shca_request *request)
 {
 	for (int i = 0; shca_nl_port(request, i); i++)
 		shca_inject_clear(shca_nl_port(request, i));
-	refresh(request);
+	shca_nl_refresh(request);
 	return 0;
 }
 
@@ -143,7 +143,7 @@ int shca_nl_fault_clear_doit(struct sk_buff *skb, struct genl_info *info)
 	return shca_nl_do(skb, info, SHCA_NL_DEVICE_OR_TAP, shca_nl_fault_clear);
 }
 
-static void put_selection(struct shca_message *message, const struct shca_rule *rule)
+static void shca_nl_put_selection(struct shca_message *message, const struct shca_rule *rule)
 {
 	if (rule->qpn)
 		shca_put_u32(message, SHCA_A_QPN, rule->qpn);
@@ -160,8 +160,8 @@ static void put_selection(struct shca_message *message, const struct shca_rule *
 	}
 }
 
-static int put_rule(struct shca_request *request, const struct shca_port *port,
-		    const struct shca_rule *rule)
+static int shca_nl_put_rule(struct shca_request *request, const struct shca_port *port,
+			    const struct shca_rule *rule)
 {
 	const struct kind *kind = &kinds[rule->kind];
 	struct shca_message message;
@@ -175,7 +175,7 @@ static int put_rule(struct shca_request *request, const struct shca_port *port,
 		shca_put_u8(&message, kind->value, rule->value);
 	if (kind->takes_directions)
 		shca_put_u8(&message, SHCA_A_DIRECTIONS, rule->directions);
-	put_selection(&message, rule);
+	shca_nl_put_selection(&message, rule);
 	shca_put_u64(&message, SHCA_A_HITS, rule->hits);
 	return shca_message_end(&message);
 }
@@ -191,7 +191,7 @@ static int shca_nl_fault_get(struct shca_request *request)
 			*at = round_up(*at + 1, SHCA_MAX_RULES);
 			continue;
 		}
-		if (put_rule(request, port, &rule))
+		if (shca_nl_put_rule(request, port, &rule))
 			return -EMSGSIZE;
 		++*at;
 	}

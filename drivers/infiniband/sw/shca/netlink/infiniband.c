@@ -6,7 +6,7 @@
 #include "ib/topo/topology.h"
 #include "netlink/netlink.h"
 
-int shca_nl_find_place(struct shca_request *request, const char *name, struct shca_place *place)
+int shca_nl_find_place(struct shca_request *request, const char *name, struct shca_nl_place *place)
 {
 	char node_name[IB_DEVICE_NAME_MAX], *slash;
 	u8 num;
@@ -32,9 +32,9 @@ int shca_nl_find_place(struct shca_request *request, const char *name, struct sh
 	return 0;
 }
 
-int shca_nl_find_port(struct shca_request *request, const char *name, struct shca_ibport **port)
+int shca_nl_find_port(struct shca_request *request, const char *name, struct shca_phys_port **port)
 {
-	struct shca_place place;
+	struct shca_nl_place place;
 	int err = shca_nl_find_place(request, name, &place);
 
 	if (err)
@@ -49,7 +49,7 @@ int shca_nl_find_port(struct shca_request *request, const char *name, struct shc
 	return 0;
 }
 
-static u8 lanes_of(u8 widths)
+static u8 shca_nl_lanes_of(u8 widths)
 {
 	return ib_width_enum_to_int(shca_best_width(widths));
 }
@@ -58,52 +58,52 @@ int shca_nl_abilities(struct shca_request *request, struct shca_abilities *abili
 {
 	const struct nlattr *width = request->attrs[SHCA_A_MAX_WIDTH];
 	const struct nlattr *speed = request->attrs[SHCA_A_MAX_SPEED];
-	u8 lanes = width ? nla_get_u8(width) : lanes_of(abilities->widths);
+	u8 lanes = width ? nla_get_u8(width) : shca_nl_lanes_of(abilities->widths);
 
 	*abilities = shca_abilities_up_to(lanes, speed ? nla_get_u8(speed) :
 						 shca_best_speed(abilities->speeds));
-	if (!lanes || lanes_of(abilities->widths) != lanes)
+	if (!lanes || shca_nl_lanes_of(abilities->widths) != lanes)
 		return shca_nl_refuse(request, -EINVAL, "a link has 1, 2, 4, 8 or 12 lanes");
 	return 0;
 }
 
 void shca_put_abilities(struct shca_message *message, struct shca_abilities abilities)
 {
-	shca_put_u8(message, SHCA_A_MAX_WIDTH, lanes_of(abilities.widths));
+	shca_put_u8(message, SHCA_A_MAX_WIDTH, shca_nl_lanes_of(abilities.widths));
 	shca_put_u8(message, SHCA_A_MAX_SPEED, shca_best_speed(abilities.speeds));
 }
 
-void shca_put_end(struct shca_message *message, const struct shca_endport *end)
+void shca_put_end(struct shca_message *message, const struct shca_end_port *end)
 {
 	spin_lock_bh(&shca_fabric_lock);
-	shca_put_u64(message, SHCA_A_GUID, be64_to_cpu(end->at->node->guid));
+	shca_put_u64(message, SHCA_A_GUID, be64_to_cpu(end->phys->node->guid));
 	shca_put_u64(message, SHCA_A_PORT_GUID, be64_to_cpu(end->address.guids[0]));
 	shca_put_u32(message, SHCA_A_LID, end->address.lid);
 	shca_put_u32(message, SHCA_A_SM_LID, end->address.sm_lid);
-	shca_put_abilities(message, end->at->node->supported);
+	shca_put_abilities(message, end->phys->node->supported);
 	spin_unlock_bh(&shca_fabric_lock);
 }
 
-void shca_put_link(struct shca_message *message, const struct shca_ibport *port)
+void shca_put_link(struct shca_message *message, const struct shca_phys_port *port)
 {
 	spin_lock_bh(&shca_fabric_lock);
 	shca_put_u8(message, SHCA_A_PORT_STATE, port->link.state);
 	shca_put_u8(message, SHCA_A_PHYS_STATE, shca_phys_state(port));
 	if (shca_link_is_up(port)) {
-		shca_put_u8(message, SHCA_A_WIDTH, lanes_of(port->link.width));
+		shca_put_u8(message, SHCA_A_WIDTH, shca_nl_lanes_of(port->link.width));
 		shca_put_u8(message, SHCA_A_SPEED, port->link.speed);
 	}
 	spin_unlock_bh(&shca_fabric_lock);
 }
 
-static int serve_port(struct shca_request *request, struct shca_ibport *port)
+static int shca_nl_serve_port(struct shca_request *request, struct shca_phys_port *port)
 {
 	/* A dump makes no tap. Each other request about a tap needs privilege. */
 	bool create = !request->dump;
 	struct shca_tap *tap;
 	int err;
 
-	request->ibport = port;
+	request->phys = port;
 	request->name = port->node->name;
 	err = shca_nl_authorize(request);
 	if (err)
@@ -122,14 +122,14 @@ static int serve_port(struct shca_request *request, struct shca_ibport *port)
 
 int shca_nl_do_in_fabric(struct shca_request *request)
 {
-	struct shca_place place;
+	struct shca_nl_place place;
 
 	guard(mutex)(&shca_topology_lock);
 
 	if (request->subject == SHCA_NL_TOPOLOGY)
 		return request->serve(request);
 	return shca_nl_find_place(request, request->name, &place) ?:
-	       serve_port(request, place.port);
+	       shca_nl_serve_port(request, place.port);
 }
 
 /* The number of a port among the subjects of a dump is above those of all devices. */
@@ -137,8 +137,8 @@ int shca_nl_do_in_fabric(struct shca_request *request)
 #define NODE_INDEX	GENMASK_ULL(39, 8)
 
 /* @only is one of the ports of @node, or NULL for all. */
-static int dump_node(struct shca_request *request, struct shca_node *node,
-		     const struct shca_ibport *only)
+static int shca_nl_dump_node(struct shca_request *request, struct shca_node *node,
+			     const struct shca_phys_port *only)
 {
 	for (int num = 1; num <= node->num_ports; num++) {
 		u64 subject = IN_FABRIC | FIELD_PREP(NODE_INDEX, node->index) | num;
@@ -148,7 +148,7 @@ static int dump_node(struct shca_request *request, struct shca_node *node,
 			continue;
 
 		shca_dump_move_to(request->dump, subject);
-		err = serve_port(request, &node->ports[num]);
+		err = shca_nl_serve_port(request, &node->ports[num]);
 		if (err)
 			return err;
 		request->dump->done = subject;
@@ -160,7 +160,7 @@ int shca_nl_dump_fabric(struct shca_request *request, const char *name)
 {
 	u64 done = request->dump->done;
 	unsigned long index = done & IN_FABRIC ? FIELD_GET(NODE_INDEX, done) : 0;
-	struct shca_place place;
+	struct shca_nl_place place;
 	struct shca_node *node;
 	int err = 0;
 
@@ -169,9 +169,9 @@ int shca_nl_dump_fabric(struct shca_request *request, const char *name)
 	request->whole = !name;
 	if (name)
 		return shca_nl_find_place(request, name, &place) ?:
-		       dump_node(request, place.node, place.port);
+		       shca_nl_dump_node(request, place.node, place.port);
 
 	for (; !err && (node = shca_topology_next(request->net, &index)); index++)
-		err = dump_node(request, node, NULL);
+		err = shca_nl_dump_node(request, node, NULL);
 	return err;
 }

@@ -7,7 +7,7 @@
 #include "netlink/netlink.h"
 #include "roce/roce.h"
 
-static void put_gids(struct shca_message *message, const struct shca_request *request)
+static void shca_nl_put_gids(struct shca_message *message, const struct shca_request *request)
 {
 	guard(rcu)();
 
@@ -27,7 +27,7 @@ static void put_gids(struct shca_message *message, const struct shca_request *re
 	}
 }
 
-static void put_roce(struct shca_message *message, const struct shca_request *request)
+static void shca_nl_put_roce(struct shca_message *message, const struct shca_request *request)
 {
 	struct shca_port *port = request->port;
 
@@ -35,16 +35,16 @@ static void put_roce(struct shca_message *message, const struct shca_request *re
 	shca_put_u8(message, SHCA_A_BURSTS, shca_roce_bursts(to_roce(port)));
 	shca_put_u8(message, SHCA_A_ANSWERS, READ_ONCE(to_roce(port)->echo.answers));
 	shca_put_u8(message, SHCA_A_ECN, READ_ONCE(port->ecn));
-	put_gids(message, request);
+	shca_nl_put_gids(message, request);
 }
 
-static void put_infiniband(struct shca_message *message, const struct shca_endport *end)
+static void shca_nl_put_infiniband(struct shca_message *message, const struct shca_end_port *end)
 {
 	shca_put_u8(message, SHCA_A_ACTIVE, READ_ONCE(end->port.active));
 	scoped_guard(mutex, &shca_topology_lock)
-		shca_put_u8(message, SHCA_A_CABLED, shca_has_cable(shca_socket_for(end->at)));
+		shca_put_u8(message, SHCA_A_CABLED, shca_has_cable(shca_cable_port_of(end->phys)));
 	shca_put_end(message, end);
-	shca_put_link(message, end->at);
+	shca_put_link(message, end->phys);
 
 	for (int i = 0; i < SHCA_GUID_TABLE_LEN; i++) {
 		union ib_gid gid = shca_adapter_gid(end, i);
@@ -60,7 +60,7 @@ static void put_infiniband(struct shca_message *message, const struct shca_endpo
 	}
 }
 
-static int put_link(struct shca_request *request, struct shca_port *port)
+static int shca_nl_put_link(struct shca_request *request, struct shca_port *port)
 {
 	const struct shca_device *device = request->device;
 	u16 pkeys[SHCA_PKEY_TABLE_LEN];
@@ -78,20 +78,20 @@ static int put_link(struct shca_request *request, struct shca_port *port)
 	if (net_eq(dev_net(device->ndev), request->net))
 		shca_put_name(&message, SHCA_A_NETDEV, device->ndev->name);
 	shca_put_u8(&message, SHCA_A_ROCE_V1,
-		    rdma_protocol_roce_eth_encap(&device->dev.ibdev, SHCA_PORT_NUM));
+		    rdma_protocol_roce_eth_encap(&device->hca.ibdev, SHCA_PORT_NUM));
 	shca_put_u32(&message, SHCA_A_MTU, shca_port_mtu(port));
 	shca_put(&message, SHCA_A_PKEYS, pkeys, count * sizeof(*pkeys));
 	if (shca_is_roce(port))
-		put_roce(&message, request);
+		shca_nl_put_roce(&message, request);
 	else
-		put_infiniband(&message, to_endport(port));
+		shca_nl_put_infiniband(&message, to_end_port(port));
 	return shca_message_end(&message);
 }
 
 static int shca_nl_link_get(struct shca_request *request)
 {
 	for (; shca_nl_port(request, request->dump->position); request->dump->position++)
-		if (put_link(request, shca_nl_port(request, request->dump->position)))
+		if (shca_nl_put_link(request, shca_nl_port(request, request->dump->position)))
 			return -EMSGSIZE;
 	return 0;
 }
@@ -101,10 +101,10 @@ int shca_nl_link_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 	return shca_nl_dump(skb, cb, SHCA_NL_DEVICE, shca_nl_link_get);
 }
 
-static int set_pkeys(struct shca_request *request, const struct nlattr *attr)
+static int shca_nl_set_pkeys(struct shca_request *request, const struct nlattr *attr)
 {
 	struct ib_event event = {
-		.device = &request->device->dev.ibdev,
+		.device = &request->device->hca.ibdev,
 		.element.port_num = SHCA_PORT_NUM,
 		.event = IB_EVENT_PKEY_CHANGE,
 	};
@@ -132,7 +132,7 @@ static int set_pkeys(struct shca_request *request, const struct nlattr *attr)
 	return 0;
 }
 
-static int set_infiniband(struct shca_request *request, struct shca_node *node)
+static int shca_nl_set_infiniband(struct shca_request *request, struct shca_node *node)
 {
 	struct nlattr **attrs = request->attrs;
 	struct shca_abilities abilities = node->supported;
@@ -156,13 +156,13 @@ static int shca_nl_link_set(struct shca_request *request)
 	int err;
 
 	if (!shca_is_roce(request->port))
-		return set_infiniband(request, to_endport(request->port)->at->node);
+		return shca_nl_set_infiniband(request, to_end_port(request->port)->phys->node);
 	if (attrs[SHCA_A_MAX_WIDTH] || attrs[SHCA_A_MAX_SPEED])
 		return shca_nl_refuse(request, -EOPNOTSUPP, "that setting is for InfiniBand");
 	if (!IS_ENABLED(CONFIG_SHCA_DIAG) && attrs[SHCA_A_ANSWERS])
 		return shca_nl_refuse(request, -EOPNOTSUPP, "this build of shca has no diagnostics");
 
-	err = attrs[SHCA_A_PKEYS] ? set_pkeys(request, attrs[SHCA_A_PKEYS]) : 0;
+	err = attrs[SHCA_A_PKEYS] ? shca_nl_set_pkeys(request, attrs[SHCA_A_PKEYS]) : 0;
 	if (err)
 		return err;
 
@@ -181,7 +181,8 @@ int shca_nl_link_set_doit(struct sk_buff *skb, struct genl_info *info)
 	return shca_nl_do(skb, info, SHCA_NL_DEVICE, shca_nl_link_set);
 }
 
-static bool is_for_caller(const struct shca_request *request, const struct shca_clue *clue)
+static bool shca_nl_is_for_caller(const struct shca_request *request,
+				  const struct shca_last_drop *last_drop)
 {
 	const struct shca_gid *gid;
 
@@ -190,40 +191,40 @@ static bool is_for_caller(const struct shca_request *request, const struct shca_
 
 	guard(rcu)();
 
-	gid = rcu_dereference(to_roce(request->port)->gids[clue->gid_index]);
+	gid = rcu_dereference(to_roce(request->port)->gids[last_drop->gid_index]);
 	return gid && net_eq(gid->net, request->net);
 }
 
-static void put_clue(struct shca_message *message, const struct shca_request *request,
-		     const struct shca_port *port, enum shca_stat stat)
+static void shca_nl_put_last_drop(struct shca_message *message, const struct shca_request *request,
+				  const struct shca_port *port, enum shca_stat stat)
 {
 	/* A drop may be rewriting it. */
-	const struct shca_clue clue = data_race(port->clues[stat]);
-	bool from_peer = !rdma_is_zero_gid(&clue.from);
+	const struct shca_last_drop last_drop = data_race(port->last_drops[stat]);
+	bool from_peer = !rdma_is_zero_gid(&last_drop.from);
 
-	if (!clue.when || (from_peer && !is_for_caller(request, &clue)))
+	if (!last_drop.when || (from_peer && !shca_nl_is_for_caller(request, &last_drop)))
 		return;
 
-	shca_put_age(message, clue.when);
+	shca_put_age(message, last_drop.when);
 	if (stat == SHCA_DROP_BAD_PKEY)
-		shca_put_u32(message, SHCA_A_PKEY, clue.key);
+		shca_put_u32(message, SHCA_A_PKEY, last_drop.key);
 	if (request->admin && stat == SHCA_DROP_BAD_QKEY)
-		shca_put_u32(message, SHCA_A_QKEY, clue.key);
+		shca_put_u32(message, SHCA_A_QKEY, last_drop.key);
 	if (request->admin && from_peer)
-		shca_put_gid(message, SHCA_A_ADDRESS, &clue.from);
-	if (clue.lid)
-		shca_put_u32(message, SHCA_A_PEER_LID, clue.lid);
+		shca_put_gid(message, SHCA_A_ADDRESS, &last_drop.from);
+	if (last_drop.lid)
+		shca_put_u32(message, SHCA_A_PEER_LID, last_drop.lid);
 }
 
-static void put_counter(struct shca_message *message, const struct shca_request *request,
-			enum shca_stat stat)
+static void shca_nl_put_counter(struct shca_message *message, const struct shca_request *request,
+				enum shca_stat stat)
 {
 	const struct shca_port *port, *latest = request->port;
 	u64 sum = 0;
 
 	for (int i = 0; (port = shca_nl_port(request, i)); i++) {
-		unsigned long when = READ_ONCE(port->clues[stat].when);
-		unsigned long last = READ_ONCE(latest->clues[stat].when);
+		unsigned long when = READ_ONCE(port->last_drops[stat].when);
+		unsigned long last = READ_ONCE(latest->last_drops[stat].when);
 
 		sum += shca_stats_read(port->stats, stat);
 		if (when && (!last || time_after(when, last)))
@@ -232,7 +233,7 @@ static void put_counter(struct shca_message *message, const struct shca_request 
 
 	shca_put_name(message, SHCA_A_NAME, shca_stat_descs[stat].name);
 	shca_put_u64(message, SHCA_A_VALUE, sum);
-	put_clue(message, request, latest, stat);
+	shca_nl_put_last_drop(message, request, latest, stat);
 }
 
 static int shca_nl_stat_get(struct shca_request *request)
@@ -243,7 +244,7 @@ static int shca_nl_stat_get(struct shca_request *request)
 	for (int stat = 0; stat < SHCA_NUM_STATS; stat++) {
 		struct nlattr *nest = shca_nest_begin(&message, SHCA_A_COUNTER);
 
-		put_counter(&message, request, stat);
+		shca_nl_put_counter(&message, request, stat);
 		shca_nest_end(&message, nest);
 	}
 	return shca_message_end(&message);

@@ -38,7 +38,7 @@ int shca_message_send(struct shca_message *message, struct net *net, u32 portid)
 	return genlmsg_unicast(net, message->skb, portid);
 }
 
-void *shca_reserve(struct shca_message *message, int type, int len)
+void *shca_put_reserve(struct shca_message *message, int type, int len)
 {
 	struct nlattr *attr = message->full ? NULL : nla_reserve(message->skb, type, len);
 

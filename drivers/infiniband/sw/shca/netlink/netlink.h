@@ -74,7 +74,7 @@ struct shca_request {
 	enum shca_nl_subject subject;
 
 	struct shca_device *device;
-	struct shca_ibport *ibport;
+	struct shca_phys_port *phys;
 	struct shca_port *port;
 	const char *name;
 
@@ -114,7 +114,7 @@ void shca_nl_watchers_exit(void);
 bool shca_nl_take_rate(const struct nlattr *attr, u64 *bytes);
 
 /* qp.c. Is it in the caller's namespaces? */
-bool shca_nl_sees_qp(const struct shca_request *request, const struct shca_ibqp *outer);
+bool shca_nl_sees_qp(const struct shca_request *request, const struct shca_verbs_qp *vqp);
 
 /* Sets the text that the caller gets with @err. */
 #define shca_nl_refuse(request, err, text) ({		\
@@ -138,7 +138,7 @@ void shca_message_new(struct shca_message *message, u8 command, u32 seq, size_t 
 int shca_message_send(struct shca_message *message, struct net *net, u32 portid);
 
 /* NULL if there is no room. */
-void *shca_reserve(struct shca_message *message, int type, int len);
+void *shca_put_reserve(struct shca_message *message, int type, int len);
 void shca_put(struct shca_message *message, int type, const void *value, int len);
 void shca_put_u64(struct shca_message *message, int type, u64 value);
 struct nlattr *shca_nest_begin(struct shca_message *message, int type);
@@ -168,26 +168,26 @@ static inline void shca_put_age(struct shca_message *message, unsigned long when
 }
 
 /* infiniband.c. What "NAME" or "NAME/N" stands for. */
-struct shca_place {
+struct shca_nl_place {
 	struct shca_node *node;
-	struct shca_ibport *port;	/* NULL if a node that has several is named without one */
+	struct shca_phys_port *port;	/* NULL if a node that has several is named without one */
 };
 
-int shca_nl_find_place(struct shca_request *request, const char *name, struct shca_place *place);
+int shca_nl_find_place(struct shca_request *request, const char *name, struct shca_nl_place *place);
 
 /* The same, where the port must be known. */
-int shca_nl_find_port(struct shca_request *request, const char *name, struct shca_ibport **port);
+int shca_nl_find_port(struct shca_request *request, const char *name, struct shca_phys_port **port);
 
 /* Changes @abilities by MAX_WIDTH and MAX_SPEED. */
 int shca_nl_abilities(struct shca_request *request, struct shca_abilities *abilities);
 
 void shca_put_abilities(struct shca_message *message, struct shca_abilities abilities);
-void shca_put_end(struct shca_message *message, const struct shca_endport *end);
-void shca_put_link(struct shca_message *message, const struct shca_ibport *port);
+void shca_put_end(struct shca_message *message, const struct shca_end_port *end);
+void shca_put_link(struct shca_message *message, const struct shca_phys_port *port);
 
 /* node.c. For the RDMA device that the request names, without the topology lock. */
 int shca_nl_add_device(struct shca_request *request, struct net_device *ndev,
-		       const struct shca_plan *plan);
+		       const struct shca_node_spec *spec);
 int shca_nl_delete_device(struct shca_request *request);
 
 /* The ports that a request about a device or a tap covers. NULL past the last. */
@@ -195,7 +195,7 @@ static inline struct shca_port *shca_nl_port(const struct shca_request *request,
 {
 	if (!request->device)
 		return index ? NULL : request->port;
-	return index < SHCA_MAX_DEVICE_PORTS ? request->device->dev.transport.ports[index] : NULL;
+	return index < SHCA_MAX_DEVICE_PORTS ? request->device->hca.transport.ports[index] : NULL;
 }
 
 /* Says which it is, if there are several. */

@@ -6,7 +6,7 @@
 #include "netlink/netlink.h"
 
 /* The kind of node that the request is about, or -1 for any. */
-static int kind_of(const struct shca_request *request)
+static int shca_nl_kind_of(const struct shca_request *request)
 {
 	const struct nlattr *kind;
 
@@ -17,12 +17,13 @@ static int kind_of(const struct shca_request *request)
 	return kind ? nla_get_u8(kind) : -1;
 }
 
-static __be64 guid_in(const struct nlattr *attr)
+static __be64 shca_nl_guid_in(const struct nlattr *attr)
 {
 	return attr ? cpu_to_be64(nla_get_u64(attr)) : 0;
 }
 
-static int parse_ends(struct shca_request *request, int num_ends, struct shca_plan *plan)
+static int shca_nl_parse_ends(struct shca_request *request, int num_ends,
+			      struct shca_node_spec *spec)
 {
 	const struct nlattr *guids = request->attrs[SHCA_A_PORT_GUIDS];
 	const struct nlattr *lids = request->attrs[SHCA_A_LIDS];
@@ -35,12 +36,12 @@ static int parse_ends(struct shca_request *request, int num_ends, struct shca_pl
 		if (((const u16 *)nla_data(lids))[i] >= SHCA_FIRST_MLID)
 			return shca_nl_refuse(request, -ERANGE, "a LID is at most 49151");
 
-	plan->port_guids = guids ? nla_data(guids) : NULL;
-	plan->lids = lids ? nla_data(lids) : NULL;
+	spec->port_guids = guids ? nla_data(guids) : NULL;
+	spec->lids = lids ? nla_data(lids) : NULL;
 	return 0;
 }
 
-static int parse_plan(struct shca_request *request, int kind, struct shca_plan *plan)
+static int shca_nl_parse_spec(struct shca_request *request, int kind, struct shca_node_spec *spec)
 {
 	struct nlattr **attrs = request->attrs, *description = attrs[SHCA_A_DESCRIPTION];
 	const char *name = request->name;
@@ -52,19 +53,19 @@ static int parse_plan(struct shca_request *request, int kind, struct shca_plan *
 		return shca_nl_refuse(request, -EINVAL,
 				      "a node needs its kind and its number of ports");
 
-	*plan = (struct shca_plan){
+	*spec = (struct shca_node_spec){
 		.num_ports = nla_get_u8(attrs[SHCA_A_PORTS]),
-		.guid = guid_in(attrs[SHCA_A_GUID]),
-		.system_guid = guid_in(attrs[SHCA_A_SYSTEM_GUID]),
+		.guid = shca_nl_guid_in(attrs[SHCA_A_GUID]),
+		.system_guid = shca_nl_guid_in(attrs[SHCA_A_SYSTEM_GUID]),
 		.description = description ? nla_data(description) : NULL,
 		.abilities = shca_abilities_up_to(SHCA_DEFAULT_LANES, SHCA_DEFAULT_SPEED),
 		.in_fabric = attrs[SHCA_A_IN_FABRIC] && nla_get_u8(attrs[SHCA_A_IN_FABRIC]),
 	};
-	return shca_nl_abilities(request, &plan->abilities) ?:
-	       parse_ends(request, kind == SHCA_NODE_SWITCH ? 1 : plan->num_ports, plan);
+	return shca_nl_abilities(request, &spec->abilities) ?:
+	       shca_nl_parse_ends(request, kind == SHCA_NODE_SWITCH ? 1 : spec->num_ports, spec);
 }
 
-static int explain(struct shca_request *request, int err)
+static int shca_nl_explain(struct shca_request *request, int err)
 {
 	if (err == -ENOTUNIQ)
 		return shca_nl_refuse(request, err, "a device or another node has that name");
@@ -76,29 +77,30 @@ static int explain(struct shca_request *request, int err)
 }
 
 int shca_nl_add_device(struct shca_request *request, struct net_device *ndev,
-		       const struct shca_plan *plan)
+		       const struct shca_node_spec *spec)
 {
 	if (!*request->name || strpbrk(request->name, "%/"))
 		return shca_nl_refuse(request, -EINVAL, "a device needs a name, with no % or /");
-	if (plan->num_ports > SHCA_MAX_DEVICE_PORTS)
+	if (spec->num_ports > SHCA_MAX_DEVICE_PORTS)
 		return shca_nl_refuse(request, -EINVAL, "an RDMA device has one or two ports");
-	return explain(request, shca_newlink_planned(request->name, ndev, plan));
+	return shca_nl_explain(request, shca_newlink_ib_spec(request->name, ndev, spec));
 }
 
-static int refuse_twin(struct shca_request *request, int kind, const struct shca_plan *plan)
+static int shca_nl_refuse_duplicate_node(struct shca_request *request, int kind,
+					 const struct shca_node_spec *spec)
 {
 	const struct shca_node *old = shca_topology_find(request->net, request->name);
 
-	if (!old || old->ops->kind != kind || old->num_ports != plan->num_ports ||
-	    !shca_same_abilities(old->supported, plan->abilities) ||
-	    (plan->guid && plan->guid != old->guid))
+	if (!old || old->ops->kind != kind || old->num_ports != spec->num_ports ||
+	    !shca_same_abilities(old->supported, spec->abilities) ||
+	    (spec->guid && spec->guid != old->guid))
 		return 0;
 	if (kind == SHCA_NODE_SWITCH)
 		return shca_nl_refuse(request, -EEXIST, "that switch exists");
 	return shca_nl_refuse(request, -EEXIST, "that node exists");
 }
 
-static int add_on_interface(struct shca_request *request, const struct shca_plan *plan)
+static int shca_nl_add_on_interface(struct shca_request *request, const struct shca_node_spec *spec)
 {
 	const struct nlattr *name = request->attrs[SHCA_A_NETDEV];
 	struct net_device *ndev = name ? dev_get_by_name(request->net, nla_data(name)) : NULL;
@@ -108,13 +110,14 @@ static int add_on_interface(struct shca_request *request, const struct shca_plan
 		return shca_nl_refuse(request, -ENODEV, "there is no such interface");
 
 	scoped_guard(mutex, &shca_topology_lock)
-		err = refuse_twin(request, SHCA_NODE_DEVICE, plan);
-	err = err ?: shca_nl_add_device(request, ndev, plan);
+		err = shca_nl_refuse_duplicate_node(request, SHCA_NODE_DEVICE, spec);
+	err = err ?: shca_nl_add_device(request, ndev, spec);
 	dev_put(ndev);
 	return err;
 }
 
-static int add_other(struct shca_request *request, int kind, const struct shca_plan *plan)
+static int shca_nl_add_other(struct shca_request *request, int kind,
+			     const struct shca_node_spec *spec)
 {
 	static struct shca_node *(*const creators[])(const char *name, u8 num_ports) = {
 		[SHCA_NODE_SWITCH] = shca_switch_create,
@@ -126,29 +129,29 @@ static int add_other(struct shca_request *request, int kind, const struct shca_p
 
 	guard(mutex)(&shca_topology_lock);
 
-	err = refuse_twin(request, kind, plan);
-	node = err ? NULL : creators[kind](request->name, plan->num_ports);
+	err = shca_nl_refuse_duplicate_node(request, kind, spec);
+	node = err ? NULL : creators[kind](request->name, spec->num_ports);
 	if (!node)
 		return err ?: -ENOMEM;
 
 	node->net = request->net;
-	shca_plan_apply(plan, node);
+	shca_node_apply_spec(spec, node);
 	err = shca_topology_add(node, request->name);
 	if (err)
 		shca_topology_delete(node);
-	return explain(request, err);
+	return shca_nl_explain(request, err);
 }
 
 static int shca_nl_node_add(struct shca_request *request)
 {
-	int kind = kind_of(request), err;
-	struct shca_plan plan;
+	int kind = shca_nl_kind_of(request), err;
+	struct shca_node_spec spec;
 
-	err = parse_plan(request, kind, &plan);
+	err = shca_nl_parse_spec(request, kind, &spec);
 	if (err)
 		return err;
-	return kind == SHCA_NODE_DEVICE ? add_on_interface(request, &plan) :
-					  add_other(request, kind, &plan);
+	return kind == SHCA_NODE_DEVICE ? shca_nl_add_on_interface(request, &spec) :
+					  shca_nl_add_other(request, kind, &spec);
 }
 
 int shca_nl_node_add_doit(struct sk_buff *skb, struct genl_info *info)
@@ -156,7 +159,7 @@ int shca_nl_node_add_doit(struct sk_buff *skb, struct genl_info *info)
 	return shca_nl_do(skb, info, SHCA_NL_NAME, shca_nl_node_add);
 }
 
-static int no_such(struct shca_request *request, int kind)
+static int shca_nl_no_such_node(struct shca_request *request, int kind)
 {
 	if (kind == SHCA_NODE_SWITCH)
 		return shca_nl_refuse(request, -ENODEV,
@@ -173,14 +176,14 @@ int shca_nl_delete_device(struct shca_request *request)
 	struct shca_device *device = shca_device_next(request->net, request->name, &cursor);
 
 	if (!device)
-		return no_such(request, SHCA_NODE_DEVICE);
+		return shca_nl_no_such_node(request, SHCA_NODE_DEVICE);
 
-	ib_unregister_device_and_put(&device->dev.ibdev);
+	ib_unregister_device_and_put(&device->hca.ibdev);
 	return 0;
 }
 
 /* Returns 1 for an RDMA device, which it leaves. */
-static int delete_other(struct shca_request *request, int kind)
+static int shca_nl_delete_other(struct shca_request *request, int kind)
 {
 	struct shca_node *node;
 
@@ -188,7 +191,7 @@ static int delete_other(struct shca_request *request, int kind)
 
 	node = shca_topology_find(request->net, request->name);
 	if (!node || (kind >= 0 && node->ops->kind != kind))
-		return no_such(request, kind);
+		return shca_nl_no_such_node(request, kind);
 	if (shca_is_built_in(node))
 		return shca_nl_refuse(request, -EBUSY,
 				      "it is built into an adapter, and goes with that");
@@ -201,7 +204,7 @@ static int delete_other(struct shca_request *request, int kind)
 
 static int shca_nl_node_delete(struct shca_request *request)
 {
-	int result = delete_other(request, kind_of(request));
+	int result = shca_nl_delete_other(request, shca_nl_kind_of(request));
 
 	return result > 0 ? shca_nl_delete_device(request) : result;
 }
@@ -217,7 +220,7 @@ static int shca_nl_switch_set(struct shca_request *request)
 	const struct nlattr *adaptive = request->attrs[SHCA_A_ADAPTIVE];
 
 	if (!node || !shca_is_switch(node))
-		return no_such(request, SHCA_NODE_SWITCH);
+		return shca_nl_no_such_node(request, SHCA_NODE_SWITCH);
 	return adaptive ? shca_adaptive_set(to_switch(node), nla_get_u8(adaptive)) : 0;
 }
 
@@ -229,14 +232,14 @@ int shca_nl_switch_set_doit(struct sk_buff *skb, struct genl_info *info)
 /* Port 1 stands for its node. */
 static int shca_nl_node_get(struct shca_request *request)
 {
-	struct shca_node *node = request->ibport->node;
+	struct shca_node *node = request->phys->node;
 	char description[IB_DEVICE_NODE_DESC_MAX + 1] = {};
-	int kind = kind_of(request);
+	int kind = shca_nl_kind_of(request);
 	struct shca_message message;
 
 	if (kind >= 0 && node->ops->kind != kind)
-		return request->whole ? 0 : no_such(request, kind);
-	if (request->ibport->num != 1)
+		return request->whole ? 0 : shca_nl_no_such_node(request, kind);
+	if (request->phys->num != 1)
 		return 0;
 
 	memcpy(description, node->description, IB_DEVICE_NODE_DESC_MAX);

@@ -6,7 +6,7 @@
 
 static_assert(SHCA_QPT_EEC == IB_QPT_DRIVER);
 
-static bool is_connected(const struct shca_qp *qp)
+static bool shca_nl_is_connected(const struct shca_qp *qp)
 {
 	const struct shca_av *av = &qp->attr.av;
 
@@ -15,28 +15,29 @@ static bool is_connected(const struct shca_qp *qp)
 }
 
 /* A QP is in the namespace of its IP address, or else in its program's, or the port's. */
-static bool is_in(const struct shca_ibqp *outer, const struct shca_request *request)
+static bool shca_nl_qp_in_netns(const struct shca_verbs_qp *vqp, const struct shca_request *request)
 {
-	const struct shca_qp *qp = outer->qp;
+	const struct shca_qp *qp = vqp->qp;
 	const struct shca_gid *gid = NULL;
 
 	guard(rcu)();
 
-	if (shca_is_roce(qp->port) && is_connected(qp))
+	if (shca_is_roce(qp->port) && shca_nl_is_connected(qp))
 		gid = shca_gid_source(to_roce(qp->port), &qp->attr.av);
 	if (gid)
 		return net_eq(gid->net, request->net);
-	return qp->process ? outer->net == shca_net_id(request->net) :
+	return qp->process ? vqp->net == shca_net_id(request->net) :
 			     net_eq(dev_net(request->device->ndev), request->net);
 }
 
 /* As "rdma resource" does, pass over the programs of other PID namespaces. */
-bool shca_nl_sees_qp(const struct shca_request *request, const struct shca_ibqp *outer)
+bool shca_nl_sees_qp(const struct shca_request *request, const struct shca_verbs_qp *vqp)
 {
-	return is_in(outer, request) && (!outer->qp->process || pid_vnr(outer->qp->process));
+	return shca_nl_qp_in_netns(vqp, request) &&
+	       (!vqp->qp->process || pid_vnr(vqp->qp->process));
 }
 
-static void put_connection(struct shca_message *message, const struct shca_qp *qp)
+static void shca_nl_put_connection(struct shca_message *message, const struct shca_qp *qp)
 {
 	if (shca_is_roce(qp->port) || qp->attr.av.global) {
 		shca_put_gid(message, SHCA_A_ADDRESS, &qp->attr.av.sgid);
@@ -54,14 +55,14 @@ static void put_connection(struct shca_message *message, const struct shca_qp *q
 		return;
 
 	shca_put_u32(message, SHCA_A_ACKED_PSN, qp->req.acked & SHCA_PSN_MASK);
-	shca_put_u32(message, SHCA_A_WINDOW, qp->req.window.size);
-	if (qp->req.window.round_trip)
-		shca_put_u64(message, SHCA_A_ROUND_TRIP, qp->req.window.round_trip);
+	shca_put_u32(message, SHCA_A_WINDOW, qp->req.cwnd.size);
+	if (qp->req.cwnd.srtt)
+		shca_put_u64(message, SHCA_A_ROUND_TRIP, qp->req.cwnd.srtt);
 	shca_put_u32(message, SHCA_A_RETRIES, min(qp->req.retries, qp->attr.retry_cnt));
 	shca_put_u32(message, SHCA_A_RETRY_LIMIT, qp->attr.retry_cnt);
 }
 
-static void put_stats(struct shca_message *message, const struct shca_qp_stats *stats)
+static void shca_nl_put_stats(struct shca_message *message, const struct shca_qp_stats *stats)
 {
 	shca_put_u64(message, SHCA_A_TX_PACKETS, stats->tx_packets);
 	shca_put_u64(message, SHCA_A_TX_BYTES, stats->tx_bytes);
@@ -72,8 +73,8 @@ static void put_stats(struct shca_message *message, const struct shca_qp_stats *
 	shca_put_u64(message, SHCA_A_RNR_RECEIVED, stats->rnr_received);
 }
 
-static void put_failure(struct shca_message *message, const struct shca_failure *failure,
-			bool admin)
+static void shca_nl_put_failure(struct shca_message *message, const struct shca_failure *failure,
+				bool admin)
 {
 	struct nlattr *nest = shca_nest_begin(message, SHCA_A_FAILURE);
 
@@ -91,49 +92,49 @@ static void put_failure(struct shca_message *message, const struct shca_failure 
 }
 
 /* The QP runs on, so its figures may be of different moments: nobody can stall it by asking. */
-static int put_qp(const struct shca_request *request, const struct shca_ibqp *outer)
+static int shca_nl_put_qp(const struct shca_request *request, const struct shca_verbs_qp *vqp)
 {
-	const struct shca_qp *qp = outer->qp;
+	const struct shca_qp *qp = vqp->qp;
 	struct shca_message message;
 
-	if (!shca_nl_sees_qp(request, outer))
+	if (!shca_nl_sees_qp(request, vqp))
 		return 0;
 
 	shca_message_begin(&message, request);
 	shca_put_u32(&message, SHCA_A_QPN, qp->entry.id);
 	shca_put_u8(&message, SHCA_A_QP_TYPE,
-		    shca_qp_is_rd(qp) ? SHCA_QPT_RD : outer->ibqp.qp_type);
+		    shca_qp_is_rd(qp) ? SHCA_QPT_RD : vqp->ibqp.qp_type);
 	shca_put_u8(&message, SHCA_A_QP_STATE, qp->state);
 	if (qp->transport->num_ports > 1)
 		shca_put_u8(&message, SHCA_A_PORT, qp->port->index + 1);
 	if (qp->process)
 		shca_put_u32(&message, SHCA_A_PID, pid_vnr(qp->process));
-	shca_put_name(&message, SHCA_A_OWNER, outer->owner);
+	shca_put_name(&message, SHCA_A_OWNER, vqp->owner);
 	shca_put_u32(&message, SHCA_A_PKEY, shca_port_pkey(qp->port, qp->attr.pkey_index));
 	if (request->admin && (qp->service == IB_OPCODE_UD || shca_qp_is_rd(qp)))
 		shca_put_u32(&message, SHCA_A_QKEY, qp->attr.qkey);
 	shca_put_u32(&message, SHCA_A_NEXT_PSN, qp->req.next_psn & SHCA_PSN_MASK);
-	if (is_connected(qp))
-		put_connection(&message, qp);
+	if (shca_nl_is_connected(qp))
+		shca_nl_put_connection(&message, qp);
 	if (shca_pacer_congested_rate(qp))
 		shca_put_u64(&message, SHCA_A_CONGESTED_RATE,
 			     shca_pacer_congested_rate(qp) * BITS_PER_BYTE);
-	put_stats(&message, &qp->stats);
+	shca_nl_put_stats(&message, &qp->stats);
 	if (qp->failure.cause)
-		put_failure(&message, &qp->failure, request->admin);
+		shca_nl_put_failure(&message, &qp->failure, request->admin);
 	return shca_message_end(&message);
 }
 
 static int shca_nl_qp_get(struct shca_request *request)
 {
-	struct shca_dev *dev = &request->device->dev;
-	const struct shca_ibqp *outer;
+	struct shca_hca *hca = &request->device->hca;
+	const struct shca_verbs_qp *vqp;
 	unsigned long index;
 
-	guard(mutex)(&dev->qps_lock);
+	guard(mutex)(&hca->qps_lock);
 
-	xa_for_each_start(&dev->qps, index, outer, request->dump->position) {
-		int err = put_qp(request, outer);
+	xa_for_each_start(&hca->qps, index, vqp, request->dump->position) {
+		int err = shca_nl_put_qp(request, vqp);
 
 		if (err) {
 			request->dump->position = index;

@@ -15,7 +15,7 @@ bool shca_nl_take_rate(const struct nlattr *attr, u64 *bytes)
 	return !bits || (bits >= SHCA_LOWEST_RATE && bits <= SHCA_HIGHEST_RATE);
 }
 
-static int merge(struct shca_request *request, struct shca_rates *rates)
+static int shca_nl_merge_rates(struct shca_request *request, struct shca_rates *rates)
 {
 	if (!shca_nl_take_rate(request->attrs[SHCA_A_RATE_LIMIT], &rates->limit) ||
 	    !shca_nl_take_rate(request->attrs[SHCA_A_RATE_MIN], &rates->min))
@@ -25,41 +25,42 @@ static int merge(struct shca_request *request, struct shca_rates *rates)
 	return 0;
 }
 
-static int set_qp(struct shca_request *request, struct shca_dev *dev, u32 qpn)
+static int shca_nl_set_qp_rates(struct shca_request *request, struct shca_hca *hca, u32 qpn)
 {
-	struct shca_ibqp *outer;
+	struct shca_verbs_qp *vqp;
 	struct shca_rates rates;
 	unsigned long index;
 	int err;
 
-	xa_for_each(&dev->qps, index, outer) {
-		if (outer->qp->entry.id != qpn || shca_qp_manages(outer->qp))
+	xa_for_each(&hca->qps, index, vqp) {
+		if (vqp->qp->entry.id != qpn || shca_qp_is_mgmt(vqp->qp))
 			continue;
 
-		rates = outer->qp->tx.pacer.share.rates;
-		err = merge(request, &rates);
+		rates = vqp->qp->tx.pacer.share.rates;
+		err = shca_nl_merge_rates(request, &rates);
 		if (!err)
-			shca_pacer_restart(outer->qp, &rates);
+			shca_pacer_restart(vqp->qp, &rates);
 		return err;
 	}
 	return shca_nl_refuse(request, -ENOENT,
 			      "there is no such QP, or it is the connection manager's");
 }
 
-static int set_shared(struct shca_request *request, struct shca_dev *dev, struct shca_share *share)
+static int shca_nl_set_shared_rates(struct shca_request *request, struct shca_hca *hca,
+				    struct shca_share *share)
 {
-	struct shca_shaper *shaper = &dev->transport.shaper;
+	struct shca_shaper *shaper = &hca->transport.shaper;
 	struct shca_rates rates = shca_shaper_get(shaper, share);
-	int err = merge(request, &rates);
-	struct shca_ibqp *outer;
+	int err = shca_nl_merge_rates(request, &rates);
+	struct shca_verbs_qp *vqp;
 	unsigned long index;
 
 	if (err)
 		return err;
 
 	shca_shaper_set(shaper, share, &rates);
-	xa_for_each(&dev->qps, index, outer) {
-		shca_pacer_restart(outer->qp, NULL);
+	xa_for_each(&hca->qps, index, vqp) {
+		shca_pacer_restart(vqp->qp, NULL);
 		cond_resched();
 	}
 	return 0;
@@ -69,20 +70,21 @@ static int shca_nl_rate_set(struct shca_request *request)
 {
 	const struct nlattr *class = request->attrs[SHCA_A_CLASS];
 	const struct nlattr *qpn = request->attrs[SHCA_A_QPN];
-	struct shca_dev *dev = &request->device->dev;
-	struct shca_shaper *shaper = &dev->transport.shaper;
+	struct shca_hca *hca = &request->device->hca;
+	struct shca_shaper *shaper = &hca->transport.shaper;
 
 	if (qpn && class)
 		return shca_nl_refuse(request, -EINVAL, "give a QP or a class, not both");
 	if (!qpn && !class && request->attrs[SHCA_A_RATE_MIN])
 		return shca_nl_refuse(request, -EINVAL, "a minimum is for a QP or a class");
 
-	guard(mutex)(&dev->qps_lock);
+	guard(mutex)(&hca->qps_lock);
 
 	if (qpn)
-		return set_qp(request, dev, nla_get_u32(qpn));
-	return set_shared(request, dev,
-			  class ? shca_shaper_class(shaper, nla_get_u8(class)) : &shaper->device);
+		return shca_nl_set_qp_rates(request, hca, nla_get_u32(qpn));
+	return shca_nl_set_shared_rates(request, hca,
+					class ? shca_shaper_class(shaper, nla_get_u8(class)) :
+					&shaper->device);
 }
 
 int shca_nl_rate_set_doit(struct sk_buff *skb, struct genl_info *info)
@@ -91,8 +93,8 @@ int shca_nl_rate_set_doit(struct sk_buff *skb, struct genl_info *info)
 }
 
 /* @type is the attribute for @subject, or 0 for the device. */
-static int put_rates(const struct shca_request *request, struct shca_rates rates, int type,
-		     u32 subject)
+static int shca_nl_put_rates(const struct shca_request *request, struct shca_rates rates, int type,
+			     u32 subject)
 {
 	struct shca_message message;
 
@@ -111,34 +113,36 @@ static int put_rates(const struct shca_request *request, struct shca_rates rates
 	return shca_message_end(&message);
 }
 
-static int put_shared(const struct shca_request *request, struct shca_shaper *shaper, u32 position)
+static int shca_nl_put_shared_rates(const struct shca_request *request, struct shca_shaper *shaper,
+				    u32 position)
 {
 	u32 class = position - FIRST_CLASS;
 
 	if (position < FIRST_CLASS)
-		return put_rates(request, shca_shaper_get(shaper, &shaper->device), 0, 0);
-	return put_rates(request, shca_shaper_get(shaper, &shaper->classes[class]), SHCA_A_CLASS,
-			 class << SHCA_CLASS_SHIFT);
+		return shca_nl_put_rates(request, shca_shaper_get(shaper, &shaper->device), 0, 0);
+	return shca_nl_put_rates(request, shca_shaper_get(shaper, &shaper->classes[class]),
+				 SHCA_A_CLASS, class << SHCA_CLASS_SHIFT);
 }
 
 static int shca_nl_rate_get(struct shca_request *request)
 {
-	struct shca_dev *dev = &request->device->dev;
-	const struct shca_ibqp *outer;
+	struct shca_hca *hca = &request->device->hca;
+	const struct shca_verbs_qp *vqp;
 	unsigned long index;
 
 	for (; request->dump->position < FIRST_QP; request->dump->position++)
-		if (put_shared(request, &dev->transport.shaper, request->dump->position))
+		if (shca_nl_put_shared_rates(request, &hca->transport.shaper,
+					     request->dump->position))
 			return -EMSGSIZE;
 
-	guard(mutex)(&dev->qps_lock);
+	guard(mutex)(&hca->qps_lock);
 
-	xa_for_each_start(&dev->qps, index, outer, request->dump->position - FIRST_QP) {
-		const struct shca_qp *qp = outer->qp;
+	xa_for_each_start(&hca->qps, index, vqp, request->dump->position - FIRST_QP) {
+		const struct shca_qp *qp = vqp->qp;
 
 		request->dump->position = FIRST_QP + index;
-		if (shca_nl_sees_qp(request, outer) &&
-		    put_rates(request, qp->tx.pacer.share.rates, SHCA_A_QPN, qp->entry.id))
+		if (shca_nl_sees_qp(request, vqp) &&
+		    shca_nl_put_rates(request, qp->tx.pacer.share.rates, SHCA_A_QPN, qp->entry.id))
 			return -EMSGSIZE;
 		cond_resched();
 	}

@@ -18,7 +18,7 @@ struct user_slot {
 	struct shca_wc_times times;
 };
 
-static u32 call_handlers(struct shca_task *task, u32 events)
+static u32 shca_cq_call_handlers(struct shca_task *task, u32 events)
 {
 	struct ib_cq *ibcq = &container_of(task, struct shca_cq, task)->ibcq;
 
@@ -37,46 +37,46 @@ static u32 call_handlers(struct shca_task *task, u32 events)
 	return 0;
 }
 
-static u32 notify(struct shca_cq *cq) __must_hold(&cq->lock)
+static u32 shca_cq_notify(struct shca_cq *cq) __must_hold(&cq->lock)
 {
 	cq->armed = 0;
 	cq->waiting = 0;
 	return NOTIFY;
 }
 
-static enum hrtimer_restart wait_over(struct hrtimer *timer)
+static enum hrtimer_restart shca_cq_moderation_timer(struct hrtimer *timer)
 {
 	struct shca_cq *cq = container_of(timer, struct shca_cq, timer);
 	unsigned long flags;
 	u32 events;
 
 	spin_lock_irqsave(&cq->lock, flags);
-	events = cq->waiting ? notify(cq) : 0;
+	events = cq->waiting ? shca_cq_notify(cq) : 0;
 	spin_unlock_irqrestore(&cq->lock, flags);
 
 	shca_task_post(&cq->task, events);
 	return HRTIMER_NORESTART;
 }
 
-int shca_cq_make_ring(struct shca_ring *ring, u32 entries, struct ib_ucontext *context)
+int shca_cq_make_ring(struct shca_ring *ring, u32 entries, struct ib_ucontext *ucontext)
 {
-	u32 slot_size = context ? sizeof(struct user_slot) : sizeof(struct ib_wc);
+	u32 slot_size = ucontext ? sizeof(struct user_slot) : sizeof(struct ib_wc);
 
-	return shca_ring_init(ring, entries, slot_size, context);
+	return shca_ring_init(ring, entries, slot_size, ucontext);
 }
 
-int shca_cq_init(struct shca_cq *cq, u32 entries, struct ib_ucontext *context)
+int shca_cq_init(struct shca_cq *cq, u32 entries, struct ib_ucontext *ucontext)
 {
-	int err = shca_cq_make_ring(&cq->ring, entries, context);
+	int err = shca_cq_make_ring(&cq->ring, entries, ucontext);
 
 	if (err)
 		return err;
 
 	mutex_init(&cq->resize_lock);
 	spin_lock_init(&cq->lock);
-	shca_task_init(&cq->task, call_handlers);
-	hrtimer_setup(&cq->timer, wait_over, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
-	cq->shared = context;
+	shca_task_init(&cq->task, shca_cq_call_handlers);
+	hrtimer_setup(&cq->timer, shca_cq_moderation_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
+	cq->shared = ucontext;
 	cq->cpu = SHCA_THIS_CPU;
 	cq->ibcq.cqe = cq->ring.mask;
 	return 0;
@@ -94,7 +94,7 @@ void shca_cq_destroy(struct shca_cq *cq)
 	shca_ring_destroy(&cq->ring);
 }
 
-static u32 unread(const struct shca_cq *cq) __must_hold(&cq->lock)
+static u32 shca_cq_unread(const struct shca_cq *cq) __must_hold(&cq->lock)
 {
 	return shca_ring_distance(&cq->ring, shca_ring_consumer(&cq->ring), cq->ring.index);
 }
@@ -105,15 +105,16 @@ bool shca_cq_is_empty(struct shca_cq *cq)
 	bool empty;
 
 	spin_lock_irqsave(&cq->lock, flags);
-	empty = !unread(cq);
+	empty = !shca_cq_unread(cq);
 	spin_unlock_irqrestore(&cq->lock, flags);
 	return empty;
 }
 
 /* The completions before index @copied are in @ring already, if the queue is shared. */
-static int exchange(struct shca_cq *cq, struct shca_ring *ring, u32 copied) __must_hold(&cq->lock)
+static int shca_cq_exchange_locked(struct shca_cq *cq, struct shca_ring *ring,
+				   u32 copied) __must_hold(&cq->lock)
 {
-	u32 count = unread(cq), end = cq->ring.index;
+	u32 count = shca_cq_unread(cq), end = cq->ring.index;
 	u32 left = cq->shared ? min(count, end - copied) : count;
 
 	if (count > ring->mask)
@@ -138,12 +139,13 @@ int shca_cq_exchange_ring(struct shca_cq *cq, struct shca_ring *ring)
 	guard(mutex)(&cq->resize_lock);
 
 	spin_lock_irq(&cq->lock);
-	copied = cq->ring.index - unread(cq);
+	copied = cq->ring.index - shca_cq_unread(cq);
 
 	/* Interrupts stay off only for the few completions that the last pass has left. */
-	while ((err = exchange(cq, ring, copied)) == -EAGAIN && !fatal_signal_pending(current)) {
+	while ((err = shca_cq_exchange_locked(cq, ring, copied)) == -EAGAIN &&
+	       !fatal_signal_pending(current)) {
 		end = cq->ring.index;
-		count = min3(unread(cq), end - copied, ring->mask);
+		count = min3(shca_cq_unread(cq), end - copied, ring->mask);
 		spin_unlock_irq(&cq->lock);
 
 		shca_ring_copy_ahead(ring, &cq->ring, end - count, count);
@@ -164,7 +166,7 @@ void shca_cq_moderate(struct shca_cq *cq, u16 count, u16 period_us)
 	spin_unlock_irqrestore(&cq->lock, flags);
 }
 
-static struct ib_uverbs_wc user_wc(const struct ib_wc *wc)
+static struct ib_uverbs_wc shca_cq_user_wc(const struct ib_wc *wc)
 {
 	return (struct ib_uverbs_wc){
 		.wr_id = wc->wr_id,
@@ -185,11 +187,11 @@ static struct ib_uverbs_wc user_wc(const struct ib_wc *wc)
 	};
 }
 
-static void write_user_slot(const struct shca_cq *cq, struct user_slot *slot,
-			    const struct ib_wc *wc)
+static void shca_cq_write_user_slot(const struct shca_cq *cq, struct user_slot *slot,
+				    const struct ib_wc *wc)
 {
 	/* A program that writes here too spoils only its own completion. */
-	data_race(slot->wc = user_wc(wc));
+	data_race(slot->wc = shca_cq_user_wc(wc));
 	if (cq->timestamps) {
 		struct shca_wc_times now = { ktime_get_ns(), ktime_get_real_ns() };
 
@@ -198,20 +200,21 @@ static void write_user_slot(const struct shca_cq *cq, struct user_slot *slot,
 }
 
 /* Returns the events that the completion causes. */
-static u32 push(struct shca_cq *cq, const struct ib_wc *wc, bool solicited) __must_hold(&cq->lock)
+static u32 shca_cq_push_locked(struct shca_cq *cq, const struct ib_wc *wc,
+			       bool solicited) __must_hold(&cq->lock)
 {
 	struct shca_ring *ring = &cq->ring;
 	void *slot = shca_ring_slot(ring, ring->index);
 
 	if (cq->overrun)
 		return 0;
-	if (unread(cq) == ring->mask) {
+	if (shca_cq_unread(cq) == ring->mask) {
 		cq->overrun = !cq->ignore_overrun;
 		return cq->overrun ? OVERRUN : 0;
 	}
 
 	if (cq->shared)
-		write_user_slot(cq, slot, wc);
+		shca_cq_write_user_slot(cq, slot, wc);
 	else
 		*(struct ib_wc *)slot = *wc;
 	shca_ring_set_producer(ring, ++ring->index);
@@ -219,7 +222,7 @@ static u32 push(struct shca_cq *cq, const struct ib_wc *wc, bool solicited) __mu
 	if (!cq->armed || (cq->armed == IB_CQ_SOLICITED && !solicited && !wc->status))
 		return 0;
 	if (!cq->wait_us || ++cq->waiting >= cq->wait_count)
-		return notify(cq);
+		return shca_cq_notify(cq);
 
 	if (cq->waiting == 1)
 		hrtimer_start(&cq->timer, ns_to_ktime(cq->wait_us * NSEC_PER_USEC),
@@ -234,7 +237,7 @@ bool shca_cq_push(struct shca_cq *cq, const struct ib_wc *wc, bool solicited)
 	u32 events;
 
 	spin_lock_irqsave(&cq->lock, flags);
-	events = push(cq, wc, solicited);
+	events = shca_cq_push_locked(cq, wc, solicited);
 	overrun = cq->overrun;
 	spin_unlock_irqrestore(&cq->lock, flags);
 
@@ -245,14 +248,14 @@ bool shca_cq_push(struct shca_cq *cq, const struct ib_wc *wc, bool solicited)
 
 void shca_cq_inject_overrun(struct shca_cq *cq)
 {
-	bool news;
+	bool first;
 
 	spin_lock_irq(&cq->lock);
-	news = !cq->overrun;
+	first = !cq->overrun;
 	cq->overrun |= cq->shared;
 	spin_unlock_irq(&cq->lock);
 
-	if (news)
+	if (first)
 		shca_task_post(&cq->task, OVERRUN);
 }
 
@@ -282,7 +285,7 @@ int shca_cq_arm(struct shca_cq *cq, enum ib_cq_notify_flags what)
 	/* Asking for solicited completions does not take back asking for all. */
 	if (cq->armed != IB_CQ_NEXT_COMP)
 		cq->armed = what & IB_CQ_NEXT_COMP ?: IB_CQ_SOLICITED;
-	missed = unread(cq);
+	missed = shca_cq_unread(cq);
 	spin_unlock_irqrestore(&cq->lock, flags);
 	return missed && (what & IB_CQ_REPORT_MISSED_EVENTS);
 }

@@ -34,14 +34,14 @@ static inline struct shca_cq *to_shca_cq(struct ib_cq *ibcq)
 	return container_of(ibcq, struct shca_cq, ibcq);
 }
 
-int shca_cq_init(struct shca_cq *cq, u32 entries, struct ib_ucontext *context);
+int shca_cq_init(struct shca_cq *cq, u32 entries, struct ib_ucontext *ucontext);
 void shca_cq_destroy(struct shca_cq *cq);
 
 /*
  * Resizing: make a ring, exchange it for the queue's, and then destroy whichever is
  * left in @ring. The exchange fails if the completions do not fit.
  */
-int shca_cq_make_ring(struct shca_ring *ring, u32 entries, struct ib_ucontext *context);
+int shca_cq_make_ring(struct shca_ring *ring, u32 entries, struct ib_ucontext *ucontext);
 int shca_cq_exchange_ring(struct shca_cq *cq, struct shca_ring *ring);
 
 /* Its handlers are to run on the caller's CPU from now on, wherever completions arrive. */

@@ -12,7 +12,7 @@ struct mapping {
 	void *memory;
 };
 
-static int alloc_shared(struct shca_ring *ring, size_t size, struct ib_ucontext *context)
+static int shca_ring_alloc_shared(struct shca_ring *ring, size_t size, struct ib_ucontext *ucontext)
 {
 	struct mapping *mapping = kzalloc(sizeof(*mapping), GFP_KERNEL_ACCOUNT);
 	int err = -ENOMEM;
@@ -23,7 +23,7 @@ static int alloc_shared(struct shca_ring *ring, size_t size, struct ib_ucontext 
 	size = PAGE_ALIGN(size);
 	mapping->memory = __vmalloc(size, SHCA_GFP_LARGE | __GFP_ZERO);
 	if (mapping->memory)
-		err = rdma_user_mmap_entry_insert(context, &mapping->entry, size);
+		err = rdma_user_mmap_entry_insert(ucontext, &mapping->entry, size);
 	if (err) {
 		shca_ring_mmap_free(&mapping->entry);
 		return err;
@@ -35,7 +35,7 @@ static int alloc_shared(struct shca_ring *ring, size_t size, struct ib_ucontext 
 }
 
 int shca_ring_init(struct shca_ring *ring, u32 capacity, u32 slot_size,
-		   struct ib_ucontext *context)
+		   struct ib_ucontext *ucontext)
 {
 	size_t size;
 	int err;
@@ -46,8 +46,8 @@ int shca_ring_init(struct shca_ring *ring, u32 capacity, u32 slot_size,
 	};
 	size = sizeof(*ring->buf) + ((size_t)(ring->mask + 1) << ring->slot_shift);
 
-	if (context) {
-		err = alloc_shared(ring, size, context);
+	if (ucontext) {
+		err = shca_ring_alloc_shared(ring, size, ucontext);
 	} else {
 		ring->buf = kvzalloc(size, GFP_KERNEL | __GFP_NOWARN);
 		err = ring->buf ? 0 : -ENOMEM;
@@ -95,9 +95,9 @@ struct mminfo shca_ring_mminfo(const struct shca_ring *ring)
 }
 
 /* The mapping holds the pages and nothing else, so it can outlive the ring and the module. */
-int shca_ring_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
+int shca_ring_mmap(struct ib_ucontext *ucontext, struct vm_area_struct *vma)
 {
-	struct rdma_user_mmap_entry *entry = rdma_user_mmap_entry_get(context, vma);
+	struct rdma_user_mmap_entry *entry = rdma_user_mmap_entry_get(ucontext, vma);
 	void *memory;
 	int err = 0;
 

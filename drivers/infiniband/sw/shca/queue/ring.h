@@ -23,7 +23,7 @@ struct shca_ring {
 
 /* With a @context, the ring can be mapped by it, and is charged to the caller. */
 int shca_ring_init(struct shca_ring *ring, u32 capacity, u32 slot_size,
-		   struct ib_ucontext *context);
+		   struct ib_ucontext *ucontext);
 void shca_ring_destroy(struct shca_ring *ring);
 
 /*
@@ -34,7 +34,7 @@ void shca_ring_copy(struct shca_ring *to, const struct shca_ring *from, u32 firs
 void shca_ring_copy_ahead(struct shca_ring *to, const struct shca_ring *from, u32 first, u32 count);
 
 struct mminfo shca_ring_mminfo(const struct shca_ring *ring);
-int shca_ring_mmap(struct ib_ucontext *context, struct vm_area_struct *vma);
+int shca_ring_mmap(struct ib_ucontext *ucontext, struct vm_area_struct *vma);
 void shca_ring_mmap_free(struct rdma_user_mmap_entry *entry);
 
 static inline void *shca_ring_slot(const struct shca_ring *ring, u32 index)

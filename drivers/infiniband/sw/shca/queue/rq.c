@@ -5,18 +5,18 @@
 static_assert(sizeof(struct rxe_sge) == sizeof(struct ib_sge));
 
 int shca_rq_make_ring(const struct shca_rq *rq, struct shca_ring *ring, u32 max_wr,
-		      struct ib_ucontext *context)
+		      struct ib_ucontext *ucontext)
 {
 	return shca_ring_init(ring, max_wr,
 			      sizeof(struct rxe_recv_wqe) + rq->max_sge * sizeof(struct rxe_sge),
-			      context);
+			      ucontext);
 }
 
-int shca_rq_init(struct shca_rq *rq, u32 max_wr, u32 max_sge, struct ib_ucontext *context)
+int shca_rq_init(struct shca_rq *rq, u32 max_wr, u32 max_sge, struct ib_ucontext *ucontext)
 {
 	rq->max_sge = max_sge;
 	spin_lock_init(&rq->post_lock);
-	return shca_rq_make_ring(rq, &rq->ring, max_wr, context);
+	return shca_rq_make_ring(rq, &rq->ring, max_wr, ucontext);
 }
 
 void shca_rq_destroy(struct shca_rq *rq)
@@ -24,7 +24,7 @@ void shca_rq_destroy(struct shca_rq *rq)
 	shca_ring_destroy(&rq->ring);
 }
 
-static int post_one(struct shca_rq *rq, const struct ib_recv_wr *wr)
+static int shca_rq_post_one(struct shca_rq *rq, const struct ib_recv_wr *wr)
 {
 	struct shca_ring *ring = &rq->ring;
 	u32 producer = shca_ring_producer(ring);
@@ -49,7 +49,7 @@ int shca_rq_post(struct shca_rq *rq, const struct ib_recv_wr *wr, const struct i
 
 	spin_lock_irqsave(&rq->post_lock, flags);
 	for (; wr && !err; wr = wr->next) {
-		err = post_one(rq, wr);
+		err = shca_rq_post_one(rq, wr);
 		if (err)
 			*bad = wr;
 	}

@@ -20,11 +20,11 @@ struct shca_rq {
 	spinlock_t post_lock;		/* among kernel posters; taken with interrupts off */
 };
 
-int shca_rq_init(struct shca_rq *rq, u32 max_wr, u32 max_sge, struct ib_ucontext *context);
+int shca_rq_init(struct shca_rq *rq, u32 max_wr, u32 max_sge, struct ib_ucontext *ucontext);
 
 /* For a ring to take the place of the queue's. */
 int shca_rq_make_ring(const struct shca_rq *rq, struct shca_ring *ring, u32 max_wr,
-		      struct ib_ucontext *context);
+		      struct ib_ucontext *ucontext);
 void shca_rq_destroy(struct shca_rq *rq);
 
 /* As ib_post_recv(). */

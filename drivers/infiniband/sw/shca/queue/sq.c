@@ -47,7 +47,7 @@ const struct shca_wr_info shca_wr_infos[SHCA_WR_UNKNOWN + 1] = {
 	[SHCA_WR_RESYNC] = { .operation = SHCA_OPCODE_RESYNC },
 };
 
-int shca_sq_init(struct shca_sq *sq, const struct ib_qp_cap *cap, struct ib_ucontext *context)
+int shca_sq_init(struct shca_sq *sq, const struct ib_qp_cap *cap, struct ib_ucontext *ucontext)
 {
 	/* Inline data and the scatter list share their room, so each gets all of it. */
 	u32 room = max_t(u32, max(cap->max_send_sge, 1U) * sizeof(struct ib_sge),
@@ -65,10 +65,10 @@ int shca_sq_init(struct shca_sq *sq, const struct ib_qp_cap *cap, struct ib_ucon
 	sq->wqes = kvmalloc_array(sq->mask + 1, sq->wqe_size, SHCA_GFP_LARGE);
 	if (!sq->wqes)
 		return -ENOMEM;
-	if (!context)
+	if (!ucontext)
 		return 0;
 
-	err = shca_ring_init(&sq->ring, sq->mask, sizeof(struct rxe_send_wqe) + room, context);
+	err = shca_ring_init(&sq->ring, sq->mask, sizeof(struct rxe_send_wqe) + room, ucontext);
 	if (err)
 		kvfree(sq->wqes);
 	return err;

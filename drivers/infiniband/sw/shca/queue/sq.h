@@ -59,7 +59,7 @@ struct shca_send_wqe {
 		} ud;
 		struct {
 			u32 key;
-			u32 rights;
+			u32 access;
 		} reg;
 		struct shca_bind bind;
 	};
@@ -128,7 +128,7 @@ struct shca_sq {
 	bool busy;			/* as SHCA_RING_BUSY() last was set */
 };
 
-int shca_sq_init(struct shca_sq *sq, const struct ib_qp_cap *cap, struct ib_ucontext *context);
+int shca_sq_init(struct shca_sq *sq, const struct ib_qp_cap *cap, struct ib_ucontext *ucontext);
 void shca_sq_destroy(struct shca_sq *sq);
 
 static inline struct shca_send_wqe *shca_sq_wqe(const struct shca_sq *sq, u32 index)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "queue/srq.h"
 
-static u32 call_event_handler(struct shca_task *task, u32 events)
+static u32 shca_srq_call_event_handler(struct shca_task *task, u32 events)
 {
 	struct ib_srq *ibsrq = &container_of(task, struct shca_srq, events)->ibsrq;
 	struct ib_event event = { .device = ibsrq->device, .element.srq = ibsrq };
@@ -10,13 +10,13 @@ static u32 call_event_handler(struct shca_task *task, u32 events)
 	return 0;
 }
 
-int shca_srq_init(struct shca_srq *srq, u32 max_wr, u32 max_sge, struct ib_ucontext *context)
+int shca_srq_init(struct shca_srq *srq, u32 max_wr, u32 max_sge, struct ib_ucontext *ucontext)
 {
 	mutex_init(&srq->resize_lock);
 	spin_lock_init(&srq->lock);
-	shca_task_init(&srq->events, call_event_handler);
-	srq->shared = context;
-	return shca_rq_init(&srq->rq, max_wr, max(max_sge, 1U), context);
+	shca_task_init(&srq->events, shca_srq_call_event_handler);
+	srq->shared = ucontext;
+	return shca_rq_init(&srq->rq, max_wr, max(max_sge, 1U), ucontext);
 }
 
 void shca_srq_destroy(struct shca_srq *srq)
@@ -26,7 +26,8 @@ void shca_srq_destroy(struct shca_srq *srq)
 }
 
 /* If the queue is shared, the requests before index @copied are in @ring already. */
-static int modify(struct shca_srq *srq, struct shca_ring *ring, const u32 *limit, u32 copied)
+static int shca_srq_modify_locked(struct shca_srq *srq, struct shca_ring *ring, const u32 *limit,
+				  u32 copied)
 	__must_hold(&srq->lock) __must_hold(&srq->rq.post_lock)
 {
 	u32 capacity = ring ? ring->mask : srq->rq.ring.mask;
@@ -74,7 +75,7 @@ int shca_srq_modify(struct shca_srq *srq, struct shca_ring *ring, const u32 *lim
 
 	spin_lock_bh(&srq->lock);
 	spin_lock_irq(&srq->rq.post_lock);
-	err = modify(srq, ring, limit, first + count);
+	err = shca_srq_modify_locked(srq, ring, limit, first + count);
 	spin_unlock_irq(&srq->rq.post_lock);
 	spin_unlock_bh(&srq->lock);
 	return err;
@@ -93,7 +94,8 @@ int shca_srq_query(struct shca_srq *srq, struct ib_srq_attr *attr)
 	return err;
 }
 
-static int take(struct shca_srq *srq, struct shca_recv_wqe *wqe) __must_hold(&srq->lock)
+static int shca_srq_take_locked(struct shca_srq *srq,
+				struct shca_recv_wqe *wqe) __must_hold(&srq->lock)
 {
 	if (srq->broken)
 		return -EIO;
@@ -117,7 +119,7 @@ int shca_srq_take(struct shca_srq *srq, struct shca_recv_wqe *wqe)
 	int err;
 
 	spin_lock(&srq->lock);
-	err = take(srq, wqe);
+	err = shca_srq_take_locked(srq, wqe);
 	spin_unlock(&srq->lock);
 	return err;
 }

@@ -26,7 +26,7 @@ static inline struct shca_srq *to_shca_srq(struct ib_srq *ibsrq)
 	return container_of(ibsrq, struct shca_srq, ibsrq);
 }
 
-int shca_srq_init(struct shca_srq *srq, u32 max_wr, u32 max_sge, struct ib_ucontext *context);
+int shca_srq_init(struct shca_srq *srq, u32 max_wr, u32 max_sge, struct ib_ucontext *ucontext);
 void shca_srq_destroy(struct shca_srq *srq);
 
 /*
@@ -41,11 +41,11 @@ int shca_srq_take(struct shca_srq *srq, struct shca_recv_wqe *wqe);
 
 /* Call @handler, if there is one, for each ib_event_type that has a bit in @events. */
 static inline void shca_report_events(u32 events, struct ib_event *event,
-				      void (*handler)(struct ib_event *, void *), void *context)
+				      void (*handler)(struct ib_event *, void *), void *ucontext)
 {
 	for (; events && handler; events &= events - 1) {
 		event->event = __ffs(events);
-		handler(event, context);
+		handler(event, ucontext);
 	}
 }
 

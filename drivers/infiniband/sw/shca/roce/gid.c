@@ -20,19 +20,19 @@ static struct packet_type v1_packets __read_mostly = {
 	.func = shca_roce_v1_receive,
 };
 
-static u32 gid_key(const struct net *net, const union ib_gid *gid)
+static u32 shca_gid_key(const struct net *net, const union ib_gid *gid)
 {
 	return ipv6_addr_hash(shca_gid_in6(gid)) ^ net_hash_mix(net);
 }
 
-static u32 ifindex_key(const struct net *net, int ifindex)
+static u32 shca_gid_ifindex_key(const struct net *net, int ifindex)
 {
 	return ifindex ^ net_hash_mix(net);
 }
 
 /* Could a packet for @dgid that came in as @in have been meant for @gid? */
-static bool in_reach(const struct shca_gid *gid, const struct shca_ingress *in,
-		     const union ib_gid *dgid)
+static bool shca_gid_in_reach(const struct shca_gid *gid, const struct shca_ingress *in,
+			      const union ib_gid *dgid)
 {
 	if (!net_eq(gid->net, in->net) || gid->v1 != in->v1)
 		return false;
@@ -44,21 +44,21 @@ static bool in_reach(const struct shca_gid *gid, const struct shca_ingress *in,
 	return READ_ONCE(gid->vrf) == in->vrf;
 }
 
-static bool is_in_scope(const struct shca_gid *gid, struct shca_scope scope)
+static bool shca_gid_is_in_scope(const struct shca_gid *gid, struct shca_scope scope)
 {
 	const struct shca_scope own = shca_gid_scope(gid);
 
 	return shca_same_scope(&own, &scope);
 }
 
-struct shca_gid *shca_gid_source(struct shca_roce *roce, const struct shca_av *av)
+struct shca_gid *shca_gid_source(struct shca_roce_port *roce, const struct shca_av *av)
 {
 	for (int i = 0; i < SHCA_GID_TABLE_LEN; i++) {
 		struct shca_gid *gid;
 
 		gid = rcu_dereference(roce->gids[(av->sgid_index + i) % SHCA_GID_TABLE_LEN]);
 		if (gid && gid->v1 == av->v1 && shca_same_gid(&gid->gid, &av->sgid) &&
-		    is_in_scope(gid, av->scope))
+		    shca_gid_is_in_scope(gid, av->scope))
 			return gid;
 	}
 	return NULL;
@@ -75,10 +75,10 @@ struct shca_gid *shca_gid_find_own(const struct shca_gid *source, const union ib
 	struct shca_gid *gid, *found = NULL;
 
 	/* Of two VLANs that have the address, it is the sender's own. */
-	hash_for_each_possible_rcu(all_gids, gid, node, gid_key(source->net, dgid))
+	hash_for_each_possible_rcu(all_gids, gid, node, shca_gid_key(source->net, dgid))
 		if (gid->roce == source->roce && shca_same_gid(&gid->gid, dgid) &&
-		    in_reach(gid, &in, dgid) &&
-		    (!found || is_in_scope(gid, shca_gid_scope(source))))
+		    shca_gid_in_reach(gid, &in, dgid) &&
+		    (!found || shca_gid_is_in_scope(gid, shca_gid_scope(source))))
 			found = gid;
 	return found;
 }
@@ -89,8 +89,8 @@ struct shca_gid *shca_gid_find_own(const struct shca_gid *source, const union ib
  * wins, and then the port that has the QP. They all have QP 1, so among those choose
  * as the connection manager does: the oldest that the namespace may use.
  */
-static int claim(const struct shca_gid *gid, const struct shca_ingress *in,
-		 const union ib_gid *dgid)
+static int shca_gid_rank(const struct shca_gid *gid, const struct shca_ingress *in,
+			 const union ib_gid *dgid)
 {
 	struct shca_port *port = &gid->roce->port;
 
@@ -98,17 +98,18 @@ static int claim(const struct shca_gid *gid, const struct shca_ingress *in,
 	       rdma_dev_access_netns(gid->roce->ibdev, in->net);
 }
 
-static struct shca_gid *better(struct shca_gid *best, struct shca_gid *gid,
-			       const struct shca_ingress *in, const union ib_gid *dgid)
+static struct shca_gid *shca_gid_pick_better(struct shca_gid *best, struct shca_gid *gid,
+					     const struct shca_ingress *in,
+					     const union ib_gid *dgid)
 {
 	int lead;
 
-	if (!in_reach(gid, in, dgid))
+	if (!shca_gid_in_reach(gid, in, dgid))
 		return best;
 	if (!best)
 		return gid;
 
-	lead = claim(gid, in, dgid) - claim(best, in, dgid);
+	lead = shca_gid_rank(gid, in, dgid) - shca_gid_rank(best, in, dgid);
 	return lead > 0 || (!lead && gid->roce->serial < best->roce->serial) ? gid : best;
 }
 
@@ -118,29 +119,29 @@ struct shca_gid *shca_gid_receiver(const struct shca_ingress *in, const union ib
 
 	if (shca_gid_is_multicast(dgid)) {
 		hash_for_each_possible_rcu(gids_by_ifindex, gid, ifindex_node,
-					   ifindex_key(in->net, in->ifindex))
-			best = better(best, gid, in, dgid);
+					   shca_gid_ifindex_key(in->net, in->ifindex))
+			best = shca_gid_pick_better(best, gid, in, dgid);
 		return best;
 	}
 
-	hash_for_each_possible_rcu(all_gids, gid, node, gid_key(in->net, dgid))
+	hash_for_each_possible_rcu(all_gids, gid, node, shca_gid_key(in->net, dgid))
 		if (shca_same_gid(&gid->gid, dgid))
-			best = better(best, gid, in, dgid);
+			best = shca_gid_pick_better(best, gid, in, dgid);
 	return best;
 }
 
-static void repair_later(struct shca_roce *roce)
+static void shca_gid_repair_later(struct shca_roce_port *roce)
 {
 	queue_delayed_work(system_long_wq, &roce->repair, REPAIR_INTERVAL);
 }
 
 /* Whoever has the UDP port may let go of it, so a failure is tried again until it works. */
-static int open_listener(struct shca_gid *gid)
+static int shca_gid_open_listener(struct shca_gid *gid)
 {
-	struct shca_listener *listener = shca_listener_get(&shca_roce_service, gid->net, gid->vrf);
+	struct shca_listener *listener = shca_listener_get(&shca_roce_proto, gid->net, gid->vrf);
 
 	if (IS_ERR(listener)) {
-		repair_later(gid->roce);
+		shca_gid_repair_later(gid->roce);
 		return PTR_ERR(listener);
 	}
 
@@ -148,7 +149,7 @@ static int open_listener(struct shca_gid *gid)
 	return 0;
 }
 
-static void start_receiving(struct shca_gid *gid)
+static void shca_gid_start_receiving(struct shca_gid *gid)
 {
 	int err;
 
@@ -159,13 +160,13 @@ static void start_receiving(struct shca_gid *gid)
 	}
 
 	WRITE_ONCE(gid->vrf, l3mdev_master_ifindex(gid->ndev));
-	err = open_listener(gid);
+	err = shca_gid_open_listener(gid);
 	if (err)
 		net_warn_ratelimited("shca: %s cannot receive on UDP port 4791 yet: %pe\n",
 				     gid->ndev->name, ERR_PTR(err));
 }
 
-static void stop_receiving(struct shca_gid *gid)
+static void shca_gid_stop_receiving(struct shca_gid *gid)
 {
 	if (gid->listener)
 		shca_listener_put(gid->listener);
@@ -174,38 +175,38 @@ static void stop_receiving(struct shca_gid *gid)
 	gid->listener = NULL;
 }
 
-static int open_sockets(struct shca_gid *gid)
+static int shca_gid_open_sockets(struct shca_gid *gid)
 {
 	int family = gid->v1 || shca_gid_is_ipv4(&gid->gid) ? AF_INET : AF_INET6;
-	int err = shca_lanes_open(gid->lanes, gid->net, family);
+	int err = shca_tx_socks_open(gid->tx_socks, gid->net, family);
 
 	/* With its family off, the default GID still serves for loopback. */
 	if (err && err != -EAFNOSUPPORT)
 		return err;
 
-	start_receiving(gid);
+	shca_gid_start_receiving(gid);
 	return 0;
 }
 
-static int publish(struct shca_gid *gid)
+static int shca_gid_publish(struct shca_gid *gid)
 {
 	int err;
 
 	guard(mutex)(&gids_lock);
 
-	err = open_sockets(gid);
+	err = shca_gid_open_sockets(gid);
 	if (err)
 		return err;
 
-	hash_add_rcu(all_gids, &gid->node, gid_key(gid->net, &gid->gid));
+	hash_add_rcu(all_gids, &gid->node, shca_gid_key(gid->net, &gid->gid));
 	hash_add_rcu(gids_by_ifindex, &gid->ifindex_node,
-		     ifindex_key(gid->net, gid->ndev->ifindex));
+		     shca_gid_ifindex_key(gid->net, gid->ndev->ifindex));
 	rcu_assign_pointer(gid->roce->gids[gid->index], gid);
 	atomic64_inc_return(&gid->roce->generation);
 	return 0;
 }
 
-static void remove_gid(struct shca_gid *gid)
+static void shca_gid_remove(struct shca_gid *gid)
 {
 	lockdep_assert_held(&gids_lock);
 
@@ -216,12 +217,12 @@ static void remove_gid(struct shca_gid *gid)
 	synchronize_rcu_expedited();
 
 	shca_routes_drop(gid->roce, gid);
-	shca_lanes_close(gid->lanes);
-	stop_receiving(gid);
+	shca_tx_socks_close(gid->tx_socks);
+	shca_gid_stop_receiving(gid);
 	kfree_rcu(gid, rcu);
 }
 
-static bool is_for_port(const struct shca_gid *gid)
+static bool shca_gid_is_for_port(const struct shca_gid *gid)
 {
 	struct net_device *own = gid->roce->ndev;
 
@@ -235,7 +236,7 @@ static bool is_for_port(const struct shca_gid *gid)
 	return netdev_has_upper_dev_all_rcu(own, gid->ndev);
 }
 
-static int add_gid(struct shca_port *port, const struct ib_gid_attr *attr)
+static int shca_gid_create(struct shca_port *port, const struct ib_gid_attr *attr)
 {
 	struct shca_gid *gid;
 	struct net *net;
@@ -250,8 +251,8 @@ static int add_gid(struct shca_port *port, const struct ib_gid_attr *attr)
 	gid->index = attr->index;
 	gid->v1 = attr->gid_type == IB_GID_TYPE_ROCE;
 	gid->ndev = rcu_dereference_protected(attr->ndev, true);
-	err = is_for_port(gid) ? rdma_read_gid_l2_fields(attr, &gid->vlan_id, NULL) :
-				 -EADDRNOTAVAIL;
+	err = shca_gid_is_for_port(gid) ? rdma_read_gid_l2_fields(attr, &gid->vlan_id, NULL) :
+					  -EADDRNOTAVAIL;
 	if (err)
 		goto out;
 
@@ -265,7 +266,7 @@ static int add_gid(struct shca_port *port, const struct ib_gid_attr *attr)
 		goto out;
 
 	gid->net = net;
-	err = publish(gid);
+	err = shca_gid_publish(gid);
 	put_net(net);
 	if (!err)
 		return 0;
@@ -277,16 +278,16 @@ out:
 /* The core offers each address once, unless it is asked to look at them all again. */
 int shca_gid_add(struct shca_port *port, const struct ib_gid_attr *attr)
 {
-	int err = add_gid(port, attr);
+	int err = shca_gid_create(port, attr);
 
 	if (err && err != -EADDRNOTAVAIL) {
 		atomic_set(&to_roce(port)->lacks_gid, true);
-		repair_later(to_roce(port));
+		shca_gid_repair_later(to_roce(port));
 	}
 	return err;
 }
 
-static void open_missing_listeners(struct shca_roce *roce)
+static void shca_gid_open_missing_listeners(struct shca_roce_port *roce)
 {
 	guard(mutex)(&gids_lock);
 
@@ -295,7 +296,7 @@ static void open_missing_listeners(struct shca_roce *roce)
 
 		gid = rcu_dereference_protected(roce->gids[i], lockdep_is_held(&gids_lock));
 		if (gid && !gid->v1 && !gid->listener && maybe_get_net(gid->net)) {
-			open_listener(gid);
+			shca_gid_open_listener(gid);
 			put_net(gid->net);
 		}
 	}
@@ -303,15 +304,15 @@ static void open_missing_listeners(struct shca_roce *roce)
 
 void shca_gid_repair(struct work_struct *work)
 {
-	struct shca_roce *roce = container_of(work, struct shca_roce, repair.work);
+	struct shca_roce_port *roce = container_of(work, struct shca_roce_port, repair.work);
 
-	open_missing_listeners(roce);
+	shca_gid_open_missing_listeners(roce);
 	if (!atomic_read(&roce->lacks_gid))
 		return;
 
 	/* The device is still being registered, or is going and will cancel this. */
 	if (!ib_device_try_get(roce->ibdev)) {
-		repair_later(roce);
+		shca_gid_repair_later(roce);
 		return;
 	}
 
@@ -329,7 +330,7 @@ void shca_gid_del(struct shca_port *port, const struct ib_gid_attr *attr)
 	gid = rcu_dereference_protected(to_roce(port)->gids[attr->index],
 					lockdep_is_held(&gids_lock));
 	if (gid)
-		remove_gid(gid);
+		shca_gid_remove(gid);
 }
 
 /* The core removes addresses from a workqueue, which may be too late for our sockets. */
@@ -343,13 +344,13 @@ void shca_gid_net_exit(struct net *net)
 
 	hash_for_each_safe(all_gids, bucket, next, gid, node)
 		if (net_eq(gid->net, net))
-			remove_gid(gid);
+			shca_gid_remove(gid);
 }
 
-static void change_vrf(struct shca_gid *gid)
+static void shca_gid_change_vrf(struct shca_gid *gid)
 {
-	stop_receiving(gid);
-	start_receiving(gid);
+	shca_gid_stop_receiving(gid);
+	shca_gid_start_receiving(gid);
 	atomic64_inc_return(&gid->roce->generation);
 }
 
@@ -361,7 +362,7 @@ void shca_gid_master_changed(struct net_device *ndev)
 	guard(mutex)(&gids_lock);
 
 	hash_for_each_possible(gids_by_ifindex, gid, ifindex_node,
-			       ifindex_key(dev_net(ndev), ndev->ifindex))
+			       shca_gid_ifindex_key(dev_net(ndev), ndev->ifindex))
 		if (gid->ndev == ndev && !gid->v1 && gid->vrf != vrf)
-			change_vrf(gid);
+			shca_gid_change_vrf(gid);
 }

@@ -16,7 +16,7 @@ struct shca_gid {
 	struct hlist_node node;
 	struct hlist_node ifindex_node;
 	union ib_gid gid;
-	struct shca_roce *roce;
+	struct shca_roce_port *roce;
 	struct net_device *ndev;	/* the core holds it until after del_gid */
 	struct net *net;
 	u16 index;
@@ -27,7 +27,7 @@ struct shca_gid {
 	int vrf;			/* its ifindex, or 0 */
 	struct shca_listener *listener;	/* NULL for RoCEv1, and while it cannot be opened */
 
-	struct shca_lane lanes[SHCA_LANES];	/* with no sockets if its family is off */
+	struct shca_tx_sock tx_socks[SHCA_NUM_PRIORITIES];	/* with no sockets if its family is off */
 	struct rcu_head rcu;
 };
 
@@ -49,7 +49,7 @@ void shca_gid_repair(struct work_struct *work);
 void shca_gid_master_changed(struct net_device *ndev);
 
 /* The address that @av sends from, even if it came back at another index within its scope. */
-struct shca_gid *shca_gid_source(struct shca_roce *roce, const struct shca_av *av);
+struct shca_gid *shca_gid_source(struct shca_roce_port *roce, const struct shca_av *av);
 
 /* The address @dgid of the same port, if @source can reach that without the wire. */
 struct shca_gid *shca_gid_find_own(const struct shca_gid *source, const union ib_gid *dgid);

@@ -8,7 +8,7 @@
 
 struct membership {
 	struct list_head node;
-	struct shca_roce *roce;
+	struct shca_roce_port *roce;
 	union ib_gid mgid;
 	u32 net;
 	struct net_device *ndev;	/* on which the group is joined, or NULL */
@@ -18,7 +18,7 @@ struct membership {
 static LIST_HEAD(memberships);
 
 /* An interface loses its groups with its IP state, as when its MTU falls below the minimum. */
-static bool has_ip(struct net_device *ndev, const union ib_gid *mgid)
+static bool shca_group_has_ip(struct net_device *ndev, const union ib_gid *mgid)
 {
 	if (shca_gid_is_ipv4(mgid))
 		return __in_dev_get_rtnl(ndev);
@@ -26,12 +26,12 @@ static bool has_ip(struct net_device *ndev, const union ib_gid *mgid)
 }
 
 /* The IP group also lets in the MAC address that RoCEv1 uses for it. */
-static int join_on(struct membership *member, struct net_device *ndev)
+static int shca_group_join_on(struct membership *member, struct net_device *ndev)
 {
 	const union ib_gid *mgid = &member->mgid;
 	int err = 0;
 
-	if (!ndev || !has_ip(ndev, mgid))
+	if (!ndev || !shca_group_has_ip(ndev, mgid))
 		return -ENODEV;
 
 	if (shca_gid_is_ipv4(mgid))
@@ -47,7 +47,7 @@ static int join_on(struct membership *member, struct net_device *ndev)
 	return 0;
 }
 
-static void leave(struct membership *member)
+static void shca_group_leave_on(struct membership *member)
 {
 	const union ib_gid *mgid = &member->mgid;
 
@@ -68,7 +68,7 @@ struct search {
 	struct net_device *found;
 };
 
-static int consider(struct net_device *ndev, struct netdev_nested_priv *priv)
+static int shca_group_match_interface(struct net_device *ndev, struct netdev_nested_priv *priv)
 {
 	struct search *search = priv->data;
 	u32 net = search->member->net;
@@ -82,16 +82,18 @@ static int consider(struct net_device *ndev, struct netdev_nested_priv *priv)
 }
 
 /* The port's own interface, or in another namespace the first one that is stacked on it. */
-static struct net_device *interface_for(const struct membership *member,
-					const struct net_device *gone)
+static struct net_device *shca_group_interface_for(const struct membership *member,
+						   const struct net_device *gone)
 {
 	struct search search = { member, gone };
 	struct netdev_nested_priv priv = { .data = &search };
 
 	guard(rcu)();
 
-	if (!consider(member->roce->ndev, &priv) && member->net != SHCA_NET_OF_PORT)
-		netdev_walk_all_upper_dev_rcu(member->roce->ndev, consider, &priv);
+	if (!shca_group_match_interface(member->roce->ndev, &priv) &&
+	    member->net != SHCA_NET_OF_PORT)
+		netdev_walk_all_upper_dev_rcu(member->roce->ndev, shca_group_match_interface,
+					      &priv);
 	return search.found;
 }
 
@@ -105,7 +107,7 @@ int shca_group_join(struct shca_port *port, const union ib_gid *mgid, u32 net)
 
 	*member = (struct membership){ .roce = to_roce(port), .mgid = *mgid, .net = net };
 	rtnl_lock();
-	err = join_on(member, interface_for(member, NULL));
+	err = shca_group_join_on(member, shca_group_interface_for(member, NULL));
 	if (err)
 		kfree(member);
 	else
@@ -122,7 +124,7 @@ void shca_group_leave(struct shca_port *port, const union ib_gid *mgid, u32 net)
 	list_for_each_entry(member, &memberships, node) {
 		if (member->roce == to_roce(port) && member->net == net &&
 		    shca_same_gid(&member->mgid, mgid)) {
-			leave(member);
+			shca_group_leave_on(member);
 			list_del(&member->node);
 			kfree(member);
 			break;
@@ -136,13 +138,14 @@ void shca_groups_follow(const struct net_device *gone)
 	struct membership *member;
 
 	list_for_each_entry(member, &memberships, node) {
-		struct net_device *ndev = interface_for(member, gone);
+		struct net_device *ndev = shca_group_interface_for(member, gone);
 
-		if (member->ndev && (member->ndev == gone || !has_ip(member->ndev, &member->mgid)))
+		if (member->ndev &&
+		    (member->ndev == gone || !shca_group_has_ip(member->ndev, &member->mgid)))
 			member->ndev = NULL;
 		if (member->ndev != ndev) {
-			leave(member);
-			join_on(member, ndev);
+			shca_group_leave_on(member);
+			shca_group_join_on(member, ndev);
 		}
 	}
 }

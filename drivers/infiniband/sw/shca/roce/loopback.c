@@ -5,7 +5,7 @@
 #include "roce/route.h"
 
 /* As the packets would have on a wire, short of the headers that only one of them has. */
-static u32 wire_bytes(const struct shca_burst *burst)
+static u32 shca_loopback_wire_bytes(const struct shca_burst *burst)
 {
 	return shca_packet_len(burst->hdr.opcode, burst->length) +
 	       (burst->packets - 1) * (shca_middle_hdr_len(burst->hdr.opcode) + SHCA_ICRC_LEN);
@@ -23,7 +23,7 @@ int shca_loopback_transmit(struct shca_port *port, const struct shca_roce_path *
 	};
 	struct shca_watched_payload watched;
 	struct shca_burst arrival = *burst;
-	u32 bytes = wire_bytes(burst);
+	u32 bytes = shca_loopback_wire_bytes(burst);
 	bool taken;
 
 	if (path->av.v1)

@@ -7,7 +7,7 @@
 #include "roce/route.h"
 #include "udp/txbuf.h"
 
-bool shca_roce_refresh(struct shca_roce *roce)
+bool shca_roce_refresh(struct shca_roce_port *roce)
 {
 	const struct net_device *ndev = roce->ndev;
 	enum ib_mtu fits = iboe_get_mtu(READ_ONCE(ndev->mtu));
@@ -24,7 +24,7 @@ bool shca_roce_refresh(struct shca_roce *roce)
 }
 
 /* The core would log each query of an interface that has none. */
-static bool has_speed(const struct shca_roce *roce)
+static bool shca_roce_has_speed(const struct shca_roce_port *roce)
 {
 	struct ethtool_link_ksettings settings;
 	int err;
@@ -35,9 +35,9 @@ static bool has_speed(const struct shca_roce *roce)
 	return !err && settings.base.speed != (u32)SPEED_UNKNOWN;
 }
 
-static void roce_query(struct shca_port *port, struct ib_port_attr *attr)
+static void shca_roce_query(struct shca_port *port, struct ib_port_attr *attr)
 {
-	struct shca_roce *roce = to_roce(port);
+	struct shca_roce_port *roce = to_roce(port);
 
 	attr->port_cap_flags = IB_PORT_CM_SUP;
 	attr->ip_gids = true;
@@ -51,14 +51,15 @@ static void roce_query(struct shca_port *port, struct ib_port_attr *attr)
 							       IB_PORT_PHYS_STATE_DISABLED;
 	}
 
-	if (!has_speed(roce) || ib_get_eth_speed(roce->ibdev, SHCA_PORT_NUM, &attr->active_speed,
-						 &attr->active_width)) {
+	if (!shca_roce_has_speed(roce) ||
+	    ib_get_eth_speed(roce->ibdev, SHCA_PORT_NUM, &attr->active_speed,
+			     &attr->active_width)) {
 		attr->active_speed = IB_SPEED_SDR;
 		attr->active_width = IB_WIDTH_1X;
 	}
 }
 
-static int roce_get_scope(struct shca_port *port, u8 index, struct shca_scope *scope)
+static int shca_roce_get_scope(struct shca_port *port, u8 index, struct shca_scope *scope)
 {
 	const struct shca_gid *gid;
 
@@ -72,7 +73,7 @@ static int roce_get_scope(struct shca_port *port, u8 index, struct shca_scope *s
 	return 0;
 }
 
-static void roce_receive_echo(struct shca_port *port, struct shca_burst *burst)
+static void shca_roce_receive_echo(struct shca_port *port, struct shca_burst *burst)
 {
 	shca_probe_receive(port, &to_roce(port)->echo, burst);
 }
@@ -80,17 +81,17 @@ static void roce_receive_echo(struct shca_port *port, struct shca_burst *burst)
 static const struct shca_link_ops roce_ops = {
 	.transmit = shca_roce_transmit,
 	.reset_path = shca_route_reset,
-	.receive_echo = IS_ENABLED(CONFIG_SHCA_DIAG) ? roce_receive_echo : NULL,
-	.query = roce_query,
+	.receive_echo = IS_ENABLED(CONFIG_SHCA_DIAG) ? shca_roce_receive_echo : NULL,
+	.query = shca_roce_query,
 	.add_gid = shca_gid_add,
 	.del_gid = shca_gid_del,
-	.get_scope = roce_get_scope,
+	.get_scope = shca_roce_get_scope,
 	.has_gid_in = shca_roce_has_gid_in,
 	.join = shca_group_join,
 	.leave = shca_group_leave,
 };
 
-int shca_roce_init(struct shca_roce *roce, struct ib_device *ibdev, struct net_device *ndev)
+int shca_roce_init(struct shca_roce_port *roce, struct ib_device *ibdev, struct net_device *ndev)
 {
 	int err = shca_port_init(&roce->port, ibdev->name, &roce_ops);
 
@@ -109,7 +110,7 @@ int shca_roce_init(struct shca_roce *roce, struct ib_device *ibdev, struct net_d
 	return 0;
 }
 
-void shca_roce_destroy(struct shca_roce *roce)
+void shca_roce_destroy(struct shca_roce_port *roce)
 {
 	cancel_delayed_work_sync(&roce->repair);
 	netdev_put(roce->ndev, &roce->tracker);

@@ -8,7 +8,7 @@
 #include "diag/echo.h"
 #include "udp/listener.h"
 
-struct shca_roce {
+struct shca_roce_port {
 	struct shca_port port;
 	struct ib_device *ibdev;
 	struct net_device *ndev;
@@ -31,16 +31,16 @@ struct shca_roce {
 	atomic_t lacks_gid;		/* adding one has failed */
 };
 
-static inline struct shca_roce *to_roce(struct shca_port *port)
+static inline struct shca_roce_port *to_roce(struct shca_port *port)
 {
-	return container_of(port, struct shca_roce, port);
+	return container_of(port, struct shca_roce_port, port);
 }
 
 /*
  * The interface to tell the core of. It finds no address for a port on a VLAN, so it
  * is given the real one, and shca_gid_add() turns down those outside the VLAN.
  */
-static inline struct net_device *shca_roce_core_netdev(const struct shca_roce *roce)
+static inline struct net_device *shca_roce_core_netdev(const struct shca_roce_port *roce)
 {
 	return rdma_vlan_dev_real_dev(roce->ndev) ?: roce->ndev;
 }
@@ -48,24 +48,24 @@ static inline struct net_device *shca_roce_core_netdev(const struct shca_roce *r
 int shca_roce_module_init(void);
 void shca_roce_module_exit(void);
 
-int shca_roce_init(struct shca_roce *roce, struct ib_device *ibdev, struct net_device *ndev);
-void shca_roce_destroy(struct shca_roce *roce);
+int shca_roce_init(struct shca_roce_port *roce, struct ib_device *ibdev, struct net_device *ndev);
+void shca_roce_destroy(struct shca_roce_port *roce);
 
 /* @net is an shca_net_id(). */
 bool shca_roce_has_gid_in(struct shca_port *port, u32 net);
 
 /* Take state and MTU from the interface. True if consumers should hear of it. */
-bool shca_roce_refresh(struct shca_roce *roce);
+bool shca_roce_refresh(struct shca_roce_port *roce);
 
 /* tx.c */
 int shca_roce_transmit(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
 		       struct shca_burst *burst);
 
 /* Does @roce leave segmentation to its interface? */
-bool shca_roce_bursts(const struct shca_roce *roce);
+bool shca_roce_bursts(const struct shca_roce_port *roce);
 
 /* rx.c */
-extern const struct shca_service shca_roce_service;
+extern const struct shca_udp_proto shca_roce_proto;
 
 /* As packet_type.func, for RoCEv1. */
 int shca_roce_v1_receive(struct sk_buff *skb, struct net_device *ndev, struct packet_type *type,

@@ -4,9 +4,9 @@
 
 #include "roce/route.h"
 
-static struct dst_entry *lookup_through(struct shca_roce_path *path, int oif)
+static struct dst_entry *shca_route_lookup_through(struct shca_roce_path *path, int oif)
 {
-	struct dst_entry *dst = shca_udp_route(shca_path_lane(path)->sock->sk, &path->av, oif,
+	struct dst_entry *dst = shca_udp_route(shca_path_tx_sock(path)->sock->sk, &path->av, oif,
 					       path->sport, ROCE_V2_UDP_DPORT);
 
 	path->dst_cookie = 0;
@@ -19,26 +19,26 @@ static struct dst_entry *lookup_through(struct shca_roce_path *path, int oif)
  * Packets leave through the interface of their source address, as they would from
  * hardware, unless the routing tables keep them on this host.
  */
-static struct dst_entry *lookup(struct shca_roce_path *path)
+static struct dst_entry *shca_route_lookup(struct shca_roce_path *path)
 {
 	bool ipv4 = shca_gid_is_ipv4(&path->av.dgid);
 	struct net_device *ndev = path->source->ndev;
 	struct dst_entry *dst;
 
-	if (!shca_path_lane(path)->sock || ipv4 != shca_gid_is_ipv4(&path->av.sgid))
+	if (!shca_path_tx_sock(path)->sock || ipv4 != shca_gid_is_ipv4(&path->av.sgid))
 		return NULL;
 
 	if (!shca_gid_is_multicast(&path->av.dgid) &&
 	    (ipv4 || !rt6_need_strict(shca_gid_in6(&path->av.dgid)))) {
-		dst = lookup_through(path, l3mdev_master_ifindex_rcu(ndev));
+		dst = shca_route_lookup_through(path, l3mdev_master_ifindex_rcu(ndev));
 		if (dst && (dst->dev == ndev || (dst->dev->flags & IFF_LOOPBACK)))
 			return dst;
 		dst_release(dst);
 	}
-	return lookup_through(path, ndev->ifindex);
+	return shca_route_lookup_through(path, ndev->ifindex);
 }
 
-static void release_dst(struct shca_roce_path *path)
+static void shca_route_release_dst(struct shca_roce_path *path)
 {
 	hlist_del_init(&path->node);
 	dst_release(path->dst);
@@ -46,10 +46,11 @@ static void release_dst(struct shca_roce_path *path)
 }
 
 /* Gives @path the route @dst, or none, and releases the one that it had. */
-static void set_dst(struct shca_roce *roce, struct shca_roce_path *path, struct dst_entry *dst)
+static void shca_route_set_dst(struct shca_roce_port *roce, struct shca_roce_path *path,
+			       struct dst_entry *dst)
 {
 	spin_lock_bh(&roce->paths_lock);
-	release_dst(path);
+	shca_route_release_dst(path);
 	if (dst) {
 		path->dst = dst;
 		hlist_add_head(&path->node, &roce->paths);
@@ -59,11 +60,11 @@ static void set_dst(struct shca_roce *roce, struct shca_roce_path *path, struct 
 
 void shca_route_reset(struct shca_port *port, struct shca_path *path)
 {
-	set_dst(to_roce(port), to_roce_path(path), NULL);
+	shca_route_set_dst(to_roce(port), to_roce_path(path), NULL);
 	to_roce_path(path)->source = NULL;
 }
 
-void shca_routes_drop(struct shca_roce *roce, const struct shca_gid *source)
+void shca_routes_drop(struct shca_roce_port *roce, const struct shca_gid *source)
 {
 	struct shca_roce_path *path;
 	struct hlist_node *next;
@@ -71,11 +72,11 @@ void shca_routes_drop(struct shca_roce *roce, const struct shca_gid *source)
 	spin_lock_bh(&roce->paths_lock);
 	hlist_for_each_entry_safe(path, next, &roce->paths, node)
 		if (path->source == source)
-			release_dst(path);
+			shca_route_release_dst(path);
 	spin_unlock_bh(&roce->paths_lock);
 }
 
-bool shca_route(struct shca_roce *roce, struct shca_roce_path *path, const struct shca_av *av,
+bool shca_route(struct shca_roce_port *roce, struct shca_roce_path *path, const struct shca_av *av,
 		u16 sport)
 {
 	/* Read first: a GID that is found afterwards lasts as long as this generation. */
@@ -87,7 +88,7 @@ bool shca_route(struct shca_roce *roce, struct shca_roce_path *path, const struc
 	    (!path->dst || dst_check(path->dst, path->dst_cookie)))
 		return true;
 
-	set_dst(roce, path, NULL);
+	shca_route_set_dst(roce, path, NULL);
 	path->av = *av;
 	path->sport = sport;
 	path->generation = generation;
@@ -100,7 +101,7 @@ bool shca_route(struct shca_roce *roce, struct shca_roce_path *path, const struc
 	if (own)
 		path->loopback_segment = shca_gid_scope(own).segment;
 	if (!path->loopback && !av->v1) {
-		set_dst(roce, path, lookup(path));
+		shca_route_set_dst(roce, path, shca_route_lookup(path));
 		if (!path->dst)
 			path->source = NULL;
 	}

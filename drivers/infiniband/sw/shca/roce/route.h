@@ -28,13 +28,13 @@ static inline struct shca_roce_path *to_roce_path(struct shca_path *path)
 	return (struct shca_roce_path *)path;
 }
 
-static inline struct shca_lane *shca_path_lane(const struct shca_roce_path *path)
+static inline struct shca_tx_sock *shca_path_tx_sock(const struct shca_roce_path *path)
 {
-	return &path->source->lanes[path->av.sl % SHCA_LANES];
+	return &path->source->tx_socks[path->av.sl % SHCA_NUM_PRIORITIES];
 }
 
 /* Under RCU. Makes @path lead to @av, and returns false if nothing does. */
-bool shca_route(struct shca_roce *roce, struct shca_roce_path *path, const struct shca_av *av,
+bool shca_route(struct shca_roce_port *roce, struct shca_roce_path *path, const struct shca_av *av,
 		u16 sport);
 
 /* Does the next hop of a routed @path have a link-layer address yet? */
@@ -47,7 +47,7 @@ void shca_route_reset(struct shca_port *port, struct shca_path *path);
  * A route must not outlive its namespace, however long its QP lies idle. Call this a
  * grace period after the last generation that had @source.
  */
-void shca_routes_drop(struct shca_roce *roce, const struct shca_gid *source);
+void shca_routes_drop(struct shca_roce_port *roce, const struct shca_gid *source);
 
 /* loopback.c. As shca_link_ops.transmit, for a @path that leads to its own port. */
 int shca_loopback_transmit(struct shca_port *port, const struct shca_roce_path *path,

@@ -38,13 +38,13 @@ struct packet {
 	struct shca_hdr hdr;
 };
 
-static void rewind(struct datagram *dgram)
+static void shca_roce_rx_rewind(struct datagram *dgram)
 {
 	skb_abort_seq_read(&dgram->seq);
 	skb_prepare_seq_read(dgram->skb, 0, dgram->skb->len, &dgram->seq);
 }
 
-static bool icrc_fits(struct datagram *dgram, const struct packet *packet, u16 ip_id)
+static bool shca_roce_rx_icrc_ok(struct datagram *dgram, const struct packet *packet, u16 ip_id)
 {
 	u32 hdr_len = shca_opcodes[packet->hdr.opcode].hdr_len;
 	u32 at = packet->offset + hdr_len, end = packet->offset + packet->len - SHCA_ICRC_LEN;
@@ -73,7 +73,8 @@ static bool icrc_fits(struct datagram *dgram, const struct packet *packet, u16 i
 		icrc == shca_icrc_finish(shca_icrc_rxe_flush(crc, packet->bytes, hdr_len)));
 }
 
-static u16 guess_id(const struct datagram *dgram, const struct packet *packet, enum id_rule rule)
+static u16 shca_roce_rx_guess_id(const struct datagram *dgram, const struct packet *packet,
+				 enum id_rule rule)
 {
 	u16 first = ntohs(ip_hdr(dgram->skb)->id);
 
@@ -82,23 +83,25 @@ static u16 guess_id(const struct datagram *dgram, const struct packet *packet, e
 	return rule == ID_COUNTS ? first + packet->index : first;
 }
 
-static bool verify(struct datagram *dgram, const struct packet *packet)
+static bool shca_roce_rx_verify(struct datagram *dgram, const struct packet *packet)
 {
 	if (dgram->origin.network_type != RDMA_NETWORK_IPV4)
-		return icrc_fits(dgram, packet, 0);
+		return shca_roce_rx_icrc_ok(dgram, packet, 0);
 	if (!packet->index)
-		return icrc_fits(dgram, packet, guess_id(dgram, packet, ID_FIXED));
+		return shca_roce_rx_icrc_ok(dgram, packet,
+					    shca_roce_rx_guess_id(dgram, packet, ID_FIXED));
 
 	for (int tries = 0; tries < ID_RULES; tries++) {
-		if (icrc_fits(dgram, packet, guess_id(dgram, packet, dgram->id_rule)))
+		if (shca_roce_rx_icrc_ok(dgram, packet,
+					 shca_roce_rx_guess_id(dgram, packet, dgram->id_rule)))
 			return true;
 		dgram->id_rule = (dgram->id_rule + 1) % ID_RULES;
-		rewind(dgram);
+		shca_roce_rx_rewind(dgram);
 	}
 	return false;
 }
 
-static void deliver(struct datagram *dgram)
+static void shca_roce_rx_deliver(struct datagram *dgram)
 {
 	u32 packets = dgram->burst.packets;
 
@@ -107,7 +110,7 @@ static void deliver(struct datagram *dgram)
 	dgram->burst.packets = 0;
 }
 
-static void count(const struct datagram *dgram, u32 packets, u32 len)
+static void shca_roce_rx_count(const struct datagram *dgram, u32 packets, u32 len)
 {
 	shca_count(dgram->port, SHCA_RX_PACKETS, packets);
 	shca_count(dgram->port, SHCA_RX_BYTES, packets * len);
@@ -115,14 +118,14 @@ static void count(const struct datagram *dgram, u32 packets, u32 len)
 		shca_count(dgram->port, SHCA_ECN_MARKED, packets);
 }
 
-static void accept(struct datagram *dgram, const struct packet *packet)
+static void shca_roce_rx_accept(struct datagram *dgram, const struct packet *packet)
 {
-	count(dgram, 1, packet->len);
+	shca_roce_rx_count(dgram, 1, packet->len);
 	if (dgram->burst.packets &&
 	    shca_burst_join(&dgram->burst, &packet->hdr, packet->payload_len))
 		return;
 	dgram->burst.more = packet->hdr.dest_qpn == dgram->burst.hdr.dest_qpn;
-	deliver(dgram);
+	shca_roce_rx_deliver(dgram);
 
 	dgram->burst = (struct shca_burst){
 		.hdr = packet->hdr,
@@ -140,14 +143,14 @@ static void accept(struct datagram *dgram, const struct packet *packet)
 		shca_origin_set_grh(&dgram->origin, skb_network_header(dgram->skb), packet->len);
 }
 
-static void reject(struct datagram *dgram, enum shca_stat reason)
+static void shca_roce_rx_reject(struct datagram *dgram, enum shca_stat reason)
 {
 	/* The packets of a burst lie side by side, so it cannot go on past this one. */
-	deliver(dgram);
+	shca_roce_rx_deliver(dgram);
 	shca_drop_from(dgram->port, reason, 1, &dgram->origin, 0);
 }
 
-static void capture(const struct datagram *dgram, const struct packet *packet)
+static void shca_roce_rx_capture(const struct datagram *dgram, const struct packet *packet)
 {
 	const struct sk_buff *skb = dgram->skb;
 	static const struct ethhdr none;
@@ -160,13 +163,14 @@ static void capture(const struct datagram *dgram, const struct packet *packet)
 		.skb = skb,
 		.offset = packet->offset,
 		.len = packet->len,
-		.ip_id = guess_id(dgram, packet, packet->index ? dgram->id_rule : ID_FIXED),
+		.ip_id = shca_roce_rx_guess_id(dgram, packet,
+					       packet->index ? dgram->id_rule : ID_FIXED),
 	};
 
 	shca_roce_frame_show(&frame);
 }
 
-static void receive_packet(struct datagram *dgram, struct packet *packet)
+static void shca_roce_rx_packet(struct datagram *dgram, struct packet *packet)
 {
 	static const enum shca_stat reasons[] = {
 		[SHCA_PARSE_SHORT] = SHCA_DROP_SHORT,
@@ -184,20 +188,20 @@ static void receive_packet(struct datagram *dgram, struct packet *packet)
 	if (!skb_copy_bits(dgram->skb, packet->offset, bytes, len))
 		result = shca_packet_parse(bytes, packet->len, &packet->hdr, &packet->payload_len);
 
-	intact = result == SHCA_PARSE_OK && verify(dgram, packet);
+	intact = result == SHCA_PARSE_OK && shca_roce_rx_verify(dgram, packet);
 	if (shca_capturing(dgram->port))
-		capture(dgram, packet);
+		shca_roce_rx_capture(dgram, packet);
 
 	if (result != SHCA_PARSE_OK)
-		reject(dgram, reasons[result]);
+		shca_roce_rx_reject(dgram, reasons[result]);
 	else if (!intact)
-		reject(dgram, SHCA_DROP_BAD_ICRC);
+		shca_roce_rx_reject(dgram, SHCA_DROP_BAD_ICRC);
 	else
-		accept(dgram, packet);
+		shca_roce_rx_accept(dgram, packet);
 }
 
 /* RoCEv2 allows no options, extension headers or fragments. */
-static bool read_ip_hdr(const struct sk_buff *skb, bool v1, struct shca_origin *origin)
+static bool shca_roce_rx_read_ip_hdr(const struct sk_buff *skb, bool v1, struct shca_origin *origin)
 {
 	struct in6_addr *saddr = (struct in6_addr *)&origin->sgid;
 	struct in6_addr *daddr = (struct in6_addr *)&origin->dgid;
@@ -225,9 +229,11 @@ static bool read_ip_hdr(const struct sk_buff *skb, bool v1, struct shca_origin *
 }
 
 /* Are the @packet->len bytes at @data intact, and the last one's BTH but for the PSN? */
-static bool is_alike(const struct datagram *dgram, const struct packet *packet, const u8 *data)
+static bool shca_roce_rx_is_next_middle(const struct datagram *dgram, const struct packet *packet,
+					const u8 *data)
 {
-	u32 crc = shca_icrc_start_alike(&dgram->icrc, guess_id(dgram, packet, dgram->id_rule),
+	u32 crc = shca_icrc_start_alike(&dgram->icrc,
+					shca_roce_rx_guess_id(dgram, packet, dgram->id_rule),
 					packet->hdr.psn);
 	struct shca_bth bth = dgram->icrc.bth;
 	__le32 icrc;
@@ -241,7 +247,7 @@ static bool is_alike(const struct datagram *dgram, const struct packet *packet, 
 }
 
 /* After one middle packet, most are the next of its message. Those need not be parsed. */
-static void receive_alike(struct datagram *dgram, struct packet *packet)
+static void shca_roce_rx_middle_packets(struct datagram *dgram, struct packet *packet)
 {
 	const u8 *data = NULL;
 	u32 packets = 0, left = 0;
@@ -255,7 +261,7 @@ static void receive_alike(struct datagram *dgram, struct packet *packet)
 	for (;; packets++) {
 		packet->hdr.psn = (packet->hdr.psn + 1) & SHCA_PSN_MASK;
 		left = left ?: skb_seq_read(packet->offset, &data, &dgram->seq);
-		if (left < packet->len || !is_alike(dgram, packet, data))
+		if (left < packet->len || !shca_roce_rx_is_next_middle(dgram, packet, data))
 			break;
 		data += packet->len;
 		left -= packet->len;
@@ -263,31 +269,31 @@ static void receive_alike(struct datagram *dgram, struct packet *packet)
 		packet->index++;
 	}
 
-	count(dgram, packets, packet->len);
+	shca_roce_rx_count(dgram, packets, packet->len);
 	dgram->burst.packets += packets;
 	dgram->burst.length += packets * packet->payload_len;
 }
 
-static void receive_segments(struct datagram *dgram, u32 len, u32 segment_len)
+static void shca_roce_rx_segments(struct datagram *dgram, u32 len, u32 segment_len)
 {
 	struct packet packet = {};
 
 	skb_prepare_seq_read(dgram->skb, 0, dgram->skb->len, &dgram->seq);
 	do {
 		packet.len = min(segment_len, len - packet.offset);
-		receive_packet(dgram, &packet);
+		shca_roce_rx_packet(dgram, &packet);
 		packet.offset += packet.len;
 		packet.index++;
 		if (packet.offset < len)
-			receive_alike(dgram, &packet);
+			shca_roce_rx_middle_packets(dgram, &packet);
 	} while (packet.offset < len);
 	skb_abort_seq_read(&dgram->seq);
 
-	deliver(dgram);
+	shca_roce_rx_deliver(dgram);
 }
 
 /* On RD it is the context that gets the packet. No packet is shorter than this. */
-static u32 first_dest_qpn(const struct sk_buff *skb)
+static u32 shca_roce_rx_first_dest_qpn(const struct sk_buff *skb)
 {
 	struct {
 		struct shca_bth bth;
@@ -300,15 +306,15 @@ static u32 first_dest_qpn(const struct sk_buff *skb)
 }
 
 /* @skb starts at a BTH. */
-static struct shca_port *receive_skb(struct sk_buff *skb, struct shca_ingress *in)
+static struct shca_port *shca_roce_rx_skb(struct sk_buff *skb, struct shca_ingress *in)
 {
 	bool merged = skb_is_gso(skb) && (skb_shinfo(skb)->gso_type & SKB_GSO_UDP_L4);
 	struct datagram dgram = { .skb = skb };
-	bool hdr_ok = read_ip_hdr(skb, in->v1, &dgram.origin);
+	bool hdr_ok = shca_roce_rx_read_ip_hdr(skb, in->v1, &dgram.origin);
 	struct shca_gid *gid;
 	u32 len;
 
-	in->qpn = first_dest_qpn(skb);
+	in->qpn = shca_roce_rx_first_dest_qpn(skb);
 	gid = shca_gid_receiver(in, &dgram.origin.dgid);
 	if (!gid)
 		return NULL;
@@ -326,11 +332,11 @@ static struct shca_port *receive_skb(struct sk_buff *skb, struct shca_ingress *i
 	dgram.origin.dgid_index = gid->index;
 	dgram.origin.vlan_id = gid->vlan_id;
 	shca_icrc_init(&dgram.icrc, skb_network_header(skb), in->v1 ? NULL : udp_hdr(skb));
-	receive_segments(&dgram, len, merged ? skb_shinfo(skb)->gso_size : len);
+	shca_roce_rx_segments(&dgram, len, merged ? skb_shinfo(skb)->gso_size : len);
 	return dgram.port;
 }
 
-static struct shca_port *receive_udp(struct net *net, int vrf, struct sk_buff *skb)
+static struct shca_port *shca_roce_rx_udp(struct net *net, int vrf, struct sk_buff *skb)
 {
 	struct shca_ingress in = { .net = net, .vrf = vrf, .ifindex = skb->skb_iif };
 
@@ -339,11 +345,11 @@ static struct shca_port *receive_udp(struct net *net, int vrf, struct sk_buff *s
 		in.ifindex = PKTINFO_SKB_CB(skb)->ipi_ifindex;
 	else if (vrf)
 		in.ifindex = IP6CB(skb)->iif;
-	return receive_skb(skb, &in);
+	return shca_roce_rx_skb(skb, &in);
 }
 
-const struct shca_service shca_roce_service = {
-	.port = ROCE_V2_UDP_DPORT, .concurrent = true, .receive = receive_udp,
+const struct shca_udp_proto shca_roce_proto = {
+	.port = ROCE_V2_UDP_DPORT, .concurrent = true, .receive = shca_roce_rx_udp,
 };
 
 int shca_roce_v1_receive(struct sk_buff *skb, struct net_device *ndev, struct packet_type *type,
@@ -364,7 +370,7 @@ int shca_roce_v1_receive(struct sk_buff *skb, struct net_device *ndev, struct pa
 
 		skb_reset_network_header(skb);
 		__skb_pull(skb, sizeof(struct ipv6hdr));
-		taken = receive_skb(skb, &in);
+		taken = shca_roce_rx_skb(skb, &in);
 	}
 
 	consume_skb(skb);

@@ -24,7 +24,7 @@ static bool bursts = true;
 module_param(bursts, bool, 0644);
 MODULE_PARM_DESC(bursts, "Leave segmentation to the interface, with UDP checksums (default: Y)");
 
-bool shca_roce_bursts(const struct shca_roce *roce)
+bool shca_roce_bursts(const struct shca_roce_port *roce)
 {
 	enum shca_setting setting = READ_ONCE(roce->bursts);
 
@@ -39,7 +39,7 @@ struct datagram {
 	u32 len;
 };
 
-static u32 packet_len(const struct shca_burst *burst, u32 i)
+static u32 shca_roce_tx_packet_len(const struct shca_burst *burst, u32 i)
 {
 	struct shca_hdr hdr;
 	u32 payload_len = shca_burst_packet(burst, i, &hdr);
@@ -48,10 +48,11 @@ static u32 packet_len(const struct shca_burst *burst, u32 i)
 }
 
 /* Segments have one size, except that the last may be shorter. */
-static void plan(const struct shca_burst *burst, u32 max_packets, struct datagram *dgram)
+static void shca_roce_tx_plan(const struct shca_burst *burst, u32 max_packets,
+			      struct datagram *dgram)
 {
 	u32 left = burst->packets - burst->sent;
-	u32 len = packet_len(burst, burst->sent);
+	u32 len = shca_roce_tx_packet_len(burst, burst->sent);
 
 	*dgram = (struct datagram){
 		.first = burst->sent, .packets = 1, .segment_len = len, .len = len,
@@ -59,8 +60,8 @@ static void plan(const struct shca_burst *burst, u32 max_packets, struct datagra
 
 	while (dgram->packets < min(left, max_packets) && len == dgram->segment_len) {
 		/* Within a message, only the packets at the ends differ from their neighbours. */
-		if (burst->train || dgram->packets == 1 || dgram->packets == left - 1)
-			len = packet_len(burst, dgram->first + dgram->packets);
+		if (burst->batch || dgram->packets == 1 || dgram->packets == left - 1)
+			len = shca_roce_tx_packet_len(burst, dgram->first + dgram->packets);
 		if (len > dgram->segment_len || dgram->len + len > SHCA_MAX_DATAGRAM)
 			break;
 		dgram->packets++;
@@ -68,19 +69,20 @@ static void plan(const struct shca_burst *burst, u32 max_packets, struct datagra
 	}
 }
 
-static u32 udp_hdr_len(const struct shca_av *av)
+static u32 shca_roce_tx_udp_hdr_len(const struct shca_av *av)
 {
 	return av->v1 ? 0 : sizeof(struct udphdr);
 }
 
-static struct sk_buff *start_skb(const struct shca_roce_path *path, const struct datagram *dgram,
-				 u32 psn, bool checksum)
+static struct sk_buff *shca_roce_tx_start_skb(const struct shca_roce_path *path,
+					      const struct datagram *dgram, u32 psn, bool checksum)
 {
 	const struct net_device *ndev = path->dst ? path->dst->dev : path->source->ndev;
 	const struct shca_udp udp = {
 		path->sport, ROCE_V2_UDP_DPORT, dgram->len, dgram->segment_len, checksum
 	};
-	u32 udp_len = udp_hdr_len(&path->av), linear = dgram->len <= MAX_LINEAR ? dgram->len : 0;
+	u32 udp_len = shca_roce_tx_udp_hdr_len(&path->av);
+	u32 linear = dgram->len <= MAX_LINEAR ? dgram->len : 0;
 	struct sk_buff *skb;
 
 	skb = shca_ip_skb(ndev, &path->av, psn, udp_len + dgram->len, udp_len + linear);
@@ -90,8 +92,8 @@ static struct sk_buff *start_skb(const struct shca_roce_path *path, const struct
 }
 
 /* Copy, then checksum the copy: a program may change memory that is being READ. */
-static __always_inline bool fill(void *packet, u32 hdr_len, u32 payload_len,
-				 struct shca_burst *burst, u32 *crc)
+static __always_inline bool shca_roce_tx_copy_payload(void *packet, u32 hdr_len, u32 payload_len,
+						      struct shca_burst *burst, u32 *crc)
 {
 	if (payload_len && !burst->payload->read(burst->payload, packet + hdr_len, payload_len))
 		return false;
@@ -100,7 +102,7 @@ static __always_inline bool fill(void *packet, u32 hdr_len, u32 payload_len,
 	return true;
 }
 
-static void seal(void *packet, u32 len, const struct shca_burst *burst, u32 crc)
+static void shca_roce_tx_put_icrc(void *packet, u32 len, const struct shca_burst *burst, u32 crc)
 {
 	__le32 *icrc_at = packet + len - SHCA_ICRC_LEN;
 
@@ -109,8 +111,8 @@ static void seal(void *packet, u32 len, const struct shca_burst *burst, u32 crc)
 		((u8 *)icrc_at)[-1] ^= 1;
 }
 
-static int add_packet(struct sk_buff *skb, struct shca_icrc *icrc, struct shca_burst *burst, u32 i,
-		      bool linear)
+static int shca_roce_tx_add_packet(struct sk_buff *skb, struct shca_icrc *icrc,
+				   struct shca_burst *burst, u32 i, bool linear)
 {
 	struct shca_hdr hdr;
 	u32 payload_len = shca_burst_packet(burst, i, &hdr);
@@ -125,18 +127,18 @@ static int add_packet(struct sk_buff *skb, struct shca_icrc *icrc, struct shca_b
 	memset(packet + len - SHCA_ICRC_LEN - sizeof(u32), 0, sizeof(u32));
 	shca_packet_build(packet, &hdr, payload_len);
 	crc = shca_icrc_start(icrc, hdr.psn, len, packet, hdr_len);
-	if (!fill(packet, hdr_len, payload_len, burst, &crc))
+	if (!shca_roce_tx_copy_payload(packet, hdr_len, payload_len, burst, &crc))
 		return -EFAULT;
 
 	if (unlikely(burst->rxe_flush))
 		crc = shca_icrc_rxe_flush(crc, packet, hdr_len);
-	seal(packet, len, burst, crc);
+	shca_roce_tx_put_icrc(packet, len, burst, crc);
 	return 0;
 }
 
 /* After one middle packet of a message, the next differs only in its PSN. */
-static int add_alike(struct sk_buff *skb, const struct shca_icrc *icrc, struct shca_burst *burst,
-		     u32 i)
+static int shca_roce_tx_add_middle(struct sk_buff *skb, const struct shca_icrc *icrc,
+				   struct shca_burst *burst, u32 i)
 {
 	struct shca_bth *bth = shca_txbuf_append(skb, icrc->len, sizeof(*bth));
 	u32 psn = (burst->hdr.psn + i) & SHCA_PSN_MASK;
@@ -147,32 +149,33 @@ static int add_alike(struct sk_buff *skb, const struct shca_icrc *icrc, struct s
 
 	*bth = icrc->bth;
 	bth->psn = cpu_to_be32(psn);
-	if (!fill(bth, sizeof(*bth), burst->mtu, burst, &crc))
+	if (!shca_roce_tx_copy_payload(bth, sizeof(*bth), burst->mtu, burst, &crc))
 		return -EFAULT;
 
-	seal(bth, icrc->len, burst, crc);
+	shca_roce_tx_put_icrc(bth, icrc->len, burst, crc);
 	return 0;
 }
 
-static int add_packets(struct sk_buff *skb, const struct shca_av *av, const struct datagram *dgram,
-		       struct shca_burst *burst)
+static int shca_roce_tx_add_packets(struct sk_buff *skb, const struct shca_av *av,
+				    const struct datagram *dgram, struct shca_burst *burst)
 {
-	bool plain = !burst->train && !(shca_hdr_flags(&burst->hdr) & SHCA_HAS_NUMBER);
+	bool plain = !burst->batch && !(shca_hdr_flags(&burst->hdr) & SHCA_HAS_NUMBER);
 	struct shca_icrc icrc;
 	int err = 0;
 
 	shca_icrc_init(&icrc, skb_network_header(skb), av->v1 ? NULL : udp_hdr(skb));
 	for (u32 i = dgram->first; !err && i < dgram->first + dgram->packets; i++) {
 		if (plain && i > max(dgram->first, 1U) && i < burst->packets - 1)
-			err = add_alike(skb, &icrc, burst, i);
+			err = shca_roce_tx_add_middle(skb, &icrc, burst, i);
 		else
-			err = add_packet(skb, &icrc, burst, i, dgram->len <= MAX_LINEAR);
+			err = shca_roce_tx_add_packet(skb, &icrc, burst, i,
+						      dgram->len <= MAX_LINEAR);
 	}
 	return err;
 }
 
 /* The IP stack does this for RoCEv2: this host may be in the group too. */
-static void loop_frame_back(struct sk_buff *skb)
+static void shca_roce_tx_loop_frame_back(struct sk_buff *skb)
 {
 	skb = skb_clone(skb, GFP_ATOMIC);
 	if (!skb)
@@ -183,7 +186,7 @@ static void loop_frame_back(struct sk_buff *skb)
 	netif_rx(skb);
 }
 
-static int send_frame(struct sk_buff *skb, const struct shca_roce_path *path)
+static int shca_roce_tx_send_frame(struct sk_buff *skb, const struct shca_roce_path *path)
 {
 	skb->dev = path->source->ndev;
 	skb->protocol = htons(ETH_P_IBOE);
@@ -193,31 +196,32 @@ static int send_frame(struct sk_buff *skb, const struct shca_roce_path *path)
 	}
 
 	if (is_multicast_ether_addr(path->av.dmac))
-		loop_frame_back(skb);
+		shca_roce_tx_loop_frame_back(skb);
 	return dev_queue_xmit(skb);
 }
 
-static int send_skb(struct sk_buff *skb, const struct shca_roce_path *path, bool control)
+static int shca_roce_tx_send_skb(struct sk_buff *skb, const struct shca_roce_path *path,
+				 bool control)
 {
-	const struct shca_lane *lane = shca_path_lane(path);
-	u32 queued = shca_lane_queued(lane) + skb->truesize;
-	struct sock *sk = lane->sock->sk;
+	const struct shca_tx_sock *tx_sock = shca_path_tx_sock(path);
+	u32 queued = shca_tx_sock_queued(tx_sock) + skb->truesize;
+	struct sock *sk = tx_sock->sock->sk;
 
-	skb->priority = shca_lane_priority(path->source->ndev, path->av.sl);
+	skb->priority = shca_skb_priority(path->source->ndev, path->av.sl);
 
 	/*
 	 * Neither ACKs, which never wait for room, nor packets that wait for a dead neighbour may
 	 * fill the lane and so hold up the rest.
 	 */
-	if (!control && (queued < shca_fair_queue_limit(&lane->senders) / 4 ||
+	if (!control && (queued < shca_fair_queue_limit(&tx_sock->senders) / 4 ||
 			 shca_route_resolved(path)))
 		skb_set_owner_w(skb, sk);
 
-	return path->av.v1 ? send_frame(skb, path) : shca_udp_send(skb, sk, path->dst);
+	return path->av.v1 ? shca_roce_tx_send_frame(skb, path) : shca_udp_send(skb, sk, path->dst);
 }
 
-static void capture(const struct sk_buff *skb, const struct shca_roce_path *path,
-		    const struct datagram *dgram, u32 psn)
+static void shca_roce_tx_capture(const struct sk_buff *skb, const struct shca_roce_path *path,
+				 const struct datagram *dgram, u32 psn)
 {
 	const u8 *own_mac = path->source->ndev->dev_addr;
 	struct shca_roce_frame frame = {
@@ -235,13 +239,13 @@ static void capture(const struct sk_buff *skb, const struct shca_roce_path *path
 	}
 }
 
-static struct sk_buff *make_skb(struct shca_port *port, const struct shca_roce_path *path,
-				const struct datagram *dgram, struct shca_burst *burst,
-				bool checksum)
+static struct sk_buff *
+shca_roce_tx_make_skb(struct shca_port *port, const struct shca_roce_path *path,
+		      const struct datagram *dgram, struct shca_burst *burst, bool checksum)
 {
 	u32 psn = burst->hdr.psn + dgram->first;
-	struct sk_buff *skb = start_skb(path, dgram, psn, checksum);
-	int err = skb ? add_packets(skb, &path->av, dgram, burst) : -ENOBUFS;
+	struct sk_buff *skb = shca_roce_tx_start_skb(path, dgram, psn, checksum);
+	int err = skb ? shca_roce_tx_add_packets(skb, &path->av, dgram, burst) : -ENOBUFS;
 
 	if (err) {
 		consume_skb(skb);
@@ -249,25 +253,26 @@ static struct sk_buff *make_skb(struct shca_port *port, const struct shca_roce_p
 	}
 
 	if (shca_capturing(port))
-		capture(skb, path, dgram, psn);
+		shca_roce_tx_capture(skb, path, dgram, psn);
 	return skb;
 }
 
-static int send_datagram(struct shca_port *port, const struct shca_roce_path *path,
-			 const struct datagram *dgram, struct shca_burst *burst, bool checksum)
+static int shca_roce_tx_send_datagram(struct shca_port *port, const struct shca_roce_path *path,
+				      const struct datagram *dgram, struct shca_burst *burst,
+				      bool checksum)
 {
-	struct sk_buff *skb = make_skb(port, path, dgram, burst, checksum);
+	struct sk_buff *skb = shca_roce_tx_make_skb(port, path, dgram, burst, checksum);
 	int err;
 
 	if (IS_ERR(skb))
 		return PTR_ERR(skb);
 
-	err = send_skb(skb, path, shca_burst_is_control(burst));
+	err = shca_roce_tx_send_skb(skb, path, shca_burst_is_control(burst));
 	if (net_xmit_eval(err)) {
 		/* A full queue may take them later. A firewall or a dead interface will not. */
 		shca_drop(port, SHCA_TX_DROPPED, dgram->packets);
 		if (err == NET_XMIT_DROP || err == -ENOBUFS || err == -ENOMEM)
-			return shca_lane_queued(shca_path_lane(path)) ? -EBUSY : -ENOBUFS;
+			return shca_tx_sock_queued(shca_path_tx_sock(path)) ? -EBUSY : -ENOBUFS;
 		burst->lost = err < 0 ? err : -EIO;
 		return 0;
 	}
@@ -278,7 +283,8 @@ static int send_datagram(struct shca_port *port, const struct shca_roce_path *pa
 	return 0;
 }
 
-static int lose_rest(struct shca_port *port, struct shca_burst *burst, enum shca_stat reason)
+static int shca_roce_tx_drop_rest(struct shca_port *port, struct shca_burst *burst,
+				  enum shca_stat reason)
 {
 	/* Probes find the path's MTU by being too big, which must not be blamed on a QP. */
 	if (reason != SHCA_TX_TOO_BIG || burst->hdr.src_qpn != SHCA_PROBE_QPN)
@@ -289,8 +295,9 @@ static int lose_rest(struct shca_port *port, struct shca_burst *burst, enum shca
 }
 
 /* Loopback makes no packets, so make some only for the capture to see. */
-static noinline int loop_back_captured(struct shca_port *port, const struct shca_roce_path *path,
-				       struct shca_burst *burst)
+static noinline int shca_roce_tx_captured_loopback(struct shca_port *port,
+						   const struct shca_roce_path *path,
+						   struct shca_burst *burst)
 {
 	struct shca_watched_payload watched;
 	struct shca_burst *copy;
@@ -308,8 +315,8 @@ static noinline int loop_back_captured(struct shca_port *port, const struct shca
 	for (copy = shca_held_view(held, &view); copy->sent < copy->packets; copy->sent++) {
 		struct sk_buff *skb;
 
-		plan(copy, 1, &dgram);
-		skb = make_skb(port, path, &dgram, copy, false);
+		shca_roce_tx_plan(copy, 1, &dgram);
+		skb = shca_roce_tx_make_skb(port, path, &dgram, copy, false);
 		if (IS_ERR(skb)) {
 			shca_held_free(held);
 			return PTR_ERR(skb);
@@ -324,8 +331,9 @@ static noinline int loop_back_captured(struct shca_port *port, const struct shca
 }
 
 /* A connection can be slowed down, and has a label of its own for switches to hash. */
-static const struct shca_av *as_flow(const struct shca_port *port, const struct shca_av *av,
-				     const struct shca_hdr *hdr, struct shca_av *flow)
+static const struct shca_av *shca_roce_tx_flow_av(const struct shca_port *port,
+						  const struct shca_av *av,
+						  const struct shca_hdr *hdr, struct shca_av *flow)
 {
 	if (av->v1 || shca_opcode_service(hdr->opcode) == IB_OPCODE_UD)
 		return av;
@@ -347,32 +355,32 @@ int shca_roce_transmit(struct shca_port *port, struct shca_path *link_path,
 	u32 max_len;
 
 	burst->sent = 0;
-	av = as_flow(port, av, &burst->hdr, &flow);
+	av = shca_roce_tx_flow_av(port, av, &burst->hdr, &flow);
 	if (!shca_route(to_roce(port), path, av, sport))
-		return lose_rest(port, burst, SHCA_TX_NO_ROUTE);
+		return shca_roce_tx_drop_rest(port, burst, SHCA_TX_NO_ROUTE);
 
 	WRITE_ONCE(path->sender.takes_batches, offload && !path->loopback);
 	if (path->loopback) {
-		shca_burst_uncouple(burst);
-		return shca_capturing(port) ? loop_back_captured(port, path, burst) :
+		shca_burst_unbatch(burst);
+		return shca_capturing(port) ? shca_roce_tx_captured_loopback(port, path, burst) :
 					      shca_loopback_transmit(port, path, burst);
 	}
 
 	if (!shca_burst_is_control(burst) &&
-	    !shca_lane_admit(shca_path_lane(path), &path->sender, burst))
+	    !shca_tx_sock_admit(shca_path_tx_sock(path), &path->sender, burst))
 		return -EAGAIN;
 
 	max_len = path->dst ? dst_mtu(path->dst) : READ_ONCE(path->source->ndev->mtu);
-	max_len -= min(max_len, shca_ip_hdr_len(av) + udp_hdr_len(av));
+	max_len -= min(max_len, shca_ip_hdr_len(av) + shca_roce_tx_udp_hdr_len(av));
 	while (burst->sent < burst->packets) {
 		struct datagram dgram;
 		int err;
 
-		plan(burst, offload && !burst->lone ? SHCA_MAX_SEGMENTS : 1, &dgram);
+		shca_roce_tx_plan(burst, offload && !burst->no_gso ? SHCA_MAX_SEGMENTS : 1, &dgram);
 		if (dgram.segment_len > max_len)
-			return lose_rest(port, burst, SHCA_TX_TOO_BIG);
+			return shca_roce_tx_drop_rest(port, burst, SHCA_TX_TOO_BIG);
 
-		err = send_datagram(port, path, &dgram, burst, offload);
+		err = shca_roce_tx_send_datagram(port, path, &dgram, burst, offload);
 		if (err)
 			return err;
 		burst->sent += dgram.packets;

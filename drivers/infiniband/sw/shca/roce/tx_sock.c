@@ -9,80 +9,83 @@
  * Packets can outlive this module in a qdisc. So the socket keeps its stock
  * sk_write_space, and we wait on it as a process would.
  */
-static int sock_writable(wait_queue_entry_t *waiter, unsigned int mode, int sync, void *key)
+static int shca_tx_sock_writable(wait_queue_entry_t *waiter, unsigned int mode, int sync, void *key)
 {
 	list_del_init(&waiter->entry);
-	shca_fair_queue_drained(&container_of(waiter, struct shca_lane, waiter)->senders);
+	shca_fair_queue_drained(&container_of(waiter, struct shca_tx_sock, waiter)->senders);
 	return 0;
 }
 
-static u32 lane_queued(struct shca_fair_queue *queue)
+static u32 shca_tx_sock_queue_length(struct shca_fair_queue *queue)
 {
-	return shca_lane_queued(container_of(queue, struct shca_lane, senders));
+	return shca_tx_sock_queued(container_of(queue, struct shca_tx_sock, senders));
 }
 
 /* A socket wakes its waiters when half of its buffer is free. */
-static void lane_notify(struct shca_fair_queue *queue, u32 limit)
+static void shca_tx_sock_notify(struct shca_fair_queue *queue, u32 limit)
 {
-	struct shca_lane *lane = container_of(queue, struct shca_lane, senders);
-	wait_queue_head_t *waiters = &lane->sock->wq.wait;
+	struct shca_tx_sock *tx_sock = container_of(queue, struct shca_tx_sock, senders);
+	wait_queue_head_t *waiters = &tx_sock->sock->wq.wait;
 
-	WRITE_ONCE(lane->sock->sk->sk_sndbuf, limit);
+	WRITE_ONCE(tx_sock->sock->sk->sk_sndbuf, limit);
 	scoped_guard(spinlock_irqsave, &waiters->lock)
-		if (list_empty(&lane->waiter.entry))
-			__add_wait_queue(waiters, &lane->waiter);
+		if (list_empty(&tx_sock->waiter.entry))
+			__add_wait_queue(waiters, &tx_sock->waiter);
 }
 
-static const struct shca_fair_queue_ops lane_ops = {
-	.queued = lane_queued,
-	.notify = lane_notify,
-	.max_limit = SHCA_LANE_BYTES,
+static const struct shca_fair_queue_ops tx_sock_ops = {
+	.queued = shca_tx_sock_queue_length,
+	.notify = shca_tx_sock_notify,
+	.max_limit = SHCA_TX_SOCK_BYTES,
 };
 
-int shca_lanes_open(struct shca_lane *lanes, struct net *net, int family)
+int shca_tx_socks_open(struct shca_tx_sock *tx_socks, struct net *net, int family)
 {
-	for (struct shca_lane *lane = lanes; lane < lanes + SHCA_LANES; lane++) {
-		int err = shca_udp_socket(net, family, &lane->sock);
+	for (struct shca_tx_sock *tx_sock = tx_socks; tx_sock < tx_socks +
+	     SHCA_NUM_PRIORITIES; tx_sock++) {
+		int err = shca_udp_socket(net, family, &tx_sock->sock);
 
 		if (err) {
-			shca_lanes_close(lanes);
+			shca_tx_socks_close(tx_socks);
 			return err;
 		}
 
-		shca_fair_queue_init(&lane->senders, &lane_ops, &shca_real_clock);
-		init_waitqueue_func_entry(&lane->waiter, sock_writable);
-		INIT_LIST_HEAD(&lane->waiter.entry);
+		shca_fair_queue_init(&tx_sock->senders, &tx_sock_ops, &shca_real_clock);
+		init_waitqueue_func_entry(&tx_sock->waiter, shca_tx_sock_writable);
+		INIT_LIST_HEAD(&tx_sock->waiter.entry);
 	}
 	return 0;
 }
 
-void shca_lanes_close(struct shca_lane *lanes)
+void shca_tx_socks_close(struct shca_tx_sock *tx_socks)
 {
-	for (struct shca_lane *lane = lanes; lane < lanes + SHCA_LANES && lane->sock; lane++) {
-		shca_fair_queue_destroy(&lane->senders);
-		scoped_guard(spinlock_irqsave, &lane->sock->wq.wait.lock)
-			list_del_init(&lane->waiter.entry);
-		sock_release(lane->sock);
-		lane->sock = NULL;
+	for (struct shca_tx_sock *tx_sock = tx_socks; tx_sock < tx_socks + SHCA_NUM_PRIORITIES &&
+	     tx_sock->sock; tx_sock++) {
+		shca_fair_queue_destroy(&tx_sock->senders);
+		scoped_guard(spinlock_irqsave, &tx_sock->sock->wq.wait.lock)
+			list_del_init(&tx_sock->waiter.entry);
+		sock_release(tx_sock->sock);
+		tx_sock->sock = NULL;
 	}
 }
 
-static bool tags_with(struct net_device *vlan, u32 priority, u8 sl)
+static bool shca_tx_sock_tags_with(struct net_device *vlan, u32 priority, u8 sl)
 {
-	return vlan_dev_get_egress_qos_mask(vlan, priority) >> VLAN_PRIO_SHIFT == sl % SHCA_LANES;
+	return vlan_dev_get_egress_qos_mask(vlan, priority) >> VLAN_PRIO_SHIFT ==
+	       sl % SHCA_NUM_PRIORITIES;
 }
 
 /*
  * A VLAN interface takes the tag's priority from its egress map, whatever the skb has
  * in it. The connection manager takes the service level from there too, so go back.
  */
-u32 shca_lane_priority(struct net_device *ndev, u8 sl)
+u32 shca_skb_priority(struct net_device *ndev, u8 sl)
 {
-	if (!is_vlan_dev(ndev) || tags_with(ndev, sl, sl))
+	if (!is_vlan_dev(ndev) || shca_tx_sock_tags_with(ndev, sl, sl))
 		return sl;
 
 	for (u32 priority = 0; priority <= TC_PRIO_MAX; priority++)
-		if (tags_with(ndev, priority, sl))
+		if (shca_tx_sock_tags_with(ndev, priority, sl))
 			return priority;
 	return sl;
 }

@@ -10,12 +10,12 @@
 
 #include "link/port.h"
 
-#define SHCA_LANES	8
+#define SHCA_NUM_PRIORITIES	8
 
 /* The most that a lane may have in the queues of its interface, but for urgent bursts. */
-#define SHCA_LANE_BYTES	SZ_256K
+#define SHCA_TX_SOCK_BYTES	SZ_256K
 
-struct shca_lane {
+struct shca_tx_sock {
 	struct socket *sock;
 	struct shca_fair_queue senders;
 	wait_queue_entry_t waiter;	/* under the socket's wait queue lock */
@@ -25,21 +25,22 @@ struct shca_lane {
  * These sleep, and are for all SHCA_LANES. Closing does nothing if they are not open. Free lanes
  * that have been in use through RCU.
  */
-int shca_lanes_open(struct shca_lane *lanes, struct net *net, int family);
-void shca_lanes_close(struct shca_lane *lanes);
+int shca_tx_socks_open(struct shca_tx_sock *tx_socks, struct net *net, int family);
+void shca_tx_socks_close(struct shca_tx_sock *tx_socks);
 
-static inline u32 shca_lane_queued(const struct shca_lane *lane)
+static inline u32 shca_tx_sock_queued(const struct shca_tx_sock *tx_sock)
 {
-	return sk_wmem_alloc_get(lane->sock->sk);
+	return sk_wmem_alloc_get(tx_sock->sock->sk);
 }
 
-static inline bool shca_lane_admit(struct shca_lane *lane, struct shca_sender *sender,
-				   const struct shca_burst *burst)
+static inline bool shca_tx_sock_admit(struct shca_tx_sock *tx_sock, struct shca_sender *sender,
+				      const struct shca_burst *burst)
 {
-	return shca_fair_queue_admit(&lane->senders, sender, burst, shca_lane_queued(lane));
+	return shca_fair_queue_admit(&tx_sock->senders, sender, burst,
+				     shca_tx_sock_queued(tx_sock));
 }
 
 /* Under RCU. The skb priority for service level @sl on @ndev. */
-u32 shca_lane_priority(struct net_device *ndev, u8 sl);
+u32 shca_skb_priority(struct net_device *ndev, u8 sl);
 
 #endif

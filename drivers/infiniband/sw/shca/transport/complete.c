@@ -3,18 +3,19 @@
 #include "transport/ext/ext.h"
 #include "transport/state.h"
 
-#define FLUSHES_PER_TURN	256
+#define FLUSHES_PER_RUN		256
 
 /* A QP that lies in Error is looked at less and less often: in the end twice a second. */
 #define FIRST_POLL_NS		NSEC_PER_MSEC
 #define MAX_POLL_SHIFT		9
 
-static void push(struct shca_qp *qp, struct shca_cq *cq, struct ib_wc *wc, bool solicited)
+static void shca_qp_push_wc(struct shca_qp *qp, struct shca_cq *cq, struct ib_wc *wc,
+			    bool solicited)
 {
 	wc->qp = qp->ibqp;
 	wc->port_num = qp->port->index + 1;
 	if (!shca_cq_push(cq, wc, solicited)) {
-		shca_qp_blame(qp, SHCA_CAUSE_CQ_OVERRUN, 0, NULL);
+		shca_qp_record_failure(qp, SHCA_CAUSE_CQ_OVERRUN, 0, NULL);
 		shca_qp_fail(qp, IB_EVENT_QP_FATAL);
 	}
 }
@@ -40,25 +41,25 @@ void shca_complete_send(struct shca_qp *qp, enum ib_wc_status status)
 	if (shca_ext(qp)->complete_send)
 		shca_ext(qp)->complete_send(qp, status);
 	else if (signal)
-		push(qp, qp->send_cq, &wc, false);
+		shca_qp_push_wc(qp, qp->send_cq, &wc, false);
 }
 
-static bool take_shared(struct shca_qp *qp)
+static bool shca_qp_take_srq_wqe(struct shca_qp *qp)
 {
 	/* In Error the other QPs keep what is left. */
 	int err = qp->state == IB_QPS_ERR ? -EAGAIN : shca_srq_take(qp->srq, qp->recv_wqe);
 
 	if (err == -EIO) {
-		shca_qp_blame(qp, SHCA_CAUSE_SRQ, 0, NULL);
+		shca_qp_record_failure(qp, SHCA_CAUSE_SRQ, 0, NULL);
 		shca_qp_fail(qp, IB_EVENT_QP_FATAL);
 	}
 	return !err;
 }
 
-static bool take(struct shca_qp *qp)
+static bool shca_qp_take_recv_wqe(struct shca_qp *qp)
 {
 	if (qp->srq)
-		return take_shared(qp);
+		return shca_qp_take_srq_wqe(qp);
 	if (shca_ext(qp)->take_recv)
 		return shca_ext(qp)->take_recv(qp);
 	return shca_qp_has_rq(qp) && shca_rq_take(&qp->rq, qp->recv_wqe);
@@ -67,7 +68,7 @@ static bool take(struct shca_qp *qp)
 bool shca_take_recv(struct shca_qp *qp)
 {
 	if (!qp->has_recv_wqe)
-		qp->has_recv_wqe = take(qp);
+		qp->has_recv_wqe = shca_qp_take_recv_wqe(qp);
 	return qp->has_recv_wqe;
 }
 
@@ -77,9 +78,9 @@ enum ib_wc_status shca_injected_status(struct shca_qp *qp, enum shca_direction d
 	enum ib_wc_status status = 0;
 
 	/* Nothing would bring a management QP back. */
-	if (IS_ENABLED(CONFIG_SHCA_DIAG) && !shca_qp_manages(qp))
+	if (IS_ENABLED(CONFIG_SHCA_DIAG) && !shca_qp_is_mgmt(qp))
 		status = shca_inject_status(qp->port, direction, qp->entry.id, opcode);
-	qp->doomed |= !!status;
+	qp->fault_injected |= !!status;
 	return status;
 }
 
@@ -96,18 +97,18 @@ bool shca_take_recv_for(struct shca_qp *qp, const struct shca_hdr *hdr)
 
 void shca_fail_by_recv(struct shca_qp *qp)
 {
-	shca_qp_blame(qp, SHCA_CAUSE_RECEIVE, qp->recv_wqe->status, NULL);
+	shca_qp_record_failure(qp, SHCA_CAUSE_RECEIVE, qp->recv_wqe->status, NULL);
 	shca_qp_set_state(qp, IB_QPS_ERR);
 }
 
-static void push_recv(struct shca_qp *qp, struct ib_wc *wc, bool solicited)
+static void shca_qp_push_recv_wc(struct shca_qp *qp, struct ib_wc *wc, bool solicited)
 {
 	wc->wr_id = qp->recv_wqe->wr_id;
 	qp->has_recv_wqe = false;
 	if (shca_ext(qp)->complete_recv)
 		shca_ext(qp)->complete_recv(qp, wc, solicited);
 	else
-		push(qp, qp->recv_cq, wc, solicited);
+		shca_qp_push_wc(qp, qp->recv_cq, wc, solicited);
 }
 
 void shca_complete_recv(struct shca_qp *qp, const struct shca_burst *burst, struct ib_wc *wc)
@@ -131,10 +132,10 @@ void shca_complete_recv(struct shca_qp *qp, const struct shca_burst *burst, stru
 		wc->wc_flags |= IB_WC_WITH_INVALIDATE;
 		wc->ex.invalidate_rkey = hdr->inv_key;
 	}
-	push_recv(qp, wc, hdr->solicited);
+	shca_qp_push_recv_wc(qp, wc, hdr->solicited);
 }
 
-static void poll_later(struct shca_qp *qp, bool found)
+static void shca_qp_flush_later(struct shca_qp *qp, bool found)
 {
 	if (found)
 		qp->idle_flushes = 0;
@@ -146,36 +147,36 @@ static void poll_later(struct shca_qp *qp, bool found)
 		qp->idle_flushes++;
 }
 
-static int flush_receives(struct shca_qp *qp)
+static int shca_qp_flush_receives(struct shca_qp *qp)
 {
 	int n;
 
-	for (n = 0; n < FLUSHES_PER_TURN && shca_take_recv(qp); n++) {
+	for (n = 0; n < FLUSHES_PER_RUN && shca_take_recv(qp); n++) {
 		/* The request under way may be what failed. */
 		struct ib_wc wc = {
 			.status = qp->recv_wqe->status ?: IB_WC_WR_FLUSH_ERR,
 			.opcode = IB_WC_RECV,
 		};
 
-		push_recv(qp, &wc, false);
+		shca_qp_push_recv_wc(qp, &wc, false);
 	}
 
-	if (!qp->domain.kernel && shca_qp_has_rq(qp))
-		poll_later(qp, n);
+	if (!qp->access_ctx.kernel && shca_qp_has_rq(qp))
+		shca_qp_flush_later(qp, n);
 	return n;
 }
 
 bool shca_flush(struct shca_qp *qp)
 {
 	bool flushed_receives = qp->state == IB_QPS_ERR;
-	int n = flushed_receives ? flush_receives(qp) : 0;
+	int n = flushed_receives ? shca_qp_flush_receives(qp) : 0;
 
 	if (shca_ext(qp)->holds_send_wqe && shca_ext(qp)->holds_send_wqe(qp))
-		return n == FLUSHES_PER_TURN;
+		return n == FLUSHES_PER_RUN;
 
-	for (; n < FLUSHES_PER_TURN && qp->sq.tail != shca_sq_head(&qp->sq); n++)
+	for (; n < FLUSHES_PER_RUN && qp->sq.tail != shca_sq_head(&qp->sq); n++)
 		shca_complete_send(qp, IB_WC_WR_FLUSH_ERR);
-	if (n == FLUSHES_PER_TURN)
+	if (n == FLUSHES_PER_RUN)
 		return true;
 
 	/* A CQ that overran just now has taken the QP from SQE to Error. */

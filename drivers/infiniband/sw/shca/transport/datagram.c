@@ -6,13 +6,13 @@
 #include "transport/receive.h"
 #include "transport/reorder.h"
 
-static enum shca_placed place(struct shca_qp *qp, struct shca_burst *burst)
+static enum shca_placed shca_ud_place(struct shca_qp *qp, struct shca_burst *burst)
 {
 	const union rdma_network_hdr *grh = &burst->origin->grh;
 	const struct shca_recv_wqe *wqe = qp->recv_wqe;
 	struct shca_cursor cursor;
 
-	shca_cursor_init_recv(&cursor, &qp->domain, wqe->sge, wqe->num_sge, 0);
+	shca_cursor_init_recv(&cursor, &qp->access_ctx, wqe->sge, wqe->num_sge, 0);
 	if (shca_cursor_write(&cursor, grh, sizeof(*grh)))
 		return shca_place(&cursor, burst, NULL);
 
@@ -21,7 +21,7 @@ static enum shca_placed place(struct shca_qp *qp, struct shca_burst *burst)
 }
 
 /* RoCE has no service level. ConnectX puts the kind of packet there, and UCX goes by that. */
-static u8 packet_kind(const struct shca_origin *origin)
+static u8 shca_ud_packet_kind(const struct shca_origin *origin)
 {
 	switch (origin->network_type) {
 	case RDMA_NETWORK_IPV4:
@@ -33,14 +33,14 @@ static u8 packet_kind(const struct shca_origin *origin)
 	}
 }
 
-static void tell_roce_origin(const struct shca_qp *qp, const struct shca_origin *origin,
-			     struct ib_wc *wc)
+static void shca_ud_set_roce_fields(const struct shca_qp *qp, const struct shca_origin *origin,
+				    struct ib_wc *wc)
 {
 	wc->wc_flags = IB_WC_GRH | IB_WC_WITH_NETWORK_HDR_TYPE;
 	wc->network_hdr_type = origin->network_type;
 
 	/* The core makes the address of a reply from it, for its own QPs. */
-	wc->sl = qp->domain.kernel ? 0 : packet_kind(origin);
+	wc->sl = qp->access_ctx.kernel ? 0 : shca_ud_packet_kind(origin);
 
 	if (origin->vlan_id != SHCA_NO_VLAN) {
 		wc->wc_flags |= IB_WC_WITH_VLAN;
@@ -48,7 +48,7 @@ static void tell_roce_origin(const struct shca_qp *qp, const struct shca_origin 
 	}
 }
 
-static void complete_datagram(struct shca_qp *qp, const struct shca_burst *burst, u16 pkey_index)
+static void shca_ud_complete(struct shca_qp *qp, const struct shca_burst *burst, u16 pkey_index)
 {
 	const struct shca_origin *origin = burst->origin;
 	struct ib_wc wc = {
@@ -58,23 +58,24 @@ static void complete_datagram(struct shca_qp *qp, const struct shca_burst *burst
 	};
 
 	if (shca_is_roce(qp->port))
-		tell_roce_origin(qp, origin, &wc);
+		shca_ud_set_roce_fields(qp, origin, &wc);
 	else if (origin->route.global)
 		wc.wc_flags = IB_WC_GRH;
 	shca_complete_recv(qp, burst, &wc);
 }
 
-static enum shca_verdict wait_for_page(struct shca_qp *qp, const struct shca_burst *burst)
+static enum shca_verdict shca_ud_wait_for_page(struct shca_qp *qp, const struct shca_burst *burst)
 {
 	shca_count(qp->port, SHCA_PAGING_STALLS, 1);
-	if (burst->early && shca_may_wait_for_page(&qp->resp.early))
+	if (burst->was_queued && shca_ooo_may_wait_for_page(&qp->resp.ooo))
 		return SHCA_DEFERRED;
 
 	shca_drop(qp->port, SHCA_DROP_BACKLOG_FULL, 1);
 	return SHCA_DONE;
 }
 
-static enum shca_verdict receive(struct shca_qp *qp, struct shca_burst *burst, u16 pkey_index)
+static enum shca_verdict shca_ud_receive(struct shca_qp *qp, struct shca_burst *burst,
+					 u16 pkey_index)
 {
 	struct shca_recv_wqe *wqe = qp->recv_wqe;
 
@@ -85,7 +86,7 @@ static enum shca_verdict receive(struct shca_qp *qp, struct shca_burst *burst, u
 
 	if (!wqe->status && sizeof(burst->origin->grh) + burst->length > wqe->length) {
 		/* Anyone can send to the kernel's QPs, and must not be able to stop them. */
-		if (qp->domain.kernel) {
+		if (qp->access_ctx.kernel) {
 			shca_drop(qp->port, SHCA_DROP_BAD_LENGTH, 1);
 			return SHCA_DONE;
 		}
@@ -93,12 +94,12 @@ static enum shca_verdict receive(struct shca_qp *qp, struct shca_burst *burst, u
 	}
 
 	if (!wqe->status) {
-		enum shca_placed placed = place(qp, burst);
+		enum shca_placed placed = shca_ud_place(qp, burst);
 
 		if (placed == SHCA_PLACE_STALLED)
-			return wait_for_page(qp, burst);
+			return shca_ud_wait_for_page(qp, burst);
 		if (placed == SHCA_PLACED)
-			complete_datagram(qp, burst, pkey_index);
+			shca_ud_complete(qp, burst, pkey_index);
 		if (placed != SHCA_PLACE_REFUSED)
 			return SHCA_DONE;
 		wqe->status = IB_WC_LOC_PROT_ERR;
@@ -109,8 +110,8 @@ static enum shca_verdict receive(struct shca_qp *qp, struct shca_burst *burst, u
 
 enum shca_verdict shca_datagram_place(struct shca_qp *qp, struct shca_burst *burst)
 {
-	if (!shca_must_keep_first(&qp->resp.early, burst))
-		return receive(qp, burst, qp->attr.pkey_index);
+	if (!shca_ooo_must_queue_first(&qp->resp.ooo, burst))
+		return shca_ud_receive(qp, burst, qp->attr.pkey_index);
 
 	/* Bursts are kept by PSN, and a datagram's own means nothing. */
 	burst->hdr.psn = qp->resp.ack_end++;
@@ -121,7 +122,8 @@ enum shca_verdict shca_datagram_place(struct shca_qp *qp, struct shca_burst *bur
  * The core would make up for a short MAD with the rest of an earlier one, and may send that
  * back. It would log each one of another version.
  */
-static noinline void receive_mad(struct shca_qp *qp, struct shca_burst *burst, u16 pkey_index)
+static noinline void shca_ud_receive_mad(struct shca_qp *qp, struct shca_burst *burst,
+					 u16 pkey_index)
 {
 	struct shca_burst checked = *burst;
 	struct shca_bytes payload;
@@ -139,7 +141,7 @@ static noinline void receive_mad(struct shca_qp *qp, struct shca_burst *burst, u
 	}
 
 	checked.payload = shca_bytes_init(&payload, &mad, sizeof(mad));
-	receive(qp, &checked, pkey_index);
+	shca_ud_receive(qp, &checked, pkey_index);
 }
 
 void shca_datagram_receive(struct shca_qp *qp, struct shca_burst *burst, u16 pkey_index)
@@ -149,8 +151,8 @@ void shca_datagram_receive(struct shca_qp *qp, struct shca_burst *burst, u16 pke
 		shca_drop(qp->port, SHCA_DROP_NO_QP, 1);
 	else if (burst->hdr.qkey != qp->attr.qkey && qp->entry.id != SHCA_SMI_QPN)
 		shca_drop_for_key(qp->port, SHCA_DROP_BAD_QKEY, burst);
-	else if (shca_qp_manages(qp))
-		receive_mad(qp, burst, pkey_index);
+	else if (shca_qp_is_mgmt(qp))
+		shca_ud_receive_mad(qp, burst, pkey_index);
 	else
-		shca_order_request(qp, burst);
+		shca_reorder_request(qp, burst);
 }

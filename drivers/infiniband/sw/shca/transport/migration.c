@@ -2,7 +2,7 @@
 #include "transport/migration.h"
 #include "transport/state.h"
 
-static struct shca_port *alternate_port(const struct shca_qp *qp)
+static struct shca_port *shca_migration_alternate_port(const struct shca_qp *qp)
 {
 	return qp->transport->ports[qp->alternate->av.port_index];
 }
@@ -11,7 +11,7 @@ void shca_migrate(struct shca_qp *qp)
 {
 	struct shca_alternate *alternate = qp->alternate;
 
-	shca_qp_set_port(qp, alternate_port(qp));
+	shca_qp_set_port(qp, shca_migration_alternate_port(qp));
 	qp->attr.av = alternate->av;
 	qp->attr.pkey_index = alternate->pkey_index;
 	qp->attr.timeout = alternate->timeout;
@@ -28,9 +28,9 @@ void shca_migration_follow(struct shca_qp *qp, const struct shca_burst *burst)
 {
 	const struct shca_local_route *route = &burst->origin->route;
 	const struct shca_alternate *alternate = qp->alternate;
-	const struct shca_port *port = alternate_port(qp);
+	const struct shca_port *port = shca_migration_alternate_port(qp);
 
-	if (!burst->hdr.armed && shca_opcode_service(burst->hdr.opcode) == qp->service &&
+	if (!burst->hdr.migreq_clear && shca_opcode_service(burst->hdr.opcode) == qp->service &&
 	    burst->port_index == port->index &&
 	    shca_av_is_native_source(&alternate->av, burst) &&
 	    !((route->dlid ^ alternate->av.path_bits) & burst->lmc_mask) &&
@@ -40,7 +40,7 @@ void shca_migration_follow(struct shca_qp *qp, const struct shca_burst *burst)
 
 void shca_migration_check_port(struct shca_qp *qp)
 {
-	if (!READ_ONCE(qp->port->active) && READ_ONCE(alternate_port(qp)->active))
+	if (!READ_ONCE(qp->port->active) && READ_ONCE(shca_migration_alternate_port(qp)->active))
 		shca_migrate(qp);
 }
 
@@ -91,5 +91,5 @@ void shca_migration_query(const struct shca_qp *qp, struct ib_qp_attr *attr)
 	attr->alt_port_num = alternate->av.port_index + 1;
 	attr->alt_pkey_index = alternate->pkey_index;
 	attr->alt_timeout = alternate->timeout;
-	shca_av_query(alternate_port(qp), &alternate->av, &attr->alt_ah_attr);
+	shca_av_query(shca_migration_alternate_port(qp), &alternate->av, &attr->alt_ah_attr);
 }

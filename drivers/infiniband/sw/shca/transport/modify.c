@@ -6,12 +6,12 @@
 #include "transport/req/doorbell.h"
 #include "transport/state.h"
 
-#define QP_RIGHTS	(IB_ACCESS_LOCAL_WRITE | SHCA_REMOTE_RIGHTS)
+#define QP_ACCESS	(IB_ACCESS_LOCAL_WRITE | SHCA_REMOTE_ACCESS)
 
 #define MAX_TIME_CODE	31
 #define MAX_RETRIES	7
 
-static bool values_ok(const struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
+static bool shca_modify_values_ok(const struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
 	u8 num_ports = qp->transport->num_ports;
 	const struct {
@@ -43,15 +43,15 @@ static bool values_ok(const struct shca_qp *qp, const struct ib_qp_attr *attr, i
 	return true;
 }
 
-static int merge(struct shca_port *port, struct shca_qp_attr *to, const struct ib_qp_attr *from,
-		 int mask)
+static int shca_modify_merge_attr(struct shca_port *port, struct shca_qp_attr *to,
+				  const struct ib_qp_attr *from, int mask)
 {
 	if (mask & IB_QP_DEST_QPN)
 		to->dest_qpn = from->dest_qp_num;
 	if (mask & IB_QP_QKEY)
 		to->qkey = from->qkey;
 	if (mask & IB_QP_ACCESS_FLAGS)
-		to->rights = from->qp_access_flags & QP_RIGHTS;
+		to->access = from->qp_access_flags & QP_ACCESS;
 	if (mask & IB_QP_PATH_MTU)
 		to->mtu = ib_mtu_enum_to_int(from->path_mtu);
 	if (mask & IB_QP_PKEY_INDEX)
@@ -77,8 +77,8 @@ static int merge(struct shca_port *port, struct shca_qp_attr *to, const struct i
 	return mask & IB_QP_AV ? shca_av_init(port, &to->av, &from->ah_attr) : 0;
 }
 
-static bool may_move(const struct shca_qp *qp, const struct ib_qp_attr *attr, int mask,
-		     enum ib_qp_state next)
+static bool shca_modify_transition_ok(const struct shca_qp *qp, const struct ib_qp_attr *attr,
+				      int mask, enum ib_qp_state next)
 {
 	if ((mask & IB_QP_CUR_STATE) && attr->cur_qp_state != qp->state)
 		return false;
@@ -92,7 +92,7 @@ static bool may_move(const struct shca_qp *qp, const struct ib_qp_attr *attr, in
 }
 
 /* Nothing that can fail may follow this. */
-static int change_peer(struct shca_qp *qp, const struct shca_av *av)
+static int shca_modify_change_peer(struct shca_qp *qp, const struct shca_av *av)
 {
 	struct shca_peer *peer = shca_peer_get(&qp->transport->peers, av);
 
@@ -104,28 +104,28 @@ static int change_peer(struct shca_qp *qp, const struct shca_av *av)
 	return 0;
 }
 
-static int modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
+static int shca_qp_modify_paused(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
 	enum ib_qp_state next = mask & IB_QP_STATE ? attr->qp_state : qp->state;
 	struct shca_qp_attr merged = qp->attr;
 	struct shca_alternate alternate;
 	int err;
 
-	if (!may_move(qp, attr, mask, next))
+	if (!shca_modify_transition_ok(qp, attr, mask, next))
 		return -EINVAL;
 
-	err = merge(qp->port, &merged, attr, mask) ?:
+	err = shca_modify_merge_attr(qp->port, &merged, attr, mask) ?:
 	      shca_migration_prepare(qp, attr, mask, &alternate) ?:
 	      shca_replies_reserve(&qp->resp, merged.max_dest_rd_atomic);
 	if (!err && next == IB_QPS_RTS && shca_qp_reliable(qp))
 		err = shca_requester_reserve(&qp->req);
 	if (!err && (mask & IB_QP_AV) && shca_qp_reliable(qp))
-		err = change_peer(qp, &merged.av);
+		err = shca_modify_change_peer(qp, &merged.av);
 	if (err)
 		return err;
 
 	qp->attr = merged;
-	qp->domain.remote_rights = merged.rights;
+	qp->access_ctx.remote_access = merged.access;
 	if (mask & IB_QP_RATE_LIMIT)
 		qp->tx.pacer.paced_until = 0;
 	if (mask & IB_QP_PORT)
@@ -149,7 +149,7 @@ static int modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 	}
 
 	if (next == IB_QPS_ERR && qp->state != IB_QPS_SQE)
-		shca_qp_blame(qp, SHCA_CAUSE_OWNER, 0, NULL);
+		shca_qp_record_failure(qp, SHCA_CAUSE_OWNER, 0, NULL);
 	shca_qp_set_state(qp, next);
 	return 0;
 }
@@ -161,17 +161,17 @@ int shca_qp_modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 
 	if (mask & ~(IB_QP_ATTR_STANDARD_BITS | (paces ? IB_QP_RATE_LIMIT : 0)))
 		return -EOPNOTSUPP;
-	if ((mask & IB_QP_CAP) || !values_ok(qp, attr, mask))
+	if ((mask & IB_QP_CAP) || !shca_modify_values_ok(qp, attr, mask))
 		return -EINVAL;
 
 	shca_doorbell_sync(qp);
 	shca_qp_pause(qp);
-	err = modify(qp, attr, mask);
+	err = shca_qp_modify_paused(qp, attr, mask);
 	shca_qp_resume(qp, SHCA_QP_WORK);
 	return err;
 }
 
-static void query(const struct shca_qp *qp, struct ib_qp_attr *attr)
+static void shca_qp_read_attr(const struct shca_qp *qp, struct ib_qp_attr *attr)
 {
 	*attr = (struct ib_qp_attr){
 		.qp_state = qp->state,
@@ -181,7 +181,7 @@ static void query(const struct shca_qp *qp, struct ib_qp_attr *attr)
 		.rq_psn = qp->resp.psn & SHCA_PSN_MASK,
 		.sq_psn = qp->req.sent_psn & SHCA_PSN_MASK,
 		.dest_qp_num = qp->attr.dest_qpn,
-		.qp_access_flags = qp->attr.rights,
+		.qp_access_flags = qp->attr.access,
 		.pkey_index = qp->attr.pkey_index,
 		.en_sqd_async_notify = qp->attr.notify_drained,
 		.sq_draining = qp->draining,
@@ -204,5 +204,5 @@ void shca_qp_query(struct shca_qp *qp, struct ib_qp_attr *attr)
 {
 	guard(mutex)(&qp->pause_lock);
 
-	data_race((query(qp, attr), 0));	/* PSNs and the state may move on meanwhile */
+	data_race((shca_qp_read_attr(qp, attr), 0));	/* PSNs and the state may move on meanwhile */
 }

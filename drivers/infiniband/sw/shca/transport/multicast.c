@@ -19,23 +19,23 @@ void shca_groups_init(struct shca_groups *groups)
 	groups->max = SHCA_MAX_GROUPS;
 }
 
-static u32 group_key(const union ib_gid *mgid)
+static u32 shca_multicast_group_key(const union ib_gid *mgid)
 {
 	return jhash(mgid->raw, sizeof(mgid->raw), 0);
 }
 
-static struct group *find_group(struct shca_groups *groups, const union ib_gid *mgid)
+static struct group *shca_multicast_find_group(struct shca_groups *groups, const union ib_gid *mgid)
 {
 	struct group *group;
 
-	hash_for_each_possible_rcu(groups->table, group, node, group_key(mgid),
+	hash_for_each_possible_rcu(groups->table, group, node, shca_multicast_group_key(mgid),
 				   lockdep_is_held(&groups->lock))
 		if (!memcmp(&group->mgid, mgid, sizeof(*mgid)))
 			return group;
 	return NULL;
 }
 
-static struct shca_member *find_member(struct group *group, const struct shca_qp *qp)
+static struct shca_member *shca_multicast_find_member(struct group *group, const struct shca_qp *qp)
 {
 	struct shca_member *member;
 
@@ -47,7 +47,7 @@ static struct shca_member *find_member(struct group *group, const struct shca_qp
 
 struct list_head *shca_multicast_members(struct shca_groups *groups, const union ib_gid *mgid)
 {
-	struct group *group = find_group(groups, mgid);
+	struct group *group = shca_multicast_find_group(groups, mgid);
 
 	return group ? &group->members : NULL;
 }
@@ -58,7 +58,7 @@ u32 shca_multicast_net(const struct shca_qp *qp)
 }
 
 /* Must the link join or leave for @qp, which is not a member? */
-static bool is_alone_in_net(const struct group *group, const struct shca_qp *qp)
+static bool shca_multicast_is_alone_in_net(const struct group *group, const struct shca_qp *qp)
 {
 	const struct shca_member *member;
 
@@ -68,7 +68,7 @@ static bool is_alone_in_net(const struct group *group, const struct shca_qp *qp)
 	return true;
 }
 
-static struct group *add_group(struct shca_groups *groups, const union ib_gid *mgid)
+static struct group *shca_multicast_add_group(struct shca_groups *groups, const union ib_gid *mgid)
 {
 	struct group *group = NULL;
 
@@ -79,12 +79,12 @@ static struct group *add_group(struct shca_groups *groups, const union ib_gid *m
 
 	group->mgid = *mgid;
 	INIT_LIST_HEAD(&group->members);
-	hash_add_rcu(groups->table, &group->node, group_key(mgid));
+	hash_add_rcu(groups->table, &group->node, shca_multicast_group_key(mgid));
 	groups->count++;
 	return group;
 }
 
-static void remove_if_empty(struct shca_groups *groups, struct group *group)
+static void shca_multicast_remove_if_empty(struct shca_groups *groups, struct group *group)
 {
 	if (group->count)
 		return;
@@ -94,7 +94,7 @@ static void remove_if_empty(struct shca_groups *groups, struct group *group)
 	kfree_rcu(group, rcu);
 }
 
-static int add_member(struct group *group, struct shca_qp *qp)
+static int shca_multicast_add_member(struct group *group, struct shca_qp *qp)
 {
 	struct shca_port *port = qp->port;
 	struct shca_member *member;
@@ -104,7 +104,7 @@ static int add_member(struct group *group, struct shca_qp *qp)
 	if (!member)
 		return -ENOMEM;
 
-	if (port->ops->join && is_alone_in_net(group, qp))
+	if (port->ops->join && shca_multicast_is_alone_in_net(group, qp))
 		err = port->ops->join(port, &group->mgid, shca_multicast_net(qp));
 	if (err) {
 		kfree(member);
@@ -127,18 +127,19 @@ int shca_multicast_attach(struct shca_qp *qp, const union ib_gid *mgid)
 
 	guard(mutex)(&groups->lock);
 
-	group = find_group(groups, mgid) ?: add_group(groups, mgid);
+	group = shca_multicast_find_group(groups, mgid) ?: shca_multicast_add_group(groups, mgid);
 	if (!group)
 		return -ENOMEM;
 
-	member = find_member(group, qp);
+	member = shca_multicast_find_member(group, qp);
 	if (member) {
 		member->attachments++;
 		return 0;
 	}
 
-	err = group->count < SHCA_MAX_GROUP_MEMBERS ? add_member(group, qp) : -ENOMEM;
-	remove_if_empty(groups, group);
+	err = group->count < SHCA_MAX_GROUP_MEMBERS ? shca_multicast_add_member(group, qp) :
+	      -ENOMEM;
+	shca_multicast_remove_if_empty(groups, group);
 	return err;
 }
 
@@ -150,8 +151,8 @@ int shca_multicast_detach(struct shca_qp *qp, const union ib_gid *mgid)
 
 	guard(mutex)(&groups->lock);
 
-	group = find_group(groups, mgid);
-	member = group ? find_member(group, qp) : NULL;
+	group = shca_multicast_find_group(groups, mgid);
+	member = group ? shca_multicast_find_member(group, qp) : NULL;
 	if (!member)
 		return -EINVAL;
 	if (--member->attachments)
@@ -160,8 +161,8 @@ int shca_multicast_detach(struct shca_qp *qp, const union ib_gid *mgid)
 	list_del_rcu(&member->node);
 	kfree_rcu(member, rcu);
 	group->count--;
-	if (qp->port->ops->leave && is_alone_in_net(group, qp))
+	if (qp->port->ops->leave && shca_multicast_is_alone_in_net(group, qp))
 		qp->port->ops->leave(qp->port, mgid, shca_multicast_net(qp));
-	remove_if_empty(groups, group);
+	shca_multicast_remove_if_empty(groups, group);
 	return 0;
 }

@@ -3,119 +3,120 @@
 
 #define MAX_TOLERANCE	512
 
-void shca_early_init(struct shca_early *early, atomic_t *pool)
+void shca_ooo_init(struct shca_ooo_queue *ooo, atomic_t *pool)
 {
-	*early = (struct shca_early){ .pool = pool, .tolerance = SHCA_MIN_TOLERANCE };
-	INIT_LIST_HEAD(&early->bursts);
+	*ooo = (struct shca_ooo_queue){ .pool = pool, .tolerance = SHCA_MIN_TOLERANCE };
+	INIT_LIST_HEAD(&ooo->bursts);
 }
 
-void shca_early_clear(struct shca_early *early)
+void shca_ooo_clear(struct shca_ooo_queue *ooo)
 {
-	shca_held_free_all(&early->bursts);
-	atomic_sub(early->cost, early->pool);
-	early->cost = 0;
-	early->packets = 0;
-	early->has_lost = false;
-	early->deferred = false;
+	shca_held_free_all(&ooo->bursts);
+	atomic_sub(ooo->cost, ooo->pool);
+	ooo->cost = 0;
+	ooo->packets = 0;
+	ooo->has_lost = false;
+	ooo->deferred = false;
 }
 
-bool shca_early_has_room(const struct shca_early *early)
+bool shca_ooo_has_room(const struct shca_ooo_queue *ooo)
 {
-	return early->packets < SHCA_MAX_WINDOW && early->cost < SHCA_EARLY_BYTES &&
-	       atomic_read(early->pool) < SHCA_EARLY_POOL_BYTES;
+	return ooo->packets < SHCA_MAX_CWND && ooo->cost < SHCA_OOO_BYTES &&
+	       atomic_read(ooo->pool) < SHCA_OOO_POOL_BYTES;
 }
 
-static void add(struct shca_early *early, struct shca_held *held, struct list_head *after)
+static void shca_ooo_add(struct shca_ooo_queue *ooo, struct shca_held *held,
+			 struct list_head *after)
 {
 	list_add(&held->node, after);
-	early->packets += held->burst.packets;
-	early->cost += held->cost;
-	atomic_add(held->cost, early->pool);
+	ooo->packets += held->burst.packets;
+	ooo->cost += held->cost;
+	atomic_add(held->cost, ooo->pool);
 }
 
 /* New packets belong near the end, and those that are sent again near the front. */
-static struct list_head *place_of(struct shca_early *early, u32 psn)
+static struct list_head *shca_ooo_find_position(struct shca_ooo_queue *ooo, u32 psn)
 {
-	struct list_head *front = early->bursts.next, *back = early->bursts.prev;
+	struct list_head *front = ooo->bursts.next, *back = ooo->bursts.prev;
 
-	for (; front != &early->bursts; front = front->next, back = back->prev) {
+	for (; front != &ooo->bursts; front = front->next, back = back->prev) {
 		if (!shca_psn_after(list_entry(back, struct shca_held, node)->burst.hdr.psn, psn))
 			return back;
 		if (shca_psn_after(list_entry(front, struct shca_held, node)->burst.hdr.psn, psn))
 			return front->prev;
 	}
-	return &early->bursts;
+	return &ooo->bursts;
 }
 
 /* An ACK has the PSN of another packet, and stands for none. */
-static bool covers(const struct shca_burst *kept, const struct shca_burst *burst)
+static bool shca_ooo_covers(const struct shca_burst *kept, const struct shca_burst *burst)
 {
 	return shca_hdr_op(&kept->hdr) == shca_hdr_op(&burst->hdr) &&
 	       kept->hdr.syndrome == burst->hdr.syndrome &&
 	       !shca_psn_before(kept->hdr.psn + kept->packets, burst->hdr.psn + burst->packets);
 }
 
-bool shca_early_keep(struct shca_early *early, struct shca_burst *burst)
+bool shca_ooo_keep(struct shca_ooo_queue *ooo, struct shca_burst *burst)
 {
 	struct shca_held *held;
 	struct list_head *after;
 
-	after = place_of(early, burst->hdr.psn);
-	if (after != &early->bursts &&
-	    covers(&list_entry(after, struct shca_held, node)->burst, burst))
+	after = shca_ooo_find_position(ooo, burst->hdr.psn);
+	if (after != &ooo->bursts &&
+	    shca_ooo_covers(&list_entry(after, struct shca_held, node)->burst, burst))
 		return false;
 
 	held = shca_burst_hold(burst);
 	if (!held)
 		return false;
 
-	held->burst.early = true;
-	add(early, held, after);
+	held->burst.was_queued = true;
+	shca_ooo_add(ooo, held, after);
 	return true;
 }
 
-struct shca_held *shca_early_take(struct shca_early *early)
+struct shca_held *shca_ooo_take(struct shca_ooo_queue *ooo)
 {
-	struct shca_held *held = shca_early_first(early);
+	struct shca_held *held = shca_ooo_first(ooo);
 
 	if (held) {
 		list_del(&held->node);
-		early->packets -= held->burst.packets;
-		early->cost -= held->cost;
-		atomic_sub(held->cost, early->pool);
+		ooo->packets -= held->burst.packets;
+		ooo->cost -= held->cost;
+		atomic_sub(held->cost, ooo->pool);
 	}
 	return held;
 }
 
-void shca_early_put_back(struct shca_early *early, struct shca_held *held)
+void shca_ooo_put_back(struct shca_ooo_queue *ooo, struct shca_held *held)
 {
-	add(early, held, &early->bursts);
+	shca_ooo_add(ooo, held, &ooo->bursts);
 }
 
-u64 shca_gap_wait_ns(const struct shca_early *early, u64 now)
+u64 shca_gap_wait_ns(const struct shca_ooo_queue *ooo, u64 now)
 {
-	if (now >= early->lossy_until)
+	if (now >= ooo->lossy_until)
 		return SHCA_GAP_WAIT_NS;
-	return min_t(u64, early->tolerance * SHCA_WAIT_PER_PACKET_NS, SHCA_GAP_WAIT_NS);
+	return min_t(u64, ooo->tolerance * SHCA_WAIT_PER_PACKET_NS, SHCA_GAP_WAIT_NS);
 }
 
-bool shca_gap_witness(struct shca_early *early, u32 witnesses, u64 now)
+bool shca_gap_count_later(struct shca_ooo_queue *ooo, u32 later_packets, u64 now)
 {
-	early->witnesses += witnesses;
-	return now < early->lossy_until && early->witnesses > early->tolerance;
+	ooo->later_packets += later_packets;
+	return now < ooo->lossy_until && ooo->later_packets > ooo->tolerance;
 }
 
-void shca_gap_set_lost(struct shca_early *early, u32 psn, u64 now)
+void shca_gap_set_lost(struct shca_ooo_queue *ooo, u32 psn, u64 now)
 {
-	early->lost_psn = psn;
-	early->has_lost = true;
-	early->lossy_until = now + SHCA_LOSSY_FOR_NS;
-	if (early->tolerance > SHCA_MIN_TOLERANCE)
-		early->tolerance--;
+	ooo->lost_psn = psn;
+	ooo->has_lost = true;
+	ooo->lossy_until = now + SHCA_LOSSY_FOR_NS;
+	if (ooo->tolerance > SHCA_MIN_TOLERANCE)
+		ooo->tolerance--;
 }
 
-void shca_gap_was_late(struct shca_early *early)
+void shca_gap_was_late(struct shca_ooo_queue *ooo)
 {
-	early->tolerance = min(2 * early->tolerance, MAX_TOLERANCE);
-	early->has_lost = false;
+	ooo->tolerance = min(2 * ooo->tolerance, MAX_TOLERANCE);
+	ooo->has_lost = false;
 }

@@ -12,8 +12,8 @@
 #include "transport/cc/cwnd.h"
 
 /* The memory that one half of a QP may pin, and all the QPs of a port. */
-#define SHCA_EARLY_BYTES	SZ_16M
-#define SHCA_EARLY_POOL_BYTES	SZ_64M
+#define SHCA_OOO_BYTES		SZ_16M
+#define SHCA_OOO_POOL_BYTES	SZ_64M
 
 /* A sender that changes CPU can overtake itself, by as long as the other CPU is busy. */
 #define SHCA_GAP_WAIT_NS	(4 * NSEC_PER_MSEC)
@@ -26,23 +26,23 @@
 #define SHCA_WAIT_PER_PACKET_NS	(200 * NSEC_PER_USEC)
 
 /* If the gap is still open after this, the peer is gone or will send it all again. */
-#define SHCA_EARLY_LIFE_NS	NSEC_PER_SEC
+#define SHCA_OOO_LIFE_NS	NSEC_PER_SEC
 
 /* What the requester or the responder made of a burst. */
 enum shca_verdict {
 	SHCA_DONE,
-	SHCA_EARLY,		/* its payload is untouched */
+	SHCA_OUT_OF_ORDER,	/* its payload is untouched */
 	SHCA_DEFERRED,		/* likewise, unless it was kept already: it is due, but must wait */
 };
 
-struct shca_early {
+struct shca_ooo_queue {
 	struct list_head bursts;	/* of shca_held, by PSN */
 	atomic_t *pool;			/* what the port's QPs pin together */
 	u32 packets;
 	u32 cost;
 
 	u32 gap_psn;
-	u32 witnesses;			/* later packets that have come since it opened */
+	u32 later_packets;		/* later packets that have come since it opened */
 	u32 lost_psn;			/* the last gap that counted as a loss */
 	bool has_lost;
 	bool deferred;			/* the first burst is due, but waits for a turn or a page */
@@ -50,52 +50,52 @@ struct shca_early {
 	u64 lossy_until;
 };
 
-void shca_early_init(struct shca_early *early, atomic_t *pool);
-void shca_early_clear(struct shca_early *early);
+void shca_ooo_init(struct shca_ooo_queue *ooo, atomic_t *pool);
+void shca_ooo_clear(struct shca_ooo_queue *ooo);
 
-bool shca_early_has_room(const struct shca_early *early);
+bool shca_ooo_has_room(const struct shca_ooo_queue *ooo);
 
 /*
  * The sender of a UC or UD packet cannot be told to wait for a page fault, and a payload can be
  * read only once. So where a fault is possible, each burst is kept before it is placed.
  */
-static inline bool shca_must_keep_first(const struct shca_early *early,
-					const struct shca_burst *burst)
+static inline bool shca_ooo_must_queue_first(const struct shca_ooo_queue *ooo,
+					     const struct shca_burst *burst)
 {
-	return !burst->early && (shca_odp_is_in_use() || early->deferred);
+	return !burst->was_queued && (shca_odp_is_in_use() || ooo->deferred);
 }
 
 /* A fault may never end, so the bursts that wait for one leave half of the pool to the others. */
-static inline bool shca_may_wait_for_page(const struct shca_early *early)
+static inline bool shca_ooo_may_wait_for_page(const struct shca_ooo_queue *ooo)
 {
-	return atomic_read(early->pool) < SHCA_EARLY_POOL_BYTES / 2;
+	return atomic_read(ooo->pool) < SHCA_OOO_POOL_BYTES / 2;
 }
 
 /* False if there is no memory, or it is there already. */
-bool shca_early_keep(struct shca_early *early, struct shca_burst *burst);
+bool shca_ooo_keep(struct shca_ooo_queue *ooo, struct shca_burst *burst);
 
-static inline struct shca_held *shca_early_first(const struct shca_early *early)
+static inline struct shca_held *shca_ooo_first(const struct shca_ooo_queue *ooo)
 {
-	return early->packets ? list_first_entry(&early->bursts, struct shca_held, node) : NULL;
+	return ooo->packets ? list_first_entry(&ooo->bursts, struct shca_held, node) : NULL;
 }
 
 /* The caller frees the burst, or puts it back. NULL if there is none. */
-struct shca_held *shca_early_take(struct shca_early *early);
-void shca_early_put_back(struct shca_early *early, struct shca_held *held);
+struct shca_held *shca_ooo_take(struct shca_ooo_queue *ooo);
+void shca_ooo_put_back(struct shca_ooo_queue *ooo, struct shca_held *held);
 
-u64 shca_gap_wait_ns(const struct shca_early *early, u64 now);
+u64 shca_gap_wait_ns(const struct shca_ooo_queue *ooo, u64 now);
 
 /* @witnesses more packets have come after the gap. True if that makes it a loss. */
-bool shca_gap_witness(struct shca_early *early, u32 witnesses, u64 now);
+bool shca_gap_count_later(struct shca_ooo_queue *ooo, u32 later_packets, u64 now);
 
-void shca_gap_set_lost(struct shca_early *early, u32 psn, u64 now);
+void shca_gap_set_lost(struct shca_ooo_queue *ooo, u32 psn, u64 now);
 
-static inline bool shca_gap_is_lost(const struct shca_early *early, u32 psn)
+static inline bool shca_gap_is_lost(const struct shca_ooo_queue *ooo, u32 psn)
 {
-	return early->has_lost && early->lost_psn == psn;
+	return ooo->has_lost && ooo->lost_psn == psn;
 }
 
 /* What counted as lost has come twice, so it was only late. */
-void shca_gap_was_late(struct shca_early *early);
+void shca_gap_was_late(struct shca_ooo_queue *ooo);
 
 #endif

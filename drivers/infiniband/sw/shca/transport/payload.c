@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "transport/payload.h"
 
-static bool read_source(struct shca_payload *payload, void *to, u32 len)
+static bool shca_source_read(struct shca_payload *payload, void *to, u32 len)
 {
 	struct shca_source *source = container_of(payload, struct shca_source, payload);
 	bool ok = shca_cursor_read(&source->cursor, to, len);
@@ -15,7 +15,7 @@ static bool read_source(struct shca_payload *payload, void *to, u32 len)
 
 struct shca_payload *shca_source_open(struct shca_source *source, u32 length)
 {
-	source->payload.read = read_source;
+	source->payload.read = shca_source_read;
 	source->left = length;
 	return &source->payload;
 }
@@ -46,7 +46,7 @@ struct feed {
 	struct shca_payload *payload;
 };
 
-static __always_inline bool feed_take(struct feed *feed, void *to, u32 len)
+static __always_inline bool shca_feed_take(struct feed *feed, void *to, u32 len)
 {
 	u32 n = min(len, feed->head_len - feed->head_at);
 
@@ -57,12 +57,12 @@ static __always_inline bool feed_take(struct feed *feed, void *to, u32 len)
 }
 
 /* Programs poll on the end of a message, and memcpy() keeps no order. So that is stored last. */
-static bool place_end(struct feed *feed, void *to, u32 len)
+static bool shca_place_end(struct feed *feed, void *to, u32 len)
 {
 	u32 word_len = min_t(u32, BIT(__ffs((uintptr_t)(to + len) | sizeof(u64))), BIT(__fls(len)));
 	u64 word;
 
-	if (!feed_take(feed, to, len - word_len) || !feed_take(feed, &word, word_len))
+	if (!shca_feed_take(feed, to, len - word_len) || !shca_feed_take(feed, &word, word_len))
 		return false;
 
 	/* Pairs with whatever barrier the program has after its poll. */
@@ -72,21 +72,22 @@ static bool place_end(struct feed *feed, void *to, u32 len)
 }
 
 /* A word that the next burst completes may be the message's last, so it waits in @partial. */
-static bool place_whole_words(struct feed *feed, void *to, u32 len,
-			      struct shca_partial_word *partial)
+static bool shca_place_whole_words(struct feed *feed, void *to, u32 len,
+				   struct shca_partial_word *partial)
 {
 	struct shca_partial_word rest = {};
 
 	rest.len = min_t(u32, (uintptr_t)(to + len) % sizeof(u64), len);
-	if (!feed_take(feed, to, len - rest.len) || !feed_take(feed, rest.bytes, rest.len))
+	if (!shca_feed_take(feed, to, len - rest.len) ||
+	    !shca_feed_take(feed, rest.bytes, rest.len))
 		return false;
 
 	*partial = rest;
 	return true;
 }
 
-static enum shca_placed place(struct shca_cursor *cursor, struct shca_burst *burst,
-			      struct shca_partial_word *partial)
+static enum shca_placed shca_place_payload(struct shca_cursor *cursor, struct shca_burst *burst,
+					   struct shca_partial_word *partial)
 {
 	struct feed feed = { .head_len = partial ? partial->len : 0, .payload = burst->payload };
 	u32 left = feed.head_len + burst->length;
@@ -111,11 +112,11 @@ static enum shca_placed place(struct shca_cursor *cursor, struct shca_burst *bur
 			return shca_not_placed(cursor);
 
 		if (len == left && (shca_hdr_flags(&burst->hdr) & SHCA_LAST))
-			ok = place_end(&feed, to, len);
+			ok = shca_place_end(&feed, to, len);
 		else if (len == left && partial)
-			ok = place_whole_words(&feed, to, len, partial);
+			ok = shca_place_whole_words(&feed, to, len, partial);
 		else
-			ok = feed_take(&feed, to, len);
+			ok = shca_feed_take(&feed, to, len);
 		if (!ok)
 			return SHCA_PLACE_LOST;
 	}
@@ -125,7 +126,7 @@ static enum shca_placed place(struct shca_cursor *cursor, struct shca_burst *bur
 enum shca_placed shca_place(struct shca_cursor *cursor, struct shca_burst *burst,
 			    struct shca_partial_word *partial)
 {
-	enum shca_placed placed = place(cursor, burst, partial);
+	enum shca_placed placed = shca_place_payload(cursor, burst, partial);
 
 	shca_cursor_close(cursor);
 	return placed;

@@ -74,8 +74,8 @@ void shca_transport_destroy(struct shca_transport *transport)
 	shca_table_destroy(&transport->qps);
 }
 
-static int create_queues(struct shca_qp *qp, const struct ib_qp_cap *cap,
-			 struct ib_ucontext *context)
+static int shca_qp_create_queues(struct shca_qp *qp, const struct ib_qp_cap *cap,
+				 struct ib_ucontext *ucontext)
 {
 	u32 recv_sge = qp->srq ? qp->srq->rq.max_sge : max(cap->max_recv_sge, 1U);
 	bool has_rq = !qp->srq && !shca_ext(qp)->is_target && qp->service != SHCA_OPCODE_XRC;
@@ -88,18 +88,18 @@ static int create_queues(struct shca_qp *qp, const struct ib_qp_cap *cap,
 
 		cap = shca_ext(qp)->is_eec ? &one : &none;
 		recv_sge = SHCA_MAX_SGE;
-		context = NULL;
+		ucontext = NULL;
 	}
 
 	qp->recv_wqe = kmalloc(struct_size(qp->recv_wqe, sge, recv_sge), GFP_KERNEL_ACCOUNT);
 	if (!qp->recv_wqe)
 		return -ENOMEM;
 
-	err = shca_sq_init(&qp->sq, cap, context);
+	err = shca_sq_init(&qp->sq, cap, ucontext);
 	if (err)
 		goto err_wqe;
 
-	err = has_rq ? shca_rq_init(&qp->rq, cap->max_recv_wr, recv_sge, context) : 0;
+	err = has_rq ? shca_rq_init(&qp->rq, cap->max_recv_wr, recv_sge, ucontext) : 0;
 	if (err)
 		goto err_sq;
 	return 0;
@@ -111,7 +111,7 @@ err_wqe:
 	return err;
 }
 
-static void destroy_queues(struct shca_qp *qp)
+static void shca_qp_destroy_queues(struct shca_qp *qp)
 {
 	shca_rq_destroy(&qp->rq);
 	shca_sq_destroy(&qp->sq);
@@ -132,7 +132,7 @@ void shca_qp_get_cap(const struct shca_qp *qp, struct ib_qp_cap *cap)
 	cap->max_recv_sge = qp->rq.max_sge;
 }
 
-static u8 service_of(enum ib_qp_type type)
+static u8 shca_qp_service_of(enum ib_qp_type type)
 {
 	switch (type) {
 	case IB_QPT_RC:
@@ -149,24 +149,24 @@ static u8 service_of(enum ib_qp_type type)
 	}
 }
 
-static bool needs_ext(const struct shca_qp *qp)
+static bool shca_qp_needs_ext(const struct shca_qp *qp)
 {
 	return IS_ENABLED(CONFIG_SHCA_EXTENSIONS) &&
 	       (qp->service == SHCA_OPCODE_XRC || qp->service == IB_OPCODE_RD);
 }
 
 /* It is the storage consumers that have the core poll the CQs of their connections. */
-static bool is_for_storage(const struct ib_qp_init_attr *init)
+static bool shca_qp_is_storage_ulp(const struct ib_qp_init_attr *init)
 {
 	return init->qp_type == IB_QPT_RC && init->recv_cq->wc &&
 	       init->recv_cq->poll_ctx != IB_POLL_DIRECT;
 }
 
-static void init_domain(struct shca_qp *qp, bool kernel)
+static void shca_qp_init_access_ctx(struct shca_qp *qp, bool kernel)
 {
 	static atomic64_t last_id;
 
-	qp->domain = (struct shca_domain){
+	qp->access_ctx = (struct shca_access_ctx){
 		.keys = &qp->transport->keys,
 		.pd = qp->ibqp->pd,
 		.recv_pd = qp->srq ? qp->srq->ibsrq.pd : qp->ibqp->pd,
@@ -181,7 +181,7 @@ static void init_domain(struct shca_qp *qp, bool kernel)
  * it moves with the interface. The kernel, and a program in a namespace where the device has no
  * address, can only mean the addresses of others, and take datagrams for any.
  */
-static u32 net_of(struct shca_port *port, const struct shca_qp_origin *origin)
+static u32 shca_qp_net_of(struct shca_port *port, const struct shca_qp_origin *origin)
 {
 	if (!origin->process || !port->ops->has_gid_in)
 		return 0;
@@ -195,26 +195,26 @@ struct shca_qp *shca_qp_find(const struct shca_port *port, u32 qpn)
 	struct shca_transport *transport = port->receiver;
 
 	if (qpn <= SHCA_GSI_QPN)
-		return rcu_dereference(transport->managers[port->index][qpn]);
+		return rcu_dereference(transport->mgmt_qps[port->index][qpn]);
 	return shca_table_find(&transport->qps, qpn, struct shca_qp);
 }
 
-static struct shca_qp __rcu **manager_slot(const struct shca_qp *qp)
+static struct shca_qp __rcu **shca_qp_mgmt_slot(const struct shca_qp *qp)
 {
-	return &qp->transport->managers[qp->port->index][qp->entry.id];
+	return &qp->transport->mgmt_qps[qp->port->index][qp->entry.id];
 }
 
-static int publish(struct shca_qp *qp, const struct ib_qp_init_attr *init)
+static int shca_qp_publish(struct shca_qp *qp, const struct ib_qp_init_attr *init)
 {
 	if (init->qp_type != IB_QPT_SMI && init->qp_type != IB_QPT_GSI)
 		return shca_table_add(&qp->transport->qps, &qp->entry);
 
 	qp->entry.id = init->qp_type == IB_QPT_SMI ? SHCA_SMI_QPN : SHCA_GSI_QPN;
 	qp->port = qp->transport->ports[init->port_num - 1];
-	return cmpxchg(manager_slot(qp), NULL, RCU_INITIALIZER(qp)) ? -EEXIST : 0;
+	return cmpxchg(shca_qp_mgmt_slot(qp), NULL, RCU_INITIALIZER(qp)) ? -EEXIST : 0;
 }
 
-static void free_qp(struct rcu_head *rcu)
+static void shca_qp_free(struct rcu_head *rcu)
 {
 	struct shca_qp *qp = container_of(rcu, struct shca_qp, rcu);
 
@@ -239,28 +239,28 @@ struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *i
 	qp->send_cq = init->send_cq ? to_shca_cq(init->send_cq) : NULL;
 	qp->recv_cq = init->recv_cq ? to_shca_cq(init->recv_cq) : qp->send_cq;
 	qp->extensions = origin->extensions;
-	qp->service = service_of(init->qp_type);
+	qp->service = shca_qp_service_of(init->qp_type);
 	qp->reliable = SHCA_SERVICE_BIT(qp->service) & SHCA_RELIABLE;
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
-	qp->batches = is_for_storage(init);
+	qp->storage_ulp = shca_qp_is_storage_ulp(init);
 	qp->process = get_pid(origin->process);
-	qp->net = qp->service == IB_OPCODE_UD ? net_of(qp->port, origin) : 0;
+	qp->net = qp->service == IB_OPCODE_UD ? shca_qp_net_of(qp->port, origin) : 0;
 	qp->attr.mtu = SHCA_MAX_PAYLOAD;
 
-	init_domain(qp, !origin->user);
+	shca_qp_init_access_ctx(qp, !origin->user);
 	mutex_init(&qp->pause_lock);
 	shca_task_init(&qp->events, shca_qp_call_event_handler);
-	shca_early_init(&qp->req.early, &transport->early_pool);
-	shca_early_init(&qp->resp.early, &transport->early_pool);
-	shca_qp_turns_init(qp);
+	shca_ooo_init(&qp->req.ooo, &transport->ooo_pool);
+	shca_ooo_init(&qp->resp.ooo, &transport->ooo_pool);
+	shca_qp_task_init(qp);
 	shca_transmitter_reset(qp);
 
-	err = needs_ext(qp) ? shca_ext_create(qp, init, origin) : 0;
-	err = err ?: create_queues(qp, &init->cap, origin->context);
+	err = shca_qp_needs_ext(qp) ? shca_ext_create(qp, init, origin) : 0;
+	err = err ?: shca_qp_create_queues(qp, &init->cap, origin->ucontext);
 	if (err)
 		goto err_free;
 
-	err = publish(qp, init);
+	err = shca_qp_publish(qp, init);
 	if (err)
 		goto err_queues;
 
@@ -269,27 +269,27 @@ struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *i
 	return qp;
 
 err_queues:
-	destroy_queues(qp);
+	shca_qp_destroy_queues(qp);
 err_free:
-	free_qp(&qp->rcu);
+	shca_qp_free(&qp->rcu);
 	return ERR_PTR(err);
 }
 
 void shca_qp_destroy(struct shca_qp *qp)
 {
-	if (shca_qp_manages(qp))
-		RCU_INIT_POINTER(*manager_slot(qp), NULL);
+	if (shca_qp_is_mgmt(qp))
+		RCU_INIT_POINTER(*shca_qp_mgmt_slot(qp), NULL);
 	else
 		shca_table_remove(&qp->transport->qps, &qp->entry);
-	shca_qp_turns_stop(qp);
+	shca_qp_task_stop(qp);
 	shca_task_pause(&qp->events);
 	shca_qp_set_state(qp, IB_QPS_RESET);
 
-	destroy_queues(qp);
+	shca_qp_destroy_queues(qp);
 	shca_peer_put(&qp->transport->peers, qp->peer);
 	kfree(qp->alternate);
 	kfree(qp->resp.slots);
 	kfree(qp->req.read_ends);
 	/* Those who have just found it in the table touch only its task, inbox and "ext". */
-	call_rcu(&qp->rcu, free_qp);
+	call_rcu(&qp->rcu, shca_qp_free);
 }

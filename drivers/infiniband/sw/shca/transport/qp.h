@@ -21,15 +21,15 @@ struct shca_transport {
 	u8 num_ports;
 	const struct shca_clock *clock;
 	struct shca_table qps;		/* all but QPs 0 and 1, which each port has */
-	struct shca_qp __rcu *managers[SHCA_MAX_DEVICE_PORTS][SHCA_GSI_QPN + 1];
+	struct shca_qp __rcu *mgmt_qps[SHCA_MAX_DEVICE_PORTS][SHCA_GSI_QPN + 1];
 	struct shca_table keys;
 	struct shca_table srqs;		/* those of XRC */
 	struct shca_table ahs;		/* of struct shca_user_ah */
 	struct shca_groups groups;
 	struct shca_peers peers;
 	struct shca_shaper shaper;
-	atomic_t early_pool;
-	atomic_t inbox_pool;
+	atomic_t ooo_pool;
+	atomic_t backlog_pool;
 	spinlock_t rd_lock;		/* see rd.h; taken with bottom halves off */
 };
 
@@ -37,7 +37,7 @@ struct shca_transport {
 enum {
 	SHCA_QP_ROOM	= SHCA_SENDER_WOKEN,	/* it is its turn on a link that was full */
 	SHCA_QP_WORK	= BIT(1),
-	SHCA_QP_INBOX	= BIT(2),
+	SHCA_QP_BACKLOG	= BIT(2),
 	SHCA_QP_TIMER	= BIT(3),
 	SHCA_QP_BROKEN	= BIT(4),	/* a context could not receive for this RD QP */
 };
@@ -47,7 +47,7 @@ struct shca_qp_attr {
 	struct shca_av av;
 	u32 dest_qpn;
 	u32 qkey;
-	u32 rights;
+	u32 access;
 	u32 mtu;		/* in bytes */
 	u32 rate_limit;		/* in kbit/s, or 0 */
 	u16 pkey_index;
@@ -80,10 +80,10 @@ struct shca_failure {
 	unsigned long when;	/* in jiffies */
 };
 
-#define SHCA_INBOX_POOL_BYTES	SZ_64M
+#define SHCA_BACKLOG_POOL_BYTES	SZ_64M
 
 /* Bursts that arrived while another CPU owned the QP. */
-struct shca_inbox {
+struct shca_backlog {
 	spinlock_t lock;	/* taken with bottom halves off */
 	struct list_head bursts;
 	u32 cost;
@@ -103,7 +103,7 @@ struct shca_qp {
 	struct shca_table_entry entry;	/* the id is the QP number */
 	struct ib_qp *ibqp;
 	struct shca_transport *transport;
-	struct shca_domain domain;	/* but a broker changes its PDs */
+	struct shca_access_ctx access_ctx;	/* but a broker changes its PDs */
 	struct shca_ext *ext;		/* NULL unless its service is XRC or RD */
 	struct shca_srq *srq;		/* if set, "rq" is unused */
 	struct shca_cq *send_cq;
@@ -113,17 +113,17 @@ struct shca_qp {
 	u8 extensions;			/* enum shca_extension: those of its program */
 	bool reliable;			/* an RD QP leaves that to its contexts */
 	bool signal_all:1;
-	bool batches:1;			/* see shca_qp_kick_batch() */
+	bool storage_ulp:1;		/* see shca_qp_kick_batch() */
 	struct pid *process;		/* that made it, or NULL for the kernel */
 
 	/* Shared, each by rules of its own. */
 	struct shca_sq sq;
 	struct shca_doorbell doorbell;
 	struct shca_rq rq;
-	struct shca_inbox inbox;
+	struct shca_backlog backlog;
 	struct shca_pager pager;
 	union {
-		struct work_struct batch_end;
+		struct work_struct deferred_kick;
 		struct rcu_head rcu;
 	};
 	struct shca_task events;	/* calls the consumer's event handler */
@@ -136,7 +136,7 @@ struct shca_qp {
 	bool draining;			/* in SQD, with requests still under way */
 	bool last_wqe_due;		/* in Error, and the event is not yet raised */
 	bool has_recv_wqe;		/* it is taken from the queue and not complete */
-	bool doomed;			/* by an injected fault, which is yet to take effect */
+	bool fault_injected;		/* by an injected fault, which is yet to take effect */
 	u8 idle_flushes;
 	u8 migration;			/* enum ib_mig_state */
 	struct shca_alternate *alternate;	/* NULL until it is first given one */
@@ -164,7 +164,7 @@ struct shca_qp *shca_qp_find(const struct shca_port *port, u32 qpn);
 
 /* What ib_qp_init_attr does not say. */
 struct shca_qp_origin {
-	struct ib_ucontext *context;	/* that maps its rings */
+	struct ib_ucontext *ucontext;	/* that maps its rings */
 	bool user;			/* an XRC receive QP is a program's, but has no context */
 	struct pid *process;
 	u32 net;			/* the process's namespace */
@@ -211,7 +211,7 @@ static inline void shca_qp_kick(struct shca_qp *qp)
 }
 
 /* QP 0 and QP 1, which carry management datagrams. */
-static inline bool shca_qp_manages(const struct shca_qp *qp)
+static inline bool shca_qp_is_mgmt(const struct shca_qp *qp)
 {
 	return qp->entry.id <= SHCA_GSI_QPN;
 }

@@ -6,15 +6,15 @@
 #include "transport/reorder.h"
 #include "transport/state.h"
 
-static void receive_response(struct shca_qp *qp, struct shca_burst *burst)
+static void shca_qp_receive_response(struct shca_qp *qp, struct shca_burst *burst)
 {
 	if (shca_qp_sends(qp))
-		shca_order_response(qp, burst);
+		shca_reorder_response(qp, burst);
 	else
 		shca_drop(qp->port, SHCA_DROP_QP_STATE, burst->packets);
 }
 
-static void receive_request(struct shca_qp *qp, struct shca_burst *burst)
+static void shca_qp_receive_request(struct shca_qp *qp, struct shca_burst *burst)
 {
 	/* This stands in for the connection manager's last message, should that be lost. */
 	if (qp->state == IB_QPS_RTR && !qp->resp.established) {
@@ -25,11 +25,11 @@ static void receive_request(struct shca_qp *qp, struct shca_burst *burst)
 	/* The answers to our own requests may be waiting behind the peer's. */
 	if (qp->peer && READ_ONCE(qp->peer->longest_wait))
 		shca_peer_heard(qp->peer, shca_now(&qp->timers));
-	shca_order_request(qp, burst);
+	shca_reorder_request(qp, burst);
 }
 
 /* The GSI QP belongs to every partition of its port, and partitions mean nothing to QP 0. */
-static int match_pkey(const struct shca_qp *qp, u16 pkey)
+static int shca_qp_match_pkey(const struct shca_qp *qp, u16 pkey)
 {
 	u16 index = qp->attr.pkey_index;
 
@@ -40,7 +40,7 @@ static int match_pkey(const struct shca_qp *qp, u16 pkey)
 	return shca_pkey_match(shca_port_pkey(qp->port, index), pkey) ? index : -ENOENT;
 }
 
-static bool from_peer(const struct shca_qp *qp, const struct shca_burst *burst)
+static bool shca_qp_from_peer(const struct shca_qp *qp, const struct shca_burst *burst)
 {
 	const struct shca_origin *origin = burst->origin;
 
@@ -53,7 +53,7 @@ static bool from_peer(const struct shca_qp *qp, const struct shca_burst *burst)
 	       (origin->network_type == RDMA_NETWORK_ROCE_V1) == qp->attr.av.v1;
 }
 
-static bool is_for_service(const struct shca_qp *qp, const struct shca_hdr *hdr)
+static bool shca_qp_is_for_service(const struct shca_qp *qp, const struct shca_hdr *hdr)
 {
 	const struct shca_ext_ops *ext = shca_ext(qp);
 
@@ -67,19 +67,19 @@ static bool is_for_service(const struct shca_qp *qp, const struct shca_hdr *hdr)
 }
 
 /* RoCE has its marks in the IP header. */
-static void heed_marks(struct shca_qp *qp, const struct shca_burst *burst, const struct shca_av *av,
-		       u32 qpn)
+static void shca_qp_handle_ecn(struct shca_qp *qp, const struct shca_burst *burst,
+			       const struct shca_av *av, u32 qpn)
 {
-	u8 marks = shca_is_roce(qp->port) ? 0 : burst->hdr.marks;
+	u8 marks = shca_is_roce(qp->port) ? 0 : burst->hdr.fecn_becn;
 
 	if (burst->origin->congested || (marks & SHCA_FECN))
-		shca_pacer_notify(qp, burst, av, qpn);
+		shca_pacer_send_cnp(qp, burst, av, qpn);
 	if (marks & SHCA_BECN)
 		shca_pacer_slow_down(qp, av, qpn);
 }
 
 /* On InfiniBand a UD QP takes part in congestion control, with whoever the packet came from. */
-static noinline void heed_datagram(struct shca_qp *qp, const struct shca_burst *burst)
+static noinline void shca_qp_handle_datagram_ecn(struct shca_qp *qp, const struct shca_burst *burst)
 {
 	const struct shca_origin *origin = burst->origin;
 	const struct shca_av back = {
@@ -97,45 +97,46 @@ static noinline void heed_datagram(struct shca_qp *qp, const struct shca_burst *
 	if (shca_hdr_op(&burst->hdr) == SHCA_OP_CNP)
 		shca_pacer_slow_down(qp, &back, 0);
 	else
-		heed_marks(qp, burst, &back, burst->hdr.src_qpn);
+		shca_qp_handle_ecn(qp, burst, &back, burst->hdr.src_qpn);
 }
 
-static void receive_datagram(struct shca_qp *qp, struct shca_burst *burst, u16 pkey_index)
+static void shca_qp_receive_datagram(struct shca_qp *qp, struct shca_burst *burst, u16 pkey_index)
 {
 	bool cnp = shca_hdr_op(&burst->hdr) == SHCA_OP_CNP;
 
 	/* A CNP has no Q_Key. Each member of a group would answer the same mark. */
-	if (unlikely(cnp || burst->hdr.marks) && !shca_is_roce(qp->port) && !shca_qp_manages(qp) &&
-	    (cnp || burst->hdr.qkey == qp->attr.qkey) && burst->hdr.dest_qpn != SHCA_MULTICAST_QPN)
-		heed_datagram(qp, burst);
+	if (unlikely(cnp || burst->hdr.fecn_becn) && !shca_is_roce(qp->port) &&
+	    !shca_qp_is_mgmt(qp) && (cnp || burst->hdr.qkey == qp->attr.qkey) &&
+	    burst->hdr.dest_qpn != SHCA_MULTICAST_QPN)
+		shca_qp_handle_datagram_ecn(qp, burst);
 	if (!cnp)
 		shca_datagram_receive(qp, burst, pkey_index);
 }
 
-static void receive_from_peer(struct shca_qp *qp, struct shca_burst *burst)
+static void shca_qp_receive_from_peer(struct shca_qp *qp, struct shca_burst *burst)
 {
 	if (unlikely(shca_hdr_op(&burst->hdr) == SHCA_OP_CNP)) {
 		shca_pacer_slow_down(qp, &qp->attr.av, qp->attr.dest_qpn);
 		return;
 	}
 
-	if (unlikely(burst->origin->congested || burst->hdr.marks))
-		heed_marks(qp, burst, &qp->attr.av, qp->attr.dest_qpn);
-	if (unlikely(qp->migration == IB_MIG_REARM) && burst->hdr.armed)
+	if (unlikely(burst->origin->congested || burst->hdr.fecn_becn))
+		shca_qp_handle_ecn(qp, burst, &qp->attr.av, qp->attr.dest_qpn);
+	if (unlikely(qp->migration == IB_MIG_REARM) && burst->hdr.migreq_clear)
 		qp->migration = IB_MIG_ARMED;
 
 	if (shca_hdr_flags(&burst->hdr) & SHCA_RESPONSE)
-		receive_response(qp, burst);
+		shca_qp_receive_response(qp, burst);
 	else
-		receive_request(qp, burst);
+		shca_qp_receive_request(qp, burst);
 }
 
-static void refuse_stranger(struct shca_qp *qp, const struct shca_burst *burst)
+static void shca_qp_drop_wrong_peer(struct shca_qp *qp, const struct shca_burst *burst)
 {
 	shca_drop_from(qp->port, SHCA_DROP_WRONG_PEER, burst->packets, burst->origin, 0);
 
 	/* Perhaps the peer has migrated, to a path that is not our alternate. That is told once. */
-	if (shca_qp_is_armed(qp) && !burst->hdr.armed && !qp->alternate->mismatched) {
+	if (shca_qp_is_armed(qp) && !burst->hdr.migreq_clear && !qp->alternate->mismatched) {
 		qp->alternate->mismatched = true;
 		shca_qp_raise(qp, IB_EVENT_PATH_MIG_ERR);
 	}
@@ -148,23 +149,23 @@ void shca_qp_receive(struct shca_qp *qp, struct shca_burst *burst)
 	if (shca_qp_is_armed(qp))
 		shca_migration_follow(qp, burst);
 
-	pkey_index = match_pkey(qp, burst->hdr.pkey);
+	pkey_index = shca_qp_match_pkey(qp, burst->hdr.pkey);
 	qp->stats.rx_packets += burst->packets;
 	qp->stats.rx_bytes += burst->length;
 
-	if (!is_for_service(qp, &burst->hdr))
+	if (!shca_qp_is_for_service(qp, &burst->hdr))
 		shca_drop(qp->port, SHCA_DROP_WRONG_SERVICE, burst->packets);
 	else if (!shca_qp_receives(qp))
 		shca_drop(qp->port, SHCA_DROP_QP_STATE, burst->packets);
 	else if (burst->port_index != qp->port->index ||
 		 (qp->net && !shca_arrived_in(qp->port, burst->origin, qp->net)))
-		refuse_stranger(qp, burst);
+		shca_qp_drop_wrong_peer(qp, burst);
 	else if (pkey_index < 0)
 		shca_drop_for_key(qp->port, SHCA_DROP_BAD_PKEY, burst);
 	else if (qp->service == IB_OPCODE_UD)
-		receive_datagram(qp, burst, pkey_index);
-	else if (!from_peer(qp, burst))
-		refuse_stranger(qp, burst);
+		shca_qp_receive_datagram(qp, burst, pkey_index);
+	else if (!shca_qp_from_peer(qp, burst))
+		shca_qp_drop_wrong_peer(qp, burst);
 	else
-		receive_from_peer(qp, burst);
+		shca_qp_receive_from_peer(qp, burst);
 }

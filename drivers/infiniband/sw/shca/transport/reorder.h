@@ -5,19 +5,19 @@
 
 #include "transport/qp.h"
 
-void shca_order_request(struct shca_qp *qp, struct shca_burst *burst);
-void shca_order_response(struct shca_qp *qp, struct shca_burst *burst);
+void shca_reorder_request(struct shca_qp *qp, struct shca_burst *burst);
+void shca_reorder_response(struct shca_qp *qp, struct shca_burst *burst);
 
 /* Are bursts that were kept due, and waiting only for a turn? If so, resume in the next. */
-static inline bool shca_order_is_behind(const struct shca_qp *qp)
+static inline bool shca_reorder_is_behind(const struct shca_qp *qp)
 {
-	return unlikely(qp->req.early.deferred || qp->resp.early.deferred) &&
+	return unlikely(qp->req.ooo.deferred || qp->resp.ooo.deferred) &&
 	       (shca_qp_reliable(qp) || !shca_pager_busy(&qp->pager));
 }
 
-void shca_order_resume(struct shca_qp *qp);
+void shca_reorder_resume(struct shca_qp *qp);
 
 /* One of the two timers for gaps has fired. */
-void shca_order_gap_expired(struct shca_qp *qp, enum shca_timer timer);
+void shca_reorder_gap_expired(struct shca_qp *qp, enum shca_timer timer);
 
 #endif

@@ -16,62 +16,62 @@
 
 #include <trace/events/shca.h>
 
-#define INBOX_LIMIT		SZ_4M
-#define BURSTS_PER_TURN		32
+#define BACKLOG_LIMIT		SZ_4M
+#define BURSTS_PER_RUN		32
 
 /*
  * The inboxes of programs share a limit too, beyond what a few acknowledgments take. This is asked
  * before a burst is kept, so that one that is turned away still has its payload.
  */
-static bool has_room(struct shca_qp *qp, const struct shca_burst *burst)
+static bool shca_qp_has_room(struct shca_qp *qp, const struct shca_burst *burst)
 {
-	u32 cost = READ_ONCE(qp->inbox.cost) + sizeof(struct shca_held) + burst->length;
+	u32 cost = READ_ONCE(qp->backlog.cost) + sizeof(struct shca_held) + burst->length;
 
-	return cost <= INBOX_LIMIT &&
-	       (qp->domain.kernel || cost <= SZ_1K ||
-		atomic_read(&qp->transport->inbox_pool) < SHCA_INBOX_POOL_BYTES);
+	return cost <= BACKLOG_LIMIT &&
+	       (qp->access_ctx.kernel || cost <= SZ_1K ||
+		atomic_read(&qp->transport->backlog_pool) < SHCA_BACKLOG_POOL_BYTES);
 }
 
-static void charge_inbox(struct shca_qp *qp, int cost) __must_hold(&qp->inbox.lock)
+static void shca_qp_backlog_charge(struct shca_qp *qp, int cost) __must_hold(&qp->backlog.lock)
 {
-	WRITE_ONCE(qp->inbox.cost, qp->inbox.cost + cost);
-	if (!qp->domain.kernel)
-		atomic_add(cost, &qp->transport->inbox_pool);
+	WRITE_ONCE(qp->backlog.cost, qp->backlog.cost + cost);
+	if (!qp->access_ctx.kernel)
+		atomic_add(cost, &qp->transport->backlog_pool);
 }
 
-static bool inbox_add(struct shca_qp *qp, struct shca_held *held)
+static bool shca_qp_backlog_add(struct shca_qp *qp, struct shca_held *held)
 {
 	bool open;
 
-	spin_lock(&qp->inbox.lock);
-	open = !qp->inbox.closed;
+	spin_lock(&qp->backlog.lock);
+	open = !qp->backlog.closed;
 	if (open) {
-		list_add_tail(&held->node, &qp->inbox.bursts);
-		charge_inbox(qp, held->cost);
+		list_add_tail(&held->node, &qp->backlog.bursts);
+		shca_qp_backlog_charge(qp, held->cost);
 	}
-	spin_unlock(&qp->inbox.lock);
+	spin_unlock(&qp->backlog.lock);
 	return open;
 }
 
-static struct shca_held *inbox_take(struct shca_qp *qp)
+static struct shca_held *shca_qp_backlog_take(struct shca_qp *qp)
 {
 	struct shca_held *held;
 
-	spin_lock(&qp->inbox.lock);
-	held = list_first_entry_or_null(&qp->inbox.bursts, struct shca_held, node);
+	spin_lock(&qp->backlog.lock);
+	held = list_first_entry_or_null(&qp->backlog.bursts, struct shca_held, node);
 	if (held) {
 		list_del(&held->node);
-		charge_inbox(qp, -held->cost);
+		shca_qp_backlog_charge(qp, -held->cost);
 	}
-	spin_unlock(&qp->inbox.lock);
+	spin_unlock(&qp->backlog.lock);
 	return held;
 }
 
 /* True if there may be more. */
-static bool read_inbox(struct shca_qp *qp)
+static bool shca_qp_drain_backlog(struct shca_qp *qp)
 {
-	for (int i = 0; i < BURSTS_PER_TURN; i++) {
-		struct shca_held *held = inbox_take(qp);
+	for (int i = 0; i < BURSTS_PER_RUN; i++) {
+		struct shca_held *held = shca_qp_backlog_take(qp);
 
 		if (!held)
 			return false;
@@ -82,55 +82,55 @@ static bool read_inbox(struct shca_qp *qp)
 }
 
 /* The other timers only end a wait, and the turn goes on from there. */
-static void run_timers(struct shca_qp *qp)
+static void shca_qp_run_timers(struct shca_qp *qp)
 {
 	unsigned long due = shca_timers_expire(&qp->timers);
 
 	/* A probe would fill a gap in the replies too, but hide that there was a loss. */
-	if ((due & BIT(SHCA_TIMER_PROBE)) && qp->req.early.packets &&
-	    !shca_gap_is_lost(&qp->req.early, qp->req.acked))
+	if ((due & BIT(SHCA_TIMER_TLP)) && qp->req.ooo.packets &&
+	    !shca_gap_is_lost(&qp->req.ooo, qp->req.acked))
 		due |= BIT(SHCA_TIMER_RESPONSE_GAP);
 
 	if (due & BIT(SHCA_TIMER_WITHHELD))
 		shca_responder_owe_ack(&qp->resp);
 	if (due & BIT(SHCA_TIMER_REQUEST_GAP))
-		shca_order_gap_expired(qp, SHCA_TIMER_REQUEST_GAP);
+		shca_reorder_gap_expired(qp, SHCA_TIMER_REQUEST_GAP);
 	if (due & BIT(SHCA_TIMER_RESPONSE_GAP))
-		shca_order_gap_expired(qp, SHCA_TIMER_RESPONSE_GAP);
+		shca_reorder_gap_expired(qp, SHCA_TIMER_RESPONSE_GAP);
 
 	/* Those may have acknowledged everything, or failed the QP. */
 	if (!shca_qp_sends(qp) || qp->req.acked == qp->req.next_psn)
 		return;
 	if ((due & BIT(SHCA_TIMER_ACK)) && !shca_timeout_postpone_retry(qp))
 		shca_recovery_handle(qp, SHCA_ON_ACK_TIMER);
-	else if ((due & BIT(SHCA_TIMER_PROBE)) && shca_recovery_awaits_peer(&qp->req.recovery) &&
-		 !shca_timeout_postpone_probe(qp))
+	else if ((due & BIT(SHCA_TIMER_TLP)) && shca_recovery_awaits_peer(&qp->req.recovery) &&
+		 !shca_timeout_postpone_tlp(qp))
 		shca_recovery_handle(qp, SHCA_ON_TLP_TIMER);
 }
 
-static bool has_work(const struct shca_qp *qp)
+static bool shca_qp_has_work(const struct shca_qp *qp)
 {
 	return shca_replies_pending(&qp->resp) || shca_requester_has_work(qp) || qp->draining ||
 	       qp->state == IB_QPS_ERR || shca_ext(qp)->run_requester || READ_ONCE(qp->sq.busy) ||
-	       shca_order_is_behind(qp);
+	       shca_reorder_is_behind(qp);
 }
 
 /* See pipeline.h. A lone request leaves from its poster's CPU: so a stream finds its place. */
-static bool hand_back(struct shca_qp *qp)
+static bool shca_qp_steer_tx(struct shca_qp *qp)
 {
-	bool under_way = in_serving_softirq() || qp->sq.tail != qp->req.next;
+	bool in_progress = in_serving_softirq() || qp->sq.tail != qp->req.next;
 	int cpu = SHCA_THIS_CPU;
 
-	if (qp->tx.streams && under_way)
-		cpu = shca_pipeline_sender(shca_qp_cpus(qp));
-	if (cpu == SHCA_THIS_CPU || !has_work(qp))
+	if (qp->tx.streams && in_progress)
+		cpu = shca_steering_tx_cpu(shca_qp_cpus(qp));
+	if (cpu == SHCA_THIS_CPU || !shca_qp_has_work(qp))
 		return false;
 
 	shca_task_continue_on(&qp->task, cpu);
 	return true;
 }
 
-static bool send_requests(struct shca_qp *qp)
+static bool shca_qp_send_requests(struct shca_qp *qp)
 {
 	if (shca_ext(qp)->run_requester)
 		return shca_ext(qp)->run_requester(qp);
@@ -138,28 +138,28 @@ static bool send_requests(struct shca_qp *qp)
 }
 
 /* Nothing leaves before the QP has caught up: an ACK of only a part would suggest another gap. */
-static bool must_catch_up(const struct shca_qp *qp)
+static bool shca_qp_must_catch_up(const struct shca_qp *qp)
 {
-	return shca_order_is_behind(qp) && shca_qp_reliable(qp);
+	return shca_reorder_is_behind(qp) && shca_qp_reliable(qp);
 }
 
-static u32 work(struct shca_qp *qp, u32 events)
+static u32 shca_qp_transmit_pending(struct shca_qp *qp, u32 events)
 {
 	bool more;
 
 	/* The link wakes one sender after another until it is full, so that one must send here. */
-	if (must_catch_up(qp) || (!(events & SHCA_QP_ROOM) && hand_back(qp)))
+	if (shca_qp_must_catch_up(qp) || (!(events & SHCA_QP_ROOM) && shca_qp_steer_tx(qp)))
 		return SHCA_QP_WORK;
 	if (shca_qp_is_armed(qp))
 		shca_migration_check_port(qp);
 
 	/* Acknowledgments go first. But where data has to wait, the two halves take turns. */
 	if (qp->tx.replied_last && shca_replies_pending(&qp->resp)) {
-		more = send_requests(qp);
+		more = shca_qp_send_requests(qp);
 		more |= shca_reply_run(qp);
 	} else {
 		more = shca_reply_run(qp);
-		more |= send_requests(qp);
+		more |= shca_qp_send_requests(qp);
 	}
 
 	if (qp->draining && qp->sq.tail == qp->req.started) {
@@ -172,42 +172,42 @@ static u32 work(struct shca_qp *qp, u32 events)
 	if (READ_ONCE(qp->sq.busy))
 		more |= shca_doorbell_poll(qp);
 
-	return more || shca_order_is_behind(qp) ? SHCA_QP_WORK : 0;
+	return more || shca_reorder_is_behind(qp) ? SHCA_QP_WORK : 0;
 }
 
-static int begin_run(struct shca_qp *qp, u32 events)
+static int shca_qp_begin_run(struct shca_qp *qp, u32 events)
 {
 	return shca_ext(qp)->begin_run ? shca_ext(qp)->begin_run(qp, events) : 0;
 }
 
-static void end_run(struct shca_qp *qp, int cookie)
+static void shca_qp_end_run(struct shca_qp *qp, int cookie)
 {
 	if (shca_ext(qp)->end_run)
 		shca_ext(qp)->end_run(cookie);
 }
 
-static u32 turn(struct shca_task *task, u32 events)
+static u32 shca_qp_run(struct shca_task *task, u32 events)
 {
 	struct shca_qp *qp = container_of(task, struct shca_qp, task);
-	int cookie = begin_run(qp, events);
+	int cookie = shca_qp_begin_run(qp, events);
 	u32 again = 0;
 
 	/* What has arrived may make a timeout moot, so it goes first. */
-	if ((events & SHCA_QP_INBOX) && read_inbox(qp))
-		again = SHCA_QP_INBOX;
-	if (shca_order_is_behind(qp))
-		shca_order_resume(qp);
+	if ((events & SHCA_QP_BACKLOG) && shca_qp_drain_backlog(qp))
+		again = SHCA_QP_BACKLOG;
+	if (shca_reorder_is_behind(qp))
+		shca_reorder_resume(qp);
 	if (events & SHCA_QP_TIMER)
-		run_timers(qp);
-	again |= work(qp, events);
+		shca_qp_run_timers(qp);
+	again |= shca_qp_transmit_pending(qp, events);
 
-	end_run(qp, cookie);
+	shca_qp_end_run(qp, cookie);
 	return again;
 }
 
-static void receive_now(struct shca_qp *qp, struct shca_burst *burst)
+static void shca_qp_receive_now(struct shca_qp *qp, struct shca_burst *burst)
 {
-	int cookie = begin_run(qp, 0);
+	int cookie = shca_qp_begin_run(qp, 0);
 	bool small = burst->packets == 1;
 	u32 again;
 
@@ -215,49 +215,49 @@ static void receive_now(struct shca_qp *qp, struct shca_burst *burst)
 
 	/* A local sender is busy until we return, and whatever we sent it would be copied. */
 	if (burst->origin->local) {
-		if (!must_catch_up(qp))
+		if (!shca_qp_must_catch_up(qp))
 			shca_reply_acknowledge(qp);
-		again = has_work(qp) ? SHCA_QP_WORK : 0;
-	} else if ((burst->more || (qp->batches && small)) && qp->resp.syndrome) {
+		again = shca_qp_has_work(qp) ? SHCA_QP_WORK : 0;
+	} else if ((burst->more || (qp->storage_ulp && small)) && qp->resp.syndrome) {
 		/* One ACK does for this and for all that has come with it. */
 		again = SHCA_QP_WORK;
 	} else {
-		again = work(qp, 0);
+		again = shca_qp_transmit_pending(qp, 0);
 	}
-	end_run(qp, cookie);
+	shca_qp_end_run(qp, cookie);
 	shca_task_leave(&qp->task, again);
 }
 
-static bool receive_later(struct shca_qp *qp, struct shca_burst *burst)
+static bool shca_qp_receive_later(struct shca_qp *qp, struct shca_burst *burst)
 {
-	struct shca_held *held = has_room(qp, burst) ? shca_burst_hold(burst) : NULL;
+	struct shca_held *held = shca_qp_has_room(qp, burst) ? shca_burst_hold(burst) : NULL;
 
 	if (!held)
 		return false;
-	if (!inbox_add(qp, held)) {
+	if (!shca_qp_backlog_add(qp, held)) {
 		shca_held_free(held);
 		return false;
 	}
 
 	/* Or all that follows would go by the inbox too, for as long as its turn is yet to come. */
 	if (burst->origin->local)
-		shca_task_post(&qp->task, SHCA_QP_INBOX);
+		shca_task_post(&qp->task, SHCA_QP_BACKLOG);
 	else
-		shca_task_run(&qp->task, SHCA_QP_INBOX);
+		shca_task_run(&qp->task, SHCA_QP_BACKLOG);
 	return true;
 }
 
-static bool deliver(struct shca_qp *qp, struct shca_burst *burst)
+static bool shca_qp_deliver(struct shca_qp *qp, struct shca_burst *burst)
 {
-	if (!shca_task_enter(&qp->task, SHCA_QP_INBOX))
-		return receive_later(qp, burst);
+	if (!shca_task_enter(&qp->task, SHCA_QP_BACKLOG))
+		return shca_qp_receive_later(qp, burst);
 
-	receive_now(qp, burst);
+	shca_qp_receive_now(qp, burst);
 	return true;
 }
 
-static bool deliver_to_group(struct shca_port *port, struct list_head *members,
-			     struct shca_burst *burst)
+static bool shca_qp_deliver_to_group(struct shca_port *port, struct list_head *members,
+				     struct shca_burst *burst)
 {
 	struct shca_held *held = shca_burst_hold(burst);
 	const struct shca_member *member;
@@ -274,7 +274,7 @@ static bool deliver_to_group(struct shca_port *port, struct list_head *members,
 			continue;
 
 		wanted = true;
-		if (!deliver(member->qp, shca_held_view(held, &view)))
+		if (!shca_qp_deliver(member->qp, shca_held_view(held, &view)))
 			shca_drop(port, SHCA_DROP_BACKLOG_FULL, 1);
 	}
 	if (!wanted)
@@ -293,11 +293,11 @@ bool shca_transport_receive(struct shca_port *port, struct shca_burst *burst)
 	if (likely(burst->hdr.dest_qpn != SHCA_MULTICAST_QPN)) {
 		qp = shca_qp_find(port, shca_hdr_receiver(&burst->hdr));
 		if (qp)
-			return deliver(qp, burst);
+			return shca_qp_deliver(qp, burst);
 	} else {
 		members = shca_multicast_members(&transport->groups, &burst->origin->dgid);
 		if (members)
-			return deliver_to_group(port, members, burst);
+			return shca_qp_deliver_to_group(port, members, burst);
 	}
 
 	if (shca_hdr_op(&burst->hdr) == SHCA_OP_CNP)
@@ -315,37 +315,37 @@ bool shca_transport_owns(struct shca_port *port, u32 qpn, const union ib_gid *dg
 	return shca_qp_find(port, qpn);
 }
 
-static enum hrtimer_restart timer_fired(struct hrtimer *hrtimer)
+static enum hrtimer_restart shca_qp_timer_fired(struct hrtimer *hrtimer)
 {
 	shca_task_post(&container_of(hrtimer, struct shca_qp, timers.hrtimer)->task, SHCA_QP_TIMER);
 	return HRTIMER_NORESTART;
 }
 
-static void end_batch(struct work_struct *work)
+static void shca_qp_deferred_kick(struct work_struct *work)
 {
-	shca_qp_kick(container_of(work, struct shca_qp, batch_end));
+	shca_qp_kick(container_of(work, struct shca_qp, deferred_kick));
 }
 
-void shca_qp_turns_init(struct shca_qp *qp)
+void shca_qp_task_init(struct shca_qp *qp)
 {
-	INIT_WORK(&qp->batch_end, end_batch);
-	shca_task_init(&qp->task, turn);
-	spin_lock_init(&qp->inbox.lock);
-	INIT_LIST_HEAD(&qp->inbox.bursts);
-	shca_timers_init(&qp->timers, qp->transport->clock, timer_fired);
+	INIT_WORK(&qp->deferred_kick, shca_qp_deferred_kick);
+	shca_task_init(&qp->task, shca_qp_run);
+	spin_lock_init(&qp->backlog.lock);
+	INIT_LIST_HEAD(&qp->backlog.bursts);
+	shca_timers_init(&qp->timers, qp->transport->clock, shca_qp_timer_fired);
 	shca_path_init(&qp->tx.path, &qp->task);
 	shca_pager_init(&qp->pager, &qp->task, SHCA_QP_WORK);
 }
 
-void shca_qp_turns_stop(struct shca_qp *qp)
+void shca_qp_task_stop(struct shca_qp *qp)
 {
-	cancel_work_sync(&qp->batch_end);
+	cancel_work_sync(&qp->deferred_kick);
 	shca_task_pause(&qp->task);
 	hrtimer_cancel(&qp->timers.hrtimer);
 
-	spin_lock_bh(&qp->inbox.lock);
-	qp->inbox.closed = true;
-	charge_inbox(qp, -qp->inbox.cost);
-	spin_unlock_bh(&qp->inbox.lock);
-	shca_held_free_all(&qp->inbox.bursts);
+	spin_lock_bh(&qp->backlog.lock);
+	qp->backlog.closed = true;
+	shca_qp_backlog_charge(qp, -qp->backlog.cost);
+	spin_unlock_bh(&qp->backlog.lock);
+	shca_held_free_all(&qp->backlog.bursts);
 }

@@ -5,10 +5,10 @@
 
 #include "transport/qp.h"
 
-void shca_qp_turns_init(struct shca_qp *qp);
+void shca_qp_task_init(struct shca_qp *qp);
 
 /* When it returns, the QP takes no more turns and no more bursts. */
-void shca_qp_turns_stop(struct shca_qp *qp);
+void shca_qp_task_stop(struct shca_qp *qp);
 
 /* As shca_port.receive. */
 bool shca_transport_receive(struct shca_port *port, struct shca_burst *burst);

@@ -6,11 +6,11 @@
 
 #include <trace/events/shca.h>
 
-static void stop(struct shca_qp *qp)
+static void shca_qp_stop(struct shca_qp *qp)
 {
 	shca_timers_stop_all(&qp->timers);
-	shca_early_clear(&qp->req.early);
-	shca_early_clear(&qp->resp.early);
+	shca_ooo_clear(&qp->req.ooo);
+	shca_ooo_clear(&qp->resp.ooo);
 	shca_transmitter_reset(qp);
 	qp->resp.reply_tail = qp->resp.reply_head;
 	qp->resp.syndrome = 0;
@@ -21,7 +21,7 @@ static void stop(struct shca_qp *qp)
 		qp->alternate->loaded = false;
 }
 
-static void empty_queues(struct shca_qp *qp)
+static void shca_qp_empty_queues(struct shca_qp *qp)
 {
 	scoped_guard(spinlock_irqsave, &qp->sq.post_lock)
 		shca_sq_discard(&qp->sq);
@@ -33,7 +33,7 @@ static void empty_queues(struct shca_qp *qp)
 			shca_rq_discard(&qp->rq);
 	}
 	qp->has_recv_wqe = false;
-	qp->doomed = false;
+	qp->fault_injected = false;
 
 	if (SHCA_HAS_ODP)
 		shca_pager_reset(&qp->pager);
@@ -57,9 +57,9 @@ void shca_qp_set_state(struct shca_qp *qp, enum ib_qp_state state)
 	if (shca_ext(qp)->state_changed)
 		shca_ext(qp)->state_changed(qp);
 	if (state == IB_QPS_ERR || state == IB_QPS_RESET)
-		stop(qp);
+		shca_qp_stop(qp);
 	if (state == IB_QPS_RESET)
-		empty_queues(qp);
+		shca_qp_empty_queues(qp);
 }
 
 void shca_qp_set_port(struct shca_qp *qp, struct shca_port *port)
@@ -69,8 +69,8 @@ void shca_qp_set_port(struct shca_qp *qp, struct shca_port *port)
 	WRITE_ONCE(qp->port, port);
 }
 
-void shca_qp_blame(struct shca_qp *qp, enum shca_cause cause, enum ib_wc_status status,
-		   const struct ib_sge *memory)
+void shca_qp_record_failure(struct shca_qp *qp, enum shca_cause cause, enum ib_wc_status status,
+			    const struct ib_sge *memory)
 {
 	if (qp->state == IB_QPS_ERR)
 		return;
@@ -78,12 +78,12 @@ void shca_qp_blame(struct shca_qp *qp, enum shca_cause cause, enum ib_wc_status 
 	qp->failure = (struct shca_failure){
 		.cause = cause,
 		.status = status,
-		.injected = qp->doomed,
+		.injected = qp->fault_injected,
 		.has_memory = memory,
 		.memory = memory ? *memory : (struct ib_sge){},
 		.when = jiffies,
 	};
-	qp->doomed = false;
+	qp->fault_injected = false;
 }
 
 void shca_qp_fail(struct shca_qp *qp, enum ib_event_type event)
@@ -105,8 +105,8 @@ void shca_qp_inject_failure(struct shca_qp *qp, enum shca_cause cause)
 	}
 
 	if (qp->state != IB_QPS_RESET && qp->state != IB_QPS_ERR) {
-		qp->doomed = true;
-		shca_qp_blame(qp, cause, 0, NULL);
+		qp->fault_injected = true;
+		shca_qp_record_failure(qp, cause, 0, NULL);
 		shca_qp_set_state(qp, IB_QPS_ERR);
 		if (cause != SHCA_CAUSE_DEVICE_FATAL)
 			shca_qp_raise(qp, IB_EVENT_QP_FATAL);
@@ -118,7 +118,7 @@ void shca_qp_abandon(struct shca_qp *qp)
 {
 	shca_qp_pause(qp);
 	if (qp->state != IB_QPS_RESET) {
-		shca_qp_blame(qp, SHCA_CAUSE_DEVICE_FATAL, 0, NULL);
+		shca_qp_record_failure(qp, SHCA_CAUSE_DEVICE_FATAL, 0, NULL);
 		shca_qp_set_state(qp, IB_QPS_ERR);
 	}
 	shca_qp_resume(qp, SHCA_QP_WORK);

@@ -16,8 +16,8 @@ static inline void shca_qp_raise(struct shca_qp *qp, enum ib_event_type event)
 }
 
 /* Note why the QP is about to fail, unless it has already. @memory may be NULL. */
-void shca_qp_blame(struct shca_qp *qp, enum shca_cause cause, enum ib_wc_status status,
-		   const struct ib_sge *memory);
+void shca_qp_record_failure(struct shca_qp *qp, enum shca_cause cause, enum ib_wc_status status,
+			    const struct ib_sge *memory);
 
 /* An error that no completion tells of. */
 void shca_qp_fail(struct shca_qp *qp, enum ib_event_type event);

@@ -13,7 +13,7 @@ void shca_timers_init(struct shca_timers *timers, const struct shca_clock *clock
 	hrtimer_setup(&timers->hrtimer, wake, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
 }
 
-static void wake_by(struct shca_timers *timers, u64 time)
+static void shca_timers_wake_by(struct shca_timers *timers, u64 time)
 {
 	if (timers->wakeup && timers->wakeup <= time)
 		return;
@@ -25,13 +25,13 @@ static void wake_by(struct shca_timers *timers, u64 time)
 void shca_timer_start(struct shca_timers *timers, enum shca_timer timer, u64 delay_ns)
 {
 	timers->deadline[timer] = shca_now(timers) + delay_ns;
-	wake_by(timers, timers->deadline[timer]);
+	shca_timers_wake_by(timers, timers->deadline[timer]);
 }
 
 void shca_timer_by(struct shca_timers *timers, enum shca_timer timer, u64 time)
 {
 	timers->deadline[timer] = min_not_zero(timers->deadline[timer], time);
-	wake_by(timers, time);
+	shca_timers_wake_by(timers, time);
 }
 
 unsigned long shca_timers_expire(struct shca_timers *timers)
@@ -50,6 +50,6 @@ unsigned long shca_timers_expire(struct shca_timers *timers)
 
 	timers->wakeup = 0;
 	if (next != U64_MAX)
-		wake_by(timers, next);
+		shca_timers_wake_by(timers, next);
 	return due;
 }

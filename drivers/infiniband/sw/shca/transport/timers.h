@@ -14,7 +14,7 @@ enum shca_timer {
 	/* Packets are unacknowledged for the QP's timeout: send again, using up a retry. */
 	SHCA_TIMER_ACK,
 	/* The same for a few round trips: send one or two again. Uses no retry. */
-	SHCA_TIMER_PROBE,
+	SHCA_TIMER_TLP,
 	/* The wait that an RNR NAK asked for is over. */
 	SHCA_TIMER_RNR,
 	/* The link turned packets away, and may have room by now. */

@@ -25,14 +25,14 @@
 #define STALLS_FOR_TRIAL	2
 #define MAX_STRIKES		3
 
-static u32 trial_packets(const struct shca_transmitter *tx)
+static u32 shca_tx_trial_packets(const struct shca_transmitter *tx)
 {
 	return 256 << 2 * tx->strikes;
 }
 
-static void set_lone(struct shca_transmitter *tx, bool lone)
+static void shca_tx_set_no_gso(struct shca_transmitter *tx, bool no_gso)
 {
-	tx->lone = lone;
+	tx->no_gso = no_gso;
 	tx->clean = 0;
 	tx->stalls = 0;
 }
@@ -41,7 +41,7 @@ void shca_transmit_lost(struct shca_qp *qp, u32 psn, u32 end)
 {
 	struct shca_transmitter *tx = &qp->tx;
 
-	if (tx->lone && psn - tx->lost_psn < tx->suspects)
+	if (tx->no_gso && psn - tx->lost_psn < tx->suspects)
 		return;
 
 	tx->suspects = end - psn;
@@ -50,25 +50,25 @@ void shca_transmit_lost(struct shca_qp *qp, u32 psn, u32 end)
 
 	if (tx->strikes == MAX_STRIKES)
 		return;
-	if (tx->lone && tx->clean > STALL_PACKETS) {
+	if (tx->no_gso && tx->clean > STALL_PACKETS) {
 		tx->strikes = 0;
-		set_lone(tx, false);
+		shca_tx_set_no_gso(tx, false);
 	} else if (tx->stalls >= STALLS_FOR_TRIAL) {
-		set_lone(tx, true);
+		shca_tx_set_no_gso(tx, true);
 	}
 }
 
-static void judge_bursts(struct shca_qp *qp, u32 packets)
+static void shca_tx_judge_gso(struct shca_qp *qp, u32 packets)
 {
 	struct shca_transmitter *tx = &qp->tx;
 
 	tx->clean += packets;
-	if (tx->strikes == MAX_STRIKES || tx->clean < trial_packets(tx))
+	if (tx->strikes == MAX_STRIKES || tx->clean < shca_tx_trial_packets(tx))
 		return;
 
-	tx->strikes = tx->lone ? tx->strikes + 1 : 0;
-	set_lone(tx, tx->strikes == MAX_STRIKES);
-	if (tx->lone)
+	tx->strikes = tx->no_gso ? tx->strikes + 1 : 0;
+	shca_tx_set_no_gso(tx, tx->strikes == MAX_STRIKES);
+	if (tx->no_gso)
 		pr_warn_ratelimited("shca: %s: bursts to %pI6c are lost but lone packets arrive, so QP %u sends those; try \"ethtool -K IF tx-udp-segmentation off\"\n",
 				    qp->port->name, &qp->attr.av.dgid, qp->entry.id);
 }
@@ -88,7 +88,7 @@ void shca_transmitter_reset(struct shca_qp *qp)
 	tx->burst_limit = U16_MAX;
 	tx->refusals = 0;
 	tx->strikes = 0;
-	set_lone(tx, false);
+	shca_tx_set_no_gso(tx, false);
 }
 
 u32 shca_burst_size(const struct shca_qp *qp, u8 opcode, u32 done, u32 packets)
@@ -114,7 +114,7 @@ void shca_burst_init(struct shca_burst *burst, const struct shca_qp *qp, u8 opco
 	*burst = (struct shca_burst){
 		.hdr.opcode = opcode,
 		.hdr.pkey = shca_port_pkey(qp->port, qp->attr.pkey_index),
-		.hdr.armed = qp->migration != IB_MIG_MIGRATED,
+		.hdr.migreq_clear = qp->migration != IB_MIG_MIGRATED,
 		.hdr.dest_qpn = qp->attr.dest_qpn,
 		.hdr.src_qpn = qp->entry.id,
 		.hdr.number = qp->attr.dest_qpn,
@@ -135,7 +135,7 @@ void shca_burst_slice(struct shca_burst *burst, u32 length, u32 first_packet, u3
 					   (burst->length == left ? SHCA_LAST : 0));
 }
 
-static int back_off(struct shca_qp *qp, struct shca_burst *burst, bool alive)
+static int shca_tx_back_off(struct shca_qp *qp, struct shca_burst *burst, bool alive)
 {
 	struct shca_transmitter *tx = &qp->tx;
 
@@ -156,21 +156,21 @@ static int back_off(struct shca_qp *qp, struct shca_burst *burst, bool alive)
  * Without ACKs, all that holds a sender back is having to do the receiving too. The two ends
  * of a storage consumer's small commands have a CPU each already.
  */
-static bool makes_stream(const struct shca_qp *qp, const struct shca_burst *burst)
+static bool shca_tx_makes_stream(const struct shca_qp *qp, const struct shca_burst *burst)
 {
-	return burst->length >= SHCA_PIPELINE_BYTES && shca_qp_reliable(qp) &&
-	       !(qp->batches && burst->train);
+	return burst->length >= SHCA_STEERING_BYTES && shca_qp_reliable(qp) &&
+	       !(qp->storage_ulp && burst->batch);
 }
 
-static void note_data(struct shca_qp *qp, const struct shca_burst *burst)
+static void shca_tx_note_data(struct shca_qp *qp, const struct shca_burst *burst)
 {
 	struct shca_transmitter *tx = &qp->tx;
 
 	tx->replied_last = shca_hdr_flags(&burst->hdr) & SHCA_RESPONSE;
 
-	if (makes_stream(qp, burst)) {
+	if (shca_tx_makes_stream(qp, burst)) {
 		tx->streams = STREAM_MEMORY;
-		shca_pipeline_note_sending(shca_qp_cpus(qp));
+		shca_steering_note_sending(shca_qp_cpus(qp));
 	} else if (tx->streams) {
 		tx->streams--;
 	}
@@ -190,7 +190,7 @@ int shca_transmit(struct shca_qp *qp, const struct shca_av *av, struct shca_burs
 	if (paced && !shca_pacer_allows(qp, burst))
 		return -EAGAIN;
 
-	burst->lone = tx->lone;
+	burst->no_gso = tx->no_gso;
 	trace_shca_tx(qp->port, burst);
 	err = shca_port_transmit(qp->port, &tx->path, av, burst);
 	qp->stats.tx_packets += burst->sent;
@@ -200,12 +200,12 @@ int shca_transmit(struct shca_qp *qp, const struct shca_av *av, struct shca_burs
 	if (burst->sent)
 		tx->refusals = 0;
 	if (burst->sent && data)
-		note_data(qp, burst);
-	if (burst->packets > 1 && (tx->lone || tx->strikes))
-		judge_bursts(qp, burst->sent);
+		shca_tx_note_data(qp, burst);
+	if (burst->packets > 1 && (tx->no_gso || tx->strikes))
+		shca_tx_judge_gso(qp, burst->sent);
 
 	if (err == -ENOBUFS || err == -EBUSY)
-		return back_off(qp, burst, err == -EBUSY);
+		return shca_tx_back_off(qp, burst, err == -EBUSY);
 	if (burst->sent == tx->burst_limit)
 		tx->burst_limit++;
 	return err;

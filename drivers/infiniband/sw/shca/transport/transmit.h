@@ -19,7 +19,7 @@ struct shca_transmitter {
 	/* For interfaces that spoil the ICRC when they segment. See transmit.c. */
 	u8 stalls;
 	u8 strikes;
-	bool lone;
+	bool no_gso;
 	u32 lost_psn;
 	u32 suspects;		/* PSNs from there that had gone in bursts when the trial began */
 	u32 clean;		/* packets since the last change of "lone" */
@@ -29,7 +29,7 @@ struct shca_transmitter {
 #define SHCA_BURST_BYTES	(60 * SZ_1K)
 
 /* What one turn may send for each of the requester and the responder. */
-#define SHCA_TURN_BUDGET	SZ_128K
+#define SHCA_RUN_BUDGET		SZ_128K
 
 static inline int shca_burst_cost(const struct shca_burst *burst)
 {

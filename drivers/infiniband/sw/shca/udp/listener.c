@@ -11,7 +11,7 @@
 #include "udp/udp.h"
 
 struct reader {
-	struct shca_inlets *inlets;
+	struct shca_rx_queues *rxqs;
 	struct socket *sock;		/* NULL if the family is off */
 	void (*stock_data_ready)(struct sock *sk);
 
@@ -24,7 +24,7 @@ struct shca_listener {
 	unsigned int users;
 	struct reader ipv4;
 	struct reader ipv6;
-	struct shca_inlets inlets;
+	struct shca_rx_queues rxqs;
 };
 
 /* Guards the list and each listener's users. */
@@ -32,43 +32,45 @@ static DEFINE_MUTEX(listeners_lock);
 static LIST_HEAD(listeners);
 
 /* Cheaper than a read that fails. What comes later comes with an event of its own. */
-static bool is_empty(struct sock *sk)
+static bool shca_listener_is_empty(struct sock *sk)
 {
 	return skb_queue_empty_lockless(&udp_sk(sk)->reader_queue) &&
 	       skb_queue_empty_lockless(&sk->sk_receive_queue);
 }
 
-static void count_drops(struct reader *reader, const struct sk_buff *skb) __must_hold(&reader->lock)
+static void shca_listener_count_drops(struct reader *reader,
+				      const struct sk_buff *skb) __must_hold(&reader->lock)
 {
 	s32 drops = SOCK_SKB_CB(skb)->dropcount - reader->drops_counted;
 
 	if (drops > 0) {
-		atomic_add(drops, &reader->inlets->dropped);
+		atomic_add(drops, &reader->rxqs->dropped);
 		reader->drops_counted += drops;
 	}
 }
 
 /* There is an end to it: each CPU that brings more then waits for the lock. */
-static struct shca_ticket drain(struct reader *reader, struct sock *sk) __must_hold(&reader->lock)
+static struct shca_rx_ticket shca_listener_drain(struct reader *reader,
+						 struct sock *sk) __must_hold(&reader->lock)
 {
-	struct shca_ticket ticket = {};
+	struct shca_rx_ticket ticket = {};
 	int err = 0;
 
-	for (bool last = is_empty(sk); !last && err != -EAGAIN;) {
+	for (bool last = shca_listener_is_empty(sk); !last && err != -EAGAIN;) {
 		struct sk_buff *skb = skb_recv_udp(sk, MSG_DONTWAIT, &err);
 
-		last = is_empty(sk);
+		last = shca_listener_is_empty(sk);
 		if (skb) {
-			count_drops(reader, skb);
-			ticket = shca_inlet_admit(reader->inlets, skb, last);
+			shca_listener_count_drops(reader, skb);
+			ticket = shca_rx_queue_admit(reader->rxqs, skb, last);
 		}
 	}
 	return ticket;
 }
 
-static void data_ready(struct sock *sk)
+static void shca_listener_data_ready(struct sock *sk)
 {
-	struct shca_ticket ticket;
+	struct shca_rx_ticket ticket;
 	struct reader *reader;
 
 	guard(rcu)();
@@ -79,9 +81,9 @@ static void data_ready(struct sock *sk)
 
 	local_bh_disable();
 	spin_lock(&reader->lock);
-	ticket = drain(reader, sk);
+	ticket = shca_listener_drain(reader, sk);
 	spin_unlock(&reader->lock);
-	shca_inlet_redeem(ticket);
+	shca_rx_queue_process(ticket);
 	local_bh_enable();
 }
 
@@ -90,13 +92,14 @@ static void data_ready(struct sock *sk)
  * it. They do just while one is bound, so that nobody else gets a share.
  * Returns whether @net has any.
  */
-static bool share_port(const struct shca_service *service, const struct net *net, bool share)
+static bool shca_listener_share_port(const struct shca_udp_proto *proto, const struct net *net,
+				     bool share)
 {
 	struct shca_listener *listener;
 	bool any = false;
 
 	list_for_each_entry(listener, &listeners, node) {
-		if (listener->inlets.service != service || !net_eq(listener->inlets.net, net))
+		if (listener->rxqs.proto != proto || !net_eq(listener->rxqs.net, net))
 			continue;
 		any = true;
 		listener->ipv4.sock->sk->sk_reuseport = share;
@@ -106,7 +109,7 @@ static bool share_port(const struct shca_service *service, const struct net *net
 	return any;
 }
 
-static int bind_port(const struct shca_service *service, struct socket *sock, int vrf)
+static int shca_listener_bind_port(const struct shca_udp_proto *proto, struct socket *sock, int vrf)
 {
 	union {
 		struct sockaddr_in v4;
@@ -124,32 +127,32 @@ static int bind_port(const struct shca_service *service, struct socket *sock, in
 		if (vrf)
 			ip_sock_set_pktinfo(sock->sk);
 		addr.v4.sin_family = AF_INET;
-		addr.v4.sin_port = htons(service->port);
+		addr.v4.sin_port = htons(proto->port);
 	} else {
 		sock->sk->sk_ipv6only = true;
 		udp_set_no_check6_rx(sock->sk, true);
 		addr.v6.sin6_family = AF_INET6;
-		addr.v6.sin6_port = htons(service->port);
+		addr.v6.sin6_port = htons(proto->port);
 	}
 
-	sock->sk->sk_reuseport = share_port(service, sock_net(sock->sk), true);
+	sock->sk->sk_reuseport = shca_listener_share_port(proto, sock_net(sock->sk), true);
 	err = kernel_bind(sock, (void *)&addr, sizeof(addr));
 	sock->sk->sk_reuseport = false;
-	share_port(service, sock_net(sock->sk), false);
+	shca_listener_share_port(proto, sock_net(sock->sk), false);
 	return err;
 }
 
-static int reader_open(struct reader *reader, struct shca_inlets *inlets, int family)
+static int shca_listener_reader_open(struct reader *reader, struct shca_rx_queues *rxqs, int family)
 {
 	struct socket *sock;
 	struct sock *sk;
 	int err;
 
-	err = shca_udp_socket(inlets->net, family, &sock);
+	err = shca_udp_socket(rxqs->net, family, &sock);
 	if (err)
 		return err;
 
-	err = bind_port(inlets->service, sock, inlets->vrf);
+	err = shca_listener_bind_port(rxqs->proto, sock, rxqs->vrf);
 	if (err) {
 		sock_release(sock);
 		return err;
@@ -163,15 +166,15 @@ static int reader_open(struct reader *reader, struct shca_inlets *inlets, int fa
 #endif
 
 	spin_lock_init(&reader->lock);
-	reader->inlets = inlets;
+	reader->rxqs = rxqs;
 	reader->sock = sock;
 	reader->stock_data_ready = sk->sk_data_ready;
 	rcu_assign_sk_user_data(sk, reader);
-	WRITE_ONCE(sk->sk_data_ready, data_ready);
+	WRITE_ONCE(sk->sk_data_ready, shca_listener_data_ready);
 	return 0;
 }
 
-static void reader_close(struct reader *reader)
+static void shca_listener_reader_close(struct reader *reader)
 {
 	struct socket *sock = reader->sock;
 
@@ -184,16 +187,16 @@ static void reader_close(struct reader *reader)
 	sock_release(sock);
 }
 
-static void listener_close(struct shca_listener *listener)
+static void shca_listener_close(struct shca_listener *listener)
 {
-	reader_close(&listener->ipv6);
-	reader_close(&listener->ipv4);
-	shca_inlets_destroy(&listener->inlets);
+	shca_listener_reader_close(&listener->ipv6);
+	shca_listener_reader_close(&listener->ipv4);
+	shca_rx_queues_destroy(&listener->rxqs);
 	kfree(listener);
 }
 
-static struct shca_listener *listener_open(const struct shca_service *service, struct net *net,
-					   int vrf)
+static struct shca_listener *shca_listener_open(const struct shca_udp_proto *proto, struct net *net,
+						int vrf)
 {
 	struct shca_listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL);
 	int err;
@@ -201,15 +204,15 @@ static struct shca_listener *listener_open(const struct shca_service *service, s
 	if (!listener)
 		return ERR_PTR(-ENOMEM);
 
-	shca_inlets_init(&listener->inlets, service, net, vrf);
-	err = reader_open(&listener->ipv4, &listener->inlets, AF_INET);
+	shca_rx_queues_init(&listener->rxqs, proto, net, vrf);
+	err = shca_listener_reader_open(&listener->ipv4, &listener->rxqs, AF_INET);
 	if (!err) {
-		err = reader_open(&listener->ipv6, &listener->inlets, AF_INET6);
+		err = shca_listener_reader_open(&listener->ipv6, &listener->rxqs, AF_INET6);
 		if (err == -EAFNOSUPPORT)
 			err = 0;
 	}
 	if (err) {
-		listener_close(listener);
+		shca_listener_close(listener);
 		return ERR_PTR(err);
 	}
 
@@ -218,7 +221,7 @@ static struct shca_listener *listener_open(const struct shca_service *service, s
 	return listener;
 }
 
-struct shca_listener *shca_listener_get(const struct shca_service *service, struct net *net,
+struct shca_listener *shca_listener_get(const struct shca_udp_proto *proto, struct net *net,
 					int vrf)
 {
 	struct shca_listener *listener;
@@ -226,13 +229,13 @@ struct shca_listener *shca_listener_get(const struct shca_service *service, stru
 	guard(mutex)(&listeners_lock);
 
 	list_for_each_entry(listener, &listeners, node) {
-		if (listener->inlets.service == service && net_eq(listener->inlets.net, net) &&
-		    listener->inlets.vrf == vrf) {
+		if (listener->rxqs.proto == proto && net_eq(listener->rxqs.net, net) &&
+		    listener->rxqs.vrf == vrf) {
 			listener->users++;
 			return listener;
 		}
 	}
-	return listener_open(service, net, vrf);
+	return shca_listener_open(proto, net, vrf);
 }
 
 void shca_listener_put(struct shca_listener *listener)
@@ -243,5 +246,5 @@ void shca_listener_put(struct shca_listener *listener)
 		return;
 
 	list_del(&listener->node);
-	listener_close(listener);
+	shca_listener_close(listener);
 }

@@ -8,7 +8,7 @@
 struct shca_listener;
 
 /* @vrf is an ifindex, or 0. The caller keeps @net from being freed until it puts the listener. */
-struct shca_listener *shca_listener_get(const struct shca_service *service, struct net *net,
+struct shca_listener *shca_listener_get(const struct shca_udp_proto *proto, struct net *net,
 					int vrf);
 void shca_listener_put(struct shca_listener *listener);
 

@@ -6,56 +6,56 @@
 #include "udp/txbuf.h"
 #include "wire/headers.h"
 
-#define CHUNKS		40	/* a little more than a QP has in flight on a quick path */
-#define CHUNK_ORDER	get_order(SZ_32K)
+#define POOL_PAGES	40	/* a little more than a QP has in flight on a quick path */
+#define POOL_ORDER	get_order(SZ_32K)
 #define MIN_ORDER	get_order(2 * SHCA_MAX_PAYLOAD)
 #define CRC_ALIGN	16
 
 struct txbuf {
-	struct page *chunks[CHUNKS];
-	struct page *chunk;		/* the one being filled */
+	struct page *pages[POOL_PAGES];
+	struct page *page;		/* the one being filled */
 	u32 used;
 	u32 victim;
 };
 
 static DEFINE_PER_CPU(struct txbuf, txbufs);
 
-static bool is_free(struct page *chunk)
+static bool shca_txbuf_is_free(struct page *page)
 {
-	if (page_ref_count(chunk) != 1)
+	if (page_ref_count(page) != 1)
 		return false;
 	/* Pairs with the last put_page(): its reads are done before we write. */
 	smp_acquire__after_ctrl_dep();
 	return true;
 }
 
-static struct page *alloc_chunk(void)
+static struct page *shca_txbuf_alloc(void)
 {
 	const gfp_t gfp = GFP_ATOMIC | __GFP_COMP | __GFP_NOWARN | __GFP_NOMEMALLOC;
 
-	return alloc_pages(gfp, CHUNK_ORDER) ?: alloc_pages(gfp, MIN_ORDER);
+	return alloc_pages(gfp, POOL_ORDER) ?: alloc_pages(gfp, MIN_ORDER);
 }
 
 /* The lowest free chunk, as the likeliest to be in the cache, or else a new one. */
-static struct page *next_chunk(struct txbuf *buf)
+static struct page *shca_txbuf_next_page(struct txbuf *buf)
 {
-	struct page *chunk;
+	struct page *page;
 	int i;
 
-	for (i = 0; i < CHUNKS && buf->chunks[i]; i++)
-		if (is_free(buf->chunks[i]))
-			return buf->chunks[i];
+	for (i = 0; i < POOL_PAGES && buf->pages[i]; i++)
+		if (shca_txbuf_is_free(buf->pages[i]))
+			return buf->pages[i];
 
-	chunk = alloc_chunk();
-	if (!chunk)
+	page = shca_txbuf_alloc();
+	if (!page)
 		return NULL;
 
-	if (i == CHUNKS) {
-		i = buf->victim++ % CHUNKS;
-		put_page(buf->chunks[i]);
+	if (i == POOL_PAGES) {
+		i = buf->victim++ % POOL_PAGES;
+		put_page(buf->pages[i]);
 	}
-	buf->chunks[i] = chunk;
-	return chunk;
+	buf->pages[i] = page;
+	return page;
 }
 
 void *shca_txbuf_append(struct sk_buff *skb, u32 len, u32 aligned_at)
@@ -65,30 +65,30 @@ void *shca_txbuf_append(struct sk_buff *skb, u32 len, u32 aligned_at)
 	u32 offset = buf->used;
 
 	if (!frags) {
-		if (buf->chunk && is_free(buf->chunk))
+		if (buf->page && shca_txbuf_is_free(buf->page))
 			offset = 0;
 		offset += -(offset + aligned_at) % CRC_ALIGN;
 	}
 
-	if (!buf->chunk || offset + len > page_size(buf->chunk)) {
-		buf->chunk = next_chunk(buf);
-		if (!buf->chunk)
+	if (!buf->page || offset + len > page_size(buf->page)) {
+		buf->page = shca_txbuf_next_page(buf);
+		if (!buf->page)
 			return NULL;
 		offset = -aligned_at % CRC_ALIGN;
 	}
 
-	if (skb_can_coalesce(skb, frags, buf->chunk, offset)) {
+	if (skb_can_coalesce(skb, frags, buf->page, offset)) {
 		skb_frag_size_add(&skb_shinfo(skb)->frags[frags - 1], len);
 		skb_len_add(skb, len);
 	} else {
 		if (frags == MAX_SKB_FRAGS)
 			return NULL;
-		get_page(buf->chunk);
-		skb_add_rx_frag(skb, frags, buf->chunk, offset, len, len);
+		get_page(buf->page);
+		skb_add_rx_frag(skb, frags, buf->page, offset, len, len);
 	}
 
 	buf->used = offset + len;
-	return page_address(buf->chunk) + offset;
+	return page_address(buf->page) + offset;
 }
 
 void shca_txbuf_exit(void)
@@ -98,7 +98,7 @@ void shca_txbuf_exit(void)
 	for_each_possible_cpu(cpu) {
 		struct txbuf *buf = per_cpu_ptr(&txbufs, cpu);
 
-		for (int i = 0; i < CHUNKS && buf->chunks[i]; i++)
-			put_page(buf->chunks[i]);
+		for (int i = 0; i < POOL_PAGES && buf->pages[i]; i++)
+			put_page(buf->pages[i]);
 	}
 }

@@ -10,18 +10,18 @@
 
 #define DEFAULT_HOP_LIMIT	64
 
-static u8 ds_field(const struct shca_av *av)
+static u8 shca_udp_ds_field(const struct shca_av *av)
 {
 	return av->traffic_class & ~INET_ECN_MASK;
 }
 
-static struct dst_entry *route_ipv4(struct sock *sk, struct shca_av *av, int oif, u16 sport,
-				    u16 dport)
+static struct dst_entry *shca_udp_route_ipv4(struct sock *sk, struct shca_av *av, int oif,
+					     u16 sport, u16 dport)
 {
 	struct rtable *rt;
 	struct flowi4 fl;
 
-	flowi4_init_output(&fl, oif, 0, ds_field(av), RT_SCOPE_UNIVERSE,
+	flowi4_init_output(&fl, oif, 0, shca_udp_ds_field(av), RT_SCOPE_UNIVERSE,
 			   IPPROTO_UDP, 0, shca_gid_ipv4(&av->dgid), shca_gid_ipv4(&av->sgid),
 			   htons(dport), htons(sport), sock_net_uid(sock_net(sk), NULL));
 	rt = ip_route_output_key(sock_net(sk), &fl);
@@ -32,8 +32,8 @@ static struct dst_entry *route_ipv4(struct sock *sk, struct shca_av *av, int oif
 	return &rt->dst;
 }
 
-static struct dst_entry *route_ipv6(struct sock *sk, struct shca_av *av, int oif, u16 sport,
-				    u16 dport)
+static struct dst_entry *shca_udp_route_ipv6(struct sock *sk, struct shca_av *av, int oif,
+					     u16 sport, u16 dport)
 {
 #if IS_ENABLED(CONFIG_IPV6)
 	struct flowi6 fl = {
@@ -42,7 +42,7 @@ static struct dst_entry *route_ipv6(struct sock *sk, struct shca_av *av, int oif
 		.flowi6_uid = sock_net_uid(sock_net(sk), NULL),
 		.daddr = *shca_gid_in6(&av->dgid),
 		.saddr = *shca_gid_in6(&av->sgid),
-		.flowlabel = ip6_make_flowinfo(ds_field(av), htonl(av->flow_label)),
+		.flowlabel = ip6_make_flowinfo(shca_udp_ds_field(av), htonl(av->flow_label)),
 		.fl6_dport = htons(dport),
 		.fl6_sport = htons(sport),
 	};
@@ -59,11 +59,11 @@ static struct dst_entry *route_ipv6(struct sock *sk, struct shca_av *av, int oif
 struct dst_entry *shca_udp_route(struct sock *sk, struct shca_av *av, int oif, u16 sport,
 				 u16 dport)
 {
-	return shca_gid_is_ipv4(&av->dgid) ? route_ipv4(sk, av, oif, sport, dport) :
-					     route_ipv6(sk, av, oif, sport, dport);
+	return shca_gid_is_ipv4(&av->dgid) ? shca_udp_route_ipv4(sk, av, oif, sport, dport) :
+					     shca_udp_route_ipv6(sk, av, oif, sport, dport);
 }
 
-static void set_checksum(struct sk_buff *skb, u32 len)
+static void shca_udp_set_checksum(struct sk_buff *skb, u32 len)
 {
 	struct udphdr *udp = udp_hdr(skb);
 
@@ -87,7 +87,7 @@ void shca_udp_add_hdr(struct sk_buff *skb, const struct shca_udp *udp)
 		.len = htons(len),
 	};
 	if (udp->checksum)
-		set_checksum(skb, len);
+		shca_udp_set_checksum(skb, len);
 
 	if (udp->len > udp->segment_len) {
 		skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4;
@@ -114,7 +114,7 @@ void shca_ip_hdr_build(void *hdr, const struct shca_av *av, u16 id, u32 len)
 		*ip = (struct iphdr){
 			.version = 4,
 			.ihl = sizeof(*ip) / 4,
-			.tos = ds_field(av) | av->ecn,
+			.tos = shca_udp_ds_field(av) | av->ecn,
 			.tot_len = htons(sizeof(*ip) + len),
 			.id = htons(id),
 			.frag_off = htons(IP_DF),
@@ -126,7 +126,7 @@ void shca_ip_hdr_build(void *hdr, const struct shca_av *av, u16 id, u32 len)
 	} else {
 		struct ipv6hdr *ip = hdr;
 
-		ip6_flow_hdr(ip, av->v1 ? av->traffic_class : ds_field(av) | av->ecn,
+		ip6_flow_hdr(ip, av->v1 ? av->traffic_class : shca_udp_ds_field(av) | av->ecn,
 			     htonl(av->flow_label));
 		ip->payload_len = htons(len);
 		ip->nexthdr = av->v1 ? SHCA_GRH_NEXT_BTH : IPPROTO_UDP;

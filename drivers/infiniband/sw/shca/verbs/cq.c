@@ -5,19 +5,20 @@
 #define CQ_FLAGS	(IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN | \
 			 IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION)
 
-static bool size_ok(unsigned int entries)
+static bool shca_cq_size_ok(unsigned int entries)
 {
 	return entries && entries <= SHCA_MAX_CQE;
 }
 
-static int destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
+static int shca_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 {
 	shca_cq_destroy(to_shca_cq(ibcq));
-	shca_give(ibcq->device, SHCA_CQ, to_shca_cq(ibcq)->shared);
+	shca_uncharge_object(ibcq->device, SHCA_CQ, to_shca_cq(ibcq)->shared);
 	return 0;
 }
 
-static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr, SHCA_CREATE_CQ_TAIL)
+static int shca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
+			  SHCA_CREATE_CQ_TAIL)
 {
 	struct ib_udata *udata = SHCA_CREATE_CQ_UDATA;
 	bool timestamps = attr->flags & IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION;
@@ -28,18 +29,18 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr, SHC
 	if ((attr->flags & ~CQ_FLAGS) ||
 	    (timestamps && !(shca_extensions(udata) & SHCA_EXT_TIMESTAMPS)))
 		return -EOPNOTSUPP;
-	if (!size_ok(attr->cqe) || attr->comp_vector >= ibcq->device->num_comp_vectors)
+	if (!shca_cq_size_ok(attr->cqe) || attr->comp_vector >= ibcq->device->num_comp_vectors)
 		return -EINVAL;
 
-	err = shca_no_command(udata) ?: shca_take(ibcq->device, SHCA_CQ, udata);
+	err = shca_check_no_udata(udata) ?: shca_charge_object(ibcq->device, SHCA_CQ, udata);
 	if (err)
 		return err;
 
 	cq->ignore_overrun = attr->flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN;
 	cq->timestamps = timestamps;
-	err = shca_cq_init(cq, attr->cqe, shca_context(udata));
+	err = shca_cq_init(cq, attr->cqe, shca_ucontext_of(udata));
 	if (err) {
-		shca_give(ibcq->device, SHCA_CQ, udata);
+		shca_uncharge_object(ibcq->device, SHCA_CQ, udata);
 		return err;
 	}
 	if (!udata)
@@ -48,19 +49,20 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr, SHC
 	response.mi = shca_ring_mminfo(&cq->ring);
 	err = shca_respond(udata, &response, sizeof(response));
 	if (err)
-		destroy_cq(ibcq, udata);
+		shca_destroy_cq(ibcq, udata);
 	return err;
 }
 
-static int resize(struct ib_cq *ibcq, SHCA_RESIZE_CQ_COUNT entries, struct ib_udata *udata)
+static int shca_resize_cq(struct ib_cq *ibcq, SHCA_RESIZE_CQ_COUNT entries, struct ib_udata *udata)
 {
 	struct shca_ring ring;
 	int err;
 
-	if (!size_ok(entries))
+	if (!shca_cq_size_ok(entries))
 		return -EINVAL;
 
-	err = shca_no_command(udata) ?: shca_cq_make_ring(&ring, entries, shca_context(udata));
+	err = shca_check_no_udata(udata) ?:
+	      shca_cq_make_ring(&ring, entries, shca_ucontext_of(udata));
 	if (err)
 		return err;
 
@@ -74,29 +76,29 @@ static int resize(struct ib_cq *ibcq, SHCA_RESIZE_CQ_COUNT entries, struct ib_ud
 	return err;
 }
 
-static int modify_cq(struct ib_cq *ibcq, u16 count, u16 period_us)
+static int shca_modify_cq(struct ib_cq *ibcq, u16 count, u16 period_us)
 {
 	shca_cq_moderate(to_shca_cq(ibcq), count, period_us);
 	return 0;
 }
 
-static int poll_cq(struct ib_cq *ibcq, int max, struct ib_wc *wc)
+static int shca_poll_cq(struct ib_cq *ibcq, int max, struct ib_wc *wc)
 {
 	return shca_cq_poll(to_shca_cq(ibcq), max, wc);
 }
 
-static int req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
+static int shca_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 {
 	return shca_cq_arm(to_shca_cq(ibcq), flags);
 }
 
 const struct ib_device_ops shca_cq_ops = {
-	.create_cq = create_cq,
-	.destroy_cq = destroy_cq,
-	.modify_cq = modify_cq,
-	.poll_cq = poll_cq,
-	.req_notify_cq = req_notify_cq,
-	.SHCA_RESIZE_CQ = resize,
+	.create_cq = shca_create_cq,
+	.destroy_cq = shca_destroy_cq,
+	.modify_cq = shca_modify_cq,
+	.poll_cq = shca_poll_cq,
+	.req_notify_cq = shca_req_notify_cq,
+	.SHCA_RESIZE_CQ = shca_resize_cq,
 
 	INIT_RDMA_OBJ_SIZE(ib_cq, shca_cq, ibcq),
 };

@@ -32,7 +32,7 @@ struct shca_xrcd {
 	struct ib_xrcd ibxrcd;
 };
 
-static void query_paging(struct ib_device_attr *attr)
+static void shca_query_odp_caps(struct ib_device_attr *attr)
 {
 	const u32 ud = IB_ODP_SUPPORT_SEND | IB_ODP_SUPPORT_RECV | IB_ODP_SUPPORT_SRQ_RECV;
 	const u32 uc = ud | IB_ODP_SUPPORT_WRITE;
@@ -46,17 +46,17 @@ static void query_paging(struct ib_device_attr *attr)
 	caps->per_transport_caps.ud_odp_caps = ud;
 }
 
-static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
-			struct ib_udata *udata)
+static int shca_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
+			     struct ib_udata *udata)
 {
-	const u32 *limit = to_shca_dev(ibdev)->quota.limit;
+	const u32 *limit = to_shca_hca(ibdev)->quota.limit;
 
-	if (shca_no_command(udata))
+	if (shca_check_no_udata(udata))
 		return -EINVAL;
 
 	*attr = (struct ib_device_attr){
 		.vendor_id = SHCA_VENDOR_ID,
-		.sys_image_guid = to_shca_dev(ibdev)->system_guid ?: ibdev->node_guid,
+		.sys_image_guid = to_shca_hca(ibdev)->system_guid ?: ibdev->node_guid,
 		.device_cap_flags = DEVICE_CAPS,
 		.kernel_cap_flags = IBK_ALLOW_USER_UNREG | IBK_LOCAL_DMA_LKEY | IBK_SG_GAPS_REG,
 		.max_pd = limit[SHCA_PD],
@@ -87,14 +87,14 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.local_ca_ack_delay = ACK_DELAY_CODE,
 	};
 
-	if (!shca_is_roce(shca_dev_port(ibdev, SHCA_PORT_NUM)))
+	if (!shca_is_roce(shca_hca_port(ibdev, SHCA_PORT_NUM)))
 		attr->device_cap_flags |= IB_DEVICE_AUTO_PATH_MIG;
 	if (SHCA_HAS_FLUSH)
 		attr->device_cap_flags |= IB_DEVICE_FLUSH_GLOBAL;
 	if (SHCA_HAS_FLUSH && IS_ENABLED(CONFIG_ARCH_HAS_PMEM_API))
 		attr->device_cap_flags |= IB_DEVICE_FLUSH_PERSISTENT;
 	if (SHCA_HAS_ODP)
-		query_paging(attr);
+		shca_query_odp_caps(attr);
 	return 0;
 }
 
@@ -108,82 +108,83 @@ int shca_modify_device(struct ib_device *ibdev, int mask, struct ib_device_modif
 }
 
 /* These two counters have 16 bits, and stick at the top. */
-static u32 violations(struct shca_port *port, enum shca_stat stat)
+static u32 shca_port_violations(struct shca_port *port, enum shca_stat stat)
 {
 	return min_t(u64, shca_stats_read(port->stats, stat), U16_MAX);
 }
 
-static int query_port(struct ib_device *ibdev, u32 port_num, struct ib_port_attr *attr)
+static int shca_query_port(struct ib_device *ibdev, u32 port_num, struct ib_port_attr *attr)
 {
-	struct shca_port *port = shca_dev_port(ibdev, port_num);
+	struct shca_port *port = shca_hca_port(ibdev, port_num);
 
 	attr->max_mtu = IB_MTU_4096;
 	attr->active_mtu = ib_mtu_int_to_enum(shca_port_mtu(port));
 	attr->max_msg_sz = SHCA_MAX_MESSAGE;
 	attr->gid_tbl_len = SHCA_GID_TABLE_LEN;
 	attr->pkey_tbl_len = SHCA_PKEY_TABLE_LEN;
-	attr->bad_pkey_cntr = violations(port, SHCA_DROP_BAD_PKEY);
-	attr->qkey_viol_cntr = violations(port, SHCA_DROP_BAD_QKEY);
+	attr->bad_pkey_cntr = shca_port_violations(port, SHCA_DROP_BAD_PKEY);
+	attr->qkey_viol_cntr = shca_port_violations(port, SHCA_DROP_BAD_QKEY);
 	attr->max_vl_num = 1;
 	port->ops->query(port, attr);
 	return 0;
 }
 
-static int query_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u16 *pkey)
+static int shca_query_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u16 *pkey)
 {
 	if (index >= SHCA_PKEY_TABLE_LEN)
 		return -EINVAL;
 
-	*pkey = shca_port_pkey(shca_dev_port(ibdev, port_num), index);
+	*pkey = shca_port_pkey(shca_hca_port(ibdev, port_num), index);
 	return 0;
 }
 
-static int add_gid(const struct ib_gid_attr *attr, void **context)
+static int shca_add_gid(const struct ib_gid_attr *attr, void **ucontext)
 {
-	struct shca_port *port = shca_dev_port(attr->device, attr->port_num);
+	struct shca_port *port = shca_hca_port(attr->device, attr->port_num);
 
 	return port->ops->add_gid(port, attr);
 }
 
-static int del_gid(const struct ib_gid_attr *attr, void **context)
+static int shca_del_gid(const struct ib_gid_attr *attr, void **ucontext)
 {
-	struct shca_port *port = shca_dev_port(attr->device, attr->port_num);
+	struct shca_port *port = shca_hca_port(attr->device, attr->port_num);
 
 	port->ops->del_gid(port, attr);
 	return 0;
 }
 
-static struct rdma_hw_stats *alloc_port_stats(struct ib_device *ibdev, u32 port_num)
+static struct rdma_hw_stats *shca_alloc_port_stats(struct ib_device *ibdev, u32 port_num)
 {
 	return rdma_alloc_hw_stats_struct(shca_stat_descs, SHCA_NUM_STATS,
 					  RDMA_HW_STATS_DEFAULT_LIFESPAN);
 }
 
-static int get_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port_num, int index)
+static int shca_get_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port_num,
+			  int index)
 {
 	for (int i = 0; i < SHCA_NUM_STATS; i++)
-		stats->value[i] = shca_stats_read(shca_dev_port(ibdev, port_num)->stats, i);
+		stats->value[i] = shca_stats_read(shca_hca_port(ibdev, port_num)->stats, i);
 	return SHCA_NUM_STATS;
 }
 
 /* The stock provider sends nothing, and gets nothing. */
-static int alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
+static int shca_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
 {
-	struct shca_ucontext *context = container_of(ibucontext, struct shca_ucontext, ibucontext);
+	struct shca_ucontext *ucontext = container_of(ibucontext, struct shca_ucontext, ibucontext);
 	struct shca_alloc_context_resp response = { .max_verify_length = SHCA_MAX_VERIFY };
 	struct shca_alloc_context_cmd cmd;
 	int err;
 
-	context->fatal_errors = atomic_read(&to_shca_dev(ibucontext->device)->fatal_errors);
+	ucontext->fatal_errors = atomic_read(&to_shca_hca(ibucontext->device)->fatal_errors);
 	if (udata->inlen < sizeof(cmd))
-		return shca_no_command(udata);
+		return shca_check_no_udata(udata);
 
 	err = shca_get_command(udata, &cmd, sizeof(cmd));
 	if (err || cmd.reserved)
 		return err ?: -EOPNOTSUPP;
 
-	context->extensions = cmd.extensions & EXTENSIONS;
-	response.extensions = context->extensions;
+	ucontext->extensions = cmd.extensions & EXTENSIONS;
+	response.extensions = ucontext->extensions;
 	return shca_respond(udata, &response, sizeof(response));
 }
 
@@ -191,33 +192,33 @@ static int alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata
  * A context owns nothing, and its mappings hold their pages. Having this
  * as disassociate_ucontext lets a device go while programs have it open.
  */
-static void release_ucontext(struct ib_ucontext *context)
+static void shca_release_ucontext(struct ib_ucontext *ucontext)
 {
 }
 
-static int alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
+static int shca_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
 	container_of(ibpd, struct shca_pd, ibpd)->user = udata;
-	return shca_no_command(udata) ?: shca_take(ibpd->device, SHCA_PD, udata);
+	return shca_check_no_udata(udata) ?: shca_charge_object(ibpd->device, SHCA_PD, udata);
 }
 
-static int dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
+static int shca_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
-	shca_give(ibpd->device, SHCA_PD, container_of(ibpd, struct shca_pd, ibpd)->user);
+	shca_uncharge_object(ibpd->device, SHCA_PD, container_of(ibpd, struct shca_pd, ibpd)->user);
 	return 0;
 }
 
 /* The core shares a domain between processes, and it is only ever compared. */
-static int alloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata)
+static int shca_alloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata)
 {
 	if (!(shca_extensions(udata) & SHCA_EXT_XRC))
 		return -EOPNOTSUPP;
-	return shca_no_command(udata) ?: shca_take(xrcd->device, SHCA_PD, true);
+	return shca_check_no_udata(udata) ?: shca_charge_object(xrcd->device, SHCA_PD, true);
 }
 
-static int dealloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata)
+static int shca_dealloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata)
 {
-	shca_give(xrcd->device, SHCA_PD, true);
+	shca_uncharge_object(xrcd->device, SHCA_PD, true);
 	return 0;
 }
 
@@ -226,42 +227,42 @@ static const struct ib_device_ops device_ops = {
 	.driver_id = RDMA_DRIVER_RXE,
 	.uverbs_abi_ver = ABI_VERSION,
 
-	.add_gid = add_gid,
-	.alloc_hw_port_stats = alloc_port_stats,
-	.alloc_pd = alloc_pd,
-	.alloc_ucontext = alloc_ucontext,
-	.alloc_xrcd = alloc_xrcd,
-	.dealloc_pd = dealloc_pd,
-	.dealloc_ucontext = release_ucontext,
-	.dealloc_xrcd = dealloc_xrcd,
-	.del_gid = del_gid,
-	.disassociate_ucontext = release_ucontext,
-	.get_hw_stats = get_stats,
+	.add_gid = shca_add_gid,
+	.alloc_hw_port_stats = shca_alloc_port_stats,
+	.alloc_pd = shca_alloc_pd,
+	.alloc_ucontext = shca_alloc_ucontext,
+	.alloc_xrcd = shca_alloc_xrcd,
+	.dealloc_pd = shca_dealloc_pd,
+	.dealloc_ucontext = shca_release_ucontext,
+	.dealloc_xrcd = shca_dealloc_xrcd,
+	.del_gid = shca_del_gid,
+	.disassociate_ucontext = shca_release_ucontext,
+	.get_hw_stats = shca_get_stats,
 	.mmap = shca_ring_mmap,
 	.mmap_free = shca_ring_mmap_free,
 	.modify_device = shca_modify_device,
-	.query_device = query_device,
-	.query_pkey = query_pkey,
-	.query_port = query_port,
+	.query_device = shca_query_device,
+	.query_pkey = shca_query_pkey,
+	.query_port = shca_query_port,
 
 	INIT_RDMA_OBJ_SIZE(ib_pd, shca_pd, ibpd),
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, shca_ucontext, ibucontext),
 	INIT_RDMA_OBJ_SIZE(ib_xrcd, shca_xrcd, ibxrcd),
 };
 
-int shca_verbs_init(struct shca_dev *dev, struct shca_port *port)
+int shca_verbs_init(struct shca_hca *hca, struct shca_port *port)
 {
-	struct ib_device *ibdev = &dev->ibdev;
+	struct ib_device *ibdev = &hca->ibdev;
 	int err;
 
-	err = shca_transport_init(&dev->transport, port, &shca_real_clock);
+	err = shca_transport_init(&hca->transport, port, &shca_real_clock);
 	if (err)
 		return err;
 
-	xa_init_flags(&dev->qps, XA_FLAGS_ALLOC);
-	mutex_init(&dev->qps_lock);
-	shca_quota_init(&dev->quota);
-	dev->transport.groups.max = dev->quota.limit[SHCA_GROUP];
+	xa_init_flags(&hca->qps, XA_FLAGS_ALLOC);
+	mutex_init(&hca->qps_lock);
+	shca_quota_init(&hca->quota);
+	hca->transport.groups.max = hca->quota.limit[SHCA_GROUP];
 
 	strscpy(ibdev->node_desc, "shca", sizeof(ibdev->node_desc));
 	ibdev->node_type = RDMA_NODE_IB_CA;
@@ -284,14 +285,14 @@ int shca_verbs_init(struct shca_dev *dev, struct shca_port *port)
 	return 0;
 }
 
-void shca_verbs_add_port(struct shca_dev *dev, struct shca_port *port)
+void shca_verbs_add_port(struct shca_hca *hca, struct shca_port *port)
 {
-	shca_transport_add_port(&dev->transport, port);
-	dev->ibdev.phys_port_cnt++;
+	shca_transport_add_port(&hca->transport, port);
+	hca->ibdev.phys_port_cnt++;
 }
 
-void shca_verbs_destroy(struct shca_dev *dev)
+void shca_verbs_destroy(struct shca_hca *hca)
 {
-	xa_destroy(&dev->qps);
-	shca_transport_destroy(&dev->transport);
+	xa_destroy(&hca->qps);
+	shca_transport_destroy(&hca->transport);
 }

@@ -4,167 +4,169 @@
 #include "mem/fast_reg.h"
 #include "verbs/verbs.h"
 
-struct shca_ibmw {
+struct shca_verbs_mw {
 	struct ib_mw ibmw;
-	struct shca_mr *window;
+	struct shca_mr *mw;
 };
 
-static struct shca_table *keys_of(struct ib_device *ibdev)
+static struct shca_table *shca_keys_of(struct ib_device *ibdev)
 {
-	return &to_shca_dev(ibdev)->transport.keys;
+	return &to_shca_hca(ibdev)->transport.keys;
 }
 
 /* Gives back the quota for a region that could not be made. */
-static struct ib_mr *made(struct ib_pd *pd, struct shca_mr *mr, bool user)
+static struct ib_mr *shca_finish_mr(struct ib_pd *pd, struct shca_mr *mr, bool user)
 {
 	if (!IS_ERR(mr))
 		return &mr->ibmr;
 
-	shca_give(pd->device, SHCA_MR, user);
+	shca_uncharge_object(pd->device, SHCA_MR, user);
 	return ERR_CAST(mr);
 }
 
 /* To the core it is one of the optional flags, which others may pass for another meaning. */
-static u32 known_rights(u32 rights, struct ib_udata *udata)
+static u32 shca_known_access(u32 access, struct ib_udata *udata)
 {
-	return shca_extensions(udata) & SHCA_EXT_VERIFY ? rights :
-							  rights & ~SHCA_ACCESS_REMOTE_VERIFY;
+	return shca_extensions(udata) & SHCA_EXT_VERIFY ? access :
+							  access & ~SHCA_ACCESS_REMOTE_VERIFY;
 }
 
 /* The core has checked the rights against each other and against our capabilities. */
-static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int rights,
-				 SHCA_REG_MR_TAIL)
+static struct ib_mr *shca_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
+				      SHCA_REG_MR_TAIL)
 {
-	if (SHCA_REG_MR_HAS_HINTS || shca_no_command(udata))
+	if (SHCA_REG_MR_HAS_HINTS || shca_check_no_udata(udata))
 		return ERR_PTR(-EOPNOTSUPP);
-	if (shca_take(pd->device, SHCA_MR, true))
+	if (shca_charge_object(pd->device, SHCA_MR, true))
 		return ERR_PTR(-ENOMEM);
 
-	return made(pd, shca_mr_create_user(keys_of(pd->device), pd, start, length,
-					    rights & IB_ZERO_BASED ? 0 : iova,
-					    known_rights(rights, udata)), true);
+	return shca_finish_mr(pd, shca_mr_create_user(shca_keys_of(pd->device), pd, start, length,
+						      access & IB_ZERO_BASED ? 0 : iova,
+						      shca_known_access(access, udata)), true);
 }
 
 /* In place: the core would leave a new region pointing to the old one's handle. */
-static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
-				   int access, struct ib_pd *pd, struct ib_udata *udata)
+static struct ib_mr *shca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length,
+					u64 iova, int new_access, struct ib_pd *pd,
+					struct ib_udata *udata)
 {
 	struct shca_mr *mr = to_shca_mr(ibmr);
-	u32 rights = flags & IB_MR_REREG_ACCESS ? known_rights(access, udata) : mr->rights;
+	u32 access = flags & IB_MR_REREG_ACCESS ? shca_known_access(new_access, udata) : mr->access;
 	bool moves = flags & IB_MR_REREG_TRANS;
 
-	if (shca_no_command(udata))
+	if (shca_check_no_udata(udata))
 		return ERR_PTR(-EOPNOTSUPP);
-	if (!moves && ((rights ^ mr->rights) & IB_ZERO_BASED))
+	if (!moves && ((access ^ mr->access) & IB_ZERO_BASED))
 		return ERR_PTR(-EINVAL);
 	if (!moves) {
 		start = shca_mr_start(mr);
 		length = mr->length;
 		iova = mr->iova;
 	}
-	return ERR_PTR(shca_mr_change_user(mr, pd, start, length, rights & IB_ZERO_BASED ? 0 : iova,
-					   rights, moves));
+	return ERR_PTR(shca_mr_change_user(mr, pd, start, length, access & IB_ZERO_BASED ? 0 : iova,
+					   access, moves));
 }
 
-static struct ib_mr *get_dma_mr(struct ib_pd *pd, int rights)
+static struct ib_mr *shca_get_dma_mr(struct ib_pd *pd, int access)
 {
-	if (shca_take(pd->device, SHCA_MR, false))
+	if (shca_charge_object(pd->device, SHCA_MR, false))
 		return ERR_PTR(-ENOMEM);
 
-	return made(pd, shca_mr_create_dma(keys_of(pd->device), pd, rights), false);
+	return shca_finish_mr(pd, shca_mr_create_dma(shca_keys_of(pd->device), pd, access), false);
 }
 
-static struct ib_mr *alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_entries)
+static struct ib_mr *shca_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_entries)
 {
 	bool gaps = type == IB_MR_TYPE_SG_GAPS;
 
 	if ((!gaps && type != IB_MR_TYPE_MEM_REG) || !max_entries ||
 	    max_entries > SHCA_MAX_FAST_REG_PAGES)
 		return ERR_PTR(-EINVAL);
-	if (shca_take(pd->device, SHCA_MR, false))
+	if (shca_charge_object(pd->device, SHCA_MR, false))
 		return ERR_PTR(-ENOMEM);
 
-	return made(pd, shca_mr_create_fast_reg(keys_of(pd->device), pd, max_entries, gaps), false);
+	return shca_finish_mr(pd, shca_mr_create_fast_reg(shca_keys_of(pd->device), pd, max_entries,
+							  gaps), false);
 }
 
-static int map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int sg_nents,
-		     unsigned int *sg_offset)
+static int shca_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int sg_nents,
+			  unsigned int *sg_offset)
 {
 	return shca_mr_stage(to_shca_mr(ibmr), sg, sg_nents, sg_offset);
 }
 
-static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
+static int shca_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	struct shca_mr *mr = to_shca_mr(ibmr);
 	bool user = mr->kind == SHCA_MR_USER || mr->kind == SHCA_MR_ODP;
 	struct ib_device *ibdev = mr->pd->device;
-	int err = shca_mr_destroy(keys_of(ibdev), mr);
+	int err = shca_mr_destroy(shca_keys_of(ibdev), mr);
 
 	if (!err)
-		shca_give(ibdev, SHCA_MR, user);
+		shca_uncharge_object(ibdev, SHCA_MR, user);
 	return err;
 }
 
-static int alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
+static int shca_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 {
-	struct shca_mr *window;
+	struct shca_mr *mw;
 
-	if (shca_no_command(udata))
+	if (shca_check_no_udata(udata))
 		return -EOPNOTSUPP;
-	if (shca_take(ibmw->device, SHCA_MW, true))
+	if (shca_charge_object(ibmw->device, SHCA_MW, true))
 		return -ENOMEM;
 
-	window = shca_mw_create(keys_of(ibmw->device), ibmw->pd, ibmw->type);
-	if (IS_ERR(window)) {
-		shca_give(ibmw->device, SHCA_MW, true);
-		return PTR_ERR(window);
+	mw = shca_mw_create(shca_keys_of(ibmw->device), ibmw->pd, ibmw->type);
+	if (IS_ERR(mw)) {
+		shca_uncharge_object(ibmw->device, SHCA_MW, true);
+		return PTR_ERR(mw);
 	}
 
-	container_of(ibmw, struct shca_ibmw, ibmw)->window = window;
-	ibmw->rkey = window->ibmr.rkey;
+	container_of(ibmw, struct shca_verbs_mw, ibmw)->mw = mw;
+	ibmw->rkey = mw->ibmr.rkey;
 	return 0;
 }
 
-static int dealloc_mw(struct ib_mw *ibmw)
+static int shca_dealloc_mw(struct ib_mw *ibmw)
 {
-	shca_give(ibmw->device, SHCA_MW, true);
-	return shca_mr_destroy(keys_of(ibmw->device),
-			       container_of(ibmw, struct shca_ibmw, ibmw)->window);
+	shca_uncharge_object(ibmw->device, SHCA_MW, true);
+	return shca_mr_destroy(shca_keys_of(ibmw->device),
+			       container_of(ibmw, struct shca_verbs_mw, ibmw)->mw);
 }
 
 const struct ib_device_ops shca_mr_ops = {
-	.alloc_mr = alloc_mr,
-	.alloc_mw = alloc_mw,
-	.dealloc_mw = dealloc_mw,
-	.dereg_mr = dereg_mr,
-	.get_dma_mr = get_dma_mr,
-	.map_mr_sg = map_mr_sg,
-	.reg_user_mr = reg_user_mr,
-	.rereg_user_mr = rereg_user_mr,
+	.alloc_mr = shca_alloc_mr,
+	.alloc_mw = shca_alloc_mw,
+	.dealloc_mw = shca_dealloc_mw,
+	.dereg_mr = shca_dereg_mr,
+	.get_dma_mr = shca_get_dma_mr,
+	.map_mr_sg = shca_map_mr_sg,
+	.reg_user_mr = shca_reg_user_mr,
+	.rereg_user_mr = shca_rereg_user_mr,
 
-	INIT_RDMA_OBJ_SIZE(ib_mw, shca_ibmw, ibmw),
+	INIT_RDMA_OBJ_SIZE(ib_mw, shca_verbs_mw, ibmw),
 };
 
 /* The caller does the work, so advice is taken at once, with or without the flag to flush. */
-static int advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advice, u32 flags,
-		     struct ib_sge *sge, u32 num_sge, struct uverbs_attr_bundle *attrs)
+static int shca_advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advice, u32 flags,
+			  struct ib_sge *sge, u32 num_sge, struct uverbs_attr_bundle *attrs)
 {
 	static const enum shca_fault_mode modes[] = {
 		[IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH] = SHCA_FAULT_READ,
 		[IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_WRITE] = SHCA_FAULT_WRITE,
 		[IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT] = SHCA_FAULT_NONE,
 	};
-	const struct shca_domain domain = { .keys = keys_of(pd->device), .pd = pd };
+	const struct shca_access_ctx ctx = { .keys = shca_keys_of(pd->device), .pd = pd };
 	int err = 0;
 
 	if (advice >= ARRAY_SIZE(modes))
 		return -EOPNOTSUPP;
 
 	for (u32 i = 0; !err && i < num_sge; i++)
-		err = shca_prefetch(&domain, &sge[i], modes[advice]);
+		err = shca_prefetch(&ctx, &sge[i], modes[advice]);
 	return err;
 }
 
 const struct ib_device_ops shca_paging_ops = {
-	.advise_mr = advise_mr,
+	.advise_mr = shca_advise_mr,
 };

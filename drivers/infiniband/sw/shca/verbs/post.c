@@ -7,8 +7,8 @@
 #include "transport/req/doorbell.h"
 #include "verbs/verbs.h"
 
-static int copy_kernel_data(const struct shca_sq *sq, struct shca_send_wqe *wqe,
-			    const struct ib_send_wr *wr)
+static int shca_copy_kernel_data(const struct shca_sq *sq, struct shca_send_wqe *wqe,
+				 const struct ib_send_wr *wr)
 {
 	if ((u32)wr->num_sge > sq->max_sge)
 		return -EINVAL;
@@ -30,23 +30,23 @@ static int copy_kernel_data(const struct shca_sq *sq, struct shca_send_wqe *wqe,
 	return 0;
 }
 
-static int copy_kernel_address(const struct shca_qp *qp, struct shca_send_wqe *wqe,
-			       const struct ib_ud_wr *wr)
+static int shca_copy_kernel_address(const struct shca_qp *qp, struct shca_send_wqe *wqe,
+				    const struct ib_ud_wr *wr)
 {
 	bool gsi = qp->ibqp->qp_type == IB_QPT_GSI;
 
 	if (!wr->ah || (gsi && wr->pkey_index >= SHCA_PKEY_TABLE_LEN))
 		return -EINVAL;
 
-	wqe->ud.av = to_shca_ibah(wr->ah)->av;
+	wqe->ud.av = to_shca_verbs_ah(wr->ah)->av;
 	wqe->ud.qpn = wr->remote_qpn & SHCA_QPN_MASK;
 	wqe->ud.qkey = wr->remote_qkey;
 	wqe->ud.pkey_index = gsi ? wr->pkey_index : 0;
 	return 0;
 }
 
-static int copy_kernel_request(const struct shca_qp *qp, struct shca_send_wqe *wqe,
-			       const struct ib_send_wr *wr)
+static int shca_copy_kernel_request(const struct shca_qp *qp, struct shca_send_wqe *wqe,
+				    const struct ib_send_wr *wr)
 {
 	memset(wqe, 0, sizeof(*wqe));
 	wqe->wr_id = wr->wr_id;
@@ -62,13 +62,13 @@ static int copy_kernel_request(const struct shca_qp *qp, struct shca_send_wqe *w
 	if (!shca_wr_allowed(qp, wr->opcode))
 		return -EINVAL;
 	if (qp->service == IB_OPCODE_UD)
-		return copy_kernel_address(qp, wqe, ud_wr(wr)) ?:
-		       copy_kernel_data(&qp->sq, wqe, wr);
+		return shca_copy_kernel_address(qp, wqe, ud_wr(wr)) ?:
+		       shca_copy_kernel_data(&qp->sq, wqe, wr);
 
 	switch ((u32)wr->opcode) {
 	case IB_WR_REG_MR:
 		wqe->reg.key = reg_wr(wr)->key;
-		wqe->reg.rights = reg_wr(wr)->access;
+		wqe->reg.access = reg_wr(wr)->access;
 		return (wqe->reg.key >> SHCA_KEY_SHIFT) == to_shca_mr(reg_wr(wr)->mr)->entry.id ?
 		       0 : -EINVAL;
 	case IB_WR_LOCAL_INV:
@@ -89,18 +89,18 @@ static int copy_kernel_request(const struct shca_qp *qp, struct shca_send_wqe *w
 	default:
 		break;
 	}
-	return copy_kernel_data(&qp->sq, wqe, wr);
+	return shca_copy_kernel_data(&qp->sq, wqe, wr);
 }
 
-static int post_kernel_list(struct shca_qp *qp, const struct ib_send_wr *wr,
-			    const struct ib_send_wr **bad) __must_hold(&qp->sq.post_lock)
+static int shca_post_kernel_list(struct shca_qp *qp, const struct ib_send_wr *wr,
+				 const struct ib_send_wr **bad) __must_hold(&qp->sq.post_lock)
 {
 	for (; wr; wr = wr->next) {
 		struct shca_send_wqe *wqe = shca_sq_reserve(&qp->sq);
 		int err = -EINVAL;
 
 		if (shca_takes_sends(qp))
-			err = wqe ? copy_kernel_request(qp, wqe, wr) : -ENOMEM;
+			err = wqe ? shca_copy_kernel_request(qp, wqe, wr) : -ENOMEM;
 		if (err) {
 			*bad = wr;
 			return err;
@@ -116,17 +116,18 @@ int shca_post_kernel(struct shca_qp *qp, const struct ib_send_wr *wr, const stru
 	int err;
 
 	spin_lock_irqsave(&qp->sq.post_lock, flags);
-	err = post_kernel_list(qp, wr, bad);
+	err = shca_post_kernel_list(qp, wr, bad);
 	spin_unlock_irqrestore(&qp->sq.post_lock, flags);
 	return err;
 }
 
-static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const struct ib_send_wr **bad)
+static int shca_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+			  const struct ib_send_wr **bad)
 {
 	struct shca_qp *qp = to_shca_qp(ibqp);
 	int err;
 
-	if (qp->domain.kernel) {
+	if (qp->access_ctx.kernel) {
 		err = shca_post_kernel(qp, wr, bad);
 	} else {
 		/* A program posts to its ring, and then calls with an empty list. */
@@ -138,12 +139,13 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const stru
 	return err;
 }
 
-static int post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr, const struct ib_recv_wr **bad)
+static int shca_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
+			  const struct ib_recv_wr **bad)
 {
 	struct shca_qp *qp = to_shca_qp(ibqp);
 	int err;
 
-	if (!qp->domain.kernel || !shca_qp_has_rq(qp) || READ_ONCE(qp->state) == IB_QPS_RESET) {
+	if (!qp->access_ctx.kernel || !shca_qp_has_rq(qp) || READ_ONCE(qp->state) == IB_QPS_RESET) {
 		*bad = wr;
 		return -EINVAL;
 	}
@@ -158,6 +160,6 @@ static int post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr, const stru
 }
 
 const struct ib_device_ops shca_post_ops = {
-	.post_recv = post_recv,
-	.post_send = post_send,
+	.post_recv = shca_post_recv,
+	.post_send = shca_post_send,
 };

@@ -10,8 +10,8 @@
 
 #define NOTICE_MS	1000
 
-static int check_type(struct ib_device *ibdev, const struct ib_qp_init_attr *init,
-		      const struct shca_qp_origin *origin)
+static int shca_check_qp_type(struct ib_device *ibdev, const struct ib_qp_init_attr *init,
+			      const struct shca_qp_origin *origin)
 {
 	switch (init->qp_type) {
 	case IB_QPT_RC:
@@ -38,7 +38,7 @@ static int check_type(struct ib_device *ibdev, const struct ib_qp_init_attr *ini
 	}
 }
 
-static int check_sizes(const struct ib_qp_init_attr *init)
+static int shca_check_qp_sizes(const struct ib_qp_init_attr *init)
 {
 	const struct ib_qp_cap *cap = &init->cap;
 
@@ -53,8 +53,8 @@ static int check_sizes(const struct ib_qp_init_attr *init)
 }
 
 /* Processes that can open one file share a domain, as they do for XRC. */
-static int enter_rd_domain(struct shca_ibqp *outer, const struct ib_qp_init_attr *init,
-			   struct ib_udata *udata, struct shca_qp_origin *origin)
+static int shca_enter_rd_domain(struct shca_verbs_qp *vqp, const struct ib_qp_init_attr *init,
+				struct ib_udata *udata, struct shca_qp_origin *origin)
 {
 	struct shca_create_qp_cmd cmd;
 	int err = shca_get_command(udata, &cmd, sizeof(cmd));
@@ -66,7 +66,7 @@ static int enter_rd_domain(struct shca_ibqp *outer, const struct ib_qp_init_attr
 		return -EINVAL;
 
 	origin->kind = cmd.kind;
-	origin->rd_domain = outer->ibqp.pd;
+	origin->rd_domain = vqp->ibqp.pd;
 	if (cmd.domain_fd == -1)
 		return 0;
 
@@ -75,54 +75,54 @@ static int enter_rd_domain(struct shca_ibqp *outer, const struct ib_qp_init_attr
 		return -EBADF;
 
 	if (S_ISREG(file_inode(file)->i_mode)) {
-		outer->rd_domain = file->f_path;
-		path_get(&outer->rd_domain);
+		vqp->rd_domain = file->f_path;
+		path_get(&vqp->rd_domain);
 		origin->rd_domain = file_inode(file);
 	}
 	fput(file);
-	return outer->rd_domain.dentry ? 0 : -EINVAL;
+	return vqp->rd_domain.dentry ? 0 : -EINVAL;
 }
 
-static void leave_rd_domain(struct shca_ibqp *outer)
+static void shca_leave_rd_domain(struct shca_verbs_qp *vqp)
 {
-	if (outer->rd_domain.dentry)
-		path_put(&outer->rd_domain);
+	if (vqp->rd_domain.dentry)
+		path_put(&vqp->rd_domain);
 }
 
-static void destroy_unlisted(struct shca_ibqp *outer)
+static void shca_destroy_unlisted_qp(struct shca_verbs_qp *vqp)
 {
-	guard(mutex)(&outer->lock);
+	guard(mutex)(&vqp->lock);
 
-	shca_give(outer->ibqp.device, SHCA_QP, !outer->qp->domain.kernel);
-	shca_qp_destroy(outer->qp);
-	outer->qp = NULL;
-	leave_rd_domain(outer);
+	shca_uncharge_object(vqp->ibqp.device, SHCA_QP, !vqp->qp->access_ctx.kernel);
+	shca_qp_destroy(vqp->qp);
+	vqp->qp = NULL;
+	shca_leave_rd_domain(vqp);
 }
 
-static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
+static int shca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
-	struct shca_dev *dev = to_shca_dev(ibqp->device);
+	struct shca_hca *hca = to_shca_hca(ibqp->device);
 
 	shca_doorbell_sync(to_shca_qp(ibqp));
 	shca_doorbell_linger(to_shca_qp(ibqp));
-	scoped_guard(mutex, &dev->qps_lock)
-		xa_erase(&dev->qps, to_shca_ibqp(ibqp)->index);
-	destroy_unlisted(to_shca_ibqp(ibqp));
+	scoped_guard(mutex, &hca->qps_lock)
+		xa_erase(&hca->qps, to_shca_verbs_qp(ibqp)->index);
+	shca_destroy_unlisted_qp(to_shca_verbs_qp(ibqp));
 	return 0;
 }
 
-static int enlist(struct shca_ibqp *outer, const struct shca_qp_origin *origin)
+static int shca_list_qp(struct shca_verbs_qp *vqp, const struct shca_qp_origin *origin)
 {
-	outer->net = origin->net;
+	vqp->net = origin->net;
 	if (origin->user)
-		get_task_comm(outer->owner, current->group_leader);
+		get_task_comm(vqp->owner, current->group_leader);
 	else
-		strscpy(outer->owner, outer->ibqp.res.kern_name ?: "", sizeof(outer->owner));
-	return xa_alloc(&to_shca_dev(outer->ibqp.device)->qps, &outer->index, outer, xa_limit_31b,
+		strscpy(vqp->owner, vqp->ibqp.res.kern_name ?: "", sizeof(vqp->owner));
+	return xa_alloc(&to_shca_hca(vqp->ibqp.device)->qps, &vqp->index, vqp, xa_limit_31b,
 			GFP_KERNEL);
 }
 
-static int tell_of_rings(const struct shca_qp *qp, struct ib_udata *udata)
+static int shca_respond_with_rings(const struct shca_qp *qp, struct ib_udata *udata)
 {
 	struct rxe_create_qp_resp response = {};
 
@@ -133,14 +133,14 @@ static int tell_of_rings(const struct shca_qp *qp, struct ib_udata *udata)
 	return shca_respond(udata, &response, sizeof(response));
 }
 
-static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
+static int shca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
 	struct shca_qp_origin origin = {
-		.context = shca_context(udata),
+		.ucontext = shca_ucontext_of(udata),
 		.user = udata || init->qp_type == IB_QPT_XRC_TGT,
 		.extensions = shca_extensions(udata),
 	};
-	struct shca_ibqp *outer = to_shca_ibqp(ibqp);
+	struct shca_verbs_qp *vqp = to_shca_verbs_qp(ibqp);
 	struct shca_qp *qp;
 	int err;
 
@@ -149,37 +149,37 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 		origin.net = shca_net_id(current->nsproxy->net_ns);
 	}
 
-	err = shca_check_context(udata) ?: check_type(ibqp->device, init, &origin) ?:
-	      check_sizes(init);
+	err = shca_check_ucontext(udata) ?: shca_check_qp_type(ibqp->device, init, &origin) ?:
+	      shca_check_qp_sizes(init);
 	if (!err && init->qp_type == IB_QPT_DRIVER)
-		err = enter_rd_domain(outer, init, udata, &origin);
+		err = shca_enter_rd_domain(vqp, init, udata, &origin);
 	else if (!err)
-		err = shca_no_command(udata);
-	err = err ?: shca_take(ibqp->device, SHCA_QP, origin.user);
+		err = shca_check_no_udata(udata);
+	err = err ?: shca_charge_object(ibqp->device, SHCA_QP, origin.user);
 	if (err)
 		goto err_domain;
 
-	qp = shca_qp_create(&to_shca_dev(ibqp->device)->transport, ibqp, init, &origin);
+	qp = shca_qp_create(&to_shca_hca(ibqp->device)->transport, ibqp, init, &origin);
 	err = PTR_ERR_OR_ZERO(qp);
 	if (err)
 		goto err_quota;
 
-	outer->qp = qp;
-	mutex_init(&outer->lock);
-	err = (udata ? tell_of_rings(qp, udata) : 0) ?: enlist(outer, &origin);
+	vqp->qp = qp;
+	mutex_init(&vqp->lock);
+	err = (udata ? shca_respond_with_rings(qp, udata) : 0) ?: shca_list_qp(vqp, &origin);
 	if (err)
-		destroy_unlisted(outer);
+		shca_destroy_unlisted_qp(vqp);
 	return err;
 
 err_quota:
-	shca_give(ibqp->device, SHCA_QP, origin.user);
+	shca_uncharge_object(ibqp->device, SHCA_QP, origin.user);
 err_domain:
-	leave_rd_domain(outer);
+	shca_leave_rd_domain(vqp);
 	return err;
 }
 
 /* The core finds the peer's MAC address for a handle, but not for a QP of a driver's own type. */
-static int resolve_peer(struct ib_qp *ibqp, struct rdma_ah_attr *attr)
+static int shca_resolve_peer(struct ib_qp *ibqp, struct rdma_ah_attr *attr)
 {
 	struct ib_ah *ah = rdma_create_user_ah(ibqp->pd, attr, NULL);
 
@@ -188,74 +188,75 @@ static int resolve_peer(struct ib_qp *ibqp, struct rdma_ah_attr *attr)
 	return PTR_ERR_OR_ZERO(ah);
 }
 
-static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
+static int shca_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+			  struct ib_udata *udata)
 {
 	struct shca_qp *qp = to_shca_qp(ibqp);
-	int err = shca_check_context(udata) ?: shca_no_command(udata);
+	int err = shca_check_ucontext(udata) ?: shca_check_no_udata(udata);
 
 	if (!err && udata && shca_ext(qp)->is_eec && (mask & IB_QP_AV))
-		err = resolve_peer(ibqp, &attr->ah_attr);
+		err = shca_resolve_peer(ibqp, &attr->ah_attr);
 	if (err)
 		return err;
 
 	return shca_qp_modify(qp, attr, mask);
 }
 
-static int query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
-		    struct ib_qp_init_attr *init)
+static int shca_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+			 struct ib_qp_init_attr *init)
 {
-	struct shca_ibqp *outer = to_shca_ibqp(ibqp);
+	struct shca_verbs_qp *vqp = to_shca_verbs_qp(ibqp);
 
-	guard(mutex)(&outer->lock);
+	guard(mutex)(&vqp->lock);
 
 	/* An error would cut short the listing of all the others. */
-	if (!outer->qp) {
+	if (!vqp->qp) {
 		*attr = (struct ib_qp_attr){ .qp_state = IB_QPS_RESET };
 		return 0;
 	}
 
-	shca_qp_query(outer->qp, attr);
+	shca_qp_query(vqp->qp, attr);
 	*init = (struct ib_qp_init_attr){
 		.qp_context = ibqp->qp_context,
 		.send_cq = ibqp->send_cq,
 		.recv_cq = ibqp->recv_cq,
 		.srq = ibqp->srq,
 		.cap = attr->cap,
-		.sq_sig_type = outer->qp->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
+		.sq_sig_type = vqp->qp->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
 		.qp_type = ibqp->qp_type,
 		.port_num = attr->port_num,
 	};
 	return 0;
 }
 
-static int attach_mcast(struct ib_qp *ibqp, union ib_gid *mgid, u16 lid)
+static int shca_attach_mcast(struct ib_qp *ibqp, union ib_gid *mgid, u16 lid)
 {
 	return shca_multicast_attach(to_shca_qp(ibqp), mgid);
 }
 
-static int detach_mcast(struct ib_qp *ibqp, union ib_gid *mgid, u16 lid)
+static int shca_detach_mcast(struct ib_qp *ibqp, union ib_gid *mgid, u16 lid)
 {
 	return shca_multicast_detach(to_shca_qp(ibqp), mgid);
 }
 
-bool shca_dev_inject_failure(struct shca_dev *dev, u32 qpn, enum shca_cause cause)
+bool shca_hca_inject_failure(struct shca_hca *hca, u32 qpn, enum shca_cause cause)
 {
-	struct ib_event event = { .device = &dev->ibdev, .event = IB_EVENT_DEVICE_FATAL };
-	struct shca_ibqp *outer;
+	struct ib_event event = { .device = &hca->ibdev, .event = IB_EVENT_DEVICE_FATAL };
+	struct shca_verbs_qp *vqp;
 	unsigned long index;
 	bool found = !qpn;
 
 	if (cause == SHCA_CAUSE_DEVICE_FATAL) {
-		atomic_inc(&dev->fatal_errors);
+		atomic_inc(&hca->fatal_errors);
 		ib_dispatch_event(&event);
 	}
 
-	guard(mutex)(&dev->qps_lock);
+	guard(mutex)(&hca->qps_lock);
 
-	xa_for_each(&dev->qps, index, outer) {
-		if (shca_qp_manages(outer->qp) || (qpn && outer->qp->entry.id != qpn))
+	xa_for_each(&hca->qps, index, vqp) {
+		if (shca_qp_is_mgmt(vqp->qp) || (qpn && vqp->qp->entry.id != qpn))
 			continue;
-		shca_qp_inject_failure(outer->qp, cause);
+		shca_qp_inject_failure(vqp->qp, cause);
 		found = true;
 		cond_resched();
 	}
@@ -266,42 +267,42 @@ bool shca_dev_inject_failure(struct shca_dev *dev, u32 qpn, enum shca_cause caus
  * NVMe-oF cancels its commands for a flushed receive only until it is told that the device is
  * going. After that it would wait for them to time out.
  */
-static void let_storage_notice(struct shca_dev *dev) __must_hold(&dev->qps_lock)
+static void shca_wait_for_storage_ulps(struct shca_hca *hca) __must_hold(&hca->qps_lock)
 {
 	unsigned long deadline = jiffies + msecs_to_jiffies(NOTICE_MS), index;
-	struct shca_ibqp *outer;
+	struct shca_verbs_qp *vqp;
 
-	xa_for_each(&dev->qps, index, outer)
-		while (outer->qp->batches && time_before(jiffies, deadline) &&
-		       !(shca_task_idle(&outer->qp->task) && shca_cq_is_empty(outer->qp->recv_cq)))
+	xa_for_each(&hca->qps, index, vqp)
+		while (vqp->qp->storage_ulp && time_before(jiffies, deadline) &&
+		       !(shca_task_idle(&vqp->qp->task) && shca_cq_is_empty(vqp->qp->recv_cq)))
 			fsleep(USEC_PER_MSEC);
 
 	/* Its handlers run in the softirq that polled. */
 	synchronize_rcu_expedited();
 }
 
-void shca_dev_abandon_qps(struct shca_dev *dev)
+void shca_hca_abandon_qps(struct shca_hca *hca)
 {
-	struct shca_ibqp *outer;
+	struct shca_verbs_qp *vqp;
 	unsigned long index;
 
-	guard(mutex)(&dev->qps_lock);
+	guard(mutex)(&hca->qps_lock);
 
-	xa_for_each(&dev->qps, index, outer) {
-		if (!shca_qp_manages(outer->qp))
-			shca_qp_abandon(outer->qp);
+	xa_for_each(&hca->qps, index, vqp) {
+		if (!shca_qp_is_mgmt(vqp->qp))
+			shca_qp_abandon(vqp->qp);
 		cond_resched();
 	}
-	let_storage_notice(dev);
+	shca_wait_for_storage_ulps(hca);
 }
 
 const struct ib_device_ops shca_qp_ops = {
-	.attach_mcast = attach_mcast,
-	.create_qp = create_qp,
-	.destroy_qp = destroy_qp,
-	.detach_mcast = detach_mcast,
-	.modify_qp = modify_qp,
-	.query_qp = query_qp,
+	.attach_mcast = shca_attach_mcast,
+	.create_qp = shca_create_qp,
+	.destroy_qp = shca_destroy_qp,
+	.detach_mcast = shca_detach_mcast,
+	.modify_qp = shca_modify_qp,
+	.query_qp = shca_query_qp,
 
-	INIT_RDMA_OBJ_SIZE(ib_qp, shca_ibqp, ibqp),
+	INIT_RDMA_OBJ_SIZE(ib_qp, shca_verbs_qp, ibqp),
 };

@@ -18,7 +18,7 @@ static struct limit {
 	[SHCA_GROUP] = { SHCA_MAX_GROUPS, SHCA_MAX_GROUPS },
 };
 
-static int set_limit(const char *text, const struct kernel_param *param)
+static int shca_quota_set_limit(const char *text, const struct kernel_param *param)
 {
 	const struct limit *limit = param->arg;
 	int err = param_set_uint_minmax(text, param, 1, limit->max);
@@ -28,7 +28,8 @@ static int set_limit(const char *text, const struct kernel_param *param)
 	return err;
 }
 
-static const struct kernel_param_ops limit_ops = { .set = set_limit, .get = param_get_uint };
+static const struct kernel_param_ops limit_ops = { .set = shca_quota_set_limit,
+						   .get = param_get_uint };
 
 module_param_cb(max_pd, &limit_ops, &limits[SHCA_PD], 0644);
 MODULE_PARM_DESC(max_pd, "Protection domains of each new device");

@@ -11,8 +11,8 @@ struct detail {
 	u32 value;
 };
 
-static int put_details(struct sk_buff *msg, const char *kind, const struct detail *details,
-		       int count)
+static int shca_restrack_put_details(struct sk_buff *msg, const char *kind,
+				     const struct detail *details, int count)
 {
 	struct nlattr *nest = nla_nest_start_noflag(msg, RDMA_NLDEV_ATTR_DRIVER);
 	int err = nest ? 0 : -EMSGSIZE;
@@ -31,7 +31,7 @@ static int put_details(struct sk_buff *msg, const char *kind, const struct detai
 }
 
 /* The QP runs on, so its figures may be of different moments: nobody can stall it by asking. */
-static int put_qp(struct sk_buff *msg, const struct shca_qp *qp)
+static int shca_restrack_put_qp(struct sk_buff *msg, const struct shca_qp *qp)
 {
 	const struct detail details[] = {
 		{ "sq_depth", qp->sq.mask },
@@ -40,31 +40,31 @@ static int put_qp(struct sk_buff *msg, const struct shca_qp *qp)
 		{ "rq_used", shca_qp_has_rq(qp) ? shca_rq_count(&qp->rq) : 0 },
 		{ "acked_psn", qp->req.acked & SHCA_PSN_MASK },
 		{ "next_psn", qp->req.next_psn & SHCA_PSN_MASK },
-		{ "window", qp->req.window.size },
+		{ "window", qp->req.cwnd.size },
 		{ "reads", qp->req.reads },
 		{ "retries", qp->req.retries },
 		{ "rnr_retries", qp->req.rnr_retries },
 		{ "expected_psn", qp->resp.psn & SHCA_PSN_MASK },
 		{ "msn", qp->resp.msn & SHCA_PSN_MASK },
 		{ "replies", shca_replies_pending(&qp->resp) },
-		{ "early", qp->req.early.packets + qp->resp.early.packets },
-		{ "lone_packets", qp->tx.lone },
+		{ "early", qp->req.ooo.packets + qp->resp.ooo.packets },
+		{ "lone_packets", qp->tx.no_gso },
 	};
 
-	return put_details(msg, NULL, details, ARRAY_SIZE(details));
+	return shca_restrack_put_details(msg, NULL, details, ARRAY_SIZE(details));
 }
 
-static int fill_qp(struct sk_buff *msg, struct ib_qp *ibqp)
+static int shca_restrack_fill_qp(struct sk_buff *msg, struct ib_qp *ibqp)
 {
-	struct shca_ibqp *outer = to_shca_ibqp(ibqp);
+	struct shca_verbs_qp *vqp = to_shca_verbs_qp(ibqp);
 
-	guard(mutex)(&outer->lock);
+	guard(mutex)(&vqp->lock);
 
-	return outer->qp ? data_race(put_qp(msg, outer->qp)) : 0;	/* see put_qp() */
+	return vqp->qp ? data_race(shca_restrack_put_qp(msg, vqp->qp)) : 0;	/* see shca_restrack_put_qp() */
 }
 
 /* A CQ or SRQ may be half destroyed, so these read nothing of its ring's memory. */
-static int fill_cq(struct sk_buff *msg, struct ib_cq *ibcq)
+static int shca_restrack_fill_cq(struct sk_buff *msg, struct ib_cq *ibcq)
 {
 	const struct shca_cq *cq = to_shca_cq(ibcq);
 	const struct detail details[] = {
@@ -74,10 +74,10 @@ static int fill_cq(struct sk_buff *msg, struct ib_cq *ibcq)
 		{ "moderation_us", READ_ONCE(cq->wait_us) },
 	};
 
-	return put_details(msg, NULL, details, ARRAY_SIZE(details));
+	return shca_restrack_put_details(msg, NULL, details, ARRAY_SIZE(details));
 }
 
-static int __maybe_unused fill_srq(struct sk_buff *msg, struct ib_srq *ibsrq)
+static int __maybe_unused shca_restrack_fill_srq(struct sk_buff *msg, struct ib_srq *ibsrq)
 {
 	const struct shca_srq *srq = to_shca_srq(ibsrq);
 	const struct detail details[] = {
@@ -86,10 +86,10 @@ static int __maybe_unused fill_srq(struct sk_buff *msg, struct ib_srq *ibsrq)
 		{ "broken", READ_ONCE(srq->broken) },
 	};
 
-	return put_details(msg, NULL, details, ARRAY_SIZE(details));
+	return shca_restrack_put_details(msg, NULL, details, ARRAY_SIZE(details));
 }
 
-static int fill_mr(struct sk_buff *msg, struct ib_mr *ibmr)
+static int shca_restrack_fill_mr(struct sk_buff *msg, struct ib_mr *ibmr)
 {
 	static const char * const kinds[] = {
 		[SHCA_MR_USER] = "pinned",
@@ -100,16 +100,16 @@ static int fill_mr(struct sk_buff *msg, struct ib_mr *ibmr)
 	const struct shca_mr *mr = to_shca_mr(ibmr);
 	const struct detail details[] = {
 		{ "valid", READ_ONCE(mr->valid) },
-		{ "access", READ_ONCE(mr->rights) },
-		{ "windows", atomic_read(&mr->windows) },
+		{ "access", READ_ONCE(mr->access) },
+		{ "windows", atomic_read(&mr->bound_mws) },
 	};
 
-	return put_details(msg, kinds[mr->kind], details, ARRAY_SIZE(details));
+	return shca_restrack_put_details(msg, kinds[mr->kind], details, ARRAY_SIZE(details));
 }
 
 const struct ib_device_ops shca_restrack_ops = {
-	.fill_res_cq_entry = fill_cq,
-	.fill_res_mr_entry = fill_mr,
-	.fill_res_qp_entry = fill_qp,
+	.fill_res_cq_entry = shca_restrack_fill_cq,
+	.fill_res_mr_entry = shca_restrack_fill_mr,
+	.fill_res_qp_entry = shca_restrack_fill_qp,
 	SHCA_FILL_RES_SRQ
 };

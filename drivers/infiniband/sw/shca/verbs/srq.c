@@ -2,41 +2,42 @@
 #include "transport/ext/ext.h"
 #include "verbs/verbs.h"
 
-static bool depth_ok(u32 max_wr)
+static bool shca_srq_depth_ok(u32 max_wr)
 {
 	return max_wr && max_wr <= SHCA_MAX_WR;
 }
 
-static struct shca_table *numbers_of(const struct ib_srq *ibsrq)
+static struct shca_table *shca_srq_table(const struct ib_srq *ibsrq)
 {
-	return &to_shca_dev(ibsrq->device)->transport.srqs;
+	return &to_shca_hca(ibsrq->device)->transport.srqs;
 }
 
-static int give_number(struct shca_srq *srq)
+static int shca_publish_srq(struct shca_srq *srq)
 {
-	int err = shca_table_add(numbers_of(&srq->ibsrq), &srq->entry);
+	int err = shca_table_add(shca_srq_table(&srq->ibsrq), &srq->entry);
 
 	if (!err)
 		srq->ibsrq.ext.xrc.srq_num = srq->entry.id;
 	return err;
 }
 
-static int destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
+static int shca_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 {
 	struct shca_srq *srq = to_shca_srq(ibsrq);
 
 	/* No receive QP holds it, but one may be using it in its present turn. */
 	if (IS_ENABLED(CONFIG_SHCA_EXTENSIONS) && ibsrq->srq_type == IB_SRQT_XRC &&
 	    ibsrq->ext.xrc.srq_num) {
-		shca_table_remove(numbers_of(ibsrq), &srq->entry);
-		shca_brokers_synchronize();
+		shca_table_remove(shca_srq_table(ibsrq), &srq->entry);
+		shca_targets_synchronize();
 	}
 	shca_srq_destroy(srq);
-	shca_give(ibsrq->device, SHCA_SRQ, srq->shared);
+	shca_uncharge_object(ibsrq->device, SHCA_SRQ, srq->shared);
 	return 0;
 }
 
-static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct ib_udata *udata)
+static int shca_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
+			   struct ib_udata *udata)
 {
 	struct shca_srq *srq = to_shca_srq(ibsrq);
 	struct rxe_create_srq_resp response = {};
@@ -45,16 +46,16 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struc
 
 	if (init->srq_type != IB_SRQT_BASIC && !(xrc && (shca_extensions(udata) & SHCA_EXT_XRC)))
 		return -EOPNOTSUPP;
-	if (!depth_ok(init->attr.max_wr) || init->attr.max_sge > SHCA_MAX_SGE)
+	if (!shca_srq_depth_ok(init->attr.max_wr) || init->attr.max_sge > SHCA_MAX_SGE)
 		return -EINVAL;
 
-	err = shca_no_command(udata) ?: shca_take(ibsrq->device, SHCA_SRQ, udata);
+	err = shca_check_no_udata(udata) ?: shca_charge_object(ibsrq->device, SHCA_SRQ, udata);
 	if (err)
 		return err;
 
-	err = shca_srq_init(srq, init->attr.max_wr, init->attr.max_sge, shca_context(udata));
+	err = shca_srq_init(srq, init->attr.max_wr, init->attr.max_sge, shca_ucontext_of(udata));
 	if (err) {
-		shca_give(ibsrq->device, SHCA_SRQ, udata);
+		shca_uncharge_object(ibsrq->device, SHCA_SRQ, udata);
 		return err;
 	}
 
@@ -64,14 +65,14 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struc
 		return 0;
 
 	response.mi = shca_ring_mminfo(&srq->rq.ring);
-	err = shca_respond(udata, &response, sizeof(response)) ?: xrc ? give_number(srq) : 0;
+	err = shca_respond(udata, &response, sizeof(response)) ?: xrc ? shca_publish_srq(srq) : 0;
 	if (err)
-		destroy_srq(ibsrq, udata);
+		shca_destroy_srq(ibsrq, udata);
 	return err;
 }
 
 /* This verb has no response, so the provider says where it wants one. */
-static int tell_of_ring(struct ib_udata *udata, const struct shca_ring *ring)
+static int shca_respond_with_srq_ring(struct ib_udata *udata, const struct shca_ring *ring)
 {
 	struct mminfo info = shca_ring_mminfo(ring);
 	struct rxe_modify_srq_cmd cmd;
@@ -82,8 +83,8 @@ static int tell_of_ring(struct ib_udata *udata, const struct shca_ring *ring)
 	return err;
 }
 
-static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq_attr_mask mask,
-		      struct ib_udata *udata)
+static int shca_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
+			   enum ib_srq_attr_mask mask, struct ib_udata *udata)
 {
 	const u32 *limit = mask & IB_SRQ_LIMIT ? &attr->srq_limit : NULL;
 	struct shca_srq *srq = to_shca_srq(ibsrq);
@@ -95,25 +96,26 @@ static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_sr
 	if (!(mask & IB_SRQ_MAX_WR))
 		return shca_check_trailing(udata, sizeof(struct rxe_modify_srq_cmd)) ?:
 		       shca_srq_modify(srq, NULL, limit);
-	if (!depth_ok(attr->max_wr))
+	if (!shca_srq_depth_ok(attr->max_wr))
 		return -EINVAL;
 
-	err = shca_rq_make_ring(&srq->rq, &ring, attr->max_wr, shca_context(udata));
+	err = shca_rq_make_ring(&srq->rq, &ring, attr->max_wr, shca_ucontext_of(udata));
 	if (err)
 		return err;
 
-	err = (udata ? tell_of_ring(udata, &ring) : 0) ?: shca_srq_modify(srq, &ring, limit);
+	err = (udata ? shca_respond_with_srq_ring(udata, &ring) : 0) ?:
+	      shca_srq_modify(srq, &ring, limit);
 	shca_ring_destroy(&ring);
 	return err;
 }
 
-static int query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
+static int shca_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
 {
 	return shca_srq_query(to_shca_srq(ibsrq), attr);
 }
 
-static int post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
-			 const struct ib_recv_wr **bad)
+static int shca_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
+			      const struct ib_recv_wr **bad)
 {
 	struct shca_srq *srq = to_shca_srq(ibsrq);
 
@@ -125,11 +127,11 @@ static int post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 }
 
 const struct ib_device_ops shca_srq_ops = {
-	.create_srq = create_srq,
-	.destroy_srq = destroy_srq,
-	.modify_srq = modify_srq,
-	.post_srq_recv = post_srq_recv,
-	.query_srq = query_srq,
+	.create_srq = shca_create_srq,
+	.destroy_srq = shca_destroy_srq,
+	.modify_srq = shca_modify_srq,
+	.post_srq_recv = shca_post_srq_recv,
+	.query_srq = shca_query_srq,
 
 	INIT_RDMA_OBJ_SIZE(ib_srq, shca_srq, ibsrq),
 };

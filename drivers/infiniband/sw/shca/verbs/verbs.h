@@ -9,12 +9,12 @@
 #include "transport/qp.h"
 #include "verbs/quota.h"
 
-struct shca_dev {
+struct shca_hca {
 	struct ib_device ibdev;
 	struct shca_transport transport;
 	struct shca_quota quota;
 
-	struct xarray qps;		/* of shca_ibqp, for listing */
+	struct xarray qps;		/* of shca_verbs_qp, for listing */
 	struct mutex qps_lock;		/* none of them is destroyed while it is held */
 
 	atomic_t fatal_errors;		/* injected */
@@ -27,20 +27,20 @@ struct shca_ucontext {
 	u32 extensions;			/* enum shca_extension */
 };
 
-static inline struct shca_dev *to_shca_dev(struct ib_device *ibdev)
+static inline struct shca_hca *to_shca_hca(struct ib_device *ibdev)
 {
-	return container_of(ibdev, struct shca_dev, ibdev);
+	return container_of(ibdev, struct shca_hca, ibdev);
 }
 
-static inline struct shca_port *shca_dev_port(struct ib_device *ibdev, u32 port_num)
+static inline struct shca_port *shca_hca_port(struct ib_device *ibdev, u32 port_num)
 {
-	return to_shca_dev(ibdev)->transport.ports[port_num - 1];
+	return to_shca_hca(ibdev)->transport.ports[port_num - 1];
 }
 
 /* All but what depends on the link. The device can then get more ports, or be registered. */
-int shca_verbs_init(struct shca_dev *dev, struct shca_port *port);
-void shca_verbs_add_port(struct shca_dev *dev, struct shca_port *port);
-void shca_verbs_destroy(struct shca_dev *dev);
+int shca_verbs_init(struct shca_hca *hca, struct shca_port *port);
+void shca_verbs_add_port(struct shca_hca *hca, struct shca_port *port);
+void shca_verbs_destroy(struct shca_hca *hca);
 
 int shca_modify_device(struct ib_device *ibdev, int mask, struct ib_device_modify *change);
 
@@ -48,7 +48,7 @@ extern const struct ib_device_ops shca_ah_ops, shca_cq_ops, shca_mr_ops, shca_pa
 				  shca_post_ops, shca_qp_ops, shca_restrack_ops, shca_srq_ops;
 
 /* The core frees these at once, so what RCU readers find is allocated apart. */
-struct shca_ibqp {
+struct shca_verbs_qp {
 	struct ib_qp ibqp;
 	struct shca_qp *qp;
 	/* Guards "qp" for "rdma resource show", which may come while it is being destroyed. */
@@ -60,29 +60,29 @@ struct shca_ibqp {
 	char owner[TASK_COMM_LEN];
 };
 
-struct shca_ibah {
+struct shca_verbs_ah {
 	struct ib_ah ibah;
 	struct shca_av av;
 	struct shca_user_ah *user;
 };
 
-static inline struct shca_ibqp *to_shca_ibqp(struct ib_qp *ibqp)
+static inline struct shca_verbs_qp *to_shca_verbs_qp(struct ib_qp *ibqp)
 {
-	return container_of(ibqp, struct shca_ibqp, ibqp);
+	return container_of(ibqp, struct shca_verbs_qp, ibqp);
 }
 
 static inline struct shca_qp *to_shca_qp(struct ib_qp *ibqp)
 {
-	return to_shca_ibqp(ibqp)->qp;
+	return to_shca_verbs_qp(ibqp)->qp;
 }
 
-static inline struct shca_ibah *to_shca_ibah(struct ib_ah *ibah)
+static inline struct shca_verbs_ah *to_shca_verbs_ah(struct ib_ah *ibah)
 {
-	return container_of(ibah, struct shca_ibah, ibah);
+	return container_of(ibah, struct shca_verbs_ah, ibah);
 }
 
 /* NULL for a kernel consumer. */
-static inline struct ib_ucontext *shca_context(struct ib_udata *udata)
+static inline struct ib_ucontext *shca_ucontext_of(struct ib_udata *udata)
 {
 	return udata ? rdma_udata_to_uverbs_attr_bundle(udata)->context : NULL;
 }
@@ -90,18 +90,18 @@ static inline struct ib_ucontext *shca_context(struct ib_udata *udata)
 /* Those that the caller's provider has asked for. */
 static inline u32 shca_extensions(struct ib_udata *udata)
 {
-	struct ib_ucontext *context = shca_context(udata);
+	struct ib_ucontext *ucontext = shca_ucontext_of(udata);
 
-	return context ? container_of(context, struct shca_ucontext, ibucontext)->extensions : 0;
+	return ucontext ? container_of(ucontext, struct shca_ucontext, ibucontext)->extensions : 0;
 }
 
 /* After a fatal error, a program gets no working QP until it opens the device again. */
-static inline int shca_check_context(struct ib_udata *udata)
+static inline int shca_check_ucontext(struct ib_udata *udata)
 {
-	struct ib_ucontext *context = shca_context(udata);
+	struct ib_ucontext *ucontext = shca_ucontext_of(udata);
 
-	if (context && container_of(context, struct shca_ucontext, ibucontext)->fatal_errors !=
-		       atomic_read(&to_shca_dev(context->device)->fatal_errors))
+	if (ucontext && container_of(ucontext, struct shca_ucontext, ibucontext)->fatal_errors !=
+		       atomic_read(&to_shca_hca(ucontext->device)->fatal_errors))
 		return -EIO;
 	return 0;
 }
@@ -116,7 +116,7 @@ static inline int shca_check_trailing(struct ib_udata *udata, size_t known)
 }
 
 /* For the verbs to which providers add nothing. */
-static inline int shca_no_command(struct ib_udata *udata)
+static inline int shca_check_no_udata(struct ib_udata *udata)
 {
 	return shca_check_trailing(udata, 0);
 }
@@ -133,24 +133,24 @@ static inline int shca_respond(struct ib_udata *udata, void *response, size_t le
 	return udata->outlen < len ? -EINVAL : ib_copy_to_udata(udata, response, len);
 }
 
-static inline int shca_take(struct ib_device *ibdev, enum shca_object kind, bool user)
+static inline int shca_charge_object(struct ib_device *ibdev, enum shca_object kind, bool user)
 {
-	return shca_quota_take(&to_shca_dev(ibdev)->quota, kind, user);
+	return shca_quota_take(&to_shca_hca(ibdev)->quota, kind, user);
 }
 
-static inline void shca_give(struct ib_device *ibdev, enum shca_object kind, bool user)
+static inline void shca_uncharge_object(struct ib_device *ibdev, enum shca_object kind, bool user)
 {
-	shca_quota_give(&to_shca_dev(ibdev)->quota, kind, user);
+	shca_quota_give(&to_shca_hca(ibdev)->quota, kind, user);
 }
 
 /*
  * Injects a failure of that cause into QP @qpn, or for 0 into each but QP 0 and
  * QP 1. False if there is no such QP.
  */
-bool shca_dev_inject_failure(struct shca_dev *dev, u32 qpn, enum shca_cause cause);
+bool shca_hca_inject_failure(struct shca_hca *hca, u32 qpn, enum shca_cause cause);
 
 /* Sleeps. The link is gone for good, so each QP but those two goes to Error. */
-void shca_dev_abandon_qps(struct shca_dev *dev);
+void shca_hca_abandon_qps(struct shca_hca *hca);
 
 /* As ib_post_send(), but without the doorbell. */
 int shca_post_kernel(struct shca_qp *qp, const struct ib_send_wr *wr,

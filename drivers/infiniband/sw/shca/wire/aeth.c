@@ -5,7 +5,7 @@
 #include "wire/aeth.h"
 
 /* 2, 3, 4, 6, 8, 12 and so on for codes from 2: each is half a doubling. */
-static u32 half_doublings(u8 code)
+static u32 shca_aeth_half_doublings(u8 code)
 {
 	return (2 + (code & 1)) << (code / 2 - 1);
 }
@@ -18,12 +18,12 @@ u64 shca_rnr_wait_ns(u8 code)
 	if (code == 1)
 		return unit;
 	/* Code 0 is the longest: it comes after 31. */
-	return unit * half_doublings(code ?: 32);
+	return unit * shca_aeth_half_doublings(code ?: 32);
 }
 
 u32 shca_credits(u8 code)
 {
-	return code < 2 ? code : half_doublings(code);
+	return code < 2 ? code : shca_aeth_half_doublings(code);
 }
 
 u8 shca_credit_code(u32 credits)

@@ -14,7 +14,7 @@
 #define SHCA_MKEY_PROTECTION	GENMASK(7, 6)
 #define SHCA_LMC		GENMASK(2, 0)
 #define SHCA_STALL_COUNT	GENMASK(7, 5)
-#define SHCA_HEAD_LIFETIME	GENMASK(4, 0)
+#define SHCA_HOQ_LIFE		GENMASK(4, 0)
 #define SHCA_ENFORCE_INBOUND	BIT(3)
 #define SHCA_ENFORCE_OUTBOUND	BIT(2)
 #define SHCA_REREGISTER		BIT(7)
@@ -41,17 +41,17 @@ struct shca_port_info_tail {
 } __packed;
 
 struct shca_switch_info {
-	__be16 linear_cap;
+	__be16 lft_cap;
 	__be16 random_cap;
-	__be16 multicast_cap;
-	__be16 linear_top;
+	__be16 mft_cap;
+	__be16 lft_top;
 	u8 default_port;
 	u8 multicast_primary_port;
 	u8 multicast_other_port;
 	u8 life;
 #define SHCA_SWITCH_LIFETIME	GENMASK(7, 3)
 #define SHCA_PORT_STATE_CHANGE	BIT(2)
-#define SHCA_SETS_ALL_WAYS	BIT(0)	/* one request can set many SL-to-VL tables */
+#define SHCA_OPTIMIZED_SL2VL	BIT(0)	/* one request can set many SL-to-VL tables */
 	__be16 lids_per_port;
 	__be16 enforcement_cap;
 	u8 features;
@@ -80,10 +80,10 @@ struct shca_port_info_ext {
 #define SHCA_MFT_BLOCK		GENMASK(8, 0)
 
 /* In that for an SL-to-VL table of a switch. */
-#define SHCA_ALL_WAYS_IN	BIT(17)
-#define SHCA_ALL_WAYS_OUT	BIT(16)
-#define SHCA_WAY_IN		GENMASK(15, 8)
-#define SHCA_WAY_OUT		GENMASK(7, 0)
+#define SHCA_ALL_IN_PORTS	BIT(17)
+#define SHCA_ALL_OUT_PORTS	BIT(16)
+#define SHCA_IN_PORT		GENMASK(15, 8)
+#define SHCA_OUT_PORT		GENMASK(7, 0)
 
 /* In the high half of that for an arbitration table. */
 #define SHCA_LOW_TABLE_BLOCK	1
@@ -97,7 +97,7 @@ struct shca_switch_pkey_notice {
 	__be16 slid;
 	__be16 dlid;
 	__be16 pkey;
-	__be32 level_src_qpn;
+	__be32 sl_src_qpn;
 	__be32 dest_qpn;
 	union ib_gid sgid;
 	union ib_gid dgid;
@@ -116,7 +116,7 @@ struct shca_path_record {
 	u8 traffic_class;
 	u8 paths;
 	__be16 pkey;
-	__be16 class_level;
+	__be16 qos_class_sl;
 } __packed;
 
 #endif

@@ -13,7 +13,7 @@ struct shca_cable_hdr {
 	u8 version;
 	u8 kind;
 #define SHCA_CABLE_HELLO	1
-#define SHCA_CABLE_PIECE	2
+#define SHCA_CABLE_FRAG		2
 #define SHCA_CABLE_GRANT	3
 	__be16 id;		/* among the cables between two addresses */
 	__be32 epoch;		/* the receiver's, or 0 while that is unknown */
@@ -31,7 +31,7 @@ struct shca_cable_hello {
 } __packed;
 
 /* Bytes of one packet follow. Any beyond the packet's end are padding. */
-struct shca_cable_piece {
+struct shca_cable_frag {
 	struct shca_cable_hdr hdr;
 	__be16 serial;		/* of the packet */
 	__be16 len;		/* of the packet, from the LRH through the VCRC */
@@ -51,7 +51,7 @@ struct shca_cable_grant {
 	struct {
 		__be32 sent;
 		__be32 limit;
-	} lanes[SHCA_DATA_LANES];
+	} vls[SHCA_DATA_VLS];
 } __packed;
 
 #endif

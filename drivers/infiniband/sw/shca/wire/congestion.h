@@ -6,7 +6,7 @@
 #include <rdma/ib_mad.h>
 
 #define SHCA_CCA_VERSION		2
-#define SHCA_NUM_LEVELS			16
+#define SHCA_NUM_SLS			16
 
 #define SHCA_CC_INFO			cpu_to_be16(0x11)
 #define SHCA_CC_KEY_INFO		cpu_to_be16(0x12)
@@ -50,14 +50,14 @@ struct shca_switch_setting {
 	__be32 valid;
 #define SHCA_VICTIMS_VALID		BIT(0)
 #define SHCA_THRESHOLD_VALID		BIT(2)
-#define SHCA_GAP_VALID			BIT(4)
+#define SHCA_MARKING_RATE_VALID		BIT(4)
 	u8 victims[SHCA_PORT_MASK_LEN];
 	u8 starved[SHCA_PORT_MASK_LEN];
 	u8 threshold;			/* in the high half */
 	u8 min_blocks;
 	__be16 starving_threshold;
 	__be16 starving_delay;
-	__be16 gap;
+	__be16 marking_rate;
 } __packed;
 
 #define SHCA_PORT_SETTINGS_PER_BLOCK	48
@@ -67,10 +67,10 @@ struct shca_port_setting {
 #define SHCA_PORT_SETTING_VALID		BIT(7)
 #define SHCA_PORT_SETTING_STARVES	BIT(6)
 	u8 min_blocks;
-	__be16 gap;
+	__be16 marking_rate;
 } __packed;
 
-struct shca_level_setting {
+struct shca_sl_setting {
 	__be16 period;			/* after which the index falls by one; 0 for never */
 	u8 increase;			/* for each BECN */
 	u8 trigger;			/* reaching this index is logged */
@@ -80,19 +80,19 @@ struct shca_level_setting {
 
 struct shca_adapter_setting {
 	__be16 control;
-#define SHCA_THROTTLE_BY_LEVEL		BIT(0)
+#define SHCA_THROTTLE_BY_SL		BIT(0)
 	__be16 valid;			/* a bit for each level */
-	struct shca_level_setting levels[SHCA_NUM_LEVELS];
+	struct shca_sl_setting sls[SHCA_NUM_SLS];
 } __packed;
 
-#define SHCA_PAUSES_PER_BLOCK		64
+#define SHCA_CCT_PER_BLOCK		64
 
-struct shca_pause_block {
+struct shca_cct_block {
 	__be16 last_index;
 	__be16 reserved;
-	__be16 pauses[SHCA_PAUSES_PER_BLOCK];
-#define SHCA_PAUSE_SHIFT		GENMASK(15, 14)
-#define SHCA_PAUSE_MULTIPLIER		GENMASK(13, 0)
+	__be16 cct_entries[SHCA_CCT_PER_BLOCK];
+#define SHCA_CCT_SHIFT			GENMASK(15, 14)
+#define SHCA_CCT_MULTIPLIER		GENMASK(13, 0)
 } __packed;
 
 #define SHCA_SWITCH_LOG			1
@@ -101,7 +101,7 @@ struct shca_pause_block {
 struct shca_switch_log_entry {
 	__be16 slid;
 	__be16 dlid;
-	u8 level;			/* in the high half */
+	u8 sl;				/* in the high half */
 	u8 reserved[3];
 	__be32 time;
 } __packed;
@@ -118,7 +118,7 @@ struct shca_switch_log {
 struct shca_adapter_log_entry {
 	__be32 local;
 #define SHCA_LOG_QPN			GENMASK(31, 8)
-#define SHCA_LOG_LEVEL			GENMASK(7, 4)
+#define SHCA_LOG_SL			GENMASK(7, 4)
 #define SHCA_LOG_SERVICE		GENMASK(3, 0)
 	__be32 remote;			/* only the QP number */
 	__be16 local_lid;
@@ -130,7 +130,7 @@ struct shca_adapter_log {
 	u8 type;
 	u8 flags;
 	__be16 events;
-	__be16 levels;
+	__be16 sls;
 	__be16 reserved;
 	__be32 time;
 	struct shca_adapter_log_entry entries[13];

@@ -8,17 +8,17 @@
 
 #include <rdma/ib_smi.h>
 
-struct shca_step {
+struct shca_dr_step {
 	enum {
-		SHCA_STEP_DISCARD,
-		SHCA_STEP_AGENT,	/* it is for this switch */
-		SHCA_STEP_PORT,
-		SHCA_STEP_LID,
+		SHCA_DR_DISCARD,
+		SHCA_DR_AGENT,		/* it is for this switch */
+		SHCA_DR_PORT,
+		SHCA_DR_LID,
 	} kind;
 	u16 to;
 };
 
 /* Moves @smp on by one node. It came in at @in_port, or is an answer of this switch. */
-struct shca_step shca_directed_step(struct ib_smp *smp, u8 in_port);
+struct shca_dr_step shca_directed_step(struct ib_smp *smp, u8 in_port);
 
 #endif

@@ -10,7 +10,7 @@
 u32 shca_icrc_id_terms[sizeof(u16)][256] __read_mostly;
 u32 shca_icrc_psn_terms[sizeof(u32)][256] __read_mostly;
 
-static void fill_terms(u32 (*terms)[256], u32 width, u32 followers)
+static void shca_icrc_fill_terms(u32 (*terms)[256], u32 width, u32 followers)
 {
 	u8 bytes[sizeof(u32) + AFTER_IP_ID] = {};
 
@@ -24,8 +24,8 @@ static void fill_terms(u32 (*terms)[256], u32 width, u32 followers)
 
 void shca_icrc_tables_init(void)
 {
-	fill_terms(shca_icrc_id_terms, ARRAY_SIZE(shca_icrc_id_terms), AFTER_IP_ID);
-	fill_terms(shca_icrc_psn_terms, ARRAY_SIZE(shca_icrc_psn_terms), 0);
+	shca_icrc_fill_terms(shca_icrc_id_terms, ARRAY_SIZE(shca_icrc_id_terms), AFTER_IP_ID);
+	shca_icrc_fill_terms(shca_icrc_psn_terms, ARRAY_SIZE(shca_icrc_psn_terms), 0);
 }
 
 void shca_icrc_init(struct shca_icrc *icrc, const void *ip_hdr, const struct udphdr *udp)
@@ -61,7 +61,7 @@ void shca_icrc_init(struct shca_icrc *icrc, const void *ip_hdr, const struct udp
 	}
 }
 
-static void make_shared(struct shca_icrc *icrc, u32 len, const struct shca_bth *bth)
+static void shca_icrc_cache_headers(struct shca_icrc *icrc, u32 len, const struct shca_bth *bth)
 {
 	struct shca_bth *masked = (void *)icrc->bytes + icrc->bth_offset;
 	void *ip = icrc->bytes + SHCA_ICRC_LRH_LEN;
@@ -90,7 +90,7 @@ u32 shca_icrc_start(struct shca_icrc *icrc, u16 ip_id, u32 len, const void *hdrs
 	u32 crc;
 
 	if (len != icrc->len || memcmp(bth, &icrc->bth, BEFORE_PSN))
-		make_shared(icrc, len, bth);
+		shca_icrc_cache_headers(icrc, len, bth);
 
 	crc = shca_icrc_start_alike(icrc, ip_id, be32_to_cpu(bth->psn));
 	if (hdr_len > sizeof(*bth))

@@ -6,19 +6,19 @@
 #include "wire/packet.h"
 #include "wire/vcrc.h"
 
-#define SHCA_NUM_LANES		16
-#define SHCA_DATA_LANES		15
-#define SHCA_MANAGEMENT_VL	15
+#define SHCA_NUM_VLS		16
+#define SHCA_DATA_VLS		15
+#define SHCA_VL15		15
 #define SHCA_BLOCK_LEN		64	/* the unit of weights and packet sizes */
 #define SHCA_FIRST_MLID		0xc000
 #define SHCA_PERMISSIVE_LID	0xffff
 
 /* Local route. */
 struct shca_lrh {
-	u8 lane;
+	u8 vl_lver;
 #define SHCA_LRH_VL		GENMASK(7, 4)
 #define SHCA_LRH_VERSION	GENMASK(3, 0)
-	u8 level;
+	u8 sl_lnh;
 #define SHCA_LRH_SL		GENMASK(7, 4)
 #define SHCA_LRH_NEXT		GENMASK(1, 0)
 #define SHCA_LRH_NEXT_BTH	2
@@ -60,7 +60,7 @@ static inline u32 shca_native_len(const struct shca_local_route *route, u8 opcod
 
 struct shca_native {
 	struct shca_local_route route;
-	u8 lane;
+	u8 vl;
 	const void *grh;	/* if global; its length is of no account in building */
 	struct shca_hdr hdr;
 	u32 payload_len;

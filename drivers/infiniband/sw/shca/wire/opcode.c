@@ -77,7 +77,7 @@ static const u16 common_flags[SHCA_NUM_OPS] __initconst = {
 
 struct shca_opcode_info shca_opcodes[256] __ro_after_init;
 
-static u8 __init hdr_len(unsigned int flags)
+static u8 __init shca_opcode_hdr_len(unsigned int flags)
 {
 	return sizeof(struct shca_bth) +
 	       (flags & SHCA_HAS_NUMBER ? sizeof(struct shca_number_eth) : 0) +
@@ -92,7 +92,7 @@ static u8 __init hdr_len(unsigned int flags)
 }
 
 /* Only a message's last packet shows what it ends with. */
-static u8 __init sibling(u8 opcode, unsigned int place)
+static u8 __init shca_opcode_sibling(u8 opcode, unsigned int place)
 {
 	const struct shca_opcode_info *info = &shca_opcodes[opcode];
 	unsigned int wanted = place | (place & LAST ? info->flags & (IMM | INV) : 0);
@@ -110,7 +110,7 @@ static u8 __init sibling(u8 opcode, unsigned int place)
 	return opcode;
 }
 
-static u16 __init service_flags(u8 service, bool response)
+static u16 __init shca_opcode_service_flags(u8 service, bool response)
 {
 	switch (service) {
 	case IB_OPCODE_UD:
@@ -136,8 +136,8 @@ void __init shca_opcodes_init(void)
 
 		info->op = operation->op;
 		info->flags = operation->flags | common_flags[info->op];
-		info->flags |= service_flags(service, info->flags & SHCA_RESPONSE);
-		info->hdr_len = hdr_len(info->flags);
+		info->flags |= shca_opcode_service_flags(service, info->flags & SHCA_RESPONSE);
+		info->hdr_len = shca_opcode_hdr_len(info->flags);
 	}
 
 	shca_opcodes[SHCA_OPCODE_CNP] = (struct shca_opcode_info){
@@ -149,5 +149,5 @@ void __init shca_opcodes_init(void)
 
 	for (int opcode = 0; opcode < ARRAY_SIZE(shca_opcodes); opcode++)
 		for (int place = 0; place <= ONLY; place++)
-			shca_opcodes[opcode].at[place] = sibling(opcode, place);
+			shca_opcodes[opcode].at[place] = shca_opcode_sibling(opcode, place);
 }

@@ -4,7 +4,7 @@
 
 #include "wire/packet.h"
 
-static void parse_extensions(const void *at, unsigned int flags, struct shca_hdr *hdr)
+static void shca_packet_parse_extensions(const void *at, unsigned int flags, struct shca_hdr *hdr)
 {
 	if (flags & SHCA_HAS_NUMBER) {
 		const struct shca_number_eth *eth = at;
@@ -98,16 +98,16 @@ enum shca_parse_result shca_packet_parse(const void *bytes, u32 len, struct shca
 		.solicited = bth->flags & SHCA_BTH_SOLICITED,
 		.ack_req = be32_to_cpu(bth->psn) & SHCA_BTH_ACK_REQ,
 		.pkey = be16_to_cpu(bth->pkey),
-		.armed = !(bth->flags & SHCA_BTH_MIGRATED),
-		.marks = be32_get_bits(bth->qpn, SHCA_BTH_MARKS),
+		.migreq_clear = !(bth->flags & SHCA_BTH_MIGRATED),
+		.fecn_becn = be32_get_bits(bth->qpn, SHCA_BTH_MARKS),
 		.dest_qpn = be32_to_cpu(bth->qpn) & SHCA_QPN_MASK,
 		.psn = be32_to_cpu(bth->psn) & SHCA_PSN_MASK,
 	};
-	parse_extensions(bth + 1, info->flags, hdr);
+	shca_packet_parse_extensions(bth + 1, info->flags, hdr);
 	return SHCA_PARSE_OK;
 }
 
-static void build_extensions(void *at, unsigned int flags, const struct shca_hdr *hdr)
+static void shca_packet_build_extensions(void *at, unsigned int flags, const struct shca_hdr *hdr)
 {
 	if (flags & SHCA_HAS_NUMBER) {
 		struct shca_number_eth *eth = at;
@@ -174,15 +174,15 @@ void shca_packet_build(void *bytes, const struct shca_hdr *hdr, u32 payload_len)
 
 	bth->opcode = hdr->opcode;
 	bth->flags = (hdr->solicited ? SHCA_BTH_SOLICITED : 0) |
-		     (hdr->armed || cnp ? 0 : SHCA_BTH_MIGRATED) |
+		     (hdr->migreq_clear || cnp ? 0 : SHCA_BTH_MIGRATED) |
 		     FIELD_PREP(SHCA_BTH_PAD, shca_pad_len(payload_len));
 	bth->pkey = cpu_to_be16(hdr->pkey);
 	bth->qpn = cpu_to_be32((hdr->dest_qpn & SHCA_QPN_MASK) |
-			       FIELD_PREP(SHCA_BTH_MARKS, hdr->marks | (cnp ? SHCA_BECN : 0)));
+			       FIELD_PREP(SHCA_BTH_MARKS, hdr->fecn_becn | (cnp ? SHCA_BECN : 0)));
 	bth->psn = cpu_to_be32((hdr->psn & SHCA_PSN_MASK) | (hdr->ack_req ? SHCA_BTH_ACK_REQ : 0));
 
 	if (cnp)
 		memset(bytes + sizeof(*bth), 0, SHCA_CNP_RESERVED_LEN);
 	else
-		build_extensions(bytes + sizeof(*bth), shca_hdr_flags(hdr), hdr);
+		shca_packet_build_extensions(bytes + sizeof(*bth), shca_hdr_flags(hdr), hdr);
 }

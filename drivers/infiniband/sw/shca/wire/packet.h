@@ -14,8 +14,8 @@ struct shca_hdr {
 	bool ack_req;
 	u8 syndrome;
 	u16 pkey;
-	bool armed;		/* MigReq is clear: its sender has an alternate path ready */
-	u8 marks;		/* SHCA_FECN and SHCA_BECN */
+	bool migreq_clear;	/* MigReq is clear: its sender has an alternate path ready */
+	u8 fecn_becn;		/* SHCA_FECN and SHCA_BECN */
 	u32 dest_qpn;
 	u32 psn;
 	u32 msn;

@@ -28,7 +28,7 @@ void shca_vcrc_init(void)
 	}
 }
 
-static u16 by_table(u16 crc, const u8 *bytes, u32 len)
+static u16 shca_vcrc_by_table(u16 crc, const u8 *bytes, u32 len)
 {
 	while (len--)
 		crc = crc >> 8 ^ table[(crc ^ *bytes++) & 0xff];
@@ -36,7 +36,7 @@ static u16 by_table(u16 crc, const u8 *bytes, u32 len)
 }
 
 /* Word @i of @block, with what the 16 before it have passed on. */
-static __always_inline u64 fold(const u64 *before, const void *block, int i)
+static __always_inline u64 shca_vcrc_fold(const u64 *before, const void *block, int i)
 {
 	u64 word;
 
@@ -45,30 +45,30 @@ static __always_inline u64 fold(const u64 *before, const void *block, int i)
 	       before[(i + 12) % WORDS];
 }
 
-static u16 by_folding(u16 crc, const void *block, u32 blocks)
+static u16 shca_vcrc_by_folding(u16 crc, const void *block, u32 blocks)
 {
 	u64 before[WORDS] = { (__force u64)cpu_to_le64(crc) }, rest[WORDS];
 
 	for (; --blocks; block += BLOCK) {
 #pragma GCC unroll 16
 		for (int i = 0; i < WORDS; i++)
-			before[i] = fold(before, block, i);
+			before[i] = shca_vcrc_fold(before, block, i);
 	}
 
 #pragma GCC unroll 16
 	for (int i = 0; i < WORDS; i++) {
-		rest[i] = fold(before, block, i);
+		rest[i] = shca_vcrc_fold(before, block, i);
 		before[i] = 0;
 	}
-	return by_table(0, (const u8 *)rest, BLOCK);
+	return shca_vcrc_by_table(0, (const u8 *)rest, BLOCK);
 }
 
 __le16 shca_vcrc(const void *bytes, u32 len)
 {
 	u32 head = len % BLOCK;
-	u16 crc = by_table(0xffff, bytes, head);
+	u16 crc = shca_vcrc_by_table(0xffff, bytes, head);
 
 	if (len > head)
-		crc = by_folding(crc, bytes + head, len / BLOCK);
+		crc = shca_vcrc_by_folding(crc, bytes + head, len / BLOCK);
 	return cpu_to_le16(crc ^ 0xffff);
 }

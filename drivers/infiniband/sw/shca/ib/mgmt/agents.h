@@ -21,20 +21,20 @@
 /* An agent may take about a second, as an adapter's waits for a worker: 4.096 us times 2^18. */
 #define SHCA_RESPONSE_TIME	18
 
-int shca_sma(struct shca_ibport *in, struct ib_smp *smp, u16 slid);
-int shca_pma(struct shca_ibport *in, struct ib_pma_mad *mad);
-int shca_cca(struct shca_ibport *in, struct shca_congestion_mad *mad);
+int shca_sma(struct shca_phys_port *in, struct ib_smp *smp, u16 slid);
+int shca_pma(struct shca_phys_port *in, struct ib_pma_mad *mad);
+int shca_cca(struct shca_phys_port *in, struct shca_congestion_mad *mad);
 
 /* lane_tables.c, for the first. They get or set their attribute, and give the status. */
-u16 shca_level_table(struct shca_ibport *in, struct ib_smp *smp);
-u16 shca_arbitration_table(struct shca_ibport *in, struct ib_smp *smp);
+u16 shca_sl2vl_table(struct shca_phys_port *in, struct ib_smp *smp);
+u16 shca_vl_arb_table(struct shca_phys_port *in, struct ib_smp *smp);
 
 /*
  * port0.c. For nodes that have no RDMA core to do it, shca_node_ops.serve, and that of an adapter
  * or a router for .send.
  */
-int shca_port0_serve(struct shca_ibport *in, struct shca_burst *burst);
-int shca_port0_send(struct shca_endport *end, struct shca_burst *burst);
+int shca_port0_serve(struct shca_phys_port *in, struct shca_burst *burst);
+int shca_port0_send(struct shca_end_port *end, struct shca_burst *burst);
 
 static inline bool shca_is_get_or_set(u8 method)
 {

@@ -64,7 +64,7 @@ static const struct reading readings[] = {
 	{ DISCARD_DETAILS, 32, 16, 0, BIT(SHCA_INACTIVE_DISCARDS) },
 	{ DISCARD_DETAILS, 48, 16, 1, BIT(SHCA_MTU_DISCARDS) },
 	{ DISCARD_DETAILS, 64, 16, 2, BIT(SHCA_LIFETIME_DISCARDS) },
-	{ DISCARD_DETAILS, 80, 16, 3, BIT(SHCA_HEAD_DISCARDS) },
+	{ DISCARD_DETAILS, 80, 16, 3, BIT(SHCA_HOQ_DISCARDS) },
 
 	{ SPEED_COUNTERS, 160, 16, 2, BIT(SHCA_SYMBOL_ERRORS), BIT(SHCA_FEC_NONE), true },
 	{ SPEED_COUNTERS, 352, 32, 14, BIT(SHCA_CORRECTED_BLOCKS), FIRECODE, true },
@@ -77,20 +77,20 @@ static const struct reading readings[] = {
 
 static_assert(ARRAY_SIZE(readings) == SHCA_NUM_READINGS);
 
-static u64 read_port(struct shca_ibport *port, int index, bool clear)
+static u64 shca_pma_read_port(struct shca_phys_port *port, int index, bool clear)
 {
 	unsigned long counters = readings[index].counters;
 	u64 sum = 0;
 	int counter;
 
 	for_each_set_bit(counter, &counters, SHCA_NUM_COUNTERS)
-		sum += shca_ibport_read(port, counter);
+		sum += shca_phys_port_read(port, counter);
 	if (clear)
 		port->counters.zeroes[index] = sum;
 	return sum - min(sum, port->counters.zeroes[index]);
 }
 
-static void put_field(u8 *data, u32 offset, u32 size, u64 value)
+static void shca_pma_put_field(u8 *data, u32 offset, u32 size, u64 value)
 {
 	value = min(value, GENMASK_ULL(size - 1, 0));
 	for (u32 end = offset + size; value; value >>= 1) {
@@ -99,8 +99,8 @@ static void put_field(u8 *data, u32 offset, u32 size, u64 value)
 	}
 }
 
-static void put_reading(u8 *data, const struct reading *reading, const struct shca_ibport *port,
-			u64 value)
+static void shca_pma_put_reading(u8 *data, const struct reading *reading,
+				 const struct shca_phys_port *port, u64 value)
 {
 	u32 fields = reading->by_lane ? ib_width_enum_to_int(shca_active_width(port)) : 1;
 
@@ -108,11 +108,11 @@ static void put_reading(u8 *data, const struct reading *reading, const struct sh
 		return;
 
 	for (u32 i = 0; i < fields; i++)
-		put_field(data, reading->offset + i * reading->size, reading->size,
-			  div_u64(value + fields - 1 - i, fields));
+		shca_pma_put_field(data, reading->offset + i * reading->size, reading->size,
+				   div_u64(value + fields - 1 - i, fields));
 }
 
-static u64 selection(const struct ib_pma_mad *mad)
+static u64 shca_pma_selection(const struct ib_pma_mad *mad)
 {
 	const struct ib_pma_portcounters *request = (void *)mad->data;
 	__be64 wide;
@@ -126,14 +126,14 @@ static u64 selection(const struct ib_pma_mad *mad)
 	return be64_to_cpu(wide);
 }
 
-static u16 port_counters(struct shca_ibport *in, struct ib_pma_mad *mad)
+static u16 shca_pma_port_counters(struct shca_phys_port *in, struct ib_pma_mad *mad)
 {
 	/* All the attributes start alike. */
 	const struct ib_pma_portcounters *request = (void *)mad->data;
 	const u32 start = offsetofend(struct ib_pma_portcounters, counter_select);
-	int first = request->port_select ?: in->end->at->num, last = first;
+	int first = request->port_select ?: in->end->phys->num, last = first;
 	struct shca_node *node = in->node;
-	u64 clear = selection(mad);
+	u64 clear = shca_pma_selection(mad);
 
 	if (first == ALL_PORTS) {
 		first = 1;
@@ -150,14 +150,15 @@ static u16 port_counters(struct shca_ibport *in, struct ib_pma_mad *mad)
 		if (readings[i].attr_id != mad->mad_hdr.attr_id)
 			continue;
 		for (int num = first; num <= last; num++)
-			sum += read_port(&node->ports[num], i, clear & BIT_ULL(readings[i].select));
-		put_reading(mad->data, &readings[i], &node->ports[first], sum);
+			sum += shca_pma_read_port(&node->ports[num], i,
+						  clear & BIT_ULL(readings[i].select));
+		shca_pma_put_reading(mad->data, &readings[i], &node->ports[first], sum);
 	}
 	spin_unlock_bh(&shca_fabric_lock);
 	return 0;
 }
 
-int shca_pma(struct shca_ibport *in, struct ib_pma_mad *mad)
+int shca_pma(struct shca_phys_port *in, struct ib_pma_mad *mad)
 {
 	const __be16 capabilities = IB_PMA_CLASS_CAP_ALLPORTSELECT | IB_PMA_CLASS_CAP_EXT_WIDTH |
 				    IB_PMA_CLASS_CAP_XMIT_WAIT | CAP_RS_COUNTERS;
@@ -176,7 +177,7 @@ int shca_pma(struct shca_ibport *in, struct ib_pma_mad *mad)
 	case IB_PMA_PORT_COUNTERS_EXT:
 	case DISCARD_DETAILS:
 	case SPEED_COUNTERS:
-		return shca_answer_mad(mad, port_counters(in, mad));
+		return shca_answer_mad(mad, shca_pma_port_counters(in, mad));
 	default:
 		return shca_answer_mad(mad, SHCA_MAD_UNSUPPORTED);
 	}

@@ -14,64 +14,65 @@ union mad {
 	struct shca_congestion_mad congestion;
 };
 
-int shca_port0_send(struct shca_endport *end, struct shca_burst *burst)
+int shca_port0_send(struct shca_end_port *end, struct shca_burst *burst)
 {
-	return shca_forward(shca_inside(end->at), end->at, burst);
+	return shca_forward(shca_port0_of(end->phys), end->phys, burst);
 }
 
-static void send_by_lid(struct shca_endport *end, const struct ib_smp *smp, u16 dlid)
+static void shca_port0_send_by_lid(struct shca_end_port *end, const struct ib_smp *smp, u16 dlid)
 {
 	struct shca_own_mad mad;
 
 	shca_smp_init(&mad, smp, READ_ONCE(end->address.lid), dlid);
 	if (dlid < SHCA_FIRST_MLID)
-		end->at->node->ops->send(end, &mad.burst);
+		end->phys->node->ops->send(end, &mad.burst);
 }
 
-static void take_step(struct shca_ibport *in, const struct ib_smp *smp, struct shca_step step)
+static void shca_port0_take_step(struct shca_phys_port *in, const struct ib_smp *smp,
+				 struct shca_dr_step step)
 {
 	struct shca_node *node = in->node;
 	struct shca_own_mad mad;
 
-	if (step.kind == SHCA_STEP_LID) {
-		send_by_lid(in->end, smp, step.to);
-	} else if (step.kind == SHCA_STEP_PORT && step.to && step.to <= node->num_ports &&
+	if (step.kind == SHCA_DR_LID) {
+		shca_port0_send_by_lid(in->end, smp, step.to);
+	} else if (step.kind == SHCA_DR_PORT && step.to && step.to <= node->num_ports &&
 		   node->ports[step.to].end == in->end) {
 		shca_smp_init(&mad, smp, SHCA_PERMISSIVE_LID, SHCA_PERMISSIVE_LID);
-		shca_forward(shca_inside(in), &node->ports[step.to], &mad.burst);
+		shca_forward(shca_port0_of(in), &node->ports[step.to], &mad.burst);
 	} else {
-		shca_ibport_count(in, SHCA_VL15_DROPPED, 1);
+		shca_phys_port_count(in, SHCA_VL15_DROPPED, 1);
 	}
 }
 
-static void serve_directed(struct shca_ibport *in, struct ib_smp *smp, u16 slid)
+static void shca_port0_serve_directed(struct shca_phys_port *in, struct ib_smp *smp, u16 slid)
 {
-	struct shca_step step = shca_directed_step(smp, in->num);
+	struct shca_dr_step step = shca_directed_step(smp, in->num);
 
-	if (step.kind == SHCA_STEP_AGENT) {
+	if (step.kind == SHCA_DR_AGENT) {
 		if (shca_sma(in, smp, slid) != SHCA_MAD_ANSWERED)
 			return;
 		if (smp->dr_dlid == IB_LID_PERMISSIVE)
 			step = shca_directed_step(smp, 0);
 		else
-			step = (struct shca_step){ SHCA_STEP_LID, slid };
+			step = (struct shca_dr_step){ SHCA_DR_LID, slid };
 	} else if (!shca_is_switch(in->node)) {
-		step.kind = SHCA_STEP_DISCARD;
+		step.kind = SHCA_DR_DISCARD;
 	}
-	take_step(in, smp, step);
+	shca_port0_take_step(in, smp, step);
 }
 
-static void serve_smp(struct shca_ibport *in, struct ib_smp *smp, u16 slid)
+static void shca_port0_serve_smp(struct shca_phys_port *in, struct ib_smp *smp, u16 slid)
 {
 	if (smp->mgmt_class == IB_MGMT_CLASS_SUBN_DIRECTED_ROUTE)
-		serve_directed(in, smp, slid);
+		shca_port0_serve_directed(in, smp, slid);
 	else if (smp->mgmt_class == IB_MGMT_CLASS_SUBN_LID_ROUTED &&
 		 shca_sma(in, smp, slid) == SHCA_MAD_ANSWERED)
-		send_by_lid(in->end, smp, slid);
+		shca_port0_send_by_lid(in->end, smp, slid);
 }
 
-static void answer_gmp(struct shca_endport *end, const struct shca_burst *request, u16 pkey,
-		       const union mad *answer)
+static void shca_port0_answer_gmp(struct shca_end_port *end, const struct shca_burst *request,
+				  u16 pkey, const union mad *answer)
 {
 	const struct shca_origin *from = request->origin;
 	struct shca_local_route route = from->route;
@@ -83,10 +84,10 @@ static void answer_gmp(struct shca_endport *end, const struct shca_burst *reques
 	mad.origin.dgid = from->sgid;
 	mad.origin.grh = from->grh;
 	swap(mad.origin.grh.ibgrh.sgid, mad.origin.grh.ibgrh.dgid);
-	end->at->node->ops->send(end, &mad.burst);
+	end->phys->node->ops->send(end, &mad.burst);
 }
 
-static int ask_agent(struct shca_ibport *in, union mad *mad, u16 slid)
+static int shca_port0_ask_agent(struct shca_phys_port *in, union mad *mad, u16 slid)
 {
 	const struct shca_node_ops *ops = in->node->ops;
 
@@ -104,7 +105,8 @@ static int ask_agent(struct shca_ibport *in, union mad *mad, u16 slid)
 	return SHCA_MAD_CONSUMED;
 }
 
-static void serve_gmp(struct shca_ibport *in, const struct shca_burst *burst, union mad *mad)
+static void shca_port0_serve_gmp(struct shca_phys_port *in, const struct shca_burst *burst,
+				 union mad *mad)
 {
 	const struct shca_local_route *route = &burst->origin->route;
 	struct shca_port *port = &in->end->port;
@@ -114,19 +116,19 @@ static void serve_gmp(struct shca_ibport *in, const struct shca_burst *burst, un
 		shca_drop(port, pkey_index < 0 ? SHCA_DROP_BAD_PKEY : SHCA_DROP_BAD_QKEY, 1);
 		shca_trap_bad_key(in, pkey_index < 0 ? SHCA_TRAP_PKEY : SHCA_TRAP_QKEY, burst);
 	} else if (route->dlid < SHCA_FIRST_MLID && route->slid < SHCA_FIRST_MLID &&
-		   ask_agent(in, mad, route->slid) == SHCA_MAD_ANSWERED) {
-		answer_gmp(in->end, burst, shca_port_pkey(port, pkey_index), mad);
+		   shca_port0_ask_agent(in, mad, route->slid) == SHCA_MAD_ANSWERED) {
+		shca_port0_answer_gmp(in->end, burst, shca_port_pkey(port, pkey_index), mad);
 	}
 }
 
-int shca_port0_serve(struct shca_ibport *in, struct shca_burst *burst)
+int shca_port0_serve(struct shca_phys_port *in, struct shca_burst *burst)
 {
 	const struct shca_local_route *route = &burst->origin->route;
 	union mad mad;
 
 	if (burst->corrupt) {
 		if (!shca_is_adapter(in->node))
-			shca_ibport_count(in, SHCA_RCV_ERRORS, burst->packets);
+			shca_phys_port_count(in, SHCA_RCV_ERRORS, burst->packets);
 		return 0;
 	}
 	if ((route->dlid != SHCA_PERMISSIVE_LID && !shca_end_has_lid(in->end, route->dlid)) ||
@@ -135,18 +137,18 @@ int shca_port0_serve(struct shca_ibport *in, struct shca_burst *burst)
 		return 0;
 
 	if (burst->hdr.dest_qpn == SHCA_SMI_QPN)
-		serve_smp(in, &mad.smp, route->slid);
+		shca_port0_serve_smp(in, &mad.smp, route->slid);
 	else if (burst->hdr.dest_qpn == SHCA_GSI_QPN)
-		serve_gmp(in, burst, &mad);
+		shca_port0_serve_gmp(in, burst, &mad);
 	return 0;
 }
 
-static struct shca_ibport *host_route(struct shca_ibport *in, struct shca_burst *burst)
+static struct shca_phys_port *shca_host_route(struct shca_phys_port *in, struct shca_burst *burst)
 {
-	return burst->hdr.dest_qpn <= SHCA_GSI_QPN ? shca_inside(in) : NULL;
+	return burst->hdr.dest_qpn <= SHCA_GSI_QPN ? shca_port0_of(in) : NULL;
 }
 
-static void host_destroy(struct shca_node *node)
+static void shca_host_destroy(struct shca_node *node)
 {
 	shca_node_stop(node);
 	shca_node_destroy(node);
@@ -155,10 +157,10 @@ static void host_destroy(struct shca_node *node)
 
 static const struct shca_node_ops host_ops = {
 	.kind = SHCA_NODE_HOST,
-	.route = host_route,
+	.route = shca_host_route,
 	.serve = shca_port0_serve,
 	.send = shca_port0_send,
-	.destroy = host_destroy,
+	.destroy = shca_host_destroy,
 };
 
 struct shca_node *shca_host_create(const char *name, u8 num_ports)

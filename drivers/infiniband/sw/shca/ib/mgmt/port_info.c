@@ -18,7 +18,7 @@ struct port_info {
 	struct shca_port_info_tail tail;
 };
 
-u16 shca_more_capabilities(const struct shca_node *node)
+u16 shca_capabilities2(const struct shca_node *node)
 {
 	u8 speeds = node->supported.speeds;
 
@@ -29,11 +29,11 @@ u16 shca_more_capabilities(const struct shca_node *node)
 	       (speeds & BIT(SHCA_XDR) ? SHCA_CAP2_EXT2_SPEEDS | SHCA_CAP2_XDR : 0);
 }
 
-u32 shca_capabilities(const struct shca_endport *end)
+u32 shca_capabilities(const struct shca_end_port *end)
 {
 	u32 mask = IB_PORT_TRAP_SUP | IB_PORT_SL_MAP_SUP | IB_PORT_SYS_IMAGE_GUID_SUP |
 		   IB_PORT_CAP_MASK2_SUP | IB_PORT_DR_NOTICE_SUP;
-	const struct shca_node *node = end->at->node;
+	const struct shca_node *node = end->phys->node;
 
 	if (node->supported.speeds & EXT_SPEEDS)
 		mask |= IB_PORT_EXTENDED_SPEEDS_SUP;
@@ -47,12 +47,12 @@ u32 shca_capabilities(const struct shca_endport *end)
 	return mask | end->capabilities;
 }
 
-u8 shca_lanes_code(u8 data_lanes)
+u8 shca_vl_cap_code(u8 data_vls)
 {
-	return order_base_2(data_lanes) + 1;
+	return order_base_2(data_vls) + 1;
 }
 
-u16 shca_violations(const struct shca_endport *end, enum shca_stat stat)
+u16 shca_violations(const struct shca_end_port *end, enum shca_stat stat)
 {
 	u64 zero = stat == SHCA_DROP_BAD_PKEY ? end->address.bad_pkeys_zero :
 						end->address.bad_qkeys_zero;
@@ -60,27 +60,29 @@ u16 shca_violations(const struct shca_endport *end, enum shca_stat stat)
 	return min_t(u64, shca_stats_read(end->port.stats, stat) - zero, U16_MAX);
 }
 
-static bool has_link(const struct shca_ibport *port)
+static bool shca_port_info_has_link(const struct shca_phys_port *port)
 {
 	return port->num && shca_link_is_up(port);
 }
 
-u8 shca_active_width(const struct shca_ibport *port)
+u8 shca_active_width(const struct shca_phys_port *port)
 {
-	return has_link(port) ? port->link.width : shca_best_width(port->node->supported.widths);
+	return shca_port_info_has_link(port) ? port->link.width :
+	       shca_best_width(port->node->supported.widths);
 }
 
-enum shca_speed shca_active_speed(const struct shca_ibport *port)
+enum shca_speed shca_active_speed(const struct shca_phys_port *port)
 {
-	return has_link(port) ? port->link.speed : shca_best_speed(port->node->supported.speeds);
+	return shca_port_info_has_link(port) ? port->link.speed :
+	       shca_best_speed(port->node->supported.speeds);
 }
 
-static u8 halves(u8 high, u8 low)
+static u8 shca_port_info_nibbles(u8 high, u8 low)
 {
 	return FIELD_PREP(SHCA_HIGH, high) | FIELD_PREP(SHCA_LOW, low);
 }
 
-static void get_address(const struct shca_endport *end, struct port_info *info)
+static void shca_port_info_get_address(const struct shca_end_port *end, struct port_info *info)
 {
 	const struct shca_address *address = &end->address;
 	struct ib_port_info *base = &info->base;
@@ -100,10 +102,10 @@ static void get_address(const struct shca_endport *end, struct port_info *info)
 	base->guid_cap = SHCA_GUID_TABLE_LEN;
 	base->clientrereg_resv_subnetto = address->subnet_timeout;
 	base->resv_resptimevalue = SHCA_RESPONSE_TIME;
-	info->tail.cap_mask2 = cpu_to_be16(shca_more_capabilities(end->at->node));
+	info->tail.cap_mask2 = cpu_to_be16(shca_capabilities2(end->phys->node));
 }
 
-static void get_link(const struct shca_ibport *port, struct port_info *info)
+static void shca_port_info_get_link(const struct shca_phys_port *port, struct port_info *info)
 {
 	u8 supported = port->node->supported.speeds, enabled = port->link.enabled.speeds;
 	enum shca_speed speed = shca_active_speed(port);
@@ -114,39 +116,43 @@ static void get_link(const struct shca_ibport *port, struct port_info *info)
 	base->link_width_active = shca_active_width(port);
 
 	/* Under a faster speed, the older fields show the best that they can. */
-	base->linkspeed_portstate = halves(supported & BASE_SPEEDS, port->link.state);
-	base->linkspeedactive_enabled = halves(BIT(min_t(u8, speed, SHCA_QDR)),
-					       enabled & BASE_SPEEDS);
-	info->tail.ext_active_supported = halves(FIELD_GET(EXT_SPEEDS,
-							   BIT(min_t(u8, speed, SHCA_NDR))),
-						 FIELD_GET(EXT_SPEEDS, supported));
+	base->linkspeed_portstate = shca_port_info_nibbles(supported & BASE_SPEEDS,
+							   port->link.state);
+	base->linkspeedactive_enabled = shca_port_info_nibbles(BIT(min_t(u8, speed, SHCA_QDR)),
+							       enabled & BASE_SPEEDS);
+	info->tail.ext_active_supported =
+		shca_port_info_nibbles(FIELD_GET(EXT_SPEEDS, BIT(min_t(u8, speed, SHCA_NDR))),
+				       FIELD_GET(EXT_SPEEDS, supported));
 	info->tail.ext_enabled = FIELD_GET(EXT_SPEEDS, enabled);
 	base->resv = FIELD_PREP(SHCA_EXT2_ACTIVE, speed == SHCA_XDR) |
 		     FIELD_PREP(SHCA_EXT2_SUPPORTED, FIELD_GET(EXT2_SPEEDS, supported)) |
 		     FIELD_PREP(SHCA_EXT2_ENABLED, FIELD_GET(EXT2_SPEEDS, enabled));
 
-	base->portphysstate_linkdown = halves(shca_phys_state(port), IB_PORT_PHYS_STATE_POLLING);
-	base->neighbormtu_mastersmsl = halves(port->config.mtu, 0);
-	base->vlcap_inittype = halves(shca_lanes_code(SHCA_DATA_LANES), 0);
+	base->portphysstate_linkdown = shca_port_info_nibbles(shca_phys_state(port),
+							      IB_PORT_PHYS_STATE_POLLING);
+	base->neighbormtu_mastersmsl = shca_port_info_nibbles(port->config.mtu, 0);
+	base->vlcap_inittype = shca_port_info_nibbles(shca_vl_cap_code(SHCA_DATA_VLS), 0);
 	base->vl_high_limit = port->egress.arbiter.high_limit;
 	base->vl_arb_high_cap = SHCA_ARBITER_ENTRIES;
 	base->vl_arb_low_cap = SHCA_ARBITER_ENTRIES;
 	base->inittypereply_mtucap = IB_MTU_4096;
-	base->vlstallcnt_hoqlife = port->config.lifetimes;
+	base->vlstallcnt_hoqlife = port->config.stall_hoq;
 	base->operationalvl_pei_peo_fpi_fpo =
-		halves(shca_lanes_code(port->config.data_lanes),
-		       (port->config.enforcing & BIT(SHCA_RX) ? SHCA_ENFORCE_INBOUND : 0) |
-		       (port->config.enforcing & BIT(SHCA_TX) ? SHCA_ENFORCE_OUTBOUND : 0));
+		shca_port_info_nibbles(shca_vl_cap_code(port->config.data_vls),
+				       (port->config.enforcing & BIT(SHCA_RX) ?
+					SHCA_ENFORCE_INBOUND : 0) |
+				       (port->config.enforcing & BIT(SHCA_TX) ?
+					SHCA_ENFORCE_OUTBOUND : 0));
 	base->localphyerrors_overrunerrors = port->errors.thresholds;
 }
 
-void shca_port_info_get(const struct shca_ibport *port, u8 in_port, void *data)
+void shca_port_info_get(const struct shca_phys_port *port, u8 in_port, void *data)
 {
 	struct port_info info = { .base.local_port_num = in_port };
 
-	get_link(port, &info);
-	if (port == port->end->at)
-		get_address(port->end, &info);
+	shca_port_info_get_link(port, &info);
+	if (port == port->end->phys)
+		shca_port_info_get_address(port->end, &info);
 
 	/* The answer to a request that takes the link down tells of what is about to be. */
 	if (port->link.restart_due) {
@@ -161,7 +167,7 @@ void shca_port_info_get(const struct shca_ibport *port, u8 in_port, void *data)
 }
 
 /* Changes the bits @field of @enabled. False if @value asks for more than is supported. */
-static bool enable(u8 *enabled, u8 supported, u8 field, u8 value, u8 all)
+static bool shca_port_info_enable(u8 *enabled, u8 supported, u8 field, u8 value, u8 all)
 {
 	u32 wanted = value == all ? supported & field : value << __ffs(field);
 
@@ -172,8 +178,8 @@ static bool enable(u8 *enabled, u8 supported, u8 field, u8 value, u8 all)
 	return true;
 }
 
-static bool read_enabled(const struct shca_node *node, const struct port_info *info,
-			 struct shca_abilities *enabled)
+static bool shca_port_info_read_enabled(const struct shca_node *node, const struct port_info *info,
+					struct shca_abilities *enabled)
 {
 	u8 ext = FIELD_GET(SHCA_EXT_ENABLED, info->tail.ext_enabled);
 	u8 speeds = node->supported.speeds;
@@ -182,38 +188,39 @@ static bool read_enabled(const struct shca_node *node, const struct port_info *i
 		enabled->speeds &= ~EXT_SPEEDS;
 		ext = 0;
 	}
-	return enable(&enabled->widths, node->supported.widths, U8_MAX,
-		      info->base.link_width_enabled, U8_MAX) &&
-	       enable(&enabled->speeds, speeds, BASE_SPEEDS,
-		      info->base.linkspeedactive_enabled & SHCA_LOW, SHCA_LOW) &&
-	       enable(&enabled->speeds, speeds, EXT_SPEEDS, ext, SHCA_EXT_ENABLED) &&
-	       enable(&enabled->speeds, speeds, EXT2_SPEEDS, info->base.resv & SHCA_EXT2_ENABLED,
-		      SHCA_EXT2_ENABLED);
+	return shca_port_info_enable(&enabled->widths, node->supported.widths, U8_MAX,
+				     info->base.link_width_enabled, U8_MAX) &&
+	       shca_port_info_enable(&enabled->speeds, speeds, BASE_SPEEDS,
+				     info->base.linkspeedactive_enabled & SHCA_LOW, SHCA_LOW) &&
+	       shca_port_info_enable(&enabled->speeds, speeds, EXT_SPEEDS, ext, SHCA_EXT_ENABLED) &&
+	       shca_port_info_enable(&enabled->speeds, speeds, EXT2_SPEEDS,
+				     info->base.resv & SHCA_EXT2_ENABLED, SHCA_EXT2_ENABLED);
 }
 
 /* A request may come twice, if its answer was lost. */
-static bool may_enter(const struct shca_ibport *port, u8 state)
+static bool shca_port_info_may_enter(const struct shca_phys_port *port, u8 state)
 {
 	if (state == IB_PORT_ARMED || state == IB_PORT_ACTIVE)
 		return port->link.state == state - 1 || port->link.state == state;
 	return state == IB_PORT_NOP || state == IB_PORT_DOWN;
 }
 
-static bool link_ok(const struct shca_ibport *port, const struct ib_port_info *base)
+static bool shca_port_info_link_ok(const struct shca_phys_port *port,
+				   const struct ib_port_info *base)
 {
 	u8 phys_state = FIELD_GET(SHCA_HIGH, base->portphysstate_linkdown);
 	u8 when_down = FIELD_GET(SHCA_LOW, base->portphysstate_linkdown);
 
-	return may_enter(port, base->linkspeed_portstate & SHCA_LOW) &&
+	return shca_port_info_may_enter(port, base->linkspeed_portstate & SHCA_LOW) &&
 	       (!phys_state || phys_state == IB_PORT_PHYS_STATE_POLLING ||
 		phys_state == IB_PORT_PHYS_STATE_DISABLED) &&
 	       (!when_down || when_down == IB_PORT_PHYS_STATE_POLLING) &&
 	       FIELD_GET(SHCA_HIGH, base->neighbormtu_mastersmsl) <= IB_MTU_4096 &&
 	       FIELD_GET(SHCA_HIGH, base->operationalvl_pei_peo_fpi_fpo) <=
-	       shca_lanes_code(SHCA_DATA_LANES);
+	       shca_vl_cap_code(SHCA_DATA_VLS);
 }
 
-static bool address_ok(const struct shca_node *node, const struct ib_port_info *base)
+static bool shca_port_info_address_ok(const struct shca_node *node, const struct ib_port_info *base)
 {
 	u8 lmc = base->mkeyprot_resv_lmc & SHCA_LMC;
 	u16 lid = be16_to_cpu(base->lid);
@@ -222,23 +229,24 @@ static bool address_ok(const struct shca_node *node, const struct ib_port_info *
 	       (shca_is_switch(node) || IS_ALIGNED(lid, BIT(lmc)));
 }
 
-static void set_violations(struct shca_endport *end, enum shca_stat stat, u64 *zero, __be16 value)
+static void shca_port_info_set_violations(struct shca_end_port *end, enum shca_stat stat, u64 *zero,
+					  __be16 value)
 {
 	*zero = shca_stats_read(end->port.stats, stat) - be16_to_cpu(value);
 }
 
-static void set_address(struct shca_endport *end, const struct ib_port_info *base)
+static void shca_port_info_set_address(struct shca_end_port *end, const struct ib_port_info *base)
 {
-	u8 lmc = shca_is_switch(end->at->node) ? 0 : base->mkeyprot_resv_lmc & SHCA_LMC;
+	u8 lmc = shca_is_switch(end->phys->node) ? 0 : base->mkeyprot_resv_lmc & SHCA_LMC;
 	u16 lid = be16_to_cpu(base->lid), sm_lid = be16_to_cpu(base->sm_lid);
 	u8 sm_sl = base->neighbormtu_mastersmsl & SHCA_LOW;
 	struct shca_address *address = &end->address;
-	u32 news = 0;
+	u32 events = 0;
 
-	news |= lid != end->address.lid || lmc != address->lmc ? SHCA_NEWS_LID : 0;
-	news |= sm_lid != address->sm_lid || sm_sl != address->sm_sl ? SHCA_NEWS_MANAGER : 0;
-	news |= base->gid_prefix != address->prefix ? SHCA_NEWS_GIDS : 0;
-	news |= base->clientrereg_resv_subnetto & SHCA_REREGISTER ? SHCA_NEWS_REREGISTER : 0;
+	events |= lid != end->address.lid || lmc != address->lmc ? SHCA_END_LID_CHANGE : 0;
+	events |= sm_lid != address->sm_lid || sm_sl != address->sm_sl ? SHCA_END_SM_CHANGE : 0;
+	events |= base->gid_prefix != address->prefix ? SHCA_END_GID_CHANGE : 0;
+	events |= base->clientrereg_resv_subnetto & SHCA_REREGISTER ? SHCA_END_REREGISTER : 0;
 
 	WRITE_ONCE(address->prefix, base->gid_prefix);
 	WRITE_ONCE(end->address.lid, lid);
@@ -251,31 +259,34 @@ static void set_address(struct shca_endport *end, const struct ib_port_info *bas
 	end->mkey.protection = FIELD_GET(SHCA_MKEY_PROTECTION, base->mkeyprot_resv_lmc);
 	end->mkey.lease_seconds = be16_to_cpu(base->mkey_lease_period);
 	end->mkey.violations = be16_to_cpu(base->mkey_violations);
-	set_violations(end, SHCA_DROP_BAD_PKEY, &address->bad_pkeys_zero, base->pkey_violations);
-	set_violations(end, SHCA_DROP_BAD_QKEY, &address->bad_qkeys_zero, base->qkey_violations);
+	shca_port_info_set_violations(end, SHCA_DROP_BAD_PKEY, &address->bad_pkeys_zero,
+				      base->pkey_violations);
+	shca_port_info_set_violations(end, SHCA_DROP_BAD_QKEY, &address->bad_qkeys_zero,
+				      base->qkey_violations);
 
 	/* A trap that had nobody to go to has now. */
-	shca_end_tell(end, news & SHCA_NEWS_MANAGER ? news | SHCA_END_REPEAT : news);
+	shca_end_post(end, events & SHCA_END_SM_CHANGE ? events | SHCA_END_REPEAT : events);
 }
 
-static void set_lanes(struct shca_ibport *port, const struct ib_port_info *base)
+static void shca_port_info_set_vls(struct shca_phys_port *port, const struct ib_port_info *base)
 {
 	u8 field = base->operationalvl_pei_peo_fpi_fpo, code = FIELD_GET(SHCA_HIGH, field);
 
 	if (code)
-		WRITE_ONCE(port->config.data_lanes, min_t(u8, BIT(code - 1), SHCA_DATA_LANES));
+		WRITE_ONCE(port->config.data_vls, min_t(u8, BIT(code - 1), SHCA_DATA_VLS));
 	if (shca_is_switch(port->node))
 		WRITE_ONCE(port->config.enforcing, (field & SHCA_ENFORCE_INBOUND ? BIT(SHCA_RX) : 0) |
 					    (field & SHCA_ENFORCE_OUTBOUND ? BIT(SHCA_TX) : 0));
-	WRITE_ONCE(port->config.lifetimes, base->vlstallcnt_hoqlife);
+	WRITE_ONCE(port->config.stall_hoq, base->vlstallcnt_hoqlife);
 
 	spin_lock(&port->egress.lock);
 	port->egress.arbiter.high_limit = base->vl_high_limit;
 	spin_unlock(&port->egress.lock);
-	shca_egress_tell(&port->egress, SHCA_EGRESS_WORK);
+	shca_egress_post(&port->egress, SHCA_EGRESS_WORK);
 }
 
-static void set_link(struct shca_ibport *port, const struct ib_port_info *base, bool in_use)
+static void shca_port_info_set_link(struct shca_phys_port *port, const struct ib_port_info *base,
+				    bool in_use)
 {
 	u8 phys_state = FIELD_GET(SHCA_HIGH, base->portphysstate_linkdown);
 	u8 mtu = FIELD_GET(SHCA_HIGH, base->neighbormtu_mastersmsl);
@@ -283,40 +294,41 @@ static void set_link(struct shca_ibport *port, const struct ib_port_info *base, 
 
 	if (mtu)
 		WRITE_ONCE(port->config.mtu, mtu);
-	if (port == port->end->at)
+	if (port == port->end->phys)
 		WRITE_ONCE(port->end->port.mtu, ib_mtu_enum_to_int(port->config.mtu));
 	if (phys_state)
 		port->link.disabled = phys_state == IB_PORT_PHYS_STATE_DISABLED;
 	WRITE_ONCE(port->errors.thresholds, base->localphyerrors_overrunerrors);
-	set_lanes(port, base);
+	shca_port_info_set_vls(port, base);
 
 	/* A link that is down trains again in any case: more may be enabled now. */
 	if (shca_link_is_up(port) && !phys_state && state != IB_PORT_DOWN)
 		shca_link_set_state(port, state ?: port->link.state);
 	else if (shca_link_is_up(port) && in_use)
-		shca_ibport_restart_soon(port);
+		shca_phys_port_restart_soon(port);
 	else
 		shca_link_restart(port);
 }
 
-bool shca_port_info_set(struct shca_ibport *port, const void *data, bool in_use)
+bool shca_port_info_set(struct shca_phys_port *port, const void *data, bool in_use)
 {
-	bool has_address = port == port->end->at;
+	bool has_address = port == port->end->phys;
 	struct shca_abilities enabled = port->link.enabled;
 	struct port_info info;
 
 	memcpy(&info.base, data, SHCA_PORT_INFO_TAIL_AT);
 	memcpy(&info.tail, data + SHCA_PORT_INFO_TAIL_AT, sizeof(info.tail));
-	if (port->num && !(link_ok(port, &info.base) && read_enabled(port->node, &info, &enabled)))
+	if (port->num && !(shca_port_info_link_ok(port, &info.base) &&
+			   shca_port_info_read_enabled(port->node, &info, &enabled)))
 		return false;
-	if (has_address && !address_ok(port->node, &info.base))
+	if (has_address && !shca_port_info_address_ok(port->node, &info.base))
 		return false;
 
 	if (has_address)
-		set_address(port->end, &info.base);
+		shca_port_info_set_address(port->end, &info.base);
 	if (port->num) {
 		port->link.enabled = enabled;
-		set_link(port, &info.base, in_use);
+		shca_port_info_set_link(port, &info.base, in_use);
 	}
 	return true;
 }

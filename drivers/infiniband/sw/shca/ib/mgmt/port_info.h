@@ -5,23 +5,23 @@
 
 #include "ib/node.h"
 
-u32 shca_capabilities(const struct shca_endport *end);
-u16 shca_more_capabilities(const struct shca_node *node);
+u32 shca_capabilities(const struct shca_end_port *end);
+u16 shca_capabilities2(const struct shca_node *node);
 
 /* As VLCap and OperationalVLs have it: 1 for one data lane, up to 5 for 15. */
-u8 shca_lanes_code(u8 data_lanes);
+u8 shca_vl_cap_code(u8 data_vls);
 
 /* @stat is SHCA_DROP_BAD_PKEY or SHCA_DROP_BAD_QKEY. */
-u16 shca_violations(const struct shca_endport *end, enum shca_stat stat);
+u16 shca_violations(const struct shca_end_port *end, enum shca_stat stat);
 
 /* The width and speed of its link. Without one, the best that it supports. */
-u8 shca_active_width(const struct shca_ibport *port);
-enum shca_speed shca_active_speed(const struct shca_ibport *port);
+u8 shca_active_width(const struct shca_phys_port *port);
+enum shca_speed shca_active_speed(const struct shca_phys_port *port);
 
 /* @data is that of an SMP, and zeroed. */
-void shca_port_info_get(const struct shca_ibport *port, u8 in_port, void *data);
+void shca_port_info_get(const struct shca_phys_port *port, u8 in_port, void *data);
 
 /* False, with no change, if a value is wrong. @in_use if the answer needs the port's link. */
-bool shca_port_info_set(struct shca_ibport *port, const void *data, bool in_use);
+bool shca_port_info_set(struct shca_phys_port *port, const void *data, bool in_use);
 
 #endif

@@ -5,33 +5,33 @@
 #include "ib/node.h"
 #include "ib/topo/switch.h"
 
-static bool is_set(const struct ib_smp *smp)
+static bool shca_sma_is_set(const struct ib_smp *smp)
 {
 	return smp->method == IB_MGMT_METHOD_SET;
 }
 
-static void *clear_data(struct ib_smp *smp)
+static void *shca_sma_clear_data(struct ib_smp *smp)
 {
 	return memset(smp->data, 0, sizeof(smp->data));
 }
 
-static u16 node_description(const struct shca_node *node, struct ib_smp *smp)
+static u16 shca_sma_node_description(const struct shca_node *node, struct ib_smp *smp)
 {
-	if (is_set(smp))
+	if (shca_sma_is_set(smp))
 		return SHCA_MAD_UNSUPPORTED;
 
 	memcpy(smp->data, node->description, IB_DEVICE_NODE_DESC_MAX);
 	return 0;
 }
 
-static u16 node_info(const struct shca_ibport *in, struct ib_smp *smp)
+static u16 shca_sma_node_info(const struct shca_phys_port *in, struct ib_smp *smp)
 {
 	const struct shca_node *node = in->node;
 
-	if (is_set(smp))
+	if (shca_sma_is_set(smp))
 		return SHCA_MAD_UNSUPPORTED;
 
-	*(struct ib_node_info *)clear_data(smp) = (struct ib_node_info){
+	*(struct ib_node_info *)shca_sma_clear_data(smp) = (struct ib_node_info){
 		.base_version = IB_MGMT_BASE_VERSION,
 		.class_version = SHCA_SMP_VERSION,
 		.node_type = shca_node_type(node),
@@ -49,7 +49,7 @@ static u16 node_info(const struct shca_ibport *in, struct ib_smp *smp)
 }
 
 /* The first GUID is the port's own, and stays. */
-static u16 guid_info(struct shca_endport *end, struct ib_smp *smp)
+static u16 shca_sma_guid_info(struct shca_end_port *end, struct ib_smp *smp)
 {
 	u32 block = be32_to_cpu(smp->attr_mod);
 	__be64 given[SHCA_GUIDS_PER_BLOCK], *guids;
@@ -59,9 +59,9 @@ static u16 guid_info(struct shca_endport *end, struct ib_smp *smp)
 
 	guids = end->address.guids + block * SHCA_GUIDS_PER_BLOCK;
 	memcpy(given, smp->data, sizeof(given));
-	for (int i = !block; is_set(smp) && i < SHCA_GUIDS_PER_BLOCK; i++) {
+	for (int i = !block; shca_sma_is_set(smp) && i < SHCA_GUIDS_PER_BLOCK; i++) {
 		if (guids[i] != given[i])
-			shca_end_tell(end, SHCA_NEWS_GIDS);
+			shca_end_post(end, SHCA_END_GID_CHANGE);
 		WRITE_ONCE(guids[i], given[i]);
 	}
 	memcpy(smp->data, guids, sizeof(given));
@@ -69,7 +69,7 @@ static u16 guid_info(struct shca_endport *end, struct ib_smp *smp)
 }
 
 /* One block has room for a table. A switch has one for each port. */
-static u16 pkey_table(struct shca_ibport *in, struct ib_smp *smp)
+static u16 shca_sma_pkey_table(struct shca_phys_port *in, struct ib_smp *smp)
 {
 	u32 modifier = be32_to_cpu(smp->attr_mod);
 	u16 num = shca_is_switch(in->node) ? upper_16_bits(modifier) : 0;
@@ -82,32 +82,33 @@ static u16 pkey_table(struct shca_ibport *in, struct ib_smp *smp)
 	table = num ? in->node->ports[num].config.pkeys : in->end->port.pkeys;
 	memcpy(pkeys, smp->data, sizeof(pkeys));
 	for (int i = 0; i < SHCA_PKEY_TABLE_LEN; i++) {
-		if (is_set(smp) && table[i] != be16_to_cpu(pkeys[i])) {
+		if (shca_sma_is_set(smp) && table[i] != be16_to_cpu(pkeys[i])) {
 			WRITE_ONCE(table[i], be16_to_cpu(pkeys[i]));
-			shca_end_tell(in->end, SHCA_NEWS_PKEYS);
+			shca_end_post(in->end, SHCA_END_PKEY_CHANGE);
 		}
 		pkeys[i] = cpu_to_be16(table[i]);
 	}
-	memcpy(clear_data(smp), pkeys, SHCA_PKEY_TABLE_LEN * sizeof(*pkeys));
+	memcpy(shca_sma_clear_data(smp), pkeys, SHCA_PKEY_TABLE_LEN * sizeof(*pkeys));
 	return 0;
 }
 
 /* The one that the modifier names, or NULL. */
-static struct shca_ibport *named_port(struct shca_ibport *in, const struct ib_smp *smp)
+static struct shca_phys_port *shca_sma_named_port(struct shca_phys_port *in,
+						  const struct ib_smp *smp)
 {
 	u8 num = be32_to_cpu(smp->attr_mod) & U8_MAX;
 
 	if (num > in->node->num_ports)
 		return NULL;
-	return num ? &in->node->ports[num] : in->end->at;
+	return num ? &in->node->ports[num] : in->end->phys;
 }
 
 /* Another port of an adapter or a router may have another manager, and so another key. */
-static u16 port_info(struct shca_ibport *in, struct ib_smp *smp)
+static u16 shca_sma_port_info(struct shca_phys_port *in, struct ib_smp *smp)
 {
 	bool from_here = smp->mgmt_class == IB_MGMT_CLASS_SUBN_DIRECTED_ROUTE && !smp->hop_cnt &&
 			 smp->dr_slid == IB_LID_PERMISSIVE;
-	struct shca_ibport *port = named_port(in, smp);
+	struct shca_phys_port *port = shca_sma_named_port(in, smp);
 	bool has_key, hidden, ok = true;
 
 	if (!port)
@@ -115,60 +116,60 @@ static u16 port_info(struct shca_ibport *in, struct ib_smp *smp)
 
 	has_key = shca_key_fits(&port->end->mkey, smp->mkey);
 	hidden = !has_key && port->end->mkey.protection >= SHCA_PROTECTION_HIDES;
-	if (is_set(smp))
+	if (shca_sma_is_set(smp))
 		ok = has_key && shca_port_info_set(port, smp->data, port == in && !from_here);
 
-	shca_port_info_get(port, in->num, clear_data(smp));
+	shca_port_info_get(port, in->num, shca_sma_clear_data(smp));
 	if (hidden)
 		memset(smp->data + offsetof(struct ib_port_info, mkey), 0, sizeof(__be64));
 	return ok ? 0 : SHCA_MAD_INVALID;
 }
 
 /* The code comes with the cable, so a manager cannot pick another. */
-static u16 port_info_ext(struct shca_ibport *in, struct ib_smp *smp)
+static u16 shca_sma_port_info_ext(struct shca_phys_port *in, struct ib_smp *smp)
 {
 	static const u8 modes[] = {
 		[SHCA_FEC_FIRECODE] = 1, [SHCA_FEC_RS] = 2, [SHCA_FEC_RS544] = 4,
 	};
-	const struct shca_ibport *port = named_port(in, smp);
+	const struct shca_phys_port *port = shca_sma_named_port(in, smp);
 
-	if (is_set(smp) || !port)
+	if (shca_sma_is_set(smp) || !port)
 		return port ? SHCA_MAD_UNSUPPORTED : SHCA_MAD_INVALID;
 
-	*(struct shca_port_info_ext *)clear_data(smp) = (struct shca_port_info_ext){
+	*(struct shca_port_info_ext *)shca_sma_clear_data(smp) = (struct shca_port_info_ext){
 		cpu_to_be32(SHCA_EXT_CAP_FEC), cpu_to_be16(modes[port->cable.fec]),
 	};
 	return 0;
 }
 
-static u16 attribute(struct shca_ibport *in, struct ib_smp *smp)
+static u16 shca_sma_attribute(struct shca_phys_port *in, struct ib_smp *smp)
 {
 	struct shca_node *node = in->node;
 
 	switch (smp->attr_id) {
 	case IB_SMP_ATTR_NODE_DESC:
-		return node_description(node, smp);
+		return shca_sma_node_description(node, smp);
 	case IB_SMP_ATTR_NODE_INFO:
-		return node_info(in, smp);
+		return shca_sma_node_info(in, smp);
 	case IB_SMP_ATTR_GUID_INFO:
-		return guid_info(in->end, smp);
+		return shca_sma_guid_info(in->end, smp);
 	case IB_SMP_ATTR_PKEY_TABLE:
-		return pkey_table(in, smp);
+		return shca_sma_pkey_table(in, smp);
 	case IB_SMP_ATTR_PORT_INFO:
-		return port_info(in, smp);
+		return shca_sma_port_info(in, smp);
 	case SHCA_ATTR_PORT_INFO_EXT:
-		return port_info_ext(in, smp);
+		return shca_sma_port_info_ext(in, smp);
 	case IB_SMP_ATTR_SL_TO_VL_TABLE:
-		return shca_level_table(in, smp);
+		return shca_sl2vl_table(in, smp);
 	case IB_SMP_ATTR_VL_ARB_TABLE:
-		return shca_arbitration_table(in, smp);
+		return shca_vl_arb_table(in, smp);
 	default:
 		return shca_is_switch(node) ? shca_switch_attribute(node, smp) :
 					      SHCA_MAD_UNSUPPORTED;
 	}
 }
 
-static int serve(struct shca_ibport *in, struct ib_smp *smp, u16 slid)
+static int shca_sma_serve(struct shca_phys_port *in, struct ib_smp *smp, u16 slid)
 	__must_hold(&shca_fabric_lock)
 {
 	bool represses = smp->method == IB_MGMT_METHOD_TRAP_REPRESS;
@@ -187,10 +188,10 @@ static int serve(struct shca_ibport *in, struct ib_smp *smp, u16 slid)
 		return shca_answer_mad(smp, IB_MGMT_MAD_STATUS_BAD_VERSION);
 	if (smp->attr_id == IB_SMP_ATTR_SM_INFO && shca_is_device(in->node))
 		return SHCA_MAD_PASSED;
-	return shca_answer_mad(smp, attribute(in, smp));
+	return shca_answer_mad(smp, shca_sma_attribute(in, smp));
 }
 
-int shca_sma(struct shca_ibport *in, struct ib_smp *smp, u16 slid)
+int shca_sma(struct shca_phys_port *in, struct ib_smp *smp, u16 slid)
 {
 	int result;
 
@@ -198,7 +199,7 @@ int shca_sma(struct shca_ibport *in, struct ib_smp *smp, u16 slid)
 		return SHCA_MAD_PASSED;
 
 	spin_lock_bh(&shca_fabric_lock);
-	result = serve(in, smp, slid);
+	result = shca_sma_serve(in, smp, slid);
 	spin_unlock_bh(&shca_fabric_lock);
 	return result;
 }

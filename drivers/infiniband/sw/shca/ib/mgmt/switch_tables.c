@@ -6,32 +6,32 @@
 #include "ib/node.h"
 #include "ib/topo/switch.h"
 
-static void set_lifetime(struct shca_node *node, u8 code)
+static void shca_switch_set_lifetime(struct shca_node *node, u8 code)
 {
-	struct shca_ibport *port;
+	struct shca_phys_port *port;
 
 	if (code == node->lifetime)
 		return;
 
 	WRITE_ONCE(node->lifetime, code);
 	shca_for_each_port(port, node)
-		shca_egress_tell(&port->egress, SHCA_EGRESS_WORK);
+		shca_egress_post(&port->egress, SHCA_EGRESS_WORK);
 }
 
-static u16 switch_info(struct shca_switch *sw, struct ib_smp *smp, bool set)
+static u16 shca_switch_info(struct shca_switch *sw, struct ib_smp *smp, bool set)
 {
 	struct shca_switch_info info;
 	u16 status = 0;
 
 	memcpy(&info, smp->data, sizeof(info));
-	if (set && be16_to_cpu(info.linear_top) >= SHCA_FIRST_MLID) {
+	if (set && be16_to_cpu(info.lft_top) >= SHCA_FIRST_MLID) {
 		status = SHCA_MAD_INVALID;
 	} else if (set) {
-		WRITE_ONCE(sw->info.linear_top, info.linear_top);
+		WRITE_ONCE(sw->info.lft_top, info.lft_top);
 		WRITE_ONCE(sw->info.multicast_primary_port, info.multicast_primary_port);
 		WRITE_ONCE(sw->info.multicast_other_port, info.multicast_other_port);
 		sw->info.default_port = info.default_port;
-		set_lifetime(&sw->node, FIELD_GET(SHCA_SWITCH_LIFETIME, info.life));
+		shca_switch_set_lifetime(&sw->node, FIELD_GET(SHCA_SWITCH_LIFETIME, info.life));
 
 		/* A one clears it. */
 		if (info.life & SHCA_PORT_STATE_CHANGE)
@@ -39,14 +39,14 @@ static u16 switch_info(struct shca_switch *sw, struct ib_smp *smp, bool set)
 	}
 
 	info = sw->info;
-	info.life = FIELD_PREP(SHCA_SWITCH_LIFETIME, sw->node.lifetime) | SHCA_SETS_ALL_WAYS |
+	info.life = FIELD_PREP(SHCA_SWITCH_LIFETIME, sw->node.lifetime) | SHCA_OPTIMIZED_SL2VL |
 		    (sw->node.link_changed ? SHCA_PORT_STATE_CHANGE : 0);
 	memcpy_and_pad(smp->data, sizeof(smp->data), &info, sizeof(info), 0);
 	return status;
 }
 
 /* A port that the switch does not have means none. */
-static u16 linear_table(struct shca_switch *sw, struct ib_smp *smp, bool set)
+static u16 shca_switch_lft(struct shca_switch *sw, struct ib_smp *smp, bool set)
 {
 	u32 block = be32_to_cpu(smp->attr_mod);
 	u8 *ports;
@@ -54,14 +54,14 @@ static u16 linear_table(struct shca_switch *sw, struct ib_smp *smp, bool set)
 	if (block >= SHCA_FIRST_MLID / SHCA_LIDS_PER_BLOCK)
 		return SHCA_MAD_INVALID;
 
-	ports = sw->linear + block * SHCA_LIDS_PER_BLOCK;
+	ports = sw->lft + block * SHCA_LIDS_PER_BLOCK;
 	for (int i = 0; set && i < SHCA_LIDS_PER_BLOCK; i++)
 		WRITE_ONCE(ports[i], smp->data[i]);
 	memcpy(smp->data, ports, SHCA_LIDS_PER_BLOCK);
 	return 0;
 }
 
-static u16 multicast_table(struct shca_switch *sw, struct ib_smp *smp, bool set)
+static u16 shca_switch_mft(struct shca_switch *sw, struct ib_smp *smp, bool set)
 {
 	u32 first = be32_get_bits(smp->attr_mod, SHCA_MFT_BLOCK) * SHCA_MLIDS_PER_BLOCK;
 	u32 position = be32_get_bits(smp->attr_mod, SHCA_MFT_POSITION);
@@ -72,7 +72,7 @@ static u16 multicast_table(struct shca_switch *sw, struct ib_smp *smp, bool set)
 
 	memcpy(sets, smp->data, sizeof(sets));
 	for (int i = 0; i < SHCA_MLIDS_PER_BLOCK; i++) {
-		u16 *ports = &sw->multicast[(first + i) * sw->positions + position];
+		u16 *ports = &sw->mft[(first + i) * sw->positions + position];
 
 		if (set)
 			WRITE_ONCE(*ports, be16_to_cpu(sets[i]));
@@ -88,11 +88,11 @@ u16 shca_switch_attribute(struct shca_node *node, struct ib_smp *smp)
 
 	switch (smp->attr_id) {
 	case IB_SMP_ATTR_SWITCH_INFO:
-		return switch_info(to_switch(node), smp, set);
+		return shca_switch_info(to_switch(node), smp, set);
 	case IB_SMP_ATTR_LINEAR_FORWARD_TABLE:
-		return linear_table(to_switch(node), smp, set);
+		return shca_switch_lft(to_switch(node), smp, set);
 	case IB_SMP_ATTR_MCAST_FORWARD_TABLE:
-		return multicast_table(to_switch(node), smp, set);
+		return shca_switch_mft(to_switch(node), smp, set);
 	default:
 		return SHCA_MAD_UNSUPPORTED;
 	}

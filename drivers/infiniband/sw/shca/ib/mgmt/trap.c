@@ -22,20 +22,21 @@ static const struct {
 	[SHCA_TRAP_SWITCH_PKEY]	 = { 259, IB_NOTICE_TYPE_SECURITY },
 };
 
-static enum hrtimer_restart repeat(struct hrtimer *timer)
+static enum hrtimer_restart shca_trap_repeat(struct hrtimer *timer)
 {
-	shca_end_tell(container_of(timer, struct shca_endport, traps.timer), SHCA_END_REPEAT);
+	shca_end_post(container_of(timer, struct shca_end_port, traps.timer), SHCA_END_REPEAT);
 	return HRTIMER_NORESTART;
 }
 
-void shca_traps_init(struct shca_endport *end)
+void shca_traps_init(struct shca_end_port *end)
 {
-	hrtimer_setup(&end->traps.timer, repeat, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
+	hrtimer_setup(&end->traps.timer, shca_trap_repeat, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
 	end->traps.last_tid = get_random_u32();
 }
 
 /* Returns the notice, for the caller to add its details to, or NULL if there is to be none. */
-static struct ib_mad_notice_attr *raise(struct shca_endport *end, enum shca_trap_kind kind)
+static struct ib_mad_notice_attr *shca_trap_raise(struct shca_end_port *end,
+						  enum shca_trap_kind kind)
 {
 	struct shca_traps *traps = &end->traps;
 	bool limited = kind >= SHCA_TRAP_INTEGRITY;
@@ -50,30 +51,30 @@ static struct ib_mad_notice_attr *raise(struct shca_endport *end, enum shca_trap
 	traps->tids[kind] = ++traps->last_tid;
 	traps->notices[kind] = (struct ib_mad_notice_attr){
 		.generic_type = kinds[kind].type,
-		.prod_type_lsb = cpu_to_be16(shca_node_type(end->at->node)),
+		.prod_type_lsb = cpu_to_be16(shca_node_type(end->phys->node)),
 		.trap_num = cpu_to_be16(kinds[kind].number),
 		.issuer_lid = cpu_to_be16(end->address.lid),
 	};
-	shca_end_tell(end, SHCA_END_TRAP);
+	shca_end_post(end, SHCA_END_TRAP);
 	return &traps->notices[kind];
 }
 
-void shca_trap_link_change(struct shca_endport *end)
+void shca_trap_link_change(struct shca_end_port *end)
 {
-	struct ib_mad_notice_attr *notice = raise(end, SHCA_TRAP_LINK_CHANGE);
+	struct ib_mad_notice_attr *notice = shca_trap_raise(end, SHCA_TRAP_LINK_CHANGE);
 
 	if (notice)
 		memcpy(notice->details.raw_data.details, &notice->issuer_lid, sizeof(__be16));
 }
 
 /* A new one says all that the last did. */
-void shca_trap_local_change(struct shca_endport *end, u8 changes)
+void shca_trap_local_change(struct shca_end_port *end, u8 changes)
 {
 	struct ib_mad_notice_attr *notice = &end->traps.notices[SHCA_TRAP_LOCAL_CHANGE];
 
 	if (test_bit(SHCA_TRAP_LOCAL_CHANGE, &end->traps.pending))
 		changes |= notice->details.ntc_144.change_flags;
-	if (!raise(end, SHCA_TRAP_LOCAL_CHANGE))
+	if (!shca_trap_raise(end, SHCA_TRAP_LOCAL_CHANGE))
 		return;
 
 	notice->details.ntc_144.lid = notice->issuer_lid;
@@ -82,9 +83,9 @@ void shca_trap_local_change(struct shca_endport *end, u8 changes)
 	notice->details.ntc_144.change_flags = changes;
 }
 
-void shca_trap_port_errors(struct shca_ibport *port, enum shca_trap_kind kind)
+void shca_trap_port_errors(struct shca_phys_port *port, enum shca_trap_kind kind)
 {
-	struct ib_mad_notice_attr *notice = raise(port->end, kind);
+	struct ib_mad_notice_attr *notice = shca_trap_raise(port->end, kind);
 
 	if (!notice)
 		return;
@@ -93,9 +94,9 @@ void shca_trap_port_errors(struct shca_ibport *port, enum shca_trap_kind kind)
 	notice->details.ntc_129_131.port_num = port->num;
 }
 
-void shca_trap_bad_mkey(struct shca_endport *end, const struct ib_smp *smp, u16 slid)
+void shca_trap_bad_mkey(struct shca_end_port *end, const struct ib_smp *smp, u16 slid)
 {
-	struct ib_mad_notice_attr *notice = raise(end, SHCA_TRAP_MKEY);
+	struct ib_mad_notice_attr *notice = shca_trap_raise(end, SHCA_TRAP_MKEY);
 	typeof(notice->details.ntc_256) details = {
 		.lid = cpu_to_be16(slid), .method = smp->method, .attr_id = smp->attr_id,
 		.attr_mod = smp->attr_mod, .mkey = smp->mkey,
@@ -113,8 +114,8 @@ void shca_trap_bad_mkey(struct shca_endport *end, const struct ib_smp *smp, u16 
 		notice->details.ntc_256 = details;
 }
 
-static void describe_at_end(struct ib_mad_notice_attr *notice, const struct shca_burst *burst,
-			    u32 key)
+static void shca_trap_describe_at_end(struct ib_mad_notice_attr *notice,
+				      const struct shca_burst *burst, u32 key)
 {
 	const struct shca_origin *origin = burst->origin;
 
@@ -129,8 +130,8 @@ static void describe_at_end(struct ib_mad_notice_attr *notice, const struct shca
 	};
 }
 
-static void describe_at_switch(struct ib_mad_notice_attr *notice, const struct shca_burst *burst,
-			       u8 port_num)
+static void shca_trap_describe_at_switch(struct ib_mad_notice_attr *notice,
+					 const struct shca_burst *burst, u8 port_num)
 {
 	const struct shca_origin *origin = burst->origin;
 	const struct shca_switch_pkey_notice details = {
@@ -139,7 +140,7 @@ static void describe_at_switch(struct ib_mad_notice_attr *notice, const struct s
 		.slid = cpu_to_be16(origin->route.slid),
 		.dlid = cpu_to_be16(origin->route.dlid),
 		.pkey = cpu_to_be16(burst->hdr.pkey),
-		.level_src_qpn = cpu_to_be32((u32)origin->route.sl << 28 | burst->hdr.src_qpn),
+		.sl_src_qpn = cpu_to_be32((u32)origin->route.sl << 28 | burst->hdr.src_qpn),
 		.dest_qpn = cpu_to_be32(burst->hdr.dest_qpn),
 		.sgid = origin->sgid,
 		.dgid = origin->dgid,
@@ -151,7 +152,7 @@ static void describe_at_switch(struct ib_mad_notice_attr *notice, const struct s
 }
 
 /* A group with limited members reaches some that may not hear it, and that is nobody's fault. */
-void shca_trap_bad_key(struct shca_ibport *port, enum shca_trap_kind kind,
+void shca_trap_bad_key(struct shca_phys_port *port, enum shca_trap_kind kind,
 		       const struct shca_burst *burst)
 {
 	struct ib_mad_notice_attr *notice;
@@ -161,17 +162,17 @@ void shca_trap_bad_key(struct shca_ibport *port, enum shca_trap_kind kind,
 		return;
 
 	spin_lock(&shca_fabric_lock);
-	notice = raise(port->end, kind);
+	notice = shca_trap_raise(port->end, kind);
 	if (notice && kind == SHCA_TRAP_SWITCH_PKEY)
-		describe_at_switch(notice, burst, port->num);
+		shca_trap_describe_at_switch(notice, burst, port->num);
 	else if (notice)
-		describe_at_end(notice, burst,
-				kind == SHCA_TRAP_PKEY ? burst->hdr.pkey : burst->hdr.qkey);
+		shca_trap_describe_at_end(notice, burst, kind == SHCA_TRAP_PKEY ? burst->hdr.pkey :
+					  burst->hdr.qkey);
 	spin_unlock(&shca_fabric_lock);
 }
 
 /* A manager's kernel may put a number of its own in the high half. */
-void shca_trap_repress(struct shca_endport *end, __be64 tid)
+void shca_trap_repress(struct shca_end_port *end, __be64 tid)
 {
 	for (int kind = 0; kind < SHCA_NUM_TRAPS; kind++)
 		if (end->traps.tids[kind] == lower_32_bits(be64_to_cpu(tid)))
@@ -179,7 +180,7 @@ void shca_trap_repress(struct shca_endport *end, __be64 tid)
 }
 
 /* False if none is due. */
-static bool send_next(struct shca_endport *end)
+static bool shca_trap_send_next(struct shca_end_port *end)
 {
 	struct shca_traps *traps = &end->traps;
 	struct ib_smp smp = {
@@ -203,11 +204,11 @@ static bool send_next(struct shca_endport *end)
 	spin_unlock(&shca_fabric_lock);
 
 	if (due)
-		end->at->node->ops->send(end, &mad.burst);
+		end->phys->node->ops->send(end, &mad.burst);
 	return due;
 }
 
-void shca_traps_send(struct shca_endport *end, bool again)
+void shca_traps_send(struct shca_end_port *end, bool again)
 {
 	if (again) {
 		spin_lock(&shca_fabric_lock);
@@ -215,7 +216,7 @@ void shca_traps_send(struct shca_endport *end, bool again)
 		spin_unlock(&shca_fabric_lock);
 	}
 
-	for (int i = 0; i < SHCA_NUM_TRAPS && send_next(end); i++)
+	for (int i = 0; i < SHCA_NUM_TRAPS && shca_trap_send_next(end); i++)
 		if (!hrtimer_is_queued(&end->traps.timer))
 			hrtimer_start(&end->traps.timer, REPEAT_NS, HRTIMER_MODE_REL_SOFT);
 }

@@ -10,8 +10,8 @@
 #include <rdma/ib_smi.h>
 
 struct shca_burst;
-struct shca_endport;
-struct shca_ibport;
+struct shca_end_port;
+struct shca_phys_port;
 
 enum shca_trap_kind {
 	SHCA_TRAP_LINK_CHANGE,
@@ -37,20 +37,20 @@ struct shca_traps {
 	struct hrtimer timer;
 };
 
-void shca_traps_init(struct shca_endport *end);
+void shca_traps_init(struct shca_end_port *end);
 
 /* From the end port's task. */
-void shca_traps_send(struct shca_endport *end, bool again);
+void shca_traps_send(struct shca_end_port *end, bool again);
 
 /* Under the fabric lock. @changes are IB_NOTICE_TRAP_*_CHG. */
-void shca_trap_link_change(struct shca_endport *end);
-void shca_trap_local_change(struct shca_endport *end, u8 changes);
-void shca_trap_port_errors(struct shca_ibport *port, enum shca_trap_kind kind);
-void shca_trap_bad_mkey(struct shca_endport *end, const struct ib_smp *smp, u16 slid);
-void shca_trap_repress(struct shca_endport *end, __be64 tid);
+void shca_trap_link_change(struct shca_end_port *end);
+void shca_trap_local_change(struct shca_end_port *end, u8 changes);
+void shca_trap_port_errors(struct shca_phys_port *port, enum shca_trap_kind kind);
+void shca_trap_bad_mkey(struct shca_end_port *end, const struct ib_smp *smp, u16 slid);
+void shca_trap_repress(struct shca_end_port *end, __be64 tid);
 
 /* With bottom halves off. It takes the lock. */
-void shca_trap_bad_key(struct shca_ibport *port, enum shca_trap_kind kind,
+void shca_trap_bad_key(struct shca_phys_port *port, enum shca_trap_kind kind,
 		       const struct shca_burst *burst);
 
 #endif

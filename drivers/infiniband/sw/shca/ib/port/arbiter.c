@@ -14,13 +14,13 @@ void shca_arbiter_set(struct shca_arbiter *arbiter, enum shca_priority priority,
 
 	*table = (struct shca_arbiter_table){ .at = SHCA_ARBITER_ENTRIES - 1 };
 	for (int i = 0; i < SHCA_ARBITER_ENTRIES; i++) {
-		u8 lane = entries[i].vl & SHCA_LOW;
+		u8 vl = entries[i].vl & SHCA_LOW;
 
-		table->entries[i] = (struct ib_vl_weight_elem){ lane, entries[i].weight };
-		if (entries[i].weight && lane != SHCA_MANAGEMENT_VL)
-			table->lanes |= BIT(lane);
+		table->entries[i] = (struct ib_vl_weight_elem){ vl, entries[i].weight };
+		if (entries[i].weight && vl != SHCA_VL15)
+			table->vls |= BIT(vl);
 	}
-	WRITE_ONCE(arbiter->lanes, arbiter->tables[0].lanes | arbiter->tables[1].lanes);
+	WRITE_ONCE(arbiter->vls, arbiter->tables[0].vls | arbiter->tables[1].vls);
 }
 
 void shca_arbiter_init(struct shca_arbiter *arbiter)
@@ -28,19 +28,19 @@ void shca_arbiter_init(struct shca_arbiter *arbiter)
 	struct ib_vl_weight_elem entries[SHCA_ARBITER_ENTRIES] = {};
 
 	*arbiter = (struct shca_arbiter){};
-	for (int lane = 0; lane < SHCA_DATA_LANES; lane++)
-		entries[lane] = (struct ib_vl_weight_elem){ lane, DEFAULT_WEIGHT };
+	for (int vl = 0; vl < SHCA_DATA_VLS; vl++)
+		entries[vl] = (struct ib_vl_weight_elem){ vl, DEFAULT_WEIGHT };
 	shca_arbiter_set(arbiter, SHCA_LOW_PRIORITY, entries);
 }
 
-static u8 pick(struct shca_arbiter_table *table, u16 ready)
+static u8 shca_arbiter_pick_entry(struct shca_arbiter_table *table, u16 ready)
 {
 	for (;;) {
 		s16 *allowance = &table->allowances[table->at];
-		u8 lane = table->entries[table->at].vl;
+		u8 vl = table->entries[table->at].vl;
 
-		if (*allowance > 0 && (ready & BIT(lane)))
-			return lane;
+		if (*allowance > 0 && (ready & BIT(vl)))
+			return vl;
 
 		/* A lane that has nothing to send saves nothing up. */
 		*allowance = min_t(s16, *allowance, 0);
@@ -50,7 +50,7 @@ static u8 pick(struct shca_arbiter_table *table, u16 ready)
 }
 
 /* A limit of 0 still lets one packet of high priority go for each of low. */
-static bool high_may_go_on(const struct shca_arbiter *arbiter)
+static bool shca_arbiter_high_may_go_on(const struct shca_arbiter *arbiter)
 {
 	return !arbiter->high_blocks || arbiter->high_limit == NO_LIMIT ||
 	       arbiter->high_blocks < arbiter->high_limit * BLOCKS_PER_LIMIT;
@@ -58,14 +58,14 @@ static bool high_may_go_on(const struct shca_arbiter *arbiter)
 
 u8 shca_arbiter_pick(struct shca_arbiter *arbiter, u16 ready)
 {
-	bool high = ready & arbiter->tables[SHCA_HIGH_PRIORITY].lanes;
-	bool low = ready & arbiter->tables[SHCA_LOW_PRIORITY].lanes;
+	bool high = ready & arbiter->tables[SHCA_HIGH_PRIORITY].vls;
+	bool low = ready & arbiter->tables[SHCA_LOW_PRIORITY].vls;
 
-	arbiter->last = high && (!low || high_may_go_on(arbiter)) ? SHCA_HIGH_PRIORITY :
-								    SHCA_LOW_PRIORITY;
+	arbiter->last = high && (!low || shca_arbiter_high_may_go_on(arbiter)) ?
+			SHCA_HIGH_PRIORITY : SHCA_LOW_PRIORITY;
 	if (!low || arbiter->last == SHCA_LOW_PRIORITY)
 		arbiter->high_blocks = 0;
-	return pick(&arbiter->tables[arbiter->last], ready);
+	return shca_arbiter_pick_entry(&arbiter->tables[arbiter->last], ready);
 }
 
 void shca_arbiter_charge(struct shca_arbiter *arbiter, u32 bytes)

@@ -19,13 +19,13 @@ enum shca_priority {
 struct shca_arbiter_table {
 	struct ib_vl_weight_elem entries[SHCA_ARBITER_ENTRIES];
 	s16 allowances[SHCA_ARBITER_ENTRIES];	/* in blocks */
-	u16 lanes;			/* a bit for each that has a weight */
+	u16 vls;			/* a bit for each that has a weight */
 	u8 at;
 };
 
 struct shca_arbiter {
 	struct shca_arbiter_table tables[SHCA_HIGH_PRIORITY + 1];
-	u16 lanes;			/* of both; may be read at any time */
+	u16 vls;			/* of both; may be read at any time */
 	u8 high_limit;			/* in 4 KiB, as in PortInfo */
 	u32 high_blocks;		/* sent while the low table has had to wait */
 	enum shca_priority last;

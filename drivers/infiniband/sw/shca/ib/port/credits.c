@@ -21,43 +21,43 @@ u32 shca_vl_buffer(const struct shca_cable *cable, bool remote)
 	return (remote ? REMOTE_BUFFER : SHCA_VL_BUFFER) + on_cable;
 }
 
-bool shca_has_credit(struct shca_ibport *out, u8 lane, u32 under_way)
+bool shca_has_credit(struct shca_phys_port *out, u8 vl, u32 in_flight)
 {
 	struct shca_remote *remote = rcu_dereference(out->remote);
-	const struct shca_ibport *in = rcu_dereference(out->peer);
+	const struct shca_phys_port *in = rcu_dereference(out->peer);
 
-	if (under_way >= MAX_BUFFER)
+	if (in_flight >= MAX_BUFFER)
 		return false;
 	if (remote)
-		return shca_remote_has_room(remote, lane) &&
-		       shca_remote_has_credit(remote, lane, under_way);
-	return !in || lane == SHCA_MANAGEMENT_VL ||
-	       atomic_read(&in->buffer.used[lane]) + under_way < READ_ONCE(in->buffer.size);
+		return shca_remote_has_room(remote, vl) &&
+		       shca_remote_has_credit(remote, vl, in_flight);
+	return !in || vl == SHCA_VL15 ||
+	       atomic_read(&in->buffer.used[vl]) + in_flight < READ_ONCE(in->buffer.size);
 }
 
-bool shca_credits_take(struct shca_ibport *in, u8 lane, u32 credits)
+bool shca_credits_take(struct shca_phys_port *in, u8 vl, u32 credits)
 {
 	u32 limit = READ_ONCE(in->buffer.size) + HEADROOM;
 
-	if (atomic_read(&in->buffer.used[lane]) >=
-	    (lane == SHCA_MANAGEMENT_VL ? MANAGEMENT_BUFFER : limit))
+	if (atomic_read(&in->buffer.used[vl]) >=
+	    (vl == SHCA_VL15 ? MANAGEMENT_BUFFER : limit))
 		return false;
 
-	atomic_add(credits, &in->buffer.used[lane]);
+	atomic_add(credits, &in->buffer.used[vl]);
 	return true;
 }
 
-void shca_credits_return(struct shca_ibport *in, u8 lane, u32 credits)
+void shca_credits_return(struct shca_phys_port *in, u8 vl, u32 credits)
 {
 	/* This orders it before the look at the sender's queue, as posting a task does there. */
-	u32 left = atomic_sub_return(credits, &in->buffer.used[lane]);
+	u32 left = atomic_sub_return(credits, &in->buffer.used[vl]);
 	struct shca_remote *remote = rcu_dereference(in->remote);
-	struct shca_ibport *out = rcu_dereference(in->peer);
+	struct shca_phys_port *out = rcu_dereference(in->peer);
 
-	if (lane == SHCA_MANAGEMENT_VL)
+	if (vl == SHCA_VL15)
 		return;
 	if (remote)
-		shca_remote_review_credits(remote, lane);
-	else if (out && left < READ_ONCE(in->buffer.size) && shca_egress_backlog(&out->egress, lane))
-		shca_egress_tell(&out->egress, SHCA_EGRESS_WORK);
+		shca_remote_review_credits(remote, vl);
+	else if (out && left < READ_ONCE(in->buffer.size) && shca_egress_backlog(&out->egress, vl))
+		shca_egress_post(&out->egress, SHCA_EGRESS_WORK);
 }

@@ -11,14 +11,14 @@
 #include "wire/cable.h"
 
 struct shca_cable;
-struct shca_ibport;
+struct shca_phys_port;
 
 #define SHCA_VL_BUFFER	SZ_64K
 
 /* The input buffer of a port, in credits. */
 struct shca_rx_buffer {
 	u32 size;			/* of each VL; written under the fabric lock */
-	atomic_t used[SHCA_NUM_LANES];	/* by bursts that came in and are still in the node */
+	atomic_t used[SHCA_NUM_VLS];	/* by bursts that came in and are still in the node */
 };
 
 static inline u32 shca_credits_for(const struct shca_burst *burst)
@@ -30,10 +30,10 @@ static inline u32 shca_credits_for(const struct shca_burst *burst)
 u32 shca_vl_buffer(const struct shca_cable *cable, bool remote);
 
 /* May @out send on that lane, after the @under_way that it has not yet handed over? */
-bool shca_has_credit(struct shca_ibport *out, u8 lane, u32 under_way);
+bool shca_has_credit(struct shca_phys_port *out, u8 vl, u32 in_flight);
 
 /* False if the buffer is overrun, as when a sender pays no heed. */
-bool shca_credits_take(struct shca_ibport *in, u8 lane, u32 credits);
-void shca_credits_return(struct shca_ibport *in, u8 lane, u32 credits);
+bool shca_credits_take(struct shca_phys_port *in, u8 vl, u32 credits);
+void shca_credits_return(struct shca_phys_port *in, u8 vl, u32 credits);
 
 #endif

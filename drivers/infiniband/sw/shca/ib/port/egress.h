@@ -13,7 +13,7 @@
 #include "ib/port/arbiter.h"
 #include "wire/native.h"
 
-struct shca_ibport;
+struct shca_phys_port;
 
 /* Sizes are in credits, and times in nanoseconds. */
 struct shca_vl {
@@ -22,11 +22,11 @@ struct shca_vl {
 	u32 backlog;			/* with what the task is just sending */
 	u32 wake_below;			/* if not 0, an adapter's QPs wait for such a backlog */
 	u64 moved_at;			/* when a packet last left, or it ceased to be empty */
-	u64 turn;			/* if it is shared: of the last that left */
-	u64 next_turn;			/* under the lock of a shared one, for what comes in here */
+	u64 vtime;			/* if it is shared: of the last that left */
+	u64 next_vtime;			/* under the lock of a shared one, for what comes in here */
 
 	/* The task's own. */
-	u32 under_way;			/* on a cable with a delay */
+	u32 in_flight;			/* on a cable with a delay */
 	bool held_back;			/* for lack of credits, since a packet last left */
 	u8 expiries;			/* at the head of the queue, in a row */
 	u64 stalled_until;
@@ -43,7 +43,7 @@ struct shca_egress {
 	u16 waiting;			/* a bit for each lane that has a backlog */
 	bool shared;			/* it is the uplink of a built-in switch */
 	struct shca_arbiter arbiter;
-	struct shca_vl lanes[SHCA_NUM_LANES];
+	struct shca_vl vls[SHCA_NUM_VLS];
 
 	/* The rest belongs to the task. */
 	struct shca_task task;
@@ -55,23 +55,23 @@ struct shca_egress {
 	struct list_head on_cable;	/* of shca_held, until they arrive */
 };
 
-void shca_egress_init(struct shca_ibport *port);
+void shca_egress_init(struct shca_phys_port *port);
 
 /* Its task is paused or has never run, and nothing is added any more. */
-void shca_egress_destroy(struct shca_ibport *port);
+void shca_egress_destroy(struct shca_phys_port *port);
 
-static inline void shca_egress_tell(struct shca_egress *egress, u32 events)
+static inline void shca_egress_post(struct shca_egress *egress, u32 events)
 {
 	shca_task_post(&egress->task, events);
 }
 
-static inline u32 shca_egress_backlog(const struct shca_egress *egress, u8 lane)
+static inline u32 shca_egress_backlog(const struct shca_egress *egress, u8 vl)
 {
-	return READ_ONCE(egress->lanes[lane].backlog);
+	return READ_ONCE(egress->vls[vl].backlog);
 }
 
 /* Under RCU. May a burst on that lane go straight on? */
-bool shca_egress_is_clear(struct shca_ibport *port, u8 lane);
+bool shca_egress_is_clear(struct shca_phys_port *port, u8 vl);
 
 /* For its task: it wants another turn by @time. */
 static inline void shca_egress_wake_by(struct shca_egress *egress, u64 time)

@@ -15,7 +15,7 @@ static const struct code {
 };
 
 /* Exponential, after von Neumann: a fraction stands if it starts a falling run of odd length. */
-static u64 bits_to_next_error(u64 mean)
+static u64 shca_errors_bits_to_next_error(u64 mean)
 {
 	for (u64 whole = 0; ; whole += mean) {
 		u64 fraction = get_random_u64(), last = fraction, next;
@@ -29,38 +29,38 @@ static u64 bits_to_next_error(u64 mean)
 }
 
 /* False if they are too many. */
-static bool correct(struct shca_ibport *in, const struct code *code, u32 errors)
+static bool shca_errors_correct(struct shca_phys_port *in, const struct code *code, u32 errors)
 {
 	if (errors <= code->corrects) {
-		shca_ibport_count(in, SHCA_CORRECTED_BLOCKS, 1);
-		shca_ibport_count(in, SHCA_CORRECTED_SYMBOLS, errors);
+		shca_phys_port_count(in, SHCA_CORRECTED_BLOCKS, 1);
+		shca_phys_port_count(in, SHCA_CORRECTED_SYMBOLS, errors);
 		return true;
 	}
 
-	shca_ibport_count(in, SHCA_UNCORRECTABLE_BLOCKS, !!code->corrects);
-	shca_ibport_count(in, SHCA_SYMBOL_ERRORS, 1);
+	shca_phys_port_count(in, SHCA_UNCORRECTABLE_BLOCKS, !!code->corrects);
+	shca_phys_port_count(in, SHCA_SYMBOL_ERRORS, 1);
 	return false;
 }
 
-static bool survives(struct shca_ibport *in, u32 bytes, u64 mean)
+static bool shca_errors_survives(struct shca_phys_port *in, u32 bytes, u64 mean)
 {
 	const struct code *code = &codes[READ_ONCE(in->cable.fec)];
 	u32 bits = roundup(bytes * BITS_PER_BYTE, code->block_bits);
-	u64 at = bits_to_next_error(mean);
+	u64 at = shca_errors_bits_to_next_error(mean);
 	bool whole = true;
 
 	while (at < bits) {
 		u32 end = roundup((u32)at + 1, code->block_bits), errors = 0;
 
-		for (; at < end; at += bits_to_next_error(mean))
+		for (; at < end; at += shca_errors_bits_to_next_error(mean))
 			errors++;
-		whole &= correct(in, code, errors);
+		whole &= shca_errors_correct(in, code, errors);
 	}
 	return whole;
 }
 
 /* True each time that bad ones have outnumbered good ones by more than @threshold. */
-static bool is_too_many(atomic_t *excess, bool bad, u8 threshold)
+static bool shca_errors_is_too_many(atomic_t *excess, bool bad, u8 threshold)
 {
 	if (!bad) {
 		atomic_dec_if_positive(excess);
@@ -73,15 +73,15 @@ static bool is_too_many(atomic_t *excess, bool bad, u8 threshold)
 	return true;
 }
 
-bool shca_errors_spare(struct shca_ibport *in, u32 bytes)
+bool shca_errors_packet_survives(struct shca_phys_port *in, u32 bytes)
 {
 	u8 threshold = FIELD_GET(SHCA_HIGH, READ_ONCE(in->errors.thresholds));
 	u64 mean = READ_ONCE(in->cable.bits_per_error);
-	bool whole = !mean || survives(in, bytes, mean);
+	bool whole = !mean || shca_errors_survives(in, bytes, mean);
 
-	if (is_too_many(&in->errors.bad_packets, !whole, threshold)) {
-		shca_ibport_count(in, SHCA_INTEGRITY_ERRORS, 1);
-		shca_ibport_count(in, SHCA_LINK_RECOVERIES, 1);
+	if (shca_errors_is_too_many(&in->errors.bad_packets, !whole, threshold)) {
+		shca_phys_port_count(in, SHCA_INTEGRITY_ERRORS, 1);
+		shca_phys_port_count(in, SHCA_LINK_RECOVERIES, 1);
 		spin_lock(&shca_fabric_lock);
 		shca_trap_port_errors(in, SHCA_TRAP_INTEGRITY);
 		shca_link_restart(in);
@@ -90,12 +90,13 @@ bool shca_errors_spare(struct shca_ibport *in, u32 bytes)
 	return whole;
 }
 
-void shca_errors_note_buffer(struct shca_ibport *in, bool overrun)
+void shca_errors_note_buffer(struct shca_phys_port *in, bool overrun)
 {
-	if (!is_too_many(&in->errors.overruns, overrun, READ_ONCE(in->errors.thresholds) & SHCA_LOW))
+	if (!shca_errors_is_too_many(&in->errors.overruns, overrun,
+				     READ_ONCE(in->errors.thresholds) & SHCA_LOW))
 		return;
 
-	shca_ibport_count(in, SHCA_OVERRUN_ERRORS, 1);
+	shca_phys_port_count(in, SHCA_OVERRUN_ERRORS, 1);
 	spin_lock(&shca_fabric_lock);
 	shca_trap_port_errors(in, SHCA_TRAP_OVERRUN);
 	spin_unlock(&shca_fabric_lock);

@@ -8,7 +8,7 @@
 
 #include <linux/atomic.h>
 
-struct shca_ibport;
+struct shca_phys_port;
 
 struct shca_link_errors {
 	u8 thresholds;			/* as in PortInfo; written under the fabric lock */
@@ -17,9 +17,9 @@ struct shca_link_errors {
 };
 
 /* Both with bottom halves off. Do @bytes that come in at @in survive its cable? */
-bool shca_errors_spare(struct shca_ibport *in, u32 bytes);
+bool shca_errors_packet_survives(struct shca_phys_port *in, u32 bytes);
 
 /* A burst that came in at @in has found room in its buffer, or has @overrun it. */
-void shca_errors_note_buffer(struct shca_ibport *in, bool overrun);
+void shca_errors_note_buffer(struct shca_phys_port *in, bool overrun);
 
 #endif

@@ -4,176 +4,189 @@
 #include "ib/port/vl_queue.h"
 #include "ib/tunnel/remote.h"
 
-static bool is_management(const struct shca_burst *burst)
+static bool shca_forward_is_management(const struct shca_burst *burst)
 {
-	return burst->lane == SHCA_MANAGEMENT_VL;
+	return burst->vl == SHCA_VL15;
 }
 
-static bool state_allows(const struct shca_ibport *port, const struct shca_burst *burst)
+static bool shca_forward_state_allows(const struct shca_phys_port *port,
+				      const struct shca_burst *burst)
 {
-	return READ_ONCE(port->link.state) >= (is_management(burst) ? IB_PORT_INIT : IB_PORT_ACTIVE);
+	return READ_ONCE(port->link.state) >= (shca_forward_is_management(burst) ? IB_PORT_INIT :
+					       IB_PORT_ACTIVE);
 }
 
-static bool fits(const struct shca_ibport *port, const struct shca_burst *burst)
+static bool shca_forward_fits_mtu(const struct shca_phys_port *port, const struct shca_burst *burst)
 {
 	return min(burst->length, burst->mtu) <= ib_mtu_enum_to_int(READ_ONCE(port->config.mtu));
 }
 
 /* @words is one of the two counters of data, which those of packets follow. */
-static void count(struct shca_ibport *port, enum shca_counter words, const struct shca_burst *burst)
+static void shca_forward_count(struct shca_phys_port *port, enum shca_counter words,
+			       const struct shca_burst *burst)
 {
 	bool multicast = shca_lid_is_multicast(burst->origin->route.dlid);
 
-	shca_ibport_count(port, words, shca_burst_bytes(burst) / 4);
-	shca_ibport_count(port, words + (multicast ? SHCA_XMIT_MULTICAST : SHCA_XMIT_UNICAST),
-			  burst->packets);
+	shca_phys_port_count(port, words, shca_burst_bytes(burst) / 4);
+	shca_phys_port_count(port, words + (multicast ? SHCA_XMIT_MULTICAST : SHCA_XMIT_UNICAST),
+			     burst->packets);
 }
 
-int shca_vl_for(const struct shca_ibport *in, const struct shca_ibport *out,
+int shca_vl_for(const struct shca_phys_port *in, const struct shca_phys_port *out,
 		const struct shca_burst *burst)
 {
-	u64 table = READ_ONCE(out->config.lanes_by_level[shca_is_switch(in->node) ? in->num : 0]);
-	u8 lane = table << 4 * burst->origin->route.sl >> 60;
+	u64 table = READ_ONCE(out->config.sl2vl[shca_is_switch(in->node) ? in->num : 0]);
+	u8 vl = table << 4 * burst->origin->route.sl >> 60;
 
-	if (is_management(burst) || !out->num)
-		return burst->lane;
-	return lane < READ_ONCE(out->config.data_lanes) ? lane : -1;
+	if (shca_forward_is_management(burst) || !out->num)
+		return burst->vl;
+	return vl < READ_ONCE(out->config.data_vls) ? vl : -1;
 }
 
 #define FULL_MEMBER	0x8000
 
 /* The table is a copy of the host's. A limited member must not claim to be a full one. */
-static bool passes(u16 pkey, u16 entry, enum shca_direction direction)
+static bool shca_forward_pkey_passes(u16 pkey, u16 entry, enum shca_direction direction)
 {
 	if (direction == SHCA_TX)
 		return shca_pkey_match(pkey, entry);
 	return shca_pkey_match(pkey | FULL_MEMBER, entry) && pkey <= entry;
 }
 
-static bool check_partition(struct shca_ibport *port, enum shca_direction direction,
-			    const struct shca_burst *burst)
+static bool shca_forward_check_partition(struct shca_phys_port *port, enum shca_direction direction,
+					 const struct shca_burst *burst)
 {
 	for (int i = 0; i < SHCA_PKEY_TABLE_LEN; i++)
-		if (passes(burst->hdr.pkey, READ_ONCE(port->config.pkeys[i]), direction))
+		if (shca_forward_pkey_passes(burst->hdr.pkey, READ_ONCE(port->config.pkeys[i]),
+					     direction))
 			return true;
 
-	shca_ibport_count(port, direction == SHCA_TX ? SHCA_XMIT_CONSTRAINT_ERRORS :
-						       SHCA_RCV_CONSTRAINT_ERRORS, burst->packets);
+	shca_phys_port_count(port, direction == SHCA_TX ? SHCA_XMIT_CONSTRAINT_ERRORS :
+			     SHCA_RCV_CONSTRAINT_ERRORS, burst->packets);
 	shca_trap_bad_key(port, SHCA_TRAP_SWITCH_PKEY, burst);
 	return false;
 }
 
 /* With bottom halves off. What may not pass is counted, and the subnet manager is told. */
-static bool partition_allows(struct shca_ibport *port, enum shca_direction direction,
-			     const struct shca_burst *burst)
+static bool shca_forward_partition_allows(struct shca_phys_port *port,
+					  enum shca_direction direction,
+					  const struct shca_burst *burst)
 {
 	return !(READ_ONCE(port->config.enforcing) & BIT(direction)) ||
-	       burst->lane == SHCA_MANAGEMENT_VL || check_partition(port, direction, burst);
+	       burst->vl == SHCA_VL15 || shca_forward_check_partition(port, direction, burst);
 }
 
 /* If it may leave by @out, it is given its lane there. */
-static bool admit(const struct shca_ibport *in, struct shca_ibport *out, struct shca_burst *burst)
+static bool shca_forward_admit(const struct shca_phys_port *in, struct shca_phys_port *out,
+			       struct shca_burst *burst)
 {
-	int lane = shca_vl_for(in, out, burst);
+	int vl = shca_vl_for(in, out, burst);
 
-	if (!state_allows(out, burst)) {
-		shca_ibport_discard(out, SHCA_INACTIVE_DISCARDS, burst->packets);
-	} else if (!fits(out, burst)) {
-		shca_ibport_discard(out, SHCA_MTU_DISCARDS, burst->packets);
-	} else if (lane < 0 || (out->num && burst->hops >= SHCA_MAX_HOPS)) {
-		shca_ibport_count(out, SHCA_XMIT_DISCARDS, burst->packets);
-	} else if (partition_allows(out, SHCA_TX, burst)) {
-		burst->lane = lane;
+	if (!shca_forward_state_allows(out, burst)) {
+		shca_phys_port_discard(out, SHCA_INACTIVE_DISCARDS, burst->packets);
+	} else if (!shca_forward_fits_mtu(out, burst)) {
+		shca_phys_port_discard(out, SHCA_MTU_DISCARDS, burst->packets);
+	} else if (vl < 0 || (out->num && burst->hops >= SHCA_MAX_HOPS)) {
+		shca_phys_port_count(out, SHCA_XMIT_DISCARDS, burst->packets);
+	} else if (shca_forward_partition_allows(out, SHCA_TX, burst)) {
+		burst->vl = vl;
 		return true;
 	}
 	return false;
 }
 
 /* One lane is for SMPs, and they have no other. */
-static bool is_well_formed(const struct shca_ibport *in, const struct shca_burst *burst)
+static bool shca_forward_is_well_formed(const struct shca_phys_port *in,
+					const struct shca_burst *burst)
 {
 	if (burst->hdr.dest_qpn == SHCA_SMI_QPN)
-		return is_management(burst) && burst->length == IB_MGMT_MAD_SIZE;
-	return burst->lane < READ_ONCE(in->config.data_lanes) && fits(in, burst);
+		return shca_forward_is_management(burst) && burst->length == IB_MGMT_MAD_SIZE;
+	return burst->vl < READ_ONCE(in->config.data_vls) && shca_forward_fits_mtu(in, burst);
 }
 
 /* Returns as shca_node_ops.route. */
-static struct shca_ibport *accept(struct shca_ibport *in, struct shca_burst *burst)
+static struct shca_phys_port *shca_forward_accept(struct shca_phys_port *in,
+						  struct shca_burst *burst)
 {
 	const struct shca_node *node = in->node;
 
-	if (!state_allows(in, burst))
+	if (!shca_forward_state_allows(in, burst))
 		return NULL;
 
 	if ((READ_ONCE(in->cable.bits_per_error) &&
-	     !shca_errors_spare(in, shca_burst_bytes(burst))) || !is_well_formed(in, burst)) {
-		shca_ibport_count(in, SHCA_RCV_ERRORS, burst->packets);
+	     !shca_errors_packet_survives(in, shca_burst_bytes(burst))) ||
+	    !shca_forward_is_well_formed(in, burst)) {
+		shca_phys_port_count(in, SHCA_RCV_ERRORS, burst->packets);
 		return NULL;
 	}
 
-	count(in, SHCA_RCV_WORDS, burst);
+	shca_forward_count(in, SHCA_RCV_WORDS, burst);
 	if (burst->corrupt && shca_is_adapter(node))
-		shca_ibport_count(in, SHCA_RCV_ERRORS, burst->packets);
-	if (!partition_allows(in, SHCA_RX, burst))
+		shca_phys_port_count(in, SHCA_RCV_ERRORS, burst->packets);
+	if (!shca_forward_partition_allows(in, SHCA_RX, burst))
 		return NULL;
-	return node->ops->route ? node->ops->route(in, burst) : shca_inside(in);
+	return node->ops->route ? node->ops->route(in, burst) : shca_port0_of(in);
 }
 
-int shca_forward_later(struct shca_ibport *in, struct shca_ibport *out, struct shca_burst *burst,
-		       u32 credits)
+int shca_forward_later(struct shca_phys_port *in, struct shca_phys_port *out,
+		       struct shca_burst *burst, u32 credits)
 {
-	u8 in_lane = burst->lane;
+	u8 in_vl = burst->vl;
 
-	if (IS_ERR_OR_NULL(out) || !admit(in, out, burst))
+	if (IS_ERR_OR_NULL(out) || !shca_forward_admit(in, out, burst))
 		return PTR_ERR_OR_ZERO(out);
-	return shca_vl_add(in, in_lane, credits, out, burst);
+	return shca_vl_add(in, in_vl, credits, out, burst);
 }
 
-int shca_enter(struct shca_ibport *in, struct shca_burst *burst)
+int shca_cable_enter(struct shca_phys_port *in, struct shca_burst *burst)
 {
-	return shca_forward_later(in, accept(in, burst), burst, shca_credits_for(burst));
+	return shca_forward_later(in, shca_forward_accept(in, burst), burst,
+				  shca_credits_for(burst));
 }
 
-static int send_remote(struct shca_ibport *out, struct shca_burst *burst)
+static int shca_forward_send_remote(struct shca_phys_port *out, struct shca_burst *burst)
 {
 	struct shca_remote *remote = rcu_dereference(out->remote);
 
 	return remote ? shca_remote_send(remote, burst) : 0;
 }
 
-int shca_cross(struct shca_ibport *out, struct shca_burst *burst)
+int shca_cable_cross(struct shca_phys_port *out, struct shca_burst *burst)
 {
-	struct shca_ibport *in = rcu_dereference(out->peer);
+	struct shca_phys_port *in = rcu_dereference(out->peer);
 	struct shca_tap *tap = in ? shca_busy_tap(in) : NULL;
 
 	if (tap)
 		return shca_tap_receive(tap, burst);
-	return in ? shca_enter(in, burst) : send_remote(out, burst);
+	return in ? shca_cable_enter(in, burst) : shca_forward_send_remote(out, burst);
 }
 
-static struct shca_ibport *come_in(struct shca_ibport *in, struct shca_burst *burst)
+static struct shca_phys_port *shca_forward_come_in(struct shca_phys_port *in,
+						   struct shca_burst *burst)
 {
 	struct shca_tap *tap = shca_busy_tap(in);
 
-	return tap ? ERR_PTR(shca_tap_receive(tap, burst)) : accept(in, burst);
+	return tap ? ERR_PTR(shca_tap_receive(tap, burst)) : shca_forward_accept(in, burst);
 }
 
 /* Sets @in to the far end of the cable, and returns as shca_node_ops.route there. */
-static struct shca_ibport *go_out(struct shca_ibport *out, struct shca_burst *burst,
-				  struct shca_ibport **in)
+static struct shca_phys_port *shca_forward_go_out(struct shca_phys_port *out,
+						  struct shca_burst *burst,
+						  struct shca_phys_port **in)
 {
 	struct shca_tap *tap = shca_busy_tap(out);
 
 	burst->hops++;
-	count(out, SHCA_XMIT_WORDS, burst);
+	shca_forward_count(out, SHCA_XMIT_WORDS, burst);
 	*in = rcu_dereference(out->peer);
 	if (tap)
 		return ERR_PTR(shca_tap_send(tap, burst));
-	return *in ? come_in(*in, burst) : ERR_PTR(send_remote(out, burst));
+	return *in ? shca_forward_come_in(*in, burst) :
+	       ERR_PTR(shca_forward_send_remote(out, burst));
 }
 
 /* What a busy adapter has not touched waits for it, and so holds back its lane. */
-static noinline int serve_or_keep(struct shca_ibport *in, struct shca_burst *burst)
+static noinline int shca_forward_serve_or_keep(struct shca_phys_port *in, struct shca_burst *burst)
 {
 	struct shca_watched_payload watched;
 	struct shca_burst offered = *burst;
@@ -183,7 +196,7 @@ static noinline int serve_or_keep(struct shca_ibport *in, struct shca_burst *bur
 	if (!in->node->ops->serve(in, &offered))
 		return 0;
 	if (!offered.sent && watched.left == burst->length)
-		return shca_vl_add(in, burst->lane, shca_credits_for(burst), shca_inside(in),
+		return shca_vl_add(in, burst->vl, shca_credits_for(burst), shca_port0_of(in),
 				     burst);
 
 	shca_drop(&in->end->port, SHCA_DROP_BACKLOG_FULL, burst->packets - offered.sent);
@@ -191,32 +204,32 @@ static noinline int serve_or_keep(struct shca_ibport *in, struct shca_burst *bur
 }
 
 /* A loop, so that the stack is as deep for 64 switches as for one. */
-int shca_forward(struct shca_ibport *in, struct shca_ibport *out, struct shca_burst *burst)
+int shca_forward(struct shca_phys_port *in, struct shca_phys_port *out, struct shca_burst *burst)
 {
 	while (!IS_ERR_OR_NULL(out)) {
-		u8 in_lane = burst->lane;
+		u8 in_vl = burst->vl;
 
-		if (!admit(in, out, burst))
+		if (!shca_forward_admit(in, out, burst))
 			return 0;
-		if (!shca_egress_is_clear(out, burst->lane))
-			return shca_vl_add(in, in_lane, shca_credits_for(burst), out, burst);
+		if (!shca_egress_is_clear(out, burst->vl))
+			return shca_vl_add(in, in_vl, shca_credits_for(burst), out, burst);
 		if (!out->num)
 			return burst->origin->local ? in->node->ops->serve(in, burst) :
-						      serve_or_keep(in, burst);
-		out = go_out(out, burst, &in);
+						      shca_forward_serve_or_keep(in, burst);
+		out = shca_forward_go_out(out, burst, &in);
 	}
 	return PTR_ERR_OR_ZERO(out);
 }
 
-int shca_depart(struct shca_ibport *out, struct shca_burst *burst)
+int shca_cable_depart(struct shca_phys_port *out, struct shca_burst *burst)
 {
-	struct shca_ibport *in;
+	struct shca_phys_port *in;
 
-	out = go_out(out, burst, &in);
+	out = shca_forward_go_out(out, burst, &in);
 	return shca_forward(in, out, burst);
 }
 
-int shca_arrive(struct shca_ibport *in, struct shca_burst *burst)
+int shca_cable_arrive(struct shca_phys_port *in, struct shca_burst *burst)
 {
-	return shca_forward(in, come_in(in, burst), burst);
+	return shca_forward(in, shca_forward_come_in(in, burst), burst);
 }

@@ -12,16 +12,16 @@
 #include "base/caps.h"
 #include "ib/port/packets.h"
 
-struct shca_ibport;
+struct shca_phys_port;
 
 /* What a subnet manager sets for forwarding. Written under the fabric lock. */
 struct shca_port_config {
 	u8 mtu;				/* enum ib_mtu */
-	u8 data_lanes;			/* that are in use */
-	u8 lifetimes;			/* as in PortInfo */
+	u8 data_vls;			/* that are in use */
+	u8 stall_hoq;			/* as in PortInfo */
 	u8 enforcing;			/* partitions: a bit for each enum shca_direction */
 	u16 pkeys[SHCA_PKEY_TABLE_LEN];
-	u64 *lanes_by_level;		/* four bits for each SL; in a switch, by the way in */
+	u64 *sl2vl;			/* four bits for each SL; in a switch, by the way in */
 };
 
 /* As many as a directed route can have. Whatever goes further is in a loop. */
@@ -34,22 +34,22 @@ struct shca_port_config {
  *  -ENOBUFS	if there was no room for it;
  *  -EFAULT	if its payload was gone.
  */
-int shca_forward(struct shca_ibport *in, struct shca_ibport *out, struct shca_burst *burst);
+int shca_forward(struct shca_phys_port *in, struct shca_phys_port *out, struct shca_burst *burst);
 
 /* The same, but only as far as the queue of @out, where it takes up @credits of @in. */
-int shca_forward_later(struct shca_ibport *in, struct shca_ibport *out, struct shca_burst *burst,
-		       u32 credits);
+int shca_forward_later(struct shca_phys_port *in, struct shca_phys_port *out,
+		       struct shca_burst *burst, u32 credits);
 
 /* The same from the near end of a cable on, and from its far end. */
-int shca_depart(struct shca_ibport *out, struct shca_burst *burst);
-int shca_arrive(struct shca_ibport *in, struct shca_burst *burst);
+int shca_cable_depart(struct shca_phys_port *out, struct shca_burst *burst);
+int shca_cable_arrive(struct shca_phys_port *in, struct shca_burst *burst);
 
 /* For a tap: the rest of the way over one cable, which ends in a queue of the node there. */
-int shca_cross(struct shca_ibport *out, struct shca_burst *burst);
-int shca_enter(struct shca_ibport *in, struct shca_burst *burst);
+int shca_cable_cross(struct shca_phys_port *out, struct shca_burst *burst);
+int shca_cable_enter(struct shca_phys_port *in, struct shca_burst *burst);
 
 /* The lane on which it would leave, or -1 if the tables have it discarded. */
-int shca_vl_for(const struct shca_ibport *in, const struct shca_ibport *out,
+int shca_vl_for(const struct shca_phys_port *in, const struct shca_phys_port *out,
 		const struct shca_burst *burst);
 
 #endif

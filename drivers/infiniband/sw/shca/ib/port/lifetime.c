@@ -19,12 +19,12 @@
 #define ADAPTER_STALL_NS	(10 * NSEC_PER_MSEC)
 
 /* 0 is for ever. */
-static u64 lifetime_ns(u8 code)
+static u64 shca_lifetime_ns(u8 code)
 {
 	return code > MAX_CODE ? 0 : 4096ULL << code;
 }
 
-static bool is_over(struct shca_ibport *port, u64 since, u64 lifetime, u64 now)
+static bool shca_lifetime_is_over(struct shca_phys_port *port, u64 since, u64 lifetime, u64 now)
 {
 	if (!lifetime)
 		return false;
@@ -33,54 +33,57 @@ static bool is_over(struct shca_ibport *port, u64 since, u64 lifetime, u64 now)
 	return since + lifetime <= now;
 }
 
-static bool discard(struct shca_ibport *port, struct shca_held *held, enum shca_counter cause,
-		    u64 now)
+static bool shca_lifetime_discard(struct shca_phys_port *port, struct shca_held *held,
+				  enum shca_counter cause, u64 now)
 {
-	shca_ibport_discard(port, cause, held->burst.packets);
+	shca_phys_port_discard(port, cause, held->burst.packets);
 	shca_vl_take(port, held, held->burst.packets, now);
 	return true;
 }
 
-bool shca_lifetime_expire(struct shca_ibport *port, u64 now)
+bool shca_lifetime_expire(struct shca_phys_port *port, u64 now)
 {
-	unsigned long lanes = port->num ? READ_ONCE(port->egress.waiting) : 0;
-	u64 lifetime = lifetime_ns(READ_ONCE(port->node->lifetime));
-	int lane;
+	unsigned long vls = port->num ? READ_ONCE(port->egress.waiting) : 0;
+	u64 lifetime = shca_lifetime_ns(READ_ONCE(port->node->lifetime));
+	int vl;
 
-	for_each_set_bit(lane, &lanes, SHCA_DATA_LANES) {
-		struct shca_held *held = shca_vl_first(port, lane);
+	for_each_set_bit(vl, &vls, SHCA_DATA_VLS) {
+		struct shca_held *held = shca_vl_first(port, vl);
 
-		if (port->egress.lanes[lane].stalled_until > now)
-			return discard(port, held, SHCA_HEAD_DISCARDS, now);
-		if (shca_is_switch(port->node) && is_over(port, held->stay.since, lifetime, now))
-			return discard(port, held, SHCA_LIFETIME_DISCARDS, now);
+		if (port->egress.vls[vl].stalled_until > now)
+			return shca_lifetime_discard(port, held, SHCA_HOQ_DISCARDS, now);
+		if (shca_is_switch(port->node) &&
+		    shca_lifetime_is_over(port, held->qinfo.since, lifetime, now))
+			return shca_lifetime_discard(port, held, SHCA_LIFETIME_DISCARDS, now);
 	}
 	return false;
 }
 
-bool shca_lifetime_expire_heads(struct shca_ibport *port, unsigned long lanes, u64 now)
+bool shca_lifetime_expire_hoq(struct shca_phys_port *port, unsigned long vls, u64 now)
 {
-	u8 lifetimes = READ_ONCE(port->config.lifetimes), count = FIELD_GET(SHCA_STALL_COUNT, lifetimes);
+	u8 stall_hoq = READ_ONCE(port->config.stall_hoq);
+	u8 count = FIELD_GET(SHCA_STALL_COUNT, stall_hoq);
 	bool adapter = shca_is_adapter(port->node);
-	u64 lifetime = adapter ? ADAPTER_LIFETIME_NS : lifetime_ns(lifetimes & SHCA_HEAD_LIFETIME);
+	u64 lifetime = adapter ? ADAPTER_LIFETIME_NS : shca_lifetime_ns(stall_hoq & SHCA_HOQ_LIFE);
 	int number;
 
 	if (!port->num)
 		return false;
 
-	for_each_set_bit(number, &lanes, SHCA_DATA_LANES) {
-		struct shca_vl *lane = &port->egress.lanes[number];
+	for_each_set_bit(number, &vls, SHCA_DATA_VLS) {
+		struct shca_vl *vl = &port->egress.vls[number];
 
-		if (!is_over(port, READ_ONCE(lane->moved_at), lifetime, now))
+		if (!shca_lifetime_is_over(port, READ_ONCE(vl->moved_at), lifetime, now))
 			continue;
 
 		if (adapter) {
-			lane->stalled_until = now + ADAPTER_STALL_NS;
-		} else if (count && ++lane->expiries >= count) {
-			lane->stalled_until = now + STALL_LIFETIMES * lifetime;
-			lane->expiries = 0;
+			vl->stalled_until = now + ADAPTER_STALL_NS;
+		} else if (count && ++vl->expiries >= count) {
+			vl->stalled_until = now + STALL_LIFETIMES * lifetime;
+			vl->expiries = 0;
 		}
-		return discard(port, shca_vl_first(port, number), SHCA_HEAD_DISCARDS, now);
+		return shca_lifetime_discard(port, shca_vl_first(port, number), SHCA_HOQ_DISCARDS,
+					     now);
 	}
 	return false;
 }

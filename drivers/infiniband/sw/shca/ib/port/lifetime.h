@@ -10,9 +10,9 @@
 #include "ib/node.h"
 
 /* By the time spent in the switch, and in a lane that has stalled. */
-bool shca_lifetime_expire(struct shca_ibport *port, u64 now);
+bool shca_lifetime_expire(struct shca_phys_port *port, u64 now);
 
 /* By the time spent at the head of one of those @lanes, which have just been passed over. */
-bool shca_lifetime_expire_heads(struct shca_ibport *port, unsigned long lanes, u64 now);
+bool shca_lifetime_expire_hoq(struct shca_phys_port *port, unsigned long vls, u64 now);
 
 #endif

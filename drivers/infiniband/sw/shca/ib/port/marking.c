@@ -7,7 +7,7 @@
 #define THRESHOLDS		16
 #define BACKLOG_PER_THRESHOLD	SZ_8K
 
-static void note(struct shca_ibport *port, const struct shca_burst *burst)
+static void shca_marking_log(struct shca_phys_port *port, const struct shca_burst *burst)
 {
 	const struct shca_local_route *route = &burst->origin->route;
 	struct shca_switch *sw = to_switch(port->node);
@@ -18,7 +18,7 @@ static void note(struct shca_ibport *port, const struct shca_burst *burst)
 	log->entries[0] = (struct shca_switch_log_entry){
 		.slid = cpu_to_be16(route->slid),
 		.dlid = cpu_to_be16(route->dlid),
-		.level = FIELD_PREP(SHCA_HIGH, route->sl),
+		.sl = FIELD_PREP(SHCA_HIGH, route->sl),
 		.time = shca_congestion_time(ktime_get_ns()),
 	};
 	if (log->events != cpu_to_be16(U16_MAX))
@@ -27,25 +27,25 @@ static void note(struct shca_ibport *port, const struct shca_burst *burst)
 	spin_unlock(&sw->log_lock);
 }
 
-void shca_mark(struct shca_ibport *port, struct shca_burst *burst, bool victim)
+void shca_mark_fecn(struct shca_phys_port *port, struct shca_burst *burst, bool victim)
 {
-	u32 behind = shca_egress_backlog(&port->egress, burst->lane) - shca_credits_for(burst);
+	u32 behind = shca_egress_backlog(&port->egress, burst->vl) - shca_credits_for(burst);
 	struct shca_marking *marking = &port->marking;
 
 	if (behind < (THRESHOLDS - READ_ONCE(marking->threshold)) * BACKLOG_PER_THRESHOLD ||
 	    (victim && !READ_ONCE(marking->as_victim)))
 		return;
-	if (burst->lane == SHCA_MANAGEMENT_VL || shca_hdr_op(&burst->hdr) == SHCA_OP_CNP ||
+	if (burst->vl == SHCA_VL15 || shca_hdr_op(&burst->hdr) == SHCA_OP_CNP ||
 	    shca_burst_bytes(burst) / burst->packets <
 	    READ_ONCE(marking->min_blocks) * SHCA_BLOCK_LEN)
 		return;
 
-	if (marking->unmarked + burst->packets <= READ_ONCE(marking->gap)) {
+	if (marking->unmarked + burst->packets <= READ_ONCE(marking->marking_rate)) {
 		marking->unmarked += burst->packets;
 		return;
 	}
 
 	marking->unmarked = 0;
-	burst->hdr.marks |= SHCA_FECN;
-	note(port, burst);
+	burst->hdr.fecn_becn |= SHCA_FECN;
+	shca_marking_log(port, burst);
 }

@@ -7,7 +7,7 @@
 u32 shca_burst_native(const struct shca_burst *burst, u32 i, struct shca_native *packet)
 {
 	packet->route = burst->origin->route;
-	packet->lane = burst->lane;
+	packet->vl = burst->vl;
 	packet->grh = &burst->origin->grh;
 	packet->payload_len = shca_burst_packet(burst, i, &packet->hdr);
 	packet->bad_icrc = burst->corrupt;
@@ -52,7 +52,7 @@ void shca_smp_init(struct shca_own_mad *mad, const void *smp, u16 slid, u16 dlid
 		.mtu = IB_MGMT_MAD_SIZE,
 		.payload = shca_bytes_init(&mad->bytes, smp, IB_MGMT_MAD_SIZE),
 		.origin = &mad->origin,
-		.lane = SHCA_MANAGEMENT_VL,
+		.vl = SHCA_VL15,
 	};
 }
 
@@ -61,7 +61,7 @@ void shca_gmp_init(struct shca_own_mad *mad, const void *gmp, const struct shca_
 {
 	shca_smp_init(mad, gmp, route->slid, route->dlid);
 	mad->origin.route = *route;
-	mad->burst.lane = 0;
+	mad->burst.vl = 0;
 	mad->burst.hdr.pkey = pkey;
 	mad->burst.hdr.dest_qpn = qpn;
 	mad->burst.hdr.src_qpn = SHCA_GSI_QPN;

@@ -9,7 +9,7 @@ struct native_frame {
 	u32 index;
 };
 
-static void copy_frame(const struct shca_frame *shown, void *to)
+static void shca_tap_copy_frame(const struct shca_frame *shown, void *to)
 {
 	const struct native_frame *frame = container_of(shown, struct native_frame, shown);
 	struct shca_view view;
@@ -20,9 +20,10 @@ static void copy_frame(const struct shca_frame *shown, void *to)
 		memset(to, 0, shown->len);
 }
 
-static noinline void show(struct shca_port *port, struct net *net, const struct shca_held *held)
+static noinline void shca_tap_show(struct shca_port *port, struct net *net,
+				   const struct shca_held *held)
 {
-	struct native_frame frame = { .shown.copy = copy_frame, .held = held };
+	struct native_frame frame = { .shown.copy = shca_tap_copy_frame, .held = held };
 
 	if (!IS_ENABLED(CONFIG_SHCA_DIAG))
 		return;
@@ -43,28 +44,28 @@ int shca_show_and_pass(struct shca_port *port, const struct shca_node *node,
 	if (!held)
 		return -ENOBUFS;
 
-	show(port, shca_node_net(node), held);
+	shca_tap_show(port, shca_node_net(node), held);
 	err = pass(port, shca_held_view(held, &view));
 	burst->sent = view.burst.sent;
 	shca_held_free(held);
 	return err;
 }
 
-static struct shca_ibport *place_of(struct shca_port *port)
+static struct shca_phys_port *shca_tap_phys_port(struct shca_port *port)
 {
-	return container_of(port, struct shca_tap, port)->at;
+	return container_of(port, struct shca_tap, port)->phys;
 }
 
-static int cross(struct shca_port *port, struct shca_burst *burst)
+static int shca_tap_cross(struct shca_port *port, struct shca_burst *burst)
 {
-	return shca_cross(place_of(port), burst);
+	return shca_cable_cross(shca_tap_phys_port(port), burst);
 }
 
 /* A capture is on the cable's side of the faults. */
-static int sent_past_faults(struct shca_port *port, struct shca_path *path,
-			    const struct shca_av *av, struct shca_burst *burst)
+static int shca_tap_sent_past_faults(struct shca_port *port, struct shca_path *path,
+				     const struct shca_av *av, struct shca_burst *burst)
 {
-	return shca_capture(port, place_of(port)->node, burst, cross);
+	return shca_capture(port, shca_tap_phys_port(port)->node, burst, shca_tap_cross);
 }
 
 int shca_tap_send(struct shca_tap *tap, struct shca_burst *burst)
@@ -75,24 +76,24 @@ int shca_tap_send(struct shca_tap *tap, struct shca_burst *burst)
 	return shca_port_transmit(&tap->port, NULL, &none, burst);
 }
 
-static bool received_past_faults(struct shca_port *port, struct shca_burst *burst)
+static bool shca_tap_received_past_faults(struct shca_port *port, struct shca_burst *burst)
 {
-	return !shca_enter(place_of(port), burst);
+	return !shca_cable_enter(shca_tap_phys_port(port), burst);
 }
 
-int shca_pass_in(struct shca_port *port, struct shca_burst *burst)
+int shca_pass_to_port(struct shca_port *port, struct shca_burst *burst)
 {
 	return shca_port_receive(port, burst) ? 0 : -ENOBUFS;
 }
 
 int shca_tap_receive(struct shca_tap *tap, struct shca_burst *burst)
 {
-	return shca_capture(&tap->port, tap->at->node, burst, shca_pass_in);
+	return shca_capture(&tap->port, tap->phys->node, burst, shca_pass_to_port);
 }
 
-static const struct shca_link_ops tap_ops = { .transmit = sent_past_faults };
+static const struct shca_link_ops tap_ops = { .transmit = shca_tap_sent_past_faults };
 
-static struct shca_tap *create_tap(struct shca_ibport *port)
+static struct shca_tap *shca_tap_create(struct shca_phys_port *port)
 {
 	struct shca_tap *tap = kzalloc(sizeof(*tap), GFP_KERNEL);
 
@@ -102,8 +103,8 @@ static struct shca_tap *create_tap(struct shca_ibport *port)
 	}
 
 	tap->port.kind = SHCA_TAP;
-	tap->port.receive = received_past_faults;
-	tap->at = port;
+	tap->port.receive = shca_tap_received_past_faults;
+	tap->phys = port;
 
 	spin_lock_bh(&shca_fabric_lock);
 	rcu_assign_pointer(port->tap, tap);
@@ -111,12 +112,12 @@ static struct shca_tap *create_tap(struct shca_ibport *port)
 	return tap;
 }
 
-struct shca_tap *shca_tap_get(struct shca_ibport *port, bool create)
+struct shca_tap *shca_tap_get(struct shca_phys_port *port, bool create)
 {
 	struct shca_tap *tap = rcu_dereference_protected(port->tap, true);
 
 	if (!tap && create)
-		tap = create_tap(port);
+		tap = shca_tap_create(port);
 
 	/* An adapter may have been renamed. */
 	if (tap)
@@ -124,7 +125,7 @@ struct shca_tap *shca_tap_get(struct shca_ibport *port, bool create)
 	return tap;
 }
 
-void shca_tap_destroy(struct shca_ibport *port)
+void shca_tap_destroy(struct shca_phys_port *port)
 {
 	struct shca_tap *tap = rcu_dereference_protected(port->tap, true);
 

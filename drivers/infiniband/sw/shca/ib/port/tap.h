@@ -11,18 +11,18 @@
 
 struct shca_tap {
 	struct shca_port port;
-	struct shca_ibport *at;
+	struct shca_phys_port *phys;
 	char name[IB_DEVICE_NAME_MAX + sizeof("/254")];
 };
 
 /* Under the topology lock. NULL if it has none, or with @create if there is no memory. */
-struct shca_tap *shca_tap_get(struct shca_ibport *port, bool create);
+struct shca_tap *shca_tap_get(struct shca_phys_port *port, bool create);
 
 /* A tap lasts as long as its node. */
-void shca_tap_destroy(struct shca_ibport *port);
+void shca_tap_destroy(struct shca_phys_port *port);
 
 /* The rest runs under RCU with bottom halves off, and returns as shca_forward(). */
-static inline struct shca_tap *shca_busy_tap(const struct shca_ibport *port)
+static inline struct shca_tap *shca_busy_tap(const struct shca_phys_port *port)
 {
 	struct shca_tap *tap = rcu_dereference(port->tap);
 
@@ -35,7 +35,7 @@ int shca_tap_receive(struct shca_tap *tap, struct shca_burst *burst);
 typedef int shca_pass_fn(struct shca_port *port, struct shca_burst *burst);
 
 /* As shca_port_receive(). */
-shca_pass_fn shca_pass_in;
+shca_pass_fn shca_pass_to_port;
 
 int shca_show_and_pass(struct shca_port *port, const struct shca_node *node,
 		       struct shca_burst *burst, shca_pass_fn *pass);

@@ -11,12 +11,13 @@
 #define CREDIT_NS	(2 * NSEC_PER_MSEC)
 
 /* The throttle that counts, brought up to date. */
-static struct shca_throttle *ease(struct shca_throttles *throttles, struct shca_throttle *own,
-				  u8 level, u64 now) __must_hold(&throttles->lock)
+static struct shca_throttle *shca_throttle_decay(struct shca_throttles *throttles,
+						 struct shca_throttle *own, u8 sl,
+						 u64 now) __must_hold(&throttles->lock)
 {
-	const struct shca_level_setting *rules = &throttles->setting.levels[level];
-	bool by_level = be16_to_cpu(throttles->setting.control) & SHCA_THROTTLE_BY_LEVEL;
-	struct shca_throttle *throttle = by_level ? &throttles->levels[level] : own;
+	const struct shca_sl_setting *rules = &throttles->setting.sls[sl];
+	bool by_sl = be16_to_cpu(throttles->setting.control) & SHCA_THROTTLE_BY_SL;
+	struct shca_throttle *throttle = by_sl ? &throttles->sls[sl] : own;
 	u64 period = (u64)be16_to_cpu(rules->period) << SHCA_CONGESTION_TICK_SHIFT;
 	u64 periods = period && now > throttle->eased_at ?
 		      div64_u64(now - throttle->eased_at, period) : 0;
@@ -27,53 +28,53 @@ static struct shca_throttle *ease(struct shca_throttles *throttles, struct shca_
 	return throttle;
 }
 
-static void note(struct shca_adapter_log *log, u8 level, const struct shca_adapter_log_entry *flow,
-		 u64 now)
+static void shca_throttle_log(struct shca_adapter_log *log, u8 sl,
+			      const struct shca_adapter_log_entry *flow, u64 now)
 {
 	memmove(log->entries + 1, log->entries, sizeof(log->entries) - sizeof(*log->entries));
 	log->entries[0] = *flow;
 	log->entries[0].time = shca_congestion_time(now);
-	log->levels |= cpu_to_be16(BIT(level));
+	log->sls |= cpu_to_be16(BIT(sl));
 	if (log->events != cpu_to_be16(U16_MAX))
 		be16_add_cpu(&log->events, 1);
 }
 
-void shca_throttle_tighten(struct shca_throttles *throttles, struct shca_throttle *own, u8 level,
-			   const struct shca_adapter_log_entry *flow, u64 now)
+void shca_throttle_becn(struct shca_throttles *throttles, struct shca_throttle *own, u8 sl,
+			const struct shca_adapter_log_entry *flow, u64 now)
 {
-	const struct shca_level_setting *rules = &throttles->setting.levels[level];
+	const struct shca_sl_setting *rules = &throttles->setting.sls[sl];
 	struct shca_throttle *throttle;
 	u16 before;
 
 	spin_lock(&throttles->lock);
-	throttle = ease(throttles, own, level, now);
+	throttle = shca_throttle_decay(throttles, own, sl, now);
 	before = throttle->index;
 	throttle->index = min_t(u16, before + rules->increase, throttles->last_index);
 	if (before < rules->trigger && throttle->index >= rules->trigger)
-		note(&throttles->log, level, flow, now);
+		shca_throttle_log(&throttles->log, sl, flow, now);
 	spin_unlock(&throttles->lock);
 }
 
 /* The pause after a packet is its own time, multiplied and shifted. */
-static u64 rate_at(const struct shca_throttles *throttles, u16 index)
+static u64 shca_throttle_rate_at(const struct shca_throttles *throttles, u16 index)
 {
-	u32 multiplier = be16_get_bits(throttles->table[index], SHCA_PAUSE_MULTIPLIER);
-	u32 shift = be16_get_bits(throttles->table[index], SHCA_PAUSE_SHIFT);
+	u32 multiplier = be16_get_bits(throttles->table[index], SHCA_CCT_MULTIPLIER);
+	u32 shift = be16_get_bits(throttles->table[index], SHCA_CCT_SHIFT);
 
 	if (!multiplier)
 		return 0;
 	return div_u64(throttles->line_rate << shift, BIT(shift) + multiplier) ?: 1;
 }
 
-u64 shca_throttle_charge(struct shca_throttles *throttles, struct shca_throttle *own, u8 level,
+u64 shca_throttle_charge(struct shca_throttles *throttles, struct shca_throttle *own, u8 sl,
 			 u32 bytes, u64 now)
 {
 	struct shca_throttle *throttle;
 	u64 rate;
 
 	spin_lock(&throttles->lock);
-	throttle = ease(throttles, own, level, now);
-	rate = rate_at(throttles, throttle->index);
+	throttle = shca_throttle_decay(throttles, own, sl, now);
+	rate = shca_throttle_rate_at(throttles, throttle->index);
 	if (rate)
 		throttle->ready_at = max(throttle->ready_at, now - min_t(u64, now, CREDIT_NS)) +
 				     div64_u64((u64)bytes * NSEC_PER_SEC, rate);

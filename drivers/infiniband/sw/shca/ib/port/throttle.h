@@ -13,7 +13,7 @@
 #include "wire/congestion.h"
 
 /* As much as OpenSM can fill. */
-#define SHCA_THROTTLE_BLOCKS	2
+#define SHCA_CCT_BLOCKS		2
 
 /* Of a port. */
 struct shca_throttles {
@@ -21,8 +21,8 @@ struct shca_throttles {
 	u64 line_rate;			/* in bytes a second */
 	struct shca_adapter_setting setting;
 	u16 last_index;
-	__be16 table[SHCA_THROTTLE_BLOCKS * SHCA_PAUSES_PER_BLOCK];
-	struct shca_throttle levels[SHCA_NUM_LEVELS];
+	__be16 table[SHCA_CCT_BLOCKS * SHCA_CCT_PER_BLOCK];
+	struct shca_throttle sls[SHCA_NUM_SLS];
 	struct shca_adapter_log log;
 };
 
@@ -32,11 +32,11 @@ static inline void shca_throttles_init(struct shca_throttles *throttles)
 }
 
 /* A BECN has come to a QP whose throttle is @own. @flow is what the log is to say of it. */
-void shca_throttle_tighten(struct shca_throttles *throttles, struct shca_throttle *own, u8 level,
-			   const struct shca_adapter_log_entry *flow, u64 now);
+void shca_throttle_becn(struct shca_throttles *throttles, struct shca_throttle *own, u8 sl,
+			const struct shca_adapter_log_entry *flow, u64 now);
 
 /* Returns the rate that it is held to, or 0. With one, own->ready_at says when to go on. */
-u64 shca_throttle_charge(struct shca_throttles *throttles, struct shca_throttle *own, u8 level,
+u64 shca_throttle_charge(struct shca_throttles *throttles, struct shca_throttle *own, u8 sl,
 			 u32 bytes, u64 now);
 
 #endif

@@ -25,7 +25,7 @@ u8 shca_best_width(u8 widths)
 	return 0;
 }
 
-static bool is_held_down(const struct shca_ibport *port)
+static bool shca_link_is_held_down(const struct shca_phys_port *port)
 {
 	const struct shca_tap *tap = shca_fabric_dereference(port->tap);
 
@@ -33,14 +33,14 @@ static bool is_held_down(const struct shca_ibport *port)
 	       (tap && READ_ONCE(tap->port.diag.forced_down));
 }
 
-enum ib_port_phys_state shca_phys_state(const struct shca_ibport *port)
+enum ib_port_phys_state shca_phys_state(const struct shca_phys_port *port)
 {
 	if (shca_link_is_up(port))
 		return IB_PORT_PHYS_STATE_LINK_UP;
 	return port->link.disabled ? IB_PORT_PHYS_STATE_DISABLED : IB_PORT_PHYS_STATE_POLLING;
 }
 
-struct shca_abilities shca_link_offer(const struct shca_ibport *port)
+struct shca_abilities shca_link_offer(const struct shca_phys_port *port)
 {
 	struct shca_abilities offer = {
 		port->link.enabled.widths & port->cable.abilities.widths,
@@ -50,10 +50,10 @@ struct shca_abilities shca_link_offer(const struct shca_ibport *port)
 	/* Tools that know nothing of XDR must still be able to pick a lower speed. */
 	if (!(offer.speeds & BIT(SHCA_NDR)))
 		offer.speeds &= ~BIT(SHCA_XDR);
-	return is_held_down(port) ? (struct shca_abilities){} : offer;
+	return shca_link_is_held_down(port) ? (struct shca_abilities){} : offer;
 }
 
-u64 shca_line_rate(const struct shca_ibport *port)
+u64 shca_line_rate(const struct shca_phys_port *port)
 {
 	/* What one lane carries of data, in Mb/s. */
 	static const u32 lane_rates[] = { 2000, 4000, 8000, 13636, 25000, 50000, 100000, 200000 };
@@ -63,7 +63,7 @@ u64 shca_line_rate(const struct shca_ibport *port)
 	       (u64)lanes * lane_rates[READ_ONCE(port->link.speed)] * (1000000 / BITS_PER_BYTE);
 }
 
-void shca_link_note_rate(struct shca_ibport *port)
+void shca_link_note_rate(struct shca_phys_port *port)
 {
 	struct shca_throttles *throttles = &port->end->throttles;
 
@@ -72,10 +72,10 @@ void shca_link_note_rate(struct shca_ibport *port)
 	spin_unlock(&throttles->lock);
 }
 
-void shca_link_set_state(struct shca_ibport *port, enum ib_port_state state)
+void shca_link_set_state(struct shca_phys_port *port, enum ib_port_state state)
 {
 	enum ib_port_state old = port->link.state;
-	struct shca_endport *end = port->end;
+	struct shca_end_port *end = port->end;
 
 	lockdep_assert_held(&shca_fabric_lock);
 	if (state == old)
@@ -83,27 +83,27 @@ void shca_link_set_state(struct shca_ibport *port, enum ib_port_state state)
 
 	WRITE_ONCE(port->link.state, state);
 	if (state == IB_PORT_DOWN)
-		shca_egress_tell(&port->egress, SHCA_EGRESS_FLUSH);
+		shca_egress_post(&port->egress, SHCA_EGRESS_FLUSH);
 
-	if (port == end->at) {
+	if (port == end->phys) {
 		WRITE_ONCE(end->port.active, state == IB_PORT_ACTIVE);
 		if (old == IB_PORT_ACTIVE || state == IB_PORT_ACTIVE)
-			shca_end_tell(end, old == IB_PORT_ACTIVE ? SHCA_NEWS_LEFT_ACTIVE :
-								   SHCA_NEWS_ACTIVE);
+			shca_end_post(end, old == IB_PORT_ACTIVE ? SHCA_END_PORT_ERR :
+								   SHCA_END_PORT_ACTIVE);
 	} else if (old == IB_PORT_DOWN || state == IB_PORT_DOWN) {
 		port->node->link_changed = true;
 		shca_trap_link_change(end);
 	}
 }
 
-void shca_link_down(struct shca_ibport *port)
+void shca_link_down(struct shca_phys_port *port)
 {
 	if (shca_link_is_up(port))
-		shca_ibport_count(port, SHCA_LINK_DOWNED, 1);
+		shca_phys_port_count(port, SHCA_LINK_DOWNED, 1);
 	shca_link_set_state(port, IB_PORT_DOWN);
 }
 
-void shca_link_up(struct shca_ibport *port, struct shca_abilities theirs)
+void shca_link_up(struct shca_phys_port *port, struct shca_abilities theirs)
 {
 	u8 width = shca_best_width(port->link.offered.widths & theirs.widths);
 	u8 speeds = port->link.offered.speeds & theirs.speeds;
@@ -117,21 +117,21 @@ void shca_link_up(struct shca_ibport *port, struct shca_abilities theirs)
 	shca_link_set_state(port, IB_PORT_INIT);
 }
 
-static void begin_training(struct shca_ibport *port)
+static void shca_link_begin_training(struct shca_phys_port *port)
 {
 	shca_link_down(port);
 	port->link.offered = shca_link_offer(port);
 }
 
-void shca_link_restart(struct shca_ibport *port)
+void shca_link_restart(struct shca_phys_port *port)
 {
 	struct shca_remote *remote = shca_fabric_dereference(port->remote);
-	struct shca_ibport *peer = shca_fabric_dereference(port->peer);
+	struct shca_phys_port *peer = shca_fabric_dereference(port->peer);
 
 	port->link.restart_due = false;
-	begin_training(port);
+	shca_link_begin_training(port);
 	if (peer) {
-		begin_training(peer);
+		shca_link_begin_training(peer);
 		shca_link_up(port, peer->link.offered);
 		shca_link_up(peer, port->link.offered);
 	} else if (remote) {
@@ -139,10 +139,10 @@ void shca_link_restart(struct shca_ibport *port)
 	}
 }
 
-void shca_link_refresh(struct shca_ibport *port)
+void shca_link_refresh(struct shca_phys_port *port)
 {
 	spin_lock_bh(&shca_fabric_lock);
-	if (is_held_down(port) != !port->link.offered.widths)
+	if (shca_link_is_held_down(port) != !port->link.offered.widths)
 		shca_link_restart(port);
 	spin_unlock_bh(&shca_fabric_lock);
 }
@@ -152,7 +152,7 @@ void shca_node_set_abilities(struct shca_node *node, struct shca_abilities suppo
 	spin_lock_bh(&shca_fabric_lock);
 	node->supported = supported;
 	for (int num = 0; num <= node->num_ports; num++) {
-		struct shca_ibport *port = &node->ports[num];
+		struct shca_phys_port *port = &node->ports[num];
 
 		port->link.disabled = false;
 		port->link.enabled = supported;

@@ -9,7 +9,7 @@
 
 #include "link/port.h"
 
-struct shca_ibport;
+struct shca_phys_port;
 struct shca_node;
 
 /* Sets of IB_WIDTH_*, and of BIT(enum shca_speed). */
@@ -61,31 +61,31 @@ static inline enum shca_speed shca_best_speed(u8 speeds)
 	return speeds ? __fls(speeds) : 0;
 }
 
-enum ib_port_phys_state shca_phys_state(const struct shca_ibport *port);
+enum ib_port_phys_state shca_phys_state(const struct shca_phys_port *port);
 
 /* What the port would offer if it began to train now: nothing if it is disabled. */
-struct shca_abilities shca_link_offer(const struct shca_ibport *port);
+struct shca_abilities shca_link_offer(const struct shca_phys_port *port);
 
 /* In bytes a second: its cable's, or else what its width and speed stand for. Needs no lock. */
-u64 shca_line_rate(const struct shca_ibport *port);
+u64 shca_line_rate(const struct shca_phys_port *port);
 
 /* That may have changed. */
-void shca_link_note_rate(struct shca_ibport *port);
+void shca_link_note_rate(struct shca_phys_port *port);
 
 /* Takes the link down, and up again if it can be. */
-void shca_link_restart(struct shca_ibport *port);
+void shca_link_restart(struct shca_phys_port *port);
 
 /* Under the fabric lock. Has the link restart a little later. */
-void shca_ibport_restart_soon(struct shca_ibport *port);
+void shca_phys_port_restart_soon(struct shca_phys_port *port);
 
 /* These change one end only. Coming up needs something in common with @theirs. */
-void shca_link_down(struct shca_ibport *port);
-void shca_link_up(struct shca_ibport *port, struct shca_abilities theirs);
+void shca_link_down(struct shca_phys_port *port);
+void shca_link_up(struct shca_phys_port *port, struct shca_abilities theirs);
 
-void shca_link_set_state(struct shca_ibport *port, enum ib_port_state state);
+void shca_link_set_state(struct shca_phys_port *port, enum ib_port_state state);
 
 /* Takes the lock. Restarts the link if a fault that holds it down has been set or cleared. */
-void shca_link_refresh(struct shca_ibport *port);
+void shca_link_refresh(struct shca_phys_port *port);
 
 /* Takes the lock. Enables each port, with all that is now supported. A new offer restarts it. */
 void shca_node_set_abilities(struct shca_node *node, struct shca_abilities supported);

@@ -9,24 +9,24 @@
 struct shca_vl_senders {
 	struct shca_fair_queue queue;
 	struct shca_egress *egress;
-	u8 lane;
+	u8 vl;
 };
 
 /*
  * Has @burst wait in lane burst->lane of @out, taking @credits from lane @in_lane of @in. Uses
  * up the payload. Returns 0, or -ENOBUFS, which is counted unless the sender can try again.
  */
-int shca_vl_add(struct shca_ibport *in, u8 in_lane, u32 credits, struct shca_ibport *out,
+int shca_vl_add(struct shca_phys_port *in, u8 in_vl, u32 credits, struct shca_phys_port *out,
 		struct shca_burst *burst);
 
 /* These two sleep. An RDMA device has no QPs left, and its egress has stopped, by the second. */
-int shca_vl_senders_create(struct shca_endport *end);
-void shca_vl_senders_destroy(struct shca_endport *end);
+int shca_vl_senders_create(struct shca_end_port *end);
+void shca_vl_senders_destroy(struct shca_end_port *end);
 
 /* The rest is for the egress's task. NULL if the lane is empty. */
-struct shca_held *shca_vl_first(struct shca_ibport *port, u8 lane);
+struct shca_held *shca_vl_first(struct shca_phys_port *port, u8 vl);
 
 /* The first @packets of @held, which may be all, have left or been discarded. */
-void shca_vl_take(struct shca_ibport *port, struct shca_held *held, u32 packets, u64 now);
+void shca_vl_take(struct shca_phys_port *port, struct shca_held *held, u32 packets, u64 now);
 
 #endif

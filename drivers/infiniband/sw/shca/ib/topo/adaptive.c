@@ -32,30 +32,30 @@ struct shca_adaptive {
 };
 
 /* As far as it can be seen from here. With no cables it leads nowhere. */
-struct way {
+struct route {
 	u32 cables;
 	__be64 beyond;			/* the node at the far end of a remote cable */
 };
 
-static struct way follow(const struct shca_ibport *out, u16 dlid)
+static struct route shca_adaptive_follow(const struct shca_phys_port *out, u16 dlid)
 {
 	for (u32 cables = 1; cables <= SHCA_MAX_HOPS && out; cables++) {
 		const struct shca_remote *remote = rcu_dereference(out->remote);
-		const struct shca_ibport *in = rcu_dereference(out->peer);
+		const struct shca_phys_port *in = rcu_dereference(out->peer);
 
 		if (READ_ONCE(out->link.state) != IB_PORT_ACTIVE)
 			break;
 		if (remote)
-			return (struct way){ cables, READ_ONCE(remote->peer_guid) };
+			return (struct route){ cables, READ_ONCE(remote->peer_guid) };
 		if (in && shca_end_has_lid(in->end, dlid))
-			return (struct way){ cables };
+			return (struct route){ cables };
 		out = in && shca_is_switch(in->node) ? shca_switch_look_up(in->node, dlid) : NULL;
 	}
-	return (struct way){};
+	return (struct route){};
 }
 
 /* True if a new period has begun. */
-static bool age(struct load *load)
+static bool shca_adaptive_age(struct load *load)
 {
 	unsigned long periods = jiffies / PERIOD - load->period;
 
@@ -65,43 +65,47 @@ static bool age(struct load *load)
 }
 
 /* How long @port would take for its load, its backlog and @more. */
-static u64 busy_ns(struct shca_adaptive *adaptive, const struct shca_ibport *port, u64 more)
+static u64 shca_adaptive_busy_ns(struct shca_adaptive *adaptive, const struct shca_phys_port *port,
+				 u64 more)
 {
 	struct load *load = &adaptive->ports[port->num];
 
-	age(load);
-	for (int lane = 0; lane < SHCA_DATA_LANES; lane++)
-		more += shca_egress_backlog(&port->egress, lane);
+	shca_adaptive_age(load);
+	for (int vl = 0; vl < SHCA_DATA_VLS; vl++)
+		more += shca_egress_backlog(&port->egress, vl);
 	return mul_u64_u64_div_u64(load->credits + more, NSEC_PER_SEC, shca_line_rate(port));
 }
 
 /* A flow with a past leaves its port only for one that is clearly better. */
-static struct shca_ibport *choose(struct shca_adaptive *adaptive, const struct shca_ibport *in,
-				  struct shca_ibport *present, const struct flow *flow, u16 dlid)
+static struct shca_phys_port *
+shca_adaptive_choose(struct shca_adaptive *adaptive, const struct shca_phys_port *in,
+		     struct shca_phys_port *present, const struct flow *flow, u16 dlid)
 {
-	struct way shortest = follow(&in->node->ports[flow->usual], dlid);
-	u64 least = busy_ns(adaptive, present, 0), credits = flow->load.credits;
-	struct shca_ibport *port, *best = present;
+	struct route shortest = shca_adaptive_follow(&in->node->ports[flow->usual], dlid);
+	u64 least = shca_adaptive_busy_ns(adaptive, present, 0), credits = flow->load.credits;
+	struct shca_phys_port *port, *best = present;
 
 	least -= credits ? least / 4 : 0;
-	if (!shortest.cables || follow(present, dlid).cables != shortest.cables) {
+	if (!shortest.cables || shca_adaptive_follow(present, dlid).cables != shortest.cables) {
 		best = &in->node->ports[flow->usual];
 		least = U64_MAX;
 	}
 
 	shca_for_each_port(port, in->node) {
-		struct way way = follow(port, dlid);
+		struct route route = shca_adaptive_follow(port, dlid);
 
-		if (port == in || !way.cables || way.cables != shortest.cables ||
-		    way.beyond != shortest.beyond || busy_ns(adaptive, port, credits) >= least)
+		if (port == in || !route.cables || route.cables != shortest.cables ||
+		    route.beyond != shortest.beyond ||
+		    shca_adaptive_busy_ns(adaptive, port, credits) >= least)
 			continue;
-		least = busy_ns(adaptive, port, credits);
+		least = shca_adaptive_busy_ns(adaptive, port, credits);
 		best = port;
 	}
 	return best;
 }
 
-static void move(struct shca_adaptive *adaptive, struct flow *flow, const struct shca_ibport *to)
+static void shca_adaptive_move(struct shca_adaptive *adaptive, struct flow *flow,
+			       const struct shca_phys_port *to)
 {
 	struct load *from = &adaptive->ports[flow->port_num];
 
@@ -110,15 +114,16 @@ static void move(struct shca_adaptive *adaptive, struct flow *flow, const struct
 	flow->port_num = to->num;
 }
 
-static struct shca_ibport *steer(struct shca_adaptive *adaptive, const struct shca_ibport *in,
-				 struct shca_ibport *usual, const struct shca_burst *burst)
+static struct shca_phys_port *
+shca_adaptive_steer(struct shca_adaptive *adaptive, const struct shca_phys_port *in,
+		    struct shca_phys_port *usual, const struct shca_burst *burst)
 	__must_hold(&adaptive->lock)
 {
 	const struct shca_local_route *route = &burst->origin->route;
 	u64 key = (u64)route->slid << 48 | (u64)route->dlid << 32 | burst->hdr.dest_qpn;
 	struct flow *flow = &adaptive->flows[hash_64(key, FLOW_BITS)];
-	bool due = age(&flow->load);
-	struct shca_ibport *out;
+	bool due = shca_adaptive_age(&flow->load);
+	struct shca_phys_port *out;
 
 	/* Another has its place in the table. */
 	if (flow->key != key && flow->load.credits)
@@ -131,22 +136,23 @@ static struct shca_ibport *steer(struct shca_adaptive *adaptive, const struct sh
 
 	out = &in->node->ports[flow->port_num];
 	if (due || READ_ONCE(out->link.state) != IB_PORT_ACTIVE) {
-		out = choose(adaptive, in, out, flow, route->dlid);
-		move(adaptive, flow, out);
+		out = shca_adaptive_choose(adaptive, in, out, flow, route->dlid);
+		shca_adaptive_move(adaptive, flow, out);
 	}
 	flow->load.credits += shca_credits_for(burst);
 	return out;
 }
 
-struct shca_ibport *shca_adaptive_port(struct shca_adaptive *adaptive, const struct shca_ibport *in,
-				       struct shca_ibport *usual, const struct shca_burst *burst)
+struct shca_phys_port *
+shca_adaptive_port(struct shca_adaptive *adaptive, const struct shca_phys_port *in,
+		   struct shca_phys_port *usual, const struct shca_burst *burst)
 {
-	struct shca_ibport *out = usual;
+	struct shca_phys_port *out = usual;
 
 	spin_lock(&adaptive->lock);
 	if (SHCA_SERVICE_BIT(shca_opcode_service(burst->hdr.opcode)) & SHCA_RELIABLE)
-		out = steer(adaptive, in, usual, burst);
-	age(&adaptive->ports[out->num]);
+		out = shca_adaptive_steer(adaptive, in, usual, burst);
+	shca_adaptive_age(&adaptive->ports[out->num]);
 	adaptive->ports[out->num].credits += shca_credits_for(burst);
 	spin_unlock(&adaptive->lock);
 	return out;

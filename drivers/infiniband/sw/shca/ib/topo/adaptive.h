@@ -13,7 +13,8 @@
 int shca_adaptive_set(struct shca_switch *sw, bool on);
 
 /* Under RCU with bottom halves off. The port for @burst, whose table gives @usual. */
-struct shca_ibport *shca_adaptive_port(struct shca_adaptive *adaptive, const struct shca_ibport *in,
-				       struct shca_ibport *usual, const struct shca_burst *burst);
+struct shca_phys_port *
+shca_adaptive_port(struct shca_adaptive *adaptive, const struct shca_phys_port *in,
+		   struct shca_phys_port *usual, const struct shca_burst *burst);
 
 #endif

@@ -5,7 +5,7 @@
 #include "ib/node.h"
 #include "ib/topo/topology.h"
 
-static void describe(struct shca_ibport *port, const struct shca_cable *cable)
+static void shca_cable_configure(struct shca_phys_port *port, const struct shca_cable *cable)
 	__must_hold(&shca_fabric_lock)
 {
 	WRITE_ONCE(port->cable.rate, cable->rate);
@@ -15,57 +15,58 @@ static void describe(struct shca_ibport *port, const struct shca_cable *cable)
 	port->cable.abilities = cable->abilities;
 	WRITE_ONCE(port->buffer.size, shca_vl_buffer(cable, rcu_access_pointer(port->remote)));
 	shca_link_note_rate(port);
-	shca_egress_tell(&port->egress, SHCA_EGRESS_WORK);
+	shca_egress_post(&port->egress, SHCA_EGRESS_WORK);
 }
 
-void shca_cable_add(struct shca_ibport *a, struct shca_ibport *b, const struct shca_cable *cable)
+void shca_cable_add(struct shca_phys_port *a, struct shca_phys_port *b,
+		    const struct shca_cable *cable)
 {
 	spin_lock_bh(&shca_fabric_lock);
 	rcu_assign_pointer(a->peer, b);
 	rcu_assign_pointer(b->peer, a);
-	describe(a, cable);
-	describe(b, cable);
+	shca_cable_configure(a, cable);
+	shca_cable_configure(b, cable);
 	shca_link_restart(a);
 	spin_unlock_bh(&shca_fabric_lock);
 }
 
-static void plug_remote(struct shca_remote *remote, const struct shca_cable *cable)
+static void shca_cable_plug_remote(struct shca_remote *remote, const struct shca_cable *cable)
 {
 	spin_lock_bh(&shca_fabric_lock);
 	rcu_assign_pointer(remote->port->remote, remote);
-	describe(remote->port, cable);
+	shca_cable_configure(remote->port, cable);
 	shca_link_restart(remote->port);
 	spin_unlock_bh(&shca_fabric_lock);
 }
 
-int shca_cable_add_remote(struct shca_ibport *port, const struct shca_far_end *far,
+int shca_cable_add_remote(struct shca_phys_port *port, const struct shca_far_end *far,
 			  const struct shca_cable *cable)
 {
 	struct shca_remote *remote = shca_remote_create(port, far);
 
 	if (!IS_ERR(remote))
-		plug_remote(remote, cable);
+		shca_cable_plug_remote(remote, cable);
 	return PTR_ERR_OR_ZERO(remote);
 }
 
-void shca_cable_change(struct shca_ibport *port, const struct shca_cable *cable)
+void shca_cable_change(struct shca_phys_port *port, const struct shca_cable *cable)
 {
-	struct shca_ibport *peer = shca_topology_dereference(port->peer);
+	struct shca_phys_port *peer = shca_topology_dereference(port->peer);
 	bool retrains = !shca_same_abilities(port->cable.abilities, cable->abilities);
 
 	spin_lock_bh(&shca_fabric_lock);
-	describe(port, cable);
+	shca_cable_configure(port, cable);
 	if (peer)
-		describe(peer, cable);
+		shca_cable_configure(peer, cable);
 	if (retrains)
 		shca_link_restart(port);
 	spin_unlock_bh(&shca_fabric_lock);
 }
 
-int shca_cable_move(struct shca_ibport *from, struct shca_ibport *to)
+int shca_cable_move(struct shca_phys_port *from, struct shca_phys_port *to)
 {
 	struct shca_remote *remote = shca_topology_dereference(from->remote);
-	struct shca_ibport *peer = shca_topology_dereference(from->peer);
+	struct shca_phys_port *peer = shca_topology_dereference(from->peer);
 	const struct shca_cable cable = from->cable;
 
 	remote = remote ? shca_remote_create(to, &remote->far) : NULL;
@@ -74,16 +75,16 @@ int shca_cable_move(struct shca_ibport *from, struct shca_ibport *to)
 
 	shca_cable_delete(from);
 	if (remote)
-		plug_remote(remote, &cable);
+		shca_cable_plug_remote(remote, &cable);
 	else if (peer)
 		shca_cable_add(to, peer, &cable);
 	return 0;
 }
 
 /* The new end is opened first, so that a failure changes nothing. */
-static int reopen_remote(struct shca_remote *old, struct net *net)
+static int shca_cable_reopen_remote(struct shca_remote *old, struct net *net)
 {
-	struct shca_ibport *port = old->port;
+	struct shca_phys_port *port = old->port;
 	const struct shca_cable cable = port->cable;
 	struct shca_far_end far = old->far;
 	struct shca_remote *remote;
@@ -97,11 +98,11 @@ static int reopen_remote(struct shca_remote *old, struct net *net)
 		return PTR_ERR(remote);
 
 	shca_cable_delete(port);
-	plug_remote(remote, &cable);
+	shca_cable_plug_remote(remote, &cable);
 	return 0;
 }
 
-void shca_cable_follow_interface(struct shca_ibport *port)
+void shca_cable_follow_interface(struct shca_phys_port *port)
 {
 	struct shca_remote *remote = shca_topology_dereference(port->remote);
 	struct net_device *ndev = port->node->ndev;
@@ -119,33 +120,33 @@ void shca_cable_follow_interface(struct shca_ibport *port)
 
 	if (!net_eq(remote->far.net, net) || remote->oif != READ_ONCE(ndev->ifindex) ||
 	    remote->vrf != l3mdev_master_ifindex(ndev))
-		err = reopen_remote(remote, net);
+		err = shca_cable_reopen_remote(remote, net);
 	if (err)
 		net_warn_ratelimited("shca: the remote cable of %s cannot follow %s: %pe\n",
 				     port->node->name, ndev->name, ERR_PTR(err));
 	put_net(net);
 }
 
-static void unplug(struct shca_ibport *port) __must_hold(&shca_fabric_lock)
+static void shca_cable_unplug(struct shca_phys_port *port) __must_hold(&shca_fabric_lock)
 {
 	RCU_INIT_POINTER(port->remote, NULL);
 	RCU_INIT_POINTER(port->peer, NULL);
 	shca_link_down(port);
-	describe(port, &SHCA_PERFECT_CABLE);
+	shca_cable_configure(port, &SHCA_PERFECT_CABLE);
 }
 
-void shca_cable_delete(struct shca_ibport *port)
+void shca_cable_delete(struct shca_phys_port *port)
 {
 	struct shca_remote *remote = shca_topology_dereference(port->remote);
-	struct shca_ibport *peer = shca_topology_dereference(port->peer);
+	struct shca_phys_port *peer = shca_topology_dereference(port->peer);
 
 	if (!remote && !peer)
 		return;
 
 	spin_lock_bh(&shca_fabric_lock);
-	unplug(port);
+	shca_cable_unplug(port);
 	if (peer)
-		unplug(peer);
+		shca_cable_unplug(peer);
 	spin_unlock_bh(&shca_fabric_lock);
 
 	if (remote)

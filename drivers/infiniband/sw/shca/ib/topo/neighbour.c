@@ -16,7 +16,8 @@
 #define SA_VERSION	2
 
 /* Its own, or else that of the one that was used longest ago. */
-static struct shca_neighbour *place_of(struct shca_neighbours *neighbours, const union ib_gid *gid)
+static struct shca_neighbour *shca_neighbour_slot(struct shca_neighbours *neighbours,
+						  const union ib_gid *gid)
 {
 	u32 hash = jhash(gid->raw, sizeof(gid->raw), 0);
 	struct shca_neighbour *oldest = NULL;
@@ -37,7 +38,7 @@ static struct shca_neighbour *place_of(struct shca_neighbours *neighbours, const
 u32 shca_neighbour_find(struct shca_neighbours *neighbours, const union ib_gid *gid,
 			struct shca_hop *hop)
 {
-	struct shca_neighbour *neighbour = place_of(neighbours, gid);
+	struct shca_neighbour *neighbour = shca_neighbour_slot(neighbours, gid);
 	u64 now = get_jiffies_64();
 
 	*hop = neighbour->hop;
@@ -68,19 +69,19 @@ const struct shca_neighbour *shca_neighbour_learn(struct shca_neighbours *neighb
 	neighbour->hop = (struct shca_hop){ .known = true };
 	if (!status && lid < SHCA_FIRST_MLID) {
 		neighbour->hop.lid = lid;
-		neighbour->hop.sl = be16_to_cpu(path->class_level) & SHCA_LOW;
+		neighbour->hop.sl = be16_to_cpu(path->qos_class_sl) & SHCA_LOW;
 		neighbour->ask_at = get_jiffies_64() + REFRESH;
 	}
 	return neighbour;
 }
 
-void shca_neighbours_doubt(struct shca_neighbours *neighbours)
+void shca_neighbours_expire(struct shca_neighbours *neighbours)
 {
 	for (int i = 0; i < ARRAY_SIZE(neighbours->all); i++)
 		neighbours->all[i].ask_at = 0;
 }
 
-void shca_neighbour_ask(struct shca_endport *end, const union ib_gid *gid, u32 tid)
+void shca_neighbour_ask(struct shca_end_port *end, const union ib_gid *gid, u32 tid)
 {
 	int pkey_index = shca_port_find_pkey(&end->port, IB_DEFAULT_PKEY_FULL);
 	struct ib_sa_mad request = {
@@ -113,5 +114,6 @@ void shca_neighbour_ask(struct shca_endport *end, const union ib_gid *gid, u32 t
 
 	/* By way of the queue, since the caller may be far up the stack already. */
 	shca_gmp_init(&mad, &request, &route, shca_port_pkey(&end->port, pkey_index), SHCA_GSI_QPN);
-	shca_forward_later(shca_inside(end->at), end->at, &mad.burst, shca_credits_for(&mad.burst));
+	shca_forward_later(shca_port0_of(end->phys), end->phys, &mad.burst,
+			   shca_credits_for(&mad.burst));
 }

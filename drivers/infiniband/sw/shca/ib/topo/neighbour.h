@@ -38,9 +38,9 @@ const struct shca_neighbour *shca_neighbour_learn(struct shca_neighbours *neighb
 						  const struct ib_sa_mad *answer);
 
 /* Has each asked for again when it is next used. */
-void shca_neighbours_doubt(struct shca_neighbours *neighbours);
+void shca_neighbours_expire(struct shca_neighbours *neighbours);
 
 /* Under RCU with bottom halves off, and no lock held. */
-void shca_neighbour_ask(struct shca_endport *end, const union ib_gid *gid, u32 tid);
+void shca_neighbour_ask(struct shca_end_port *end, const union ib_gid *gid, u32 tid);
 
 #endif

@@ -15,54 +15,57 @@ struct router {
 	u32 num_waiting;
 };
 
-static struct router *to_router(struct shca_node *node)
+static struct router *shca_router_to_router(struct shca_node *node)
 {
 	return container_of(node, struct router, node);
 }
 
-static struct shca_endport *way_out(const struct shca_ibport *in, const union ib_gid *dgid)
+static struct shca_end_port *shca_router_out_port(const struct shca_phys_port *in,
+						  const union ib_gid *dgid)
 {
-	struct shca_endport *end;
+	struct shca_end_port *end;
 
 	shca_for_each_end(end, in->node)
-		if (end != in->end && READ_ONCE(end->at->link.state) == IB_PORT_ACTIVE &&
+		if (end != in->end && READ_ONCE(end->phys->link.state) == IB_PORT_ACTIVE &&
 		    READ_ONCE(end->address.prefix) == dgid->global.subnet_prefix)
 			return end;
 	return NULL;
 }
 
-static int no_way(struct shca_ibport *in, const struct shca_burst *burst)
+static int shca_router_drop(struct shca_phys_port *in, const struct shca_burst *burst)
 {
-	shca_ibport_count(in, SHCA_RELAY_ERRORS, burst->packets);
+	shca_phys_port_count(in, SHCA_RELAY_ERRORS, burst->packets);
 	return 0;
 }
 
 /* It gets a new LRH. The ICRC covers neither that nor the hop limit. */
-static int relay(struct shca_ibport *in, struct shca_endport *out, const struct shca_hop *hop,
-		 const struct shca_burst *burst)
+static int shca_router_relay(struct shca_phys_port *in, struct shca_end_port *out,
+			     const struct shca_hop *hop, const struct shca_burst *burst)
 {
 	struct shca_origin origin = *burst->origin;
 	struct shca_burst relayed = *burst;
 
 	if (!hop->lid)
-		return no_way(in, burst);
+		return shca_router_drop(in, burst);
 
 	origin.route.slid = READ_ONCE(out->address.lid);
 	origin.route.dlid = hop->lid;
 	origin.route.sl = hop->sl;
 	origin.grh.ibgrh.hop_limit--;
 	relayed.origin = &origin;
-	return shca_forward_later(in, out->at, &relayed, shca_credits_for(burst));
+	return shca_forward_later(in, out->phys, &relayed, shca_credits_for(burst));
 }
 
-static void stop_waiting(struct router *router, struct shca_held *held) __must_hold(&router->lock)
+static void shca_router_stop_waiting(struct router *router,
+				     struct shca_held *held) __must_hold(&router->lock)
 {
 	list_del(&held->node);
 	router->num_waiting--;
 	shca_held_free(held);
 }
 
-static int wait(struct router *router, struct shca_ibport *in, struct shca_burst *burst)
+static int shca_router_enqueue(struct router *router, struct shca_phys_port *in,
+			       struct shca_burst *burst)
 	__must_hold(&router->lock)
 {
 	struct shca_held *held = shca_burst_hold(burst), *oldest;
@@ -71,105 +74,106 @@ static int wait(struct router *router, struct shca_ibport *in, struct shca_burst
 		return -ENOBUFS;
 
 	held->origin.local = false;
-	held->stay = (struct shca_stay){ .since = ktime_get_ns(), .port_num = in->num };
+	held->qinfo = (struct shca_queue_info){ .since = ktime_get_ns(), .port_num = in->num };
 	list_add_tail(&held->node, &router->waiting);
 	if (++router->num_waiting > MAX_WAITING) {
 		oldest = list_first_entry(&router->waiting, struct shca_held, node);
-		no_way(&router->node.ports[oldest->stay.port_num], &oldest->burst);
-		stop_waiting(router, oldest);
+		shca_router_drop(&router->node.ports[oldest->qinfo.port_num], &oldest->burst);
+		shca_router_stop_waiting(router, oldest);
 	}
 	return 0;
 }
 
-static noinline int forward(struct shca_ibport *in, struct shca_burst *burst)
+static noinline int shca_router_forward(struct shca_phys_port *in, struct shca_burst *burst)
 {
 	const union ib_gid *dgid = &burst->origin->dgid;
-	struct shca_endport *out = way_out(in, dgid);
-	struct router *router = to_router(in->node);
+	struct shca_end_port *out = shca_router_out_port(in, dgid);
+	struct router *router = shca_router_to_router(in->node);
 	struct shca_hop hop;
 	int err = 0;
 	u32 tid;
 
 	if (!out || burst->origin->grh.ibgrh.hop_limit < 2)
-		return no_way(in, burst);
+		return shca_router_drop(in, burst);
 
 	spin_lock(&router->lock);
 	tid = shca_neighbour_find(&router->neighbours, dgid, &hop);
 	if (!hop.known)
-		err = wait(router, in, burst);
+		err = shca_router_enqueue(router, in, burst);
 	spin_unlock(&router->lock);
 
 	if (tid)
 		shca_neighbour_ask(out, dgid, tid);
-	return hop.known ? relay(in, out, &hop, burst) : err;
+	return hop.known ? shca_router_relay(in, out, &hop, burst) : err;
 }
 
-static bool is_passing_through(const struct shca_endport *end, const struct shca_burst *burst)
+static bool shca_router_is_passing_through(const struct shca_end_port *end,
+					   const struct shca_burst *burst)
 {
 	const struct shca_origin *origin = burst->origin;
 	__be64 prefix = origin->dgid.global.subnet_prefix;
 
-	return origin->route.global && burst->lane != SHCA_MANAGEMENT_VL &&
+	return origin->route.global && burst->vl != SHCA_VL15 &&
 	       shca_end_has_lid(end, origin->route.dlid) && prefix != SHCA_DEFAULT_PREFIX &&
 	       prefix != READ_ONCE(end->address.prefix);
 }
 
-static struct shca_ibport *route(struct shca_ibport *in, struct shca_burst *burst)
+static struct shca_phys_port *shca_router_route(struct shca_phys_port *in, struct shca_burst *burst)
 {
-	if (is_passing_through(in->end, burst))
-		return ERR_PTR(forward(in, burst));
-	return burst->hdr.dest_qpn <= SHCA_GSI_QPN ? shca_inside(in) : NULL;
+	if (shca_router_is_passing_through(in->end, burst))
+		return ERR_PTR(shca_router_forward(in, burst));
+	return burst->hdr.dest_qpn <= SHCA_GSI_QPN ? shca_port0_of(in) : NULL;
 }
 
 /* Under the lock, so that what comes later does not overtake. They go no further than a queue. */
-static void answered(struct shca_endport *end, const struct ib_sa_mad *answer)
+static void shca_router_answered(struct shca_end_port *end, const struct ib_sa_mad *answer)
 {
-	struct router *router = to_router(end->at->node);
+	struct router *router = shca_router_to_router(end->phys->node);
 	const struct shca_neighbour *neighbour;
 	struct shca_held *held, *next;
 
 	spin_lock(&router->lock);
 	neighbour = shca_neighbour_learn(&router->neighbours, answer);
 	list_for_each_entry_safe(held, next, &router->waiting, node) {
-		struct shca_ibport *in = &router->node.ports[held->stay.port_num];
+		struct shca_phys_port *in = &router->node.ports[held->qinfo.port_num];
 
-		if (ktime_get_ns() > held->stay.since + MAX_WAIT_NS)
-			no_way(in, &held->burst);
+		if (ktime_get_ns() > held->qinfo.since + MAX_WAIT_NS)
+			shca_router_drop(in, &held->burst);
 		else if (neighbour && shca_same_gid(&neighbour->gid, &held->origin.dgid))
-			relay(in, end, &neighbour->hop, &held->burst);
+			shca_router_relay(in, end, &neighbour->hop, &held->burst);
 		else
 			continue;
-		stop_waiting(router, held);
+		shca_router_stop_waiting(router, held);
 	}
 	spin_unlock(&router->lock);
 }
 
 /* The subnet may have been given other LIDs. */
-static void tell(struct shca_endport *end, u32 news)
+static void shca_router_notify(struct shca_end_port *end, u32 events)
 {
-	struct router *router = to_router(end->at->node);
+	struct router *router = shca_router_to_router(end->phys->node);
 
 	spin_lock(&router->lock);
-	shca_neighbours_doubt(&router->neighbours);
+	shca_neighbours_expire(&router->neighbours);
 	spin_unlock(&router->lock);
 }
 
-static void destroy(struct shca_node *node)
+static void shca_router_destroy(struct shca_node *node)
 {
 	shca_node_stop(node);
 	shca_node_destroy(node);
-	shca_held_free_all(&to_router(node)->waiting);
-	kvfree(to_router(node));
+	shca_held_free_all(&shca_router_to_router(node)->waiting);
+	kvfree(shca_router_to_router(node));
 }
 
 static const struct shca_node_ops router_ops = {
 	.kind = SHCA_NODE_ROUTER,
-	.route = route,
+	.route = shca_router_route,
 	.serve = shca_port0_serve,
 	.send = shca_port0_send,
-	.tell = tell,
-	.answered = answered,
-	.destroy = destroy,
+	.notify = shca_router_notify,
+	.answered = shca_router_answered,
+	.destroy = shca_router_destroy,
 };
 
 struct shca_node *shca_router_create(const char *name, u8 num_ports)

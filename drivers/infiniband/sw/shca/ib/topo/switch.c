@@ -10,22 +10,23 @@
 
 #define NUM_PORT_BITS	(SHCA_NO_PORT + 1)
 
-struct shca_ibport *shca_switch_look_up(struct shca_node *node, u16 dlid)
+struct shca_phys_port *shca_switch_look_up(struct shca_node *node, u16 dlid)
 {
 	const struct shca_switch *sw = to_switch(node);
 	u8 num;
 
 	if (dlid == SHCA_PERMISSIVE_LID || shca_end_has_lid(node->ends, dlid))
 		return node->ports;
-	if (dlid >= SHCA_FIRST_MLID || dlid > be16_to_cpu(READ_ONCE(sw->info.linear_top)))
+	if (dlid >= SHCA_FIRST_MLID || dlid > be16_to_cpu(READ_ONCE(sw->info.lft_top)))
 		return NULL;
 
-	num = READ_ONCE(sw->linear[dlid]);
+	num = READ_ONCE(sw->lft[dlid]);
 	return num && num <= node->num_ports ? &node->ports[num] : NULL;
 }
 
 /* Sets a bit for each port that is to get a copy, and returns how many those are. */
-static u32 find_members(const struct shca_ibport *in, u16 mlid, unsigned long *members)
+static u32 shca_switch_find_members(const struct shca_phys_port *in, u16 mlid,
+				    unsigned long *members)
 {
 	const struct shca_switch *sw = to_switch(in->node);
 	u8 primary = READ_ONCE(sw->info.multicast_primary_port);
@@ -36,7 +37,7 @@ static u32 find_members(const struct shca_ibport *in, u16 mlid, unsigned long *m
 		__set_bit(in->num == primary ? other : primary, members);
 
 	for (int position = 0; group < SHCA_NUM_MLIDS && position < sw->positions; position++) {
-		unsigned long ports = READ_ONCE(sw->multicast[group * sw->positions + position]);
+		unsigned long ports = READ_ONCE(sw->mft[group * sw->positions + position]);
 		u32 first = position * SHCA_PORTS_PER_POSITION;
 
 		members[BIT_WORD(first)] |= ports << first % BITS_PER_LONG;
@@ -51,10 +52,10 @@ static u32 find_members(const struct shca_ibport *in, u16 mlid, unsigned long *m
  * The copies share one payload and its credits, but each needs memory of its own too. Their
  * lifetime counts from the first switch.
  */
-static noinline int flood(struct shca_ibport *in, struct shca_burst *burst)
+static noinline int shca_switch_flood(struct shca_phys_port *in, struct shca_burst *burst)
 {
 	DECLARE_BITMAP(members, NUM_PORT_BITS) = {};
-	u32 copies = find_members(in, burst->origin->route.dlid, members), num;
+	u32 copies = shca_switch_find_members(in, burst->origin->route.dlid, members), num;
 	struct shca_held *held = copies ? shca_burst_hold(burst) : NULL;
 	struct shca_view view;
 	u32 credits;
@@ -71,49 +72,49 @@ static noinline int flood(struct shca_ibport *in, struct shca_burst *burst)
 	return 0;
 }
 
-static struct shca_ibport *route(struct shca_ibport *in, struct shca_burst *burst)
+static struct shca_phys_port *shca_switch_route(struct shca_phys_port *in, struct shca_burst *burst)
 {
 	struct shca_adaptive *adaptive = rcu_dereference(to_switch(in->node)->adaptive);
 	u16 dlid = burst->origin->route.dlid;
-	struct shca_ibport *out;
+	struct shca_phys_port *out;
 
 	if (shca_lid_is_multicast(dlid))
-		return ERR_PTR(flood(in, burst));
+		return ERR_PTR(shca_switch_flood(in, burst));
 
 	out = shca_switch_look_up(in->node, dlid);
 	if (!out || (out == in && in->num)) {
-		shca_ibport_count(in, SHCA_RELAY_ERRORS, burst->packets);
+		shca_phys_port_count(in, SHCA_RELAY_ERRORS, burst->packets);
 		return NULL;
 	}
 	return adaptive && out->num ? shca_adaptive_port(adaptive, in, out, burst) : out;
 }
 
-static int send(struct shca_endport *end, struct shca_burst *burst)
+static int shca_switch_send(struct shca_end_port *end, struct shca_burst *burst)
 {
-	return shca_forward(end->at, route(end->at, burst), burst);
+	return shca_forward(end->phys, shca_switch_route(end->phys, burst), burst);
 }
 
-static void free_switch(struct shca_switch *sw)
+static void shca_switch_free(struct shca_switch *sw)
 {
 	kvfree(rcu_access_pointer(sw->adaptive));
-	kvfree(sw->multicast);
-	kvfree(sw->linear);
+	kvfree(sw->mft);
+	kvfree(sw->lft);
 	kfree(sw);
 }
 
-static void destroy(struct shca_node *node)
+static void shca_switch_destroy(struct shca_node *node)
 {
 	shca_node_stop(node);
 	shca_node_destroy(node);
-	free_switch(to_switch(node));
+	shca_switch_free(to_switch(node));
 }
 
 static const struct shca_node_ops switch_ops = {
 	.kind = SHCA_NODE_SWITCH,
-	.route = route,
+	.route = shca_switch_route,
 	.serve = shca_port0_serve,
-	.send = send,
-	.destroy = destroy,
+	.send = shca_switch_send,
+	.destroy = shca_switch_destroy,
 };
 
 struct shca_node *shca_switch_create(const char *name, u8 num_ports)
@@ -124,17 +125,17 @@ struct shca_node *shca_switch_create(const char *name, u8 num_ports)
 		return NULL;
 
 	sw->positions = num_ports / SHCA_PORTS_PER_POSITION + 1;
-	sw->linear = kvmalloc(SHCA_FIRST_MLID, SHCA_GFP_LARGE);
-	sw->multicast = kvcalloc(SHCA_NUM_MLIDS * sw->positions, sizeof(u16), SHCA_GFP_LARGE);
-	if (!sw->linear || !sw->multicast ||
+	sw->lft = kvmalloc(SHCA_FIRST_MLID, SHCA_GFP_LARGE);
+	sw->mft = kvcalloc(SHCA_NUM_MLIDS * sw->positions, sizeof(u16), SHCA_GFP_LARGE);
+	if (!sw->lft || !sw->mft ||
 	    shca_node_init(&sw->node, name, &switch_ops, NULL, num_ports)) {
-		free_switch(sw);
+		shca_switch_free(sw);
 		return NULL;
 	}
 
-	memset(sw->linear, SHCA_NO_PORT, SHCA_FIRST_MLID);
-	sw->info.linear_cap = cpu_to_be16(SHCA_FIRST_MLID);
-	sw->info.multicast_cap = cpu_to_be16(SHCA_NUM_MLIDS);
+	memset(sw->lft, SHCA_NO_PORT, SHCA_FIRST_MLID);
+	sw->info.lft_cap = cpu_to_be16(SHCA_FIRST_MLID);
+	sw->info.mft_cap = cpu_to_be16(SHCA_NUM_MLIDS);
 	sw->info.enforcement_cap = cpu_to_be16(SHCA_PKEY_TABLE_LEN);
 	sw->info.features = SHCA_ENFORCES_INBOUND | SHCA_ENFORCES_OUTBOUND;
 	spin_lock_init(&sw->log_lock);

@@ -14,8 +14,8 @@ struct shca_switch {
 
 	/* Written under the fabric lock. */
 	struct shca_switch_info info;
-	u8 *linear;			/* a port for each unicast LID */
-	u16 *multicast;			/* for each MLID, "positions" sets of 16 ports */
+	u8 *lft;			/* a port for each unicast LID */
+	u16 *mft;			/* for each MLID, "positions" sets of 16 ports */
 	u8 positions;
 	struct shca_switch_setting congestion;
 
@@ -32,7 +32,7 @@ static inline struct shca_switch *to_switch(struct shca_node *node)
 struct shca_node *shca_switch_create(const char *name, u8 num_ports);
 
 /* The port that its table gives for a unicast LID, or NULL. */
-struct shca_ibport *shca_switch_look_up(struct shca_node *node, u16 dlid);
+struct shca_phys_port *shca_switch_look_up(struct shca_node *node, u16 dlid);
 
 /* switch_tables.c. Under the fabric lock: gets or sets an attribute, and gives the status. */
 u16 shca_switch_attribute(struct shca_node *node, struct ib_smp *smp);

@@ -26,7 +26,7 @@ static DEFINE_HASHTABLE(by_name, 11);
 /* These can be renamed at any time. */
 static HLIST_HEAD(devices);
 
-static u32 name_key(const char *name)
+static u32 shca_topology_name_key(const char *name)
 {
 	return jhash(name, strlen(name), 0);
 }
@@ -51,7 +51,7 @@ struct shca_node *shca_topology_find(const struct net *net, const char *name)
 	struct shca_node *node;
 
 	lockdep_assert_held(&shca_topology_lock);
-	hash_for_each_possible(by_name, node, by_name, name_key(name))
+	hash_for_each_possible(by_name, node, by_name, shca_topology_name_key(name))
 		if (net_eq(shca_node_net(node), net) && !strcmp(node->name, name))
 			return node;
 	hlist_for_each_entry(node, &devices, by_name)
@@ -60,7 +60,7 @@ struct shca_node *shca_topology_find(const struct net *net, const char *name)
 	return NULL;
 }
 
-static bool node_has_guid(__be64 guid)
+static bool shca_topology_node_has_guid(__be64 guid)
 {
 	const struct shca_node *node;
 
@@ -70,9 +70,9 @@ static bool node_has_guid(__be64 guid)
 	return false;
 }
 
-static bool port_has_guid(__be64 guid)
+static bool shca_topology_port_has_guid(__be64 guid)
 {
-	const struct shca_endport *end;
+	const struct shca_end_port *end;
 
 	hash_for_each_possible(by_port_guid, end, by_guid, be64_to_cpu(guid))
 		if (end->address.guids[0] == guid)
@@ -81,7 +81,7 @@ static bool port_has_guid(__be64 guid)
 }
 
 /* The lowest address that a maker has given one of its interfaces, or else its name. */
-static u64 host_identity(void)
+static u64 shca_topology_host_identity(void)
 {
 	static const siphash_key_t key;
 	const struct net_device *ndev;
@@ -98,12 +98,13 @@ static u64 host_identity(void)
 }
 
 /* The same after each boot, and unlike those of other hosts. The node's own has @port_num 0. */
-static __be64 make_guid(const struct shca_node *node, const char *name, u8 port_num)
+static __be64 shca_topology_make_guid(const struct shca_node *node, const char *name, u8 port_num)
 {
 	const struct net_device *ndev = node->ndev;
 	bool has_mac = ndev && ndev->addr_len == ETH_ALEN && is_valid_ether_addr(ndev->dev_addr) &&
 		       ndev->addr_assign_type != NET_ADDR_RANDOM;
-	siphash_key_t key = { { has_mac ? ether_addr_to_u64(ndev->dev_addr) : host_identity() } };
+	siphash_key_t key = { { has_mac ? ether_addr_to_u64(ndev->dev_addr) :
+				shca_topology_host_identity() } };
 	__be64 guid;
 
 	key.key[1] = (u64)port_num << 32;
@@ -112,31 +113,31 @@ static __be64 make_guid(const struct shca_node *node, const char *name, u8 port_
 
 		guid = cpu_to_be64(GUID_OUI << 40 | serial);
 		key.key[1]++;
-	} while (node_has_guid(guid) || port_has_guid(guid));
+	} while (shca_topology_node_has_guid(guid) || shca_topology_port_has_guid(guid));
 	return guid;
 }
 
 /* The only port of a node has the node's GUID, unless it is given another. */
-static int enter_ports(struct shca_node *node, const char *name)
+static int shca_topology_enter_ports(struct shca_node *node, const char *name)
 {
-	struct shca_endport *end;
+	struct shca_end_port *end;
 
 	shca_for_each_end(end, node) {
 		__be64 *guid = &end->address.guids[0];
 
 		if (!*guid)
 			*guid = node->num_ends == 1 ? node->guid :
-						      make_guid(node, name, end->at->num);
-		if (port_has_guid(*guid))
+						      shca_topology_make_guid(node, name, end->phys->num);
+		if (shca_topology_port_has_guid(*guid))
 			return -EADDRINUSE;
 		hash_add(by_port_guid, &end->by_guid, be64_to_cpu(*guid));
 	}
 	return 0;
 }
 
-static void forget_ports(struct shca_node *node)
+static void shca_topology_forget_ports(struct shca_node *node)
 {
-	struct shca_endport *end;
+	struct shca_end_port *end;
 
 	shca_for_each_end(end, node)
 		hash_del(&end->by_guid);
@@ -149,17 +150,17 @@ int shca_topology_add(struct shca_node *node, const char *name)
 
 	if (shca_topology_find(shca_node_net(node), name))
 		return -ENOTUNIQ;
-	if (node->guid && node_has_guid(node->guid))
+	if (node->guid && shca_topology_node_has_guid(node->guid))
 		return -EADDRINUSE;
 
-	node->guid = node->guid ?: make_guid(node, name, 0);
+	node->guid = node->guid ?: shca_topology_make_guid(node, name, 0);
 	node->system_guid = node->system_guid ?: node->guid;
-	err = enter_ports(node, name) ?:
+	err = shca_topology_enter_ports(node, name) ?:
 	      xa_alloc_cyclic(&nodes, &node->index, node, XA_LIMIT(1, SZ_16M - 1), &next_index,
 			      GFP_KERNEL);
 	if (err < 0) {
 		node->index = 0;
-		forget_ports(node);
+		shca_topology_forget_ports(node);
 		return err;
 	}
 
@@ -167,13 +168,13 @@ int shca_topology_add(struct shca_node *node, const char *name)
 	if (shca_is_device(node))
 		hlist_add_head(&node->by_name, &devices);
 	else
-		hash_add(by_name, &node->by_name, name_key(name));
+		hash_add(by_name, &node->by_name, shca_topology_name_key(name));
 	return 0;
 }
 
 void shca_topology_remove(struct shca_node *node)
 {
-	struct shca_ibport *port;
+	struct shca_phys_port *port;
 
 	if (!node->index)
 		return;
@@ -181,7 +182,7 @@ void shca_topology_remove(struct shca_node *node)
 	xa_erase(&nodes, node->index);
 	hash_del(&node->by_guid);
 	hash_del(&node->by_name);
-	forget_ports(node);
+	shca_topology_forget_ports(node);
 	shca_for_each_port(port, node)
 		shca_cable_delete(port);
 	synchronize_rcu_expedited();
@@ -193,9 +194,9 @@ void shca_topology_delete(struct shca_node *node)
 	node->ops->destroy(node);
 }
 
-static void pull_remote_cables(struct shca_node *node, const struct net *net)
+static void shca_topology_pull_remote_cables(struct shca_node *node, const struct net *net)
 {
-	struct shca_ibport *port;
+	struct shca_phys_port *port;
 
 	shca_for_each_port(port, node) {
 		struct shca_remote *remote = shca_topology_dereference(port->remote);
@@ -206,7 +207,7 @@ static void pull_remote_cables(struct shca_node *node, const struct net *net)
 }
 
 /* RDMA devices go with their interfaces, but only a little later. */
-static void __net_exit net_exit(struct net *net)
+static void __net_exit shca_topology_net_exit(struct net *net)
 {
 	struct shca_node *node;
 	unsigned long index;
@@ -214,13 +215,13 @@ static void __net_exit net_exit(struct net *net)
 	guard(mutex)(&shca_topology_lock);
 
 	xa_for_each(&nodes, index, node) {
-		pull_remote_cables(node, net);
+		shca_topology_pull_remote_cables(node, net);
 		if (!node->ndev && net_eq(node->net, net))
 			shca_topology_delete(node);
 	}
 }
 
-static struct pernet_operations pernet_ops = { .exit = net_exit };
+static struct pernet_operations pernet_ops = { .exit = shca_topology_net_exit };
 
 int shca_topology_module_init(void)
 {

@@ -30,30 +30,31 @@ void shca_topology_delete(struct shca_node *node);
 struct shca_node *shca_topology_next(const struct net *net, unsigned long *index);
 struct shca_node *shca_topology_find(const struct net *net, const char *name);
 
-static inline bool shca_has_cable(const struct shca_ibport *port)
+static inline bool shca_has_cable(const struct shca_phys_port *port)
 {
 	return rcu_access_pointer(port->peer) || rcu_access_pointer(port->remote);
 }
 
 /* Where a user's cable to @port goes. */
-static inline struct shca_ibport *shca_socket_for(struct shca_ibport *port)
+static inline struct shca_phys_port *shca_cable_port_of(struct shca_phys_port *port)
 {
 	return port->uplink ?: port;
 }
 
 /* cable.c. The ports have no cable yet. */
-void shca_cable_add(struct shca_ibport *a, struct shca_ibport *b, const struct shca_cable *cable);
-int shca_cable_add_remote(struct shca_ibport *port, const struct shca_far_end *far,
+void shca_cable_add(struct shca_phys_port *a, struct shca_phys_port *b,
+		    const struct shca_cable *cable);
+int shca_cable_add_remote(struct shca_phys_port *port, const struct shca_far_end *far,
 			  const struct shca_cable *cable);
 
 /* Only a new width or speed takes the link down. */
-void shca_cable_change(struct shca_ibport *port, const struct shca_cable *cable);
+void shca_cable_change(struct shca_phys_port *port, const struct shca_cable *cable);
 
 /* If @from has one, plugs it into @to. A failure changes nothing. */
-int shca_cable_move(struct shca_ibport *from, struct shca_ibport *to);
-void shca_cable_delete(struct shca_ibport *port);
+int shca_cable_move(struct shca_phys_port *from, struct shca_phys_port *to);
+void shca_cable_delete(struct shca_phys_port *port);
 
 /* A remote cable at @port moves to the namespace and VRF that its interface is in now. */
-void shca_cable_follow_interface(struct shca_ibport *port);
+void shca_cable_follow_interface(struct shca_phys_port *port);
 
 #endif

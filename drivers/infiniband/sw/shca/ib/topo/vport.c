@@ -6,19 +6,19 @@
 
 enum { UPLINK = 1, PARENT, FIRST_VPORT };
 
-struct shca_ibport *shca_vport_socket(const struct shca_ibport *port)
+struct shca_phys_port *shca_vport_switch_port(const struct shca_phys_port *port)
 {
-	struct shca_ibport *peer = shca_topology_dereference(port->peer);
+	struct shca_phys_port *peer = shca_topology_dereference(port->peer);
 
 	return peer && peer->num != UPLINK && shca_is_built_in(peer->node) ? peer : NULL;
 }
 
-struct shca_ibport *shca_vport_parent(const struct shca_node *node)
+struct shca_phys_port *shca_vport_parent(const struct shca_node *node)
 {
 	return shca_topology_dereference(node->ports[PARENT].peer);
 }
 
-static struct shca_node *create_switch(const struct shca_ibport *parent)
+static struct shca_node *shca_vport_create_switch(const struct shca_phys_port *parent)
 {
 	char name[SHCA_MAX_SWITCH_NAME + 1];
 	struct shca_node *node;
@@ -35,9 +35,9 @@ static struct shca_node *create_switch(const struct shca_ibport *parent)
 	return node;
 }
 
-static int build_in(struct shca_ibport *parent)
+static int shca_vport_add_switch(struct shca_phys_port *parent)
 {
-	struct shca_node *node = create_switch(parent);
+	struct shca_node *node = shca_vport_create_switch(parent);
 	int err = node ? shca_topology_add(node, node->name) : -ENOMEM;
 
 	err = err ?: shca_cable_move(parent, &node->ports[UPLINK]);
@@ -52,10 +52,10 @@ static int build_in(struct shca_ibport *parent)
 	return 0;
 }
 
-int shca_vport_add(struct shca_ibport *parent, struct shca_ibport *vport)
+int shca_vport_add(struct shca_phys_port *parent, struct shca_phys_port *vport)
 {
-	int err = parent->uplink ? 0 : build_in(parent);
-	struct shca_ibport *port;
+	int err = parent->uplink ? 0 : shca_vport_add_switch(parent);
+	struct shca_phys_port *port;
 
 	if (err)
 		return err;
@@ -70,15 +70,15 @@ int shca_vport_add(struct shca_ibport *parent, struct shca_ibport *vport)
 	return -ENOSPC;
 }
 
-void shca_vports_remove(struct shca_ibport *parent)
+void shca_vports_remove(struct shca_phys_port *parent)
 {
-	struct shca_ibport *port;
+	struct shca_phys_port *port;
 
 	if (!parent->uplink)
 		return;
 
 	shca_for_each_port(port, parent->uplink->node) {
-		struct shca_ibport *vport = shca_topology_dereference(port->peer);
+		struct shca_phys_port *vport = shca_topology_dereference(port->peer);
 
 		if (vport && port->num >= FIRST_VPORT)
 			vport->node->ops->destroy(vport->node);

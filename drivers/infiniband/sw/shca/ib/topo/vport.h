@@ -12,10 +12,10 @@
  * Puts @vport, which has no cable, behind that of @parent. Fails with -ENOSPC if that has all
  * it can, and with -ENOTUNIQ if the name for its switch is taken.
  */
-int shca_vport_add(struct shca_ibport *parent, struct shca_ibport *vport);
+int shca_vport_add(struct shca_phys_port *parent, struct shca_phys_port *vport);
 
 /* Removes the switch of @parent if it has one, and has its virtual ports go. */
-void shca_vports_remove(struct shca_ibport *parent);
+void shca_vports_remove(struct shca_phys_port *parent);
 
 static inline bool shca_is_built_in(const struct shca_node *node)
 {
@@ -23,9 +23,9 @@ static inline bool shca_is_built_in(const struct shca_node *node)
 }
 
 /* If @port is a virtual one, or the parent of some, the port of their switch that leads to it. */
-struct shca_ibport *shca_vport_socket(const struct shca_ibport *port);
+struct shca_phys_port *shca_vport_switch_port(const struct shca_phys_port *port);
 
 /* Of a built-in switch. */
-struct shca_ibport *shca_vport_parent(const struct shca_node *node);
+struct shca_phys_port *shca_vport_parent(const struct shca_node *node);
 
 #endif

@@ -9,29 +9,29 @@
 /* A grant is due once it would give this share of the buffer more than the last. */
 #define GRANT_SHARE	4
 
-static u32 limit_for(const struct shca_remote *remote, u8 lane)
+static u32 shca_remote_limit_for(const struct shca_remote *remote, u8 vl)
 {
-	const struct shca_ibport *in = remote->port;
+	const struct shca_phys_port *in = remote->port;
 
-	return atomic_read(&remote->lanes[lane].received) + READ_ONCE(in->buffer.size) -
-	       atomic_read(&in->buffer.used[lane]);
+	return atomic_read(&remote->vls[vl].received) + READ_ONCE(in->buffer.size) -
+	       atomic_read(&in->buffer.used[vl]);
 }
 
-bool shca_remote_has_credit(const struct shca_remote *remote, u8 lane, u32 under_way)
+bool shca_remote_has_credit(const struct shca_remote *remote, u8 vl, u32 in_flight)
 {
-	const struct shca_remote_lane *state = &remote->lanes[lane];
+	const struct shca_remote_vl *state = &remote->vls[vl];
 
-	return lane == SHCA_MANAGEMENT_VL || !READ_ONCE(remote->peer_has_credits) ||
-	       (s32)(READ_ONCE(state->limit) - atomic_read(&state->sent) - under_way) > 0;
+	return vl == SHCA_VL15 || !READ_ONCE(remote->peer_has_credits) ||
+	       (s32)(READ_ONCE(state->limit) - atomic_read(&state->sent) - in_flight) > 0;
 }
 
-void shca_remote_review_credits(struct shca_remote *remote, u8 lane)
+void shca_remote_review_credits(struct shca_remote *remote, u8 vl)
 {
-	s32 more = limit_for(remote, lane) - READ_ONCE(remote->lanes[lane].granted);
+	s32 more = shca_remote_limit_for(remote, vl) - READ_ONCE(remote->vls[vl].granted);
 	s32 enough = READ_ONCE(remote->port->buffer.size) / GRANT_SHARE;
 
 	if (READ_ONCE(remote->peer_has_credits) && more >= enough)
-		shca_egress_tell(&remote->port->egress, SHCA_EGRESS_GRANT);
+		shca_egress_post(&remote->port->egress, SHCA_EGRESS_GRANT);
 }
 
 void shca_remote_grant(struct shca_remote *remote, bool ask)
@@ -44,12 +44,12 @@ void shca_remote_grant(struct shca_remote *remote, bool ask)
 	if (!READ_ONCE(remote->peer_has_credits) || READ_ONCE(remote->port->link.state) == IB_PORT_DOWN)
 		return;
 
-	for (int lane = 0; lane < SHCA_DATA_LANES; lane++) {
-		WRITE_ONCE(remote->lanes[lane].granted, limit_for(remote, lane));
-		grant.lanes[lane].sent = cpu_to_be32(atomic_read(&remote->lanes[lane].sent));
-		grant.lanes[lane].limit = cpu_to_be32(remote->lanes[lane].granted);
+	for (int vl = 0; vl < SHCA_DATA_VLS; vl++) {
+		WRITE_ONCE(remote->vls[vl].granted, shca_remote_limit_for(remote, vl));
+		grant.vls[vl].sent = cpu_to_be32(atomic_read(&remote->vls[vl].sent));
+		grant.vls[vl].limit = cpu_to_be32(remote->vls[vl].granted);
 	}
-	shca_remote_say(remote, &grant, sizeof(grant));
+	shca_remote_send_control(remote, &grant, sizeof(grant));
 }
 
 void shca_remote_ask_for_credits(struct shca_remote *remote, u64 now, u64 interval)
@@ -61,15 +61,15 @@ void shca_remote_ask_for_credits(struct shca_remote *remote, u64 now, u64 interv
 	shca_remote_grant(remote, true);
 }
 
-void shca_remote_hear_grant(struct shca_remote *remote, const struct shca_cable_grant *grant)
+void shca_remote_receive_grant(struct shca_remote *remote, const struct shca_cable_grant *grant)
 {
 	if (be32_to_cpu(grant->hdr.epoch) != READ_ONCE(remote->epoch))
 		return;
 
-	for (int lane = 0; lane < SHCA_DATA_LANES; lane++) {
-		atomic_set(&remote->lanes[lane].received, be32_to_cpu(grant->lanes[lane].sent));
-		WRITE_ONCE(remote->lanes[lane].limit, be32_to_cpu(grant->lanes[lane].limit));
+	for (int vl = 0; vl < SHCA_DATA_VLS; vl++) {
+		atomic_set(&remote->vls[vl].received, be32_to_cpu(grant->vls[vl].sent));
+		WRITE_ONCE(remote->vls[vl].limit, be32_to_cpu(grant->vls[vl].limit));
 	}
-	shca_egress_tell(&remote->port->egress,
+	shca_egress_post(&remote->port->egress,
 			 grant->flags & SHCA_GRANT_ASKS ? SHCA_EGRESS_GRANT : SHCA_EGRESS_WORK);
 }

@@ -19,7 +19,7 @@
 /* Written under the topology lock. */
 static DEFINE_HASHTABLE(remotes, 8);
 
-static u32 key_of(const union ib_gid *address, u16 id)
+static u32 shca_remote_key_of(const union ib_gid *address, u16 id)
 {
 	return ipv6_addr_hash(shca_gid_in6(address)) ^ id;
 }
@@ -30,31 +30,31 @@ struct shca_remote *shca_remote_find(const struct net *net, const union ib_gid *
 
 	guard(rcu)();
 
-	hash_for_each_possible_rcu(remotes, remote, node, key_of(address, id))
+	hash_for_each_possible_rcu(remotes, remote, node, shca_remote_key_of(address, id))
 		if (net_eq(remote->far.net, net) && remote->far.id == id &&
 		    !memcmp(&remote->far.address, address, sizeof(*address)))
 			return remote;
 	return NULL;
 }
 
-static void greet_now(struct shca_remote *remote)
+static void shca_remote_send_hello_now(struct shca_remote *remote)
 {
-	mod_delayed_work(system_highpri_wq, &remote->greeter, 0);
+	mod_delayed_work(system_highpri_wq, &remote->hello_work, 0);
 }
 
-static void new_epoch(struct shca_remote *remote)
+static void shca_remote_new_epoch(struct shca_remote *remote)
 {
 	WRITE_ONCE(remote->epoch, get_random_u32() ?: 1);
 }
 
 void shca_remote_restart(struct shca_remote *remote)
 {
-	new_epoch(remote);
-	greet_now(remote);
+	shca_remote_new_epoch(remote);
+	shca_remote_send_hello_now(remote);
 }
 
-static struct shca_cable_hello hello_of(const struct shca_remote *remote,
-					struct shca_abilities offer)
+static struct shca_cable_hello shca_remote_hello_of(const struct shca_remote *remote,
+						    struct shca_abilities offer)
 {
 	return (struct shca_cable_hello){
 		.hdr = shca_remote_hdr(remote, SHCA_CABLE_HELLO),
@@ -67,21 +67,21 @@ static struct shca_cable_hello hello_of(const struct shca_remote *remote,
 	};
 }
 
-static void send_hello(struct shca_remote *remote, const struct shca_cable_hello *hello)
+static void shca_remote_send_hello(struct shca_remote *remote, const struct shca_cable_hello *hello)
 {
 	local_bh_disable();
 	rcu_read_lock();
-	shca_remote_say(remote, hello, sizeof(*hello));
+	shca_remote_send_control(remote, hello, sizeof(*hello));
 	rcu_read_unlock();
 	local_bh_enable();
 }
 
-static bool is_plugged(const struct shca_remote *remote) __must_hold(&shca_fabric_lock)
+static bool shca_remote_is_plugged(const struct shca_remote *remote) __must_hold(&shca_fabric_lock)
 {
 	return rcu_access_pointer(remote->port->remote) == remote;
 }
 
-static void tick(struct shca_remote *remote) __must_hold(&shca_fabric_lock)
+static void shca_remote_tick(struct shca_remote *remote) __must_hold(&shca_fabric_lock)
 {
 	u8 silent = READ_ONCE(remote->silent_ticks);
 
@@ -98,33 +98,34 @@ static void tick(struct shca_remote *remote) __must_hold(&shca_fabric_lock)
 	}
 }
 
-static void greet(struct work_struct *work)
+static void shca_remote_hello_work(struct work_struct *work)
 {
-	struct shca_remote *remote = container_of(work, struct shca_remote, greeter.work);
+	struct shca_remote *remote = container_of(work, struct shca_remote, hello_work.work);
 	struct shca_cable_hello hello;
 	bool plugged;
 
 	spin_lock_bh(&shca_fabric_lock);
-	plugged = is_plugged(remote);
+	plugged = shca_remote_is_plugged(remote);
 	if (plugged) {
 		if (time_after_eq(jiffies, remote->next_tick))
-			tick(remote);
-		hello = hello_of(remote, remote->port->link.offered);
-		queue_delayed_work(system_highpri_wq, &remote->greeter, TICK);
+			shca_remote_tick(remote);
+		hello = shca_remote_hello_of(remote, remote->port->link.offered);
+		queue_delayed_work(system_highpri_wq, &remote->hello_work, TICK);
 	}
 	spin_unlock_bh(&shca_fabric_lock);
 
 	if (!plugged)
 		return;
 
-	send_hello(remote, &hello);
-	shca_egress_tell(&remote->port->egress, SHCA_EGRESS_GRANT);
+	shca_remote_send_hello(remote, &hello);
+	shca_egress_post(&remote->port->egress, SHCA_EGRESS_GRANT);
 }
 
 /* The peer has begun to train. We do too, but need a new epoch only for a new offer. */
-static void meet(struct shca_remote *remote, const struct shca_cable_hello *hello)
+static void shca_remote_peer_restarted(struct shca_remote *remote,
+				       const struct shca_cable_hello *hello)
 {
-	struct shca_ibport *port = remote->port;
+	struct shca_phys_port *port = remote->port;
 
 	WRITE_ONCE(remote->peer_epoch, be32_to_cpu(hello->own_epoch));
 	WRITE_ONCE(remote->peer_guid, hello->guid);
@@ -133,14 +134,15 @@ static void meet(struct shca_remote *remote, const struct shca_cable_hello *hell
 	shca_link_down(port);
 	if (!shca_same_abilities(port->link.offered, shca_link_offer(port)))
 		shca_link_restart(port);
-	greet_now(remote);
+	shca_remote_send_hello_now(remote);
 }
 
-static void hear(struct shca_remote *remote, const struct shca_cable_hello *hello)
+static void shca_remote_handle_hello(struct shca_remote *remote,
+				     const struct shca_cable_hello *hello)
 	__must_hold(&shca_fabric_lock)
 {
 	u32 theirs = be32_to_cpu(hello->own_epoch), ours = be32_to_cpu(hello->hdr.epoch);
-	struct shca_ibport *port = remote->port;
+	struct shca_phys_port *port = remote->port;
 
 	/* Only someone who has heard us can change a link that is up, or keep it so. */
 	if (shca_link_is_up(port) && ours != remote->epoch)
@@ -156,29 +158,30 @@ static void hear(struct shca_remote *remote, const struct shca_cable_hello *hell
 	WRITE_ONCE(remote->silent_ticks, 0);
 	remote->peer_version = 0;
 	if (theirs != remote->peer_epoch)
-		meet(remote, hello);
+		shca_remote_peer_restarted(remote, hello);
 	if (ours == remote->epoch && !shca_link_is_up(port))
 		shca_link_up(port, (struct shca_abilities){ hello->widths, hello->speeds });
 }
 
-void shca_remote_hear(struct shca_remote *remote, const struct shca_cable_hello *hello)
+void shca_remote_receive_hello(struct shca_remote *remote, const struct shca_cable_hello *hello)
 {
 	spin_lock(&shca_fabric_lock);
-	if (is_plugged(remote))
-		hear(remote, hello);
+	if (shca_remote_is_plugged(remote))
+		shca_remote_handle_hello(remote, hello);
 	spin_unlock(&shca_fabric_lock);
 }
 
-static int sock_has_room(wait_queue_entry_t *waiter, unsigned int mode, int sync, void *key)
+static int shca_remote_sock_has_room(wait_queue_entry_t *waiter, unsigned int mode, int sync,
+				     void *key)
 {
 	struct shca_remote *remote = container_of(waiter, struct shca_remote, sock_waiter);
 
 	if (atomic_xchg(&remote->refused, 0))
-		shca_egress_tell(&remote->port->egress, SHCA_EGRESS_WORK);
+		shca_egress_post(&remote->port->egress, SHCA_EGRESS_WORK);
 	return 0;
 }
 
-static int open_sockets(struct shca_remote *remote)
+static int shca_remote_open_sockets(struct shca_remote *remote)
 {
 	int family = shca_gid_is_ipv4(&remote->far.address) ? AF_INET : AF_INET6;
 	int err = shca_udp_socket(remote->far.net, family, &remote->sock);
@@ -187,13 +190,13 @@ static int open_sockets(struct shca_remote *remote)
 		return err;
 
 	remote->sock->sk->sk_sndbuf = SEND_BUFFER;
-	remote->listener = shca_listener_get(&shca_cable_service, remote->far.net, remote->vrf);
+	remote->listener = shca_listener_get(&shca_cable_proto, remote->far.net, remote->vrf);
 	if (IS_ERR(remote->listener))
 		sock_release(remote->sock);
 	return PTR_ERR_OR_ZERO(remote->listener);
 }
 
-struct shca_remote *shca_remote_create(struct shca_ibport *port, const struct shca_far_end *far)
+struct shca_remote *shca_remote_create(struct shca_phys_port *port, const struct shca_far_end *far)
 {
 	struct shca_remote *remote = kvzalloc(sizeof(*remote), GFP_KERNEL);
 	struct net_device *ndev = port->node->ndev;
@@ -209,17 +212,17 @@ struct shca_remote *shca_remote_create(struct shca_ibport *port, const struct sh
 		remote->vrf = l3mdev_master_ifindex(ndev);
 	}
 	remote->next_tick = jiffies;
-	INIT_DELAYED_WORK(&remote->greeter, greet);
+	INIT_DELAYED_WORK(&remote->hello_work, shca_remote_hello_work);
 
-	err = open_sockets(remote);
+	err = shca_remote_open_sockets(remote);
 	if (err) {
 		kvfree(remote);
 		return ERR_PTR(err);
 	}
 
-	init_waitqueue_func_entry(&remote->sock_waiter, sock_has_room);
+	init_waitqueue_func_entry(&remote->sock_waiter, shca_remote_sock_has_room);
 	add_wait_queue(sk_sleep(remote->sock->sk), &remote->sock_waiter);
-	hash_add_rcu(remotes, &remote->node, key_of(&far->address, far->id));
+	hash_add_rcu(remotes, &remote->node, shca_remote_key_of(&far->address, far->id));
 	return remote;
 }
 
@@ -229,13 +232,13 @@ void shca_remote_destroy(struct shca_remote *remote)
 
 	hash_del_rcu(&remote->node);
 	synchronize_rcu_expedited();
-	cancel_delayed_work_sync(&remote->greeter);
+	cancel_delayed_work_sync(&remote->hello_work);
 
 	/* So that the peer need not wait for the silence. */
-	new_epoch(remote);
-	goodbye = hello_of(remote, (struct shca_abilities){});
+	shca_remote_new_epoch(remote);
+	goodbye = shca_remote_hello_of(remote, (struct shca_abilities){});
 	if (check_net(remote->far.net))
-		send_hello(remote, &goodbye);
+		shca_remote_send_hello(remote, &goodbye);
 
 	remove_wait_queue(sk_sleep(remote->sock->sk), &remote->sock_waiter);
 	shca_listener_put(remote->listener);

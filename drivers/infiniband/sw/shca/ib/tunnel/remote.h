@@ -27,7 +27,7 @@ struct shca_assembly {
 #define SHCA_ASSEMBLIES		7
 
 /* Totals of credits, which wrap. See remote_credits.c. */
-struct shca_remote_lane {
+struct shca_remote_vl {
 	atomic_t sent;
 	u32 limit;			/* for that */
 	atomic_t received;
@@ -37,7 +37,7 @@ struct shca_remote_lane {
 struct shca_remote {
 	/* Constant. */
 	struct hlist_node node;
-	struct shca_ibport *port;
+	struct shca_phys_port *port;
 	struct shca_far_end far;
 	int oif;
 	int vrf;
@@ -53,10 +53,10 @@ struct shca_remote {
 	u8 peer_version;		/* if it has lately spoken one that we do not */
 	bool peer_has_credits;
 
-	struct shca_remote_lane lanes[SHCA_NUM_LANES];
+	struct shca_remote_vl vls[SHCA_NUM_VLS];
 	u64 asked_at;			/* for credits; belongs to the port's egress */
 
-	struct delayed_work greeter;
+	struct delayed_work hello_work;
 	unsigned long next_tick;	/* the greeter's own */
 	u8 silent_ticks;		/* cleared by whatever comes */
 	atomic_t serial;
@@ -68,7 +68,7 @@ struct shca_remote {
 };
 
 /* These are under the topology lock. The port has a new cable once it points to it. */
-struct shca_remote *shca_remote_create(struct shca_ibport *port, const struct shca_far_end *far);
+struct shca_remote *shca_remote_create(struct shca_phys_port *port, const struct shca_far_end *far);
 
 /* The port no longer points to it. Waits for a grace period. */
 void shca_remote_destroy(struct shca_remote *remote);
@@ -80,7 +80,7 @@ struct shca_remote *shca_remote_find(const struct net *net, const union ib_gid *
 void shca_remote_restart(struct shca_remote *remote);
 
 /* From the listener. The hello may be of another version, and is then only as long as a header. */
-void shca_remote_hear(struct shca_remote *remote, const struct shca_cable_hello *hello);
+void shca_remote_receive_hello(struct shca_remote *remote, const struct shca_cable_hello *hello);
 
 static inline struct shca_cable_hdr shca_remote_hdr(const struct shca_remote *remote, u8 kind)
 {
@@ -92,21 +92,21 @@ static inline struct shca_cable_hdr shca_remote_hdr(const struct shca_remote *re
 
 /* The rest runs under RCU with bottom halves off. remote_tx.c: the first as shca_forward(). */
 int shca_remote_send(struct shca_remote *remote, struct shca_burst *burst);
-void shca_remote_say(struct shca_remote *remote, const void *datagram, u32 len);
+void shca_remote_send_control(struct shca_remote *remote, const void *datagram, u32 len);
 
 /* In its socket. If not, the port's egress gets a turn when there is. */
-bool shca_remote_has_room(struct shca_remote *remote, u8 lane);
+bool shca_remote_has_room(struct shca_remote *remote, u8 vl);
 
 /* remote_credits.c. The first as shca_has_credit(); the second when a buffer has more room. */
-bool shca_remote_has_credit(const struct shca_remote *remote, u8 lane, u32 under_way);
-void shca_remote_review_credits(struct shca_remote *remote, u8 lane);
-void shca_remote_hear_grant(struct shca_remote *remote, const struct shca_cable_grant *grant);
+bool shca_remote_has_credit(const struct shca_remote *remote, u8 vl, u32 in_flight);
+void shca_remote_review_credits(struct shca_remote *remote, u8 vl);
+void shca_remote_receive_grant(struct shca_remote *remote, const struct shca_cable_grant *grant);
 
 /* For the port's egress. The second asks at most once in @interval. */
 void shca_remote_grant(struct shca_remote *remote, bool ask);
 void shca_remote_ask_for_credits(struct shca_remote *remote, u64 now, u64 interval);
 
 /* remote_rx.c */
-extern const struct shca_service shca_cable_service;
+extern const struct shca_udp_proto shca_cable_proto;
 
 #endif

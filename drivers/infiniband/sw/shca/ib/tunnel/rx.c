@@ -7,16 +7,17 @@
 #include "ib/node.h"
 #include "ib/tunnel/remote.h"
 
-static noinline void receive_packet(struct shca_remote *remote, const void *bytes, u32 len, u8 hops)
+static noinline void shca_remote_rx_packet(struct shca_remote *remote, const void *bytes, u32 len,
+					   u8 hops)
 {
-	struct shca_ibport *in = remote->port;
+	struct shca_phys_port *in = remote->port;
 	struct shca_origin origin = { .network_type = RDMA_NETWORK_IB };
 	struct shca_native packet;
 	struct shca_bytes payload;
 	struct shca_burst burst;
 
 	if (shca_native_parse(bytes, len, &packet) != SHCA_PARSE_OK) {
-		shca_ibport_count(in, SHCA_RCV_ERRORS, 1);
+		shca_phys_port_count(in, SHCA_RCV_ERRORS, 1);
 		return;
 	}
 
@@ -36,16 +37,17 @@ static noinline void receive_packet(struct shca_remote *remote, const void *byte
 					   packet.payload_len),
 		.corrupt = packet.bad_icrc,
 		.origin = &origin,
-		.lane = packet.lane,
+		.vl = packet.vl,
 		.hops = hops,
 	};
-	atomic_add(shca_credits_for(&burst), &remote->lanes[packet.lane].received);
-	shca_arrive(in, &burst);
-	if (packet.lane != SHCA_MANAGEMENT_VL)
-		shca_remote_review_credits(remote, packet.lane);
+	atomic_add(shca_credits_for(&burst), &remote->vls[packet.vl].received);
+	shca_cable_arrive(in, &burst);
+	if (packet.vl != SHCA_VL15)
+		shca_remote_review_credits(remote, packet.vl);
 }
 
-static struct shca_assembly *start_assembly(struct shca_remote *remote, u16 serial, u16 len)
+static struct shca_assembly *shca_remote_rx_start_assembly(struct shca_remote *remote, u16 serial,
+							   u16 len)
 {
 	struct shca_assembly *assembly = NULL;
 
@@ -65,8 +67,8 @@ static struct shca_assembly *start_assembly(struct shca_remote *remote, u16 seri
 }
 
 /* The pieces of one packet must come in order. */
-static struct shca_assembly *find_assembly(struct shca_remote *remote, u16 serial, u16 len,
-					   u16 offset)
+static struct shca_assembly *shca_remote_rx_find_assembly(struct shca_remote *remote, u16 serial,
+							  u16 len, u16 offset)
 {
 	for (int i = 0; i < SHCA_ASSEMBLIES; i++) {
 		struct shca_assembly *assembly = &remote->assemblies[i];
@@ -79,53 +81,54 @@ static struct shca_assembly *find_assembly(struct shca_remote *remote, u16 seria
 }
 
 /* The piece's @size bytes are at @at in @skb. */
-static void receive_piece(struct shca_remote *remote, const struct shca_cable_piece *piece,
-			  const struct sk_buff *skb, u32 at, u32 size)
+static void shca_remote_rx_frag(struct shca_remote *remote, const struct shca_cable_frag *frag,
+				const struct sk_buff *skb, u32 at, u32 size)
 {
-	u16 len = be16_to_cpu(piece->len), offset = be16_to_cpu(piece->offset);
-	u16 serial = be16_to_cpu(piece->serial);
+	u16 len = be16_to_cpu(frag->len), offset = be16_to_cpu(frag->offset);
+	u16 serial = be16_to_cpu(frag->serial);
 	struct shca_assembly *assembly;
 
-	if (be32_to_cpu(piece->hdr.epoch) != READ_ONCE(remote->epoch))
+	if (be32_to_cpu(frag->hdr.epoch) != READ_ONCE(remote->epoch))
 		return;
 
 	WRITE_ONCE(remote->silent_ticks, 0);
 	if (len > SHCA_MAX_NATIVE_LEN || offset >= len) {
-		shca_ibport_count(remote->port, SHCA_RCV_ERRORS, 1);
+		shca_phys_port_count(remote->port, SHCA_RCV_ERRORS, 1);
 		return;
 	}
 
 	size = min_t(u32, size, len - offset);
-	assembly = offset ? find_assembly(remote, serial, len, offset) :
-			    start_assembly(remote, serial, len);
+	assembly = offset ? shca_remote_rx_find_assembly(remote, serial, len, offset) :
+			    shca_remote_rx_start_assembly(remote, serial, len);
 	if (!assembly || skb_copy_bits(skb, at, assembly->bytes + offset, size)) {
 		/* A packet that has lost a piece counts once, at its end. */
-		shca_ibport_count(remote->port, SHCA_RCV_ERRORS, offset + size == len);
+		shca_phys_port_count(remote->port, SHCA_RCV_ERRORS, offset + size == len);
 		return;
 	}
 
 	assembly->filled += size;
 	if (assembly->filled == len) {
-		receive_packet(remote, assembly->bytes, len, piece->hops);
+		shca_remote_rx_packet(remote, assembly->bytes, len, frag->hops);
 		assembly->len = 0;
 	}
 }
 
-static noinline void receive_grant(struct shca_remote *remote, const struct sk_buff *skb, u32 at)
+static noinline void shca_remote_rx_grant(struct shca_remote *remote, const struct sk_buff *skb,
+					  u32 at)
 {
 	struct shca_cable_grant grant;
 
 	if (!skb_copy_bits(skb, at, &grant, sizeof(grant)))
-		shca_remote_hear_grant(remote, &grant);
+		shca_remote_receive_grant(remote, &grant);
 }
 
-static void receive_datagram(struct net *net, int vrf, const union ib_gid *from,
-			     const struct sk_buff *skb, u32 at, u32 len)
+static void shca_remote_rx_datagram(struct net *net, int vrf, const union ib_gid *from,
+				    const struct sk_buff *skb, u32 at, u32 len)
 {
 	union {
 		struct shca_cable_hdr hdr;
 		struct shca_cable_hello hello;
-		struct shca_cable_piece piece;
+		struct shca_cable_frag frag;
 	} head = {};
 	struct shca_remote *remote;
 
@@ -138,16 +141,16 @@ static void receive_datagram(struct net *net, int vrf, const union ib_gid *from,
 
 	if (head.hdr.version != SHCA_CABLE_VERSION ||
 	    (head.hdr.kind == SHCA_CABLE_HELLO && len >= sizeof(head.hello)))
-		shca_remote_hear(remote, &head.hello);
-	else if (head.hdr.kind == SHCA_CABLE_PIECE && len > sizeof(head.piece))
-		receive_piece(remote, &head.piece, skb, at + sizeof(head.piece),
-			      len - sizeof(head.piece));
+		shca_remote_receive_hello(remote, &head.hello);
+	else if (head.hdr.kind == SHCA_CABLE_FRAG && len > sizeof(head.frag))
+		shca_remote_rx_frag(remote, &head.frag, skb, at + sizeof(head.frag),
+				    len - sizeof(head.frag));
 	else if (head.hdr.kind == SHCA_CABLE_GRANT && len >= sizeof(struct shca_cable_grant))
-		receive_grant(remote, skb, at);
+		shca_remote_rx_grant(remote, skb, at);
 }
 
 /* GRO may have merged the datagrams of all the cables between two hosts. */
-static struct shca_port *receive_udp(struct net *net, int vrf, struct sk_buff *skb)
+static struct shca_port *shca_remote_rx_udp(struct net *net, int vrf, struct sk_buff *skb)
 {
 	bool merged = skb_is_gso(skb) && (skb_shinfo(skb)->gso_type & SKB_GSO_UDP_L4);
 	u32 segment_len = merged ? skb_shinfo(skb)->gso_size : skb->len;
@@ -169,10 +172,11 @@ static struct shca_port *receive_udp(struct net *net, int vrf, struct sk_buff *s
 		return NULL;
 
 	for (u32 at = 0; at < skb->len; at += segment_len)
-		receive_datagram(net, vrf, &from.gid, skb, at, min(segment_len, skb->len - at));
+		shca_remote_rx_datagram(net, vrf, &from.gid, skb, at,
+					min(segment_len, skb->len - at));
 	return NULL;
 }
 
-const struct shca_service shca_cable_service = {
-	.port = SHCA_CABLE_UDP_PORT, .receive = receive_udp,
+const struct shca_udp_proto shca_cable_proto = {
+	.port = SHCA_CABLE_UDP_PORT, .receive = shca_remote_rx_udp,
 };

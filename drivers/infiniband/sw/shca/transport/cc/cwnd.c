@@ -21,170 +21,170 @@
 #define QUEUE_NS		(5 * NSEC_PER_MSEC)
 
 /* A piece is what goes in this time, and a sender that is late may make up for two. */
-#define PIECE_NS		(2 * NSEC_PER_MSEC)
+#define CHUNK_NS		(2 * NSEC_PER_MSEC)
 
 /* Longer than the peer waits before it reports a gap. */
-#define PROBE_SLACK_NS		(6 * NSEC_PER_MSEC)
-#define LOSSY_PROBE_SLACK_NS	NSEC_PER_MSEC
-#define MAX_PROBE_BACKOFF	16
+#define TLP_SLACK_NS		(6 * NSEC_PER_MSEC)
+#define LOSSY_TLP_SLACK_NS	NSEC_PER_MSEC
+#define MAX_TLP_BACKOFF		16
 
-void shca_window_init(struct shca_window *window, u32 mtu)
+void shca_cwnd_init(struct shca_cwnd *cwnd, u32 mtu)
 {
-	u32 max = min_t(u32, MAX_BYTES / mtu, SHCA_MAX_WINDOW);
+	u32 max = min_t(u32, MAX_BYTES / mtu, SHCA_MAX_CWND);
 
-	*window = (struct shca_window){
+	*cwnd = (struct shca_cwnd){
 		.size = INITIAL_BYTES / mtu,
 		.floor = FLOOR_BYTES / mtu,
 		.base = min_t(u32, BASE_BYTES / mtu, max),
 		.max = max,
-		.threshold = max,
+		.ssthresh = max,
 	};
 }
 
 /* Timers cost more than they save unless a whole window at once could overrun a queue. */
-static void set_spacing(struct shca_window *window)
+static void shca_cwnd_set_spacing(struct shca_cwnd *cwnd)
 {
-	u64 span = window->size < window->threshold ? window->round_trip / 2 :
-						      div_u64(4 * window->round_trip, 5);
+	u64 span = cwnd->size < cwnd->ssthresh ? cwnd->srtt / 2 :
+						 div_u64(4 * cwnd->srtt, 5);
 
-	if (span > 2 * PIECE_NS && (window->lossy || window->min_round_trip > 2 * PIECE_NS))
-		window->spacing = min_t(u64, div_u64(span, window->size), NSEC_PER_SEC);
+	if (span > 2 * CHUNK_NS && (cwnd->lossy || cwnd->min_rtt > 2 * CHUNK_NS))
+		cwnd->spacing = min_t(u64, div_u64(span, cwnd->size), NSEC_PER_SEC);
 	else
-		window->spacing = 0;
+		cwnd->spacing = 0;
 }
 
 /* A sample may include a stall or a probe, so none moves the mean far, or for long. */
-static void take_sample(struct shca_window *window, u64 sample)
+static void shca_cwnd_sample_rtt(struct shca_cwnd *cwnd, u64 sample)
 {
-	u64 mean = window->round_trip;
+	u64 mean = cwnd->srtt;
 
-	mean = mean ? (7 * mean + min(sample, 4 * mean + PROBE_SLACK_NS)) / 8 : sample;
-	window->round_trip = min(mean, 4 * sample);
-	window->min_round_trip = min_not_zero(window->min_round_trip, sample);
-	window->timed_since = 0;
+	mean = mean ? (7 * mean + min(sample, 4 * mean + TLP_SLACK_NS)) / 8 : sample;
+	cwnd->srtt = min(mean, 4 * sample);
+	cwnd->min_rtt = min_not_zero(cwnd->min_rtt, sample);
+	cwnd->timed_since = 0;
 }
 
-static s64 curve(s64 ms)
+static s64 shca_cwnd_cubic(s64 ms)
 {
 	return div64_s64(ms * ms * ms, CUBE_MS_PER_PACKET);
 }
 
 /* How many packets must be acknowledged for the window to grow by one. */
-static u32 step_cost(const struct shca_window *window, u64 now)
+static u32 shca_cwnd_step_cost(const struct shca_cwnd *cwnd, u64 now)
 {
-	s64 ms = min_t(u64, div_u64(now - window->cut_at, NSEC_PER_MSEC), 2 * MAX_CLIMB_MS);
-	s64 lag = window->peak + curve(ms - window->climb_ms) - window->size;
+	s64 ms = min_t(u64, div_u64(now - cwnd->cut_at, NSEC_PER_MSEC), 2 * MAX_CLIMB_MS);
+	s64 lag = cwnd->peak + shca_cwnd_cubic(ms - cwnd->climb_ms) - cwnd->size;
 
-	if (!window->cut_at || lag <= 1)
-		return window->size;
-	return max(window->size / (u32)min_t(s64, lag, window->size), 2U);
+	if (!cwnd->cut_at || lag <= 1)
+		return cwnd->size;
+	return max(cwnd->size / (u32)min_t(s64, lag, cwnd->size), 2U);
 }
 
-static void grow(struct shca_window *window, u32 packets, u64 now)
+static void shca_cwnd_grow(struct shca_cwnd *cwnd, u32 packets, u64 now)
 {
-	u32 limit = window->round_trip > 2 * window->min_round_trip ? window->base : window->max;
-	u32 needed = min(packets, window->needed), cost;
+	u32 limit = cwnd->srtt > 2 * cwnd->min_rtt ? cwnd->base : cwnd->max;
+	u32 needed = min(packets, cwnd->needed), cost;
 
-	window->needed -= needed;
-	if (window->size >= limit)
+	cwnd->needed -= needed;
+	if (cwnd->size >= limit)
 		return;
 
-	if (window->size < window->threshold) {
-		window->size += window->size < window->base ? packets : needed;
-		window->size = min3(window->size, window->threshold, limit);
+	if (cwnd->size < cwnd->ssthresh) {
+		cwnd->size += cwnd->size < cwnd->base ? packets : needed;
+		cwnd->size = min3(cwnd->size, cwnd->ssthresh, limit);
 	} else if (needed) {
-		cost = step_cost(window, now);
-		window->acked += needed;
-		window->size = min(window->size + window->acked / cost, limit);
-		window->acked %= cost;
+		cost = shca_cwnd_step_cost(cwnd, now);
+		cwnd->acked += needed;
+		cwnd->size = min(cwnd->size + cwnd->acked / cost, limit);
+		cwnd->acked %= cost;
 	}
 }
 
-void shca_window_acked(struct shca_window *window, u32 packets, u32 psn, u64 now)
+void shca_cwnd_acked(struct shca_cwnd *cwnd, u32 packets, u32 psn, u64 now)
 {
-	if (window->timed_since && !shca_psn_before(psn, window->timed_psn))
-		take_sample(window, now - window->timed_since);
-	if (window->lossy && now - window->cut_at > SHCA_LOSSY_FOR_NS)
-		window->lossy = false;
+	if (cwnd->timed_since && !shca_psn_before(psn, cwnd->timed_psn))
+		shca_cwnd_sample_rtt(cwnd, now - cwnd->timed_since);
+	if (cwnd->lossy && now - cwnd->cut_at > SHCA_LOSSY_FOR_NS)
+		cwnd->lossy = false;
 
-	window->probe_backoff = 0;
-	grow(window, packets, now);
-	set_spacing(window);
+	cwnd->tlp_backoff = 0;
+	shca_cwnd_grow(cwnd, packets, now);
+	shca_cwnd_set_spacing(cwnd);
 }
 
-static u32 time_to_climb(u32 packets)
+static u32 shca_cwnd_cubic_k(u32 packets)
 {
 	u32 ms = 0;
 
 	for (u32 bit = MAX_CLIMB_MS / 2; bit; bit /= 2)
-		if (curve(ms | bit) < packets)
+		if (shca_cwnd_cubic(ms | bit) < packets)
 			ms |= bit;
 	return ms;
 }
 
-void shca_window_lost(struct shca_window *window, enum shca_loss loss, u64 now)
+void shca_cwnd_lost(struct shca_cwnd *cwnd, enum shca_loss loss, u64 now)
 {
-	bool queued = window->round_trip > window->min_round_trip + QUEUE_NS;
-	u32 kept = window->size * 7 / 10;
+	bool queued = cwnd->srtt > cwnd->min_rtt + QUEUE_NS;
+	u32 kept = cwnd->size * 7 / 10;
 
 	if (loss == SHCA_LOSS_SINGLE && !queued)
-		kept = max(window->size * 7 / 8, min(window->size, window->floor));
+		kept = max(cwnd->size * 7 / 8, min(cwnd->size, cwnd->floor));
 
 	/* A second silence says nothing new about what the path can take, nor does the first. */
-	if (loss != SHCA_LOSS_SILENCE || (window->size > MIN_PACKETS && window->round_trip)) {
-		window->threshold = max(kept, MIN_PACKETS);
-		window->peak = window->size;
-		window->climb_ms = time_to_climb(window->size - window->threshold);
+	if (loss != SHCA_LOSS_SILENCE || (cwnd->size > MIN_PACKETS && cwnd->srtt)) {
+		cwnd->ssthresh = max(kept, MIN_PACKETS);
+		cwnd->peak = cwnd->size;
+		cwnd->climb_ms = shca_cwnd_cubic_k(cwnd->size - cwnd->ssthresh);
 	}
 
 	if (loss == SHCA_LOSS_SILENCE) {
 		/* The route may have changed. */
-		window->min_round_trip = window->round_trip;
-		window->size = MIN_PACKETS;
-		window->probe_backoff = 0;
+		cwnd->min_rtt = cwnd->srtt;
+		cwnd->size = MIN_PACKETS;
+		cwnd->tlp_backoff = 0;
 	} else {
-		window->size = window->threshold;
-		window->timed_since = 0;
+		cwnd->size = cwnd->ssthresh;
+		cwnd->timed_since = 0;
 	}
-	window->needed = 0;
-	window->cut_at = now;
-	window->lossy = true;
-	set_spacing(window);
+	cwnd->needed = 0;
+	cwnd->cut_at = now;
+	cwnd->lossy = true;
+	shca_cwnd_set_spacing(cwnd);
 }
 
-void shca_window_marked(struct shca_window *window)
+void shca_cwnd_marked(struct shca_cwnd *cwnd)
 {
-	window->threshold = min(window->threshold, window->size);
+	cwnd->ssthresh = min(cwnd->ssthresh, cwnd->size);
 }
 
-u32 shca_window_piece(const struct shca_window *window)
+u32 shca_cwnd_chunk(const struct shca_cwnd *cwnd)
 {
-	if (!window->spacing)
-		return window->size / 2;
-	return clamp_t(u32, PIECE_NS / window->spacing, 1, window->size / 2);
+	if (!cwnd->spacing)
+		return cwnd->size / 2;
+	return clamp_t(u32, CHUNK_NS / cwnd->spacing, 1, cwnd->size / 2);
 }
 
-void shca_window_sent(struct shca_window *window, u32 packets, u32 psn, u64 now)
+void shca_cwnd_sent(struct shca_cwnd *cwnd, u32 packets, u32 psn, u64 now)
 {
-	if (window->spacing)
-		window->next_at = max(window->next_at + 2 * PIECE_NS, now) - 2 * PIECE_NS +
-				  (u64)packets * window->spacing;
+	if (cwnd->spacing)
+		cwnd->next_at = max(cwnd->next_at + 2 * CHUNK_NS, now) - 2 * CHUNK_NS +
+				(u64)packets * cwnd->spacing;
 
-	if (!window->timed_since) {
-		window->timed_psn = psn;
-		window->timed_since = now;
+	if (!cwnd->timed_since) {
+		cwnd->timed_psn = psn;
+		cwnd->timed_since = now;
 	}
 }
 
-u64 shca_window_probe_ns(const struct shca_window *window)
+u64 shca_cwnd_tlp_timeout_ns(const struct shca_cwnd *cwnd)
 {
-	u64 slack = window->lossy ? LOSSY_PROBE_SLACK_NS : PROBE_SLACK_NS;
+	u64 slack = cwnd->lossy ? LOSSY_TLP_SLACK_NS : TLP_SLACK_NS;
 
-	return (2 * window->round_trip + slack) << window->probe_backoff;
+	return (2 * cwnd->srtt + slack) << cwnd->tlp_backoff;
 }
 
-void shca_window_probed(struct shca_window *window)
+void shca_cwnd_back_off_tlp(struct shca_cwnd *cwnd)
 {
-	if (window->probe_backoff < MAX_PROBE_BACKOFF)
-		window->probe_backoff++;
+	if (cwnd->tlp_backoff < MAX_TLP_BACKOFF)
+		cwnd->tlp_backoff++;
 }

@@ -16,7 +16,7 @@
 #define ADDITIVE_PERIODS	25
 #define PERIODS_TO_END		250
 
-static void count_period(struct shca_dcqcn *dcqcn, u64 step)
+static void shca_dcqcn_count_period(struct shca_dcqcn *dcqcn, u64 step)
 {
 	/* The first is that of the cut. */
 	if (dcqcn->quiet++)
@@ -37,7 +37,7 @@ void shca_dcqcn_recover(struct shca_dcqcn *dcqcn, const struct shca_dcqcn_path *
 
 	while (dcqcn->rate && now - dcqcn->counted_to >= path->period) {
 		dcqcn->counted_to += path->period;
-		count_period(dcqcn, div64_u64(bytes * NSEC_PER_SEC, path->period));
+		shca_dcqcn_count_period(dcqcn, div64_u64(bytes * NSEC_PER_SEC, path->period));
 	}
 }
 

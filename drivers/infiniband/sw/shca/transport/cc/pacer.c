@@ -6,7 +6,7 @@
 #define CREDIT_NS		(2 * BURST_NS)
 
 /* For a QP that sends no requests, or no reliable ones, and so cannot know. */
-#define ASSUMED_ROUND_TRIP_NS	(16 * NSEC_PER_MSEC)
+#define ASSUMED_RTT_NS		(16 * NSEC_PER_MSEC)
 #define ASSUMED_RATE		1250000000
 
 /* A period must be several bursts long for a new rate to show in it. */
@@ -18,7 +18,7 @@ void shca_pacer_reset(struct shca_pacer *pacer)
 {
 	memset(pacer, 0, offsetof(struct shca_pacer, paced_until));
 	pacer->paced_until = 0;
-	pacer->permit = (struct shca_permit){ .owed_at = SHCA_NEVER };
+	pacer->permit = (struct shca_permit){ .min_due_at = SHCA_NEVER };
 }
 
 void shca_pacer_restart(struct shca_qp *qp, const struct shca_rates *rates)
@@ -28,74 +28,75 @@ void shca_pacer_restart(struct shca_qp *qp, const struct shca_rates *rates)
 	shca_qp_pause(qp);
 	if (rates)
 		pacer->share = (struct shca_share){ .rates = *rates };
-	pacer->permit = (struct shca_permit){ .owed_at = SHCA_NEVER };
+	pacer->permit = (struct shca_permit){ .min_due_at = SHCA_NEVER };
 	shca_qp_resume(qp, SHCA_QP_WORK);
 }
 
 /* Management datagrams are few, and nothing connects without them. */
-static bool is_shaped(const struct shca_qp *qp)
+static bool shca_pacer_is_shaped(const struct shca_qp *qp)
 {
-	return (READ_ONCE(qp->transport->shaper.users) && !shca_qp_manages(qp)) ||
+	return (READ_ONCE(qp->transport->shaper.users) && !shca_qp_is_mgmt(qp)) ||
 	       shca_rates_are_set(&qp->tx.pacer.share.rates);
 }
 
-static bool is_throttled(const struct shca_qp *qp)
+static bool shca_pacer_is_throttled(const struct shca_qp *qp)
 {
-	return READ_ONCE(qp->port->throttling) && !shca_qp_manages(qp);
+	return READ_ONCE(qp->port->throttling) && !shca_qp_is_mgmt(qp);
 }
 
 u64 shca_pacer_congested_rate(const struct shca_qp *qp)
 {
 	if (shca_is_roce(qp->port))
 		return qp->tx.pacer.dcqcn.rate;
-	return is_throttled(qp) ? qp->tx.pacer.throttled_rate : 0;
+	return shca_pacer_is_throttled(qp) ? qp->tx.pacer.throttled_rate : 0;
 }
 
 bool shca_pacer_delays(const struct shca_qp *qp)
 {
-	return (shca_is_roce(qp->port) ? qp->tx.pacer.dcqcn.rate : is_throttled(qp)) ||
-	       is_shaped(qp) || qp->attr.rate_limit;
+	return (shca_is_roce(qp->port) ? qp->tx.pacer.dcqcn.rate : shca_pacer_is_throttled(qp)) ||
+	       shca_pacer_is_shaped(qp) || qp->attr.rate_limit;
 }
 
 /* What its program has asked for. */
-static u64 static_rate(const struct shca_qp *qp, const struct shca_av *av)
+static u64 shca_pacer_static_rate(const struct shca_qp *qp, const struct shca_av *av)
 {
 	return min_not_zero(max(ib_rate_to_mbps(av->static_rate), 0) * BYTES_PER_MEGABIT,
 			    qp->attr.rate_limit * (BYTES_PER_MEGABIT / 1000));
 }
 
-static u64 shaped_rate(const struct shca_qp *qp, const struct shca_av *av)
+static u64 shca_pacer_shaped_rate(const struct shca_qp *qp, const struct shca_av *av)
 {
-	if (!is_shaped(qp))
+	if (!shca_pacer_is_shaped(qp))
 		return 0;
 	return shca_shaper_lowest(&qp->transport->shaper, &qp->tx.pacer.share, av->traffic_class);
 }
 
-static u32 burst_bytes(u64 rate)
+static u32 shca_pacer_burst_bytes(u64 rate)
 {
 	return clamp_t(u64, div_u64(rate, NSEC_PER_SEC / BURST_NS), 1, SZ_128K);
 }
 
 u32 shca_pacer_burst_size(const struct shca_qp *qp)
 {
-	u64 rate = min_not_zero(static_rate(qp, &qp->attr.av), shca_pacer_congested_rate(qp));
+	u64 rate = min_not_zero(shca_pacer_static_rate(qp, &qp->attr.av),
+				shca_pacer_congested_rate(qp));
 
-	rate = min_not_zero(rate, shaped_rate(qp, &qp->attr.av));
-	return rate ? DIV_ROUND_UP(burst_bytes(rate), qp->attr.mtu) : U32_MAX;
+	rate = min_not_zero(rate, shca_pacer_shaped_rate(qp, &qp->attr.av));
+	return rate ? DIV_ROUND_UP(shca_pacer_burst_bytes(rate), qp->attr.mtu) : U32_MAX;
 }
 
-static struct shca_dcqcn_path path_of(const struct shca_qp *qp)
+static struct shca_dcqcn_path shca_pacer_path_of(const struct shca_qp *qp)
 {
 	const struct shca_requester *req = &qp->req;
 	struct shca_dcqcn_path path = {
-		.period = (req->window.round_trip ?: ASSUMED_ROUND_TRIP_NS) + PERIOD_SLACK_NS,
+		.period = (req->cwnd.srtt ?: ASSUMED_RTT_NS) + PERIOD_SLACK_NS,
 		.first_rate = ASSUMED_RATE,
 		.mtu = qp->attr.mtu,
 	};
 
-	if (req->acked != req->next_psn && req->window.round_trip)
-		path.first_rate = div64_u64((u64)req->window.size * path.mtu * NSEC_PER_SEC,
-					    req->window.round_trip);
+	if (req->acked != req->next_psn && req->cwnd.srtt)
+		path.first_rate = div64_u64((u64)req->cwnd.size * path.mtu * NSEC_PER_SEC,
+					    req->cwnd.srtt);
 	return path;
 }
 
@@ -114,23 +115,24 @@ bool shca_pacer_allows(struct shca_qp *qp, struct shca_burst *burst)
 		return false;
 	}
 
-	burst->urgent |= pacer->permit.owed_at <= now;
+	burst->urgent |= pacer->permit.min_due_at <= now;
 	return true;
 }
 
 /* A turn is a burst's worth of bytes, so small messages get their share, and seldom wait. */
-static void charge_shaper(struct shca_qp *qp, const struct shca_av *av, u32 bytes, u64 now)
+static void shca_pacer_charge_shaper(struct shca_qp *qp, const struct shca_av *av, u32 bytes,
+				     u64 now)
 {
 	struct shca_pacer *pacer = &qp->tx.pacer;
-	u32 turn = max(burst_bytes(shaped_rate(qp, av)), SHCA_MAX_PAYLOAD);
+	u32 quantum = max(shca_pacer_burst_bytes(shca_pacer_shaped_rate(qp, av)), SHCA_MAX_PAYLOAD);
 	struct shca_permit permit;
 
 	permit = shca_shaper_charge(&qp->transport->shaper, &pacer->share, av->traffic_class, bytes,
 				    now);
-	pacer->permit.owed_at = permit.owed_at;
-	pacer->turn_bytes += bytes;
-	if (pacer->turn_bytes >= turn) {
-		pacer->turn_bytes %= turn;
+	pacer->permit.min_due_at = permit.min_due_at;
+	pacer->quantum_bytes += bytes;
+	if (pacer->quantum_bytes >= quantum) {
+		pacer->quantum_bytes %= quantum;
 		pacer->permit.ready_at = permit.ready_at;
 	}
 }
@@ -139,16 +141,16 @@ void shca_pacer_charge(struct shca_qp *qp, const struct shca_av *av, const struc
 		       int err)
 {
 	struct shca_pacer *pacer = &qp->tx.pacer;
-	u64 now = shca_now(&qp->timers), rate = static_rate(qp, av);
+	u64 now = shca_now(&qp->timers), rate = shca_pacer_static_rate(qp, av);
 	u32 bytes = min(burst->length, burst->sent * burst->mtu) +
 		    burst->sent * (sizeof(struct shca_bth) + SHCA_ICRC_LEN);
 
 	if (!shca_is_roce(qp->port)) {
-		if (is_throttled(qp))
+		if (shca_pacer_is_throttled(qp))
 			pacer->throttled_rate = qp->port->ops->charge(qp->port, &pacer->throttle,
 								      av->sl, bytes, now);
 	} else if (pacer->dcqcn.rate) {
-		const struct shca_dcqcn_path path = path_of(qp);
+		const struct shca_dcqcn_path path = shca_pacer_path_of(qp);
 
 		shca_dcqcn_recover(&pacer->dcqcn, &path, now);
 		pacer->dcqcn.bytes += bytes;
@@ -156,17 +158,17 @@ void shca_pacer_charge(struct shca_qp *qp, const struct shca_av *av, const struc
 	}
 
 	if (rate)
-		shca_pay(&pacer->paced_until, bytes, rate, now, CREDIT_NS);
-	if (bytes && is_shaped(qp))
-		charge_shaper(qp, av, bytes, now);
+		shca_charge_time(&pacer->paced_until, bytes, rate, now, CREDIT_NS);
+	if (bytes && shca_pacer_is_shaped(qp))
+		shca_pacer_charge_shaper(qp, av, bytes, now);
 
 	/* Once it is owed its minimum, it need not wait for the link like the others. */
-	if (err == -EAGAIN && !burst->urgent && pacer->permit.owed_at != SHCA_NEVER)
-		shca_timer_by(&qp->timers, SHCA_TIMER_PACE, pacer->permit.owed_at);
+	if (err == -EAGAIN && !burst->urgent && pacer->permit.min_due_at != SHCA_NEVER)
+		shca_timer_by(&qp->timers, SHCA_TIMER_PACE, pacer->permit.min_due_at);
 }
 
-void shca_pacer_notify(struct shca_qp *qp, const struct shca_burst *burst, const struct shca_av *av,
-		       u32 qpn)
+void shca_pacer_send_cnp(struct shca_qp *qp, const struct shca_burst *burst,
+			 const struct shca_av *av, u32 qpn)
 {
 	struct shca_pacer *pacer = &qp->tx.pacer;
 	u64 now = shca_now(&qp->timers);
@@ -177,7 +179,7 @@ void shca_pacer_notify(struct shca_qp *qp, const struct shca_burst *burst, const
 
 	/* It is our window that lets READ responses come. */
 	if (shca_hdr_op(&burst->hdr) == SHCA_OP_READ_RESPONSE)
-		shca_window_marked(&qp->req.window);
+		shca_cwnd_marked(&qp->req.cwnd);
 
 	shca_burst_init(&cnp, qp, shca_cnp_opcode(qp->port), 0);
 	cnp.hdr.dest_qpn = qpn;
@@ -190,9 +192,9 @@ void shca_pacer_notify(struct shca_qp *qp, const struct shca_burst *burst, const
 void shca_pacer_slow_down(struct shca_qp *qp, const struct shca_av *av, u32 qpn)
 {
 	const struct shca_flow flow = { av, qp->entry.id, qpn, qp->service };
-	const struct shca_dcqcn_path path = path_of(qp);
+	const struct shca_dcqcn_path path = shca_pacer_path_of(qp);
 
-	if (shca_is_roce(qp->port) ? !READ_ONCE(qp->port->ecn) : !is_throttled(qp)) {
+	if (shca_is_roce(qp->port) ? !READ_ONCE(qp->port->ecn) : !shca_pacer_is_throttled(qp)) {
 		shca_count(qp->port, SHCA_CNP_IGNORED, 1);
 		return;
 	}
@@ -203,5 +205,5 @@ void shca_pacer_slow_down(struct shca_qp *qp, const struct shca_av *av, u32 qpn)
 	else
 		qp->port->ops->throttle(qp->port, &qp->tx.pacer.throttle, &flow,
 					shca_now(&qp->timers));
-	shca_window_marked(&qp->req.window);
+	shca_cwnd_marked(&qp->req.cwnd);
 }

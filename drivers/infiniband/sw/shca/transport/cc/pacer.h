@@ -28,7 +28,7 @@ struct shca_pacer {
 
 	struct shca_share share;
 	struct shca_permit permit;
-	u32 turn_bytes;		/* sent since it last waited for the shaper */
+	u32 quantum_bytes;	/* sent since it last waited for the shaper */
 };
 
 /* The QP's own rates stay. */
@@ -59,8 +59,8 @@ void shca_pacer_charge(struct shca_qp *qp, const struct shca_av *av, const struc
 		       int err);
 
 /* @burst came marked CE, or FECN, from the QP @qpn at @av. */
-void shca_pacer_notify(struct shca_qp *qp, const struct shca_burst *burst, const struct shca_av *av,
-		       u32 qpn);
+void shca_pacer_send_cnp(struct shca_qp *qp, const struct shca_burst *burst,
+			 const struct shca_av *av, u32 qpn);
 
 /* A CNP, or a BECN, came from the QP @qpn at @av. */
 void shca_pacer_slow_down(struct shca_qp *qp, const struct shca_av *av, u32 qpn);

@@ -34,7 +34,7 @@ struct shca_rates shca_shaper_get(struct shca_shaper *shaper, const struct shca_
 	return rates;
 }
 
-static u64 lower(u64 rate, const struct shca_share *share)
+static u64 shca_shaper_lower_rate(u64 rate, const struct shca_share *share)
 {
 	rate = min_not_zero(rate, share->rates.limit);
 	return min_not_zero(rate, share->rates.min);
@@ -42,15 +42,18 @@ static u64 lower(u64 rate, const struct shca_share *share)
 
 u64 shca_shaper_lowest(struct shca_shaper *shaper, const struct shca_share *own, u8 traffic_class)
 {
-	u64 rate = lower(0, own);
+	u64 rate = shca_shaper_lower_rate(0, own);
 
 	spin_lock(&shaper->lock);
-	rate = lower(lower(rate, shca_shaper_class(shaper, traffic_class)), &shaper->device);
+	rate = shca_shaper_lower_rate(shca_shaper_lower_rate(rate,
+							     shca_shaper_class(shaper,
+									       traffic_class)),
+				      &shaper->device);
 	spin_unlock(&shaper->lock);
 	return rate;
 }
 
-u64 shca_pay(u64 *at, u32 bytes, u64 rate, u64 now, u64 credit)
+u64 shca_charge_time(u64 *at, u32 bytes, u64 rate, u64 now, u64 credit)
 {
 	if (*at + credit < now)
 		*at = now - credit;
@@ -58,9 +61,9 @@ u64 shca_pay(u64 *at, u32 bytes, u64 rate, u64 now, u64 credit)
 	return *at;
 }
 
-static u64 pay(u64 *at, u32 bytes, u64 rate, u64 now)
+static u64 shca_shaper_charge_level(u64 *at, u32 bytes, u64 rate, u64 now)
 {
-	return shca_pay(at, bytes, rate, now, SHCA_SHAPER_CREDIT_NS);
+	return shca_charge_time(at, bytes, rate, now, SHCA_SHAPER_CREDIT_NS);
 }
 
 /*
@@ -73,8 +76,8 @@ struct shca_permit shca_shaper_charge(struct shca_shaper *shaper, struct shca_sh
 	struct shca_share *levels[LEVELS] = {
 		own, shca_shaper_class(shaper, traffic_class), &shaper->device
 	};
-	struct shca_permit permit = { .owed_at = SHCA_NEVER };
-	u64 in_turn = now + MAX_DEBT_NS;
+	struct shca_permit permit = { .min_due_at = SHCA_NEVER };
+	u64 debt_limit = now + MAX_DEBT_NS;
 
 	spin_lock(&shaper->lock);
 	for (int i = 0; i < LEVELS; i++) {
@@ -82,22 +85,22 @@ struct shca_permit shca_shaper_charge(struct shca_shaper *shaper, struct shca_sh
 		u64 limit = share->rates.limit, at;
 
 		if (limit) {
-			at = pay(&share->limit_at, bytes, limit, now);
-			in_turn = max(in_turn, at);
-			if (permit.owed_at != SHCA_NEVER) {
-				pay(&share->guaranteed_at, bytes, limit, now);
-				at = min(at, max(permit.owed_at, share->guaranteed_at));
+			at = shca_shaper_charge_level(&share->limit_at, bytes, limit, now);
+			debt_limit = max(debt_limit, at);
+			if (permit.min_due_at != SHCA_NEVER) {
+				shca_shaper_charge_level(&share->guaranteed_at, bytes, limit, now);
+				at = min(at, max(permit.min_due_at, share->guaranteed_at));
 			}
 			permit.ready_at = max(permit.ready_at, at);
 		}
 		if (share->rates.min) {
-			at = pay(&share->min_at, bytes, share->rates.min, now);
-			permit.owed_at = min(permit.owed_at, at);
+			at = shca_shaper_charge_level(&share->min_at, bytes, share->rates.min, now);
+			permit.min_due_at = min(permit.min_due_at, at);
 		}
 	}
 
 	for (int i = 0; i < LEVELS; i++)
-		levels[i]->min_at = min(levels[i]->min_at, in_turn);
+		levels[i]->min_at = min(levels[i]->min_at, debt_limit);
 	spin_unlock(&shaper->lock);
 	return permit;
 }

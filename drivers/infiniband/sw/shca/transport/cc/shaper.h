@@ -43,7 +43,7 @@ struct shca_shaper {
 
 struct shca_permit {
 	u64 ready_at;		/* for the next burst */
-	u64 owed_at;		/* from when it is behind its minimum, or SHCA_NEVER */
+	u64 min_due_at;		/* from when it is behind its minimum, or SHCA_NEVER */
 };
 
 static inline bool shca_rates_are_set(const struct shca_rates *rates)
@@ -69,6 +69,6 @@ struct shca_permit shca_shaper_charge(struct shca_shaper *shaper, struct shca_sh
 				      u8 traffic_class, u32 bytes, u64 now);
 
 /* Moves @at on by what @bytes take at @rate, from no earlier than @credit before @now. */
-u64 shca_pay(u64 *at, u32 bytes, u64 rate, u64 now, u64 credit);
+u64 shca_charge_time(u64 *at, u32 bytes, u64 rate, u64 now, u64 credit);
 
 #endif

@@ -2,8 +2,8 @@
 /* The four kinds of QP that XRC and RD add. */
 #include "transport/ext/rd.h"
 
-static void address_xrc_request(const struct shca_qp *qp, const struct shca_recipient *to,
-				struct shca_hdr *hdr)
+static void shca_xrc_address_request(const struct shca_qp *qp, const struct shca_recipient *to,
+				     struct shca_hdr *hdr)
 {
 	hdr->number = to->number;
 }
@@ -11,13 +11,13 @@ static void address_xrc_request(const struct shca_qp *qp, const struct shca_reci
 /* An XRC connection carries requests in one direction only. */
 static const struct shca_ext_ops xrc_initiator_ops = {
 	.no_requests = true,
-	.address_request = address_xrc_request,
+	.address_request = shca_xrc_address_request,
 };
 
 static const struct shca_ext_ops xrc_target_ops = {
 	SHCA_TARGET_OPS,
 	.no_responses = true,
-	.state_changed = shca_broker_follow_state,
+	.state_changed = shca_target_follow_state,
 };
 
 int shca_ext_create(struct shca_qp *qp, const struct ib_qp_init_attr *init,
@@ -29,16 +29,16 @@ int shca_ext_create(struct shca_qp *qp, const struct ib_qp_init_attr *init,
 		return -ENOMEM;
 
 	qp->ext = &state->ext;
-	state->ext.send_domain = &qp->domain;
+	state->ext.send_ctx = &qp->access_ctx;
 	if (init->qp_type == IB_QPT_XRC_INI) {
 		state->ext.ops = &xrc_initiator_ops;
 	} else if (init->qp_type == IB_QPT_XRC_TGT) {
 		state->ext.ops = &xrc_target_ops;
-		state->broker.domain = init->xrcd;
+		state->target.domain = init->xrcd;
 	} else if (origin->kind == SHCA_QP_EEC) {
 		state->ext.ops = &shca_eec_ops;
-		state->ext.send_domain = &state->rd.sender;
-		state->broker.domain = origin->rd_domain;
+		state->ext.send_ctx = &state->rd.sender;
+		state->target.domain = origin->rd_domain;
 		shca_rd_init(qp, origin->rd_domain);
 	} else {
 		state->ext.ops = &shca_rd_qp_ops;

@@ -73,7 +73,7 @@ struct shca_ext_ops {
 /* The start of the state of an XRC or RD QP. The rest is private to ext/. */
 struct shca_ext {
 	const struct shca_ext_ops *ops;
-	const struct shca_domain *send_domain;	/* in which the keys of send WQEs are checked */
+	const struct shca_access_ctx *send_ctx;	/* in which the keys of send WQEs are checked */
 };
 
 static inline bool shca_qp_has_ext(const struct shca_qp *qp)
@@ -89,9 +89,9 @@ static __always_inline const struct shca_ext_ops *shca_ext(const struct shca_qp 
 	return shca_qp_has_ext(qp) ? qp->ext->ops : &none;
 }
 
-static inline const struct shca_domain *shca_send_domain(const struct shca_qp *qp)
+static inline const struct shca_access_ctx *shca_send_access_ctx(const struct shca_qp *qp)
 {
-	return shca_qp_has_ext(qp) ? qp->ext->send_domain : &qp->domain;
+	return shca_qp_has_ext(qp) ? qp->ext->send_ctx : &qp->access_ctx;
 }
 
 /* Gives a new XRC or RD QP its qp->ext, which is freed with kfree(). */
@@ -99,7 +99,7 @@ int shca_ext_create(struct shca_qp *qp, const struct ib_qp_init_attr *init,
 		    const struct shca_qp_origin *origin);
 
 /* Sleeps until no target QP is using an XRC SRQ or RD QP that has been unpublished. */
-void shca_brokers_synchronize(void);
+void shca_targets_synchronize(void);
 
 /* Executes a VERIFY request, and returns as shca_execute(). Fills in @reply. */
 int shca_execute_verify(struct shca_qp *qp, struct shca_burst *burst, struct shca_reply *reply);

@@ -9,50 +9,50 @@ void shca_rd_init(struct shca_qp *qp, const void *domain)
 
 	rd->domain = domain;
 	rd->qp = qp;
-	INIT_LIST_HEAD(&rd->line);
+	INIT_LIST_HEAD(&rd->waiters);
 	INIT_LIST_HEAD(&rd->receivers);
 }
 
-static void wake(struct shca_rd *rd)
+static void shca_rd_wake(struct shca_rd *rd)
 {
 	shca_task_post(&rd->qp->task, SHCA_QP_WORK);
 }
 
 /* Under the lock, as are the next two. */
-static void set_loan(struct shca_rd *lender, enum shca_loan loan)
+static void shca_rd_set_loan(struct shca_rd *lender, enum shca_loan loan)
 {
 	WRITE_ONCE(lender->loan, loan);
 }
 
-static void part(struct shca_rd *lender)
+static void shca_rd_detach(struct shca_rd *lender)
 {
-	struct shca_rd *context = lender->partner;
+	struct shca_rd *eec = lender->partner;
 
-	list_del_init(&lender->line);
+	list_del_init(&lender->waiters);
 	lender->partner = NULL;
-	if (context && context->partner == lender) {
-		context->partner = NULL;
-		wake(context);
+	if (eec && eec->partner == lender) {
+		eec->partner = NULL;
+		shca_rd_wake(eec);
 	}
 }
 
-static void give_back(struct shca_rd *lender, struct shca_outcome outcome)
+static void shca_rd_give_back(struct shca_rd *lender, struct shca_outcome outcome)
 {
-	part(lender);
+	shca_rd_detach(lender);
 	lender->outcome = outcome;
-	set_loan(lender, SHCA_RETURNED);
-	wake(lender);
+	shca_rd_set_loan(lender, SHCA_LOAN_RETURNED);
+	shca_rd_wake(lender);
 }
 
 /* The side of a QP. */
 
-static enum ib_wc_status lend(struct shca_qp *qp, const struct shca_send_wqe *wqe)
+static enum ib_wc_status shca_rd_lend(struct shca_qp *qp, const struct shca_send_wqe *wqe)
 {
 	struct shca_qp *other = shca_qp_find(qp->port, wqe->to.number);
 	struct shca_rd *rd = to_rd(qp);
 	bool open;
 
-	if (!other || !shca_qp_is_context(other))
+	if (!other || !shca_qp_is_eec(other))
 		return IB_WC_INV_EECN_ERR;
 	if (to_rd(other)->domain != rd->domain)
 		return IB_WC_LOC_RDD_VIOL_ERR;
@@ -64,20 +64,20 @@ static enum ib_wc_status lend(struct shca_qp *qp, const struct shca_send_wqe *wq
 	spin_lock(&qp->transport->rd_lock);
 	open = to_rd(other)->open;
 	if (open) {
-		list_add_tail(&rd->line, &to_rd(other)->line);
+		list_add_tail(&rd->waiters, &to_rd(other)->waiters);
 		rd->partner = to_rd(other);
-		set_loan(rd, SHCA_IN_LINE);
-		wake(to_rd(other));
+		shca_rd_set_loan(rd, SHCA_LOAN_QUEUED);
+		shca_rd_wake(to_rd(other));
 	}
 	spin_unlock(&qp->transport->rd_lock);
 	return open ? IB_WC_SUCCESS : IB_WC_INV_EEC_STATE_ERR;
 }
 
-static void finish(struct shca_qp *qp, enum ib_wc_status status)
+static void shca_rd_finish_send(struct shca_qp *qp, enum ib_wc_status status)
 {
 	/* The state changes first: a program may look at it on seeing the completion. */
 	if (status && shca_qp_sends(qp)) {
-		shca_qp_blame(qp, SHCA_CAUSE_SEND, status, NULL);
+		shca_qp_record_failure(qp, SHCA_CAUSE_SEND, status, NULL);
 		shca_qp_set_state(qp, IB_QPS_SQE);
 	}
 	qp->req.rnr_retries = 0;
@@ -85,16 +85,16 @@ static void finish(struct shca_qp *qp, enum ib_wc_status status)
 }
 
 /* While a QP waits for its receiver, the context serves the others. */
-static void take_back(struct shca_qp *qp)
+static void shca_rd_collect(struct shca_qp *qp)
 {
 	struct shca_outcome outcome;
 	bool returned;
 
 	spin_lock(&qp->transport->rd_lock);
 	outcome = to_rd(qp)->outcome;
-	returned = to_rd(qp)->loan == SHCA_RETURNED;
+	returned = to_rd(qp)->loan == SHCA_LOAN_RETURNED;
 	if (returned)
-		set_loan(to_rd(qp), SHCA_AT_HOME);
+		shca_rd_set_loan(to_rd(qp), SHCA_LOAN_NONE);
 	spin_unlock(&qp->transport->rd_lock);
 	if (!returned)
 		return;
@@ -105,22 +105,22 @@ static void take_back(struct shca_qp *qp)
 		return;
 	}
 	shca_count(qp->port, SHCA_RNR_RETRY_EXCEEDED, !!outcome.rnr);
-	finish(qp, outcome.status);
+	shca_rd_finish_send(qp, outcome.status);
 }
 
 /* While an EE context has the oldest WQE, the RD QP must not flush that WQE. */
 static bool shca_rd_has_lent(const struct shca_qp *qp)
 {
-	return READ_ONCE(to_rd(qp)->loan) != SHCA_AT_HOME;
+	return READ_ONCE(to_rd(qp)->loan) != SHCA_LOAN_NONE;
 }
 
-static bool run_qp(struct shca_qp *qp)
+static bool shca_rd_qp_run(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
 	const struct shca_send_wqe *wqe;
 	enum ib_wc_status status;
 
-	take_back(qp);
+	shca_rd_collect(qp);
 	if (shca_rd_has_lent(qp) || !shca_qp_sends(qp) || qp->sq.tail == shca_sq_head(&qp->sq) ||
 	    shca_timer_running(&qp->timers, SHCA_TIMER_RNR) ||
 	    (qp->state == IB_QPS_SQD && req->started == qp->sq.tail))
@@ -129,45 +129,45 @@ static bool run_qp(struct shca_qp *qp)
 	req->started = qp->sq.tail + 1;
 	req->next = req->started;
 	wqe = shca_sq_wqe(&qp->sq, qp->sq.tail);
-	status = wqe->status ?: lend(qp, wqe);
+	status = wqe->status ?: shca_rd_lend(qp, wqe);
 	if (status)
-		finish(qp, status);
+		shca_rd_finish_send(qp, status);
 	return false;
 }
 
 /* Returns whether a context may still be at work for it. */
-static bool update_qp(struct shca_qp *qp) __must_hold(&qp->transport->rd_lock)
+static bool shca_rd_qp_update(struct shca_qp *qp) __must_hold(&qp->transport->rd_lock)
 {
-	static atomic64_t last_life;
-	struct shca_rd *rd = to_rd(qp), *context, *next;
-	bool lived = rd->life;
+	static atomic64_t last_generation;
+	struct shca_rd *rd = to_rd(qp), *eec, *next;
+	bool was_in_use = rd->generation;
 
 	WRITE_ONCE(rd->qkey, qp->attr.qkey);
-	WRITE_ONCE(rd->rights, qp->attr.rights);
+	WRITE_ONCE(rd->access, qp->attr.access);
 	WRITE_ONCE(rd->open, shca_qp_receives(qp));
 
 	if (!rd->open) {
-		list_for_each_entry_safe(context, next, &rd->receivers, receivers) {
-			list_del_init(&context->receivers);
-			wake(context);
+		list_for_each_entry_safe(eec, next, &rd->receivers, receivers) {
+			list_del_init(&eec->receivers);
+			shca_rd_wake(eec);
 		}
 	}
 
 	if (qp->state == IB_QPS_RESET) {
-		WRITE_ONCE(rd->life, 0);
-		part(rd);
-		set_loan(rd, SHCA_AT_HOME);
-		return lived;
+		WRITE_ONCE(rd->generation, 0);
+		shca_rd_detach(rd);
+		shca_rd_set_loan(rd, SHCA_LOAN_NONE);
+		return was_in_use;
 	}
 
-	if (!lived)
-		WRITE_ONCE(rd->life, atomic64_inc_return(&last_life));
-	if (qp->state == IB_QPS_ERR && rd->loan == SHCA_IN_LINE) {
-		part(rd);
-		set_loan(rd, SHCA_AT_HOME);
-	} else if (qp->state == IB_QPS_ERR && rd->loan == SHCA_UNDER_WAY) {
-		set_loan(rd, SHCA_RECALLED);
-		wake(rd->partner);
+	if (!was_in_use)
+		WRITE_ONCE(rd->generation, atomic64_inc_return(&last_generation));
+	if (qp->state == IB_QPS_ERR && rd->loan == SHCA_LOAN_QUEUED) {
+		shca_rd_detach(rd);
+		shca_rd_set_loan(rd, SHCA_LOAN_NONE);
+	} else if (qp->state == IB_QPS_ERR && rd->loan == SHCA_LOAN_ACTIVE) {
+		shca_rd_set_loan(rd, SHCA_LOAN_RECALLED);
+		shca_rd_wake(rd->partner);
 	}
 	return false;
 }
@@ -183,27 +183,27 @@ bool shca_rd_take_recv(struct shca_qp *qp, struct shca_recv_wqe *wqe)
 	return taken;
 }
 
-static bool take_own_recv(struct shca_qp *qp)
+static bool shca_rd_take_own_recv(struct shca_qp *qp)
 {
 	return shca_rd_take_recv(qp, qp->recv_wqe);
 }
 
-static void follow_qp_state(struct shca_qp *qp)
+static void shca_rd_qp_state_changed(struct shca_qp *qp)
 {
 	bool in_use;
 
 	spin_lock_bh(&qp->transport->rd_lock);
-	in_use = update_qp(qp);
+	in_use = shca_rd_qp_update(qp);
 	spin_unlock_bh(&qp->transport->rd_lock);
 
 	if (in_use)
-		shca_brokers_synchronize();
+		shca_targets_synchronize();
 }
 
-static int begin_qp_run(struct shca_qp *qp, u32 events)
+static int shca_rd_qp_begin_run(struct shca_qp *qp, u32 events)
 {
 	if ((events & SHCA_QP_BROKEN) && shca_qp_receives(qp)) {
-		shca_qp_blame(qp, READ_ONCE(to_rd(qp)->broken_by), 0, NULL);
+		shca_qp_record_failure(qp, READ_ONCE(to_rd(qp)->broken_by), 0, NULL);
 		shca_qp_fail(qp, IB_EVENT_QP_FATAL);
 	}
 	return 0;
@@ -215,16 +215,16 @@ const struct shca_ext_ops shca_rd_qp_ops = {
 	.checked_as = IB_QPT_UD,
 	.no_requests = true,
 	.no_responses = true,
-	.begin_run = begin_qp_run,
-	.state_changed = follow_qp_state,
-	.run_requester = run_qp,
+	.begin_run = shca_rd_qp_begin_run,
+	.state_changed = shca_rd_qp_state_changed,
+	.run_requester = shca_rd_qp_run,
 	.holds_send_wqe = shca_rd_has_lent,
-	.take_recv = take_own_recv,
+	.take_recv = shca_rd_take_own_recv,
 };
 
 /* The side of a context. */
 
-static void update_context(struct shca_qp *qp) __must_hold(&qp->transport->rd_lock)
+static void shca_eec_update(struct shca_qp *qp) __must_hold(&qp->transport->rd_lock)
 {
 	const struct shca_outcome closed = { IB_WC_INV_EEC_STATE_ERR };
 	struct shca_rd *rd = to_rd(qp), *lender, *next;
@@ -234,27 +234,27 @@ static void update_context(struct shca_qp *qp) __must_hold(&qp->transport->rd_lo
 		return;
 
 	list_del_init(&rd->receivers);
-	list_for_each_entry_safe(lender, next, &rd->line, line)
-		give_back(lender, closed);
+	list_for_each_entry_safe(lender, next, &rd->waiters, waiters)
+		shca_rd_give_back(lender, closed);
 	if (qp->state == IB_QPS_RESET && rd->partner)
-		give_back(rd->partner, closed);
-	rd->out_of_step = false;
+		shca_rd_give_back(rd->partner, closed);
+	rd->needs_resync = false;
 }
 
-static void follow_context_state(struct shca_qp *qp)
+static void shca_eec_state_changed(struct shca_qp *qp)
 {
 	spin_lock_bh(&qp->transport->rd_lock);
-	update_context(qp);
+	shca_eec_update(qp);
 	spin_unlock_bh(&qp->transport->rd_lock);
-	shca_broker_follow_state(qp);
+	shca_target_follow_state(qp);
 }
 
-static bool is_idle(const struct shca_qp *qp)
+static bool shca_eec_is_idle(const struct shca_qp *qp)
 {
 	return qp->sq.tail == shca_sq_head(&qp->sq);
 }
 
-static void borrow(struct shca_qp *qp, struct shca_send_wqe *wqe, struct shca_rd *lender)
+static void shca_eec_borrow(struct shca_qp *qp, struct shca_send_wqe *wqe, struct shca_rd *lender)
 	__must_hold(&qp->transport->rd_lock)
 {
 	const struct shca_sq *sq = &lender->qp->sq;
@@ -264,31 +264,31 @@ static void borrow(struct shca_qp *qp, struct shca_send_wqe *wqe, struct shca_rd
 	if (wqe->to.qkey & SHCA_QKEY_OF_QP)
 		wqe->to.qkey = lender->qkey;
 
-	rd->sender = lender->qp->domain;
+	rd->sender = lender->qp->access_ctx;
 	rd->sender.pager = &qp->pager;
 	rd->sender_qpn = lender->qp->entry.id;
 	rd->partner = lender;
-	list_del_init(&lender->line);
-	set_loan(lender, SHCA_UNDER_WAY);
+	list_del_init(&lender->waiters);
+	shca_rd_set_loan(lender, SHCA_LOAN_ACTIVE);
 }
 
 /* False if there is nothing to send. A RESYNC keeps the addresses of the request before it. */
-static bool load(struct shca_qp *qp)
+static bool shca_eec_load_next(struct shca_qp *qp)
 {
 	struct shca_send_wqe *wqe = shca_sq_wqe(&qp->sq, qp->sq.head);
 	struct shca_rd *rd = to_rd(qp), *lender;
 
-	if (rd->out_of_step) {
+	if (rd->needs_resync) {
 		*wqe = (struct shca_send_wqe){
 			.opcode = (enum ib_wr_opcode)SHCA_WR_RESYNC,
 			.to = shca_sq_wqe(&qp->sq, qp->sq.head - 1)->to,
 		};
-		rd->out_of_step = false;
+		rd->needs_resync = false;
 	} else {
 		spin_lock(&qp->transport->rd_lock);
-		lender = list_first_entry_or_null(&rd->line, struct shca_rd, line);
+		lender = list_first_entry_or_null(&rd->waiters, struct shca_rd, waiters);
 		if (lender)
-			borrow(qp, wqe, lender);
+			shca_eec_borrow(qp, wqe, lender);
 		spin_unlock(&qp->transport->rd_lock);
 		if (!lender)
 			return false;
@@ -299,18 +299,18 @@ static bool load(struct shca_qp *qp)
 	return true;
 }
 
-static void shca_context_check(struct shca_qp *qp)
+static void shca_eec_check_loan(struct shca_qp *qp)
 {
 	struct shca_rd *lender;
 	bool wanted;
 
-	if (is_idle(qp) || !shca_qp_sends(qp) ||
+	if (shca_eec_is_idle(qp) || !shca_qp_sends(qp) ||
 	    shca_sq_wqe(&qp->sq, qp->sq.tail)->opcode == SHCA_WR_RESYNC)
 		return;
 
 	spin_lock(&qp->transport->rd_lock);
 	lender = to_rd(qp)->partner;
-	wanted = lender && lender->loan == SHCA_UNDER_WAY;
+	wanted = lender && lender->loan == SHCA_LOAN_ACTIVE;
 	spin_unlock(&qp->transport->rd_lock);
 	if (wanted)
 		return;
@@ -324,71 +324,71 @@ static void shca_context_check(struct shca_qp *qp)
  * Between two packets of a message the context keeps a receive request of an RD QP. If that QP
  * goes to Error, it wakes the context, which flushes the request and refuses the rest.
  */
-static void watch_receiver(struct shca_qp *qp)
+static void shca_eec_watch_receiver(struct shca_qp *qp)
 {
 	struct shca_rd *rd = to_rd(qp), *receiver = NULL;
 	bool open;
 
 	if (qp->has_recv_wqe) {
-		shca_broker_serve(qp, to_broker(qp)->number);
-		receiver = to_broker(qp)->rd_qp ? to_rd(to_broker(qp)->rd_qp) : NULL;
+		shca_target_select(qp, to_target(qp)->number);
+		receiver = to_target(qp)->rd_qp ? to_rd(to_target(qp)->rd_qp) : NULL;
 	}
 
 	spin_lock(&qp->transport->rd_lock);
 	list_del_init(&rd->receivers);
-	open = receiver && receiver->open && receiver->life == to_broker(qp)->life;
+	open = receiver && receiver->open && receiver->generation == to_target(qp)->generation;
 	if (open)
 		list_add(&rd->receivers, &receiver->receivers);
 	spin_unlock(&qp->transport->rd_lock);
 
 	if (qp->has_recv_wqe && !open) {
 		qp->resp.refusal = qp->resp.refusal ?: SHCA_NAK_INVALID_RD;
-		shca_broker_abort(qp);
+		shca_target_abort(qp);
 	}
 }
 
-static bool run_context(struct shca_qp *qp)
+static bool shca_eec_run(struct shca_qp *qp)
 {
-	watch_receiver(qp);
-	shca_context_check(qp);
-	if (is_idle(qp) && (qp->state != IB_QPS_RTS || !load(qp)))
+	shca_eec_watch_receiver(qp);
+	shca_eec_check_loan(qp);
+	if (shca_eec_is_idle(qp) && (qp->state != IB_QPS_RTS || !shca_eec_load_next(qp)))
 		return false;
-	return shca_requester_run(qp) || is_idle(qp);
+	return shca_requester_run(qp) || shca_eec_is_idle(qp);
 }
 
 /*
  * Packets of the request may still be about, so no later one may have their PSNs. And a responder
  * on this host has seen even the first that could not be sent.
  */
-static bool shca_context_give_up(struct shca_qp *qp, const struct shca_send_wqe *wqe)
+static bool shca_eec_abandon_send(struct shca_qp *qp, const struct shca_send_wqe *wqe)
 {
 	struct shca_requester *req = &qp->req;
 
 	if (wqe->opcode == SHCA_WR_RESYNC || wqe->status == IB_WC_RETRY_EXC_ERR)
 		return false;
 
-	to_rd(qp)->out_of_step = wqe->packets;
-	qp->doomed = false;
+	to_rd(qp)->needs_resync = wqe->packets;
+	qp->fault_injected = false;
 	shca_recovery_start_over(qp);
 	shca_requester_start(qp, req->sent_psn);
 	return true;
 }
 
-static void shca_context_complete(struct shca_qp *qp, enum ib_wc_status status)
+static void shca_eec_complete_send(struct shca_qp *qp, enum ib_wc_status status)
 {
 	struct shca_rd *rd = to_rd(qp);
 
 	spin_lock(&qp->transport->rd_lock);
 	rd->outcome.status = status;
-	if (status == IB_WC_WR_FLUSH_ERR && rd->partner && rd->partner->loan == SHCA_UNDER_WAY)
+	if (status == IB_WC_WR_FLUSH_ERR && rd->partner && rd->partner->loan == SHCA_LOAN_ACTIVE)
 		rd->outcome.status = IB_WC_INV_EEC_STATE_ERR;
 	if (rd->partner)
-		give_back(rd->partner, rd->outcome);
+		shca_rd_give_back(rd->partner, rd->outcome);
 	spin_unlock(&qp->transport->rd_lock);
 }
 
-static void address_request(const struct shca_qp *qp, const struct shca_recipient *to,
-			    struct shca_hdr *hdr)
+static void shca_eec_address_request(const struct shca_qp *qp, const struct shca_recipient *to,
+				     struct shca_hdr *hdr)
 {
 	hdr->dest_qpn = to->qpn;
 	hdr->qkey = to->qkey;
@@ -396,50 +396,50 @@ static void address_request(const struct shca_qp *qp, const struct shca_recipien
 }
 
 /* The RD QP does the RNR wait, so that the EE context can serve its other QPs meanwhile. */
-static void rnr_nak(struct shca_qp *qp, u8 syndrome)
+static void shca_eec_rnr_nak(struct shca_qp *qp, u8 syndrome)
 {
 	to_rd(qp)->outcome.rnr = syndrome;
 	shca_requester_fail(qp, IB_WC_RNR_RETRY_EXC_ERR);
 }
 
-static bool request_arrives(struct shca_qp *qp, const struct shca_hdr *hdr)
+static bool shca_eec_request_arrives(struct shca_qp *qp, const struct shca_hdr *hdr)
 {
-	to_broker(qp)->peer_qpn = hdr->src_qpn;
-	if (shca_hdr_op(hdr) != SHCA_OP_RESYNC || hdr->psn - qp->resp.psn > SHCA_MAX_WINDOW)
+	to_target(qp)->peer_qpn = hdr->src_qpn;
+	if (shca_hdr_op(hdr) != SHCA_OP_RESYNC || hdr->psn - qp->resp.psn > SHCA_MAX_CWND)
 		return false;
 
-	shca_broker_abort(qp);
+	shca_target_abort(qp);
 	shca_responder_resync(qp, hdr->psn);
 	return true;
 }
 
 /* The requester will give the message up, so no late copy of it may be executed. */
-static void request_refused(struct shca_qp *qp, u8 syndrome)
+static void shca_eec_request_refused(struct shca_qp *qp, u8 syndrome)
 {
 	if (syndrome == SHCA_NAK_SEQUENCE)
 		return;
 
 	qp->resp.refusal = syndrome;
-	shca_broker_abort(qp);
+	shca_target_abort(qp);
 }
 
-static void address_response(const struct shca_qp *qp, struct shca_hdr *hdr)
+static void shca_eec_address_response(const struct shca_qp *qp, struct shca_hdr *hdr)
 {
-	hdr->dest_qpn = to_broker(qp)->peer_qpn;
+	hdr->dest_qpn = to_target(qp)->peer_qpn;
 }
 
 const struct shca_ext_ops shca_eec_ops = {
 	SHCA_TARGET_OPS,
 	.checked_as = IB_QPT_RC,
 	.is_eec = true,
-	.state_changed = follow_context_state,
-	.run_requester = run_context,
-	.address_request = address_request,
-	.response_arrives = shca_context_check,
-	.rnr_nak = rnr_nak,
-	.absorb_send_error = shca_context_give_up,
-	.complete_send = shca_context_complete,
-	.request_arrives = request_arrives,
-	.request_refused = request_refused,
-	.address_response = address_response,
+	.state_changed = shca_eec_state_changed,
+	.run_requester = shca_eec_run,
+	.address_request = shca_eec_address_request,
+	.response_arrives = shca_eec_check_loan,
+	.rnr_nak = shca_eec_rnr_nak,
+	.absorb_send_error = shca_eec_abandon_send,
+	.complete_send = shca_eec_complete_send,
+	.request_arrives = shca_eec_request_arrives,
+	.request_refused = shca_eec_request_refused,
+	.address_response = shca_eec_address_response,
 };

@@ -11,11 +11,11 @@
 #include "transport/ext/target.h"
 
 enum shca_loan {
-	SHCA_AT_HOME,
-	SHCA_IN_LINE,
-	SHCA_UNDER_WAY,
-	SHCA_RECALLED,			/* under way, but no longer wanted */
-	SHCA_RETURNED,
+	SHCA_LOAN_NONE,
+	SHCA_LOAN_QUEUED,
+	SHCA_LOAN_ACTIVE,
+	SHCA_LOAN_RECALLED,		/* under way, but no longer wanted */
+	SHCA_LOAN_RETURNED,
 };
 
 /* What a context says of a request that it returns. */
@@ -30,7 +30,7 @@ struct shca_rd {
 	struct shca_qp *qp;
 
 	/* Under the transport's rd_lock. */
-	struct list_head line;		/* a context's, or a QP's place in one */
+	struct list_head waiters;	/* a context's, or a QP's place in one */
 	struct list_head receivers;	/* contexts with a QP's receives, or a place there */
 	struct shca_rd *partner;	/* the QP that a context sends for, or the reverse */
 	bool open;			/* a context takes requests, or a QP messages */
@@ -38,27 +38,27 @@ struct shca_rd {
 	struct shca_outcome outcome;	/* a context's owner notes its own there */
 
 	/* Of a QP, for contexts to read. A life is unique, and lasts from Init until Reset. */
-	u64 life;
+	u64 generation;
 	u32 qkey;
-	u32 rights;
+	u32 access;
 	enum shca_cause broken_by;
 
 	/* A context's own. */
-	struct shca_domain sender;	/* for the request under way */
+	struct shca_access_ctx sender;	/* for the request under way */
 	u32 sender_qpn;
-	bool out_of_step;
+	bool needs_resync;
 };
 
 /* The state of any XRC or RD QP. Each kind uses the parts that it needs. */
 struct shca_ext_state {
 	struct shca_ext ext;
-	struct shca_broker broker;	/* of an XRC target QP or an EE context */
+	struct shca_target target;	/* of an XRC target QP or an EE context */
 	struct shca_rd rd;		/* of an RD QP or an EE context */
 };
 
-static inline struct shca_broker *to_broker(const struct shca_qp *qp)
+static inline struct shca_target *to_target(const struct shca_qp *qp)
 {
-	return &container_of(qp->ext, struct shca_ext_state, ext)->broker;
+	return &container_of(qp->ext, struct shca_ext_state, ext)->target;
 }
 
 static inline struct shca_rd *to_rd(const struct shca_qp *qp)
@@ -66,7 +66,7 @@ static inline struct shca_rd *to_rd(const struct shca_qp *qp)
 	return &container_of(qp->ext, struct shca_ext_state, ext)->rd;
 }
 
-static inline bool shca_qp_is_context(const struct shca_qp *qp)
+static inline bool shca_qp_is_eec(const struct shca_qp *qp)
 {
 	return shca_ext(qp)->is_eec;
 }

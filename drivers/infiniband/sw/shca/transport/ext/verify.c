@@ -8,7 +8,7 @@
 #define SHORT_VERIFY	SZ_16K
 
 /* Goes on where the last call for the same request stopped. */
-static int hash_range(struct shca_qp *qp, const struct shca_hdr *hdr, u64 *hash)
+static int shca_verify_hash_range(struct shca_qp *qp, const struct shca_hdr *hdr, u64 *hash)
 {
 	struct shca_responder *resp = &qp->resp;
 	struct ib_sge range = shca_reth_sge(hdr);
@@ -16,16 +16,17 @@ static int hash_range(struct shca_qp *qp, const struct shca_hdr *hdr, u64 *hash)
 	struct shca_cursor cursor;
 	u32 end;
 
-	if (!shca_key_ok(&qp->domain, SHCA_ACCESS_REMOTE_VERIFY, hdr->rkey))
+	if (!shca_key_ok(&qp->access_ctx, SHCA_ACCESS_REMOTE_VERIFY, hdr->rkey))
 		return SHCA_NAK_ACCESS;
 
 	if (!resp->verifying || resp->hashed > range.length) {
 		resp->hashed = 0;
 		resp->crc = ~0;
 	}
-	end = min(range.length, resp->hashed + SHCA_TURN_BUDGET);
+	end = min(range.length, resp->hashed + SHCA_RUN_BUDGET);
 
-	shca_cursor_init(&cursor, &qp->domain, SHCA_ACCESS_REMOTE_VERIFY, &range, 1, resp->hashed);
+	shca_cursor_init(&cursor, &qp->access_ctx, SHCA_ACCESS_REMOTE_VERIFY, &range, 1,
+			 resp->hashed);
 	while (resp->hashed < end) {
 		u32 len = end - resp->hashed;
 		const void *bytes = shca_cursor_next(&cursor, &len);
@@ -41,7 +42,7 @@ static int hash_range(struct shca_qp *qp, const struct shca_hdr *hdr, u64 *hash)
 
 	*hash = ~resp->crc;
 	resp->verifying = placed == SHCA_PLACED && resp->hashed < range.length;
-	return resp->verifying ? SHCA_NOT_YET : shca_execute_result(qp, placed);
+	return resp->verifying ? SHCA_EXEC_LATER : shca_execute_result(qp, placed);
 }
 
 /* The only extended operation so far. All that came before it has been carried out. */
@@ -57,19 +58,19 @@ int shca_execute_verify(struct shca_qp *qp, struct shca_burst *burst, struct shc
 	    burst->length != (checks ? sizeof(expected) : 0) || hdr->dma_len > SHCA_MAX_VERIFY ||
 	    !shca_qp_allows(qp, IB_ACCESS_REMOTE_READ))
 		return SHCA_NAK_INVALID;
-	if (hdr->dma_len > SHORT_VERIFY && !burst->early)
-		return SHCA_NOT_YET;
+	if (hdr->dma_len > SHORT_VERIFY && !burst->was_queued)
+		return SHCA_EXEC_LATER;
 	if (checks && !burst->payload->read(burst->payload, &expected, sizeof(expected)))
-		return SHCA_VANISHED;
+		return SHCA_EXEC_IGNORED;
 
-	result = hash_range(qp, hdr, &hash);
+	result = shca_verify_hash_range(qp, hdr, &hash);
 	if (result)
 		return result;
 	if (checks)
-		return hash == be64_to_cpu(expected) ? SHCA_ACCEPTED : SHCA_NAK_OPERATION;
+		return hash == be64_to_cpu(expected) ? SHCA_EXEC_DONE : SHCA_NAK_OPERATION;
 
 	reply->atomic = true;
 	reply->original = hash;
 	shca_result_save(&qp->resp, hdr->psn, hash);
-	return SHCA_ACCEPTED;
+	return SHCA_EXEC_DONE;
 }

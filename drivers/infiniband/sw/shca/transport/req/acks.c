@@ -6,12 +6,12 @@
 #include "transport/req/timeout.h"
 #include "transport/state.h"
 
-static struct shca_send_wqe *oldest(struct shca_qp *qp)
+static struct shca_send_wqe *shca_req_oldest_wqe(struct shca_qp *qp)
 {
 	return shca_sq_wqe(&qp->sq, qp->sq.tail);
 }
 
-static void stop_sending(struct shca_qp *qp, const struct shca_send_wqe *wqe)
+static void shca_req_stop_sending(struct shca_qp *qp, const struct shca_send_wqe *wqe)
 {
 	bool remote = shca_wr_info(wqe->opcode)->replied || wqe->opcode == IB_WR_RDMA_WRITE ||
 		      wqe->opcode == IB_WR_RDMA_WRITE_WITH_IMM;
@@ -20,7 +20,7 @@ static void stop_sending(struct shca_qp *qp, const struct shca_send_wqe *wqe)
 	if (shca_ext(qp)->absorb_send_error && shca_ext(qp)->absorb_send_error(qp, wqe))
 		return;
 
-	shca_qp_blame(qp, SHCA_CAUSE_SEND, wqe->status, remote ? &memory : NULL);
+	shca_qp_record_failure(qp, SHCA_CAUSE_SEND, wqe->status, remote ? &memory : NULL);
 	shca_qp_set_state(qp, shca_qp_reliable(qp) ? IB_QPS_ERR : IB_QPS_SQE);
 }
 
@@ -28,11 +28,11 @@ static void stop_sending(struct shca_qp *qp, const struct shca_send_wqe *wqe)
 void shca_requester_retire(struct shca_qp *qp)
 {
 	while (shca_qp_sends(qp) && qp->sq.tail != qp->req.started) {
-		const struct shca_send_wqe *wqe = oldest(qp);
+		const struct shca_send_wqe *wqe = shca_req_oldest_wqe(qp);
 
 		/* The state changes first: a program may look at it on seeing the completion. */
 		if (wqe->status)
-			stop_sending(qp, wqe);
+			shca_req_stop_sending(qp, wqe);
 		else if (shca_psn_before(qp->req.acked, wqe->first_psn + wqe->packets))
 			return;
 
@@ -43,12 +43,12 @@ void shca_requester_retire(struct shca_qp *qp)
 
 void shca_requester_fail(struct shca_qp *qp, enum ib_wc_status status)
 {
-	oldest(qp)->status = status;
+	shca_req_oldest_wqe(qp)->status = status;
 	shca_requester_retire(qp);
 }
 
 /* Everything before @psn is done. */
-static void advance(struct shca_qp *qp, u32 psn)
+static void shca_req_advance(struct shca_qp *qp, u32 psn)
 {
 	struct shca_requester *req = &qp->req;
 	u64 now;
@@ -58,14 +58,14 @@ static void advance(struct shca_qp *qp, u32 psn)
 
 	now = shca_now(&qp->timers);
 	shca_timeout_answered(qp, now);
-	shca_window_acked(&req->window, psn - req->acked, psn, now);
+	shca_cwnd_acked(&req->cwnd, psn - req->acked, psn, now);
 	req->acked = psn;
 	if (shca_psn_before(req->next_psn, psn))
 		req->next_psn = psn;
 	req->rnr_retries = 0;
-	req->probed = false;
-	req->went_back = false;
-	req->not_ready = false;
+	req->tlp_sent = false;
+	req->in_go_back_n = false;
+	req->after_rnr_nak = false;
 
 	/* With nothing in flight, the next burst starts the timers. */
 	shca_timeout_stop(qp);
@@ -83,7 +83,7 @@ static void advance(struct shca_qp *qp, u32 psn)
  * An answer to @psn acknowledges all that came before, but cannot stand in for a
  * reply. False if it stopped short for that reason, or the QP failed.
  */
-static bool acknowledge(struct shca_qp *qp, u32 psn)
+static bool shca_req_acknowledge(struct shca_qp *qp, u32 psn)
 {
 	struct shca_requester *req = &qp->req;
 	u32 reach = psn;
@@ -99,7 +99,7 @@ static bool acknowledge(struct shca_qp *qp, u32 psn)
 		}
 	}
 
-	advance(qp, reach);
+	shca_req_advance(qp, reach);
 	return reach == psn && shca_qp_sends(qp);
 }
 
@@ -107,19 +107,19 @@ static bool acknowledge(struct shca_qp *qp, u32 psn)
  * Each probe draws an RNR NAK of its own, which must not use up a retry. Those arrive no further
  * apart than the probes left, and are ignored while we wait. So wait for at least as long.
  */
-static u64 rnr_wait_ns(const struct shca_qp *qp, u8 syndrome)
+static u64 shca_req_rnr_wait_ns(const struct shca_qp *qp, u8 syndrome)
 {
 	const struct shca_requester *req = &qp->req;
-	u64 spread = req->probed && req->waiting_since ?
+	u64 spread = req->tlp_sent && req->waiting_since ?
 		     shca_now(&qp->timers) - req->waiting_since : 0;
 
 	return max_t(u64, shca_rnr_wait_ns(syndrome), spread);
 }
 
-static void not_ready(struct shca_qp *qp, u8 syndrome)
+static void shca_req_handle_rnr_nak(struct shca_qp *qp, u8 syndrome)
 {
 	struct shca_requester *req = &qp->req;
-	u64 wait = rnr_wait_ns(qp, syndrome);
+	u64 wait = shca_req_rnr_wait_ns(qp, syndrome);
 
 	shca_count(qp->port, SHCA_RNR_NAK_RECEIVED, 1);
 	qp->stats.rnr_received++;
@@ -135,12 +135,12 @@ static void not_ready(struct shca_qp *qp, u8 syndrome)
 	}
 
 	shca_recovery_start_over(qp);
-	req->not_ready = true;
-	req->probed = false;
+	req->after_rnr_nak = true;
+	req->tlp_sent = false;
 	shca_timer_start(&qp->timers, SHCA_TIMER_RNR, wait);
 }
 
-static enum ib_wc_status nak_status(u8 syndrome)
+static enum ib_wc_status shca_req_nak_status(u8 syndrome)
 {
 	switch (syndrome) {
 	case SHCA_NAK_INVALID:
@@ -156,25 +156,25 @@ static enum ib_wc_status nak_status(u8 syndrome)
 	}
 }
 
-static void refused(struct shca_qp *qp, u8 syndrome)
+static void shca_req_handle_nak(struct shca_qp *qp, u8 syndrome)
 {
 	bool rnr = (syndrome & SHCA_SYNDROME_KIND) == SHCA_RNR_NAK;
 
 	if (!rnr && syndrome != SHCA_NAK_SEQUENCE) {
-		shca_requester_fail(qp, nak_status(syndrome));
-	} else if (qp->req.next_psn == qp->req.acked && qp->req.went_back) {
+		shca_requester_fail(qp, shca_req_nak_status(syndrome));
+	} else if (qp->req.next_psn == qp->req.acked && qp->req.in_go_back_n) {
 		/* We have sent nothing since going back, so this is news that we had. */
 		shca_drop(qp->port, SHCA_DROP_STALE_RESPONSE, 1);
 	} else if (rnr) {
-		not_ready(qp, syndrome);
+		shca_req_handle_rnr_nak(qp, syndrome);
 	} else {
 		shca_count(qp->port, SHCA_SEQ_NAK_RECEIVED, 1);
 		shca_recovery_handle(qp, SHCA_ON_SEQ_NAK);
 	}
 }
 
-static bool reply_fits(const struct shca_qp *qp, const struct shca_send_wqe *wqe,
-		       const struct shca_burst *burst)
+static bool shca_req_reply_fits(const struct shca_qp *qp, const struct shca_send_wqe *wqe,
+				const struct shca_burst *burst)
 {
 	u32 done = burst->hdr.psn - wqe->first_psn, mtu = qp->attr.mtu;
 	u32 left = wqe->opcode == IB_WR_RDMA_READ ? wqe->length - done * mtu : 0;
@@ -187,13 +187,13 @@ static bool reply_fits(const struct shca_qp *qp, const struct shca_send_wqe *wqe
 	       burst->length == min(left, burst->packets * mtu);
 }
 
-static enum shca_placed place_reply(struct shca_qp *qp, const struct shca_send_wqe *wqe,
-				    struct shca_burst *burst)
+static enum shca_placed shca_req_place_reply(struct shca_qp *qp, const struct shca_send_wqe *wqe,
+					     struct shca_burst *burst)
 {
 	struct shca_cursor cursor;
 	bool ok;
 
-	shca_cursor_init(&cursor, shca_send_domain(qp), IB_ACCESS_LOCAL_WRITE, wqe->sge,
+	shca_cursor_init(&cursor, shca_send_access_ctx(qp), IB_ACCESS_LOCAL_WRITE, wqe->sge,
 			 wqe->num_sge, (burst->hdr.psn - wqe->first_psn) * qp->attr.mtu);
 	if (!shca_wqe_has_result(wqe))
 		return shca_place(&cursor, burst, NULL);
@@ -203,18 +203,18 @@ static enum shca_placed place_reply(struct shca_qp *qp, const struct shca_send_w
 	return ok ? SHCA_PLACED : shca_not_placed(&cursor);
 }
 
-static void take_reply(struct shca_qp *qp, struct shca_burst *burst)
+static void shca_req_take_reply(struct shca_qp *qp, struct shca_burst *burst)
 {
 	u32 psn = burst->hdr.psn, end = psn + burst->packets;
 	struct shca_requester *req = &qp->req;
 	enum shca_placed placed;
 
-	if (!reply_fits(qp, oldest(qp), burst)) {
+	if (!shca_req_reply_fits(qp, shca_req_oldest_wqe(qp), burst)) {
 		shca_requester_fail(qp, IB_WC_BAD_RESP_ERR);
 		return;
 	}
 
-	placed = place_reply(qp, oldest(qp), burst);
+	placed = shca_req_place_reply(qp, shca_req_oldest_wqe(qp), burst);
 	if (placed == SHCA_PLACE_REFUSED) {
 		shca_requester_fail(qp, IB_WC_LOC_PROT_ERR);
 	} else if (placed == SHCA_PLACE_STALLED) {
@@ -225,22 +225,22 @@ static void take_reply(struct shca_qp *qp, struct shca_burst *burst)
 	if (placed != SHCA_PLACED)
 		return;
 
-	if (unlikely(oldest(qp)->opcode == IB_WR_FLUSH)) {
+	if (unlikely(shca_req_oldest_wqe(qp)->opcode == IB_WR_FLUSH)) {
 		req->standard_flush_works = !req->rxe_flush;
 		req->lost_flushes = 0;
 	}
 
 	for (; psn != end; psn++)
-		if (__test_and_clear_bit(psn % SHCA_MAX_WINDOW, req->read_ends) &&
+		if (__test_and_clear_bit(psn % SHCA_MAX_CWND, req->read_ends) &&
 		    shca_psn_before(psn, req->next_psn))
 			req->reads--;
-	advance(qp, end);
+	shca_req_advance(qp, end);
 	if (shca_hdr_flags(&burst->hdr) & SHCA_LAST)
 		shca_recovery_handle(qp, SHCA_ON_REPLY_END);
 }
 
 /* From an ACK of all that is done. */
-static void take_credits(struct shca_requester *req, u8 syndrome)
+static void shca_req_take_credits(struct shca_requester *req, u8 syndrome)
 {
 	u8 code = syndrome & SHCA_SYNDROME_CODE;
 
@@ -267,7 +267,7 @@ enum shca_verdict shca_requester_receive(struct shca_qp *qp, struct shca_burst *
 		return SHCA_DONE;
 	}
 	if (ack && end == req->acked) {
-		take_credits(req, hdr->syndrome);
+		shca_req_take_credits(req, hdr->syndrome);
 		return SHCA_DONE;
 	}
 	if (!shca_psn_after(end, req->acked) || shca_psn_after(end, req->sent_psn)) {
@@ -277,17 +277,17 @@ enum shca_verdict shca_requester_receive(struct shca_qp *qp, struct shca_burst *
 	if (shca_psn_before(hdr->psn, req->acked) && !shca_burst_skip(burst, req->acked - hdr->psn))
 		return SHCA_DONE;
 
-	if (!acknowledge(qp, ack ? end : hdr->psn)) {
-		if (shca_qp_sends(qp) && !req->went_back)
-			return SHCA_EARLY;
+	if (!shca_req_acknowledge(qp, ack ? end : hdr->psn)) {
+		if (shca_qp_sends(qp) && !req->in_go_back_n)
+			return SHCA_OUT_OF_ORDER;
 		shca_drop(qp->port, SHCA_DROP_AFTER_GAP, burst->packets);
 	} else if (reply) {
-		take_reply(qp, burst);
+		shca_req_take_reply(qp, burst);
 	} else if (ack) {
-		take_credits(req, hdr->syndrome);
+		shca_req_take_credits(req, hdr->syndrome);
 		shca_recovery_handle(qp, SHCA_ON_ACK);
 	} else {
-		refused(qp, hdr->syndrome);
+		shca_req_handle_nak(qp, hdr->syndrome);
 	}
 	return SHCA_DONE;
 }

@@ -4,94 +4,95 @@
 #include "transport/req/batch.h"
 #include "transport/req/chunk.h"
 
-struct train {
-	struct shca_train train;
+struct batch {
+	struct shca_batch batch;
 	struct shca_payload payload;
 	const struct shca_qp *qp;
-	const struct shca_lineup *lineup;
+	const struct shca_batch_wqes *wqes;
 	u32 opened;			/* requests */
 	struct shca_source source;	/* of the last of those */
 };
 
-static struct shca_send_wqe *request(const struct shca_qp *qp, const struct shca_lineup *lineup,
-				     u32 i)
+static struct shca_send_wqe *shca_batch_wqe(const struct shca_qp *qp,
+					    const struct shca_batch_wqes *wqes, u32 i)
 {
-	return shca_sq_wqe(&qp->sq, qp->req.next + lineup->places[i]);
+	return shca_sq_wqe(&qp->sq, qp->req.next + wqes->offsets[i]);
 }
 
-static u32 describe(const struct shca_train *inner, u32 i, struct shca_hdr *hdr)
+static u32 shca_batch_describe(const struct shca_batch *inner, u32 i, struct shca_hdr *hdr)
 {
-	const struct train *train = container_of(inner, struct train, train);
-	const struct shca_send_wqe *wqe = request(train->qp, train->lineup, i);
+	const struct batch *batch = container_of(inner, struct batch, batch);
+	const struct shca_send_wqe *wqe = shca_batch_wqe(batch->qp, batch->wqes, i);
 
-	hdr->opcode = train->qp->service | shca_wr_info(wqe->opcode)->operation;
-	shca_wqe_describe(train->qp, wqe, hdr);
+	hdr->opcode = batch->qp->service | shca_wr_info(wqe->opcode)->operation;
+	shca_wqe_describe(batch->qp, wqe, hdr);
 	return wqe->length;
 }
 
 /* A link reads packet by packet, so no read spans two requests. */
-static bool read_train(struct shca_payload *payload, void *to, u32 len)
+static bool shca_batch_read(struct shca_payload *payload, void *to, u32 len)
 {
-	struct train *train = container_of(payload, struct train, payload);
-	struct shca_source *source = &train->source;
+	struct batch *batch = container_of(payload, struct batch, payload);
+	struct shca_source *source = &batch->source;
 
 	if (!source->left) {
 		const struct shca_send_wqe *wqe;
 
-		wqe = request(train->qp, train->lineup, train->opened++);
-		shca_wqe_seek(train->qp, wqe, 0, &source->cursor);
+		wqe = shca_batch_wqe(batch->qp, batch->wqes, batch->opened++);
+		shca_wqe_seek(batch->qp, wqe, 0, &source->cursor);
 		shca_source_open(source, wqe->length);
 	}
 	return source->payload.read(&source->payload, to, len);
 }
 
-u32 shca_train_size(const struct shca_qp *qp)
+u32 shca_batch_size(const struct shca_qp *qp)
 {
-	if (qp->req.not_ready || shca_pacer_applies(qp, &qp->attr.av) || shca_injecting(qp->port))
+	if (qp->req.after_rnr_nak || shca_pacer_applies(qp, &qp->attr.av) ||
+	    shca_injecting(qp->port))
 		return 1;
-	return min(SHCA_TRAIN_LEN, qp->tx.burst_limit);
+	return min(SHCA_BATCH_LEN, qp->tx.burst_limit);
 }
 
-static void init_burst(struct shca_burst *burst, struct train *train)
+static void shca_batch_init_burst(struct shca_burst *burst, struct batch *batch)
 {
-	shca_burst_init(burst, train->qp, 0, request(train->qp, train->lineup, 0)->first_psn);
-	burst->mtu = describe(&train->train, 0, &burst->hdr);
+	shca_burst_init(burst, batch->qp, 0, shca_batch_wqe(batch->qp, batch->wqes, 0)->first_psn);
+	burst->mtu = shca_batch_describe(&batch->batch, 0, &burst->hdr);
 	burst->hdr.ack_req = true;
-	burst->train = &train->train;
-	burst->payload = &train->payload;
-	burst->packets = train->lineup->count;
-	burst->length = train->lineup->bytes;
+	burst->batch = &batch->batch;
+	burst->payload = &batch->payload;
+	burst->packets = batch->wqes->count;
+	burst->length = batch->wqes->bytes;
 }
 
-static void cut(const struct shca_qp *qp, struct shca_lineup *lineup, u32 count)
+static void shca_batch_cut(const struct shca_qp *qp, struct shca_batch_wqes *wqes, u32 count)
 {
-	while (lineup->count > count)
-		lineup->bytes -= request(qp, lineup, --lineup->count)->length;
+	while (wqes->count > count)
+		wqes->bytes -= shca_batch_wqe(qp, wqes, --wqes->count)->length;
 }
 
-void shca_train_send(struct shca_qp *qp, struct shca_lineup *lineup)
+void shca_batch_send(struct shca_qp *qp, struct shca_batch_wqes *wqes)
 {
 	struct shca_burst burst;
 
 	do {
-		struct train train = {
-			.train.describe = describe, .payload.read = read_train,
-			.qp = qp, .lineup = lineup,
+		struct batch batch = {
+			.batch.describe = shca_batch_describe, .payload.read = shca_batch_read,
+			.qp = qp, .wqes = wqes,
 		};
 		int err;
 
-		init_burst(&burst, &train);
+		shca_batch_init_burst(&burst, &batch);
 		err = shca_transmit(qp, &qp->attr.av, &burst);
-		shca_cursor_close(&train.source.cursor);
+		shca_cursor_close(&batch.source.cursor);
 		if (err != -EFAULT)
 			break;
 
 		/* The memory of one is not there. Those before it still go. */
-		if (train.source.cursor.stalled)
+		if (batch.source.cursor.stalled)
 			shca_count(qp->port, SHCA_PAGING_STALLS, 1);
 		else
-			request(qp, lineup, train.opened - 1)->status = IB_WC_LOC_PROT_ERR;
-		cut(qp, lineup, train.opened - 1);
-	} while (lineup->count && !burst.sent);
-	cut(qp, lineup, burst.sent);
+			shca_batch_wqe(qp, wqes, batch.opened - 1)->status = IB_WC_LOC_PROT_ERR;
+		shca_batch_cut(qp, wqes, batch.opened - 1);
+	} while (wqes->count && !burst.sent);
+	shca_batch_cut(qp, wqes, burst.sent);
 }

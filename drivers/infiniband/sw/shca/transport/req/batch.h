@@ -5,10 +5,10 @@
 
 #include "transport/qp.h"
 
-#define SHCA_TRAIN_LEN	64U
+#define SHCA_BATCH_LEN	64U
 
 /* Could it be part of one? Posters ask too, so @mtu is whichever they may read. */
-static inline bool shca_train_takes(const struct shca_qp *qp, const struct shca_send_wqe *wqe,
+static inline bool shca_batch_takes(const struct shca_qp *qp, const struct shca_send_wqe *wqe,
 				    u32 mtu)
 {
 	const struct shca_wr_info *info = shca_wr_info(wqe->opcode);
@@ -18,17 +18,17 @@ static inline bool shca_train_takes(const struct shca_qp *qp, const struct shca_
 }
 
 /* The requests of a train. Those that lie between them send nothing. */
-struct shca_lineup {
+struct shca_batch_wqes {
 	u32 count;
 	u32 bytes;
 	bool names_region;		/* one of them does, by its key */
-	u8 places[SHCA_TRAIN_LEN];	/* counted from the requester's next */
+	u8 offsets[SHCA_BATCH_LEN];	/* counted from the requester's next */
 };
 
 /* The most requests that may go in one now. */
-u32 shca_train_size(const struct shca_qp *qp);
+u32 shca_batch_size(const struct shca_qp *qp);
 
 /* Offers them to the link, and cuts @lineup down to those that it took. */
-void shca_train_send(struct shca_qp *qp, struct shca_lineup *lineup);
+void shca_batch_send(struct shca_qp *qp, struct shca_batch_wqes *wqes);
 
 #endif

@@ -5,39 +5,39 @@
 #include "transport/payload.h"
 #include "transport/req/chunk.h"
 
-void shca_piece_cut(const struct shca_qp *qp, struct shca_piece *piece, u32 limit)
+void shca_chunk_cut(const struct shca_qp *qp, struct shca_chunk *chunk, u32 limit)
 {
-	const struct shca_send_wqe *wqe = piece->wqe;
+	const struct shca_send_wqe *wqe = chunk->wqe;
 	const struct shca_wr_info *info = shca_wr_info(wqe->opcode);
-	u32 done = piece->psn - wqe->first_psn;
+	u32 done = chunk->psn - wqe->first_psn;
 
 	if (!info->replied) {
-		piece->packets = min(shca_burst_size(qp, qp->service | info->operation, done,
+		chunk->packets = min(shca_burst_size(qp, qp->service | info->operation, done,
 						     wqe->packets), limit);
 		return;
 	}
 
-	piece->packets = min(wqe->packets - done, limit);
-	for (u32 i = 0; i < min(piece->packets, qp->req.sent_psn - piece->psn); i++)
-		if (test_bit((piece->psn + i) % SHCA_MAX_WINDOW, qp->req.read_ends))
-			piece->packets = i + 1;
+	chunk->packets = min(wqe->packets - done, limit);
+	for (u32 i = 0; i < min(chunk->packets, qp->req.sent_psn - chunk->psn); i++)
+		if (test_bit((chunk->psn + i) % SHCA_MAX_CWND, qp->req.read_ends))
+			chunk->packets = i + 1;
 }
 
 /* A range check, since an old split may lie any distance behind. */
-static bool split_at_or_after(const struct shca_requester *req, u32 psn)
+static bool shca_chunk_split_at_or_after(const struct shca_requester *req, u32 psn)
 {
 	return req->split - psn < req->sent_psn - psn;
 }
 
 /* Once rdma_rxe has repeated the later part of a READ, it ignores requests for an earlier one. */
-bool shca_piece_must_wait(const struct shca_qp *qp, const struct shca_piece *piece)
+bool shca_chunk_must_wait(const struct shca_qp *qp, const struct shca_chunk *chunk)
 {
-	return piece->psn != qp->req.acked && split_at_or_after(&qp->req, piece->psn);
+	return chunk->psn != qp->req.acked && shca_chunk_split_at_or_after(&qp->req, chunk->psn);
 }
 
-static const struct shca_av *address_datagram(const struct shca_qp *qp,
-					      const struct shca_send_wqe *wqe,
-					      struct shca_hdr *hdr)
+static const struct shca_av *shca_chunk_address_datagram(const struct shca_qp *qp,
+							 const struct shca_send_wqe *wqe,
+							 struct shca_hdr *hdr)
 {
 	hdr->dest_qpn = wqe->ud.qpn;
 	hdr->qkey = wqe->ud.qkey & SHCA_QKEY_OF_QP ? qp->attr.qkey : wqe->ud.qkey;
@@ -88,83 +88,88 @@ void shca_wqe_seek(const struct shca_qp *qp, const struct shca_send_wqe *wqe, u3
 	if (wqe->flags & IB_SEND_INLINE)
 		shca_cursor_init_bytes(cursor, wqe->data + offset, wqe->length - offset);
 	else
-		shca_cursor_init(cursor, shca_send_domain(qp), 0, wqe->sge, wqe->num_sge, offset);
+		shca_cursor_init(cursor, shca_send_access_ctx(qp), 0, wqe->sge, wqe->num_sge,
+				 offset);
 }
 
 /* The payload is from @offset in the request's data. */
-static int send_burst(struct shca_qp *qp, struct shca_piece *piece, struct shca_burst *burst,
-		      u32 offset)
+static int shca_chunk_send_burst(struct shca_qp *qp, struct shca_chunk *chunk,
+				 struct shca_burst *burst, u32 offset)
 {
-	const struct shca_send_wqe *wqe = piece->wqe;
+	const struct shca_send_wqe *wqe = chunk->wqe;
 	const struct shca_av *av = &qp->attr.av;
 	struct shca_source source;
 	int err;
 
 	if (qp->service == IB_OPCODE_UD)
-		av = address_datagram(qp, wqe, &burst->hdr);
+		av = shca_chunk_address_datagram(qp, wqe, &burst->hdr);
 
 	shca_wqe_seek(qp, wqe, offset, &source.cursor);
 	err = shca_transmit_from(qp, av, burst, &source);
-	piece->bad_key = err == -EFAULT;
+	chunk->bad_key = err == -EFAULT;
 	return err ? 0 : shca_burst_cost(burst);
 }
 
-static void note_asked(struct shca_requester *req, struct shca_piece *piece)
+static void shca_chunk_note_reply_end(struct shca_requester *req, struct shca_chunk *chunk)
 {
-	u32 end = piece->psn + piece->packets;
+	u32 end = chunk->psn + chunk->packets;
 
-	piece->sent = piece->packets;
-	piece->new_end = !__test_and_set_bit((end - 1) % SHCA_MAX_WINDOW, req->read_ends);
-	if (piece->new_end && shca_psn_before(end, req->sent_psn) && !split_at_or_after(req, end))
+	chunk->sent = chunk->packets;
+	chunk->new_end = !__test_and_set_bit((end - 1) % SHCA_MAX_CWND, req->read_ends);
+	if (chunk->new_end && shca_psn_before(end, req->sent_psn) &&
+	    !shca_chunk_split_at_or_after(req, end))
 		req->split = end;
 }
 
 /* One packet, which asks for one or more. */
-static int send_replied(struct shca_qp *qp, struct shca_piece *piece, struct shca_burst *burst)
+static int shca_chunk_send_replied(struct shca_qp *qp, struct shca_chunk *chunk,
+				   struct shca_burst *burst)
 {
-	const struct shca_send_wqe *wqe = piece->wqe;
-	u32 offset = (piece->psn - wqe->first_psn) * qp->attr.mtu;
+	const struct shca_send_wqe *wqe = chunk->wqe;
+	u32 offset = (chunk->psn - wqe->first_psn) * qp->attr.mtu;
 	int cost;
 
 	shca_wqe_describe(qp, wqe, &burst->hdr);
 	burst->hdr.ack_req = true;
 	/* See shca_reply_say_queued(). */
-	burst->hdr.solicited = shca_psn_before(piece->psn, qp->req.sent_psn);
+	burst->hdr.solicited = shca_psn_before(chunk->psn, qp->req.sent_psn);
 	if (wqe->opcode == IB_WR_RDMA_READ) {
 		burst->hdr.va += offset;
-		burst->hdr.dma_len = min(wqe->length - offset, piece->packets * qp->attr.mtu);
+		burst->hdr.dma_len = min(wqe->length - offset, chunk->packets * qp->attr.mtu);
 	} else if (shca_wr_info(wqe->opcode)->carries_data) {
 		burst->length = SHCA_ATOMIC_LEN;
 	} else if (wqe->opcode == IB_WR_FLUSH) {
 		burst->rxe_flush = qp->req.rxe_flush;
 	}
 
-	cost = send_burst(qp, piece, burst, 0);
+	cost = shca_chunk_send_burst(qp, chunk, burst, 0);
 	if (burst->sent)
-		note_asked(&qp->req, piece);
+		shca_chunk_note_reply_end(&qp->req, chunk);
 	return cost;
 }
 
-static int send_data(struct shca_qp *qp, struct shca_piece *piece, struct shca_burst *burst)
+static int shca_chunk_send_data(struct shca_qp *qp, struct shca_chunk *chunk,
+				struct shca_burst *burst)
 {
-	u32 done = piece->psn - piece->wqe->first_psn;
+	u32 done = chunk->psn - chunk->wqe->first_psn;
 	int cost;
 
-	shca_burst_slice(burst, piece->wqe->length, done, piece->packets);
-	shca_wqe_describe(qp, piece->wqe, &burst->hdr);
-	piece->ack_req |= !!(shca_hdr_flags(&burst->hdr) & SHCA_LAST);
-	burst->hdr.ack_req = piece->ack_req && shca_qp_reliable(qp);
+	shca_burst_slice(burst, chunk->wqe->length, done, chunk->packets);
+	shca_wqe_describe(qp, chunk->wqe, &burst->hdr);
+	chunk->ack_req |= !!(shca_hdr_flags(&burst->hdr) & SHCA_LAST);
+	burst->hdr.ack_req = chunk->ack_req && shca_qp_reliable(qp);
 
-	cost = send_burst(qp, piece, burst, done * qp->attr.mtu);
-	piece->sent = burst->sent;
+	cost = shca_chunk_send_burst(qp, chunk, burst, done * qp->attr.mtu);
+	chunk->sent = burst->sent;
 	return cost;
 }
 
-int shca_piece_send(struct shca_qp *qp, struct shca_piece *piece)
+int shca_chunk_send(struct shca_qp *qp, struct shca_chunk *chunk)
 {
-	const struct shca_wr_info *info = shca_wr_info(piece->wqe->opcode);
+	const struct shca_wr_info *info = shca_wr_info(chunk->wqe->opcode);
 	struct shca_burst burst;
 
-	shca_burst_init(&burst, qp, shca_opcode_of(qp->service, info->operation), piece->psn);
-	return info->replied ? send_replied(qp, piece, &burst) : send_data(qp, piece, &burst);
+	shca_burst_init(&burst, qp, shca_opcode_of(qp->service, info->operation), chunk->psn);
+	return info->replied ? shca_chunk_send_replied(qp, chunk, &burst) :
+	       shca_chunk_send_data(qp, chunk, &burst);
 }

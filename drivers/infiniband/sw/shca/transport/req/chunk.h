@@ -5,7 +5,7 @@
 
 #include "transport/qp.h"
 
-struct shca_piece {
+struct shca_chunk {
 	struct shca_send_wqe *wqe;
 	u32 psn;
 	u32 packets;
@@ -18,13 +18,13 @@ struct shca_piece {
 };
 
 /* Sets piece->packets, to at most @limit. */
-void shca_piece_cut(const struct shca_qp *qp, struct shca_piece *piece, u32 limit);
+void shca_chunk_cut(const struct shca_qp *qp, struct shca_chunk *chunk, u32 limit);
 
 /* For one that asks for a reply: may it be the rest of a READ whose start has yet to arrive? */
-bool shca_piece_must_wait(const struct shca_qp *qp, const struct shca_piece *piece);
+bool shca_chunk_must_wait(const struct shca_qp *qp, const struct shca_chunk *chunk);
 
 /* Returns the cost, or 0 to stop. */
-int shca_piece_send(struct shca_qp *qp, struct shca_piece *piece);
+int shca_chunk_send(struct shca_qp *qp, struct shca_chunk *chunk);
 
 /* Fills in the fields that the opcode of @hdr has. */
 void shca_wqe_describe(const struct shca_qp *qp, const struct shca_send_wqe *wqe,

@@ -23,7 +23,7 @@ static inline bool shca_wr_allowed(const struct shca_qp *qp, u32 opcode)
 	const struct shca_wr_info *info = shca_wr_info(opcode);
 
 	return (info->services & SHCA_SERVICE_BIT(qp->service)) &&
-	       !(qp->domain.kernel ? info->user_only : info->kernel_only) &&
+	       !(qp->access_ctx.kernel ? info->user_only : info->kernel_only) &&
 	       (!shca_wr_verifies(opcode) || (qp->extensions & SHCA_EXT_VERIFY));
 }
 

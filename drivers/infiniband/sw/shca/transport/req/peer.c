@@ -9,7 +9,7 @@
 /* The longest wait halves each time that it has passed four times over, and this as well. */
 #define HALF_LIFE_NS		(64 * NSEC_PER_MSEC)
 
-#define PROBE_INTERVAL_NS	(6 * NSEC_PER_MSEC)
+#define TLP_INTERVAL_NS		(6 * NSEC_PER_MSEC)
 
 void shca_peers_init(struct shca_peers *peers)
 {
@@ -18,7 +18,7 @@ void shca_peers_init(struct shca_peers *peers)
 }
 
 /* The parts of @av that decide in which queues a packet waits. */
-static void make_key(struct shca_av *key, const struct shca_av *av)
+static void shca_peer_make_key(struct shca_av *key, const struct shca_av *av)
 {
 	memcpy(key, av, sizeof(*key));
 	memset(&key->sgid, 0, sizeof(key->sgid));
@@ -34,7 +34,7 @@ struct shca_peer *shca_peer_get(struct shca_peers *peers, const struct shca_av *
 	struct shca_av key;
 	u32 hash;
 
-	make_key(&key, av);
+	shca_peer_make_key(&key, av);
 	hash = jhash(&key, sizeof(key), 0);
 
 	guard(mutex)(&peers->lock);
@@ -93,14 +93,14 @@ void shca_peer_note_wait(struct shca_peer *peer, u64 wait, u64 now)
 	WRITE_ONCE(peer->longest_at, now);
 }
 
-bool shca_peer_take_probe(struct shca_peer *peer, u64 now)
+bool shca_peer_claim_tlp(struct shca_peer *peer, u64 now)
 {
-	u64 probed_at = READ_ONCE(peer->probed_at);
+	u64 tlp_at = READ_ONCE(peer->tlp_at);
 
-	if (shca_peer_is_shared(peer) && READ_ONCE(peer->heard_at) <= probed_at &&
-	    now < probed_at + PROBE_INTERVAL_NS)
+	if (shca_peer_is_shared(peer) && READ_ONCE(peer->heard_at) <= tlp_at &&
+	    now < tlp_at + TLP_INTERVAL_NS)
 		return false;
 
-	WRITE_ONCE(peer->probed_at, now);
+	WRITE_ONCE(peer->tlp_at, now);
 	return true;
 }

@@ -19,7 +19,7 @@ struct shca_peer {
 
 	/* Times are in nanoseconds. These are hints, which any of the QPs writes with no lock. */
 	u64 heard_at;			/* when a packet last showed that the peer is at work */
-	u64 probed_at;
+	u64 tlp_at;
 	u64 longest_wait;		/* for an answer that was not asked for twice */
 	u64 longest_at;			/* when that answer came */
 };
@@ -46,6 +46,6 @@ void shca_peer_note_wait(struct shca_peer *peer, u64 wait, u64 now);
 u64 shca_peer_longest_wait(const struct shca_peer *peer, u64 now);
 
 /* While the peer is silent, one QP at a time probes it for all. True if this is that one. */
-bool shca_peer_take_probe(struct shca_peer *peer, u64 now);
+bool shca_peer_claim_tlp(struct shca_peer *peer, u64 now);
 
 #endif

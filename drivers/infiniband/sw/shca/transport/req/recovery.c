@@ -15,22 +15,22 @@
 #define FULL_TRUST		2
 
 /* Then it gets another chance to show that it does. */
-#define LOSSES_TO_GO_BACK	32
+#define GO_BACK_N_LOSSES	32
 
 #define FLUSHES_TO_DOUBT	3
 
-static struct shca_send_wqe *oldest(const struct shca_qp *qp)
+static struct shca_send_wqe *shca_recovery_oldest_wqe(const struct shca_qp *qp)
 {
 	return shca_sq_wqe(&qp->sq, qp->sq.tail);
 }
 
-static bool is_probing(const struct shca_recovery *recovery)
+static bool shca_recovery_in_tlp(const struct shca_recovery *recovery)
 {
 	return recovery->state == SHCA_RECOVERY_TLP || recovery->state == SHCA_RECOVERY_TLP_SPLIT;
 }
 
 /* The time counts from when packets leave again, which a full queue can delay. */
-static bool use_retry(struct shca_qp *qp)
+static bool shca_recovery_use_retry(struct shca_qp *qp)
 {
 	shca_timeout_stop(qp);
 	if (qp->req.retries++ < qp->attr.retry_cnt)
@@ -46,16 +46,16 @@ static bool use_retry(struct shca_qp *qp)
 	return false;
 }
 
-static void cut_window(struct shca_qp *qp, enum shca_loss loss)
+static void shca_recovery_cut_cwnd(struct shca_qp *qp, enum shca_loss loss)
 {
-	shca_window_lost(&qp->req.window, loss, shca_now(&qp->timers));
+	shca_cwnd_lost(&qp->req.cwnd, loss, shca_now(&qp->timers));
 }
 
 /*
  * rdma_rxe drops a FLUSH that has the standard ICRC, and nothing tells us who the peer is. So once
  * too many in a row have gone unanswered to blame chance, try each kind in turn.
  */
-static void suspect_flush_icrc(struct shca_qp *qp)
+static void shca_recovery_suspect_flush_icrc(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
 
@@ -69,41 +69,42 @@ static void suspect_flush_icrc(struct shca_qp *qp)
 }
 
 /* The peer may have dropped the oldest packet for its ICRC, so see to that. */
-static void suspect_icrc(struct shca_qp *qp)
+static void shca_recovery_suspect_icrc(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
 
-	if (oldest(qp)->opcode == IB_WR_FLUSH)
-		suspect_flush_icrc(qp);
-	else if (!shca_wqe_is_replied(oldest(qp)) && !is_probing(&req->recovery))
+	if (shca_recovery_oldest_wqe(qp)->opcode == IB_WR_FLUSH)
+		shca_recovery_suspect_flush_icrc(qp);
+	else if (!shca_wqe_is_replied(shca_recovery_oldest_wqe(qp)) &&
+		 !shca_recovery_in_tlp(&req->recovery))
 		shca_transmit_lost(qp, req->acked, req->sent_psn);
 }
 
-static void go_back(struct shca_qp *qp)
+static void shca_recovery_go_back_n(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
 
 	req->next = qp->sq.tail;
 	req->next_psn = req->acked;
 	req->reads = 0;
-	req->went_back = true;
+	req->in_go_back_n = true;
 	req->paging = false;
 	req->recovery.state = SHCA_RECOVERY_OPEN;
-	shca_early_clear(&req->early);
+	shca_ooo_clear(&req->ooo);
 	shca_timer_stop(&qp->timers, SHCA_TIMER_RESPONSE_GAP);
 	shca_timeout_stop(qp);
 }
 
 void shca_recovery_start_over(struct shca_qp *qp)
 {
-	go_back(qp);
+	shca_recovery_go_back_n(qp);
 	qp->req.retries = 0;
 	qp->req.waiting_since = 0;
-	qp->req.window.timed_since = 0;
+	qp->req.cwnd.timed_since = 0;
 }
 
 /* Starts a step that resends the oldest @packets in flight. */
-static void start_step(struct shca_qp *qp, u32 packets, enum shca_step_reach reach)
+static void shca_recovery_start_step(struct shca_qp *qp, u32 packets, enum shca_step_reach reach)
 {
 	struct shca_requester *req = &qp->req;
 
@@ -115,42 +116,42 @@ static void start_step(struct shca_qp *qp, u32 packets, enum shca_step_reach rea
 		.index = qp->sq.tail,
 		.reach = reach,
 	};
-	shca_timer_stop(&qp->timers, SHCA_TIMER_PROBE);
+	shca_timer_stop(&qp->timers, SHCA_TIMER_TLP);
 }
 
-static void begin_repair(struct shca_qp *qp, enum shca_recovery_state state)
+static void shca_recovery_begin_repair(struct shca_qp *qp, enum shca_recovery_state state)
 {
 	struct shca_recovery *recovery = &qp->req.recovery;
 
 	/* One cut of cwnd answers all the losses among the packets that were in flight. */
 	if (!shca_recovery_is_repairing(recovery)) {
 		recovery->repair = (struct shca_repair){};
-		cut_window(qp, SHCA_LOSS_SINGLE);
+		shca_recovery_cut_cwnd(qp, SHCA_LOSS_SINGLE);
 	}
 	recovery->state = state;
 	recovery->repair.resent = qp->req.acked;
 }
 
-static void weigh_loss(struct shca_qp *qp, u32 packets)
+static void shca_recovery_weigh_loss(struct shca_qp *qp, u32 packets)
 {
 	struct shca_repair *repair = &qp->req.recovery.repair;
 
 	if (!repair->cwnd_cut_twice && (packets >= HEAVY_LOSS || repair->gaps >= HEAVY_LOSS)) {
 		repair->cwnd_cut_twice = true;
-		cut_window(qp, SHCA_LOSS_HEAVY);
+		shca_recovery_cut_cwnd(qp, SHCA_LOSS_HEAVY);
 	}
 }
 
-static void update_trust(s8 *trust, bool kept)
+static void shca_recovery_update_trust(s8 *trust, bool kept)
 {
 	if (kept)
 		*trust = FULL_TRUST;
 	else
-		*trust = *trust > 0 ? *trust - 1 : -LOSSES_TO_GO_BACK;
+		*trust = *trust > 0 ? *trust - 1 : -GO_BACK_N_LOSSES;
 }
 
 /* A QP with no ACK timeout sends no TLP, and a repair can need one. Go-back-N does not. */
-static bool may_repair(struct shca_qp *qp, s8 *trust)
+static bool shca_recovery_may_repair(struct shca_qp *qp, s8 *trust)
 {
 	if (*trust >= 0)
 		return qp->attr.timeout;
@@ -159,25 +160,25 @@ static bool may_repair(struct shca_qp *qp, s8 *trust)
 	return false;
 }
 
-static void give_up_repair(struct shca_qp *qp)
+static void shca_recovery_give_up_repair(struct shca_qp *qp)
 {
-	cut_window(qp, SHCA_LOSS_HEAVY);
-	go_back(qp);
+	shca_recovery_cut_cwnd(qp, SHCA_LOSS_HEAVY);
+	shca_recovery_go_back_n(qp);
 }
 
-static void first_request_step(struct shca_qp *qp, enum shca_recovery_state state)
+static void shca_recovery_first_request_step(struct shca_qp *qp, enum shca_recovery_state state)
 {
-	if (may_repair(qp, &qp->req.recovery.request_trust)) {
-		begin_repair(qp, state);
-		start_step(qp, 1, SHCA_STEP_WHOLE_READS);
+	if (shca_recovery_may_repair(qp, &qp->req.recovery.request_trust)) {
+		shca_recovery_begin_repair(qp, state);
+		shca_recovery_start_step(qp, 1, SHCA_STEP_WHOLE_READS);
 	} else {
-		give_up_repair(qp);
+		shca_recovery_give_up_repair(qp);
 	}
-	suspect_icrc(qp);
+	shca_recovery_suspect_icrc(qp);
 }
 
 /* With many gaps, at one round trip each, doubling is quicker than finding each gap. */
-static void next_request_step(struct shca_qp *qp)
+static void shca_recovery_next_request_step(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
 	struct shca_recovery *recovery = &req->recovery;
@@ -193,19 +194,19 @@ static void next_request_step(struct shca_qp *qp)
 		packets = 2 * (recovery->step.until - recovery->step.from);
 	}
 
-	weigh_loss(qp, packets);
-	start_step(qp, min(packets, req->window.size), SHCA_STEP_WHOLE_READS);
+	shca_recovery_weigh_loss(qp, packets);
+	shca_recovery_start_step(qp, min(packets, req->cwnd.size), SHCA_STEP_WHOLE_READS);
 }
 
 /* The resent packet has arrived and nothing after it, so the whole tail was lost. */
-static void repair_tail(struct shca_qp *qp)
+static void shca_recovery_repair_tail(struct shca_qp *qp)
 {
-	first_request_step(qp, SHCA_RECOVERY_DOUBLING);
+	shca_recovery_first_request_step(qp, SHCA_RECOVERY_DOUBLING);
 	qp->req.recovery.repair.nak_pending = true;
 }
 
 /* A step need not resend what has been acknowledged meanwhile. */
-static void skip_acked(struct shca_requester *req)
+static void shca_recovery_skip_acked(struct shca_requester *req)
 {
 	struct shca_recovery_step *step = &req->recovery.step;
 
@@ -213,130 +214,131 @@ static void skip_acked(struct shca_requester *req)
 		step->next = shca_psn_before(req->acked, step->until) ? req->acked : step->until;
 }
 
-static void cancel_tlp(struct shca_qp *qp)
+static void shca_recovery_cancel_tlp(struct shca_qp *qp)
 {
 	qp->req.recovery.state = SHCA_RECOVERY_OPEN;
 }
 
 /* Progress that ends exactly at the TLP, with more in flight, leaves the question open. */
-static void tlp_progress(struct shca_qp *qp)
+static void shca_recovery_tlp_progress(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
 
-	skip_acked(req);
+	shca_recovery_skip_acked(req);
 	if (req->acked != req->recovery.step.until || req->acked == req->next_psn)
-		cancel_tlp(qp);
+		shca_recovery_cancel_tlp(qp);
 }
 
-static void repair_progress(struct shca_qp *qp)
+static void shca_recovery_repair_progress(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
 	struct shca_recovery *recovery = &req->recovery;
 
 	recovery->repair.peer_kept |= shca_psn_after(req->acked, recovery->repair.resent);
-	skip_acked(req);
+	shca_recovery_skip_acked(req);
 	if (req->acked != req->next_psn)
 		return;
 
 	if (recovery->repair.got_seq_nak)
-		update_trust(&recovery->request_trust, recovery->repair.peer_kept);
+		shca_recovery_update_trust(&recovery->request_trust, recovery->repair.peer_kept);
 	else if (recovery->state == SHCA_RECOVERY_RESPONSE)
-		update_trust(&recovery->response_trust, true);
+		shca_recovery_update_trust(&recovery->response_trust, true);
 	recovery->state = SHCA_RECOVERY_OPEN;
 }
 
 /* An ACK is sent after all else that the responder has, so the next packet is missing too. */
-static void infer_next_gap(struct shca_qp *qp)
+static void shca_recovery_infer_next_gap(struct shca_qp *qp)
 {
-	next_request_step(qp);
+	shca_recovery_next_request_step(qp);
 	qp->req.recovery.repair.nak_pending = true;
 }
 
 /* Responses to requests that the peer had kept may follow a reply, unless the gap goes on. */
-static void infer_if_same_gap(struct shca_qp *qp)
+static void shca_recovery_infer_if_same_gap(struct shca_qp *qp)
 {
 	if (qp->req.acked == qp->req.recovery.step.until)
-		infer_next_gap(qp);
+		shca_recovery_infer_next_gap(qp);
 }
 
-static void note_nak(struct shca_repair *repair)
+static void shca_recovery_note_nak(struct shca_repair *repair)
 {
 	repair->nak_pending = false;
 	repair->got_seq_nak = true;
 }
 
-static void first_nak(struct shca_qp *qp)
+static void shca_recovery_first_nak(struct shca_qp *qp)
 {
-	if (!use_retry(qp))
+	if (!shca_recovery_use_retry(qp))
 		return;
 
-	first_request_step(qp, SHCA_RECOVERY_REQUEST);
-	note_nak(&qp->req.recovery.repair);
+	shca_recovery_first_request_step(qp, SHCA_RECOVERY_REQUEST);
+	shca_recovery_note_nak(&qp->req.recovery.repair);
 }
 
-static void later_nak(struct shca_qp *qp)
+static void shca_recovery_later_nak(struct shca_qp *qp)
 {
 	struct shca_recovery *recovery = &qp->req.recovery;
 
 	if (!recovery->repair.nak_pending || recovery->step.from != qp->req.acked) {
-		if (!use_retry(qp))
+		if (!shca_recovery_use_retry(qp))
 			return;
-		next_request_step(qp);
+		shca_recovery_next_request_step(qp);
 	}
-	note_nak(&recovery->repair);
+	shca_recovery_note_nak(&recovery->repair);
 }
 
 /* How many packets are missing before the first out-of-order response. */
-static u32 gap_length(const struct shca_requester *req)
+static u32 shca_recovery_gap_length(const struct shca_requester *req)
 {
-	const struct shca_hdr *hdr = &shca_early_first(&req->early)->burst.hdr;
+	const struct shca_hdr *hdr = &shca_ooo_first(&req->ooo)->burst.hdr;
 	bool ack = shca_hdr_op(hdr) == SHCA_OP_ACK &&
 		   (hdr->syndrome & SHCA_SYNDROME_KIND) == SHCA_ACK;
 
 	return hdr->psn + ack - req->acked;
 }
 
-static void response_step(struct shca_qp *qp)
+static void shca_recovery_response_step(struct shca_qp *qp)
 {
-	weigh_loss(qp, gap_length(&qp->req));
-	start_step(qp, gap_length(&qp->req), SHCA_STEP_RANGE);
+	shca_recovery_weigh_loss(qp, shca_recovery_gap_length(&qp->req));
+	shca_recovery_start_step(qp, shca_recovery_gap_length(&qp->req), SHCA_STEP_RANGE);
 }
 
-static void first_gap(struct shca_qp *qp)
+static void shca_recovery_first_gap(struct shca_qp *qp)
 {
 	shca_count(qp->port, SHCA_IMPLIED_NAK, 1);
-	if (!use_retry(qp))
+	if (!shca_recovery_use_retry(qp))
 		return;
 
-	if (qp->req.early.packets && may_repair(qp, &qp->req.recovery.response_trust)) {
-		begin_repair(qp, SHCA_RECOVERY_RESPONSE);
-		response_step(qp);
+	if (qp->req.ooo.packets && shca_recovery_may_repair(qp, &qp->req.recovery.response_trust)) {
+		shca_recovery_begin_repair(qp, SHCA_RECOVERY_RESPONSE);
+		shca_recovery_response_step(qp);
 	} else {
-		give_up_repair(qp);
+		shca_recovery_give_up_repair(qp);
 	}
 }
 
-static void later_gap(struct shca_qp *qp)
+static void shca_recovery_later_gap(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
 	struct shca_recovery *recovery = &req->recovery;
 
 	/* The present step has asked for this gap, and nothing shows that it was lost again. */
 	if (shca_psn_before(req->acked, recovery->step.until) &&
-	    (!req->early.packets || gap_length(req) >= recovery->step.until - req->acked))
+	    (!req->ooo.packets ||
+	     shca_recovery_gap_length(req) >= recovery->step.until - req->acked))
 		return;
 
 	shca_count(qp->port, SHCA_IMPLIED_NAK, 1);
-	if (!use_retry(qp))
+	if (!shca_recovery_use_retry(qp))
 		return;
-	if (!req->early.packets) {
-		give_up_repair(qp);
+	if (!req->ooo.packets) {
+		shca_recovery_give_up_repair(qp);
 		return;
 	}
 
 	if (recovery->repair.gaps < HEAVY_LOSS)
 		recovery->repair.gaps++;
-	response_step(qp);
+	shca_recovery_response_step(qp);
 }
 
 /*
@@ -344,75 +346,75 @@ static void later_gap(struct shca_qp *qp)
  * lost. It also resends the newest, which draws a NAK for any gap before it. Neither does harm if
  * the peer was only slow.
  */
-static void send_tlp(struct shca_qp *qp)
+static void shca_recovery_send_tlp(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
 	bool newest_too = req->recovery.request_trust >= 0 && req->next_psn - req->acked > 1;
 
-	shca_window_probed(&req->window);
-	if (!is_probing(&req->recovery))
+	shca_cwnd_back_off_tlp(&req->cwnd);
+	if (!shca_recovery_in_tlp(&req->recovery))
 		req->recovery.state = SHCA_RECOVERY_TLP;
-	start_step(qp, 1, newest_too ? SHCA_STEP_AND_NEWEST : SHCA_STEP_RANGE);
-	suspect_icrc(qp);
+	shca_recovery_start_step(qp, 1, newest_too ? SHCA_STEP_AND_NEWEST : SHCA_STEP_RANGE);
+	shca_recovery_suspect_icrc(qp);
 }
 
-static void tlp_silence(struct shca_qp *qp)
+static void shca_recovery_tlp_silence(struct shca_qp *qp)
 {
 	if (qp->req.acked == qp->req.recovery.step.until)
-		repair_tail(qp);
+		shca_recovery_repair_tail(qp);
 	else
-		send_tlp(qp);
+		shca_recovery_send_tlp(qp);
 }
 
-static void ask_for_gap_again(struct shca_qp *qp)
+static void shca_recovery_ask_for_gap_again(struct shca_qp *qp)
 {
-	shca_window_probed(&qp->req.window);
-	start_step(qp, gap_length(&qp->req), SHCA_STEP_RANGE);
+	shca_cwnd_back_off_tlp(&qp->req.cwnd);
+	shca_recovery_start_step(qp, shca_recovery_gap_length(&qp->req), SHCA_STEP_RANGE);
 }
 
-static void request_silence(struct shca_qp *qp)
+static void shca_recovery_request_silence(struct shca_qp *qp)
 {
-	if (qp->req.early.packets) {
-		ask_for_gap_again(qp);
+	if (qp->req.ooo.packets) {
+		shca_recovery_ask_for_gap_again(qp);
 		return;
 	}
 
-	shca_window_probed(&qp->req.window);
-	start_step(qp, 1, SHCA_STEP_WHOLE_READS);
+	shca_cwnd_back_off_tlp(&qp->req.cwnd);
+	shca_recovery_start_step(qp, 1, SHCA_STEP_WHOLE_READS);
 	qp->req.recovery.state = SHCA_RECOVERY_DOUBLING;
-	suspect_icrc(qp);
+	shca_recovery_suspect_icrc(qp);
 }
 
-static void response_silence(struct shca_qp *qp)
+static void shca_recovery_response_silence(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
 
-	if (req->early.packets) {
-		ask_for_gap_again(qp);
+	if (req->ooo.packets) {
+		shca_recovery_ask_for_gap_again(qp);
 	} else if (shca_psn_before(req->acked, req->recovery.step.until)) {
-		send_tlp(qp);
+		shca_recovery_send_tlp(qp);
 	} else {
 		/* The responder has dropped the responses that it had queued after the gap. */
-		update_trust(&req->recovery.response_trust, false);
-		repair_tail(qp);
+		shca_recovery_update_trust(&req->recovery.response_trust, false);
+		shca_recovery_repair_tail(qp);
 	}
 }
 
-static void ack_timeout(struct shca_qp *qp)
+static void shca_recovery_ack_timeout(struct shca_qp *qp)
 {
 	shca_count(qp->port, SHCA_ACK_TIMEOUT, 1);
-	if (!use_retry(qp))
+	if (!shca_recovery_use_retry(qp))
 		return;
 
 	/* Where the RTT is longer than the ACK timeout, a timeout is no sign of loss yet. */
-	if (qp->req.retries * shca_timeout_ns(qp) < 2 * qp->req.window.round_trip) {
+	if (qp->req.retries * shca_timeout_ns(qp) < 2 * qp->req.cwnd.srtt) {
 		shca_recovery_handle(qp, SHCA_ON_TLP_TIMER);
 		return;
 	}
 
-	cut_window(qp, SHCA_LOSS_SILENCE);
-	go_back(qp);
-	suspect_icrc(qp);
+	shca_recovery_cut_cwnd(qp, SHCA_LOSS_SILENCE);
+	shca_recovery_go_back_n(qp);
+	shca_recovery_suspect_icrc(qp);
 }
 
 /*
@@ -425,63 +427,63 @@ static void ack_timeout(struct shca_qp *qp)
  */
 static void (*const actions[SHCA_RECOVERY_STATES][SHCA_RECOVERY_EVENTS])(struct shca_qp *qp) = {
 	[SHCA_RECOVERY_OPEN] = {
-		[SHCA_ON_SEQ_NAK]	= first_nak,		/* REQUEST, GBN */
-		[SHCA_ON_RESPONSE_GAP]	= first_gap,		/* RESPONSE, GBN */
-		[SHCA_ON_TLP_TIMER]	= send_tlp,		/* TLP */
-		[SHCA_ON_ACK_TIMER]	= ack_timeout,		/* GBN, or as the TLP timer */
+		[SHCA_ON_SEQ_NAK]	= shca_recovery_first_nak,		/* REQUEST, GBN */
+		[SHCA_ON_RESPONSE_GAP]	= shca_recovery_first_gap,		/* RESPONSE, GBN */
+		[SHCA_ON_TLP_TIMER]	= shca_recovery_send_tlp,		/* TLP */
+		[SHCA_ON_ACK_TIMER]	= shca_recovery_ack_timeout,		/* GBN, or as the TLP timer */
 	},
 	[SHCA_RECOVERY_TLP] = {
-		[SHCA_ON_PROGRESS]	= tlp_progress,		/* OPEN */
-		[SHCA_ON_SEQ_NAK]	= first_nak,		/* REQUEST, GBN */
-		[SHCA_ON_RESPONSE_GAP]	= first_gap,		/* RESPONSE, GBN */
-		[SHCA_ON_TLP_TIMER]	= tlp_silence,		/* DOUBLING, GBN */
-		[SHCA_ON_ACK_TIMER]	= ack_timeout,		/* GBN, or as the TLP timer */
-		[SHCA_ON_QUEUED_NOTICE]	= cancel_tlp,		/* OPEN */
+		[SHCA_ON_PROGRESS]	= shca_recovery_tlp_progress,		/* OPEN */
+		[SHCA_ON_SEQ_NAK]	= shca_recovery_first_nak,		/* REQUEST, GBN */
+		[SHCA_ON_RESPONSE_GAP]	= shca_recovery_first_gap,		/* RESPONSE, GBN */
+		[SHCA_ON_TLP_TIMER]	= shca_recovery_tlp_silence,		/* DOUBLING, GBN */
+		[SHCA_ON_ACK_TIMER]	= shca_recovery_ack_timeout,		/* GBN, or as the TLP timer */
+		[SHCA_ON_QUEUED_NOTICE]	= shca_recovery_cancel_tlp,		/* OPEN */
 	},
 	[SHCA_RECOVERY_TLP_SPLIT] = {
-		[SHCA_ON_PROGRESS]	= tlp_progress,		/* OPEN */
-		[SHCA_ON_ACK]		= repair_tail,		/* DOUBLING, GBN */
-		[SHCA_ON_REPLY_END]	= repair_tail,		/* DOUBLING, GBN */
-		[SHCA_ON_SEQ_NAK]	= first_nak,		/* REQUEST, GBN */
-		[SHCA_ON_RESPONSE_GAP]	= first_gap,		/* RESPONSE, GBN */
-		[SHCA_ON_TLP_TIMER]	= tlp_silence,		/* DOUBLING, GBN */
-		[SHCA_ON_ACK_TIMER]	= ack_timeout,		/* GBN, or as the TLP timer */
-		[SHCA_ON_QUEUED_NOTICE]	= cancel_tlp,		/* OPEN */
+		[SHCA_ON_PROGRESS]	= shca_recovery_tlp_progress,		/* OPEN */
+		[SHCA_ON_ACK]		= shca_recovery_repair_tail,		/* DOUBLING, GBN */
+		[SHCA_ON_REPLY_END]	= shca_recovery_repair_tail,		/* DOUBLING, GBN */
+		[SHCA_ON_SEQ_NAK]	= shca_recovery_first_nak,		/* REQUEST, GBN */
+		[SHCA_ON_RESPONSE_GAP]	= shca_recovery_first_gap,		/* RESPONSE, GBN */
+		[SHCA_ON_TLP_TIMER]	= shca_recovery_tlp_silence,		/* DOUBLING, GBN */
+		[SHCA_ON_ACK_TIMER]	= shca_recovery_ack_timeout,		/* GBN, or as the TLP timer */
+		[SHCA_ON_QUEUED_NOTICE]	= shca_recovery_cancel_tlp,		/* OPEN */
 	},
 	[SHCA_RECOVERY_REQUEST] = {
-		[SHCA_ON_PROGRESS]	= repair_progress,	/* OPEN */
-		[SHCA_ON_ACK]		= infer_next_gap,	/* DOUBLING */
-		[SHCA_ON_SEQ_NAK]	= later_nak,		/* DOUBLING */
-		[SHCA_ON_RESPONSE_GAP]	= later_gap,		/* GBN */
-		[SHCA_ON_TLP_TIMER]	= request_silence,	/* DOUBLING */
-		[SHCA_ON_ACK_TIMER]	= ack_timeout,		/* GBN, or as the TLP timer */
+		[SHCA_ON_PROGRESS]	= shca_recovery_repair_progress,	/* OPEN */
+		[SHCA_ON_ACK]		= shca_recovery_infer_next_gap,	/* DOUBLING */
+		[SHCA_ON_SEQ_NAK]	= shca_recovery_later_nak,		/* DOUBLING */
+		[SHCA_ON_RESPONSE_GAP]	= shca_recovery_later_gap,		/* GBN */
+		[SHCA_ON_TLP_TIMER]	= shca_recovery_request_silence,	/* DOUBLING */
+		[SHCA_ON_ACK_TIMER]	= shca_recovery_ack_timeout,		/* GBN, or as the TLP timer */
 	},
 	[SHCA_RECOVERY_DOUBLING] = {
-		[SHCA_ON_PROGRESS]	= repair_progress,	/* OPEN */
-		[SHCA_ON_ACK]		= infer_next_gap,	/* REQUEST */
-		[SHCA_ON_REPLY_END]	= infer_if_same_gap,
-		[SHCA_ON_SEQ_NAK]	= later_nak,		/* REQUEST */
-		[SHCA_ON_RESPONSE_GAP]	= later_gap,		/* GBN */
-		[SHCA_ON_TLP_TIMER]	= request_silence,
-		[SHCA_ON_ACK_TIMER]	= ack_timeout,		/* GBN, or as the TLP timer */
+		[SHCA_ON_PROGRESS]	= shca_recovery_repair_progress,	/* OPEN */
+		[SHCA_ON_ACK]		= shca_recovery_infer_next_gap,	/* REQUEST */
+		[SHCA_ON_REPLY_END]	= shca_recovery_infer_if_same_gap,
+		[SHCA_ON_SEQ_NAK]	= shca_recovery_later_nak,		/* REQUEST */
+		[SHCA_ON_RESPONSE_GAP]	= shca_recovery_later_gap,		/* GBN */
+		[SHCA_ON_TLP_TIMER]	= shca_recovery_request_silence,
+		[SHCA_ON_ACK_TIMER]	= shca_recovery_ack_timeout,		/* GBN, or as the TLP timer */
 	},
 	[SHCA_RECOVERY_RESPONSE] = {
-		[SHCA_ON_PROGRESS]	= repair_progress,	/* OPEN */
-		[SHCA_ON_SEQ_NAK]	= first_nak,		/* REQUEST, GBN */
-		[SHCA_ON_RESPONSE_GAP]	= later_gap,		/* GBN */
-		[SHCA_ON_TLP_TIMER]	= response_silence,	/* TLP, DOUBLING, GBN */
-		[SHCA_ON_ACK_TIMER]	= ack_timeout,		/* GBN, or as the TLP timer */
+		[SHCA_ON_PROGRESS]	= shca_recovery_repair_progress,	/* OPEN */
+		[SHCA_ON_SEQ_NAK]	= shca_recovery_first_nak,		/* REQUEST, GBN */
+		[SHCA_ON_RESPONSE_GAP]	= shca_recovery_later_gap,		/* GBN */
+		[SHCA_ON_TLP_TIMER]	= shca_recovery_response_silence,	/* TLP, DOUBLING, GBN */
+		[SHCA_ON_ACK_TIMER]	= shca_recovery_ack_timeout,		/* GBN, or as the TLP timer */
 	},
 };
 
-static bool event_counts(const struct shca_qp *qp, enum shca_recovery_event event)
+static bool shca_recovery_event_counts(const struct shca_qp *qp, enum shca_recovery_event event)
 {
 	const struct shca_requester *req = &qp->req;
 
 	switch (event) {
 	case SHCA_ON_ACK:
 	case SHCA_ON_REPLY_END:
-		return !req->early.packets && shca_qp_sends(qp) &&
+		return !req->ooo.packets && shca_qp_sends(qp) &&
 		       !shca_psn_before(req->acked, req->recovery.step.until);
 	case SHCA_ON_SEQ_NAK:
 	case SHCA_ON_RESPONSE_GAP:
@@ -496,6 +498,6 @@ void shca_recovery_handle(struct shca_qp *qp, enum shca_recovery_event event)
 {
 	void (*action)(struct shca_qp *qp) = actions[qp->req.recovery.state][event];
 
-	if (action && event_counts(qp, event))
+	if (action && shca_recovery_event_counts(qp, event))
 		action(qp);
 }

@@ -9,7 +9,7 @@
 int shca_requester_reserve(struct shca_requester *req)
 {
 	if (!req->read_ends)
-		req->read_ends = kmalloc(BITS_TO_BYTES(SHCA_MAX_WINDOW), GFP_KERNEL_ACCOUNT);
+		req->read_ends = kmalloc(BITS_TO_BYTES(SHCA_MAX_CWND), GFP_KERNEL_ACCOUNT);
 	return req->read_ends ? 0 : -ENOMEM;
 }
 
@@ -28,12 +28,12 @@ void shca_requester_start(struct shca_qp *qp, u32 psn)
 		.read_ends = req->read_ends,
 	};
 	if (req->read_ends)
-		bitmap_zero(req->read_ends, SHCA_MAX_WINDOW);
-	shca_window_init(&req->window, qp->attr.mtu);
-	shca_early_init(&req->early, &qp->transport->early_pool);
+		bitmap_zero(req->read_ends, SHCA_MAX_CWND);
+	shca_cwnd_init(&req->cwnd, qp->attr.mtu);
+	shca_ooo_init(&req->ooo, &qp->transport->ooo_pool);
 }
 
-static bool fenced(const struct shca_qp *qp, const struct shca_send_wqe *wqe)
+static bool shca_req_fenced(const struct shca_qp *qp, const struct shca_send_wqe *wqe)
 {
 	if (!(wqe->flags & IB_SEND_FENCE))
 		return false;
@@ -47,22 +47,22 @@ static bool fenced(const struct shca_qp *qp, const struct shca_send_wqe *wqe)
  * A program posts receives without telling its adapter, so more credit may never be
  * announced. Without any, messages go one at a time, and each ACK brings news.
  */
-static bool lacks_credit(const struct shca_requester *req)
+static bool shca_req_lacks_credit(const struct shca_requester *req)
 {
 	return req->has_credit_limit && (s32)(req->recvs_limit - req->recvs_started) <= 0 &&
 	       req->recvs_started != req->recvs_done;
 }
 
-static bool execute_locally(struct shca_qp *qp, const struct shca_send_wqe *wqe)
+static bool shca_req_execute_locally(struct shca_qp *qp, const struct shca_send_wqe *wqe)
 {
 	if (wqe->opcode == IB_WR_REG_MR)
-		return shca_mr_fast_reg(&qp->domain, wqe->reg.key, wqe->reg.rights);
+		return shca_mr_fast_reg(&qp->access_ctx, wqe->reg.key, wqe->reg.access);
 	if (wqe->opcode == IB_WR_BIND_MW)
-		return shca_mw_bind(&qp->domain, &wqe->bind);
-	return shca_mr_invalidate(&qp->domain, wqe->inv_key, false);
+		return shca_mw_bind(&qp->access_ctx, &wqe->bind);
+	return shca_mr_invalidate(&qp->access_ctx, wqe->inv_key, false);
 }
 
-static bool length_ok(const struct shca_qp *qp, const struct shca_send_wqe *wqe)
+static bool shca_req_length_ok(const struct shca_qp *qp, const struct shca_send_wqe *wqe)
 {
 	if (shca_wqe_is_atomic(wqe) || wqe->opcode == IB_WR_ATOMIC_WRITE ||
 	    shca_wr_verifies(wqe->opcode))
@@ -71,12 +71,13 @@ static bool length_ok(const struct shca_qp *qp, const struct shca_send_wqe *wqe)
 }
 
 /* Once for each request, however often it is sent. False if it must wait. */
-static bool start(struct shca_qp *qp, struct shca_send_wqe *wqe)
+static bool shca_req_start_wqe(struct shca_qp *qp, struct shca_send_wqe *wqe)
 {
 	const struct shca_wr_info *info = shca_wr_info(wqe->opcode);
 	struct shca_requester *req = &qp->req;
 
-	if (qp->state == IB_QPS_SQD || fenced(qp, wqe) || (info->takes_recv && lacks_credit(req)))
+	if (qp->state == IB_QPS_SQD || shca_req_fenced(qp, wqe) ||
+	    (info->takes_recv && shca_req_lacks_credit(req)))
 		return false;
 
 	wqe->first_psn = req->free_psn;
@@ -89,9 +90,9 @@ static bool start(struct shca_qp *qp, struct shca_send_wqe *wqe)
 		return true;
 
 	if (info->local) {
-		if (!execute_locally(qp, wqe))
+		if (!shca_req_execute_locally(qp, wqe))
 			wqe->status = IB_WC_MW_BIND_ERR;
-	} else if (!length_ok(qp, wqe)) {
+	} else if (!shca_req_length_ok(qp, wqe)) {
 		wqe->status = IB_WC_LOC_LEN_ERR;
 	} else {
 		wqe->packets = wqe->opcode == IB_WR_FLUSH ? 1 :
@@ -102,48 +103,48 @@ static bool start(struct shca_qp *qp, struct shca_send_wqe *wqe)
 }
 
 /* Waiting until a whole piece fits keeps bursts from crumbling. */
-static bool window_allows(struct shca_qp *qp, u32 packets)
+static bool shca_req_cwnd_allows(struct shca_qp *qp, u32 packets)
 {
 	struct shca_requester *req = &qp->req;
 	u32 in_flight = req->next_psn - req->acked;
 
-	if (in_flight && req->not_ready)
+	if (in_flight && req->after_rnr_nak)
 		return false;
 
-	if (req->window.spacing && req->window.next_at > shca_now(&qp->timers))
-		shca_timer_by(&qp->timers, SHCA_TIMER_PACE, req->window.next_at);
-	else if (!in_flight || in_flight + packets <= req->window.size)
+	if (req->cwnd.spacing && req->cwnd.next_at > shca_now(&qp->timers))
+		shca_timer_by(&qp->timers, SHCA_TIMER_PACE, req->cwnd.next_at);
+	else if (!in_flight || in_flight + packets <= req->cwnd.size)
 		return true;
 
-	shca_window_held_back(&req->window);
+	shca_cwnd_held_back(&req->cwnd);
 	return false;
 }
 
-static u32 piece_limit(const struct shca_qp *qp, const struct shca_send_wqe *wqe)
+static u32 shca_req_chunk_limit(const struct shca_qp *qp, const struct shca_send_wqe *wqe)
 {
-	const struct shca_window *window = &qp->req.window;
+	const struct shca_cwnd *cwnd = &qp->req.cwnd;
 
 	if (!shca_qp_reliable(qp))
 		return U32_MAX;
 	if (!shca_wqe_is_replied(wqe))
-		return shca_window_piece(window);
+		return shca_cwnd_chunk(cwnd);
 	/* A repeat is split only if it must be, since each part then waits for the one before. */
 	if (qp->req.next_psn != qp->req.sent_psn)
-		return window->size;
-	return max(shca_window_piece(window), window->size / shca_max_reads(qp));
+		return cwnd->size;
+	return max(shca_cwnd_chunk(cwnd), cwnd->size / shca_max_reads(qp));
 }
 
 /* An ACK costs as much as a burst does, so in mid-message a clean and quick path needs few. */
-static bool wants_ack(const struct shca_qp *qp, u32 packets)
+static bool shca_req_wants_ack(const struct shca_qp *qp, u32 packets)
 {
 	const struct shca_requester *req = &qp->req;
 
-	return req->window.lossy || req->went_back || req->window.spacing ||
+	return req->cwnd.lossy || req->in_go_back_n || req->cwnd.spacing ||
 	       qp->tx.path.sender.contended || shca_pacer_delays(qp) ||
-	       req->unasked + packets >= req->window.size / 4;
+	       req->since_ack_req + packets >= req->cwnd.size / 4;
 }
 
-static void note_sent(struct shca_qp *qp, u32 packets)
+static void shca_req_note_sent(struct shca_qp *qp, u32 packets)
 {
 	struct shca_requester *req = &qp->req;
 	u32 repeated = min(packets, req->sent_psn - req->next_psn);
@@ -163,47 +164,48 @@ static void note_sent(struct shca_qp *qp, u32 packets)
 	if (repeated)
 		shca_count_repeated(qp, repeated);
 	else
-		shca_window_sent(&req->window, packets, req->next_psn, now);
+		shca_cwnd_sent(&req->cwnd, packets, req->next_psn, now);
 	shca_timeout_start(qp, now);
 }
 
-static int send_piece(struct shca_qp *qp, struct shca_send_wqe *wqe)
+static int shca_req_send_chunk(struct shca_qp *qp, struct shca_send_wqe *wqe)
 {
 	struct shca_requester *req = &qp->req;
-	struct shca_piece piece = { .wqe = wqe, .psn = req->next_psn };
+	struct shca_chunk chunk = { .wqe = wqe, .psn = req->next_psn };
 	bool replied = shca_wqe_is_replied(wqe);
 	int cost;
 
-	if (replied && (req->reads >= shca_max_reads(qp) || shca_piece_must_wait(qp, &piece)))
+	if (replied && (req->reads >= shca_max_reads(qp) || shca_chunk_must_wait(qp, &chunk)))
 		return 0;
 
-	shca_piece_cut(qp, &piece, piece_limit(qp, wqe));
-	if (!window_allows(qp, piece.packets))
+	shca_chunk_cut(qp, &chunk, shca_req_chunk_limit(qp, wqe));
+	if (!shca_req_cwnd_allows(qp, chunk.packets))
 		return 0;
 
-	piece.ack_req = wants_ack(qp, piece.packets);
-	cost = shca_piece_send(qp, &piece);
-	if (piece.bad_key)
+	chunk.ack_req = shca_req_wants_ack(qp, chunk.packets);
+	cost = shca_chunk_send(qp, &chunk);
+	if (chunk.bad_key)
 		wqe->status = IB_WC_LOC_PROT_ERR;
-	if (!piece.sent)
+	if (!chunk.sent)
 		return cost;
 
 	req->reads += replied;
-	req->unasked = piece.ack_req && piece.sent == piece.packets ? 0 : req->unasked + piece.sent;
-	note_sent(qp, piece.sent);
+	req->since_ack_req = chunk.ack_req &&
+			     chunk.sent == chunk.packets ? 0 : req->since_ack_req + chunk.sent;
+	shca_req_note_sent(qp, chunk.sent);
 	return cost;
 }
 
-static int send_alone(struct shca_qp *qp, struct shca_send_wqe *wqe)
+static int shca_req_send_single(struct shca_qp *qp, struct shca_send_wqe *wqe)
 {
-	int cost = send_piece(qp, wqe);
+	int cost = shca_req_send_chunk(qp, wqe);
 
 	if (qp->req.next_psn == wqe->first_psn + wqe->packets)
 		qp->req.next++;
 	return cost;
 }
 
-static bool names_region(const struct shca_send_wqe *wqe)
+static bool shca_req_names_region(const struct shca_send_wqe *wqe)
 {
 	if (wqe->flags & IB_SEND_INLINE)
 		return false;
@@ -214,8 +216,8 @@ static bool names_region(const struct shca_send_wqe *wqe)
 	return false;
 }
 
-static bool fits_train(const struct shca_qp *qp, const struct shca_lineup *lineup,
-		       const struct shca_send_wqe *wqe)
+static bool shca_req_fits_batch(const struct shca_qp *qp, const struct shca_batch_wqes *wqes,
+				const struct shca_send_wqe *wqe)
 {
 	u32 quantum = qp->tx.path.sender.quantum;
 
@@ -224,57 +226,57 @@ static bool fits_train(const struct shca_qp *qp, const struct shca_lineup *lineu
 	 * while the keys of those in front are checked only as they leave.
 	 */
 	if (wqe->opcode == IB_WR_REG_MR)
-		return !lineup->names_region;
-	return shca_train_takes(qp, wqe, qp->attr.mtu) &&
-	       lineup->bytes + wqe->length <= min_not_zero(quantum, (u32)SHCA_BURST_BYTES);
+		return !wqes->names_region;
+	return shca_batch_takes(qp, wqe, qp->attr.mtu) &&
+	       wqes->bytes + wqe->length <= min_not_zero(quantum, (u32)SHCA_BURST_BYTES);
 }
 
 /* The requests from the next on that can go together. Those are then started. */
-static void line_up(struct shca_qp *qp, struct shca_lineup *lineup)
+static void shca_req_gather_batch(struct shca_qp *qp, struct shca_batch_wqes *wqes)
 {
 	struct shca_requester *req = &qp->req;
 	u32 waiting = min_t(u32, shca_sq_head(&qp->sq) - req->next, U8_MAX);
-	u32 room = req->window.size - min(req->next_psn - req->acked, req->window.size);
+	u32 room = req->cwnd.size - min(req->next_psn - req->acked, req->cwnd.size);
 
-	room = min3(room, shca_window_piece(&req->window), shca_train_size(qp));
-	for (u32 place = 0; place < waiting && lineup->count < room; place++) {
+	room = min3(room, shca_cwnd_chunk(&req->cwnd), shca_batch_size(qp));
+	for (u32 place = 0; place < waiting && wqes->count < room; place++) {
 		struct shca_send_wqe *wqe = shca_sq_wqe(&qp->sq, req->next + place);
 
-		if (!fits_train(qp, lineup, wqe))
+		if (!shca_req_fits_batch(qp, wqes, wqe))
 			break;
-		if (req->next + place == req->started && !start(qp, wqe))
+		if (req->next + place == req->started && !shca_req_start_wqe(qp, wqe))
 			break;
 		if (wqe->status)
 			break;
 		if (wqe->packets) {
-			lineup->places[lineup->count++] = place;
-			lineup->bytes += wqe->length;
-			lineup->names_region |= names_region(wqe);
+			wqes->offsets[wqes->count++] = place;
+			wqes->bytes += wqe->length;
+			wqes->names_region |= shca_req_names_region(wqe);
 		}
 	}
 }
 
-static int send_with_others(struct shca_qp *qp, struct shca_send_wqe *first)
+static int shca_req_send_batch(struct shca_qp *qp, struct shca_send_wqe *first)
 {
-	struct shca_lineup lineup = {};
+	struct shca_batch_wqes wqes = {};
 
-	line_up(qp, &lineup);
-	if (lineup.count < 2)
-		return send_alone(qp, first);
-	if (!window_allows(qp, lineup.count))
+	shca_req_gather_batch(qp, &wqes);
+	if (wqes.count < 2)
+		return shca_req_send_single(qp, first);
+	if (!shca_req_cwnd_allows(qp, wqes.count))
 		return 0;
 
-	shca_train_send(qp, &lineup);
-	if (!lineup.count)
+	shca_batch_send(qp, &wqes);
+	if (!wqes.count)
 		return 0;
 
-	qp->req.next += lineup.places[lineup.count - 1] + 1;
-	qp->req.unasked = 0;
-	note_sent(qp, lineup.count);
-	return max(lineup.bytes, lineup.count * SZ_1K);
+	qp->req.next += wqes.offsets[wqes.count - 1] + 1;
+	qp->req.since_ack_req = 0;
+	shca_req_note_sent(qp, wqes.count);
+	return max(wqes.bytes, wqes.count * SZ_1K);
 }
 
-static int step(struct shca_qp *qp)
+static int shca_req_send_next(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
 	struct shca_send_wqe *wqe = shca_sq_wqe(&qp->sq, req->next);
@@ -282,7 +284,7 @@ static int step(struct shca_qp *qp)
 	if (shca_recovery_is_due(&req->recovery))
 		return shca_recovery_resend(qp);
 	if (shca_recovery_is_repairing(&req->recovery) ||
-	    (req->next == req->started && !start(qp, wqe)))
+	    (req->next == req->started && !shca_req_start_wqe(qp, wqe)))
 		return 0;
 
 	/* Nothing passes a request that has failed. It completes once those before it have. */
@@ -290,9 +292,9 @@ static int step(struct shca_qp *qp)
 		return 0;
 
 	if (wqe->packets == 1 && req->next + 1 != shca_sq_head(&qp->sq))
-		return send_with_others(qp, wqe);
+		return shca_req_send_batch(qp, wqe);
 	if (wqe->packets)
-		return send_alone(qp, wqe);
+		return shca_req_send_single(qp, wqe);
 
 	req->next++;
 	return SZ_1K;
@@ -300,7 +302,7 @@ static int step(struct shca_qp *qp)
 
 bool shca_requester_run(struct shca_qp *qp)
 {
-	int budget = SHCA_TURN_BUDGET, cost;
+	int budget = SHCA_RUN_BUDGET, cost;
 	u32 posted = shca_sq_head(&qp->sq);
 
 	if (qp->req.paging && shca_pager_busy(&qp->pager))
@@ -314,7 +316,7 @@ bool shca_requester_run(struct shca_qp *qp)
 		if (budget <= 0)
 			return true;
 
-		cost = step(qp);
+		cost = shca_req_send_next(qp);
 		budget -= cost;
 		shca_requester_retire(qp);
 

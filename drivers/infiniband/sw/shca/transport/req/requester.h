@@ -24,15 +24,15 @@ struct shca_requester {
 	u32 free_psn;		/* the first that no request has */
 
 	u64 waiting_since;	/* for the next progress, or 0 until a packet has left */
-	struct shca_window window;
+	struct shca_cwnd cwnd;
 	struct shca_recovery recovery;
-	u32 unasked;		/* packets sent since the last that asked for an ACK */
+	u32 since_ack_req;	/* packets sent since the last that asked for an ACK */
 	u8 retries;		/* used since the last progress */
 	u8 rnr_retries;
 	bool resent;		/* it has sent something again since waiting_since */
-	bool probed;		/* with the oldest packet, since the last progress or RNR NAK */
-	bool went_back;		/* and has seen no progress since */
-	bool not_ready;		/* likewise after an RNR NAK: send one burst only */
+	bool tlp_sent;		/* with the oldest packet, since the last progress or RNR NAK */
+	bool in_go_back_n;	/* and has seen no progress since */
+	bool after_rnr_nak;	/* likewise after an RNR NAK: send one burst only */
 	bool paging;		/* a request or a reply met a page fault: wait for the pager */
 
 	bool standard_flush_works;	/* the peer has answered a FLUSH with the standard ICRC */
@@ -53,7 +53,7 @@ struct shca_requester {
 	 */
 	unsigned long *read_ends;	/* SHCA_MAX_WINDOW of them; only on RC */
 
-	struct shca_early early;
+	struct shca_ooo_queue ooo;
 };
 
 /* Sleeps. For an RC QP, before it starts. */

@@ -9,7 +9,7 @@
 #define MAX_AGE_NS	(128 * NSEC_PER_MSEC)
 
 /* Even if the QP has no timeout: a peer may not know VERIFY, and many wait for a context. */
-static u8 timeout_code(const struct shca_qp *qp)
+static u8 shca_timeout_code(const struct shca_qp *qp)
 {
 	if (qp->attr.timeout)
 		return qp->attr.timeout;
@@ -20,7 +20,7 @@ static u8 timeout_code(const struct shca_qp *qp)
 
 u64 shca_timeout_ns(const struct shca_qp *qp)
 {
-	return shca_ack_timeout_ns(max_t(u8, timeout_code(qp), SHCA_MIN_TIMEOUT_CODE));
+	return shca_ack_timeout_ns(max_t(u8, shca_timeout_code(qp), SHCA_MIN_TIMEOUT_CODE));
 }
 
 void shca_timeout_start(struct shca_qp *qp, u64 now)
@@ -29,27 +29,27 @@ void shca_timeout_start(struct shca_qp *qp, u64 now)
 	struct shca_timers *timers = &qp->timers;
 
 	req->waiting_since = req->waiting_since ?: now;
-	if (!timeout_code(qp))
+	if (!shca_timeout_code(qp))
 		return;
-	if (!shca_timer_running(timers, SHCA_TIMER_PROBE))
-		shca_timer_by(timers, SHCA_TIMER_PROBE, now + shca_window_probe_ns(&req->window));
+	if (!shca_timer_running(timers, SHCA_TIMER_TLP))
+		shca_timer_by(timers, SHCA_TIMER_TLP, now + shca_cwnd_tlp_timeout_ns(&req->cwnd));
 	if (!shca_timer_running(timers, SHCA_TIMER_ACK))
 		shca_timer_by(timers, SHCA_TIMER_ACK, now + shca_timeout_ns(qp));
 }
 
-static u64 waited(const struct shca_requester *req, u64 now)
+static u64 shca_timeout_waited(const struct shca_requester *req, u64 now)
 {
 	return now - (req->waiting_since ?: now);
 }
 
 /* A wait in which something was sent again may have been for a loss (Karn's rule). */
-void shca_timeout_tell_peer(struct shca_qp *qp, u64 now)
+void shca_timeout_share_wait(struct shca_qp *qp, u64 now)
 {
 	const struct shca_requester *req = &qp->req;
-	u64 age = min_t(u64, now - (req->window.timed_since ?: now), MAX_AGE_NS);
+	u64 age = min_t(u64, now - (req->cwnd.timed_since ?: now), MAX_AGE_NS);
 
 	if (!req->resent)
-		shca_peer_note_wait(qp->peer, max(waited(req, now), age), now);
+		shca_peer_note_wait(qp->peer, max(shca_timeout_waited(req, now), age), now);
 	shca_peer_heard(qp->peer, now);
 }
 
@@ -58,7 +58,7 @@ void shca_timeout_answer_is_queued(struct shca_qp *qp)
 	struct shca_requester *req = &qp->req;
 	u64 now = shca_now(&qp->timers);
 
-	shca_peer_note_wait(qp->peer, waited(req, now), now);
+	shca_peer_note_wait(qp->peer, shca_timeout_waited(req, now), now);
 	shca_peer_heard(qp->peer, now);
 	shca_timeout_end_wait(req);
 
@@ -69,7 +69,7 @@ void shca_timeout_answer_is_queued(struct shca_qp *qp)
 }
 
 /* Until when the present wait is no surprise. One slow QP cannot stretch that far for a few. */
-static u64 usual_until(const struct shca_qp *qp, u64 now)
+static u64 shca_timeout_usual_until(const struct shca_qp *qp, u64 now)
 {
 	u64 usual = shca_peer_longest_wait(qp->peer, now);
 
@@ -78,31 +78,31 @@ static u64 usual_until(const struct shca_qp *qp, u64 now)
 }
 
 /* Half of the QP's tries may pass with nothing sent again. The rest always do send. */
-static u32 quiet_tries(const struct shca_qp *qp)
+static u32 shca_timeout_quiet_tries(const struct shca_qp *qp)
 {
 	return qp->attr.retry_cnt / 2 + 1;
 }
 
-static u64 silent_since(const struct shca_qp *qp)
+static u64 shca_timeout_silent_since(const struct shca_qp *qp)
 {
 	return max(qp->req.waiting_since, READ_ONCE(qp->peer->heard_at));
 }
 
-bool shca_timeout_postpone_probe(struct shca_qp *qp)
+bool shca_timeout_postpone_tlp(struct shca_qp *qp)
 {
 	u64 now = shca_now(&qp->timers), at;
 
 	/* A probe that is answered in time spares all the peer's QPs a retry. */
-	at = silent_since(qp) + quiet_tries(qp) * shca_timeout_ns(qp) / 2;
-	at = min(at, usual_until(qp, now));
+	at = shca_timeout_silent_since(qp) + shca_timeout_quiet_tries(qp) * shca_timeout_ns(qp) / 2;
+	at = min(at, shca_timeout_usual_until(qp, now));
 	if (at <= now) {
-		if (shca_peer_take_probe(qp->peer, now))
+		if (shca_peer_claim_tlp(qp->peer, now))
 			return false;
-		shca_window_probed(&qp->req.window);
-		at = now + shca_window_probe_ns(&qp->req.window);
+		shca_cwnd_back_off_tlp(&qp->req.cwnd);
+		at = now + shca_cwnd_tlp_timeout_ns(&qp->req.cwnd);
 	}
 
-	shca_timer_by(&qp->timers, SHCA_TIMER_PROBE, at);
+	shca_timer_by(&qp->timers, SHCA_TIMER_TLP, at);
 	return true;
 }
 
@@ -110,9 +110,10 @@ bool shca_timeout_postpone_probe(struct shca_qp *qp)
 bool shca_timeout_postpone_retry(struct shca_qp *qp)
 {
 	u64 now = shca_now(&qp->timers), timeout = shca_timeout_ns(qp), at, slept;
-	u32 tries = quiet_tries(qp);
+	u32 tries = shca_timeout_quiet_tries(qp);
 
-	at = min(usual_until(qp, now) + timeout, silent_since(qp) + tries * timeout);
+	at = min(shca_timeout_usual_until(qp, now) + timeout,
+		 shca_timeout_silent_since(qp) + tries * timeout);
 	if (at <= now)
 		return false;
 

@@ -18,7 +18,7 @@ void shca_timeout_start(struct shca_qp *qp, u64 now);
 static inline void shca_timeout_stop(struct shca_qp *qp)
 {
 	shca_timer_stop(&qp->timers, SHCA_TIMER_ACK);
-	shca_timer_stop(&qp->timers, SHCA_TIMER_PROBE);
+	shca_timer_stop(&qp->timers, SHCA_TIMER_TLP);
 }
 
 static inline void shca_timeout_end_wait(struct shca_requester *req)
@@ -29,13 +29,13 @@ static inline void shca_timeout_end_wait(struct shca_requester *req)
 }
 
 /* Notes for the peer's other QPs how long this one has waited. */
-void shca_timeout_tell_peer(struct shca_qp *qp, u64 now);
+void shca_timeout_share_wait(struct shca_qp *qp, u64 now);
 
 /* More is about to be acknowledged, which ends the wait. */
 static inline void shca_timeout_answered(struct shca_qp *qp, u64 now)
 {
 	if (shca_peer_is_shared(qp->peer))
-		shca_timeout_tell_peer(qp, now);
+		shca_timeout_share_wait(qp, now);
 	shca_timeout_end_wait(&qp->req);
 }
 
@@ -43,7 +43,7 @@ static inline void shca_timeout_answered(struct shca_qp *qp, u64 now)
 void shca_timeout_answer_is_queued(struct shca_qp *qp);
 
 /* The probe or ACK timer has fired. True if nothing is wrong yet, and it runs again. */
-bool shca_timeout_postpone_probe(struct shca_qp *qp);
+bool shca_timeout_postpone_tlp(struct shca_qp *qp);
 bool shca_timeout_postpone_retry(struct shca_qp *qp);
 
 #endif

@@ -2,8 +2,8 @@
 /* Send requests from a program's ring. It may be rewriting them, so each field is read once. */
 #include "transport/req/doorbell.h"
 
-static bool copy_user_data(const struct shca_sq *sq, struct shca_send_wqe *wqe,
-			   const struct rxe_send_wqe *slot)
+static bool shca_wqe_copy_data(const struct shca_sq *sq, struct shca_send_wqe *wqe,
+			       const struct rxe_send_wqe *slot)
 {
 	bool carries_data = shca_wr_info(wqe->opcode)->carries_data;
 	u32 num_sge = READ_ONCE(slot->dma.num_sge);
@@ -30,20 +30,20 @@ static bool copy_user_data(const struct shca_sq *sq, struct shca_send_wqe *wqe,
 	return true;
 }
 
-static void copy_bind(const struct shca_qp *qp, struct shca_bind *bind,
-		      const struct rxe_send_wr *wr)
+static void shca_wqe_copy_bind(const struct shca_qp *qp, struct shca_bind *bind,
+			       const struct rxe_send_wr *wr)
 {
 	bind->addr = READ_ONCE(wr->wr.mw.addr);
 	bind->length = READ_ONCE(wr->wr.mw.length);
 	bind->region_key = READ_ONCE(wr->wr.mw.mr_lkey);
-	bind->rights = READ_ONCE(wr->wr.mw.access);
+	bind->access = READ_ONCE(wr->wr.mw.access);
 	if (!(qp->extensions & SHCA_EXT_VERIFY))
-		bind->rights &= ~SHCA_ACCESS_REMOTE_VERIFY;
+		bind->access &= ~SHCA_ACCESS_REMOTE_VERIFY;
 	bind->key = (READ_ONCE(wr->wr.mw.mw_rkey) & ~SHCA_KEY_TAG) |
 		    (READ_ONCE(wr->wr.mw.rkey) & SHCA_KEY_TAG);
 }
 
-static bool copy_flush(struct shca_send_wqe *wqe, const struct rxe_send_wqe *slot)
+static bool shca_wqe_copy_flush(struct shca_send_wqe *wqe, const struct rxe_send_wqe *slot)
 {
 	wqe->rdma.va = READ_ONCE(SHCA_FLUSH_WR(&slot->wr)->remote_addr);
 	wqe->rdma.rkey = READ_ONCE(SHCA_FLUSH_WR(&slot->wr)->rkey);
@@ -57,21 +57,21 @@ static bool copy_flush(struct shca_send_wqe *wqe, const struct rxe_send_wqe *slo
 }
 
 /* False if the QP's PD has no address handle of that number. */
-static bool copy_av(const struct shca_qp *qp, u32 ah_num, struct shca_av *av)
+static bool shca_wqe_copy_av(const struct shca_qp *qp, u32 ah_num, struct shca_av *av)
 {
 	const struct shca_user_ah *ah;
 
 	guard(rcu)();
 
 	ah = shca_table_find(&qp->transport->ahs, ah_num, struct shca_user_ah);
-	if (!ah || ah->pd != qp->domain.pd)
+	if (!ah || ah->pd != qp->access_ctx.pd)
 		return false;
 
 	*av = ah->av;
 	return true;
 }
 
-static void copy_extension(struct shca_send_wqe *wqe, const struct rxe_send_wqe *slot)
+static void shca_wqe_copy_extension(struct shca_send_wqe *wqe, const struct rxe_send_wqe *slot)
 {
 	const struct shca_wqe_extension *extension = (const void *)&slot->status;
 
@@ -95,18 +95,18 @@ bool shca_wqe_copy_from_user(const struct shca_qp *qp, struct shca_send_wqe *wqe
 	if (!shca_wr_allowed(qp, wqe->opcode))
 		return false;
 	if (wqe->opcode == IB_WR_BIND_MW)
-		copy_bind(qp, &wqe->bind, wr);
+		shca_wqe_copy_bind(qp, &wqe->bind, wr);
 	if (shca_wr_info(wqe->opcode)->local)
 		return true;
 	if (qp->extensions && qp->service != IB_OPCODE_UD)
-		copy_extension(wqe, slot);
+		shca_wqe_copy_extension(wqe, slot);
 	if (wqe->opcode == IB_WR_FLUSH)
-		return copy_flush(wqe, slot);
+		return shca_wqe_copy_flush(wqe, slot);
 
 	if (qp->service == IB_OPCODE_UD) {
 		wqe->ud.qpn = READ_ONCE(wr->wr.ud.remote_qpn) & SHCA_QPN_MASK;
 		wqe->ud.qkey = READ_ONCE(wr->wr.ud.remote_qkey);
-		if (!copy_av(qp, READ_ONCE(wr->wr.ud.ah_num), &wqe->ud.av))
+		if (!shca_wqe_copy_av(qp, READ_ONCE(wr->wr.ud.ah_num), &wqe->ud.av))
 			return false;
 	} else if (shca_wqe_is_atomic(wqe)) {
 		wqe->rdma.va = READ_ONCE(wr->wr.atomic.remote_addr);
@@ -117,5 +117,5 @@ bool shca_wqe_copy_from_user(const struct shca_qp *qp, struct shca_send_wqe *wqe
 		wqe->rdma.va = READ_ONCE(wr->wr.rdma.remote_addr);
 		wqe->rdma.rkey = READ_ONCE(wr->wr.rdma.rkey);
 	}
-	return copy_user_data(&qp->sq, wqe, slot);
+	return shca_wqe_copy_data(&qp->sq, wqe, slot);
 }

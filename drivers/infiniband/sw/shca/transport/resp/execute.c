@@ -5,18 +5,18 @@
 #include "transport/payload.h"
 #include "transport/resp/execute.h"
 
-static int no_recv(struct shca_qp *qp)
+static int shca_execute_rnr(struct shca_qp *qp)
 {
 	/* A shared queue that is broken has taken the QP to Error. */
 	if (qp->state == IB_QPS_ERR)
-		return SHCA_VANISHED;
+		return SHCA_EXEC_IGNORED;
 
 	shca_count(qp->port, SHCA_OUT_OF_BUFFER, 1);
 	return SHCA_RNR_NAK | qp->attr.min_rnr_timer;
 }
 
 /* The receive request is to blame, or suffers. It completes when the QP is flushed. */
-static int fail_recv(struct shca_qp *qp, enum ib_wc_status status, u8 syndrome)
+static int shca_execute_fail_recv(struct shca_qp *qp, enum ib_wc_status status, u8 syndrome)
 {
 	qp->recv_wqe->status = status;
 	return syndrome;
@@ -29,16 +29,16 @@ int shca_execute_result(struct shca_qp *qp, enum shca_placed placed)
 	switch (placed) {
 	case SHCA_PLACED:
 		resp->paging_wait = 0;
-		return SHCA_ACCEPTED;
+		return SHCA_EXEC_DONE;
 	case SHCA_PLACE_STALLED:
 		shca_count(qp->port, SHCA_PAGING_STALLS, 1);
 		if (!shca_qp_reliable(qp))
-			return SHCA_NOT_YET;
+			return SHCA_EXEC_LATER;
 
 		/* On RD an RNR NAK ends the message, which would use up its receive request. */
 		if (shca_ext(qp)->is_eec && qp->has_recv_wqe &&
-		    shca_reply_say_queued(qp, resp->psn))
-			return SHCA_VANISHED;
+		    shca_reply_send_queued_notice(qp, resp->psn))
+			return SHCA_EXEC_IGNORED;
 
 		resp->paging_wait = clamp(resp->paging_wait + 2, SHCA_FIRST_PAGING_WAIT,
 					  SHCA_LAST_PAGING_WAIT);
@@ -46,36 +46,36 @@ int shca_execute_result(struct shca_qp *qp, enum shca_placed placed)
 	case SHCA_PLACE_REFUSED:
 		return SHCA_NAK_ACCESS;
 	default:
-		return SHCA_VANISHED;
+		return SHCA_EXEC_IGNORED;
 	}
 }
 
-static int execute_send(struct shca_qp *qp, struct shca_burst *burst)
+static int shca_execute_send(struct shca_qp *qp, struct shca_burst *burst)
 {
 	const struct shca_recv_wqe *wqe = qp->recv_wqe;
 	struct shca_cursor cursor;
 	enum shca_placed placed;
 
 	if (!shca_take_recv_for(qp, &burst->hdr))
-		return no_recv(qp);
+		return shca_execute_rnr(qp);
 	if (wqe->status)
 		return SHCA_NAK_OPERATION;
 	if (burst->length > wqe->length - qp->resp.offset)
-		return fail_recv(qp, IB_WC_LOC_LEN_ERR, SHCA_NAK_INVALID);
+		return shca_execute_fail_recv(qp, IB_WC_LOC_LEN_ERR, SHCA_NAK_INVALID);
 
-	shca_cursor_init_recv(&cursor, &qp->domain, wqe->sge, wqe->num_sge,
+	shca_cursor_init_recv(&cursor, &qp->access_ctx, wqe->sge, wqe->num_sge,
 			      qp->resp.offset - qp->resp.partial.len);
 	placed = shca_place(&cursor, burst, &qp->resp.partial);
 	if (placed == SHCA_PLACE_REFUSED)
-		return fail_recv(qp, IB_WC_LOC_PROT_ERR, SHCA_NAK_OPERATION);
+		return shca_execute_fail_recv(qp, IB_WC_LOC_PROT_ERR, SHCA_NAK_OPERATION);
 
 	if (placed == SHCA_PLACED && (shca_hdr_flags(&burst->hdr) & SHCA_HAS_INV) &&
-	    !shca_mr_invalidate(&qp->domain, burst->hdr.inv_key, true))
-		return fail_recv(qp, IB_WC_LOC_ACCESS_ERR, SHCA_NAK_ACCESS);
+	    !shca_mr_invalidate(&qp->access_ctx, burst->hdr.inv_key, true))
+		return shca_execute_fail_recv(qp, IB_WC_LOC_ACCESS_ERR, SHCA_NAK_ACCESS);
 	return shca_execute_result(qp, placed);
 }
 
-static int execute_write(struct shca_qp *qp, struct shca_burst *burst)
+static int shca_execute_write(struct shca_qp *qp, struct shca_burst *burst)
 {
 	unsigned int flags = shca_hdr_flags(&burst->hdr);
 	struct shca_responder *resp = &qp->resp;
@@ -91,20 +91,21 @@ static int execute_write(struct shca_qp *qp, struct shca_burst *burst)
 	    (flags & SHCA_LAST ? burst->length != left : burst->length >= left))
 		return SHCA_NAK_INVALID;
 	if ((flags & SHCA_HAS_IMM) && !shca_take_recv_for(qp, &burst->hdr))
-		return no_recv(qp);
-	if ((flags & SHCA_HAS_IMM) && qp->doomed && qp->recv_wqe->status)
+		return shca_execute_rnr(qp);
+	if ((flags & SHCA_HAS_IMM) && qp->fault_injected && qp->recv_wqe->status)
 		return SHCA_NAK_OPERATION;
 
 	/* This checks the whole range, so a WRITE that does not fit changes nothing. */
-	shca_cursor_init(&cursor, &qp->domain, IB_ACCESS_REMOTE_WRITE, &resp->target, 1,
+	shca_cursor_init(&cursor, &qp->access_ctx, IB_ACCESS_REMOTE_WRITE, &resp->target, 1,
 			 resp->offset - resp->partial.len);
 	placed = shca_place(&cursor, burst, &resp->partial);
 	if (placed == SHCA_PLACE_REFUSED && (flags & SHCA_HAS_IMM) && shca_qp_reliable(qp))
-		return fail_recv(qp, IB_WC_LOC_ACCESS_ERR, SHCA_NAK_ACCESS);
+		return shca_execute_fail_recv(qp, IB_WC_LOC_ACCESS_ERR, SHCA_NAK_ACCESS);
 	return shca_execute_result(qp, placed);
 }
 
-static int check_read(struct shca_qp *qp, const struct shca_hdr *hdr, struct shca_reply *reply)
+static int shca_execute_check_read(struct shca_qp *qp, const struct shca_hdr *hdr,
+				   struct shca_reply *reply)
 {
 	if (!shca_qp_allows(qp, IB_ACCESS_REMOTE_READ) || hdr->dma_len > SHCA_MAX_MESSAGE)
 		return SHCA_NAK_INVALID;
@@ -112,20 +113,21 @@ static int check_read(struct shca_qp *qp, const struct shca_hdr *hdr, struct shc
 	reply->source = shca_reth_sge(hdr);
 	reply->number = shca_hdr_target(hdr);
 	reply->packets = shca_packets_for(hdr->dma_len, qp->attr.mtu);
-	return SHCA_ACCEPTED;
+	return SHCA_EXEC_DONE;
 }
 
-static int execute_read(struct shca_qp *qp, const struct shca_hdr *hdr, struct shca_reply *reply)
+static int shca_execute_read(struct shca_qp *qp, const struct shca_hdr *hdr,
+			     struct shca_reply *reply)
 {
-	int result = check_read(qp, hdr, reply);
+	int result = shca_execute_check_read(qp, hdr, reply);
 
-	if (!result && !shca_access_ok(&qp->domain, IB_ACCESS_REMOTE_READ, &reply->source))
+	if (!result && !shca_access_ok(&qp->access_ctx, IB_ACCESS_REMOTE_READ, &reply->source))
 		return SHCA_NAK_ACCESS;
 	return result;
 }
 
 /* These are the CPU's own atomic instructions, so that programs can use the word too. */
-static u64 apply(const struct shca_hdr *hdr, atomic64_t *word, u64 written)
+static u64 shca_execute_atomic_op(const struct shca_hdr *hdr, atomic64_t *word, u64 written)
 {
 	switch (shca_hdr_op(hdr)) {
 	case SHCA_OP_COMPARE_SWAP:
@@ -138,8 +140,8 @@ static u64 apply(const struct shca_hdr *hdr, atomic64_t *word, u64 written)
 	}
 }
 
-static int execute_on_word(struct shca_qp *qp, const struct shca_hdr *hdr, u32 rights, u64 written,
-			   u64 *original)
+static int shca_execute_on_word(struct shca_qp *qp, const struct shca_hdr *hdr, u32 access,
+				u64 written, u64 *original)
 {
 	struct ib_sge sge = { .addr = hdr->va, .length = SHCA_ATOMIC_LEN, .lkey = hdr->rkey };
 	int result = SHCA_NAK_INVALID;
@@ -147,25 +149,26 @@ static int execute_on_word(struct shca_qp *qp, const struct shca_hdr *hdr, u32 r
 	struct shca_cursor cursor;
 	atomic64_t *word;
 
-	if (!shca_qp_allows(qp, rights) || !IS_ALIGNED(hdr->va, SHCA_ATOMIC_LEN))
+	if (!shca_qp_allows(qp, access) || !IS_ALIGNED(hdr->va, SHCA_ATOMIC_LEN))
 		return SHCA_NAK_INVALID;
 
-	shca_cursor_init(&cursor, &qp->domain, rights, &sge, 1, 0);
+	shca_cursor_init(&cursor, &qp->access_ctx, access, &sge, 1, 0);
 	word = shca_cursor_next(&cursor, &len);
 	if (!word) {
 		result = shca_execute_result(qp, shca_not_placed(&cursor));
 	} else if (len == SHCA_ATOMIC_LEN && IS_ALIGNED((uintptr_t)word, SHCA_ATOMIC_LEN)) {
 		/* An aligned address may still stand for memory that is not. */
-		*original = apply(hdr, word, written);
+		*original = shca_execute_atomic_op(hdr, word, written);
 		result = shca_execute_result(qp, SHCA_PLACED);
 	}
 	shca_cursor_close(&cursor);
 	return result;
 }
 
-static int execute_atomic(struct shca_qp *qp, const struct shca_hdr *hdr, struct shca_reply *reply)
+static int shca_execute_atomic(struct shca_qp *qp, const struct shca_hdr *hdr,
+			       struct shca_reply *reply)
 {
-	int result = execute_on_word(qp, hdr, IB_ACCESS_REMOTE_ATOMIC, 0, &reply->original);
+	int result = shca_execute_on_word(qp, hdr, IB_ACCESS_REMOTE_ATOMIC, 0, &reply->original);
 
 	reply->atomic = true;
 	if (!result)
@@ -173,37 +176,38 @@ static int execute_atomic(struct shca_qp *qp, const struct shca_hdr *hdr, struct
 	return result;
 }
 
-static int execute_atomic_write(struct shca_qp *qp, struct shca_burst *burst)
+static int shca_execute_atomic_write(struct shca_qp *qp, struct shca_burst *burst)
 {
 	u64 value, original;
 
 	if (burst->length != SHCA_ATOMIC_LEN || burst->hdr.dma_len != SHCA_ATOMIC_LEN)
 		return SHCA_NAK_INVALID;
 	if (!burst->payload->read(burst->payload, &value, sizeof(value)))
-		return SHCA_VANISHED;
-	return execute_on_word(qp, &burst->hdr, IB_ACCESS_REMOTE_WRITE, value, &original);
+		return SHCA_EXEC_IGNORED;
+	return shca_execute_on_word(qp, &burst->hdr, IB_ACCESS_REMOTE_WRITE, value, &original);
 }
 
 /* Earlier writes are in place, and have left the cache if the memory is persistent. */
-static int execute_flush(struct shca_qp *qp, const struct shca_hdr *hdr)
+static int shca_execute_flush(struct shca_qp *qp, const struct shca_hdr *hdr)
 {
-	u32 rights = (hdr->placement & IB_FLUSH_GLOBAL ? IB_ACCESS_FLUSH_GLOBAL : 0) |
+	u32 access = (hdr->placement & IB_FLUSH_GLOBAL ? IB_ACCESS_FLUSH_GLOBAL : 0) |
 		     (hdr->placement & IB_FLUSH_PERSISTENT ? IB_ACCESS_FLUSH_PERSISTENT : 0);
 	struct ib_sge range = shca_reth_sge(hdr);
 
-	if (!rights || (hdr->placement & ~(IB_FLUSH_GLOBAL | IB_FLUSH_PERSISTENT)) ||
+	if (!access || (hdr->placement & ~(IB_FLUSH_GLOBAL | IB_FLUSH_PERSISTENT)) ||
 	    hdr->selectivity > IB_FLUSH_MR)
 		return SHCA_NAK_INVALID;
-	if (!shca_key_ok(&qp->domain, rights, hdr->rkey) ||
-	    (hdr->selectivity == IB_FLUSH_RANGE && !shca_access_ok(&qp->domain, rights, &range)))
+	if (!shca_key_ok(&qp->access_ctx, access, hdr->rkey) ||
+	    (hdr->selectivity == IB_FLUSH_RANGE &&
+	     !shca_access_ok(&qp->access_ctx, access, &range)))
 		return SHCA_NAK_ACCESS;
 
 	/* Every CPU sees them before the reply says so. */
 	smp_mb();
-	return SHCA_ACCEPTED;
+	return SHCA_EXEC_DONE;
 }
 
-static int execute_replied(struct shca_qp *qp, struct shca_burst *burst)
+static int shca_execute_replied(struct shca_qp *qp, struct shca_burst *burst)
 {
 	const struct shca_hdr *hdr = &burst->hdr;
 	struct shca_reply reply = { .first_psn = hdr->psn, .packets = 1, .msn = qp->resp.msn + 1 };
@@ -211,16 +215,16 @@ static int execute_replied(struct shca_qp *qp, struct shca_burst *burst)
 
 	/* One that was kept may be among those that the requester has taken back. */
 	if (!shca_reply_make_room(qp))
-		return burst->early ? SHCA_VANISHED : SHCA_NAK_INVALID;
+		return burst->was_queued ? SHCA_EXEC_IGNORED : SHCA_NAK_INVALID;
 
 	if (shca_hdr_op(hdr) == SHCA_OP_READ)
-		result = execute_read(qp, hdr, &reply);
+		result = shca_execute_read(qp, hdr, &reply);
 	else if (shca_hdr_op(hdr) == SHCA_OP_FLUSH)
-		result = execute_flush(qp, hdr);
+		result = shca_execute_flush(qp, hdr);
 	else if (shca_hdr_op(hdr) == SHCA_OP_ATOMIC_WRITE)
-		result = execute_atomic_write(qp, burst);
+		result = shca_execute_atomic_write(qp, burst);
 	else if (shca_hdr_op(hdr) != SHCA_OP_EXTENDED)
-		result = execute_atomic(qp, hdr, &reply);
+		result = shca_execute_atomic(qp, hdr, &reply);
 	else if (IS_ENABLED(CONFIG_SHCA_EXTENSIONS))
 		result = shca_execute_verify(qp, burst, &reply);
 	else
@@ -233,11 +237,11 @@ static int execute_replied(struct shca_qp *qp, struct shca_burst *burst)
 		reply.notice = SHCA_NOTICE_ACK;
 	shca_reply_queue(qp, &reply);
 	burst->packets = reply.packets;
-	return SHCA_ACCEPTED;
+	return SHCA_EXEC_DONE;
 }
 
 /* A message's packets are first, middle and last, and all but the last are full. */
-static bool well_formed(const struct shca_qp *qp, const struct shca_burst *burst)
+static bool shca_execute_well_formed(const struct shca_qp *qp, const struct shca_burst *burst)
 {
 	unsigned int place = shca_hdr_flags(&burst->hdr) & SHCA_ONLY;
 	u32 full = burst->packets * qp->attr.mtu;
@@ -251,44 +255,46 @@ static bool well_formed(const struct shca_qp *qp, const struct shca_burst *burst
 	return burst->length <= full && (burst->length || place == SHCA_ONLY);
 }
 
-static int injected_refusal(struct shca_qp *qp, const struct shca_hdr *hdr)
+static int shca_execute_injected_refusal(struct shca_qp *qp, const struct shca_hdr *hdr)
 {
 	u8 syndrome;
 
 	if (!shca_qp_reliable(qp) || !(shca_hdr_flags(hdr) & SHCA_FIRST))
-		return SHCA_ACCEPTED;
+		return SHCA_EXEC_DONE;
 
 	syndrome = shca_inject_refusal(qp->port, qp->entry.id, hdr->opcode);
 	if (syndrome == SHCA_RNR_NAK)
-		return no_recv(qp);
+		return shca_execute_rnr(qp);
 	if (syndrome == SHCA_NAK_SEQUENCE)
 		shca_count(qp->port, SHCA_SEQ_NAK_SENT, 1);
-	qp->doomed |= syndrome > SHCA_NAK_SEQUENCE;
+	qp->fault_injected |= syndrome > SHCA_NAK_SEQUENCE;
 	return syndrome;
 }
 
 int shca_execute(struct shca_qp *qp, struct shca_burst *burst)
 {
-	int refusal = shca_injecting(qp->port) ? injected_refusal(qp, &burst->hdr) : SHCA_ACCEPTED;
+	int refusal = shca_injecting(qp->port) ? shca_execute_injected_refusal(qp, &burst->hdr) :
+		      SHCA_EXEC_DONE;
 
 	if (shca_ext(qp)->admit_request && !refusal)
 		refusal = shca_ext(qp)->admit_request(qp, &burst->hdr);
 	if (refusal)
 		return refusal;
-	if (!well_formed(qp, burst))
+	if (!shca_execute_well_formed(qp, burst))
 		return SHCA_NAK_INVALID;
 	if (shca_hdr_flags(&burst->hdr) & SHCA_REPLIED)
-		return execute_replied(qp, burst);
+		return shca_execute_replied(qp, burst);
 	if (shca_hdr_op(&burst->hdr) == SHCA_OP_SEND)
-		return execute_send(qp, burst);
-	return execute_write(qp, burst);
+		return shca_execute_send(qp, burst);
+	return shca_execute_write(qp, burst);
 }
 
-static bool may_read_again(struct shca_qp *qp, const struct shca_hdr *hdr, struct shca_reply *reply)
+static bool shca_execute_may_read_again(struct shca_qp *qp, const struct shca_hdr *hdr,
+					struct shca_reply *reply)
 {
 	bool admitted = !shca_ext(qp)->admit_duplicate || !shca_ext(qp)->admit_duplicate(qp, hdr);
 
-	if (admitted && !check_read(qp, hdr, reply))
+	if (admitted && !shca_execute_check_read(qp, hdr, reply))
 		return true;
 
 	/* On RD, silence would be the end of the context. With no QP's memory, this draws a NAK. */
@@ -314,7 +320,7 @@ void shca_execute_again(struct shca_qp *qp, const struct shca_hdr *hdr)
 		return;
 
 	if (shca_hdr_op(hdr) == SHCA_OP_READ &&
-	    (!may_read_again(qp, hdr, &reply) || reply.packets > resp->psn - hdr->psn))
+	    (!shca_execute_may_read_again(qp, hdr, &reply) || reply.packets > resp->psn - hdr->psn))
 		return;
 	shca_reply_repeat(qp, &reply);
 }

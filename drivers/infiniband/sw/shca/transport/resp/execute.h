@@ -5,9 +5,9 @@
 #include "transport/payload.h"
 
 /* What executing a burst gives, if not the syndrome of a NAK. */
-#define SHCA_ACCEPTED	0
-#define SHCA_VANISHED	(-1)	/* as if it had never come */
-#define SHCA_NOT_YET	(-2)	/* keep it, and execute it again in a later turn */
+#define SHCA_EXEC_DONE	0
+#define SHCA_EXEC_IGNORED	(-1)	/* as if it had never come */
+#define SHCA_EXEC_LATER	(-2)	/* keep it, and execute it again in a later turn */
 
 /*
  * Do what the expected @burst asks, and queue its reply if it has one. A receive
@@ -21,9 +21,9 @@ void shca_execute_again(struct shca_qp *qp, const struct shca_hdr *hdr);
 /* Turns the result of placing data into a result of shca_execute(). */
 int shca_execute_result(struct shca_qp *qp, enum shca_placed placed);
 
-static inline bool shca_qp_allows(const struct shca_qp *qp, u32 right)
+static inline bool shca_qp_allows(const struct shca_qp *qp, u32 access)
 {
-	return qp->domain.remote_rights & right;
+	return qp->access_ctx.remote_access & access;
 }
 
 static inline struct ib_sge shca_reth_sge(const struct shca_hdr *hdr)

@@ -4,12 +4,12 @@
 #include "transport/payload.h"
 #include "transport/state.h"
 
-static struct shca_reply *reply_at(const struct shca_responder *resp, u32 index)
+static struct shca_reply *shca_reply_at(const struct shca_responder *resp, u32 index)
 {
 	return &resp->slots[index & (resp->num_slots - 1)].reply;
 }
 
-static struct shca_result *result_at(const struct shca_responder *resp, u32 index)
+static struct shca_result *shca_result_at(const struct shca_responder *resp, u32 index)
 {
 	return &resp->slots[index & (resp->num_slots - 1)].result;
 }
@@ -45,7 +45,7 @@ bool shca_reply_make_room(struct shca_qp *qp)
 		return true;
 
 	/* If it asks for more than we allow, it got the oldest after all, or it is at fault. */
-	if (!shca_replies_pending(resp) || !reply_at(resp, resp->reply_tail)->repeated)
+	if (!shca_replies_pending(resp) || !shca_reply_at(resp, resp->reply_tail)->repeated)
 		return false;
 	resp->reply_tail++;
 	return true;
@@ -53,31 +53,31 @@ bool shca_reply_make_room(struct shca_qp *qp)
 
 void shca_reply_queue(struct shca_qp *qp, const struct shca_reply *reply)
 {
-	*reply_at(&qp->resp, qp->resp.reply_head++) = *reply;
+	*shca_reply_at(&qp->resp, qp->resp.reply_head++) = *reply;
 }
 
-static u32 end_of(const struct shca_reply *reply)
+static u32 shca_reply_end_of(const struct shca_reply *reply)
 {
 	return reply->first_psn + reply->packets;
 }
 
 /* The queued reply that has yet to send all of @again, if there is one. */
-static struct shca_reply *find_unsent(const struct shca_responder *resp,
-				      const struct shca_reply *again)
+static struct shca_reply *shca_reply_find_unsent(const struct shca_responder *resp,
+						 const struct shca_reply *again)
 {
 	for (u32 i = resp->reply_tail; i != resp->reply_head; i++) {
-		struct shca_reply *reply = reply_at(resp, i);
+		struct shca_reply *reply = shca_reply_at(resp, i);
 
 		if (shca_psn_before(again->first_psn, reply->first_psn + reply->sent))
 			break;
-		if (!shca_psn_after(end_of(again), end_of(reply)))
+		if (!shca_psn_after(shca_reply_end_of(again), shca_reply_end_of(reply)))
 			return reply;
 	}
 	return NULL;
 }
 
 /* Hardware that asks again for the rest of a reply expects a first packet. */
-static void start_afresh(struct shca_reply *reply, u32 mtu)
+static void shca_reply_restart(struct shca_reply *reply, u32 mtu)
 {
 	reply->source.addr += reply->sent * mtu;
 	reply->source.length -= reply->sent * mtu;
@@ -86,15 +86,17 @@ static void start_afresh(struct shca_reply *reply, u32 mtu)
 	reply->sent = 0;
 }
 
-static bool fits_in_front(const struct shca_responder *resp, const struct shca_reply *again)
+static bool shca_reply_fits_in_front(const struct shca_responder *resp,
+				     const struct shca_reply *again)
 {
 	const struct shca_reply *front;
 
 	if (!shca_replies_pending(resp) || shca_replies_pending(resp) == resp->num_slots)
 		return false;
 
-	front = reply_at(resp, resp->reply_tail);
-	return !front->repeated && !shca_psn_after(end_of(again), front->first_psn + front->sent);
+	front = shca_reply_at(resp, resp->reply_tail);
+	return !front->repeated &&
+	       !shca_psn_after(shca_reply_end_of(again), front->first_psn + front->sent);
 }
 
 /*
@@ -105,28 +107,29 @@ void shca_reply_repeat(struct shca_qp *qp, const struct shca_reply *reply)
 {
 	struct shca_responder *resp = &qp->resp;
 	bool goes_on = reply->first_psn == resp->repeat_psn;
-	struct shca_reply *unsent = find_unsent(resp, reply);
+	struct shca_reply *unsent = shca_reply_find_unsent(resp, reply);
 
 	if (unsent) {
 		if (unsent->sent && unsent->packets - unsent->sent == reply->packets)
-			start_afresh(unsent, qp->attr.mtu);
-		if (unsent == reply_at(resp, resp->reply_tail) &&
+			shca_reply_restart(unsent, qp->attr.mtu);
+		if (unsent == shca_reply_at(resp, resp->reply_tail) &&
 		    unsent->first_psn + unsent->sent == reply->first_psn)
 			unsent->notice = reply->notice;
 		return;
 	}
 
-	resp->repeat_psn = end_of(reply);
+	resp->repeat_psn = shca_reply_end_of(reply);
 	if (reply->source.length && !reply->atomic && !goes_on)
 		shca_transmit_lost(qp, reply->first_psn, resp->psn);
 
-	if (!goes_on && fits_in_front(resp, reply)) {
-		*reply_at(resp, --resp->reply_tail) = *reply;
+	if (!goes_on && shca_reply_fits_in_front(resp, reply)) {
+		*shca_reply_at(resp, --resp->reply_tail) = *reply;
 		return;
 	}
 
 	while (shca_replies_pending(resp) &&
-	       shca_psn_after(end_of(reply_at(resp, resp->reply_head - 1)), reply->first_psn))
+	       shca_psn_after(shca_reply_end_of(shca_reply_at(resp, resp->reply_head - 1)),
+			      reply->first_psn))
 		resp->reply_head--;
 	if (shca_reply_make_room(qp))
 		shca_reply_queue(qp, reply);
@@ -139,21 +142,21 @@ void shca_reply_repeat_ack(struct shca_qp *qp)
 	if (!shca_replies_pending(&qp->resp))
 		return;
 
-	first = reply_at(&qp->resp, qp->resp.reply_tail);
+	first = shca_reply_at(&qp->resp, qp->resp.reply_tail);
 	if (first->acknowledges)
 		first->notice = SHCA_NOTICE_ACK;
 }
 
 void shca_result_save(struct shca_responder *resp, u32 psn, u64 original)
 {
-	*result_at(resp, resp->result_head++) = (struct shca_result){ original, psn };
+	*shca_result_at(resp, resp->result_head++) = (struct shca_result){ original, psn };
 	resp->num_results = min_t(u32, resp->num_results + 1, resp->num_slots);
 }
 
 bool shca_result_find(const struct shca_responder *resp, u32 psn, u64 *original)
 {
 	for (u32 age = 1; age <= resp->num_results; age++) {
-		const struct shca_result *result = result_at(resp, resp->result_head - age);
+		const struct shca_result *result = shca_result_at(resp, resp->result_head - age);
 
 		if (result->psn == psn) {
 			*original = result->original;
@@ -164,62 +167,64 @@ bool shca_result_find(const struct shca_responder *resp, u32 psn, u64 *original)
 }
 
 /* The receive requests for messages that are not yet complete. Others may take those of an SRQ. */
-static u8 ack_syndrome(const struct shca_qp *qp)
+static u8 shca_reply_ack_syndrome(const struct shca_qp *qp)
 {
 	if (!shca_qp_has_rq(qp))
 		return SHCA_ACK | SHCA_CREDITS_UNKNOWN;
 	return SHCA_ACK | shca_credit_code(shca_rq_count(&qp->rq) + (qp->resp.op == SHCA_OP_SEND));
 }
 
-static void init_response(struct shca_burst *burst, const struct shca_qp *qp, u8 operation, u32 psn)
+static void shca_reply_init_response(struct shca_burst *burst, const struct shca_qp *qp,
+				     u8 operation, u32 psn)
 {
 	shca_burst_init(burst, qp, qp->service | operation, psn);
 	if (shca_ext(qp)->address_response)
 		shca_ext(qp)->address_response(qp, &burst->hdr);
 }
 
-static int send_aeth(struct shca_qp *qp, u8 syndrome, u32 psn, u32 msn, bool solicited)
+static int shca_reply_send_aeth(struct shca_qp *qp, u8 syndrome, u32 psn, u32 msn, bool solicited)
 {
 	struct shca_burst burst;
 
-	init_response(&burst, qp, IB_OPCODE_ACKNOWLEDGE, psn);
-	burst.hdr.syndrome = syndrome == SHCA_PLAIN_ACK ? ack_syndrome(qp) : syndrome;
+	shca_reply_init_response(&burst, qp, IB_OPCODE_ACKNOWLEDGE, psn);
+	burst.hdr.syndrome = syndrome == SHCA_PLAIN_ACK ? shca_reply_ack_syndrome(qp) : syndrome;
 	burst.hdr.msn = msn;
 	burst.hdr.solicited = solicited;
 	return shca_transmit(qp, &qp->attr.av, &burst);
 }
 
-static int send_ack(struct shca_qp *qp, u8 syndrome, u32 psn)
+static int shca_reply_send_ack(struct shca_qp *qp, u8 syndrome, u32 psn)
 {
-	return send_aeth(qp, syndrome, psn, qp->resp.msn, false);
+	return shca_reply_send_aeth(qp, syndrome, psn, qp->resp.msn, false);
 }
 
-bool shca_reply_say_queued(struct shca_qp *qp, u32 psn)
+bool shca_reply_send_queued_notice(struct shca_qp *qp, u32 psn)
 {
 	if (SHCA_HAS_ODP && shca_pager_busy(&qp->pager) && shca_pager_is_stuck(&qp->pager))
 		return false;
 
-	send_aeth(qp, SHCA_PLAIN_ACK, psn - 1, qp->resp.msn, true);
+	shca_reply_send_aeth(qp, SHCA_PLAIN_ACK, psn - 1, qp->resp.msn, true);
 	return true;
 }
 
 /* @reply is the first, and has to wait for the link or for a page. */
-static void give_notice(struct shca_qp *qp, struct shca_reply *reply)
+static void shca_reply_send_notice(struct shca_qp *qp, struct shca_reply *reply)
 {
 	u32 psn = reply->first_psn + reply->sent;
 
-	if (reply->notice == SHCA_NOTICE_QUEUED && !shca_reply_say_queued(qp, psn))
+	if (reply->notice == SHCA_NOTICE_QUEUED && !shca_reply_send_queued_notice(qp, psn))
 		reply->notice = SHCA_NOTICE_RNR;
 
 	if (reply->notice == SHCA_NOTICE_ACK)
-		send_aeth(qp, SHCA_PLAIN_ACK, psn - 1, reply->msn - 1, false);
+		shca_reply_send_aeth(qp, SHCA_PLAIN_ACK, psn - 1, reply->msn - 1, false);
 	else if (reply->notice == SHCA_NOTICE_RNR && shca_pager_busy(&qp->pager))
-		send_aeth(qp, SHCA_RNR_NAK | SHCA_LAST_PAGING_WAIT, psn, reply->msn - 1, false);
+		shca_reply_send_aeth(qp, SHCA_RNR_NAK | SHCA_LAST_PAGING_WAIT, psn, reply->msn - 1,
+				     false);
 	reply->notice = SHCA_NO_NOTICE;
 }
 
 /* The error goes to the receive request under way, or else becomes an event. On XRC it is both. */
-static void fail(struct shca_qp *qp, u8 syndrome)
+static void shca_reply_fail_qp(struct shca_qp *qp, u8 syndrome)
 {
 	if (qp->has_recv_wqe)
 		qp->recv_wqe->status = qp->recv_wqe->status ?: IB_WC_REM_INV_REQ_ERR;
@@ -240,33 +245,34 @@ void shca_reply_acknowledge(struct shca_qp *qp)
 
 	/* An ACK names the last packet that it can stand for, and a NAK the first not executed. */
 	if (!syndrome || shca_replies_pending(resp) ||
-	    send_ack(qp, syndrome, ack ? resp->ack_end - 1 : resp->psn))
+	    shca_reply_send_ack(qp, syndrome, ack ? resp->ack_end - 1 : resp->psn))
 		return;
 
 	resp->syndrome = 0;
 	if (resp->failing)
-		fail(qp, syndrome);
+		shca_reply_fail_qp(qp, syndrome);
 }
 
 /* The region went away after the request was checked. */
-static void abandon(struct shca_qp *qp, const struct shca_reply *reply)
+static void shca_reply_abandon(struct shca_qp *qp, const struct shca_reply *reply)
 {
 	/*
 	 * A late duplicate of a READ whose region is rightly gone must do no harm, and
 	 * rdma_rxe may take its NAK for that of a later READ.
 	 */
 	if (!reply->repeated || shca_ext(qp)->is_eec)
-		send_ack(qp, SHCA_NAK_ACCESS, reply->first_psn + reply->sent);
+		shca_reply_send_ack(qp, SHCA_NAK_ACCESS, reply->first_psn + reply->sent);
 
 	if (reply->repeated || shca_ext(qp)->is_eec) {
 		qp->resp.reply_tail++;
 	} else {
-		shca_qp_blame(qp, SHCA_CAUSE_PEER_ACCESS, 0, &reply->source);
+		shca_qp_record_failure(qp, SHCA_CAUSE_PEER_ACCESS, 0, &reply->source);
 		shca_qp_fail(qp, IB_EVENT_QP_ACCESS_ERR);
 	}
 }
 
-static int send_data(struct shca_qp *qp, const struct shca_reply *reply, struct shca_burst *burst)
+static int shca_reply_send_data(struct shca_qp *qp, const struct shca_reply *reply,
+				struct shca_burst *burst)
 {
 	struct shca_source source;
 
@@ -274,12 +280,12 @@ static int send_data(struct shca_qp *qp, const struct shca_reply *reply, struct 
 		shca_ext(qp)->select_target(qp, reply->number);
 	shca_burst_slice(burst, reply->source.length, reply->sent,
 			 shca_burst_size(qp, burst->hdr.opcode, reply->sent, reply->packets));
-	shca_cursor_init(&source.cursor, &qp->domain, IB_ACCESS_REMOTE_READ, &reply->source, 1,
+	shca_cursor_init(&source.cursor, &qp->access_ctx, IB_ACCESS_REMOTE_READ, &reply->source, 1,
 			 reply->sent * qp->attr.mtu);
 	return shca_transmit_from(qp, &qp->attr.av, burst, &source);
 }
 
-static void stand_in_for_ack(struct shca_qp *qp)
+static void shca_reply_stand_in_for_ack(struct shca_qp *qp)
 {
 	shca_timer_stop(&qp->timers, SHCA_TIMER_WITHHELD);
 	if (qp->resp.syndrome == SHCA_PLAIN_ACK)
@@ -287,22 +293,22 @@ static void stand_in_for_ack(struct shca_qp *qp)
 }
 
 /* Returns the cost, or 0 to stop. */
-static int send_reply(struct shca_qp *qp, struct shca_reply *reply)
+static int shca_reply_send(struct shca_qp *qp, struct shca_reply *reply)
 {
 	struct shca_burst burst;
 	int err;
 
-	init_response(&burst, qp, reply->atomic ? IB_OPCODE_ATOMIC_ACKNOWLEDGE :
-						  IB_OPCODE_RDMA_READ_RESPONSE_ONLY,
-		      reply->first_psn + reply->sent);
-	burst.hdr.syndrome = ack_syndrome(qp);
+	shca_reply_init_response(&burst, qp, reply->atomic ? IB_OPCODE_ATOMIC_ACKNOWLEDGE :
+							     IB_OPCODE_RDMA_READ_RESPONSE_ONLY,
+				 reply->first_psn + reply->sent);
+	burst.hdr.syndrome = shca_reply_ack_syndrome(qp);
 	burst.hdr.msn = reply->msn;
 
 	if (reply->atomic) {
 		burst.hdr.original = reply->original;
 		err = shca_transmit(qp, &qp->attr.av, &burst);
 	} else {
-		err = send_data(qp, reply, &burst);
+		err = shca_reply_send_data(qp, reply, &burst);
 	}
 
 	reply->sent += burst.sent;
@@ -313,12 +319,12 @@ static int send_reply(struct shca_qp *qp, struct shca_reply *reply)
 	if (reply->repeated)
 		shca_count_repeated(qp, burst.sent);
 	if (burst.sent && !shca_psn_before(reply->first_psn, qp->resp.ack_end))
-		stand_in_for_ack(qp);
+		shca_reply_stand_in_for_ack(qp);
 
 	if (err == -EFAULT)
-		abandon(qp, reply);
+		shca_reply_abandon(qp, reply);
 	else if (err == -EAGAIN)
-		give_notice(qp, reply);
+		shca_reply_send_notice(qp, reply);
 	else if (reply->sent == reply->packets)
 		qp->resp.reply_tail++;
 	return err == -EAGAIN ? 0 : shca_burst_cost(&burst);
@@ -328,11 +334,11 @@ bool shca_reply_run(struct shca_qp *qp)
 {
 	struct shca_responder *resp = &qp->resp;
 
-	for (int budget = SHCA_TURN_BUDGET, cost; shca_replies_pending(resp); budget -= cost) {
+	for (int budget = SHCA_RUN_BUDGET, cost; shca_replies_pending(resp); budget -= cost) {
 		if (budget <= 0)
 			return true;
 
-		cost = send_reply(qp, reply_at(resp, resp->reply_tail));
+		cost = shca_reply_send(qp, shca_reply_at(resp, resp->reply_tail));
 		if (!cost)
 			return false;
 	}

@@ -15,10 +15,10 @@ void shca_responder_start(struct shca_qp *qp, u32 psn)
 		.slots = resp->slots,
 		.num_slots = resp->num_slots,
 	};
-	shca_early_init(&resp->early, &qp->transport->early_pool);
+	shca_ooo_init(&resp->ooo, &qp->transport->ooo_pool);
 }
 
-static void nak(struct shca_qp *qp, u8 syndrome)
+static void shca_resp_nak(struct shca_qp *qp, u8 syndrome)
 {
 	struct shca_responder *resp = &qp->resp;
 
@@ -26,7 +26,7 @@ static void nak(struct shca_qp *qp, u8 syndrome)
 	resp->gave_up = true;
 	resp->verifying = false;
 	resp->failing = syndrome > SHCA_NAK_SEQUENCE && !shca_ext(qp)->is_eec;
-	shca_early_clear(&resp->early);
+	shca_ooo_clear(&resp->ooo);
 	shca_timer_stop(&qp->timers, SHCA_TIMER_REQUEST_GAP);
 }
 
@@ -39,19 +39,19 @@ void shca_responder_gap(struct shca_qp *qp)
 		qp->resp.gave_up = true;
 }
 
-static void end_message(struct shca_responder *resp)
+static void shca_resp_end_message(struct shca_responder *resp)
 {
 	resp->op = SHCA_OP_UNKNOWN;
 	resp->offset = 0;
 	resp->partial.len = 0;
 }
 
-static void finish_message(struct shca_qp *qp, const struct shca_burst *burst)
+static void shca_resp_finish_message(struct shca_qp *qp, const struct shca_burst *burst)
 {
 	const struct shca_hdr *hdr = &burst->hdr;
 	u32 length = qp->resp.offset;
 
-	end_message(&qp->resp);
+	shca_resp_end_message(&qp->resp);
 	qp->resp.msn++;
 
 	if (shca_hdr_op(hdr) == SHCA_OP_SEND || (shca_hdr_flags(hdr) & SHCA_HAS_IMM)) {
@@ -62,13 +62,13 @@ static void finish_message(struct shca_qp *qp, const struct shca_burst *burst)
 		 * that a turn acknowledges before it sends: the answer comes on this QP. The
 		 * same holds while we catch up, when an ACK would suggest another gap.
 		 */
-		if (!qp->batches && !burst->more && !qp->resp.early.packets)
+		if (!qp->storage_ulp && !burst->more && !qp->resp.ooo.packets)
 			shca_reply_acknowledge(qp);
 		shca_complete_recv(qp, burst, &wc);
 	}
 }
 
-static void executed(struct shca_qp *qp, const struct shca_burst *burst)
+static void shca_resp_advance(struct shca_qp *qp, const struct shca_burst *burst)
 {
 	unsigned int flags = shca_hdr_flags(&burst->hdr);
 	struct shca_responder *resp = &qp->resp;
@@ -88,11 +88,11 @@ static void executed(struct shca_qp *qp, const struct shca_burst *burst)
 		resp->syndrome = SHCA_PLAIN_ACK;
 
 	if (flags & SHCA_LAST)
-		finish_message(qp, burst);
+		shca_resp_finish_message(qp, burst);
 }
 
 /* A requester with the same timeout as ours may take up to four of them to try again. */
-static u64 withholding_ns(const struct shca_qp *qp)
+static u64 shca_resp_withholding_ns(const struct shca_qp *qp)
 {
 	u8 code = min_not_zero(qp->attr.timeout, (u8)SHCA_LAST_RESORT_CODE);
 
@@ -105,7 +105,7 @@ static u64 withholding_ns(const struct shca_qp *qp)
  * goes back will ask for the reply too, so only one that insists gets an ACK, the older one.
  * So does one that falls silent: its window may end before the reply.
  */
-static bool duplicate_gets_ack(struct shca_qp *qp, u32 psn)
+static bool shca_resp_duplicate_gets_ack(struct shca_qp *qp, u32 psn)
 {
 	struct shca_responder *resp = &qp->resp;
 	bool insists = shca_timer_running(&qp->timers, SHCA_TIMER_WITHHELD) &&
@@ -114,13 +114,13 @@ static bool duplicate_gets_ack(struct shca_qp *qp, u32 psn)
 	if (resp->ack_end == resp->psn)
 		return true;
 
-	shca_timer_start(&qp->timers, SHCA_TIMER_WITHHELD, withholding_ns(qp));
+	shca_timer_start(&qp->timers, SHCA_TIMER_WITHHELD, shca_resp_withholding_ns(qp));
 	resp->withheld_psn = psn;
 	return insists;
 }
 
 /* True if some of @burst is new, and it now starts there. */
-static bool answer_duplicate(struct shca_qp *qp, struct shca_burst *burst)
+static bool shca_resp_answer_duplicate(struct shca_qp *qp, struct shca_burst *burst)
 {
 	struct shca_responder *resp = &qp->resp;
 	u32 seen = min(resp->psn - burst->hdr.psn, burst->packets);
@@ -130,13 +130,13 @@ static bool answer_duplicate(struct shca_qp *qp, struct shca_burst *burst)
 		shca_execute_again(qp, &burst->hdr);
 	} else {
 		shca_reply_repeat_ack(qp);
-		if (duplicate_gets_ack(qp, burst->hdr.psn))
+		if (shca_resp_duplicate_gets_ack(qp, burst->hdr.psn))
 			shca_responder_owe_ack(resp);
 	}
 	return seen < burst->packets && shca_burst_skip(burst, seen);
 }
 
-static void blame(struct shca_qp *qp, const struct shca_hdr *hdr, u8 syndrome)
+static void shca_resp_record_failure(struct shca_qp *qp, const struct shca_hdr *hdr, u8 syndrome)
 {
 	unsigned int flags = shca_hdr_flags(hdr);
 	struct ib_sge named = {
@@ -148,21 +148,21 @@ static void blame(struct shca_qp *qp, const struct shca_hdr *hdr, u8 syndrome)
 				      qp->resp.op == SHCA_OP_WRITE ? &qp->resp.target : NULL;
 
 	if (qp->has_recv_wqe && qp->recv_wqe->status)
-		shca_qp_blame(qp, SHCA_CAUSE_RECEIVE, qp->recv_wqe->status, memory);
+		shca_qp_record_failure(qp, SHCA_CAUSE_RECEIVE, qp->recv_wqe->status, memory);
 	else if (syndrome == SHCA_NAK_OPERATION && shca_hdr_op(hdr) == SHCA_OP_EXTENDED)
-		shca_qp_blame(qp, SHCA_CAUSE_MISMATCH, 0, memory);
+		shca_qp_record_failure(qp, SHCA_CAUSE_MISMATCH, 0, memory);
 	else if (syndrome == SHCA_NAK_OPERATION)
-		shca_qp_blame(qp, SHCA_CAUSE_QP_FATAL, 0, memory);
+		shca_qp_record_failure(qp, SHCA_CAUSE_QP_FATAL, 0, memory);
 	else
-		shca_qp_blame(qp, syndrome == SHCA_NAK_ACCESS ? SHCA_CAUSE_PEER_ACCESS :
-								SHCA_CAUSE_PEER_INVALID, 0, memory);
+		shca_qp_record_failure(qp, syndrome == SHCA_NAK_ACCESS ? SHCA_CAUSE_PEER_ACCESS :
+				       SHCA_CAUSE_PEER_INVALID, 0, memory);
 }
 
-static void refuse(struct shca_qp *qp, const struct shca_hdr *hdr, u8 syndrome)
+static void shca_resp_refuse(struct shca_qp *qp, const struct shca_hdr *hdr, u8 syndrome)
 {
-	nak(qp, syndrome);
+	shca_resp_nak(qp, syndrome);
 	if (qp->resp.failing)
-		blame(qp, hdr, syndrome);
+		shca_resp_record_failure(qp, hdr, syndrome);
 	else if (syndrome < SHCA_NAK_SEQUENCE)
 		qp->stats.rnr_sent++;
 
@@ -174,8 +174,8 @@ void shca_responder_resync(struct shca_qp *qp, u32 psn)
 {
 	struct shca_responder *resp = &qp->resp;
 
-	nak(qp, SHCA_PLAIN_ACK);
-	end_message(resp);
+	shca_resp_nak(qp, SHCA_PLAIN_ACK);
+	shca_resp_end_message(resp);
 	resp->reply_tail = resp->reply_head;
 	resp->refusal = 0;
 	resp->gave_up = false;
@@ -183,7 +183,7 @@ void shca_responder_resync(struct shca_qp *qp, u32 psn)
 	resp->ack_end = resp->psn;
 }
 
-static enum shca_verdict receive_reliable(struct shca_qp *qp, struct shca_burst *burst)
+static enum shca_verdict shca_resp_receive_reliable(struct shca_qp *qp, struct shca_burst *burst)
 {
 	int result;
 
@@ -191,41 +191,42 @@ static enum shca_verdict receive_reliable(struct shca_qp *qp, struct shca_burst 
 		shca_drop(qp->port, SHCA_DROP_AFTER_GAP, burst->packets);
 		return SHCA_DONE;
 	}
-	if (burst->hdr.psn != qp->resp.psn && !answer_duplicate(qp, burst))
+	if (burst->hdr.psn != qp->resp.psn && !shca_resp_answer_duplicate(qp, burst))
 		return SHCA_DONE;
 
 	result = qp->resp.refusal ?: shca_execute(qp, burst);
-	if (result == SHCA_ACCEPTED)
-		executed(qp, burst);
+	if (result == SHCA_EXEC_DONE)
+		shca_resp_advance(qp, burst);
 	else if (result > 0)
-		refuse(qp, &burst->hdr, result);
-	return result == SHCA_NOT_YET ? SHCA_DEFERRED : SHCA_DONE;
+		shca_resp_refuse(qp, &burst->hdr, result);
+	return result == SHCA_EXEC_LATER ? SHCA_DEFERRED : SHCA_DONE;
 }
 
 /*
  * A message that loses a packet is lost, and its receive request serves the next.
  * That may start at any PSN. A peer's faults cost only the message.
  */
-static enum shca_verdict receive_unreliable(struct shca_qp *qp, struct shca_burst *burst)
+static enum shca_verdict shca_resp_receive_unreliable(struct shca_qp *qp, struct shca_burst *burst)
 {
 	bool first = shca_hdr_flags(&burst->hdr) & SHCA_FIRST;
 	struct shca_responder *resp = &qp->resp;
 	int result;
 
-	if (shca_must_keep_first(&resp->early, burst))
+	if (shca_ooo_must_queue_first(&resp->ooo, burst))
 		return SHCA_DEFERRED;
 	if (first || burst->hdr.psn != resp->psn)
-		end_message(resp);
+		shca_resp_end_message(resp);
 
 	if (!first && resp->op == SHCA_OP_UNKNOWN) {
 		shca_drop(qp->port, SHCA_DROP_AFTER_GAP, burst->packets);
 	} else {
 		result = shca_execute(qp, burst);
-		if (result == SHCA_ACCEPTED)
-			executed(qp, burst);
-		if (result == SHCA_ACCEPTED || result == SHCA_VANISHED)
+		if (result == SHCA_EXEC_DONE)
+			shca_resp_advance(qp, burst);
+		if (result == SHCA_EXEC_DONE || result == SHCA_EXEC_IGNORED)
 			return SHCA_DONE;
-		if (result == SHCA_NOT_YET && burst->early && shca_may_wait_for_page(&resp->early))
+		if (result == SHCA_EXEC_LATER && burst->was_queued &&
+		    shca_ooo_may_wait_for_page(&resp->ooo))
 			return SHCA_DEFERRED;
 
 		if (qp->has_recv_wqe && qp->recv_wqe->status)
@@ -233,7 +234,7 @@ static enum shca_verdict receive_unreliable(struct shca_qp *qp, struct shca_burs
 		shca_drop(qp->port, SHCA_DROP_REFUSED, burst->packets);
 	}
 
-	end_message(resp);
+	shca_resp_end_message(resp);
 	resp->psn = burst->hdr.psn + burst->packets;
 	resp->gave_up = false;
 	return SHCA_DONE;
@@ -245,7 +246,8 @@ enum shca_verdict shca_responder_receive(struct shca_qp *qp, struct shca_burst *
 	if (shca_ext(qp)->request_arrives && shca_ext(qp)->request_arrives(qp, &burst->hdr))
 		return SHCA_DONE;
 	if (shca_psn_after(burst->hdr.psn, qp->resp.psn) && !qp->resp.gave_up)
-		return SHCA_EARLY;
+		return SHCA_OUT_OF_ORDER;
 
-	return shca_qp_reliable(qp) ? receive_reliable(qp, burst) : receive_unreliable(qp, burst);
+	return shca_qp_reliable(qp) ? shca_resp_receive_reliable(qp, burst) :
+	       shca_resp_receive_unreliable(qp, burst);
 }

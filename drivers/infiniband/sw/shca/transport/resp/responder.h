@@ -88,7 +88,7 @@ struct shca_responder {
 	u32 reply_tail;
 	u32 repeat_psn;		/* the end of the last reply that was repeated */
 
-	struct shca_early early;
+	struct shca_ooo_queue ooo;
 };
 
 /* The RNR waits for a page fault: 0.32 ms, and twice as long each time up to 82 ms. */
@@ -136,7 +136,7 @@ void shca_reply_repeat_ack(struct shca_qp *qp);
  * on a repeated request for a reply, where a requester sets it to say that it knows this notice.
  * Returns false, and says nothing, if the answer waits for a page fault that is stuck.
  */
-bool shca_reply_say_queued(struct shca_qp *qp, u32 psn);
+bool shca_reply_send_queued_notice(struct shca_qp *qp, u32 psn);
 
 void shca_result_save(struct shca_responder *resp, u32 psn, u64 original);
 bool shca_result_find(const struct shca_responder *resp, u32 psn, u64 *original);
