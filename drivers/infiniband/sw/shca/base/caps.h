@@ -5,7 +5,7 @@
 
 #include <linux/sizes.h>
 
-/* Module parameters can lower these, all but the last. */
+/* Module parameters can lower each of these limits except SHCA_MAX_GROUP_MEMBERS. */
 #define SHCA_MAX_PD		SZ_1M
 #define SHCA_MAX_AH		SZ_1M
 #define SHCA_MAX_MR		SZ_1M
@@ -16,7 +16,7 @@
 #define SHCA_MAX_GROUPS		SZ_4K
 #define SHCA_MAX_GROUP_MEMBERS	256
 
-/* A ring has a power of two of slots, and one stays empty. */
+/* The number of slots in a ring is a power of two, and one slot stays empty. */
 #define SHCA_MAX_CQE		(SZ_1M - 1)
 #define SHCA_MAX_WR		(SZ_32K - 1)
 
@@ -24,17 +24,23 @@
 #define SHCA_MAX_INLINE		1024
 #define SHCA_MAX_RD_ATOMIC	128
 #define SHCA_MAX_MESSAGE	SZ_2G
-#define SHCA_MAX_VERIFY		SZ_1M	/* hashed well within the shortest timeout */
+#define SHCA_MAX_VERIFY		SZ_1M	/* bytes; hashed well within the shortest ACK timeout */
 #define SHCA_MAX_FAST_REG_PAGES	SZ_4K
 
-/* A locally administered OUI. Programs take 0 and 0xffffff for rdma_rxe, and hold back. */
+/*
+ * The vendor ID is a locally administered OUI. Applications take 0 and 0xffffff to mean rdma_rxe,
+ * and then avoid some features.
+ */
 #define SHCA_VENDOR_ID		0x025348
 
 #define SHCA_GID_TABLE_LEN	256
-#define SHCA_GUID_TABLE_LEN	32	/* on InfiniBand, in its place */
+#define SHCA_GUID_TABLE_LEN	32	/* the size of the GID table on InfiniBand */
 #define SHCA_PKEY_TABLE_LEN	16
 
-/* For memory whose size a program chooses: past a limit it is refused, and nobody is killed. */
+/*
+ * GFP flags for memory whose size user space chooses. Past the cgroup's limit the allocation fails,
+ * and the OOM killer does not run.
+ */
 #define SHCA_GFP_LARGE		(GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
 #endif

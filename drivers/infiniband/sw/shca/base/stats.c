@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/stats.h"
 
-/* Where ConnectX has a counter for the same event, this uses its name. */
+/* A counter has the name that ConnectX uses, if ConnectX counts the same event. */
 const struct rdma_stat_desc shca_stat_descs[SHCA_NUM_STATS] = {
 	[SHCA_TX_PACKETS].name		= "tx_packets",
 	[SHCA_TX_BYTES].name		= "tx_bytes",

@@ -6,15 +6,18 @@
 #include "base/steering.h"
 #include "base/task.h"
 
-/* Neighbours read this all the time, so it is written only when it changes. */
+/*
+ * The steering state of one CPU. Other CPUs read it for each burst, so a field is written only when
+ * its value changes.
+ */
 struct role {
-	unsigned long sent_at;		/* in jiffies */
-	unsigned long helped_at;	/* when it was last given an arrival */
-	int helped;			/* by which CPU */
+	unsigned long sent_at;		/* jiffies when this CPU last sent a stream */
+	unsigned long helped_at;	/* jiffies when data was last steered to this CPU */
+	int helped;			/* the CPU that steered that data */
 
-	/* For this CPU only. */
-	const struct cpumask *allowed;	/* of its last stream; only for comparing */
-	int neighbour;			/* that this stream may use */
+	/* Only the CPU itself uses the next two fields. */
+	const struct cpumask *allowed;	/* affinity of its last stream; never dereferenced */
+	int neighbour;			/* the CPU to which that stream may steer */
 };
 
 static DEFINE_PER_CPU_SHARED_ALIGNED(struct role, roles);

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A CPU that sends a stream would also have to receive it where the peer is on this host, and
- * whatever else its interface brings it. So while it sends, its neighbour takes the data
- * that arrives, and hands back the sending that those lead to.
+ * CPU steering for streams. A CPU that sends a stream would also have to receive it when the peer
+ * is on this host, as well as whatever else its interface delivers. So while a CPU sends, it steers
+ * arriving data to a neighbour CPU, and the neighbour steers the resulting transmit work back.
+ * Steering is only a hint: each task is correct on any CPU.
  *
- * These are hints: each task is right on any CPU. All but the first need bottom halves off.
+ * The shca_steering_*() functions need bottom halves off.
  */
 #ifndef SHCA_BASE_STEERING_H
 #define SHCA_BASE_STEERING_H
@@ -12,10 +13,13 @@
 #include <linux/cpumask.h>
 #include <linux/sizes.h>
 
-/* A shorter burst is dealt with sooner than another CPU is woken, so it makes no stream. */
+/* A burst shorter than this takes less time to handle than an IPI does, so it is not steered. */
 #define SHCA_STEERING_BYTES	SZ_16K
 
-/* These give a CPU's number, or SHCA_THIS_CPU. @allowed has the CPUs of whoever the work is for. */
+/*
+ * These three return a CPU number, or SHCA_THIS_CPU. @allowed is the CPU affinity of the process
+ * that the work is for.
+ */
 int shca_neighbour_cpu(const struct cpumask *allowed);
 int shca_steering_rx_cpu(void);
 int shca_steering_tx_cpu(const struct cpumask *allowed);

@@ -13,7 +13,7 @@ static int shca_table_compare(struct rhashtable_compare_arg *arg, const void *ob
 	return *(const u32 *)arg->key != ((const struct shca_table_entry *)object)->id;
 }
 
-/* Random numbers still need the seeded hash: a program chooses which of them it keeps. */
+/* Random IDs still need a seeded hash, because user space chooses which objects it keeps. */
 static const struct rhashtable_params params = {
 	.obj_cmpfn = shca_table_compare,
 	.head_offset = offsetof(struct shca_table_entry, node),
@@ -52,7 +52,7 @@ int shca_table_add(struct shca_table *table, struct shca_table_entry *entry)
 {
 	int err;
 
-	/* The limits keep a table under a fifth full, so this ends quickly. */
+	/* The device's limits keep a table under a fifth full, so few draws collide. */
 	do {
 		err = shca_table_add_as(table, entry, get_random_u32_inclusive(FIRST_ID, LAST_ID));
 	} while (err == -EEXIST);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Objects by 24-bit number: QPs, memory keys and address handles. Numbers are
+ * Tables of objects by 24-bit number: QPs, memory keys, XRC SRQs and address handles. Numbers are
  * drawn at random, so that they are hard to guess and slow to be reused.
  */
 #ifndef SHCA_BASE_TABLE_H
@@ -21,13 +21,16 @@ struct shca_table {
 int shca_table_init(struct shca_table *table, u32 limit);
 void shca_table_destroy(struct shca_table *table);
 
-/* Never draws the two lowest or the two highest, which have meanings of their own. */
+/*
+ * Gives @entry a random ID. The two lowest and the two highest are reserved QP numbers, and are
+ * never drawn.
+ */
 int shca_table_add(struct shca_table *table, struct shca_table_entry *entry);
 
-/* Readers may still see the entry, so free it through RCU. */
+/* RCU readers may still see @entry afterwards, so the caller must free it through RCU. */
 void shca_table_remove(struct shca_table *table, struct shca_table_entry *entry);
 
-/* Under rcu_read_lock(). */
+/* Returns the entry for @id, or NULL. Call under rcu_read_lock(). */
 struct shca_table_entry *shca_table_lookup(struct shca_table *table, u32 id);
 
 #define shca_table_find(table, id, type) ({					\

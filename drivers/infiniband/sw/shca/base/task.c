@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Turns that the caller cannot take go round-robin through a tasklet per CPU. */
+/* Runs that cannot happen at once go round-robin through one run queue and tasklet for each CPU. */
 #include <linux/interrupt.h>
 #include <linux/irq_work.h>
 #include <linux/percpu.h>
@@ -16,24 +16,25 @@
 #define QUEUED	BIT(29)
 #define PAUSED	BIT(28)
 
-/* Then other softirqs get their chance, the network's above all. */
+/* After this many runs the tasklet yields to other softirqs, above all the network's. */
 #define RUNS_PER_PASS	16U
 
-/* A CPU on which a real-time program was found is left alone for this long. */
+/* No work is steered to a CPU for this long after a real-time process was found on it. */
 #define REALTIME_PAUSE	HZ
 
 struct run_queue {
-	spinlock_t lock;	/* guards the list and its length; taken with interrupts off */
+	spinlock_t lock;	/* guards tasks and length; taken with interrupts off */
 	struct list_head tasks;
 	u32 length;
 	struct tasklet_struct tasklet;
 	struct irq_work irq_work;
 
-	/* In jiffies, with no lock. */
-	unsigned long realtime_at;	/* when an IPI last found a real-time program here */
+	/* These two times are in jiffies, and need no lock. */
+	unsigned long realtime_at;	/* when an IPI last found a real-time process here */
 	unsigned long usable_at;	/* when this CPU was last seen online and not isolated */
 
-	unsigned long ipi_sent;		/* bit 0 owns the rest, until an IPI has been answered */
+	/* While bit 0 is set, its setter owns the next three fields. */
+	unsigned long ipi_sent;
 	int ipi_from;
 	call_single_data_t ipi;
 	call_single_data_t ipi_back;
@@ -42,7 +43,7 @@ struct run_queue {
 static DEFINE_PER_CPU_SHARED_ALIGNED(struct run_queue, run_queues);
 static struct workqueue_struct *workqueue;
 
-/* Posters ask for each request, so a yes holds for the rest of the tick. */
+/* This is called for each posted WQE, so a positive answer is cached for the rest of the tick. */
 bool shca_cpu_takes_work(int cpu)
 {
 	struct run_queue *queue = per_cpu_ptr(&run_queues, cpu);
@@ -68,9 +69,10 @@ static void shca_task_accept_ipi(void *info)
 }
 
 /*
- * Our softirq would take time from a real-time program, and the workers that it wakes would
- * starve behind that program. So the CPU that asked runs this queue's tasklet itself. The
- * kernel's own real-time threads, such as the one that migrates tasks, run only for a moment.
+ * On a CPU that runs a real-time process, our softirq would take time from that process, and the
+ * workers that it wakes would starve. So the IPI is sent back, and the CPU that asked runs this
+ * queue's tasklet itself. Real-time kernel threads, such as migration/N, do not count, because they
+ * run only briefly.
  */
 static void shca_task_answer_ipi(void *info)
 {
@@ -84,7 +86,7 @@ static void shca_task_answer_ipi(void *info)
 	shca_task_accept_ipi(queue);
 }
 
-/* False if @cpu is offline. Its tasklet can run anywhere. */
+/* Returns false if @cpu is offline. The caller then runs that CPU's tasklet itself. */
 static bool shca_task_send_ipi(struct run_queue *queue, int cpu)
 {
 	if (test_and_set_bit(0, &queue->ipi_sent))
@@ -115,7 +117,7 @@ static void shca_task_enqueue(struct shca_task *task, int cpu)
 	struct run_queue *queue;
 	unsigned long flags;
 
-	/* A softirq that is raised from plain process context waits for ksoftirqd. */
+	/* With bottom halves on, a softirq raised from process context would wait for ksoftirqd. */
 	if (may_run_softirqs)
 		local_bh_disable();
 
@@ -148,7 +150,10 @@ static void shca_task_dequeue(struct run_queue *queue,
 	WRITE_ONCE(task->cpu, -1);
 }
 
-/* Clear @clear and add @events. True if nobody else would see to them: it must be queued. */
+/*
+ * Clears the flags in @clear and adds @events. Returns true if the caller must queue the task,
+ * because it has events and is not running, queued or paused.
+ */
 static bool shca_task_update_state(struct shca_task *task, u32 clear, u32 events)
 {
 	int old = atomic_read(&task->state), new;
@@ -160,11 +165,11 @@ static bool shca_task_update_state(struct shca_task *task, u32 clear, u32 events
 	} while (!atomic_try_cmpxchg(&task->state, &old, queue ? new | QUEUED : new));
 
 	if (clear && (new & PAUSED))
-		wake_up_var(task);	/* uses the address only: the task may be gone */
+		wake_up_var(task);	/* uses only the address, since the task may be freed */
 	return queue;
 }
 
-/* Clear @clear, add @events, and take a turn unless the task is busy. */
+/* Clears the flags in @clear, adds @events, and does one run unless the task is busy. */
 static void shca_task_try_run(struct shca_task *task, u32 clear, u32 events)
 {
 	int old = atomic_read(&task->state), new;
@@ -231,7 +236,10 @@ void shca_task_leave(struct shca_task *task, u32 events)
 		shca_tasks_hurry(cpu);
 }
 
-/* Waiting behind all the others would make it take quadratic time to destroy busy QPs. */
+/*
+ * Takes a paused task off its run queue. If pausing waited for the tasks ahead of it, destroying
+ * many busy QPs would take quadratic time.
+ */
 static void shca_task_unqueue(struct shca_task *task)
 {
 	int cpu = READ_ONCE(task->cpu);
@@ -276,7 +284,7 @@ static struct shca_task *shca_task_take_first(struct run_queue *queue)
 	return task;
 }
 
-/* No task gets two turns in a pass. */
+/* Serves the run queue of one CPU. No task runs twice in one pass. */
 static void shca_task_tasklet(struct tasklet_struct *tasklet)
 {
 	struct run_queue *queue = from_tasklet(queue, tasklet, tasklet);
@@ -324,7 +332,10 @@ void shca_tasks_exit(void)
 
 	destroy_workqueue(workqueue);
 
-	/* An IPI outlives a task that was withdrawn. Its handler is a reader to RCU. */
+	/*
+	 * An IPI can outlive the task that it was sent for. Wait until each has been taken, and
+	 * then for its handler, which counts as an RCU reader.
+	 */
 	for_each_possible_cpu(cpu)
 		while (test_bit(0, &per_cpu(run_queues, cpu).ipi_sent))
 			cpu_relax();

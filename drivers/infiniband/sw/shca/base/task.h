@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A task is work that one CPU does at a time, in short turns, with bottom
- * halves off. That CPU owns whatever the task guards, and needs no lock for it.
- * Nobody waits for a turn: a CPU that finds the task busy sets event bits and
- * leaves, and the owner sees to them. So a task may be entered again from
- * below itself, as happens when a packet is looped straight back.
+ * A task is work that one CPU does at a time, in short runs, with bottom halves off. During a run
+ * that CPU is the task's owner, and needs no lock for the state that the task guards.
+ *
+ * Nobody spins on a task. A CPU that finds it busy sets event bits and leaves, and the owner
+ * handles those events. So it is safe to enter a task recursively, as a looped-back packet does.
  */
 #ifndef SHCA_BASE_TASK_H
 #define SHCA_BASE_TASK_H
@@ -19,13 +19,21 @@
 
 struct shca_task;
 
-/* One turn. Returns the events that need another. */
+/* Does one run of a task. Returns the events that need another run. */
 typedef u32 shca_task_fn(struct shca_task *task, u32 events);
 
+/**
+ * struct shca_task - work that one CPU owns at a time
+ * @state: the pending events and the RUNNING, QUEUED and PAUSED flags; changed atomically
+ * @cpu: the CPU whose run queue holds the task, or -1; under that run queue's lock
+ * @next_cpu: where the owner wants the next run, or SHCA_THIS_CPU; belongs to the owner
+ * @node: the place in a run queue; under that run queue's lock
+ * @run: the function that does one run
+ */
 struct shca_task {
 	atomic_t state;
-	s16 cpu;		/* whose queue it is on, under that queue's lock, or -1 */
-	s16 next_cpu;		/* its owner's wish */
+	s16 cpu;
+	s16 next_cpu;
 	struct list_head node;
 	shca_task_fn *run;
 };
@@ -41,12 +49,14 @@ static inline void shca_task_init(struct shca_task *task, shca_task_fn *run)
 	task->run = run;
 }
 
-/* May another CPU hand work to @cpu? Not if it is isolated, or runs a real-time program. */
+/*
+ * Returns whether work may be steered to @cpu: not if it is isolated or runs a real-time process.
+ */
 bool shca_cpu_takes_work(int cpu);
 
 /*
- * From any context. The turn runs from a softirq, never inside the caller's locks, and
- * on @cpu if the task is at rest and that CPU takes work.
+ * Adds @events to @task, from any context. The run happens in a softirq, never inside the caller's
+ * locks. It happens on @cpu if the task is idle and that CPU takes work.
  */
 void shca_task_post_on(struct shca_task *task, int cpu, u32 events);
 
@@ -55,35 +65,39 @@ static inline void shca_task_post(struct shca_task *task, u32 events)
 	shca_task_post_on(task, SHCA_THIS_CPU, events);
 }
 
-/* For its owner: what is left after this turn goes to @cpu. */
+/* The owner of @task asks that the next run, if one is needed, happens on @cpu. */
 static inline void shca_task_continue_on(struct shca_task *task, int cpu)
 {
 	task->next_cpu = cpu;
 }
 
 /*
- * What waits on a busy CPU is left to ksoftirqd, which shares it with any program that spins
- * there. This interrupts @cpu for another pass. It does nothing for SHCA_THIS_CPU, and needs
- * bottom halves off.
+ * Interrupts @cpu so that it serves its run queue now. Otherwise a busy CPU leaves queued tasks to
+ * ksoftirqd, which competes with any process that polls there. Does nothing for SHCA_THIS_CPU.
+ * Needs bottom halves off.
  */
 void shca_tasks_hurry(int cpu);
 
-/* Runs @work on this CPU, once the worker that calls this has nothing more to do, or sleeps. */
+/*
+ * Queues @work on this CPU, where it runs once the calling worker sleeps or has nothing more to do.
+ */
 void shca_task_queue_work(struct work_struct *work);
 
-/* From any context. Takes the turn here and now if it can, and posts otherwise. */
+/* Runs @task with @events at once if the context allows, and otherwise posts them. Any context. */
 void shca_task_run(struct shca_task *task, u32 events);
 
 /*
- * Own the task for work of the caller's own, with bottom halves off. Fails if it
- * is busy, or if one of the events @unless is waiting. Leaving posts @events.
+ * shca_task_enter() makes the caller the owner of @task without a run, with bottom halves off. It
+ * fails if the task is busy, or if one of the events in @unless is pending. shca_task_leave() ends
+ * the ownership and posts @events.
  */
 bool shca_task_enter(struct shca_task *task, u32 unless);
 void shca_task_leave(struct shca_task *task, u32 events);
 
 /*
- * Sleep until its present turn is over, and own the task until it is resumed. Events
- * are kept. A paused task may be freed. Callers exclude each other.
+ * shca_task_pause() sleeps until the present run is over, and makes the caller the owner until
+ * shca_task_resume(). Events that arrive meanwhile stay pending. A paused task may be freed. The
+ * callers must serialise their pauses.
  */
 void shca_task_pause(struct shca_task *task);
 void shca_task_resume(struct shca_task *task, u32 events);

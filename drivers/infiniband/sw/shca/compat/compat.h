@@ -49,8 +49,8 @@ static inline void *ib_virt_dma_to_ptr(u64 dma_addr)
 #endif
 
 /*
- * ATOMIC WRITE needs nothing of the core but these numbers. FLUSH needs regions with
- * rights that a core without it refuses, so there it is not offered.
+ * ATOMIC WRITE needs only these constants from the RDMA core. FLUSH needs MR access flags that an
+ * older core refuses, so there FLUSH is not offered.
  */
 #ifdef HAVE_FLUSH
 #define SHCA_HAS_FLUSH			true
@@ -84,7 +84,7 @@ struct shca_flush_wr {
 #define IB_FLUSH_MR			1
 #endif
 
-/* The last parameter of create_cq, and the udata in it. */
+/* The last parameter of create_cq, and the udata that it carries. */
 #ifdef HAVE_CREATE_CQ_ATTRS
 #define SHCA_CREATE_CQ_TAIL struct uverbs_attr_bundle *attrs
 #define SHCA_CREATE_CQ_UDATA (attrs ? &attrs->driver_udata : NULL)
@@ -120,7 +120,7 @@ struct shca_flush_wr {
 #define SHCA_RESIZE_CQ_COUNT int
 #endif
 
-/* Paging works for these everywhere, but older cores have no bits to say so. */
+/* ODP always works for FLUSH and ATOMIC WRITE, but older cores have no capability bits for them. */
 #ifdef HAVE_ODP_FLUSH_CAPS
 #define SHCA_ODP_FLUSH_CAPS (IB_ODP_SUPPORT_FLUSH | IB_ODP_SUPPORT_ATOMIC_WRITE)
 #else

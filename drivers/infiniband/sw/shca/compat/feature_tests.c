@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Which interfaces does this kernel have? Distributions backport, so a version
- * number does not tell. The Makefile compiles each section on its own.
+ * Feature tests, which find out which interfaces this kernel has. Distributions backport, so a
+ * version number does not tell. The Makefile compiles each #ifdef section on its own.
  */
 #include <linux/crc32.h>
 #include <linux/hrtimer.h>

@@ -3,12 +3,15 @@
 #include "roce/gid.h"
 #include "roce/roce.h"
 
-/* Guards these. A device is on the list, oldest first, for as long as it has its interface. */
+/*
+ * Guards the list and last_serial. A device is on the list, oldest first, while it has its
+ * interface.
+ */
 static DEFINE_SPINLOCK(devices_lock);
 static LIST_HEAD(devices);
 static u64 last_serial;
 
-/* Scripts and udev rules find the interface of a software adapter by this file. */
+/* Scripts and udev rules find the interface of a software adapter through the file "parent". */
 static ssize_t parent_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
 	struct shca_device *device = rdma_device_to_drv_device(dev, struct shca_device, hca.ibdev);
@@ -31,7 +34,10 @@ static void shca_device_work(struct work_struct *work)
 	struct shca_device *device = container_of(work, struct shca_device, work);
 
 	if (READ_ONCE(device->orphaned)) {
-		/* Consumers would wait out their own timeouts, and the interface with them. */
+		/*
+		 * Fail the QPs first, or ULPs would wait out their timeouts and so delay the
+		 * interface's removal.
+		 */
 		shca_hca_abandon_qps(&device->hca);
 		ib_unregister_device_queued(&device->hca.ibdev);
 	} else if (device->ops->follow) {
@@ -66,7 +72,7 @@ void shca_device_unlist(struct shca_device *device)
 	flush_work(&device->work);
 }
 
-/* The first past @cursor for which @wanted holds, with a reference. */
+/* Returns the first device past @cursor for which @wanted holds, with a reference, or NULL. */
 static struct shca_device *shca_device_find_next(u64 *cursor,
 						 bool (*wanted)(struct shca_device *, const void *),
 						 const void *what)
@@ -106,12 +112,15 @@ struct shca_device *shca_device_next(const struct net *net, const char *name, u6
 	return shca_device_find_next(cursor, shca_device_is_sought, &(struct seeker){ net, name });
 }
 
-/* Under RTNL, with the device registered. */
+/* Reacts to the present state of the device's interface. Under RTNL, with the device registered. */
 static void shca_device_follow_netdev(struct shca_device *device)
 {
 	const struct net_device *ndev = device->ndev;
 
-	/* The device follows an interface to another namespace, unless its own is being deleted. */
+	/*
+	 * A device follows its interface to another namespace, unless the old namespace is being
+	 * deleted.
+	 */
 	if (ndev->reg_state != NETREG_REGISTERED || !check_net(dev_net(ndev)))
 		WRITE_ONCE(device->orphaned, true);
 	else
@@ -153,7 +162,10 @@ int shca_device_register(struct shca_device *device, const char *name)
 	if (err)
 		return err;
 
-	/* Until now the notifier could not find the device. */
+	/*
+	 * Catch up on the netdev events from before registration, when the notifier could not find
+	 * the device.
+	 */
 	rtnl_lock();
 	shca_device_follow_netdev_of(ndev);
 	rtnl_unlock();
@@ -188,7 +200,10 @@ static bool shca_device_is_any(struct shca_device *device, const void *unused)
 	return true;
 }
 
-/* Remote cables follow an interface that has just left @net, before the others are pulled. */
+/*
+ * Lets remote cables follow an interface that has just left @net, before the topology deletes the
+ * cables that are still there.
+ */
 static void __net_exit shca_device_net_exit(struct net *net)
 {
 	struct shca_device *device;

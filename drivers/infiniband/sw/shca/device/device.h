@@ -9,29 +9,45 @@ struct shca_device;
 struct shca_node_spec;
 
 struct shca_device_ops {
-	/* Optional, and must not sleep: may it join @others, and with which GUID? */
+	/*
+	 * Optional. Checks that the device may join @others, and may choose its GUID. Must not
+	 * sleep.
+	 */
 	int (*claim)(struct shca_device *device, const struct list_head *others);
 
-	/* Optional: has it an address in @net, though its interface is elsewhere? */
+	/*
+	 * Optional. Returns whether the device has an address in @net, though its interface is
+	 * elsewhere.
+	 */
 	bool (*reaches)(const struct shca_device *device, const struct net *net);
 
-	/* Under RTNL: its interface, or a fault, may have changed the state of its port. */
+	/* Updates the port state, which the interface or a fault may have changed. Under RTNL. */
 	void (*refresh)(struct shca_device *device);
 
-	/* Optional, and with no lock held: its interface may be in another namespace or VRF. */
+	/* Optional. Follows the interface to another namespace or VRF. Called with no lock held. */
 	void (*follow)(struct shca_device *device);
 };
 
+/**
+ * struct shca_device - an HCA that is tied to a network interface
+ * @hca: the verbs
+ * @ops: what differs between RoCE and InfiniBand
+ * @ndev: the interface. The RoCE port or InfiniBand device holds the reference.
+ * @node: the place in the list of devices; under devices_lock
+ * @serial: orders devices by age, with the oldest lowest. It is 0 until the device is listed.
+ * @work: does what a netdev event calls for and RTNL forbids. It holds a reference while
+ *	queued.
+ * @orphaned: the interface is gone for good; set under RTNL
+ */
 struct shca_device {
 	struct shca_hca hca;
 	const struct shca_device_ops *ops;
-	struct net_device *ndev;	/* which its port holds */
+	struct net_device *ndev;
 	struct list_head node;
-	u64 serial;			/* older devices have lower ones; 0 until it is listed */
+	u64 serial;
 
-	/* What a change of the interface calls for, and must not be done under RTNL. */
-	struct work_struct work;	/* holds a reference to the device while it is queued */
-	bool orphaned;			/* its interface is gone for good; set under RTNL */
+	struct work_struct work;
+	bool orphaned;
 };
 
 static inline struct shca_device *to_shca_device(struct ib_device *ibdev)
@@ -46,35 +62,38 @@ int shca_devices_init(void);
 /* Removes every device. */
 void shca_devices_exit(void);
 
-/* Listing comes before registering. Its dealloc_driver unlists it, whether or not it was. */
+/*
+ * List a device before registering it. Its dealloc_driver must unlist it, which is safe even if it
+ * was never listed.
+ */
 int shca_device_list(struct shca_device *device);
 int shca_device_register(struct shca_device *device, const char *name);
 void shca_device_unlist(struct shca_device *device);
 
 /*
- * The next device that @net may see, with @name unless that is NULL. @cursor starts at 0,
- * and moves past it. Release it with ib_device_put().
+ * Returns the next device that @net may see, with @name unless that is NULL. @cursor starts at 0,
+ * and is moved past the device. Release the device with ib_device_put().
  */
 struct shca_device *shca_device_next(const struct net *net, const char *name, u64 *cursor);
 
-/* Looks at the port's state again, and tells consumers of a change. Takes RTNL. */
+/* Updates the state of the device's port, and raises an event if it changed. Takes RTNL. */
 void shca_device_refresh(struct shca_device *device);
 
 /* newlink.c: the link types of "rdma link add". */
 void shca_link_types_register(void);
 void shca_link_types_unregister(void);
 
-/* As "rdma link add" with the type shca_ib, but by a @plan. Logs why it fails. */
+/* Does "rdma link add" with the type shca_ib and the settings in @spec. Logs why it fails. */
 int shca_newlink_ib_spec(const char *name, struct net_device *ndev,
 			 const struct shca_node_spec *spec);
 
-/* roce_device.c and ib_device.c. The interface is Ethernet, or the loopback. */
+/* roce_device.c and ib_device.c. @ndev must be an Ethernet or loopback interface. */
 int shca_roce_device_add(const char *name, struct net_device *ndev, bool v1);
 int shca_ib_device_add(const char *name, struct net_device *ndev,
 		       const struct shca_node_spec *spec);
 
 /* parent.c */
-/* An ERR_PTR() on failure. */
+/* Returns a new parent device for an InfiniBand HCA, which IPoIB needs, or an ERR_PTR(). */
 struct device *shca_parent_add(void);
 void shca_parent_remove(struct device *dev);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* An InfiniBand adapter, and the verbs by which the RDMA core's management layer uses it. */
+/* An InfiniBand RDMA device, and the verbs by which the RDMA core's MAD layer uses it. */
 #include <linux/kmod.h>
 #include <linux/utsname.h>
 
@@ -97,7 +97,10 @@ static int shca_ib_process_mad(struct ib_device *ibdev, int flags, u32 port_num,
 	}
 }
 
-/* While a device moves to another namespace it gets no events, so the core must look again. */
+/*
+ * A device gets no events while it moves to another namespace, so have the RDMA core query it
+ * again.
+ */
 static int shca_ib_enable_driver(struct ib_device *ibdev)
 {
 	struct shca_end_port *end;
@@ -129,7 +132,7 @@ static void shca_ib_leave_topology(struct shca_node *node)
 	shca_topology_remove(node);
 }
 
-/* The core has destroyed every object by now. */
+/* The RDMA core has destroyed every object by now. */
 static void shca_ib_dealloc_driver(struct ib_device *ibdev)
 {
 	struct shca_ib_device *idev = shca_ib_device_of(ibdev);
@@ -179,7 +182,7 @@ static int shca_ib_device_init(struct shca_ib_device *idev, struct net_device *n
 	if (err)
 		goto err_parent;
 
-	/* The first to set an operation wins. */
+	/* These must come before the common verbs, because the first to set an operation wins. */
 	ib_set_device_ops(ibdev, &management_ops);
 	err = shca_verbs_init(&idev->device.hca, &idev->adapter.node.ends[0].port);
 	if (err)
@@ -187,7 +190,7 @@ static int shca_ib_device_init(struct shca_ib_device *idev, struct net_device *n
 	for (int i = 1; i < num_ports; i++)
 		shca_verbs_add_port(&idev->device.hca, &idev->adapter.node.ends[i].port);
 
-	/* From here on ib_dealloc_device() undoes it all. */
+	/* From here on, ib_dealloc_device() undoes everything. */
 	ibdev->dev.parent = idev->parent;
 	idev->device.ops = &device_ops;
 	idev->device.ndev = ndev;
@@ -208,7 +211,7 @@ static int shca_ib_device_publish(struct shca_ib_device *idev, const char *name,
 	struct ib_device *ibdev = &idev->device.hca.ibdev;
 	int err;
 
-	/* As rdma-ndd would have it. */
+	/* Use the node description that rdma-ndd would set. */
 	scnprintf(ibdev->node_desc, sizeof(ibdev->node_desc), "%s %s", utsname()->nodename, name);
 	shca_node_apply_spec(spec, shca_ib_node_of(ibdev));
 
@@ -228,7 +231,10 @@ int shca_ib_device_add(const char *name, struct net_device *ndev, const struct s
 	if (!idev)
 		return -ENOMEM;
 
-	/* No subnet manager or tool works without it, and udev loads it only for hardware. */
+	/*
+	 * No subnet manager or diagnostic tool works without ib_umad, and udev loads it only for
+	 * hardware.
+	 */
 	request_module("ib_umad");
 
 	err = shca_ib_device_init(idev, ndev, spec->num_ports) ?:

@@ -12,7 +12,7 @@ static bool rxe_compat;
 module_param(rxe_compat, bool, 0444);
 MODULE_PARM_DESC(rxe_compat, "Also answer to \"rdma link add ... type rxe\" (default: N)");
 
-/* With a @plan it is InfiniBand. */
+/* Adds an InfiniBand device if there is a @spec, and otherwise a RoCE device. */
 static int shca_newlink_try(const char *name, struct net_device *ndev, bool v1,
 			    const struct shca_node_spec *spec)
 {
@@ -46,7 +46,7 @@ static const char *shca_newlink_refusal(int err, bool infiniband)
 	}
 }
 
-/* The core gives us no way to send the cause back, so it goes to the log. */
+/* The RDMA core's newlink has no extack, so the cause of a failure goes to the kernel log. */
 static int shca_newlink(const char *name, struct net_device *ndev, bool v1,
 			const struct shca_node_spec *spec)
 {
@@ -58,7 +58,10 @@ static int shca_newlink(const char *name, struct net_device *ndev, bool v1,
 	else if (err)
 		pr_err("cannot add %s on %s: %pe\n", name, ndev->name, ERR_PTR(err));
 
-	/* The core's errno for a name that is taken reads "Too many open files". */
+	/*
+	 * The core returns -ENFILE for a name that is taken, which would read "Too many open
+	 * files".
+	 */
 	return err == -ENFILE ? -ENOTUNIQ : err;
 }
 
@@ -83,12 +86,15 @@ static int shca_newlink_ib(const char *name, struct net_device *ndev)
 	return shca_newlink_ib_spec(name, ndev, &(struct shca_node_spec){ .num_ports = 1 });
 }
 
-/* RoCE has two, since with both versions each address takes two GID indices. */
+/*
+ * RoCEv1 has a link type of its own, because with both versions each address takes two GID indices.
+ */
 static struct rdma_link_ops link_types[] = {
 	{ .type = "shca", .newlink = shca_newlink_v2 },
 	{ .type = "shca_v1", .newlink = shca_newlink_v1 },
 	{ .type = "shca_ib", .newlink = shca_newlink_ib },
-	{ .type = "rxe", .newlink = shca_newlink_v2 },	/* last: see shca_newlink_num_link_types() */
+	/* Must be last: see shca_newlink_num_link_types(). */
+	{ .type = "rxe", .newlink = shca_newlink_v2 },
 };
 
 static int shca_newlink_num_link_types(void)

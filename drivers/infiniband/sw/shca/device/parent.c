@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A child, such as the SCSI host of a disk that is still open, can hold a parent for longer
- * than the module stays. Its release must not run then, so ours is always the last reference.
+ * The parent devices of InfiniBand HCAs. A child, such as the SCSI host of a disk that is still
+ * open, can hold a parent after the module is unloaded. The release function must not run then, so
+ * the driver drops its reference only when that is the last one.
  */
 #include <linux/pci.h>
 
 #include "device/device.h"
 
 struct parent {
-	struct pci_dev pci;	/* SMC reads any parent as one */
+	struct pci_dev pci;	/* SMC reads any parent as a struct pci_dev */
 	struct list_head node;
 };
 
-/* Guards the list, of those that are removed and still held. */
+/* Guards the list of parents that are removed but still referenced. */
 static DEFINE_MUTEX(parents_lock);
 static LIST_HEAD(removed);
 
@@ -64,7 +65,10 @@ void shca_parent_remove(struct device *dev)
 	shca_parent_release_unheld();
 }
 
-/* Any that are held even now are given up, which is better than waiting for a program. */
+/*
+ * Parents that are still referenced at unload are leaked on purpose, so that unloading never waits
+ * for a process.
+ */
 void shca_parents_exit(void)
 {
 	shca_parent_release_unheld();

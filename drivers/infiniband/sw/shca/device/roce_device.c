@@ -13,7 +13,7 @@
 struct shca_roce_device {
 	struct shca_device device;
 	struct shca_roce_port roce;
-	bool v1;		/* it speaks RoCEv1 too */
+	bool v1;		/* the device has RoCEv1 GIDs too */
 };
 
 static struct shca_roce_device *shca_roce_device_of(const struct ib_device *ibdev)
@@ -38,7 +38,7 @@ static enum rdma_link_layer shca_roce_get_link_layer(struct ib_device *ibdev, u3
 	return IB_LINK_LAYER_ETHERNET;
 }
 
-/* The core knows it already, but the SMC of older kernels asks only the driver. */
+/* The RDMA core knows the interface already, but SMC in older kernels asks only the driver. */
 static struct net_device *shca_roce_get_netdev(struct ib_device *ibdev, u32 port_num)
 {
 	struct net_device *ndev = shca_roce_core_netdev(&shca_roce_device_of(ibdev)->roce);
@@ -47,7 +47,7 @@ static struct net_device *shca_roce_get_netdev(struct ib_device *ibdev, u32 port
 	return ndev;
 }
 
-/* The core has destroyed every object and removed every GID by now. */
+/* The RDMA core has destroyed every object and removed every GID by now. */
 static void shca_roce_dealloc_driver(struct ib_device *ibdev)
 {
 	struct shca_roce_device *rdev = shca_roce_device_of(ibdev);
@@ -86,7 +86,10 @@ static int shca_roce_claim(struct shca_device *device, const struct list_head *o
 		if (other->ndev == device->ndev && other->ops == device->ops)
 			return -EEXIST;
 
-	/* VLANs and ipvlans share a MAC, so count on from the two filler bytes. */
+	/*
+	 * VLANs and ipvlans share a MAC address, so a GUID is made unique in the two filler bytes
+	 * of the EUI-64.
+	 */
 	addrconf_addr_eui48((u8 *)&guid, device->ndev->dev_addr);
 	while (shca_roce_guid_taken(others, guid))
 		be64_add_cpu(&guid, -BIT_ULL(24));
@@ -129,7 +132,7 @@ static struct shca_roce_device *shca_roce_device_create(struct net_device *ndev)
 	if (shca_verbs_init(&rdev->device.hca, &rdev->roce.port))
 		goto err_port;
 
-	/* From here on ib_dealloc_device() undoes it all. */
+	/* From here on, ib_dealloc_device() undoes everything. */
 	rdev->device.ops = &device_ops;
 	rdev->device.ndev = ndev;
 	ib_set_device_ops(&rdev->device.hca.ibdev, &roce_ops);
@@ -177,7 +180,10 @@ int shca_roce_device_add(const char *name, struct net_device *ndev, bool v1)
 	if (!net)
 		return -ENODEV;
 
-	/* Each GID holds the sockets open, but its failure would reach nobody. */
+	/*
+	 * Each GID opens the listener too, but cannot report a failure to the user. So open it here
+	 * first.
+	 */
 	listener = shca_listener_get(&shca_roce_proto, net, l3mdev_master_ifindex(ndev));
 	err = PTR_ERR_OR_ZERO(listener);
 	if (!err) {

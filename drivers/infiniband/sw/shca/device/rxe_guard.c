@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Our devices have the driver ID of rdma_rxe, so that its provider library serves
- * them. That module takes any device with its ID for one of its own, so the two
- * must never be in one kernel.
+ * Our devices have the driver ID of rdma_rxe, so that its provider library serves them. That module
+ * takes any device with its ID for one of its own, so the two must never be loaded together.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -32,8 +31,8 @@ static int shca_rxe_guard_module_event(struct notifier_block *block, unsigned lo
 static struct notifier_block module_notifier = { .notifier_call = shca_rxe_guard_module_event };
 
 /*
- * A module is on the kernel's list before its notifiers run, but in sysfs only some time after.
- * The list's head is no module and has no name, so each name is read as if it might not be there.
+ * Searches the module list, because a loading module is on it before its notifiers run, but appears
+ * in sysfs only later. The list's head is not a module, so each name is read with a nofault copy.
  */
 static bool shca_rxe_guard_is_loaded(void)
 {
@@ -60,7 +59,10 @@ int shca_rxe_guard_init(void)
 		return -EBUSY;
 	}
 
-	/* The notifier first, so that a load that is under way meets one check or the other. */
+	/*
+	 * Register the notifier first, so that a concurrent load of rdma_rxe fails one check or the
+	 * other.
+	 */
 	err = register_module_notifier(&module_notifier);
 	if (err || !shca_rxe_guard_is_loaded())
 		return err;

@@ -5,7 +5,7 @@
 #define MAX_COST		SZ_32M
 #define PACKETS_PER_RUN		32
 
-/* How long a packet waits for one to overtake it. */
+/* How long a reordered packet waits for another to overtake it. */
 #define YIELD_NS		(5 * NSEC_PER_MSEC)
 
 #define DUE			BIT(0)
@@ -99,7 +99,10 @@ void shca_delay_passed(struct shca_delay_queue *queue, enum shca_direction direc
 		shca_task_post(&queue->task, DUE);
 }
 
-/* The first packet if it is due by @time. Otherwise sets @next to when it is, or to 0. */
+/*
+ * Takes the first packet if it is due by @time. Sets @next to its deadline, or to 0 if there is
+ * none.
+ */
 static struct shca_delayed *shca_delay_take_due(struct shca_delay_queue *queue, u64 time, u64 *next)
 {
 	struct shca_delayed *packet;
@@ -139,7 +142,7 @@ static void shca_delay_release(struct shca_delay_queue *queue, struct shca_delay
 	kfree(packet);
 }
 
-/* True if there may be more that are due. */
+/* Passes on the packets that are due by @time. Returns true if there may be more. */
 static bool shca_delay_release_due(struct shca_delay_queue *queue, u64 time, u64 *next)
 {
 	for (int i = 0; i < PACKETS_PER_RUN; i++) {

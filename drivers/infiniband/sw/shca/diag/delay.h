@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Packets that an injected fault holds back, and sends on when their time has come. */
+/* The delay queue, in which fault injection holds packets back until their deadlines. */
 #ifndef SHCA_DIAG_DELAY_H
 #define SHCA_DIAG_DELAY_H
 
@@ -12,34 +12,36 @@ struct shca_delayed;
 
 struct shca_delay_queue {
 	struct shca_port *port;
-	struct shca_task task;		/* owns the path, and sets the timer */
+	struct shca_task task;		/* its owner uses path and sets timer */
 	struct shca_path path;
 	struct hrtimer timer;
 
-	spinlock_t lock;		/* guards the rest; taken with bottom halves off */
-	struct list_head packets;	/* by deadline */
+	spinlock_t lock;		/* guards the fields below; taken with bottom halves off */
+	struct list_head packets;	/* ordered by deadline */
 	u32 cost;
-	struct shca_delayed *yielding[SHCA_RX + 1];	/* until another has passed it */
+	/* For each direction, the packet that waits to be overtaken. */
+	struct shca_delayed *yielding[SHCA_RX + 1];
 };
 
 void shca_delay_queue_init(struct shca_delay_queue *queue, struct shca_port *port);
 
-/* Sends on all that it has. Nobody may be adding more. */
+/* Passes on all packets at once. Call it once no more can be added. */
 void shca_delay_queue_destroy(struct shca_delay_queue *queue);
 
 /* How a packet is to be held back. */
 struct shca_delay {
-	const struct shca_av *av;	/* NULL if it is on its way in */
+	const struct shca_av *av;	/* NULL for a received packet */
 	u64 ns;
 	u8 copies;
-	bool yield;			/* and then let the next one in its direction go first */
+	/* Reorder: let the next packet in this direction go first. */
+	bool yield;
 };
 
-/* Takes @held over. A line that is full loses it. */
+/* Queues @held, and takes ownership of it. If the queue is full, the packet is dropped. */
 void shca_delay_packet(struct shca_delay_queue *queue, struct shca_held *held,
 		       const struct shca_delay *delay);
 
-/* A packet has gone by, or will in @ns. */
+/* Tells the queue that a packet has gone by, or will in @ns, which releases a reordered one. */
 void shca_delay_passed(struct shca_delay_queue *queue, enum shca_direction direction, u64 ns);
 
 #endif

@@ -111,7 +111,9 @@ static void shca_echo_answer_request(struct shca_port *port, struct shca_echo_po
 	shca_echo_send(port, &av, SHCA_PROBE_QPN, echo, sizeof(*echo), burst->length);
 }
 
-/* The transaction ID of a management datagram lies where an echo has its cookie and sequence. */
+/*
+ * A MAD's transaction ID has the offset of an echo's cookie and sequence, so one parser reads both.
+ */
 static_assert(offsetof(struct ib_mad_hdr, tid) == offsetof(struct shca_echo, cookie));
 
 static bool shca_echo_handle(struct shca_port *port, struct shca_echo_port *state,

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Ping for RDMA. Probes are datagrams from a QP number that no QP has. One kind asks a
- * peer's connection manager for its class's details, which any peer answers. The other
- * is an echo request to the same number, which only shca does.
+ * The packets of "shca probe", a ping for RDMA. Probes are UD SENDs from SHCA_PROBE_QPN, which no
+ * QP has. One kind is a Get of the ClassPortInfo of the peer's connection manager, which any peer
+ * answers. The other is an echo request to SHCA_PROBE_QPN, which only shca answers.
  */
 #ifndef SHCA_DIAG_ECHO_H
 #define SHCA_DIAG_ECHO_H
@@ -11,15 +11,15 @@
 
 #include "link/port.h"
 
-#define SHCA_ECHO_QKEY	0x73686361	/* "shca" */
+#define SHCA_ECHO_QKEY	0x73686361	/* "shca" in ASCII */
 
-/* The start of the payload. Zeroes follow, and an answer has as many as its request. */
+/* The start of an echo's payload. Zeroes follow, and an answer is as long as its request. */
 struct shca_echo {
 	u8 kind;
 #define SHCA_ECHO_REQUEST	1
 #define SHCA_ECHO_ANSWER	2
-	u8 tos;			/* that both leave with */
-	u8 tos_seen;		/* this and the next two are the answer's */
+	u8 tos;			/* the ToS byte to send request and answer with */
+	u8 tos_seen;		/* tos_seen, pkey_matches and mtu are set in the answer */
 	u8 pkey_matches;
 	__be32 mtu;
 	__be32 cookie;
@@ -28,31 +28,32 @@ struct shca_echo {
 
 /* The echo settings of a RoCE port. */
 struct shca_echo_port {
-	bool answers;				/* may change at any time */
+	/* The port answers echoes; may change at any time. */
+	bool answers;
 	struct ratelimit_state answer_limit;
-	struct ratelimit_state send_limit;	/* for users without privilege */
+	struct ratelimit_state send_limit;	/* for users without CAP_NET_ADMIN */
 };
 
 struct shca_probe {
 	struct shca_av av;
 	u32 cookie;
 	u32 sequence;
-	u32 length;		/* of an echo request, or 0 to ask the connection manager */
+	u32 length;		/* bytes of an echo request, or 0 to ask the connection manager */
 };
 
 struct shca_answer {
 	const union ib_gid *from;
 	u32 sequence;
-	const struct shca_echo *echo;	/* NULL if it is the connection manager's */
+	const struct shca_echo *echo;	/* NULL if the connection manager answered */
 	u8 tos;
 };
 
 void shca_echo_port_init(struct shca_echo_port *state);
 
-/* From process context. Fails if the probe is known not to have left. */
+/* Sends a probe, from process context. Fails if the probe is known not to have left. */
 int shca_probe_send(struct shca_port *port, const struct shca_probe *probe);
 
-/* For what arrives at SHCA_PROBE_QPN. */
+/* Handles a burst that has arrived for SHCA_PROBE_QPN. */
 void shca_probe_receive(struct shca_port *port, struct shca_echo_port *state,
 			struct shca_burst *burst);
 

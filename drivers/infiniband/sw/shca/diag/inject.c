@@ -18,7 +18,7 @@ struct shca_injector {
 	struct shca_delay_queue delayed;
 };
 
-/* Among those who change a port's injector. */
+/* Serialises the changes to the injector of any port. */
 static DEFINE_MUTEX(injectors_lock);
 
 static struct shca_injector *shca_injector_of(struct shca_port *port)
@@ -29,11 +29,11 @@ static struct shca_injector *shca_injector_of(struct shca_port *port)
 	return filter ? container_of(filter, struct shca_injector, filter) : NULL;
 }
 
-/* A packet, or a work request. */
+/* The packet or WQE that rules are matched against. */
 struct subject {
 	enum shca_direction direction;
 	u32 qpn;
-	int opcode;		/* -1 if it has none */
+	int opcode;		/* -1 for a local operation */
 };
 
 static bool shca_inject_rule_applies(const struct shca_rule *rule, const struct subject *subject)
@@ -68,9 +68,9 @@ static const enum shca_stat counters[] = {
 };
 
 struct verdict {
-	u32 kinds;		/* a bit for each that strikes */
-	u32 value;		/* the highest of theirs */
-	u64 applied;		/* a bit for each rule */
+	u32 kinds;		/* a bit for each kind of fault to inject */
+	u32 value;		/* the highest value among the selecting rules */
+	u64 applied;		/* applied and struck have a bit for each rule */
 	u64 struck;
 };
 
@@ -102,7 +102,10 @@ static struct verdict shca_inject_match_rules(struct shca_injector *injector, u3
 	return verdict;
 }
 
-/* The packet was turned away, and is to meet the same fate when it is offered again. */
+/*
+ * Undoes the rules' counts for a packet that the link refused, so that the packet gets the same
+ * faults when it is offered again.
+ */
 static void shca_inject_undo(struct shca_injector *injector, const struct verdict *verdict,
 			     enum shca_direction direction)
 {
@@ -139,7 +142,7 @@ enum ib_wc_status shca_inject_status(struct shca_port *port, enum shca_direction
 				       &request).value;
 }
 
-/* Where the packets of a burst are going. */
+/* Where the packets of a burst go once they have passed the rules. */
 struct destination {
 	struct shca_port *port;
 	struct shca_delay_queue *delayed;
@@ -186,7 +189,9 @@ static int shca_inject_apply(const struct destination *dest, struct shca_burst *
 	if (!held)
 		return -ENOBUFS;
 
-	/* Only the copy of a duplicate is late. */
+	/*
+	 * When a packet is only duplicated, the original goes at once and just the copy is queued.
+	 */
 	if (!(struck & HOLDS_BACK) && !shca_inject_pass(dest, shca_held_view(held, &view)))
 		delay.copies--;
 	shca_delay_packet(dest->delayed, held, &delay);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Faults on request. They act where bursts pass between the transport and a link, so
- * they serve every link alike. While no port has a rule, each hook is a no-op instruction.
+ * Fault injection. Its rules act where bursts pass between the transport and a link, so they serve
+ * every link alike. While no port has a rule, each hook is a no-op instruction.
  */
 #ifndef SHCA_DIAG_INJECT_H
 #define SHCA_DIAG_INJECT_H
@@ -13,42 +13,46 @@
 
 struct shca_rule {
 	enum shca_injection kind;
-	u32 value;		/* the delay, the code of the NAK, or the status */
+	u32 value;		/* the delay in us, the NAK code, or the completion status */
 
-	/* What it applies to. */
+	/* Which packets or WQEs the rule applies to. */
 	u8 directions;
-	u32 qpn;		/* ours, or 0 for any */
+	u32 qpn;		/* a local QP, or 0 for any */
 	u32 operations;
 
-	/* Which of those it picks. Each direction has a sequence of its own. */
+	/* Which of those the rule selects. Each direction has its own pseudo-random sequence. */
 	u32 share;
-	u32 every;		/* if not 0, in place of the share */
+	u32 every;		/* if not 0, select each Nth and ignore share */
 	u32 seed;
-	u64 limit;		/* 0 for none */
+	u64 limit;		/* the most hits, or 0 for no limit */
 
 	u64 seen[SHCA_RX + 1];
 	u64 hits;
 };
 
-/* These sleep. Clearing sends on what was being delayed. */
+/* These three sleep. shca_inject_clear() also passes on all delayed packets. */
 int shca_inject_add(struct shca_port *port, const struct shca_rule *rule);
 void shca_inject_clear(struct shca_port *port);
 bool shca_inject_get(struct shca_port *port, u32 index, struct shca_rule *rule);
 
-/* The rest runs under RCU with bottom halves off. */
+/*
+ * Returns whether @port has any rule. This and the next two run under RCU with bottom halves off.
+ */
 static inline bool shca_injecting(const struct shca_port *port)
 {
 	return shca_port_filter(port);
 }
 
-/* The syndrome with which to refuse a request, or 0. That of an RNR NAK lacks its time. */
+/*
+ * Returns the syndrome of the NAK to inject for a request, or 0. An RNR NAK has no timer code yet.
+ */
 u8 shca_inject_refusal(struct shca_port *port, u32 qpn, u8 opcode);
 
-/* The status with which a work request is to fail, or 0. A local one has no opcode: pass -1. */
+/* Returns the status with which a WQE is to fail, or 0. @opcode is -1 for a local operation. */
 enum ib_wc_status shca_inject_status(struct shca_port *port, enum shca_direction direction, u32 qpn,
 				     int opcode);
 
-/* A port that is going away loses its rules and its watchers. Sleeps. */
+/* Removes the rules and watchers of a port that is going away. Sleeps. */
 static inline void shca_diag_port_gone(struct shca_port *port)
 {
 	if (!IS_ENABLED(CONFIG_SHCA_DIAG))

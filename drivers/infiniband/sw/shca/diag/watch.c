@@ -4,12 +4,15 @@
 
 #include "diag/watch.h"
 
-/* Of each kind, on one port. Anyone may probe, which must not keep a capture out. */
+/*
+ * The most watchers of each kind on one port. Any user may probe, so probes and captures are
+ * counted apart.
+ */
 #define MAX_WATCHERS	256
 
 DEFINE_STATIC_KEY_FALSE(shca_captures);
 
-/* Guards this list, and changes to that of each port. */
+/* Guards the list of all watchers, and changes to each port's list. */
 static DEFINE_MUTEX(watchers_lock);
 static LIST_HEAD(watchers);
 
@@ -110,7 +113,10 @@ int shca_watch_stop(const struct net *net, u32 owner, u64 *lost)
 	if (err)
 		return err;
 
-	/* The count is final only now. Not under the lock, which each closing socket takes. */
+	/*
+	 * The count of lost frames is final only after a grace period. The wait is outside
+	 * watchers_lock, because each closing netlink socket takes that.
+	 */
 	synchronize_rcu();
 	return shca_watch_stop_capture(net, owner, lost);
 }
@@ -150,7 +156,7 @@ void shca_show_frame(struct shca_port *port, const struct net *net, const struct
 {
 	struct shca_watcher *watcher;
 
-	/* A socket that is closing has given up its number, which anyone may then take. */
+	/* Skip a socket that is closing: it has given up its port ID, which anyone may now bind. */
 	list_for_each_entry_rcu(watcher, &port->diag.watchers, port_node)
 		if (watcher->ops->frame && net_eq(watcher->net, net) &&
 		    !sock_flag(watcher->sk, SOCK_DEAD) && !watcher->ops->frame(watcher, frame))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Those who are shown a port's packets, or the answers to their probes. */
+/* Watchers: the netlink sockets that get a port's captured packets, or the answers to probes. */
 #ifndef SHCA_DIAG_WATCH_H
 #define SHCA_DIAG_WATCH_H
 
@@ -10,43 +10,43 @@
 struct shca_answer;
 struct shca_watcher;
 
-/* A packet as it is on the wire, which is put together only for those who have room for it. */
+/* A captured packet as it is on the wire. copy() assembles it, only for a watcher that has room. */
 struct shca_frame {
 	u32 len;
 	void (*copy)(const struct shca_frame *frame, void *to);
 };
 
-/* A watcher has one of these. They run under RCU with bottom halves off. */
+/* Each watcher sets exactly one of these. They run under RCU with bottom halves off. */
 struct shca_watch_ops {
-	/* False if it had no room. */
+	/* Returns false if the watcher had no room for the frame. */
 	bool (*frame)(const struct shca_watcher *watcher, const struct shca_frame *frame);
 	void (*answer)(const struct shca_watcher *watcher, const struct shca_answer *answer);
 };
 
 /*
- * A socket, known by its namespace and its owner's number. A watcher holds nothing: it is
- * forgotten when the socket closes, which frees that only after a grace period.
+ * A netlink socket, known by its namespace and its port ID ("owner"). The watcher holds no
+ * reference. It is removed when the socket closes, and the socket is freed a grace period later.
  */
 struct shca_watcher {
 	const struct shca_watch_ops *ops;
 	const struct sock *sk;
 	struct net *net;
 	u32 owner;
-	u32 cookie;			/* random; answers must have it */
+	u32 cookie;			/* random; the answers to its probes must carry it */
 	atomic64_t lost;
 
-	/* Under the lock in watch.c. */
-	struct shca_port *port;		/* NULL once it has stopped */
+	/* The fields below are under watchers_lock. */
+	struct shca_port *port;		/* NULL once the watcher has stopped */
 	struct list_head port_node;
 	struct list_head node;
 	struct rcu_head rcu;
 };
 
-/* Starts watching, unless the owner does just that already, and gives the cookie. */
+/* Makes a socket a watcher of @port, unless it is that same watcher already. Sets @cookie. */
 int shca_watch(struct shca_port *port, const struct sock *sk, u32 owner,
 	       const struct shca_watch_ops *ops, u32 *cookie);
 
-/* Stops, if its port's end has not done so, and gives the number of frames lost. */
+/* Stops a capture, if its port's removal has not done so, and sets @lost to the frames it lost. */
 int shca_watch_stop(const struct net *net, u32 owner, u64 *lost);
 void shca_watch_forget(const struct net *net, u32 owner);
 
@@ -61,7 +61,7 @@ static inline bool shca_capturing(const struct shca_port *port)
 	       !list_empty(&port->diag.watchers);
 }
 
-/* For links, under RCU. */
+/* Links call these two under RCU, to pass a frame or an answer to the watchers of @port. */
 void shca_show_frame(struct shca_port *port, const struct net *net, const struct shca_frame *frame);
 bool shca_show_answer(struct shca_port *port, u32 cookie, const struct shca_answer *answer);
 

@@ -23,7 +23,10 @@ union ib_gid shca_adapter_gid(const struct shca_end_port *end, u32 index)
 	};
 }
 
-/* The default prefix always serves too, but the core cannot answer a MAD that has it. */
+/*
+ * Returns whether @gid addresses @end. The default prefix always matches too, except for QP 1,
+ * because the RDMA core cannot answer a MAD that has it.
+ */
 static bool shca_adapter_has_gid(const struct shca_end_port *end, const union ib_gid *gid, u32 qpn)
 {
 	__be64 prefix = gid->global.subnet_prefix, guid = gid->global.interface_id;
@@ -80,7 +83,7 @@ static int shca_adapter_serve(struct shca_phys_port *in, struct shca_burst *burs
 	return shca_capture(&in->end->port, in->node, burst, shca_adapter_deliver);
 }
 
-/* Members of the group on this port get it too, and no switch sends it back. */
+/* Local members of the group get their copy here, since no switch sends a packet back. */
 static noinline int shca_adapter_send_multicast(struct shca_end_port *end, struct shca_burst *burst)
 {
 	struct shca_held *held = shca_burst_hold(burst);
@@ -161,7 +164,7 @@ static int shca_adapter_send_burst(struct shca_port *port, struct shca_path *pat
 	u32 bytes;
 	int err;
 
-	/* Whoever could reach QP 0 from another could manage the subnet. Nobody has the LID 0. */
+	/* Only QP 0 may talk to QP 0, or any user could manage the subnet. LID 0 is no port's. */
 	if (management != to_qp0 || !av->dlid) {
 		shca_drop(port, SHCA_TX_NO_ROUTE, burst->packets);
 		burst->sent = burst->packets;
@@ -179,7 +182,10 @@ static int shca_adapter_send_burst(struct shca_port *port, struct shca_path *pat
 	if (!shca_end_has_lid(end, av->dlid) &&
 	    !shca_fair_queue_admit(&end->senders[copy.vl].queue, is_mad ? NULL : &path->sender,
 				   &copy, shca_egress_backlog(&end->phys->egress, copy.vl))) {
-		/* The core waits for its MADs to complete before it lets a device go. */
+		/*
+		 * Drop a MAD that finds no room: the RDMA core waits for its MADs before it removes
+		 * a device.
+		 */
 		if (is_mad)
 			shca_phys_port_count(end->phys, SHCA_XMIT_DISCARDS, burst->packets);
 		burst->sent = is_mad ? burst->packets : 0;
@@ -190,7 +196,7 @@ static int shca_adapter_send_burst(struct shca_port *port, struct shca_path *pat
 	shca_payload_watch(&watched, &copy);
 	err = shca_adapter_send(end, &copy);
 
-	/* A sender must learn of its own bad key, also if nobody had a use for the data. */
+	/* The sender must get an error for a bad L_Key even if nobody read the data. */
 	if (watched.failed || (!err && !shca_payload_finish(&watched)))
 		err = -EFAULT;
 
@@ -201,7 +207,7 @@ static int shca_adapter_send_burst(struct shca_port *port, struct shca_path *pat
 	return err;
 }
 
-/* Gives QP 1 the response to its own @request, which was sent by @av. */
+/* Delivers @mad to QP 1, as the response to its own @request that was sent to @av. */
 static void shca_adapter_answer_own_request(struct shca_end_port *end, const struct shca_av *av,
 					    const struct shca_burst *request, struct ib_mad *mad)
 {
@@ -223,9 +229,9 @@ static void shca_adapter_answer_own_request(struct shca_end_port *end, const str
 }
 
 /*
- * Before it lets a device go, the core leaves each multicast group, and waits 12 s for each
- * response if no subnet manager is there. Nothing depends on that response, so the request goes
- * out as usual and the adapter answers it too.
+ * Sends a MAD while the device is being removed. The RDMA core then leaves each multicast group,
+ * and waits 12 s for each response if no subnet manager is there. Nothing depends on that response,
+ * so the request goes out as usual and the adapter answers it too.
  */
 static noinline int shca_adapter_send_last_mad(struct shca_port *port, struct shca_path *path,
 					       const struct shca_av *av, struct shca_burst *burst)
@@ -252,14 +258,14 @@ static int shca_adapter_transmit(struct shca_port *port, struct shca_path *path,
 {
 	struct ib_device *ibdev = shca_adapter_device_of(to_end_port(port)->phys->node);
 
-	/* The core holds this lock while it takes a device from its consumers. */
+	/* The RDMA core holds unregistration_lock while it removes a device from its clients. */
 	if (burst->hdr.src_qpn == SHCA_GSI_QPN && burst->length == sizeof(struct ib_mad) &&
 	    mutex_is_locked(&ibdev->unregistration_lock))
 		return shca_adapter_send_last_mad(port, path, av, burst);
 	return shca_adapter_send_burst(port, path, av, burst);
 }
 
-/* The core's numbers leave a gap after QDR, for FDR10. */
+/* Converts to enum ib_port_speed, whose bits have a gap after QDR, for FDR10. */
 static u16 shca_adapter_core_speed(enum shca_speed speed)
 {
 	return BIT(speed + (speed > SHCA_QDR));
@@ -340,7 +346,7 @@ static void shca_adapter_notify(struct shca_end_port *end, u32 events)
 	if (!READ_ONCE(end->port.active))
 		events &= ~SHCA_END_PORT_ACTIVE;
 
-	/* The core must get no event for a device that it is removing. */
+	/* The RDMA core must get no event for a device that it is removing. */
 	if (!ib_device_try_get(event.device))
 		return;
 

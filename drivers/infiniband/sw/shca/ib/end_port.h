@@ -10,17 +10,17 @@
 
 #define SHCA_DEFAULT_PREFIX	cpu_to_be64(0xfe80000000000000ULL)
 
-/* What a subnet manager gives an end port. */
+/* What a subnet manager assigns to an end port. */
 struct shca_address {
 	u16 lid;
-	u8 lmc_mask;			/* the bits of a LID that only pick a path */
+	u8 lmc_mask;			/* the path bits of a LID */
 	u16 sm_lid;
 	u8 lmc;
 	u8 sm_sl;
 	u8 subnet_timeout;
 	__be64 prefix;
 	__be64 guids[SHCA_GUID_TABLE_LEN];
-	u64 bad_pkeys_zero;		/* the port's counts at which these read 0 */
+	u64 bad_pkeys_zero;		/* the drop counts at which the violation counters read 0 */
 	u64 bad_qkeys_zero;
 };
 
@@ -30,7 +30,7 @@ enum {
 	SHCA_END_REPEAT		= BIT(1),
 	SHCA_END_RESTART	= BIT(2),
 
-	/* News for its consumers. */
+	/* These become asynchronous events of the RDMA device. */
 	SHCA_END_PORT_ERR	= BIT(3),
 	SHCA_END_PKEY_CHANGE	= BIT(4),
 	SHCA_END_GID_CHANGE	= BIT(5),
@@ -41,18 +41,36 @@ enum {
 	SHCA_END_ASYNC_EVENTS	= GENMASK(9, 3),
 };
 
-/* What has a LID: port 0 of a switch, and each other port of an adapter or a router. */
+/**
+ * struct shca_end_port - a port that has a LID: port 0 of a switch, or a physical port of an
+ *	adapter or router
+ * @port: the P_Keys and counters, and for an RDMA device the way to its transport
+ * @phys: the physical port, or port 0 in a switch
+ * @by_guid: the place in the topology's table of port GUIDs; under shca_topology_lock
+ * @throttles: the congestion control state, under its own lock
+ * @task: sends traps, restarts links and raises events
+ * @senders: for an RDMA device, the QPs that wait for each VL. Otherwise NULL.
+ * @address: the LID, GUIDs and subnet manager
+ * @capabilities: the capability bits that clients of the device have set, such as IB_PORT_SM
+ * @mkey: the M_Key
+ * @congestion_key: the CC_Key
+ * @traps: the traps that wait to be repressed
+ * @restart_timer: delays a link restart until the response to the SMP that asked for it has
+ *	left
+ *
+ * The fields from @address on are under shca_fabric_lock. The data path reads @address with
+ * READ_ONCE().
+ */
 struct shca_end_port {
-	struct shca_port port;		/* P_Keys and drops; an RDMA device's transport */
+	struct shca_port port;
 	struct shca_phys_port *phys;
-	struct hlist_node by_guid;	/* in the topology */
+	struct hlist_node by_guid;
 	struct shca_throttles throttles;
 	struct shca_task task;
-	struct shca_vl_senders *senders;	/* by VL; only of an RDMA device */
+	struct shca_vl_senders *senders;
 
-	/* Under the fabric lock. */
 	struct shca_address address;
-	u32 capabilities;		/* of its consumers, such as IB_PORT_SM */
+	u32 capabilities;
 	struct shca_key mkey;
 	struct shca_key congestion_key;
 	struct shca_traps traps;

@@ -8,7 +8,7 @@
 
 #define RESTART_DELAY_NS	(50 * NSEC_PER_MSEC)
 
-/* Until a subnet manager says otherwise, these are what OpenSM would say. */
+/* The defaults until a subnet manager sets these fields. They are the values that OpenSM sets. */
 #define LIFETIME		18
 #define STALL_COUNT		7
 #define ERROR_THRESHOLD		8
@@ -127,7 +127,7 @@ int shca_node_init(struct shca_node *node, const char *name, const struct shca_n
 	node->supported = shca_abilities_up_to(SHCA_DEFAULT_LANES, SHCA_DEFAULT_SPEED);
 	node->lifetime = LIFETIME;
 
-	/* The SL-to-VL tables follow the ports. */
+	/* The SL2VL tables follow the ports in the same allocation. */
 	node->ports = kvcalloc(num_ports + 1, sizeof(*node->ports) + in_ports * sizeof(*tables),
 			       SHCA_GFP_LARGE);
 	node->ends = kvcalloc(num_ends, sizeof(*node->ends), SHCA_GFP_LARGE);
@@ -155,7 +155,7 @@ void shca_node_stop(struct shca_node *node)
 	for (int num = 0; num <= node->num_ports; num++)
 		shca_task_pause(&node->ports[num].egress.task);
 
-	/* What these have delayed goes no further than a queue. */
+	/* Packets that fault injection releases here get no further than an egress queue. */
 	shca_for_each_end(end, node)
 		shca_diag_port_gone(&end->port);
 	shca_for_each_port(port, node)

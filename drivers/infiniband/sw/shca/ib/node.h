@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What adapters, switches and routers have in common: ports, some of which have an address. */
+/* Nodes: what adapters, switches and routers have in common. */
 #ifndef SHCA_IB_NODE_H
 #define SHCA_IB_NODE_H
 
@@ -9,7 +9,7 @@
 #include "ib/phys_port.h"
 
 /*
- * Guards all that a subnet manager or a cable can change, in every node; taken with bottom
+ * Guards all that a subnet manager or a cable can change, in every node. It is taken with bottom
  * halves off, and never held while sending. Packets are forwarded without it.
  */
 extern spinlock_t shca_fabric_lock;
@@ -17,65 +17,96 @@ extern spinlock_t shca_fabric_lock;
 #define shca_fabric_dereference(pointer) \
 	rcu_dereference_protected(pointer, lockdep_is_held(&shca_fabric_lock))
 
-/* The first five run under RCU with bottom halves off. */
+/**
+ * struct shca_node_ops - how one kind of node behaves
+ * @route: picks the output port for a burst that has arrived. Returns NULL if it has consumed
+ *	the burst, or ERR_PTR(-ENOBUFS) if there is no room. Without this, all bursts go to port 0.
+ * @serve: handles a burst that has reached port 0. After -ENOBUFS, the packets past
+ *	burst->sent are offered again.
+ * @send: sends a LID-routed burst of the node's own, and returns as shca_forward()
+ * @notify: optional. Gets the SHCA_END_ASYNC_EVENTS of an end port, from its task.
+ * @answered: optional. Gets the subnet administrator's response to a request of the node's
+ *	own.
+ * @destroy: frees a node that has left the topology, or starts to remove an RDMA device.
+ *	Sleeps.
+ * @kind: which kind of node this is
+ *
+ * All but @destroy run under RCU with bottom halves off.
+ */
 struct shca_node_ops {
-	/*
-	 * A burst has come in. Returns the port by which it goes on, NULL if it has been seen
-	 * to, or -ENOBUFS if there is no room for it. Without this, all goes to port 0.
-	 */
 	struct shca_phys_port *(*route)(struct shca_phys_port *in, struct shca_burst *burst);
 
-	/* It has reached port 0. After -ENOBUFS, all past burst->sent is offered again. */
 	int (*serve)(struct shca_phys_port *in, struct shca_burst *burst);
 
-	/* As shca_forward(), for a burst of the node's own that goes by its LID. */
 	int (*send)(struct shca_end_port *end, struct shca_burst *burst);
 
-	/* Optional. From the end port's task. */
 	void (*notify)(struct shca_end_port *end, u32 events);
 
-	/* Optional. The subnet administrator has answered a request of the node's own. */
 	void (*answered)(struct shca_end_port *end, const struct ib_sa_mad *answer);
 
-	/* Sleeps. It is not in the topology; but an RDMA device is, and only begins to go. */
 	void (*destroy)(struct shca_node *node);
 
 	enum shca_node_kind kind;
 };
 
+/**
+ * struct shca_node - an InfiniBand adapter, switch or router
+ * @ops: the behaviour of this kind of node
+ * @name: the name that users know it by
+ * @description: the NodeDescription, of IB_DEVICE_NODE_DESC_MAX bytes
+ * @ndev: for an RDMA device or its built-in switch, the interface whose namespace it is in
+ * @net: for any other node, its network namespace
+ * @guid: the node GUID
+ * @system_guid: the system image GUID
+ * @in_fabric: "shca fabric up" created the node
+ * @num_ports: the number of physical ports
+ * @num_ends: the number of end ports
+ * @ports: the ports by number, from port 0
+ * @ends: the end ports
+ * @index: the index in the topology; under shca_topology_lock
+ * @by_name: the place in the topology's table of names; under the same lock
+ * @by_guid: the place in its table of GUIDs; under the same lock
+ * @own_name: the storage for @name, unless the node is an RDMA device
+ * @own_description: the storage for @description, likewise
+ * @supported: the widths and speeds of its ports; under shca_fabric_lock
+ * @link_changed: a switch's PortStateChange; under the same lock
+ * @lifetime: a switch's LifeTimeValue code; written under the same lock
+ *
+ * The fields up to @ends are constant once the node is in the topology.
+ */
 struct shca_node {
-	/* Constant, once it is in the topology. */
 	const struct shca_node_ops *ops;
 	const char *name;
-	char *description;		/* IB_DEVICE_NODE_DESC_MAX bytes */
-	struct net_device *ndev;	/* of an RDMA device, which is in its namespace */
-	struct net *net;		/* of the others */
+	char *description;
+	struct net_device *ndev;
+	struct net *net;
 	__be64 guid;
 	__be64 system_guid;
-	bool in_fabric;			/* "shca fabric up" has made it */
+	bool in_fabric;
 	u8 num_ports;
 	u8 num_ends;
-	struct shca_phys_port *ports;	/* by number */
+	struct shca_phys_port *ports;
 	struct shca_end_port *ends;
-	u32 index;			/* in the topology, as are the next two */
+	u32 index;
 	struct hlist_node by_name;
 	struct hlist_node by_guid;
 
-	/* Unless it is an RDMA device, which has its own. */
 	char own_name[IB_DEVICE_NAME_MAX];
 	char own_description[IB_DEVICE_NODE_DESC_MAX];
 
-	/* Under the fabric lock. */
 	struct shca_abilities supported;
-	bool link_changed;		/* a switch's PortStateChange */
-	u8 lifetime;			/* of a packet in a switch, as a code */
+	bool link_changed;
+	u8 lifetime;
 };
 
-/* An RDMA device's name is kept as a pointer. Only that has @link_ops. */
+/* Only an RDMA device has @link_ops. Its @name is kept as a pointer, so that a rename shows. */
 int shca_node_init(struct shca_node *node, const char *name, const struct shca_node_ops *ops,
 		   const struct shca_link_ops *link_ops, u8 num_ports);
 
-/* Comes before destroying one that has been in use. It has had no cables for a grace period. */
+/*
+ * Stops the tasks and timers of a node that has been in use, before shca_node_destroy(). The node
+ * must have had no cables for a grace period.
+ */
 void shca_node_stop(struct shca_node *node);
 void shca_node_destroy(struct shca_node *node);
 
@@ -89,7 +120,7 @@ static inline bool shca_is_device(const struct shca_node *node)
 	return node->ops->kind == SHCA_NODE_DEVICE;
 }
 
-/* With or without an RDMA device. */
+/* Returns whether @node is a channel adapter, with or without an RDMA device. */
 static inline bool shca_is_adapter(const struct shca_node *node)
 {
 	return shca_is_device(node) || node->ops->kind == SHCA_NODE_HOST;
@@ -113,7 +144,7 @@ static inline struct net *shca_node_net(const struct shca_node *node)
 #define shca_for_each_end(end, node) \
 	for ((end) = (node)->ends; (end) < (node)->ends + (node)->num_ends; (end)++)
 
-/* Port 0 of the same node. */
+/* Returns port 0 of the node that @port belongs to. */
 static inline struct shca_phys_port *shca_port0_of(const struct shca_phys_port *port)
 {
 	return port->node->ports;
@@ -127,15 +158,18 @@ struct shca_node_spec {
 	struct shca_abilities abilities;
 	bool in_fabric;
 
-	/* For each end port, of u64 and of u16. They need not be aligned. */
+	/* Arrays of one u64 and one u16 for each end port, or NULL. They need not be aligned. */
 	const void *port_guids;
 	const void *lids;
 };
 
-/* Before the node is added to the topology. */
+/* Gives @node the settings in @spec. Call it before the node is added to the topology. */
 void shca_node_apply_spec(const struct shca_node_spec *spec, struct shca_node *node);
 
-/* These give NULL if there is no memory. A host answers MADs, and has no RDMA device. */
+/*
+ * These return NULL if there is no memory. A host is an adapter that only answers MADs, and has no
+ * RDMA device.
+ */
 struct shca_node *shca_host_create(const char *name, u8 num_ports);
 struct shca_node *shca_router_create(const char *name, u8 num_ports);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The physical ports of a node. Each part is defined where its code is. */
+/* The physical ports of a node. Each part of a port is defined next to the code that uses it. */
 #ifndef SHCA_IB_PHYS_PORT_H
 #define SHCA_IB_PHYS_PORT_H
 
@@ -11,19 +11,40 @@
 #include "ib/port/marking.h"
 #include "ib/port/training.h"
 
-/* A socket for a cable. Port 0 is the inside of the node: its own bursts start and end there. */
+/**
+ * struct shca_phys_port - a port that takes a cable, or port 0, where the node's own bursts start
+ *	and end
+ * @node: the node that the port belongs to
+ * @end: the end port that has its address. In a switch, that is the one of port 0.
+ * @num: the port number
+ * @peer: the port at the other end of a local cable, or NULL
+ * @remote: the local end of a cable to another host, or NULL. At most one of the two is set.
+ * @tap: the faults and captures on the cable, or NULL
+ * @cable: the properties of the cable
+ * @uplink: if the port has virtual ports, the port of their switch that has its cable
+ * @share: the port's weight on the uplink, if its switch is a built-in one
+ * @link: the state of the link
+ * @config: what the subnet manager has set for forwarding
+ * @buffer: the input buffer, for flow control
+ * @errors: the error thresholds
+ * @marking: the rules for FECN marks
+ * @counters: the performance counters
+ * @egress: the output queues
+ *
+ * The fields from @peer to @share are written under shca_topology_lock, and those up to @cable
+ * under shca_fabric_lock too. The data path reads them under RCU.
+ */
 struct shca_phys_port {
 	struct shca_node *node;
-	struct shca_end_port *end;	/* that has its address; in a switch, that of port 0 */
+	struct shca_end_port *end;
 	u8 num;
 
-	/* Written under the topology lock too. At most one of the first two is set. */
 	struct shca_phys_port __rcu *peer;
 	struct shca_remote __rcu *remote;
 	struct shca_tap __rcu *tap;
 	struct shca_cable cable;
-	struct shca_phys_port *uplink;	/* which has its cable, if it has virtual ports */
-	u16 share;			/* of its switch's uplink, if that is built in */
+	struct shca_phys_port *uplink;
+	u16 share;
 
 	struct shca_link_state link;
 	struct shca_port_config config;
@@ -45,7 +66,7 @@ static inline void shca_phys_port_count(struct shca_phys_port *port, enum shca_c
 	atomic64_add(n, &port->counters.value[counter]);
 }
 
-/* With the present wait, which in a deadlock has no end. */
+/* Reads a counter. PortXmitWait includes the present wait, which in a deadlock never ends. */
 static inline u64 shca_phys_port_read(const struct shca_phys_port *port, enum shca_counter counter)
 {
 	u64 since = counter == SHCA_XMIT_WAIT ? READ_ONCE(port->egress.waiting_since) : 0;
@@ -54,7 +75,7 @@ static inline u64 shca_phys_port_read(const struct shca_phys_port *port, enum sh
 	       (since ? div_u64(ktime_get_ns() - since, NSEC_PER_USEC) : 0);
 }
 
-/* @cause is one of the counters that detail SHCA_XMIT_DISCARDS. */
+/* Counts @n discarded packets. @cause is one of the counters that detail SHCA_XMIT_DISCARDS. */
 static inline void shca_phys_port_discard(struct shca_phys_port *port, enum shca_counter cause,
 					  int n)
 {

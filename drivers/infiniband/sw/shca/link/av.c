@@ -58,7 +58,10 @@ void shca_av_query(const struct shca_port *port, const struct shca_av *av,
 				av->traffic_class);
 }
 
-/* A LID stands for the peer only within a subnet. Beyond, it is the router's. */
+/*
+ * Within a subnet the SLID identifies the peer. From another subnet the SLID is the router's, so
+ * the SGID must match too.
+ */
 bool shca_av_is_native_source(const struct shca_av *av, const struct shca_burst *burst)
 {
 	const struct shca_origin *origin = burst->origin;

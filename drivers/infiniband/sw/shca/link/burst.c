@@ -43,7 +43,7 @@ bool shca_burst_join(struct shca_burst *burst, const struct shca_hdr *hdr, u32 p
 	const struct shca_opcode_info *head = &shca_opcodes[burst->hdr.opcode];
 	const struct shca_opcode_info *next = &shca_opcodes[hdr->opcode];
 
-	/* Two packets are of the same operation and service if their middles are. */
+	/* Two opcodes have the same operation and service if their Middle opcodes match. */
 	if ((head->flags & SHCA_LAST) || (next->flags & SHCA_FIRST) || head->at[0] != next->at[0])
 		return false;
 	if (next->hdr_len != shca_middle_hdr_len(hdr->opcode) ||
@@ -177,7 +177,10 @@ static bool shca_burst_fill_skb(struct sk_buff *skb, struct shca_payload *payloa
 
 static struct sk_buff *shca_burst_copy_to_skb(struct shca_payload *payload, u32 len)
 {
-	/* A page may be 64 KiB, and all of it counts against the keeper's bound. */
+	/*
+	 * A page may be 64 KiB and counts in full against a queue's limit, so short payloads get
+	 * none.
+	 */
 	u32 linear = len <= PAGE_SIZE / 4 ? len : 0;
 	struct sk_buff *skb;
 	int err;
@@ -197,7 +200,7 @@ static struct sk_buff *shca_burst_copy_to_skb(struct shca_payload *payload, u32 
 	return NULL;
 }
 
-/* Each burst that keeps an skb is charged for all of it, so a small part of one is copied. */
+/* Each held burst is charged for the whole of its skb, so a small part of a GRO skb is copied. */
 static bool shca_burst_can_keep_skb(const struct shca_burst *burst)
 {
 	const struct sk_buff *skb;

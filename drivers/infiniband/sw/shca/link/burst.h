@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A burst is consecutive packets of one message, written as if they were one
- * large packet. It is what the transport and a link hand each other: a link cuts
- * it into packets on the way out, and joins packets into bursts on the way in.
+ * A burst is a run of consecutive packets of one message, described as if they were one large
+ * packet. It is what the transport and a link hand each other: a link cuts a burst into packets on
+ * transmit, and joins packets into bursts on receive.
  */
 #ifndef SHCA_LINK_BURST_H
 #define SHCA_LINK_BURST_H
@@ -13,9 +13,12 @@
 
 struct sk_buff;
 
-/* Bytes that can be read once, from the front. */
+/* The payload of a burst. It can be read only once, from the front. */
 struct shca_payload {
-	/* Copies @len bytes, or skips them if @to is NULL. False if they are gone. */
+	/*
+	 * Copies the next @len bytes, or skips them if @to is NULL. Returns false if their memory
+	 * is no longer accessible.
+	 */
 	bool (*read)(struct shca_payload *payload, void *to, u32 len);
 };
 
@@ -25,10 +28,13 @@ static inline bool shca_same_gid(const union ib_gid *a, const union ib_gid *b)
 	       a->global.subnet_prefix == b->global.subnet_prefix;
 }
 
-/* The network to which a RoCE address belongs. Others may use the same address. 0 on InfiniBand. */
+/*
+ * The network to which a RoCE address belongs, since other networks may use the same address. It is
+ * all zeroes on InfiniBand.
+ */
 struct shca_scope {
-	u32 net;			/* the namespace: see shca_net_id() */
-	u32 segment;			/* the VRF, or else the VLAN */
+	u32 net;			/* the network namespace, as shca_net_id() */
+	u32 segment;			/* minus the VRF's ifindex, or else the VLAN ID */
 };
 
 static inline bool shca_same_scope(const struct shca_scope *a, const struct shca_scope *b)
@@ -36,80 +42,113 @@ static inline bool shca_same_scope(const struct shca_scope *a, const struct shca
 	return a->net == b->net && a->segment == b->segment;
 }
 
-/* Where a burst came from. */
+/**
+ * struct shca_origin - where a received burst came from
+ * @sgid: the source GID. On InfiniBand both GIDs are 0 unless the packet had a GRH.
+ * @dgid: the destination GID
+ * @scope: the network of @dgid
+ * @local: the sender is further up this call stack, and the payload is its memory
+ * @congested: the IP header is marked CE
+ * @network_type: an enum rdma_network_type
+ * @dgid_index: the index of @dgid in the port's GID table
+ * @route: on InfiniBand, the fields of the LRH
+ * @vlan_id: for a datagram, the VLAN ID or SHCA_NO_VLAN
+ * @grh: the GRH or IP header, for a datagram and for any InfiniBand packet that has a GRH
+ */
 struct shca_origin {
 	union ib_gid sgid;
 	union ib_gid dgid;
-	struct shca_scope scope;	/* of the dgid */
-	bool local;			/* the sender is further up this stack */
-	bool congested;			/* its IP header is marked CE */
-	u8 network_type;		/* enum rdma_network_type */
+	struct shca_scope scope;
+	bool local;
+	bool congested;
+	u8 network_type;
 	u8 dgid_index;
-	struct shca_local_route route;	/* on InfiniBand; the GIDs are 0 unless it is global */
+	struct shca_local_route route;
 
-	/* For datagrams, and for whatever is global. */
-	u16 vlan_id;			/* SHCA_NO_VLAN if none */
+	u16 vlan_id;
 	union rdma_network_hdr grh;
 };
 
 #define SHCA_NO_VLAN	0xffff
 
 /*
- * A train is a burst of whole messages instead, each one packet. Its headers are the first's, and
- * so is its "mtu". Only a link that has set path->sender.takes_batches is offered one.
+ * A batch is a burst whose packets are whole one-packet messages. The burst's "hdr" and "mtu"
+ * describe the first message. A link gets batches only if it sets path->sender.takes_batches.
  */
 struct shca_batch {
-	/* Makes the first's headers those of message @i, but for the PSN. Returns its length. */
+	/*
+	 * Changes @hdr from the first message's headers to those of message @i, except for the PSN.
+	 * Returns that message's length.
+	 */
 	u32 (*describe)(const struct shca_batch *batch, u32 i, struct shca_hdr *hdr);
 };
 
+/**
+ * struct shca_burst - consecutive packets of one message
+ * @hdr: the headers. The opcode is First if the first packet starts the message, Last if the
+ *	last packet ends it, and Only if both hold. The PSN is that of the first packet.
+ * @packets: the number of packets
+ * @length: the payload of all packets together, in bytes
+ * @mtu: the payload of each packet but the last, in bytes
+ * @payload: the source of those bytes
+ * @corrupt: fault injection wants the packets to have a bad ICRC
+ * @origin: on receive, where the burst came from
+ * @port_index: on receive, the device's port, from 0
+ * @lmc_mask: on receive over InfiniBand, the path bits of that port's LIDs
+ * @was_queued: on receive, the burst has waited in an out-of-order queue
+ * @more: on receive, another burst for the same QP follows at once
+ * @vl: on InfiniBand, the VL on the last cable
+ * @hops: on InfiniBand, how many cables the burst has crossed
+ * @flooded_at: when a multicast burst reached its first switch, in nanoseconds, or 0
+ * @batch: on transmit, set if the burst is a batch
+ * @no_gso: on transmit, each packet needs an skb of its own
+ * @urgent: on transmit, the burst bypasses the fair queue
+ * @rxe_flush: on transmit, use the ICRC of shca_icrc_rxe_flush()
+ * @sent: set by the link: how many packets it took
+ * @lost: set by the link: an errno, if it knows that it lost some of those packets
+ *
+ * A burst belongs to one call stack at a time, and needs no lock.
+ */
 struct shca_burst {
-	/*
-	 * The opcode is "first" if the first packet starts the message, "last" if
-	 * the last ends it, and "only" if both. The PSN is the first packet's.
-	 */
 	struct shca_hdr hdr;
 	u32 packets;
-	u32 length;			/* of the whole payload */
-	u32 mtu;			/* the payload of each packet but the last */
+	u32 length;
+	u32 mtu;
 	struct shca_payload *payload;
 
-	bool corrupt;			/* by an injected fault: its ICRC is not to fit */
+	bool corrupt;
 
-	/* On the way in. */
 	const struct shca_origin *origin;
-	u8 port_index;			/* of the device's ports, from 0 */
-	u8 lmc_mask;			/* the path bits of that port's LIDs, on InfiniBand */
-	bool was_queued;		/* it came before its turn, and was kept */
-	bool more;			/* another for the same QP follows at once */
+	u8 port_index;
+	u8 lmc_mask;
+	bool was_queued;
+	bool more;
 
-	/* On InfiniBand. */
-	u8 vl;				/* on the cable that it last took */
-	u8 hops;			/* cables that it has crossed */
-	u64 flooded_at;			/* when a multicast met its first switch, or 0 */
+	u8 vl;
+	u8 hops;
+	u64 flooded_at;
 
-	/* On the way out. */
-	const struct shca_batch *batch;	/* if it is one */
-	bool no_gso;			/* do not leave segmentation to the interface */
-	bool urgent;			/* it need not wait its turn for the link */
-	bool rxe_flush;			/* see shca_icrc_rxe_flush() */
-	u32 sent;			/* packets that the link took */
-	int lost;			/* an errno, if the link knows that it lost some of them */
+	const struct shca_batch *batch;
+	bool no_gso;
+	bool urgent;
+	bool rxe_flush;
+	u32 sent;
+	int lost;
 };
 
-/* ACKs, NAKs and CNPs. They are what lets others go on, so they never wait behind them. */
+/* ACKs, NAKs and CNPs let other senders go on, so they never wait behind data. */
 static inline bool shca_burst_is_control(const struct shca_burst *burst)
 {
 	return shca_hdr_op(&burst->hdr) == SHCA_OP_ACK || shca_hdr_op(&burst->hdr) == SHCA_OP_CNP;
 }
 
-/* The headers of packet @i. Returns the length of its payload. */
+/* Fills in @hdr for packet @i of @burst. Returns the length of that packet's payload. */
 u32 shca_burst_packet(const struct shca_burst *burst, u32 i, struct shca_hdr *hdr);
 
-/* The payload of the packets that the link took. */
+/* Returns the payload bytes of the packets that the link took. */
 u32 shca_burst_bytes_sent(const struct shca_burst *burst);
 
-/* If it is a train, cut it down to its first message. */
+/* If @burst is a batch, cuts it down to its first message. */
 static inline void shca_burst_unbatch(struct shca_burst *burst)
 {
 	if (!burst->batch)
@@ -120,16 +159,19 @@ static inline void shca_burst_unbatch(struct shca_burst *burst)
 	burst->length = burst->mtu;
 }
 
-/* Append a packet that has only the headers of a middle one. False if it does not belong. */
+/*
+ * Appends a packet to @burst if it is the next of the same message, and has only the headers of a
+ * Middle packet. Returns whether it did.
+ */
 bool shca_burst_join(struct shca_burst *burst, const struct shca_hdr *hdr, u32 payload_len);
 
-/* Keep no more than the first @packets. */
+/* Shortens @burst to at most its first @packets. */
 void shca_burst_cut(struct shca_burst *burst, u32 packets);
 
-/* Drop some, not all, of the packets from the front. False if the payload is gone. */
+/* Removes the first @packets, but not all, from @burst. Returns false if the payload is gone. */
 bool shca_burst_skip(struct shca_burst *burst, u32 packets);
 
-/* Some bytes, and then zeroes. */
+/* A payload that reads from a buffer, and gives zeroes past its end. */
 struct shca_bytes {
 	struct shca_payload payload;
 	const void *bytes;
@@ -138,7 +180,7 @@ struct shca_bytes {
 
 struct shca_payload *shca_bytes_init(struct shca_bytes *payload, const void *bytes, u32 len);
 
-/* Passes a payload on, and notes how much is left of it and whether it was gone. */
+/* A wrapper around a payload, which records how much is unread and whether a read failed. */
 struct shca_watched_payload {
 	struct shca_payload payload;
 	struct shca_payload *inner;
@@ -149,15 +191,15 @@ struct shca_watched_payload {
 /* Makes @burst read its payload through @watched. */
 void shca_payload_watch(struct shca_watched_payload *watched, struct shca_burst *burst);
 
-/* Skips what nobody has read. False if any of the payload was gone. */
+/* Skips the unread rest of the payload. Returns false if any read of it has failed. */
 bool shca_payload_finish(struct shca_watched_payload *watched);
 
-/* A payload in an skb: pieces of one size, with @gap bytes of headers between them. */
+/* A payload in an skb: segments of @seg_len bytes, with @gap bytes of headers between them. */
 struct shca_skb_payload {
 	struct shca_payload payload;
 	struct sk_buff *skb;
 	u32 offset;
-	u32 left;			/* of the current piece */
+	u32 left;			/* bytes left in the current segment */
 	u32 seg_len;
 	u32 gap;
 };
@@ -165,31 +207,46 @@ struct shca_skb_payload {
 void shca_skb_payload_init(struct shca_skb_payload *payload, struct sk_buff *skb, u32 offset,
 			   u32 seg_len, u32 gap);
 
-/* What a node of the fabric notes of a burst that it keeps. */
+/* What an InfiniBand node records about a burst while the burst waits in it. */
 struct shca_queue_info {
-	u64 since;			/* in nanoseconds; on a cable, until when */
-	u64 vtime;			/* its place in a queue that is shared */
-	u32 credits;			/* that it takes up, in the buffer of the next two */
+	u64 since;			/* ns: when it was queued; on a cable, when it arrives */
+	u64 vtime;			/* its start tag in a fair-queued VL */
+	/* What it occupies of the input buffer of port_num and vl. */
+	u32 credits;
 	u8 port_num;
 	u8 vl;
 };
 
-/* A burst, kept for later. It holds no QP, port or device. */
+/**
+ * struct shca_held - a burst that is kept for later, with its own copy of or reference to the
+ *	payload
+ * @node: the place in the queue that holds the burst, under that queue's rules
+ * @burst: the burst, which points to @origin and @data
+ * @origin: where the burst came from
+ * @data: the payload, with a reference to its skb
+ * @cost: the memory that the held burst pins, in bytes
+ * @qinfo: for the InfiniBand node that holds the burst
+ *
+ * A held burst has no reference to any QP, port or device.
+ */
 struct shca_held {
 	struct list_head node;
 	struct shca_burst burst;
 	struct shca_origin origin;
 	struct shca_skb_payload data;
-	u32 cost;			/* the memory that it pins */
+	u32 cost;
 	struct shca_queue_info qinfo;
 };
 
-/* Uses up the payload of @burst. NULL if there is no memory or the payload is gone. */
+/*
+ * Keeps @burst, and consumes its payload. Returns NULL if there is no memory or the payload is
+ * gone.
+ */
 struct shca_held *shca_burst_hold(struct shca_burst *burst);
 void shca_held_free(struct shca_held *held);
 void shca_held_free_all(struct list_head *list);
 
-/* A payload can be read once, so each use of a held burst takes a view of its own. */
+/* A payload can be read only once, so each use of a held burst reads it through a fresh view. */
 struct shca_view {
 	struct shca_burst burst;
 	struct shca_skb_payload data;

@@ -7,9 +7,9 @@
 
 #include "link/port.h"
 
-/* Takes each burst of a port in place of the link or the transport. The fault injector is one. */
+/* A filter intercepts each burst of a port in both directions. The fault injector is one. */
 struct shca_filter {
-	/* As shca_link_ops.transmit. With no @av, the burst is on its way in. */
+	/* Returns as shca_link_ops.transmit. @av is NULL for a received burst. */
 	int (*pass)(struct shca_filter *filter, struct shca_path *path, const struct shca_av *av,
 		    struct shca_burst *burst);
 };
@@ -17,7 +17,7 @@ struct shca_filter {
 /* While no port has a filter, the test for one is a no-op instruction. */
 DECLARE_STATIC_KEY_FALSE(shca_filters_in_use);
 
-/* All of these run under RCU with bottom halves off. */
+/* All the functions below run under RCU with bottom halves off. */
 static inline struct shca_filter *shca_port_filter(const struct shca_port *port)
 {
 	if (IS_ENABLED(CONFIG_SHCA_DIAG) && static_branch_unlikely(&shca_filters_in_use))
@@ -25,7 +25,7 @@ static inline struct shca_filter *shca_port_filter(const struct shca_port *port)
 	return NULL;
 }
 
-/* The transport sends a burst. Returns as shca_link_ops.transmit. */
+/* The transport calls this to send a burst. Returns as shca_link_ops.transmit. */
 static inline int shca_port_transmit(struct shca_port *port, struct shca_path *path,
 				     const struct shca_av *av, struct shca_burst *burst)
 {
@@ -38,7 +38,7 @@ static inline int shca_port_transmit(struct shca_port *port, struct shca_path *p
 	return filter->pass(filter, path, av, burst);
 }
 
-/* As shca_port_receive(), for a burst that has passed the filter. */
+/* Does the rest of shca_port_receive(), for a burst that has passed the filter. */
 static inline bool shca_port_deliver(struct shca_port *port, struct shca_burst *burst)
 {
 	if (unlikely(burst->corrupt) && port->kind != SHCA_TAP)
@@ -50,7 +50,7 @@ static inline bool shca_port_deliver(struct shca_port *port, struct shca_burst *
 	return true;
 }
 
-/* A link hands over a burst that has arrived. Returns as shca_port.receive. */
+/* A link calls this with each burst that arrives. Returns as shca_port.receive. */
 static inline bool shca_port_receive(struct shca_port *port, struct shca_burst *burst)
 {
 	struct shca_filter *filter = shca_port_filter(port);

@@ -9,29 +9,36 @@
 
 #define WAKES_PER_RUN	8
 
-/* The transmit queue holds what leaves in this time, but always a few packets. */
+/* The transmit queue holds what the link sends in this time, but at least MIN_LIMIT bytes. */
 #define QUEUE_MS	4
 #define MIN_LIMIT	SZ_16K
 
-/* Until the rate is known: little enough for a slow link to carry within a timeout. */
+/*
+ * The limit until the rate is known: little enough for a slow link to send within an ACK timeout.
+ */
 #define FIRST_LIMIT	SZ_64K
 
-/* Urgent bursts do not wait their turn, and have this much room beyond the limit. */
+/* Urgent bursts bypass the waiting senders, and may exceed the limit by this many bytes. */
 #define URGENT_ROOM	SZ_256K
 
-/* A burst is what leaves in a millisecond, or less if a round of all senders would outlast this. */
+/*
+ * A quantum is what the link sends in a millisecond, or less if one round of all waiting senders
+ * would take longer than this.
+ */
 #define ROUND_MS	256
 #define MIN_QUANTUM	SZ_4K
 #define MAX_QUANTUM	SZ_64K
 
-/* One sample moves the rate by this factor at most, so a fast link can stall once unpunished. */
+/*
+ * One sample changes the rate by at most this factor, so one stall does little harm to a fast link.
+ */
 #define MAX_STEP	4
 #define MAX_RATE	SZ_512K
 
-/* A sender that has been idle is ahead of the busy ones by this many bytes. */
+/* A sender that has been idle starts this many bytes ahead of the busy ones. */
 #define HEAD_START	SZ_4K
 
-/* About what the headers of a packet take. */
+/* The approximate length of a packet's headers, in bytes. */
 #define PACKET_COST	64
 
 static u16 shca_fair_queue_quantum(const struct shca_fair_queue *queue, u32 waiting)
@@ -100,7 +107,7 @@ static bool shca_fair_queue_try_admit(struct shca_fair_queue *queue, struct shca
 {
 	const struct shca_sender *first = shca_fair_queue_first(queue);
 
-	/* The upper bound is for a sender that has its vtime from another queue. */
+	/* The upper bound is for a sender whose vtime comes from another queue. */
 	sender->vtime = clamp(sender->vtime, queue->vtime - HEAD_START,
 			      queue->vtime + 2 * MAX_QUANTUM);
 	if (!room || (first && first->vtime < sender->vtime)) {
@@ -136,13 +143,13 @@ bool shca_fair_queue_contend(struct shca_fair_queue *queue, struct shca_sender *
 	alone = queue->waiting == 1;
 	spin_unlock(&queue->lock);
 
-	/* With earlier senders waiting, the task is due to run already. */
+	/* If other senders were already waiting, the queue's task is already due to run. */
 	if (!admitted && alone)
 		shca_task_post(&queue->task, SERVE);
 	return admitted;
 }
 
-/* False if nobody was waiting. */
+/* Runs the sender with the lowest vtime. Returns false if none was waiting. */
 static bool shca_fair_queue_wake_first(struct shca_fair_queue *queue)
 {
 	struct shca_sender *sender;
@@ -168,7 +175,7 @@ static void shca_fair_queue_measure_rate(struct shca_fair_queue *queue)
 		return;
 
 	rate = div64_u64((u64)(queue->full_bytes - queued) * NSEC_PER_MSEC, elapsed ?: 1);
-	/* A link that has run dry could have taken more. */
+	/* If the transmit queue ran empty, the link is faster than this sample shows. */
 	if (!queued)
 		rate = max_t(u64, rate, 2 * queue->rate);
 
@@ -179,7 +186,7 @@ static void shca_fair_queue_measure_rate(struct shca_fair_queue *queue)
 	queue->full_at = 0;
 }
 
-/* If there is none, the link will say when there is. */
+/* Returns whether the transmit queue has room. If not, asks the link to say when it has. */
 static bool shca_fair_queue_has_room(struct shca_fair_queue *queue)
 {
 	u32 queued = queue->ops->queued(queue), limit = shca_fair_queue_limit(queue);
@@ -191,12 +198,12 @@ static bool shca_fair_queue_has_room(struct shca_fair_queue *queue)
 	queue->full_at = queue->clock->now(queue->clock);
 	queue->ops->notify(queue, limit);
 
-	/* Pairs with the link's barrier: the last packet may have left meanwhile. */
+	/* Pairs with the link's barrier: the last packet may have left before the request. */
 	smp_mb();
 	return queue->ops->queued(queue) < limit;
 }
 
-/* A sender that is busy or paused loses nothing, since its vtime keeps its place. */
+/* Wakes senders in order. One that is busy or paused keeps its place through its vtime. */
 static u32 shca_fair_queue_run(struct shca_task *task, u32 events)
 {
 	struct shca_fair_queue *queue = container_of(task, struct shca_fair_queue, task);

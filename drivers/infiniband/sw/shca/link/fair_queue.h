@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The senders that wait for room in one transmit queue, such as a socket or a VL. They are served
- * by start-time fair queueing: each gets as many bytes as the others, whatever the size of its
- * messages, and one that has sent little goes first.
- *
- * On a slow link the transmit queue is kept short, and so are the bursts of those who wait, since
- * a peer's timeout runs while its READ response waits.
+ * A fair queue holds the senders that wait for room in one transmit queue, such as a socket or a
+ * VL. It serves them by start-time fair queueing: each gets as many bytes as the others, whatever
+ * the size of its messages, and one that has sent little goes first. On a slow link it keeps the
+ * transmit queue short, and the bursts of waiting senders small, because a peer's ACK timeout runs
+ * while a READ response waits.
  */
 #ifndef SHCA_LINK_FAIR_QUEUE_H
 #define SHCA_LINK_FAIR_QUEUE_H
@@ -18,23 +17,37 @@
 
 struct shca_fair_queue;
 
-/* The event by which a sender's task learns that it should send now. */
+/* The event that tells a sender's task to send now. */
 #define SHCA_SENDER_WOKEN	BIT(0)
 
-/* A sender belongs to the owner of its task, who frees the two together through RCU. */
+/**
+ * struct shca_sender - a QP, or another source of bursts, as a fair queue sees it
+ * @task: gets SHCA_SENDER_WOKEN. If it is NULL the sender never waits, and a burst that finds
+ *	no room is lost.
+ * @queue: the fair queue in which the sender waits, or NULL; under that queue's lock
+ * @node: the place in that queue; under the same lock
+ * @vtime: the start tag of the sender's next burst, in bytes of the queue's virtual time
+ * @quantum: the most bytes that a burst should have, or 0 for no limit
+ * @contended: other senders were waiting at the last burst, so the next one may have to wait
+ * @takes_batches: batches save work on this path. The posting side reads this too.
+ *
+ * A sender belongs to the owner of its task, who frees the two together through RCU.
+ */
 struct shca_sender {
-	struct shca_task *task;		/* NULL if it never waits: what finds no room is lost */
-	struct shca_fair_queue *queue;	/* in which it waits, or NULL; under that queue's lock */
-	struct rb_node node;		/* likewise */
-	u64 vtime;			/* the bytes that it has sent, on the queue's scale */
+	struct shca_task *task;
+	struct shca_fair_queue *queue;
+	struct rb_node node;
+	u64 vtime;
 
-	/* As of its last burst. */
-	u16 quantum;			/* the most bytes that a burst should have, or 0 for any */
-	bool contended;			/* senders were waiting, so its next burst may have to */
-	bool takes_batches;		/* they save work on its path; posters read this too */
+	u16 quantum;
+	bool contended;
+	bool takes_batches;
 };
 
-/* These run under RCU with bottom halves off. Sizes are in the link's own measure of bytes. */
+/*
+ * What a fair queue asks of its link. These run under RCU with bottom halves off. Sizes are in
+ * bytes as the link counts them.
+ */
 struct shca_fair_queue_ops {
 	u32 (*queued)(struct shca_fair_queue *queue);
 
@@ -44,27 +57,43 @@ struct shca_fair_queue_ops {
 	u32 max_limit;
 };
 
+/**
+ * struct shca_fair_queue - the senders that wait for room in one transmit queue
+ * @ops: the link's operations; constant
+ * @clock: the time source; constant
+ * @lock: guards @senders, @waiting and @vtime; taken with bottom halves off
+ * @senders: the waiting senders, ordered by their vtime
+ * @waiting: their number, which is also read without the lock
+ * @vtime: the start tag of the last burst that was admitted, in bytes
+ * @task: wakes senders while there is room. Only its owner writes the fields after it.
+ * @rate: the measured rate of the link, in bytes a millisecond
+ * @limit: the bytes that the transmit queue should hold at that rate
+ * @full_bytes: the bytes that were queued when the transmit queue was last full
+ * @full_at: when that was, in nanoseconds, or 0 once it has been used to measure @rate
+ */
 struct shca_fair_queue {
 	const struct shca_fair_queue_ops *ops;
 	const struct shca_clock *clock;
 
-	spinlock_t lock;		/* guards the next three; taken with bottom halves off */
-	struct rb_root_cached senders;	/* by vtime */
-	u32 waiting;			/* their number; also read without the lock */
-	u64 vtime;			/* of the last burst that was admitted */
+	spinlock_t lock;
+	struct rb_root_cached senders;
+	u32 waiting;
+	u64 vtime;
 
-	/* The task wakes senders while there is room. Only it writes the rest. */
 	struct shca_task task;
-	u32 rate;			/* of the link, in bytes a millisecond */
-	u32 limit;			/* what the transmit queue should hold at that rate */
-	u32 full_bytes;			/* what was queued when there was last no room */
-	u64 full_at;			/* when that was, or 0 once it has given a rate */
+	u32 rate;
+	u32 limit;
+	u32 full_bytes;
+	u64 full_at;
 };
 
 void shca_fair_queue_init(struct shca_fair_queue *queue, const struct shca_fair_queue_ops *ops,
 			  const struct shca_clock *clock);
 
-/* Sleeps. Nobody offers bursts any more. Wakes those who wait. Free @queue through RCU. */
+/*
+ * Wakes all waiting senders. Call it once no more bursts can be offered, and then free @queue
+ * through RCU. Sleeps.
+ */
 void shca_fair_queue_destroy(struct shca_fair_queue *queue);
 
 static inline u32 shca_fair_queue_limit(const struct shca_fair_queue *queue)
@@ -76,8 +105,8 @@ bool shca_fair_queue_contend(struct shca_fair_queue *queue, struct shca_sender *
 			     const struct shca_burst *burst, u32 queued);
 
 /*
- * The next two run under RCU with bottom halves off. May @burst go now, with that much @queued?
- * If not, @sender waits, unless it is NULL.
+ * Returns whether @burst may go now, given that the transmit queue holds @queued bytes. If not,
+ * @sender waits in @queue, unless it is NULL. Runs under RCU with bottom halves off.
  */
 static inline bool shca_fair_queue_admit(struct shca_fair_queue *queue, struct shca_sender *sender,
 					 const struct shca_burst *burst, u32 queued)
@@ -92,13 +121,19 @@ static inline bool shca_fair_queue_admit(struct shca_fair_queue *queue, struct s
 	return true;
 }
 
-/* Has all who wait offer their bursts again, because they may now belong in another queue. */
+/*
+ * Wakes all waiting senders, because they may now belong in another queue. Runs under RCU with
+ * bottom halves off.
+ */
 void shca_fair_queue_wake_all(struct shca_fair_queue *queue);
 
-/* From any context. */
+/* The link calls this, from any context, once the room that it was asked for is there. */
 void shca_fair_queue_drained(struct shca_fair_queue *queue);
 
-/* Not with interrupts off. A wake-up that is under way may still come, within a grace period. */
+/*
+ * Takes @sender out of its queue. A wake-up that has already begun may still arrive within a grace
+ * period. Interrupts must be on.
+ */
 void shca_sender_stop_waiting(struct shca_sender *sender);
 
 #endif

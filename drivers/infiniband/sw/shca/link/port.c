@@ -38,7 +38,7 @@ void shca_drop(struct shca_port *port, enum shca_stat reason, u32 packets)
 void shca_drop_from(struct shca_port *port, enum shca_stat reason, u32 packets,
 		    const struct shca_origin *origin, u32 key)
 {
-	/* See struct shca_clue. */
+	/* Concurrent drops may mix their fields, which struct shca_last_drop allows. */
 	data_race(port->last_drops[reason].from = origin->sgid);
 	WRITE_ONCE(port->last_drops[reason].key, key);
 	WRITE_ONCE(port->last_drops[reason].gid_index, origin->dgid_index);

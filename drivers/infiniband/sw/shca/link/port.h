@@ -10,34 +10,37 @@
 #include "link/av.h"
 #include "link/fair_queue.h"
 
-#define SHCA_PORT_NUM		1	/* the only one, on RoCE */
+#define SHCA_PORT_NUM		1	/* the only port of a RoCE device */
 #define SHCA_MAX_DEVICE_PORTS	2
 
-/* In place of a namespace: whichever one the port's interface is in. */
+/* Stands for whichever network namespace the port's interface is in at the time. */
 #define SHCA_NET_OF_PORT	U32_MAX
 
 struct shca_filter;
 
-/* Never 0, and not reused: the kernel counts its namespaces. */
+/* Returns the ID of a network namespace. It is never 0, and is never reused. */
 static inline u32 shca_net_id(const struct net *net)
 {
 	return net->net_cookie;
 }
 
-/* What a link remembers for one sender, who serialises its use. */
+/* The state that a link keeps for one sender. The sender serialises its use. */
 struct shca_path {
 	struct shca_sender sender;
-	u64 cb[13];			/* the link's own, as in an skb; zero at first */
+	u64 cb[13];			/* private to the link, as in an skb; zero at first */
 };
 
-/* Of a QP, or of all that use one service level. Times are in nanoseconds. */
+/*
+ * The InfiniBand congestion state of a QP or of a whole SL. "index" is its CCTI, the index into the
+ * congestion control table. Times are in nanoseconds.
+ */
 struct shca_throttle {
 	u64 ready_at;
 	u64 eased_at;
 	u16 index;
 };
 
-/* The two QPs between which a BECN has travelled. */
+/* The two QPs between which a BECN has travelled, for the congestion log. */
 struct shca_flow {
 	const struct shca_av *av;
 	u32 qpn;
@@ -45,93 +48,120 @@ struct shca_flow {
 	u8 service;
 };
 
+/**
+ * struct shca_link_ops - what a link does for a port
+ * @transmit: sends a burst, and sets burst->sent. Packets that the link loses count as sent.
+ * @reset_path: optional. Releases what the link keeps in path->cb.
+ * @receive_echo: optional. Takes the bursts for SHCA_PROBE_QPN, which no QP has.
+ * @throttle: handles a BECN as shca_throttle_becn(), if the port is throttling
+ * @charge: accounts for sent bytes as shca_throttle_charge(), if the port is throttling
+ * @query: fills in the state, speed and other attributes that depend on the link
+ * @report: optional. Tells the subnet manager of a bad P_Key or Q_Key. Runs as @transmit does.
+ * @add_gid: on RoCE, the RDMA core has added a GID
+ * @del_gid: on RoCE, the RDMA core is removing a GID
+ * @get_scope: on RoCE, gives the scope of the GID at an index, or -EADDRNOTAVAIL. Any context.
+ * @has_gid_in: on RoCE, returns whether the port has a GID in a network namespace
+ * @join: on RoCE, starts receiving a multicast group in a network namespace. Sleeps.
+ * @leave: undoes @join. Sleeps.
+ *
+ * @transmit is called under RCU with bottom halves off, and with no lock held. It returns 0 if it
+ * took all packets. It returns -EAGAIN if the link is full and will wake path->sender, -ENOBUFS if
+ * the link refused packets and may take fewer or later ones, and -EBUSY in place of that while
+ * earlier packets are still queued, so that the link is slow but not dead. It returns -EFAULT if
+ * the payload could not be read.
+ */
 struct shca_link_ops {
-	/*
-	 * Called under RCU with bottom halves off, and no lock held. Sets
-	 * burst->sent. Packets that are lost count as sent. Unless all were, returns
-	 *  -EAGAIN	if the link is full, and will wake path->sender;
-	 *  -ENOBUFS	if it turned packets away, and may take fewer or later ones;
-	 *  -EBUSY	the same, while it still holds earlier ones: it is slow, not dead;
-	 *  -EFAULT	if the payload could not be read.
-	 */
 	int (*transmit)(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
 			struct shca_burst *burst);
 
-	/* Optional. Releases what the link keeps in path->cb. */
 	void (*reset_path)(struct shca_port *port, struct shca_path *path);
 
-	/* Optional. Takes the bursts for SHCA_PROBE_QPN, which no QP has. */
 	void (*receive_echo)(struct shca_port *port, struct shca_burst *burst);
 
-	/* As shca_throttle_tighten() and shca_throttle_charge(), for a port that is throttling. */
 	void (*throttle)(struct shca_port *port, struct shca_throttle *own,
 			 const struct shca_flow *flow, u64 now);
 	u64 (*charge)(struct shca_port *port, struct shca_throttle *own, u8 sl, u32 bytes, u64 now);
 
-	/* State, speed and the like. */
 	void (*query)(struct shca_port *port, struct ib_port_attr *attr);
 
-	/* Optional, and called as the first. @burst had a bad P_Key or Q_Key. */
 	void (*report)(struct shca_port *port, enum shca_stat reason,
 		       const struct shca_burst *burst);
 
-	/* RoCE's. On InfiniBand, GIDs and groups are the subnet manager's business. */
 	int (*add_gid)(struct shca_port *port, const struct ib_gid_attr *attr);
 	void (*del_gid)(struct shca_port *port, const struct ib_gid_attr *attr);
 
-	/* The scope of the GID at @index, or -EADDRNOTAVAIL. From any context. */
 	int (*get_scope)(struct shca_port *port, u8 index, struct shca_scope *scope);
 	bool (*has_gid_in)(struct shca_port *port, u32 net);
 
-	/* Start and stop receiving a multicast group in a namespace. They sleep. */
 	int (*join)(struct shca_port *port, const union ib_gid *mgid, u32 net);
 	void (*leave)(struct shca_port *port, const union ib_gid *mgid, u32 net);
 };
 
-/* The last drop for one reason. Writers may race, which can mix up two of them. */
+/*
+ * The last drop for one reason, for "shca doctor". Writers take no lock, so the fields can be a mix
+ * of two drops.
+ */
 struct shca_last_drop {
 	unsigned long when;		/* in jiffies; 0 if there was none */
-	union ib_gid from;		/* zero if unknown */
-	u32 key;			/* the P_Key or Q_Key that did not fit */
-	u8 gid_index;			/* that it was for */
-	u16 lid;			/* that it was from, on InfiniBand */
+	union ib_gid from;		/* the source GID, or zero if unknown */
+	u32 key;			/* the P_Key or Q_Key that did not match */
+	u8 gid_index;			/* the index of the destination GID */
+	u16 lid;			/* the source LID, on InfiniBand */
 };
 
 enum shca_port_kind {
 	SHCA_ROCE,
 	SHCA_INFINIBAND,
-	SHCA_TAP,			/* on a cable: all passes through, nothing ends there */
+	SHCA_TAP,			/* on an InfiniBand cable; all bursts pass through */
 };
 
 /* The part of a port that belongs to diag/. */
 struct shca_port_diag {
-	struct shca_filter __rcu *filter;	/* NULL unless it has a rule */
-	struct list_head watchers;		/* see watch.c */
+	struct shca_filter __rcu *filter;	/* NULL unless the port has a fault rule */
+	struct list_head watchers;		/* RCU; written under watchers_lock */
 	bool forced_down;
 };
 
+/**
+ * struct shca_port - the interface between the transport and one port of any link
+ * @name: the device's name, for messages
+ * @kind: which link the port has
+ * @ops: the operations of that link
+ * @index: the port's place among those of its device, from 0
+ * @receive: takes a received burst, under RCU with bottom halves off. Returns false if there
+ *	was no room, and the link then retries the burst or counts a drop.
+ * @owns: returns whether the port has this QP, or for SHCA_MULTICAST_QPN this group. Under
+ *	RCU.
+ * @receiver: the struct shca_transport that @receive and @owns work on
+ * @stats: the counters, for each CPU
+ * @mtu: the active MTU, in bytes
+ * @net: on RoCE, the shca_net_id() of the interface's namespace
+ * @active: the port's state is Active
+ * @throttling: on InfiniBand, congestion control is configured, so BECNs slow QPs down
+ * @pkeys: the P_Key table
+ * @ecn: the port sends ECN-capable packets and CNPs, and reacts to CNPs
+ * @diag: the fault injector and the captures
+ * @last_drops: the last drop for each counter
+ *
+ * The fields up to @stats are constant once the port is in use. Those from @mtu to @ecn can change
+ * at any time, and are read with READ_ONCE() and no lock.
+ */
 struct shca_port {
 	const char *name;
 	enum shca_port_kind kind;
 	const struct shca_link_ops *ops;
-	u8 index;			/* among those of its device, from 0 */
+	u8 index;
 
-	/*
-	 * The transport's way in, called under RCU with bottom halves off. False if
-	 * there was no room for the burst, which the link then retries or counts.
-	 */
 	bool (*receive)(struct shca_port *port, struct shca_burst *burst);
-	/* Under RCU: has it the QP, or for the multicast QP number the group? */
 	bool (*owns)(struct shca_port *port, u32 qpn, const union ib_gid *dgid);
 	void *receiver;
 
 	struct shca_stats __percpu *stats;
-	u32 mtu;			/* in bytes; the link changes it at any time */
-	u32 net;			/* likewise: the namespace of its interface, on RoCE */
-	bool active;			/* likewise */
-	bool throttling;		/* likewise: BECNs slow its QPs down */
+	u32 mtu;
+	u32 net;
+	bool active;
+	bool throttling;
 
-	/* Settings, which may change at any time too. */
 	u16 pkeys[SHCA_PKEY_TABLE_LEN];
 	bool ecn;
 
@@ -147,7 +177,7 @@ static inline u32 shca_port_mtu(const struct shca_port *port)
 	return READ_ONCE(port->mtu);
 }
 
-/* Did it arrive in @net, which may be SHCA_NET_OF_PORT? */
+/* Returns whether a burst arrived in the namespace @net, which may be SHCA_NET_OF_PORT. */
 static inline bool shca_arrived_in(const struct shca_port *port, const struct shca_origin *origin,
 				   u32 net)
 {
@@ -173,7 +203,7 @@ void shca_drop(struct shca_port *port, enum shca_stat reason, u32 packets);
 void shca_drop_from(struct shca_port *port, enum shca_stat reason, u32 packets,
 		    const struct shca_origin *origin, u32 key);
 
-/* @reason is SHCA_DROP_BAD_PKEY or SHCA_DROP_BAD_QKEY. */
+/* Counts and reports a dropped burst. @reason is SHCA_DROP_BAD_PKEY or SHCA_DROP_BAD_QKEY. */
 void shca_drop_for_key(struct shca_port *port, enum shca_stat reason,
 		       const struct shca_burst *burst);
 
@@ -182,16 +212,16 @@ static inline u16 shca_port_pkey(const struct shca_port *port, u16 index)
 	return READ_ONCE(port->pkeys[index]);
 }
 
-/* Two keys match if they name one partition, and at least one is a full member. */
+/* Two P_Keys match if they name one partition, and at least one is a full member. */
 static inline bool shca_pkey_match(u16 a, u16 b)
 {
 	return (a & 0x7fff) && !((a ^ b) & 0x7fff) && ((a | b) & 0x8000);
 }
 
-/* The index of a key that matches @pkey, or -ENOENT. */
+/* Returns the index of a P_Key of @port that matches @pkey, or -ENOENT. */
 int shca_port_find_pkey(const struct shca_port *port, u16 pkey);
 
-/* @task is that of its sender: see struct shca_sender. */
+/* @task is woken when the link has room, and may be NULL. See struct shca_sender. */
 static inline void shca_path_init(struct shca_path *path, struct shca_task *task)
 {
 	*path = (struct shca_path){ .sender.task = task };

@@ -14,7 +14,7 @@ static void shca_access_end(struct shca_mr *mr)
 /* Keeps the mapping of @mr as it is, until shca_access_end(). */
 static bool shca_access_begin(struct shca_mr *mr)
 {
-	/* Those who would be refused stay out of the count, so that it can fall to zero. */
+	/* An access to an invalid MR stays out of the count, so that the count can fall to zero. */
 	if (!READ_ONCE(mr->valid))
 		return false;
 
@@ -39,7 +39,10 @@ static bool shca_mr_grants(const struct shca_mr *mr, const struct shca_access_ct
 	return mr->key == key && (mr->access & access) == access;
 }
 
-/* The one access check, of the first @length bytes of @sge. If 0, it is of the key alone. */
+/*
+ * The one access check: key, PD, access flags, and the first @length bytes of @sge. With a @length
+ * of 0 the range is not checked. On success the cursor holds the MR.
+ */
 static bool shca_cursor_enter(struct shca_cursor *cursor, const struct ib_sge *sge, u32 length)
 {
 	const struct shca_access_ctx *ctx = cursor->ctx;
@@ -55,7 +58,7 @@ static bool shca_cursor_enter(struct shca_cursor *cursor, const struct ib_sge *s
 	if (!mr || !shca_access_begin(mr))
 		return false;
 
-	/* Until the access began, reregistration could move the region to another PD. */
+	/* Check the PD again: until the access began, reregistration could change it. */
 	if (mr->pd != pd || !shca_mr_grants(mr, ctx, cursor->access, sge->lkey) ||
 	    (length && !shca_mr_covers(mr, sge->addr, length))) {
 		shca_access_end(mr);
@@ -76,7 +79,9 @@ static bool shca_cursor_splits_word(const struct ib_sge *sge, const struct ib_sg
 	       next->lkey == sge->lkey && next->length <= U32_MAX - sge->length;
 }
 
-/* Takes the next element, joined with those that share a word with it, so that none is torn. */
+/*
+ * Takes the next SGE, merged with those that share a 64-bit word with it, so that no word is torn.
+ */
 static struct ib_sge shca_cursor_take_sge(struct shca_cursor *cursor)
 {
 	struct ib_sge sge = *cursor->sge;
@@ -89,7 +94,7 @@ static struct ib_sge shca_cursor_take_sge(struct shca_cursor *cursor)
 	return sge;
 }
 
-/* Empty elements name no memory, so their keys are never looked at. */
+/* Moves to the next SGE that has bytes left. The key of an empty SGE is never checked. */
 static bool shca_cursor_next_sge(struct shca_cursor *cursor)
 {
 	struct ib_sge sge;
@@ -118,7 +123,7 @@ static bool shca_cursor_next_sge(struct shca_cursor *cursor)
 	cursor->at += cursor->skip;
 	cursor->left = length - cursor->skip;
 	cursor->skip = 0;
-	/* There is no way on from the end of a region. */
+	/* A receive SGE that was cut at the end of its MR ends the list. */
 	if (length != sge.length)
 		cursor->num_sge = 0;
 	return true;
@@ -137,7 +142,9 @@ void shca_cursor_init_bytes(struct shca_cursor *cursor, const void *bytes, u32 l
 	*cursor = (struct shca_cursor){ .at = (uintptr_t)bytes, .left = len };
 }
 
-/* What is written to persistent memory leaves the cache at once, so FLUSH has nothing to do. */
+/*
+ * Writes to persistent memory are flushed from the cache at once, so FLUSH has nothing left to do.
+ */
 static void shca_cursor_flush_pmem(struct shca_cursor *cursor)
 {
 	if (likely(!cursor->unsaved))

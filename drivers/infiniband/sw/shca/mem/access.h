@@ -1,45 +1,68 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The only way to registered memory. A cursor walks a scatter list, and checks
- * key, PD, rights and range as it reaches each element. All of it runs under RCU
- * with bottom halves off.
+ * The only way to registered memory. A cursor walks a scatter list, and checks key, PD, access
+ * flags and range as it reaches each SGE. All of it runs under RCU with bottom halves off.
  */
 #ifndef SHCA_MEM_ACCESS_H
 #define SHCA_MEM_ACCESS_H
 
 #include "mem/mr.h"
 
+/**
+ * struct shca_cursor - a position in registered memory
+ * @ctx: the QP on whose behalf memory is accessed
+ * @access: the IB_ACCESS_ flag that is needed, or 0 for a local read
+ * @receive: the list is a receive WQE's, whose SGEs may reach past their MR if no data does
+ * @sge: the SGEs that the cursor has not reached yet
+ * @num_sge: their number
+ * @skip: the bytes to skip at their start
+ * @mr: the MR or MW that the current SGE's key names, or NULL for a kernel address
+ * @region: the same MR, or the MR under that MW
+ * @pages: the pages of @region, if they are pinned and not persistent memory
+ * @at: the byte offset into the memory behind @region
+ * @left: the bytes left in the current SGE
+ * @odp: the ODP state whose pages the cursor keeps from being invalidated
+ * @unsaved: persistent memory that was handed out for writing, and is not yet flushed
+ * @unsaved_len: its length in bytes
+ * @odp_epoch: the value for shca_odp_end()
+ * @stalled: the cursor stopped for a page fault, not a refusal. Retry after the pager's event.
+ *
+ * A cursor lives on its user's stack. Until it is closed, it counts in mr->accesses.
+ */
 struct shca_cursor {
 	const struct shca_access_ctx *ctx;
 	u32 access;
-	bool receive;			/* an element may reach past its region, if we do not */
+	bool receive;
 
-	/* The elements not yet reached, and how far into them to start. */
 	const struct ib_sge *sge;
 	u32 num_sge;
 	u32 skip;
 
-	/* What is left of the current one. "at" is an offset into what lies behind. */
-	struct shca_mr *mr;		/* that the key names; NULL for kernel addresses */
-	const struct shca_mr *region;	/* the same, or the one under a window */
-	void * const *pages;		/* the region's, if they are pinned and not persistent */
+	struct shca_mr *mr;
+	const struct shca_mr *region;
+	void * const *pages;
 	u64 at;
 	u32 left;
 
-	struct shca_odp *odp;		/* whose pages it holds in place */
-	void *unsaved;			/* persistent memory that it last gave out for writing */
+	struct shca_odp *odp;
+	void *unsaved;
 	u32 unsaved_len;
-	u8 odp_epoch;			/* for shca_odp_end() */
+	u8 odp_epoch;
 
-	/* It stopped for a page fault, not a refusal: try again after the pager's event. */
 	bool stalled;
 };
 
-/* @rights is 0 to read local memory, and otherwise an IB_ACCESS_ flag. */
+/*
+ * Starts @cursor at byte @offset of a scatter list. @access is 0 for a local read, and otherwise an
+ * IB_ACCESS_ flag.
+ */
 void shca_cursor_init(struct shca_cursor *cursor, const struct shca_access_ctx *ctx, u32 access,
 		      const struct ib_sge *sge, u32 num_sge, u32 offset);
 
-/* For a receive request. Programs round those up, since hardware checks only what it writes. */
+/*
+ * Starts a cursor on a receive WQE. Applications post SGEs that reach past their MR, because
+ * hardware checks only the bytes that it writes.
+ */
 static inline void shca_cursor_init_recv(struct shca_cursor *cursor,
 					 const struct shca_access_ctx *ctx,
 					 const struct ib_sge *sge, u32 num_sge, u32 offset)
@@ -48,15 +71,15 @@ static inline void shca_cursor_init_recv(struct shca_cursor *cursor,
 	cursor->receive = true;
 }
 
-/* Over kernel memory that needs no check. */
+/* Starts a cursor on kernel memory that needs no check. */
 void shca_cursor_init_bytes(struct shca_cursor *cursor, const void *bytes, u32 len);
 
-/* The general case of shca_cursor_next(). */
+/* The slow path of shca_cursor_next(). */
 void *shca_cursor_find_next(struct shca_cursor *cursor, u32 *len);
 
 /*
- * The next contiguous bytes, at most *@len of them, which stay accessible until
- * the next call on the cursor. NULL if access is refused or the list has ended.
+ * Returns the next contiguous bytes, and cuts *@len to their length. They stay accessible until the
+ * next call on the cursor. Returns NULL if access is refused or the list has ended.
  */
 static __always_inline void *shca_cursor_next(struct shca_cursor *cursor, u32 *len)
 {
@@ -65,17 +88,17 @@ static __always_inline void *shca_cursor_next(struct shca_cursor *cursor, u32 *l
 	if (!cursor->pages || !cursor->left)
 		return shca_cursor_find_next(cursor, len);
 
-	/* A long message comes here for each page, at both ends. */
+	/* The fast path, which a long message takes for each page at both ends. */
 	*len = min3(*len, cursor->left, (u32)(PAGE_SIZE - offset_in_page(at)));
 	cursor->at += *len;
 	cursor->left -= *len;
 	return cursor->pages[at >> PAGE_SHIFT] + offset_in_page(at);
 }
 
-/* Lets go of the current region. Every cursor ends with this. */
+/* Releases the current MR. Each use of a cursor must end with this. */
 void shca_cursor_close(struct shca_cursor *cursor);
 
-/* 2, 4 or 8 bytes, with one load and one store at each end that is aligned. */
+/* Copies 2, 4 or 8 bytes without tearing: with one load or store at each end that is aligned. */
 void shca_copy_word(void *to, const void *from, u32 len);
 
 static inline void shca_copy_untorn(void *to, const void *from, u32 len)
@@ -86,17 +109,20 @@ static inline void shca_copy_untorn(void *to, const void *from, u32 len)
 		memcpy(to, from, len);
 }
 
-/* Copy out of the memory, or only advance if @to is NULL, and into it. */
+/*
+ * These copy from and to the memory at @cursor. A read into NULL only advances the cursor. They
+ * return false if access is refused.
+ */
 bool shca_cursor_read(struct shca_cursor *cursor, void *to, u32 len);
 bool shca_cursor_write(struct shca_cursor *cursor, const void *from, u32 len);
 
-/* Would a cursor be let into all of @sge? */
+/* Returns whether @access to all of @sge is allowed. */
 bool shca_access_ok(const struct shca_access_ctx *ctx, u32 access, const struct ib_sge *sge);
 
-/* Does @key have @rights, whatever the range? */
+/* Returns whether @key allows @access, whatever the range. */
 bool shca_key_ok(const struct shca_access_ctx *ctx, u32 access, u32 key);
 
-/* As ibv_advise_mr(), for one element. Sleeps. */
+/* Does the work of ibv_advise_mr() for one SGE. Sleeps. */
 int shca_prefetch(const struct shca_access_ctx *ctx, const struct ib_sge *sge,
 		  enum shca_fault_mode mode);
 

@@ -20,7 +20,7 @@ struct shca_mr *shca_mr_create_fast_reg(struct shca_table *keys, struct ib_pd *p
 	return shca_mr_publish(keys, mr);
 }
 
-/* The offset at which extent @i starts, which for the count is the length of them all. */
+/* Returns the offset at which extent @i starts. For i == count, that is the total length. */
 static u64 shca_fast_reg_offset_of(const struct shca_extents *extents, u32 i)
 {
 	return i ? extents->list[i - 1].end : 0;
@@ -104,7 +104,7 @@ int shca_mr_stage(struct shca_mr *mr, struct scatterlist *sg, int sg_nents,
 
 	mapped = ib_sg_to_pages(&mr->ibmr, sg, sg_nents, sg_offset, shca_fast_reg_stage_page);
 
-	/* Note it now: the consumer may choose any other iova before it registers. */
+	/* Record the page offset now, since the ULP may change the iova before it posts the WR. */
 	mr->fast.staged_offset = mr->ibmr.iova & (mr->ibmr.page_size - 1);
 	return mapped;
 }
@@ -113,7 +113,7 @@ static bool shca_fast_reg_commit(struct shca_mr *mr, u32 key, u32 access) __must
 {
 	const struct shca_extents *staged = &mr->fast.staged;
 
-	/* Only a program's pinned pages are known to be persistent. */
+	/* Persistent FLUSH is refused, since only pinned user pages are known to be persistent. */
 	if (shca_mr_dying(mr) || (access & IB_ACCESS_FLUSH_PERSISTENT) || !staged->count ||
 	    mr->ibmr.length > shca_fast_reg_offset_of(staged,
 						      staged->count) - mr->fast.staged_offset)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The life of every kind of region, and the kinds whose mapping never changes. */
+/* The life cycle of every kind of MR, and the user and DMA MRs, which no WQE can remap. */
 #include <linux/ioport.h>
 #include <linux/random.h>
 #include <rdma/ib_umem.h>
@@ -34,7 +34,10 @@ static void shca_mr_free(struct shca_mr *mr)
 	kfree_rcu(mr, rcu);
 }
 
-/* Accesses are short, never sleep and never wait, so spinning for them is safe. */
+/*
+ * Makes @mr invalid and waits for its accesses. They are short and never sleep or wait, so it is
+ * safe to spin.
+ */
 void shca_mr_unmap(struct shca_mr *mr)
 {
 	WRITE_ONCE(mr->valid, false);
@@ -105,7 +108,9 @@ static int shca_mr_init_odp(struct shca_mr *mr, u64 start)
 {
 	struct shca_odp *odp;
 
-	/* What an address maps to can change, so nothing can be promised of it. */
+	/*
+	 * The pages behind an ODP address can change, so they cannot be promised to be persistent.
+	 */
 	if (mr->access & IB_ACCESS_FLUSH_PERSISTENT)
 		return -EINVAL;
 
@@ -157,7 +162,10 @@ u64 shca_mr_start(const struct shca_mr *mr)
 	return mr->kind == SHCA_MR_USER && mr->length ? mr->user.umem->address : mr->first_offset;
 }
 
-/* Pinning it a second time would count twice against the program's limit. */
+/*
+ * Returns whether the present pages of @mr can serve with the new @access. Pinning them again would
+ * count twice against RLIMIT_MEMLOCK.
+ */
 static bool shca_mr_can_keep_pages(const struct shca_mr *mr, u32 access)
 {
 	if (((access ^ mr->access) & IB_ACCESS_ON_DEMAND) ||
@@ -169,7 +177,7 @@ static bool shca_mr_can_keep_pages(const struct shca_mr *mr, u32 access)
 
 static void shca_mr_swap_memory(struct shca_mr *a, struct shca_mr *b)
 {
-	/* This is all of the union that a program's region uses. */
+	/* "user" covers all of the union that a pinned or ODP MR uses. */
 	swap(a->user, b->user);
 	swap(a->kind, b->kind);
 	swap(a->iova, b->iova);
@@ -197,7 +205,7 @@ int shca_mr_change_user(struct shca_mr *mr, struct ib_pd *pd, u64 start, u64 len
 	shca_mr_unmap(mr);
 	spin_unlock_bh(&mr->lock);
 
-	/* Whoever has already found the region looks at it again, once it cannot change. */
+	/* An access that has already found the MR checks the PD again once it holds the mapping. */
 	WRITE_ONCE(mr->pd, pd);
 	if (other)
 		shca_mr_swap_memory(mr, other);
@@ -240,7 +248,7 @@ int shca_mr_destroy(struct shca_table *keys, struct shca_mr *mr)
 static bool shca_mr_may_invalidate(const struct shca_mr *mr, const struct shca_access_ctx *ctx,
 				   u32 key, bool remote) __must_hold(&mr->lock)
 {
-	/* Invalidating what is free is allowed, and consumers do it to be sure. */
+	/* Invalidating an MR that is already invalid is allowed, and ULPs do it to be sure. */
 	if (!mr->valid)
 		return true;
 	if (remote && mr->kind == SHCA_MR_MW_TYPE_2 && mr->mw.ctx_id != ctx->id)

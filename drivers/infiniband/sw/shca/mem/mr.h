@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Memory regions and windows, and their keys. */
+/* Memory regions (MRs) and memory windows (MWs), and their keys. */
 #ifndef SHCA_MEM_MR_H
 #define SHCA_MEM_MR_H
 
@@ -10,11 +10,11 @@
 #include "compat/compat.h"
 #include "mem/odp.h"
 
-/* A key is the region's number in the key table, and then a byte that must match too. */
+/* A key is the MR's 24-bit number in the key table, followed by a tag byte that must match too. */
 #define SHCA_KEY_SHIFT		8
 #define SHCA_KEY_TAG		GENMASK(SHCA_KEY_SHIFT - 1, 0)
 
-/* Lets kernel QPs name any kernel address. Its number is one that no region has. */
+/* The local DMA key lets kernel QPs name any kernel address. No MR has its number. */
 #define SHCA_DMA_LKEY		0x100
 
 #define SHCA_REMOTE_ACCESS	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | \
@@ -22,26 +22,37 @@
 				 IB_ACCESS_FLUSH_PERSISTENT | SHCA_ACCESS_REMOTE_VERIFY)
 
 enum shca_mr_kind {
-	SHCA_MR_USER,		/* pinned */
+	SHCA_MR_USER,		/* pinned user memory */
 	SHCA_MR_ODP,
-	SHCA_MR_DMA,		/* all of the kernel's memory, by its own addresses */
+	SHCA_MR_DMA,		/* all kernel memory, by kernel address */
 	SHCA_MR_FAST_REG,
-	SHCA_MR_MW_TYPE_1,	/* part of a program's region, for any QP of the PD */
-	SHCA_MR_MW_TYPE_2,	/* the same for the one QP that bound it */
+	SHCA_MR_MW_TYPE_1,	/* part of a user MR, for any QP of the PD */
+	SHCA_MR_MW_TYPE_2,	/* part of a user MR, for the QP that bound it */
 };
 
-/* The QP on whose behalf memory is accessed. */
+/**
+ * struct shca_access_ctx - on whose behalf memory is accessed: what the access check knows of a QP
+ * @keys: the device's table of MRs and MWs
+ * @pd: the QP's PD
+ * @recv_pd: the PD for receive WQEs, which is the SRQ's if the QP has one
+ * @pager: serves the QP's ODP page faults
+ * @id: identifies the QP to type 2 MWs, and is never reused
+ * @remote_access: the IB_ACCESS_ flags that the QP grants to its peer
+ * @kernel: the QP belongs to a ULP, and may use SHCA_DMA_LKEY
+ *
+ * The context belongs to the QP's owner.
+ */
 struct shca_access_ctx {
 	struct shca_table *keys;
 	const struct ib_pd *pd;
-	const struct ib_pd *recv_pd;	/* for receive requests: its SRQ's, if it has one */
+	const struct ib_pd *recv_pd;
 	struct shca_pager *pager;
-	u64 id;			/* never reused */
-	u32 remote_access;	/* that the QP gives its peer */
-	bool kernel;		/* may use SHCA_DMA_LKEY */
+	u64 id;
+	u32 remote_access;
+	bool kernel;
 };
 
-/* Contiguous memory of a fast registration, up to offset "end". */
+/* A contiguous part of a fast registration. "end" is the offset in the MR at which it ends. */
 struct shca_extent {
 	void *start;
 	u64 end;
@@ -55,39 +66,64 @@ struct shca_extents {
 struct shca_pinned {
 	struct ib_umem *umem;
 	void **pages;
-	bool persistent;	/* some of them are */
+	bool persistent;	/* some of the pages are persistent memory */
 };
 
+/**
+ * struct shca_mr - a memory region or memory window
+ * @ibmr: the RDMA core's part; unused in an MW
+ * @entry: the place in the key table
+ * @kind: which member of the union is in use
+ * @pd: the protection domain
+ * @bound_mws: how many MWs are bound to this MR, or -1 while it is being changed or destroyed
+ * @accesses: how many cursors are using the mapping
+ * @valid: new accesses are allowed
+ * @lock: serialises changes to the mapping; taken with bottom halves off
+ * @key: the L_Key and R_Key
+ * @access: the IB_ACCESS_ flags
+ * @iova: the first address, as keys name it
+ * @length: the length in bytes
+ * @first_offset: the byte offset of @iova in the memory behind the MR
+ * @user: the pinned pages of a user MR
+ * @odp: the page table of an ODP MR, indexed by the process's addresses
+ * @fast: the state of a fast registration MR
+ * @fast.extents: the present mapping
+ * @fast.staged: the mapping that ib_map_mr_sg() has prepared for the next registration
+ * @fast.staged_offset: the @first_offset of that mapping
+ * @fast.staged_entries: how many pages or SGEs that mapping has
+ * @fast.max_entries: how many it may have
+ * @fast.gaps: the MR is IB_MR_TYPE_SG_GAPS
+ * @mw: the state of an MW
+ * @mw.region: the MR that the MW is bound to, or NULL
+ * @mw.ctx_id: the id in the access context of the QP that bound it
+ * @rcu: for freeing
+ *
+ * The fields from @key on are the mapping. An access increments @accesses and then checks @valid.
+ * To change the mapping, clear @valid under @lock and wait for @accesses to fall to zero.
+ */
 struct shca_mr {
-	struct ib_mr ibmr;		/* unused in a window */
+	struct ib_mr ibmr;
 	struct shca_table_entry entry;
 	enum shca_mr_kind kind;
 	const struct ib_pd *pd;
-	atomic_t bound_mws;		/* bound to it, or -1 while it is changed or destroyed */
+	atomic_t bound_mws;
 
-	/*
-	 * An access counts itself in, and then looks at "valid". Whoever clears
-	 * that waits for the count to fall to zero, and may then change the mapping.
-	 */
 	atomic_t accesses;
 	bool valid;
-	spinlock_t lock;	/* among those who change it; taken with bottom halves off */
+	spinlock_t lock;
 
-	/* The mapping. */
 	u32 key;
-	u32 access;			/* IB_ACCESS_ flags */
+	u32 access;
 	u64 iova;
 	u64 length;
-	u64 first_offset;		/* of iova, in what lies behind */
+	u64 first_offset;
 
-	/* What lies behind, by kind. */
 	union {
 		struct shca_pinned user;
-		struct shca_odp *odp;		/* by the process's addresses */
+		struct shca_odp *odp;
 		struct {
 			struct shca_extents extents;
 
-			/* Set by ib_map_mr_sg(), for the next registration. */
 			struct shca_extents staged;
 			u32 staged_offset;
 			u32 staged_entries;
@@ -95,7 +131,7 @@ struct shca_mr {
 			bool gaps;
 		} fast;
 		struct {
-			struct shca_mr *region;	/* NULL if it is not bound */
+			struct shca_mr *region;
 			u64 ctx_id;
 		} mw;
 	};
@@ -113,7 +149,7 @@ static inline bool shca_mr_is_mw(const struct shca_mr *mr)
 	return mr->kind == SHCA_MR_MW_TYPE_1 || mr->kind == SHCA_MR_MW_TYPE_2;
 }
 
-/* Under RCU. The region that @key names in @pd, whatever the key's last byte. */
+/* Returns the MR or MW that @key names in @pd, ignoring the key's tag, or NULL. Under RCU. */
 static inline struct shca_mr *shca_mr_find(struct shca_table *keys, const struct ib_pd *pd, u32 key)
 {
 	struct shca_mr *mr = shca_table_find(keys, key >> SHCA_KEY_SHIFT, struct shca_mr);
@@ -131,27 +167,31 @@ struct shca_mr *shca_mr_create_user(struct shca_table *keys, struct ib_pd *pd, u
 				    u64 length, u64 iova, u32 access);
 struct shca_mr *shca_mr_create_dma(struct shca_table *keys, struct ib_pd *pd, u32 access);
 
-/* The address in its process of a program's region. */
+/* Returns the address of a user MR in its process. */
 u64 shca_mr_start(const struct shca_mr *mr);
 
 /*
- * Gives a program's region all that shca_mr_create_user() takes. Its key stays, as programs
- * expect. A failure changes nothing, and is -EBUSY if a window is bound to it.
+ * Reregisters a user MR with the arguments of shca_mr_create_user(). Its key stays the same, as
+ * applications expect. A failure changes nothing, and is -EBUSY if an MW is bound to the MR.
  */
 int shca_mr_change_user(struct shca_mr *mr, struct ib_pd *pd, u64 start, u64 length, u64 iova,
 			u32 access, bool other_memory);
 
-/* -EBUSY if a window is bound to it. When it returns 0, no access is in flight. */
+/* Returns -EBUSY if an MW is bound to @mr. Once it has returned 0, no access is in flight. */
 int shca_mr_destroy(struct shca_table *keys, struct shca_mr *mr);
 
 /*
- * This and the other changes that work requests make run under RCU with bottom
- * halves off, and not during an access. When they return, no access to the old
- * mapping is in flight. @remote: the request is a peer's.
+ * Invalidates @key for a local WQE, or with @remote for a peer's SEND with Invalidate.
+ *
+ * Like each change to a mapping that a WQE makes, this runs under RCU with bottom halves off, and
+ * never while the caller has a cursor open. When it returns, no access to the old mapping is in
+ * flight.
  */
 bool shca_mr_invalidate(const struct shca_access_ctx *ctx, u32 key, bool remote);
 
-/* For the files that make the other kinds. Publishing gives @mr its key, or frees it. */
+/*
+ * These are for fast_reg.c and mw.c. shca_mr_publish() gives @mr its key, or frees it on failure.
+ */
 struct shca_mr *shca_mr_alloc(struct ib_pd *pd, enum shca_mr_kind kind, u32 access);
 struct shca_mr *shca_mr_publish(struct shca_table *keys, struct shca_mr *mr);
 void shca_mr_unmap(struct shca_mr *mr) __must_hold(&mr->lock);
@@ -162,7 +202,7 @@ static inline void shca_mr_make_valid(struct shca_mr *mr)
 	smp_store_release(&mr->valid, true);
 }
 
-/* A work request may find a region just before it is destroyed, and must then leave it be. */
+/* A WQE may find an MR just before the MR is destroyed, and must then leave it alone. */
 static inline bool shca_mr_dying(const struct shca_mr *mr)
 {
 	return atomic_read(&mr->bound_mws) < 0;

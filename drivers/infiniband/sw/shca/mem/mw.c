@@ -9,7 +9,10 @@ struct shca_mr *shca_mw_create(struct shca_table *keys, struct ib_pd *pd, enum i
 	return mw ? shca_mr_publish(keys, mw) : ERR_PTR(-ENOMEM);
 }
 
-/* Until the core has unlocked a new region it may take it back, which must not fail. */
+/*
+ * Until the RDMA core has committed a new MR it may still destroy it, which must not fail. So no MW
+ * may be bound before then.
+ */
 static bool shca_mw_is_settled(const struct shca_mr *region)
 {
 	const struct ib_uobject *uobject = READ_ONCE(region->ibmr.uobject);
@@ -17,7 +20,7 @@ static bool shca_mw_is_settled(const struct shca_mr *region)
 	return !uobject || atomic_read(&uobject->usecnt) >= 0;
 }
 
-/* A window can give a peer no more than the program itself may do. */
+/* An MW can grant a peer no more than the MR allows its local user. */
 static bool shca_mw_region_allows(const struct shca_mr *region, const struct ib_pd *pd,
 				  const struct shca_bind *bind)
 {
@@ -33,15 +36,16 @@ static bool shca_mw_region_allows(const struct shca_mr *region, const struct ib_
 	       shca_mr_covers(region, bind->addr, bind->length);
 }
 
-/* The region for @bind, with the window counted. NULL if there is none that allows it. */
+/* Returns the MR for @bind, with its bound_mws raised, or NULL if no MR allows the bind. */
 static struct shca_mr *shca_mw_hold_region(const struct shca_access_ctx *ctx,
 					   const struct shca_bind *bind)
 {
 	struct shca_mr *region = shca_mr_find(ctx->keys, ctx->pd, bind->region_key);
 
 	/*
-	 * The first check races with reregistration. It only keeps a bind that must fail from
-	 * making deregistration fail too. The count then stops all changes.
+	 * The first check races with reregistration. It only keeps a bind that is bound to fail
+	 * from making a concurrent deregistration fail too. Once bound_mws is raised, the MR cannot
+	 * change, and the second check decides.
 	 */
 	if (!region || !data_race(shca_mw_region_allows(region, ctx->pd, bind)) ||
 	    !atomic_inc_unless_negative(&region->bound_mws))
@@ -57,7 +61,7 @@ static bool shca_mw_may_bind(const struct shca_mr *mw, const struct shca_bind *b
 {
 	if (shca_mr_dying(mw))
 		return false;
-	/* Type 1 is bound again to move it, and to length 0 to close it. */
+	/* A type 1 MW may be rebound, and a bind with length 0 invalidates it. */
 	if (mw->kind == SHCA_MR_MW_TYPE_1)
 		return !(bind->access & IB_ZERO_BASED);
 	return !mw->valid && bind->length;

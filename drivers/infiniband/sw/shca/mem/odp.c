@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Pages come from get_user_pages(), not hmm_range_fault(): we read them through the
- * kernel's own mapping, and only the former refuses those that have none.
+ * Pages come from get_user_pages(), not hmm_range_fault(). The driver reaches pages through the
+ * kernel's direct map, and only get_user_pages() refuses pages that are not in it.
  */
 #include <linux/cred.h>
 #include <linux/kref.h>
@@ -17,31 +17,33 @@
 #include "compat/compat.h"
 #include "mem/odp.h"
 
-/* How far a fault reads ahead within its message, and in what steps. */
+/* How many bytes of its message a fault maps ahead, and how many pages it maps at a time. */
 #define FAULT_AHEAD	SZ_2M
 #define PAGES_AT_ONCE	64
 
-/* Longer than any RNR wait that we ask for. */
+/* How long a failed fault is remembered. That is longer than any RNR wait that we ask for. */
 #define FAILURE_LASTS	HZ
 
 /* A fault that invalidations keep undoing gives up its worker after this long. */
 #define RETRY_LIMIT	HZ
 
-/* Longer than a disk takes. */
+/* A fault that has lasted this long, which is longer than a disk read takes, counts as stuck. */
 #define STUCK_AFTER	(4 * HZ)
 
-/* The kernel threads that one user's faults may occupy. */
+/* How many kernel threads one user's faults may occupy. */
 #define FAULTS_PER_USER	256
 
-/* Faults that are stuck outlive their QPs. A region with this many gives no more. */
+/*
+ * A stuck fault outlives its QP as an orphan. An MR with this many orphans starts no more faults.
+ */
 #define MAX_ORPHANS	1024
 
-/* An entry of the page table is a value: the page frame, above these bits. */
+/* A page table entry is an XArray value: the page frame number, above these flags. */
 #define WRITABLE	BIT(0)
 #define INVALIDATED	BIT(1)	/* accesses that found it earlier may still be using the page */
 #define FRAME_SHIFT	2
 
-/* A FUSE server can hold a fault for ever, so each user's faults have workers of their own. */
+/* A FUSE server can hold a fault for ever, so each user's faults have their own workqueue. */
 struct fault_queue {
 	struct list_head node;
 	kuid_t uid;
@@ -49,12 +51,12 @@ struct fault_queue {
 	atomic_t regions;
 };
 
-/* Pages that are being looked up, for the page table. */
+/* A range of pages that get_user_pages() is fetching for the page table. */
 struct lookup {
 	struct list_head node;
 	unsigned long first;
 	unsigned long count;
-	bool stale;			/* an invalidation has overlapped them meanwhile */
+	bool stale;			/* an invalidation has overlapped the range meanwhile */
 };
 
 struct shca_odp {
@@ -62,9 +64,9 @@ struct shca_odp {
 	struct mmu_interval_notifier notifier;
 	struct fault_queue *queue;
 
-	struct mutex lock;		/* guards the lookups, and changes to the next two */
+	struct mutex lock;		/* guards lookups, and changes to pages and epoch */
 	struct list_head lookups;
-	struct xarray pages;		/* by virtual page number */
+	struct xarray pages;		/* the page table, by virtual page number */
 
 	/* New accesses join accesses[epoch], so that the other count can fall to zero. */
 	unsigned int epoch;
@@ -75,18 +77,19 @@ struct shca_odp {
 
 struct shca_fault {
 	struct work_struct work;
-	struct shca_pager *pager;	/* NULL if nobody waits any more */
-	struct shca_odp *odp;		/* only for comparing, once the fault has failed */
+	struct shca_pager *pager;	/* NULL if the fault is an orphan */
+	struct shca_odp *odp;		/* once the fault has failed, only compared */
 	unsigned long address;
 	u32 length;
 	bool write;
-	unsigned long since;		/* in jiffies: when it was asked for, or failed */
+	/* Jiffies when the fault was requested, or when it failed. */
+	unsigned long since;
 };
 
-/* Guards what links pagers and faults; taken with bottom halves off. */
+/* Guards the pointers between pagers and faults; taken with bottom halves off. */
 static DEFINE_SPINLOCK(pagers_lock);
 
-/* Guards the list, and the rise of each queue's count of regions. */
+/* Guards the list of fault queues, and each increment of a queue's count of regions. */
 static DEFINE_MUTEX(fault_queues_lock);
 static LIST_HEAD(fault_queues);
 
@@ -107,7 +110,10 @@ u8 shca_odp_begin(struct shca_odp *odp)
 	u8 epoch = READ_ONCE(odp->epoch);
 
 	atomic_inc(&odp->accesses[epoch]);
-	/* Pairs with shca_odp_wait_for_accesses(): it sees our count, or we see the entries invalidated. */
+	/*
+	 * Pairs with shca_odp_wait_for_accesses(): it sees our count, or we see the INVALIDATED
+	 * entries.
+	 */
 	smp_mb__after_atomic();
 	return epoch;
 }
@@ -127,7 +133,7 @@ void *shca_odp_find(struct shca_odp *odp, unsigned long address, bool write)
 	return page_address(shca_odp_entry_page(entry)) + offset_in_page(address);
 }
 
-/* Waits for the accesses that have begun, and holds up none that begin later. */
+/* Waits for the accesses that have already begun, without blocking later ones. */
 static void shca_odp_wait_for_accesses(struct shca_odp *odp)
 {
 	unsigned int epoch = odp->epoch;
@@ -159,7 +165,7 @@ static void shca_odp_unmap(struct shca_odp *odp, unsigned long first, unsigned l
 
 	shca_odp_wait_for_accesses(odp);
 	xa_for_each_range(&odp->pages, index, entry, first, last) {
-		/* Our writes leave no mark in the process's page table. */
+		/* Our writes do not set the dirty bit in the process's page table. */
 		if (shca_odp_entry_writable(entry))
 			set_page_dirty(shca_odp_entry_page(entry));
 		xa_erase(&odp->pages, index);
@@ -190,7 +196,10 @@ static bool shca_odp_invalidate(struct mmu_interval_notifier *notifier,
 
 static const struct mmu_interval_notifier_ops notifier_ops = { .invalidate = shca_odp_invalidate };
 
-/* A region's last reference may go in a worker, which cannot destroy its own workqueue. */
+/*
+ * Unused queues are destroyed later, here, because an MR's last reference may be dropped by a
+ * worker, which cannot destroy its own workqueue.
+ */
 static void shca_odp_destroy_unused_queues(void)
 {
 	struct fault_queue *queue, *next;
@@ -205,7 +214,7 @@ static void shca_odp_destroy_unused_queues(void)
 	}
 }
 
-/* The current user's, with one more region. NULL if there is no memory. */
+/* Returns the current user's fault queue with its count of regions raised, or NULL. */
 static struct fault_queue *shca_odp_get_fault_queue(void)
 {
 	struct fault_queue *queue;
@@ -296,7 +305,7 @@ void shca_odp_put(struct shca_odp *odp)
 	kref_put(&odp->ref, shca_odp_release);
 }
 
-/* Takes references to the first of the pages of @lookup. Returns how many, or an errno. */
+/* Takes references to the first pages of @lookup. Returns how many, or an errno. */
 static long shca_odp_get_pages(struct shca_odp *odp, const struct lookup *lookup,
 			       enum shca_fault_mode mode, struct page **pages)
 {
@@ -306,7 +315,7 @@ static long shca_odp_get_pages(struct shca_odp *odp, const struct lookup *lookup
 	int err = 0, locked = 1;
 	long count;
 
-	/* This waits out the invalidations that began before @lookup was on the list. */
+	/* Wait for the invalidations that began before @lookup was on the list. */
 	mmu_interval_read_begin(&odp->notifier);
 
 	mmap_read_lock(mm);
@@ -332,13 +341,15 @@ static void shca_odp_map(struct shca_odp *odp, unsigned long index, struct page 
 	for (int i = 0; i < count; i++) {
 		unsigned long value = page_to_pfn(pages[i]) << FRAME_SHIFT | (write ? WRITABLE : 0);
 
-		/* The slot is reserved. A page that is there already stays the same page. */
+		/* The slot is already reserved. If it holds a page, that is this same page. */
 		if (write || !xa_load(&odp->pages, index + i))
 			xa_store(&odp->pages, index + i, xa_mk_value(value), GFP_NOWAIT);
 	}
 }
 
-/* Returns how many pages from @index on it mapped, 0 if they changed meanwhile, or an errno. */
+/*
+ * Maps pages from @index on. Returns how many, 0 if they were invalidated meanwhile, or an errno.
+ */
 static long shca_odp_try_pages(struct shca_odp *odp, unsigned long index, unsigned long wanted,
 			       enum shca_fault_mode mode)
 {
@@ -363,19 +374,24 @@ static long shca_odp_try_pages(struct shca_odp *odp, unsigned long index, unsign
 	return lookup.stale ? 0 : count;
 }
 
-/* As try_batch(), but never 0: -EBUSY if even the first page does not stay in place. */
+/* Retries shca_odp_try_pages() until it maps a page. Returns -EBUSY if that takes too long. */
 static long shca_odp_fault_pages(struct shca_odp *odp, unsigned long index, unsigned long wanted,
 				 enum shca_fault_mode mode)
 {
 	unsigned long deadline = jiffies + RETRY_LIMIT;
 
-	/* get_user_pages() strips the tag from an address, and invalidations name it without. */
+	/*
+	 * Refuse tagged addresses: get_user_pages() strips the tag, so invalidations would miss the
+	 * entry.
+	 */
 	if (index >= PFN_DOWN(TASK_SIZE_MAX))
 		return -EFAULT;
 
 	wanted = min_t(unsigned long, wanted, PAGES_AT_ONCE);
 	for (int tries = 0; time_before(jiffies, deadline); tries++) {
-		/* Copy-on-write spoils the first try. After the second, ask for one page only. */
+		/*
+		 * Copy-on-write invalidates the first try. After the second, ask for one page only.
+		 */
 		long count = shca_odp_try_pages(odp, index, tries < 2 ? wanted : 1, mode);
 
 		cond_resched();
@@ -385,7 +401,7 @@ static long shca_odp_fault_pages(struct shca_odp *odp, unsigned long index, unsi
 	return -EBUSY;
 }
 
-/* Maps pages until one cannot be had. Returns 0 or the errno, and in @done how many it mapped. */
+/* Maps pages until one fails. Returns 0 or that errno, and sets @done to the number mapped. */
 static int shca_odp_fault_range(struct shca_odp *odp, unsigned long address, u32 length,
 				enum shca_fault_mode mode, unsigned long *done)
 {
@@ -418,7 +434,7 @@ int shca_odp_prefetch(struct shca_odp *odp, unsigned long address, u32 length,
 	return shca_odp_fault_range(odp, address, length, mode, &done);
 }
 
-/* Returns the fault that is to be freed, if any. */
+/* Wakes the pager of a fault that has ended. Returns a fault for the caller to free, or NULL. */
 static struct shca_fault *shca_pager_report(struct shca_fault *fault,
 					    bool failed) __must_hold(&pagers_lock)
 {
@@ -443,7 +459,7 @@ static void shca_odp_fault_work(struct work_struct *work)
 	struct shca_fault *fault = container_of(work, struct shca_fault, work);
 	struct shca_odp *odp = fault->odp;
 	struct mem_cgroup *owner = get_mem_cgroup_from_mm(odp->notifier.mm);
-	/* The process pays for our page table. */
+	/* Charge the page table's memory to the process's cgroup. */
 	struct mem_cgroup *ours = set_active_memcg(owner);
 	unsigned long done;
 	int err;
@@ -453,7 +469,7 @@ static void shca_odp_fault_work(struct work_struct *work)
 	set_active_memcg(ours);
 	mem_cgroup_put(owner);
 
-	/* A page that kept changing is still valid memory, so the QP asks for it again. */
+	/* A page that kept being invalidated is still valid memory, so the QP asks again. */
 	spin_lock_bh(&pagers_lock);
 	fault = shca_pager_report(fault, !done && err != -EBUSY);
 	spin_unlock_bh(&pagers_lock);

@@ -6,7 +6,7 @@
 #include "ib/topo/vport.h"
 #include "netlink/netlink.h"
 
-/* Changes @cable by what the request gives. */
+/* Updates @cable from the attributes of the request. */
 static int shca_nl_parse_cable(struct shca_request *request, struct shca_cable *cable)
 {
 	struct nlattr **attrs = request->attrs;
@@ -28,7 +28,10 @@ static int shca_nl_parse_cable(struct shca_request *request, struct shca_cable *
 	return shca_nl_abilities(request, &cable->abilities);
 }
 
-/* The cable of an adapter with virtual ports is at its built-in switch. */
+/*
+ * Finds where a cable is to go. The cable of an adapter with virtual ports is at its built-in
+ * switch.
+ */
 static int shca_nl_find_cable_end(struct shca_request *request, const char *name,
 				  struct shca_nl_place *place)
 {
@@ -52,7 +55,7 @@ static bool shca_nl_is_at(const struct shca_phys_port *port, const struct shca_n
 	return place->port ? port == place->port : port->node == place->node;
 }
 
-/* Sets the port of @place, which must not be @taken. */
+/* Checks the port of @place, or picks a free one. It must not be @taken. */
 static int shca_nl_pick_port(struct shca_request *request, struct shca_nl_place *place,
 			     const struct shca_phys_port *taken)
 {
@@ -298,7 +301,7 @@ static int shca_nl_cable_get(struct shca_request *request)
 	const struct shca_remote *remote = shca_topology_dereference(port->remote);
 	struct shca_message message;
 
-	/* A list of all has each cable once. */
+	/* A dump of all cables lists each local cable once, from its first end. */
 	if (!shca_has_cable(port) || (peer && request->whole && shca_nl_comes_before(peer, port) &&
 				      net_eq(shca_node_net(peer->node), request->net)))
 		return 0;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The socket's receive buffer is the only queue: what does not fit there is lost, and counted. */
+/*
+ * Packet capture. The socket's receive buffer is the only queue, and a frame that does not fit is
+ * lost and counted.
+ */
 #include "netlink/netlink.h"
 
 int shca_nl_watch(struct shca_request *request, const struct shca_watch_ops *watch_ops, u32 *cookie)
@@ -46,7 +49,7 @@ static bool shca_nl_send_frame(const struct shca_watcher *watcher, const struct 
 			 nla_total_size_64bit(sizeof(u64)) + nla_total_size(len), GFP_ATOMIC);
 	shca_put_u64(&message, SHCA_A_TIME, ktime_get_real_ns());
 
-	/* An attribute's length has 16 bits, which a peer's datagram can outgrow. */
+	/* A netlink attribute's length has 16 bits, which a peer's datagram can exceed. */
 	message.full |= nla_attr_size(len) > U16_MAX;
 	data = shca_put_reserve(&message, SHCA_A_DATA, len);
 	if (data)

@@ -2,7 +2,7 @@
 /* Finds the devices or ports that a request is about, and decides who may ask what. */
 #include "netlink/netlink.h"
 
-/* Room for a link with all its GIDs. */
+/* A dump's skb must have room for a link with all its GIDs. */
 #define DUMP_SIZE	SZ_32K
 
 struct genl_family shca_family __ro_after_init = {
@@ -38,7 +38,7 @@ static bool shca_nl_is_admin(const struct sk_buff *skb, const struct shca_reques
 	return admin;
 }
 
-/* Generic netlink has checked the caller's own namespace, which need not be the device's. */
+/* Generic netlink has checked the caller's own namespace, but the device may be in another. */
 int shca_nl_authorize(struct shca_request *request)
 {
 	request->admin = shca_nl_is_admin(request->message, request);
@@ -48,7 +48,7 @@ int shca_nl_authorize(struct shca_request *request)
 	return 0;
 }
 
-/* Releases @device. */
+/* Serves the request for @device, and drops the reference to it. */
 static int shca_nl_serve_device(struct shca_request *request, struct shca_device *device)
 {
 	int err;
@@ -67,7 +67,7 @@ static int shca_nl_no_device(struct shca_request *request)
 	return shca_nl_refuse(request, -ENODEV, "there is no such shca device in this namespace");
 }
 
-/* No RDMA device has a slash in its name. */
+/* A name with a slash is an InfiniBand port, since no RDMA device has a slash in its name. */
 static bool shca_nl_is_about_fabric(const struct shca_request *request, const char *name)
 {
 	return IS_ENABLED(CONFIG_SHCA_IB) &&

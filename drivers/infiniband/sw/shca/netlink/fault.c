@@ -8,12 +8,12 @@
 #define LAST_ATTRIBUTE	SHCA_A_NAK
 
 static const struct kind {
-	u8 directions;		/* unless it is given others */
-	bool selects;		/* takes all that limits a rule */
+	u8 directions;		/* the default directions */
+	bool selects;		/* takes operations, share, every, limit and seed */
 	bool takes_directions;
 	bool takes_qpn;
-	u16 value;		/* the attribute that it needs */
-	enum shca_cause cause;	/* if it is no rule */
+	u16 value;		/* the attribute that must give its value, or 0 */
+	enum shca_cause cause;	/* set if the fault acts once, and is not a rule */
 } kinds[SHCA_NUM_INJECTIONS] = {
 	[SHCA_INJECT_DROP ... SHCA_INJECT_REORDER] = { BOTH_WAYS, true, true, true },
 	[SHCA_INJECT_DELAY]	   = { BOTH_WAYS, true, true, true, SHCA_A_DELAY },
@@ -47,7 +47,7 @@ static bool shca_nl_fault_takes(const struct kind *kind, int type)
 	}
 }
 
-/* The policy has checked that it is a u8, a u32 or a u64. */
+/* Returns the value of @attr, or @otherwise. The policy has checked that it is a u8, u32 or u64. */
 static u64 shca_nl_number(const struct nlattr *attr, u64 otherwise)
 {
 	if (!attr)

@@ -98,7 +98,7 @@ void shca_put_link(struct shca_message *message, const struct shca_phys_port *po
 
 static int shca_nl_serve_port(struct shca_request *request, struct shca_phys_port *port)
 {
-	/* A dump makes no tap. Each other request about a tap needs privilege. */
+	/* A dump never creates a tap. Each other request about a tap needs privilege, so it may. */
 	bool create = !request->dump;
 	struct shca_tap *tap;
 	int err;
@@ -132,11 +132,14 @@ int shca_nl_do_in_fabric(struct shca_request *request)
 	       shca_nl_serve_port(request, place.port);
 }
 
-/* The number of a port among the subjects of a dump is above those of all devices. */
+/*
+ * In a dump, InfiniBand ports are numbered above all devices, by their node's index and their
+ * number.
+ */
 #define IN_FABRIC	BIT_ULL(63)
 #define NODE_INDEX	GENMASK_ULL(39, 8)
 
-/* @only is one of the ports of @node, or NULL for all. */
+/* Dumps the port @only of @node, or all its ports if that is NULL. */
 static int shca_nl_dump_node(struct shca_request *request, struct shca_node *node,
 			     const struct shca_phys_port *only)
 {

@@ -67,7 +67,10 @@ static int shca_nl_put_link(struct shca_request *request, struct shca_port *port
 	struct shca_message message;
 	int count = 0;
 
-	/* A subnet manager may leave gaps. */
+	/*
+	 * A subnet manager may leave unused entries between P_Keys, so send up to the last used
+	 * one.
+	 */
 	for (int i = 0; i < SHCA_PKEY_TABLE_LEN; i++) {
 		pkeys[i] = shca_port_pkey(port, i);
 		count = pkeys[i] ? i + 1 : count;
@@ -198,7 +201,7 @@ static bool shca_nl_is_for_caller(const struct shca_request *request,
 static void shca_nl_put_last_drop(struct shca_message *message, const struct shca_request *request,
 				  const struct shca_port *port, enum shca_stat stat)
 {
-	/* A drop may be rewriting it. */
+	/* A concurrent drop may be rewriting the record, which is harmless. */
 	const struct shca_last_drop last_drop = data_race(port->last_drops[stat]);
 	bool from_peer = !rdma_is_zero_gid(&last_drop.from);
 

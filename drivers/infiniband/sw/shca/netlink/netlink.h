@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The generic netlink family, which <uapi/rdma/shca_netlink.h> describes. */
+/* The generic netlink family, which Documentation/netlink/specs/shca.yaml describes. */
 #ifndef SHCA_NETLINK_NETLINK_H
 #define SHCA_NETLINK_NETLINK_H
 
@@ -99,45 +99,62 @@ int shca_nl_do(struct sk_buff *skb, struct genl_info *info, enum shca_nl_subject
 int shca_nl_dump(struct sk_buff *skb, struct netlink_callback *cb, enum shca_nl_subject subject,
 		 int (*serve)(struct shca_request *request));
 
-/* Sets request->admin for the present subject, and fails if the command needs that. */
+/*
+ * Sets request->admin for the present subject. Fails if the command needs privilege that the caller
+ * lacks.
+ */
 int shca_nl_authorize(struct shca_request *request);
 
 /* infiniband.c. The parts of shca_nl_do() and shca_nl_dump() for InfiniBand nodes. */
 int shca_nl_do_in_fabric(struct shca_request *request);
 int shca_nl_dump_fabric(struct shca_request *request, const char *name);
 
-/* capture.c. Between these two, a socket that closes stops being a watcher. */
+/*
+ * capture.c. These register and unregister the notifier that removes the watcher of a closing
+ * socket.
+ */
 int shca_nl_watchers_init(void);
 void shca_nl_watchers_exit(void);
 
-/* rate.c. Sets @bytes, a second, if there is an @attr. False if that is out of range. */
+/*
+ * rate.c. Converts @attr, if present, to bytes a second. Returns false if the rate is out of range.
+ */
 bool shca_nl_take_rate(const struct nlattr *attr, u64 *bytes);
 
-/* qp.c. Is it in the caller's namespaces? */
+/* qp.c. Returns whether @vqp is in the caller's network and PID namespaces. */
 bool shca_nl_sees_qp(const struct shca_request *request, const struct shca_verbs_qp *vqp);
 
-/* Sets the text that the caller gets with @err. */
+/* Sets the extack message of the request to @text, and evaluates to @err. */
 #define shca_nl_refuse(request, err, text) ({		\
 	NL_SET_ERR_MSG((request)->extack, text);	\
 	(err);						\
 })
 
-/* A message that is being written. Once something has not fitted, the rest is passed over. */
+/*
+ * A netlink message that is being written. Once an attribute has not fitted, later ones are
+ * skipped.
+ */
 struct shca_message {
 	struct sk_buff *skb;
 	void *hdr;
 	bool full;
 };
 
-/* One of a dump, which starts with the device's name. Ending takes it back if it is not whole. */
+/*
+ * These write one message of a dump, which starts with the subject's name. shca_message_end()
+ * cancels it, and returns -EMSGSIZE, if it did not fit.
+ */
 void shca_message_begin(struct shca_message *message, const struct shca_request *request);
 int shca_message_end(struct shca_message *message);
 
-/* One by itself, with room for @len bytes of attributes. Sending never waits, and frees it. */
+/*
+ * These write a single message, with room for @len bytes of attributes. shca_message_send() never
+ * waits, and always consumes the skb.
+ */
 void shca_message_new(struct shca_message *message, u8 command, u32 seq, size_t len, gfp_t gfp);
 int shca_message_send(struct shca_message *message, struct net *net, u32 portid);
 
-/* NULL if there is no room. */
+/* Reserves an attribute of @len bytes, and returns its data. Returns NULL if there is no room. */
 void *shca_put_reserve(struct shca_message *message, int type, int len);
 void shca_put(struct shca_message *message, int type, const void *value, int len);
 void shca_put_u64(struct shca_message *message, int type, u64 value);
@@ -159,7 +176,10 @@ static inline void shca_put_gid(struct shca_message *message, int type, const un
 	shca_put(message, type, gid, sizeof(*gid));
 }
 
-/* Of at most IB_DEVICE_NAME_MAX bytes, which a rename may be changing. */
+/*
+ * Puts a name of at most IB_DEVICE_NAME_MAX bytes. It is copied first, since a rename may be
+ * changing it.
+ */
 void shca_put_name(struct shca_message *message, int type, const char *name);
 
 static inline void shca_put_age(struct shca_message *message, unsigned long when)
@@ -167,30 +187,33 @@ static inline void shca_put_age(struct shca_message *message, unsigned long when
 	shca_put_u64(message, SHCA_A_AGE, jiffies64_to_msecs(jiffies - when));
 }
 
-/* infiniband.c. What "NAME" or "NAME/N" stands for. */
+/* infiniband.c. The node and port that "NAME" or "NAME/N" stands for. */
 struct shca_nl_place {
 	struct shca_node *node;
-	struct shca_phys_port *port;	/* NULL if a node that has several is named without one */
+	struct shca_phys_port *port;	/* NULL if the name has no port, and the node has several */
 };
 
 int shca_nl_find_place(struct shca_request *request, const char *name, struct shca_nl_place *place);
 
-/* The same, where the port must be known. */
+/* Does as shca_nl_find_place(), but fails unless the name identifies one port. */
 int shca_nl_find_port(struct shca_request *request, const char *name, struct shca_phys_port **port);
 
-/* Changes @abilities by MAX_WIDTH and MAX_SPEED. */
+/* Updates @abilities from SHCA_A_MAX_WIDTH and SHCA_A_MAX_SPEED. */
 int shca_nl_abilities(struct shca_request *request, struct shca_abilities *abilities);
 
 void shca_put_abilities(struct shca_message *message, struct shca_abilities abilities);
 void shca_put_end(struct shca_message *message, const struct shca_end_port *end);
 void shca_put_link(struct shca_message *message, const struct shca_phys_port *port);
 
-/* node.c. For the RDMA device that the request names, without the topology lock. */
+/*
+ * node.c. These add and delete the RDMA device that the request names. Call them without
+ * shca_topology_lock.
+ */
 int shca_nl_add_device(struct shca_request *request, struct net_device *ndev,
 		       const struct shca_node_spec *spec);
 int shca_nl_delete_device(struct shca_request *request);
 
-/* The ports that a request about a device or a tap covers. NULL past the last. */
+/* Returns port @index of the device or tap that the request is about, or NULL past the last. */
 static inline struct shca_port *shca_nl_port(const struct shca_request *request, u32 index)
 {
 	if (!request->device)
@@ -198,7 +221,7 @@ static inline struct shca_port *shca_nl_port(const struct shca_request *request,
 	return index < SHCA_MAX_DEVICE_PORTS ? request->device->hca.transport.ports[index] : NULL;
 }
 
-/* Says which it is, if there are several. */
+/* Puts the number of @port, if its device has several. */
 static inline void shca_put_port(struct shca_message *message, const struct shca_request *request,
 				 const struct shca_port *port)
 {
@@ -206,7 +229,7 @@ static inline void shca_put_port(struct shca_message *message, const struct shca
 		shca_put_u8(message, SHCA_A_PORT, port->index + 1);
 }
 
-/* Makes the caller's socket a watcher of the device. */
+/* Makes the caller's socket a watcher of the request's port. */
 int shca_nl_watch(struct shca_request *request, const struct shca_watch_ops *ops, u32 *cookie);
 
 extern struct genl_family shca_family;

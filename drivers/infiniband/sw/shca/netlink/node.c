@@ -5,7 +5,7 @@
 #include "ib/topo/vport.h"
 #include "netlink/netlink.h"
 
-/* The kind of node that the request is about, or -1 for any. */
+/* Returns the kind of node that the request is about, or -1 for any. */
 static int shca_nl_kind_of(const struct shca_request *request)
 {
 	const struct nlattr *kind;
@@ -182,7 +182,10 @@ int shca_nl_delete_device(struct shca_request *request)
 	return 0;
 }
 
-/* Returns 1 for an RDMA device, which it leaves. */
+/*
+ * Deletes a node that is not an RDMA device. For an RDMA device it returns 1, and the caller
+ * deletes that.
+ */
 static int shca_nl_delete_other(struct shca_request *request, int kind)
 {
 	struct shca_node *node;
@@ -229,7 +232,7 @@ int shca_nl_switch_set_doit(struct sk_buff *skb, struct genl_info *info)
 	return shca_nl_do(skb, info, SHCA_NL_TOPOLOGY, shca_nl_switch_set);
 }
 
-/* Port 1 stands for its node. */
+/* The dump visits each port, so a node is listed at its port 1. */
 static int shca_nl_node_get(struct shca_request *request)
 {
 	struct shca_node *node = request->phys->node;

@@ -14,7 +14,10 @@ static bool shca_nl_is_connected(const struct shca_qp *qp)
 	       (shca_is_roce(qp->port) ? !rdma_is_zero_gid(&av->dgid) : av->dlid);
 }
 
-/* A QP is in the namespace of its IP address, or else in its program's, or the port's. */
+/*
+ * A QP is in the network namespace of its source GID. With none, it is in its process's namespace,
+ * or for a ULP in the interface's.
+ */
 static bool shca_nl_qp_in_netns(const struct shca_verbs_qp *vqp, const struct shca_request *request)
 {
 	const struct shca_qp *qp = vqp->qp;
@@ -30,7 +33,7 @@ static bool shca_nl_qp_in_netns(const struct shca_verbs_qp *vqp, const struct sh
 			     net_eq(dev_net(request->device->ndev), request->net);
 }
 
-/* As "rdma resource" does, pass over the programs of other PID namespaces. */
+/* QPs of processes in other PID namespaces are hidden, as in "rdma resource". */
 bool shca_nl_sees_qp(const struct shca_request *request, const struct shca_verbs_qp *vqp)
 {
 	return shca_nl_qp_in_netns(vqp, request) &&
@@ -91,7 +94,10 @@ static void shca_nl_put_failure(struct shca_message *message, const struct shca_
 	shca_nest_end(message, nest);
 }
 
-/* The QP runs on, so its figures may be of different moments: nobody can stall it by asking. */
+/*
+ * The QP is not paused, so that nobody can stall it by asking. Its figures may be from different
+ * moments.
+ */
 static int shca_nl_put_qp(const struct shca_request *request, const struct shca_verbs_qp *vqp)
 {
 	const struct shca_qp *qp = vqp->qp;

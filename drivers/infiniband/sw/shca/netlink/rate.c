@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Rate limits and minimums. The device's qps_lock also keeps those who set them apart. */
+/* Rate limits and minimums. The device's qps_lock also serialises the requests that set them. */
 #include "netlink/netlink.h"
 
-/* A dump goes through the device, the classes, and then the QPs. */
+/* The positions in a dump: the device first, then the traffic classes, and then the QPs. */
 #define FIRST_CLASS	1
 #define FIRST_QP	(FIRST_CLASS + SHCA_NUM_CLASSES)
 

@@ -21,7 +21,7 @@ static int shca_nl_find_parent(struct shca_request *request, struct shca_phys_po
 	return 0;
 }
 
-/* It is to be like its parent, whose interface it gets with a reference. */
+/* Fills in @spec from the parent, and sets @ndev to the parent's interface, with a reference. */
 static int shca_nl_prepare_vport(struct shca_request *request, struct shca_node_spec *spec,
 				 struct net_device **ndev)
 {
@@ -74,7 +74,10 @@ int shca_nl_vport_set_doit(struct sk_buff *skb, struct genl_info *info)
 	return shca_nl_do(skb, info, SHCA_NL_TOPOLOGY, shca_nl_vport_set);
 }
 
-/* Either may have gone, or been given a cable, while the lock was not held. */
+/*
+ * Looks the parent and the new port up again, since either may have gone or got a cable while the
+ * lock was not held.
+ */
 static int shca_nl_attach_vport(struct shca_request *request, const struct net_device *ndev)
 {
 	struct shca_phys_port *parent, *vport;

@@ -8,11 +8,11 @@
 #define NOTIFY		BIT(0)
 #define OVERRUN		BIT(1)
 
-/* The flags of libibverbs. The first two are the kernel's too. */
+/* The wc_flags of libibverbs. Those for GRH and immediate data equal the kernel's. */
 #define USER_WC_FLAGS		(IB_WC_GRH | IB_WC_WITH_IMM)
 #define USER_WC_WITH_INV	BIT(3)
 
-/* The stock provider's slots have room for the times too. */
+/* A slot of a user CQ. The stock provider's slot size leaves room for the timestamps. */
 struct user_slot {
 	struct ib_uverbs_wc wc;
 	struct shca_wc_times times;
@@ -110,7 +110,10 @@ bool shca_cq_is_empty(struct shca_cq *cq)
 	return empty;
 }
 
-/* The completions before index @copied are in @ring already, if the queue is shared. */
+/*
+ * Moves the unread completions to @ring and swaps the rings. For a user CQ, those before index
+ * @copied are in @ring already, and -EAGAIN means that too many are left.
+ */
 static int shca_cq_exchange_locked(struct shca_cq *cq, struct shca_ring *ring,
 				   u32 copied) __must_hold(&cq->lock)
 {
@@ -141,7 +144,7 @@ int shca_cq_exchange_ring(struct shca_cq *cq, struct shca_ring *ring)
 	spin_lock_irq(&cq->lock);
 	copied = cq->ring.index - shca_cq_unread(cq);
 
-	/* Interrupts stay off only for the few completions that the last pass has left. */
+	/* Copy ahead without the lock, so that interrupts are off only for the last few. */
 	while ((err = shca_cq_exchange_locked(cq, ring, copied)) == -EAGAIN &&
 	       !fatal_signal_pending(current)) {
 		end = cq->ring.index;
@@ -190,16 +193,16 @@ static struct ib_uverbs_wc shca_cq_user_wc(const struct ib_wc *wc)
 static void shca_cq_write_user_slot(const struct shca_cq *cq, struct user_slot *slot,
 				    const struct ib_wc *wc)
 {
-	/* A program that writes here too spoils only its own completion. */
+	/* User space may write this slot too, but then corrupts only its own completion. */
 	data_race(slot->wc = shca_cq_user_wc(wc));
 	if (cq->timestamps) {
 		struct shca_wc_times now = { ktime_get_ns(), ktime_get_real_ns() };
 
-		data_race(slot->times = now);	/* as above */
+		data_race(slot->times = now);	/* as for slot->wc */
 	}
 }
 
-/* Returns the events that the completion causes. */
+/* Adds a completion. Returns the events that it causes for the CQ's task. */
 static u32 shca_cq_push_locked(struct shca_cq *cq, const struct ib_wc *wc,
 			       bool solicited) __must_hold(&cq->lock)
 {
@@ -282,7 +285,7 @@ int shca_cq_arm(struct shca_cq *cq, enum ib_cq_notify_flags what)
 	bool missed;
 
 	spin_lock_irqsave(&cq->lock, flags);
-	/* Asking for solicited completions does not take back asking for all. */
+	/* Arming for solicited completions does not cancel arming for all completions. */
 	if (cq->armed != IB_CQ_NEXT_COMP)
 		cq->armed = what & IB_CQ_NEXT_COMP ?: IB_CQ_SOLICITED;
 	missed = shca_cq_unread(cq);

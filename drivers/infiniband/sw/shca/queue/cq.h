@@ -8,21 +8,38 @@
 #include "base/task.h"
 #include "queue/ring.h"
 
+/**
+ * struct shca_cq - a completion queue
+ * @ibcq: the RDMA core's part
+ * @task: calls the completion and event handlers, one at a time
+ * @shared: the ring is mapped by user space
+ * @ignore_overrun: an overrun only loses the completion
+ * @timestamps: each completion carries the time
+ * @cpu: the CPU on which to call the handlers, or SHCA_THIS_CPU; a hint with no lock
+ * @resize_lock: keeps @ring from being exchanged while it is held
+ * @lock: guards the fields below; taken with interrupts off
+ * @ring: holds struct ib_uverbs_wc if @shared, and otherwise struct ib_wc
+ * @armed: which completions cause an event, or 0 for none
+ * @overrun: the CQ has overrun, and takes no more completions
+ * @wait_count: moderation: an event waits for this many completions
+ * @wait_us: moderation: an event waits at most this many microseconds
+ * @waiting: the completions that are waiting for a moderated event
+ * @timer: ends the wait of @wait_us
+ */
 struct shca_cq {
 	struct ib_cq ibcq;
-	struct shca_task task;		/* calls the consumer's handlers, one at a time */
-	bool shared;			/* with a program */
-	bool ignore_overrun;		/* and only lose the completion */
+	struct shca_task task;
+	bool shared;
+	bool ignore_overrun;
 	bool timestamps;
-	int cpu;			/* where its consumer waits, or SHCA_THIS_CPU; a hint */
-	struct mutex resize_lock;	/* while it is held, the ring stays the same one */
+	int cpu;
+	struct mutex resize_lock;
 
-	spinlock_t lock;		/* guards the rest; taken with interrupts off */
-	struct shca_ring ring;		/* of ib_uverbs_wc if shared, or else of ib_wc */
-	enum ib_cq_notify_flags armed;	/* 0 if not */
+	spinlock_t lock;
+	struct shca_ring ring;
+	enum ib_cq_notify_flags armed;
 	bool overrun;
 
-	/* Moderation: an event waits for so many completions, or for the timer. */
 	u16 wait_count;
 	u16 wait_us;
 	u16 waiting;
@@ -38,13 +55,13 @@ int shca_cq_init(struct shca_cq *cq, u32 entries, struct ib_ucontext *ucontext);
 void shca_cq_destroy(struct shca_cq *cq);
 
 /*
- * Resizing: make a ring, exchange it for the queue's, and then destroy whichever is
- * left in @ring. The exchange fails if the completions do not fit.
+ * To resize a CQ, make a ring, exchange it for the CQ's, and then destroy whichever is left in
+ * @ring. The exchange fails if the unread completions do not fit.
  */
 int shca_cq_make_ring(struct shca_ring *ring, u32 entries, struct ib_ucontext *ucontext);
 int shca_cq_exchange_ring(struct shca_cq *cq, struct shca_ring *ring);
 
-/* Its handlers are to run on the caller's CPU from now on, wherever completions arrive. */
+/* Makes the handlers of @cq run on the caller's CPU from now on, wherever completions arrive. */
 static inline void shca_cq_follow_caller(struct shca_cq *cq)
 {
 	int cpu = raw_smp_processor_id();
@@ -53,25 +70,25 @@ static inline void shca_cq_follow_caller(struct shca_cq *cq)
 		WRITE_ONCE(cq->cpu, cpu);
 }
 
-/* As rdma_set_cq_moderation(). */
+/* Sets the event moderation, as rdma_set_cq_moderation(). */
 void shca_cq_moderate(struct shca_cq *cq, u16 count, u16 period_us);
 
-/* False if the queue has overrun, which is for good. */
+/* Adds a completion. Returns false if the CQ has overrun, which is permanent. */
 bool shca_cq_push(struct shca_cq *cq, const struct ib_wc *wc, bool solicited);
 
 /*
- * A kernel consumer's queue gives the event and goes on working: consumers share those
- * through a pool that never replaces one, and wait for ever for what they flush.
+ * Injects an overrun. A ULP's CQ raises the event but goes on working, because ULPs share CQs
+ * through a pool that never replaces one, and wait for ever for their flush completions.
  */
 void shca_cq_inject_overrun(struct shca_cq *cq);
 
 bool shca_cq_is_empty(struct shca_cq *cq);
 
-/* As ib_poll_cq() and ib_req_notify_cq(). */
+/* These two implement ib_poll_cq() and ib_req_notify_cq(). */
 int shca_cq_poll(struct shca_cq *cq, int room, struct ib_wc *wc);
 int shca_cq_arm(struct shca_cq *cq, enum ib_cq_notify_flags what);
 
-/* Remove the completions of a kernel QP that is reset or destroyed: they point to it. */
+/* Removes the completions of a kernel QP that is reset or destroyed, because they point to it. */
 void shca_cq_forget(struct shca_cq *cq, const struct ib_qp *ibqp);
 
 #endif

@@ -6,7 +6,7 @@
 #include "compat/compat.h"
 #include "queue/ring.h"
 
-/* Owns the memory of a shared ring, since an mmap() may race with its destruction. */
+/* The mmap entry owns the memory of a user ring, since an mmap() may race with its destruction. */
 struct mapping {
 	struct rdma_user_mmap_entry entry;
 	void *memory;
@@ -60,7 +60,7 @@ int shca_ring_init(struct shca_ring *ring, u32 capacity, u32 slot_size,
 	return 0;
 }
 
-/* Also for a ring that is all zeroes. */
+/* This is also safe for a ring that is all zeroes. */
 void shca_ring_destroy(struct shca_ring *ring)
 {
 	if (ring->mapping)
@@ -72,7 +72,10 @@ void shca_ring_destroy(struct shca_ring *ring)
 void shca_ring_copy(struct shca_ring *to, const struct shca_ring *from, u32 first, u32 count)
 {
 	for (u32 i = first; i != first + count; i++) {
-		/* A program may be rewriting them, so the copy is as untrusted. */
+		/*
+		 * User space may be rewriting the slots, so the copy is no more trusted than they
+		 * are.
+		 */
 		data_race(memcpy(shca_ring_slot(to, i), shca_ring_slot(from, i),
 				 BIT(to->slot_shift)));
 	}
@@ -94,7 +97,7 @@ struct mminfo shca_ring_mminfo(const struct shca_ring *ring)
 	};
 }
 
-/* The mapping holds the pages and nothing else, so it can outlive the ring and the module. */
+/* The VMA holds only page references, so it can outlive the ring and the module. */
 int shca_ring_mmap(struct ib_ucontext *ucontext, struct vm_area_struct *vma)
 {
 	struct rdma_user_mmap_entry *entry = rdma_user_mmap_entry_get(ucontext, vma);

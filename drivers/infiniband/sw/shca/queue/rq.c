@@ -72,7 +72,7 @@ bool shca_rq_take(struct shca_rq *rq, struct shca_recv_wqe *wqe)
 		wqe->num_sge = 0;
 		wqe->status = IB_WC_LOC_QP_OP_ERR;
 	}
-	/* A program may be rewriting the list, so only the copy is used. */
+	/* User space may be rewriting the SGEs, so only this copy is used. */
 	data_race(memcpy(wqe->sge, slot->dma.sge, wqe->num_sge * sizeof(*wqe->sge)));
 	shca_ring_set_consumer(&rq->ring, ++rq->ring.index);
 

@@ -34,7 +34,7 @@ const struct shca_wr_info shca_wr_infos[SHCA_WR_UNKNOWN + 1] = {
 	[IB_WR_ATOMIC_CMP_AND_SWP] = { REPLIED(COMPARE_SWAP, IB_WC_COMP_SWAP) },
 	[IB_WR_ATOMIC_FETCH_AND_ADD] = { REPLIED(FETCH_ADD, IB_WC_FETCH_ADD) },
 	[IB_WR_ATOMIC_WRITE] = { REPLIED(ATOMIC_WRITE, IB_WC_ATOMIC_WRITE), .carries_data = true },
-	/* The core has no structure in which a kernel consumer could give its details. */
+	/* The RDMA core has no struct in which a ULP could give the arguments of a FLUSH. */
 	[IB_WR_FLUSH] = { REPLIED(FLUSH, IB_WC_FLUSH), .user_only = true },
 	[SHCA_WR_VERIFY_COMPUTE] = { VERIFY },
 	[SHCA_WR_VERIFY_CHECK] = { VERIFY, .carries_data = true },
@@ -43,13 +43,13 @@ const struct shca_wr_info shca_wr_infos[SHCA_WR_UNKNOWN + 1] = {
 	[IB_WR_BIND_MW] = { LOCAL(IB_WC_BIND_MW), .user_only = true },
 	[IB_WR_REG_MR] = { LOCAL(IB_WC_REG_MR), .kernel_only = true },
 
-	/* An end-to-end context gives itself these. */
+	/* Only an EE context posts a RESYNC, to itself. */
 	[SHCA_WR_RESYNC] = { .operation = SHCA_OPCODE_RESYNC },
 };
 
 int shca_sq_init(struct shca_sq *sq, const struct ib_qp_cap *cap, struct ib_ucontext *ucontext)
 {
-	/* Inline data and the scatter list share their room, so each gets all of it. */
+	/* Inline data and the scatter list share one area, which is as large as either needs. */
 	u32 room = max_t(u32, max(cap->max_send_sge, 1U) * sizeof(struct ib_sge),
 			 ALIGN(cap->max_inline_data, sizeof(struct ib_sge)));
 	int err;
@@ -76,7 +76,10 @@ int shca_sq_init(struct shca_sq *sq, const struct ib_qp_cap *cap, struct ib_ucon
 
 void shca_sq_destroy(struct shca_sq *sq)
 {
-	/* If its device has gone, the program must call to learn of it. */
+	/*
+	 * Clear the busy flag, so that the next post makes a system call and learns that the device
+	 * is gone.
+	 */
 	if (sq->busy)
 		WRITE_ONCE(SHCA_RING_BUSY(sq->ring.buf), 0);
 	shca_ring_destroy(&sq->ring);
@@ -100,7 +103,10 @@ void shca_sq_discard(struct shca_sq *sq)
 
 void shca_sq_pop(struct shca_sq *sq)
 {
-	/* Pairs with shca_sq_reserve(). Before the ring, whose free slots promise room here. */
+	/*
+	 * Pairs with shca_sq_reserve(). This comes before the ring's index, because a free slot in
+	 * the ring promises a free WQE.
+	 */
 	smp_store_release(&sq->tail, sq->tail + 1);
 	if (sq->ring.buf)
 		shca_ring_set_consumer(&sq->ring, ++sq->ring.index);

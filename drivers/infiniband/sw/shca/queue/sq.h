@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Send queues. Posting checks a request and copies it to kernel memory, which is
- * all that the transport sees, whether it came from a program's ring or from a
- * kernel consumer.
+ * Send queues. Posting checks a work request and copies it to a WQE in kernel memory. The transport
+ * sees only that copy, whether the request came from a user ring or from a ULP.
  */
 #ifndef SHCA_QUEUE_SQ_H
 #define SHCA_QUEUE_SQ_H
@@ -16,29 +15,51 @@
 struct shca_remote_memory {
 	u64 va;
 	u32 rkey;
-	u8 selectivity;			/* of a FLUSH */
+	u8 selectivity;			/* selectivity and placement are for FLUSH */
 	u8 placement;
-	u64 swap_add;			/* of an atomic operation */
+	u64 swap_add;			/* swap_add and compare are for atomics */
 	u64 compare;
 	u32 verify_length;
 };
 
-/* On XRC and RD. */
+/* The destination of an XRC or RD request. */
 struct shca_recipient {
-	u32 number;			/* of the remote SRQ, or of the local context */
+	u32 number;			/* the remote XRC SRQ, or the local EE context */
 	u32 qpn;
 	u32 qkey;
 };
 
+/**
+ * struct shca_send_wqe - the driver's checked copy of a send work request
+ * @wr_id: the caller's ID for the completion
+ * @opcode: what the WQE does
+ * @status: an error once the WQE has failed
+ * @flags: the IB_SEND_ flags
+ * @length: the length of the message in bytes
+ * @num_sge: the number of entries in @sge
+ * @first_psn: the PSN of the first packet, set when the requester starts the WQE
+ * @packets: the number of PSNs, set at the same time. It is 0 for a local operation.
+ * @imm: the immediate data
+ * @inv_key: the key to invalidate
+ * @rdma: the remote memory and the operands
+ * @to: the destination, on XRC and RD
+ * @ud: the destination, on UD
+ * @reg: the key and access flags of IB_WR_REG_MR
+ * @bind: the arguments of IB_WR_BIND_MW
+ * @sge: the scatter list
+ * @data: the payload, with IB_SEND_INLINE
+ *
+ * The poster fills a WQE in under sq->post_lock. After shca_sq_commit() it belongs to the QP's
+ * owner.
+ */
 struct shca_send_wqe {
 	u64 wr_id;
 	enum ib_wr_opcode opcode;
-	enum ib_wc_status status;	/* not success once it has failed */
-	u32 flags;			/* IB_SEND_ flags */
+	enum ib_wc_status status;
+	u32 flags;
 	u32 length;
 	u32 num_sge;
 
-	/* Set when the transport starts on it. A local operation has no packets. */
 	u32 first_psn;
 	u32 packets;
 
@@ -65,7 +86,7 @@ struct shca_send_wqe {
 	};
 	union {
 		DECLARE_FLEX_ARRAY(struct ib_sge, sge);
-		DECLARE_FLEX_ARRAY(u8, data);	/* with IB_SEND_INLINE */
+		DECLARE_FLEX_ARRAY(u8, data);
 	};
 };
 
@@ -74,7 +95,7 @@ static inline bool shca_wqe_is_atomic(const struct shca_send_wqe *wqe)
 	return wqe->opcode == IB_WR_ATOMIC_CMP_AND_SWP || wqe->opcode == IB_WR_ATOMIC_FETCH_AND_ADD;
 }
 
-/* It is answered by an atomic acknowledgment. */
+/* Returns whether the response to @wqe is an ATOMIC Acknowledge. */
 static inline bool shca_wqe_has_result(const struct shca_send_wqe *wqe)
 {
 	return shca_wqe_is_atomic(wqe) || wqe->opcode == SHCA_WR_VERIFY_COMPUTE;
@@ -85,16 +106,16 @@ static inline bool shca_wr_verifies(u32 opcode)
 	return opcode == SHCA_WR_VERIFY_COMPUTE || opcode == SHCA_WR_VERIFY_CHECK;
 }
 
-/* What each kind of request is. */
+/* The properties of one work request opcode. */
 struct shca_wr_info {
-	u8 services;			/* on which it can be posted: SHCA_RC and so on */
+	u8 services;			/* where it may be posted: SHCA_RC and so on */
 	bool kernel_only;
 	bool user_only;
-	bool local;			/* sends nothing */
-	bool carries_data;		/* and so may be inline */
-	bool takes_recv;		/* at the responder */
-	bool replied;			/* counts against max_rd_atomic */
-	u8 operation;			/* the opcode of a one-packet message, less the service */
+	bool local;			/* sends no packet */
+	bool carries_data;		/* has a payload, which may be inline */
+	bool takes_recv;		/* consumes a receive WQE at the responder */
+	bool replied;			/* needs a reply, and counts against max_rd_atomic */
+	u8 operation;			/* the Only opcode, without the service bits */
 	enum ib_wc_opcode completion;
 };
 
@@ -103,29 +124,42 @@ struct shca_wr_info {
 
 extern const struct shca_wr_info shca_wr_infos[SHCA_WR_UNKNOWN + 1];
 
-/* Never NULL: an unknown opcode is allowed on no QP. */
+/* Never returns NULL. The entry for an unknown opcode allows no service. */
 static inline const struct shca_wr_info *shca_wr_info(u32 opcode)
 {
 	opcode = min_t(u32, opcode, SHCA_WR_UNKNOWN);
 	return &shca_wr_infos[array_index_nospec(opcode, ARRAY_SIZE(shca_wr_infos))];
 }
 
+/**
+ * struct shca_sq - a send queue
+ * @wqes: the array of struct shca_send_wqe
+ * @wqe_size: the bytes of each WQE, with its SGEs or inline data
+ * @mask: the number of WQEs minus one, which is also the capacity
+ * @max_sge: the most SGEs in a WQE
+ * @max_inline: the most bytes of inline data in a WQE
+ * @tail: the index of the oldest WQE that is not complete; written by the QP's owner
+ * @ring: the ring of a user QP. Its slots are given back as their WQEs complete.
+ * @post_lock: guards @head, @imported and @busy; taken with interrupts off
+ * @head: the index for the next WQE that is posted
+ * @imported: the index in @ring that corresponds to @head
+ * @busy: the value of SHCA_RING_BUSY(), which tells shca's provider to skip the doorbell
+ */
 struct shca_sq {
 	void *wqes;
 	u32 wqe_size;
-	u32 mask;			/* also the capacity */
+	u32 mask;
 	u16 max_sge;
 	u16 max_inline;
 
-	u32 tail;			/* the transport's: the oldest that is not complete */
+	u32 tail;
 
-	/* A program's ring. Its slots are given back as their requests complete. */
 	struct shca_ring ring;
 
-	spinlock_t post_lock;		/* guards the next three; taken with interrupts off */
+	spinlock_t post_lock;
 	u32 head;
-	u32 imported;			/* the ring index that matches head */
-	bool busy;			/* as SHCA_RING_BUSY() last was set */
+	u32 imported;
+	bool busy;
 };
 
 int shca_sq_init(struct shca_sq *sq, const struct ib_qp_cap *cap, struct ib_ucontext *ucontext);
@@ -136,7 +170,7 @@ static inline struct shca_send_wqe *shca_sq_wqe(const struct shca_sq *sq, u32 in
 	return sq->wqes + (size_t)(index & sq->mask) * sq->wqe_size;
 }
 
-/* For posters: the request to fill in, or NULL if the queue is full. */
+/* Returns the WQE for a poster to fill in, or NULL if the queue is full. */
 static inline struct shca_send_wqe *shca_sq_reserve(struct shca_sq *sq)
 	__must_hold(&sq->post_lock)
 {
@@ -158,13 +192,13 @@ static inline void shca_sq_set_busy(struct shca_sq *sq, bool busy) __must_hold(&
 	WRITE_ONCE(SHCA_RING_BUSY(sq->ring.buf), busy);
 }
 
-/* Forget the requests in the ring that are not imported. The queue must be empty. */
+/* Discards the requests in the user ring that have not been imported. The queue must be empty. */
 void shca_sq_refuse(struct shca_sq *sq) __must_hold(&sq->post_lock);
 
-/* Forget all requests. The transport must not be using any. */
+/* Discards all WQEs. The transport must not be using any. */
 void shca_sq_discard(struct shca_sq *sq) __must_hold(&sq->post_lock);
 
-/* For the transport. */
+/* Returns the head index for the transport, which may then read the WQEs before it. */
 static inline u32 shca_sq_head(const struct shca_sq *sq)
 {
 	/* Pairs with shca_sq_commit(). */
@@ -182,12 +216,12 @@ static inline u64 shca_total_length(const struct ib_sge *sge, u32 num_sge)
 	return length;
 }
 
-/* Copies the list, and only then looks at it. */
+/* Copies the scatter list into @wqe, and only then reads it for the length. */
 static inline void shca_wqe_set_sge(struct shca_send_wqe *wqe, const void *sge, u32 num_sge)
 {
 	u64 length;
 
-	/* A program may be rewriting it. */
+	/* User space may be rewriting the source. */
 	data_race(memcpy(wqe->sge, sge, num_sge * sizeof(*wqe->sge)));
 	wqe->num_sge = num_sge;
 

@@ -25,7 +25,7 @@ void shca_srq_destroy(struct shca_srq *srq)
 	shca_rq_destroy(&srq->rq);
 }
 
-/* If the queue is shared, the requests before index @copied are in @ring already. */
+/* For a user SRQ, the WQEs before index @copied are in @ring already. */
 static int shca_srq_modify_locked(struct shca_srq *srq, struct shca_ring *ring, const u32 *limit,
 				  u32 copied)
 	__must_hold(&srq->lock) __must_hold(&srq->rq.post_lock)
@@ -39,7 +39,7 @@ static int shca_srq_modify_locked(struct shca_srq *srq, struct shca_ring *ring, 
 		return -EINVAL;
 
 	if (ring) {
-		/* The provider posts nothing while it resizes. */
+		/* The provider posts nothing during a resize, so a changed count is refused. */
 		if (!srq->shared)
 			shca_ring_copy(ring, &srq->rq.ring, first, count);
 		else if (first + count != copied)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Receive queues that several QPs share. */
+/* Shared receive queues. */
 #ifndef SHCA_QUEUE_SRQ_H
 #define SHCA_QUEUE_SRQ_H
 
@@ -7,18 +7,29 @@
 #include "base/task.h"
 #include "queue/rq.h"
 
+/**
+ * struct shca_srq - a shared receive queue
+ * @ibsrq: the RDMA core's part
+ * @entry: for an XRC SRQ, the place in the device's table. Its id is the SRQ number.
+ * @events: calls the event handler
+ * @shared: the ring is mapped by user space
+ * @resize_lock: keeps the ring from being exchanged while it is held
+ * @lock: guards the fields below; taken with bottom halves off, before rq.post_lock
+ * @rq: the receive queue
+ * @limit: the SRQ limit in WQEs, or 0 if it is not armed
+ * @broken: the SRQ held a malformed WQE, and is in the error state
+ */
 struct shca_srq {
 	struct ib_srq ibsrq;
-	struct shca_table_entry entry;	/* of an XRC one; the id is its number */
-	struct shca_task events;	/* calls the consumer's event handler */
-	bool shared;			/* with a program */
-	struct mutex resize_lock;	/* while it is held, the ring stays the same one */
+	struct shca_table_entry entry;
+	struct shca_task events;
+	bool shared;
+	struct mutex resize_lock;
 
-	/* Among the QPs; taken with bottom halves off, before rq.post_lock. */
 	spinlock_t lock;
 	struct shca_rq rq;
-	u32 limit;			/* 0 if it is not armed */
-	bool broken;			/* it held a request that made no sense */
+	u32 limit;
+	bool broken;
 };
 
 static inline struct shca_srq *to_shca_srq(struct ib_srq *ibsrq)
@@ -30,16 +41,20 @@ int shca_srq_init(struct shca_srq *srq, u32 max_wr, u32 max_sge, struct ib_ucont
 void shca_srq_destroy(struct shca_srq *srq);
 
 /*
- * Either may be NULL, and a failure changes nothing. @ring, from shca_rq_make_ring(),
- * is exchanged for the queue's. The caller destroys whichever is left in it.
+ * Resizes @srq, or sets its limit, or both. Either argument may be NULL, and a failure changes
+ * nothing. @ring, from shca_rq_make_ring(), is exchanged for the SRQ's ring. The caller destroys
+ * whichever is left in it.
  */
 int shca_srq_modify(struct shca_srq *srq, struct shca_ring *ring, const u32 *limit);
 int shca_srq_query(struct shca_srq *srq, struct ib_srq_attr *attr);
 
-/* With bottom halves off. -EAGAIN if it is empty, -EIO if it is broken. */
+/*
+ * Takes the oldest WQE. Returns -EAGAIN if @srq is empty, and -EIO if it is broken. Needs bottom
+ * halves off.
+ */
 int shca_srq_take(struct shca_srq *srq, struct shca_recv_wqe *wqe);
 
-/* Call @handler, if there is one, for each ib_event_type that has a bit in @events. */
+/* Calls @handler, unless it is NULL, for each enum ib_event_type that has a bit in @events. */
 static inline void shca_report_events(u32 events, struct ib_event *event,
 				      void (*handler)(struct ib_event *, void *), void *ucontext)
 {

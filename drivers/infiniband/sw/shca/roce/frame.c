@@ -58,7 +58,10 @@ static void shca_frame_put_ip_hdr(const struct shca_roce_frame *frame, void *to)
 	}
 }
 
-/* The packet follows at @udp already. Offloads have left no checksum that is its own. */
+/*
+ * Writes the UDP header in front of the packet, which is already in place. With offloads the skb
+ * has no checksum for this one packet, so it is computed here.
+ */
 static void shca_frame_put_udp_hdr(const struct shca_roce_frame *frame, struct udphdr *udp)
 {
 	const struct sk_buff *skb = frame->skb;

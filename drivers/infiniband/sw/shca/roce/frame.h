@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One RoCE packet of an skb, as the Ethernet frame that it is on the wire. */
+/* For captures: one RoCE packet of an skb, shown as the Ethernet frame that it is on the wire. */
 #ifndef SHCA_ROCE_FRAME_H
 #define SHCA_ROCE_FRAME_H
 
@@ -8,14 +8,14 @@
 
 struct shca_roce_frame {
 	struct shca_frame shown;
-	const struct shca_gid *gid;	/* ours */
+	const struct shca_gid *gid;	/* the local address */
 	const u8 *dmac;
 	const u8 *smac;
 
-	/* Its network and transport headers are those of all its packets. */
+	/* All packets in the skb share its network and transport headers. */
 	const struct sk_buff *skb;
-	u32 offset;			/* of the BTH */
-	u32 len;			/* from there through the ICRC */
+	u32 offset;			/* of the packet's BTH in skb */
+	u32 len;			/* from the BTH through the ICRC */
 	u16 ip_id;
 };
 

@@ -9,7 +9,7 @@
 
 #define REPAIR_INTERVAL	HZ
 
-/* Guards these, and each port's gids[]. */
+/* Guards the two hash tables, v1_gids, and each port's gids[]. */
 static DEFINE_MUTEX(gids_lock);
 static DEFINE_HASHTABLE(all_gids, 8);
 static DEFINE_HASHTABLE(gids_by_ifindex, 8);
@@ -30,14 +30,14 @@ static u32 shca_gid_ifindex_key(const struct net *net, int ifindex)
 	return ifindex ^ net_hash_mix(net);
 }
 
-/* Could a packet for @dgid that came in as @in have been meant for @gid? */
+/* Returns whether @gid can receive a packet for @dgid that entered the host as @in says. */
 static bool shca_gid_in_reach(const struct shca_gid *gid, const struct shca_ingress *in,
 			      const union ib_gid *dgid)
 {
 	if (!net_eq(gid->net, in->net) || gid->v1 != in->v1)
 		return false;
 
-	/* These mean something on their own interface only. */
+	/* RoCEv1, multicast and link-local addresses are valid on their own interface only. */
 	if (in->v1 || shca_gid_is_multicast(dgid) ||
 	    (ipv6_addr_type(shca_gid_in6(dgid)) & IPV6_ADDR_LINKLOCAL))
 		return gid->ndev->ifindex == in->ifindex;
@@ -74,7 +74,7 @@ struct shca_gid *shca_gid_find_own(const struct shca_gid *source, const union ib
 	};
 	struct shca_gid *gid, *found = NULL;
 
-	/* Of two VLANs that have the address, it is the sender's own. */
+	/* If two VLANs have the address, choose the sender's own VLAN. */
 	hash_for_each_possible_rcu(all_gids, gid, node, shca_gid_key(source->net, dgid))
 		if (gid->roce == source->roce && shca_same_gid(&gid->gid, dgid) &&
 		    shca_gid_in_reach(gid, &in, dgid) &&
@@ -84,10 +84,10 @@ struct shca_gid *shca_gid_find_own(const struct shca_gid *source, const union ib
 }
 
 /*
- * An address can be on several interfaces, and an interface under several ports, as
- * when a VLAN and its parent each have one. The interface that the packet came in on
- * wins, and then the port that has the QP. They all have QP 1, so among those choose
- * as the connection manager does: the oldest that the namespace may use.
+ * Ranks the GIDs that could receive a packet. An address can be on several interfaces, and an
+ * interface under several ports, as when a VLAN and its parent each have a device. The interface
+ * that the packet came in on wins, and then the port that has the QP. All ports have QP 1, so a tie
+ * is decided as the connection manager does: the oldest device that the namespace may use.
  */
 static int shca_gid_rank(const struct shca_gid *gid, const struct shca_ingress *in,
 			 const union ib_gid *dgid)
@@ -135,7 +135,7 @@ static void shca_gid_repair_later(struct shca_roce_port *roce)
 	queue_delayed_work(system_long_wq, &roce->repair, REPAIR_INTERVAL);
 }
 
-/* Whoever has the UDP port may let go of it, so a failure is tried again until it works. */
+/* Another socket that has UDP port 4791 may close later, so a failure is retried until it works. */
 static int shca_gid_open_listener(struct shca_gid *gid)
 {
 	struct shca_listener *listener = shca_listener_get(&shca_roce_proto, gid->net, gid->vrf);
@@ -180,7 +180,7 @@ static int shca_gid_open_sockets(struct shca_gid *gid)
 	int family = gid->v1 || shca_gid_is_ipv4(&gid->gid) ? AF_INET : AF_INET6;
 	int err = shca_tx_socks_open(gid->tx_socks, gid->net, family);
 
-	/* With its family off, the default GID still serves for loopback. */
+	/* With its address family disabled, the default GID still works for loopback. */
 	if (err && err != -EAFNOSUPPORT)
 		return err;
 
@@ -228,7 +228,7 @@ static bool shca_gid_is_for_port(const struct shca_gid *gid)
 
 	if (!is_vlan_dev(own) || gid->ndev == own)
 		return true;
-	/* The default GID, since programs assume that index 0 is there. */
+	/* Accept the parent's default GID, since applications assume that index 0 exists. */
 	if (gid->ndev == shca_roce_core_netdev(gid->roce))
 		return rdma_link_local_addr((struct in6_addr *)gid->gid.raw);
 
@@ -257,8 +257,9 @@ static int shca_gid_create(struct shca_port *port, const struct ib_gid_attr *att
 		goto out;
 
 	/*
-	 * Holding the namespace for longer would keep it from ever going, so
-	 * shca_gid_net_exit() takes over. One that is already going needs no address.
+	 * A lasting reference would keep the namespace from ever being destroyed, so it is held
+	 * only here, and shca_gid_net_exit() cleans up. A namespace that is already dying needs no
+	 * GID.
 	 */
 	scoped_guard(rcu)
 		net = maybe_get_net(dev_net(gid->ndev));
@@ -275,7 +276,7 @@ out:
 	return err;
 }
 
-/* The core offers each address once, unless it is asked to look at them all again. */
+/* The RDMA core offers each address only once, so after a failure we ask it for a rescan. */
 int shca_gid_add(struct shca_port *port, const struct ib_gid_attr *attr)
 {
 	int err = shca_gid_create(port, attr);
@@ -310,7 +311,7 @@ void shca_gid_repair(struct work_struct *work)
 	if (!atomic_read(&roce->lacks_gid))
 		return;
 
-	/* The device is still being registered, or is going and will cancel this. */
+	/* This fails while the device registers, or while it unregisters and cancels this work. */
 	if (!ib_device_try_get(roce->ibdev)) {
 		shca_gid_repair_later(roce);
 		return;
@@ -333,7 +334,9 @@ void shca_gid_del(struct shca_port *port, const struct ib_gid_attr *attr)
 		shca_gid_remove(gid);
 }
 
-/* The core removes addresses from a workqueue, which may be too late for our sockets. */
+/*
+ * The RDMA core removes GIDs from a workqueue, which may be after our sockets' namespace is freed.
+ */
 void shca_gid_net_exit(struct net *net)
 {
 	struct hlist_node *next;

@@ -11,13 +11,16 @@ struct membership {
 	struct shca_roce_port *roce;
 	union ib_gid mgid;
 	u32 net;
-	struct net_device *ndev;	/* on which the group is joined, or NULL */
+	struct net_device *ndev;	/* the interface that has joined the group, or NULL */
 };
 
-/* Under RTNL. */
+/* The multicast memberships of all RoCE ports. Under RTNL. */
 static LIST_HEAD(memberships);
 
-/* An interface loses its groups with its IP state, as when its MTU falls below the minimum. */
+/*
+ * Returns whether @ndev has IP state for the family of @mgid. It loses that, and its groups, when
+ * its MTU falls below the family's minimum, for example.
+ */
 static bool shca_group_has_ip(struct net_device *ndev, const union ib_gid *mgid)
 {
 	if (shca_gid_is_ipv4(mgid))
@@ -25,7 +28,9 @@ static bool shca_group_has_ip(struct net_device *ndev, const union ib_gid *mgid)
 	return IS_ENABLED(CONFIG_IPV6) && rtnl_dereference(ndev->ip6_ptr);
 }
 
-/* The IP group also lets in the MAC address that RoCEv1 uses for it. */
+/*
+ * Joins the IP multicast group. That also admits the MAC address which RoCEv1 uses for the group.
+ */
 static int shca_group_join_on(struct membership *member, struct net_device *ndev)
 {
 	const union ib_gid *mgid = &member->mgid;
@@ -42,7 +47,10 @@ static int shca_group_join_on(struct membership *member, struct net_device *ndev
 		return err;
 
 	member->ndev = ndev;
-	/* An IPv4 route notes whether this host wants a copy. */
+	/*
+	 * A cached IPv4 route records whether this host is in the group, so it must be looked up
+	 * again.
+	 */
 	atomic64_inc_return(&member->roce->generation);
 	return 0;
 }
@@ -81,7 +89,10 @@ static int shca_group_match_interface(struct net_device *ndev, struct netdev_nes
 	return 1;
 }
 
-/* The port's own interface, or in another namespace the first one that is stacked on it. */
+/*
+ * Returns the interface on which to join: the port's own, or in another namespace the first one
+ * that is stacked on it.
+ */
 static struct net_device *shca_group_interface_for(const struct membership *member,
 						   const struct net_device *gone)
 {

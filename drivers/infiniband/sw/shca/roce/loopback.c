@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Between two QPs of one port a burst never becomes packets: one copy, and no CRC. */
+/* Loopback between two QPs of one port. The burst never becomes packets: one copy, and no CRC. */
 #include "link/datapath.h"
 #include "roce/origin.h"
 #include "roce/route.h"
 
-/* As the packets would have on a wire, short of the headers that only one of them has. */
+/* Returns about how many bytes the packets of @burst would have on a wire, for the counters. */
 static u32 shca_loopback_wire_bytes(const struct shca_burst *burst)
 {
 	return shca_packet_len(burst->hdr.opcode, burst->length) +
@@ -45,7 +45,9 @@ int shca_loopback_transmit(struct shca_port *port, const struct shca_roce_path *
 	shca_payload_watch(&watched, &arrival);
 	taken = shca_port_receive(port, &arrival);
 
-	/* A sender must learn of its own bad key, also if the receiver had no use for the data. */
+	/*
+	 * The sender must get an error for a bad L_Key even if the receiver did not read the data.
+	 */
 	if (!shca_payload_finish(&watched))
 		return -EFAULT;
 	if (!taken)

@@ -7,8 +7,8 @@
 #include "link/burst.h"
 
 /*
- * A datagram's receiver is shown its IP header in place of a GRH. @ip_hdr may be
- * that of a whole GRO skb, so the packet's own length, @len, is put in.
+ * A UD receive buffer gets the IP header in place of a GRH. @ip_hdr may be that of a whole GRO skb,
+ * so its length field is set from @len, the packet's own length.
  */
 static inline void shca_origin_set_grh(struct shca_origin *origin, const void *ip_hdr, u32 len)
 {

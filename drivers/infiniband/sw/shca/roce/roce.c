@@ -23,7 +23,7 @@ bool shca_roce_refresh(struct shca_roce_port *roce)
 	return changed;
 }
 
-/* The core would log each query of an interface that has none. */
+/* ib_get_eth_speed() would log a warning for each query of an interface that has no speed. */
 static bool shca_roce_has_speed(const struct shca_roce_port *roce)
 {
 	struct ethtool_link_ksettings settings;

@@ -8,27 +8,42 @@
 #include "diag/echo.h"
 #include "udp/listener.h"
 
+/**
+ * struct shca_roce_port - a RoCE port on a network interface
+ * @port: the part that the transport sees
+ * @ibdev: the RDMA device
+ * @ndev: the interface
+ * @tracker: our own reference to @ndev. The RDMA core drops its one while it can still query
+ *	us.
+ * @serial: orders ports by age, with the oldest lowest
+ * @bursts: whether to use GSO, or SHCA_DEFAULT for the module parameter. It can change at any
+ *	time.
+ * @echo: the settings of "shca probe"
+ * @paths_lock: guards @paths and the dst of each path on it; taken with bottom halves off
+ * @paths: the struct shca_roce_path that hold a route
+ * @gids: the GID table; read under RCU, and written under gids_lock
+ * @generation: counts the changes to GIDs and groups, after which routes are looked up again
+ * @repair: runs shca_gid_repair()
+ * @lacks_gid: adding a GID has failed, so the RDMA core must offer them all again
+ */
 struct shca_roce_port {
 	struct shca_port port;
 	struct ib_device *ibdev;
 	struct net_device *ndev;
-	netdevice_tracker tracker;	/* the core lets go of it while it can still query us */
-	u64 serial;			/* older ports have lower ones */
-	enum shca_setting bursts;	/* may change at any time */
+	netdevice_tracker tracker;
+	u64 serial;
+	enum shca_setting bursts;
 	struct shca_echo_port echo;
 
-	/* Guards the list, and the dst of each path on it; taken with bottom halves off. */
 	spinlock_t paths_lock;
 	struct hlist_head paths;
 
-	/* Written under the lock in gid.c. */
 	struct shca_gid __rcu *gids[SHCA_GID_TABLE_LEN];
 
-	/* Counts the changes, to GIDs and groups, after which routes are looked up again. */
 	atomic64_t generation;
 
-	struct delayed_work repair;	/* see shca_gid_repair() */
-	atomic_t lacks_gid;		/* adding one has failed */
+	struct delayed_work repair;
+	atomic_t lacks_gid;
 };
 
 static inline struct shca_roce_port *to_roce(struct shca_port *port)
@@ -37,8 +52,8 @@ static inline struct shca_roce_port *to_roce(struct shca_port *port)
 }
 
 /*
- * The interface to tell the core of. It finds no address for a port on a VLAN, so it
- * is given the real one, and shca_gid_add() turns down those outside the VLAN.
+ * Returns the interface to give the RDMA core. The core finds no address for a port on a VLAN, so
+ * it gets the real device, and shca_gid_add() refuses the addresses outside the VLAN.
  */
 static inline struct net_device *shca_roce_core_netdev(const struct shca_roce_port *roce)
 {
@@ -51,32 +66,35 @@ void shca_roce_module_exit(void);
 int shca_roce_init(struct shca_roce_port *roce, struct ib_device *ibdev, struct net_device *ndev);
 void shca_roce_destroy(struct shca_roce_port *roce);
 
-/* @net is an shca_net_id(). */
+/* Returns whether @port has a GID in the namespace whose shca_net_id() is @net. */
 bool shca_roce_has_gid_in(struct shca_port *port, u32 net);
 
-/* Take state and MTU from the interface. True if consumers should hear of it. */
+/* Takes the port's state and MTU from its interface. Returns whether to send a port event. */
 bool shca_roce_refresh(struct shca_roce_port *roce);
 
 /* tx.c */
 int shca_roce_transmit(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
 		       struct shca_burst *burst);
 
-/* Does @roce leave segmentation to its interface? */
+/* Returns whether @roce sends GSO skbs, and so leaves segmentation to its interface. */
 bool shca_roce_bursts(const struct shca_roce_port *roce);
 
 /* rx.c */
 extern const struct shca_udp_proto shca_roce_proto;
 
-/* As packet_type.func, for RoCEv1. */
+/* Receives a RoCEv1 frame, as packet_type.func. */
 int shca_roce_v1_receive(struct sk_buff *skb, struct net_device *ndev, struct packet_type *type,
 			 struct net_device *orig_ndev);
 
 /* group.c */
-/* As shca_link_ops.join and leave. */
+/* These two are shca_link_ops.join and shca_link_ops.leave. */
 int shca_group_join(struct shca_port *port, const union ib_gid *mgid, u32 net);
 void shca_group_leave(struct shca_port *port, const union ib_gid *mgid, u32 net);
 
-/* Under RTNL, after any change of an interface. @gone, if any, is leaving its namespace. */
+/*
+ * Moves memberships to the right interface after any netdev event. @gone, if set, is leaving its
+ * namespace. Under RTNL.
+ */
 void shca_groups_follow(const struct net_device *gone);
 
 #endif

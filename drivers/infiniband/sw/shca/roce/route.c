@@ -45,7 +45,7 @@ static void shca_route_release_dst(struct shca_roce_path *path)
 	path->dst = NULL;
 }
 
-/* Gives @path the route @dst, or none, and releases the one that it had. */
+/* Gives @path the route @dst, which may be NULL, and releases its old one. */
 static void shca_route_set_dst(struct shca_roce_port *roce, struct shca_roce_path *path,
 			       struct dst_entry *dst)
 {
@@ -79,7 +79,7 @@ void shca_routes_drop(struct shca_roce_port *roce, const struct shca_gid *source
 bool shca_route(struct shca_roce_port *roce, struct shca_roce_path *path, const struct shca_av *av,
 		u16 sport)
 {
-	/* Read first: a GID that is found afterwards lasts as long as this generation. */
+	/* Read the generation first, so that a GID found afterwards is valid for all of it. */
 	u64 generation = atomic64_read_acquire(&roce->generation);
 	const struct shca_gid *own;
 

@@ -33,23 +33,23 @@ static inline struct shca_tx_sock *shca_path_tx_sock(const struct shca_roce_path
 	return &path->source->tx_socks[path->av.sl % SHCA_NUM_PRIORITIES];
 }
 
-/* Under RCU. Makes @path lead to @av, and returns false if nothing does. */
+/* Makes @path hold the route to @av. Returns false if there is none. Under RCU. */
 bool shca_route(struct shca_roce_port *roce, struct shca_roce_path *path, const struct shca_av *av,
 		u16 sport);
 
-/* Does the next hop of a routed @path have a link-layer address yet? */
+/* Returns whether the next hop of a routed @path has a link-layer address yet. */
 bool shca_route_resolved(const struct shca_roce_path *path);
 
-/* As shca_link_ops.reset_path. */
+/* Releases the route of @path. This is shca_link_ops.reset_path. */
 void shca_route_reset(struct shca_port *port, struct shca_path *path);
 
 /*
- * A route must not outlive its namespace, however long its QP lies idle. Call this a
- * grace period after the last generation that had @source.
+ * Releases all routes from @source, since a route must not outlive its namespace however long its
+ * QP is idle. Call this a grace period after @source was unpublished.
  */
 void shca_routes_drop(struct shca_roce_port *roce, const struct shca_gid *source);
 
-/* loopback.c. As shca_link_ops.transmit, for a @path that leads to its own port. */
+/* loopback.c. Sends as shca_link_ops.transmit, for a @path that leads to its own port. */
 int shca_loopback_transmit(struct shca_port *port, const struct shca_roce_path *path,
 			   struct shca_burst *burst);
 

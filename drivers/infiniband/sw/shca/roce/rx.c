@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What arrives becomes bursts. GRO may have merged the packets of any QPs that
- * share a source port, so each segment is parsed and verified by itself.
+ * The RoCE receive path, which turns skbs into bursts. GRO may have merged the packets of any QPs
+ * that share a UDP source port, so each segment is parsed and verified by itself.
  */
 #include <net/inet_ecn.h>
 
@@ -12,7 +12,10 @@
 #include "wire/crc.h"
 #include "wire/icrc.h"
 
-/* GRO keeps only the first packet's IPv4 ID. These are the ways that senders choose them. */
+/*
+ * The ICRC covers the IPv4 ID, but GRO keeps only that of the first packet. These are the ways in
+ * which senders choose their IDs, and each is tried.
+ */
 enum id_rule { ID_COUNTS, ID_IS_PSN, ID_FIXED, ID_RULES };
 
 struct datagram {
@@ -21,9 +24,9 @@ struct datagram {
 	struct sk_buff *skb;
 	struct skb_seq_state seq;
 	struct shca_icrc icrc;
-	enum id_rule id_rule;		/* the one that last fitted */
+	enum id_rule id_rule;		/* the rule that last gave a good ICRC */
 
-	/* The packets that have passed, and are not yet delivered. */
+	/* The packets that have been verified, and are not yet delivered. */
 	struct shca_origin origin;
 	struct shca_burst burst;
 	struct shca_skb_payload payload;
@@ -34,7 +37,7 @@ struct packet {
 	u32 offset;
 	u32 len;
 	u32 payload_len;
-	const void *bytes;		/* its headers */
+	const void *bytes;		/* a copy of the packet's headers */
 	struct shca_hdr hdr;
 };
 
@@ -145,7 +148,7 @@ static void shca_roce_rx_accept(struct datagram *dgram, const struct packet *pac
 
 static void shca_roce_rx_reject(struct datagram *dgram, enum shca_stat reason)
 {
-	/* The packets of a burst lie side by side, so it cannot go on past this one. */
+	/* The packets of a burst must be adjacent in the skb, so a bad packet ends the burst. */
 	shca_roce_rx_deliver(dgram);
 	shca_drop_from(dgram->port, reason, 1, &dgram->origin, 0);
 }
@@ -183,7 +186,7 @@ static void shca_roce_rx_packet(struct datagram *dgram, struct packet *packet)
 	u8 bytes[SHCA_MAX_HDR_LEN];
 	bool intact;
 
-	/* Parse a copy: the pages of an skb are not always ours alone. */
+	/* Parse a copy of the headers, since someone else may be able to write the skb's pages. */
 	packet->bytes = bytes;
 	if (!skb_copy_bits(dgram->skb, packet->offset, bytes, len))
 		result = shca_packet_parse(bytes, packet->len, &packet->hdr, &packet->payload_len);
@@ -200,7 +203,10 @@ static void shca_roce_rx_packet(struct datagram *dgram, struct packet *packet)
 		shca_roce_rx_accept(dgram, packet);
 }
 
-/* RoCEv2 allows no options, extension headers or fragments. */
+/*
+ * Fills in @origin. Returns false for IP options, extension headers or fragments, which RoCEv2
+ * forbids.
+ */
 static bool shca_roce_rx_read_ip_hdr(const struct sk_buff *skb, bool v1, struct shca_origin *origin)
 {
 	struct in6_addr *saddr = (struct in6_addr *)&origin->sgid;
@@ -228,7 +234,9 @@ static bool shca_roce_rx_read_ip_hdr(const struct sk_buff *skb, bool v1, struct 
 	       !ipv6_addr_v4mapped(daddr);
 }
 
-/* Are the @packet->len bytes at @data intact, and the last one's BTH but for the PSN? */
+/*
+ * Returns whether the packet at @data has a good ICRC, and the last packet's BTH but for the PSN.
+ */
 static bool shca_roce_rx_is_next_middle(const struct datagram *dgram, const struct packet *packet,
 					const u8 *data)
 {
@@ -246,7 +254,10 @@ static bool shca_roce_rx_is_next_middle(const struct datagram *dgram, const stru
 	return icrc == shca_icrc_finish(shca_crc32(crc, data + sizeof(bth), packet->payload_len));
 }
 
-/* After one middle packet, most are the next of its message. Those need not be parsed. */
+/*
+ * The fast path: after one Middle packet, most packets are the next Middle packets of the same
+ * message. Those are verified and added to the burst without being parsed.
+ */
 static void shca_roce_rx_middle_packets(struct datagram *dgram, struct packet *packet)
 {
 	const u8 *data = NULL;
@@ -292,7 +303,10 @@ static void shca_roce_rx_segments(struct datagram *dgram, u32 len, u32 segment_l
 	shca_roce_rx_deliver(dgram);
 }
 
-/* On RD it is the context that gets the packet. No packet is shorter than this. */
+/*
+ * Returns the first packet's destination QP, or on RD its EE context. Each valid packet is long
+ * enough for a BTH and an RDETH.
+ */
 static u32 shca_roce_rx_first_dest_qpn(const struct sk_buff *skb)
 {
 	struct {
@@ -305,7 +319,7 @@ static u32 shca_roce_rx_first_dest_qpn(const struct sk_buff *skb)
 			   start.rdeth.number : start.bth.qpn) & SHCA_QPN_MASK;
 }
 
-/* @skb starts at a BTH. */
+/* Receives all packets in @skb, which starts at a BTH. Returns their port, or NULL. */
 static struct shca_port *shca_roce_rx_skb(struct sk_buff *skb, struct shca_ingress *in)
 {
 	bool merged = skb_is_gso(skb) && (skb_shinfo(skb)->gso_type & SKB_GSO_UDP_L4);
@@ -326,7 +340,7 @@ static struct shca_port *shca_roce_rx_skb(struct sk_buff *skb, struct shca_ingre
 		return dgram.port;
 	}
 
-	/* Nobody has taken Ethernet's padding off a RoCEv1 frame. */
+	/* A RoCEv1 frame may still have Ethernet padding, so take the length from the GRH. */
 	len = in->v1 ? ntohs(ipv6_hdr(skb)->payload_len) : skb->len;
 	dgram.origin.scope = shca_gid_scope(gid);
 	dgram.origin.dgid_index = gid->index;
@@ -340,7 +354,7 @@ static struct shca_port *shca_roce_rx_udp(struct net *net, int vrf, struct sk_bu
 {
 	struct shca_ingress in = { .net = net, .vrf = vrf, .ifindex = skb->skb_iif };
 
-	/* A VRF puts its own index in the skb. */
+	/* In a VRF, skb_iif is the VRF device, and the real interface is in the skb's cb. */
 	if (vrf && ip_hdr(skb)->version == 4)
 		in.ifindex = PKTINFO_SKB_CB(skb)->ipi_ifindex;
 	else if (vrf)

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Bursts become RoCEv2 packets, laid end to end in UDP GSO skbs. Segmentation
- * counts the IPv4 ID up from the first packet's, so each packet's ID can be the
- * low bits of its PSN, and its ICRC is known beforehand. RoCEv1 has no
- * segmentation offload, so each of its packets takes an skb.
+ * The RoCE transmit path. A burst becomes RoCEv2 packets, laid end to end in UDP GSO skbs.
+ * Segmentation counts the IPv4 ID up from the first packet's. So each packet's ID can be the low
+ * bits of its PSN, and its ICRC can be computed beforehand.
+ *
+ * RoCEv1 has no segmentation offload, so each of its packets takes an skb.
  */
 #include <linux/etherdevice.h>
 #include <linux/moduleparam.h>
@@ -47,7 +48,7 @@ static u32 shca_roce_tx_packet_len(const struct shca_burst *burst, u32 i)
 	return shca_packet_len(hdr.opcode, payload_len);
 }
 
-/* Segments have one size, except that the last may be shorter. */
+/* Chooses the packets for the next skb. GSO segments have one size, but the last may be shorter. */
 static void shca_roce_tx_plan(const struct shca_burst *burst, u32 max_packets,
 			      struct datagram *dgram)
 {
@@ -59,7 +60,7 @@ static void shca_roce_tx_plan(const struct shca_burst *burst, u32 max_packets,
 	};
 
 	while (dgram->packets < min(left, max_packets) && len == dgram->segment_len) {
-		/* Within a message, only the packets at the ends differ from their neighbours. */
+		/* Within a message, only the first and last packets can differ in length. */
 		if (burst->batch || dgram->packets == 1 || dgram->packets == left - 1)
 			len = shca_roce_tx_packet_len(burst, dgram->first + dgram->packets);
 		if (len > dgram->segment_len || dgram->len + len > SHCA_MAX_DATAGRAM)
@@ -91,7 +92,10 @@ static struct sk_buff *shca_roce_tx_start_skb(const struct shca_roce_path *path,
 	return skb;
 }
 
-/* Copy, then checksum the copy: a program may change memory that is being READ. */
+/*
+ * Copies the payload, and then takes the CRC of the copy, because user space may be changing memory
+ * that a peer READs.
+ */
 static __always_inline bool shca_roce_tx_copy_payload(void *packet, u32 hdr_len, u32 payload_len,
 						      struct shca_burst *burst, u32 *crc)
 {
@@ -123,7 +127,7 @@ static int shca_roce_tx_add_packet(struct sk_buff *skb, struct shca_icrc *icrc,
 	if (!packet)
 		return -ENOBUFS;
 
-	/* The pad, if nothing else lands on it. */
+	/* Zero the last word for the pad. The payload or headers overwrite the rest of it. */
 	memset(packet + len - SHCA_ICRC_LEN - sizeof(u32), 0, sizeof(u32));
 	shca_packet_build(packet, &hdr, payload_len);
 	crc = shca_icrc_start(icrc, hdr.psn, len, packet, hdr_len);
@@ -136,7 +140,7 @@ static int shca_roce_tx_add_packet(struct sk_buff *skb, struct shca_icrc *icrc,
 	return 0;
 }
 
-/* After one middle packet of a message, the next differs only in its PSN. */
+/* The fast path: a Middle packet that follows another differs from it only in its PSN. */
 static int shca_roce_tx_add_middle(struct sk_buff *skb, const struct shca_icrc *icrc,
 				   struct shca_burst *burst, u32 i)
 {
@@ -174,7 +178,7 @@ static int shca_roce_tx_add_packets(struct sk_buff *skb, const struct shca_av *a
 	return err;
 }
 
-/* The IP stack does this for RoCEv2: this host may be in the group too. */
+/* Gives this host a copy of a RoCEv1 multicast frame, as the IP stack does for RoCEv2. */
 static void shca_roce_tx_loop_frame_back(struct sk_buff *skb)
 {
 	skb = skb_clone(skb, GFP_ATOMIC);
@@ -210,8 +214,9 @@ static int shca_roce_tx_send_skb(struct sk_buff *skb, const struct shca_roce_pat
 	skb->priority = shca_skb_priority(path->source->ndev, path->av.sl);
 
 	/*
-	 * Neither ACKs, which never wait for room, nor packets that wait for a dead neighbour may
-	 * fill the lane and so hold up the rest.
+	 * Two kinds of packet are not charged to the socket, so that they cannot fill it and block
+	 * other QPs: control packets, which never wait for room, and packets that wait for an
+	 * unresolved neighbour.
 	 */
 	if (!control && (queued < shca_fair_queue_limit(&tx_sock->senders) / 4 ||
 			 shca_route_resolved(path)))
@@ -269,7 +274,9 @@ static int shca_roce_tx_send_datagram(struct shca_port *port, const struct shca_
 
 	err = shca_roce_tx_send_skb(skb, path, shca_burst_is_control(burst));
 	if (net_xmit_eval(err)) {
-		/* A full queue may take them later. A firewall or a dead interface will not. */
+		/*
+		 * A full qdisc may take the packets later. A firewall or a dead interface will not.
+		 */
 		shca_drop(port, SHCA_TX_DROPPED, dgram->packets);
 		if (err == NET_XMIT_DROP || err == -ENOBUFS || err == -ENOMEM)
 			return shca_tx_sock_queued(shca_path_tx_sock(path)) ? -EBUSY : -ENOBUFS;
@@ -286,7 +293,9 @@ static int shca_roce_tx_send_datagram(struct shca_port *port, const struct shca_
 static int shca_roce_tx_drop_rest(struct shca_port *port, struct shca_burst *burst,
 				  enum shca_stat reason)
 {
-	/* Probes find the path's MTU by being too big, which must not be blamed on a QP. */
+	/*
+	 * "shca probe" finds the path MTU with oversized packets, which are not counted as drops.
+	 */
 	if (reason != SHCA_TX_TOO_BIG || burst->hdr.src_qpn != SHCA_PROBE_QPN)
 		shca_drop(port, reason, burst->packets - burst->sent);
 	burst->lost = reason == SHCA_TX_TOO_BIG ? -EMSGSIZE : -ENETUNREACH;
@@ -294,7 +303,7 @@ static int shca_roce_tx_drop_rest(struct shca_port *port, struct shca_burst *bur
 	return 0;
 }
 
-/* Loopback makes no packets, so make some only for the capture to see. */
+/* Loopback makes no packets, so this builds them just for a capture, and then loops @burst back. */
 static noinline int shca_roce_tx_captured_loopback(struct shca_port *port,
 						   const struct shca_roce_path *path,
 						   struct shca_burst *burst)
@@ -330,7 +339,10 @@ static noinline int shca_roce_tx_captured_loopback(struct shca_port *port,
 	return err;
 }
 
-/* A connection can be slowed down, and has a label of its own for switches to hash. */
+/*
+ * Returns the AV to send with. A connected RoCEv2 QP can be slowed down, so its packets are
+ * ECN-capable. It also gets a flow label of its own for switches to hash.
+ */
 static const struct shca_av *shca_roce_tx_flow_av(const struct shca_port *port,
 						  const struct shca_av *av,
 						  const struct shca_hdr *hdr, struct shca_av *flow)
@@ -349,7 +361,7 @@ int shca_roce_transmit(struct shca_port *port, struct shca_path *link_path,
 {
 	struct shca_roce_path *path = to_roce_path(link_path);
 	u16 sport = rdma_get_udp_sport(av->flow_label, burst->hdr.src_qpn, burst->hdr.dest_qpn);
-	/* GRO lets a packet without a checksum overtake others, so all have one or none. */
+	/* GRO lets a packet without a UDP checksum overtake others, so all have one or none has. */
 	bool offload = shca_roce_bursts(to_roce(port)) && !av->v1;
 	struct shca_av flow;
 	u32 max_len;

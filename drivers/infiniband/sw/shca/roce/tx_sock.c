@@ -6,8 +6,9 @@
 #include "udp/udp.h"
 
 /*
- * Packets can outlive this module in a qdisc. So the socket keeps its stock
- * sk_write_space, and we wait on it as a process would.
+ * Packets can stay in a qdisc after this module is unloaded, so no callback of the socket may point
+ * into it. The socket keeps its stock sk_write_space, and we wait on its wait queue as a process
+ * would.
  */
 static int shca_tx_sock_writable(wait_queue_entry_t *waiter, unsigned int mode, int sync, void *key)
 {
@@ -21,7 +22,7 @@ static u32 shca_tx_sock_queue_length(struct shca_fair_queue *queue)
 	return shca_tx_sock_queued(container_of(queue, struct shca_tx_sock, senders));
 }
 
-/* A socket wakes its waiters when half of its buffer is free. */
+/* A socket wakes its waiters when half of sk_sndbuf is free, so sk_sndbuf sets the threshold. */
 static void shca_tx_sock_notify(struct shca_fair_queue *queue, u32 limit)
 {
 	struct shca_tx_sock *tx_sock = container_of(queue, struct shca_tx_sock, senders);
@@ -76,8 +77,8 @@ static bool shca_tx_sock_tags_with(struct net_device *vlan, u32 priority, u8 sl)
 }
 
 /*
- * A VLAN interface takes the tag's priority from its egress map, whatever the skb has
- * in it. The connection manager takes the service level from there too, so go back.
+ * A VLAN interface derives the tag's PCP from skb->priority by its egress map. The connection
+ * manager derives the SL by the same map, so this inverts the map.
  */
 u32 shca_skb_priority(struct net_device *ndev, u8 sl)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A lane is what one address sends at one priority. Its packets are charged to a socket
- * until they leave the interface, so a priority that is paused holds back only its own.
+ * Each GID has one transmit socket for each priority. Packets are charged to that socket until they
+ * leave the interface, so a priority that PFC has paused blocks only its own packets.
  */
 #ifndef SHCA_ROCE_TX_SOCK_H
 #define SHCA_ROCE_TX_SOCK_H
@@ -12,7 +12,9 @@
 
 #define SHCA_NUM_PRIORITIES	8
 
-/* The most that a lane may have in the queues of its interface, but for urgent bursts. */
+/*
+ * The most bytes that one socket may have in the queues of its interface, apart from urgent bursts.
+ */
 #define SHCA_TX_SOCK_BYTES	SZ_256K
 
 struct shca_tx_sock {
@@ -22,8 +24,8 @@ struct shca_tx_sock {
 };
 
 /*
- * These sleep, and are for all SHCA_LANES. Closing does nothing if they are not open. Free lanes
- * that have been in use through RCU.
+ * These open and close all SHCA_NUM_PRIORITIES sockets, and sleep. Closing does nothing if they are
+ * not open. Once they have been in use, their memory must be freed through RCU.
  */
 int shca_tx_socks_open(struct shca_tx_sock *tx_socks, struct net *net, int family);
 void shca_tx_socks_close(struct shca_tx_sock *tx_socks);
@@ -40,7 +42,7 @@ static inline bool shca_tx_sock_admit(struct shca_tx_sock *tx_sock, struct shca_
 				     shca_tx_sock_queued(tx_sock));
 }
 
-/* Under RCU. The skb priority for service level @sl on @ndev. */
+/* Returns the skb->priority for service level @sl on @ndev. Under RCU. */
 u32 shca_skb_priority(struct net_device *ndev, u8 sl);
 
 #endif

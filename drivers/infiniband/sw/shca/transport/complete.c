@@ -5,7 +5,10 @@
 
 #define FLUSHES_PER_RUN		256
 
-/* A QP that lies in Error is looked at less and less often: in the end twice a second. */
+/*
+ * User space can post receives to a QP in Error with no system call, so a timer polls the ring. The
+ * interval doubles from this time up to about half a second.
+ */
 #define FIRST_POLL_NS		NSEC_PER_MSEC
 #define MAX_POLL_SHIFT		9
 
@@ -36,7 +39,7 @@ void shca_complete_send(struct shca_qp *qp, enum ib_wc_status status)
 	if (qp->req.next == qp->sq.tail)
 		qp->req.next++;
 
-	/* Whoever sees the completion may post again at once. */
+	/* Free the WQE first, because whoever sees the completion may post again at once. */
 	shca_sq_pop(&qp->sq);
 	if (shca_ext(qp)->complete_send)
 		shca_ext(qp)->complete_send(qp, status);
@@ -46,7 +49,7 @@ void shca_complete_send(struct shca_qp *qp, enum ib_wc_status status)
 
 static bool shca_qp_take_srq_wqe(struct shca_qp *qp)
 {
-	/* In Error the other QPs keep what is left. */
+	/* A QP in Error flushes nothing from its SRQ, whose WQEs stay for the other QPs. */
 	int err = qp->state == IB_QPS_ERR ? -EAGAIN : shca_srq_take(qp->srq, qp->recv_wqe);
 
 	if (err == -EIO) {
@@ -77,7 +80,7 @@ enum ib_wc_status shca_injected_status(struct shca_qp *qp, enum shca_direction d
 {
 	enum ib_wc_status status = 0;
 
-	/* Nothing would bring a management QP back. */
+	/* No faults are injected into QP 0 and QP 1, since nothing would recover them. */
 	if (IS_ENABLED(CONFIG_SHCA_DIAG) && !shca_qp_is_mgmt(qp))
 		status = shca_inject_status(qp->port, direction, qp->entry.id, opcode);
 	qp->fault_injected |= !!status;
@@ -152,7 +155,7 @@ static int shca_qp_flush_receives(struct shca_qp *qp)
 	int n;
 
 	for (n = 0; n < FLUSHES_PER_RUN && shca_take_recv(qp); n++) {
-		/* The request under way may be what failed. */
+		/* The WQE of the message in progress keeps its own error status. */
 		struct ib_wc wc = {
 			.status = qp->recv_wqe->status ?: IB_WC_WR_FLUSH_ERR,
 			.opcode = IB_WC_RECV,
@@ -179,7 +182,9 @@ bool shca_flush(struct shca_qp *qp)
 	if (n == FLUSHES_PER_RUN)
 		return true;
 
-	/* A CQ that overran just now has taken the QP from SQE to Error. */
+	/*
+	 * If a CQ overrun has just taken the QP from SQE to Error, the receives need a flush too.
+	 */
 	if (qp->state == IB_QPS_ERR && !flushed_receives)
 		return true;
 

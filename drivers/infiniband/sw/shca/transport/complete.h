@@ -1,31 +1,43 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Work requests become completions. A CQ that overruns takes the QP to Error. */
+/*
+ * Completion of send and receive WQEs, and flushing. A CQ that overruns takes the QP to Error. All
+ * of this is for the QP's owner.
+ */
 #ifndef SHCA_TRANSPORT_COMPLETE_H
 #define SHCA_TRANSPORT_COMPLETE_H
 
 #include "diag/inject.h"
 #include "transport/qp.h"
 
-/* Of the oldest send request. */
+/* Completes the oldest send WQE with @status. */
 void shca_complete_send(struct shca_qp *qp, enum ib_wc_status status);
 
-/* Makes qp->recv_wqe the oldest receive request. False if there is none. */
+/*
+ * Makes qp->recv_wqe the oldest receive WQE, unless it holds one. Returns false if there is none.
+ */
 bool shca_take_recv(struct shca_qp *qp);
 
-/* The same for a message that arrives. An injected fault may give the request a status. */
+/*
+ * Does shca_take_recv() for an arriving message. Fault injection may give the WQE an error status.
+ */
 bool shca_take_recv_for(struct shca_qp *qp, const struct shca_hdr *hdr);
 
-/* The request that was taken has a status, and takes the QP to Error. */
+/* Takes the QP to Error, because qp->recv_wqe has an error status. */
 void shca_fail_by_recv(struct shca_qp *qp);
 
-/* As shca_inject_status(), if the port is injecting. */
+/*
+ * Returns the status that fault injection gives a WQE, or 0. Call it only if the port is injecting.
+ */
 enum ib_wc_status shca_injected_status(struct shca_qp *qp, enum shca_direction direction,
 				       int opcode);
 
-/* Of qp->recv_wqe, for a message whose last packet had @hdr. @wc has the rest, or zeroes. */
+/*
+ * Completes qp->recv_wqe, for a message that ends with @burst. The caller has set the other fields
+ * of @wc, or zeroed them.
+ */
 void shca_complete_recv(struct shca_qp *qp, const struct shca_burst *burst, struct ib_wc *wc);
 
-/* In Error, or in SQE for the send queue. True if there is more to flush. */
+/* Flushes WQEs: both queues in Error, and the send queue in SQE. Returns true if more are left. */
 bool shca_flush(struct shca_qp *qp);
 
 #endif

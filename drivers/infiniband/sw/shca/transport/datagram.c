@@ -20,7 +20,7 @@ static enum shca_placed shca_ud_place(struct shca_qp *qp, struct shca_burst *bur
 	return shca_not_placed(&cursor);
 }
 
-/* RoCE has no service level. ConnectX puts the kind of packet there, and UCX goes by that. */
+/* RoCE has no SL. ConnectX reports the kind of packet in wc->sl instead, and UCX relies on that. */
 static u8 shca_ud_packet_kind(const struct shca_origin *origin)
 {
 	switch (origin->network_type) {
@@ -39,7 +39,7 @@ static void shca_ud_set_roce_fields(const struct shca_qp *qp, const struct shca_
 	wc->wc_flags = IB_WC_GRH | IB_WC_WITH_NETWORK_HDR_TYPE;
 	wc->network_hdr_type = origin->network_type;
 
-	/* The core makes the address of a reply from it, for its own QPs. */
+	/* Kernel QPs get 0, because the RDMA core builds the address of a response from wc->sl. */
 	wc->sl = qp->access_ctx.kernel ? 0 : shca_ud_packet_kind(origin);
 
 	if (origin->vlan_id != SHCA_NO_VLAN) {
@@ -85,7 +85,10 @@ static enum shca_verdict shca_ud_receive(struct shca_qp *qp, struct shca_burst *
 	}
 
 	if (!wqe->status && sizeof(burst->origin->grh) + burst->length > wqe->length) {
-		/* Anyone can send to the kernel's QPs, and must not be able to stop them. */
+		/*
+		 * Anyone can send to a kernel QP, so an oversized datagram must not take it to
+		 * Error.
+		 */
 		if (qp->access_ctx.kernel) {
 			shca_drop(qp->port, SHCA_DROP_BAD_LENGTH, 1);
 			return SHCA_DONE;
@@ -113,14 +116,17 @@ enum shca_verdict shca_datagram_place(struct shca_qp *qp, struct shca_burst *bur
 	if (!shca_ooo_must_queue_first(&qp->resp.ooo, burst))
 		return shca_ud_receive(qp, burst, qp->attr.pkey_index);
 
-	/* Bursts are kept by PSN, and a datagram's own means nothing. */
+	/*
+	 * The out-of-order queue sorts by PSN. A datagram's PSN means nothing, so number them on
+	 * arrival.
+	 */
 	burst->hdr.psn = qp->resp.ack_end++;
 	return SHCA_DEFERRED;
 }
 
 /*
- * The core would make up for a short MAD with the rest of an earlier one, and may send that
- * back. It would log each one of another version.
+ * Drops malformed MADs before the RDMA core sees them. The core would fill up a short MAD with the
+ * rest of an earlier one, and might send that back. It would also log each MAD of another version.
  */
 static noinline void shca_ud_receive_mad(struct shca_qp *qp, struct shca_burst *burst,
 					 u16 pkey_index)

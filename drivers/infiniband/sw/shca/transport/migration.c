@@ -19,7 +19,7 @@ void shca_migrate(struct shca_qp *qp)
 	alternate->loaded = false;
 	shca_qp_raise(qp, IB_EVENT_PATH_MIG);
 
-	/* What was under way on the old path may be lost, or be refused by now. */
+	/* Packets in flight on the old path may be lost or refused, so resend them all. */
 	if (shca_qp_reliable(qp) && shca_qp_sends(qp))
 		shca_recovery_start_over(qp);
 }

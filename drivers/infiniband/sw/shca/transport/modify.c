@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Querying a live QP, and changing it: pause it, check everything, and commit last. */
+/* Querying and modifying a QP. A modify pauses the QP, checks everything, and commits last. */
 #include "transport/complete.h"
 #include "transport/ext/ext.h"
 #include "transport/migration.h"
@@ -91,7 +91,7 @@ static bool shca_modify_transition_ok(const struct shca_qp *qp, const struct ib_
 				  mask & ~(IB_QP_RATE_LIMIT | shca_ext(qp)->mask_ignored));
 }
 
-/* Nothing that can fail may follow this. */
+/* This takes effect at once, so it must be the last step of a modify that can fail. */
 static int shca_modify_change_peer(struct shca_qp *qp, const struct shca_av *av)
 {
 	struct shca_peer *peer = shca_peer_get(&qp->transport->peers, av);
@@ -137,7 +137,10 @@ static int shca_qp_modify_paused(struct shca_qp *qp, const struct ib_qp_attr *at
 	shca_migration_commit(qp, attr, mask, &alternate);
 
 	if (qp->state == IB_QPS_SQE && next == IB_QPS_RTS) {
-		/* Not what is posted meanwhile, which need have no end. */
+		/*
+		 * Flush only the WQEs that are there now, since the user could go on posting for
+		 * ever.
+		 */
 		u32 end = shca_sq_head(&qp->sq);
 
 		while (shca_flush(qp) && (s32)(end - qp->sq.tail) > 0)
@@ -199,10 +202,14 @@ static void shca_qp_read_attr(const struct shca_qp *qp, struct ib_qp_attr *attr)
 	shca_qp_get_cap(qp, &attr->cap);
 }
 
-/* Anyone may ask, through "rdma resource", so the QP is not paused. Only modify_qp has to wait. */
+/*
+ * Any user can query through "rdma resource", so this does not pause the QP. It excludes only
+ * modify_qp.
+ */
 void shca_qp_query(struct shca_qp *qp, struct ib_qp_attr *attr)
 {
 	guard(mutex)(&qp->pause_lock);
 
-	data_race((shca_qp_read_attr(qp, attr), 0));	/* PSNs and the state may move on meanwhile */
+	/* The PSNs and the state may change meanwhile. */
+	data_race((shca_qp_read_attr(qp, attr), 0));
 }

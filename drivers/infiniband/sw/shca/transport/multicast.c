@@ -57,7 +57,10 @@ u32 shca_multicast_net(const struct shca_qp *qp)
 	return qp->net ?: SHCA_NET_OF_PORT;
 }
 
-/* Must the link join or leave for @qp, which is not a member? */
+/*
+ * Returns whether no member of @group is in the namespace of @qp, which is not a member. The link
+ * must then join or leave for @qp.
+ */
 static bool shca_multicast_is_alone_in_net(const struct group *group, const struct shca_qp *qp)
 {
 	const struct shca_member *member;

@@ -10,7 +10,7 @@
 struct shca_qp;
 
 struct shca_groups {
-	struct mutex lock;		/* among writers; readers use RCU */
+	struct mutex lock;		/* serialises writers; readers use RCU */
 	DECLARE_HASHTABLE(table, 6);
 	u32 count;
 	u32 max;
@@ -19,20 +19,24 @@ struct shca_groups {
 struct shca_member {
 	struct list_head node;
 	struct shca_qp *qp;
-	u32 attachments;		/* the core counts one for each LID, which RoCE ignores */
+	/* The RDMA core attaches once for each LID, which RoCE ignores. */
+	u32 attachments;
 	struct rcu_head rcu;
 };
 
 void shca_groups_init(struct shca_groups *groups);
 
-/* The one namespace in which @qp is in its groups. */
+/* Returns the one network namespace in which @qp receives multicast. */
 u32 shca_multicast_net(const struct shca_qp *qp);
 
-/* As ib_attach_mcast() and ib_detach_mcast(). In each namespace, the link is in its QPs' groups. */
+/*
+ * These implement ib_attach_mcast() and ib_detach_mcast(). In each namespace, the link joins the
+ * groups of the QPs there.
+ */
 int shca_multicast_attach(struct shca_qp *qp, const union ib_gid *mgid);
 int shca_multicast_detach(struct shca_qp *qp, const union ib_gid *mgid);
 
-/* Under RCU. A list of shca_member, or NULL. */
+/* Returns the list of struct shca_member of a group, or NULL. Under RCU. */
 struct list_head *shca_multicast_members(struct shca_groups *groups, const union ib_gid *mgid);
 
 #endif

@@ -34,7 +34,10 @@ static void shca_ooo_add(struct shca_ooo_queue *ooo, struct shca_held *held,
 	atomic_add(held->cost, ooo->pool);
 }
 
-/* New packets belong near the end, and those that are sent again near the front. */
+/*
+ * Returns the entry after which @psn belongs. The search runs from both ends, because new packets
+ * belong near the tail and resent ones near the head.
+ */
 static struct list_head *shca_ooo_find_position(struct shca_ooo_queue *ooo, u32 psn)
 {
 	struct list_head *front = ooo->bursts.next, *back = ooo->bursts.prev;
@@ -48,7 +51,10 @@ static struct list_head *shca_ooo_find_position(struct shca_ooo_queue *ooo, u32 
 	return &ooo->bursts;
 }
 
-/* An ACK has the PSN of another packet, and stands for none. */
+/*
+ * Returns whether @kept makes @burst a duplicate. An ACK reuses the PSN of another packet, so the
+ * operations must match too.
+ */
 static bool shca_ooo_covers(const struct shca_burst *kept, const struct shca_burst *burst)
 {
 	return shca_hdr_op(&kept->hdr) == shca_hdr_op(&burst->hdr) &&

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Bursts that came before their turn, and how long the gap before them is given to fill.
- * They are kept when it counts as a loss, so that only what is missing need come again.
- * A burst whose turn has come waits here too, if it is too long a job or needs a page fault.
+ * The out-of-order queue of a requester or responder, and the rules by which a gap in the PSNs
+ * counts as a loss. The queued bursts stay even then, so that only the missing packets need to be
+ * resent. A burst that is in order waits here too, if it needs a page fault or more than one run.
  */
 #ifndef SHCA_TRANSPORT_OOO_QUEUE_H
 #define SHCA_TRANSPORT_OOO_QUEUE_H
@@ -11,41 +11,64 @@
 #include "mem/odp.h"
 #include "transport/cc/cwnd.h"
 
-/* The memory that one half of a QP may pin, and all the QPs of a port. */
+/* The most memory that one out-of-order queue may pin, and that all those of a device may. */
 #define SHCA_OOO_BYTES		SZ_16M
 #define SHCA_OOO_POOL_BYTES	SZ_64M
 
-/* A sender that changes CPU can overtake itself, by as long as the other CPU is busy. */
+/*
+ * The longest wait before a gap counts as a loss. A sender that changes CPU can reorder its own
+ * packets by as long as the old CPU is busy.
+ */
 #define SHCA_GAP_WAIT_NS	(4 * NSEC_PER_MSEC)
 
 /*
- * On a path that has lately lost packets, a gap is a loss once more than its tolerance
- * of later packets have come, or after this long for each of those.
+ * On a path that has lately lost packets, a gap counts as a loss sooner: once more than "tolerance"
+ * later packets have arrived, or after SHCA_WAIT_PER_PACKET_NS for each of them.
  */
 #define SHCA_MIN_TOLERANCE	3
 #define SHCA_WAIT_PER_PACKET_NS	(200 * NSEC_PER_USEC)
 
-/* If the gap is still open after this, the peer is gone or will send it all again. */
+/*
+ * If a lost gap is still open after this time, the queue is emptied. The peer is gone, or will
+ * resend everything.
+ */
 #define SHCA_OOO_LIFE_NS	NSEC_PER_SEC
 
-/* What the requester or the responder made of a burst. */
+/* What the requester or the responder did with a burst. */
 enum shca_verdict {
 	SHCA_DONE,
-	SHCA_OUT_OF_ORDER,	/* its payload is untouched */
-	SHCA_DEFERRED,		/* likewise, unless it was kept already: it is due, but must wait */
+	SHCA_OUT_OF_ORDER,	/* a gap comes before it; its payload is unread */
+	/* It is in order but must wait; its payload is unread unless it was queued. */
+	SHCA_DEFERRED,
 };
 
+/**
+ * struct shca_ooo_queue - the bursts that a requester or responder cannot handle yet
+ * @bursts: the struct shca_held, ordered by PSN
+ * @pool: the bytes that all out-of-order queues of the device pin
+ * @packets: the packets in @bursts
+ * @cost: the bytes that @bursts pins
+ * @gap_psn: the first missing PSN of the gap that is being timed
+ * @later_packets: how many later packets have arrived since that gap opened
+ * @lost_psn: the first PSN of the last gap that counted as a loss
+ * @has_lost: @lost_psn is valid
+ * @deferred: the first burst is in order, but waits for another run or for a page fault
+ * @tolerance: how many later packets a lossy path may deliver before a gap counts as a loss
+ * @lossy_until: until when the path counts as lossy, in nanoseconds
+ *
+ * The queue belongs to the QP's owner.
+ */
 struct shca_ooo_queue {
-	struct list_head bursts;	/* of shca_held, by PSN */
-	atomic_t *pool;			/* what the port's QPs pin together */
+	struct list_head bursts;
+	atomic_t *pool;
 	u32 packets;
 	u32 cost;
 
 	u32 gap_psn;
-	u32 later_packets;		/* later packets that have come since it opened */
-	u32 lost_psn;			/* the last gap that counted as a loss */
+	u32 later_packets;
+	u32 lost_psn;
 	bool has_lost;
-	bool deferred;			/* the first burst is due, but waits for a turn or a page */
+	bool deferred;
 	u16 tolerance;
 	u64 lossy_until;
 };
@@ -56,8 +79,9 @@ void shca_ooo_clear(struct shca_ooo_queue *ooo);
 bool shca_ooo_has_room(const struct shca_ooo_queue *ooo);
 
 /*
- * The sender of a UC or UD packet cannot be told to wait for a page fault, and a payload can be
- * read only once. So where a fault is possible, each burst is kept before it is placed.
+ * Returns whether a UC or UD burst must be queued before it is placed. Its sender cannot be told to
+ * wait for a page fault, and a payload can be read only once. So this holds whenever a page fault
+ * is possible.
  */
 static inline bool shca_ooo_must_queue_first(const struct shca_ooo_queue *ooo,
 					     const struct shca_burst *burst)
@@ -65,13 +89,13 @@ static inline bool shca_ooo_must_queue_first(const struct shca_ooo_queue *ooo,
 	return !burst->was_queued && (shca_odp_is_in_use() || ooo->deferred);
 }
 
-/* A fault may never end, so the bursts that wait for one leave half of the pool to the others. */
+/* A page fault may never end, so the bursts that wait for one may use only half of the pool. */
 static inline bool shca_ooo_may_wait_for_page(const struct shca_ooo_queue *ooo)
 {
 	return atomic_read(ooo->pool) < SHCA_OOO_POOL_BYTES / 2;
 }
 
-/* False if there is no memory, or it is there already. */
+/* Queues @burst. Returns false if there is no memory, or if it is a duplicate. */
 bool shca_ooo_keep(struct shca_ooo_queue *ooo, struct shca_burst *burst);
 
 static inline struct shca_held *shca_ooo_first(const struct shca_ooo_queue *ooo)
@@ -79,13 +103,13 @@ static inline struct shca_held *shca_ooo_first(const struct shca_ooo_queue *ooo)
 	return ooo->packets ? list_first_entry(&ooo->bursts, struct shca_held, node) : NULL;
 }
 
-/* The caller frees the burst, or puts it back. NULL if there is none. */
+/* Removes the first burst, or returns NULL. The caller frees it, or puts it back. */
 struct shca_held *shca_ooo_take(struct shca_ooo_queue *ooo);
 void shca_ooo_put_back(struct shca_ooo_queue *ooo, struct shca_held *held);
 
 u64 shca_gap_wait_ns(const struct shca_ooo_queue *ooo, u64 now);
 
-/* @witnesses more packets have come after the gap. True if that makes it a loss. */
+/* Counts @later_packets more packets after the gap. Returns true if that makes the gap a loss. */
 bool shca_gap_count_later(struct shca_ooo_queue *ooo, u32 later_packets, u64 now);
 
 void shca_gap_set_lost(struct shca_ooo_queue *ooo, u32 psn, u64 now);
@@ -95,7 +119,9 @@ static inline bool shca_gap_is_lost(const struct shca_ooo_queue *ooo, u32 psn)
 	return ooo->has_lost && ooo->lost_psn == psn;
 }
 
-/* What counted as lost has come twice, so it was only late. */
+/*
+ * A packet that counted as lost has arrived twice, so it was only reordered. Raises the tolerance.
+ */
 void shca_gap_was_late(struct shca_ooo_queue *ooo);
 
 #endif

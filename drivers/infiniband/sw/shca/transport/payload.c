@@ -6,7 +6,9 @@ static bool shca_source_read(struct shca_payload *payload, void *to, u32 len)
 	struct shca_source *source = container_of(payload, struct shca_source, payload);
 	bool ok = shca_cursor_read(&source->cursor, to, len);
 
-	/* Let go at once: over loopback, this very burst may invalidate the region. */
+	/*
+	 * Release the MR as soon as all is read: over loopback, this very burst may invalidate it.
+	 */
 	source->left -= len;
 	if (!source->left)
 		shca_cursor_close(&source->cursor);
@@ -31,14 +33,17 @@ int shca_transmit_from(struct shca_qp *qp, const struct shca_av *av, struct shca
 	if (!source->cursor.stalled)
 		return err;
 
-	/* Otherwise each packet that arrives would make the requester try again. */
+	/*
+	 * Stop the requester until the fault is served, or each arriving packet would make it
+	 * retry.
+	 */
 	if (!(shca_hdr_flags(&burst->hdr) & SHCA_RESPONSE))
 		qp->req.paging = true;
 	shca_count(qp->port, SHCA_PAGING_STALLS, 1);
 	return -EAGAIN;
 }
 
-/* The bytes to place: a few that are at hand, and then those of a payload. */
+/* The bytes to place: first those in "head", and then those of "payload". */
 struct feed {
 	u8 head[2 * sizeof(u64)];
 	u32 head_at;
@@ -56,7 +61,10 @@ static __always_inline bool shca_feed_take(struct feed *feed, void *to, u32 len)
 	return n == len || feed->payload->read(feed->payload, to + n, len - n);
 }
 
-/* Programs poll on the end of a message, and memcpy() keeps no order. So that is stored last. */
+/*
+ * Places the last @len bytes of a message. Applications poll on the end of a message, and memcpy()
+ * keeps no order, so the last aligned word is stored after the rest.
+ */
 static bool shca_place_end(struct feed *feed, void *to, u32 len)
 {
 	u32 word_len = min_t(u32, BIT(__ffs((uintptr_t)(to + len) | sizeof(u64))), BIT(__fls(len)));
@@ -65,13 +73,16 @@ static bool shca_place_end(struct feed *feed, void *to, u32 len)
 	if (!shca_feed_take(feed, to, len - word_len) || !shca_feed_take(feed, &word, word_len))
 		return false;
 
-	/* Pairs with whatever barrier the program has after its poll. */
+	/* Pairs with whatever barrier the application has after its poll. */
 	smp_wmb();
 	shca_copy_untorn(to + len - word_len, &word, word_len);
 	return true;
 }
 
-/* A word that the next burst completes may be the message's last, so it waits in @partial. */
+/*
+ * Places the end of a burst in mid-message. An incomplete word may turn out to be the message's
+ * last, so its bytes wait in @partial for the next burst.
+ */
 static bool shca_place_whole_words(struct feed *feed, void *to, u32 len,
 				   struct shca_partial_word *partial)
 {
@@ -95,7 +106,7 @@ static enum shca_placed shca_place_payload(struct shca_cursor *cursor, struct sh
 	if (partial)
 		memcpy(feed.head, partial->bytes, sizeof(partial->bytes));
 
-	/* Within a host the payload is the sender's memory, where a word must be read at once. */
+	/* On loopback the payload is the sender's memory, so read a short message with one load. */
 	if (burst->origin->local && burst->length && burst->length <= sizeof(u64)) {
 		if (!burst->payload->read(burst->payload, feed.head + feed.head_len, burst->length))
 			return SHCA_PLACE_LOST;

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The life of a QP. */
+/* Creating, finding and destroying QPs. */
 #include "transport/ext/ext.h"
 #include "transport/run.h"
 #include "transport/state.h"
 
-/* kmalloc() would round a QP up by a third. */
+/* QPs have a cache of their own, since kmalloc() would round their size up by a third. */
 static struct kmem_cache *qp_cache;
 
 int shca_transport_module_init(void)
@@ -24,7 +24,10 @@ int shca_transport_init(struct shca_transport *transport, struct shca_port *port
 {
 	int err;
 
-	/* Programs and the kernel each have the limits to themselves. */
+	/*
+	 * User space and the kernel may each reach the device's limits, so the tables hold twice as
+	 * many.
+	 */
 	err = shca_table_init(&transport->qps, 2 * SHCA_MAX_QP);
 	if (err)
 		return err;
@@ -81,7 +84,7 @@ static int shca_qp_create_queues(struct shca_qp *qp, const struct ib_qp_cap *cap
 	bool has_rq = !qp->srq && !shca_ext(qp)->is_target && qp->service != SHCA_OPCODE_XRC;
 	int err;
 
-	/* Nobody posts to a broker. A context keeps its copy of any RD QP's request. */
+	/* Nobody posts to a target. An EE context has one WQE, for its copy of an RD QP's WQE. */
 	if (shca_ext(qp)->is_target) {
 		static const struct ib_qp_cap one = { 1, 0, SHCA_MAX_SGE, 0, SHCA_MAX_INLINE };
 		static const struct ib_qp_cap none;
@@ -155,7 +158,7 @@ static bool shca_qp_needs_ext(const struct shca_qp *qp)
 	       (qp->service == SHCA_OPCODE_XRC || qp->service == IB_OPCODE_RD);
 }
 
-/* It is the storage consumers that have the core poll the CQs of their connections. */
+/* Storage ULPs are recognised by their CQs: only they let the RDMA core poll those of an RC QP. */
 static bool shca_qp_is_storage_ulp(const struct ib_qp_init_attr *init)
 {
 	return init->qp_type == IB_QPT_RC && init->recv_cq->wc &&
@@ -177,9 +180,9 @@ static void shca_qp_init_access_ctx(struct shca_qp *qp, bool kernel)
 }
 
 /*
- * A UD QP has no address, so it belongs to its program's namespace. Where that is the interface's,
- * it moves with the interface. The kernel, and a program in a namespace where the device has no
- * address, can only mean the addresses of others, and take datagrams for any.
+ * Returns the namespace whose datagrams a UD QP takes. A UD QP has no address, so it belongs to its
+ * process's namespace. If that is the interface's namespace, the QP moves with the interface. A
+ * ULP, or a process in a namespace where the device has no address, takes datagrams for any.
  */
 static u32 shca_qp_net_of(struct shca_port *port, const struct shca_qp_origin *origin)
 {
@@ -290,6 +293,6 @@ void shca_qp_destroy(struct shca_qp *qp)
 	kfree(qp->alternate);
 	kfree(qp->resp.slots);
 	kfree(qp->req.read_ends);
-	/* Those who have just found it in the table touch only its task, inbox and "ext". */
+	/* An RCU reader that has just found the QP touches only its task, backlog and ext. */
 	call_rcu(&qp->rcu, shca_qp_free);
 }

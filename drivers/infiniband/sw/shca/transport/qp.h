@@ -16,40 +16,57 @@
 #include "transport/transmit.h"
 #include "wire/aeth.h"
 
+/**
+ * struct shca_transport - the QPs of one device, and the tables that they share
+ * @ports: the device's ports
+ * @num_ports: their number
+ * @clock: the time source
+ * @qps: the QPs by number, except QP 0 and QP 1
+ * @mgmt_qps: QP 0 and QP 1 of each port; read under RCU
+ * @keys: the MRs and MWs by number
+ * @srqs: the XRC SRQs by number
+ * @ahs: the struct shca_user_ah by number
+ * @groups: the multicast groups
+ * @peers: what reliable QPs know about their destinations
+ * @shaper: the rate limits of the device and of its traffic classes
+ * @ooo_pool: the bytes that all out-of-order queues pin
+ * @backlog_pool: the bytes that the backlogs of all user QPs pin
+ * @rd_lock: guards the links between RD QPs and EE contexts; taken with bottom halves off
+ */
 struct shca_transport {
 	struct shca_port *ports[SHCA_MAX_DEVICE_PORTS];
 	u8 num_ports;
 	const struct shca_clock *clock;
-	struct shca_table qps;		/* all but QPs 0 and 1, which each port has */
+	struct shca_table qps;
 	struct shca_qp __rcu *mgmt_qps[SHCA_MAX_DEVICE_PORTS][SHCA_GSI_QPN + 1];
 	struct shca_table keys;
-	struct shca_table srqs;		/* those of XRC */
-	struct shca_table ahs;		/* of struct shca_user_ah */
+	struct shca_table srqs;
+	struct shca_table ahs;
 	struct shca_groups groups;
 	struct shca_peers peers;
 	struct shca_shaper shaper;
 	atomic_t ooo_pool;
 	atomic_t backlog_pool;
-	spinlock_t rd_lock;		/* see rd.h; taken with bottom halves off */
+	spinlock_t rd_lock;
 };
 
-/* Why a QP needs a turn. Each turn also sends and flushes what it can. */
+/* The events of a QP's task. Each run also sends and flushes what it can. */
 enum {
-	SHCA_QP_ROOM	= SHCA_SENDER_WOKEN,	/* it is its turn on a link that was full */
+	SHCA_QP_ROOM	= SHCA_SENDER_WOKEN,	/* a link that was full has room for this QP */
 	SHCA_QP_WORK	= BIT(1),
 	SHCA_QP_BACKLOG	= BIT(2),
 	SHCA_QP_TIMER	= BIT(3),
-	SHCA_QP_BROKEN	= BIT(4),	/* a context could not receive for this RD QP */
+	SHCA_QP_BROKEN	= BIT(4),	/* an EE context failed to receive for this RD QP */
 };
 
-/* What modify_qp sets. */
+/* The attributes that modify_qp sets. */
 struct shca_qp_attr {
 	struct shca_av av;
 	u32 dest_qpn;
 	u32 qkey;
 	u32 access;
-	u32 mtu;		/* in bytes */
-	u32 rate_limit;		/* in kbit/s, or 0 */
+	u32 mtu;		/* the path MTU, in bytes */
+	u32 rate_limit;		/* in kbit/s, or 0 for none */
 	u16 pkey_index;
 	u8 timeout;
 	u8 retry_cnt;
@@ -62,7 +79,7 @@ struct shca_qp_attr {
 
 struct shca_qp_stats {
 	u64 tx_packets;
-	u64 tx_bytes;		/* of payload */
+	u64 tx_bytes;		/* payload bytes only */
 	u64 rx_packets;
 	u64 rx_bytes;
 	u64 retransmitted;
@@ -76,47 +93,95 @@ struct shca_failure {
 	enum ib_wc_status status:16;
 	bool injected;
 	bool has_memory;
-	struct ib_sge memory;	/* that the request named by its remote key */
+	struct ib_sge memory;	/* the remote memory that the request named */
 	unsigned long when;	/* in jiffies */
 };
 
 #define SHCA_BACKLOG_POOL_BYTES	SZ_64M
 
-/* Bursts that arrived while another CPU owned the QP. */
+/* The bursts that arrived while another CPU owned the QP. */
 struct shca_backlog {
-	spinlock_t lock;	/* taken with bottom halves off */
+	spinlock_t lock;	/* guards the backlog; taken with bottom halves off */
 	struct list_head bursts;
 	u32 cost;
 	bool closed;
 };
 
-/* What user space has lately posted. Under sq.post_lock. */
+/* What user space has lately posted, which decides where WQEs are sent from. Under sq.post_lock. */
 struct shca_doorbell {
-	u32 posted_at;		/* the low bits of jiffies */
-	u16 peer_messages;	/* those of the responder's MSN then */
+	u32 posted_at;		/* the low bits of jiffies at the last post */
+	u16 peer_messages;	/* the low bits of the responder's MSN at that time */
 	u8 streak;		/* small posts in a row, with no wait between them */
 	bool signalled;
 };
 
+/**
+ * struct shca_qp - a queue pair, or an EE context
+ * @entry: the place in the device's table. Its id is the QP number.
+ * @ibqp: the RDMA core's QP
+ * @transport: the device's transport
+ * @access_ctx: for the access check. An XRC target QP or EE context changes its PDs for each
+ *	request.
+ * @ext: the state of XRC or RD, or NULL
+ * @srq: the SRQ, or NULL. With one, @rq is unused.
+ * @send_cq: the send CQ
+ * @recv_cq: the receive CQ
+ * @net: the namespace whose datagrams a UD QP takes, or 0 for any: see shca_qp_net_of()
+ * @service: IB_OPCODE_RC or the opcode prefix of another service
+ * @extensions: the enum shca_extension bits that the provider asked for
+ * @reliable: the QP runs the RC protocol. An RD QP does not: its EE contexts do.
+ * @signal_all: each send WQE gives a completion
+ * @storage_ulp: the QP belongs to a storage ULP: see shca_doorbell_kick_for_storage()
+ * @process: the process that created the QP, or NULL for a ULP
+ * @sq: the send queue
+ * @doorbell: the recent pattern of posts; under sq.post_lock
+ * @rq: the receive queue
+ * @backlog: the bursts that wait for the owner; under its own lock
+ * @pager: serves ODP page faults
+ * @deferred_kick: runs the QP once a storage target's worker is idle
+ * @rcu: for freeing
+ * @events: calls the event handler
+ * @pause_lock: serialises those who pause @task
+ * @task: its owner, "the QP's owner", has all the fields below and needs no lock for them
+ * @port: the present port. Posters read it too.
+ * @state: the QP state. Posters read it too.
+ * @draining: the QP is in SQD, and started WQEs are not yet complete
+ * @last_wqe_due: the QP is in Error, and IB_EVENT_QP_LAST_WQE_REACHED is yet to be raised
+ * @has_recv_wqe: @recv_wqe has been taken from its queue, and is not complete
+ * @fault_injected: an injected fault is about to fail the QP
+ * @idle_flushes: how many polls in a row found no receive WQE to flush
+ * @migration: an enum ib_mig_state
+ * @alternate: the alternate path, or NULL if the QP has never had one
+ * @attr: the attributes that modify_qp sets
+ * @peer: shared with the reliable QPs to the same destination, or NULL
+ * @req: the requester
+ * @resp: the responder
+ * @tx: the state of the transmit path
+ * @timers: all the QP's timers
+ * @recv_wqe: the receive WQE of the message in progress
+ * @failure: why the QP last failed
+ * @stats: the counters that "shca qp" shows
+ *
+ * The fields up to @process are constant. Those from @sq to @pause_lock are shared, each by its own
+ * rules.
+ */
 struct shca_qp {
-	/* Constant. */
-	struct shca_table_entry entry;	/* the id is the QP number */
+	struct shca_table_entry entry;
 	struct ib_qp *ibqp;
 	struct shca_transport *transport;
-	struct shca_access_ctx access_ctx;	/* but a broker changes its PDs */
-	struct shca_ext *ext;		/* NULL unless its service is XRC or RD */
-	struct shca_srq *srq;		/* if set, "rq" is unused */
+	struct shca_access_ctx access_ctx;
+	struct shca_ext *ext;
+	struct shca_srq *srq;
 	struct shca_cq *send_cq;
 	struct shca_cq *recv_cq;
-	u32 net;			/* whose datagrams it takes, or 0 for any: see qp.c */
-	u8 service;			/* IB_OPCODE_RC and so on */
-	u8 extensions;			/* enum shca_extension: those of its program */
-	bool reliable;			/* an RD QP leaves that to its contexts */
+	u32 net;
+	u8 service;
+	u8 extensions;
+	bool reliable;
 	bool signal_all:1;
-	bool storage_ulp:1;		/* see shca_qp_kick_batch() */
-	struct pid *process;		/* that made it, or NULL for the kernel */
+	bool storage_ulp:1;
+	struct pid *process;
 
-	/* Shared, each by rules of its own. */
 	struct shca_sq sq;
 	struct shca_doorbell doorbell;
 	struct shca_rq rq;
@@ -126,22 +191,21 @@ struct shca_qp {
 		struct work_struct deferred_kick;
 		struct rcu_head rcu;
 	};
-	struct shca_task events;	/* calls the consumer's event handler */
-	struct mutex pause_lock;	/* among those who pause the task */
+	struct shca_task events;
+	struct mutex pause_lock;
 
-	/* The rest belongs to whoever owns this task. Posters also read the next two. */
 	struct shca_task task;
 	struct shca_port *port;
 	enum ib_qp_state state;
-	bool draining;			/* in SQD, with requests still under way */
-	bool last_wqe_due;		/* in Error, and the event is not yet raised */
-	bool has_recv_wqe;		/* it is taken from the queue and not complete */
-	bool fault_injected;		/* by an injected fault, which is yet to take effect */
+	bool draining;
+	bool last_wqe_due;
+	bool has_recv_wqe;
+	bool fault_injected;
 	u8 idle_flushes;
-	u8 migration;			/* enum ib_mig_state */
-	struct shca_alternate *alternate;	/* NULL until it is first given one */
+	u8 migration;
+	struct shca_alternate *alternate;
 	struct shca_qp_attr attr;
-	struct shca_peer *peer;		/* of a reliable QP, once it has an address */
+	struct shca_peer *peer;
 	struct shca_requester req;
 	struct shca_responder resp;
 	struct shca_transmitter tx;
@@ -159,31 +223,34 @@ int shca_transport_init(struct shca_transport *transport, struct shca_port *port
 void shca_transport_add_port(struct shca_transport *transport, struct shca_port *port);
 void shca_transport_destroy(struct shca_transport *transport);
 
-/* Under RCU. */
+/* Returns the QP with the number @qpn on @port, or NULL. Under RCU. */
 struct shca_qp *shca_qp_find(const struct shca_port *port, u32 qpn);
 
-/* What ib_qp_init_attr does not say. */
+/* What creating a QP needs beyond struct ib_qp_init_attr. */
 struct shca_qp_origin {
-	struct ib_ucontext *ucontext;	/* that maps its rings */
-	bool user;			/* an XRC receive QP is a program's, but has no context */
+	struct ib_ucontext *ucontext;	/* the context that will map the rings */
+	bool user;			/* also true for an XRC target QP, which has no ucontext */
 	struct pid *process;
-	u32 net;			/* the process's namespace */
+	u32 net;			/* the process's network namespace */
 	u32 extensions;
-	enum shca_driver_qp kind;	/* for IB_QPT_DRIVER, as is the next */
+	enum shca_driver_qp kind;	/* kind and rd_domain are for IB_QPT_DRIVER */
 	const void *rd_domain;
 };
 
-/* The arguments are within the limits. Sets @init->cap to what the QP got. */
+/* Creates a QP, whose sizes the caller has checked. Sets @init->cap to what the QP really got. */
 struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *ibqp,
 			       struct ib_qp_init_attr *init, const struct shca_qp_origin *origin);
 void shca_qp_destroy(struct shca_qp *qp);
 void shca_qp_get_cap(const struct shca_qp *qp, struct ib_qp_cap *cap);
 
-/* modify.c. As ib_modify_qp() and ib_query_qp(). A failure changes nothing, nor does a query. */
+/* modify.c. These implement ib_modify_qp() and ib_query_qp(). A failed modify changes nothing. */
 int shca_qp_modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask);
 void shca_qp_query(struct shca_qp *qp, struct ib_qp_attr *attr);
 
-/* Own the QP from process context, and give it back with @events. */
+/*
+ * shca_qp_pause() makes a caller in process context the QP's owner. shca_qp_resume() ends that, and
+ * runs the QP with @events.
+ */
 static inline void shca_qp_pause(struct shca_qp *qp)
 {
 	mutex_lock(&qp->pause_lock);
@@ -196,7 +263,7 @@ static inline void shca_qp_resume(struct shca_qp *qp, u32 events)
 	mutex_unlock(&qp->pause_lock);
 }
 
-/* Under RCU. The CPUs that may be given work on its behalf. */
+/* Returns the CPUs to which work for @qp may be steered. Under RCU. */
 static inline const struct cpumask *shca_qp_cpus(const struct shca_qp *qp)
 {
 	const struct task_struct *leader = pid_task(qp->process, PIDTYPE_PID);
@@ -204,13 +271,13 @@ static inline const struct cpumask *shca_qp_cpus(const struct shca_qp *qp)
 	return leader ? &leader->cpus_mask : cpu_possible_mask;
 }
 
-/* From any context, after posting. */
+/* Runs @qp after a post, from any context. */
 static inline void shca_qp_kick(struct shca_qp *qp)
 {
 	shca_task_run(&qp->task, SHCA_QP_WORK);
 }
 
-/* QP 0 and QP 1, which carry management datagrams. */
+/* Returns whether @qp is QP 0 or QP 1, which carry MADs. */
 static inline bool shca_qp_is_mgmt(const struct shca_qp *qp)
 {
 	return qp->entry.id <= SHCA_GSI_QPN;
@@ -221,19 +288,19 @@ static inline bool shca_qp_reliable(const struct shca_qp *qp)
 	return qp->reliable;
 }
 
-/* An RD QP, as opposed to an EE context. */
+/* Returns whether @qp is an RD QP, as opposed to an EE context. */
 static inline bool shca_qp_is_rd(const struct shca_qp *qp)
 {
 	return qp->service == IB_OPCODE_RD && !qp->reliable;
 }
 
-/* A receive queue of its own, to which its consumer posts. */
+/* Returns whether @qp has a receive queue of its own. */
 static inline bool shca_qp_has_rq(const struct shca_qp *qp)
 {
 	return qp->rq.ring.buf;
 }
 
-/* As on ConnectX, a limit of 0 means 1. */
+/* Returns how many replies may be outstanding. As on ConnectX, a max_rd_atomic of 0 means 1. */
 static inline u32 shca_max_reads(const struct shca_qp *qp)
 {
 	return qp->attr.max_rd_atomic ?: 1;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The checks that every burst must pass. */
+/* The checks that each received burst must pass: service, QP state, P_Key and source. */
 #include "transport/ext/ext.h"
 #include "transport/migration.h"
 #include "transport/receive.h"
@@ -16,19 +16,24 @@ static void shca_qp_receive_response(struct shca_qp *qp, struct shca_burst *burs
 
 static void shca_qp_receive_request(struct shca_qp *qp, struct shca_burst *burst)
 {
-	/* This stands in for the connection manager's last message, should that be lost. */
+	/* IB_EVENT_COMM_EST tells the connection manager of a connection whose RTU was lost. */
 	if (qp->state == IB_QPS_RTR && !qp->resp.established) {
 		qp->resp.established = true;
 		shca_qp_raise(qp, IB_EVENT_COMM_EST);
 	}
 
-	/* The answers to our own requests may be waiting behind the peer's. */
+	/*
+	 * The peer's requests show that it is alive, and our responses may be queued behind them.
+	 */
 	if (qp->peer && READ_ONCE(qp->peer->longest_wait))
 		shca_peer_heard(qp->peer, shca_now(&qp->timers));
 	shca_reorder_request(qp, burst);
 }
 
-/* The GSI QP belongs to every partition of its port, and partitions mean nothing to QP 0. */
+/*
+ * Returns the matching P_Key's index, or -ENOENT. QP 1 is in each partition of its port, and QP 0
+ * ignores partitions.
+ */
 static int shca_qp_match_pkey(const struct shca_qp *qp, u16 pkey)
 {
 	u16 index = qp->attr.pkey_index;
@@ -66,7 +71,9 @@ static bool shca_qp_is_for_service(const struct shca_qp *qp, const struct shca_h
 	return shca_opcode_service(hdr->opcode) == qp->service;
 }
 
-/* RoCE has its marks in the IP header. */
+/*
+ * Sends a CNP for a CE or FECN mark, and slows down for a BECN. RoCE ignores the bits in the BTH.
+ */
 static void shca_qp_handle_ecn(struct shca_qp *qp, const struct shca_burst *burst,
 			       const struct shca_av *av, u32 qpn)
 {
@@ -78,7 +85,10 @@ static void shca_qp_handle_ecn(struct shca_qp *qp, const struct shca_burst *burs
 		shca_pacer_slow_down(qp, av, qpn);
 }
 
-/* On InfiniBand a UD QP takes part in congestion control, with whoever the packet came from. */
+/*
+ * On InfiniBand a UD QP takes part in congestion control, with the sender of each packet as its
+ * peer.
+ */
 static noinline void shca_qp_handle_datagram_ecn(struct shca_qp *qp, const struct shca_burst *burst)
 {
 	const struct shca_origin *origin = burst->origin;
@@ -104,7 +114,10 @@ static void shca_qp_receive_datagram(struct shca_qp *qp, struct shca_burst *burs
 {
 	bool cnp = shca_hdr_op(&burst->hdr) == SHCA_OP_CNP;
 
-	/* A CNP has no Q_Key. Each member of a group would answer the same mark. */
+	/*
+	 * A CNP has no Q_Key to check. Multicast is left out, since each member would answer the
+	 * same mark.
+	 */
 	if (unlikely(cnp || burst->hdr.fecn_becn) && !shca_is_roce(qp->port) &&
 	    !shca_qp_is_mgmt(qp) && (cnp || burst->hdr.qkey == qp->attr.qkey) &&
 	    burst->hdr.dest_qpn != SHCA_MULTICAST_QPN)
@@ -135,7 +148,7 @@ static void shca_qp_drop_wrong_peer(struct shca_qp *qp, const struct shca_burst 
 {
 	shca_drop_from(qp->port, SHCA_DROP_WRONG_PEER, burst->packets, burst->origin, 0);
 
-	/* Perhaps the peer has migrated, to a path that is not our alternate. That is told once. */
+	/* The peer may have migrated to a path that is not our alternate. Report that once. */
 	if (shca_qp_is_armed(qp) && !burst->hdr.migreq_clear && !qp->alternate->mismatched) {
 		qp->alternate->mismatched = true;
 		shca_qp_raise(qp, IB_EVENT_PATH_MIG_ERR);

@@ -4,14 +4,14 @@
 
 #include "transport/qp.h"
 
-/* For the QP's owner: check that @burst is for this QP, and act on it. */
+/* Checks that @burst is valid for @qp, and acts on it. For the QP's owner. */
 void shca_qp_receive(struct shca_qp *qp, struct shca_burst *burst);
 
 /* datagram.c */
-/* A packet for a UD or management QP, which matched the P_Key at @pkey_index. */
+/* Handles a packet for a UD or management QP. Its P_Key matched the one at @pkey_index. */
 void shca_datagram_receive(struct shca_qp *qp, struct shca_burst *burst, u16 pkey_index);
 
-/* For order.c, which holds the datagrams that wait for a page fault. */
+/* Places a datagram. reorder.c calls this, and queues the datagram if it waits for a page fault. */
 enum shca_verdict shca_datagram_place(struct shca_qp *qp, struct shca_burst *burst);
 
 #endif

@@ -2,10 +2,10 @@
 #include "transport/receive.h"
 #include "transport/reorder.h"
 
-/* How much of what was kept is carried out in one turn. */
+/* How many bytes of queued bursts are handled in one run. */
 #define CATCH_UP_BUDGET	(2 * SHCA_RUN_BUDGET)
 
-/* The requester or the responder. */
+/* The receive side of the requester or of the responder, so that one code path serves both. */
 struct half {
 	enum shca_verdict (*receive)(struct shca_qp *qp, struct shca_burst *burst);
 	void (*gap)(struct shca_qp *qp);
@@ -35,7 +35,7 @@ static struct half shca_reorder_responder(struct shca_qp *qp)
 	};
 }
 
-/* Once for each gap. */
+/* Declares the present gap a loss, once for each gap. */
 static void shca_reorder_declare_loss(struct shca_qp *qp, const struct half *half)
 {
 	if (shca_gap_is_lost(half->ooo, *half->expected))
@@ -53,7 +53,7 @@ static int shca_reorder_cost_of(const struct shca_burst *burst)
 	return clamp_t(u32, hashes ? burst->hdr.dma_len : burst->length, SZ_1K, CATCH_UP_BUDGET);
 }
 
-/* Go on with the bursts that were kept, up to the next gap or for a turn. False if none was due. */
+/* Handles queued bursts, up to the next gap or the budget. Returns false if none was in order. */
 static bool shca_reorder_catch_up(struct shca_qp *qp, const struct half *half)
 {
 	int budget = CATCH_UP_BUDGET;
@@ -98,8 +98,9 @@ static bool shca_reorder_is_overdue(struct shca_qp *qp, const struct half *half,
 }
 
 /*
- * While a gap fills from its front, what was kept says nothing about the rest of it, which
- * may be on its way. It does count against the gaps that come after.
+ * Handles what has become in order, and times the gap that remains. While a gap fills from its
+ * front, the queued packets do not count against the rest of it, which may be in flight. They do
+ * count against later gaps.
  */
 static void shca_reorder_drain(struct shca_qp *qp, const struct half *half, u32 later_packets)
 {
@@ -129,11 +130,14 @@ void shca_reorder_gap_expired(struct shca_qp *qp, enum shca_timer timer)
 	shca_reorder_drain(qp, &half, 0);
 }
 
-/* What lies further ahead than any window is a stray, and would keep a gap open for good. */
+/*
+ * Returns whether @burst may be queued. A PSN further ahead than any cwnd is a stray, which would
+ * keep a gap open for ever.
+ */
 static bool shca_reorder_may_enqueue(const struct shca_qp *qp, const struct half *half,
 				     const struct shca_burst *burst, enum shca_verdict verdict)
 {
-	/* The burst that is due has a place in any case. */
+	/* An in-order burst that must wait is always queued. */
 	if (verdict == SHCA_DEFERRED && !half->ooo->deferred)
 		return true;
 	if (!shca_ooo_has_room(half->ooo))
@@ -149,7 +153,7 @@ static void shca_reorder_enqueue(struct shca_qp *qp, const struct half *half,
 	struct shca_ooo_queue *ooo = half->ooo;
 	u32 packets = burst->packets;
 
-	/* UC goes on past a gap that it has given up on. */
+	/* If the burst cannot be queued, the gap is a loss now. UC can then go on past the gap. */
 	if (!ooo->deferred && !shca_reorder_may_enqueue(qp, half, burst, verdict)) {
 		shca_reorder_declare_loss(qp, half);
 		shca_reorder_drain(qp, half, 0);
@@ -163,7 +167,7 @@ static void shca_reorder_enqueue(struct shca_qp *qp, const struct half *half,
 	else if (verdict == SHCA_OUT_OF_ORDER)
 		shca_count(qp->port, SHCA_RX_EARLY, ooo->deferred ? 0 : packets);
 	else if (shca_qp_reliable(qp))
-		ooo->deferred = true;		/* a long VERIFY, which must not run here */
+		ooo->deferred = true;		/* a long VERIFY, which is hashed in later runs */
 	shca_reorder_drain(qp, half, packets);
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Puts the bursts of a connection in order, for its requester and for its responder. */
+/* Puts the received bursts of a QP in PSN order, for its requester and for its responder. */
 #ifndef SHCA_TRANSPORT_REORDER_H
 #define SHCA_TRANSPORT_REORDER_H
 
@@ -8,7 +8,10 @@
 void shca_reorder_request(struct shca_qp *qp, struct shca_burst *burst);
 void shca_reorder_response(struct shca_qp *qp, struct shca_burst *burst);
 
-/* Are bursts that were kept due, and waiting only for a turn? If so, resume in the next. */
+/*
+ * Returns whether queued bursts are in order and need only another run, in which the QP calls
+ * shca_reorder_resume().
+ */
 static inline bool shca_reorder_is_behind(const struct shca_qp *qp)
 {
 	return unlikely(qp->req.ooo.deferred || qp->resp.ooo.deferred) &&
@@ -17,7 +20,7 @@ static inline bool shca_reorder_is_behind(const struct shca_qp *qp)
 
 void shca_reorder_resume(struct shca_qp *qp);
 
-/* One of the two timers for gaps has fired. */
+/* Handles the expiry of SHCA_TIMER_REQUEST_GAP or SHCA_TIMER_RESPONSE_GAP. */
 void shca_reorder_gap_expired(struct shca_qp *qp, enum shca_timer timer);
 
 #endif

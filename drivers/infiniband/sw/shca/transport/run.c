@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A QP runs on whichever CPU has something for it: one that posts, one that
- * receives a burst, or one whose timer fires. If another CPU owns it just then,
- * that one is left the work.
+ * A QP runs on whichever CPU has work for it: one that posts, one that receives a burst, or one
+ * whose timer fires. If another CPU owns the QP just then, the work is left to that owner.
  */
 #include "transport/complete.h"
 #include "transport/ext/ext.h"
@@ -20,8 +19,9 @@
 #define BURSTS_PER_RUN		32
 
 /*
- * The inboxes of programs share a limit too, beyond what a few acknowledgments take. This is asked
- * before a burst is kept, so that one that is turned away still has its payload.
+ * Returns whether the backlog has room for @burst. The backlogs of user QPs also share a limit,
+ * from which the first few ACKs are exempt. This is checked before the burst is held, so that a
+ * refused burst still has its payload.
  */
 static bool shca_qp_has_room(struct shca_qp *qp, const struct shca_burst *burst)
 {
@@ -67,7 +67,7 @@ static struct shca_held *shca_qp_backlog_take(struct shca_qp *qp)
 	return held;
 }
 
-/* True if there may be more. */
+/* Handles bursts from the backlog. Returns true if there may be more. */
 static bool shca_qp_drain_backlog(struct shca_qp *qp)
 {
 	for (int i = 0; i < BURSTS_PER_RUN; i++) {
@@ -81,12 +81,18 @@ static bool shca_qp_drain_backlog(struct shca_qp *qp)
 	return true;
 }
 
-/* The other timers only end a wait, and the turn goes on from there. */
+/*
+ * Acts on the timers that have expired. Those not named here only end a wait, and the rest of the
+ * run goes on from there.
+ */
 static void shca_qp_run_timers(struct shca_qp *qp)
 {
 	unsigned long due = shca_timers_expire(&qp->timers);
 
-	/* A probe would fill a gap in the replies too, but hide that there was a loss. */
+	/*
+	 * With responses out of order, declare the gap lost. A TLP would fill it too, but would
+	 * hide the loss from cwnd.
+	 */
 	if ((due & BIT(SHCA_TIMER_TLP)) && qp->req.ooo.packets &&
 	    !shca_gap_is_lost(&qp->req.ooo, qp->req.acked))
 		due |= BIT(SHCA_TIMER_RESPONSE_GAP);
@@ -98,7 +104,7 @@ static void shca_qp_run_timers(struct shca_qp *qp)
 	if (due & BIT(SHCA_TIMER_RESPONSE_GAP))
 		shca_reorder_gap_expired(qp, SHCA_TIMER_RESPONSE_GAP);
 
-	/* Those may have acknowledged everything, or failed the QP. */
+	/* Handling a gap may have acknowledged everything, or failed the QP. */
 	if (!shca_qp_sends(qp) || qp->req.acked == qp->req.next_psn)
 		return;
 	if ((due & BIT(SHCA_TIMER_ACK)) && !shca_timeout_postpone_retry(qp))
@@ -115,7 +121,11 @@ static bool shca_qp_has_work(const struct shca_qp *qp)
 	       shca_reorder_is_behind(qp);
 }
 
-/* See pipeline.h. A lone request leaves from its poster's CPU: so a stream finds its place. */
+/*
+ * Moves the transmit work of a stream to its sending CPU (see base/steering.h), and returns whether
+ * it did. The first WQE after a pause is sent by the CPU that posted it, which makes that the
+ * sending CPU.
+ */
 static bool shca_qp_steer_tx(struct shca_qp *qp)
 {
 	bool in_progress = in_serving_softirq() || qp->sq.tail != qp->req.next;
@@ -137,7 +147,10 @@ static bool shca_qp_send_requests(struct shca_qp *qp)
 	return shca_requester_run(qp);
 }
 
-/* Nothing leaves before the QP has caught up: an ACK of only a part would suggest another gap. */
+/*
+ * A reliable QP sends nothing until it has handled its in-order queued bursts, because an ACK for
+ * only some of them would suggest another gap.
+ */
 static bool shca_qp_must_catch_up(const struct shca_qp *qp)
 {
 	return shca_reorder_is_behind(qp) && shca_qp_reliable(qp);
@@ -147,13 +160,16 @@ static u32 shca_qp_transmit_pending(struct shca_qp *qp, u32 events)
 {
 	bool more;
 
-	/* The link wakes one sender after another until it is full, so that one must send here. */
+	/*
+	 * A fair queue wakes senders until its link is full, so a sender that it woke must send on
+	 * this CPU.
+	 */
 	if (shca_qp_must_catch_up(qp) || (!(events & SHCA_QP_ROOM) && shca_qp_steer_tx(qp)))
 		return SHCA_QP_WORK;
 	if (shca_qp_is_armed(qp))
 		shca_migration_check_port(qp);
 
-	/* Acknowledgments go first. But where data has to wait, the two halves take turns. */
+	/* Responses go first. But if the last data was a response, requests get their chance. */
 	if (qp->tx.replied_last && shca_replies_pending(&qp->resp)) {
 		more = shca_qp_send_requests(qp);
 		more |= shca_reply_run(qp);
@@ -192,7 +208,7 @@ static u32 shca_qp_run(struct shca_task *task, u32 events)
 	int cookie = shca_qp_begin_run(qp, events);
 	u32 again = 0;
 
-	/* What has arrived may make a timeout moot, so it goes first. */
+	/* Handle arrivals before timers, since an ACK may make a timeout moot. */
 	if ((events & SHCA_QP_BACKLOG) && shca_qp_drain_backlog(qp))
 		again = SHCA_QP_BACKLOG;
 	if (shca_reorder_is_behind(qp))
@@ -213,13 +229,16 @@ static void shca_qp_receive_now(struct shca_qp *qp, struct shca_burst *burst)
 
 	shca_qp_receive(qp, burst);
 
-	/* A local sender is busy until we return, and whatever we sent it would be copied. */
+	/*
+	 * A loopback sender is busy until we return, and any data sent to it now would be copied
+	 * into its backlog. So only acknowledge, and send data in a later run.
+	 */
 	if (burst->origin->local) {
 		if (!shca_qp_must_catch_up(qp))
 			shca_reply_acknowledge(qp);
 		again = shca_qp_has_work(qp) ? SHCA_QP_WORK : 0;
 	} else if ((burst->more || (qp->storage_ulp && small)) && qp->resp.syndrome) {
-		/* One ACK does for this and for all that has come with it. */
+		/* Defer the ACK, so that one covers this burst and all that arrived with it. */
 		again = SHCA_QP_WORK;
 	} else {
 		again = shca_qp_transmit_pending(qp, 0);
@@ -239,7 +258,10 @@ static bool shca_qp_receive_later(struct shca_qp *qp, struct shca_burst *burst)
 		return false;
 	}
 
-	/* Or all that follows would go by the inbox too, for as long as its turn is yet to come. */
+	/*
+	 * Drain the backlog now if possible. While it is not empty, each later burst is queued too.
+	 * A loopback sender only posts the event, since it is further up this stack.
+	 */
 	if (burst->origin->local)
 		shca_task_post(&qp->task, SHCA_QP_BACKLOG);
 	else

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The ways in which a QP comes to run. */
+/* The task of a QP, and the delivery of bursts to it. */
 #ifndef SHCA_TRANSPORT_RUN_H
 #define SHCA_TRANSPORT_RUN_H
 
@@ -7,13 +7,13 @@
 
 void shca_qp_task_init(struct shca_qp *qp);
 
-/* When it returns, the QP takes no more turns and no more bursts. */
+/* Once this returns, the QP does not run again and takes no more bursts. */
 void shca_qp_task_stop(struct shca_qp *qp);
 
-/* As shca_port.receive. */
+/* Delivers a burst to its QP or multicast group. This is shca_port.receive. */
 bool shca_transport_receive(struct shca_port *port, struct shca_burst *burst);
 
-/* As shca_port.owns. */
+/* This is shca_port.owns. */
 bool shca_transport_owns(struct shca_port *port, u32 qpn, const union ib_gid *dgid);
 
 #endif

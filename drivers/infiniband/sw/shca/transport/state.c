@@ -50,7 +50,10 @@ void shca_qp_set_state(struct shca_qp *qp, enum ib_qp_state state)
 		trace_shca_qp_state(qp->port, qp->entry.id, qp->state, state);
 		qp->draining = state == IB_QPS_SQD;
 		qp->last_wqe_due = state == IB_QPS_ERR && qp->srq;
-		/* Pairs with post_recv(), before the flush looks at the receive queue. */
+		/*
+		 * Pairs with shca_post_recv(): the state is stored before the flush reads the
+		 * receive queue.
+		 */
 		smp_store_mb(qp->state, state);
 	}
 
@@ -64,7 +67,7 @@ void shca_qp_set_state(struct shca_qp *qp, enum ib_qp_state state)
 
 void shca_qp_set_port(struct shca_qp *qp, struct shca_port *port)
 {
-	/* It may be waiting for the old one. */
+	/* The QP may be waiting in a fair queue of the old port. */
 	shca_transmitter_reset(qp);
 	WRITE_ONCE(qp->port, port);
 }

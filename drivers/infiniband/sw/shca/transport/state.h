@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Changes of a QP's state, by its owner. */
+/* Changes of a QP's state. These are for the QP's owner, except for the two that sleep. */
 #ifndef SHCA_TRANSPORT_STATE_H
 #define SHCA_TRANSPORT_STATE_H
 
 #include "transport/qp.h"
 
-/* Stops what @state does not allow. Flushing waits for the end of the turn. */
+/* Sets the state, and stops what @state does not allow. WQEs are flushed at the end of the run. */
 void shca_qp_set_state(struct shca_qp *qp, enum ib_qp_state state);
 
 void shca_qp_set_port(struct shca_qp *qp, struct shca_port *port);
@@ -15,17 +15,19 @@ static inline void shca_qp_raise(struct shca_qp *qp, enum ib_event_type event)
 	shca_task_post(&qp->events, BIT(event));
 }
 
-/* Note why the QP is about to fail, unless it has already. @memory may be NULL. */
+/* Records why the QP is about to fail, unless it is in Error already. @memory may be NULL. */
 void shca_qp_record_failure(struct shca_qp *qp, enum shca_cause cause, enum ib_wc_status status,
 			    const struct ib_sge *memory);
 
-/* An error that no completion tells of. */
+/* Takes the QP to Error with an asynchronous @event, for an error that no completion reports. */
 void shca_qp_fail(struct shca_qp *qp, enum ib_event_type event);
 
-/* Sleeps. The QP fails as if the adapter had, of a CQ overrun or a fatal error. */
+/* Fails the QP as if by a CQ overrun or a fatal error of the adapter. Sleeps. */
 void shca_qp_inject_failure(struct shca_qp *qp, enum shca_cause cause);
 
-/* Sleeps. Takes it to Error with no event of its own: its device is about to have one. */
+/*
+ * Takes the QP to Error with no event of its own, because its device is about to get one. Sleeps.
+ */
 void shca_qp_abandon(struct shca_qp *qp);
 
 u32 shca_qp_call_event_handler(struct shca_task *task, u32 events);

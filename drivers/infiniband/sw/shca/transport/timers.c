@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Deadlines move with every acknowledgment and are nearly never reached. So the
- * hrtimer is only ever brought forward, and is left to fire early otherwise.
+ * Deadlines move with each ACK, and are rarely reached. So the hrtimer is only ever moved earlier.
+ * When a deadline moves later, the hrtimer fires early and is set again.
  */
 #include "compat/compat.h"
 #include "transport/timers.h"

@@ -7,19 +7,26 @@
 /* A message's last burst may be a little longer than the others. */
 #define LAST_BURST_BYTES	SZ_64K
 
-/* A link that is empty and refuses for 50 ms is dead, and the packets are lost. */
+/*
+ * The backoff doubles with each refusal. A link that is empty and refuses for 50 ms counts as dead,
+ * and its packets as lost.
+ */
 #define FIRST_BACKOFF_NS	(50 * NSEC_PER_USEC)
 #define MAX_REFUSALS		10
 
-/* A stream has short bursts too: the tail of a message, or the SEND that follows a WRITE. */
+/*
+ * A QP counts as streaming for this many bursts after a long one, since a stream has short bursts
+ * too: the tail of a message, or the SEND that follows a WRITE.
+ */
 #define STREAM_MEMORY		4
 
 /*
- * Some interfaces segment without counting the IP ID up, so that only the first
- * packet of each burst has a good ICRC. Loss after loss then comes a packet or two
- * after the last, and we try lone packets for a while. It is a strike against
- * bursts if those all arrive. With each the trial is longer, so that random loss
- * does not pass it, and a good run of bursts clears them all.
+ * Detection of broken segmentation. Some interfaces segment without incrementing the IPv4 ID, so
+ * that only the first packet of each GSO skb has a good ICRC. Each loss then comes a packet or two
+ * after the last, which is a stall. After two stalls the QP sends without GSO for a trial. A trial
+ * with no loss is a strike against GSO, and the third strike turns GSO off for good. Each trial is
+ * longer than the last, so that random loss does not pass it. A good run with GSO clears the
+ * strikes.
  */
 #define STALL_PACKETS		2
 #define STALLS_FOR_TRIAL	2
@@ -97,7 +104,10 @@ u32 shca_burst_size(const struct shca_qp *qp, u8 opcode, u32 done, u32 packets)
 	unsigned int mtu_shift = __ffs(qp->attr.mtu);
 	u32 size = SHCA_BURST_BYTES >> mtu_shift;
 
-	/* A packet with a longer header can share its skb with just one other. */
+	/*
+	 * A First packet with a longer header shares its skb with only one other, so allow two
+	 * more.
+	 */
 	if (!done && shca_opcodes[first].hdr_len > shca_middle_hdr_len(opcode))
 		size += 2;
 	if (packets - done <= max(size, LAST_BURST_BYTES >> mtu_shift))
@@ -153,8 +163,9 @@ static int shca_tx_back_off(struct shca_qp *qp, struct shca_burst *burst, bool a
 }
 
 /*
- * Without ACKs, all that holds a sender back is having to do the receiving too. The two ends
- * of a storage consumer's small commands have a CPU each already.
+ * Returns whether @burst makes the QP a stream, for CPU steering. Unreliable QPs are not steered,
+ * because doing the receive work too is all that slows their sender down. Nor are a storage ULP's
+ * batches, whose two ends have a CPU each already.
  */
 static bool shca_tx_makes_stream(const struct shca_qp *qp, const struct shca_burst *burst)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A QP's way out to its link, which fits its bursts to what the link can take. */
+/* A QP's transmit path, which sizes its bursts to what the link can take. */
 #ifndef SHCA_TRANSPORT_TRANSMIT_H
 #define SHCA_TRANSPORT_TRANSMIT_H
 
@@ -7,28 +7,45 @@
 
 struct shca_qp;
 
+/**
+ * struct shca_transmitter - the transmit state that a QP's requester and responder share
+ * @path: the link's state for this QP
+ * @pacer: the rate limits
+ * @replied_last: the last data that was sent was a READ response
+ * @streams: not 0 if one of the last few bursts was long enough for CPU steering
+ * @burst_limit: the most packets in a burst. It falls when the link refuses a burst.
+ * @refusals: how many times in a row the link has refused
+ * @stalls: how many losses in a row came within a few packets of the last
+ * @strikes: how many trials without GSO have been free of loss
+ * @no_gso: each packet is sent in an skb of its own
+ * @lost_psn: the first PSN of the last loss
+ * @suspects: how many PSNs from there on had been sent with GSO when the trial began
+ * @clean: the packets sent since @no_gso last changed
+ *
+ * The fields from @stalls on detect broken segmentation, as transmit.c explains. All belong to the
+ * QP's owner.
+ */
 struct shca_transmitter {
 	struct shca_path path;
 	struct shca_pacer pacer;
-	bool replied_last;	/* the last data was the responder's */
-	u8 streams;		/* nonzero if one of the last few was long */
+	bool replied_last;
+	u8 streams;
 
-	u32 burst_limit;	/* packets; falls when the link turns a burst away */
-	u8 refusals;		/* in a row */
+	u32 burst_limit;
+	u8 refusals;
 
-	/* For interfaces that spoil the ICRC when they segment. See transmit.c. */
 	u8 stalls;
 	u8 strikes;
 	bool no_gso;
 	u32 lost_psn;
-	u32 suspects;		/* PSNs from there that had gone in bursts when the trial began */
-	u32 clean;		/* packets since the last change of "lone" */
+	u32 suspects;
+	u32 clean;
 };
 
-/* With its headers this fills a GSO skb. */
+/* The payload of a full burst. With its headers it fills one GSO skb. */
 #define SHCA_BURST_BYTES	(60 * SZ_1K)
 
-/* What one turn may send for each of the requester and the responder. */
+/* The bytes that the requester, and likewise the responder, may send in one run. */
 #define SHCA_RUN_BUDGET		SZ_128K
 
 static inline int shca_burst_cost(const struct shca_burst *burst)
@@ -38,24 +55,32 @@ static inline int shca_burst_cost(const struct shca_burst *burst)
 
 void shca_transmitter_reset(struct shca_qp *qp);
 
-/* How many packets to put in the next burst of a message of @packets, of which @done are sent. */
+/*
+ * Returns how many packets to put in the next burst of a message of @packets, of which @done are
+ * sent.
+ */
 u32 shca_burst_size(const struct shca_qp *qp, u8 opcode, u32 done, u32 packets);
 
-/* Make @burst, whose opcode is that of a whole message of @length, a part of it. */
+/*
+ * Turns @burst, whose opcode is that of a whole message of @length bytes, into @packets of that
+ * message.
+ */
 void shca_burst_slice(struct shca_burst *burst, u32 length, u32 first_packet, u32 packets);
 
-/* A burst of one empty packet to the QP's peer. */
+/* Initialises @burst as one packet with no payload, addressed to the QP's peer. */
 void shca_burst_init(struct shca_burst *burst, const struct shca_qp *qp, u8 opcode, u32 psn);
 
 /*
- * Sets burst->sent. Unless all was, returns -EFAULT if the payload could not be
- * read, or -EAGAIN, and then the QP gets a turn when it is time to go on.
+ * Sends @burst, and sets burst->sent. Returns 0 if the link took all packets, and -EFAULT if the
+ * payload could not be read. Otherwise returns -EAGAIN, and the QP runs again when it may go on.
  */
 int shca_transmit(struct shca_qp *qp, const struct shca_av *av, struct shca_burst *burst);
 
 void shca_count_repeated(struct shca_qp *qp, u32 packets);
 
-/* What the QP sent did not arrive, from @psn on. It has sent nothing from @end on. */
+/*
+ * Reports a loss that starts at @psn, to detect broken segmentation. @end is the first unsent PSN.
+ */
 void shca_transmit_lost(struct shca_qp *qp, u32 psn, u32 end);
 
 #endif

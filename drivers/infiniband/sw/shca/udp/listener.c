@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * These are plain UDP sockets with UDP_GRO, not tunnel sockets: the stack cuts a
- * burst into packets again before it hands one to encap_rcv.
+ * Listeners use plain UDP sockets with UDP_GRO, not tunnel sockets, because the stack cuts a GRO
+ * skb into packets again before it calls encap_rcv.
  */
 #include <net/ip.h>
 #include <net/ipv6.h>
@@ -12,11 +12,12 @@
 
 struct reader {
 	struct shca_rx_queues *rxqs;
-	struct socket *sock;		/* NULL if the family is off */
+	struct socket *sock;		/* NULL if the address family is disabled */
 	void (*stock_data_ready)(struct sock *sk);
 
-	spinlock_t lock;		/* keeps the order from the socket to the inlets */
-	u32 drops_counted;		/* under it */
+	/* Keeps datagrams in order from the socket to the RX queues. */
+	spinlock_t lock;
+	u32 drops_counted;		/* under lock */
 };
 
 struct shca_listener {
@@ -27,11 +28,14 @@ struct shca_listener {
 	struct shca_rx_queues rxqs;
 };
 
-/* Guards the list and each listener's users. */
+/* Guards the list of listeners and each one's count of users. */
 static DEFINE_MUTEX(listeners_lock);
 static LIST_HEAD(listeners);
 
-/* Cheaper than a read that fails. What comes later comes with an event of its own. */
+/*
+ * This test is cheaper than a read that fails. A datagram that arrives after it causes another call
+ * of sk_data_ready.
+ */
 static bool shca_listener_is_empty(struct sock *sk)
 {
 	return skb_queue_empty_lockless(&udp_sk(sk)->reader_queue) &&
@@ -49,7 +53,10 @@ static void shca_listener_count_drops(struct reader *reader,
 	}
 }
 
-/* There is an end to it: each CPU that brings more then waits for the lock. */
+/*
+ * Moves all datagrams from the socket to the RX queues. The loop is bounded, because every other
+ * producer blocks on reader->lock after one skb.
+ */
 static struct shca_rx_ticket shca_listener_drain(struct reader *reader,
 						 struct sock *sk) __must_hold(&reader->lock)
 {
@@ -88,9 +95,9 @@ static void shca_listener_data_ready(struct sock *sk)
 }
 
 /*
- * The socket of a VRF can have the port beside that of no VRF only if both allow
- * it. They do just while one is bound, so that nobody else gets a share.
- * Returns whether @net has any.
+ * A VRF's socket can bind the UDP port beside the socket of no VRF only if both have SO_REUSEPORT.
+ * This sets or clears it on all our sockets in @net. It is set only during a bind, so that no other
+ * process can join the group. Returns whether @net has any such socket.
  */
 static bool shca_listener_share_port(const struct shca_udp_proto *proto, const struct net *net,
 				     bool share)
@@ -162,7 +169,8 @@ static int shca_listener_reader_open(struct reader *reader, struct shca_rx_queue
 	WRITE_ONCE(sk->sk_rcvbuf, SHCA_RECEIVE_BUFFER);
 	sock_set_flag(sk, SOCK_RXQ_OVFL);
 #ifdef CONFIG_NET_RX_BUSY_POLL
-	WRITE_ONCE(sk->sk_ll_usec, 0);	/* we read from inside the poll loop */
+	/* No busy polling, since we read from inside the NAPI poll. */
+	WRITE_ONCE(sk->sk_ll_usec, 0);
 #endif
 
 	spin_lock_init(&reader->lock);

@@ -10,13 +10,15 @@
 
 #define WAITING		BIT(0)
 
-/* By skb->truesize, so that is some 100 small datagrams. */
+/* The budget of one run counts skb->truesize, so it is about 100 small datagrams. */
 #define RUN_BUDGET	SZ_128K
 
-/* Acknowledgments and small messages are not passed to another CPU. */
+/* Datagrams shorter than this, such as ACKs, are not steered to another CPU. */
 #define BULK		SZ_1K
 
-/* With this much waiting, whoever brings more helps. That holds back a sender on this host. */
+/*
+ * With this many bytes queued, the producer runs the queue itself, which slows a local sender down.
+ */
 #define LAGGING		SZ_256K
 
 static void shca_rx_queue_receive(struct shca_rx_queues *rxqs, struct sk_buff *skb)
@@ -25,7 +27,7 @@ static void shca_rx_queue_receive(struct shca_rx_queues *rxqs, struct sk_buff *s
 
 	consume_skb(skb);
 
-	/* Whose they were is unknown, so the next port to receive counts them. */
+	/* The port of a dropped datagram is unknown, so the next port to receive counts it. */
 	if (unlikely(atomic_read(&rxqs->dropped)) && port)
 		shca_drop(port, SHCA_DROP_SOCKET_FULL, atomic_xchg(&rxqs->dropped, 0));
 }

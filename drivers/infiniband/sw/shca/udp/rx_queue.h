@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Datagrams from a listener's sockets go on through inlets. Each is a task, which keeps the
- * order of its flows, so that different flows are received on different CPUs at once.
+ * Datagrams from a listener's sockets are hashed by flow into RX queues. Each RX queue is a task,
+ * which keeps its flows in order. Different flows can then be received on different CPUs at once.
  */
 #ifndef SHCA_UDP_RX_QUEUE_H
 #define SHCA_UDP_RX_QUEUE_H
@@ -15,11 +15,11 @@
 
 struct shca_udp_proto {
 	u16 port;
-	bool concurrent;		/* or else all its datagrams are one flow */
+	bool concurrent;		/* false: all datagrams count as one flow */
 
 	/*
-	 * Under RCU with bottom halves off. @skb starts after its UDP header, and stays the
-	 * caller's. Returns the port that it was for, or NULL.
+	 * Handles one datagram, under RCU with bottom halves off. @skb starts after its UDP header,
+	 * and stays the caller's. Returns the port that it was for, or NULL.
 	 */
 	struct shca_port *(*receive)(struct net *net, int vrf, struct sk_buff *skb);
 };
@@ -34,26 +34,28 @@ struct shca_rx_queues {
 	const struct shca_udp_proto *proto;
 	struct net *net;
 	int vrf;
-	atomic_t dropped;		/* and not yet counted by any port */
-	atomic_t cost ____cacheline_aligned_in_smp;	/* of all queues */
+	atomic_t dropped;		/* drops that no port has counted yet */
+	atomic_t cost ____cacheline_aligned_in_smp;	/* truesize of all queued skbs */
 	struct shca_rx_queue all[BIT(SHCA_RX_QUEUE_BITS)];
 };
 
 void shca_rx_queues_init(struct shca_rx_queues *rxqs, const struct shca_udp_proto *proto,
 			 struct net *net, int vrf);
 
-/* Sleeps. Nothing may be admitted any more. */
+/* Frees what is queued. Call it once no more datagrams can be admitted. Sleeps. */
 void shca_rx_queues_destroy(struct shca_rx_queues *rxqs);
 
-/* A datagram, between the step that gives it its place in line and that which does the work. */
+/* What shca_rx_queue_admit() leaves for shca_rx_queue_process() to do. */
 struct shca_rx_ticket {
 	struct shca_rx_queue *rxq;	/* NULL if there is nothing to do */
-	struct sk_buff *skb;		/* if set, the holder owns the inlet; else it helps out */
+	/* If set, the holder owns rxq; if not, it runs rxq's task. */
+	struct sk_buff *skb;
 };
 
 /*
- * Both under one stretch of RCU with bottom halves off. Datagrams keep the order in which they
- * are admitted. Only the @last of several gets a ticket, which must be redeemed, with no lock held.
+ * Receiving has two steps, within one RCU section with bottom halves off. shca_rx_queue_admit()
+ * runs under the socket's lock, and fixes the order of datagrams. Only the @last of several gets a
+ * ticket. shca_rx_queue_process() must then be called with that ticket, and with no lock held.
  */
 struct shca_rx_ticket shca_rx_queue_admit(struct shca_rx_queues *rxqs, struct sk_buff *skb,
 					  bool last);

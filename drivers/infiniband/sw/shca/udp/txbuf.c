@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Many kernels zero each page that they hand out, which costs as much as filling
- * it. So each CPU keeps some chunks, and reuses one once no skb refers to it.
+ * Many kernels zero each page that they allocate, which costs as much as filling it. So each CPU
+ * keeps a pool of compound pages, and reuses a page once no skb refers to it.
  */
 #include "udp/txbuf.h"
 #include "wire/headers.h"
 
-#define POOL_PAGES	40	/* a little more than a QP has in flight on a quick path */
+#define POOL_PAGES	40	/* a little more than a QP has in flight on a fast path */
 #define POOL_ORDER	get_order(SZ_32K)
 #define MIN_ORDER	get_order(2 * SHCA_MAX_PAYLOAD)
 #define CRC_ALIGN	16
 
 struct txbuf {
 	struct page *pages[POOL_PAGES];
-	struct page *page;		/* the one being filled */
+	struct page *page;		/* the page that is being filled */
 	u32 used;
 	u32 victim;
 };
@@ -24,7 +24,7 @@ static bool shca_txbuf_is_free(struct page *page)
 {
 	if (page_ref_count(page) != 1)
 		return false;
-	/* Pairs with the last put_page(): its reads are done before we write. */
+	/* Pairs with the last put_page(): that user's reads are done before we write. */
 	smp_acquire__after_ctrl_dep();
 	return true;
 }
@@ -36,7 +36,7 @@ static struct page *shca_txbuf_alloc(void)
 	return alloc_pages(gfp, POOL_ORDER) ?: alloc_pages(gfp, MIN_ORDER);
 }
 
-/* The lowest free chunk, as the likeliest to be in the cache, or else a new one. */
+/* Returns the first free page of the pool, as the likeliest to be cached, or else a new page. */
 static struct page *shca_txbuf_next_page(struct txbuf *buf)
 {
 	struct page *page;

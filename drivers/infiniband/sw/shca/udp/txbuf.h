@@ -6,9 +6,9 @@
 #include <linux/skbuff.h>
 
 /*
- * With bottom halves off. Adds @len contiguous bytes to the pages of @skb, all of
- * which the caller must write. Byte @aligned_at is placed to suit the CRC where
- * that costs no fragment. NULL if there is no memory.
+ * Adds @len contiguous bytes to the fragments of @skb, and returns them, or NULL if there is no
+ * memory. The caller must write all of them. Byte @aligned_at is aligned for the CRC code, unless
+ * that would take another fragment. Needs bottom halves off.
  */
 void *shca_txbuf_append(struct sk_buff *skb, u32 len, u32 aligned_at);
 

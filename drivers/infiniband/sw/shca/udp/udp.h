@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Sending UDP with headers of our own making. The addresses are those of an address vector. */
+/* Sending UDP datagrams whose IP and UDP headers the driver builds from an address vector. */
 #ifndef SHCA_UDP_UDP_H
 #define SHCA_UDP_UDP_H
 
@@ -8,15 +8,15 @@
 
 #include "link/port.h"
 
-/* What fits in one GSO skb. The length leaves room for all headers. */
+/* The limits of one GSO skb. SHCA_MAX_DATAGRAM leaves room for all headers. */
 #define SHCA_MAX_SEGMENTS	64
 #define SHCA_MAX_DATAGRAM	(GSO_LEGACY_MAX_SIZE - 256)
 
 struct shca_udp {
 	u16 sport;
 	u16 dport;
-	u32 len;		/* of the payload */
-	u32 segment_len;	/* if that is less, the skb is for GSO */
+	u32 len;		/* bytes of UDP payload */
+	u32 segment_len;	/* if less than len, the skb is a GSO skb */
 	bool checksum;
 };
 
@@ -45,14 +45,17 @@ static inline u32 shca_ip_hdr_len(const struct shca_av *av)
 	return shca_av_is_ipv4(av) ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
 }
 
-/* The IP header, or on RoCEv1 the GRH, that @len bytes follow. An IPv4 checksum is left 0. */
+/* Builds the IP header, or on RoCEv1 the GRH, for a payload of @len. An IPv4 checksum is left 0. */
 void shca_ip_hdr_build(void *hdr, const struct shca_av *av, u16 id, u32 len);
 
-/* An skb for @ndev that has such a header, and room for @room bytes of those. Or NULL. */
+/* Returns an skb for @ndev with such an IP header and @room bytes of tailroom, or NULL. */
 struct sk_buff *shca_ip_skb(const struct net_device *ndev, const struct shca_av *av, u16 id,
 			    u32 len, u32 room);
 
-/* A kernel socket. Its creation says "too many open files" where it lacks memory. */
+/*
+ * Creates a kernel UDP socket. The socket layer reports a lack of memory as -ENFILE, which would
+ * mislead users.
+ */
 static inline int shca_udp_socket(struct net *net, int family, struct socket **sock)
 {
 	int err = sock_create_kern(net, family, SOCK_DGRAM, IPPROTO_UDP, sock);
@@ -60,14 +63,17 @@ static inline int shca_udp_socket(struct net *net, int family, struct socket **s
 	return err == -ENFILE ? -ENOMEM : err;
 }
 
-/* The route in the namespace of @sk, or NULL. A source address of 0 becomes the route's. */
+/*
+ * Returns the route to @av in the namespace of @sk, or NULL. If av->sgid is 0, it is set to the
+ * route's source address.
+ */
 struct dst_entry *shca_udp_route(struct sock *sk, struct shca_av *av, int oif, u16 sport,
 				 u16 dport);
 
-/* To an skb that has its IP header. */
+/* Appends the UDP header to an skb that has its IP header, and sets up checksum and GSO. */
 void shca_udp_add_hdr(struct sk_buff *skb, const struct shca_udp *udp);
 
-/* As ip_local_out(), for either family. */
+/* Sends @skb as ip_local_out() does, for either address family. */
 int shca_udp_send(struct sk_buff *skb, struct sock *sk, struct dst_entry *dst);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Address handles. Posting copies the address, so a request never holds one. */
+/* Address handles. Posting copies the address vector, so a WQE never refers to its handle. */
 #include "transport/req/doorbell.h"
 #include "verbs/verbs.h"
 

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The verbs on the device and its port, with contexts and protection domains. */
+/* The verbs for the device and its ports, and for user contexts, PDs and XRC domains. */
 #include <rdma/ib_mad.h>
 
 #include "compat/compat.h"
 #include "verbs/verbs.h"
 
-/* The stock provider of this ABI is in every rdma-core. */
+/* Each rdma-core has the stock provider for this version of the ABI. */
 #define ABI_VERSION	2
 
-/* 4.096 us times two to this power. An ACK waits for a softirq at most. */
+/*
+ * The local CA ACK delay is 4.096 us times two to this power. An ACK waits for a softirq at most.
+ */
 #define ACK_DELAY_CODE	12
 
 #define DEVICE_CAPS	(IB_DEVICE_BAD_PKEY_CNTR | IB_DEVICE_BAD_QKEY_CNTR |		\
@@ -107,7 +109,7 @@ int shca_modify_device(struct ib_device *ibdev, int mask, struct ib_device_modif
 	return 0;
 }
 
-/* These two counters have 16 bits, and stick at the top. */
+/* The P_Key and Q_Key violation counters have 16 bits, and saturate. */
 static u32 shca_port_violations(struct shca_port *port, enum shca_stat stat)
 {
 	return min_t(u64, shca_stats_read(port->stats, stat), U16_MAX);
@@ -167,7 +169,10 @@ static int shca_get_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, 
 	return SHCA_NUM_STATS;
 }
 
-/* The stock provider sends nothing, and gets nothing. */
+/*
+ * shca's provider negotiates extensions here. The stock provider sends no command, and gets no
+ * response.
+ */
 static int shca_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
 {
 	struct shca_ucontext *ucontext = container_of(ibucontext, struct shca_ucontext, ibucontext);
@@ -189,8 +194,8 @@ static int shca_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *
 }
 
 /*
- * A context owns nothing, and its mappings hold their pages. Having this
- * as disassociate_ucontext lets a device go while programs have it open.
+ * A user context owns nothing, and its mappings hold their own pages. Having this as
+ * disassociate_ucontext lets a device be removed while processes have it open.
  */
 static void shca_release_ucontext(struct ib_ucontext *ucontext)
 {
@@ -208,7 +213,7 @@ static int shca_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 	return 0;
 }
 
-/* The core shares a domain between processes, and it is only ever compared. */
+/* The RDMA core shares an XRC domain between processes. The driver only compares its address. */
 static int shca_alloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata)
 {
 	if (!(shca_extensions(udata) & SHCA_EXT_XRC))

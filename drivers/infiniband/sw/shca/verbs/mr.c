@@ -14,7 +14,7 @@ static struct shca_table *shca_keys_of(struct ib_device *ibdev)
 	return &to_shca_hca(ibdev)->transport.keys;
 }
 
-/* Gives back the quota for a region that could not be made. */
+/* Returns the core's part of a new MR. If @mr is an error, uncharges its quota and returns that. */
 static struct ib_mr *shca_finish_mr(struct ib_pd *pd, struct shca_mr *mr, bool user)
 {
 	if (!IS_ERR(mr))
@@ -24,14 +24,17 @@ static struct ib_mr *shca_finish_mr(struct ib_pd *pd, struct shca_mr *mr, bool u
 	return ERR_CAST(mr);
 }
 
-/* To the core it is one of the optional flags, which others may pass for another meaning. */
+/*
+ * SHCA_ACCESS_REMOTE_VERIFY is in the core's range of optional flags, which other providers may use
+ * with another meaning. So it counts only with the VERIFY extension.
+ */
 static u32 shca_known_access(u32 access, struct ib_udata *udata)
 {
 	return shca_extensions(udata) & SHCA_EXT_VERIFY ? access :
 							  access & ~SHCA_ACCESS_REMOTE_VERIFY;
 }
 
-/* The core has checked the rights against each other and against our capabilities. */
+/* The RDMA core has checked the access flags against each other and against our capabilities. */
 static struct ib_mr *shca_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
 				      SHCA_REG_MR_TAIL)
 {
@@ -45,7 +48,10 @@ static struct ib_mr *shca_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u
 						      shca_known_access(access, udata)), true);
 }
 
-/* In place: the core would leave a new region pointing to the old one's handle. */
+/*
+ * The MR is changed in place, because the core would leave a new MR pointing to the old one's
+ * uobject.
+ */
 static struct ib_mr *shca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length,
 					u64 iova, int new_access, struct ib_pd *pd,
 					struct ib_udata *udata)
@@ -147,7 +153,7 @@ const struct ib_device_ops shca_mr_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_mw, shca_verbs_mw, ibmw),
 };
 
-/* The caller does the work, so advice is taken at once, with or without the flag to flush. */
+/* The prefetch runs in the caller, so it is complete on return, with or without the FLUSH flag. */
 static int shca_advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advice, u32 flags,
 			  struct ib_sge *sge, u32 num_sge, struct uverbs_attr_bundle *attrs)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Posting. A ULP's bad request is refused with an errno. One from user space is already in its
- * ring, so it completes with an error, as on hardware.
+ * Posting work requests. A ULP's bad request is refused with an errno. One from user space is
+ * already in its ring, so it completes with an error, as on hardware.
  */
 #include "transport/ext/ext.h"
 #include "transport/req/doorbell.h"
@@ -130,7 +130,7 @@ static int shca_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	if (qp->access_ctx.kernel) {
 		err = shca_post_kernel(qp, wr, bad);
 	} else {
-		/* A program posts to its ring, and then calls with an empty list. */
+		/* User space posts to its ring, and then rings the doorbell with an empty list. */
 		*bad = wr;
 		err = wr || shca_ext(qp)->is_target ? -EINVAL : shca_doorbell_import(qp);
 	}
@@ -152,7 +152,10 @@ static int shca_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 
 	err = shca_rq_post(&qp->rq, wr, bad);
 
-	/* Pairs with the barrier in shca_qp_set_state(): it flushes these, or we see Error. */
+	/*
+	 * Pairs with the barrier in shca_qp_set_state(): its flush sees these WQEs, or we see
+	 * Error.
+	 */
 	smp_mb();
 	if (READ_ONCE(qp->state) == IB_QPS_ERR)
 		shca_qp_kick(qp);

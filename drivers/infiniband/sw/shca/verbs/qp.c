@@ -27,7 +27,7 @@ static int shca_check_qp_type(struct ib_device *ibdev, const struct ib_qp_init_a
 			return -EOPNOTSUPP;
 		return init->send_cq && !init->srq ? 0 : -EINVAL;
 	case IB_QPT_XRC_TGT:
-		/* Only a provider that has XRC can have made the domain. */
+		/* Only a provider with the XRC extension can have created the XRC domain. */
 		return init->xrcd && !init->srq ? 0 : -EINVAL;
 	case IB_QPT_DRIVER:
 		if (!(origin->extensions & SHCA_EXT_RD))
@@ -52,7 +52,10 @@ static int shca_check_qp_sizes(const struct ib_qp_init_attr *init)
 	return 0;
 }
 
-/* Processes that can open one file share a domain, as they do for XRC. */
+/*
+ * Finds the RD domain of a new QP: its PD, or a file. Processes that can open the same file share a
+ * domain, as they do for XRC.
+ */
 static int shca_enter_rd_domain(struct shca_verbs_qp *vqp, const struct ib_qp_init_attr *init,
 				struct ib_udata *udata, struct shca_qp_origin *origin)
 {
@@ -178,7 +181,10 @@ err_domain:
 	return err;
 }
 
-/* The core finds the peer's MAC address for a handle, but not for a QP of a driver's own type. */
+/*
+ * The RDMA core resolves the peer's MAC address for an AH, but not for an IB_QPT_DRIVER QP. So this
+ * creates an AH just to have @attr filled in.
+ */
 static int shca_resolve_peer(struct ib_qp *ibqp, struct rdma_ah_attr *attr)
 {
 	struct ib_ah *ah = rdma_create_user_ah(ibqp->pd, attr, NULL);
@@ -209,7 +215,7 @@ static int shca_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 
 	guard(mutex)(&vqp->lock);
 
-	/* An error would cut short the listing of all the others. */
+	/* The QP is being destroyed. An error would cut short the listing of all other QPs. */
 	if (!vqp->qp) {
 		*attr = (struct ib_qp_attr){ .qp_state = IB_QPS_RESET };
 		return 0;
@@ -264,8 +270,9 @@ bool shca_hca_inject_failure(struct shca_hca *hca, u32 qpn, enum shca_cause caus
 }
 
 /*
- * NVMe-oF cancels its commands for a flushed receive only until it is told that the device is
- * going. After that it would wait for them to time out.
+ * Waits until storage ULPs have polled their flushed receives. NVMe-oF cancels its commands for a
+ * flushed receive only until it learns that the device is going. After that it would wait for them
+ * to time out.
  */
 static void shca_wait_for_storage_ulps(struct shca_hca *hca) __must_hold(&hca->qps_lock)
 {
@@ -277,7 +284,7 @@ static void shca_wait_for_storage_ulps(struct shca_hca *hca) __must_hold(&hca->q
 		       !(shca_task_idle(&vqp->qp->task) && shca_cq_is_empty(vqp->qp->recv_cq)))
 			fsleep(USEC_PER_MSEC);
 
-	/* Its handlers run in the softirq that polled. */
+	/* A ULP's completion handlers run in the softirq that polled, so wait for that too. */
 	synchronize_rcu_expedited();
 }
 

@@ -5,7 +5,7 @@
 #include "verbs/quota.h"
 
 static struct limit {
-	unsigned int value;	/* first, for param_get_uint() */
+	unsigned int value;	/* must be first, for param_get_uint() */
 	unsigned int max;
 } limits[SHCA_NUM_OBJECTS] = {
 	[SHCA_PD] = { SHCA_MAX_PD, SHCA_MAX_PD },

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * How many objects of each kind a device allows. Programs and the kernel are
- * counted apart, so that the limit that is reported can really be reached, and
- * no program can starve the connection manager.
+ * How many objects of each kind a device allows. User space and the kernel are counted apart, so
+ * that the reported limit can really be reached, and no process can starve the connection manager.
  */
 #ifndef SHCA_VERBS_QUOTA_H
 #define SHCA_VERBS_QUOTA_H
@@ -28,7 +27,7 @@ struct shca_quota {
 	atomic_t used[SHCA_NUM_OBJECTS][2];
 };
 
-/* With the module parameters as they are now. */
+/* Takes the limits from the present values of the module parameters. */
 void shca_quota_init(struct shca_quota *quota);
 
 static inline int shca_quota_take(struct shca_quota *quota, enum shca_object kind, bool user)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What "rdma -dd resource show" adds to each object. */
+/* The driver details that "rdma -dd resource show" prints for each object. */
 #include <net/netlink.h>
 #include <rdma/rdma_netlink.h>
 #include <rdma/restrack.h>
@@ -30,7 +30,10 @@ static int shca_restrack_put_details(struct sk_buff *msg, const char *kind,
 	return 0;
 }
 
-/* The QP runs on, so its figures may be of different moments: nobody can stall it by asking. */
+/*
+ * The QP is not paused, so that nobody can stall it by asking. Its figures may be from different
+ * moments.
+ */
 static int shca_restrack_put_qp(struct sk_buff *msg, const struct shca_qp *qp)
 {
 	const struct detail details[] = {
@@ -60,10 +63,11 @@ static int shca_restrack_fill_qp(struct sk_buff *msg, struct ib_qp *ibqp)
 
 	guard(mutex)(&vqp->lock);
 
-	return vqp->qp ? data_race(shca_restrack_put_qp(msg, vqp->qp)) : 0;	/* see shca_restrack_put_qp() */
+	/* See shca_restrack_put_qp(). */
+	return vqp->qp ? data_race(shca_restrack_put_qp(msg, vqp->qp)) : 0;
 }
 
-/* A CQ or SRQ may be half destroyed, so these read nothing of its ring's memory. */
+/* A CQ or SRQ may be half destroyed, so these two read nothing from its ring's memory. */
 static int shca_restrack_fill_cq(struct sk_buff *msg, struct ib_cq *ibcq)
 {
 	const struct shca_cq *cq = to_shca_cq(ibcq);

@@ -25,7 +25,9 @@ static int shca_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 {
 	struct shca_srq *srq = to_shca_srq(ibsrq);
 
-	/* No receive QP holds it, but one may be using it in its present turn. */
+	/*
+	 * An XRC target QP holds no reference to the SRQ, but may be using it in its present run.
+	 */
 	if (IS_ENABLED(CONFIG_SHCA_EXTENSIONS) && ibsrq->srq_type == IB_SRQT_XRC &&
 	    ibsrq->ext.xrc.srq_num) {
 		shca_table_remove(shca_srq_table(ibsrq), &srq->entry);
@@ -71,7 +73,9 @@ static int shca_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 	return err;
 }
 
-/* This verb has no response, so the provider says where it wants one. */
+/*
+ * modify_srq has no response, so the provider passes the address at which it wants the mmap info.
+ */
 static int shca_respond_with_srq_ring(struct ib_udata *udata, const struct shca_ring *ring)
 {
 	struct mminfo info = shca_ring_mminfo(ring);

@@ -9,22 +9,33 @@
 #include "transport/qp.h"
 #include "verbs/quota.h"
 
+/**
+ * struct shca_hca - the verbs of one RDMA device, whatever its link
+ * @ibdev: the RDMA core's part
+ * @transport: the QPs and the tables of objects
+ * @quota: the limits on the number of objects
+ * @qps: all struct shca_verbs_qp, for listing
+ * @qps_lock: keeps the QPs in @qps from being destroyed while it is held
+ * @fatal_errors: how many device-fatal errors have been injected
+ * @system_guid: the system image GUID, or 0 to use the node GUID
+ */
 struct shca_hca {
 	struct ib_device ibdev;
 	struct shca_transport transport;
 	struct shca_quota quota;
 
-	struct xarray qps;		/* of shca_verbs_qp, for listing */
-	struct mutex qps_lock;		/* none of them is destroyed while it is held */
+	struct xarray qps;
+	struct mutex qps_lock;
 
-	atomic_t fatal_errors;		/* injected */
-	__be64 system_guid;		/* 0 if it is the node's */
+	atomic_t fatal_errors;
+	__be64 system_guid;
 };
 
 struct shca_ucontext {
 	struct ib_ucontext ibucontext;
-	int fatal_errors;		/* of the device, when it was opened */
-	u32 extensions;			/* enum shca_extension */
+	int fatal_errors;		/* the device's count when the context was opened */
+	/* The enum shca_extension bits that the provider asked for. */
+	u32 extensions;
 };
 
 static inline struct shca_hca *to_shca_hca(struct ib_device *ibdev)
@@ -37,7 +48,10 @@ static inline struct shca_port *shca_hca_port(struct ib_device *ibdev, u32 port_
 	return to_shca_hca(ibdev)->transport.ports[port_num - 1];
 }
 
-/* All but what depends on the link. The device can then get more ports, or be registered. */
+/*
+ * Sets up all of a device that does not depend on its link. It can then get more ports, or be
+ * registered.
+ */
 int shca_verbs_init(struct shca_hca *hca, struct shca_port *port);
 void shca_verbs_add_port(struct shca_hca *hca, struct shca_port *port);
 void shca_verbs_destroy(struct shca_hca *hca);
@@ -47,16 +61,21 @@ int shca_modify_device(struct ib_device *ibdev, int mask, struct ib_device_modif
 extern const struct ib_device_ops shca_ah_ops, shca_cq_ops, shca_mr_ops, shca_paging_ops,
 				  shca_post_ops, shca_qp_ops, shca_restrack_ops, shca_srq_ops;
 
-/* The core frees these at once, so what RCU readers find is allocated apart. */
+/*
+ * The part of a QP that the RDMA core allocates. The core frees it with no grace period, so the
+ * struct shca_qp that RCU readers find is allocated apart.
+ */
 struct shca_verbs_qp {
 	struct ib_qp ibqp;
 	struct shca_qp *qp;
-	/* Guards "qp" for "rdma resource show", which may come while it is being destroyed. */
+	/*
+	 * Guards "qp" against "rdma resource show", which may run while the QP is being destroyed.
+	 */
 	struct mutex lock;
 
-	struct path rd_domain;		/* the file that stands for it, if any does */
-	u32 index;			/* in the device's list */
-	u32 net;			/* the program's network namespace */
+	struct path rd_domain;		/* the file that names its RD domain, if any */
+	u32 index;			/* in hca->qps */
+	u32 net;			/* the network namespace of its process */
 	char owner[TASK_COMM_LEN];
 };
 
@@ -81,13 +100,13 @@ static inline struct shca_verbs_ah *to_shca_verbs_ah(struct ib_ah *ibah)
 	return container_of(ibah, struct shca_verbs_ah, ibah);
 }
 
-/* NULL for a kernel consumer. */
+/* Returns the caller's user context, or NULL for a ULP. */
 static inline struct ib_ucontext *shca_ucontext_of(struct ib_udata *udata)
 {
 	return udata ? rdma_udata_to_uverbs_attr_bundle(udata)->context : NULL;
 }
 
-/* Those that the caller's provider has asked for. */
+/* Returns the extensions that the caller's provider has asked for. */
 static inline u32 shca_extensions(struct ib_udata *udata)
 {
 	struct ib_ucontext *ucontext = shca_ucontext_of(udata);
@@ -95,7 +114,7 @@ static inline u32 shca_extensions(struct ib_udata *udata)
 	return ucontext ? container_of(ucontext, struct shca_ucontext, ibucontext)->extensions : 0;
 }
 
-/* After a fatal error, a program gets no working QP until it opens the device again. */
+/* After a fatal error, a process gets no working QP until it opens the device again. */
 static inline int shca_check_ucontext(struct ib_udata *udata)
 {
 	struct ib_ucontext *ucontext = shca_ucontext_of(udata);
@@ -106,7 +125,7 @@ static inline int shca_check_ucontext(struct ib_udata *udata)
 	return 0;
 }
 
-/* Whatever a provider sends past the @known bytes is of a later ABI, unless it is all zeroes. */
+/* Input past the @known bytes belongs to a later ABI, and is refused unless it is all zeroes. */
 static inline int shca_check_trailing(struct ib_udata *udata, size_t known)
 {
 	if (udata && udata->inlen > known &&
@@ -115,7 +134,7 @@ static inline int shca_check_trailing(struct ib_udata *udata, size_t known)
 	return 0;
 }
 
-/* For the verbs to which providers add nothing. */
+/* Checks the input of a verb that has no driver-specific command. */
 static inline int shca_check_no_udata(struct ib_udata *udata)
 {
 	return shca_check_trailing(udata, 0);
@@ -144,15 +163,15 @@ static inline void shca_uncharge_object(struct ib_device *ibdev, enum shca_objec
 }
 
 /*
- * Injects a failure of that cause into QP @qpn, or for 0 into each but QP 0 and
- * QP 1. False if there is no such QP.
+ * Injects a failure with @cause into QP @qpn, or for a @qpn of 0 into all QPs but QP 0 and QP 1.
+ * Returns false if there is no such QP.
  */
 bool shca_hca_inject_failure(struct shca_hca *hca, u32 qpn, enum shca_cause cause);
 
-/* Sleeps. The link is gone for good, so each QP but those two goes to Error. */
+/* Takes all QPs but QP 0 and QP 1 to Error, because the interface is gone for good. Sleeps. */
 void shca_hca_abandon_qps(struct shca_hca *hca);
 
-/* As ib_post_send(), but without the doorbell. */
+/* Posts as ib_post_send() does, but does not ring the doorbell. */
 int shca_post_kernel(struct shca_qp *qp, const struct ib_send_wr *wr,
 		     const struct ib_send_wr **bad);
 

@@ -4,7 +4,7 @@
 
 #include "wire/aeth.h"
 
-/* 2, 3, 4, 6, 8, 12 and so on for codes from 2: each is half a doubling. */
+/* Credit and RNR timer codes from 2 on follow the series 2, 3, 4, 6, 8, 12 and so on. */
 static u32 shca_aeth_half_doublings(u8 code)
 {
 	return (2 + (code & 1)) << (code / 2 - 1);
@@ -17,7 +17,7 @@ u64 shca_rnr_wait_ns(u8 code)
 	code &= SHCA_SYNDROME_CODE;
 	if (code == 1)
 		return unit;
-	/* Code 0 is the longest: it comes after 31. */
+	/* RNR timer code 0 is the longest wait, and follows code 31 in the series. */
 	return unit * shca_aeth_half_doublings(code ?: 32);
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The syndrome of an acknowledgment, and the times that are given as codes. */
+/* The AETH syndrome, and the encodings of credits, RNR waits and ACK timeouts. */
 #ifndef SHCA_WIRE_AETH_H
 #define SHCA_WIRE_AETH_H
 
@@ -10,8 +10,8 @@
 #define SHCA_SYNDROME_CODE	GENMASK(4, 0)
 
 enum {
-	SHCA_ACK		= 0x00,	/* with a credit code */
-	SHCA_RNR_NAK		= 0x20,	/* with the code of the time to wait */
+	SHCA_ACK		= 0x00,	/* the low five bits are a credit code */
+	SHCA_RNR_NAK		= 0x20,	/* the low five bits are an RNR timer code */
 	SHCA_NAK		= 0x60,
 
 	SHCA_NAK_SEQUENCE	= 0x60,
@@ -26,7 +26,7 @@ enum {
 
 u64 shca_rnr_wait_ns(u8 code);
 
-/* Codes give only some numbers of credits. Encoding rounds down. */
+/* Credit codes can express only some counts, so shca_credit_code() rounds down. */
 u8 shca_credit_code(u32 credits);
 u32 shca_credits(u8 code);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What <rdma/ib_smi.h> lacks of the subnet management attributes. */
+/* The parts of the subnet management attributes that <rdma/ib_smi.h> lacks. */
 #ifndef SHCA_WIRE_ATTRIBUTES_H
 #define SHCA_WIRE_ATTRIBUTES_H
 
@@ -8,7 +8,7 @@
 #define SHCA_SMP_VERSION	1
 #define SHCA_PMA_VERSION	1
 
-/* The fields of struct ib_port_info that share a byte. Most of the rest take half. */
+/* Masks for the PortInfo fields that share a byte. Most are its high or low nibble. */
 #define SHCA_HIGH		GENMASK(7, 4)
 #define SHCA_LOW		GENMASK(3, 0)
 #define SHCA_MKEY_PROTECTION	GENMASK(7, 6)
@@ -20,12 +20,12 @@
 #define SHCA_REREGISTER		BIT(7)
 #define SHCA_SUBNET_TIMEOUT	GENMASK(4, 0)
 
-/* In ib_port_info.resv. */
+/* The LinkSpeedExt2 fields, which are in ib_port_info.resv. */
 #define SHCA_EXT2_ACTIVE	GENMASK(6, 5)
 #define SHCA_EXT2_SUPPORTED	GENMASK(4, 3)
 #define SHCA_EXT2_ENABLED	GENMASK(2, 0)
 
-/* In CapabilityMask2. Older kernels have no names for them. */
+/* Bits of CapabilityMask2 that older kernels have no names for. */
 #define SHCA_CAP2_NDR		BIT(10)
 #define SHCA_CAP2_EXT2_SPEEDS	BIT(11)
 #define SHCA_CAP2_XDR		BIT(12)
@@ -51,7 +51,7 @@ struct shca_switch_info {
 	u8 life;
 #define SHCA_SWITCH_LIFETIME	GENMASK(7, 3)
 #define SHCA_PORT_STATE_CHANGE	BIT(2)
-#define SHCA_OPTIMIZED_SL2VL	BIT(0)	/* one request can set many SL-to-VL tables */
+#define SHCA_OPTIMIZED_SL2VL	BIT(0)	/* one Set can write many SL2VL tables */
 	__be16 lids_per_port;
 	__be16 enforcement_cap;
 	u8 features;
@@ -68,28 +68,28 @@ struct shca_port_info_ext {
 	__be16 fec_active;
 };
 
-/* Blocks of the tables. */
+/* How many entries one block of each table attribute holds. */
 #define SHCA_GUIDS_PER_BLOCK	8
 #define SHCA_PKEYS_PER_BLOCK	32
 #define SHCA_LIDS_PER_BLOCK	64
 #define SHCA_MLIDS_PER_BLOCK	32
 #define SHCA_PORTS_PER_POSITION	16
 
-/* In the modifier for the multicast table. */
+/* The fields of the attribute modifier of MulticastForwardingTable. */
 #define SHCA_MFT_POSITION	GENMASK(31, 28)
 #define SHCA_MFT_BLOCK		GENMASK(8, 0)
 
-/* In that for an SL-to-VL table of a switch. */
+/* The fields of the attribute modifier of a switch's SLtoVLMappingTable. */
 #define SHCA_ALL_IN_PORTS	BIT(17)
 #define SHCA_ALL_OUT_PORTS	BIT(16)
 #define SHCA_IN_PORT		GENMASK(15, 8)
 #define SHCA_OUT_PORT		GENMASK(7, 0)
 
-/* In the high half of that for an arbitration table. */
+/* The block numbers in the high half of the attribute modifier of VLArbitrationTable. */
 #define SHCA_LOW_TABLE_BLOCK	1
 #define SHCA_HIGH_TABLE_BLOCK	3
 
-/* The details of trap 259. */
+/* The DataDetails of trap 259, which reports a bad P_Key at a switch port. */
 struct shca_switch_pkey_notice {
 	__be16 valid;
 #define SHCA_NOTICE_LOCAL_FIELDS GENMASK(15, 10)

@@ -8,21 +8,21 @@
 #define SHCA_CABLE_UDP_PORT	14791
 #define SHCA_CABLE_VERSION	1
 
-/* In every version, the version and the number are where they are here. */
+/* Each version of the protocol keeps "version" and "id" at these offsets. */
 struct shca_cable_hdr {
 	u8 version;
 	u8 kind;
 #define SHCA_CABLE_HELLO	1
 #define SHCA_CABLE_FRAG		2
 #define SHCA_CABLE_GRANT	3
-	__be16 id;		/* among the cables between two addresses */
-	__be32 epoch;		/* the receiver's, or 0 while that is unknown */
+	__be16 id;		/* tells apart the cables between two addresses */
+	__be32 epoch;		/* the receiver's epoch, or 0 if unknown */
 } __packed;
 
 struct shca_cable_hello {
 	struct shca_cable_hdr hdr;
 	__be32 own_epoch;
-	u8 widths;		/* both as in struct shca_abilities */
+	u8 widths;		/* widths and speeds: as in struct shca_abilities */
 	u8 speeds;
 	u8 port;
 	u8 features;
@@ -30,23 +30,23 @@ struct shca_cable_hello {
 	__be64 guid;
 } __packed;
 
-/* Bytes of one packet follow. Any beyond the packet's end are padding. */
+/* The header of a fragment. Bytes of one packet follow, and any past its end are padding. */
 struct shca_cable_frag {
 	struct shca_cable_hdr hdr;
-	__be16 serial;		/* of the packet */
-	__be16 len;		/* of the packet, from the LRH through the VCRC */
+	__be16 serial;		/* the serial number of the packet */
+	__be16 len;		/* the packet's length, from the LRH through the VCRC */
 	__be16 offset;
 	u8 hops;
 	u8 reserved;
 } __packed;
 
-/* A packet costs its payload and this, which is about the memory that it takes to keep it. */
+/* A packet costs one credit for each payload byte, plus this for the memory that holds it. */
 #define SHCA_CREDITS_PER_PACKET	512
 
 struct shca_cable_grant {
 	struct shca_cable_hdr hdr;
 	u8 flags;
-#define SHCA_GRANT_ASKS		BIT(0)	/* for one in return */
+#define SHCA_GRANT_ASKS		BIT(0)	/* asks for a grant in return */
 	u8 reserved[3];
 	struct {
 		__be32 sent;

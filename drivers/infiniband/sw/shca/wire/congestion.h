@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The datagrams of the congestion control class. */
+/* The MADs of the InfiniBand congestion control class. */
 #ifndef SHCA_WIRE_CONGESTION_H
 #define SHCA_WIRE_CONGESTION_H
 
@@ -17,7 +17,7 @@
 #define SHCA_CC_TABLE			cpu_to_be16(0x17)
 #define SHCA_CC_TIME			cpu_to_be16(0x18)
 
-/* Times are in ticks of 1.024 us. */
+/* Times in congestion control MADs are in ticks of 1.024 us. */
 #define SHCA_CONGESTION_TICK_SHIFT	10
 
 static inline __be32 shca_congestion_time(u64 ns)
@@ -25,7 +25,7 @@ static inline __be32 shca_congestion_time(u64 ns)
 	return cpu_to_be32(ns >> SHCA_CONGESTION_TICK_SHIFT);
 }
 
-/* A set of ports is one big-endian number. */
+/* A port mask is one big-endian number, with bit N for port N. */
 #define SHCA_PORT_MASK_LEN		32
 
 static inline u8 *shca_port_mask_byte(u8 *mask, u8 port_num)
@@ -53,7 +53,7 @@ struct shca_switch_setting {
 #define SHCA_MARKING_RATE_VALID		BIT(4)
 	u8 victims[SHCA_PORT_MASK_LEN];
 	u8 starved[SHCA_PORT_MASK_LEN];
-	u8 threshold;			/* in the high half */
+	u8 threshold;			/* in the high nibble */
 	u8 min_blocks;
 	__be16 starving_threshold;
 	__be16 starving_delay;
@@ -63,7 +63,7 @@ struct shca_switch_setting {
 #define SHCA_PORT_SETTINGS_PER_BLOCK	48
 
 struct shca_port_setting {
-	u8 threshold;			/* in the low half */
+	u8 threshold;			/* in the low nibble */
 #define SHCA_PORT_SETTING_VALID		BIT(7)
 #define SHCA_PORT_SETTING_STARVES	BIT(6)
 	u8 min_blocks;
@@ -71,9 +71,10 @@ struct shca_port_setting {
 } __packed;
 
 struct shca_sl_setting {
-	__be16 period;			/* after which the index falls by one; 0 for never */
-	u8 increase;			/* for each BECN */
-	u8 trigger;			/* reaching this index is logged */
+	/* CCTI_Timer: ticks until the CCTI falls by one; 0 for never. */
+	__be16 period;
+	u8 increase;			/* CCTI_Increase, for each BECN */
+	u8 trigger;			/* reaching this CCTI is logged */
 	u8 min_index;
 	u8 reserved[3];
 } __packed;
@@ -81,7 +82,7 @@ struct shca_sl_setting {
 struct shca_adapter_setting {
 	__be16 control;
 #define SHCA_THROTTLE_BY_SL		BIT(0)
-	__be16 valid;			/* a bit for each level */
+	__be16 valid;			/* a bit for each SL */
 	struct shca_sl_setting sls[SHCA_NUM_SLS];
 } __packed;
 
@@ -101,7 +102,7 @@ struct shca_cct_block {
 struct shca_switch_log_entry {
 	__be16 slid;
 	__be16 dlid;
-	u8 sl;				/* in the high half */
+	u8 sl;				/* in the high nibble */
 	u8 reserved[3];
 	__be32 time;
 } __packed;
@@ -120,7 +121,7 @@ struct shca_adapter_log_entry {
 #define SHCA_LOG_QPN			GENMASK(31, 8)
 #define SHCA_LOG_SL			GENMASK(7, 4)
 #define SHCA_LOG_SERVICE		GENMASK(3, 0)
-	__be32 remote;			/* only the QP number */
+	__be32 remote;			/* holds only the QP number */
 	__be16 local_lid;
 	__be16 remote_lid;
 	__be32 time;
@@ -140,7 +141,7 @@ struct shca_congestion_mad {
 	struct ib_mad_hdr hdr;
 	__be64 key;
 	union {
-		/* Only a log is long enough to need all the room. */
+		/* The two logs are the only attributes that need all 224 bytes. */
 		struct shca_switch_log switch_log;
 		struct shca_adapter_log adapter_log;
 		u8 all[224];

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * In newer kernels crc32_le() uses the CPU's vector units. In older ones it is a
- * table, and the vector code is behind the "crc32" hash. Both fall back to the
- * table in contexts where vector registers cannot be used.
+ * In newer kernels crc32_le() uses the CPU's vector units. In older ones it uses a table, and the
+ * vector code is behind the "crc32" shash. Both fall back to the table in contexts where vector
+ * registers cannot be used.
  */
 #include <crypto/hash.h>
 #include <linux/crc32.h>
@@ -10,7 +10,7 @@
 #include "compat/compat.h"
 #include "wire/crc.h"
 
-/* Below this, saving the vector registers costs more than they gain. */
+/* For fewer bytes than this, saving the vector registers costs more than they gain. */
 #define MIN_VECTOR_LEN	128
 
 static struct crypto_shash *vector_crc __read_mostly;
@@ -25,7 +25,7 @@ void shca_crc_init(void)
 	tfm = crypto_alloc_shash("crc32", 0, 0);
 	if (IS_ERR(tfm))
 		return;
-	/* The state must be the bare CRC, since shca_crc32() sets and reads it. */
+	/* The shash's state must be the bare CRC, since shca_crc32() sets and reads it. */
 	if (crypto_shash_descsize(tfm) == sizeof(u32))
 		vector_crc = tfm;
 	else

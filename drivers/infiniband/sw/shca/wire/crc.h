@@ -8,7 +8,7 @@
 void shca_crc_init(void);
 void shca_crc_exit(void);
 
-/* As crc32_le(). */
+/* Gives the same result as crc32_le(), with vector instructions where the kernel has them. */
 u32 shca_crc32(u32 crc, const void *bytes, size_t len);
 
 #endif

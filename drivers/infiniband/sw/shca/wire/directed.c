@@ -20,7 +20,7 @@ static struct shca_dr_step shca_dr_outbound(struct ib_smp *smp, u8 in_port)
 	return (struct shca_dr_step){ SHCA_DR_AGENT };
 }
 
-/* A switch here has no subnet manager, for which an answer could end. */
+/* No subnet manager runs on a switch here, so a response that ends at the switch is discarded. */
 static struct shca_dr_step shca_dr_returning(struct ib_smp *smp)
 {
 	if (!smp->hop_ptr)

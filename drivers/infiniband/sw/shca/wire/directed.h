@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A switch's part in directed routes. An SMP may go by LID to where its directed part starts,
- * and by LID again from where that ends. Its answer retraces all three parts.
+ * A switch's part in directed routes. An SMP may be LID-routed to the start of its directed part,
+ * and again from the end of that part. Its response retraces all three parts.
  */
 #ifndef SHCA_WIRE_DIRECTED_H
 #define SHCA_WIRE_DIRECTED_H
@@ -11,14 +11,17 @@
 struct shca_dr_step {
 	enum {
 		SHCA_DR_DISCARD,
-		SHCA_DR_AGENT,		/* it is for this switch */
+		SHCA_DR_AGENT,		/* the SMP is for this switch's SMA */
 		SHCA_DR_PORT,
 		SHCA_DR_LID,
 	} kind;
 	u16 to;
 };
 
-/* Moves @smp on by one node. It came in at @in_port, or is an answer of this switch. */
+/*
+ * Advances @smp by one hop, and returns where it goes next. The SMP came in at @in_port, or is a
+ * response of this switch.
+ */
 struct shca_dr_step shca_directed_step(struct ib_smp *smp, u8 in_port);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The transport headers as they are on the wire, in the order that they come. */
+/* The transport headers as they are on the wire, in the order in which they appear in a packet. */
 #ifndef SHCA_WIRE_HEADERS_H
 #define SHCA_WIRE_HEADERS_H
 
@@ -16,7 +16,7 @@
 /* The "next header" of a GRH, which otherwise has the form of an IPv6 header. */
 #define SHCA_GRH_NEXT_BTH	0x1b
 
-/* Base: in every packet. */
+/* BTH, the base transport header, which every packet has. */
 struct shca_bth {
 	u8 opcode;
 	u8 flags;
@@ -25,7 +25,7 @@ struct shca_bth {
 #define SHCA_BTH_PAD		GENMASK(5, 4)
 #define SHCA_BTH_VERSION	GENMASK(3, 0)
 	__be16 pkey;
-	__be32 qpn;		/* the top byte may change on the way */
+	__be32 qpn;		/* the top byte is variant: switches may change it */
 #define SHCA_BTH_MARKS		GENMASK(31, 30)
 #define SHCA_FECN		BIT(1)
 #define SHCA_BECN		BIT(0)
@@ -33,19 +33,19 @@ struct shca_bth {
 #define SHCA_BTH_ACK_REQ	BIT(31)
 } __packed;
 
-/* The XRCETH and the RDETH: a byte of 0, and the number of an SRQ or an end-to-end context. */
+/* XRCETH or RDETH: a zero byte, and the number of an XRC SRQ or of an EE context. */
 struct shca_number_eth {
 	__be32 number;
 } __packed;
 
-/* Datagram. */
+/* DETH, the datagram extended transport header. */
 struct shca_deth {
 	__be32 qkey;
-#define SHCA_QKEY_OF_QP		BIT(31)	/* in a request: send the QP's own Q_Key */
+#define SHCA_QKEY_OF_QP		BIT(31)	/* in a WQE: use the QP's own Q_Key */
 	__be32 src_qpn;
 } __packed;
 
-/* Of our own opcodes. Documentation/verify.rst describes it. */
+/* The header of shca's own vendor opcodes. Documentation/verify.rst describes it. */
 struct shca_extended_eth {
 	__be16 operation;
 #define SHCA_VERIFY_COMPUTE	1
@@ -55,21 +55,21 @@ struct shca_extended_eth {
 	u8 reserved;
 } __packed;
 
-/* FLUSH. */
+/* FETH, the FLUSH extended transport header. */
 struct shca_feth {
 	__be32 word;
 #define SHCA_FETH_SELECTIVITY	GENMASK(5, 4)
 #define SHCA_FETH_PLACEMENT	GENMASK(3, 0)
 } __packed;
 
-/* RDMA: the memory that a WRITE or READ names. */
+/* RETH, the RDMA extended transport header, which names remote memory. */
 struct shca_reth {
 	__be64 va;
 	__be32 rkey;
 	__be32 length;
 } __packed;
 
-/* An atomic operation. */
+/* AtomicETH, the operands of an atomic operation. */
 struct shca_atomic_eth {
 	__be64 va;
 	__be32 rkey;
@@ -77,24 +77,24 @@ struct shca_atomic_eth {
 	__be64 compare;
 } __packed;
 
-/* Acknowledgment. */
+/* AETH, the ACK extended transport header. */
 struct shca_aeth {
 	__be32 word;
 #define SHCA_AETH_SYNDROME	GENMASK(31, 24)
 #define SHCA_AETH_MSN		GENMASK(23, 0)
 } __packed;
 
-/* What an atomic operation found. */
+/* AtomicAckETH, the value that an atomic operation found. */
 struct shca_atomic_ack_eth {
 	__be64 original;
 } __packed;
 
-/* Immediate data, or the key to invalidate. */
+/* ImmDt or IETH: immediate data, or the R_Key to invalidate. */
 struct shca_imm {
 	__be32 value;
 } __packed;
 
-/* The payload follows, padded to four bytes, and then the ICRC. */
+/* After the headers come the payload, padded to four bytes, and the ICRC. */
 #define SHCA_ICRC_LEN		4
 
 #define SHCA_MAX_HDR_LEN	(sizeof(struct shca_bth) + sizeof(struct shca_number_eth) + \

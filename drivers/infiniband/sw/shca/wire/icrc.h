@@ -12,7 +12,7 @@
 
 #define SHCA_ICRC_LRH_LEN	8
 
-/* The headers that the ICRC covers, with ones where they may change on the way. */
+/* A copy of the headers that the ICRC covers, with their variant fields set to all ones. */
 struct shca_icrc {
 	u8 bytes[SHCA_ICRC_LRH_LEN + sizeof(struct ipv6hdr) + sizeof(struct udphdr) +
 		 sizeof(struct shca_bth)] __aligned(8);
@@ -20,15 +20,19 @@ struct shca_icrc {
 	bool ipv4;
 	bool udp;
 
-	/* Their CRC with an IP ID and a PSN of 0, and the packet that it was made for. */
+	/*
+	 * "shared" caches the CRC of "bytes" with an IP ID and a PSN of 0. It is valid for packets
+	 * with this "len" and this "bth".
+	 */
 	u32 shared;
 	u32 len;
 	struct shca_bth bth;
 };
 
 /*
- * The packets of a burst differ in little but their IP IDs and PSNs. A CRC is linear, so what a
- * byte of those adds to it depends only on its value and its place. Here that is, low byte first.
+ * The packets of a burst differ in little but their IP IDs and PSNs. A CRC is linear, so what one
+ * byte of those fields adds to it depends only on the byte's value and position. These tables hold
+ * that term, indexed by position (low byte first) and value.
  */
 extern u32 shca_icrc_id_terms[sizeof(u16)][256];
 extern u32 shca_icrc_psn_terms[sizeof(u32)][256];
@@ -36,8 +40,8 @@ extern u32 shca_icrc_psn_terms[sizeof(u32)][256];
 void shca_icrc_tables_init(void);
 
 /*
- * Prepare for any number of packets between the same addresses and ports. For
- * RoCEv1, @ip_hdr is the GRH, which has the form of an IPv6 header, and @udp is NULL.
+ * Prepares @icrc for any number of packets between the same addresses and UDP ports. For RoCEv1,
+ * @ip_hdr is the GRH, which has the form of an IPv6 header, and @udp is NULL.
  */
 void shca_icrc_init(struct shca_icrc *icrc, const void *ip_hdr, const struct udphdr *udp);
 
@@ -53,7 +57,10 @@ void shca_icrc_init(struct shca_icrc *icrc, const void *ip_hdr, const struct udp
  */
 u32 shca_icrc_start(struct shca_icrc *icrc, u16 ip_id, u32 len, const void *hdrs, u32 hdr_len);
 
-/* The same through the BTH, for a packet that is like the last but for the BTH's last word. */
+/*
+ * Returns the CRC through the BTH of a packet that differs from the last one given to
+ * shca_icrc_start() only in its IP ID and the BTH's PSN word.
+ */
 static inline u32 shca_icrc_start_alike(const struct shca_icrc *icrc, u16 ip_id, u32 psn)
 {
 	u32 crc = icrc->shared ^
@@ -66,8 +73,8 @@ static inline u32 shca_icrc_start_alike(const struct shca_icrc *icrc, u16 ip_id,
 }
 
 /*
- * On the wire, the ICRC of a FLUSH from rdma_rxe goes over the transport headers a
- * second time, unmasked, where a payload would be. It accepts no other.
+ * On the wire, the ICRC of a FLUSH from rdma_rxe covers the transport headers a second time,
+ * unmasked, where a payload would be. rdma_rxe accepts no other ICRC for a FLUSH.
  */
 static inline u32 shca_icrc_rxe_flush(u32 crc, const void *hdrs, u32 hdr_len)
 {

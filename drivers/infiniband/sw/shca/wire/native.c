@@ -68,7 +68,7 @@ void shca_native_build(void *bytes, const struct shca_native *packet)
 	memcpy(bytes + end, &vcrc, sizeof(vcrc));
 }
 
-/* @len is through the ICRC, and at least that of an LRH. */
+/* Decodes the LRH and GRH. @len is through the ICRC, and at least that of an LRH. */
 static enum shca_parse_result shca_native_parse_route(const void *bytes, u32 len,
 						      struct shca_native *packet)
 {

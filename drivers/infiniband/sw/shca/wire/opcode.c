@@ -19,7 +19,7 @@
 #define IMM	SHCA_HAS_IMM
 #define INV	SHCA_HAS_INV
 
-/* The low five bits of an opcode. */
+/* What the low five bits of an opcode mean, and which services have that operation. */
 struct operation {
 	u8 op;
 	u8 services;
@@ -60,7 +60,7 @@ static const struct operation operations[SHCA_OPCODE_OPERATION + 1] __initconst 
 	[SHCA_OPCODE_RESYNC]			   = { SHCA_OP_RESYNC, SHCA_RD, ONLY },
 };
 
-/* What all packets of an operation have in common. */
+/* The flags that all opcodes of one operation have in common. */
 static const u16 common_flags[SHCA_NUM_OPS] __initconst = {
 	[SHCA_OP_SEND]		= SHCA_HAS_DATA,
 	[SHCA_OP_WRITE]		= SHCA_HAS_DATA,
@@ -91,7 +91,7 @@ static u8 __init shca_opcode_hdr_len(unsigned int flags)
 	       (flags & (IMM | INV) ? sizeof(struct shca_imm) : 0);
 }
 
-/* Only a message's last packet shows what it ends with. */
+/* Finds the opcode for position @place. Only a Last or Only packet has ImmDt or an IETH. */
 static u8 __init shca_opcode_sibling(u8 opcode, unsigned int place)
 {
 	const struct shca_opcode_info *info = &shca_opcodes[opcode];

@@ -11,13 +11,13 @@
 #define SHCA_OPCODE_SERVICE	GENMASK(7, 5)
 #define SHCA_OPCODE_OPERATION	GENMASK(4, 0)
 
-/* The kernel has no names for these: a service, and an operation of RD. */
+/* The kernel has no names for the XRC service's opcode prefix or for RD's RESYNC. */
 #define SHCA_OPCODE_XRC		0xa0
 #define SHCA_OPCODE_RESYNC	0x15
 
 /*
- * An extended request has a vendor opcode, whose low bits are the top ones of its service. Among
- * the operations it stands for one that is reserved.
+ * An extended request, such as VERIFY, has a vendor opcode whose low three bits name its service.
+ * In tables by operation, it takes the place of the reserved operation SHCA_OPCODE_EXTENDED.
  */
 #define SHCA_OPCODE_VENDOR	0xc0
 #define SHCA_OPCODE_EXTENDED	0x1f
@@ -46,12 +46,12 @@ enum shca_op {
 };
 
 enum {
-	/* The place in a message. A middle packet has neither, an only packet both. */
+	/* The packet's position in its message. A Middle packet has neither flag. */
 	SHCA_FIRST	= BIT(0),
 	SHCA_LAST	= BIT(1),
 	SHCA_ONLY	= SHCA_FIRST | SHCA_LAST,
 
-	/* What follows the BTH. */
+	/* The headers that follow the BTH. */
 	SHCA_HAS_DETH	= BIT(2),
 	SHCA_HAS_RETH	= BIT(3),
 	SHCA_HAS_AETH	= BIT(4),
@@ -65,14 +65,14 @@ enum {
 	SHCA_HAS_EXTENDED = BIT(12),
 
 	SHCA_RESPONSE	= BIT(13),
-	SHCA_REPLIED	= BIT(14),	/* a request for which an ACK is not answer enough */
+	SHCA_REPLIED	= BIT(14),	/* a request that needs a reply, not just an ACK */
 };
 
 struct shca_opcode_info {
 	u16 flags;
-	u8 op;			/* enum shca_op */
-	u8 hdr_len;		/* with the BTH */
-	u8 at[SHCA_ONLY + 1];	/* the operation's other opcodes, by place */
+	u8 op;			/* an enum shca_op */
+	u8 hdr_len;		/* bytes, including the BTH */
+	u8 at[SHCA_ONLY + 1];	/* the opcodes of the same message, by position */
 };
 
 extern struct shca_opcode_info shca_opcodes[256];
@@ -95,7 +95,7 @@ static inline u8 shca_opcode_of(u8 service, u8 operation)
 						   service | operation;
 }
 
-/* For sets of services. */
+/* Bits for sets of services. */
 #define SHCA_SERVICE_BIT(service)	BIT((service) >> 5)
 #define SHCA_RC			SHCA_SERVICE_BIT(IB_OPCODE_RC)
 #define SHCA_UC			SHCA_SERVICE_BIT(IB_OPCODE_UC)
@@ -104,13 +104,13 @@ static inline u8 shca_opcode_of(u8 service, u8 operation)
 #define SHCA_XRC		SHCA_SERVICE_BIT(SHCA_OPCODE_XRC)
 #define SHCA_RELIABLE		(SHCA_RC | SHCA_RD | SHCA_XRC)
 
-/* The opcode that a packet of the same message has at @place. */
+/* Returns the opcode of the packet at position @place of the message that @opcode is part of. */
 static inline u8 shca_opcode_at(u8 opcode, unsigned int place)
 {
 	return shca_opcodes[opcode].at[place & SHCA_ONLY];
 }
 
-/* The headers that each packet of a longer message has. */
+/* Returns the header length of a Middle packet of the message that @opcode is part of. */
 static inline u8 shca_middle_hdr_len(u8 opcode)
 {
 	return shca_opcodes[shca_opcode_at(opcode, 0)].hdr_len;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The polynomial is x^16 + x^12 + x^3 + x + 1, for which the kernel has no code. Its 64th
- * power, x^1024 + x^768 + x^192 + x^64 + 1, is a multiple of it that has whole words between
- * its terms. So a word can be XORed into those 4, 13, 15 and 16 further on and then left out,
- * without a change to the CRC. Only the last 16 words need a table.
+ * The VCRC's polynomial is x^16 + x^12 + x^3 + x + 1, for which the kernel has no code. Its 64th
+ * power, x^1024 + x^768 + x^192 + x^64 + 1, is a multiple of it whose terms lie whole 64-bit words
+ * apart. So a word can be XORed into the words 4, 13, 15 and 16 places later and then left out,
+ * with no change to the CRC. Only the last 16 words need the byte-wise table.
  */
 #include <asm/byteorder.h>
 #include <linux/cache.h>
@@ -35,7 +35,7 @@ static u16 shca_vcrc_by_table(u16 crc, const u8 *bytes, u32 len)
 	return crc;
 }
 
-/* Word @i of @block, with what the 16 before it have passed on. */
+/* Returns word @i of @block, XORed with what the 16 words before it fold into it. */
 static __always_inline u64 shca_vcrc_fold(const u64 *before, const void *block, int i)
 {
 	u64 word;

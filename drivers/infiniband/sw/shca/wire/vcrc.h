@@ -9,7 +9,7 @@
 
 void shca_vcrc_init(void);
 
-/* Of the LRH through the ICRC. */
+/* Returns the VCRC of @len bytes, which run from the LRH through the ICRC. */
 __le16 shca_vcrc(const void *bytes, u32 len);
 
 #endif

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The agents of a node: for subnet management, performance and congestion control. Each turns a
- * request into its answer, in place, and returns IB_MAD_RESULT_* as a driver's process_mad does.
- * What is neither answered nor consumed is for a manager on that node. They take the fabric lock.
+ * The management agents of a node: SMA, PMA and congestion control agent (CCA). Each turns a
+ * request into its response in place, and returns IB_MAD_RESULT_* as a driver's process_mad does. A
+ * MAD that is neither answered nor consumed is for a manager on that node. The agents take
+ * shca_fabric_lock.
  */
 #ifndef SHCA_IB_MGMT_AGENTS_H
 #define SHCA_IB_MGMT_AGENTS_H
@@ -18,20 +19,23 @@
 #define SHCA_MAD_UNSUPPORTED	IB_MGMT_MAD_STATUS_UNSUPPORTED_METHOD_ATTRIB
 #define SHCA_MAD_INVALID	IB_MGMT_MAD_STATUS_INVALID_ATTRIB_VALUE
 
-/* An agent may take about a second, as an adapter's waits for a worker: 4.096 us times 2^18. */
+/*
+ * RespTimeValue: 4.096 us times 2^18, or about a second, because an adapter's agent waits for a
+ * worker.
+ */
 #define SHCA_RESPONSE_TIME	18
 
 int shca_sma(struct shca_phys_port *in, struct ib_smp *smp, u16 slid);
 int shca_pma(struct shca_phys_port *in, struct ib_pma_mad *mad);
 int shca_cca(struct shca_phys_port *in, struct shca_congestion_mad *mad);
 
-/* lane_tables.c, for the first. They get or set their attribute, and give the status. */
+/* vl_tables.c, for the SMA. These get or set their attribute, and return the MAD status. */
 u16 shca_sl2vl_table(struct shca_phys_port *in, struct ib_smp *smp);
 u16 shca_vl_arb_table(struct shca_phys_port *in, struct ib_smp *smp);
 
 /*
- * port0.c. For nodes that have no RDMA core to do it, shca_node_ops.serve, and that of an adapter
- * or a router for .send.
+ * port0.c. These are shca_node_ops.serve for a node with no RDMA device, and shca_node_ops.send for
+ * such an adapter or a router.
  */
 int shca_port0_serve(struct shca_phys_port *in, struct shca_burst *burst);
 int shca_port0_send(struct shca_end_port *end, struct shca_burst *burst);
@@ -52,7 +56,7 @@ static inline int shca_answer_mad(void *mad, u16 status)
 	return SHCA_MAD_ANSWERED;
 }
 
-/* Fills the @len bytes at @data, for a Get. */
+/* Writes ClassPortInfo into the @len bytes at @data for a Get. Returns the MAD status. */
 static inline u16 shca_class_port_info(const struct ib_mad_hdr *hdr, __be16 capabilities, u8 *data,
 				       size_t len)
 {

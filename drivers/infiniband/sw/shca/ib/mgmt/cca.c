@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The congestion control agent. There is no credit starvation, so its settings read as 0. */
+/* The congestion control agent. Credit starvation is not implemented, so its settings read as 0. */
 #include <linux/bitfield.h>
 
 #include "ib/mgmt/agents.h"
@@ -38,7 +38,7 @@ static u16 shca_cca_key_info(struct shca_key *key, struct shca_congestion_mad *m
 	return shca_cca_put(mad, &info, sizeof(info));
 }
 
-/* A log counts its events since it was last read. */
+/* Reading a congestion log resets its count of events. */
 static u16 shca_cca_switch_log(struct shca_switch *sw, struct shca_congestion_mad *mad)
 {
 	spin_lock(&sw->log_lock);

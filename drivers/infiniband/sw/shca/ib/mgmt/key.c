@@ -5,7 +5,7 @@
 #include "ib/mgmt/key.h"
 #include "ib/node.h"
 
-/* If the manager stays away for a whole lease after a violation, anyone may read the key. */
+/* If no request has the right key for a whole lease after a violation, protection is dropped. */
 bool shca_key_allows(struct shca_key *key, __be64 given, u8 method)
 {
 	u64 now = get_jiffies_64();

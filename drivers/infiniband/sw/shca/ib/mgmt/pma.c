@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The performance agent. Each field is cleared by itself, and sticks at its highest value. */
+/*
+ * The performance management agent. Each field is cleared separately, and saturates at its maximum.
+ */
 #include "ib/mgmt/agents.h"
 #include "ib/mgmt/port_info.h"
 #include "ib/node.h"
@@ -11,15 +13,15 @@
 
 #define CAP_RS_COUNTERS	cpu_to_be16(BIT(14))
 
-/* A field of an attribute, which is the sum of some counters. */
+/* One field of a PMA attribute, whose value is the sum of the counters in a bit mask. */
 struct reading {
 	__be16 attr_id;
-	u16 offset;		/* in bits, as is the size */
+	u16 offset;		/* offset and size are in bits */
 	u8 size;
-	u8 select;		/* the bit that clears it */
+	u8 select;		/* the bit of CounterSelect that clears it */
 	u32 counters;
-	u8 codes;		/* if set, it is there only under these of enum shca_fec */
-	bool by_lane;		/* it is spread over a field for each physical lane */
+	u8 codes;		/* if not 0, the field exists only with these FEC codes */
+	bool by_lane;		/* the value is spread over one field for each physical lane */
 };
 
 #define AT(type, field)		(BITS_PER_BYTE * offsetof(struct type, field))
@@ -128,7 +130,7 @@ static u64 shca_pma_selection(const struct ib_pma_mad *mad)
 
 static u16 shca_pma_port_counters(struct shca_phys_port *in, struct ib_pma_mad *mad)
 {
-	/* All the attributes start alike. */
+	/* All these attributes start with the same PortSelect and CounterSelect fields. */
 	const struct ib_pma_portcounters *request = (void *)mad->data;
 	const u32 start = offsetofend(struct ib_pma_portcounters, counter_select);
 	int first = request->port_select ?: in->end->phys->num, last = first;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the RDMA core does for a device: QP 0 and QP 1, and directed routes. */
+/*
+ * QP 0, QP 1 and directed routes for nodes with no RDMA device. For a device, the RDMA core does
+ * this.
+ */
 #include <rdma/ib_sa.h>
 
 #include "ib/mgmt/agents.h"

@@ -5,12 +5,15 @@
 #include "ib/mgmt/port_info.h"
 #include "ib/node.h"
 
-/* Three fields share the speeds between them. */
+/* The speeds are divided among three fields: LinkSpeed, LinkSpeedExt and LinkSpeedExt2. */
 #define BASE_SPEEDS	GENMASK(SHCA_QDR, SHCA_SDR)
 #define EXT_SPEEDS	GENMASK(SHCA_NDR, SHCA_FDR)
 #define EXT2_SPEEDS	BIT(SHCA_XDR)
 
-/* In a field of what is enabled, 0 is no change, and all ones is all that is supported. */
+/*
+ * In a Set of an "Enabled" field, 0 means no change, and all ones means all that is supported. This
+ * value of LinkSpeedExtEnabled disables the extended speeds.
+ */
 #define NO_EXT_SPEED	30
 
 struct port_info {
@@ -115,7 +118,7 @@ static void shca_port_info_get_link(const struct shca_phys_port *port, struct po
 	base->link_width_supported = port->node->supported.widths;
 	base->link_width_active = shca_active_width(port);
 
-	/* Under a faster speed, the older fields show the best that they can. */
+	/* At an extended speed, the older fields show the highest speed that they can express. */
 	base->linkspeed_portstate = shca_port_info_nibbles(supported & BASE_SPEEDS,
 							   port->link.state);
 	base->linkspeedactive_enabled = shca_port_info_nibbles(BIT(min_t(u8, speed, SHCA_QDR)),
@@ -154,7 +157,7 @@ void shca_port_info_get(const struct shca_phys_port *port, u8 in_port, void *dat
 	if (port == port->end->phys)
 		shca_port_info_get_address(port->end, &info);
 
-	/* The answer to a request that takes the link down tells of what is about to be. */
+	/* The response to a Set that takes the link down shows the state that is about to be. */
 	if (port->link.restart_due) {
 		u8p_replace_bits(&info.base.linkspeed_portstate, IB_PORT_DOWN, SHCA_LOW);
 		u8p_replace_bits(&info.base.portphysstate_linkdown,
@@ -166,7 +169,10 @@ void shca_port_info_get(const struct shca_phys_port *port, u8 in_port, void *dat
 	memcpy(data + SHCA_PORT_INFO_TAIL_AT, &info.tail, sizeof(info.tail));
 }
 
-/* Changes the bits @field of @enabled. False if @value asks for more than is supported. */
+/*
+ * Sets the bits @field of @enabled from @value. Returns false if it asks for more than is
+ * supported.
+ */
 static bool shca_port_info_enable(u8 *enabled, u8 supported, u8 field, u8 value, u8 all)
 {
 	u32 wanted = value == all ? supported & field : value << __ffs(field);
@@ -197,7 +203,9 @@ static bool shca_port_info_read_enabled(const struct shca_node *node, const stru
 				     info->base.resv & SHCA_EXT2_ENABLED, SHCA_EXT2_ENABLED);
 }
 
-/* A request may come twice, if its answer was lost. */
+/*
+ * Setting the present state again is allowed, since a request is repeated if its response is lost.
+ */
 static bool shca_port_info_may_enter(const struct shca_phys_port *port, u8 state)
 {
 	if (state == IB_PORT_ARMED || state == IB_PORT_ACTIVE)
@@ -264,7 +272,7 @@ static void shca_port_info_set_address(struct shca_end_port *end, const struct i
 	shca_port_info_set_violations(end, SHCA_DROP_BAD_QKEY, &address->bad_qkeys_zero,
 				      base->qkey_violations);
 
-	/* A trap that had nobody to go to has now. */
+	/* With a new subnet manager, resend the pending traps at once. */
 	shca_end_post(end, events & SHCA_END_SM_CHANGE ? events | SHCA_END_REPEAT : events);
 }
 
@@ -301,7 +309,7 @@ static void shca_port_info_set_link(struct shca_phys_port *port, const struct ib
 	WRITE_ONCE(port->errors.thresholds, base->localphyerrors_overrunerrors);
 	shca_port_info_set_vls(port, base);
 
-	/* A link that is down trains again in any case: more may be enabled now. */
+	/* A link that is down always retrains, because more widths or speeds may be enabled now. */
 	if (shca_link_is_up(port) && !phys_state && state != IB_PORT_DOWN)
 		shca_link_set_state(port, state ?: port->link.state);
 	else if (shca_link_is_up(port) && in_use)

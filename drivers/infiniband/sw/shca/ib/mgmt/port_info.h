@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* PortInfo, the attribute through which a subnet manager runs a port. Under the fabric lock. */
+/*
+ * PortInfo, the attribute through which a subnet manager runs a port. All of this is under
+ * shca_fabric_lock.
+ */
 #ifndef SHCA_IB_MGMT_PORT_INFO_H
 #define SHCA_IB_MGMT_PORT_INFO_H
 
@@ -8,20 +11,25 @@
 u32 shca_capabilities(const struct shca_end_port *end);
 u16 shca_capabilities2(const struct shca_node *node);
 
-/* As VLCap and OperationalVLs have it: 1 for one data lane, up to 5 for 15. */
+/* Encodes a number of data VLs as VLCap and OperationalVLs do: 1 for one VL, up to 5 for 15. */
 u8 shca_vl_cap_code(u8 data_vls);
 
-/* @stat is SHCA_DROP_BAD_PKEY or SHCA_DROP_BAD_QKEY. */
+/* Returns a violation counter. @stat is SHCA_DROP_BAD_PKEY or SHCA_DROP_BAD_QKEY. */
 u16 shca_violations(const struct shca_end_port *end, enum shca_stat stat);
 
-/* The width and speed of its link. Without one, the best that it supports. */
+/*
+ * These return the width and speed of the port's link, or with no link the best that it supports.
+ */
 u8 shca_active_width(const struct shca_phys_port *port);
 enum shca_speed shca_active_speed(const struct shca_phys_port *port);
 
-/* @data is that of an SMP, and zeroed. */
+/* Writes PortInfo to @data, which is the zeroed data of an SMP. */
 void shca_port_info_get(const struct shca_phys_port *port, u8 in_port, void *data);
 
-/* False, with no change, if a value is wrong. @in_use if the answer needs the port's link. */
+/*
+ * Applies PortInfo. Returns false, with no change, if a value is invalid. @in_use means that the
+ * response must leave through this port's link.
+ */
 bool shca_port_info_set(struct shca_phys_port *port, const void *data, bool in_use);
 
 #endif

@@ -48,7 +48,7 @@ static u16 shca_sma_node_info(const struct shca_phys_port *in, struct ib_smp *sm
 	return 0;
 }
 
-/* The first GUID is the port's own, and stays. */
+/* The first GUID is the port's own, and cannot be set. */
 static u16 shca_sma_guid_info(struct shca_end_port *end, struct ib_smp *smp)
 {
 	u32 block = be32_to_cpu(smp->attr_mod);
@@ -68,7 +68,7 @@ static u16 shca_sma_guid_info(struct shca_end_port *end, struct ib_smp *smp)
 	return 0;
 }
 
-/* One block has room for a table. A switch has one for each port. */
+/* A P_Key table fits in one block. A switch has a table for each port. */
 static u16 shca_sma_pkey_table(struct shca_phys_port *in, struct ib_smp *smp)
 {
 	u32 modifier = be32_to_cpu(smp->attr_mod);
@@ -92,7 +92,7 @@ static u16 shca_sma_pkey_table(struct shca_phys_port *in, struct ib_smp *smp)
 	return 0;
 }
 
-/* The one that the modifier names, or NULL. */
+/* Returns the port that the attribute modifier names, or NULL. */
 static struct shca_phys_port *shca_sma_named_port(struct shca_phys_port *in,
 						  const struct ib_smp *smp)
 {
@@ -103,7 +103,10 @@ static struct shca_phys_port *shca_sma_named_port(struct shca_phys_port *in,
 	return num ? &in->node->ports[num] : in->end->phys;
 }
 
-/* Another port of an adapter or a router may have another manager, and so another key. */
+/*
+ * The M_Key is checked again for the named port, since each port of an adapter or router may have
+ * its own manager.
+ */
 static u16 shca_sma_port_info(struct shca_phys_port *in, struct ib_smp *smp)
 {
 	bool from_here = smp->mgmt_class == IB_MGMT_CLASS_SUBN_DIRECTED_ROUTE && !smp->hop_cnt &&
@@ -125,7 +128,7 @@ static u16 shca_sma_port_info(struct shca_phys_port *in, struct ib_smp *smp)
 	return ok ? 0 : SHCA_MAD_INVALID;
 }
 
-/* The code comes with the cable, so a manager cannot pick another. */
+/* PortInfoExtended is read-only: the FEC mode comes with the cable. */
 static u16 shca_sma_port_info_ext(struct shca_phys_port *in, struct ib_smp *smp)
 {
 	static const u8 modes[] = {
@@ -174,7 +177,10 @@ static int shca_sma_serve(struct shca_phys_port *in, struct ib_smp *smp, u16 sli
 {
 	bool represses = smp->method == IB_MGMT_METHOD_TRAP_REPRESS;
 
-	/* A trap about a repression would be repressed with the same wrong key, and so on. */
+	/*
+	 * A TrapRepress with a bad M_Key causes no trap, or that trap's repress would cause
+	 * another.
+	 */
 	if (!shca_key_allows(&in->end->mkey, smp->mkey, smp->method)) {
 		if (!represses)
 			shca_trap_bad_mkey(in->end, smp, slid);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The attributes that only a switch has. */
+/* The attributes that only a switch has: SwitchInfo, the LFT and the MFT. */
 #include <linux/bitfield.h>
 
 #include "ib/mgmt/agents.h"
@@ -33,7 +33,7 @@ static u16 shca_switch_info(struct shca_switch *sw, struct ib_smp *smp, bool set
 		sw->info.default_port = info.default_port;
 		shca_switch_set_lifetime(&sw->node, FIELD_GET(SHCA_SWITCH_LIFETIME, info.life));
 
-		/* A one clears it. */
+		/* Writing a one clears PortStateChange. */
 		if (info.life & SHCA_PORT_STATE_CHANGE)
 			sw->node.link_changed = false;
 	}
@@ -45,7 +45,7 @@ static u16 shca_switch_info(struct shca_switch *sw, struct ib_smp *smp, bool set
 	return status;
 }
 
-/* A port that the switch does not have means none. */
+/* Gets or sets a block of the LFT. A port number that the switch does not have means no route. */
 static u16 shca_switch_lft(struct shca_switch *sw, struct ib_smp *smp, bool set)
 {
 	u32 block = be32_to_cpu(smp->attr_mod);

@@ -34,7 +34,10 @@ void shca_traps_init(struct shca_end_port *end)
 	end->traps.last_tid = get_random_u32();
 }
 
-/* Returns the notice, for the caller to add its details to, or NULL if there is to be none. */
+/*
+ * Makes a trap pending. Returns its notice for the caller to fill in, or NULL if none is to be
+ * sent.
+ */
 static struct ib_mad_notice_attr *shca_trap_raise(struct shca_end_port *end,
 						  enum shca_trap_kind kind)
 {
@@ -67,7 +70,7 @@ void shca_trap_link_change(struct shca_end_port *end)
 		memcpy(notice->details.raw_data.details, &notice->issuer_lid, sizeof(__be16));
 }
 
-/* A new one says all that the last did. */
+/* A new trap 144 replaces a pending one, so it includes that one's changes. */
 void shca_trap_local_change(struct shca_end_port *end, u8 changes)
 {
 	struct ib_mad_notice_attr *notice = &end->traps.notices[SHCA_TRAP_LOCAL_CHANGE];
@@ -151,7 +154,7 @@ static void shca_trap_describe_at_switch(struct ib_mad_notice_attr *notice,
 	memcpy(notice->details.raw_data.details, &details, sizeof(details));
 }
 
-/* A group with limited members reaches some that may not hear it, and that is nobody's fault. */
+/* Multicast causes no trap: a group with limited members rightly reaches some that must drop it. */
 void shca_trap_bad_key(struct shca_phys_port *port, enum shca_trap_kind kind,
 		       const struct shca_burst *burst)
 {
@@ -171,7 +174,9 @@ void shca_trap_bad_key(struct shca_phys_port *port, enum shca_trap_kind kind,
 	spin_unlock(&shca_fabric_lock);
 }
 
-/* A manager's kernel may put a number of its own in the high half. */
+/*
+ * Only the low half of the TID is compared, since the manager's kernel may rewrite the high half.
+ */
 void shca_trap_repress(struct shca_end_port *end, __be64 tid)
 {
 	for (int kind = 0; kind < SHCA_NUM_TRAPS; kind++)
@@ -179,7 +184,7 @@ void shca_trap_repress(struct shca_end_port *end, __be64 tid)
 			clear_bit(kind, &end->traps.pending);
 }
 
-/* False if none is due. */
+/* Sends one trap that is due. Returns false if there is none. */
 static bool shca_trap_send_next(struct shca_end_port *end)
 {
 	struct shca_traps *traps = &end->traps;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The attributes that say which lane a packet takes, and which lane sends next. */
+/*
+ * The SL2VL and VL arbitration attributes, which say which VL a packet takes, and which VL sends
+ * next.
+ */
 #include <linux/bitfield.h>
 
 #include "ib/mgmt/agents.h"
@@ -21,7 +24,7 @@ static void shca_sl2vl_set_switch(struct shca_node *node, u32 modifier, u64 tabl
 	}
 }
 
-/* Whoever waits for room in one lane may belong in another now. */
+/* Wakes the QPs that wait for room in a VL, since their SL may now map to another. */
 static void shca_sl2vl_set_end_port(struct shca_end_port *end, u64 *table, u64 vls)
 {
 	WRITE_ONCE(*table, vls);

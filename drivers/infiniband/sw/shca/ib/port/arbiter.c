@@ -42,14 +42,14 @@ static u8 shca_arbiter_pick_entry(struct shca_arbiter_table *table, u16 ready)
 		if (*allowance > 0 && (ready & BIT(vl)))
 			return vl;
 
-		/* A lane that has nothing to send saves nothing up. */
+		/* A VL with nothing to send does not save its allowance for later. */
 		*allowance = min_t(s16, *allowance, 0);
 		table->at = (table->at + 1) % SHCA_ARBITER_ENTRIES;
 		table->allowances[table->at] += table->entries[table->at].weight;
 	}
 }
 
-/* A limit of 0 still lets one packet of high priority go for each of low. */
+/* A VLHighLimit of 0 still lets one high-priority packet go for each low-priority one. */
 static bool shca_arbiter_high_may_go_on(const struct shca_arbiter *arbiter)
 {
 	return !arbiter->high_blocks || arbiter->high_limit == NO_LIMIT ||

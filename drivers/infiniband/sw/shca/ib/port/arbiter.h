@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Which data lane sends next, by the two weighted tables of a port. What a packet takes beyond
- * its entry's weight is owed in the next round, so the weights hold whatever the packets' size.
+ * VL arbitration, by a port's high- and low-priority weighted tables. What a packet takes beyond
+ * its entry's weight is deducted in the next round, so the weights hold for any packet size.
  */
 #ifndef SHCA_IB_PORT_ARBITER_H
 #define SHCA_IB_PORT_ARBITER_H
 
 #include "wire/attributes.h"
 
-/* One block of the attribute. OpenSM cannot fill a second. */
+/* Each table is one block of the attribute, since OpenSM cannot fill a second. */
 #define SHCA_ARBITER_ENTRIES	32
 
 enum shca_priority {
@@ -18,25 +18,29 @@ enum shca_priority {
 
 struct shca_arbiter_table {
 	struct ib_vl_weight_elem entries[SHCA_ARBITER_ENTRIES];
-	s16 allowances[SHCA_ARBITER_ENTRIES];	/* in blocks */
-	u16 vls;			/* a bit for each that has a weight */
+	/* What each entry may still send, in 64-byte blocks. */
+	s16 allowances[SHCA_ARBITER_ENTRIES];
+	u16 vls;			/* a bit for each VL that has a weight */
 	u8 at;
 };
 
 struct shca_arbiter {
 	struct shca_arbiter_table tables[SHCA_HIGH_PRIORITY + 1];
-	u16 vls;			/* of both; may be read at any time */
-	u8 high_limit;			/* in 4 KiB, as in PortInfo */
-	u32 high_blocks;		/* sent while the low table has had to wait */
+	u16 vls;			/* the VLs of both tables; may be read at any time */
+	u8 high_limit;			/* VLHighLimit, in units of 4 KiB */
+	u32 high_blocks;		/* blocks sent while the low table has waited */
 	enum shca_priority last;
 };
 
-/* All lanes alike. */
+/* Gives all data VLs the same weight. */
 void shca_arbiter_init(struct shca_arbiter *arbiter);
 void shca_arbiter_set(struct shca_arbiter *arbiter, enum shca_priority priority,
 		      const struct ib_vl_weight_elem *entries);
 
-/* One of the lanes in @ready, some of which have a weight. Its packet is then to be charged. */
+/*
+ * Returns the next VL to send among @ready, of which at least one must have a weight. Charge its
+ * packet with shca_arbiter_charge().
+ */
 u8 shca_arbiter_pick(struct shca_arbiter *arbiter, u16 ready);
 void shca_arbiter_charge(struct shca_arbiter *arbiter, u32 bytes);
 

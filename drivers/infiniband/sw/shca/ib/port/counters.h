@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What each InfiniBand port counts, for the performance agent. */
+/* What each InfiniBand port counts, for the performance management agent. */
 #ifndef SHCA_IB_PORT_COUNTERS_H
 #define SHCA_IB_PORT_COUNTERS_H
 
@@ -39,12 +39,12 @@ enum shca_counter {
 	SHCA_NUM_COUNTERS
 };
 
-/* How many fields the agent makes of those. */
+/* How many fields the PMA derives from the counters. */
 #define SHCA_NUM_READINGS	35
 
 struct shca_counters {
 	atomic64_t value[SHCA_NUM_COUNTERS];
-	u64 zeroes[SHCA_NUM_READINGS];	/* the counts when each was last cleared */
+	u64 zeroes[SHCA_NUM_READINGS];	/* each field's sum when it was last cleared */
 };
 
 #endif

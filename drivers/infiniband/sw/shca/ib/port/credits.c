@@ -5,17 +5,23 @@
 #define REMOTE_BUFFER		SZ_2M
 #define MAX_BUFFER		SZ_16M
 
-/* A sender sees room and then sends a whole burst, and so may those on other CPUs. */
+/*
+ * A buffer overruns only this far past its size, because a sender that sees room sends a whole
+ * burst, and so may senders on other CPUs.
+ */
 #define HEADROOM		SZ_4M
 
-/* The lane of SMPs has no flow control, and room for 512 of them. */
+/* VL15 has no flow control. Its buffer has room for 512 SMPs. */
 #define MANAGEMENT_BUFFER	(512 * (IB_MGMT_MAD_SIZE + SHCA_CREDITS_PER_PACKET))
 
 u32 shca_vl_buffer(const struct shca_cable *cable, bool remote)
 {
 	u64 on_cable = MAX_BUFFER;
 
-	/* Twice its bytes, since packets cost more than those. */
+	/*
+	 * Allow twice the bytes that are on the cable, since a packet costs more credits than
+	 * bytes.
+	 */
 	if (cable->rate || !cable->delay_us)
 		on_cable = min(on_cable, div_u64(2 * cable->rate * cable->delay_us, USEC_PER_SEC));
 	return (remote ? REMOTE_BUFFER : SHCA_VL_BUFFER) + on_cable;
@@ -49,7 +55,10 @@ bool shca_credits_take(struct shca_phys_port *in, u8 vl, u32 credits)
 
 void shca_credits_return(struct shca_phys_port *in, u8 vl, u32 credits)
 {
-	/* This orders it before the look at the sender's queue, as posting a task does there. */
+	/*
+	 * The full barrier orders this before the read of the sender's backlog. It pairs with the
+	 * sender's shca_task_post().
+	 */
 	u32 left = atomic_sub_return(credits, &in->buffer.used[vl]);
 	struct shca_remote *remote = rcu_dereference(in->remote);
 	struct shca_phys_port *out = rcu_dereference(in->peer);

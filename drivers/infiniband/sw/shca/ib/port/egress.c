@@ -7,18 +7,24 @@
 
 #define QUANTA_PER_RUN		16
 
-/* A cable with a rate takes a millisecond's worth at a time, and a little before it is free. */
+/*
+ * A cable with a rate takes a quantum of one millisecond's data at a time, up to LEAD_NS before it
+ * is free.
+ */
 #define QUANTA_PER_SECOND	1000
 #define LEAD_NS			(500 * NSEC_PER_USEC)
 
-/* What it makes up for after a timer that was late. */
+/* How much time a busy cable may catch up on after a late timer. */
 #define CATCH_UP_NS		(8 * NSEC_PER_MSEC)
 
-/* For what does not say when it has room again: an adapter, or a remote end whose word was lost. */
+/*
+ * Retry intervals for receivers that do not signal room: an adapter, and a remote end whose grant
+ * was lost.
+ */
 #define RECEIVER_RETRY_NS	(200 * NSEC_PER_USEC)
 #define REMOTE_RETRY_NS		(20 * NSEC_PER_MSEC)
 
-/* A lane that is in neither table is never served. */
+/* A data VL that is in neither arbitration table is never served. */
 static bool shca_egress_may_send(struct shca_phys_port *port, u8 vl)
 {
 	const struct shca_egress *egress = &port->egress;
@@ -34,7 +40,7 @@ bool shca_egress_is_clear(struct shca_phys_port *port, u8 vl)
 	if (shca_egress_backlog(&port->egress, vl))
 		return false;
 
-	/* Agents answer from the task, so that no chain of requests can fill the stack. */
+	/* Agents always respond from the task, so that no chain of MADs can overflow the stack. */
 	if (!port->num)
 		return shca_is_device(port->node);
 	return !READ_ONCE(cable->rate) && !READ_ONCE(cable->delay_us) &&
@@ -50,7 +56,7 @@ static void shca_egress_add_in_flight(struct shca_egress *egress, const struct s
 	WRITE_ONCE(vl->in_flight, vl->in_flight + times * shca_credits_for(burst));
 }
 
-/* A burst that a shorter delay would let overtake others still arrives after them. */
+/* Bursts stay in order on a cable, even if its delay has just been shortened. */
 static void shca_egress_put_on_cable(struct shca_phys_port *port, struct shca_burst *burst, u64 now)
 {
 	u64 delay = (u64)READ_ONCE(port->cable.delay_us) * NSEC_PER_USEC;
@@ -74,7 +80,10 @@ static void shca_egress_put_on_cable(struct shca_phys_port *port, struct shca_bu
 	shca_egress_add_in_flight(&port->egress, burst, 1);
 }
 
-/* The first burst on the cable reaches its far end, if it is due, or with @lose nothing. */
+/*
+ * Delivers the first burst on the cable if it is due, or with @lose drops it. Returns whether it
+ * did either.
+ */
 static bool shca_egress_take_off_cable(struct shca_phys_port *port, u64 now, bool lose)
 {
 	struct shca_egress *egress = &port->egress;
@@ -108,7 +117,7 @@ static void shca_egress_occupy_cable(struct shca_phys_port *port, u32 bytes, u64
 	egress->free_at += div64_u64((u64)bytes * NSEC_PER_SEC, rate);
 }
 
-/* Returns how many packets it took. */
+/* Hands @burst to the node's port 0. Returns how many packets that took. */
 static u32 shca_egress_to_port0(struct shca_phys_port *port, const struct shca_held *held,
 				struct shca_burst *burst, u64 now)
 {
@@ -136,7 +145,10 @@ static u32 shca_egress_to_cable(struct shca_phys_port *port, struct shca_burst *
 	return packets;
 }
 
-/* Lanes that compete, and bit errors, go by single packets. */
+/*
+ * Returns the most packets to send at once. It is one if VLs compete, or if the cable has bit
+ * errors.
+ */
 static u32 shca_egress_quantum(const struct shca_phys_port *port, const struct shca_burst *burst,
 			       u16 ready)
 {
@@ -147,7 +159,7 @@ static u32 shca_egress_quantum(const struct shca_phys_port *port, const struct s
 	return rate ? max_t(u64, div_u64(rate, QUANTA_PER_SECOND * burst->mtu), 1) : U32_MAX;
 }
 
-/* Sends a piece from one of the lanes in @ready. Returns which. */
+/* Sends one quantum from one of the VLs in @ready. Returns that VL. */
 static u8 shca_egress_send_quantum(struct shca_phys_port *port, u16 ready, u64 now)
 {
 	struct shca_egress *egress = &port->egress;
@@ -158,7 +170,7 @@ static u8 shca_egress_send_quantum(struct shca_phys_port *port, u16 ready, u64 n
 	u32 packets;
 	u8 vl;
 
-	/* SMPs go first. */
+	/* VL15 has the highest bit, and always goes first. */
 	vl = __fls(ready);
 	spin_lock(&egress->lock);
 	contest = vl != SHCA_VL15 && hweight16(ready & egress->arbiter.vls) > 1;
@@ -210,7 +222,7 @@ static void shca_egress_count_waiting(struct shca_phys_port *port, bool waits, u
 		atomic64_add(div_u64(now - since, NSEC_PER_USEC), &port->counters.value[SHCA_XMIT_WAIT]);
 }
 
-/* True if something has moved. */
+/* Sends, delivers or discards one burst. Returns false if there was nothing to do. */
 static bool shca_egress_step(struct shca_phys_port *port)
 {
 	struct shca_egress *egress = &port->egress;
@@ -245,7 +257,7 @@ static void shca_egress_flush(struct shca_phys_port *port)
 		;
 	port->egress.free_at = 0;
 
-	/* Not an SMP that was sent after the link came back. */
+	/* Keep the SMPs if the link is up again, since they may have been sent after that. */
 	for (int vl = 0; vl < SHCA_NUM_VLS; vl++) {
 		u32 left = shca_egress_backlog(&port->egress, vl);
 

@@ -14,7 +14,10 @@ static const struct code {
 	[SHCA_FEC_RS544]	= { 5440, 15 },
 };
 
-/* Exponential, after von Neumann: a fraction stands if it starts a falling run of odd length. */
+/*
+ * Draws from an exponential distribution by von Neumann's method, which needs no logarithm: a
+ * fraction is accepted if it starts a falling run of odd length.
+ */
 static u64 shca_errors_bits_to_next_error(u64 mean)
 {
 	for (u64 whole = 0; ; whole += mean) {
@@ -28,7 +31,7 @@ static u64 shca_errors_bits_to_next_error(u64 mean)
 	}
 }
 
-/* False if they are too many. */
+/* Counts the @errors in one FEC block. Returns false if they are too many to correct. */
 static bool shca_errors_correct(struct shca_phys_port *in, const struct code *code, u32 errors)
 {
 	if (errors <= code->corrects) {
@@ -59,7 +62,7 @@ static bool shca_errors_survives(struct shca_phys_port *in, u32 bytes, u64 mean)
 	return whole;
 }
 
-/* True each time that bad ones have outnumbered good ones by more than @threshold. */
+/* Returns true each time that bad packets have outnumbered good ones by more than @threshold. */
 static bool shca_errors_is_too_many(atomic_t *excess, bool bad, u8 threshold)
 {
 	if (!bad) {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Bit errors on a cable, and what a port does about too many errors of a kind. This is a
- * model, and no bit changes: errors fall at random, and a code corrects so many in a block.
+ * Bit errors on a cable, and a port's error thresholds. Bit errors are a statistical model, and no
+ * bit really changes: errors fall at random, and FEC corrects up to a fixed number in each block.
  */
 #ifndef SHCA_IB_PORT_ERRORS_H
 #define SHCA_IB_PORT_ERRORS_H
@@ -11,15 +11,20 @@
 struct shca_phys_port;
 
 struct shca_link_errors {
-	u8 thresholds;			/* as in PortInfo; written under the fabric lock */
-	atomic_t bad_packets;		/* these two rise with each, and fall with a good one */
+	/* LocalPhyErrors and OverrunErrors; written under shca_fabric_lock. */
+	u8 thresholds;
+	/* These two rise with each bad packet, and fall with each good one. */
+	atomic_t bad_packets;
 	atomic_t overruns;
 };
 
-/* Both with bottom halves off. Do @bytes that come in at @in survive its cable? */
+/*
+ * Returns whether a packet of @bytes that arrives at @in survives the cable. Needs bottom halves
+ * off.
+ */
 bool shca_errors_packet_survives(struct shca_phys_port *in, u32 bytes);
 
-/* A burst that came in at @in has found room in its buffer, or has @overrun it. */
+/* Records whether a burst that arrived at @in has @overrun its buffer. Needs bottom halves off. */
 void shca_errors_note_buffer(struct shca_phys_port *in, bool overrun);
 
 #endif

@@ -21,7 +21,7 @@ static bool shca_forward_fits_mtu(const struct shca_phys_port *port, const struc
 	return min(burst->length, burst->mtu) <= ib_mtu_enum_to_int(READ_ONCE(port->config.mtu));
 }
 
-/* @words is one of the two counters of data, which those of packets follow. */
+/* @words is SHCA_XMIT_WORDS or SHCA_RCV_WORDS. The two packet counters follow each in the enum. */
 static void shca_forward_count(struct shca_phys_port *port, enum shca_counter words,
 			       const struct shca_burst *burst)
 {
@@ -45,7 +45,10 @@ int shca_vl_for(const struct shca_phys_port *in, const struct shca_phys_port *ou
 
 #define FULL_MEMBER	0x8000
 
-/* The table is a copy of the host's. A limited member must not claim to be a full one. */
+/*
+ * Partition enforcement at a switch port, whose table is a copy of the host's. Inbound, a limited
+ * member must not claim to be a full one.
+ */
 static bool shca_forward_pkey_passes(u16 pkey, u16 entry, enum shca_direction direction)
 {
 	if (direction == SHCA_TX)
@@ -67,7 +70,9 @@ static bool shca_forward_check_partition(struct shca_phys_port *port, enum shca_
 	return false;
 }
 
-/* With bottom halves off. What may not pass is counted, and the subnet manager is told. */
+/*
+ * A packet that fails partition enforcement is counted, and causes a trap. Needs bottom halves off.
+ */
 static bool shca_forward_partition_allows(struct shca_phys_port *port,
 					  enum shca_direction direction,
 					  const struct shca_burst *burst)
@@ -76,7 +81,7 @@ static bool shca_forward_partition_allows(struct shca_phys_port *port,
 	       burst->vl == SHCA_VL15 || shca_forward_check_partition(port, direction, burst);
 }
 
-/* If it may leave by @out, it is given its lane there. */
+/* Returns whether @burst may leave through @out, and if so sets its VL for that port. */
 static bool shca_forward_admit(const struct shca_phys_port *in, struct shca_phys_port *out,
 			       struct shca_burst *burst)
 {
@@ -95,7 +100,7 @@ static bool shca_forward_admit(const struct shca_phys_port *in, struct shca_phys
 	return false;
 }
 
-/* One lane is for SMPs, and they have no other. */
+/* SMPs must be on VL15, and nothing else may be. */
 static bool shca_forward_is_well_formed(const struct shca_phys_port *in,
 					const struct shca_burst *burst)
 {
@@ -104,7 +109,7 @@ static bool shca_forward_is_well_formed(const struct shca_phys_port *in,
 	return burst->vl < READ_ONCE(in->config.data_vls) && shca_forward_fits_mtu(in, burst);
 }
 
-/* Returns as shca_node_ops.route. */
+/* Checks and counts a burst that has arrived at @in. Returns as shca_node_ops.route. */
 static struct shca_phys_port *shca_forward_accept(struct shca_phys_port *in,
 						  struct shca_burst *burst)
 {
@@ -169,7 +174,7 @@ static struct shca_phys_port *shca_forward_come_in(struct shca_phys_port *in,
 	return tap ? ERR_PTR(shca_tap_receive(tap, burst)) : shca_forward_accept(in, burst);
 }
 
-/* Sets @in to the far end of the cable, and returns as shca_node_ops.route there. */
+/* Crosses the cable at @out, and sets @in to its far end. Returns as shca_node_ops.route there. */
 static struct shca_phys_port *shca_forward_go_out(struct shca_phys_port *out,
 						  struct shca_burst *burst,
 						  struct shca_phys_port **in)
@@ -185,7 +190,9 @@ static struct shca_phys_port *shca_forward_go_out(struct shca_phys_port *out,
 	       ERR_PTR(shca_forward_send_remote(out, burst));
 }
 
-/* What a busy adapter has not touched waits for it, and so holds back its lane. */
+/*
+ * If a busy adapter has read nothing of a burst, the burst is queued, and so back-pressures its VL.
+ */
 static noinline int shca_forward_serve_or_keep(struct shca_phys_port *in, struct shca_burst *burst)
 {
 	struct shca_watched_payload watched;
@@ -203,7 +210,7 @@ static noinline int shca_forward_serve_or_keep(struct shca_phys_port *in, struct
 	return 0;
 }
 
-/* A loop, so that the stack is as deep for 64 switches as for one. */
+/* This is a loop, not a recursion, so that the stack is as deep for 64 switches as for one. */
 int shca_forward(struct shca_phys_port *in, struct shca_phys_port *out, struct shca_burst *burst)
 {
 	while (!IS_ERR_OR_NULL(out)) {

@@ -5,20 +5,21 @@
 #include "ib/port/lifetime.h"
 #include "ib/port/vl_queue.h"
 
-/* A lifetime is 4.096 us times two to the power of its code. A higher one than this is for ever. */
+/* A lifetime is 4.096 us times two to the power of its code. A code above this means infinite. */
 #define MAX_CODE	19
 
-/* A lane that has stalled discards all, for this many lifetimes of its head. */
+/* A stalled VL discards all packets for this many times HOQLife. */
 #define STALL_LIFETIMES	8
 
 /*
- * No manager sets an adapter's lifetime. Its QPs' timeouts run only while their packets leave, so
- * it empties a lane that stands still for this long, or they would neither fail nor migrate.
+ * No subnet manager sets an adapter's HOQLife. But its QPs' ACK timers run only once their packets
+ * have left, so a blocked VL would keep them from failing or migrating. The adapter empties a VL
+ * that has not moved for this long.
  */
 #define ADAPTER_LIFETIME_NS	(10 * NSEC_PER_SEC)
 #define ADAPTER_STALL_NS	(10 * NSEC_PER_MSEC)
 
-/* 0 is for ever. */
+/* Returns 0 for an infinite lifetime. */
 static u64 shca_lifetime_ns(u8 code)
 {
 	return code > MAX_CODE ? 0 : 4096ULL << code;

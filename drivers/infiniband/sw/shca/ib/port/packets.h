@@ -1,20 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Bursts as InfiniBand packets, and those that a node makes by itself. */
+/* Turning bursts into native InfiniBand packets, and making the bursts of a node's own MADs. */
 #ifndef SHCA_IB_PORT_PACKETS_H
 #define SHCA_IB_PORT_PACKETS_H
 
 #include "link/burst.h"
 
-/* Packet @i of a burst. Returns its length, from the LRH through the VCRC. */
+/* Fills in @packet for packet @i of @burst. Returns its length, from the LRH through the VCRC. */
 u32 shca_burst_native(const struct shca_burst *burst, u32 i, struct shca_native *packet);
 
-/* Writes it out, with the next of the payload. False if that is gone. */
+/*
+ * Writes @packet to @to, with the next bytes of the burst's payload. Returns false if that is gone.
+ */
 bool shca_burst_write(struct shca_burst *burst, const struct shca_native *packet, void *to);
 
-/* Of all its packets, from the LRH through the ICRC. */
+/* Returns the bytes of all packets of @burst, each from the LRH through the ICRC. */
 u32 shca_burst_bytes(const struct shca_burst *burst);
 
-/* A management datagram: of the subnet, or a general one from QP 1 to @qpn. */
+/* A burst for a MAD that a node sends by itself: an SMP, or a GMP from QP 1. */
 struct shca_own_mad {
 	struct shca_burst burst;
 	struct shca_origin origin;

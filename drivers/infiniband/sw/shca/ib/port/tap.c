@@ -61,7 +61,7 @@ static int shca_tap_cross(struct shca_port *port, struct shca_burst *burst)
 	return shca_cable_cross(shca_tap_phys_port(port), burst);
 }
 
-/* A capture is on the cable's side of the faults. */
+/* A capture is on the cable's side of the faults, so it shows what the faults let through. */
 static int shca_tap_sent_past_faults(struct shca_port *port, struct shca_path *path,
 				     const struct shca_av *av, struct shca_burst *burst)
 {
@@ -70,7 +70,7 @@ static int shca_tap_sent_past_faults(struct shca_port *port, struct shca_path *p
 
 int shca_tap_send(struct shca_tap *tap, struct shca_burst *burst)
 {
-	/* The burst has its route already. */
+	/* The burst has its LRH fields already, so this AV only marks the direction. */
 	static const struct shca_av none;
 
 	return shca_port_transmit(&tap->port, NULL, &none, burst);
@@ -119,7 +119,7 @@ struct shca_tap *shca_tap_get(struct shca_phys_port *port, bool create)
 	if (!tap && create)
 		tap = shca_tap_create(port);
 
-	/* An adapter may have been renamed. */
+	/* Refresh the name, since the adapter may have been renamed. */
 	if (tap)
 		snprintf(tap->name, sizeof(tap->name), "%s/%u", port->node->name, port->num);
 	return tap;

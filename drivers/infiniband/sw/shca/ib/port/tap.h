@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Faults and captures on a cable, at one of its ends. What has passed a tap waits in the
- * queue of the next node, so that taps along a loop do not pile up on the stack.
+ * A tap holds the faults and captures on a cable, at one of its ends. A burst that has passed a tap
+ * always waits in a queue of the next node, so that taps along a loop do not pile up on the stack.
  */
 #ifndef SHCA_IB_PORT_TAP_H
 #define SHCA_IB_PORT_TAP_H
@@ -15,13 +15,19 @@ struct shca_tap {
 	char name[IB_DEVICE_NAME_MAX + sizeof("/254")];
 };
 
-/* Under the topology lock. NULL if it has none, or with @create if there is no memory. */
+/*
+ * Returns the tap of @port, or NULL if it has none and @create is false or there is no memory.
+ * Under shca_topology_lock.
+ */
 struct shca_tap *shca_tap_get(struct shca_phys_port *port, bool create);
 
-/* A tap lasts as long as its node. */
+/* Frees the tap of @port, if any. A tap lasts as long as its node. */
 void shca_tap_destroy(struct shca_phys_port *port);
 
-/* The rest runs under RCU with bottom halves off, and returns as shca_forward(). */
+/*
+ * Returns the tap of @port if it has a fault or a capture. The functions from here on run under RCU
+ * with bottom halves off, and those that take a burst return as shca_forward().
+ */
 static inline struct shca_tap *shca_busy_tap(const struct shca_phys_port *port)
 {
 	struct shca_tap *tap = rcu_dereference(port->tap);
@@ -34,13 +40,13 @@ int shca_tap_receive(struct shca_tap *tap, struct shca_burst *burst);
 
 typedef int shca_pass_fn(struct shca_port *port, struct shca_burst *burst);
 
-/* As shca_port_receive(). */
+/* Calls shca_port_receive(), and turns its result into 0 or -ENOBUFS. */
 shca_pass_fn shca_pass_to_port;
 
 int shca_show_and_pass(struct shca_port *port, const struct shca_node *node,
 		       struct shca_burst *burst, shca_pass_fn *pass);
 
-/* Has @pass deal with @burst, once those who capture on @port have seen its packets. */
+/* Shows the packets of @burst to the captures on @port, and then calls @pass. */
 static inline int shca_capture(struct shca_port *port, const struct shca_node *node,
 			       struct shca_burst *burst, shca_pass_fn *pass)
 {

@@ -7,10 +7,12 @@
 #include "ib/node.h"
 #include "ib/port/throttle.h"
 
-/* What a sender may make up for, after a timer that was late. */
+/* How much time a sender may catch up on after a late timer. */
 #define CREDIT_NS	(2 * NSEC_PER_MSEC)
 
-/* The throttle that counts, brought up to date. */
+/*
+ * Returns the state that applies, the QP's or its SL's, with its CCTI lowered for the elapsed time.
+ */
 static struct shca_throttle *shca_throttle_decay(struct shca_throttles *throttles,
 						 struct shca_throttle *own, u8 sl,
 						 u64 now) __must_hold(&throttles->lock)
@@ -55,7 +57,7 @@ void shca_throttle_becn(struct shca_throttles *throttles, struct shca_throttle *
 	spin_unlock(&throttles->lock);
 }
 
-/* The pause after a packet is its own time, multiplied and shifted. */
+/* A CCT entry gives the delay after a packet as a multiple of the packet's own time on the link. */
 static u64 shca_throttle_rate_at(const struct shca_throttles *throttles, u16 index)
 {
 	u32 multiplier = be16_get_bits(throttles->table[index], SHCA_CCT_MULTIPLIER);

@@ -47,7 +47,10 @@ struct shca_abilities shca_link_offer(const struct shca_phys_port *port)
 		port->link.enabled.speeds & port->cable.abilities.speeds,
 	};
 
-	/* Tools that know nothing of XDR must still be able to pick a lower speed. */
+	/*
+	 * Disabling NDR disables XDR too, so that tools which do not know XDR can pick a lower
+	 * speed.
+	 */
 	if (!(offer.speeds & BIT(SHCA_NDR)))
 		offer.speeds &= ~BIT(SHCA_XDR);
 	return shca_link_is_held_down(port) ? (struct shca_abilities){} : offer;
@@ -55,7 +58,7 @@ struct shca_abilities shca_link_offer(const struct shca_phys_port *port)
 
 u64 shca_line_rate(const struct shca_phys_port *port)
 {
-	/* What one lane carries of data, in Mb/s. */
+	/* The data rate of one physical lane at each speed, in Mb/s. */
 	static const u32 lane_rates[] = { 2000, 4000, 8000, 13636, 25000, 50000, 100000, 200000 };
 	int lanes = ib_width_enum_to_int(READ_ONCE(port->link.width) ?: IB_WIDTH_1X);
 

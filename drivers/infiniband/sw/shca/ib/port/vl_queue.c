@@ -2,10 +2,13 @@
 #include "ib/node.h"
 #include "ib/port/vl_queue.h"
 
-/* The most that an adapter has ready to send on a VL, but for urgent bursts. */
+/* The most credits that an adapter queues on one VL, apart from urgent bursts. */
 #define SENDER_BACKLOG		SZ_64K
 
-/* Each way in gets its share: a burst goes by when it would start if each had a cable that wide. */
+/*
+ * Start-time fair queueing across input ports, weighted by their share. Returns the entry after
+ * which @held belongs.
+ */
 static struct list_head *shca_vl_find_position(struct shca_vl *vl, struct shca_phys_port *in,
 					       struct shca_held *held)
 {
@@ -127,7 +130,10 @@ struct shca_held *shca_vl_first(struct shca_phys_port *port, u8 vl)
 	return held;
 }
 
-/* True if senders are to be woken. */
+/*
+ * Takes @credits off the VL's backlog, and with @all unlinks @held. Returns whether to wake
+ * senders.
+ */
 static bool shca_vl_shorten(struct shca_egress *egress, struct shca_held *held, u32 credits,
 			    bool all)
 {

@@ -8,10 +8,10 @@
 
 #define FLOW_BITS	10
 
-/* Loads halve, and a flow may move, once in this time. */
+/* Once in this period each load halves, and each flow may move. */
 #define PERIOD		(HZ / 8)
 
-/* In credits that have lately been sent. */
+/* The load of a flow or port: the credits that it has lately sent. */
 struct load {
 	u64 credits;
 	unsigned long period;
@@ -21,20 +21,21 @@ struct flow {
 	u64 key;
 	struct load load;
 	u8 port_num;
-	u8 usual;			/* when that was chosen */
+	u8 usual;			/* the LFT's port when port_num was chosen */
 };
 
 struct shca_adaptive {
 	struct rcu_head rcu;
-	spinlock_t lock;		/* guards the rest; taken with bottom halves off */
+	spinlock_t lock;		/* guards the fields below; taken with bottom halves off */
 	struct flow flows[BIT(FLOW_BITS)];
 	struct load ports[];
 };
 
-/* As far as it can be seen from here. With no cables it leads nowhere. */
+/* The route to a LID, as far as it is on this host. With 0 cables, there is no route. */
 struct route {
 	u32 cables;
-	__be64 beyond;			/* the node at the far end of a remote cable */
+	/* The GUID of the node past a remote cable, if the route takes one. */
+	__be64 beyond;
 };
 
 static struct route shca_adaptive_follow(const struct shca_phys_port *out, u16 dlid)
@@ -54,7 +55,7 @@ static struct route shca_adaptive_follow(const struct shca_phys_port *out, u16 d
 	return (struct route){};
 }
 
-/* True if a new period has begun. */
+/* Decays @load for the periods that have passed. Returns true if a new period has begun. */
 static bool shca_adaptive_age(struct load *load)
 {
 	unsigned long periods = jiffies / PERIOD - load->period;
@@ -64,7 +65,7 @@ static bool shca_adaptive_age(struct load *load)
 	return periods;
 }
 
-/* How long @port would take for its load, its backlog and @more. */
+/* Returns how long @port would take to send its load, its backlog and @more credits. */
 static u64 shca_adaptive_busy_ns(struct shca_adaptive *adaptive, const struct shca_phys_port *port,
 				 u64 more)
 {
@@ -76,7 +77,10 @@ static u64 shca_adaptive_busy_ns(struct shca_adaptive *adaptive, const struct sh
 	return mul_u64_u64_div_u64(load->credits + more, NSEC_PER_SEC, shca_line_rate(port));
 }
 
-/* A flow with a past leaves its port only for one that is clearly better. */
+/*
+ * Returns the least busy of the shortest routes. A flow that has sent lately moves only if another
+ * port is at least a quarter less busy.
+ */
 static struct shca_phys_port *
 shca_adaptive_choose(struct shca_adaptive *adaptive, const struct shca_phys_port *in,
 		     struct shca_phys_port *present, const struct flow *flow, u16 dlid)
@@ -125,7 +129,7 @@ shca_adaptive_steer(struct shca_adaptive *adaptive, const struct shca_phys_port 
 	bool due = shca_adaptive_age(&flow->load);
 	struct shca_phys_port *out;
 
-	/* Another has its place in the table. */
+	/* Another active flow has this slot of the table, so this one follows the LFT. */
 	if (flow->key != key && flow->load.credits)
 		return usual;
 

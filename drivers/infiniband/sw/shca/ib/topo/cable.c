@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Plugging cables in, and pulling them out. */
+/* Adding, changing and removing cables. */
 #include <net/l3mdev.h>
 
 #include "ib/node.h"
@@ -81,7 +81,10 @@ int shca_cable_move(struct shca_phys_port *from, struct shca_phys_port *to)
 	return 0;
 }
 
-/* The new end is opened first, so that a failure changes nothing. */
+/*
+ * Moves a remote cable's sockets to @net. The new end is opened first, so a failure changes
+ * nothing.
+ */
 static int shca_cable_reopen_remote(struct shca_remote *old, struct net *net)
 {
 	struct shca_phys_port *port = old->port;
@@ -109,7 +112,9 @@ void shca_cable_follow_interface(struct shca_phys_port *port)
 	struct net *net;
 	int err = 0;
 
-	/* A cable with no interface of its own goes wherever the routes lead. */
+	/*
+	 * A cable that is not bound to an interface follows the routing table, and need not move.
+	 */
 	if (!remote || !remote->oif)
 		return;
 

@@ -6,7 +6,7 @@
 #include "ib/node.h"
 #include "ib/topo/neighbour.h"
 
-/* A GID has one of this many places, from that of its hash on. */
+/* A GID's entry is in one of this many slots, starting at its hash. */
 #define PLACES		8
 #define PLACE_MASK	GENMASK(SHCA_NEIGHBOUR_BITS - 1, 0)
 
@@ -15,7 +15,9 @@
 
 #define SA_VERSION	2
 
-/* Its own, or else that of the one that was used longest ago. */
+/*
+ * Returns the entry for @gid. If it has none, the least recently used of its slots is taken over.
+ */
 static struct shca_neighbour *shca_neighbour_slot(struct shca_neighbours *neighbours,
 						  const union ib_gid *gid)
 {
@@ -46,7 +48,7 @@ u32 shca_neighbour_find(struct shca_neighbours *neighbours, const union ib_gid *
 	if (now < neighbour->ask_at)
 		return 0;
 
-	/* The ID names its place. It stays for a retry, so that a late answer still counts. */
+	/* The TID encodes the slot. A retry keeps the TID, so that a late response still counts. */
 	if (!neighbour->tid)
 		neighbour->tid = (get_random_u32() | 1) << SHCA_NEIGHBOUR_BITS |
 				 (neighbour - neighbours->all);
@@ -112,7 +114,7 @@ void shca_neighbour_ask(struct shca_end_port *end, const union ib_gid *gid, u32 
 	if (pkey_index < 0 || !route.dlid)
 		return;
 
-	/* By way of the queue, since the caller may be far up the stack already. */
+	/* Go through the egress queue, since the caller may already be deep in the stack. */
 	shca_gmp_init(&mad, &request, &route, shca_port_pkey(&end->port, pkey_index), SHCA_GSI_QPN);
 	shca_forward_later(shca_port0_of(end->phys), end->phys, &mad.burst,
 			   shca_credits_for(&mad.burst));

@@ -3,15 +3,18 @@
 #include "ib/node.h"
 #include "ib/topo/neighbour.h"
 
-/* Bursts that wait to learn their LIDs take no credits: the answer must get in past them. */
+/*
+ * The limits for bursts that wait for a PathRecord. They occupy no credits, because the response
+ * must be able to get in past them.
+ */
 #define MAX_WAITING	64
 #define MAX_WAIT_NS	(2 * NSEC_PER_SEC)
 
 struct router {
 	struct shca_node node;
-	spinlock_t lock;		/* guards the rest; taken with bottom halves off */
+	spinlock_t lock;		/* guards the fields below; taken with bottom halves off */
 	struct shca_neighbours neighbours;
-	struct list_head waiting;	/* of shca_held, oldest first */
+	struct list_head waiting;	/* the struct shca_held that wait for a LID, oldest first */
 	u32 num_waiting;
 };
 
@@ -38,7 +41,10 @@ static int shca_router_drop(struct shca_phys_port *in, const struct shca_burst *
 	return 0;
 }
 
-/* It gets a new LRH. The ICRC covers neither that nor the hop limit. */
+/*
+ * Sends @burst on with a new LRH. The ICRC covers neither the LRH nor the hop limit, so it stays
+ * valid.
+ */
 static int shca_router_relay(struct shca_phys_port *in, struct shca_end_port *out,
 			     const struct shca_hop *hop, const struct shca_burst *burst)
 {
@@ -125,7 +131,10 @@ static struct shca_phys_port *shca_router_route(struct shca_phys_port *in, struc
 	return burst->hdr.dest_qpn <= SHCA_GSI_QPN ? shca_port0_of(in) : NULL;
 }
 
-/* Under the lock, so that what comes later does not overtake. They go no further than a queue. */
+/*
+ * Relays the bursts that waited for this response. That happens under the lock, so that later
+ * bursts do not overtake them. It is safe, because they stop in an egress queue.
+ */
 static void shca_router_answered(struct shca_end_port *end, const struct ib_sa_mad *answer)
 {
 	struct router *router = shca_router_to_router(end->phys->node);
@@ -148,7 +157,7 @@ static void shca_router_answered(struct shca_end_port *end, const struct ib_sa_m
 	spin_unlock(&router->lock);
 }
 
-/* The subnet may have been given other LIDs. */
+/* After any event on an end port the subnet may have new LIDs, so the cache is refreshed. */
 static void shca_router_notify(struct shca_end_port *end, u32 events)
 {
 	struct router *router = shca_router_to_router(end->phys->node);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Unicast passes through at once if it can. The copies of a multicast always wait at their
- * ports: so a loop in the tables can fill queues, but never the stack.
+ * Unicast bursts pass straight through a switch if they can. Multicast copies always wait in their
+ * egress queues, so a loop in the MFT can fill queues, but never the stack.
  */
 #include "ib/mgmt/agents.h"
 #include "ib/node.h"
@@ -24,7 +24,7 @@ struct shca_phys_port *shca_switch_look_up(struct shca_node *node, u16 dlid)
 	return num && num <= node->num_ports ? &node->ports[num] : NULL;
 }
 
-/* Sets a bit for each port that is to get a copy, and returns how many those are. */
+/* Sets a bit in @members for each port that gets a copy, and returns the number of those ports. */
 static u32 shca_switch_find_members(const struct shca_phys_port *in, u16 mlid,
 				    unsigned long *members)
 {
@@ -49,8 +49,8 @@ static u32 shca_switch_find_members(const struct shca_phys_port *in, u16 mlid,
 }
 
 /*
- * The copies share one payload and its credits, but each needs memory of its own too. Their
- * lifetime counts from the first switch.
+ * Replicates a multicast burst. The copies share one payload and its credits, but each also costs
+ * memory of its own. Their lifetime counts from the first switch.
  */
 static noinline int shca_switch_flood(struct shca_phys_port *in, struct shca_burst *burst)
 {

@@ -10,20 +10,20 @@
 #include "ib/topo/topology.h"
 
 /*
- * Locally administered. It is not the vendor ID, since the SRP target listens under a GUID,
- * and the connection manager keeps all that start with 0x02 to itself.
+ * A locally administered OUI for GUIDs. It differs from the vendor ID, because the SRP target uses
+ * its GUID as a service ID, and the connection manager reserves those that start with 0x02.
  */
 #define GUID_OUI	0x065348ULL
 #define GUID_SERIAL	GENMASK_ULL(39, 0)
 
-/* Guards the nodes here too. */
+/* shca_topology_lock also guards the tables of nodes below. */
 DEFINE_MUTEX(shca_topology_lock);
 static DEFINE_XARRAY_ALLOC1(nodes);
 static DEFINE_HASHTABLE(by_guid, 11);
 static DEFINE_HASHTABLE(by_port_guid, 11);
 static DEFINE_HASHTABLE(by_name, 11);
 
-/* These can be renamed at any time. */
+/* RDMA devices are in a list and not in by_name, since they can be renamed at any time. */
 static HLIST_HEAD(devices);
 
 static u32 shca_topology_name_key(const char *name)
@@ -80,7 +80,9 @@ static bool shca_topology_port_has_guid(__be64 guid)
 	return false;
 }
 
-/* The lowest address that a maker has given one of its interfaces, or else its name. */
+/*
+ * Identifies the host: by the lowest permanent MAC address of its interfaces, or else by its name.
+ */
 static u64 shca_topology_host_identity(void)
 {
 	static const siphash_key_t key;
@@ -97,7 +99,10 @@ static u64 shca_topology_host_identity(void)
 	return siphash(init_utsname()->nodename, strlen(init_utsname()->nodename), &key);
 }
 
-/* The same after each boot, and unlike those of other hosts. The node's own has @port_num 0. */
+/*
+ * Makes a GUID that is the same after each boot, and differs between hosts. A node GUID has
+ * @port_num 0.
+ */
 static __be64 shca_topology_make_guid(const struct shca_node *node, const char *name, u8 port_num)
 {
 	const struct net_device *ndev = node->ndev;
@@ -117,7 +122,9 @@ static __be64 shca_topology_make_guid(const struct shca_node *node, const char *
 	return guid;
 }
 
-/* The only port of a node has the node's GUID, unless it is given another. */
+/*
+ * Registers the port GUIDs of @node. A single end port gets the node GUID unless it was given one.
+ */
 static int shca_topology_enter_ports(struct shca_node *node, const char *name)
 {
 	struct shca_end_port *end;
@@ -206,7 +213,10 @@ static void shca_topology_pull_remote_cables(struct shca_node *node, const struc
 	}
 }
 
-/* RDMA devices go with their interfaces, but only a little later. */
+/*
+ * Deletes the nodes and remote cables of a dying namespace. RDMA devices are removed a little
+ * later, with their interfaces.
+ */
 static void __net_exit shca_topology_net_exit(struct net *net)
 {
 	struct shca_node *node;

@@ -5,7 +5,10 @@
 
 #include "ib/tunnel/remote.h"
 
-/* Held for all but the module's two. It keeps nodes, cables and taps from coming and going. */
+/*
+ * Keeps nodes, cables and taps from being added or removed. Hold it for each function here, except
+ * those for module init and exit.
+ */
 extern struct mutex shca_topology_lock;
 
 #define shca_topology_dereference(pointer) \
@@ -15,18 +18,18 @@ int shca_topology_module_init(void);
 void shca_topology_module_exit(void);
 
 /*
- * Unless @node and its end ports have GUIDs, they get some from @name and from the host's address.
- * Fails with -ENOTUNIQ if its namespace has that name, and with -EADDRINUSE if the host has a GUID.
+ * Adds @node. Any GUIDs that it lacks are derived from @name and the host's MAC address. Fails with
+ * -ENOTUNIQ if its namespace has that name, and with -EADDRINUSE if one of its GUIDs is in use.
  */
 int shca_topology_add(struct shca_node *node, const char *name);
 
-/* If it was added, pulls its cables, and waits until no packet is on its way to it. */
+/* Removes @node and its cables if it was added, and waits until no packet is on its way to it. */
 void shca_topology_remove(struct shca_node *node);
 
-/* That, and destroys it. Not for an RDMA device. */
+/* Removes and destroys @node, which must not be an RDMA device. */
 void shca_topology_delete(struct shca_node *node);
 
-/* The first node in @net from @index on, which is moved to it. */
+/* Returns the first node in @net whose index is at least @index, and sets @index to that index. */
 struct shca_node *shca_topology_next(const struct net *net, unsigned long *index);
 struct shca_node *shca_topology_find(const struct net *net, const char *name);
 
@@ -35,26 +38,26 @@ static inline bool shca_has_cable(const struct shca_phys_port *port)
 	return rcu_access_pointer(port->peer) || rcu_access_pointer(port->remote);
 }
 
-/* Where a user's cable to @port goes. */
+/* Returns the port that takes a user's cable to @port: its uplink, if it has virtual ports. */
 static inline struct shca_phys_port *shca_cable_port_of(struct shca_phys_port *port)
 {
 	return port->uplink ?: port;
 }
 
-/* cable.c. The ports have no cable yet. */
+/* cable.c. These two connect ports that have no cable yet. */
 void shca_cable_add(struct shca_phys_port *a, struct shca_phys_port *b,
 		    const struct shca_cable *cable);
 int shca_cable_add_remote(struct shca_phys_port *port, const struct shca_far_end *far,
 			  const struct shca_cable *cable);
 
-/* Only a new width or speed takes the link down. */
+/* Changes the properties of a cable. Only a new width or speed restarts the link. */
 void shca_cable_change(struct shca_phys_port *port, const struct shca_cable *cable);
 
-/* If @from has one, plugs it into @to. A failure changes nothing. */
+/* Moves the cable of @from, if it has one, to @to. A failure changes nothing. */
 int shca_cable_move(struct shca_phys_port *from, struct shca_phys_port *to);
 void shca_cable_delete(struct shca_phys_port *port);
 
-/* A remote cable at @port moves to the namespace and VRF that its interface is in now. */
+/* Moves a remote cable at @port to the namespace and VRF that its interface is in now. */
 void shca_cable_follow_interface(struct shca_phys_port *port);
 
 #endif

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Credits on a remote cable. Each end says how much it has sent on each lane, and up to what
- * count the other may send. Both are totals, so one grant makes up for whatever was lost.
+ * Credits on a remote cable. In a grant, each end says how much it has sent on each VL, and up to
+ * what total the other end may send. Both are running totals, so one grant makes up for any lost
+ * ones.
  */
 #include "ib/node.h"
 #include "ib/tunnel/remote.h"
 
-/* A grant is due once it would give this share of the buffer more than the last. */
+/* A new grant is due once it would raise the limit by the buffer's size divided by this. */
 #define GRANT_SHARE	4
 
 static u32 shca_remote_limit_for(const struct shca_remote *remote, u8 vl)

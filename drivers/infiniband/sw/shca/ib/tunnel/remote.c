@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The life of a remote cable's end, and the hellos by which its link comes up and goes down. */
+/*
+ * The life cycle of a remote cable's end, and the hellos by which its link comes up and goes down.
+ */
 #include <linux/hashtable.h>
 #include <linux/random.h>
 #include <net/ipv6.h>
@@ -9,14 +11,20 @@
 #include "ib/tunnel/remote.h"
 #include "udp/udp.h"
 
-/* Silence is counted in ticks, so that a host that was paused does not blame its peer. */
+/*
+ * Silence is counted in ticks of hello_work, so that a host that was suspended does not blame its
+ * peer.
+ */
 #define TICK		(HZ / 2)
 #define SILENT_TICKS	6
 
-/* Data may fill half, which is also the mark below which the socket says that it has room. */
+/*
+ * Data may fill half of the send buffer, which is also the level below which the socket signals
+ * room.
+ */
 #define SEND_BUFFER	SZ_512K
 
-/* Written under the topology lock. */
+/* All remote cables. Read under RCU, and written under shca_topology_lock. */
 static DEFINE_HASHTABLE(remotes, 8);
 
 static u32 shca_remote_key_of(const union ib_gid *address, u16 id)
@@ -121,7 +129,10 @@ static void shca_remote_hello_work(struct work_struct *work)
 	shca_egress_post(&remote->port->egress, SHCA_EGRESS_GRANT);
 }
 
-/* The peer has begun to train. We do too, but need a new epoch only for a new offer. */
+/*
+ * The peer has begun to train. Our link goes down too, but we need a new epoch only if our offer
+ * has changed.
+ */
 static void shca_remote_peer_restarted(struct shca_remote *remote,
 				       const struct shca_cable_hello *hello)
 {
@@ -144,7 +155,7 @@ static void shca_remote_handle_hello(struct shca_remote *remote,
 	u32 theirs = be32_to_cpu(hello->own_epoch), ours = be32_to_cpu(hello->hdr.epoch);
 	struct shca_phys_port *port = remote->port;
 
-	/* Only someone who has heard us can change a link that is up, or keep it so. */
+	/* A hello must echo our epoch to affect a link that is up, so blind spoofing cannot. */
 	if (shca_link_is_up(port) && ours != remote->epoch)
 		return;
 	if (hello->hdr.version != SHCA_CABLE_VERSION) {
@@ -234,7 +245,7 @@ void shca_remote_destroy(struct shca_remote *remote)
 	synchronize_rcu_expedited();
 	cancel_delayed_work_sync(&remote->hello_work);
 
-	/* So that the peer need not wait for the silence. */
+	/* Send a last hello that offers nothing, so that the peer need not wait for a timeout. */
 	shca_remote_new_epoch(remote);
 	goodbye = shca_remote_hello_of(remote, (struct shca_abilities){});
 	if (check_net(remote->far.net))

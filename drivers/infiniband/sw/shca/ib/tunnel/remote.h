@@ -10,76 +10,111 @@
 #include "wire/cable.h"
 
 struct shca_far_end {
-	struct net *net;		/* from which it is reached */
+	struct net *net;		/* the namespace from which the peer is reached */
 	union ib_gid address;
-	union ib_gid from;		/* ours, or 0 to leave it to the route */
+	union ib_gid from;		/* the local address, or 0 to let the route choose */
 	u16 id;
 };
 
-/* A packet whose pieces are coming in. Senders on several CPUs can mix up theirs. */
+/*
+ * A packet that is being reassembled from fragments. There are several, because senders on
+ * different CPUs can interleave their fragments.
+ */
 struct shca_assembly {
 	u16 serial;
-	u16 len;			/* 0 while it is free */
+	u16 len;			/* 0 while the buffer is free */
 	u16 filled;
 	u8 bytes[SHCA_MAX_NATIVE_LEN] __aligned(8);
 };
 
 #define SHCA_ASSEMBLIES		7
 
-/* Totals of credits, which wrap. See remote_credits.c. */
+/* The credits of one VL, as running totals that wrap. See credits.c. */
 struct shca_remote_vl {
 	atomic_t sent;
-	u32 limit;			/* for that */
+	u32 limit;			/* the limit for "sent" that the peer has granted */
 	atomic_t received;
-	u32 granted;			/* the peer's limit, as it was last told */
+	u32 granted;			/* the limit that we last granted the peer */
 };
 
+/**
+ * struct shca_remote - the local end of a cable to another host
+ * @node: the place in the table of remote cables; under shca_topology_lock
+ * @port: the port that the cable is plugged into
+ * @far: the address of the other end
+ * @oif: the interface to send through, or 0 for any
+ * @vrf: the ifindex of that interface's VRF, or 0
+ * @sock: is charged for the datagrams that are sent
+ * @listener: receives the datagrams
+ * @sock_waiter: wakes the egress when @sock has room again
+ * @epoch: a random number that this end draws each time it trains
+ * @peer_epoch: the peer's epoch, or 0 while the peer is silent
+ * @peer_guid: the GUID of the peer's node
+ * @peer_port: the peer's port number
+ * @peer_version: the peer's protocol version if it is not ours, or 0
+ * @peer_has_credits: the peer does flow control
+ * @vls: the credits of each VL
+ * @asked_at: when we last asked for credits, in nanoseconds; belongs to the port's egress
+ * @hello_work: sends a hello twice a second
+ * @next_tick: when @silent_ticks next rises, in jiffies; belongs to @hello_work
+ * @silent_ticks: how long the peer has been silent. Each valid datagram clears it.
+ * @serial: the serial number of the last packet that was sent
+ * @refused: set if the egress found @sock full, and must be woken
+ * @assemblies: the packets that are being reassembled; belong to the listener's RX queue
+ * @victim: picks the assembly to reuse when all are busy; belongs to the same
+ *
+ * The fields up to @sock_waiter are constant. Those from @epoch to @peer_has_credits are written
+ * under shca_fabric_lock.
+ */
 struct shca_remote {
-	/* Constant. */
 	struct hlist_node node;
 	struct shca_phys_port *port;
 	struct shca_far_end far;
 	int oif;
 	int vrf;
-	struct socket *sock;		/* is charged for what is sent */
+	struct socket *sock;
 	struct shca_listener *listener;
 	wait_queue_entry_t sock_waiter;
 
-	/* Written under the fabric lock. An end draws a new epoch each time that it trains. */
 	u32 epoch;
-	u32 peer_epoch;			/* 0 while the peer is silent */
+	u32 peer_epoch;
 	__be64 peer_guid;
 	u8 peer_port;
-	u8 peer_version;		/* if it has lately spoken one that we do not */
+	u8 peer_version;
 	bool peer_has_credits;
 
 	struct shca_remote_vl vls[SHCA_NUM_VLS];
-	u64 asked_at;			/* for credits; belongs to the port's egress */
+	u64 asked_at;
 
 	struct delayed_work hello_work;
-	unsigned long next_tick;	/* the greeter's own */
-	u8 silent_ticks;		/* cleared by whatever comes */
+	unsigned long next_tick;
+	u8 silent_ticks;
 	atomic_t serial;
-	atomic_t refused;		/* since it last had room */
+	atomic_t refused;
 
-	/* Belong to the listener. */
 	struct shca_assembly assemblies[SHCA_ASSEMBLIES];
 	u32 victim;
 };
 
-/* These are under the topology lock. The port has a new cable once it points to it. */
+/*
+ * Opens the local end of a cable, which takes effect once port->remote points to it. Under
+ * shca_topology_lock.
+ */
 struct shca_remote *shca_remote_create(struct shca_phys_port *port, const struct shca_far_end *far);
 
-/* The port no longer points to it. Waits for a grace period. */
+/*
+ * Frees an end that its port no longer points to. Waits for a grace period. Under
+ * shca_topology_lock.
+ */
 void shca_remote_destroy(struct shca_remote *remote);
 
-/* Under RCU, or the topology lock. */
+/* Returns the cable to @address with that @id, or NULL. Under RCU or shca_topology_lock. */
 struct shca_remote *shca_remote_find(const struct net *net, const union ib_gid *address, u16 id);
 
-/* Under the fabric lock: the port has begun to train. */
+/* Tells the peer that the port has begun to train. Under shca_fabric_lock. */
 void shca_remote_restart(struct shca_remote *remote);
 
-/* From the listener. The hello may be of another version, and is then only as long as a header. */
+/* Handles a hello. If it has another version, only its header is valid. */
 void shca_remote_receive_hello(struct shca_remote *remote, const struct shca_cable_hello *hello);
 
 static inline struct shca_cable_hdr shca_remote_hdr(const struct shca_remote *remote, u8 kind)
@@ -90,23 +125,30 @@ static inline struct shca_cable_hdr shca_remote_hdr(const struct shca_remote *re
 	};
 }
 
-/* The rest runs under RCU with bottom halves off. remote_tx.c: the first as shca_forward(). */
+/*
+ * The functions below run under RCU with bottom halves off.
+ *
+ * tx.c. shca_remote_send() returns as shca_forward().
+ */
 int shca_remote_send(struct shca_remote *remote, struct shca_burst *burst);
 void shca_remote_send_control(struct shca_remote *remote, const void *datagram, u32 len);
 
-/* In its socket. If not, the port's egress gets a turn when there is. */
+/* Returns whether the socket has room. If not, the port's egress runs again once it has. */
 bool shca_remote_has_room(struct shca_remote *remote, u8 vl);
 
-/* remote_credits.c. The first as shca_has_credit(); the second when a buffer has more room. */
+/*
+ * credits.c. shca_remote_has_credit() answers for shca_has_credit(). Call
+ * shca_remote_review_credits() when an input buffer has more room.
+ */
 bool shca_remote_has_credit(const struct shca_remote *remote, u8 vl, u32 in_flight);
 void shca_remote_review_credits(struct shca_remote *remote, u8 vl);
 void shca_remote_receive_grant(struct shca_remote *remote, const struct shca_cable_grant *grant);
 
-/* For the port's egress. The second asks at most once in @interval. */
+/* These two are for the port's egress. The second asks at most once in @interval nanoseconds. */
 void shca_remote_grant(struct shca_remote *remote, bool ask);
 void shca_remote_ask_for_credits(struct shca_remote *remote, u64 now, u64 interval);
 
-/* remote_rx.c */
+/* rx.c */
 extern const struct shca_udp_proto shca_cable_proto;
 
 #endif

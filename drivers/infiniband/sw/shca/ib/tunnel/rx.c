@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Datagrams become packets again. Nothing in them is believed before it is checked. */
+/*
+ * The receive path of a remote cable, which reassembles packets. Each field is checked before use.
+ */
 #include <net/ip.h>
 #include <net/ipv6.h>
 #include <net/udp.h>
@@ -51,7 +53,10 @@ static struct shca_assembly *shca_remote_rx_start_assembly(struct shca_remote *r
 {
 	struct shca_assembly *assembly = NULL;
 
-	/* What is left of a packet that once had this number must not get the new one's pieces. */
+	/*
+	 * Discard any old assembly with this serial number, so that it gets none of the new
+	 * fragments.
+	 */
 	for (int i = SHCA_ASSEMBLIES - 1; i >= 0; i--) {
 		if (remote->assemblies[i].serial == serial)
 			remote->assemblies[i].len = 0;
@@ -66,7 +71,9 @@ static struct shca_assembly *shca_remote_rx_start_assembly(struct shca_remote *r
 	return assembly;
 }
 
-/* The pieces of one packet must come in order. */
+/*
+ * Finds the assembly that a fragment continues. The fragments of one packet must arrive in order.
+ */
 static struct shca_assembly *shca_remote_rx_find_assembly(struct shca_remote *remote, u16 serial,
 							  u16 len, u16 offset)
 {
@@ -80,7 +87,7 @@ static struct shca_assembly *shca_remote_rx_find_assembly(struct shca_remote *re
 	return NULL;
 }
 
-/* The piece's @size bytes are at @at in @skb. */
+/* The fragment's @size bytes of data are at offset @at in @skb. */
 static void shca_remote_rx_frag(struct shca_remote *remote, const struct shca_cable_frag *frag,
 				const struct sk_buff *skb, u32 at, u32 size)
 {
@@ -101,7 +108,7 @@ static void shca_remote_rx_frag(struct shca_remote *remote, const struct shca_ca
 	assembly = offset ? shca_remote_rx_find_assembly(remote, serial, len, offset) :
 			    shca_remote_rx_start_assembly(remote, serial, len);
 	if (!assembly || skb_copy_bits(skb, at, assembly->bytes + offset, size)) {
-		/* A packet that has lost a piece counts once, at its end. */
+		/* A packet that has lost a fragment counts as one error, at its last fragment. */
 		shca_phys_port_count(remote->port, SHCA_RCV_ERRORS, offset + size == len);
 		return;
 	}
@@ -159,11 +166,16 @@ static struct shca_port *shca_remote_rx_udp(struct net *net, int vrf, struct sk_
 		union ib_gid gid;
 	} from;
 
-	/* The stack leaves this to whoever copies the data out. Only pieces have a CRC. */
+	/*
+	 * The stack leaves the UDP checksum to the reader. Hellos and grants have no other check.
+	 */
 	if (udp_lib_checksum_complete(skb))
 		return NULL;
 
-	/* A cable hears one family only, so that one reader at a time has its assemblies. */
+	/*
+	 * Refuse IPv4-mapped sources on IPv6, so that only one socket's reader uses a cable's
+	 * assemblies.
+	 */
 	if (ip_hdr(skb)->version == 4)
 		ipv6_addr_set_v4mapped(ip_hdr(skb)->saddr, &from.in6);
 	else if (!ipv6_addr_v4mapped(&ipv6_hdr(skb)->saddr))

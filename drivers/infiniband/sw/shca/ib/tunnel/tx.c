@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A burst becomes packets, and each of those one or more datagrams that the path can carry.
- * They all have one size, with a little padding, so that they fit in one GSO skb.
+ * The transmit path of a remote cable. Each packet of a burst becomes one or more fragments that
+ * fit the path MTU. All fragments are padded to one size, so that they fit in one GSO skb.
  */
 #include "ib/node.h"
 #include "ib/port/packets.h"
@@ -29,7 +29,7 @@ static bool shca_remote_tx_route(struct tx_path *path, struct shca_remote *remot
 	return path->dst;
 }
 
-/* With its headers, and room for @linear bytes more. */
+/* Returns an skb with IP and UDP headers, and with tailroom for @linear more bytes. */
 static struct sk_buff *shca_remote_tx_start_skb(const struct tx_path *path, u32 len,
 						u32 segment_len, u32 linear)
 {
@@ -60,7 +60,10 @@ void shca_remote_send_control(struct shca_remote *remote, const void *datagram, 
 	dst_release(path.dst);
 }
 
-/* Cuts the longest packet evenly. Only the first or the last can be that. */
+/*
+ * Chooses a fragment size that cuts the longest packet evenly. Only the first or last packet can be
+ * the longest.
+ */
 static bool shca_remote_tx_choose_frag_len(struct tx_path *path, const struct shca_burst *burst)
 {
 	int room = dst_mtu(path->dst) - shca_ip_hdr_len(&path->av) - sizeof(struct udphdr) -
@@ -77,7 +80,10 @@ static bool shca_remote_tx_choose_frag_len(struct tx_path *path, const struct sh
 	return true;
 }
 
-/* Of the datagrams of a packet of @len. The last of an skb needs no padding. */
+/*
+ * Returns the bytes of all datagrams for a packet of @len. The @last packet of an skb needs no
+ * padding.
+ */
 static u32 shca_remote_tx_datagram_bytes(const struct tx_path *path, u32 len, bool last)
 {
 	u32 frags = DIV_ROUND_UP(len, path->frag_len);
@@ -85,7 +91,10 @@ static u32 shca_remote_tx_datagram_bytes(const struct tx_path *path, u32 len, bo
 	return frags * HDR_LEN + (last ? len : frags * path->frag_len);
 }
 
-/* The packet is written in one stretch, for its CRCs, and then moved apart for the headers. */
+/*
+ * The packet is first written contiguously, for its CRCs, and then moved apart for the fragment
+ * headers.
+ */
 static int shca_remote_tx_add_packet(struct sk_buff *skb, const struct tx_path *path,
 				     struct shca_burst *burst, u32 i, bool last)
 {
@@ -121,7 +130,7 @@ static int shca_remote_tx_add_packet(struct sk_buff *skb, const struct tx_path *
 	return 0;
 }
 
-/* How many packets go in the next skb, and the length that they make. */
+/* Returns how many packets go in the next skb, and sets @len to the length of their datagrams. */
 static u32 shca_remote_tx_plan(const struct tx_path *path, const struct shca_burst *burst, u32 *len)
 {
 	u32 room = min_t(u32, SHCA_MAX_DATAGRAM, SHCA_MAX_SEGMENTS * (HDR_LEN + path->frag_len));
@@ -165,7 +174,7 @@ static int shca_remote_tx_send_skb(const struct tx_path *path, struct shca_burst
 	return 0;
 }
 
-/* No user's traffic can crowd out SMPs. */
+/* Data VLs may use only half of the send buffer, so that no user's traffic can crowd out SMPs. */
 bool shca_remote_has_room(struct shca_remote *remote, u8 vl)
 {
 	const struct sock *sk = remote->sock->sk;
@@ -174,7 +183,9 @@ bool shca_remote_has_room(struct shca_remote *remote, u8 vl)
 	if (sk_wmem_alloc_get(sk) <= share)
 		return true;
 
-	/* It may have drained before it could see this. */
+	/*
+	 * Check again after setting the flag, since the socket may have drained before it was set.
+	 */
 	atomic_xchg(&remote->refused, 1);
 	return sk_wmem_alloc_get(sk) <= share;
 }

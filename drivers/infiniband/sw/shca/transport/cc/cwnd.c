@@ -13,17 +13,21 @@
 #define MAX_BYTES		SZ_8M
 #define MIN_PACKETS		2U
 
-/* The curve is 0.4 packets times the cube of the seconds. */
+/* CUBIC's constant C: the curve is 0.4 packets times the cube of the time in seconds. */
 #define CUBE_MS_PER_PACKET	2500000000LL
 #define MAX_CLIMB_MS		SZ_64K
 
-/* A lone loss behind less of a queue than this is more likely noise than congestion. */
+/* With less queueing delay than this, a single loss is more likely noise than congestion. */
 #define QUEUE_NS		(5 * NSEC_PER_MSEC)
 
-/* A piece is what goes in this time, and a sender that is late may make up for two. */
+/*
+ * With spacing, a chunk is what may be sent in this time. A late sender may catch up by two chunks.
+ */
 #define CHUNK_NS		(2 * NSEC_PER_MSEC)
 
-/* Longer than the peer waits before it reports a gap. */
+/*
+ * The TLP timeout is two RTTs plus this, which is longer than the peer waits before it NAKs a gap.
+ */
 #define TLP_SLACK_NS		(6 * NSEC_PER_MSEC)
 #define LOSSY_TLP_SLACK_NS	NSEC_PER_MSEC
 #define MAX_TLP_BACKOFF		16
@@ -41,7 +45,10 @@ void shca_cwnd_init(struct shca_cwnd *cwnd, u32 mtu)
 	};
 }
 
-/* Timers cost more than they save unless a whole window at once could overrun a queue. */
+/*
+ * Packets are spaced out only on a long or lossy path, where sending all of cwnd at once could
+ * overrun a queue. Elsewhere the timers cost more than they save.
+ */
 static void shca_cwnd_set_spacing(struct shca_cwnd *cwnd)
 {
 	u64 span = cwnd->size < cwnd->ssthresh ? cwnd->srtt / 2 :
@@ -53,7 +60,7 @@ static void shca_cwnd_set_spacing(struct shca_cwnd *cwnd)
 		cwnd->spacing = 0;
 }
 
-/* A sample may include a stall or a probe, so none moves the mean far, or for long. */
+/* An RTT sample may include a stall or a TLP, so no one sample moves srtt far, or for long. */
 static void shca_cwnd_sample_rtt(struct shca_cwnd *cwnd, u64 sample)
 {
 	u64 mean = cwnd->srtt;
@@ -69,7 +76,7 @@ static s64 shca_cwnd_cubic(s64 ms)
 	return div64_s64(ms * ms * ms, CUBE_MS_PER_PACKET);
 }
 
-/* How many packets must be acknowledged for the window to grow by one. */
+/* Returns how many packets must be acknowledged for cwnd to grow by one. */
 static u32 shca_cwnd_step_cost(const struct shca_cwnd *cwnd, u64 now)
 {
 	s64 ms = min_t(u64, div_u64(now - cwnd->cut_at, NSEC_PER_MSEC), 2 * MAX_CLIMB_MS);
@@ -130,7 +137,10 @@ void shca_cwnd_lost(struct shca_cwnd *cwnd, enum shca_loss loss, u64 now)
 	if (loss == SHCA_LOSS_SINGLE && !queued)
 		kept = max(cwnd->size * 7 / 8, min(cwnd->size, cwnd->floor));
 
-	/* A second silence says nothing new about what the path can take, nor does the first. */
+	/*
+	 * A timeout leaves ssthresh alone if cwnd is already minimal or no RTT has been measured,
+	 * since it then says nothing new about the path's capacity.
+	 */
 	if (loss != SHCA_LOSS_SILENCE || (cwnd->size > MIN_PACKETS && cwnd->srtt)) {
 		cwnd->ssthresh = max(kept, MIN_PACKETS);
 		cwnd->peak = cwnd->size;
@@ -138,7 +148,7 @@ void shca_cwnd_lost(struct shca_cwnd *cwnd, enum shca_loss loss, u64 now)
 	}
 
 	if (loss == SHCA_LOSS_SILENCE) {
-		/* The route may have changed. */
+		/* Forget min_rtt, because the route may have changed. */
 		cwnd->min_rtt = cwnd->srtt;
 		cwnd->size = MIN_PACKETS;
 		cwnd->tlp_backoff = 0;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* No timer runs for this. The periods that have passed are counted when there is a need. */
+/*
+ * DCQCN needs no timer here. The periods that have passed are applied when the rate is next used.
+ */
 #include <linux/math64.h>
 #include <linux/minmax.h>
 #include <linux/time64.h>
@@ -8,17 +10,20 @@
 
 #define GAIN_SHIFT		5
 
-/* The additive step sends this much less than a packet more in each period. */
+/* The additive increase is one MTU for each period, divided by this. */
 #define STEPS_PER_PACKET	16
 
-/* Quiet periods: back to the target, then additive increase, then multiplicative. */
+/*
+ * The stages of recovery, in periods with no cut: fast recovery, additive increase, and
+ * multiplicative increase. After PERIODS_TO_END the limit is lifted.
+ */
 #define FAST_PERIODS		5
 #define ADDITIVE_PERIODS	25
 #define PERIODS_TO_END		250
 
 static void shca_dcqcn_count_period(struct shca_dcqcn *dcqcn, u64 step)
 {
-	/* The first is that of the cut. */
+	/* The first period is the one that had the cut, so it does not lower alpha. */
 	if (dcqcn->quiet++)
 		dcqcn->alpha -= dcqcn->alpha >> GAIN_SHIFT;
 
@@ -49,7 +54,7 @@ void shca_dcqcn_cut(struct shca_dcqcn *dcqcn, const struct shca_dcqcn_path *path
 	if (dcqcn->rate && !dcqcn->quiet)
 		return;
 
-	/* There is no line rate to start from, so start from what the QP really sends. */
+	/* A software port has no line rate to start from, so cut from what the QP really sends. */
 	rate = dcqcn->rate;
 	if (!rate) {
 		rate = min(path->first_rate, SHCA_DCQCN_MAX_RATE);
@@ -60,7 +65,10 @@ void shca_dcqcn_cut(struct shca_dcqcn *dcqcn, const struct shca_dcqcn_path *path
 			     rate / 16, rate);
 	}
 
-	/* Marks go on while a queue drains, and would take the target far below a fair share. */
+	/*
+	 * Marks go on while a queue drains. So cuts in a row lower the target only by half as much,
+	 * or it would fall far below a fair share.
+	 */
 	dcqcn->target = dcqcn->binding && dcqcn->quiet == 1 ? (dcqcn->target + rate) / 2 :
 							      max(rate, SHCA_DCQCN_MIN_RATE);
 	rate -= rate * dcqcn->alpha / (2 * SHCA_DCQCN_ALPHA_ONE);

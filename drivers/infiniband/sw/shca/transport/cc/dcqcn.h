@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The rate of a QP whose peer reports congestion, after DCQCN. Rates are in bytes a second. */
+/*
+ * The rate of a RoCE QP whose peer sends CNPs, by rules based on DCQCN. Rates are in bytes a
+ * second, and times in nanoseconds.
+ */
 #ifndef SHCA_TRANSPORT_CC_DCQCN_H
 #define SHCA_TRANSPORT_CC_DCQCN_H
 
@@ -11,27 +14,27 @@
 #define SHCA_DCQCN_ALPHA_ONE	BIT(15)
 
 struct shca_dcqcn {
-	u64 rate;		/* 0 while there is no congestion */
+	u64 rate;		/* the current rate; 0 while there is no congestion */
 	u64 target;
 	u64 cut_at;
-	u64 counted_to;		/* the end of the last period that has had its effect */
-	u64 bytes;		/* sent since the cut */
-	u16 alpha;		/* how often periods have had a cut */
-	u8 quiet;		/* periods since the cut */
-	bool binding;		/* the rate has held something back since the cut */
+	u64 counted_to;		/* the end of the last period that has been applied */
+	u64 bytes;		/* sent since the last cut */
+	u16 alpha;		/* the moving average of the share of periods with a cut */
+	u8 quiet;		/* periods since the last cut */
+	bool binding;		/* the rate has delayed a burst since the last cut */
 };
 
-/* What the rules are scaled to. */
+/* The properties of the path, to which the DCQCN rules are scaled. */
 struct shca_dcqcn_path {
-	u64 period;		/* in nanoseconds: a little over a round trip */
-	u64 first_rate;		/* the most that it can be sending at, as far as is known */
+	u64 period;		/* a little over one RTT */
+	u64 first_rate;		/* an upper estimate of the rate before any cut */
 	u32 mtu;
 };
 
-/* A CNP has come. It counts once in a period. */
+/* Cuts the rate for a CNP, at most once in a period. */
 void shca_dcqcn_cut(struct shca_dcqcn *dcqcn, const struct shca_dcqcn_path *path, u64 now);
 
-/* Raises the rate for the periods that have passed without one. */
+/* Raises the rate for the periods that have passed without a CNP. */
 void shca_dcqcn_recover(struct shca_dcqcn *dcqcn, const struct shca_dcqcn_path *path, u64 now);
 
 #endif

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "transport/qp.h"
 
-/* A burst is what goes in this time. */
+/* A paced burst carries what the rate allows in this time. */
 #define BURST_NS		NSEC_PER_MSEC
 #define CREDIT_NS		(2 * BURST_NS)
 
-/* For a QP that sends no requests, or no reliable ones, and so cannot know. */
+/* These stand in for a QP that has no RTT sample, because it has sent no reliable request. */
 #define ASSUMED_RTT_NS		(16 * NSEC_PER_MSEC)
 #define ASSUMED_RATE		1250000000
 
-/* A period must be several bursts long for a new rate to show in it. */
+/* A DCQCN period must be several bursts long, so that a new rate takes effect within it. */
 #define PERIOD_SLACK_NS		(5 * BURST_NS)
 
 #define BYTES_PER_MEGABIT	125000ULL
@@ -32,7 +32,7 @@ void shca_pacer_restart(struct shca_qp *qp, const struct shca_rates *rates)
 	shca_qp_resume(qp, SHCA_QP_WORK);
 }
 
-/* Management datagrams are few, and nothing connects without them. */
+/* QP 0 and QP 1 are exempt from shared limits: MADs are few, and nothing connects without them. */
 static bool shca_pacer_is_shaped(const struct shca_qp *qp)
 {
 	return (READ_ONCE(qp->transport->shaper.users) && !shca_qp_is_mgmt(qp)) ||
@@ -57,7 +57,7 @@ bool shca_pacer_delays(const struct shca_qp *qp)
 	       shca_pacer_is_shaped(qp) || qp->attr.rate_limit;
 }
 
-/* What its program has asked for. */
+/* Returns the limit that the user has set in the AV or by modify_qp, in bytes a second, or 0. */
 static u64 shca_pacer_static_rate(const struct shca_qp *qp, const struct shca_av *av)
 {
 	return min_not_zero(max(ib_rate_to_mbps(av->static_rate), 0) * BYTES_PER_MEGABIT,
@@ -119,7 +119,10 @@ bool shca_pacer_allows(struct shca_qp *qp, struct shca_burst *burst)
 	return true;
 }
 
-/* A turn is a burst's worth of bytes, so small messages get their share, and seldom wait. */
+/*
+ * A QP waits for the shaper only after each quantum of bytes, which is one burst's worth. So a QP
+ * with small messages gets its share, and seldom waits.
+ */
 static void shca_pacer_charge_shaper(struct shca_qp *qp, const struct shca_av *av, u32 bytes,
 				     u64 now)
 {
@@ -162,7 +165,10 @@ void shca_pacer_charge(struct shca_qp *qp, const struct shca_av *av, const struc
 	if (bytes && shca_pacer_is_shaped(qp))
 		shca_pacer_charge_shaper(qp, av, bytes, now);
 
-	/* Once it is owed its minimum, it need not wait for the link like the others. */
+	/*
+	 * A QP that waits for a full link must run again once it falls below its minimum, since its
+	 * bursts are urgent from then on.
+	 */
 	if (err == -EAGAIN && !burst->urgent && pacer->permit.min_due_at != SHCA_NEVER)
 		shca_timer_by(&qp->timers, SHCA_TIMER_PACE, pacer->permit.min_due_at);
 }
@@ -177,7 +183,7 @@ void shca_pacer_send_cnp(struct shca_qp *qp, const struct shca_burst *burst,
 	if (!READ_ONCE(qp->port->ecn) || now < pacer->notified_at + SHCA_CNP_INTERVAL_NS)
 		return;
 
-	/* It is our window that lets READ responses come. */
+	/* Our own cwnd decides how many READ responses come, so it stops slow start too. */
 	if (shca_hdr_op(&burst->hdr) == SHCA_OP_READ_RESPONSE)
 		shca_cwnd_marked(&qp->req.cwnd);
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * When a QP may send data, requests and READ responses alike: at the rate that congestion
- * leaves it, at its static rate, and as the shaper allows. Without those it costs nothing.
+ * The pacer decides when a QP may send data, in requests and READ responses alike. It applies the
+ * congestion control rate, the static rate and the shaper. With none of those it costs nothing.
  */
 #ifndef SHCA_TRANSPORT_CC_PACER_H
 #define SHCA_TRANSPORT_CC_PACER_H
@@ -12,7 +12,7 @@
 
 struct shca_qp;
 
-/* Marks that come within this time share a CNP. */
+/* Congestion marks that arrive within this time share one CNP. */
 #define SHCA_CNP_INTERVAL_NS	(50 * NSEC_PER_USEC)
 
 struct shca_pacer {
@@ -28,19 +28,22 @@ struct shca_pacer {
 
 	struct shca_share share;
 	struct shca_permit permit;
-	u32 quantum_bytes;	/* sent since it last waited for the shaper */
+	u32 quantum_bytes;	/* sent since the QP last waited for the shaper */
 };
 
-/* The QP's own rates stay. */
+/* Forgets the congestion state and any wait. The rates that "shca rate" has set stay. */
 void shca_pacer_reset(struct shca_pacer *pacer);
 
-/* From process context. Sets them unless @rates is NULL, and ends the wait that old ones set. */
+/*
+ * Sets the QP's own rates unless @rates is NULL, and ends any wait that the old rates caused.
+ * Sleeps.
+ */
 void shca_pacer_restart(struct shca_qp *qp, const struct shca_rates *rates);
 
-/* What congestion holds it to, in bytes a second, or 0. */
+/* Returns the rate to which congestion control limits the QP, in bytes a second, or 0. */
 u64 shca_pacer_congested_rate(const struct shca_qp *qp);
 
-/* Could the next burst have to wait for long? */
+/* Returns whether congestion control or a rate limit could delay the QP's next burst. */
 bool shca_pacer_delays(const struct shca_qp *qp);
 
 static inline bool shca_pacer_applies(const struct shca_qp *qp, const struct shca_av *av)
@@ -48,21 +51,27 @@ static inline bool shca_pacer_applies(const struct shca_qp *qp, const struct shc
 	return av->static_rate || shca_pacer_delays(qp);
 }
 
-/* The rest, up to the CNPs, is only for when it applies. */
+/*
+ * Returns the most packets for one burst. This and the next two are only for a QP for which
+ * shca_pacer_applies().
+ */
 u32 shca_pacer_burst_size(const struct shca_qp *qp);
 
-/* If not, the QP gets a turn when it does. Makes @burst urgent if the QP is owed its minimum. */
+/*
+ * Returns whether @burst may go now. If not, the QP runs again when it may. Makes @burst urgent if
+ * the QP is below its guaranteed minimum.
+ */
 bool shca_pacer_allows(struct shca_qp *qp, struct shca_burst *burst);
 
-/* The link took burst->sent packets, and said @err. */
+/* Charges the burst->sent packets that the link took. @err is what the link returned. */
 void shca_pacer_charge(struct shca_qp *qp, const struct shca_av *av, const struct shca_burst *burst,
 		       int err);
 
-/* @burst came marked CE, or FECN, from the QP @qpn at @av. */
+/* Sends a CNP to the QP @qpn at @av, from which @burst arrived marked CE or FECN. */
 void shca_pacer_send_cnp(struct shca_qp *qp, const struct shca_burst *burst,
 			 const struct shca_av *av, u32 qpn);
 
-/* A CNP, or a BECN, came from the QP @qpn at @av. */
+/* Lowers the rate for a CNP or BECN from the QP @qpn at @av. */
 void shca_pacer_slow_down(struct shca_qp *qp, const struct shca_av *av, u32 qpn);
 
 #endif

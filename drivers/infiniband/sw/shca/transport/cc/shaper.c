@@ -6,7 +6,7 @@
 
 #define LEVELS		3
 
-/* What was sent above a minimum counts against it, but not for ever. */
+/* Bytes sent above a minimum count against that minimum, but for no longer than this. */
 #define MAX_DEBT_NS	(50 * NSEC_PER_MSEC)
 
 void shca_shaper_init(struct shca_shaper *shaper)
@@ -67,8 +67,9 @@ static u64 shca_shaper_charge_level(u64 *at, u32 bytes, u64 rate, u64 now)
 }
 
 /*
- * A sender that is behind its minimum goes out of turn at the levels around it. It still pays
- * there, so the others wait for longer. Minimums that add up to more than a limit share it.
+ * A sender that is below its minimum need not wait for the limits of the outer levels. It is still
+ * charged there, so the other senders wait longer. If minimums add up to more than a limit, they
+ * share that limit.
  */
 struct shca_permit shca_shaper_charge(struct shca_shaper *shaper, struct shca_share *own,
 				      u8 traffic_class, u32 bytes, u64 now)

@@ -81,7 +81,7 @@ static inline bool shca_qp_has_ext(const struct shca_qp *qp)
 	return IS_ENABLED(CONFIG_SHCA_EXTENSIONS) && unlikely(qp->ext);
 }
 
-/* Never NULL. For an RC, UC or UD QP, each member is zero. */
+/* Returns the operations of @qp, never NULL. For an RC, UC or UD QP, each member is zero. */
 static __always_inline const struct shca_ext_ops *shca_ext(const struct shca_qp *qp)
 {
 	static const struct shca_ext_ops none;

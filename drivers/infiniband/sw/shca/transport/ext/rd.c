@@ -18,7 +18,7 @@ static void shca_rd_wake(struct shca_rd *rd)
 	shca_task_post(&rd->qp->task, SHCA_QP_WORK);
 }
 
-/* Under the lock, as are the next two. */
+/* This and the next two functions run under transport->rd_lock. */
 static void shca_rd_set_loan(struct shca_rd *lender, enum shca_loan loan)
 {
 	WRITE_ONCE(lender->loan, loan);
@@ -44,7 +44,7 @@ static void shca_rd_give_back(struct shca_rd *lender, struct shca_outcome outcom
 	shca_rd_wake(lender);
 }
 
-/* The side of a QP. */
+/* Queues @wqe of the RD QP @qp at the EEC that it names. Returns an error status if that fails. */
 
 static enum ib_wc_status shca_rd_lend(struct shca_qp *qp, const struct shca_send_wqe *wqe)
 {
@@ -57,7 +57,9 @@ static enum ib_wc_status shca_rd_lend(struct shca_qp *qp, const struct shca_send
 	if (to_rd(other)->domain != rd->domain)
 		return IB_WC_LOC_RDD_VIOL_ERR;
 
-	/* What is for these would never reach the far context, which so could not refuse it. */
+	/*
+	 * A packet for a reserved QP number would never reach the remote EEC, so no NAK would come.
+	 */
 	if (wqe->to.qpn <= SHCA_GSI_QPN || wqe->to.qpn >= SHCA_PROBE_QPN)
 		return IB_WC_REM_INV_RD_REQ_ERR;
 
@@ -75,7 +77,7 @@ static enum ib_wc_status shca_rd_lend(struct shca_qp *qp, const struct shca_send
 
 static void shca_rd_finish_send(struct shca_qp *qp, enum ib_wc_status status)
 {
-	/* The state changes first: a program may look at it on seeing the completion. */
+	/* Change the state first, since the user may query it as soon as the completion appears. */
 	if (status && shca_qp_sends(qp)) {
 		shca_qp_record_failure(qp, SHCA_CAUSE_SEND, status, NULL);
 		shca_qp_set_state(qp, IB_QPS_SQE);
@@ -84,7 +86,10 @@ static void shca_rd_finish_send(struct shca_qp *qp, enum ib_wc_status status)
 	shca_complete_send(qp, status);
 }
 
-/* While a QP waits for its receiver, the context serves the others. */
+/*
+ * Takes back a WQE that the EEC has returned. After an RNR NAK the RD QP starts its own RNR timer,
+ * so that the EEC can serve other QPs meanwhile.
+ */
 static void shca_rd_collect(struct shca_qp *qp)
 {
 	struct shca_outcome outcome;
@@ -135,7 +140,10 @@ static bool shca_rd_qp_run(struct shca_qp *qp)
 	return false;
 }
 
-/* Returns whether a context may still be at work for it. */
+/*
+ * Publishes the state of an RD QP to the EECs. Returns whether the caller must wait for EECs that
+ * may still be using the QP.
+ */
 static bool shca_rd_qp_update(struct shca_qp *qp) __must_hold(&qp->transport->rd_lock)
 {
 	static atomic64_t last_generation;
@@ -222,7 +230,7 @@ const struct shca_ext_ops shca_rd_qp_ops = {
 	.take_recv = shca_rd_take_own_recv,
 };
 
-/* The side of a context. */
+/* When an EEC can no longer send, this returns the WQEs of its RD QPs with an error. */
 
 static void shca_eec_update(struct shca_qp *qp) __must_hold(&qp->transport->rd_lock)
 {
@@ -272,7 +280,10 @@ static void shca_eec_borrow(struct shca_qp *qp, struct shca_send_wqe *wqe, struc
 	shca_rd_set_loan(lender, SHCA_LOAN_ACTIVE);
 }
 
-/* False if there is nothing to send. A RESYNC keeps the addresses of the request before it. */
+/*
+ * Puts the next WQE in the EEC's send queue. Returns false if there is nothing to send. A RESYNC
+ * has the destination of the WQE before it.
+ */
 static bool shca_eec_load_next(struct shca_qp *qp)
 {
 	struct shca_send_wqe *wqe = shca_sq_wqe(&qp->sq, qp->sq.head);
@@ -315,14 +326,14 @@ static void shca_eec_check_loan(struct shca_qp *qp)
 	if (wanted)
 		return;
 
-	/* It may not have been started. */
+	/* The WQE may not have been started yet, and only a started WQE can fail. */
 	qp->req.started = qp->sq.tail + 1;
 	shca_requester_fail(qp, IB_WC_WR_FLUSH_ERR);
 }
 
 /*
- * Between two packets of a message the context keeps a receive request of an RD QP. If that QP
- * goes to Error, it wakes the context, which flushes the request and refuses the rest.
+ * Between two packets of a message, an EEC holds a receive WQE of an RD QP. If that QP goes to
+ * Error, it wakes the EEC, which flushes the WQE and refuses the rest of the message.
  */
 static void shca_eec_watch_receiver(struct shca_qp *qp)
 {
@@ -357,8 +368,9 @@ static bool shca_eec_run(struct shca_qp *qp)
 }
 
 /*
- * Packets of the request may still be about, so no later one may have their PSNs. And a responder
- * on this host has seen even the first that could not be sent.
+ * Abandons a failed WQE without failing the EEC. Packets of the WQE may still be in flight, so
+ * later WQEs must not reuse its PSNs. A loopback responder has even seen the packet whose payload
+ * could not be read.
  */
 static bool shca_eec_abandon_send(struct shca_qp *qp, const struct shca_send_wqe *wqe)
 {
@@ -413,7 +425,7 @@ static bool shca_eec_request_arrives(struct shca_qp *qp, const struct shca_hdr *
 	return true;
 }
 
-/* The requester will give the message up, so no late copy of it may be executed. */
+/* The requester will abandon the message, so no late copy of it may be executed. */
 static void shca_eec_request_refused(struct shca_qp *qp, u8 syndrome)
 {
 	if (syndrome == SHCA_NAK_SEQUENCE)

@@ -35,7 +35,7 @@ static void shca_target_select_srq(struct shca_qp *qp, u32 number)
 	qp->access_ctx.recv_pd = srq->ibsrq.pd;
 }
 
-/* One that is in Error is found too, since its receive request must still complete. */
+/* An RD QP in Error is selected too, since a receive WQE taken from it must still complete. */
 static void shca_target_select_rd_qp(struct shca_qp *qp, u32 number)
 {
 	struct shca_qp *other = shca_qp_find(qp->port, number);
@@ -91,7 +91,7 @@ u8 shca_target_admit(struct shca_qp *qp, const struct shca_hdr *hdr)
 	if (nak)
 		return nak;
 
-	/* A request may have been taken, for a first packet that is to come again. */
+	/* The target may hold a WQE already, for a First packet that will be resent. */
 	if (qp->resp.op == SHCA_OP_UNKNOWN && !qp->has_recv_wqe) {
 		target->number = shca_hdr_target(hdr);
 		target->generation = shca_target_generation_of(target);
@@ -101,7 +101,10 @@ u8 shca_target_admit(struct shca_qp *qp, const struct shca_hdr *hdr)
 	return target->generation == shca_target_generation_of(target) ? 0 : SHCA_NAK_INVALID_RD;
 }
 
-/* A context has others to serve, and goes on. */
+/*
+ * An EEC has other QPs to serve, so it fails only the selected RD QP. An XRC target QP fails
+ * itself.
+ */
 static void shca_target_fail_selected(struct shca_qp *qp, enum shca_cause cause)
 {
 	if (shca_qp_is_eec(qp)) {
@@ -130,7 +133,7 @@ bool shca_target_take_recv(struct shca_qp *qp)
 	return !err;
 }
 
-/* The completion of an RD message says by which context it came. */
+/* Adds a completion to the CQ of the selected SRQ or QP. On RD, vendor_err names the EEC. */
 static bool shca_target_push_wc(struct shca_qp *qp, struct ib_wc *wc, bool solicited)
 {
 	struct shca_qp *other = to_target(qp)->rd_qp;

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * An XRC receive QP and an end-to-end context have no PD, receive queue or CQ of their own. They
- * serve whichever XRC SRQ or RD QP a request names, if that is in their domain. It may go at any
- * time, so they hold on to it for no longer than a turn, and it waits for those turns first.
+ * Targets: XRC target QPs and EE contexts (EECs). A target has no PD, receive queue or CQ of its
+ * own. For each request it borrows those of the XRC SRQ or RD QP that the request names, if that is
+ * in its domain. The SRQ or QP may be destroyed at any time. So a target uses it only within one
+ * run, under SRCU, and the destroyer waits for those runs.
  */
 #ifndef SHCA_TRANSPORT_EXT_TARGET_H
 #define SHCA_TRANSPORT_EXT_TARGET_H
@@ -12,39 +13,48 @@
 struct shca_target {
 	const void *domain;
 
-	/* Whom it serves just now. One of these is set, unless there is no such one. */
+	/* The SRQ or RD QP that is selected just now. Both are NULL if the number names none. */
 	struct shca_srq *xrc_srq;
 	struct shca_qp *rd_qp;
 
-	/* Of the message under way. */
+	/* The SRQ or QP number of the message in progress, and that QP's generation. */
 	u32 number;
-	u64 generation;		/* see struct shca_rd */
+	u64 generation;
 
-	u32 peer_qpn;		/* on RD, whose request it last heard */
+	u32 peer_qpn;		/* on RD, the source QP of the last request */
 };
 
-/* Around whatever a broker does for others. The end takes what the beginning returned. */
+/*
+ * These bracket each use of a borrowed SRQ or QP. shca_target_end() takes what shca_target_begin()
+ * returned.
+ */
 int shca_target_begin(struct shca_qp *qp, u32 events);
 void shca_target_end(int reader);
 
-/* Makes the QP's domain that of @number, or if there is none, one that has no memory. */
+/* Borrows the PD of the SRQ or RD QP @number. If there is none, each memory access will fail. */
 void shca_target_select(struct shca_qp *qp, u32 number);
 
-/* The same for a request. These return 0 or a NAK. The second is for one that is new. */
+/*
+ * These select the SRQ or RD QP that a request names, and return 0 or a NAK. shca_target_check() is
+ * for a duplicate request, and shca_target_admit() for a new one.
+ */
 u8 shca_target_check(struct shca_qp *qp, const struct shca_hdr *hdr);
 u8 shca_target_admit(struct shca_qp *qp, const struct shca_hdr *hdr);
 
-/* For the request that it has just admitted. */
+/* Takes a receive WQE from the SRQ or RD QP that shca_target_admit() has just selected. */
 bool shca_target_take_recv(struct shca_qp *qp);
 void shca_target_complete(struct shca_qp *qp, struct ib_wc *wc, bool solicited);
 
-/* From any context that owns the QP. If it has taken a receive request, that completes. */
+/*
+ * Completes with an error the receive WQE that the target holds, if any. For the QP's owner, in any
+ * context.
+ */
 void shca_target_abort(struct shca_qp *qp);
 
-/* Aborts, if the QP is now in Error or Reset. */
+/* Calls shca_target_abort() if the QP is now in Error or Reset. */
 void shca_target_follow_state(struct shca_qp *qp);
 
-/* What the struct shca_ext_ops of both kinds of target have. */
+/* The members of struct shca_ext_ops that both kinds of target share. */
 #define SHCA_TARGET_OPS					\
 	.is_target = true,				\
 	.begin_run = shca_target_begin,			\

@@ -4,10 +4,10 @@
 #include "transport/resp/execute.h"
 #include "wire/crc.h"
 
-/* A longer VERIFY is kept, and hashed a turn's budget at a time. */
+/* A VERIFY longer than this goes to the out-of-order queue, and is hashed over several runs. */
 #define SHORT_VERIFY	SZ_16K
 
-/* Goes on where the last call for the same request stopped. */
+/* Hashes the next part of the range, from where the last call for the same request stopped. */
 static int shca_verify_hash_range(struct shca_qp *qp, const struct shca_hdr *hdr, u64 *hash)
 {
 	struct shca_responder *resp = &qp->resp;
@@ -45,7 +45,7 @@ static int shca_verify_hash_range(struct shca_qp *qp, const struct shca_hdr *hdr
 	return resp->verifying ? SHCA_EXEC_LATER : shca_execute_result(qp, placed);
 }
 
-/* The only extended operation so far. All that came before it has been carried out. */
+/* VERIFY is the only extended operation. All earlier requests have been executed by now. */
 int shca_execute_verify(struct shca_qp *qp, struct shca_burst *burst, struct shca_reply *reply)
 {
 	const struct shca_hdr *hdr = &burst->hdr;

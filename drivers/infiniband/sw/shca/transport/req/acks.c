@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What becomes of the requester's packets: the answers to them. */
+/* The requester's receive side: ACKs, NAKs and replies, and the completion of send WQEs. */
 #include "transport/complete.h"
 #include "transport/ext/ext.h"
 #include "transport/payload.h"
@@ -24,13 +24,16 @@ static void shca_req_stop_sending(struct shca_qp *qp, const struct shca_send_wqe
 	shca_qp_set_state(qp, shca_qp_reliable(qp) ? IB_QPS_ERR : IB_QPS_SQE);
 }
 
-/* Complete the requests that are done, in order. */
+/* Completes, in order, the WQEs that are fully acknowledged or have failed. */
 void shca_requester_retire(struct shca_qp *qp)
 {
 	while (shca_qp_sends(qp) && qp->sq.tail != qp->req.started) {
 		const struct shca_send_wqe *wqe = shca_req_oldest_wqe(qp);
 
-		/* The state changes first: a program may look at it on seeing the completion. */
+		/*
+		 * Change the state first, since the user may query it as soon as the completion
+		 * appears.
+		 */
 		if (wqe->status)
 			shca_req_stop_sending(qp, wqe);
 		else if (shca_psn_before(qp->req.acked, wqe->first_psn + wqe->packets))
@@ -47,7 +50,7 @@ void shca_requester_fail(struct shca_qp *qp, enum ib_wc_status status)
 	shca_requester_retire(qp);
 }
 
-/* Everything before @psn is done. */
+/* Records that all PSNs before @psn are acknowledged. */
 static void shca_req_advance(struct shca_qp *qp, u32 psn)
 {
 	struct shca_requester *req = &qp->req;
@@ -67,21 +70,24 @@ static void shca_req_advance(struct shca_qp *qp, u32 psn)
 	req->in_go_back_n = false;
 	req->after_rnr_nak = false;
 
-	/* With nothing in flight, the next burst starts the timers. */
+	/* If nothing is in flight now, the next burst starts the timers. */
 	shca_timeout_stop(qp);
 	if (req->next_psn != req->acked)
 		shca_timeout_start(qp, now);
 	shca_recovery_handle(qp, SHCA_ON_PROGRESS);
 	shca_requester_retire(qp);
 
-	/* The request that is now the oldest may be one that always has a timeout. */
+	/*
+	 * With an infinite timeout, the WQE that is now the oldest may still need one, as VERIFY
+	 * does.
+	 */
 	if (unlikely(!qp->attr.timeout) && shca_qp_sends(qp) && req->next_psn != req->acked)
 		shca_timeout_start(qp, now);
 }
 
 /*
- * An answer to @psn acknowledges all that came before, but cannot stand in for a
- * reply. False if it stopped short for that reason, or the QP failed.
+ * A response with @psn implicitly acknowledges all earlier requests, but cannot replace a missing
+ * reply. Returns false if such a reply is missing, or if the QP has failed.
  */
 static bool shca_req_acknowledge(struct shca_qp *qp, u32 psn)
 {
@@ -104,8 +110,9 @@ static bool shca_req_acknowledge(struct shca_qp *qp, u32 psn)
 }
 
 /*
- * Each probe draws an RNR NAK of its own, which must not use up a retry. Those arrive no further
- * apart than the probes left, and are ignored while we wait. So wait for at least as long.
+ * Returns how long to wait after an RNR NAK. Each TLP draws an RNR NAK of its own, which must not
+ * use up a retry. Those NAKs are spread over as much time as the TLPs were, and are ignored during
+ * the wait. So the wait is at least that long.
  */
 static u64 shca_req_rnr_wait_ns(const struct shca_qp *qp, u8 syndrome)
 {
@@ -163,7 +170,10 @@ static void shca_req_handle_nak(struct shca_qp *qp, u8 syndrome)
 	if (!rnr && syndrome != SHCA_NAK_SEQUENCE) {
 		shca_requester_fail(qp, shca_req_nak_status(syndrome));
 	} else if (qp->req.next_psn == qp->req.acked && qp->req.in_go_back_n) {
-		/* We have sent nothing since going back, so this is news that we had. */
+		/*
+		 * Nothing has been sent since go-back-N began, so this NAK is for the loss already
+		 * known.
+		 */
 		shca_drop(qp->port, SHCA_DROP_STALE_RESPONSE, 1);
 	} else if (rnr) {
 		shca_req_handle_rnr_nak(qp, syndrome);
@@ -179,7 +189,10 @@ static bool shca_req_reply_fits(const struct shca_qp *qp, const struct shca_send
 	u32 done = burst->hdr.psn - wqe->first_psn, mtu = qp->attr.mtu;
 	u32 left = wqe->opcode == IB_WR_RDMA_READ ? wqe->length - done * mtu : 0;
 
-	/* Which packets are first and last depends on which of our requests was answered. */
+	/*
+	 * First and Last opcodes are not checked: they depend on how the READ was split into
+	 * requests.
+	 */
 	return shca_wr_info(wqe->opcode)->replied && burst->packets <= wqe->packets - done &&
 	       shca_wqe_has_result(wqe) == (shca_hdr_op(&burst->hdr) == SHCA_OP_ATOMIC_ACK) &&
 	       (burst->hdr.syndrome & SHCA_SYNDROME_KIND) == SHCA_ACK &&
@@ -239,7 +252,7 @@ static void shca_req_take_reply(struct shca_qp *qp, struct shca_burst *burst)
 		shca_recovery_handle(qp, SHCA_ON_REPLY_END);
 }
 
-/* From an ACK of all that is done. */
+/* Takes the end-to-end credits from an ACK that covers all acknowledged PSNs. */
 static void shca_req_take_credits(struct shca_requester *req, u8 syndrome)
 {
 	u8 code = syndrome & SHCA_SYNDROME_CODE;

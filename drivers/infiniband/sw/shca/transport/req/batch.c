@@ -9,8 +9,8 @@ struct batch {
 	struct shca_payload payload;
 	const struct shca_qp *qp;
 	const struct shca_batch_wqes *wqes;
-	u32 opened;			/* requests */
-	struct shca_source source;	/* of the last of those */
+	u32 opened;			/* how many WQEs' payloads have been opened */
+	struct shca_source source;	/* the payload of the last of those */
 };
 
 static struct shca_send_wqe *shca_batch_wqe(const struct shca_qp *qp,
@@ -29,7 +29,7 @@ static u32 shca_batch_describe(const struct shca_batch *inner, u32 i, struct shc
 	return wqe->length;
 }
 
-/* A link reads packet by packet, so no read spans two requests. */
+/* A link reads a payload packet by packet, so no read spans two WQEs. */
 static bool shca_batch_read(struct shca_payload *payload, void *to, u32 len)
 {
 	struct batch *batch = container_of(payload, struct batch, payload);
@@ -87,7 +87,7 @@ void shca_batch_send(struct shca_qp *qp, struct shca_batch_wqes *wqes)
 		if (err != -EFAULT)
 			break;
 
-		/* The memory of one is not there. Those before it still go. */
+		/* One WQE's memory is not accessible. Retry with only the WQEs before it. */
 		if (batch.source.cursor.stalled)
 			shca_count(qp->port, SHCA_PAGING_STALLS, 1);
 		else

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Small requests that wait side by side in a send queue cross the network stack together. */
+/*
+ * Batches: one-packet WQEs that wait side by side in a send queue cross the network stack as one
+ * burst.
+ */
 #ifndef SHCA_TRANSPORT_REQ_BATCH_H
 #define SHCA_TRANSPORT_REQ_BATCH_H
 
@@ -7,7 +10,10 @@
 
 #define SHCA_BATCH_LEN	64U
 
-/* Could it be part of one? Posters ask too, so @mtu is whichever they may read. */
+/*
+ * Returns whether @wqe could be part of a batch. Posters ask too, and pass the port's MTU as @mtu,
+ * since they may not read the QP's.
+ */
 static inline bool shca_batch_takes(const struct shca_qp *qp, const struct shca_send_wqe *wqe,
 				    u32 mtu)
 {
@@ -17,18 +23,18 @@ static inline bool shca_batch_takes(const struct shca_qp *qp, const struct shca_
 	       !info->replied && wqe->length && wqe->length <= mtu;
 }
 
-/* The requests of a train. Those that lie between them send nothing. */
+/* The WQEs of a batch. Any WQEs between them are local operations, which send nothing. */
 struct shca_batch_wqes {
 	u32 count;
 	u32 bytes;
-	bool names_region;		/* one of them does, by its key */
-	u8 offsets[SHCA_BATCH_LEN];	/* counted from the requester's next */
+	bool names_region;		/* one of the WQEs has the L_Key of an MR */
+	u8 offsets[SHCA_BATCH_LEN];	/* of each WQE from req.next */
 };
 
-/* The most requests that may go in one now. */
+/* Returns the most WQEs that one batch may have now. */
 u32 shca_batch_size(const struct shca_qp *qp);
 
-/* Offers them to the link, and cuts @lineup down to those that it took. */
+/* Offers @wqes to the link as one batch, and cuts @wqes down to those that the link took. */
 void shca_batch_send(struct shca_qp *qp, struct shca_batch_wqes *wqes);
 
 #endif

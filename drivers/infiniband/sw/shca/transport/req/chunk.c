@@ -23,13 +23,13 @@ void shca_chunk_cut(const struct shca_qp *qp, struct shca_chunk *chunk, u32 limi
 			chunk->packets = i + 1;
 }
 
-/* A range check, since an old split may lie any distance behind. */
+/* This is a range check, not a comparison, since an old req->split may lie any distance behind. */
 static bool shca_chunk_split_at_or_after(const struct shca_requester *req, u32 psn)
 {
 	return req->split - psn < req->sent_psn - psn;
 }
 
-/* Once rdma_rxe has repeated the later part of a READ, it ignores requests for an earlier one. */
+/* Once rdma_rxe has resent the later part of a READ, it ignores requests for an earlier part. */
 bool shca_chunk_must_wait(const struct shca_qp *qp, const struct shca_chunk *chunk)
 {
 	return chunk->psn != qp->req.acked && shca_chunk_split_at_or_after(&qp->req, chunk->psn);
@@ -92,7 +92,7 @@ void shca_wqe_seek(const struct shca_qp *qp, const struct shca_send_wqe *wqe, u3
 				 offset);
 }
 
-/* The payload is from @offset in the request's data. */
+/* Sends @burst, with its payload from byte @offset of the WQE's data. */
 static int shca_chunk_send_burst(struct shca_qp *qp, struct shca_chunk *chunk,
 				 struct shca_burst *burst, u32 offset)
 {
@@ -121,7 +121,7 @@ static void shca_chunk_note_reply_end(struct shca_requester *req, struct shca_ch
 		req->split = end;
 }
 
-/* One packet, which asks for one or more. */
+/* Sends the one request packet that asks for a reply of one or more packets. */
 static int shca_chunk_send_replied(struct shca_qp *qp, struct shca_chunk *chunk,
 				   struct shca_burst *burst)
 {
@@ -131,7 +131,10 @@ static int shca_chunk_send_replied(struct shca_qp *qp, struct shca_chunk *chunk,
 
 	shca_wqe_describe(qp, wqe, &burst->hdr);
 	burst->hdr.ack_req = true;
-	/* See shca_reply_say_queued(). */
+	/*
+	 * The SE bit on a resent request allows a queued notice: see
+	 * shca_reply_send_queued_notice().
+	 */
 	burst->hdr.solicited = shca_psn_before(chunk->psn, qp->req.sent_psn);
 	if (wqe->opcode == IB_WR_RDMA_READ) {
 		burst->hdr.va += offset;

@@ -7,7 +7,9 @@
 #define STREAK		8
 #define LINGER_MS	250
 
-/* Enough for the longest train. A QP that its peer keeps busy would never be done. */
+/*
+ * This many runs send the longest batch. The limit is for a QP that its peer keeps busy for ever.
+ */
 #define CATCH_UP_RUNS		(SHCA_BATCH_LEN * SZ_4K / SHCA_RUN_BUDGET + 1)
 
 static bool shca_doorbell_has_waited(const struct shca_qp *qp) __must_hold(&qp->sq.post_lock)
@@ -19,15 +21,15 @@ static bool shca_doorbell_has_waited(const struct shca_qp *qp) __must_hold(&qp->
 }
 
 /*
- * A program that posts one small request after another, and waits for neither a completion nor
- * its peer, is held up by nothing but our sending each. If another CPU does that, they gather
- * into trains. Any other program's requests must not take that detour.
+ * Counts the streak of small posts between which user space waited for neither a completion nor its
+ * peer. Such a process is limited only by the time it takes to send each WQE. If another CPU sends
+ * them, they gather into batches. For any other process that would only add latency.
  */
 static void shca_doorbell_note_post(struct shca_qp *qp, const struct shca_send_wqe *wqe)
 	__must_hold(&qp->sq.post_lock)
 {
 	struct shca_doorbell *doorbell = &qp->doorbell;
-	u16 peer_messages = data_race(qp->resp.msn);	/* only a hint */
+	u16 peer_messages = data_race(qp->resp.msn);	/* a stale value is harmless */
 	bool streams = peer_messages == doorbell->peer_messages &&
 		       shca_batch_takes(qp, wqe, shca_port_mtu(READ_ONCE(qp->port))) &&
 		       !shca_doorbell_has_waited(qp);
@@ -38,10 +40,13 @@ static void shca_doorbell_note_post(struct shca_qp *qp, const struct shca_send_w
 	doorbell->signalled = qp->signal_all || (wqe->flags & IB_SEND_SIGNALED);
 }
 
-/* With a whole train waiting, the other CPU is busy with something else. */
+/*
+ * Returns whether another CPU should send. If a whole batch is waiting, that CPU is busy with other
+ * work.
+ */
 static bool shca_doorbell_should_steer(const struct shca_qp *qp)
 {
-	u32 next = data_race(qp->req.next);	/* only a hint */
+	u32 next = data_race(qp->req.next);	/* a stale value is harmless */
 
 	return READ_ONCE(qp->doorbell.streak) == STREAK &&
 	       shca_sq_head(&qp->sq) - next < SHCA_BATCH_LEN;
@@ -52,7 +57,9 @@ static bool shca_doorbell_ring_is_empty(const struct shca_sq *sq) __must_hold(&s
 	return !shca_ring_distance(&sq->ring, sq->imported, shca_ring_producer(&sq->ring));
 }
 
-/* Takes a request from the ring, if there is one. 1 if there are more, or 0 or an errno. */
+/*
+ * Imports one request from the ring, if there is one. Returns 1 if there are more, 0 or an errno.
+ */
 static int shca_doorbell_import_one(struct shca_qp *qp, bool first) __must_hold(&qp->sq.post_lock)
 {
 	struct shca_sq *sq = &qp->sq;
@@ -79,7 +86,7 @@ static int shca_doorbell_import_one(struct shca_qp *qp, bool first) __must_hold(
 	return !shca_doorbell_ring_is_empty(sq);
 }
 
-/* Whatever is posted while this runs comes with a call of its own. */
+/* The loop is bounded, since a request that is posted meanwhile rings the doorbell again. */
 int shca_doorbell_import(struct shca_qp *qp)
 {
 	int ret = 1;
@@ -92,7 +99,7 @@ int shca_doorbell_import(struct shca_qp *qp)
 	return min(ret, 0);
 }
 
-/* Whatever holds up the requests that it has will give it another turn. */
+/* Returns whether the QP has unsent WQEs. Whatever blocks those will run the QP again. */
 static bool shca_doorbell_is_held_up(const struct shca_qp *qp)
 {
 	return qp->req.next != shca_sq_head(&qp->sq);
@@ -101,12 +108,11 @@ static bool shca_doorbell_is_held_up(const struct shca_qp *qp)
 static bool shca_doorbell_goes_idle(struct shca_sq *sq) __must_hold(&sq->post_lock)
 {
 	shca_sq_set_busy(sq, false);
-	/* Pairs with the provider's: it sees the flag clear, or we see its request. */
+	/* Pairs with the provider's barrier: it sees the flag clear, or we see its request. */
 	smp_mb();
 	return shca_doorbell_ring_is_empty(sq);
 }
 
-/* At the end of a turn. */
 bool shca_doorbell_poll(struct shca_qp *qp)
 {
 	struct shca_sq *sq = &qp->sq;
@@ -135,14 +141,15 @@ static void shca_doorbell_kick_neighbour(struct shca_qp *qp)
 }
 
 /*
- * Storage consumers keep many small commands in flight, and post them one by one. Sent at
- * once, each would go to a target on this host and back before the next was posted: on one
- * CPU, with an ACK and a context switch for each. So a program's are sent from another CPU,
- * and complete on its own. A target's are sent once its worker has run out of commands.
+ * Storage ULPs keep many small commands in flight, and post them one by one. If each were sent at
+ * once, it would reach a target on this host and come back before the next was posted, all on one
+ * CPU, with an ACK and a context switch for each. So commands that a user process posts are sent
+ * from another CPU, and complete on the poster's. Those that a target's worker posts are sent once
+ * the worker is idle.
  */
 static void shca_doorbell_kick_for_storage(struct shca_qp *qp)
 {
-	/* In an interrupt or a softirq, "current" is whoever happened to be running. */
+	/* In an interrupt or a softirq, "current" is not the poster. */
 	if (in_task() && !(current->flags & PF_KTHREAD)) {
 		shca_cq_follow_caller(qp->recv_cq);
 		shca_doorbell_kick_neighbour(qp);
@@ -172,14 +179,14 @@ void shca_doorbell_sync(struct shca_qp *qp)
 
 	for (u32 i = 0; i < CATCH_UP_RUNS && !shca_task_idle(&qp->task); i++) {
 		shca_qp_pause(qp);
-		qp->tx.streams = 0;	/* or the turn might be handed back */
+		qp->tx.streams = 0;	/* so that the run is not steered to another CPU */
 		shca_qp_resume(qp, SHCA_QP_WORK);
 	}
 }
 
 /*
- * Programs post unsignalled datagrams and exit, and hardware would have sent them by then.
- * The time counts from the post, so that many QPs take no longer than one.
+ * Applications post unsignalled datagrams and exit, and hardware would have sent them by then. The
+ * wait counts from the last post, so that many QPs take no longer than one.
  */
 void shca_doorbell_linger(const struct shca_qp *qp)
 {

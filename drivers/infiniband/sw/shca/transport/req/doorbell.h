@@ -5,7 +5,7 @@
 
 #include "transport/qp.h"
 
-/* Programs name a handle in their rings by its number. */
+/* An address handle of user space, which names it by number in its send rings. */
 struct shca_user_ah {
 	struct shca_table_entry entry;
 	const struct ib_pd *pd;
@@ -27,7 +27,7 @@ static inline bool shca_wr_allowed(const struct shca_qp *qp, u32 opcode)
 	       (!shca_wr_verifies(opcode) || (qp->extensions & SHCA_EXT_VERIFY));
 }
 
-/* From any context, after WQEs were added to the send queue. */
+/* Has the QP send its new WQEs, on this CPU or another. Any context. */
 void shca_doorbell_ring(struct shca_qp *qp);
 
 /* Copies the WQEs that user space has put in its ring to the send queue. */
@@ -35,17 +35,17 @@ int shca_doorbell_import(struct shca_qp *qp);
 
 /*
  * While the ring's busy flag is set, user space posts without a system call. So the QP's owner
- * calls this at the end of each run. True if it has found more WQEs.
+ * calls this at the end of each run. Returns true if it has found more WQEs.
  */
 bool shca_doorbell_poll(struct shca_qp *qp);
 
-/* Sleeps. WQEs that were left for another CPU are sent now, before the QP is changed. */
+/* Sends the WQEs that were left for another CPU, before the QP is modified or destroyed. Sleeps. */
 void shca_doorbell_sync(struct shca_qp *qp);
 
 /* Sleeps briefly, until the unreliable WQEs of a QP that is to be destroyed have been sent. */
 void shca_doorbell_linger(const struct shca_qp *qp);
 
-/* user_wqe.c. False if the WQE in @slot is invalid. */
+/* user_wqe.c. Copies the request in @slot to @wqe. Returns false if it is invalid. */
 bool shca_wqe_copy_from_user(const struct shca_qp *qp, struct shca_send_wqe *wqe,
 			     const struct rxe_send_wqe *slot);
 

@@ -3,10 +3,10 @@
 
 #include "transport/req/peer.h"
 
-/* Finer times would have the QPs of all CPUs write to one cache line for each packet. */
+/* With a finer resolution, the QPs on all CPUs would write to one cache line for each packet. */
 #define RESOLUTION_NS		NSEC_PER_MSEC
 
-/* The longest wait halves each time that it has passed four times over, and this as well. */
+/* The half-life of the longest wait is four times that wait, plus this. */
 #define HALF_LIFE_NS		(64 * NSEC_PER_MSEC)
 
 #define TLP_INTERVAL_NS		(6 * NSEC_PER_MSEC)
@@ -17,7 +17,7 @@ void shca_peers_init(struct shca_peers *peers)
 	hash_init(peers->table);
 }
 
-/* The parts of @av that decide in which queues a packet waits. */
+/* Keeps the parts of @av that decide in which queues a packet waits, and zeroes the rest. */
 static void shca_peer_make_key(struct shca_av *key, const struct shca_av *av)
 {
 	memcpy(key, av, sizeof(*key));

@@ -1,20 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The protocol has no selective ACK. But a packet that is sent again arrives after all that
- * was in flight, so the answer to it names the next gap. If that starts right there, the gap
- * is a long one, or the peer has kept nothing, and each step sends twice as much as the last.
+ * RC has no selective ACK. But a resent packet arrives after all that was in flight, so its ACK or
+ * NAK names the next gap. If that gap starts right after the resent packet, the gap is a long one
+ * or the peer has kept nothing. Each step then resends twice as much as the last.
  */
 #include "transport/migration.h"
 #include "transport/req/chunk.h"
 #include "transport/req/timeout.h"
 
-/* From this many gaps in one window, or packets in one gap, a loss is a heavy one. */
+/* A loss is a heavy one from this many gaps in one cwnd, or this many packets in one gap. */
 #define HEAVY_LOSS		4
 
-/* A peer that has shown that it keeps packets may seem not to, this many times in a row. */
+/*
+ * A peer that has kept out-of-order packets before may seem not to for this many losses in a row.
+ */
 #define FULL_TRUST		2
 
-/* Then it gets another chance to show that it does. */
+/* After this many losses with go-back-N, selective repair is tried again. */
 #define GO_BACK_N_LOSSES	32
 
 #define FLUSHES_TO_DOUBT	3
@@ -29,7 +31,10 @@ static bool shca_recovery_in_tlp(const struct shca_recovery *recovery)
 	return recovery->state == SHCA_RECOVERY_TLP || recovery->state == SHCA_RECOVERY_TLP_SPLIT;
 }
 
-/* The time counts from when packets leave again, which a full queue can delay. */
+/*
+ * Uses one retry. Returns false if none was left, and the QP has failed or migrated. The ACK timer
+ * restarts only when packets leave again, which a full queue can delay.
+ */
 static bool shca_recovery_use_retry(struct shca_qp *qp)
 {
 	shca_timeout_stop(qp);
@@ -52,8 +57,8 @@ static void shca_recovery_cut_cwnd(struct shca_qp *qp, enum shca_loss loss)
 }
 
 /*
- * rdma_rxe drops a FLUSH that has the standard ICRC, and nothing tells us who the peer is. So once
- * too many in a row have gone unanswered to blame chance, try each kind in turn.
+ * rdma_rxe drops a FLUSH that has the standard ICRC, and nothing tells us what the peer is. So once
+ * several FLUSHes in a row have gone unanswered, alternate between the two kinds of ICRC.
  */
 static void shca_recovery_suspect_flush_icrc(struct shca_qp *qp)
 {
@@ -68,7 +73,7 @@ static void shca_recovery_suspect_flush_icrc(struct shca_qp *qp)
 		req->rxe_flush = !req->rxe_flush;
 }
 
-/* The peer may have dropped the oldest packet for its ICRC, so see to that. */
+/* Reports the loss of the oldest packet to the code that detects ICRC problems. */
 static void shca_recovery_suspect_icrc(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
@@ -205,7 +210,7 @@ static void shca_recovery_repair_tail(struct shca_qp *qp)
 	qp->req.recovery.repair.nak_pending = true;
 }
 
-/* A step need not resend what has been acknowledged meanwhile. */
+/* Moves the present step past the packets that have been acknowledged meanwhile. */
 static void shca_recovery_skip_acked(struct shca_requester *req)
 {
 	struct shca_recovery_step *step = &req->recovery.step;
@@ -219,7 +224,10 @@ static void shca_recovery_cancel_tlp(struct shca_qp *qp)
 	qp->req.recovery.state = SHCA_RECOVERY_OPEN;
 }
 
-/* Progress that ends exactly at the TLP, with more in flight, leaves the question open. */
+/*
+ * An ACK that ends exactly at the TLP, with more in flight, does not show whether the rest was
+ * lost. So only other progress ends the TLP state.
+ */
 static void shca_recovery_tlp_progress(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
@@ -246,14 +254,17 @@ static void shca_recovery_repair_progress(struct shca_qp *qp)
 	recovery->state = SHCA_RECOVERY_OPEN;
 }
 
-/* An ACK is sent after all else that the responder has, so the next packet is missing too. */
+/* A responder sends an ACK after executing all that it has, so the next packet is missing too. */
 static void shca_recovery_infer_next_gap(struct shca_qp *qp)
 {
 	shca_recovery_next_request_step(qp);
 	qp->req.recovery.repair.nak_pending = true;
 }
 
-/* Responses to requests that the peer had kept may follow a reply, unless the gap goes on. */
+/*
+ * Responses to requests that the peer had queued may follow a reply. So infer a further loss only
+ * if the reply ends exactly where the step did.
+ */
 static void shca_recovery_infer_if_same_gap(struct shca_qp *qp)
 {
 	if (qp->req.acked == qp->req.recovery.step.until)
@@ -287,7 +298,7 @@ static void shca_recovery_later_nak(struct shca_qp *qp)
 	shca_recovery_note_nak(&recovery->repair);
 }
 
-/* How many packets are missing before the first out-of-order response. */
+/* Returns how many packets are missing before the first out-of-order response. */
 static u32 shca_recovery_gap_length(const struct shca_requester *req)
 {
 	const struct shca_hdr *hdr = &shca_ooo_first(&req->ooo)->burst.hdr;

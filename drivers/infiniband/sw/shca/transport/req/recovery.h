@@ -131,7 +131,7 @@ struct shca_recovery {
 	s8 response_trust;
 };
 
-/* Has the present step packets left to resend? */
+/* Returns whether the present step has packets left to resend. */
 static inline bool shca_recovery_is_due(const struct shca_recovery *recovery)
 {
 	return recovery->state != SHCA_RECOVERY_OPEN &&
@@ -152,10 +152,13 @@ static inline bool shca_recovery_is_repairing(const struct shca_recovery *recove
 
 void shca_recovery_handle(struct shca_qp *qp, enum shca_recovery_event event);
 
-/* Go-back-N where nothing was lost, as after an RNR NAK. It uses no retry, and cuts no cwnd. */
+/*
+ * Starts go-back-N where nothing was lost, as after an RNR NAK. It uses no retry, and does not cut
+ * cwnd.
+ */
 void shca_recovery_start_over(struct shca_qp *qp);
 
-/* resend.c. Resends one chunk of the present step. Returns the cost, or 0 to stop. */
+/* resend.c. Resends one chunk of the present step. Returns as shca_chunk_send(). */
 int shca_recovery_resend(struct shca_qp *qp);
 
 #endif

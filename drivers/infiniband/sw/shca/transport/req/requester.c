@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What of the send queue goes next, and when. */
+/* The requester's transmit side, which decides what part of the send queue goes next, and when. */
 #include "mem/fast_reg.h"
 #include "transport/complete.h"
 #include "transport/req/batch.h"
@@ -37,15 +37,19 @@ static bool shca_req_fenced(const struct shca_qp *qp, const struct shca_send_wqe
 {
 	if (!(wqe->flags & IB_SEND_FENCE))
 		return false;
-	/* Any earlier request may have to be sent again from the region. */
+	/*
+	 * A fenced local invalidate waits for all earlier WQEs, which may have to be resent from
+	 * the MR.
+	 */
 	if (wqe->opcode == IB_WR_LOCAL_INV)
 		return qp->sq.tail != qp->req.next;
 	return qp->req.reads;
 }
 
 /*
- * A program posts receives without telling its adapter, so more credit may never be
- * announced. Without any, messages go one at a time, and each ACK brings news.
+ * Returns whether a message must wait for end-to-end credits. User space posts receives without
+ * telling its adapter, so new credits may never be announced. With no credits, one message at a
+ * time is still sent, and its ACK brings the new count.
  */
 static bool shca_req_lacks_credit(const struct shca_requester *req)
 {
@@ -70,7 +74,10 @@ static bool shca_req_length_ok(const struct shca_qp *qp, const struct shca_send_
 	return qp->service != IB_OPCODE_UD || wqe->length <= shca_port_mtu(qp->port);
 }
 
-/* Once for each request, however often it is sent. False if it must wait. */
+/*
+ * Gives @wqe its PSNs, or executes it if it is a local operation. This happens once for each WQE,
+ * however often it is resent. Returns false if the WQE must wait.
+ */
 static bool shca_req_start_wqe(struct shca_qp *qp, struct shca_send_wqe *wqe)
 {
 	const struct shca_wr_info *info = shca_wr_info(wqe->opcode);
@@ -102,7 +109,7 @@ static bool shca_req_start_wqe(struct shca_qp *qp, struct shca_send_wqe *wqe)
 	return true;
 }
 
-/* Waiting until a whole piece fits keeps bursts from crumbling. */
+/* Returns whether @packets may be sent now. Waiting until a whole chunk fits keeps bursts large. */
 static bool shca_req_cwnd_allows(struct shca_qp *qp, u32 packets)
 {
 	struct shca_requester *req = &qp->req;
@@ -128,13 +135,18 @@ static u32 shca_req_chunk_limit(const struct shca_qp *qp, const struct shca_send
 		return U32_MAX;
 	if (!shca_wqe_is_replied(wqe))
 		return shca_cwnd_chunk(cwnd);
-	/* A repeat is split only if it must be, since each part then waits for the one before. */
+	/*
+	 * A resent READ is split only if it must be, since each part then waits for the one before.
+	 */
 	if (qp->req.next_psn != qp->req.sent_psn)
 		return cwnd->size;
 	return max(shca_cwnd_chunk(cwnd), cwnd->size / shca_max_reads(qp));
 }
 
-/* An ACK costs as much as a burst does, so in mid-message a clean and quick path needs few. */
+/*
+ * Returns whether to set AckReq in mid-message. An ACK costs as much CPU time as a burst, so a fast
+ * path with no loss asks only four times for each cwnd.
+ */
 static bool shca_req_wants_ack(const struct shca_qp *qp, u32 packets)
 {
 	const struct shca_requester *req = &qp->req;
@@ -222,8 +234,9 @@ static bool shca_req_fits_batch(const struct shca_qp *qp, const struct shca_batc
 	u32 quantum = qp->tx.path.sender.quantum;
 
 	/*
-	 * Storage consumers register memory before each command. That takes effect at once,
-	 * while the keys of those in front are checked only as they leave.
+	 * Storage ULPs register an MR before each command. A registration takes effect at once, but
+	 * the keys of earlier WQEs in the batch are checked only as they are sent. So it may join
+	 * only if none of those WQEs names an MR.
 	 */
 	if (wqe->opcode == IB_WR_REG_MR)
 		return !wqes->names_region;
@@ -231,7 +244,7 @@ static bool shca_req_fits_batch(const struct shca_qp *qp, const struct shca_batc
 	       wqes->bytes + wqe->length <= min_not_zero(quantum, (u32)SHCA_BURST_BYTES);
 }
 
-/* The requests from the next on that can go together. Those are then started. */
+/* Fills @wqes with the WQEs from req.next on that can form one batch, and starts them. */
 static void shca_req_gather_batch(struct shca_qp *qp, struct shca_batch_wqes *wqes)
 {
 	struct shca_requester *req = &qp->req;
@@ -287,7 +300,7 @@ static int shca_req_send_next(struct shca_qp *qp)
 	    (req->next == req->started && !shca_req_start_wqe(qp, wqe)))
 		return 0;
 
-	/* Nothing passes a request that has failed. It completes once those before it have. */
+	/* No WQE passes one that has failed. That one completes once those before it have. */
 	if (wqe->status)
 		return 0;
 
@@ -320,7 +333,10 @@ bool shca_requester_run(struct shca_qp *qp)
 		budget -= cost;
 		shca_requester_retire(qp);
 
-		/* What is posted meanwhile waits for the next turn, and so gathers into trains. */
+		/*
+		 * WQEs that were posted during this run wait for the next, and so gather into
+		 * batches.
+		 */
 		if (shca_sq_head(&qp->sq) != posted && (s32)(qp->req.next - posted) >= 0)
 			budget = 0;
 	} while (cost);

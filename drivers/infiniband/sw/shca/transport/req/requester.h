@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The half of a QP that works through the send queue: requester.c sends, and
- * acks.c takes the answers, and recovery.c sees to what was lost.
+ * The requester, which works through the send queue. requester.c sends, acks.c handles the
+ * responses, and recovery.c handles loss.
  */
 #ifndef SHCA_TRANSPORT_REQ_REQUESTER_H
 #define SHCA_TRANSPORT_REQ_REQUESTER_H
@@ -12,55 +12,86 @@
 
 struct shca_qp;
 
+/**
+ * struct shca_requester - the state of a QP's requester
+ * @next: the send queue index of the WQE to send from
+ * @started: the index of the first WQE that has no PSNs yet
+ * @acked: the first PSN that is not acknowledged
+ * @next_psn: the PSN to send next
+ * @sent_psn: the first PSN that has never been sent
+ * @free_psn: the first PSN that no WQE has
+ * @waiting_since: when the wait for the next progress began, in nanoseconds, or 0 until a
+ *	packet is sent
+ * @cwnd: the congestion window
+ * @recovery: the state machine of loss recovery
+ * @since_ack_req: the packets sent since the last one with AckReq
+ * @retries: the retries used since the last progress
+ * @rnr_retries: the RNR retries used since the last progress
+ * @resent: a packet has been resent since @waiting_since
+ * @tlp_sent: a TLP has resent the oldest packet since the last progress or RNR NAK
+ * @in_go_back_n: go-back-N has begun, and there has been no progress since
+ * @after_rnr_nak: there has been no progress since an RNR NAK, so only one burst may be in
+ *	flight
+ * @paging: a WQE's memory needs a page fault, so the requester waits for the pager
+ * @standard_flush_works: the peer has answered a FLUSH that had the standard ICRC
+ * @rxe_flush: FLUSHes are sent with the ICRC that rdma_rxe expects
+ * @lost_flushes: how many FLUSHes in a row went unanswered
+ * @has_credit_limit: the peer announces end-to-end credits
+ * @recvs_started: how many started messages need a receive WQE
+ * @recvs_done: how many of those are complete
+ * @recvs_limit: the value of @recvs_started at which the credits run out
+ * @reads: the requests that await a reply, which max_rd_atomic limits
+ * @split: the latest PSN at which a resent READ request ended before the original did
+ * @read_ends: a bitmap of SHCA_MAX_CWND PSNs, with the last PSN of each request that awaits a
+ *	reply. A long READ is several requests, and a resent one must not reach past the end of its
+ *	original.
+ * @ooo: the responses that arrived out of order
+ *
+ * The indices keep sq.tail <= @next <= @started <= sq.head, and the PSNs keep @acked <= @next_psn
+ * <= @sent_psn <= @free_psn. All of it belongs to the QP's owner.
+ */
 struct shca_requester {
-	/* Send queue indices: tail <= next <= started <= head. */
-	u32 next;		/* the request to send from */
-	u32 started;		/* the first that has no PSNs yet */
+	u32 next;
+	u32 started;
 
-	/* PSNs: acked <= next_psn <= sent_psn <= free_psn. */
-	u32 acked;		/* the first that is not acknowledged */
-	u32 next_psn;		/* the one to send next */
-	u32 sent_psn;		/* the first that was never sent */
-	u32 free_psn;		/* the first that no request has */
+	u32 acked;
+	u32 next_psn;
+	u32 sent_psn;
+	u32 free_psn;
 
-	u64 waiting_since;	/* for the next progress, or 0 until a packet has left */
+	u64 waiting_since;
 	struct shca_cwnd cwnd;
 	struct shca_recovery recovery;
-	u32 since_ack_req;	/* packets sent since the last that asked for an ACK */
-	u8 retries;		/* used since the last progress */
+	u32 since_ack_req;
+	u8 retries;
 	u8 rnr_retries;
-	bool resent;		/* it has sent something again since waiting_since */
-	bool tlp_sent;		/* with the oldest packet, since the last progress or RNR NAK */
-	bool in_go_back_n;	/* and has seen no progress since */
-	bool after_rnr_nak;	/* likewise after an RNR NAK: send one burst only */
-	bool paging;		/* a request or a reply met a page fault: wait for the pager */
+	bool resent;
+	bool tlp_sent;
+	bool in_go_back_n;
+	bool after_rnr_nak;
+	bool paging;
 
-	bool standard_flush_works;	/* the peer has answered a FLUSH with the standard ICRC */
-	bool rxe_flush;			/* it seems to want the one that rdma_rxe computes */
-	u8 lost_flushes;		/* in a row */
+	bool standard_flush_works;
+	bool rxe_flush;
+	u8 lost_flushes;
 
-	/* End-to-end credits, by counts of the messages that take a receive request. */
 	bool has_credit_limit;
 	u32 recvs_started;
 	u32 recvs_done;
 	u32 recvs_limit;
 
-	u32 reads;		/* requests since going back that await a reply */
-	u32 split;		/* the latest PSN at which a repeat cut an earlier request short */
-	/*
-	 * A bit marks the last PSN of each request that awaits a reply. A long READ is
-	 * several, and one that is repeated must not reach past the one that it repeats.
-	 */
-	unsigned long *read_ends;	/* SHCA_MAX_WINDOW of them; only on RC */
+	u32 reads;
+	u32 split;
+	unsigned long *read_ends;
 
 	struct shca_ooo_queue ooo;
 };
 
-/* Sleeps. For an RC QP, before it starts. */
+/* Allocates what the requester of a reliable QP needs, before it starts. Sleeps. */
 int shca_requester_reserve(struct shca_requester *req);
 void shca_requester_start(struct shca_qp *qp, u32 psn);
 
-/* Sends what it may. True if it stopped only for its budget. */
+/* Sends as many requests as are allowed. Returns true if it stopped only for its budget. */
 bool shca_requester_run(struct shca_qp *qp);
 
 /* acks.c */

@@ -16,7 +16,7 @@ static int shca_resend_chunk(struct shca_qp *qp, struct shca_chunk *chunk, u32 l
 	chunk->ack_req = true;
 	cost = shca_chunk_send(qp, chunk);
 
-	/* If all has arrived, the program was right to let go of its memory. */
+	/* A TLP's MR may be gone because the data has all arrived, which is not an error. */
 	if (chunk->bad_key && is_tlp) {
 		req->recovery.state = SHCA_RECOVERY_OPEN;
 		shca_timeout_start(qp, shca_now(&qp->timers));
@@ -40,7 +40,10 @@ static int shca_resend_chunk(struct shca_qp *qp, struct shca_chunk *chunk, u32 l
 	return cost;
 }
 
-/* Not a READ: a responder may not be able to go back to an earlier part of it after that. */
+/*
+ * Resends the newest packet for a TLP, unless it asks for a reply. A responder that has repeated a
+ * later READ may be unable to go back to an earlier one.
+ */
 static int shca_resend_newest(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
@@ -80,7 +83,7 @@ static struct shca_send_wqe *shca_resend_find_next(struct shca_qp *qp)
 
 static bool shca_resend_must_wait(const struct shca_qp *qp, const struct shca_chunk *chunk)
 {
-	/* A probe may have split a READ, and made one more than the peer allows. */
+	/* A TLP may have split a READ, and so made one more request than max_rd_atomic allows. */
 	if (qp->req.reads > shca_max_reads(qp) && chunk->psn != qp->req.acked)
 		return true;
 	return shca_chunk_must_wait(qp, chunk);

@@ -3,12 +3,15 @@
 #include "transport/req/timeout.h"
 
 /*
- * The age of a request says how long the QP behind it has waited, where a whole window of each
- * stands in one FIFO. Where QPs take turns it says too much, so it counts only up to this.
+ * If all QPs to a peer queue a whole cwnd in one FIFO, a request's age shows how long the QP behind
+ * it has waited. With fair queueing the age overstates that, so it counts only up to this time.
  */
 #define MAX_AGE_NS	(128 * NSEC_PER_MSEC)
 
-/* Even if the QP has no timeout: a peer may not know VERIFY, and many wait for a context. */
+/*
+ * Returns the timeout code in effect. VERIFY and EE contexts time out even with a code of 0,
+ * because a peer may not know VERIFY, and because many QPs wait for an EE context.
+ */
 static u8 shca_timeout_code(const struct shca_qp *qp)
 {
 	if (qp->attr.timeout)
@@ -42,7 +45,10 @@ static u64 shca_timeout_waited(const struct shca_requester *req, u64 now)
 	return now - (req->waiting_since ?: now);
 }
 
-/* A wait in which something was sent again may have been for a loss (Karn's rule). */
+/*
+ * A wait during which a packet was resent may have been due to a loss, so it is not used (Karn's
+ * rule).
+ */
 void shca_timeout_share_wait(struct shca_qp *qp, u64 now)
 {
 	const struct shca_requester *req = &qp->req;
@@ -68,7 +74,10 @@ void shca_timeout_answer_is_queued(struct shca_qp *qp)
 		shca_timeout_start(qp, now);
 }
 
-/* Until when the present wait is no surprise. One slow QP cannot stretch that far for a few. */
+/*
+ * Returns until when the present wait is usual for this peer. The bound grows with the number of
+ * QPs, so one slow QP cannot stretch it far for a few others.
+ */
 static u64 shca_timeout_usual_until(const struct shca_qp *qp, u64 now)
 {
 	u64 usual = shca_peer_longest_wait(qp->peer, now);
@@ -77,7 +86,7 @@ static u64 shca_timeout_usual_until(const struct shca_qp *qp, u64 now)
 	       2 * min(usual, READ_ONCE(qp->peer->qps) * shca_timeout_ns(qp));
 }
 
-/* Half of the QP's tries may pass with nothing sent again. The rest always do send. */
+/* Returns how many ACK timeouts may pass with no retransmission: half of the QP's tries. */
 static u32 shca_timeout_quiet_tries(const struct shca_qp *qp)
 {
 	return qp->attr.retry_cnt / 2 + 1;
@@ -92,7 +101,7 @@ bool shca_timeout_postpone_tlp(struct shca_qp *qp)
 {
 	u64 now = shca_now(&qp->timers), at;
 
-	/* A probe that is answered in time spares all the peer's QPs a retry. */
+	/* A TLP that is answered in time spares all the peer's QPs a retry. */
 	at = shca_timeout_silent_since(qp) + shca_timeout_quiet_tries(qp) * shca_timeout_ns(qp) / 2;
 	at = min(at, shca_timeout_usual_until(qp, now));
 	if (at <= now) {
@@ -106,7 +115,10 @@ bool shca_timeout_postpone_tlp(struct shca_qp *qp)
 	return true;
 }
 
-/* The tries that are slept through count, so that a dead peer is reported on time. */
+/*
+ * Timeouts that pass while the timer is postponed count as retries, so that a dead peer is still
+ * reported in the time that the user asked for.
+ */
 bool shca_timeout_postpone_retry(struct shca_qp *qp)
 {
 	u64 now = shca_now(&qp->timers), timeout = shca_timeout_ns(qp), at, slept;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Send requests from a program's ring. It may be rewriting them, so each field is read once. */
+/*
+ * Copying send requests out of a user ring. User space may be rewriting them, so each field is read
+ * once.
+ */
 #include "transport/req/doorbell.h"
 
 static bool shca_wqe_copy_data(const struct shca_sq *sq, struct shca_send_wqe *wqe,
@@ -9,14 +12,14 @@ static bool shca_wqe_copy_data(const struct shca_sq *sq, struct shca_send_wqe *w
 	u32 num_sge = READ_ONCE(slot->dma.num_sge);
 	u32 length = READ_ONCE(slot->dma.length);
 
-	/* ibv_wr_set_inline_data() and ibv_wr_atomic_write() set no flag. */
+	/* ibv_wr_set_inline_data() and ibv_wr_atomic_write() do not set IB_SEND_INLINE. */
 	if (carries_data && !num_sge && length)
 		wqe->flags |= IB_SEND_INLINE;
 
 	if (wqe->flags & IB_SEND_INLINE) {
 		if (!carries_data || length > sq->max_inline)
 			return false;
-		/* A program that rewrites it spoils only its own message. */
+		/* If user space rewrites the data meanwhile, it corrupts only its own message. */
 		data_race(memcpy(wqe->data, slot->dma.inline_data, length));
 		wqe->length = length;
 		return true;
@@ -25,7 +28,10 @@ static bool shca_wqe_copy_data(const struct shca_sq *sq, struct shca_send_wqe *w
 	if (num_sge > sq->max_sge)
 		return false;
 
-	/* ibv_wr_set_sge_list() gets the total wrong, so that is not used. */
+	/*
+	 * The stock provider's ibv_wr_set_sge_list() gets the total length wrong, so add it up
+	 * here.
+	 */
 	shca_wqe_set_sge(wqe, slot->dma.sge, num_sge);
 	return true;
 }
@@ -56,7 +62,7 @@ static bool shca_wqe_copy_flush(struct shca_send_wqe *wqe, const struct rxe_send
 	       !(wqe->rdma.placement & ~(IB_FLUSH_GLOBAL | IB_FLUSH_PERSISTENT));
 }
 
-/* False if the QP's PD has no address handle of that number. */
+/* Copies the AV of address handle @ah_num. Returns false if the QP's PD has no such handle. */
 static bool shca_wqe_copy_av(const struct shca_qp *qp, u32 ah_num, struct shca_av *av)
 {
 	const struct shca_user_ah *ah;

@@ -7,7 +7,7 @@
 
 static int shca_execute_rnr(struct shca_qp *qp)
 {
-	/* A shared queue that is broken has taken the QP to Error. */
+	/* A broken SRQ has just taken the QP to Error, so no RNR NAK is due. */
 	if (qp->state == IB_QPS_ERR)
 		return SHCA_EXEC_IGNORED;
 
@@ -15,7 +15,7 @@ static int shca_execute_rnr(struct shca_qp *qp)
 	return SHCA_RNR_NAK | qp->attr.min_rnr_timer;
 }
 
-/* The receive request is to blame, or suffers. It completes when the QP is flushed. */
+/* Gives the receive WQE an error status, and returns @syndrome. The WQE completes in the flush. */
 static int shca_execute_fail_recv(struct shca_qp *qp, enum ib_wc_status status, u8 syndrome)
 {
 	qp->recv_wqe->status = status;
@@ -35,7 +35,10 @@ int shca_execute_result(struct shca_qp *qp, enum shca_placed placed)
 		if (!shca_qp_reliable(qp))
 			return SHCA_EXEC_LATER;
 
-		/* On RD an RNR NAK ends the message, which would use up its receive request. */
+		/*
+		 * On RD an RNR NAK ends the message, and would waste its receive WQE. Send a queued
+		 * notice instead.
+		 */
 		if (shca_ext(qp)->is_eec && qp->has_recv_wqe &&
 		    shca_reply_send_queued_notice(qp, resp->psn))
 			return SHCA_EXEC_IGNORED;
@@ -95,7 +98,10 @@ static int shca_execute_write(struct shca_qp *qp, struct shca_burst *burst)
 	if ((flags & SHCA_HAS_IMM) && qp->fault_injected && qp->recv_wqe->status)
 		return SHCA_NAK_OPERATION;
 
-	/* This checks the whole range, so a WRITE that does not fit changes nothing. */
+	/*
+	 * The cursor checks the whole range of the RETH, so a WRITE that does not fit changes
+	 * nothing.
+	 */
 	shca_cursor_init(&cursor, &qp->access_ctx, IB_ACCESS_REMOTE_WRITE, &resp->target, 1,
 			 resp->offset - resp->partial.len);
 	placed = shca_place(&cursor, burst, &resp->partial);
@@ -126,7 +132,7 @@ static int shca_execute_read(struct shca_qp *qp, const struct shca_hdr *hdr,
 	return result;
 }
 
-/* These are the CPU's own atomic instructions, so that programs can use the word too. */
+/* These are the CPU's own atomic instructions, so that local processes can use the word too. */
 static u64 shca_execute_atomic_op(const struct shca_hdr *hdr, atomic64_t *word, u64 written)
 {
 	switch (shca_hdr_op(hdr)) {
@@ -135,7 +141,10 @@ static u64 shca_execute_atomic_op(const struct shca_hdr *hdr, atomic64_t *word, 
 	case SHCA_OP_FETCH_ADD:
 		return atomic64_fetch_add(hdr->swap_add, word);
 	default:
-		/* Fully ordered: whoever sees it sees all that came before. */
+		/*
+		 * ATOMIC WRITE is fully ordered: whoever sees the value also sees all earlier
+		 * writes.
+		 */
 		return atomic64_xchg(word, written);
 	}
 }
@@ -157,7 +166,7 @@ static int shca_execute_on_word(struct shca_qp *qp, const struct shca_hdr *hdr, 
 	if (!word) {
 		result = shca_execute_result(qp, shca_not_placed(&cursor));
 	} else if (len == SHCA_ATOMIC_LEN && IS_ALIGNED((uintptr_t)word, SHCA_ATOMIC_LEN)) {
-		/* An aligned address may still stand for memory that is not. */
+		/* Both are checked, since an aligned iova can map to unaligned or split memory. */
 		*original = shca_execute_atomic_op(hdr, word, written);
 		result = shca_execute_result(qp, SHCA_PLACED);
 	}
@@ -187,7 +196,7 @@ static int shca_execute_atomic_write(struct shca_qp *qp, struct shca_burst *burs
 	return shca_execute_on_word(qp, &burst->hdr, IB_ACCESS_REMOTE_WRITE, value, &original);
 }
 
-/* Earlier writes are in place, and have left the cache if the memory is persistent. */
+/* Earlier WRITEs are already in place, and have left the cache if the memory is persistent. */
 static int shca_execute_flush(struct shca_qp *qp, const struct shca_hdr *hdr)
 {
 	u32 access = (hdr->placement & IB_FLUSH_GLOBAL ? IB_ACCESS_FLUSH_GLOBAL : 0) |
@@ -202,7 +211,7 @@ static int shca_execute_flush(struct shca_qp *qp, const struct shca_hdr *hdr)
 	     !shca_access_ok(&qp->access_ctx, access, &range)))
 		return SHCA_NAK_ACCESS;
 
-	/* Every CPU sees them before the reply says so. */
+	/* Make earlier WRITEs visible to every CPU before the reply is sent. */
 	smp_mb();
 	return SHCA_EXEC_DONE;
 }
@@ -213,7 +222,10 @@ static int shca_execute_replied(struct shca_qp *qp, struct shca_burst *burst)
 	struct shca_reply reply = { .first_psn = hdr->psn, .packets = 1, .msn = qp->resp.msn + 1 };
 	int result;
 
-	/* One that was kept may be among those that the requester has taken back. */
+	/*
+	 * A request beyond max_dest_rd_atomic is invalid, unless it waited in the out-of-order
+	 * queue: the requester may have gone back meanwhile.
+	 */
 	if (!shca_reply_make_room(qp))
 		return burst->was_queued ? SHCA_EXEC_IGNORED : SHCA_NAK_INVALID;
 
@@ -240,7 +252,10 @@ static int shca_execute_replied(struct shca_qp *qp, struct shca_burst *burst)
 	return SHCA_EXEC_DONE;
 }
 
-/* A message's packets are first, middle and last, and all but the last are full. */
+/*
+ * Checks the opcode sequence (First, Middle, Last), and that each packet but the last has a full
+ * MTU.
+ */
 static bool shca_execute_well_formed(const struct shca_qp *qp, const struct shca_burst *burst)
 {
 	unsigned int place = shca_hdr_flags(&burst->hdr) & SHCA_ONLY;
@@ -297,13 +312,16 @@ static bool shca_execute_may_read_again(struct shca_qp *qp, const struct shca_hd
 	if (admitted && !shca_execute_check_read(qp, hdr, reply))
 		return true;
 
-	/* On RD, silence would be the end of the context. With no QP's memory, this draws a NAK. */
+	/*
+	 * On RD, no response would fail the whole EE context. A reply that names no QP draws a NAK
+	 * instead.
+	 */
 	reply->source = shca_reth_sge(hdr);
 	reply->number = SHCA_MULTICAST_QPN;
 	return shca_ext(qp)->is_eec;
 }
 
-/* A READ is executed again, from the memory as it is now. Nothing else is. */
+/* A duplicate READ is executed again, from the memory as it is now. No other request is. */
 void shca_execute_again(struct shca_qp *qp, const struct shca_hdr *hdr)
 {
 	struct shca_responder *resp = &qp->resp;

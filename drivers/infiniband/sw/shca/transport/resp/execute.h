@@ -4,18 +4,18 @@
 
 #include "transport/payload.h"
 
-/* What executing a burst gives, if not the syndrome of a NAK. */
+/* The results of executing a burst. Any positive result is the syndrome of a NAK. */
 #define SHCA_EXEC_DONE	0
-#define SHCA_EXEC_IGNORED	(-1)	/* as if it had never come */
-#define SHCA_EXEC_LATER	(-2)	/* keep it, and execute it again in a later turn */
+#define SHCA_EXEC_IGNORED	(-1)	/* treat the burst as lost */
+#define SHCA_EXEC_LATER	(-2)	/* queue the burst, and execute it in a later run */
 
 /*
- * Do what the expected @burst asks, and queue its reply if it has one. A receive
- * request that is to blame gets its status. For a READ, sets burst->packets.
+ * Executes @burst, which has the expected PSN, and queues its reply if it has one. A receive WQE
+ * that is at fault gets an error status. For a READ, sets burst->packets to the PSNs of the reply.
  */
 int shca_execute(struct shca_qp *qp, struct shca_burst *burst);
 
-/* Queue the reply to a request that came before, if it can still be given. */
+/* Queues the reply to a duplicate request, if that reply can still be given. */
 void shca_execute_again(struct shca_qp *qp, const struct shca_hdr *hdr);
 
 /* Turns the result of placing data into a result of shca_execute(). */

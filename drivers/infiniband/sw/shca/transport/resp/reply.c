@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The responder's answers: replies first, and then one ACK or NAK for all the rest. */
+/*
+ * The responder's transmit side: first the replies, and then one ACK or NAK for all other requests.
+ */
 #include "transport/ext/ext.h"
 #include "transport/payload.h"
 #include "transport/state.h"
@@ -21,13 +23,13 @@ int shca_replies_reserve(struct shca_responder *resp, u32 count)
 	if (count <= resp->num_slots)
 		return 0;
 
-	/* Even a lone reply may need another put before it. */
+	/* Keep at least two slots, since a repeated reply may have to go in front of another. */
 	count = roundup_pow_of_two(max(count, 2U));
 	slots = kcalloc(count, sizeof(*slots), GFP_KERNEL_ACCOUNT);
 	if (!slots)
 		return -ENOMEM;
 
-	/* Both sizes are powers of two, so each index finds what it found before. */
+	/* Both sizes are powers of two, so each free-running index still finds its old entry. */
 	for (u32 i = 0; resp->num_slots && i < count; i++)
 		slots[i] = resp->slots[i & (resp->num_slots - 1)];
 
@@ -44,7 +46,10 @@ bool shca_reply_make_room(struct shca_qp *qp)
 	if (shca_replies_pending(resp) < qp->attr.max_dest_rd_atomic)
 		return true;
 
-	/* If it asks for more than we allow, it got the oldest after all, or it is at fault. */
+	/*
+	 * If the oldest reply is a repeated one, a new request shows that the requester got the
+	 * original after all. Otherwise the requester has exceeded max_dest_rd_atomic.
+	 */
 	if (!shca_replies_pending(resp) || !shca_reply_at(resp, resp->reply_tail)->repeated)
 		return false;
 	resp->reply_tail++;
@@ -61,7 +66,7 @@ static u32 shca_reply_end_of(const struct shca_reply *reply)
 	return reply->first_psn + reply->packets;
 }
 
-/* The queued reply that has yet to send all of @again, if there is one. */
+/* Returns the queued reply that has yet to send all the PSNs of @again, or NULL. */
 static struct shca_reply *shca_reply_find_unsent(const struct shca_responder *resp,
 						 const struct shca_reply *again)
 {
@@ -76,7 +81,10 @@ static struct shca_reply *shca_reply_find_unsent(const struct shca_responder *re
 	return NULL;
 }
 
-/* Hardware that asks again for the rest of a reply expects a first packet. */
+/*
+ * Makes the unsent rest of @reply a message of its own. Hardware that asks again for the rest of a
+ * READ expects a First packet.
+ */
 static void shca_reply_restart(struct shca_reply *reply, u32 mtu)
 {
 	reply->source.addr += reply->sent * mtu;
@@ -100,8 +108,9 @@ static bool shca_reply_fits_in_front(const struct shca_responder *resp,
 }
 
 /*
- * A requester that repairs a gap still wants the replies that are queued. One that goes back
- * asks for each of them again, and shows that by going on where its last request ended.
+ * A requester that repairs one gap still wants the queued replies, so the repeated one goes in
+ * front of them. A requester that goes back N asks for each reply again. It shows that by starting
+ * where its last duplicate ended, and the queued replies from there on are dropped.
  */
 void shca_reply_repeat(struct shca_qp *qp, const struct shca_reply *reply)
 {
@@ -166,7 +175,10 @@ bool shca_result_find(const struct shca_responder *resp, u32 psn, u64 *original)
 	return false;
 }
 
-/* The receive requests for messages that are not yet complete. Others may take those of an SRQ. */
+/*
+ * Returns the syndrome of an ACK, whose credits are the receive WQEs not yet completed. A QP with
+ * an SRQ announces none, since other QPs may take those WQEs.
+ */
 static u8 shca_reply_ack_syndrome(const struct shca_qp *qp)
 {
 	if (!shca_qp_has_rq(qp))
@@ -207,7 +219,9 @@ bool shca_reply_send_queued_notice(struct shca_qp *qp, u32 psn)
 	return true;
 }
 
-/* @reply is the first, and has to wait for the link or for a page. */
+/*
+ * Sends the notice of @reply, which is first in the queue and must wait for the link or for a page.
+ */
 static void shca_reply_send_notice(struct shca_qp *qp, struct shca_reply *reply)
 {
 	u32 psn = reply->first_psn + reply->sent;
@@ -223,7 +237,10 @@ static void shca_reply_send_notice(struct shca_qp *qp, struct shca_reply *reply)
 	reply->notice = SHCA_NO_NOTICE;
 }
 
-/* The error goes to the receive request under way, or else becomes an event. On XRC it is both. */
+/*
+ * Takes the QP to Error after a fatal NAK. The receive WQE in progress reports the error, or else
+ * an asynchronous event does. On XRC both do.
+ */
 static void shca_reply_fail_qp(struct shca_qp *qp, u8 syndrome)
 {
 	if (qp->has_recv_wqe)
@@ -243,7 +260,7 @@ void shca_reply_acknowledge(struct shca_qp *qp)
 	u8 syndrome = resp->syndrome;
 	bool ack = (syndrome & SHCA_SYNDROME_KIND) == SHCA_ACK;
 
-	/* An ACK names the last packet that it can stand for, and a NAK the first not executed. */
+	/* An ACK carries the last PSN that needs no reply, and a NAK the first PSN not executed. */
 	if (!syndrome || shca_replies_pending(resp) ||
 	    shca_reply_send_ack(qp, syndrome, ack ? resp->ack_end - 1 : resp->psn))
 		return;
@@ -253,12 +270,12 @@ void shca_reply_acknowledge(struct shca_qp *qp)
 		shca_reply_fail_qp(qp, syndrome);
 }
 
-/* The region went away after the request was checked. */
+/* Gives up a READ reply whose MR was deregistered after the request was checked. */
 static void shca_reply_abandon(struct shca_qp *qp, const struct shca_reply *reply)
 {
 	/*
-	 * A late duplicate of a READ whose region is rightly gone must do no harm, and
-	 * rdma_rxe may take its NAK for that of a later READ.
+	 * A late duplicate of a READ whose MR is rightly gone must do no harm. It gets no NAK,
+	 * because rdma_rxe may take that for the NAK of a later READ.
 	 */
 	if (!reply->repeated || shca_ext(qp)->is_eec)
 		shca_reply_send_ack(qp, SHCA_NAK_ACCESS, reply->first_psn + reply->sent);
@@ -292,7 +309,7 @@ static void shca_reply_stand_in_for_ack(struct shca_qp *qp)
 		qp->resp.syndrome = 0;
 }
 
-/* Returns the cost, or 0 to stop. */
+/* Sends the next burst of @reply. Returns its cost against the run's budget, or 0 to stop. */
 static int shca_reply_send(struct shca_qp *qp, struct shca_reply *reply)
 {
 	struct shca_burst burst;

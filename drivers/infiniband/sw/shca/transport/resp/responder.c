@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which of a peer's requests are executed: on RC each once and in order, on UC those that come. */
+/*
+ * The responder's sequence checks. RC executes each request once and in order. UC executes the
+ * messages that arrive whole.
+ */
 #include "transport/complete.h"
 #include "transport/ext/ext.h"
 #include "transport/resp/execute.h"
@@ -58,9 +61,11 @@ static void shca_resp_finish_message(struct shca_qp *qp, const struct shca_burst
 		struct ib_wc wc = { .byte_len = length, .src_qp = qp->attr.dest_qpn };
 
 		/*
-		 * A send must complete before the answer to it does. In a batch, it is enough
-		 * that a turn acknowledges before it sends: the answer comes on this QP. The
-		 * same holds while we catch up, when an ACK would suggest another gap.
+		 * Send the ACK before the receive completes, so that the peer's SEND completes
+		 * before any answer to it arrives. For a storage ULP or a batch the ACK can wait,
+		 * because a run sends ACKs before requests, and the answer comes on this QP. It
+		 * must wait while bursts are queued out of order, since it would suggest another
+		 * gap.
 		 */
 		if (!qp->storage_ulp && !burst->more && !qp->resp.ooo.packets)
 			shca_reply_acknowledge(qp);
@@ -81,7 +86,9 @@ static void shca_resp_advance(struct shca_qp *qp, const struct shca_burst *burst
 	if (!(flags & SHCA_REPLIED))
 		resp->ack_end = resp->psn;
 
-	/* A reply acknowledges all before it. Otherwise an answer that was due is now an ACK. */
+	/*
+	 * A reply acknowledges all before it. Otherwise any response that was due becomes an ACK.
+	 */
 	if (!shca_qp_reliable(qp) || (flags & SHCA_REPLIED))
 		resp->syndrome = 0;
 	else if ((flags & SHCA_LAST) || burst->hdr.ack_req || resp->syndrome)
@@ -91,7 +98,10 @@ static void shca_resp_advance(struct shca_qp *qp, const struct shca_burst *burst
 		shca_resp_finish_message(qp, burst);
 }
 
-/* A requester with the same timeout as ours may take up to four of them to try again. */
+/*
+ * Returns how long to withhold an ACK. A requester with the same timeout as ours may take up to
+ * four timeouts to retry.
+ */
 static u64 shca_resp_withholding_ns(const struct shca_qp *qp)
 {
 	u8 code = min_not_zero(qp->attr.timeout, (u8)SHCA_LAST_RESORT_CODE);
@@ -100,10 +110,11 @@ static u64 shca_resp_withholding_ns(const struct shca_qp *qp)
 }
 
 /*
- * After a reply, no ACK is safe with rdma_rxe. One for the reply's last PSN completes a READ
- * whose last packet was lost, and an older one in mid-READ fails the QP. But a requester that
- * goes back will ask for the reply too, so only one that insists gets an ACK, the older one.
- * So does one that falls silent: its window may end before the reply.
+ * Returns whether a duplicate SEND or WRITE gets an ACK now. If a reply came after it, no ACK is
+ * safe with rdma_rxe: an ACK of the reply's last PSN completes a READ whose last packet was lost,
+ * and an older ACK in mid-READ fails the QP. A requester that goes back N will ask for the reply
+ * again anyway. So the ACK is withheld, and the older ACK is sent only if the duplicate comes
+ * again, or if the requester falls silent because its window ends before the reply.
  */
 static bool shca_resp_duplicate_gets_ack(struct shca_qp *qp, u32 psn)
 {
@@ -119,7 +130,10 @@ static bool shca_resp_duplicate_gets_ack(struct shca_qp *qp, u32 psn)
 	return insists;
 }
 
-/* True if some of @burst is new, and it now starts there. */
+/*
+ * Responds to the duplicate packets of @burst. Returns true if new ones follow, and @burst now
+ * starts at those.
+ */
 static bool shca_resp_answer_duplicate(struct shca_qp *qp, struct shca_burst *burst)
 {
 	struct shca_responder *resp = &qp->resp;
@@ -203,8 +217,8 @@ static enum shca_verdict shca_resp_receive_reliable(struct shca_qp *qp, struct s
 }
 
 /*
- * A message that loses a packet is lost, and its receive request serves the next.
- * That may start at any PSN. A peer's faults cost only the message.
+ * On UC, a message that loses a packet is dropped, and its receive WQE serves the next message.
+ * That may start at any PSN. An invalid request costs only its own message.
  */
 static enum shca_verdict shca_resp_receive_unreliable(struct shca_qp *qp, struct shca_burst *burst)
 {
