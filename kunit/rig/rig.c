@@ -402,7 +402,7 @@ static void aim_at_peer(struct rig_end *end, u32 first_psn)
 	ah->type = RDMA_AH_ATTR_TYPE_ROCE;
 	rdma_ah_set_grh(ah, &end->peer->gid.gid, 0, 0, 64, 0);
 	ah->grh.sgid_attr = &end->gid;
-	KUNIT_ASSERT_EQ(end->rig->test, shca_av_init(&end->port, &end->ah.av, ah), 0);
+	KUNIT_ASSERT_EQ(end->rig->test, shca_av_init(NULL, &end->port, &end->ah.av, ah), 0);
 }
 
 static void close_queues(struct rig_end *end)

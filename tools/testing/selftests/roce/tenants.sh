@@ -120,6 +120,6 @@ test_qps_are_abandoned_by_a_worker() {
 	local names
 
 	pair
-	names=$(callers shca_dev_abandon_qps remove_interface)
+	names=$(callers shca_hca_abandon_qps remove_interface)
 	[[ $names == kworker* ]] || fail "it was called by: $names"
 }

@@ -223,3 +223,24 @@ test_user_namespace() {
 	nsenter --target $owner --net rdma link add rc type shca netdev own
 	nsenter --target $owner --net --user shca fault add rc drop
 }
+
+# ynl ARGS...: the kernel's own netlink client, with shca's spec.
+ynl() {
+	local linux=/cache/sandbox/linux
+
+	python3 -B "$linux/tools/net/ynl/pyynl/cli.py" --output-json \
+		--schema "$linux/Documentation/netlink/genetlink-legacy.yaml" \
+		--spec "$DOCUMENTATION/netlink/specs/shca.yaml" "$@"
+}
+
+# The client comes with the source of the User Mode Linux kernels.
+#@ kernel=uml,sandbox
+test_ynl_client() {
+	pair
+	ynl --do link-set --json '{"dev": "rb", "ecn": 0}'
+	expect "the links" "$(ynl --dump link-get | jq -c '[.[] | [.dev, .netdev, .ecn]]')" = \
+		'[["ra","va",1],["rb","vb",0]]'
+	ynl --do node-add --json '{"dev": "s1", "node-kind": "switch", "ports": 4}'
+	shows '^s1: ' shca switch
+	ynl --do node-delete --json '{"dev": "s1"}'
+}

@@ -105,3 +105,14 @@ test_unprivileged() {
 		/tmp/unprivileged ra "$A" rb "$B" 'memlock.*' {transfer,uc}.every_opcode \
 		ud.immediate_data srq.on_rc multicast.sender_may_be_a_member
 }
+
+test_a_refusal_says_why() {
+	local reason="max_recv_wr is 99999, not from 0 to 32767"
+
+	pair
+	not ibv_rc_pingpong -d ra -r 99999
+	not grep "$reason" <(dmesg)
+	echo "module shca +pf" >/proc/dynamic_debug/control
+	not ibv_rc_pingpong -d ra -r 99999
+	dmesg | grep " ra: $reason"
+}

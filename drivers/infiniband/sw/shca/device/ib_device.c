@@ -45,7 +45,7 @@ static int shca_ib_get_port_immutable(struct ib_device *ibdev, u32 port_num,
 
 static int shca_ib_query_gid(struct ib_device *ibdev, u32 port_num, int index, union ib_gid *gid)
 {
-	if (index < 0 || index >= SHCA_GUID_TABLE_LEN)
+	if (shca_check_range(ibdev, "the GID index", index, 0, SHCA_GUID_TABLE_LEN - 1))
 		return -EINVAL;
 
 	*gid = shca_adapter_gid(shca_ib_end_of(ibdev, port_num), index);
@@ -56,7 +56,7 @@ static int shca_ib_modify_port(struct ib_device *ibdev, u32 port_num, int mask,
 			       struct ib_port_modify *change)
 {
 	if (mask)
-		return -EOPNOTSUPP;
+		return shca_refuse(ibdev, -EOPNOTSUPP, "only the port's capabilities can be set");
 
 	shca_adapter_announce(shca_ib_end_of(ibdev, port_num), change->set_port_cap_mask,
 			      change->clr_port_cap_mask, 0);

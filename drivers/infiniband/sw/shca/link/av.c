@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "base/refuse.h"
 #include "link/port.h"
 
 #define MAX_SL	15
 
-int shca_av_init(struct shca_port *port, struct shca_av *av, const struct rdma_ah_attr *attr)
+int shca_av_init(const struct ib_device *ibdev, struct shca_port *port, struct shca_av *av,
+		 const struct rdma_ah_attr *attr)
 {
 	const struct ib_global_route *grh = rdma_ah_read_grh(attr);
 	bool global = rdma_ah_get_ah_flags(attr) & IB_AH_GRH;
 	bool native = attr->type == RDMA_AH_ATTR_TYPE_IB;
 
-	if ((global ? !grh->sgid_attr : !native) || rdma_ah_get_sl(attr) > MAX_SL)
+	if (global ? !grh->sgid_attr : !native)
+		return shca_refuse(ibdev, -EINVAL, "the address needs a GRH with a source GID");
+	if (shca_check_range(ibdev, "sl", rdma_ah_get_sl(attr), 0, MAX_SL))
 		return -EINVAL;
 
 	memset(av, 0, sizeof(*av));
@@ -33,7 +37,9 @@ int shca_av_init(struct shca_port *port, struct shca_av *av, const struct rdma_a
 		av->v1 = grh->sgid_attr->gid_type == IB_GID_TYPE_ROCE;
 		memcpy(av->dmac, attr->roce.dmac, ETH_ALEN);
 	}
-	return port->ops->get_scope ? port->ops->get_scope(port, av->sgid_index, &av->scope) : 0;
+	if (port->ops->get_scope && port->ops->get_scope(port, av->sgid_index, &av->scope))
+		return shca_refuse(ibdev, -EADDRNOTAVAIL, "GID %u is not in use", av->sgid_index);
+	return 0;
 }
 
 void shca_av_query(const struct shca_port *port, const struct shca_av *av,

@@ -59,7 +59,8 @@ static inline bool shca_gid_is_multicast(const union ib_gid *gid)
 }
 
 /* Fills in @av from @attr, whose source GID the RDMA core has already resolved. */
-int shca_av_init(struct shca_port *port, struct shca_av *av, const struct rdma_ah_attr *attr);
+int shca_av_init(const struct ib_device *ibdev, struct shca_port *port, struct shca_av *av,
+		 const struct rdma_ah_attr *attr);
 void shca_av_query(const struct shca_port *port, const struct shca_av *av,
 		   struct rdma_ah_attr *attr);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "base/refuse.h"
 #include "mem/fast_reg.h"
 
 struct shca_mr *shca_mr_create_fast_reg(struct shca_table *keys, struct ib_pd *pd,
@@ -74,7 +75,8 @@ static int shca_fast_reg_stage_elements(struct shca_mr *mr, struct scatterlist *
 	int i;
 
 	if (nents <= 0 || skip > sg_dma_len(list))
-		return -EINVAL;
+		return shca_refuse(mr->pd->device, -EINVAL,
+				   "the offset is past the first SG entry");
 
 	mr->ibmr.iova = sg_dma_address(list) + skip;
 	for_each_sg(list, sg, nents, i) {
@@ -95,7 +97,8 @@ int shca_mr_stage(struct shca_mr *mr, struct scatterlist *sg, int sg_nents,
 	int mapped;
 
 	if (mr->kind != SHCA_MR_FAST_REG || (!mr->fast.gaps && !is_power_of_2(mr->ibmr.page_size)))
-		return -EINVAL;
+		return shca_refuse(mr->pd->device, -EINVAL,
+				   "not a fast registration MR, or a bad page size");
 
 	mr->fast.staged.count = 0;
 	mr->fast.staged_entries = 0;

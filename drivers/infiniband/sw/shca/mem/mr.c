@@ -5,6 +5,7 @@
 #include <rdma/ib_umem.h>
 
 #include "base/caps.h"
+#include "base/refuse.h"
 #include "mem/mr.h"
 
 struct shca_mr *shca_mr_alloc(struct ib_pd *pd, enum shca_mr_kind kind, u32 access)
@@ -86,7 +87,8 @@ static int shca_mr_pin_pages(struct shca_mr *mr, struct ib_device *ibdev, u64 st
 	struct sg_page_iter iter;
 
 	if (IS_ERR(umem))
-		return PTR_ERR(umem);
+		return shca_refuse(ibdev, PTR_ERR(umem), "cannot pin %llu bytes at %#llx: %pe",
+				   mr->length, start, umem);
 
 	mr->user.umem = umem;
 	mr->first_offset = ib_umem_offset(umem);
@@ -101,7 +103,9 @@ static int shca_mr_pin_pages(struct shca_mr *mr, struct ib_device *ibdev, u64 st
 	}
 
 	mr->user.persistent = persistent;
-	return (mr->access & IB_ACCESS_FLUSH_PERSISTENT) && persistent != count ? -EINVAL : 0;
+	if ((mr->access & IB_ACCESS_FLUSH_PERSISTENT) && persistent != count)
+		return shca_refuse(ibdev, -EINVAL, "persistent FLUSH needs persistent memory");
+	return 0;
 }
 
 static int shca_mr_init_odp(struct shca_mr *mr, u64 start)
@@ -112,11 +116,12 @@ static int shca_mr_init_odp(struct shca_mr *mr, u64 start)
 	 * The pages behind an ODP address can change, so they cannot be promised to be persistent.
 	 */
 	if (mr->access & IB_ACCESS_FLUSH_PERSISTENT)
-		return -EINVAL;
+		return shca_refuse(mr->pd->device, -EINVAL, "persistent FLUSH needs pinned memory");
 
 	odp = SHCA_HAS_ODP ? shca_odp_create(start, mr->length) : ERR_PTR(-EOPNOTSUPP);
 	if (IS_ERR(odp))
-		return PTR_ERR(odp);
+		return shca_refuse(mr->pd->device, PTR_ERR(odp),
+				   "no ODP for %llu bytes at %#llx: %pe", mr->length, start, odp);
 
 	mr->odp = odp;
 	mr->first_offset = start;
@@ -131,7 +136,7 @@ static struct shca_mr *shca_mr_make_user(struct ib_pd *pd, u64 start, u64 length
 	int err = 0;
 
 	if (length && iova + (length - 1) < iova)
-		return ERR_PTR(-EINVAL);
+		return ERR_PTR(shca_refuse(pd->device, -EINVAL, "iova + length overflows"));
 
 	mr = shca_mr_alloc(pd, on_demand ? SHCA_MR_ODP : SHCA_MR_USER, access);
 	if (!mr)
@@ -198,7 +203,7 @@ int shca_mr_change_user(struct shca_mr *mr, struct ib_pd *pd, u64 start, u64 len
 	if (atomic_cmpxchg(&mr->bound_mws, 0, -1)) {
 		if (other)
 			shca_mr_free(other);
-		return -EBUSY;
+		return shca_refuse(pd->device, -EBUSY, "an MW is bound to the MR");
 	}
 
 	spin_lock_bh(&mr->lock);
@@ -222,7 +227,7 @@ struct shca_mr *shca_mr_create_dma(struct shca_table *keys, struct ib_pd *pd, u3
 	struct shca_mr *mr;
 
 	if (access & IB_ACCESS_FLUSH_PERSISTENT)
-		return ERR_PTR(-EINVAL);
+		return ERR_PTR(shca_refuse(pd->device, -EINVAL, "a DMA MR is not persistent"));
 
 	mr = shca_mr_alloc(pd, SHCA_MR_DMA, access);
 	if (!mr)
@@ -235,7 +240,7 @@ struct shca_mr *shca_mr_create_dma(struct shca_table *keys, struct ib_pd *pd, u3
 int shca_mr_destroy(struct shca_table *keys, struct shca_mr *mr)
 {
 	if (atomic_cmpxchg(&mr->bound_mws, 0, -1))
-		return -EBUSY;
+		return shca_refuse(mr->pd->device, -EBUSY, "an MW is bound to the MR");
 
 	shca_table_remove(keys, &mr->entry);
 	spin_lock_bh(&mr->lock);

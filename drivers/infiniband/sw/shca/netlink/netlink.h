@@ -53,8 +53,8 @@ static inline void shca_dump_move_to(struct shca_dump_state *dump, u64 subject)
  * @serve: the command. In a dump it returns -EMSGSIZE when the skb is full.
  * @subject: what the name in the request is looked up as
  * @device: the RDMA device, with a reference, or NULL
- * @ibport: or else the physical port, with the topology lock held
- * @port: the first port of @device, or the port of the tap at @ibport
+ * @phys: or else the physical port, with the topology lock held
+ * @port: the first port of @device, or the port of the tap at @phys
  * @name: the name of the subject, for the reply
  * @message: the caller's skb
  * @net: the caller's network namespace

@@ -2,6 +2,7 @@
 #include <linux/sched/signal.h>
 #include <uapi/rdma/shca-abi.h>
 
+#include "base/refuse.h"
 #include "compat/compat.h"
 #include "queue/cq.h"
 
@@ -121,7 +122,7 @@ static int shca_cq_exchange_locked(struct shca_cq *cq, struct shca_ring *ring,
 	u32 left = cq->shared ? min(count, end - copied) : count;
 
 	if (count > ring->mask)
-		return -EINVAL;
+		return shca_refuse(cq->ibcq.device, -EINVAL, "the CQ holds %u completions", count);
 	if (cq->shared && left > SHCA_RING_SLOTS_AT_ONCE)
 		return -EAGAIN;
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/caps.h"
+#include "base/refuse.h"
 #include "queue/rq.h"
 
 static_assert(sizeof(struct rxe_sge) == sizeof(struct ib_sge));
@@ -24,16 +25,17 @@ void shca_rq_destroy(struct shca_rq *rq)
 	shca_ring_destroy(&rq->ring);
 }
 
-static int shca_rq_post_one(struct shca_rq *rq, const struct ib_recv_wr *wr)
+static int shca_rq_post_one(struct shca_rq *rq, const struct ib_device *ibdev,
+			    const struct ib_recv_wr *wr)
 {
 	struct shca_ring *ring = &rq->ring;
 	u32 producer = shca_ring_producer(ring);
 	struct rxe_recv_wqe *slot = shca_ring_slot(ring, producer);
 
 	if ((u32)wr->num_sge > rq->max_sge)
-		return -EINVAL;
+		return shca_refuse(ibdev, -EINVAL, "the receive WR has %d SGEs", wr->num_sge);
 	if (shca_ring_distance(ring, shca_ring_consumer(ring), producer) == ring->mask)
-		return -ENOMEM;
+		return shca_refuse(ibdev, -ENOMEM, "the receive queue is full");
 
 	slot->wr_id = wr->wr_id;
 	slot->dma.num_sge = wr->num_sge;
@@ -42,14 +44,15 @@ static int shca_rq_post_one(struct shca_rq *rq, const struct ib_recv_wr *wr)
 	return 0;
 }
 
-int shca_rq_post(struct shca_rq *rq, const struct ib_recv_wr *wr, const struct ib_recv_wr **bad)
+int shca_rq_post(struct shca_rq *rq, const struct ib_device *ibdev, const struct ib_recv_wr *wr,
+		 const struct ib_recv_wr **bad)
 {
 	unsigned long flags;
 	int err = 0;
 
 	spin_lock_irqsave(&rq->post_lock, flags);
 	for (; wr && !err; wr = wr->next) {
-		err = shca_rq_post_one(rq, wr);
+		err = shca_rq_post_one(rq, ibdev, wr);
 		if (err)
 			*bad = wr;
 	}

@@ -28,7 +28,8 @@ int shca_rq_make_ring(const struct shca_rq *rq, struct shca_ring *ring, u32 max_
 void shca_rq_destroy(struct shca_rq *rq);
 
 /* Implements ib_post_recv() for a ULP. */
-int shca_rq_post(struct shca_rq *rq, const struct ib_recv_wr *wr, const struct ib_recv_wr **bad);
+int shca_rq_post(struct shca_rq *rq, const struct ib_device *ibdev, const struct ib_recv_wr *wr,
+		 const struct ib_recv_wr **bad);
 
 /*
  * The functions below allow one consumer at a time. shca_rq_take() copies the oldest WQE to @wqe,

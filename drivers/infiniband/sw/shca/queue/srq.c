@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "base/refuse.h"
 #include "queue/srq.h"
 
 static u32 shca_srq_call_event_handler(struct shca_task *task, u32 events)
@@ -32,18 +33,19 @@ static int shca_srq_modify_locked(struct shca_srq *srq, struct shca_ring *ring, 
 {
 	u32 capacity = ring ? ring->mask : srq->rq.ring.mask;
 	u32 count = shca_rq_count(&srq->rq), first = srq->rq.ring.index;
+	const struct ib_device *ibdev = srq->ibsrq.device;
 
 	if (srq->broken)
-		return -EIO;
+		return shca_refuse(ibdev, -EIO, "the SRQ is in the error state");
 	if (count > capacity || (limit ? *limit : srq->limit) > capacity)
-		return -EINVAL;
+		return shca_refuse(ibdev, -EINVAL, "the SRQ's WQEs or limit exceed its size");
 
 	if (ring) {
 		/* The provider posts nothing during a resize, so a changed count is refused. */
 		if (!srq->shared)
 			shca_ring_copy(ring, &srq->rq.ring, first, count);
 		else if (first + count != copied)
-			return -EBUSY;
+			return shca_refuse(ibdev, -EBUSY, "WQEs were posted during the resize");
 
 		shca_ring_set_consumer(ring, first);
 		shca_ring_set_producer(ring, first + count);
@@ -69,7 +71,8 @@ int shca_srq_modify(struct shca_srq *srq, struct shca_ring *ring, const u32 *lim
 
 	if (ring && srq->shared) {
 		if (count > ring->mask)
-			return -EINVAL;
+			return shca_refuse(srq->ibsrq.device, -EINVAL, "the SRQ holds %u WQEs",
+					   count);
 		shca_ring_copy_ahead(ring, &srq->rq.ring, first, count);
 	}
 
@@ -89,7 +92,8 @@ int shca_srq_query(struct shca_srq *srq, struct ib_srq_attr *attr)
 	attr->max_wr = srq->rq.ring.mask;
 	attr->max_sge = srq->rq.max_sge;
 	attr->srq_limit = srq->limit;
-	err = srq->broken ? -EIO : 0;
+	err = srq->broken ? shca_refuse(srq->ibsrq.device, -EIO, "the SRQ is in the error state") :
+	      0;
 	spin_unlock_bh(&srq->lock);
 	return err;
 }

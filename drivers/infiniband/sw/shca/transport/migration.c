@@ -49,17 +49,21 @@ int shca_migration_prepare(struct shca_qp *qp, const struct ib_qp_attr *attr, in
 {
 	bool loaded = qp->alternate && qp->alternate->loaded;
 
-	if (!(mask & IB_QP_ALT_PATH))
-		return (mask & IB_QP_PATH_MIG_STATE) && attr->path_mig_state != IB_MIG_MIGRATED &&
-		       !loaded ? -EINVAL : 0;
+	if (!(mask & IB_QP_ALT_PATH)) {
+		if ((mask & IB_QP_PATH_MIG_STATE) && attr->path_mig_state != IB_MIG_MIGRATED &&
+		    !loaded)
+			return shca_qp_refuse(qp, -EINVAL, "there is no alternate path to arm");
+		return 0;
+	}
 
 	*alternate = (struct shca_alternate){
 		.pkey_index = attr->alt_pkey_index, .timeout = attr->alt_timeout, .loaded = true,
 	};
-	if (shca_is_roce(qp->port) ||
-	    shca_av_init(qp->port, &alternate->av, &attr->alt_ah_attr) ||
+	if (shca_is_roce(qp->port))
+		return shca_qp_refuse(qp, -EINVAL, "RoCE has no path migration");
+	if (shca_av_init(qp->ibqp->device, qp->port, &alternate->av, &attr->alt_ah_attr) ||
 	    alternate->av.port_index != attr->alt_port_num - 1)
-		return -EINVAL;
+		return shca_qp_refuse(qp, -EINVAL, "the alternate address does not suit its port");
 
 	if (!qp->alternate)
 		qp->alternate = kzalloc(sizeof(*qp->alternate), GFP_KERNEL_ACCOUNT);

@@ -11,39 +11,44 @@
 #define MAX_TIME_CODE	31
 #define MAX_RETRIES	7
 
+#define RANGE(bit, field, min, max)	{ bit, #field, attr->field, min, max }
+
 static bool shca_modify_values_ok(const struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
 	u8 num_ports = qp->transport->num_ports;
 	const struct {
 		int bit;
+		const char *name;
 		u32 value, min, max;
 	} ranges[] = {
-		{ IB_QP_STATE, attr->qp_state, IB_QPS_RESET, IB_QPS_ERR },
-		{ IB_QP_PORT, attr->port_num, 1, num_ports },
-		{ IB_QP_PKEY_INDEX, attr->pkey_index, 0, SHCA_PKEY_TABLE_LEN - 1 },
-		{ IB_QP_PATH_MTU, attr->path_mtu, IB_MTU_256, IB_MTU_4096 },
-		{ IB_QP_DEST_QPN, attr->dest_qp_num, 0, SHCA_QPN_MASK },
-		{ IB_QP_TIMEOUT, attr->timeout, 0, MAX_TIME_CODE },
-		{ IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer, 0, MAX_TIME_CODE },
-		{ IB_QP_RETRY_CNT, attr->retry_cnt, 0, MAX_RETRIES },
-		{ IB_QP_RNR_RETRY, attr->rnr_retry, 0, MAX_RETRIES },
-		{ IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic, 0, SHCA_MAX_RD_ATOMIC },
-		{ IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic, 0, SHCA_MAX_RD_ATOMIC },
-		{ IB_QP_PATH_MIG_STATE, attr->path_mig_state, IB_MIG_MIGRATED, IB_MIG_ARMED },
-		{ IB_QP_ALT_PATH, attr->alt_port_num, 1, num_ports },
-		{ IB_QP_ALT_PATH, attr->alt_pkey_index, 0, SHCA_PKEY_TABLE_LEN - 1 },
-		{ IB_QP_ALT_PATH, attr->alt_timeout, 0, MAX_TIME_CODE },
-		{ IB_QP_RATE_LIMIT, attr->rate_limit ?: U32_MAX, SHCA_MIN_RATE_LIMIT, U32_MAX },
+		RANGE(IB_QP_STATE, qp_state, IB_QPS_RESET, IB_QPS_ERR),
+		RANGE(IB_QP_PORT, port_num, 1, num_ports),
+		RANGE(IB_QP_PKEY_INDEX, pkey_index, 0, SHCA_PKEY_TABLE_LEN - 1),
+		RANGE(IB_QP_PATH_MTU, path_mtu, IB_MTU_256, IB_MTU_4096),
+		RANGE(IB_QP_DEST_QPN, dest_qp_num, 0, SHCA_QPN_MASK),
+		RANGE(IB_QP_TIMEOUT, timeout, 0, MAX_TIME_CODE),
+		RANGE(IB_QP_MIN_RNR_TIMER, min_rnr_timer, 0, MAX_TIME_CODE),
+		RANGE(IB_QP_RETRY_CNT, retry_cnt, 0, MAX_RETRIES),
+		RANGE(IB_QP_RNR_RETRY, rnr_retry, 0, MAX_RETRIES),
+		RANGE(IB_QP_MAX_QP_RD_ATOMIC, max_rd_atomic, 0, SHCA_MAX_RD_ATOMIC),
+		RANGE(IB_QP_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic, 0, SHCA_MAX_RD_ATOMIC),
+		RANGE(IB_QP_PATH_MIG_STATE, path_mig_state, IB_MIG_MIGRATED, IB_MIG_ARMED),
+		RANGE(IB_QP_ALT_PATH, alt_port_num, 1, num_ports),
+		RANGE(IB_QP_ALT_PATH, alt_pkey_index, 0, SHCA_PKEY_TABLE_LEN - 1),
+		RANGE(IB_QP_ALT_PATH, alt_timeout, 0, MAX_TIME_CODE),
+		{ IB_QP_RATE_LIMIT, "rate_limit", attr->rate_limit ?: U32_MAX, SHCA_MIN_RATE_LIMIT,
+		  U32_MAX },
 	};
 
 	for (int i = 0; i < ARRAY_SIZE(ranges); i++)
 		if ((mask & ranges[i].bit) &&
-		    (ranges[i].value < ranges[i].min || ranges[i].value > ranges[i].max))
+		    shca_check_range(qp->ibqp->device, ranges[i].name, ranges[i].value,
+				     ranges[i].min, ranges[i].max))
 			return false;
 	return true;
 }
 
-static int shca_modify_merge_attr(struct shca_port *port, struct shca_qp_attr *to,
+static int shca_modify_merge_attr(const struct shca_qp *qp, struct shca_qp_attr *to,
 				  const struct ib_qp_attr *from, int mask)
 {
 	if (mask & IB_QP_DEST_QPN)
@@ -74,21 +79,24 @@ static int shca_modify_merge_attr(struct shca_port *port, struct shca_qp_attr *t
 		to->notify_drained = (mask & IB_QP_EN_SQD_ASYNC_NOTIFY) &&
 				     from->en_sqd_async_notify;
 
-	return mask & IB_QP_AV ? shca_av_init(port, &to->av, &from->ah_attr) : 0;
+	return mask & IB_QP_AV ? shca_av_init(qp->ibqp->device, qp->port, &to->av, &from->ah_attr) :
+	       0;
 }
 
-static bool shca_modify_transition_ok(const struct shca_qp *qp, const struct ib_qp_attr *attr,
-				      int mask, enum ib_qp_state next)
+static int shca_modify_check_transition(const struct shca_qp *qp, const struct ib_qp_attr *attr,
+					int mask, enum ib_qp_state next)
 {
 	if ((mask & IB_QP_CUR_STATE) && attr->cur_qp_state != qp->state)
-		return false;
+		return shca_qp_refuse(qp, -EINVAL, "the state is %d, not cur_qp_state", qp->state);
 	if (qp->draining && (next == IB_QPS_SQD || next == IB_QPS_RTS))
-		return false;
+		return shca_qp_refuse(qp, -EINVAL, "the send queue is still draining");
 	if (mask == IB_QP_RATE_LIMIT)
-		return true;
-
-	return ib_modify_qp_is_ok(qp->state, next, shca_ext(qp)->checked_as ?: qp->ibqp->qp_type,
-				  mask & ~(IB_QP_RATE_LIMIT | shca_ext(qp)->mask_ignored));
+		return 0;
+	if (ib_modify_qp_is_ok(qp->state, next, shca_ext(qp)->checked_as ?: qp->ibqp->qp_type,
+				  mask & ~(IB_QP_RATE_LIMIT | shca_ext(qp)->mask_ignored)))
+		return 0;
+	return shca_qp_refuse(qp, -EINVAL, "attribute mask %#x cannot take state %d to %d", mask,
+			      qp->state, next);
 }
 
 /* This takes effect at once, so it must be the last step of a modify that can fail. */
@@ -111,10 +119,8 @@ static int shca_qp_modify_paused(struct shca_qp *qp, const struct ib_qp_attr *at
 	struct shca_alternate alternate;
 	int err;
 
-	if (!shca_modify_transition_ok(qp, attr, mask, next))
-		return -EINVAL;
-
-	err = shca_modify_merge_attr(qp->port, &merged, attr, mask) ?:
+	err = shca_modify_check_transition(qp, attr, mask, next) ?:
+	      shca_modify_merge_attr(qp, &merged, attr, mask) ?:
 	      shca_migration_prepare(qp, attr, mask, &alternate) ?:
 	      shca_replies_reserve(&qp->resp, merged.max_dest_rd_atomic);
 	if (!err && next == IB_QPS_RTS && shca_qp_reliable(qp))
@@ -163,8 +169,10 @@ int shca_qp_modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 	int err;
 
 	if (mask & ~(IB_QP_ATTR_STANDARD_BITS | (paces ? IB_QP_RATE_LIMIT : 0)))
-		return -EOPNOTSUPP;
-	if ((mask & IB_QP_CAP) || !shca_modify_values_ok(qp, attr, mask))
+		return shca_qp_refuse(qp, -EOPNOTSUPP, "mask %#x has unsupported attributes", mask);
+	if (mask & IB_QP_CAP)
+		return shca_qp_refuse(qp, -EINVAL, "a QP cannot be resized");
+	if (!shca_modify_values_ok(qp, attr, mask))
 		return -EINVAL;
 
 	shca_doorbell_sync(qp);

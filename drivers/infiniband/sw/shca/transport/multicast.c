@@ -111,7 +111,7 @@ static int shca_multicast_add_member(struct group *group, struct shca_qp *qp)
 		err = port->ops->join(port, &group->mgid, shca_multicast_net(qp));
 	if (err) {
 		kfree(member);
-		return err;
+		return shca_qp_refuse(qp, err, "no interface can join %pI6c", &group->mgid);
 	}
 
 	member->qp = qp;
@@ -132,7 +132,7 @@ int shca_multicast_attach(struct shca_qp *qp, const union ib_gid *mgid)
 
 	group = shca_multicast_find_group(groups, mgid) ?: shca_multicast_add_group(groups, mgid);
 	if (!group)
-		return -ENOMEM;
+		return shca_qp_refuse(qp, -ENOMEM, "no room for multicast group %pI6c", mgid);
 
 	member = shca_multicast_find_member(group, qp);
 	if (member) {
@@ -140,8 +140,10 @@ int shca_multicast_attach(struct shca_qp *qp, const union ib_gid *mgid)
 		return 0;
 	}
 
-	err = group->count < SHCA_MAX_GROUP_MEMBERS ? shca_multicast_add_member(group, qp) :
-	      -ENOMEM;
+	if (group->count < SHCA_MAX_GROUP_MEMBERS)
+		err = shca_multicast_add_member(group, qp);
+	else
+		err = shca_qp_refuse(qp, -ENOMEM, "multicast group %pI6c is full", mgid);
 	shca_multicast_remove_if_empty(groups, group);
 	return err;
 }
@@ -157,7 +159,7 @@ int shca_multicast_detach(struct shca_qp *qp, const union ib_gid *mgid)
 	group = shca_multicast_find_group(groups, mgid);
 	member = group ? shca_multicast_find_member(group, qp) : NULL;
 	if (!member)
-		return -EINVAL;
+		return shca_qp_refuse(qp, -EINVAL, "not attached to %pI6c", mgid);
 	if (--member->attachments)
 		return 0;
 

@@ -3,6 +3,7 @@
 #ifndef SHCA_TRANSPORT_QP_H
 #define SHCA_TRANSPORT_QP_H
 
+#include "base/refuse.h"
 #include "base/steering.h"
 #include "mem/access.h"
 #include "queue/cq.h"
@@ -214,6 +215,12 @@ struct shca_qp {
 	struct shca_failure failure;
 	struct shca_qp_stats stats;
 };
+
+/* As shca_refuse(), for a verb on @qp. */
+#define shca_qp_refuse(qp, err, format, ...) ({						\
+	const struct ib_qp *__ibqp = (qp)->ibqp;					\
+	shca_refuse(__ibqp->device, err, "QP %u: " format, __ibqp->qp_num, ##__VA_ARGS__); \
+})
 
 int shca_transport_module_init(void);
 void shca_transport_module_exit(void);

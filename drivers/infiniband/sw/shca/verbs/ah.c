@@ -8,7 +8,7 @@ static int shca_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 {
 	struct shca_port *port = shca_hca_port(ibah->device, rdma_ah_get_port_num(init->ah_attr));
 
-	return shca_av_init(port, &to_shca_verbs_ah(ibah)->av, init->ah_attr) ?:
+	return shca_av_init(ibah->device, port, &to_shca_verbs_ah(ibah)->av, init->ah_attr) ?:
 	       shca_charge_object(ibah->device, SHCA_AH, udata);
 }
 

@@ -5,11 +5,6 @@
 #define CQ_FLAGS	(IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN | \
 			 IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION)
 
-static bool shca_cq_size_ok(unsigned int entries)
-{
-	return entries && entries <= SHCA_MAX_CQE;
-}
-
 static int shca_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 {
 	shca_cq_destroy(to_shca_cq(ibcq));
@@ -28,11 +23,13 @@ static int shca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr
 
 	if ((attr->flags & ~CQ_FLAGS) ||
 	    (timestamps && !(shca_extensions(udata) & SHCA_EXT_TIMESTAMPS)))
-		return -EOPNOTSUPP;
-	if (!shca_cq_size_ok(attr->cqe) || attr->comp_vector >= ibcq->device->num_comp_vectors)
-		return -EINVAL;
+		return shca_refuse(ibcq->device, -EOPNOTSUPP, "CQ flags %#x are not supported",
+				   attr->flags);
 
-	err = shca_check_no_udata(udata) ?: shca_charge_object(ibcq->device, SHCA_CQ, udata);
+	err = shca_check_range(ibcq->device, "cqe", attr->cqe, 1, SHCA_MAX_CQE) ?:
+	      shca_check_range(ibcq->device, "comp_vector", attr->comp_vector, 0,
+			       ibcq->device->num_comp_vectors - 1) ?: shca_check_no_udata(udata) ?:
+	      shca_charge_object(ibcq->device, SHCA_CQ, udata);
 	if (err)
 		return err;
 
@@ -58,10 +55,8 @@ static int shca_resize_cq(struct ib_cq *ibcq, SHCA_RESIZE_CQ_COUNT entries, stru
 	struct shca_ring ring;
 	int err;
 
-	if (!shca_cq_size_ok(entries))
-		return -EINVAL;
-
-	err = shca_check_no_udata(udata) ?:
+	err = shca_check_range(ibcq->device, "cqe", entries, 1, SHCA_MAX_CQE) ?:
+	      shca_check_no_udata(udata) ?:
 	      shca_cq_make_ring(&ring, entries, shca_ucontext_of(udata));
 	if (err)
 		return err;

@@ -103,7 +103,7 @@ static int shca_query_device(struct ib_device *ibdev, struct ib_device_attr *att
 int shca_modify_device(struct ib_device *ibdev, int mask, struct ib_device_modify *change)
 {
 	if (mask != IB_DEVICE_MODIFY_NODE_DESC)
-		return -EOPNOTSUPP;
+		return shca_refuse(ibdev, -EOPNOTSUPP, "only the node description can be set");
 
 	memcpy(ibdev->node_desc, change->node_desc, sizeof(ibdev->node_desc));
 	return 0;
@@ -133,7 +133,7 @@ static int shca_query_port(struct ib_device *ibdev, u32 port_num, struct ib_port
 
 static int shca_query_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u16 *pkey)
 {
-	if (index >= SHCA_PKEY_TABLE_LEN)
+	if (shca_check_range(ibdev, "the P_Key index", index, 0, SHCA_PKEY_TABLE_LEN - 1))
 		return -EINVAL;
 
 	*pkey = shca_port_pkey(shca_hca_port(ibdev, port_num), index);
@@ -185,8 +185,10 @@ static int shca_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *
 		return shca_check_no_udata(udata);
 
 	err = shca_get_command(udata, &cmd, sizeof(cmd));
-	if (err || cmd.reserved)
-		return err ?: -EOPNOTSUPP;
+	if (err)
+		return err;
+	if (cmd.reserved)
+		return shca_refuse(ibucontext->device, -EOPNOTSUPP, "a reserved field is not 0");
 
 	ucontext->extensions = cmd.extensions & EXTENSIONS;
 	response.extensions = ucontext->extensions;
@@ -217,7 +219,7 @@ static int shca_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 static int shca_alloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata)
 {
 	if (!(shca_extensions(udata) & SHCA_EXT_XRC))
-		return -EOPNOTSUPP;
+		return shca_refuse(xrcd->device, -EOPNOTSUPP, "XRC needs shca's provider");
 	return shca_check_no_udata(udata) ?: shca_charge_object(xrcd->device, SHCA_PD, true);
 }
 

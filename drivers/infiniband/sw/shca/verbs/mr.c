@@ -38,7 +38,10 @@ static u32 shca_known_access(u32 access, struct ib_udata *udata)
 static struct ib_mr *shca_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
 				      SHCA_REG_MR_TAIL)
 {
-	if (SHCA_REG_MR_HAS_HINTS || shca_check_no_udata(udata))
+	if (SHCA_REG_MR_HAS_HINTS)
+		return ERR_PTR(shca_refuse(pd->device, -EOPNOTSUPP,
+					   "DMA handles are not supported"));
+	if (shca_check_no_udata(udata))
 		return ERR_PTR(-EOPNOTSUPP);
 	if (shca_charge_object(pd->device, SHCA_MR, true))
 		return ERR_PTR(-ENOMEM);
@@ -63,7 +66,8 @@ static struct ib_mr *shca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start
 	if (shca_check_no_udata(udata))
 		return ERR_PTR(-EOPNOTSUPP);
 	if (!moves && ((access ^ mr->access) & IB_ZERO_BASED))
-		return ERR_PTR(-EINVAL);
+		return ERR_PTR(shca_refuse(pd->device, -EINVAL,
+					   "changing IB_ZERO_BASED needs a new translation"));
 	if (!moves) {
 		start = shca_mr_start(mr);
 		length = mr->length;
@@ -85,8 +89,10 @@ static struct ib_mr *shca_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 m
 {
 	bool gaps = type == IB_MR_TYPE_SG_GAPS;
 
-	if ((!gaps && type != IB_MR_TYPE_MEM_REG) || !max_entries ||
-	    max_entries > SHCA_MAX_FAST_REG_PAGES)
+	if (!gaps && type != IB_MR_TYPE_MEM_REG)
+		return ERR_PTR(shca_refuse(pd->device, -EINVAL, "MR type %d is not supported",
+					   type));
+	if (shca_check_range(pd->device, "max_num_sg", max_entries, 1, SHCA_MAX_FAST_REG_PAGES))
 		return ERR_PTR(-EINVAL);
 	if (shca_charge_object(pd->device, SHCA_MR, false))
 		return ERR_PTR(-ENOMEM);
@@ -166,11 +172,11 @@ static int shca_advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advi
 	int err = 0;
 
 	if (advice >= ARRAY_SIZE(modes))
-		return -EOPNOTSUPP;
+		return shca_refuse(pd->device, -EOPNOTSUPP, "advice %d is not supported", advice);
 
 	for (u32 i = 0; !err && i < num_sge; i++)
 		err = shca_prefetch(&ctx, &sge[i], modes[advice]);
-	return err;
+	return err ? shca_refuse(pd->device, err, "prefetch needs mapped memory in an ODP MR") : 0;
 }
 
 const struct ib_device_ops shca_paging_ops = {

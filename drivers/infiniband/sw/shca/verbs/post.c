@@ -7,11 +7,13 @@
 #include "transport/req/doorbell.h"
 #include "verbs/verbs.h"
 
-static int shca_copy_kernel_data(const struct shca_sq *sq, struct shca_send_wqe *wqe,
+static int shca_copy_kernel_data(const struct shca_qp *qp, struct shca_send_wqe *wqe,
 				 const struct ib_send_wr *wr)
 {
+	const struct shca_sq *sq = &qp->sq;
+
 	if ((u32)wr->num_sge > sq->max_sge)
-		return -EINVAL;
+		return shca_qp_refuse(qp, -EINVAL, "the WR has %d SGEs", wr->num_sge);
 
 	if (!(wqe->flags & IB_SEND_INLINE)) {
 		shca_wqe_set_sge(wqe, wr->sg_list, wr->num_sge);
@@ -20,7 +22,7 @@ static int shca_copy_kernel_data(const struct shca_sq *sq, struct shca_send_wqe 
 
 	if (!shca_wr_info(wr->opcode)->carries_data ||
 	    shca_total_length(wr->sg_list, wr->num_sge) > sq->max_inline)
-		return -EINVAL;
+		return shca_qp_refuse(qp, -EINVAL, "the WR cannot have this inline data");
 
 	for (int i = 0; i < wr->num_sge; i++) {
 		memcpy(wqe->data + wqe->length, ib_virt_dma_to_ptr(wr->sg_list[i].addr),
@@ -36,7 +38,7 @@ static int shca_copy_kernel_address(const struct shca_qp *qp, struct shca_send_w
 	bool gsi = qp->ibqp->qp_type == IB_QPT_GSI;
 
 	if (!wr->ah || (gsi && wr->pkey_index >= SHCA_PKEY_TABLE_LEN))
-		return -EINVAL;
+		return shca_qp_refuse(qp, -EINVAL, "the WR has no AH, or a bad P_Key index");
 
 	wqe->ud.av = to_shca_verbs_ah(wr->ah)->av;
 	wqe->ud.qpn = wr->remote_qpn & SHCA_QPN_MASK;
@@ -60,17 +62,18 @@ static int shca_copy_kernel_request(const struct shca_qp *qp, struct shca_send_w
 		return 0;
 	}
 	if (!shca_wr_allowed(qp, wr->opcode))
-		return -EINVAL;
+		return shca_qp_refuse(qp, -EINVAL, "WR opcode %d is not allowed", wr->opcode);
 	if (qp->service == IB_OPCODE_UD)
 		return shca_copy_kernel_address(qp, wqe, ud_wr(wr)) ?:
-		       shca_copy_kernel_data(&qp->sq, wqe, wr);
+		       shca_copy_kernel_data(qp, wqe, wr);
 
 	switch ((u32)wr->opcode) {
 	case IB_WR_REG_MR:
 		wqe->reg.key = reg_wr(wr)->key;
 		wqe->reg.access = reg_wr(wr)->access;
-		return (wqe->reg.key >> SHCA_KEY_SHIFT) == to_shca_mr(reg_wr(wr)->mr)->entry.id ?
-		       0 : -EINVAL;
+		if (wqe->reg.key >> SHCA_KEY_SHIFT != to_shca_mr(reg_wr(wr)->mr)->entry.id)
+			return shca_qp_refuse(qp, -EINVAL, "the key to register is another MR's");
+		return 0;
 	case IB_WR_LOCAL_INV:
 		return 0;
 	case IB_WR_RDMA_WRITE:
@@ -89,7 +92,7 @@ static int shca_copy_kernel_request(const struct shca_qp *qp, struct shca_send_w
 	default:
 		break;
 	}
-	return shca_copy_kernel_data(&qp->sq, wqe, wr);
+	return shca_copy_kernel_data(qp, wqe, wr);
 }
 
 static int shca_post_kernel_list(struct shca_qp *qp, const struct ib_send_wr *wr,
@@ -97,10 +100,14 @@ static int shca_post_kernel_list(struct shca_qp *qp, const struct ib_send_wr *wr
 {
 	for (; wr; wr = wr->next) {
 		struct shca_send_wqe *wqe = shca_sq_reserve(&qp->sq);
-		int err = -EINVAL;
+		int err;
 
-		if (shca_takes_sends(qp))
-			err = wqe ? shca_copy_kernel_request(qp, wqe, wr) : -ENOMEM;
+		if (!shca_takes_sends(qp))
+			err = shca_qp_refuse(qp, -EINVAL, "a send was posted before RTS");
+		else if (!wqe)
+			err = shca_qp_refuse(qp, -ENOMEM, "the send queue is full");
+		else
+			err = shca_copy_kernel_request(qp, wqe, wr);
 		if (err) {
 			*bad = wr;
 			return err;
@@ -132,7 +139,10 @@ static int shca_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	} else {
 		/* User space posts to its ring, and then rings the doorbell with an empty list. */
 		*bad = wr;
-		err = wr || shca_ext(qp)->is_target ? -EINVAL : shca_doorbell_import(qp);
+		if (wr || shca_ext(qp)->is_target)
+			err = shca_qp_refuse(qp, -EINVAL, "sends must be posted to a send ring");
+		else
+			err = shca_doorbell_import(qp);
 	}
 
 	shca_doorbell_ring(qp);
@@ -147,10 +157,11 @@ static int shca_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 
 	if (!qp->access_ctx.kernel || !shca_qp_has_rq(qp) || READ_ONCE(qp->state) == IB_QPS_RESET) {
 		*bad = wr;
-		return -EINVAL;
+		return shca_qp_refuse(qp, -EINVAL,
+				      "post_recv needs a ULP's RQ that is not in Reset");
 	}
 
-	err = shca_rq_post(&qp->rq, wr, bad);
+	err = shca_rq_post(&qp->rq, ibqp->device, wr, bad);
 
 	/*
 	 * Pairs with the barrier in shca_qp_set_state(): its flush sees these WQEs, or we see

@@ -13,43 +13,59 @@
 static int shca_check_qp_type(struct ib_device *ibdev, const struct ib_qp_init_attr *init,
 			      const struct shca_qp_origin *origin)
 {
-	switch (init->qp_type) {
+	enum ib_qp_type type = init->qp_type;
+	bool xrc = type == IB_QPT_XRC_INI || type == IB_QPT_XRC_TGT;
+
+	switch (type) {
 	case IB_QPT_RC:
 	case IB_QPT_UC:
 	case IB_QPT_UD:
-		return init->send_cq && init->recv_cq ? 0 : -EINVAL;
+		break;
 	case IB_QPT_SMI:
 	case IB_QPT_GSI:
-		return !origin->user && init->send_cq && init->recv_cq &&
-		       rdma_is_port_valid(ibdev, init->port_num) ? 0 : -EINVAL;
+		if (origin->user || !rdma_is_port_valid(ibdev, init->port_num))
+			return shca_refuse(ibdev, -EINVAL,
+					   "QP 0 and QP 1 need a ULP and a valid port");
+		break;
 	case IB_QPT_XRC_INI:
 		if (!(origin->extensions & SHCA_EXT_XRC))
-			return -EOPNOTSUPP;
-		return init->send_cq && !init->srq ? 0 : -EINVAL;
+			return shca_refuse(ibdev, -EOPNOTSUPP, "XRC needs shca's provider");
+		break;
 	case IB_QPT_XRC_TGT:
 		/* Only a provider with the XRC extension can have created the XRC domain. */
-		return init->xrcd && !init->srq ? 0 : -EINVAL;
+		if (!init->xrcd)
+			return shca_refuse(ibdev, -EINVAL, "an XRC target QP needs an XRC domain");
+		break;
 	case IB_QPT_DRIVER:
 		if (!(origin->extensions & SHCA_EXT_RD))
-			return -EOPNOTSUPP;
-		return init->send_cq && init->recv_cq ? 0 : -EINVAL;
+			return shca_refuse(ibdev, -EOPNOTSUPP, "RD needs shca's provider");
+		break;
 	default:
-		return -EOPNOTSUPP;
+		return shca_refuse(ibdev, -EOPNOTSUPP, "QP type %d is not supported", type);
 	}
+
+	if ((!init->send_cq && type != IB_QPT_XRC_TGT) || (!init->recv_cq && !xrc))
+		return shca_refuse(ibdev, -EINVAL, "the QP lacks a CQ");
+	if (xrc && init->srq)
+		return shca_refuse(ibdev, -EINVAL, "an XRC QP takes no SRQ");
+	return 0;
 }
 
-static int shca_check_qp_sizes(const struct ib_qp_init_attr *init)
+static int shca_check_qp_sizes(struct ib_device *ibdev, const struct ib_qp_init_attr *init)
 {
 	const struct ib_qp_cap *cap = &init->cap;
+	int err;
 
 	if (init->create_flags || init->rwq_ind_tbl)
-		return -EOPNOTSUPP;
-	if (cap->max_send_wr > SHCA_MAX_WR || cap->max_send_sge > SHCA_MAX_SGE ||
-	    cap->max_inline_data > SHCA_MAX_INLINE)
-		return -EINVAL;
-	if (!init->srq && (cap->max_recv_wr > SHCA_MAX_WR || cap->max_recv_sge > SHCA_MAX_SGE))
-		return -EINVAL;
-	return 0;
+		return shca_refuse(ibdev, -EOPNOTSUPP,
+				   "QP creation flags and RSS are not supported");
+	err = shca_check_range(ibdev, "max_send_wr", cap->max_send_wr, 0, SHCA_MAX_WR) ?:
+	      shca_check_range(ibdev, "max_send_sge", cap->max_send_sge, 0, SHCA_MAX_SGE) ?:
+	      shca_check_range(ibdev, "max_inline_data", cap->max_inline_data, 0, SHCA_MAX_INLINE);
+	if (err || init->srq)
+		return err;
+	return shca_check_range(ibdev, "max_recv_wr", cap->max_recv_wr, 0, SHCA_MAX_WR) ?:
+	       shca_check_range(ibdev, "max_recv_sge", cap->max_recv_sge, 0, SHCA_MAX_SGE);
 }
 
 /*
@@ -59,6 +75,7 @@ static int shca_check_qp_sizes(const struct ib_qp_init_attr *init)
 static int shca_enter_rd_domain(struct shca_verbs_qp *vqp, const struct ib_qp_init_attr *init,
 				struct ib_udata *udata, struct shca_qp_origin *origin)
 {
+	struct ib_device *ibdev = vqp->ibqp.device;
 	struct shca_create_qp_cmd cmd;
 	int err = shca_get_command(udata, &cmd, sizeof(cmd));
 	struct file *file;
@@ -66,7 +83,7 @@ static int shca_enter_rd_domain(struct shca_verbs_qp *vqp, const struct ib_qp_in
 	if (err)
 		return err;
 	if (cmd.kind != SHCA_QP_RD && (cmd.kind != SHCA_QP_EEC || init->srq))
-		return -EINVAL;
+		return shca_refuse(ibdev, -EINVAL, "neither an RD QP, nor an EEC with no SRQ");
 
 	origin->kind = cmd.kind;
 	origin->rd_domain = vqp->ibqp.pd;
@@ -75,7 +92,7 @@ static int shca_enter_rd_domain(struct shca_verbs_qp *vqp, const struct ib_qp_in
 
 	file = fget(cmd.domain_fd);
 	if (!file)
-		return -EBADF;
+		return shca_refuse(ibdev, -EBADF, "the RD domain's file is not open");
 
 	if (S_ISREG(file_inode(file)->i_mode)) {
 		vqp->rd_domain = file->f_path;
@@ -83,7 +100,9 @@ static int shca_enter_rd_domain(struct shca_verbs_qp *vqp, const struct ib_qp_in
 		origin->rd_domain = file_inode(file);
 	}
 	fput(file);
-	return vqp->rd_domain.dentry ? 0 : -EINVAL;
+	if (!vqp->rd_domain.dentry)
+		return shca_refuse(ibdev, -EINVAL, "an RD domain needs a regular file");
+	return 0;
 }
 
 static void shca_leave_rd_domain(struct shca_verbs_qp *vqp)
@@ -153,7 +172,7 @@ static int shca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, stru
 	}
 
 	err = shca_check_ucontext(udata) ?: shca_check_qp_type(ibqp->device, init, &origin) ?:
-	      shca_check_qp_sizes(init);
+	      shca_check_qp_sizes(ibqp->device, init);
 	if (!err && init->qp_type == IB_QPT_DRIVER)
 		err = shca_enter_rd_domain(vqp, init, udata, &origin);
 	else if (!err)

@@ -2,11 +2,6 @@
 #include "transport/ext/ext.h"
 #include "verbs/verbs.h"
 
-static bool shca_srq_depth_ok(u32 max_wr)
-{
-	return max_wr && max_wr <= SHCA_MAX_WR;
-}
-
 static struct shca_table *shca_srq_table(const struct ib_srq *ibsrq)
 {
 	return &to_shca_hca(ibsrq->device)->transport.srqs;
@@ -47,11 +42,12 @@ static int shca_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 	int err;
 
 	if (init->srq_type != IB_SRQT_BASIC && !(xrc && (shca_extensions(udata) & SHCA_EXT_XRC)))
-		return -EOPNOTSUPP;
-	if (!shca_srq_depth_ok(init->attr.max_wr) || init->attr.max_sge > SHCA_MAX_SGE)
-		return -EINVAL;
+		return shca_refuse(ibsrq->device, -EOPNOTSUPP, "SRQ type %d is not supported",
+				   init->srq_type);
 
-	err = shca_check_no_udata(udata) ?: shca_charge_object(ibsrq->device, SHCA_SRQ, udata);
+	err = shca_check_range(ibsrq->device, "max_wr", init->attr.max_wr, 1, SHCA_MAX_WR) ?:
+	      shca_check_range(ibsrq->device, "max_sge", init->attr.max_sge, 0, SHCA_MAX_SGE) ?:
+	      shca_check_no_udata(udata) ?: shca_charge_object(ibsrq->device, SHCA_SRQ, udata);
 	if (err)
 		return err;
 
@@ -83,7 +79,8 @@ static int shca_respond_with_srq_ring(struct ib_udata *udata, const struct shca_
 	int err = shca_get_command(udata, &cmd, sizeof(cmd));
 
 	if (!err && copy_to_user(u64_to_user_ptr(cmd.mmap_info_addr), &info, sizeof(info)))
-		return -EFAULT;
+		return shca_refuse(shca_device_of(udata), -EFAULT,
+				   "mmap_info_addr is not writable");
 	return err;
 }
 
@@ -96,14 +93,13 @@ static int shca_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 	int err;
 
 	if (mask & ~(IB_SRQ_MAX_WR | IB_SRQ_LIMIT))
-		return -EINVAL;
+		return shca_refuse(ibsrq->device, -EINVAL, "unknown SRQ attributes in %#x", mask);
 	if (!(mask & IB_SRQ_MAX_WR))
 		return shca_check_trailing(udata, sizeof(struct rxe_modify_srq_cmd)) ?:
 		       shca_srq_modify(srq, NULL, limit);
-	if (!shca_srq_depth_ok(attr->max_wr))
-		return -EINVAL;
 
-	err = shca_rq_make_ring(&srq->rq, &ring, attr->max_wr, shca_ucontext_of(udata));
+	err = shca_check_range(ibsrq->device, "max_wr", attr->max_wr, 1, SHCA_MAX_WR) ?:
+	      shca_rq_make_ring(&srq->rq, &ring, attr->max_wr, shca_ucontext_of(udata));
 	if (err)
 		return err;
 
@@ -124,10 +120,10 @@ static int shca_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 	struct shca_srq *srq = to_shca_srq(ibsrq);
 
 	if (!srq->shared)
-		return shca_rq_post(&srq->rq, wr, bad);
+		return shca_rq_post(&srq->rq, ibsrq->device, wr, bad);
 
 	*bad = wr;
-	return -EINVAL;
+	return shca_refuse(ibsrq->device, -EINVAL, "a user SRQ takes receives only by its ring");
 }
 
 const struct ib_device_ops shca_srq_ops = {

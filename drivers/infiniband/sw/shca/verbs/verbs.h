@@ -6,6 +6,7 @@
 #include <linux/path.h>
 #include <rdma/uverbs_ioctl.h>
 
+#include "base/refuse.h"
 #include "transport/qp.h"
 #include "verbs/quota.h"
 
@@ -106,6 +107,12 @@ static inline struct ib_ucontext *shca_ucontext_of(struct ib_udata *udata)
 	return udata ? rdma_udata_to_uverbs_attr_bundle(udata)->context : NULL;
 }
 
+/* Returns the device to name in a refusal of @udata, or NULL if the core has not said which. */
+static inline struct ib_device *shca_device_of(struct ib_udata *udata)
+{
+	return shca_ucontext_of(udata) ? shca_ucontext_of(udata)->device : NULL;
+}
+
 /* Returns the extensions that the caller's provider has asked for. */
 static inline u32 shca_extensions(struct ib_udata *udata)
 {
@@ -121,7 +128,8 @@ static inline int shca_check_ucontext(struct ib_udata *udata)
 
 	if (ucontext && container_of(ucontext, struct shca_ucontext, ibucontext)->fatal_errors !=
 		       atomic_read(&to_shca_hca(ucontext->device)->fatal_errors))
-		return -EIO;
+		return shca_refuse(ucontext->device, -EIO,
+				   "open the device again after its fatal error");
 	return 0;
 }
 
@@ -130,7 +138,8 @@ static inline int shca_check_trailing(struct ib_udata *udata, size_t known)
 {
 	if (udata && udata->inlen > known &&
 	    !ib_is_udata_cleared(udata, known, udata->inlen - known))
-		return -EOPNOTSUPP;
+		return shca_refuse(shca_device_of(udata), -EOPNOTSUPP,
+				   "the provider's command has unknown fields");
 	return 0;
 }
 
@@ -143,18 +152,27 @@ static inline int shca_check_no_udata(struct ib_udata *udata)
 static inline int shca_get_command(struct ib_udata *udata, void *command, size_t len)
 {
 	if (udata->inlen < len)
-		return -EINVAL;
+		return shca_refuse(shca_device_of(udata), -EINVAL,
+				   "the provider's command is too short");
 	return shca_check_trailing(udata, len) ?: ib_copy_from_udata(command, udata, len);
 }
 
 static inline int shca_respond(struct ib_udata *udata, void *response, size_t len)
 {
-	return udata->outlen < len ? -EINVAL : ib_copy_to_udata(udata, response, len);
+	if (udata->outlen < len)
+		return shca_refuse(shca_device_of(udata), -EINVAL,
+				   "the provider has no room for the response");
+	return ib_copy_to_udata(udata, response, len);
 }
 
 static inline int shca_charge_object(struct ib_device *ibdev, enum shca_object kind, bool user)
 {
-	return shca_quota_take(&to_shca_hca(ibdev)->quota, kind, user);
+	struct shca_quota *quota = &to_shca_hca(ibdev)->quota;
+
+	if (shca_quota_take(quota, kind, user))
+		return shca_refuse(ibdev, -ENOMEM, "the device has reached its limit of %u",
+				   quota->limit[kind]);
+	return 0;
 }
 
 static inline void shca_uncharge_object(struct ib_device *ibdev, enum shca_object kind, bool user)

@@ -67,14 +67,14 @@ static int shca_doorbell_import_one(struct shca_qp *qp, bool first) __must_hold(
 
 	if (!shca_takes_sends(qp)) {
 		shca_sq_refuse(sq);
-		return -EINVAL;
+		return shca_qp_refuse(qp, -EINVAL, "a send was posted before RTS");
 	}
 	if (shca_doorbell_ring_is_empty(sq))
 		return 0;
 
 	wqe = shca_sq_reserve(sq);
 	if (!wqe)
-		return -ENOMEM;
+		return shca_qp_refuse(qp, -ENOMEM, "the send queue is full");
 
 	if (!shca_wqe_copy_from_user(qp, wqe, shca_ring_slot(&sq->ring, sq->imported++)))
 		wqe->status = IB_WC_LOC_QP_OP_ERR;
