@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import build, kernel
+from . import build, kernel, netlink, structure
 from .cache import CACHE, SOURCE, BedError, call, lock
 
 SPARSE_CANARY = """
@@ -55,8 +55,9 @@ def checkpatch() -> None:
             return "\n".join(line for line in lines if not is_excused(line))
         return ""
 
+    written = [name for name in files(".c", ".h") if Path(name) not in netlink.OUTPUTS]
     with ThreadPoolExecutor(os.process_cpu_count()) as pool:
-        if found := "\n".join(filter(None, pool.map(findings, files(".c", ".h")))):
+        if found := "\n".join(filter(None, pool.map(findings, written))):
             raise BedError(found)
 
 
@@ -84,6 +85,23 @@ def manual() -> None:
         raise BedError(f"These have a call or a manual page, but not both: {', '.join(odd)}")
 
 
+def sphinx() -> None:
+    with tempfile.TemporaryDirectory() as output:
+        call("python3", "-B", "-m", "sphinx", "--quiet", "--fail-on-warning", "--nitpicky",
+             "Documentation", output)
+
+
+def kernel_doc() -> None:
+    """W=1 checks only the C files, and the structs are described in headers."""
+    call(kernel.linux_source() / "scripts/kernel-doc", "-none", "-Werror",
+         *(name for name in files(".h") if name.startswith("drivers/")))
+
+
+def folders() -> None:
+    structure.folders_are_small("C files", files(".c"))
+    structure.folders_are_small("scripts", files(".sh", ".py", shebang="."))
+
+
 def shellcheck() -> None:
     call("shellcheck", *files(".sh", shebang=r"sh\b"))
 
@@ -101,6 +119,12 @@ def mypy() -> None:
 CHECKS: dict[str, Callable[[], None]] = {
     "lint.checkpatch": checkpatch,
     "lint.sparse": sparse,
+    "lint.kernel_doc": kernel_doc,
+    "lint.includes": structure.includes_point_down,
+    "lint.prefixes": structure.functions_have_a_prefix,
+    "lint.folders": folders,
+    "lint.netlink": netlink.check,
+    "lint.sphinx": sphinx,
     "lint.manual": manual,
     "lint.shellcheck": shellcheck,
     "lint.flake8": flake8,

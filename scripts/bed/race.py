@@ -11,9 +11,9 @@ TESTS = ("hostile", "removal", "verbs.veth", "verbs.others_veth", "verbs.trains"
          "paths.light_loss", "qos.limits", "capture.mebibyte", "tool.qp", "cable.verbs",
          "subnet.reroute", "lifecycle.netdev_delete_in_use", "cable.follows_its_interface")
 
-PLANTED = Mutation("shared_count", "", "base/task.c", "events = task->turn(task, mine);",
+PLANTED = Mutation("shared_count", "", "base/task.c", "events = task->run(task, mine);",
                    "static int n; for (int i = 0; i < 50; i++) { n++; barrier(); } "
-                   "events = task->turn(task, mine);")
+                   "events = task->run(task, mine);")
 
 
 def find_planted_race() -> None:
