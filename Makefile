@@ -86,7 +86,7 @@ clean: headers
 	rm -rf $(image)
 
 netlink:
-	@SHCA_FOLDER=$(CURDIR) $(bed) bed.netlink
+	@SHCA_FOLDER=$(CURDIR) $(bed) bed.checks.netlink
 
 demo:
 	@scripts/in-guest scripts/demo
@@ -104,7 +104,7 @@ lint:
 	@$(bed) bed.runner lint
 
 fuzz:
-	@$(bed) bed.fuzz $(call option,--seconds,$(TIME)) $(call option,--,$(T))
+	@$(bed) bed.checks.fuzz $(call option,--seconds,$(TIME)) $(call option,--,$(T))
 
 coverage:
 	@$(bed) bed.coverage

@@ -7,9 +7,9 @@ from contextlib import ExitStack
 from fnmatch import fnmatch
 from functools import partial
 
-from . import (arm64, build, fuzz, kernel, kunit, lint, mutation, race, sandbox, schedule,
-               selftests, ways_to_build)
+from . import build, kernel, kunit, schedule, selftests
 from .cache import BedError, run_main
+from .checks import arm64, fuzz, lint, mutation, race, sandbox, ways_to_build
 from .report import FAILED, PASSED, Report
 from .schedule import Job
 

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from . import build
-from .cache import SOURCE, BedError
+from .. import build
+from ..cache import SOURCE, BedError
 
 DRIVER = Path(build.MODULE).parent
 # From the top down. Folders in one string are peers, and may not include each other.

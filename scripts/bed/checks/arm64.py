@@ -5,8 +5,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from . import build, guest, kernel, kunit
-from .cache import SOURCE, call
+from .. import build, guest, kernel, kunit
+from ..cache import SOURCE, call
 
 DONE = "bed: loaded and unloaded"  # see inside/insmod.c
 

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import build, kernel
-from .cache import CACHE, FOLDER, JOBS, SOURCE, BedError, call, lock, note, refresh
+from .. import build, kernel
+from ..cache import CACHE, FOLDER, JOBS, SOURCE, BedError, call, lock, note, refresh
 
 DRIVER = "drivers/infiniband/sw/shca"
 NOBODY = 65534

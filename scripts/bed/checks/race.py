@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Which guest tests run under KCSAN, and the proof that it finds a planted race."""
 
-from . import build, guest, kernel, selftests
-from .cache import BedError
+from .. import build, guest, kernel, selftests
+from ..cache import BedError
 from .mutation import Mutation
 
 # Those in which several CPUs work on one object.

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import build, kernel, netlink, structure
-from .cache import CACHE, SOURCE, BedError, call, lock
+from .. import build, kernel
+from ..cache import CACHE, SOURCE, BedError, call, lock
+from . import netlink, structure
 
 SPARSE_CANARY = """
 #include <net/udp.h>

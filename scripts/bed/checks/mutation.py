@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import build, kernel, kunit
-from .cache import BedError
+from .. import build, kernel, kunit
+from ..cache import BedError
 
 DRIVER = Path(build.MODULE).parent
 

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from . import build, kernel
-from .cache import CACHE, JOBS, SOURCE, BedError, call, host_path, note, refresh, run_main
+from .. import build, kernel
+from ..cache import CACHE, JOBS, SOURCE, BedError, call, host_path, note, refresh, run_main
 
 FUZZERS = ("roce", "fabric", "requests", "batch", "topology")
 CORPORA = CACHE / "corpus"

@@ -5,8 +5,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from . import build, kernel
-from .cache import FOLDER, SOURCE, BedError, call, run_main
+from .. import build, kernel
+from ..cache import FOLDER, SOURCE, BedError, call, run_main
 
 SPEC = Path("Documentation/netlink/specs/shca.yaml")
 NETLINK = Path(build.MODULE).parent / "netlink"

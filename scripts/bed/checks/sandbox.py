@@ -8,9 +8,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import build, kernel
-from .cache import CACHE, SOURCE, BedError, call, note, refresh
-from .report import Report, tap_results
+from .. import build, kernel
+from ..cache import CACHE, SOURCE, BedError, call, note, refresh
+from ..report import Report, tap_results
 
 TESTS = SOURCE / "tools/testing/sandbox"
 OLD_ROOT = CACHE / "old-root"
