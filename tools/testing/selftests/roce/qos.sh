@@ -64,6 +64,7 @@ test_paused_priority_holds_back_only_its_own() {
 	local paused
 
 	pair
+	keep_order vb
 	tc -batch - <<-EOF
 		qdisc add dev va root handle 1: prio bands 2 priomap 0 0 0 1 0 0 0 0 0 0 0 0 0 0 0 0
 		qdisc add dev va parent 1:1 handle 10: pfifo
