@@ -16,7 +16,7 @@ static struct sk_buff *new_skb(struct kunit *test, u32 size)
 	return skb;
 }
 
-/* Each byte is its own offset, modulo 251. */
+/* A payload in which each byte is its own offset, modulo 251. */
 struct counting_payload {
 	struct shca_payload payload;
 	u32 offset;
@@ -224,7 +224,7 @@ static void pkeys_match_in_one_partition_with_a_full_member(struct kunit *test)
 #define PACKET_LEN	4112
 #define PACKETS		15
 
-/* Packet i is filled with @mark + i. Returns where the first lies. */
+/* Appends packets to @skb, filling packet i with @mark + i. Returns the address of the first. */
 static void *fill(struct kunit *test, struct sk_buff *skb, u8 mark)
 {
 	void *first = NULL;

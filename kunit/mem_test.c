@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Regions, and the access check. A rig lends its memory, PDs and key table. */
+/* MRs and the access check. The tests borrow a rig's memory, PDs and key table. */
 #include "mem/fast_reg.h"
 #include "rig/rig.h"
 
@@ -166,7 +166,7 @@ static void registration_follows_its_pages_at_any_iova(struct kunit *test)
 	mr->iova = sge.addr;
 	KUNIT_ASSERT_TRUE(test, fast_reg(a, mr->lkey));
 
-	/* Mapping it anew changes nothing until the next registration. */
+	/* Remapping the MR has no effect until the next fast registration. */
 	KUNIT_ASSERT_EQ(test, ib_map_mr_sg(mr, &sg[1], 1, NULL, PAGE_SIZE), 1);
 	KUNIT_ASSERT_TRUE(test, read_list(a, &sge, 1, 0, bytes, 8));
 	KUNIT_EXPECT_MEMEQ(test, bytes, a->memory + 5 * PAGE_SIZE - 3, 3);
@@ -225,7 +225,7 @@ static int map_pieces(struct rig_end *end, struct ib_mr *mr, const struct piece 
 	return ib_map_mr_sg(mr, sg, count, skip, page_size);
 }
 
-/* Once it is registered, @mr is these pieces end to end, and no more. */
+/* Registers @mr, and checks that it covers exactly these ranges, joined end to end. */
 static void expect_pieces(struct rig_end *end, struct ib_mr *mr, const struct piece *pieces,
 			  int count)
 {
@@ -252,7 +252,7 @@ static void expect_pieces(struct rig_end *end, struct ib_mr *mr, const struct pi
 	KUNIT_EXPECT_FALSE(test, may_read(end, sge.addr + at, 1, sge.lkey));
 }
 
-/* The second and third adjoin. */
+/* The second and third of these ranges are adjacent. */
 static const struct piece ragged[MAX_PIECES] = {
 	{ 9001, 7 }, { 100, 1 }, { 101, 5000 }, { 3, 2 }, { 70001, 9000 }, { 8191, 3 },
 };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The send window and the timers. */
+/* The congestion window (cwnd) and the timers. */
 #include <kunit/test.h>
 #include <linux/sizes.h>
 
@@ -8,7 +8,7 @@
 
 #define MS	((u64)NSEC_PER_MSEC)
 
-/* A sender that always has more, on a path that loses nothing. */
+/* A sender that always has data to send, on a lossless path. */
 struct sender {
 	struct shca_cwnd window;
 	u64 now;
@@ -146,7 +146,7 @@ static void packets_are_spaced_only_on_a_long_path(struct kunit *test)
 	round_trips(&near, 3, MS);
 	KUNIT_EXPECT_EQ(test, near.window.spacing, 0);
 
-	/* While it doubles, a window goes in half a round trip. */
+	/* In slow start, a cwnd of packets is paced over half an RTT. */
 	KUNIT_ASSERT_EQ(test, round_trips(&far, 3, 32 * MS), 256);
 	KUNIT_EXPECT_EQ(test, far.window.spacing, 16 * MS / 256);
 	KUNIT_EXPECT_EQ(test, shca_cwnd_chunk(&far.window), 32);
@@ -165,7 +165,7 @@ static void probe_follows_the_round_trip_and_backs_off(struct kunit *test)
 	round_trips(&sender, 1, 10 * MS);
 	KUNIT_EXPECT_EQ(test, shca_cwnd_tlp_timeout_ns(&sender.window), 21 * MS);
 
-	/* One stall of the host does not make the path a long one. */
+	/* A single stall of the host must not inflate the smoothed RTT. */
 	round_trips(&sender, 1, 900 * MS);
 	KUNIT_EXPECT_LT(test, sender.window.srtt, 15 * MS);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Rings and the queues on them. A rig lends its CQ and its receive queue. */
+/* Rings and the queues built on them. The tests borrow a rig's CQ and receive queue. */
 #include "compat/compat.h"
 #include "rig/rig.h"
 
@@ -225,7 +225,7 @@ static void resized_cq_keeps_its_completions_in_order_and_stays_armed(struct kun
 	struct rig_end *a = rig_open(test, IB_QPT_RC);
 	struct shca_cq *cq = &a->send.cq;
 
-	/* These straddle the end of the ring. */
+	/* The seven completions pushed below straddle the end of the ring. */
 	push_ids(test, cq, 0, RIG_DEPTH - 3);
 	expect_only_ids(test, cq, 0, RIG_DEPTH - 3);
 	push_ids(test, cq, 0, 7);
@@ -282,7 +282,9 @@ static void moderated_cq_notifies_at_its_count(struct kunit *test)
 	for (int lap = 0; lap < 2; lap++) {
 		int was_running;
 
-		/* Stop the period before its softirq can run, so that only the count decides. */
+		/*
+		 * Cancel the moderation timer before it can fire, so that only the count decides.
+		 */
 		shca_cq_arm(cq, IB_CQ_NEXT_COMP);
 		a->send.notifications = 0;
 		scoped_guard(irqsave) {

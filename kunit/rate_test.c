@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The rules of DCQCN and of the shaper, by themselves. */
+/* Unit tests of DCQCN and of the shaper. */
 #include <kunit/test.h>
 
 #include "transport/cc/dcqcn.h"
@@ -42,7 +42,7 @@ static void rate_returns_to_its_target_and_then_rises_until_it_is_lifted(struct 
 	for (int period = 1; period <= 5; period++)
 		KUNIT_EXPECT_EQ(test, rate_after(&dcqcn, period), 64000000 - (32000000 >> period));
 
-	/* A sixteenth of a packet more in each period. */
+	/* The target rate rises by a sixteenth of a packet in each period. */
 	rate_after(&dcqcn, 30);
 	KUNIT_EXPECT_EQ(test, dcqcn.target, 64000000 + 25 * 25600);
 	KUNIT_EXPECT_GT(test, rate_after(&dcqcn, 60), 2 * 64000000);
@@ -85,7 +85,7 @@ static void no_storm_of_cnps_stops_a_qp(struct kunit *test)
 #define BURST	12500
 #define SECONDS	10
 
-/* Each sends a burst whenever the shaper lets it. */
+/* Senders that each send a burst whenever the shaper allows it. */
 struct crowd {
 	struct shca_shaper shaper;
 	u64 now;
@@ -129,7 +129,7 @@ static void send_next(struct crowd *crowd)
 	local_bh_enable();
 }
 
-/* Each one's rate, to the nearest Mb/s. */
+/* Runs the senders, and compares their rates, rounded to Mb/s, with @expected. */
 static void check_rates(struct kunit *test, struct crowd *crowd, const char *expected)
 {
 	u64 end = crowd->now + SECONDS * NSEC_PER_SEC;
@@ -157,7 +157,7 @@ static void limits_nest_and_what_is_left_is_shared_evenly(struct kunit *test)
 	crowd->senders[0].share.rates.limit = 4 * MBIT;
 	check_rates(test, crowd, "4 24 24 24 24");
 
-	/* The low bits do not count. */
+	/* The two ECN bits of a traffic class are ignored. */
 	crowd->senders[1].class = 104;
 	crowd->senders[2].class = 106;
 	set_rates(crowd, shca_shaper_class(&crowd->shaper, 104), 16, 0);
@@ -173,7 +173,9 @@ static void minimum_is_met_and_given_up_when_idle(struct kunit *test)
 	crowd->senders[0].idle = true;
 	check_rates(test, crowd, "0 25 25 25 25");
 
-	/* Nothing is saved up, nor owed for a time alone. */
+	/*
+	 * An idle sender saves no credit, and a sender owes nothing for the time that it ran alone.
+	 */
 	for (int i = 0; i < SENDERS; i++)
 		crowd->senders[i].idle = i;
 	check_rates(test, crowd, "100 0 0 0 0");

@@ -14,7 +14,7 @@
 #define FIRST_ID	0xfffe
 #define MAX_BURSTS	4
 
-/* From the IP header, or the GRH of RoCEv1, through the ICRC. */
+/* A frame's bytes from the IP header, or the GRH of RoCEv1, through the ICRC. */
 struct frame {
 	u8 bytes[512] __aligned(8);
 	u32 ip_len;
@@ -22,7 +22,7 @@ struct frame {
 	u32 len;
 };
 
-/* The bits of byte @i that may change on the way. */
+/* Returns the variant bits of byte @i, which the ICRC does not cover. */
 static u8 variant_bits(const struct frame *frame, u32 i)
 {
 	u32 udp = frame->ip_len;
@@ -63,7 +63,7 @@ static void seal(struct frame *frame)
 		frame->bytes[frame->len - 4 + i] = icrc >> 8 * i;
 }
 
-/* Addresses that are kept for documentation. */
+/* Returns a GID from the address ranges reserved for documentation. */
 static union ib_gid address(bool ipv6, u8 host)
 {
 	if (ipv6)
@@ -156,7 +156,10 @@ static u32 driver_icrc(const struct frame *frame, u32 hdr_len)
 	return le32_to_cpu(shca_icrc_finish(shca_crc32(crc, bth + hdr_len, len - hdr_len - 4)));
 }
 
-/* The version and the lengths, which say what the frame is and so cannot be flipped alone. */
+/*
+ * Returns true for bits of the IP version and the length fields. They define the frame's layout, so
+ * they cannot be flipped alone.
+ */
 static bool is_structural(const struct frame *frame, u32 i, u8 bit)
 {
 	u32 ip_length = frame->ip_len == 20 ? 2 : 4, udp_length = frame->ip_len + 4;
@@ -240,15 +243,15 @@ static void icrc_of_a_packet_owes_nothing_to_the_one_before(struct kunit *test)
 	}
 }
 
-/* A port with one address on the loopback interface, and what it was handed. */
+/* A port with one address on the loopback interface, and the bursts that it received. */
 struct receiver {
 	struct kunit *test;
 	struct ib_device ibdev;
 	struct shca_roce_port roce;
-	u32 qpn;			/* that it has, besides QP 1 */
+	u32 qpn;			/* the only QP besides QP 1 */
 	struct ib_gid_attr gid;
 	bool ipv6;
-	int vrf;			/* that frames come in by */
+	int vrf;			/* VRF on which frames arrive */
 
 	struct frame frame;		/* the one to append next */
 	struct sk_buff *skb;
@@ -325,7 +328,10 @@ static void add_fragment(struct receiver *rx, const u8 *bytes, u32 len)
 	skb_add_rx_frag(rx->skb, skb_shinfo(rx->skb)->nr_frags, page, 0, len, PAGE_SIZE);
 }
 
-/* As GRO does: only the first frame keeps its headers. A fragment ends @cut bytes from the end. */
+/*
+ * Appends the frame to the skb as GRO does: only the first frame keeps its IP and UDP headers. A
+ * fragment ends @cut bytes before the frame's end.
+ */
 static void merge_frame(struct receiver *rx, u32 cut)
 {
 	const struct frame *frame = &rx->frame;
@@ -376,7 +382,10 @@ static u64 count(const struct receiver *rx, enum shca_stat stat)
 	return shca_stats_read(rx->roce.port.stats, stat);
 }
 
-/* A SEND of four packets from PSN 40, whose IDs go by @step from @id. One may be spoilt. */
+/*
+ * Receives a four-packet SEND from PSN 40, with IP IDs from @id in steps of @step. The packet with
+ * index @spoilt, if any, is corrupted.
+ */
 static void receive_send(struct receiver *rx, u16 id, u16 step, int spoilt)
 {
 	static const u8 opcodes[] = { 0x00, 0x01, 0x01, 0x02 };
@@ -428,7 +437,10 @@ static void bad_icrc_costs_only_its_own_packet(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, count(rx, SHCA_DROP_BAD_ICRC), 3);
 }
 
-/* Four middle packets, across the end of the PSNs. A bit of the third differs, unless @at is -1. */
+/*
+ * Receives four SEND Middle packets across the PSN wrap. Unless @at is -1, a bit is flipped in the
+ * third packet, @at bytes from the start of its BTH.
+ */
 static void receive_middles(struct receiver *rx, int at, bool sealed)
 {
 	for (int i = 0; i < 4; i++) {
@@ -452,7 +464,7 @@ static void each_middle_packet_is_checked_in_full(struct kunit *test)
 	expect_burst(rx, 0, 0x01, 0xfffffe, 4);
 	KUNIT_EXPECT_EQ(test, count(rx, SHCA_RX_BYTES), 4 * (16 + PIECE));
 
-	/* The P_Key, the QP or the PSN. */
+	/* A different P_Key, QPN or PSN splits the burst. */
 	for (int i = 0; i < ARRAY_SIZE(differences); i++) {
 		receive_middles(rx, differences[i], true);
 		expect_burst(rx, 0, 0x01, 0xfffffe, 2);
@@ -564,7 +576,7 @@ static void prepare_v1(struct receiver *rx, u8 opcode, u32 length)
 	convert_to_v1(&rx->frame);
 }
 
-/* The first @len bytes of the frame, of which none need be in the skb's head. */
+/* Receives the first @len bytes of the RoCEv1 frame, in an skb with no linear data. */
 static int receive_v1(struct receiver *rx, u32 len, u8 pkt_type)
 {
 	struct net_device *ndev = init_net.loopback_dev;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The order of arriving datagrams, and the CPUs that take them. */
+/* Receive queues: the order of datagrams, and the CPUs that process them. */
 #include <kunit/test.h>
 #include <linux/delay.h>
 #include <linux/ip.h>
@@ -14,8 +14,8 @@
 struct flow {
 	u32 sent, received;
 	bool reordered;
-	int cpu;			/* that received the last */
-	int sender;			/* to which that would hand sending back */
+	int cpu;			/* CPU that received the last datagram */
+	int sender;			/* CPU to which that one would hand sending back */
 	unsigned long received_at;	/* in jiffies */
 };
 
@@ -93,7 +93,7 @@ static int set_up(struct kunit *test)
 	shca_rx_queues_init(&bench->inlets, &bench->service, NULL, 0);
 	test->priv = bench;
 
-	/* Until no CPU counts as a sender. */
+	/* Wait until steering no longer counts any CPU as a sender. */
 	schedule_timeout_uninterruptible(3);
 	return 0;
 }
@@ -182,8 +182,9 @@ static void sending_cpu_gives_long_arrivals_to_its_neighbour(struct kunit *test)
 	int here, neighbour;
 
 	/*
-	 * The roles last until the next tick ends, and a guest may be stopped for that long. The
-	 * clock alone says whether a round counts, and the first that does is judged.
+	 * A CPU's steering role expires at the end of the next tick, and a guest can be stopped for
+	 * that long. So only jiffies decide whether a round is valid, and the first valid round is
+	 * checked.
 	 */
 	for (int round = 0;; round++) {
 		KUNIT_ASSERT_LT_MSG(test, round, 20, "no round was done within a tick");

@@ -18,10 +18,10 @@ struct worker {
 	struct shca_task task;
 	u32 turns, events, repeats;
 	atomic_t inside;
-	bool misused;		/* two turns at once, or one in the wrong context */
+	bool misused;		/* concurrent runs, or a run in the wrong context */
 	atomic_t asked;
 	u32 answered;
-	int cpu;		/* of the last turn */
+	int cpu;		/* CPU of the last run */
 };
 
 static u32 turn(struct shca_task *task, u32 events)
@@ -263,7 +263,7 @@ static struct shca_table_entry *lookup(struct shca_table *table, u32 id)
 	return shca_table_lookup(table, id);
 }
 
-/* Not on the stack, since a table has a work item. */
+/* A table contains a work item, so it cannot be on the stack. */
 static struct shca_table *new_table(struct kunit *test, u32 limit)
 {
 	struct shca_table *table = kunit_kzalloc(test, sizeof(*table), GFP_KERNEL);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What kernel consumers get for bad arguments, and when the link goes. */
+/* What kernel ULPs get for bad arguments, and when the link is removed. */
 #include "rig/rig.h"
 
 static void sends_need_rts_and_receives_init(struct kunit *test)
@@ -47,7 +47,7 @@ static void opcode_must_suit_the_qp(struct kunit *test)
 		IB_WR_RDMA_READ, IB_WR_SEND_WITH_INV, IB_WR_ATOMIC_CMP_AND_SWP,
 		IB_WR_ATOMIC_FETCH_AND_ADD, IB_WR_ATOMIC_WRITE,
 	};
-	/* The first two are for programs only. */
+	/* No kernel QP accepts these opcodes. The first two are for user space only. */
 	static const int nowhere[] = {
 		IB_WR_FLUSH, IB_WR_BIND_MW, IB_WR_MASKED_ATOMIC_CMP_AND_SWP, IB_WR_LSO,
 		IB_WR_REG_MR_INTEGRITY, IB_WR_RESERVED1, -1,
@@ -167,7 +167,7 @@ static void quota_counts_programs_and_the_kernel_apart(struct kunit *test)
 	struct ib_device *ibdev = &a->dev.ibdev;
 	u32 key;
 
-	/* The rig has one region, and a refusal must use up nothing. */
+	/* The rig already has one MR. A refused request must not consume quota. */
 	a->dev.quota.limit[SHCA_MR] = 2;
 	key = rig_register(a, &a->pd, 0, 8, 0);
 	KUNIT_EXPECT_EQ(test, PTR_ERR(shca_mr_ops.get_dma_mr(&a->pd, 0)), -ENOMEM);
@@ -210,7 +210,7 @@ static void storage_consumer_hears_of_a_lost_link_before_its_removal(struct kuni
 	cancel_delayed_work_sync(&consumer.work);
 	destroy_delayed_work_on_stack(&consumer.work);
 
-	/* One that never polls does not keep the device. */
+	/* A ULP that never polls its CQ must not block the device's removal. */
 	rig_recv(a, 0, 0);
 	shca_hca_abandon_qps(&a->dev);
 	KUNIT_EXPECT_FALSE(test, shca_cq_is_empty(&a->recv.cq));

@@ -136,7 +136,7 @@ static void opcodes_of_a_message_share_service_operation_and_ending(struct kunit
 	}
 }
 
-/* The parser gets no more bytes than it is promised, so that KASAN sees it read past them. */
+/* Parses a copy with only the bytes that the parser may read, so that KASAN sees an overread. */
 static int parse(struct kunit *test, const u8 *bytes, u32 len, struct shca_hdr *hdr, u32 *payload)
 {
 	u8 *copy = kmemdup(bytes, min_t(u32, len, SHCA_MAX_HDR_LEN), GFP_KERNEL);

@@ -151,7 +151,10 @@ static void violations_count_on_from_what_is_set(struct kunit *test)
 			   "\x01\x01", 2);
 }
 
-/* The first byte of the M_Key, as a stranger reads it, or -1. */
+/*
+ * Returns the first byte of the M_Key as a Get without the key sees it, or -1 if there is no
+ * answer.
+ */
 static int peek(struct kunit *test, struct shca_node *node)
 {
 	struct ib_smp *smp = subnet_smp(test, GET, IB_SMP_ATTR_PORT_INFO, 0);
@@ -188,7 +191,7 @@ static void mkey_can_be_read_once_its_lease_runs_out(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, peek(test, sw), -1);
 	KUNIT_EXPECT_GT(test, sw->ends->mkey.lease_end, get_jiffies_64() + 200 * HZ);
 
-	/* The manager shows that it lives. */
+	/* A Get with the right M_Key shows that the SM is alive, and stops the lease. */
 	subnet_port_info(test, sw, 0);
 	KUNIT_EXPECT_EQ(test, sw->ends->mkey.lease_end, 0);
 

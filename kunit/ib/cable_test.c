@@ -4,7 +4,7 @@
 
 static const struct subnet_flow to_b = { .dlid = 2 };
 
-/* Until each has reached b or been lost. */
+/* Sends @packets, and returns the nanoseconds until each has reached b or been lost. */
 static u64 time_packets(struct kunit *test, struct subnet_line *line, struct shca_cable cable,
 			u32 packets)
 {

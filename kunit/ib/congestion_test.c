@@ -26,7 +26,7 @@ static int ask(struct shca_node *node, struct shca_congestion_mad *mad)
 	return be16_to_cpu(mad->hdr.status);
 }
 
-/* A queue builds up at port 2 of s2, which has to wait for b. Returns how many were marked. */
+/* Blocks host b so that a queue builds at port 2 of s2. Returns how many packets got a FECN. */
 static u32 marks_in_a_queue(struct kunit *test, struct subnet_line *line, u8 threshold, u8 victims)
 {
 	struct shca_congestion_mad *mad = request(test, SET, SHCA_CC_SWITCH_SETTING, 0);
@@ -53,7 +53,9 @@ static void switch_marks_by_its_threshold_and_logs_it(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, marks_in_a_queue(test, &line, 0, BIT(2)), 0);
 	KUNIT_EXPECT_EQ(test, marks_in_a_queue(test, &line, 1, BIT(2)), 0);
 
-	/* Of the 37 that wait, the last 6 have less than 8 KiB behind them. */
+	/*
+	 * Of the 37 queued packets, the last 6 have less than 8 KiB behind them and are not marked.
+	 */
 	KUNIT_EXPECT_EQ(test, marks_in_a_queue(test, &line, 15, BIT(2)), 31);
 	KUNIT_ASSERT_EQ(test, ask(line.s2, log), 0);
 	KUNIT_EXPECT_MEMEQ(test, log->all, "\x01\0\0\x1f", 4);
@@ -102,9 +104,9 @@ static void becns_move_along_the_table_and_time_moves_back(struct kunit *test)
 	struct shca_throttle own = {};
 	u64 now = 100 * period;
 
-	/* For SL 0: back by one in 1000 ticks, on by one, and logged from 2. */
+	/* SL 0 gets a CCTI_Timer of 1000, a CCTI_Increase of 1 and a Trigger_Threshold of 2. */
 	memcpy(setting->data, "\0\0\0\x01\x03\xe8\x01\x02", 8);
-	/* No pause, one of a packet's time, and one of three, which is 12 shifted by 2. */
+	/* The CCT entries are delays of 0, 1 and 3 packet times. The last is 12 shifted by 2. */
 	memcpy(table->data, "\0\x02\0\0\0\0\0\x01\x80\x0c", 10);
 	KUNIT_ASSERT_EQ(test, ask(host, setting) | ask(host, table), 0);
 	throttles->line_rate = 4000000;
@@ -124,7 +126,7 @@ static void becns_move_along_the_table_and_time_moves_back(struct kunit *test)
 	local_bh_enable();
 }
 
-/* Port 6 of s1 is as short a way as port 3. Port 7 leads there too, through a third switch. */
+/* Adds two paths from s1 to s2: port 6, as short as port 3, and port 7, through a third switch. */
 static struct subnet_line adaptive_line(struct kunit *test)
 {
 	struct subnet_line line = subnet_line(test);

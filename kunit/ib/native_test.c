@@ -52,7 +52,7 @@ static u32 build(u8 *bytes, bool global)
 	return shca_native_len(&packet.route, packet.hdr.opcode, PAYLOAD_LEN);
 }
 
-/* As a switch does. */
+/* Recomputes the VCRC, as a switch does, and parses the packet. */
 static enum shca_parse_result reseal_and_parse(u8 *bytes, u32 len, struct shca_native *packet)
 {
 	__le16 vcrc = shca_vcrc(bytes, len - sizeof(vcrc));
@@ -113,7 +113,7 @@ static void each_bit_is_guarded_unless_it_may_change_on_the_way(struct kunit *te
 	}
 }
 
-/* Each copy is just as long as it says, so that KASAN sees any read past it. */
+/* Each truncated copy is allocated at its exact length, so that KASAN sees any overread. */
 static void packet_that_is_cut_short_is_refused(struct kunit *test)
 {
 	struct shca_native packet;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Who reaches whom: partitions at switch ports, and the router. */
+/* Reachability: partition enforcement at switch ports, and the router. */
 #include <rdma/ib_sa.h>
 
 #include "rig/subnet.h"
@@ -109,7 +109,7 @@ static void send_across(struct kunit *test, struct internet *net, u32 packets)
 			 packets);
 }
 
-/* To the last request, with the LID and SL 3. */
+/* Answers the router's last PathRecord query with @dlid and SL 3. */
 static void answer(struct kunit *test, struct internet *net, u16 from, u8 dlid)
 {
 	struct ib_sa_mad *mad = (void *)subnet_smp(test, 0, 0, 0);
@@ -158,7 +158,9 @@ static void router_discards_what_has_no_hop_left_or_no_way(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, subnet_count(net.router, 1, SHCA_RELAY_ERRORS), 2);
 	KUNIT_EXPECT_EQ(test, subnet_count(net.router, 2, SHCA_XMIT_UNICAST), 0);
 
-	/* Only the last 64 wait, and then there is no such port. */
+	/*
+	 * Only the last 64 packets wait for the path, and they are dropped when the SA finds none.
+	 */
 	net.grh.dgid.raw[7] = 2;
 	send_across(test, &net, 100);
 	KUNIT_EXPECT_EQ(test, subnet_count(net.router, 1, SHCA_RELAY_ERRORS), 2 + 36);

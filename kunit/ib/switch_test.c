@@ -30,7 +30,10 @@ static void what_has_no_way_is_discarded_and_counted(struct kunit *test)
 {
 	struct subnet_line line = subnet_line(test);
 
-	/* No entry, no such port, the way back, and past the top of the table. */
+	/*
+	 * These LIDs have no LFT entry, or a missing port, or the input port, or exceed the LFT's
+	 * top.
+	 */
 	for (int lid = 5; lid <= 9; lid++)
 		subnet_send_data(test, line.a, lid, 8);
 	KUNIT_EXPECT_EQ(test, subnet_count(line.s1, 1, SHCA_RELAY_ERRORS), 4);
@@ -97,7 +100,7 @@ static bool is_empty(const struct shca_node *sw)
 	return true;
 }
 
-/* Each hop doubles it, so without bounds there would be 2^63 copies. */
+/* Each hop doubles the packet, so without a bound there would be 2^63 copies. */
 static void multicast_storm_ends(struct kunit *test)
 {
 	struct subnet_line line = make_loops(test);
@@ -221,7 +224,7 @@ static bool link_changed(struct kunit *test, struct shca_node *sw)
 	return !subnet_ask(test, sw, smp) && (smp->data[11] & 0x04);
 }
 
-/* As its timer would. */
+/* Makes s2 repeat its traps, as its timer would. Returns how many packets reach the SM. */
 static u32 traps_again(struct kunit *test, struct subnet_line *line)
 {
 	line->a->packets = 0;

@@ -49,7 +49,7 @@ static void states_come_in_order(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, set(test, a, PI_STATE, IB_PORT_ARMED), SHCA_MAD_INVALID);
 	expect_link(a, ACTIVE, LINK_UP);
 
-	/* Either end restarts both. */
+	/* Setting either port to Down restarts the link at both ends. */
 	KUNIT_EXPECT_EQ(test, set(test, b, PI_STATE, IB_PORT_DOWN), 0);
 	expect_link(a, INIT, LINK_UP);
 }
@@ -93,7 +93,7 @@ static void link_of_the_request_goes_down_after_the_answer(struct kunit *test)
 	subnet_plug(&a->node, 1, &b->node, 1);
 	smp->data[PI_PHYS] = DISABLED;
 
-	/* Its task is what would take the link down. */
+	/* Pause the end port's task, which would otherwise take the link down. */
 	shca_task_pause(&a->node.ends->task);
 	shca_sma(&a->node.ports[1], smp, 0);
 	KUNIT_EXPECT_EQ(test, smp->data[PI_PHYS] & 0xf0, DISABLED);

@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Virtual lanes: their tables, arbitration, credits and lifetimes. */
+/* Virtual lanes: SL2VL tables, arbitration, credits, HOQLife and switch lifetime. */
 #include "ib/port/credits.h"
 #include "rig/subnet.h"
 
 #define SET		IB_MGMT_METHOD_SET
 #define FOR_EVER	31
 
-/* More than fills the three buffers of a line. */
+/* More packets than the three buffers of a subnet_line hold. */
 #define MANY		200
 
 static const struct subnet_flow to_b = { .dlid = 2 };
 
-/* Each SL has the lane of its number, at each port. */
+/* Maps each SL to the VL of the same number, at every port. */
 static void map_levels(struct kunit *test, struct shca_node *node)
 {
 	struct ib_smp *smp = subnet_smp(test, SET, IB_SMP_ATTR_SL_TO_VL_TABLE, 0x30000);
@@ -66,7 +66,7 @@ static void level_with_no_working_lane_is_discarded(struct kunit *test)
 	subnet_send_flow(test, line.a, &(struct subnet_flow){ 2, 15 }, 1);
 	KUNIT_EXPECT_EQ(test, subnet_count(&line.a->node, 1, SHCA_XMIT_DISCARDS), 1);
 
-	/* Four lanes. */
+	/* Set OperationalVLs to four VLs. */
 	KUNIT_ASSERT_EQ(test, subnet_set(test, line.s1, 3, PI_VLS, 0x30), 0);
 	subnet_send_flow(test, line.a, &(struct subnet_flow){ 2, 4 }, 1);
 	subnet_send_flow(test, line.a, &(struct subnet_flow){ 2, 3 }, 1);
@@ -117,7 +117,7 @@ static void head_of_queue_lifetime_discards(struct kunit *test)
 	expect_all_to_be_discarded(test, &line, SHCA_HOQ_DISCARDS);
 }
 
-/* One by one, they would take a minute and a half. */
+/* Discarding the packets one HOQLife at a time would take a minute and a half. */
 static void stalled_lane_discards_all_at_once(struct kunit *test)
 {
 	struct subnet_line line = patient_line(test);
@@ -188,7 +188,10 @@ static struct shca_arbiter *make_arbiter(struct kunit *test, const char *low, co
 	return arbiter;
 }
 
-/* Of 1200 packets, while the lanes 1 to 3 all have some. Those of lane 1 have @bytes. */
+/*
+ * Returns how many of 1200 arbitrations VL 1 wins while VLs 1 to 3 are all busy. Packets on VL 1
+ * have @bytes, and the others 4096.
+ */
 static u32 turns_of_lane_1(struct shca_arbiter *arbiter, u32 bytes)
 {
 	u32 turns = 0;

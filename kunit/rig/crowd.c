@@ -7,11 +7,11 @@
 #define MAX_FLOWS	256
 #define DEPTH		3
 
-/* The run lasts until an even share of the busier direction is this much. */
+/* The run lasts until an even share of the busier direction reaches this many bytes. */
 #define SHARE		SZ_128K
 
 struct flow {
-	struct rig_end *end;		/* of its requester */
+	struct rig_end *end;		/* the requester's end */
 	struct rig_qp *qp;
 	enum ib_wr_opcode opcode;
 	u32 length;
@@ -31,7 +31,7 @@ static u32 draw(struct crowd *crowd, u32 below)
 	return reciprocal_scale(prandom_u32_state(&crowd->random), below);
 }
 
-/* A bulk flow has enough under way to use any share of the link. */
+/* A bulk flow has enough data in flight to use any share of the link. */
 static bool is_bulk(const struct flow *flow)
 {
 	return flow->length >= SZ_4K;
@@ -88,7 +88,10 @@ static void step(struct crowd *crowd, struct rig_end *a, bool go_on)
 	take_completions(crowd, a->peer, go_on);
 }
 
-/* A third of the crowds only READ, and half go one way. The first flow is always a bulk one. */
+/*
+ * A third of the runs use only READs, and half send in one direction. The first flow is always a
+ * bulk flow.
+ */
 static void add_flows(struct crowd *crowd, struct rig_end *a)
 {
 	static const struct flow kinds[] = {
@@ -120,7 +123,9 @@ static u32 flows_from(const struct crowd *crowd, const struct rig_end *end)
 	return count;
 }
 
-/* Small messages are held back by round trips, so they need only keep up with the longest. */
+/*
+ * Flows of small messages are limited by the RTT, so they need only keep up with the longest RTT.
+ */
 static void check_shares(struct crowd *crowd, u64 link_bytes)
 {
 	u64 even_share = link_bytes / crowd->count;
@@ -160,7 +165,7 @@ static u32 flows_alive(const struct crowd *crowd)
 	return count;
 }
 
-/* Each of the 8 tries takes the timeout, from when it has had its turn on the link. */
+/* Each of a QP's 8 tries lasts one ACK timeout, counted from when the QP gets to send. */
 static void cut_link(struct crowd *crowd, struct rig_end *a)
 {
 	u64 timeout = shca_ack_timeout_ns(a->attr.timeout), round = 0, start = a->rig->now;

@@ -26,8 +26,8 @@ void set_weather(struct rig *rig, struct weather *weather, u64 seed)
 }
 
 /*
- * Each end's memory has four parts, so that the outcome does not depend on how the
- * two directions interleave. Within a part requests overlap, so their order counts.
+ * Each end's memory has four parts, so that the outcome does not depend on how the two directions
+ * interleave. Requests overlap within a part, so their order matters.
  */
 #define PART		SZ_32K
 #define CONSTANT	0
@@ -57,7 +57,7 @@ static void post_receives(struct rig_end *sender, struct batch *batch)
 		rig_recv(sender->peer, batch->offsets[*i], batch->lengths[*i]);
 }
 
-/* On few words, so that each result depends on all that went before. */
+/* Atomics use only a few words, so that each result depends on all earlier ones. */
 static void post_random_atomic(struct rig_end *end, struct weather *weather)
 {
 	static const enum ib_wr_opcode opcodes[] = {
@@ -75,7 +75,7 @@ static void post_random_atomic(struct rig_end *end, struct weather *weather)
 	rig_post(end, &request);
 }
 
-/* Of what the requests before it have written. */
+/* Posts a VERIFY of memory that earlier requests have written. */
 static void post_random_verify(struct rig_end *end, struct weather *weather)
 {
 	struct rig_request request = {};
@@ -145,7 +145,7 @@ static void check_batch(struct kunit *test, struct rig_end *end, const struct ba
 		KUNIT_EXPECT_EQ(test, expect_recv(end->peer, SUCCESS)->byte_len, batch->lengths[i]);
 }
 
-/* As often 0 as anything else. */
+/* Returns 0 one time in three, and otherwise a random percentage under @below. */
 static u32 draw_percent(struct weather *weather, u32 below)
 {
 	return draw(weather, 3) ? draw(weather, below) : 0;
@@ -157,14 +157,17 @@ static void choose_settings(struct rig_end *end, struct weather *weather)
 	end->attr.max_rd_atomic = BIT(draw(weather, 5));
 	end->peer->attr.max_dest_rd_atomic = end->attr.max_rd_atomic;
 
-	/* Then it discards what follows a gap, as other adapters do. */
+	/*
+	 * With its out-of-order pool full, the end discards packets after a gap, as other adapters
+	 * do.
+	 */
 	if (!draw(weather, 4))
 		atomic_set(&end->dev.transport.ooo_pool, SHCA_OOO_POOL_BYTES);
 	if (!draw(weather, 8))
 		shca_pacer_restart(end->qp, &(struct shca_rates){ .limit = SZ_1M });
 }
 
-/* Between two requests. */
+/* Does something random to the link or the clock, between two requests. */
 static void disturb(struct rig_end *end, struct weather *weather)
 {
 	static const int refusals[] = { -EAGAIN, -ENOBUFS, -EBUSY };
@@ -199,7 +202,7 @@ static void post_in_turns(struct rig_end *a, struct weather *weather, struct bat
 	}
 }
 
-/* So that they may go in trains. */
+/* Posts similar requests while the QP is paused, so that they can be sent as batches. */
 static void post_at_once(struct rig_end *end, struct weather *weather, struct batch *batch)
 {
 	batch->alike = true;

@@ -15,14 +15,16 @@ struct weather {
 void set_weather(struct rig *rig, struct weather *weather, u64 seed);
 
 /*
- * Random requests of both ends of an RC, XRC or RD connection, in random weather. Memory and
- * completions must end up as memcpy() would have left them. The seed decides everything.
+ * Posts random requests at both ends of an RC, XRC or RD connection, on a link with random faults.
+ * Memory and completions must end up as memcpy() would have left them. @seed determines the whole
+ * run.
  */
 void model_run(struct kunit *test, u32 seed);
 
 /*
- * crowd.c. Many RC QPs stay busy, in both directions, on one slow link that loses nothing. None may
- * fail or starve, and hardly a packet may be sent twice. If it is then cut, all fail on time.
+ * Keeps many RC QPs busy, in both directions, on one slow lossless link (see crowd.c). No QP may
+ * fail or starve, and retransmissions must be rare. If the link is then cut, all QPs must fail on
+ * time.
  */
 void model_run_crowd(struct kunit *test, u32 seed);
 

@@ -23,7 +23,10 @@ static void note_notification(struct ib_cq *ibcq, void *context)
 	container_of(ibcq, struct rig_cq, cq.ibcq)->notifications++;
 }
 
-/* A QP and its pager wake each other. Unless it has stalled again, neither has just done so. */
+/*
+ * Returns true if the QP and its pager are both idle. They wake each other, so the result holds
+ * only if no new stall was counted during the check.
+ */
 static bool paging_done(struct rig_end *end)
 {
 	u64 stalls = rig_count(end, SHCA_PAGING_STALLS);
@@ -31,14 +34,17 @@ static bool paging_done(struct rig_end *end)
 	if (shca_pager_busy(&end->qp->pager))
 		return false;
 
-	/* A fault ends, and then wakes the QP, within one stretch with bottom halves off. */
+	/* The pager ends a fault and wakes the QP in one BH-disabled section. Wait for that. */
 	if (stalls != end->stalls_seen)
 		synchronize_rcu_expedited();
 	end->stalls_seen = stalls;
 	return shca_task_idle(&end->qp->task) && stalls == rig_count(end, SHCA_PAGING_STALLS);
 }
 
-/* The QPs come first, since they may leave work for the others. */
+/*
+ * Returns true if no task of @end has work. QPs are checked first, since they can create work for
+ * the other tasks.
+ */
 static bool at_rest(struct rig_end *end)
 {
 	struct rig_qp *other;
@@ -223,7 +229,9 @@ static bool is_extended(enum ib_qp_type type)
 	return type == IB_QPT_XRC_INI || type == IB_QPT_XRC_TGT || type == IB_QPT_DRIVER;
 }
 
-/* The verb makes these only for a program. */
+/*
+ * Creates an XRC or RD QP, or an EE context, directly. The verb creates them only for user space.
+ */
 static int create_extended_qp(struct rig_end *end, struct shca_verbs_qp *outer,
 			      struct ib_qp_init_attr *init)
 {
@@ -424,7 +432,7 @@ static void close_queues(struct rig_end *end)
 		shca_cq_destroy(&end->recv.cq);
 }
 
-/* Also for an end that was only half opened. */
+/* Frees the objects of @end, which may be only partly opened. */
 static void close_end(struct rig_end *end)
 {
 	close_queues(end);
@@ -592,7 +600,7 @@ static void describe_target(struct rig_end *end, const struct rig_request *reque
 	}
 }
 
-/* Adds what only a program's ring has room for, before the QP has seen the request. */
+/* Fills in the WQE fields that only a user-space ring has, before the QP sees the request. */
 static void extend(struct rig_end *end, const struct rig_request *request)
 {
 	struct shca_sq *sq = &end->worker->qp->sq;

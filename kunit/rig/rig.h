@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A rig is two devices with one QP each, a scripted link and a fake clock. No
- * packet moves and no time passes unless the test says so, and each call returns
- * with the driver at rest.
- *
- * Addresses are offsets into an end's memory. PSNs count from the first PSN of
- * the requester whose they are. Completions must come in the order of posting.
+ * A rig is two devices with one QP each, a scripted link and a fake clock. No packet moves and no
+ * time passes unless the test says so, and each call returns with the driver idle. Addresses are
+ * offsets into an end's memory. PSNs are relative to the requester's first PSN. Completions must
+ * arrive in the order of posting.
  */
 #ifndef SHCA_KUNIT_RIG_H
 #define SHCA_KUNIT_RIG_H
@@ -28,7 +26,7 @@
 			 SHCA_ACCESS_REMOTE_VERIFY)
 #define RIG_EXTENSIONS	(SHCA_EXT_XRC | SHCA_EXT_RD | SHCA_EXT_VERIFY | SHCA_EXT_BUSY_FLAG)
 
-/* For REQUEST(). */
+/* These names let REQUEST() build VERIFY requests. */
 #define IB_WR_VERIFY		((enum ib_wr_opcode)SHCA_WR_VERIFY_COMPUTE)
 #define IB_WR_VERIFY_CHECK	((enum ib_wr_opcode)SHCA_WR_VERIFY_CHECK)
 
@@ -36,7 +34,10 @@
 #define RIG_PROCESS	SZ_128K
 #define RIG_PROCESS_LEN	(4 * PAGE_SIZE)
 
-/* With large pages that reaches beyond RIG_MEMORY, which is what an end's own key covers. */
+/*
+ * The size of an end's allocation. With large pages it exceeds RIG_MEMORY, the part that the end's
+ * own key covers.
+ */
 #define RIG_SPACE	max_t(size_t, RIG_MEMORY, RIG_PROCESS + RIG_PROCESS_LEN)
 
 /* The protocol's numbers, spelt out so that they do not come from the driver. */
@@ -49,8 +50,8 @@ enum {
 	OP_ACK = 0x11, OP_ATOMIC_ACK, OP_COMPARE_SWAP, OP_FETCH_ADD,
 	OP_SEND_LAST_INV = 0x16, OP_SEND_ONLY_INV,
 	OP_FLUSH = 0x1c, OP_ATOMIC_WRITE,
-	OP_UC = 0x20,	/* added to those up to OP_WRITE_ONLY_IMM */
-	OP_RD = 0x40, OP_XRC = 0xa0,	/* added to any */
+	OP_UC = 0x20,	/* added to opcodes up to OP_WRITE_ONLY_IMM */
+	OP_RD = 0x40, OP_XRC = 0xa0,	/* added to any RC opcode */
 	OP_RESYNC = 0x55, OP_EXTENDED = 0xc0,
 	OP_UD_SEND = 0x64, OP_UD_SEND_IMM,
 	OP_CNP = 0x81,
@@ -71,13 +72,13 @@ struct rig_packet {
 	struct rig_end *from;
 	union ib_gid sgid, dgid;
 	struct shca_hdr hdr;		/* as parsed from the bytes */
-	u32 length;			/* of the payload */
-	u32 segment;			/* its place among those that the interface cut apart */
+	u32 length;			/* payload length in bytes */
+	u32 segment;			/* index among the segments of its GSO burst */
 	u32 receives_done;		/* completions that its sender had published by then */
-	bool marked;			/* CE; for a test to set */
-	bool rxe_flush;			/* it would have the ICRC that rdma_rxe gives a FLUSH */
-	u32 queued;			/* what it adds to its end's figure */
-	u64 arrives_at;			/* on a slow link */
+	bool marked;			/* ECN CE mark, which a test may set */
+	bool rxe_flush;			/* would carry rdma_rxe's ICRC for FLUSH */
+	u32 queued;			/* bytes that it adds to rig_end.queued */
+	u64 arrives_at;			/* arrival time on a slow link, in ns */
 	u32 wire_len;
 	u8 bytes[];
 };
@@ -86,13 +87,13 @@ struct rig_cq {
 	struct shca_cq cq;
 	u32 posted, polled;		/* work requests, whose IDs count from 1 */
 	u32 notifications;
-	struct ib_wc wc;		/* the last that was polled */
+	struct ib_wc wc;		/* the last completion polled */
 };
 
-/* A further QP of an end. It shares the CQs and the SRQ, and serves forged requests. */
+/* An additional QP of an end. It shares the CQs and the SRQ, and serves forged requests. */
 struct rig_qp {
 	struct list_head node;
-	struct rig_qp *peer;		/* or NULL; with one, its timers run */
+	struct rig_qp *peer;		/* or NULL; timers run only with a peer */
 	struct shca_verbs_qp ibqp;
 	u32 qpn;
 	u32 events;
@@ -107,45 +108,45 @@ struct rig_end {
 	struct ib_pd pd, other_pd;
 	struct rig_cq send, recv;
 	struct shca_verbs_qp ibqp;
-	struct shca_verbs_qp *worker;	/* takes the work requests: that one, or on RD another */
+	struct shca_verbs_qp *worker;	/* gets the WRs: ibqp, or on RD an RD QP */
 	struct ib_xrcd domain;		/* for XRC and RD */
 	struct shca_verbs_ah ah;	/* leads to the peer */
 	struct shca_qp *qp;
-	struct ib_qp_attr attr;		/* what the QP is given; change it before connecting */
-	u32 events;			/* a bit for each that came and was not yet expected */
+	struct ib_qp_attr attr;		/* QP attributes; change before connecting */
+	u32 events;			/* mask of async events not yet checked */
 	bool paused;
-	struct ib_srq *srq;		/* NULL, or the one below */
+	struct ib_srq *srq;		/* NULL, or &shared */
 	struct shca_srq shared;
 	struct list_head others;	/* of rig_qp */
 
 	u8 *memory;
 	u8 *model;			/* what the memory should hold */
-	u32 key;			/* grants all rights to all of it */
+	u32 key;			/* grants full access to the memory */
 	struct ib_mr *regions[RIG_REGIONS];
 	struct shca_mr *windows[RIG_WINDOWS];
-	unsigned long process;		/* the address of RIG_PROCESS there, or 0 */
-	u32 mapped;			/* how much of that part is still there */
+	unsigned long process;		/* user address of RIG_PROCESS, or 0 */
+	u32 mapped;			/* bytes of that range still mapped */
 	u64 stalls_seen;
 
-	struct list_head wire;		/* packets that it sent, and that are still on their way */
+	struct list_head wire;		/* sent packets that are still in flight */
 	u32 room;			/* packets that its link takes before it refuses */
 	int refusal;			/* -EAGAIN, -ENOBUFS or -EBUSY */
 	u32 offered;			/* packets in the last burst that the link saw */
-	bool no_gso;			/* that burst asked for no segmentation */
-	u32 expected_at_once;		/* its PSN when the last arrival returned to the link */
-	u32 groups;			/* that its link is in */
+	bool no_gso;			/* the last burst asked for no GSO */
+	u32 expected_at_once;		/* expected PSN right after the last delivery */
+	u32 groups;			/* multicast groups joined */
 	int join_error;
 
 	struct shca_fair_queue senders;
 	u32 queued;			/* bytes that a slow link has yet to carry */
 	u32 wake_below;
-	u64 idle_at;			/* when it will have carried them */
+	u64 idle_at;			/* when the slow link drains, in ns */
 };
 
 enum rig_fate { RIG_PASS, RIG_DROP, RIG_DUPLICATE, RIG_DELAY };
 
 struct rig_mishap {
-	u32 victim;			/* by the count of packets carried */
+	u32 victim;			/* packet index, counted by rig.carried */
 	enum rig_fate fate;
 };
 
@@ -154,22 +155,22 @@ struct rig {
 	struct rig_end ends[2];
 	struct shca_clock clock;
 	u64 now;
-	struct list_head taken;		/* packets that the test has, until the rig closes */
+	struct list_head taken;		/* packets that the test took; freed on close */
 
-	/* For rig_run(). */
+	/* Decides what rig_run() does with each packet. */
 	enum rig_fate (*fate)(struct rig *rig, const struct rig_packet *packet);
 	void *script;			/* for fate() */
-	u32 carried;			/* packets whose fate was decided before this one's */
+	u32 carried;			/* packets whose fate has been decided */
 	bool join;			/* deliver bursts, as after GRO */
-	bool trains;			/* the link takes them, after its first burst */
+	bool trains;			/* the link takes batches, after its first burst */
 	u32 ns_per_byte;		/* makes the link a slow one, for rig_step() */
-	bool cut;			/* that link delivers nothing any more */
+	bool cut;			/* the slow link delivers nothing */
 };
 
 /*
- * Each of these returns one end, and the rig closes with the test at the latest. On XRC the peer
- * has the other type, and the receiver an SRQ. With IB_QPT_DRIVER each end's QP is an end-to-end
- * context, and its worker an RD QP in RTS.
+ * The functions that open a rig return one of its ends. The rig closes with the test at the latest.
+ * On XRC the peer has the other QP type, and the receiver has an SRQ. With IB_QPT_DRIVER each end's
+ * QP is an EE context, and its worker is an RD QP in RTS.
  */
 struct rig_end *rig_open(struct kunit *test, enum ib_qp_type type);	/* in Reset */
 struct rig_end *rig_connect(struct rig_end *end);			/* both to RTS */
@@ -180,41 +181,46 @@ static inline struct rig_end *rig_rc(struct kunit *test)
 	return rig_connect(rig_open(test, IB_QPT_RC));
 }
 
-/* In Reset. Makes the QP anew on an SRQ of @pd, to which receives are then posted. */
+/*
+ * Recreates the QP, which must be in Reset, on an SRQ of @pd. Receives are then posted to the SRQ.
+ */
 void rig_use_srq(struct rig_end *end, struct ib_pd *pd);
 
-/* In RTS, with the attributes of the first. On RD it is an RD QP. */
+/* Adds a QP in RTS with the attributes of the end's first QP. On RD it adds an RD QP. */
 struct rig_qp *rig_add_qp(struct rig_end *end);
 
-/* The same at both ends, connected to each other. Returns that of @end. */
+/* Adds a QP at each end and connects the two. Returns the QP of @end. */
 struct rig_qp *rig_add_connection(struct rig_end *end);
 
-/* The attributes that the step up to Init, RTR or RTS requires, and 0 for other states. */
+/* Returns the attribute mask required to enter Init, RTR or RTS, and 0 for other states. */
 int rig_required(const struct rig_end *end, enum ib_qp_state state);
 int rig_modify(struct rig_end *end, enum ib_qp_state state, int mask);
 int rig_modify_other(struct rig_end *end, struct shca_verbs_qp *other, enum ib_qp_state state);
 void rig_move(struct rig_end *end, enum ib_qp_state state);
 void rig_raise_to(struct rig_end *end, enum ib_qp_state state);		/* from Reset */
 
-/* While paused, as if another CPU had the QP, what arrives for it waits. */
+/* Packets for a paused QP wait in its backlog, as if another CPU were running the QP. */
 void rig_pause(struct rig_end *end);
 void rig_resume(struct rig_end *end);
 void rig_settle(struct rig *rig);
 
-/* A region that is new, one that is mapped but not yet registered, and the key of one that is. */
+/*
+ * rig_alloc() returns a new MR, and rig_map() an MR that is mapped but not yet registered.
+ * rig_register() registers an MR and returns its key.
+ */
 struct ib_mr *rig_alloc(struct rig_end *end, struct ib_pd *pd, enum ib_mr_type type, u32 entries);
 struct ib_mr *rig_map(struct rig_end *end, struct ib_pd *pd, u32 offset, u32 length);
 u32 rig_register(struct rig_end *end, struct ib_pd *pd, u32 offset, u32 length, u32 access);
 void rig_revoke(struct rig_end *end, u32 key);
 
-/* Would @domain be let in? Here @addr is not an offset. */
+/* Returns true if the access check passes for @domain. @addr is an IOVA, not an offset. */
 bool rig_may(const struct shca_access_ctx *domain, u32 access, u64 addr, u32 length, u32 key);
 
-/* As a program would register it. The region is an ERR_PTR if that is refused. */
+/* Registers RIG_PROCESS as user space would. Returns the MR, or an ERR_PTR. */
 struct shca_mr *rig_try_register_process(struct rig_end *end, struct ib_pd *pd, u32 access);
 u32 rig_register_process(struct rig_end *end, u32 access);
 
-/* Keys, QP number and Q_Key that are left 0 get the value that works. */
+/* A work request. Keys, the QP number and the Q_Key default to valid values if left 0. */
 struct rig_request {
 	enum ib_wr_opcode opcode;
 	u32 length;
@@ -231,14 +237,14 @@ struct rig_request {
 	u32 access;
 	u32 qpn, qkey;
 	u16 pkey_index;
-	u32 number;			/* of the XRC SRQ or the context */
-	u64 hash;			/* to check for. A VERIFY's length is of its range */
+	u32 number;			/* XRC SRQ number or EE context number */
+	u64 hash;			/* expected hash; length is of the hashed range */
 };
 
 int rig_try_post(struct rig_end *end, const struct rig_request *request);
 void rig_post(struct rig_end *end, const struct rig_request *request);
 
-/* For requests that only a program may post: these go straight into the send queue. */
+/* Writes a WQE straight into the send queue, for requests that only user space may post. */
 void rig_enqueue(struct rig_end *end, const struct shca_send_wqe *request);
 void rig_flush(struct rig_end *end, u32 rkey, u32 remote, u32 length, u8 placement, u8 selectivity);
 
@@ -255,7 +261,7 @@ static inline struct ib_sge rig_sge(u32 offset, u32 length, u32 key)
 	return (struct ib_sge){ .addr = RIG_IOVA + offset, .length = length, .lkey = key };
 }
 
-/* Note that @length bytes of the peer's memory should be in that of @end by now. */
+/* Records in the model that @length bytes of the peer's memory were copied to @end. */
 static inline void rig_model_copy(struct rig_end *end, u32 to, u32 from, u32 length)
 {
 	memcpy(end->model + to, end->peer->model + from, length);
@@ -266,10 +272,10 @@ static inline u64 *rig_model_word(struct rig_end *end, u32 offset)
 	return (u64 *)(end->model + offset);
 }
 
-/* Note what an atomic @request of @end should do. Its result may lie at any alignment. */
+/* Applies an atomic @request of @end to the model. The result buffer may have any alignment. */
 void rig_model_atomic(struct rig_end *end, const struct rig_request *request);
 
-/* What VERIFY should find. */
+/* Returns the hash that VERIFY should compute for this range of the model. */
 u64 rig_model_hash(const struct rig_end *end, u32 offset, u32 length);
 
 static inline u64 rig_count(const struct rig_end *end, enum shca_stat stat)
@@ -282,7 +288,7 @@ extern const struct shca_link_ops rig_link_ops;
 void rig_link_init(struct rig *rig);
 void rig_link_destroy(struct rig *rig);
 
-/* A packet as if from @end, with the start of its memory as the payload. */
+/* Builds a packet as if @end had sent it, with the start of its memory as the payload. */
 struct rig_packet *rig_forge(struct rig_end *end, u32 length, const struct shca_hdr *hdr);
 #define forge(end, op, at, len, ...) \
 	rig_forge(end, len, &(struct shca_hdr){ .opcode = (op), .psn = (at), __VA_ARGS__ })
@@ -293,19 +299,22 @@ enum rig_fate rig_one_mishap(struct rig *rig, const struct rig_packet *packet);
 u32 rig_psn(const struct rig_packet *packet);
 void rig_deliver(struct rig_packet *packet);
 u32 rig_lose_all(struct rig_end *end);
-void rig_carry(struct rig_end *end);		/* what it has sent, each to its fate */
-void rig_run(struct rig_end *end);		/* both ways, until the link is empty */
-void rig_finish(struct rig_end *end);		/* and pass time, until no timer is left */
-void rig_open_link(struct rig_end *end);	/* it has room again, and says so */
+void rig_carry(struct rig_end *end);		/* applies fate() to what @end has sent */
+void rig_run(struct rig_end *end);		/* carries both ways until the link is empty */
+void rig_finish(struct rig_end *end);		/* runs and advances time until no timer is left */
+void rig_open_link(struct rig_end *end);	/* gives the link room, and wakes senders */
 
-/* On a slow link: to the next arrival or timer. False if there is none. */
+/* Advances a slow link to the next arrival or timer. Returns false if there is none. */
 bool rig_step(struct rig_end *end);
 
 void rig_wait(struct rig_end *end, u64 ns);
 bool rig_tick(struct rig_end *end);		/* to the next timer; false if there is none */
-u64 rig_wait_for_packet(struct rig_end *end);	/* returns how long that took */
+u64 rig_wait_for_packet(struct rig_end *end);	/* returns the wait in ns */
 
-/* Checks, which name the caller's line. Those that take something stop the test if it is absent. */
+/*
+ * These checks report the caller's line. A check that takes a packet or a completion aborts the
+ * test if there is none.
+ */
 #define RIG_HERE	(KBUILD_BASENAME ".c:" __stringify(__LINE__))
 
 struct rig_packet *rig_take(const char *at, struct rig_end *end);
@@ -354,11 +363,14 @@ static inline struct ib_wc *rig_expect_recv_on(const char *at, struct rig_end *e
 
 #define expect_recv_on(end, other, status) rig_expect_recv_on(RIG_HERE, end, other, IB_WC_##status)
 
-/* The first request of @a draws @nak, both QPs stop, and no memory changes. */
+/* Checks that @a's first request gets @nak, that both QPs fail, and that no memory changes. */
 #define expect_refusal(a, nak, status, events) \
 	rig_expect_refusal(RIG_HERE, a, nak, IB_WC_##status, events)
 
-/* Both ends are in RTS with the right memory, and no packet, completion or event is left. */
+/*
+ * Checks that both ends are in RTS with the right memory, and that no packet, completion or event
+ * is left.
+ */
 #define expect_done(end)		rig_expect_done(RIG_HERE, end)
 
 static inline bool rig_is_rd(const struct shca_qp *qp)

@@ -4,7 +4,7 @@
 
 #define FULL		SZ_1G
 #define MAX_JOINED	64
-#define MAX_ROUNDS	20000	/* no test needs as many: the two ends are going in circles */
+#define MAX_ROUNDS	20000	/* more rounds than this mean a livelock */
 
 static struct rig_packet *build_packet(struct rig_end *end, const struct shca_av *av,
 				       const struct shca_hdr *hdr, u32 length)

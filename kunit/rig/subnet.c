@@ -122,7 +122,7 @@ void subnet_set_cable(struct shca_node *node, u8 port, struct shca_cable cable)
 	shca_cable_change(&node->ports[port], &cable);
 }
 
-/* Its task would try again all the time. */
+/* Makes @host refuse the VLs in @vls. Its egress task is paused, since it would retry forever. */
 void subnet_block(struct kunit *test, struct subnet_host *host, u16 vls)
 {
 	host->blocked = vls;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Real switches and cables between hosts that only note what reaches them. The test plays the
- * subnet manager, with attributes written byte by byte as the specification lays them out.
+ * A subnet of real switches and cables, between stub hosts that only record what they receive. The
+ * test acts as the subnet manager, and writes attributes byte by byte as the specification lays
+ * them out.
  */
 #ifndef SHCA_KUNIT_SUBNET_H
 #define SHCA_KUNIT_SUBNET_H
@@ -25,12 +26,12 @@ struct subnet_host {
 	struct shca_node node;
 	u32 news;
 	u32 packets;
-	u32 marked;			/* of those, with FECN */
+	u32 marked;			/* packets received with FECN set */
 	u32 out_of_order;
-	u32 next_psn;			/* to send */
-	u16 blocked;			/* a bit for each lane that it takes nothing from */
+	u32 next_psn;			/* PSN of the next packet to send */
+	u16 blocked;			/* mask of the VLs that the host refuses */
 
-	/* Of the last burst. */
+	/* These fields describe the last burst received. */
 	struct shca_local_route route;
 	u8 vl;
 	u8 hop_limit;
@@ -49,10 +50,12 @@ void subnet_pull(struct shca_node *node, u8 port);
 
 void subnet_set_cable(struct shca_node *node, u8 port, struct shca_cable cable);
 
-/* With 0 for @lanes it takes all again, first what has waited. */
+/*
+ * Makes @host refuse the VLs in the mask @vls. With 0 it accepts all again, queued packets first.
+ */
 void subnet_block(struct kunit *test, struct subnet_host *host, u16 vls);
 
-/* For what a timer brings about. */
+/* Polls for up to 30 s until @condition holds, for results that depend on a timer. */
 #define subnet_await(test, condition) do {				\
 	for (int tries = 0; !(condition); tries++) {			\
 		KUNIT_ASSERT_LT(test, tries, 1500);			\
@@ -60,35 +63,35 @@ void subnet_block(struct kunit *test, struct subnet_host *host, u16 vls);
 	}								\
 } while (0)
 
-/* Until no node has anything left to do. */
+/* Waits until every node is idle. */
 void subnet_settle(struct kunit *test);
 
-/* A request by LID, with no data. It lasts as long as the test. */
+/* Returns a LID-routed SMP with no data. It is freed when the test ends. */
 struct ib_smp *subnet_smp(struct kunit *test, u8 method, __be16 attribute, u32 modifier);
 
-/* Hands it to the node's agent, and gives the answer's status, or -1 if there is none. */
+/* Passes @smp to the node's SMA. Returns the response's status, or -1 if there is no response. */
 int subnet_ask(struct kunit *test, struct shca_node *node, struct ib_smp *smp);
 
 u8 *subnet_port_info(struct kunit *test, struct shca_node *node, u8 port);
 
-/* A Set of PortInfo that changes nothing, until the test changes its data. */
+/* Returns a Set(PortInfo) that changes nothing until the test edits its data. */
 struct ib_smp *subnet_edit(struct kunit *test, struct shca_node *node, u8 port);
 
-/* Such a Set with one byte changed. Gives the status. */
+/* Sets one byte of PortInfo, and returns the response's status. */
 int subnet_set(struct kunit *test, struct shca_node *node, u8 port, int offset, u8 value);
 
-/* Gives the node a LID below 256, and makes each link that it has Active. */
+/* Gives the node a LID below 256, and moves each of its links to Active. */
 void subnet_activate(struct kunit *test, struct shca_node *node, u8 lid);
 
-/* Out of the host's port, and then settles. */
+/* Sends @burst from the host's port, and waits until the subnet is idle. */
 void subnet_send(struct kunit *test, struct subnet_host *from, struct shca_burst *burst);
 void subnet_send_data(struct kunit *test, struct subnet_host *from, u16 dlid, u32 length);
 
-/* Packets of 1024 bytes, each a burst with the next PSN. */
+/* A flow of 1024-byte packets with consecutive PSNs, each sent as its own burst. */
 struct subnet_flow {
 	u16 dlid;
 	u8 sl;
-	u8 opcode;			/* 0 is one of RC */
+	u8 opcode;			/* 0 is an RC opcode */
 	u16 pkey;
 	u32 qpn;
 	const struct ib_grh *grh;
@@ -97,10 +100,13 @@ struct subnet_flow {
 void subnet_send_flow(struct kunit *test, struct subnet_host *from, const struct subnet_flow *flow,
 		      u32 packets);
 
-/* The ports for the LIDs from 1 on. */
+/* Sets the switch's LFT. @ports lists the output port for each LID, starting at LID 1. */
 void subnet_route(struct kunit *test, struct shca_node *sw, const char *ports);
 
-/* a (LID 1), then port 1 of s1 (3), its port 3 to port 4 of s2 (4), and at its port 2 b (2). */
+/*
+ * Host a (LID 1) is at port 1 of switch s1 (LID 3). Port 3 of s1 leads to port 4 of s2 (LID 4).
+ * Host b (LID 2) is at port 2 of s2.
+ */
 struct subnet_line {
 	struct subnet_host *a, *b;
 	struct shca_node *s1, *s2;

@@ -19,7 +19,7 @@ static void set_word(struct rig_end *end, u64 value)
 	memcpy(end->memory + WORD, &value, sizeof(value));
 }
 
-/* The big-endian field @offset bytes after the BTH. */
+/* Returns the big-endian field of @len bytes at @offset after the BTH. */
 static u64 field(const struct rig_packet *packet, u32 offset, u32 len)
 {
 	u64 value = 0;
@@ -97,7 +97,7 @@ static void result_may_be_scattered_at_any_alignment(struct kunit *test)
 	expect_done(a);
 }
 
-/* Each request leaves its mark on the word, so none can be repeated or skipped unseen. */
+/* Each request changes the word, so a repeated or skipped request shows in the result. */
 static void run_exchange(struct kunit *test, struct rig_mishap *mishap)
 {
 	struct rig_end *a = rig_open(test, IB_QPT_RC), *b = a->peer;
@@ -160,7 +160,9 @@ static void duplicate_gets_the_first_result_as_long_as_it_could_be_outstanding(s
 					1000 + psn);
 		}
 
-		/* One that is too old to be remembered is still not executed. */
+		/*
+		 * A duplicate atomic whose saved result is gone must still not be executed again.
+		 */
 		rig_deliver(forge(a, OP_FETCH_ADD, 0, 0, .va = WORD, .swap_add = 1));
 		*rig_model_word(b, WORD) = 1000 + total;
 		expect_done(a);
@@ -379,7 +381,7 @@ static void flush_takes_one_psn_and_gets_an_empty_read_response(struct kunit *te
 	static const struct { u8 selectivity; u32 length, feth; } rows[] = {
 		{ SELECT_RANGE, 5000, 0x01 },
 		{ SELECT_RANGE, 0, 0x01 },
-		{ SELECT_REGION, SZ_1G, 0x11 },		/* whose range does not count */
+		{ SELECT_REGION, SZ_1G, 0x11 },		/* the length is ignored */
 	};
 	struct rig_end *a = rig_rc(test);
 
@@ -430,7 +432,7 @@ static void duplicate_flush_is_answered_even_if_its_region_has_gone(struct kunit
 	expect_done(a);
 }
 
-/* Returns whether the next that is sent has rdma_rxe's ICRC, and loses it. */
+/* Drops the next packet that @a sends. Returns true if it has rdma_rxe's ICRC for FLUSH. */
 static bool lose_flush(struct rig_end *a)
 {
 	rig_wait_for_packet(a);

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Small requests that leave together. On the wire each is what it would have been alone. */
+/* Batches of small requests. On the wire, each request looks as it would if sent alone. */
 #include "rig/rig.h"
 #include "transport/req/doorbell.h"
 
 #define COUNT	10
 #define LEN	61
 
-/* The first request has gone and is done, and what is posted now waits. */
+/* Returns a paused RC end that has completed one request, so that later posts form a batch. */
 static struct rig_end *at_platform(struct kunit *test)
 {
 	struct rig_end *a = rig_rc(test);
@@ -231,7 +231,10 @@ static void fenced_request_stays_behind(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig_lose_all(a), 1 + 3);
 }
 
-/* A CPU that sends a stream, gives its arrivals away, and has no time for what is handed back. */
+/*
+ * Simulates a CPU that sends a stream and steers its arrivals to another CPU, but is too busy to
+ * run the work that is handed back.
+ */
 struct busy_sender {
 	struct work_struct work;
 	unsigned long until;

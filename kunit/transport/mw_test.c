@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Memory windows, over a region of a process. */
+/* Memory windows (MWs), bound to a user-space MR. */
 #include "rig/rig.h"
 
-/* The window is across a page boundary. */
+/* The MW crosses a page boundary. */
 #define START		(RIG_PROCESS + PAGE_SIZE - 96)
 #define LENGTH		600
 #define BINDABLE	(IB_ACCESS_MW_BIND | IB_ACCESS_LOCAL_WRITE)
 
-/* End "b" has the window, and "a" uses it. */
+/* End "b" owns the MW, and end "a" accesses it. */
 struct scene {
 	struct rig_end *a, *b;
-	struct shca_bind bind;		/* one that works */
+	struct shca_bind bind;		/* a valid bind */
 };
 
 static u32 add_window(struct rig_end *end, struct ib_pd *pd, enum ib_mw_type type)
@@ -56,7 +56,7 @@ static void expect_bind_error(struct scene *s)
 	expect_state(s->b, ERR, 0);
 }
 
-/* Would the QP of "b" allow it? Unlike a request, asking does not stop the QP. */
+/* Returns true if b's QP would allow the access. Unlike a request, this cannot fail the QP. */
 static bool allows(struct scene *s, u32 access, u32 offset, u32 length, u32 key)
 {
 	struct ib_sge sge = rig_sge(offset, length, key);

@@ -7,13 +7,13 @@
 #define ON_DEMAND	(RIG_RIGHTS | IB_ACCESS_ON_DEMAND)
 #define SECOND_PAGE	(RIG_PROCESS + PAGE_SIZE)
 
-/* A message from here has its second packet in both the first two pages. */
+/* The second packet of a message at this offset straddles the first two pages. */
 #define ACROSS		(SECOND_PAGE - 304)
 #define LENGTH		600
 
 #define TAG		(0x5aULL << 56)
 
-/* The wait of 0.32 ms. */
+/* An RNR NAK with the timer code for 0.32 ms. */
 #define PAGING_NAK	(NAK_RNR | 10)
 
 static void unmap_from_second_page(struct rig_end *end)
@@ -48,7 +48,7 @@ static const struct operation {
 	const char *name;
 	enum ib_wr_opcode opcode;
 	u32 at, length;
-	enum ib_wc_status unmapped;	/* what the responder's lack of a page leads to */
+	enum ib_wc_status unmapped;	/* status if the responder's page is unmapped */
 } operations[] = {
 	{ "send", IB_WR_SEND, ACROSS, LENGTH, IB_WC_REM_OP_ERR },
 	{ "write", IB_WR_RDMA_WRITE, ACROSS, LENGTH, IB_WC_REM_ACCESS_ERR },
@@ -65,7 +65,7 @@ static bool takes_a_receive(const struct operation *op)
 	return op->opcode == IB_WR_SEND || op->opcode == IB_WR_RDMA_WRITE_WITH_IMM;
 }
 
-/* Between the same offsets at both ends. */
+/* Runs the test's operation, with the same offset at both ends. */
 static void run_operation(struct rig_end *a, u32 lkey, u32 rkey)
 {
 	const struct operation *op = a->rig->test->param_value;
@@ -94,7 +94,7 @@ static void operation_faults_at_both_ends_once_and_uses_no_retry(struct kunit *t
 	a->attr.retry_cnt = 0;
 	rig_connect(a);
 
-	/* The first page is there, so that the fault comes in mid-packet. */
+	/* Prefetch the first page, so that the fault occurs in the middle of a packet. */
 	KUNIT_ASSERT_EQ(test, advise(a, lkey, RIG_PROCESS, 1, FOR_WRITING), 0);
 	KUNIT_ASSERT_EQ(test, advise(b, rkey, RIG_PROCESS, 1, FOR_WRITING), 0);
 	for (int lap = 0; lap < 2; lap++) {
@@ -151,7 +151,7 @@ static void responder_that_faults_is_not_ready_at_that_packet(struct kunit *test
 	rig_deliver(expect_nak(b, PAGING_NAK, 1, 0));
 	KUNIT_EXPECT_EQ(test, rig_wait_for_packet(a), 320 * NSEC_PER_USEC);
 
-	/* It faults again without having got further, and so asks for twice the time. */
+	/* The responder faults again without progress, so it doubles the RNR timer. */
 	replace_second_page(b, PROT_READ | PROT_WRITE);
 	rig_carry(a);
 	rig_deliver(expect_nak(b, PAGING_NAK + 2, 1, 0));
@@ -220,7 +220,7 @@ static void prefetch_of_what_cannot_be_had_is_an_error(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, advise(a, key, ACROSS, LENGTH, IF_PRESENT), 0);
 }
 
-/* On arm64 that is the same page, which munmap() would then not take from the region. */
+/* On arm64 a tagged address names the same page, but munmap() would not invalidate it in the MR. */
 static void tagged_address_is_not_prefetched(struct kunit *test)
 {
 	struct rig_end *a = rig_rc(test);

@@ -4,7 +4,7 @@
 
 #define MS		((u64)NSEC_PER_MSEC)
 
-/* With the BTH and the ICRC of each packet. */
+/* The bytes on the wire for all of RIG_MEMORY, including each packet's BTH and ICRC. */
 #define WIRE_BYTES	(RIG_MEMORY / RIG_MTU * (RIG_MTU + 16))
 
 static void deliver_marked(struct rig_packet *packet)
@@ -19,7 +19,7 @@ static void set_limit(struct rig_end *end, u64 bytes_per_second)
 	rig_settle(end->rig);
 }
 
-/* How long the whole memory takes. */
+/* Transfers the whole memory, and returns the time taken in nanoseconds. */
 static u64 transfer(struct rig_end *a, enum ib_wr_opcode opcode)
 {
 	struct rig_end *to = opcode == IB_WR_RDMA_READ ? a : a->peer;
@@ -63,7 +63,7 @@ static void marks_draw_one_cnp_in_an_interval(struct kunit *test)
 	rig_deliver(expect_ack(b, 3, 1));
 	expect_count(b, CNP_SENT, 2);
 
-	/* Or two congested QPs would never stop. */
+	/* A marked CNP must not trigger a CNP, or two congested QPs would exchange them forever. */
 	deliver_marked(cnp);
 	expect_silence(a);
 	expect_count(a, CNP_HANDLED, 1);
@@ -134,7 +134,7 @@ static void check_time(struct kunit *test, u64 took, u64 expected, u64 less_by)
 	KUNIT_EXPECT_GE(test, took, expected - less_by);
 }
 
-/* The credit of an idle sender is 20 ms, and the last turn is paid for afterwards. */
+/* An idle sender has 20 ms of credit, and its last run is charged only after it is sent. */
 static void limit_holds_for_requests_and_read_responses(struct kunit *test)
 {
 	struct rig_end *a = rig_rc(test);

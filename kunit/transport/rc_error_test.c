@@ -76,7 +76,7 @@ static void receive_with_a_bad_lkey_is_an_operation_error(struct kunit *test)
 	rig_recv(b, 0, 600);
 	post(a, SEND, 600);
 	if (bad->flaw == ENDS_LATE) {
-		/* As on hardware, this shows only when the byte is reached. */
+		/* As on hardware, the error appears only when the bad byte is reached. */
 		rig_carry(a);
 		rig_deliver(expect_nak(b, NAK_OPERATION, 2, 0));
 		expect_send(a, REM_OP_ERR);
@@ -287,7 +287,7 @@ static void more_reads_than_the_responder_allows_are_invalid(struct kunit *test)
 	}
 }
 
-/* The last packet of each is at fault. */
+/* In each of these sequences, the last packet is the invalid one. */
 static const struct malformed {
 	const char *name;
 	u32 count;
@@ -339,7 +339,9 @@ static void malformed_request_is_invalid_and_places_nothing(struct kunit *test)
 	}
 	expect_nak(b, NAK_INVALID, bad->count - 1, 0);
 
-	/* A receive that is under way tells of the error. Otherwise an event does. */
+	/*
+	 * A receive in progress reports the error in its completion. Otherwise an async event does.
+	 */
 	rig_expect_recv(RIG_HERE, b, in_send ? IB_WC_REM_INV_REQ_ERR : IB_WC_WR_FLUSH_ERR);
 	expect_state(b, ERR, in_send ? 0 : REQUEST_EVENT);
 	rig_model_copy(b, 0, 0, (bad->count - 1) * RIG_MTU);
@@ -483,7 +485,7 @@ static void cq_overrun_is_fatal_to_cq_and_qp(struct kunit *test)
 	expect_no_wc(a);
 }
 
-/* The word of the 600 bytes that the flaw puts out of reach. */
+/* Returns the offset of a word, among the 600 bytes, that the flaw makes inaccessible. */
 static u32 flawed_word(struct kunit *test)
 {
 	const struct bad_key *bad = test->param_value;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* RC on links that are full, that spoil bursts, or that do anything at random. */
+/* RC on links that are full, that corrupt GSO bursts, or that have random faults. */
 #include "rig/model.h"
 
 static void full_link_is_waited_for_and_nothing_is_sent_twice(struct kunit *test)
@@ -166,7 +166,7 @@ static void check_fallback(struct kunit *test, enum ib_wr_opcode opcode)
 	resent = rig_count(sender, SHCA_RETRANSMITTED);
 	KUNIT_EXPECT_GT(test, resent, 0);
 
-	/* For longer than any trial. */
+	/* Keep sending for longer than any trial of GSO lasts. */
 	transfer_all(a, opcode, 5);
 	expect_count(sender, RETRANSMITTED, resent);
 	KUNIT_EXPECT_TRUE(test, sender->no_gso);
@@ -196,7 +196,7 @@ static void random_loss_does_not_end_bursts_for_good(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, a->no_gso);
 }
 
-/* Thousands more run outside the kernel: see tools/fuzz/model.c. */
+/* tools/fuzz/model.c runs thousands more seeds outside the kernel. */
 static void mixed_traffic_both_ways_ends_as_memcpy_would(struct kunit *test)
 {
 	for (u32 seed = 0; seed < 30; seed++) {

@@ -27,7 +27,7 @@ static bool takes_a_receive(enum ib_wr_opcode opcode)
 	return opcode != IB_WR_RDMA_WRITE && opcode != IB_WR_RDMA_READ;
 }
 
-/* Messages of three packets, across the PSN wrap. Returns how many packets were carried. */
+/* Exchanges three-packet messages across the PSN wrap. Returns how many packets were carried. */
 static u32 run_exchange(struct kunit *test, struct rig_mishap *mishap, bool join)
 {
 	const struct exchange *exchange = test->param_value;
@@ -53,7 +53,7 @@ static u32 run_exchange(struct kunit *test, struct rig_mishap *mishap, bool join
 		});
 		rig_model_copy(opcode == IB_WR_RDMA_READ ? a : b, offset, offset, 601);
 	}
-	rig_recv(b, 9000, 1000);	/* for a message that is executed twice */
+	rig_recv(b, 9000, 1000);	/* would catch a message executed twice */
 	rig_finish(a);
 
 	for (int i = 0; i < exchange->count; i++) {
@@ -258,7 +258,9 @@ static void duplicate_before_a_reply_is_acknowledged_only_if_it_insists(struct k
 	rig_deliver(first);
 	expect_ack(b, 1, 3);
 
-	/* Not even then does the ACK follow a later reply. */
+	/*
+	 * Even when the link was full, the duplicate's ACK must not follow a later READ response.
+	 */
 	b->room = 0;
 	rig_deliver(first);
 	rig_deliver(read);
@@ -289,7 +291,7 @@ static void withheld_ack_waits_four_timeouts_within_bounds(struct kunit *test)
 	}
 }
 
-/* With no timeout there is no probe to insist, and the smaller window ends before the READ. */
+/* With no ACK timeout there is no tail-loss probe, and the reduced cwnd ends before the READ. */
 static void duplicate_is_acknowledged_in_the_end_if_no_reply_follows(struct kunit *test)
 {
 	struct rig_end *a = rig_open(test, IB_QPT_RC), *b = a->peer;
@@ -309,7 +311,7 @@ static void duplicate_is_acknowledged_in_the_end_if_no_reply_follows(struct kuni
 	expect_done(a);
 }
 
-/* The window then has room for the WRITE alone, so it takes a probe to draw the ACK. */
+/* After a timeout the cwnd has room only for the WRITE, so a tail-loss probe must draw the ACK. */
 static void last_retry_gets_through_though_a_reply_had_followed(struct kunit *test)
 {
 	for (u32 retries = 1; retries <= 7; retries++) {
@@ -365,7 +367,7 @@ static void duplicate_read_of_a_revoked_region_draws_no_answer(struct kunit *tes
 	rig_run(a);
 	expect_send(a, SUCCESS);
 
-	/* One is queued when the region goes, and one comes later. */
+	/* One duplicate is queued when the MR is revoked, and another arrives afterwards. */
 	b->room = 0;
 	rig_deliver(request);
 	rig_revoke(b, key);
@@ -497,7 +499,7 @@ static void timeout_of_zero_waits_for_ever(struct kunit *test)
 	post(rig_connect(a), RDMA_WRITE, 4);
 	take(a);
 
-	/* Not even once the path is known to lose packets. */
+	/* No timer may fire, even once the path is known to lose packets. */
 	rig_deliver(forge(a->peer, OP_ACK, 0, 0, .syndrome = NAK_SEQUENCE));
 	take(a);
 	rig_wait(a, 100000ULL * NSEC_PER_SEC);

@@ -6,11 +6,11 @@
 #define PACKETS		40
 #define LENGTH		(PACKETS * RIG_MTU)
 
-/* The first time that they are sent. */
+/* The packets to drop. Each is dropped only on its first transmission. */
 struct losses {
 	u64 data;		/* a bit for each packet of the message */
-	u32 acks;		/* the next so many ACKs and NAKs */
-	u32 reads;		/* likewise READ requests */
+	u32 acks;		/* number of ACKs and NAKs still to drop */
+	u32 reads;		/* number of READ requests still to drop */
 	u32 first_psn;
 };
 
@@ -102,7 +102,7 @@ static void long_gap_is_filled_in_doubling_steps(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, read(rig_rc(test), GENMASK(14, 5)).resent, 10);
 }
 
-/* That many later packets come before the first. True if it draws a NAK. */
+/* Delivers a WRITE's first packet after @places later ones. Returns true if that causes a NAK. */
 static bool late_by(struct rig_end *a, int places)
 {
 	u64 naks = rig_count(a->peer, SHCA_SEQ_NAK_SENT);
@@ -137,7 +137,7 @@ static void peer_that_discards_is_noticed_and_tried_again(struct kunit *test)
 	b->qp->resp.ooo.pool = &full;
 	KUNIT_EXPECT_EQ(test, write(a, BIT(9)).resent, PACKETS - 9);
 
-	/* Going back takes the NAK, and an ACK for each piece. */
+	/* Go-back-N costs the responder one NAK, and one ACK for each chunk. */
 	acks = b->qp->stats.tx_packets;
 	KUNIT_EXPECT_EQ(test, write(a, BIT(9)).ns, 0);
 	KUNIT_EXPECT_LE(test, b->qp->stats.tx_packets - acks, 3);
@@ -159,7 +159,7 @@ static void peer_that_discards_is_noticed_and_tried_again(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, write(a, BIT(0)).resent, 1);
 }
 
-/* The timeout is 67 ms, and no retry is allowed. */
+/* Returns a connected RC end with an ACK timeout of 67 ms and a retry count of 0. */
 static struct rig_end *rig_without_retries(struct kunit *test)
 {
 	struct rig_end *a = rig_open(test, IB_QPT_RC);
@@ -196,12 +196,12 @@ static void probes_go_on_while_the_rest_of_a_read_waits(struct kunit *test)
 		take(b);
 	rig_carry(b);
 
-	/* The gap is asked for only as far as the probe went, and that is lost too. */
+	/* The requester asks again only for what the tail-loss probe covered. That is lost too. */
 	rig_wait_for_packet(a);
 	KUNIT_EXPECT_EQ(test, expect_packet(a, OP_READ, 0, 0)->hdr.dma_len, RIG_MTU);
 	expect_silence(a);
 
-	/* As if the timer had fired between two turns of that step. */
+	/* Act as if the tail-loss probe timer had fired between two runs of the QP's task. */
 	rig_pause(a);
 	shca_timer_stop(&a->qp->timers, SHCA_TIMER_TLP);
 	shca_qp_kick(a->qp);
@@ -305,7 +305,7 @@ static void probe_for_a_queued_reply_cancels_none(struct kunit *test)
 	expect_done(a);
 }
 
-/* Packets 0 and 5 on are lost. Returns how many the next request asks for. */
+/* Drops READ response 0 and those from 5 on. Returns how many packets the next request asks for. */
 static u32 lose_first_and_tail(struct rig_end *a)
 {
 	struct rig_packet *request;

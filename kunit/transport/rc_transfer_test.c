@@ -542,7 +542,7 @@ static void send_with_invalidate_ends_remote_access(struct kunit *test)
 
 static void answers_tell_how_many_receives_are_left(struct kunit *test)
 {
-	/* For 7 down to 0. There is no code for 7 or 5. */
+	/* The credit codes for 7 receives down to 0. There is no code for 7 or 5. */
 	static const u8 codes[] = { 5, 5, 4, 4, 3, 2, 1, 0 };
 	struct rig_end *a = rig_rc(test), *b = a->peer;
 
@@ -569,7 +569,7 @@ static void receive_under_way_still_counts_as_a_credit(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, expect_ack(b, 0, 0)->hdr.syndrome, 1);
 }
 
-/* A connection whose first request was acknowledged with @code. */
+/* Returns an end whose first request was acknowledged with the credit code @code. */
 static struct rig_end *with_credits(struct kunit *test, u8 code)
 {
 	struct rig_end *a = rig_rc(test);
@@ -637,7 +637,7 @@ static void resending_uses_no_credit(struct kunit *test)
 	post(a, SEND, 0);
 	post(a, SEND, 0);
 	rig_lose_all(a);
-	a->qp->req.recovery.request_trust = -1;	/* so that it goes back */
+	a->qp->req.recovery.request_trust = -1;	/* forces go-back-N */
 	rig_deliver(forge(a->peer, OP_ACK, 1, 0, .syndrome = NAK_SEQUENCE, .msn = 1));
 	post(a, SEND, 0);
 	post(a, SEND, 0);

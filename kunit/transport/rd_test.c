@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reliable datagrams: what befalls one QP must not befall its context. */
+/* Reliable datagrams: an error on one RD QP must not affect its EE context. */
 #include "rig/rig.h"
 
 static struct rig_end *rig_rd(struct kunit *test)
@@ -7,7 +7,7 @@ static struct rig_end *rig_rd(struct kunit *test)
 	return rig_connect(rig_open(test, IB_QPT_DRIVER));
 }
 
-/* From another QP of @a, which then stays its worker. */
+/* Checks that the EE context still carries a WRITE, from a new RD QP that becomes @a's worker. */
 static void expect_context_to_work(struct rig_end *a)
 {
 	a->worker = &rig_add_qp(a)->ibqp;

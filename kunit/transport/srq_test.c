@@ -21,7 +21,7 @@ static void post_receives(struct rig_end *end, u32 count)
 		rig_recv(end, 0, 0);
 }
 
-/* Each takes the next receive request. */
+/* Sends @count messages, each of which consumes the next receive WQE. */
 static void send_messages(struct rig_end *a, u32 count)
 {
 	while (count--) {
@@ -192,7 +192,7 @@ static void resized_srq_keeps_its_receives_in_order_and_its_limit(struct kunit *
 {
 	struct rig_end *a = rig_srq(test, IB_QPT_UC), *b = a->peer;
 
-	/* The seven straddle the end of the ring. */
+	/* The seven receives posted below straddle the end of the ring. */
 	KUNIT_ASSERT_EQ(test, modify(b, IB_SRQ_MAX_WR, 15, 0), 0);
 	post_receives(b, 12);
 	send_messages(a, 12);
@@ -220,8 +220,8 @@ static void bad_change_or_request_is_einval_and_changes_nothing(struct kunit *te
 	static const struct { int mask; u32 max_wr, limit; } bad[] = {
 		{ IB_SRQ_MAX_WR, 0 },
 		{ IB_SRQ_MAX_WR, SHCA_MAX_WR + 1 },
-		{ IB_SRQ_MAX_WR | IB_SRQ_LIMIT, 3, 1 },		/* below its contents */
-		{ IB_SRQ_MAX_WR, 7 },				/* below its limit */
+		{ IB_SRQ_MAX_WR | IB_SRQ_LIMIT, 3, 1 },		/* fewer than are posted */
+		{ IB_SRQ_MAX_WR, 7 },				/* below the SRQ limit */
 		{ IB_SRQ_MAX_WR | IB_SRQ_LIMIT, 127, 128 },
 		{ IB_SRQ_LIMIT, 0, RIG_DEPTH + 1 },
 		{ IB_SRQ_LIMIT << 1 },

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A QP's states: the moves between them, and what it does in each. */
+/* QP states: the transitions between them, and the QP's behaviour in each. */
 #include "rig/rig.h"
 
 #define TO(state)	BIT(IB_QPS_##state)
@@ -64,7 +64,7 @@ static void only_the_legal_moves_are_made(struct kunit *test)
 
 	for (int from = IB_QPS_RESET; from <= IB_QPS_ERR; from++) {
 		if (from == IB_QPS_SQE && type->type == IB_QPT_RC)
-			continue;	/* its errors lead straight to Error */
+			continue;	/* RC errors lead straight to Error */
 
 		for (int to = IB_QPS_RESET; to <= IB_QPS_ERR; to++) {
 			put_in(a, from);
@@ -186,7 +186,7 @@ static void query_gives_what_was_set_and_the_next_psns(struct kunit *test)
 	KUNIT_EXPECT_MEMEQ(test, &attr.ah_attr.grh.dgid, &b->gid.gid, sizeof(union ib_gid));
 }
 
-/* Here someone else has it, so a query that wanted it would never return. */
+/* The QP's task is paused here, so a query that waited to own it would never return. */
 static void query_does_not_take_the_qp_over(struct kunit *test)
 {
 	struct rig_end *a = rig_rc(test);
@@ -254,7 +254,7 @@ static void error_flushes_all_requests_in_order(struct kunit *test)
 	expect_state(a, ERR, 0);
 }
 
-/* As ib_drain_qp() does, with a WRITE whatever the type. */
+/* The test posts a WRITE on every QP type, as ib_drain_qp() does. */
 static void request_posted_in_error_is_flushed(struct kunit *test)
 {
 	const struct qp_type *type = test->param_value;
@@ -337,7 +337,7 @@ static void reset_forgets_everything_and_the_qp_works_again(struct kunit *test)
 {
 	struct rig_end *a = rig_rc(test), *b = a->peer;
 
-	/* A completion that is not polled, half a message, and an early packet. */
+	/* Leave an unpolled completion, half a message, and an out-of-order packet. */
 	post(a, RDMA_WRITE, 0);
 	rig_run(a);
 	rig_recv(b, 0, 1000);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* UC: RC's packets, with nothing answered and nothing sent again. */
+/* UC: the same packets as RC, with no ACKs and no retransmission. */
 #include "rig/rig.h"
 
 #define IMM	0x01020304
@@ -83,7 +83,7 @@ static void long_message_waits_for_no_window(struct kunit *test)
 	expect_done(a);
 }
 
-/* Three messages of three packets, across the PSN wrap. */
+/* Sends three messages of three packets each, across the PSN wrap. */
 static void run_exchange(struct kunit *test, struct rig_mishap *mishap)
 {
 	static const enum ib_wr_opcode opcodes[] = {
@@ -112,7 +112,7 @@ static void run_exchange(struct kunit *test, struct rig_mishap *mishap)
 	for (int i = 0; i < 3; i++) {
 		bool lost = mishap->fate == RIG_DROP && mishap->victim / 3 == i;
 
-		/* What came before the gap is in place, and nothing after it. */
+		/* The data before the gap is placed, and none after it. */
 		rig_model_copy(b, is_write(opcodes[i]) ? 5000 : 1000 * received, 1000 * i,
 			       lost ? mishap->victim % 3 * RIG_MTU : 601 + i);
 		if (lost)
@@ -137,7 +137,10 @@ static void any_one_late_packet_costs_nothing(struct kunit *test)
 		run_exchange(test, &(struct rig_mishap){ victim, RIG_DELAY });
 }
 
-/* A message of two packets from @psn, whose second is overtaken by the next message. */
+/*
+ * Delivers the first packet of a message at @psn and then the next message, and checks that the
+ * responder waits @ns for the missing packet.
+ */
 static void expect_gap_to_last(struct rig_end *a, u32 psn, u64 ns)
 {
 	struct rig_end *b = a->peer;
@@ -182,7 +185,7 @@ static void message_may_start_at_any_psn(struct kunit *test)
 	expect_no_wc(b);
 }
 
-/* The last packet of each is at fault. */
+/* In each of these sequences, the last packet is the invalid one. */
 static const struct spoilt {
 	const char *name;
 	enum shca_stat counter;

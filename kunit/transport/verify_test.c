@@ -13,7 +13,7 @@ static void post_commit(struct rig_end *a, u64 hash)
 	post(a, ATOMIC_WRITE, 8, .remote = POINTER);
 	rig_model_copy(a->peer, 0, 0, RECORD);
 
-	/* One round trip. */
+	/* All four requests must complete in one round trip. */
 	rig_carry(a);
 	rig_carry(a->peer);
 	expect_send(a, SUCCESS);
