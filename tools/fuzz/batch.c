@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The tool's batch files, as far as they are checked. No line is run. */
+/* Fuzzes the parsing and checking of the tool's batch files. No line is executed. */
 #include <setjmp.h>
 
 #define allocate fuzz_allocate
@@ -8,7 +8,10 @@
 
 static jmp_buf rejection;
 
-/* The tool leaves it to its exit to free these. There is one for a file and each of its lines. */
+/*
+ * The tool never frees its allocations, so track them here. There is one for the file and one for
+ * each line.
+ */
 static void *blocks[(MAX_MIB << 20) / 2];
 static size_t block_count;
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Management datagrams, and the datagrams of a remote cable with the InfiniBand packets in them.
- * The subnet is a host and two switches, in a loop, with a remote cable at the first switch. The
- * second routes adaptively, and has a router with both its ports, and a cable that is faulty.
+ * Fuzzes MADs, and the datagrams of a remote cable with the InfiniBand packets in them. The subnet
+ * is a host and two switches in a loop, with a remote cable at the first switch. The second switch
+ * routes adaptively, and has both ports of a router and a faulty cable attached.
  */
 #include <net/ip.h>
 
@@ -19,7 +19,7 @@ enum {
 	HOST_SMP,	/* to the host's own agents */
 	HOST_GMP,
 	DATAGRAM,	/* merged by GRO, if the argument gives a segment size */
-	PACKET,		/* given its VCRC, and sent in pieces of the size in the argument */
+	PACKET,		/* gets a VCRC; the argument is the fragment size */
 	TIMERS,
 	NUM_KINDS
 };
@@ -152,7 +152,7 @@ static void play(struct kunit *test, const struct record *record)
 	subnet_settle(test);
 }
 
-/* Everything leads to the host, or around the loop. */
+/* Sets an LFT in which every LID leads to the host or around the loop. */
 static void route(struct kunit *test, struct shca_node *node, const char *ports)
 {
 	struct ib_smp *info = subnet_smp(test, IB_MGMT_METHOD_SET, IB_SMP_ATTR_SWITCH_INFO, 0);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the fuzzers of the driver share. An input is a byte for the set-up, and then records. */
+/* Shared by the driver's fuzzers. An input is one set-up byte, followed by records. */
 #ifndef FUZZ_FUZZER_H
 #define FUZZ_FUZZER_H
 
@@ -18,20 +18,20 @@ struct record {
 	const u8 *bytes;
 };
 
-/* False at the end. A record that the input cuts off is as long as what is there. */
+/* Reads the next record, or returns false at the end. A truncated record keeps the bytes it has. */
 bool next_record(struct input *input, struct record *record);
 
-/* Each fuzzer has these two. */
+/* Each fuzzer defines these two functions. */
 void fuzz(struct kunit *test, u8 setup, struct input *input);
 void make_seeds(void);
 
-/* For make_seeds(). A record is added to the seed that was last started. */
+/* Helpers for make_seeds(). add_record() appends to the seed that was last started. */
 void start_seed(u8 setup);
 void add_record(u8 kind, u16 argument, const void *bytes, u16 len);
 
 /*
- * victim.c. An end of whose memory only two ranges have keys, one of them for reading only.
- * The sanitizer watches the rest.
+ * A victim (victim.c) is a rig end with keys for only two ranges of its memory, one of them
+ * read-only. The sanitizer watches the rest.
  */
 #define OPEN_AT		8192
 #define OPEN_LEN	3001
@@ -39,16 +39,16 @@ void add_record(u8 kind, u16 argument, const void *bytes, u16 len);
 #define READABLE_LEN	701
 
 struct victim {
-	struct rig_end *end;		/* its "key" is that of the open range */
+	struct rig_end *end;		/* end->key covers the writable range */
 	u32 readable_key;
 	u32 foreign_key;		/* of another PD */
 	u32 window_key;
 };
 
 #define NUM_SETUPS	14
-#define POSTING_SETUPS	10	/* the first, to which a program can post */
+#define POSTING_SETUPS	10	/* the first set-ups, which can post sends */
 
-/* The set-up picks the type of QP, and whether it has an SRQ. Its peer is as usual. */
+/* @setup picks the victim's QP type and whether it has an SRQ. Its peer is an ordinary rig end. */
 struct victim open_victim(struct kunit *test, u8 setup);
 void close_victim(struct victim *victim);
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* model FIRST COUNT: the model tests of kunit/model.h with those seeds, and failing allocations. */
+/*
+ * model FIRST COUNT: runs the model tests of kunit/rig/model.h with those seeds, while some
+ * allocations fail.
+ */
 #include <linux/crc32.h>
 
 #include "rig/model.h"
@@ -14,7 +17,7 @@ static void name_seed(void)
 	dprintf(2, "The model test failed with seed %u\n", seed);
 }
 
-/* Its packets have no ICRC, and VERIFY needs more than the fuzzers' constant. */
+/* VERIFY needs a real CRC, not the fuzzers' constant. The rig's packets have no ICRC to match. */
 u32 crc32_le(u32 crc, const u8 *bytes, size_t len)
 {
 	while (len--) {

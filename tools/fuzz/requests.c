@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A program that writes what it likes into its rings, and a peer that serves it. */
+/* Fuzzes a user-space program that writes anything into its rings, with a peer that serves it. */
 #include "fuzzer.h"
 #include "verbs/verbs.h"
 
 enum {
-	SEND_SLOT,	/* the next one, which is then posted unless the argument is odd */
+	SEND_SLOT,	/* fills the next slot; posts it if the argument is even */
 	RECV_SLOT,
 	SCRIBBLE,	/* anywhere in the ring that the argument picks */
 	DOORBELL,
-	PEER_SENDS,	/* so many bytes */
+	PEER_SENDS,	/* the argument is the length in bytes */
 	CARRY,
 	WAIT,
-	MODIFY,		/* to that state; with the top bit, the RD QP and not its context */
+	MODIFY,		/* to the given state; the top bit picks the RD QP, not its EEC */
 	NUM_KINDS
 };
 
@@ -92,7 +92,7 @@ void fuzz(struct kunit *test, u8 setup, struct input *input)
 	struct shca_qp *qp = end->worker->qp;
 	struct record record;
 
-	/* From here on it is a program's QP. */
+	/* Turn the kernel QP into a user-space QP. */
 	shca_ring_init(&qp->sq.ring, qp->sq.mask, sizeof(struct rxe_send_wqe) + qp->sq.max_inline,
 		       NULL);
 	qp->access_ctx.kernel = false;

@@ -9,9 +9,9 @@
 enum {
 	UDP_PACKET,	/* merged by GRO, if the argument gives a segment size */
 	V1_PACKET,
-	WAIT,		/* for as many times 10 us */
+	WAIT,		/* the argument is in units of 10 us */
 	POST,
-	ROOM,		/* in the link, for as many packets */
+	ROOM,		/* the argument is the link's room, in packets */
 	NUM_KINDS
 };
 
@@ -29,7 +29,7 @@ static void receive_echo(struct shca_port *port, struct shca_burst *burst)
 	shca_probe_receive(port, &echo, burst);
 }
 
-/* As far as the stack checks one before it is ours. */
+/* Receives a UDP packet, after only the checks that the network stack would make first. */
 static void receive_udp(const struct record *record)
 {
 	u32 ip_len = record->len && record->bytes[0] >> 4 == 4 ? sizeof(struct iphdr) :
@@ -118,7 +118,9 @@ void fuzz(struct kunit *test, u8 setup, struct input *input)
 	close_victim(&victim);
 }
 
-/* What the peer has sent, in one of the three framings. */
+/*
+ * Adds the packets that @peer sent to the seed. @framing is 0 for IPv6, 1 for IPv4, 2 for RoCEv1.
+ */
 static void record_packets(struct rig_end *peer, int framing)
 {
 	const struct rig_packet *packet;
@@ -150,7 +152,7 @@ static void record_packets(struct rig_end *peer, int framing)
 	}
 }
 
-/* The same, as GRO would merge it. */
+/* Adds the packets that @peer sent to the seed as one record, merged as by GRO. */
 static void record_merged(struct rig_end *peer)
 {
 	const struct rig_packet *packet = list_first_entry(&peer->wire, struct rig_packet, node);
@@ -169,7 +171,7 @@ static void record_merged(struct rig_end *peer)
 	add_record(UDP_PACKET, segment, &frame, len);
 }
 
-/* A real exchange: one request of each end. Framing 3 is merged. */
+/* Makes a seed from a real exchange of one request from each end. Framing 3 is merged by GRO. */
 static void make_seed(u8 setup, enum ib_wr_opcode opcode, u32 length, int framing)
 {
 	struct kunit *test = run_begin();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Topology files. What the tool accepts must hold together, or building it would go wrong. */
+/* Fuzzes topology files. A topology that the tool accepts must be consistent enough to build. */
 #include <assert.h>
 #include <setjmp.h>
 #include <stdlib.h>

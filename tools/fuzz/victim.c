@@ -37,7 +37,7 @@ void close_victim(struct victim *victim)
 
 	WARN_ON(memcmp(end->memory + READABLE_AT, end->model + READABLE_AT, READABLE_LEN));
 
-	/* Nothing that it keeps may outlast the connection. */
+	/* Nothing that the QP has buffered may outlast the connection. */
 	rig_move(end, IB_QPS_ERR);
 	KUNIT_EXPECT_EQ(end->rig->test, atomic_read(&end->dev.transport.ooo_pool), 0);
 	rig_close(end);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Tasklets run when bottom halves come back on, and all else when someone would sleep. */
+/*
+ * Tasklets run when bottom halves are enabled again. All other deferred work runs when the caller
+ * would sleep.
+ */
 #include <linux/interrupt.h>
 #include <linux/irq_work.h>
 #include <linux/wait_bit.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Each allocation is the C library's, so that the sanitizers watch it. */
+/* Kernel allocations come from the C library, so that the sanitizers watch them. */
 #include <linux/prandom.h>
 #include <linux/vmalloc.h>
 #include <linux/xarray.h>
@@ -15,7 +15,10 @@ unsigned long uml_physmem;
 kmem_buckets kmalloc_caches[NR_KMALLOC_TYPES];
 u32 atomic_failure_period;
 
-/* The sanitizer would map a rig's memory afresh for each run, which takes most of its time. */
+/*
+ * A pool for the rigs' memory. The sanitizer would otherwise map it afresh for each run, which
+ * would take most of the run's time.
+ */
 #define BLOCKS	4
 
 static struct {
@@ -91,7 +94,7 @@ void *alloc_pages_exact_noprof(size_t size, gfp_t gfp)
 	return take_block();
 }
 
-/* A cache is just its size. */
+/* A kmem_cache pointer here only encodes the object size. */
 struct kmem_cache *__kmem_cache_create_args(const char *name, unsigned int size,
 					    struct kmem_cache_args *args, slab_flags_t flags)
 {

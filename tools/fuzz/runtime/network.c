@@ -6,7 +6,7 @@
 #include "udp/listener.h"
 #include "runtime.h"
 
-/* As if the skb had fragments of this size, so that fields straddle them. */
+/* Sequential reads act as if the skb had fragments of this size, so that fields straddle them. */
 #define PIECE	333
 
 struct net init_net;
@@ -95,7 +95,7 @@ unsigned int skb_seq_read(unsigned int done, const u8 **data, struct skb_seq_sta
 {
 	u32 at = state->lower_offset + done;
 
-	/* The real one cannot go back to an earlier fragment. */
+	/* The kernel's skb_seq_read() cannot go back to an earlier fragment. */
 	WARN_ON(at < state->stepped_offset);
 	state->stepped_offset = rounddown(at, PIECE);
 	*data = state->root_skb->data + at;
@@ -106,7 +106,10 @@ void skb_abort_seq_read(struct skb_seq_state *state)
 {
 }
 
-/* No fuzzer could find a CRC. This reads what the real one would, and makes an ICRC of 0 fit. */
+/*
+ * A fuzzer cannot guess a CRC. This stub touches both ends of the buffer, for the sanitizer, and
+ * returns a constant that makes an ICRC of 0 valid.
+ */
 __weak u32 crc32_le(u32 crc, const u8 *bytes, size_t len)
 {
 	if (len) {

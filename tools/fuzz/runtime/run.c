@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The start and end of a run, KUnit's part in it, and what ends it early. */
+/* The start and end of a fuzzer run, stand-ins for KUnit, and the failures that abort a run. */
 #include <linux/prandom.h>
 #include <linux/utsname.h>
 #include <rdma/ib_verbs.h>

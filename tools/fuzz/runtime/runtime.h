@@ -26,17 +26,17 @@ void __asan_poison_memory_region(const void *start, size_t len);
 void __asan_unpoison_memory_region(const void *start, size_t len);
 void __sanitizer_set_death_callback(void (*callback)(void));
 
-/* A run has the same random numbers as any other, and ends with the test's clean-up actions. */
+/* Every run gets the same random numbers. run_end() calls the test's clean-up actions. */
 struct kunit *run_begin(void);
 void run_end(struct kunit *test);
 
-/* Each hrtimer and delayed work that is pending, once. */
+/* Fires each pending hrtimer and delayed work once. */
 void fire_timers(void);
 
-/* If not 0, one in so many of the allocations that may not sleep fails. */
+/* If this is not 0, one in this many atomic allocations fails. */
 extern u32 atomic_failure_period;
 
-/* Linear, and with no byte to spare. */
+/* Returns a linear skb whose buffer is exactly @len bytes long. */
 struct sk_buff *skb_from(const void *bytes, u32 len);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* With one thread, a wait is a loop around schedule(), and a mutex that is taken is a deadlock. */
+/* With one thread, a wait is a loop around schedule(), and locking a held mutex is a deadlock. */
 #include <linux/wait_bit.h>
 
 #include "runtime.h"

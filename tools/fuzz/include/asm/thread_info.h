@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* User Mode Linux finds this at the bottom of its stacks. Ours is an ordinary one. */
+/*
+ * User Mode Linux finds thread_info at the bottom of its stack, but a fuzzer has an ordinary stack.
+ */
 #ifndef FUZZ_ASM_THREAD_INFO_H
 #define FUZZ_ASM_THREAD_INFO_H
 
