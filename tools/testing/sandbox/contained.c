@@ -19,7 +19,10 @@
 #define NEW_NAMESPACES	(CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | \
 			 CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET)
 
-/* What Docker refuses a container that has no added capability, and ptrace, as it once did. */
+/*
+ * The system calls that Docker denies to a container with no added capability, plus ptrace, which
+ * it used to deny.
+ */
 static const int refused[] = {
 	SYS_acct, SYS_add_key, SYS_bpf, SYS_chroot, SYS_clock_settime, SYS_delete_module,
 	SYS_fanotify_init, SYS_finit_module, SYS_fsconfig, SYS_fsmount, SYS_fsopen, SYS_fspick,

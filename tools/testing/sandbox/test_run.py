@@ -42,7 +42,7 @@ def run(*arguments, status=0, before=(), **options):
 
 
 def sh(line, *options, **more):
-    """What a line of bash prints in a sandbox."""
+    """Run a line of bash in a sandbox, and return its output."""
     return run(*options, "--", "bash", "-eo", "pipefail", "-c", line, **more).stdout.decode()
 
 
@@ -52,7 +52,7 @@ def on_host(line):
 
 
 def start(line, **options):
-    """Returns once the line has printed one of its own."""
+    """Start a line of bash in a sandbox, and return the process once it has printed a line."""
     process = subprocess.Popen(["shca", "run", "bash", "-c", line], stdin=subprocess.DEVNULL,
                                stdout=subprocess.PIPE, text=True, **options)
     assert process.stdout.readline()
@@ -311,7 +311,7 @@ def test_bad_input_is_named_and_runs_nothing():
 
 
 def test_missing_programs_are_named():
-    """Only root can hide them, so the test bed has made these runs."""
+    """Only root can hide the programs, so the test bed made these runs and saved their output."""
     assert re.fullmatch(r"shca: .*ibverbs-providers.*\n0\n", (HERE / "no-provider").read_text())
     assert re.fullmatch(r"shca: cannot run opensm.*\n125\n", (HERE / "no-opensm").read_text())
 
@@ -424,7 +424,7 @@ def test_many_runs():
 
 
 def run_in_child(test, folder):
-    """Whether it passed. A test that hangs fails, and shows where it stood."""
+    """Return whether the test passed. A test that hangs fails with a traceback."""
     if not (pid := os.fork()):
         try:
             os.setpgid(0, 0)
@@ -442,7 +442,7 @@ def run_in_child(test, folder):
 
 
 def main():
-    # "shca run" ignores what its caller does, and a CI job may start with any signal ignored.
+    # "shca run" inherits ignored signals, and a CI job may start with any signal ignored.
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
     for number in signal.valid_signals() - {signal.SIGPIPE}:
         if signal.getsignal(number) == signal.SIG_IGN:

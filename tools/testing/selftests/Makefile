@@ -14,7 +14,7 @@ install: verbs_test provider_test flows costs timed reorder mpi_collectives
 verbs_test: $(objects)
 	$(CC) -o $@ $^ $(LDLIBS)
 
-# PROVIDER is the prefix under which it is installed.
+# PROVIDER is the prefix under which shca's provider is installed.
 provider_test: $(provider_objects) $(filter progs/lib/%,$(objects))
 	$(CC) -o $@ $^ -L$(PROVIDER)/lib -lshca -lz $(LDLIBS)
 

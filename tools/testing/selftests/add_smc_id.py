@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-"""What `smcr ueid add` does, which Debian lacks. The argument is SMC's netlink family."""
+"""Does the job of `smcr ueid add`, which Debian lacks. The argument is SMC's netlink family."""
 
 import socket
 import struct

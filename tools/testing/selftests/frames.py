@@ -25,7 +25,7 @@ V1_PSN_END = 14 + 40 + 11
 
 
 def flip_psn_bit(frame):
-    """With the UDP checksum kept right, so that only the ICRC can tell."""
+    """Flip a PSN bit and keep the UDP checksum valid, so that only the ICRC detects it."""
     packet = Ether(frame)
     datagram = bytearray(bytes(packet[UDP].payload))
     datagram[11] ^= 1

@@ -116,15 +116,15 @@ def with_bad_icrc(packet):
 
 
 def mixed(end):
-    """Two good packets."""
+    """Send two good packets with their fragments interleaved."""
     first, second = end.pieces(datagram(b"a" * 400)), end.pieces(datagram(b"b" * 400))
-    # The first has the number of one that never ended.
+    # The first packet reuses the number of an earlier packet that was never completed.
     end.send(first[0][:-1] + b"?", *first[1:3])
     end.send(*(piece for pair in zip(first, second) for piece in pair))
 
 
 def damaged(end):
-    """Ten errors, of which the one with a bad ICRC counts as received too."""
+    """Cause ten errors. The packet with a bad ICRC also counts as received."""
     good = datagram(b"a" * 400)
     pieces = end.pieces(good)
     end.send(*pieces[:1], *pieces[2:])
@@ -134,7 +134,7 @@ def damaged(end):
 
 
 def foreign(end):
-    """Nothing that may count, or change the link."""
+    """Send datagrams that must neither be counted nor change the link."""
     good, wrong = datagram(), end.epoch ^ 1
     end.send(end.piece(good, len(good), epoch=wrong), end.piece(good, len(good), cable=1),
              end.hello(epoch=wrong, own=5, widths=0), end.hello(version=2, epoch=wrong),

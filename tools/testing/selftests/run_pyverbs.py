@@ -24,7 +24,7 @@ SUITE = Path("/usr/share/doc/rdma-core/tests")
 VENDORS = ("test_mlx5", "test_efa", "test_cuda")
 SKIPS = Path(__file__).with_name("pyverbs.skips")
 TIMEOUT = 90
-# By the exit status of a test's process.
+# The outcome for each exit status of a test's process.
 OUTCOMES = {0: "passed", 1: "failed", 4: "skipped", -signal.SIGALRM: "timed out"}
 
 
@@ -56,7 +56,7 @@ def matching(names: list[str], pattern: str) -> list[str]:
 
 
 def read_skips(names: list[str]) -> dict[str, str]:
-    """The feature, with its reason, of each test that must skip itself."""
+    """Map each test that must skip itself to the missing feature and the reason."""
     skips, feature = {}, ""
     for line in SKIPS.read_text().splitlines():
         if line == "[stock]":
@@ -91,7 +91,7 @@ def run_and_exit(test: unittest.TestCase) -> NoReturn:
 
 
 def run(test: unittest.TestCase) -> tuple[str, str]:
-    """The outcome and the output of a test, which gets a process of its own."""
+    """Run a test in a process of its own, and return its outcome and output."""
     with tempfile.TemporaryFile("w+", errors="replace") as output:
         sys.stdout.flush()
         pid = os.fork()
@@ -102,7 +102,7 @@ def run(test: unittest.TestCase) -> tuple[str, str]:
             signal.alarm(TIMEOUT)
             run_and_exit(test)
 
-        # Until it is reaped, its number names its own children and nobody else's.
+        # Kill the process group before reaping the child, while its PID cannot be reused.
         os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
         os.killpg(pid, signal.SIGKILL)
         status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])

@@ -4,7 +4,7 @@
 
 NATIVE=$SELFTESTS/native.py
 
-# ip_stat NAME: of /proc/net/snmp.
+# ip_stat NAME: prints that counter of /proc/net/snmp.
 ip_stat() {
 	nstat -asz "$1" | awk 'NR == 2 { print $2 }'
 }
@@ -18,7 +18,7 @@ test_mtu_4096_over_1500() {
 	expect "the skbs on the link, against half the packets sent" \
 		"$(netdev_stat va tx_packets)" -lt "$(counter ia tx_packets)"
 
-	# As on a real NIC: cut up before the link, and merged after it.
+	# As on a real NIC, segment bursts before the link and merge them with GRO after it.
 	single_frames
 	ethtool -K va gro on
 	ethtool -K vb gro on
@@ -86,7 +86,7 @@ test_many_senders_on_a_slow_path() {
 		"$(counter ia tx_packets)"
 }
 
-# What comes over the cable waits for a slower one, while grants and packets are lost.
+# Traffic from the remote cable waits for a slower cable, while credit grants and packets are lost.
 #@ timeout=240
 test_credits() {
 	local before
@@ -108,7 +108,7 @@ test_credits() {
 	expect_counter ib out_of_sequence -eq 0
 	expect_no_discards_since "$before"
 
-	# More than a whole buffer is lost.
+	# Lose more than a whole receive buffer of data.
 	nft flush ruleset
 	ONLY="udp dport 14791 @th,72,8 2" lose 100 vb
 	before=$(counter ia tx_bytes)
@@ -142,7 +142,8 @@ counts_are() {
 	[[ "$(port_file ia counters/port_rcv_packets) $(port_file ia counters/port_rcv_errors)" == "$1" ]]
 }
 
-# expect_counts CASE PACKETS ERRORS: all that ia's port has received by then.
+# expect_counts CASE PACKETS ERRORS: runs that case of native.py, and waits for ia's port to show
+# these totals.
 expect_counts() {
 	echo "$1" >&"${COPROC[1]}"
 	read -r _ <&"${COPROC[0]}"
@@ -217,7 +218,7 @@ before_captured() {
 	[[ ! -d $CAPTURES ]] || cp "$CAPTURES/ib-mlx4-rdma-write.pcap" "$SCRATCH"
 }
 
-# What an mlx4 adapter sent.
+# Replays packets captured from an mlx4 adapter.
 test_captured() {
 	local file=$SCRATCH/ib-mlx4-rdma-write.pcap
 

@@ -7,7 +7,8 @@ open_lab() {
 	cd "$(mktemp -d)" || return
 	recipe lab
 
-	# The recipes start their flows at once, so note here what the first manager's subnet began with.
+	# The recipes start their flows at once, so wrap manage to record the discard counts as soon
+	# as the first SM is up.
 	eval "lab_$(declare -f manage)"
 	# shellcheck disable=SC2317 # the recipes call it
 	manage() {
@@ -16,18 +17,18 @@ open_lab() {
 	}
 }
 
-# measure: the load of each cable over two seconds, for load and loads.
+# measure: records the load of each cable over two seconds, for load and loads.
 measure() {
 	shca -j fabric show interval 2s >loads
 }
 
-# load HOST: what it sends, in kbit/s.
+# load HOST: prints the rate at which HOST sent, in kbit/s.
 load() {
 	jq -e --arg host "$1" '.cables[] | if .dev == $host then .tx_bps elif .peer_dev == $host then .rx_bps
 		else empty end / 1000 | floor' loads
 }
 
-# loads FILTER: about the list of cables.
+# loads FILTER: the jq filter must be true of the measured list of cables.
 loads() {
 	gives ".cables | $1" cat loads
 }
@@ -37,7 +38,8 @@ verified() {
 	NO_GRH=1 traffic "$1" "$(gid "$1")" "$2" "$(gid "$2")" "${@:3}" transfer.every_opcode
 }
 
-# cables_in FILE: by the descriptions in its comments, where it has them.
+# cables_in FILE: lists the cables of a topology file, naming nodes by their descriptions if the
+# file has them.
 cables_in() {
 	awk -F '"' '/^(Switch|Ca)/ { node = NF > 3 ? $4 : $2 }
 		/^\[/ { split($1 $3, ports, /[][]/); match($0, /[0-9]+x[A-Z]+$/)
@@ -61,7 +63,7 @@ test_tree_ftree() {
 	tree ftree
 	clean
 
-	# Down to each GUID and LID.
+	# The rebuilt fabric must match the original in every GUID and LID.
 	shca fabric up found.net hosts h1
 	ibnetdiscover -C h1 >again.net
 	diff <(grep -v '^#' found.net) <(grep -v '^#' again.net)
@@ -145,7 +147,7 @@ test_congestion() {
 	shows "^CCTI_Limit:\.+31$" ibccquery -C h1 CongestionControlTable "$(lid h1)"
 	shows "^CCTI_Timer:\.+20000$" ibccquery -C h1 CACongestionSetting "$(lid h1)"
 
-	# Datagrams are slowed too.
+	# Congestion control slows UD traffic too.
 	start_server ib_send_bw -d h3 -c UD -s 2048 -n 1000000 -e
 	eventually listening 18515
 	ib_send_bw -d h2 -c UD -s 2048 -n 1000000 -e -F 127.0.0.1 >/dev/null &
@@ -162,14 +164,14 @@ test_deadlock() {
 	ENGINE=minhop recipe lab-ring
 	measure
 	loads "$RING"' all(.tx_bps + .rx_bps < 100000 and .tx_wait_percent + .rx_wait_percent > 90)'
-	# Not the hosts' cables: an adapter empties a lane that has stood still for 10 s.
+	# Skip the hosts' cables, since an adapter empties a VL that has been stalled for 10 s.
 	expect_no_discards_since "$(<at_start)" '^s.-s. '
 	shows "^Guid" smpquery -C h1 nodeinfo "$(lid h3)"
 
 	recipe lab-lifetime
 
-	# These queries would queue behind the flows.
-	# shellcheck disable=SC2046 # its words
+	# Stop the flows, or the queries below would queue behind them.
+	# shellcheck disable=SC2046 # split into words on purpose
 	kill -KILL $(jobs -p)
 	eventually perfquery -C h1 "$(switch_lid s1)" 1 &>/dev/null
 	shows "Sw(LifetimeLimit|HOQLifetimeLimit)Discards:\.+[1-9]" \
@@ -244,7 +246,7 @@ test_adaptive() {
 	echo "$static and then $(load h1) + $(load h2) kbit/s"
 	expect "the rate of both" $(($(load h1) + $(load h2))) -ge $((static * 3 / 2))
 
-	# Flows that come and go make the others move.
+	# Flows that start and stop make adaptive routing move the others.
 	NO_GRH=1 flows h1 "$(gid h1)" h3 "$(gid h3)" 2,2,2 {write,send,read},timeout=20{,\,phases=1}
 	clean
 }

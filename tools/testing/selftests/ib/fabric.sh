@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # Topology files, and the nodes and cables that they are made of.
 
-# Users keep such files, so never change these two.
+# Users keep such files, so never change DISCOVERED or SIMULATED.
 DISCOVERED='#
 # Topology file: generated on Mon Dec 28 10:00:00 2026
 #
@@ -48,7 +48,7 @@ Hca 1 "Two"
 [1] "Core"[8]
 '
 
-# All that the tool says of the fabric, but for its counts.
+# Prints what the tool shows of the fabric, without traffic counts.
 listing() {
 	shca fabric show interval 1ms
 }
@@ -247,7 +247,7 @@ test_refusals() {
 	stop_sm
 	before=$(shca fabric | sed 's/: state.*//' && shca vport | grep weight)
 	while IFS='|' read -r status command message; do
-		# shellcheck disable=SC2086 # its words
+		# shellcheck disable=SC2086 # split into words on purpose
 		refuses "$status" "$message" shca $command
 	done <<-EOF
 		2|cable set ia|expected width, speed, rate, delay, ber or fec
@@ -276,7 +276,7 @@ test_refusals() {
 		2|fabric show draw x.txt|ends in .svg
 	EOF
 	for command in "cable set ia delay 1ms" "vport add w parent ia" "switch set s1 adaptive on" "router delete r"; do
-		# shellcheck disable=SC2086 # its words
+		# shellcheck disable=SC2086 # split into words on purpose
 		refuses 1 "not permitted" as_nobody 0 shca $command
 	done
 	expect "the fabric" "$(shca fabric | sed 's/: state.*//' && shca vport | grep weight)" = "$before"
@@ -300,14 +300,16 @@ test_two_ports() {
 	NO_GRH=1 ib_verbs migration.'*'
 }
 
-# The first virtual port takes the link of ia down for a moment, which only a trap can tell of.
+# Runs the SM on ib. Adding the first virtual port briefly takes ia's link down, and only a trap can
+# report that.
 managed_by_ib() {
 	adapters ia ib
 	build "switch add s1 ports 4" "cable add ia s1" "cable add ib s1"
 	start_sm ib
 }
 
-# rates SECONDS DEVICE...: Mb/s of one flow from each to ib, at the same time.
+# rates SECONDS DEVICE...: runs a flow from each device to ib at once, and prints each rate in
+# kbit/s.
 rates() {
 	local device
 
@@ -362,7 +364,7 @@ test_vport_in_a_container() {
 	set_mode shared
 }
 
-# A lane with no weight never moves. Neither a QP nor the removal of its device may wait for it.
+# A VL with weight 0 never sends. Neither a QP nor the removal of its device may wait for that VL.
 #@ timeout=300
 test_stalled_lane() {
 	SM_CONFIG=$'qos TRUE\nqos_ca_vlarb_low 0:0\nqos_ca_vlarb_high 0:0' one_switch
@@ -377,7 +379,7 @@ test_stalled_lane() {
 	rdma link delete ia
 }
 
-# Of each kind, while queues are full and cables hold packets.
+# Removes objects of each kind while queues are full and cables hold packets.
 #@ timeout=240
 test_removal_under_load() {
 	local round

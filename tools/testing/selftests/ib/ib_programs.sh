@@ -24,7 +24,7 @@ test_perftest() {
 	two_switches
 	ipoib_pair
 	for each in "write_bw -m 256" read_bw "send_bw -c UC" "send_bw -c UD -s 4096" atomic_lat; do
-		# shellcheck disable=SC2086 # its words
+		# shellcheck disable=SC2086 # split into words on purpose
 		by_lid ib_$each -F -n 100 >/dev/null
 	done
 	expect_counter ib rx_bytes -ge $((200 * 65536))
@@ -40,7 +40,7 @@ has_joined() {
 	[[ $(saquery -C ia -g) == *:f01:203* ]] && grep -q "receiving data" /tmp/server.log
 }
 
-# Joins through the subnet manager, which programs the switches.
+# mckey joins through the subnet manager, which programs the switches.
 test_multicast() {
 	two_switches
 	ipoib_pair
@@ -106,7 +106,7 @@ test_nvme() {
 test_srp() {
 	one_switch
 	scsi_disk
-	# With the GUID that it takes by default.
+	# Load ib_srpt with its default service GUID.
 	modprobe -a ib_srpt ib_srp
 	DEV=ia recipe srp-name
 	DEV=ib recipe srp-server
@@ -117,7 +117,8 @@ test_srp() {
 	expect_counter ib rx_bytes -ge $((2 << 20))
 	expect_no_scsi_recovery
 
-	# An open disk holds its adapter's parent for longer than the module stays.
+	# An open disk keeps a reference to the adapter's parent device until after the module is
+	# unloaded.
 	exec {held}<"$DISK"
 	stop_sm
 	rmmod shca

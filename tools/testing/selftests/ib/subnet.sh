@@ -124,7 +124,7 @@ test_port_state() {
 	expect "the switch's port" "$(port_field PhysLinkState "$s1" 2)" = Disabled
 	shows "Physical state: Polling" ibstat ib
 
-	# Only trap 128 can tell OpenSM of these.
+	# OpenSM learns of these changes only through trap 128.
 	ibportstate -C ia "$s1" 2 enable >/dev/null
 	expect_event PORT_ACTIVE
 	ibportstate -C ia "$s1" 2 width 1 espeed 1 >/dev/null
@@ -138,7 +138,7 @@ test_port_state() {
 	not ibportstate -C ia "$s1" 2 width 8 &>/dev/null
 	ib_traffic
 
-	# The answer must leave before the link that it needs goes down.
+	# The SMP's response must leave before the reset takes its link down.
 	ibportstate -C ia "$(lid ib)" 1 reset >/dev/null
 	expect_event PORT_ERR
 	eventually state_is ACTIVE ib
@@ -185,7 +185,7 @@ has_pkey() {
 	grep -qx "$2" "/sys/class/infiniband/$1/ports/1/pkeys"/*
 }
 
-# talks FROM TO: by datagrams in the second partition.
+# talks FROM TO: succeeds if UD datagrams pass in the partition at P_Key index 1.
 talks() {
 	local server status=0
 
@@ -245,7 +245,7 @@ test_trap_144_and_reregistration() {
 	echo -n "a new name" >/sys/class/infiniband/ib/node_desc
 	eventually describes "a new name"
 
-	# Holding this file is what makes a port a manager's.
+	# Holding the issm file open sets the port's IsSM capability.
 	exec {issm}</dev/infiniband/issm1
 	eventually is_known_as_manager ib
 	exec {issm}<&-
@@ -281,7 +281,7 @@ test_reroute() {
 	expect_counter ia retransmitted_packets -gt 0
 }
 
-# Three switches in a ring, whose tables send what is for ib round and round.
+# Three switches form a ring, and their LFTs send packets for ib around it forever.
 test_forwarding_loop() {
 	local n b
 
@@ -302,7 +302,7 @@ test_forwarding_loop() {
 	not smpquery -C ia -t 50 nodeinfo "$b" 2>/dev/null
 	expect "the discards" "$(perf_counter PortXmitDiscards "$(switch_lid s1)" 1)" -ge 1
 
-	# The same through taps, which take another way.
+	# Repeat with injected faults, since tapped packets take another code path.
 	build "fault add s"{1,2,3}"/1 duplicate count 20"
 	not smpquery -C ia -t 50 nodeinfo "$b" 2>/dev/null
 	gives 'all(.hits == 20)' shca -j fault
@@ -319,7 +319,7 @@ test_guids() {
 	expect "the GUIDs of the same names" "$(guid ia) $(guid ib)" = "$first"
 }
 
-# In either order, with a manager and IPoIB at work.
+# Removes nodes before and after their neighbours, while an SM and IPoIB are running.
 test_removal() {
 	two_switches
 	ipoib_pair
@@ -332,7 +332,7 @@ test_removal() {
 	expect "the parents left" "$(find /sys/devices -maxdepth 1 -name 'shca.*')" = ""
 }
 
-# The core would wait 12 s for each group that IPoIB leaves.
+# Without an SM, the RDMA core would wait 12 s for each multicast group that IPoIB leaves.
 test_removal_without_a_manager() {
 	local start
 

@@ -2,8 +2,8 @@
 # shellcheck shell=bash
 # Captures what ra and rb send each other, for tshark to read outside the guest.
 
-# All of RC without atomics and invalidation, and UD.
-# shellcheck disable=SC2034 # for the topics
+# The UD opcodes, and all RC opcodes except atomics and invalidation.
+# shellcheck disable=SC2034 # used by the test files
 OPCODES=(0{0..9} 0{a..f} 10 11 64 65)
 
 # start_capture [FILTER]
@@ -37,7 +37,8 @@ send_every_opcode() {
 expect_none() {
 	local found
 
-	# Random payloads must not be guessed to be these protocols. RoCE allows a checksum of 0.
+	# Stop tshark from guessing that random payloads are ULP traffic. RoCE allows a UDP checksum
+	# of 0.
 	found=$(tshark -r "$SCRATCH/wire.pcap" -Y "$2" -o{ip,udp}.check_checksum:TRUE \
 		-o udp.ignore_ipv6_zero_checksum:TRUE \
 		--disable-heuristic={{smcr,smb_direct,rpcrdma,iser,sdp,fc}_infiniband,lnet_ib} \

@@ -21,7 +21,8 @@ skip() {
 	exit 4
 }
 
-# size QUICK NORMAL FULL: make test takes the first, and on Debian's kernels the second.
+# size QUICK NORMAL FULL: prints the argument that FORM selects. make test uses QUICK, or NORMAL on
+# Debian's kernels.
 size() {
 	case ${FORM:-normal} in
 	quick) echo "$1" ;;
@@ -35,7 +36,8 @@ expect() {
 	test "$2" "$3" "$4" || fail "$1 is '$2', expected $3 '$4'"
 }
 
-# not COMMAND...: it says no. One that is missing, crashes or cannot read its file has said nothing.
+# not COMMAND...: succeeds if the command fails. A command that is missing, crashes or cannot read
+# its file fails the test instead.
 not() {
 	local status=0
 
@@ -60,7 +62,7 @@ eventually() {
 	done
 }
 
-# counter DEVICE NAME: from sysfs, which is quicker than starting rdma.
+# counter DEVICE NAME: prints the counter from sysfs, which is quicker than starting rdma.
 counter() {
 	local folder=/sys/class/infiniband/$1/ports/1/hw_counters value
 
@@ -84,14 +86,15 @@ expect_counter() {
 	expect "$2 of $1" "$(counter "$1" "$2")" "$3" "$4"
 }
 
-# counters DEVICE: a line "NAME VALUE" for each.
+# counters DEVICE: prints a line "NAME VALUE" for each counter.
 counters() {
 	rdma statistic show link "$1/1" | awk -v RS='[ \n]+' 'NR > 2 { printf NR % 2 ? "%s " : "%s\n", $0 }'
 }
 
-# expect_no_drops DEVICE...: except by the counters in EXCEPT, such as "tx_dropped|tx_no_route".
-# On any path a loss probe can draw a second answer, and a packet can outlive its QP, so a few of
-# those are allowed. So are a repeat of each RNR NAK, and what follows a gap that was counted.
+# expect_no_drops DEVICE...: checks the drop counters, except those in EXCEPT, such as
+# "tx_dropped|tx_no_route". On any path a tail-loss probe can draw a second ACK, and a packet can
+# outlive its QP, so a few such drops are allowed. So are a repeat of each RNR NAK, and packets that
+# follow a counted gap.
 expect_no_drops() {
 	local device
 

@@ -9,7 +9,7 @@ inject() {
 	socat -u "OPEN:$1" INTERFACE:va
 }
 
-# changes_since BEFORE: the counters of rb that rose, as "NAME+RISE ", but for those of bytes.
+# changes_since BEFORE: prints each counter of rb that rose as "NAME+RISE ", except byte counters.
 changes_since() {
 	counters rb | awk 'NR == FNR { before[$1] = $2; next }
 		$2 != before[$1] && $1 !~ /bytes/ { printf "%s+%d ", $1, $2 - before[$1] }' <(echo "$1") -
@@ -34,8 +34,8 @@ prepare_captured() {
 	[[ ! -d $CAPTURES ]] || $FRAMES captured "$SCRATCH" "$1" "$CAPTURES"/*.pcap >"$SCRATCH/frames"
 }
 
-# replay_captured TYPE: rx_packets counts what has passed the parser and the ICRC. No QP here wants
-# these packets.
+# replay_captured TYPE: sends captured frames to rb. No QP wants them, so all are dropped, but
+# rx_packets counts those that pass the parser and the ICRC check.
 replay_captured() {
 	local frame mac address state
 

@@ -2,9 +2,9 @@
 # shellcheck shell=bash
 # For tests that two guests run together. Each has the device r0.
 
-# shellcheck disable=SC2034 # for the topics
+# shellcheck disable=SC2034 # used by the test files
 
-# Wait until the other guest has come as far.
+# Waits until the other guest has called meet as many times.
 meet() {
 	meetings=$((meetings + 1))
 	: >"$SCRATCH/$meetings.$SIDE"
@@ -36,7 +36,7 @@ join() {
 	meet
 }
 
-# part BYTES: at least that much must have come in, with no fault in it.
+# part BYTES: ends what join began. Side 0 must have received at least BYTES, with no drops.
 part() {
 	meet
 	if [[ -v LOSS ]]; then

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # Network namespaces that stand for hosts, and the proof that RDMA flows between them.
 
-# What transfer.every_opcode sends to the responder, and reads from it.
+# The bytes that transfer.every_opcode sends to the responder, and reads from it.
 SENT_BYTES=89016 READ_BYTES=22254
 
 # hosts NAME...
@@ -16,7 +16,8 @@ hosts() {
 	done
 }
 
-# The mode can change only when every other namespace has gone, which happens in the background.
+# The RDMA netns mode can change only once all other namespaces are gone, and they are freed in the
+# background.
 set_mode() {
 	eventually rdma system set netns "$1" 2>/dev/null
 }
@@ -72,12 +73,13 @@ reaches() {
 	on "$1" ping -c 1 -W 0.3 "${@:2}" &>/dev/null
 }
 
-# sent_by HOST NETDEV: in bytes.
+# sent_by HOST NETDEV: prints the bytes that the interface has sent.
 sent_by() {
 	on "$1" cat "/sys/class/net/$2/statistics/tx_bytes"
 }
 
-# carries DEVICE ADDRESS DEVICE ADDRESS: each RC operation, and UD both ways, with the data compared.
+# carries DEVICE ADDRESS DEVICE ADDRESS: runs each RC operation, and UD both ways, and compares the
+# data.
 carries() {
 	local requester responder
 
@@ -89,13 +91,14 @@ carries() {
 	expect_counter "$3" rx_bytes -ge $((responder + SENT_BYTES))
 }
 
-# rping_server HOST ADDRESS ARGUMENT...: as a job.
+# rping_server HOST ADDRESS ARGUMENT...: starts the server in the background and waits until it
+# listens.
 rping_server() {
 	ip netns exec "$1" rping -s -a "$2" -S 10000 -V "${@:3}" &
 	eventually cm_listening "$1"
 }
 
-# connects HOST ADDRESS HOST ADDRESS: through the connection manager, with the data compared.
+# connects HOST ADDRESS HOST ADDRESS: runs rping through the RDMA CM, and compares the data.
 connects() {
 	local server
 
@@ -115,7 +118,7 @@ expect_rdma() {
 	expect_no_drops ra rb
 }
 
-# expect_rdma_through HOST NETDEV: and what ra sends leaves through that interface.
+# expect_rdma_through HOST NETDEV: like expect_rdma, and ra's traffic must leave through NETDEV.
 expect_rdma_through() {
 	local before
 

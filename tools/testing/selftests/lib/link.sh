@@ -4,7 +4,7 @@
 
 # Starting a program is what takes time in a guest, so these functions start few.
 
-# once COMMAND: for what outlives a test.
+# once COMMAND: runs it once per boot, for set-up that outlives a test.
 once() {
 	[[ ! -e /run/done.$1 ]] || return 0
 	"$1"
@@ -18,9 +18,9 @@ load_core() {
 	modprobe --quiet crc32-pclmul || true
 }
 
-# Both ends of the cable are in the first namespace, where NVMe-oF must live. Rules ahead of the
-# local table keep their traffic off the loopback. Those by oif serve the IPv6 connection manager,
-# which checks the route back to each client. The last serves clients that pick no source address.
+# Both ends of the cable are in the initial namespace, which NVMe-oF requires. Rules ahead of the
+# local table keep their traffic off the loopback. The oif rules serve the RDMA CM over IPv6, which
+# checks the route back to each client. The last rule serves clients that pick no source address.
 route_over_cable() {
 	local ends family a b
 
@@ -53,7 +53,8 @@ cable() {
 	EOF
 }
 
-# Commands for ip. An interface that goes down loses these.
+# Prints the ip commands for the cable's addresses, neighbours and routes. An interface that goes
+# down needs them again.
 cable_routes() {
 	echo "
 		address replace $A/24 dev va
@@ -76,7 +77,7 @@ pair() {
 	devices "${1:-shca}"
 }
 
-# devices [TYPE]: the same, on the va and vb that there are.
+# devices [TYPE]: adds ra and rb on the existing va and vb.
 devices() {
 	rdma --batch - <<-EOF
 		link add ra type ${1:-shca} netdev va
@@ -132,7 +133,8 @@ format_gid() {
 	fi
 }
 
-# gid_index DEVICE ADDRESS: of RoCEv2, or of GID_TYPE.
+# gid_index DEVICE ADDRESS: prints the index of the address's GID of type GID_TYPE, by default
+# RoCEv2.
 gid_index() {
 	local port=/sys/class/infiniband/$1/ports/1 gid entry type index
 
@@ -152,7 +154,7 @@ has_gid() {
 	gid_index "$@" >/dev/null
 }
 
-# Cut bursts up before the link, which a plain veth would pass whole.
+# Segments GSO bursts before the link, since a plain veth would pass them whole.
 single_frames() {
 	ethtool -K va tx-udp-segmentation off tso off
 	ethtool -K vb tx-udp-segmentation off tso off

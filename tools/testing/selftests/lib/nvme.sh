@@ -5,7 +5,7 @@
 NQN=nqn.2014-08.org.example:disk
 NVMET=/sys/kernel/config/nvmet
 
-# nvme_export ADDRESS: TRANSPORT=tcp picks another than rdma, here and for nvme_connect.
+# nvme_export ADDRESS: exports a RAM disk. TRANSPORT=tcp replaces rdma, here and in nvme_connect.
 nvme_export() {
 	local subsystem=$NVMET/subsystems/$NQN port=$NVMET/ports/1 family=ipv4
 
@@ -43,7 +43,8 @@ nvme_connect_at_once() {
 		>/dev/nvme-fabrics
 }
 
-# The same for disconnecting. A controller whose device has gone is on its way out already.
+# Disconnects without nvme-cli. Errors are ignored, since a controller whose device is gone is
+# already being deleted.
 nvme_drop() {
 	local path
 

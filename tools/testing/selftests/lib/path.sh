@@ -2,9 +2,10 @@
 # shellcheck shell=bash
 # Paths from va to vb that lose, reorder, delay and queue. All carry single frames.
 
-# shellcheck disable=SC2034 # for the topics
+# shellcheck disable=SC2034 # used by the test files
 
-# Rules outlive their interface, and would come back to life with the next chain of that name.
+# Wraps nft so that forget_rules knows to flush. Rules outlive their interface, and would apply
+# again with the next chain of that name.
 nft() {
 	: >/tmp/has-rules
 	command nft "$@"
@@ -16,8 +17,8 @@ forget_rules() {
 	rm /tmp/has-rules
 }
 
-# lose PERCENT NETDEV...: of the packets that come in there, or of those that nft finds by ONLY.
-# 0 costs as much time as any other.
+# lose PERCENT NETDEV...: drops that share of the incoming packets, or of those that match the nft
+# expression ONLY. A PERCENT of 0 costs as much CPU time as any other.
 lose() {
 	local end
 
@@ -69,8 +70,8 @@ open_router() {
 	on router sysctl -qw net.ipv4.ip_forward=1 net.ipv6.conf.all.forwarding=1
 }
 
-# Through the namespace "router", whose interfaces to_a and to_b pose as the far ends. A queue
-# there cannot hold the sender back, as one of its own host would.
+# Connects va and vb through the namespace "router", whose interfaces to_a and to_b pose as the far
+# ends. Unlike a local qdisc, a queue there puts no backpressure on the sender.
 routed_cable() {
 	once load_core
 	once route_over_cable
@@ -88,7 +89,7 @@ routed_cable() {
 	single_frames
 }
 
-# 20 ms there and back, at 200 Mb/s, with room for as much again as is on its way.
+# A path with an RTT of 20 ms at 200 Mb/s, and a queue of one bandwidth-delay product.
 long_cable() {
 	routed_cable
 	tc -n router -batch - <<-EOF
@@ -118,7 +119,7 @@ queue_stat() {
 	tc -n router -s -j qdisc show dev "$1" handle 2: | jq -e ".[0].$2"
 }
 
-# run_flows SECONDS[,SECONDS]... FLOW...: from ra to rb; see path/flows.c.
+# run_flows SECONDS[,SECONDS]... FLOW...: runs flows from ra to rb; see progs/path/flows.c.
 run_flows() {
 	local rates
 
@@ -126,7 +127,8 @@ run_flows() {
 	echo "$rates"
 }
 
-# start_flows DEVICE ADDRESS DEVICE ADDRESS: sets program.
+# start_flows DEVICE ADDRESS DEVICE ADDRESS: starts flows in the background, with its PID in
+# $program.
 start_flows() {
 	local before
 
@@ -136,14 +138,14 @@ start_flows() {
 	eventually counter_is "$3" rx_bytes -gt $((before + 500000))
 }
 
-# It may have failed, but not because its data was wrong.
+# Kills the flows program. It may have failed already, but not because of wrong data.
 end_flows() {
 	kill -KILL "$program" 2>/dev/null || true
 	wait "$program" 2>/dev/null || true
 	[[ $(</tmp/flows.log) != *memcmp* ]] || fail "$(</tmp/flows.log)"
 }
 
-# goes_on: the program still gets its data.
+# goes_on DEVICE: checks that the flows program still runs and that DEVICE still receives its data.
 goes_on() {
 	eventually counter_is "$1" rx_bytes -gt $(($(counter "$1" rx_bytes) + 500000))
 	kill -0 "$program" || fail "$(</tmp/flows.log)"

@@ -27,7 +27,7 @@ expect_event() {
 	: >/tmp/events
 }
 
-# connect_with GID_TYPE DEVICE...: for the connection manager, as long as the device lasts.
+# connect_with GID_TYPE DEVICE...: sets the RDMA CM's default GID type for the life of each device.
 connect_with() {
 	local device folder=/sys/kernel/config/rdma_cm
 

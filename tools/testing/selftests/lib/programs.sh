@@ -43,8 +43,8 @@ run_client() {
 	fi
 }
 
-# over_tcp PROGRAM GID_OPTION ARGUMENT...: for programs that meet on TCP port 18515. Prints what
-# the client does. IP=6 picks the IPv6 GIDs.
+# over_tcp PROGRAM GID_OPTION ARGUMENT...: runs a server and a client that meet on TCP port 18515,
+# and prints the client's output. IP=6 picks the IPv6 GIDs.
 over_tcp() {
 	local program=$1 option=$2 a=$A b=$B server
 	shift 2
@@ -71,7 +71,7 @@ perftest() {
 # pingpong PROGRAM ARGUMENT...
 pingpong() {
 	over_tcp "$1" -g "${@:2}"
-	# The server's check of the data prints this, and still succeeds.
+	# A server that receives wrong data prints this message, but still exits with 0.
 	not grep 'invalid data' /tmp/server.log || fail "$1 received wrong data"
 }
 
@@ -94,8 +94,9 @@ rping_pair() {
 	wait "$server" || fail "the rping server: $(</tmp/server.log)"
 }
 
-# rate_in_table [SIZE]: Gb/s, of perftest with -D 4 -f 1. Its own rate can be 0 in a guest, where it
-# fails to measure the clock. Its count of messages holds, and covers the middle 2 s of those 4.
+# rate_in_table [SIZE]: prints Gb/s from the output of perftest with -D 4 -f 1. perftest's own rate
+# can be 0 in a guest, where it fails to measure the clock. Its message count is right, and covers
+# the middle 2 s of the 4.
 rate_in_table() {
 	awk -v size="${1:-65536}" '
 		$1 == size && $2 > 0 { printf "%.4g\n", $1 * $2 * 8 / 2 / 1e9; found = 1 }

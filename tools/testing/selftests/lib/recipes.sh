@@ -4,7 +4,7 @@
 
 DOCUMENTATION=$(realpath "${BASH_SOURCE%/*}/../../../../Documentation")
 
-# recipe_text NAME: the code block of that name.
+# recipe_text NAME: prints the manual's code block of that name.
 recipe_text() {
 	awk -v name="$1" '
 		$1 == ":name:" { inside = $2 == name; found += inside; next }
@@ -13,7 +13,7 @@ recipe_text() {
 		END { exit found != 1 }' "$DOCUMENTATION"/*.rst || fail "there is not one recipe $1"
 }
 
-# recipe NAME: the variables that it sets stay set.
+# recipe NAME: runs that code block in this shell, so the variables that it sets stay set.
 recipe() {
 	local commands folder=$PWD
 
@@ -22,7 +22,8 @@ recipe() {
 	cd "$folder" || fail "$folder is gone"
 }
 
-# as_server COMMAND... and as_client COMMAND...: with the recipes' variables, for a pair.
+# as_server COMMAND... and as_client COMMAND...: run it with the recipes' variables set for rb or
+# ra.
 as_server() {
 	DEV=rb SERVER=$B CLIENT=$A "$@"
 }

@@ -17,13 +17,15 @@ set_faults() {
 	done
 }
 
-# aim_faults [START END]: at what is allocated below the module's code, or below that range.
+# aim_faults [START END]: limits fault injection to allocations whose call stack includes the
+# module's code, or that address range.
 aim_faults() {
 	local start size
 
 	if (($# == 0)); then
 		read -r size start < <(awk '$1 == "shca" { print $2, $6 }' /proc/modules)
-		# The size is of all its sections, so end where the next module's code begins.
+		# The module's size covers all its sections, so stop where the next module's code
+		# begins.
 		set -- "$start" "$(awk -v start="$start" -v end="$(printf '0x%x' $((start + size)))" '
 			$6 "" > start "" && $6 "" < end "" { end = $6 } END { print end }' /proc/modules)"
 	fi
@@ -32,7 +34,7 @@ aim_faults() {
 		times=$PLENTY require-start="$1" require-end="$2" reject-start=0 reject-end=0
 }
 
-# spare FUNCTION: what is allocated below it, until the next aim.
+# spare FUNCTION: exempts allocations made under that function, until the next aim_faults.
 spare() {
 	local start end
 
@@ -44,9 +46,9 @@ failed_allocations() {
 	echo $((2 * PLENTY - $(<"${FAULTS[0]}/times") - $(<"${FAULTS[1]}/times")))
 }
 
-# starve UNDO PROGRAM ARGUMENT...: runs it with its first allocation failing, then its second, and so
-# on. It may cope, and then UNDO is run, or fail with a message. It ends with a run that is spared.
-# With SAMPLE set it takes ever longer steps.
+# starve UNDO PROGRAM ARGUMENT...: runs the program with its first allocation failing, then its
+# second, and so on, until a run has no failed allocation. Each run must either succeed, and is then
+# undone with UNDO, or fail with a message. With SAMPLE set the steps grow.
 starve() {
 	local nth before printed
 
@@ -64,7 +66,7 @@ starve() {
 	expect "the allocations of ${*:2}" $((nth - 1)) -gt 0
 }
 
-# With the module gone, nothing of its own can still point to what it has lost.
+# Unloads the module before the scan, so that none of its data can still point to a leaked object.
 expect_no_leaks() {
 	unpair
 	# An object is reported once it is 5 s old, and has not changed between two scans.

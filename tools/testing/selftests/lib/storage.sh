@@ -7,7 +7,7 @@ mount_configfs() {
 	mount -t configfs configfs /sys/kernel/config
 }
 
-# ram_disk: of 256 MiB. Sets EXPORT.
+# ram_disk: creates a RAM disk of DISK_MIB, by default 256 MiB. Sets EXPORT.
 ram_disk() {
 	once mount_configfs
 	modprobe brd rd_nr=1 rd_size=$((${DISK_MIB:-256} << 10))
@@ -57,7 +57,7 @@ stop_fio() {
 	grep 'err= 0' /tmp/fio.log || fail "fio: $(</tmp/fio.log)"
 }
 
-# expect_carried MEBIBYTES: so much went each way, unharmed.
+# expect_carried MEBIBYTES: checks that ra and rb each received that much, with no drops.
 expect_carried() {
 	expect_counter ra rx_bytes -ge $(($1 << 20))
 	expect_counter rb rx_bytes -ge $(($1 << 20))
@@ -81,7 +81,7 @@ nfs_folder() {
 	EXPORT=/srv/nfs
 	mkdir -p $EXPORT
 	mount -t tmpfs tmpfs $EXPORT
-	# A server that starts waits this long for the clients of its last life.
+	# A starting NFS server waits this many seconds for earlier clients to reclaim their state.
 	nfsconf --set nfsd grace-time 10
 	service rpcbind start
 }

@@ -4,7 +4,7 @@
 
 SM_LOG=/tmp/opensm.log
 
-# adapters NAME...: on lo, or on NETDEV.
+# adapters NAME...: adds InfiniBand adapters on lo, or on NETDEV.
 adapters() {
 	local name
 
@@ -14,7 +14,7 @@ adapters() {
 	done | rdma --batch -
 }
 
-# build LINE...: commands of the tool.
+# build LINE...: runs the lines as a batch of shca commands.
 build() {
 	printf '%s\n' "$@" | shca -batch -
 }
@@ -28,13 +28,15 @@ lid() {
 	echo $(($(port_file "$1" lid)))
 }
 
-# Of each cable. They need not be 0 when the subnet comes up: the RDMA core asks the SA a second after
-# a port gets its LID, and a port that is not yet active discards that.
+# Prints the discard count of each cable. The counts need not be 0 when the subnet comes up: the
+# RDMA core queries the SA a second after a port gets its LID, and a port that is not yet Active
+# discards the query.
 discards() {
 	shca -j cable | jq -er '.[] | "\(.dev)-\(.peer_dev) \(.discards | numbers)"'
 }
 
-# expect_no_discards_since DISCARDS [CABLES]: the latter is a regular expression.
+# expect_no_discards_since DISCARDS [CABLES]: compares with earlier output of discards. CABLES is a
+# regular expression.
 expect_no_discards_since() {
 	local before
 
@@ -70,7 +72,7 @@ state_is() {
 	done
 }
 
-# start_sm DEVICE OPTION...: it sweeps only when a trap tells it to.
+# start_sm DEVICE OPTION...: starts OpenSM, which then sweeps only on a trap.
 start_sm() {
 	rm -rf /tmp/opensm $SM_LOG
 	mkdir /tmp/opensm
@@ -81,7 +83,7 @@ start_sm() {
 	eventually grep -qs 'SUBNET UP' $SM_LOG
 }
 
-# It would take ten seconds to end in good order.
+# Kills OpenSM, since a clean shutdown would take ten seconds.
 stop_sm() {
 	[[ -n ${SM-} ]] || return 0
 	kill -KILL "$SM"
@@ -89,7 +91,7 @@ stop_sm() {
 	SM=
 }
 
-# IPoIB leaves its groups first, while there is a manager to answer.
+# Unloads IPoIB first, so that it leaves its groups while an SM can still answer.
 stop_subnet() {
 	[[ ! -e /sys/module/ib_ipoib ]] || rmmod ib_ipoib
 	stop_sm
@@ -182,17 +184,18 @@ gid() {
 	port_file "$1" gids/0
 }
 
-# ib_verbs CASE...: of verbs_test, from ia to ib.
+# ib_verbs CASE...: runs cases of verbs_test from ia to ib.
 ib_verbs() {
 	verbs_test ia "$(gid ia)" ib "$(gid ib)" "$@"
 }
 
-# ib_traffic [CASE...]: the same, as a step of another test.
+# ib_traffic [CASE...]: like ib_verbs, but silent and with no GRH, as a step of another test.
 ib_traffic() {
 	NO_GRH=1 traffic ia "$(gid ia)" ib "$(gid ib)" "${@:-transfer.every_opcode}"
 }
 
-# activate DEVICE LID: by hand. What it has for a subnet manager, it sends to itself.
+# activate DEVICE LID: makes the port Active without an SM. Its SM LID is its own, so it sends SM
+# traffic to itself.
 activate() {
 	ibportstate -C "$1" -D 0 1 lid "$2" smlid "$2" arm >/dev/null
 	ibportstate -C "$1" -D 0 1 active >/dev/null

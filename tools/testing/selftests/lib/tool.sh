@@ -40,7 +40,7 @@ has_come_to_give() {
 make_mistake() {
 	coproc verbs_test ra "$A" rb "$B" "mistake.$1"
 	mistaken=$! mistake_input=${COPROC[1]}
-	# shellcheck disable=SC2034 # for the topics
+	# shellcheck disable=SC2034 # used by the test files
 	read -r QP_A QP_B <&"${COPROC[0]}"
 	[[ $QP_A != '#' ]] || fail "$QP_B"
 }
@@ -65,7 +65,7 @@ routed_hosts() {
 	eventually reaches a $FAR
 }
 
-# firewall HOST HOOK RULE [TYPE]: in place of the last.
+# firewall HOST HOOK RULE [TYPE]: replaces the host's nftables ruleset with that rule.
 firewall() {
 	on "$1" nft "flush ruleset; table ip wall { chain rules { type ${4:-filter} hook $2 priority 0; $3; }; }"
 }

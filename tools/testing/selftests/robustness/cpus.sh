@@ -1,13 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# Work stays off CPUs that are not ours to use. CPU 1 is that one here.
+# The driver must keep its work off CPUs that it may not use. In these tests that is CPU 1.
 
-# tasklets CPU: how often the driver's kind of softirq has run there.
+# tasklets CPU: prints how many tasklet softirqs have run on that CPU.
 tasklets() {
 	awk -v cpu="$1" '$1 == "TASKLET:" { print $(cpu + 2) }' /proc/softirqs
 }
 
-# spares_cpu_1 COMMAND...: it sends at least a thousand packets, and hardly one is handled there.
+# spares_cpu_1 COMMAND...: it must send over 1000 packets, with under 50 tasklet softirqs on CPU 1.
 spares_cpu_1() {
 	local before packets
 
@@ -22,7 +22,7 @@ read_disk() {
 		--ioengine=libaio --time_based --runtime=2 "$@" >/dev/null
 }
 
-# One queue, whose completions are for CPU 0.
+# Connects an NVMe disk with one I/O queue, whose completions go to CPU 0.
 connect_disk() {
 	nvme_export "$B"
 	modprobe nvme-rdma
@@ -35,7 +35,7 @@ test_affinity() {
 	spares_cpu_1 taskset -c 0 flows ra "$A" rb "$B" 1 write read send
 }
 
-# Linux 6.1 does not tell modules of such a partition.
+# Linux 6.1 does not expose isolated cpuset partitions to modules.
 #@ kernel=-oldstable boot=own
 test_isolated_partition() {
 	local group=/sys/fs/cgroup/isolated

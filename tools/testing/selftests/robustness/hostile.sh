@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # An unprivileged program, and a peer, that do all that they should not.
 
-# misbehave DEVICE ADDRESS: of the responder.
+# misbehave DEVICE ADDRESS: runs the hostile cases, unprivileged, from ra to that responder.
 misbehave() {
 	pair
 	install "$(type -P verbs_test)" /tmp/unprivileged

@@ -44,7 +44,7 @@ test_port_follows_the_netdev() {
 		eventually port_shows ra active_mtu "${mtus#*:}"
 	done
 
-	# First the carrier, then the netdev itself.
+	# Take down first the carrier, by way of the peer, and then the netdev itself.
 	for netdev in vb va; do
 		ip link set $netdev down
 		expect_event PORT_ERR
@@ -168,7 +168,8 @@ test_refused_beside_rxe() {
 	refused_beside shca rdma_rxe
 }
 
-# The kernel complains of each parameter, after rdma_rxe's notifiers and before it is in sysfs.
+# Logging 20,000 unknown parameters holds rdma_rxe's load after its notifiers and before it appears
+# in sysfs.
 test_refused_while_rxe_is_loading() {
 	modprobe shca
 	rmmod shca

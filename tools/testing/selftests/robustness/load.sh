@@ -6,7 +6,7 @@
 test_objects() {
 	pair
 	COUNT=1000 verbs_test ra "$A" rb "$B" load.{qps,mrs}
-	# The RDMA core allocates 512 more for each.
+	# The RDMA core allocates another 512 bytes for each QP.
 	expect "the bytes of a QP" "$(</sys/kernel/slab/shca_qp/slab_size)" -le 1536
 }
 
@@ -46,7 +46,7 @@ test_endless_writes() {
 	expect_counter ra tx_bytes -lt $((25 << 30))
 }
 
-# Such an interface passes the question of its speed on, to one that cannot tell.
+# A macvlan passes a speed query on to its parent, and a dummy interface cannot answer it.
 test_queries_log_nothing() {
 	dummy_devices 1
 	ip link add m1 up link d1 type macvlan
@@ -57,7 +57,7 @@ test_queries_log_nothing() {
 	ip link delete d1
 }
 
-# A flood of datagrams that are no packets, from each CPU.
+# Each CPU floods port 4791 with datagrams that are not RoCE packets.
 test_flood() {
 	local size rates
 

@@ -2,14 +2,14 @@
 # shellcheck shell=bash
 # Things are taken away, again and again, under the traffic of a program and of NVMe-oF.
 
-# On every address, so that it outlasts the devices.
+# Exports the disk on the wildcard address, so that the export outlasts the devices.
 export_disk() {
 	# Blocks that were never written take no memory, and one pass over it outlasts any test.
 	DISK_MIB=$((1 << 20)) nvme_export 0.0.0.0
 	modprobe nvme-rdma
 }
 
-# disk_reads: sets reads, to the number that have completed. 6.1 counts them only for the path.
+# disk_reads: sets reads to the number of completed reads. Linux 6.1 counts them only per path.
 disk_reads() {
 	local paths=(/sys/class/nvme/nvme*/nvme*n1)
 
@@ -49,7 +49,7 @@ in_rounds() {
 	done
 }
 
-# beside_disk_reads COMMAND...: they are held meanwhile, or would slow it down.
+# beside_disk_reads COMMAND...: pauses the disk reader during the command, which it would slow down.
 beside_disk_reads() {
 	kill -STOP "$reader"
 	"$@"
@@ -110,8 +110,8 @@ test_module() {
 	in_rounds remove_the_module
 }
 
-# NVMe-oF works only in the first namespace. So this one has an interface on top of its target's,
-# and takes GIDs of that device with it, and a device of its own.
+# NVMe-oF works only in the initial namespace. So the namespace to be deleted gets a macvlan on the
+# target's interface, which adds GIDs to rb, and also a device of its own.
 start_in_a_namespace() {
 	local address=192.0.2.3 mac=02:00:00:00:00:0c
 
@@ -186,7 +186,7 @@ pull_a_cable() {
 	shca cable delete ib
 	end_flows
 	shca cable add ib s1
-	# It ignores a trap that comes this often.
+	# Force a sweep, since OpenSM ignores a trap that repeats this often.
 	kill -HUP "$SM"
 	eventually state_is ACTIVE ib
 	eventually is_pinged "$(netdev_stat "$(ipoib_of ib)" rx_packets)"
@@ -196,7 +196,7 @@ is_pinged() {
 	(($(netdev_stat "$(ipoib_of ib)" rx_packets) > $1 + 2))
 }
 
-# The kernel's traffic is IPoIB's.
+# IPoIB supplies the kernel ULP traffic in this test.
 #@ timeout=600
 test_cable() {
 	one_switch

@@ -19,8 +19,8 @@ starved_in() {
 	expect "the allocations that failed in $1" $(($(failed_allocations) - before)) -gt 0
 }
 
-# Those of softirqs have no turn of their own, so they fail at random. With a period, every
-# attempt to send a packet could fail alike.
+# Allocations in softirqs have no per-task fail-nth count, so they fail at random. With a fixed
+# interval, every attempt to send a packet could fail in the same way.
 #@ kernel=checked cmdline=kmemleak=on timeout=300
 test_traffic() {
 	local mix=({write,read,send}",depth=2,size=20000,timeout=19")
@@ -45,10 +45,11 @@ test_traffic() {
 	expect_no_leaks
 }
 
-# The frames from an allocation up to the module, if it is the module's own.
+# An allocation counts as the module's own if the module is within this many stack frames of it.
 OWN_DEPTH=8
 
-# starve_link NAME ARGUMENT...: each of our own, and a sample of the core's thousands.
+# starve_link NAME ARGUMENT...: fails each of shca's allocations in "rdma link add", and a sample of
+# the RDMA core's thousands.
 starve_link() {
 	set_faults stacktrace-depth=$OWN_DEPTH
 	starve "rdma link delete $1" rdma link add "$@"
@@ -60,14 +61,14 @@ starve_link() {
 #@ kernel=checked cmdline=kmemleak=on timeout=900
 test_commands() {
 	cable
-	# Where any module is loaded. User Mode Linux puts them above its own memory.
+	# Aim at the whole module address range. User Mode Linux puts it above its own memory.
 	if [[ $KERNEL == uml ]]; then
 		aim_faults 0xa0000000 0x100000000
 	else
 		aim_faults 0xffffffffa0000000 0xffffffffff000000
 	fi
 	set_faults stacktrace-depth=$OWN_DEPTH
-	# It dumps the stack when it fails.
+	# Creating a slab cache dumps the stack when it fails.
 	spare __kmem_cache_create_args
 	starve "rmmod shca" modprobe shca
 	aim_faults
@@ -87,8 +88,8 @@ test_commands() {
 	expect_no_leaks
 }
 
-# Workers make these, for which there is only a count of the whole system, that never goes back.
-# After the first regions of the hundreds that follow, it takes a sample.
+# Kernel workers make these allocations, so only the system-wide fault count applies, and it never
+# resets. Hundreds of MRs follow, so after the first few the test takes a sample.
 #@ kernel=checked cmdline=kmemleak=on timeout=900 boot=own
 test_nvme_connects() {
 	local nth count=0

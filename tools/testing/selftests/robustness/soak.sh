@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # NVMe-oF, perftest and connections that come and go, all at once and under injected faults.
 
-# repeat NAME COMMAND...: as a job, until the deadline.
+# repeat NAME COMMAND...: reruns the command until the deadline. Callers start it as a job.
 repeat() {
 	local count
 
@@ -18,7 +18,7 @@ run_perftest() {
 	perftest "ib_${verbs[count % 3]}_bw" -n 50 -t 8 -u 20
 }
 
-# rping compares its data. Each takes a port of its own, since the last may linger.
+# rping compares its data. Each connection uses a new port, since the last one may linger.
 connect_once() {
 	local port=$((20000 + count % 10000)) server
 
@@ -26,7 +26,7 @@ connect_once() {
 	server=$!
 	eventually shows_listener $port
 	rping_client "$A" "$B" 3 -p $port
-	# The client does not stay to repeat its request to disconnect, which a fault may have hit.
+	# Kill the server, since the client does not stay to resend a DREQ that a fault has hit.
 	kill $server 2>/dev/null || true
 	wait $server || true
 }

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # An interface changes under a connection: programs get the event, and the connection goes on.
 
-# What is sent during an outage goes nowhere.
+# Packets sent during an outage are dropped, so allow these counters.
 export EXCEPT='tx_dropped|tx_no_route|tx_too_big'
 
 # stream_and_watch [MTU]
@@ -15,7 +15,7 @@ stream_and_watch() {
 	watch_events ra
 }
 
-# Either end may be the one that waits for an answer.
+# Prints the ACK timeouts of both devices, since either may be the one waiting for an ACK.
 timeouts() {
 	echo $(($(counter ra local_ack_timeout_err) + $(counter rb local_ack_timeout_err)))
 }

@@ -12,7 +12,8 @@ tenant() {
 	attach "b$1" "rb$1" vb
 }
 
-# received_by N: in bytes. A shared device has its counters in sysfs in the first namespace only.
+# received_by N: prints rbN's rx_bytes. It uses rdma, since a shared device has sysfs counters only
+# in the initial namespace.
 received_by() {
 	inside "b$1" counters "rb$1" | awk '$1 == "rx_bytes" { print $2 }'
 }
@@ -31,7 +32,8 @@ tenants_connect() {
 		before=$(received_by $idle)
 		inside a$n rping_client "$1" "$2" 3 -S 10000
 		wait "${servers[n]}"
-		# Less than a ping: the other tenant's last connection may still be closing.
+		# Allow less than one ping, since the other tenant's last connection may still be
+		# closing.
 		expect "what rb$idle received" "$(received_by $idle)" -lt $((before + 10000))
 	done
 }
@@ -70,7 +72,7 @@ test_exclusive() {
 	expect "the devices outside" "$(ls /sys/class/infiniband)" = ""
 	expect_tenants_apart
 
-	# The core hands the devices of a namespace that ends to the first one.
+	# The RDMA core moves the devices of a deleted namespace to the initial one.
 	ip -all netns delete
 	set_mode shared
 	eventually no_devices
@@ -125,7 +127,7 @@ test_namespace_deleted_when_idle() {
 
 	ip netns delete a
 	eventually not has_gid ra "$A6"
-	# Namespaces are dismantled one after another.
+	# Namespaces are dismantled in order, so once c is gone, a is gone too.
 	hosts c
 	configure c "link add last type veth peer witness netns 1"
 	ip netns delete c

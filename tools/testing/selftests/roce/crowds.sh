@@ -17,7 +17,7 @@ total() {
 	echo $(($(counter "${ENDS[0]}" "$1") + $(counter "${ENDS[2]}" "$1")))
 }
 
-# crowd FLOW...: QPS in all, and as many of each kind.
+# crowd FLOW...: runs QPS flows in all, divided equally among the given kinds.
 crowd() {
 	local each=$((QPS / $#)) sent repeated rates kind index
 
@@ -86,7 +86,7 @@ test_perftest() {
 	perftest ib_read_bw -q 256 -n 20 -t 8
 }
 
-# shares FLOW...: each gets at least half an even share.
+# shares FLOW...: checks that each flow gets at least half an even share.
 shares() {
 	local rates
 

@@ -89,7 +89,7 @@ test_vlan() {
 	equip va.5 vb.5
 	expect_rdma_through a va.5
 
-	# The core knows only of the parent, which stays.
+	# The RDMA core tracks only the parent netdev, which stays, so shca must remove the device.
 	configure a "link delete va.5"
 	eventually not exists ra
 }
@@ -123,7 +123,8 @@ test_vlan_and_parent() {
 	expect_no_drops ra rb parent_a parent_b
 }
 
-# stacked TYPE...: a reaches b across a cable, and c, which has the same parent.
+# stacked TYPE...: tests upper interfaces of that type. a reaches b across a cable, and reaches c,
+# which shares its parent.
 stacked() {
 	hosts a b c switch
 	wire switch va b vb
@@ -201,7 +202,7 @@ test_lo() {
 	expect_no_drops ra
 }
 
-# a and b have a router between them, which cuts bursts up. Only b has a route yet.
+# Puts a router, which segments GSO bursts, between a and b. Only b has a route yet.
 two_subnets() {
 	B=$OTHER_B B6=$OTHER_B6
 	hosts a b router
@@ -247,7 +248,8 @@ test_policy_routing() {
 	expect_no_drops ra rb
 }
 
-# keeps_apart FROM TO: ra and rb have these addresses, and so have sa and sb.
+# keeps_apart FROM TO: the pairs ra-rb and sa-sb both have these addresses, and must not see each
+# other's traffic.
 keeps_apart() {
 	local before
 
@@ -276,7 +278,8 @@ test_link_local() {
 	expect_no_drops ra rb sa sb
 }
 
-# enslave VRF TABLE NETDEV NETDEV: in a and in b.
+# enslave VRF TABLE NETDEV NETDEV: puts the first interface into a new VRF in a, and the second in
+# b.
 enslave() {
 	configure a "link add $1 up type vrf table $2" "link set $3 master $1"
 	configure b "link add $1 up type vrf table $2" "link set $4 master $1"

@@ -54,8 +54,8 @@ test_perftest() {
 	part $((3 * n * 65536))
 }
 
-# An rdma_rxe host fails its QP when it must send again what follows a fast registration, also
-# towards another rdma_rxe. So its requests, and the ACKs for them, are spared.
+# An rdma_rxe host fails its QP when it must retransmit what follows a fast registration, even
+# towards another rdma_rxe. So its requests, and the ACKs for them, are never dropped.
 lose_for_target() {
 	local spared=("0-5" "0x11") opcode=@th,64,8
 
@@ -99,7 +99,7 @@ test_nvme_under_loss() {
 	LOSS=2 test_nvme
 }
 
-# rdma_rxe takes an ACK that names the last PSN of a READ for that response, though it has no data.
+# rdma_rxe mistakes an ACK with the last PSN of a READ for the last response, though it has no data.
 #@ guests=2 timeout=240
 test_nvme_without_last_responses() {
 	local read_last=0x0f
@@ -119,7 +119,8 @@ test_nvme_without_last_responses() {
 	part $((12 << 20))
 }
 
-# by_recipe NAME COMMAND...: each guest serves, and then each in turn is the client and runs that.
+# by_recipe NAME COMMAND...: both guests start the server recipe. Then each in turn runs the client
+# recipe and the command.
 by_recipe() {
 	local server
 

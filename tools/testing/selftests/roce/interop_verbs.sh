@@ -11,7 +11,7 @@ peer_cases() {
 test_rxe() {
 	join 1500
 	peer_cases peer.{rc,uc,atomics,window_1,window_2}
-	# The rdma_rxe of Linux 6.1 has none.
+	# The rdma_rxe of Linux 6.1 has no ATOMIC WRITE.
 	[[ $KERNEL == oldstable ]] || peer_cases peer.atomic_write
 	part $((2 * 8 * 20000))
 }

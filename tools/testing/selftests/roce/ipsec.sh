@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# The recipe of security.rst.
+# The IPsec recipe of Documentation/security.rst.
 
 # seen MATCH: how many such packets have come in at vb.
 seen() {

@@ -18,7 +18,7 @@ test_light_loss() {
 	lost=$(($(lost_at va) + $(lost_at vb)))
 	expect "the packets lost" "$lost" -gt 0
 
-	# Going back would cost half a window each. Both ends count a READ response.
+	# Go-back-N would resend half a cwnd for each loss. Both ends count a resent READ response.
 	expect "the packets sent again" $(($(both retransmitted_packets) - $(both loss_probe_packets))) \
 		-le $((4 * lost + 100))
 }

@@ -3,7 +3,7 @@
 # Rates, priorities and flow labels. A slow host can only make a rate lower, so the tests check
 # limits from above, and shares of what was sent. How close they come is for make bench.
 
-# holds CONDITION FLOWS_ARGUMENT...: of awk, on the rates of the last phase.
+# holds CONDITION FLOWS_ARGUMENT...: the awk condition must be true of the rates of the last phase.
 holds() {
 	local rates
 
@@ -23,7 +23,7 @@ test_limits() {
 	shca rate set ra limit 3mbit
 	holds '$1 > 0 && $2 > 0 && $1 + $2 < 3.75' 1.5 write,$SMALL{,}
 
-	# Loopback too.
+	# The limit applies to loopback traffic too.
 	expect "the rate" "$(flows ra "$A" ra "$A" 1 read,$SMALL | cut -d . -f 1)" -le 3
 }
 
@@ -33,7 +33,8 @@ test_minimum() {
 	shca rate set ra limit 10mbit
 	holds '$1 > $2 + $3 + $4 + $5 && $2 * $3 * $4 * $5 > 0' 0.5,2 write,min=7mbit,$SMALL write,$SMALL{,,,}
 
-	# The same for a class, where the interface is the limit. The others take turns.
+	# A class's minimum must hold too, when the interface is the bottleneck. The other flows
+	# share the rest.
 	shca rate set ra limit none
 	shca rate set ra class 32 min 14mbit
 	tc qdisc add dev va root tbf rate 20mbit burst 30k limit 2m
@@ -47,7 +48,7 @@ test_static_rate() {
 	expect "the rate" "$(flows ra "$A" ra "$A" 1 write,static=2,size=400000 | cut -d . -f 1)" -le 2550
 }
 
-# Each small message waits for the queue once, and not for a turn of each of the others as well.
+# Each small message waits once for the qdisc, and not also for a quantum of every other QP.
 # shellcheck disable=SC2016
 test_small_messages_get_through() {
 	pair
@@ -100,7 +101,7 @@ test_headers() {
 	finish_capture
 }
 
-# kinds FILTER FIELD...: how many values the WRITEs have there.
+# kinds FILTER FIELD...: prints the distinct values of those fields in the captured WRITEs.
 kinds() {
 	local fields=("${@:2}")
 
@@ -113,7 +114,7 @@ after_headers() {
 	expect "the same on IPv6, and the VLAN's priority" \
 		"$(kinds ipv6 ipv6.tclass.{dscp,ecn} vlan.priority)" = $'26\t2\t5'
 
-	# They are hashes, of 14 and 20 bits.
+	# Source ports and flow labels are hashes of 14 and 20 bits, so a few may collide.
 	expect "the source ports" "$(kinds ip udp.srcport | wc -l)" -ge 6
 	expect "the flow labels" "$(kinds ipv6 ipv6.flow | wc -l)" -ge 6
 }

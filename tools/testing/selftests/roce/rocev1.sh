@@ -32,7 +32,7 @@ test_gids() {
 	expect "the GIDs of type shca" "$(gid_table ra)" = "$of_rxe"
 }
 
-# Two devices, and a count of the frames of each version that vb receives.
+# Sets up ra and rb with RoCEv1, and counts the frames of each version that vb receives.
 counted_pair() {
 	pair shca_v1
 	nft -f - <<-EOF

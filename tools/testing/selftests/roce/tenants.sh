@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# Two tenants have a VLAN each of ra's and rb's interfaces, with the same addresses. And what any
-# user might do to hold up the others.
+# Two tenants with the same addresses, each on its own VLAN of ra's and rb's interfaces. Also tests
+# that no user can hold up the others.
 
-# tenant NAME VLAN: in that namespace, they are va and vb.
+# tenant NAME VLAN: creates that namespace, with VLAN interfaces named va and vb.
 tenant() {
 	hosts "$1"
 	ip link add link trunk_a netns "$1" name va type vlan id "$2"
@@ -99,7 +99,7 @@ verbs_that_wait_for_others() {
 	provider_test ra "$A" rb "$B" 'extra.*' xrc.every_operation rd.write_read_add_and_verify
 }
 
-# Such a grace period interrupts each CPU.
+# An expedited RCU grace period interrupts every CPU, so no verb may start one.
 #@ kernel=qemu
 test_no_verb_expedites_rcu() {
 	local names
@@ -114,7 +114,7 @@ remove_interface() {
 	eventually not exists ra
 }
 
-# That can take a second, in which ip would hold the RTNL.
+# Abandoning QPs can take a second, and ip must not hold the RTNL for that long.
 #@ kernel=qemu
 test_qps_are_abandoned_by_a_worker() {
 	local names

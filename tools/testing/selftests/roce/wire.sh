@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# Other people's decoders read what two devices send each other.
+# tshark and scapy decode what two devices send each other.
 
 SEND_ONLY_WITH_INVALIDATE=17
 

@@ -51,7 +51,7 @@ test_bad_line_changes_nothing() {
 	[[ ! -e /sys/module/shca ]]
 }
 
-# The command is the unit's, and systemd's end of the socket is socat.
+# Runs the ExecStart command of shca.service, with socat in place of systemd's notify socket.
 test_late_interface() {
 	local unit=${BASH_SOURCE%/testing/*}/shca/shca.service command
 

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # shca doctor. Each cause is set up for real, and where the fix is a whole command, that is run.
 
-# finds CHECK COMMAND...: that problem and no other. Sets FIX and CAUSE.
+# finds CHECK COMMAND...: the command must report that problem and no other. Sets FIX and CAUSE.
 finds() {
 	local printed
 

@@ -25,7 +25,7 @@ test_show() {
 
 	pair
 	for line in "${lines[@]}"; do
-		# shellcheck disable=SC2086 # its words
+		# shellcheck disable=SC2086 # split into words on purpose
 		shca fault add ra $line
 	done
 	expect "the faults" "$(shca fault show)" = "$(printf 'ra: %s # hits 0\n' "${lines[@]}")"
@@ -100,7 +100,7 @@ test_nvme_reconnects() {
 		ra\ {device-fatal,port-down} rb\ {qp-fatal,cq-overrun,device-fatal}; do
 		echo "$fault"
 		before=$(reconnections)
-		# shellcheck disable=SC2086 # its words
+		# shellcheck disable=SC2086 # split into words on purpose
 		shca fault add $fault
 		PATIENCE=90 eventually not nvme_state_is live
 		shca fault clear "${fault%% *}"

@@ -19,7 +19,7 @@ test_show() {
 	wait "$COPROC_PID"
 }
 
-# More than one message of a dump can hold.
+# The cables of these switches do not fit in one netlink dump message.
 test_largest_switch() {
 	local n
 
@@ -47,7 +47,7 @@ test_refusals() {
 	build "switch add s1 ports 2 guid 0x77" "cable add ia s1" "cable add ib s1" "cable add ic remote $B"
 	before=$(shca -j cable && shca -j switch && shca -j link)
 	while IFS='|' read -r status command message; do
-		# shellcheck disable=SC2086 # its words
+		# shellcheck disable=SC2086 # split into words on purpose
 		refuses "$status" "$message" shca $command
 	done <<-EOF
 		2|switch add s2|expected ports
@@ -104,7 +104,7 @@ test_capture() {
 	stop_recording
 }
 
-# fields FILTER FIELD: its values, each once.
+# fields FILTER FIELD: prints the field's distinct values in the matching packets.
 fields() {
 	tshark -r "$SCRATCH/wire.pcap" -Y "$1" -T fields -e "$2" | sort -un | xargs
 }
@@ -140,13 +140,13 @@ test_faults() {
 	shca fault clear ib
 	eventually state_is ACTIVE ib
 
-	# What is still being delayed goes with its switch.
+	# Deleting a switch must free the packets that a fault is still delaying.
 	shca fault add s1/1 delay 10s
 	not smpquery -C ia -t 20 nodeinfo "$s1" 2>/dev/null
 	shca switch delete s1
 }
 
-# finds CHECK...: just those, each with a fix.
+# finds CHECK...: shca doctor must report exactly those problems, each with a fix.
 finds() {
 	not shca -j doctor >/tmp/findings
 	gives "(map(.check) | unique | join(\" \")) == \"$*\" and all(.fix != null)" cat /tmp/findings

@@ -11,7 +11,8 @@ export PATH=/usr/lib/ccache:$PATH DEBIAN_FRONTEND=noninteractive INITRD=No
 CHECKOUT=${BASH_SOURCE%/tools/*}
 STOCK=$(basename /boot/config-6.12.* | sed 's/^config-//')
 
-# rehearse FOLDER COMMAND...: in a copy of the checkout, at the place where the guest has its own.
+# rehearse FOLDER COMMAND...: runs it in a copy of the checkout, at the path that the guest will
+# use.
 rehearse() {
 	# shellcheck disable=SC2016 # for the inner shell
 	unshare --mount --propagation unchanged bash -ec '
@@ -28,7 +29,7 @@ rehearse_dkms() {
 	rehearse $build make -j2 -C "$1" M=$build
 }
 
-# The guest's kernel is as Debian installed it: with headers, and without our module.
+# Restores the guest's kernel to how Debian installs it: with headers, and without shca.
 forget_shca() {
 	local modules
 
@@ -41,7 +42,7 @@ forget_shca() {
 	cd /mnt || exit
 }
 
-# From a link that is added with no modprobe, to data that is verified.
+# Adds devices with no modprobe first, and verifies data over NVMe-oF.
 main_job() {
 	[[ ! -e /sys/module/shca ]]
 	pair

@@ -17,7 +17,7 @@ test_shca_peer() {
 	refuses 1 "no RoCEv2 GID $B" shca probe ra "$B" from "$B"
 	refuses 1 "multicast" shca probe ra 239.1.1.1
 
-	# Only the connection manager answers then.
+	# With answering off, only the peer's connection manager responds to the probe.
 	shca link set rb answer off
 	gives '.reachable and (.shca | not) and .answered == 3' shca -j probe ra "$B" "${QUICKLY[@]}"
 	expect_counter rb probes_ignored -gt 0
@@ -38,8 +38,8 @@ test_path() {
 	refuses 1 "does not answer" on a shca probe ra "$FAR" timeout 100ms
 }
 
-# The requests are held back, and then arrive all at once.
-# On the debug kernel the longest delay is over before enough have gathered.
+# The requests are delayed, and then arrive all at once. On a slow kernel even the longest delay can
+# end before enough have gathered.
 test_answers_are_limited() {
 	local start answered tenths
 
@@ -62,7 +62,7 @@ test_answers_are_limited() {
 	expect_counter rb probes_ignored -gt 0
 }
 
-# Each of these asks for 500 a second.
+# Each of the 16 processes tries to send 500 probes a second.
 test_probes_without_privilege_are_limited() {
 	local start
 

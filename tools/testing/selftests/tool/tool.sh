@@ -73,7 +73,7 @@ test_names_stay_text() {
 	rdma link add "$ODD_NAME" type shca netdev va
 	shca fault add "$ODD_NAME" drop qp 5
 	for command in link qp stat "fault show" "top count 1 interval 10ms" doctor; do
-		# shellcheck disable=SC2086 # its words
+		# shellcheck disable=SC2086 # split into words on purpose
 		shca $command >"$SCRATCH/${command%% *}.txt" || [[ $command == doctor ]]
 		# shellcheck disable=SC2086
 		shca -j $command >"$SCRATCH/${command%% *}.json" || [[ $command == doctor ]]
@@ -111,7 +111,7 @@ test_bad_arguments() {
 	pair
 	before=$(shca link; shca fault)
 	while IFS='|' read -r line message; do
-		# shellcheck disable=SC2086 # its words
+		# shellcheck disable=SC2086 # split into words on purpose
 		refuses 2 "^shca: $message" shca $line
 	done <<-'EOF'
 		frob|found "frob", expected link, qp
@@ -143,7 +143,7 @@ test_help_and_completion() {
 
 	for command in link\ {show,set,add} "qp show" stat top probe doctor capture run fault\ {show,add,clear} \
 		{switch,cable}\ {show,add,delete}; do
-		# shellcheck disable=SC2086 # its words
+		# shellcheck disable=SC2086 # split into words on purpose
 		shows "^Usage: shca $command " shca $command help
 		grep -q "^\.SS $command" "$TOOL/shca.8" || fail "the manual lacks $command"
 	done
@@ -179,7 +179,7 @@ test_privileges_and_namespaces() {
 	gives '. == []' shca -j link
 	gives 'map(.dev) == ["ra"]' on a shca -j link
 	for command in "link set rb bursts off" "fault add rb drop" "fault clear rb" "capture rb -w /tmp/c"; do
-		# shellcheck disable=SC2086 # its words
+		# shellcheck disable=SC2086 # split into words on purpose
 		refuses 1 "no such shca device" on a shca $command
 		# shellcheck disable=SC2086
 		refuses 1 "needs CAP_NET_ADMIN" on b setpriv --bounding-set=-net_admin shca $command
@@ -188,7 +188,7 @@ test_privileges_and_namespaces() {
 	refuses 1 "no such shca device" on a shca probe rb "$A"
 }
 
-# c has an address of a's device, through a macvlan.
+# Namespace c has an address of a's device, through a macvlan.
 test_shared_device() {
 	local inner=192.0.2.3
 

@@ -28,7 +28,7 @@ dissolve_cluster() {
 	set_mode shared
 }
 
-# serve_and_call NAME READY...: both recipes, the client's once that command succeeds.
+# serve_and_call NAME READY...: runs the server recipe, and the client recipe once READY succeeds.
 serve_and_call() {
 	start_server as_server recipe "$1-server"
 	eventually "${@:2}"

@@ -53,7 +53,7 @@ test_loss() {
 	expect "the packets sent again" "$(both retransmitted_packets)" -gt 0
 }
 
-# The queue holds half a burst.
+# The qdisc's queue holds only half a burst.
 #@ timeout=240
 test_tbf() {
 	local -x EXCEPT=tx_dropped
@@ -70,7 +70,7 @@ test_tbf() {
 	done
 }
 
-# As on a NIC without UDP segmentation offload.
+# Bursts are segmented in software and merged by GRO, as on a NIC without UDP segmentation offload.
 test_gro() {
 	local end
 

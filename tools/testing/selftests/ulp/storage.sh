@@ -9,7 +9,8 @@ nvme_by_recipe() {
 	eventually nvme_find_disk
 }
 
-# file_system_verify MEBIBYTES: on $DISK. The server's own disk must then have the same.
+# file_system_verify MEBIBYTES: verifies a file on ext4 on $DISK. The server's disk must then hold
+# the same file.
 file_system_verify() {
 	local sum
 
@@ -30,7 +31,7 @@ test_nvme_file_system() {
 	file_system_verify "$(size 2 4 48)"
 	expect_no_nvme_recovery
 
-	# That of administration, and one for each CPU. Each has had answers.
+	# NVMe uses an admin QP and one QP for each CPU. Each must have received responses.
 	expect "the QPs that NVMe has used" "$(rdma -j -dd resource show qp link ra/1 |
 		jq 'map(select(.type == "RC" and .drv_msn > 10)) | length')" -eq 3
 }
@@ -68,7 +69,7 @@ test_nvme_link_flap() {
 		eventually nvme_state_is live
 	done
 
-	# More than one pass, so that it has checked what it wrote across the gap.
+	# Wait for more than one pass, so that fio has verified what it wrote across the outage.
 	before=$(counter ra rx_bytes)
 	PATIENCE=90 eventually counter_is ra rx_bytes -gt $((before + (16 << 20)))
 	stop_fio $fio
@@ -88,7 +89,7 @@ test_iser() {
 
 #@ timeout=240 boot=own
 test_srp() {
-	# These give GUIDs that start with 02.
+	# These MACs give GUIDs that start with 02.
 	MAC_A=00:16:3e:00:00:0a MAC_B=00:16:3e:00:00:0b pair
 	scsi_disk
 	as_client recipe srp-name

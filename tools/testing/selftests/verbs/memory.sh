@@ -54,7 +54,7 @@ test_paging_loopback() {
 	verbs_test ra "$A" ra "$A" 'paging.*'
 }
 
-# The debug kernel has no userfaultfd.
+# These cases need a kernel with userfaultfd.
 test_stalls() {
 	pair
 	both_paths 'stall.*'

@@ -33,12 +33,12 @@ measure() {
 	[[ ! -v stalls ]] || expect_counter rb paging_stalls -gt "$stalls"
 }
 
-# sweep TOOL TRANSPORT OPTIONS...: without options, and then with each argument's.
+# sweep TOOL TRANSPORT OPTIONS...: measures with no options, and then with each OPTIONS argument.
 sweep() {
 	local options
 
 	for options in "" "${@:3}"; do
-		# shellcheck disable=SC2086 # several words
+		# shellcheck disable=SC2086 # split into words on purpose
 		measure "$1" "$2" $options
 	done
 }
@@ -52,8 +52,8 @@ test_sample() {
 	expect_no_drops ra rb
 }
 
-# perftest refuses -R and --odp on UC, -e for WRITE, --use-srq but for SEND, and -b and -q for
-# latency. On UD a page fault loses the datagram, which only a run for a duration survives.
+# perftest refuses -R and --odp on UC, -e for WRITE, --use-srq except for SEND, and -b and -q for
+# latency. On UD a page fault loses the datagram, and only a timed run (-D) survives that.
 
 #@ timeout=300
 test_send_bw() {

@@ -72,7 +72,7 @@ test_pingpong_paging() {
 	pair shca 1500
 	for program in "rc -o" "rc -O" "rc -o -N -e" "srq -o"; do
 		stalls=$(counter rb paging_stalls)
-		# shellcheck disable=SC2086 # several words
+		# shellcheck disable=SC2086 # split into words on purpose
 		exchanges 4 $program
 		expect_counter rb paging_stalls -gt "$stalls"
 	done
@@ -107,7 +107,7 @@ test_rstream() {
 	local mode
 
 	pair
-	# Not async: that takes it for an error if the peer's close comes with the last data.
+	# Skip async mode, which reports an error if the peer's close arrives with the last data.
 	for mode in blocking nonblocking; do
 		over_cm $((2 * 5 * 100000)) rstream -T "$mode" -T verify -I 2 -C 5 -S 100000
 	done

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# Our own provider. "make test PROVIDER=shca" gives it to all the other tests.
+# Tests of shca's own provider. "make test PROVIDER=shca" makes all the other tests use it too.
 
 CHECKOUT=$(realpath "$SELFTESTS/../../..")
 CROWD=rd.processes_share_a_context_and_one_without_buffers_stops_no_other
@@ -65,7 +65,7 @@ test_beside_the_stock_one() {
 	run_client ours ibv_rc_pingpong -d ra -g "$(gid_index ra "$A")" -c -n 50 127.0.0.1
 }
 
-# Its server listens for all the clients at once.
+# The ibv_xsrq_pingpong server listens for all its clients at once.
 several_clients() {
 	local server clients=()
 
@@ -123,7 +123,7 @@ after_wire() {
 	"$SELFTESTS/widen_rd.py" "$SCRATCH"/{true,wire}.pcap
 	expect "the contexts that tshark finds" "$(tshark -r "$SCRATCH/wire.pcap" -Y infiniband.rdeth \
 		-T fields -e infiniband.rdeth.eecnxt | sort -u | wc -l)" -eq 4
-	# It looks for no RDETH in an ACK or a RESYNC.
+	# tshark does not decode an RDETH in an ACK or a RESYNC.
 	expect_none "amiss in RD" 'infiniband.deth.q_key != 0x1234abcd ||
 		!(infiniband.rdeth || infiniband.bth.opcode in {0x51, 0x55})'
 }

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # What "rdma resource show" says of the objects that progs/robustness/hold.c makes.
 
-# expect_listed COUNT WORDS...: so many lines of $listing have each of these runs of words.
+# expect_listed COUNT WORDS...: exactly COUNT lines of $listing must contain every WORDS argument.
 expect_listed() {
 	local line words found=0
 

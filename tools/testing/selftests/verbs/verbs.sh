@@ -11,7 +11,7 @@ test_veth() {
 	pair
 	verbs_test ra "$A" rb "$B" "${RC_AND_UD[@]}"
 	expect_counter rb drop_bad_icrc -eq 0
-	# Each of these has a case that causes it.
+	# For each of these counters, one of the cases raises it.
 	expect_counter ra rnr_nak_received -gt 0
 	expect_counter ra rnr_nak_retry_err -eq 3
 	expect_counter ra retry_exceeded_err -eq 1
@@ -34,7 +34,7 @@ test_others_veth() {
 	pair
 	verbs_test ra "$A" rb "$B" "${OTHERS[@]}"
 	expect_counter rb drop_bad_icrc -eq 0
-	# Some cases end with QPs attached.
+	# Some cases exit with QPs still attached to groups, which the driver must then leave.
 	expect "the groups left on vb" "$(ip maddr show dev vb | awk '/239\./')" = ""
 }
 

@@ -97,7 +97,7 @@ long long counter(struct end *end, const char *name)
 	long long value;
 	FILE *file;
 
-	/* The core answers from a copy for 10 ms and a tick. */
+	/* The RDMA core caches the counters for 10 ms plus a tick. */
 	usleep(21000);
 	snprintf(path, sizeof(path), "%s/ports/1/hw_counters/%s", end->context->device->ibdev_path,
 		 name);

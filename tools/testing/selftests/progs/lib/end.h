@@ -33,8 +33,8 @@ struct end {
 	struct ibv_mr *mr;
 	uint8_t *buffer;		/* starts out as all UNTOUCHED */
 	struct ibv_qp_init_attr init;	/* for create_qps(); a case may change it first */
-	uint64_t send_ops;		/* likewise; any of them makes the QP an extended one */
-	struct ibv_qp_attr attr;	/* for move_to(); likewise */
+	uint64_t send_ops;		/* for create_qps(); if not 0, the QP is extended */
+	struct ibv_qp_attr attr;	/* for move_to(); a case may change it first */
 	struct ibv_qp *qp;
 	uint32_t remote_srq;		/* on XRC */
 };
@@ -61,17 +61,17 @@ void open_and_connect(void);
 uint8_t *map_memory(size_t length, int flags, int fd);	/* anonymous if fd is -1 */
 struct ibv_mr *register_memory(struct ibv_pd *pd, void *start, size_t length, int access);
 struct ibv_sge sge(struct end *end, size_t offset, uint32_t length);
-/* A signalled request. RDMA goes to the start of the other end's buffer. */
+/* Returns a signalled request. RDMA operations target the start of the other end's buffer. */
 struct ibv_send_wr request(struct end *end, enum ibv_wr_opcode opcode, struct ibv_sge *list);
 void post(struct end *end, struct ibv_send_wr *wr);
 void post_simple(struct end *end, enum ibv_wr_opcode opcode, uint32_t length, uint64_t id);
 void post_receive_list(struct end *end, struct ibv_sge *list, int count, uint64_t id);
 void post_receive(struct end *end, size_t offset, uint32_t length, uint64_t id);
-/* Fresh bytes from the start of the buffer, to the QP attr.dest_qp_num. */
+/* Fills the start of the buffer with new bytes, and sends them to the QP attr.dest_qp_num. */
 void post_datagram(struct end *end, struct ibv_ah *ah, enum ibv_wr_opcode opcode, uint32_t length,
 		   uint32_t qkey);
 
-extern int patience_ms;		/* how long to wait for what must come */
+extern int patience_ms;		/* timeout for expected completions and events */
 struct ibv_wc next_completion(struct ibv_cq *cq);
 struct ibv_wc expect_completion(struct ibv_cq *cq, enum ibv_wc_status status, uint64_t id);
 void expect_no_completion(struct ibv_cq *cq);

@@ -35,23 +35,24 @@ struct topic {
 	bool only_if_named;
 };
 
-/* All of main(). The list ends with an empty topic. */
+/* The body of main(). @topics ends with an empty entry. */
 int run_topics(const struct topic *topics, int argc, char **argv);
 
-/* From the command line. The two devices may be the same. */
+/* The devices and GIDs named on the command line. The two devices may be the same. */
 extern struct ibv_device *devices[2];
 extern union ibv_gid gids[2];
 
 /*
- * 0 on RoCE. With NO_GRH in the environment, InfiniBand goes by these alone. With ROUTERS they
- * are the two that it gives: that to which the first device sends, and then that for the second.
+ * The LIDs of the two ports, or 0 on RoCE. With NO_GRH in the environment, InfiniBand addresses by
+ * LID alone. With ROUTERS, they are the two LIDs that it lists: the first device's next hop, and
+ * then the second's.
  */
 extern uint16_t lids[2];
 
 /* False with NO_FLUSH in the environment, for a kernel or a library that is too old for it. */
 extern bool has_flush;
 
-/* Sets those, from a device, an address, a device and an address. */
+/* Sets the variables above from four words: DEVICE ADDRESS DEVICE ADDRESS. */
 void find_devices(char **words);
 
 union ibv_gid parse_gid(const char *address);

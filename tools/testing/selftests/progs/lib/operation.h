@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Each operation that a can ask of b, on any memory, with its results checked. */
+/* Each operation that end a can request of end b, on any memory, with its results checked. */
 #ifndef OPERATION_H
 #define OPERATION_H
 
@@ -29,7 +29,7 @@ enum {
 
 extern const struct operation operations[FLUSH + 1];
 
-/* The same bytes, as the program and as the device name them. */
+/* A location in memory: the program's pointer to it, and the device's address and keys. */
 struct place {
 	uint8_t *bytes;
 	uint64_t address;
@@ -45,18 +45,21 @@ void finish_request(struct ibv_qp_ex *qp);	/* of a */
 void post_flush(struct place remote, size_t length, int placement, int selectivity);
 
 void post_request(int operation, struct place local, struct place remote, uint32_t length);
-/* With the receive that it needs. */
+/* Like post_request(), but also posts the receive that the operation needs. */
 void post_operation(int operation, struct place local, struct place remote, uint32_t length);
 void expect_done(const struct operation *op, uint32_t length);
 void exercise(int operation, struct place local, struct place remote, uint32_t length);
 void exercise_each(int count, struct place local, struct place remote, uint32_t length);
 void exercise_buffers(int count, uint32_t length);
 
-/* These leave both QPs in Error. The second also checks that the buffer of b is as it was. */
+/*
+ * These two checks leave both QPs in Error. expect_refusal() also checks that b's buffer is
+ * unchanged.
+ */
 void expect_nak(enum ibv_wc_status status);
 void expect_refusal(int operation, struct place remote, uint32_t length, enum ibv_wc_status status);
 
-/* A type 2 window gets the key, and a type 1 window chooses its own. */
+/* A type 2 MW is bound with @key, and a type 1 MW chooses its own key. */
 void post_bind(struct end *end, struct ibv_mw *mw, struct ibv_mw_bind_info info, uint32_t key);
 struct place bind_window(struct end *end, struct ibv_mw *mw, struct ibv_mw_bind_info info);
 void post_invalidation(struct end *end, enum ibv_wr_opcode opcode, uint32_t key);

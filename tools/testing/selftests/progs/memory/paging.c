@@ -14,7 +14,7 @@
 #define LENGTH		70000
 #define PAGED		(ALL_ACCESS | IBV_ACCESS_ON_DEMAND)
 
-static struct ibv_mr *whole[2];		/* of a and of b, in the implicit cases */
+static struct ibv_mr *whole[2];		/* the implicit ODP MRs of a and b, if any */
 
 static long long stalls(struct end *end)
 {
@@ -163,7 +163,7 @@ static void follows_the_mapping(void)
 	}
 }
 
-/* The kernel lends every reader the same page of zeroes, which must never be written. */
+/* The kernel maps the shared zero page for a read, and the device must never write to it. */
 static void writing_after_reading(void)
 {
 	static const uint8_t zeroes[LENGTH];
@@ -192,7 +192,7 @@ static void write_protection_is_obeyed(void)
 	CHECK(!memcmp(remote.bytes, a.buffer + LENGTH, LENGTH));
 }
 
-/* Of the requests under way any may succeed, but not the one that is posted afterwards. */
+/* Requests in flight during the unmap may succeed, but one posted after it must fail. */
 static void unmap_during(int operation, struct end *end, enum ibv_wc_status status)
 {
 	struct place local = fresh(&a, LENGTH), remote = fresh(&b, LENGTH);
@@ -344,7 +344,7 @@ static void prefetch_without_faults_leaves_holes(void)
 	EQUAL(resident & 1, 0);
 }
 
-/* Looking at all of these pages would take far longer than the test may. */
+/* Prefetching all these pages would take far longer than the test's time limit. */
 static void endless_prefetch_can_be_killed(void)
 {
 	static struct ibv_sge list[4000];

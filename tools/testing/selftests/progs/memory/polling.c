@@ -16,7 +16,7 @@ static pthread_t other;
 static atomic_bool stop;
 static atomic_uint faults, seen;
 
-/* What the other thread works on. */
+/* The memory that the second thread polls or changes. */
 static uint8_t *watched;
 static uint32_t watched_length, polled_length;
 
@@ -90,7 +90,7 @@ static void *flip_the_word(void *unused)
 	return unused;
 }
 
-/* Between a's buffer, in that many SGEs, and b's. */
+/* Transfers data between a's buffer, split into @pieces SGEs, and b's buffer. */
 static void move(enum ibv_wr_opcode opcode, uint32_t local, uint32_t remote, uint32_t length,
 		 int pieces)
 {
@@ -160,7 +160,9 @@ static void word_is_loaded_at_once(void)
 	with_each_word(change_the_source);
 }
 
-/* All bytes of a message are its number. It is checked from the end, which is stored latest. */
+/*
+ * Every byte of a message holds its number. The thread checks from the end, which is stored last.
+ */
 static void *poll_the_end(void *unused)
 {
 	const uint8_t *end = watched + watched_length - polled_length;
@@ -210,7 +212,7 @@ static void watch_the_end(enum ibv_wr_opcode opcode, uint32_t offset)
 
 static void end_of_a_message_comes_last(void)
 {
-	/* In the third, the last word lies in two packets. */
+	/* In the third row, the last word straddles two packets. */
 	static const uint32_t rows[][3] = {
 		{ 64, 256, 8 }, { 3, 300, 1 }, { 4, 1028, 8 }, { 0, 20004, 4 },
 	};

@@ -31,7 +31,7 @@ static struct place absent_memory(void)
 	return absent;
 }
 
-/* Returns the memory at that end, for which the request now waits. */
+/* Posts a request that stalls on a missing page at @end, and returns that memory. */
 static struct place stall(int operation, struct end *end)
 {
 	struct place absent;
@@ -51,7 +51,7 @@ static struct place stall(int operation, struct end *end)
 	return absent;
 }
 
-/* Meanwhile another QP works, and takes faults of its own in the same region. */
+/* Checks that, during a stall, another QP works and takes its own faults in the same MR. */
 static void expect_others_to_work(struct end *end)
 {
 	connect_ends();
@@ -107,7 +107,7 @@ static void read_whose_fault_never_ends_runs_out_of_rnr_retries(void)
 	expect_completion(a.send_cq, IBV_WC_RNR_RETRY_EXC_ERR, 0);
 }
 
-/* More faults than a workqueue serves at once. */
+/* Stalls more faults than a workqueue serves at once. */
 static void holds_up_no_other_user(void)
 {
 	int status;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Memory windows of b, onto a region that itself gives a peer nothing. */
+/* Memory windows of end b, bound to an MR that itself grants no remote access. */
 #include <sys/mman.h>
 
 #include "lib/operation.h"

@@ -9,7 +9,7 @@
 static int rank, ranks;
 static int *out, *in;
 
-/* What rank @from has for rank @to at index @i. */
+/* Returns the value that rank @from sends to rank @to at index @i. */
 static int value(int from, int to, int i)
 {
 	return (from * 7919 + to * 104729 + i * 31) % 1000003;

@@ -19,7 +19,7 @@ enum { CONNECT, DESTROY, WRITE, REGISTER, DEREGISTER, OPERATIONS };
 
 static double samples[OPERATIONS][SAMPLES];
 
-/* Since the last call. */
+/* Returns the microseconds since the last call. */
 static double microseconds(void)
 {
 	static struct timespec last;

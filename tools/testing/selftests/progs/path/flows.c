@@ -25,7 +25,7 @@
 
 #define MAX_FLOWS	2048
 #define MAX_COMPLETIONS	8192
-#define STRIDE		4099	/* between the sources of two messages, so that they differ */
+#define STRIDE		4099	/* offset between messages' sources, so they differ */
 
 enum {
 	WRITE, READ, SEND, ADD, COUNT, BACK, SIZE, DEPTH, CLASS, SL, STATIC, TIMEOUT, LIMIT, MIN,
@@ -203,7 +203,7 @@ static int take_completions_of(const struct end *end)
 	return count;
 }
 
-/* False if nothing has completed. */
+/* Polls both ends. Returns false if nothing has completed. */
 static bool take_completions(void)
 {
 	return take_completions_of(&a) + take_completions_of(&b);

@@ -19,7 +19,7 @@
 #define BATCH		16
 
 struct frame {
-	int places;		/* that it has yet to lose; 0 if the slot is free */
+	int places;		/* frames yet to overtake it; 0 if the slot is free */
 	ssize_t length;
 	char bytes[10000];
 };
@@ -54,7 +54,10 @@ static void pass(const struct direction *way, const struct frame *frame)
 		err(1, "cannot write a frame");
 }
 
-/* Each late frame loses a place. True if any is still held. */
+/*
+ * Counts one more overtaking for each held frame, and sends those that are due. Returns true if any
+ * is still held.
+ */
 static bool move_up(struct direction *way)
 {
 	bool holding = false;
@@ -102,7 +105,9 @@ int main(int argc, char **argv)
 		ways[!i].to = taps[i].fd;
 	}
 
-	/* Until the interfaces go. A frame that nothing follows goes when the cable is idle. */
+	/*
+	 * Relay until the interfaces are deleted. Held frames are released when the cable is idle.
+	 */
 	for (;;) {
 		timeout = poll(taps, 2, timeout) ? IDLE_MS : -1;
 		for (int i = 0; i < 2; i++) {

@@ -49,7 +49,7 @@ static double time_writes(uint32_t length)
 	b.attr.path_mtu = port.active_mtu;
 	connect_ends();
 
-	/* The first half opens the window. */
+	/* The first half of the WRITEs only opens the cwnd, and is not timed. */
 	for (int i = -WRITES; i < WRITES; i++) {
 		if (!i)
 			start = nanoseconds();

@@ -8,10 +8,10 @@
 
 extern const struct test_case extra_cases[], rd_cases[], verify_cases[], xrc_cases[];
 
-/* A fresh file, by which processes can share a domain. */
+/* Returns a new file, through which processes can share an XRC or RD domain. */
 int domain_file(void);
 
-/* For as many child processes. Each must have ended well. */
+/* Waits for @count child processes, each of which must succeed. */
 void reap(int count);
 
 #endif

@@ -9,7 +9,7 @@
 
 static int calls;
 
-/* Takes the place of the C library's, for the provider too. */
+/* Overrides the C library's write(), also for the provider, to count the verbs system calls. */
 ssize_t write(int fd, const void *bytes, size_t length)
 {
 	calls += a.context && fd == a.context->cmd_fd;
@@ -46,7 +46,7 @@ static void post_to_a_busy_queue_makes_no_call(void)
 		expect_completion(a.send_cq, IBV_WC_SUCCESS, id);
 }
 
-/* Each post races with the adapter's going idle. */
+/* Each post races with the driver clearing the send ring's busy flag. */
 static void no_post_is_overlooked(void)
 {
 	struct ibv_wc wc;
@@ -79,7 +79,7 @@ static void region_moves_and_changes_its_rights_and_pd(void)
 	EQUAL(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, ALL_ACCESS), 0);
 	exercise_each(ATOMIC_WRITE, place_in(a.mr, 0), place_in(mr, 0), PAGE);
 
-	/* One that is refused leaves the region as it was. */
+	/* A refused re-registration leaves the MR unchanged. */
 	EQUAL(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, (void *)PAGE, PAGE, 0),
 	      IBV_REREG_MR_ERR_CMD);
 	exercise(WRITE, place_in(a.mr, 0), place_in(mr, 0), PAGE);
@@ -172,7 +172,7 @@ static void rate_limit_holds_a_qp_back(void)
 	limit.rate_limit = 99;
 	EQUAL(ibv_modify_qp_rate_limit(a.qp, &limit), EINVAL);
 
-	/* At the lowest rate this would outlast the patience. */
+	/* If the lowest rate stayed in force, the WRITE below would time out. */
 	limit.rate_limit = 100;
 	EQUAL(ibv_modify_qp_rate_limit(a.qp, &limit), 0);
 	limit.rate_limit = 0;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* provider_test: what only our provider has. It gets that by linking it. */
+/* provider_test: tests of the features that only shca's provider has, which it links directly. */
 #include <stdio.h>
 #include <sys/wait.h>
 

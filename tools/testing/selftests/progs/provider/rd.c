@@ -9,7 +9,7 @@
 #include "cases.h"
 
 #define PROCESSES	4	/* on each device */
-#define MESSAGES	12	/* from each to each on the other */
+#define MESSAGES	12	/* from each process to each remote one */
 #define LONGEST		3000
 
 static struct shcadv_rd_attr domain = { SHCADV_RD_ATTR_DOMAIN_FD };
@@ -129,7 +129,10 @@ static void wrong_arguments_are_refused(void)
 	EQUAL(ibv_post_send(a.qp, &wr, &bad), EINVAL);
 }
 
-/* Shared by the processes. The last on the second device has no buffers until it is told. */
+/*
+ * State shared by the processes. The last process on the second device posts no receives until
+ * "buffers" is set.
+ */
 static struct board {
 	atomic_uint qpns[2][PROCESSES];
 	atomic_bool done[2][PROCESSES];
@@ -193,7 +196,10 @@ static void take_part(int side, int rank)
 		post_buffers();
 	board->qpns[side][rank] = a.qp->qp_num;
 
-	/* The first sender is stuck on that one from the start, and the others from their end. */
+	/*
+	 * The first sender starts with the receiver that has no buffers, and the others end with
+	 * it.
+	 */
 	for (int i = 0; i < PROCESSES; i++) {
 		int to = rank ? i : PROCESSES - 1 - i;
 

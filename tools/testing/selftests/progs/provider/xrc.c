@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* From the send QP of a to the receive QP of b. */
+/* XRC, from the send QP of end a to the receive QP of end b. */
 #include <fcntl.h>
 #include <string.h>
 #include <sys/socket.h>

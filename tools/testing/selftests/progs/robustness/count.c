@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * As many objects as the device of a reports, and no more. Needs two devices that nothing else
- * uses, with limits that fit in memory, and more QPs than a group may have.
+ * End a's device must allow exactly as many objects as it reports. Needs two otherwise unused
+ * devices, with limits that fit in memory, and more QPs than a multicast group may have.
  */
 #include "verbs/multicast.h"
 #include "lib/operation.h"
 
-/* Returns the last object. open_ends() has made some already. */
+/*
+ * Creates @left objects, checks that one more is refused, and returns the last. open_ends() has
+ * already made some.
+ */
 static void *exhaust(int left, void *(*create)(void), int (*destroy)(void *object))
 {
 	void *last = NULL;
@@ -70,7 +73,7 @@ static int destroy_mr(void *mr)
 static void mrs(void)
 {
 	open_and_connect();
-	/* One that fails must not use up a place. */
+	/* A failed registration must not count against the limit. */
 	REFUSED(ibv_reg_mr(a.pd, NULL, PAGE, ALL_ACCESS), EFAULT);
 	a.mr = exhaust(limits().max_mr - 1, create_mr, destroy_mr);
 	exercise_buffers(DATA_OPERATIONS, PAGE);
@@ -124,7 +127,7 @@ static void srqs(void)
 	exhaust(limits().max_srq, create_srq, destroy_srq);
 }
 
-/* Each takes its full share of max_res_rd_atom. */
+/* Each QP is brought up, so that it takes its full share of max_res_rd_atom. */
 static void *create_qp(void)
 {
 	struct ibv_qp *qp = ibv_create_qp(a.pd, &a.init);

@@ -27,7 +27,7 @@ struct packet {
 void open_forger(void);
 void forge(const struct packet *packet);
 
-/* False if none comes in that time. Its pad and its reserved bits must be 0. */
+/* Reads the next packet, whose pad and reserved bits must be 0. Returns false on timeout. */
 bool overhear(struct packet *packet, int milliseconds);
 
 #endif

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A program that does all that it should not. It may get any error, but the kernel must stay
- * quiet and no byte may change outside its regions. ROUNDS in the environment says for how long.
- * Each round is a process, which leaves the kernel to clean up.
+ * A hostile program. It may get any error, but the kernel must log nothing and no byte may change
+ * outside its MRs. ROUNDS in the environment sets the number of rounds. Each round is a process
+ * that exits without cleaning up.
  */
 #include <pthread.h>
 #include <rdma/ib_user_verbs.h>
@@ -28,7 +28,7 @@ static struct end *const ends[] = { &a, &b };
 static struct ibv_ah *ah;
 static atomic_bool stopping;
 
-/* Shared among the rounds, to show that they got somewhere. */
+/* Counts shared by all rounds, to show that commands were both accepted and refused. */
 static struct {
 	atomic_long accepted, refused;
 } *tally;
@@ -90,7 +90,7 @@ static void count(bool accepted)
 	++*(accepted ? &tally->accepted : &tally->refused);
 }
 
-/* Near what is right, or at an edge. */
+/* Returns a random value that is near @value or at a boundary. */
 static uint32_t spoil(uint32_t value)
 {
 	static const uint32_t edges[] = {
@@ -111,7 +111,10 @@ static uint32_t spoil(uint32_t value)
 	}
 }
 
-/* Past the library, which would trust its rings, and free what the other thread uses. */
+/*
+ * Issues a uverbs command directly. The library would trust the rings, and free objects that the
+ * other thread uses.
+ */
 static bool command(const struct end *end, uint32_t number, const void *request, size_t length,
 		    size_t response_length)
 {
@@ -173,7 +176,7 @@ static void reconnect(void)
 	for (int i = 0; i < 2; i++) {
 		move_to(ends[i], IBV_QPS_INIT);
 		move_to(ends[i], IBV_QPS_RTR);
-		/* A bad request may have come already. */
+		/* A bad request may already have moved the QP to Error. */
 		CHECK(!try_move_to(ends[i], IBV_QPS_RTS) || qp_state(ends[i]) == IBV_QPS_ERR);
 	}
 }
@@ -205,7 +208,7 @@ static void find_rings(void)
 	CHECK(num_rings >= 8);
 }
 
-/* In a slot, or now and then in the header. */
+/* Returns a random word of a ring: usually in a slot, and sometimes in the header. */
 static uint32_t *any_word(void)
 {
 	typeof(*rings) *ring = &rings[random() % num_rings];
@@ -217,7 +220,7 @@ static uint32_t *any_word(void)
 	return (uint32_t *)ring->buf + random() % 3 * 32 + random() % 2;
 }
 
-/* It has the kernel take the same requests again and again, while some of their words are wrong. */
+/* This thread makes the kernel consume the same WQEs repeatedly, while it corrupts some words. */
 static void *scribble(void *unused)
 {
 	while (!stopping) {
@@ -246,7 +249,7 @@ static void play_with_rings(void)
 	struct ibv_wc wc[QUEUE_DEPTH];
 	pthread_t thread;
 
-	/* So that every slot holds a request that would work. */
+	/* Fill every slot with a valid request first. */
 	for (int i = 0; i < 2 * QUEUE_DEPTH; i++) {
 		post_anything();
 		EQUAL(next_completion(a.send_cq).status, IBV_WC_SUCCESS);
@@ -280,7 +283,9 @@ static bool is_zero(const uint8_t *bytes, size_t length)
 	return !bytes[0] && !memcmp(bytes, bytes + 1, length - 1);
 }
 
-/* The rest of a ring's last page is mapped too. Each round takes what the last has freed. */
+/*
+ * The rest of a ring's last page is mapped too. Each round reuses the memory that the last freed.
+ */
 static void rings_hold_nothing_of_the_kernel(void)
 {
 	for (int round = 0; round < 3; round++) {
@@ -308,7 +313,7 @@ static void try_spoilt(uint32_t number, void *request, size_t length, size_t ans
 	size_t response_length = random() % 8 ? sizeof(response) : random() % 16 * 4UL;
 	uint32_t *words = request;
 
-	/* Where the kernel writes stays right, or is nowhere. */
+	/* The response pointer stays valid or becomes unmapped, so that no other memory is hit. */
 	for (int changes = random() % 3; changes; changes--) {
 		size_t at = random() % (length / 4);
 
@@ -391,7 +396,7 @@ static void use_objects(void)
 	TRY(DETACH_MCAST, NO_RESPONSE, group);
 }
 
-/* Handles count up from 0, so this is anything that the context has. */
+/* Handles count up from 0, so a small random handle can name any object of the context. */
 static void destroy_objects(void)
 {
 	uint32_t any = random() % 100;

@@ -51,7 +51,7 @@ static void expect_reason(struct end *end, const char *words)
 	run("qp show", end, rest);
 }
 
-/* Sends numbered datagrams, and returns the numbers that arrive, as letters. */
+/* Sends numbered datagrams, and returns their order of arrival as a string of letters. */
 static char *send_datagrams(int expected)
 {
 	struct ibv_ah *ah = ibv_create_ah(a.pd, &a.attr.ah_attr);
@@ -69,7 +69,7 @@ static char *send_datagrams(int expected)
 	return order;
 }
 
-/* @fault strikes so many @times, which the counter @name shows, and leaves that @order. */
+/* Injects @fault, and checks that counter @name rises by @times and datagrams arrive in @order. */
 static void meddle(struct end *end, const char *fault, const char *name, int times,
 		   const char *order)
 {
@@ -138,7 +138,7 @@ static void duplicates_arrive(void)
 	CHECK(counter(&a, "injected_duplicates") >= 2);
 }
 
-/* Both are posted at once, so that the second surely comes while the first yields. */
+/* Both requests are posted in one call, so that the second is sent while the first is held back. */
 static void one_overtakes_another(void)
 {
 	struct ibv_sge first, second;

@@ -25,7 +25,7 @@ static void open_victim(void)
 {
 	uint8_t *start;
 
-	/* So that no buffer of the kernel's is still all zeroes. */
+	/* Move data first, so that no kernel buffer is still all zeroes. */
 	open_and_connect();
 	exercise_buffers(DATA_OPERATIONS, BUFFER_SIZE / 2);
 
@@ -102,7 +102,7 @@ static void expect_success(uint8_t opcode)
 	CHECK(!memcmp(answer.payload, memory, answer.length));
 }
 
-/* With each, a request that is right must work, or the refusals would prove nothing. */
+/* For each operation a valid request must work too, or the refusals would prove nothing. */
 static void with_each_operation(void (*try)(struct packet request))
 {
 	static const uint8_t opcodes[] = { OP_WRITE_ONLY, OP_READ, OP_FETCH_ADD };
@@ -169,12 +169,12 @@ static void try_write_lengths(struct packet request)
 	request.length = request.range;
 	expect_refusal_of(&request, NAK_INVALID);
 
-	/* A last packet that would run on past what the first has asked for. */
+	/* Send a Last packet that runs past the length in the First packet's RETH. */
 	reconnect();
 	request.opcode = OP_WRITE_FIRST;
 	request.address += GRANTED - request.range;
 	request.length = FORGER_MTU;
-	/* The start of a word waits for the packet that completes it. */
+	/* The responder holds back a partial word until the packet that completes it arrives. */
 	memcpy(expected + GRANTED_AT + GRANTED - request.range, request.payload,
 	       FORGER_MTU - (request.address + FORGER_MTU) % sizeof(uint64_t));
 	expect_answer(&request, 0);
@@ -219,7 +219,10 @@ static void try_psns(struct packet request)
 	request.psn += 1 + random() % (random() % 2 ? 100 : 0x7ffffe);
 	expect_refusal_of(&request, NAK_SEQUENCE);
 
-	/* What seems to have come before is not done again, and reads only what its key grants. */
+	/*
+	 * A duplicate PSN is not executed again, and a duplicate READ gets only what its key
+	 * grants.
+	 */
 	request.psn = b.attr.rq_psn - 1 - random() % 0x7ffffe;
 	if (request.opcode == OP_READ)
 		request.address -= GRANTED;
@@ -239,7 +242,7 @@ static void wrong_psns(void)
 	with_each_operation(try_psns);
 }
 
-/* The READ is into the last bytes of the region. */
+/* The READ's destination is the last bytes of the MR. */
 static void wrong_responses(void)
 {
 	struct ibv_sge local = { .length = 101 };

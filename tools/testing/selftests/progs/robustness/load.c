@@ -47,7 +47,7 @@ static void post_slot(const struct ibv_mr *mr, int i)
 	post_receive_list(&b, &slot, 1, i);
 }
 
-/* As many on each device. All have a message under way at once, and then all are idle. */
+/* Creates COUNT QPs on each device. All have a message in flight at once, and then all are idle. */
 static void qps(void)
 {
 	int count = wanted();
@@ -90,7 +90,7 @@ static void qps(void)
 	await_timers(false);
 }
 
-/* Each is one word of the buffer. */
+/* Registers COUNT MRs, each over one word of the buffer. */
 static void mrs(void)
 {
 	int count = wanted();
@@ -105,7 +105,7 @@ static void mrs(void)
 		EQUAL(ibv_dereg_mr(regions[i]), 0);
 }
 
-/* The same mebibyte again and again, so that it fits in any guest. */
+/* Maps the same mebibyte repeatedly, so that a long buffer fits in any guest. */
 static void use_repeated_memory(struct end *end, size_t length)
 {
 	int fd = memfd_create("repeated", 0);
@@ -119,7 +119,7 @@ static void use_repeated_memory(struct end *end, size_t length)
 	fill(end->buffer, MEBIBYTE);
 }
 
-/* Of so many MiB. Another QP gets at least one message through for every 16 of them. */
+/* During a READ of COUNT MiB, another QP must complete at least one message for every 16 MiB. */
 static void long_read(void)
 {
 	size_t length = wanted() * MEBIBYTE;
@@ -176,7 +176,7 @@ static void endless_writes(void)
 	}
 }
 
-/* In a cgroup with 160 MiB. Either of these takes 64 MiB or more. */
+/* Runs in a cgroup limited to 160 MiB. Each of the largest queues takes 64 MiB or more. */
 static void memory_limit(void)
 {
 	struct ibv_cq *cqs[2];
@@ -195,7 +195,7 @@ static void memory_limit(void)
 	exercise_buffers(DATA_OPERATIONS, PAGE);
 }
 
-/* In a cgroup that allows one context and ten objects on the device of a. It has four already. */
+/* Runs in a cgroup that allows one context and ten objects on a's device. open_ends() uses four. */
 static void rdma_limit(void)
 {
 	open_ends();
@@ -206,7 +206,7 @@ static void rdma_limit(void)
 	REFUSED(ibv_create_qp(a.pd, &a.init), EAGAIN);
 }
 
-/* It prints its ID and stops. The device of a is gone when it goes on. */
+/* The process prints its PID and stops itself. The test removes a's device before it continues. */
 static void removal_while_stopped(void)
 {
 	struct ibv_sge local;

@@ -34,7 +34,10 @@ static bool has_struck(void)
 	return !atoi(left);
 }
 
-/* "attempt" gives 0 or an errno. It ends with one that was spared, and is not undone. */
+/*
+ * Repeats @attempt, which gives 0 or an errno, with each allocation failing in turn. The last
+ * attempt has no failure and is not undone.
+ */
 #define STARVE(attempt, undo) do {						\
 	int nth = 1;								\
 										\
@@ -119,7 +122,7 @@ static void groups(void)
 	EQUAL(ibv_detach_mcast(b.qp, &group, 0), 0);
 }
 
-/* What the caller allocates is the first try of each packet, and of each page fault. */
+/* Only the first try of each packet and of each page fault allocates in the caller's context. */
 static void sending(void)
 {
 	open_and_connect();

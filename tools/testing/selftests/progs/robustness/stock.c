@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* For the stock provider only. */
+/* These cases apply only to the stock rxe provider. */
 #include <fcntl.h>
 
 #include "lib/end.h"

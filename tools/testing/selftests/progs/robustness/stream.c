@@ -7,13 +7,13 @@
 
 #define LENGTH	(BUFFER_SIZE / 2)
 
-/* Until a line comes in, and then once more. Every byte is checked. */
+/* Transfers until a line arrives on standard input, and then once more. Every byte is checked. */
 static void until_told(void)
 {
 	bool told;
 
 	open_ends();
-	a.attr.timeout = 19;	/* 2 s, in which a subnet manager can find another way */
+	a.attr.timeout = 19;	/* 2 s, enough for the SM to reroute */
 	a.attr.path_mtu = IBV_MTU_4096;
 	b.attr.path_mtu = IBV_MTU_4096;
 	patience_ms = 60000;

@@ -81,7 +81,7 @@ static void group_keeps_to_its_vlan(void)
 	only_the_first_vlan_reaches_b(send_to_its_group);
 }
 
-/* Needs only one VLAN, and in MEANWHILE a command. The link may take a while to come up again. */
+/* Needs only one VLAN, and a command in MEANWHILE. The link may take a while to come up again. */
 static void group_outlasts_a_change(void)
 {
 	struct ibv_wc wc;
@@ -99,7 +99,7 @@ static void group_outlasts_a_change(void)
 	EQUAL(wc.status, IBV_WC_SUCCESS);
 }
 
-/* The command in MEANWHILE takes the peer away. UC has no window to hold the burst back. */
+/* The command in MEANWHILE removes the peer. UC has no cwnd to hold the burst back. */
 static void burst_to_a_peer_that_goes(void)
 {
 	open_ends_as(IBV_QPT_UC);

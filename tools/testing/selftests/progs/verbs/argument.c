@@ -105,7 +105,10 @@ static void snapshot(struct ibv_qp_attr *attr)
 	EQUAL(ibv_query_qp(a.qp, attr, INIT_MASK | RTR_MASK | RTS_MASK, &init), 0);
 }
 
-/* Tries a.attr, as the caller has spoilt it, and then puts good back. */
+/*
+ * Checks that a modify with the caller's invalid a.attr fails and changes nothing. Then restores
+ * a.attr from @good.
+ */
 static void expect_modify_refused(const char *what, enum ibv_qp_state state, int mask,
 				  const struct ibv_qp_attr *good)
 {
@@ -202,7 +205,7 @@ static void post_before_rts(void)
 	expect_working_connection();
 }
 
-/* The provider's part of the command is @extra. Returns an errno. */
+/* Allocates a PD with @extra as the driver-specific data. Returns 0 or an errno. */
 static int alloc_pd_with(uint64_t extra)
 {
 	struct ib_uverbs_alloc_pd_resp response;

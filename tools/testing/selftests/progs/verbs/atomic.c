@@ -118,7 +118,7 @@ static void qp_must_allow_it(void)
 	expect_refusals(ATOMIC_WRITE, ATOMIC_WRITE, place_in(b.mr, 0), IBV_WC_REM_INV_REQ_ERR);
 }
 
-/* ibv_post_send() would refuse this itself. */
+/* Uses the extended API, since ibv_post_send() would itself refuse an unaligned atomic. */
 static void word_must_be_aligned(void)
 {
 	struct ibv_qp_ex *qp;

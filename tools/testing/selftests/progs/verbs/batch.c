@@ -31,7 +31,7 @@ static void prepare(enum ibv_wr_opcode opcode, bool linked)
 	}
 }
 
-/* A QP learns from its first burst what its path takes. */
+/* Connects and sends one request, since a QP learns from its first burst whether it can batch. */
 static void begin(void)
 {
 	open_and_connect();
@@ -70,7 +70,7 @@ static void list_takes_few_bursts(void)
 	before = counter(&a, "tx_bursts");
 	prepare(IBV_WR_RDMA_WRITE_WITH_IMM, true);
 	post_receives(0, COUNT);
-	/* Its ACK tells of those receives. */
+	/* The ACK of this WRITE carries the credits for those receives. */
 	post_simple(&a, IBV_WR_RDMA_WRITE, 0, 0);
 	expect_completion(a.send_cq, IBV_WC_SUCCESS, 0);
 
@@ -80,7 +80,7 @@ static void list_takes_few_bursts(void)
 	CHECK(counter(&a, "tx_bursts") - before < COUNT / 2);
 }
 
-/* The packets of one skb have one size, so the link has to part these. */
+/* The packets of one GSO skb have one size, so the link must split this batch. */
 static void lengths_may_differ(void)
 {
 	begin();
@@ -155,7 +155,7 @@ static void bad_local_key_stops_it_there(void)
 	expect_stop(IBV_WC_LOC_PROT_ERR);
 }
 
-/* Each request reads a page of its own, which the device has yet to find, and one is gone. */
+/* Each request reads its own ODP page, which is not yet faulted in. One page is unmapped. */
 static void unmapped_page_stops_it_there(void)
 {
 	uint8_t *pages = map_memory(COUNT * PAGE, MAP_PRIVATE, -1);
@@ -173,7 +173,7 @@ static void unmapped_page_stops_it_there(void)
 	expect_stop(IBV_WC_LOC_PROT_ERR);
 }
 
-/* Few enough for any window, and more than it takes to have another CPU send them. */
+/* The requests fit in any cwnd, but are enough to have another CPU send them. */
 static void posts_leave_before_their_qp_ends(void)
 {
 	open_ends();

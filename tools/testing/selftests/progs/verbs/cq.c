@@ -150,7 +150,7 @@ static void every_vector(void)
 	}
 }
 
-/* Leaves their completions in the receive CQ of b. */
+/* Sends @count messages, and leaves their completions in b's receive CQ. */
 static void deliver(int first, int count)
 {
 	for (int id = first; id < first + count; id++) {
@@ -158,7 +158,7 @@ static void deliver(int first, int count)
 		post_simple(&a, IBV_WR_SEND, 1, id);
 		expect_completion(a.send_cq, IBV_WC_SUCCESS, id);
 	}
-	/* The responder has finished with them once it answers another request. */
+	/* Once the responder answers a later READ, it has completed those receives. */
 	post_simple(&a, IBV_WR_RDMA_READ, 1, 0);
 	expect_completion(a.send_cq, IBV_WC_SUCCESS, 0);
 }

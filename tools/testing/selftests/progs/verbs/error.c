@@ -5,7 +5,7 @@
 #define LENGTH		3000
 #define KERNEL_REG_MR	0x20	/* IB_WR_REG_MR */
 
-/* The request behind the bad one must not run. */
+/* Posts @wr, which must fail with @status, and a second request, which must be flushed. */
 static void expect_failure(struct ibv_send_wr *wr, enum ibv_wc_status status)
 {
 	struct ibv_sge local = sge(&a, BUFFER_SIZE - 8, 8);

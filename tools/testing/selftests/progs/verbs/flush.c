@@ -11,7 +11,7 @@ static void expect_flushed(struct ibv_cq *cq, int count)
 	expect_no_completion(cq);
 }
 
-/* The sends wait, since the other end has no receive. */
+/* Posts sends and receives that stay queued. The sends wait because end b has no receive. */
 static void post_waiting_work(int count)
 {
 	for (int id = 0; id < count; id++) {
@@ -43,7 +43,7 @@ static void sends_posted_in_error(void)
 	CHECK(is_untouched(b.buffer, 100));
 }
 
-/* Posting a receive makes no system call, so the device has to look. */
+/* Posting a receive makes no system call, so the driver must poll the ring of a QP in Error. */
 static void receives_posted_in_error(void)
 {
 	open_and_connect();

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * These need a link that carries single packets and loses the sixth of every 17 requests. The way
- * back has another period, or it could be just the NAKs that are lost. The UC cases send a
- * multiple of 17, and must come first.
+ * These cases need a link that carries single packets and loses the sixth of every 17 requests. The
+ * return path has another period, or it might lose only the NAKs. The UC cases send a multiple of
+ * 17 packets, and must run first.
  */
 #include <arpa/inet.h>
 #include <string.h>
@@ -66,7 +66,7 @@ static void uc_write(void)
 	lose_messages(IBV_WR_RDMA_WRITE_WITH_IMM);
 }
 
-/* Each raises the word by one, and so must find its own number there. */
+/* Posts an atomic that raises the word by one, and so must return @number. */
 static void post_increment(int number)
 {
 	struct ibv_sge local = sge(&a, 8 * number, 8);

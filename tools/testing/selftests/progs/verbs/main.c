@@ -18,7 +18,7 @@ static const struct topic topics[] = {
 	{ "extended", extended_cases },
 	{ "window", window_cases },
 	{ "paging", paging_cases },
-	/* Each of these files says what it needs. */
+	/* These topics run only if named. Each one's file says what it needs. */
 	{ "region", region_cases, true },
 	{ "huge_page", huge_page_cases, true },
 	{ "disk", disk_cases, true },

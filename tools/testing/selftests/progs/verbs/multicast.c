@@ -80,7 +80,7 @@ static void expect_one_copy(struct end *end, int group)
 	EQUAL(wc.byte_len, GRH + LENGTH);
 	EQUAL(wc.src_qp, a.qp->qp_num);
 	CHECK(!memcmp(end->buffer + PAGE + GRH, a.buffer, LENGTH));
-	/* Either header ends with the destination. */
+	/* Both the IPv4 header and the GRH end with the destination address. */
 	CHECK(!memcmp(end->buffer + PAGE + GRH - 4, &gid.raw[12], 4));
 	expect_no_completion(end->recv_cq);
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Between two hosts. Each runs the same cases, with the other's address as the second, and they
- * take turns to request. Here a is the local end. Of b there is only what the other host told us.
- * Both call fill() alike, so each knows which bytes must come.
+ * Cases between two hosts. Each host runs the same cases, with the other's address as the second,
+ * and they alternate as requester. End a is local, and end b holds only what the other host told
+ * us. Both hosts make the same fill() calls, so each knows which bytes to expect.
  */
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
@@ -20,7 +20,7 @@ static int line;
 static bool requesting;
 static struct place source, target, remote;
 
-/* Also a barrier. */
+/* Swaps @data with the other host over TCP, which also acts as a barrier. */
 static void trade(void *data, size_t length)
 {
 	EQUAL(write(line, data, length), length);
@@ -73,7 +73,7 @@ static void take_turns(enum ibv_qp_type type, void (*turn)(void))
 		a.init.qp_type = type;
 		if (type == IBV_QPT_RC)
 			a.send_ops = EXTENDED_OPS;
-		/* rdma_rxe wants these on the QP as well as on the region. */
+		/* rdma_rxe needs the FLUSH access flags on the QP as well as on the MR. */
 		a.attr.qp_access_flags |= IBV_ACCESS_FLUSH_GLOBAL | IBV_ACCESS_FLUSH_PERSISTENT;
 		a.attr.rq_psn = a.attr.sq_psn;
 		create_qp_of(&a);
@@ -244,7 +244,7 @@ static void use_window(enum ibv_mw_type type)
 	}
 	meet();
 
-	/* Either way, the old key is now of no use. */
+	/* However the MW was invalidated, its old R_Key must now be refused. */
 	if (requesting) {
 		post_request(WRITE, place_in(a.mr, LENGTH), remote, 100);
 		expect_completion(a.send_cq, IBV_WC_REM_ACCESS_ERR, 0);

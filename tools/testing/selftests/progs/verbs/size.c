@@ -11,7 +11,7 @@
 #define PIECE		100
 #define MOST_SGES	256
 
-/* Every other piece of the buffer, and one more than asked for. */
+/* Fills @list with @count + 1 SGEs, which cover every other PIECE bytes of the buffer. */
 static void lay_out(struct end *end, struct ibv_sge *list, int count)
 {
 	CHECK(count >= 32 && count < MOST_SGES);
@@ -87,7 +87,7 @@ static void srq_sges(void)
 	receive_into(limits().max_srq_sge);
 }
 
-/* No attribute gives this limit, so programs search for it. */
+/* No device attribute reports the inline limit, so programs search for it. */
 static void inline_data(void)
 {
 	struct ibv_send_wr wr, *bad;
@@ -122,7 +122,7 @@ static long long first_transmissions(void)
 	return counter(&a, "tx_packets") - counter(&a, "retransmitted_packets");
 }
 
-/* In one call, so that they are all queued before the first is answered. */
+/* Posts the READs in one call, so that all are queued before the first is answered. */
 static void post_reads(int count)
 {
 	struct ibv_send_wr wrs[count];
@@ -149,7 +149,8 @@ static void outstanding_reads(void)
 	a.init.cap.max_send_wr = most + 1;
 	a.attr.max_rd_atomic = most;
 	b.attr.max_dest_rd_atomic = most;
-	a.attr.path_mtu = IBV_MTU_256;		/* for a first window of more packets than that */
+	/* So that the initial cwnd exceeds the READ limit. */
+	a.attr.path_mtu = IBV_MTU_256;
 	b.attr.path_mtu = IBV_MTU_256;
 	a.attr.timeout = 0;			/* for ever */
 	connect_ends();
@@ -159,7 +160,7 @@ static void outstanding_reads(void)
 		expect_done(&operations[READ], PIECE);
 	CHECK(!memcmp(a.buffer, b.buffer, (most + 1) * PIECE));
 
-	/* With nobody to answer, whatever was sent is outstanding. */
+	/* With no responder, every READ that was sent stays outstanding. */
 	create_qps();
 	bring_up(&a);
 	before = first_transmissions();

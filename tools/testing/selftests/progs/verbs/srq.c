@@ -199,7 +199,7 @@ static void busy_while_a_qp_has_it(void)
 	EQUAL(ibv_destroy_srq(srq), 0);
 }
 
-/* The provider posts nothing malformed, so look among its rings for a request to spoil. */
+/* The provider posts no malformed WQE, so find one in its mapped rings to corrupt. */
 static struct rxe_recv_wqe *find_marked_request(void)
 {
 	FILE *maps = fopen("/proc/self/maps", "r");

@@ -20,7 +20,7 @@ static void start_draining(void)
 	EQUAL(modify(IBV_QPS_SQD, IBV_QP_EN_SQD_ASYNC_NOTIFY), 0);
 }
 
-/* These two work on a QP of any type. */
+/* post_message() and expect_message() work on a QP of any type. */
 static void post_message(struct end *end)
 {
 	if (end->qp->qp_type == IBV_QPT_UD) {
@@ -177,14 +177,14 @@ static void reuse_after_reset(void)
 		connect_as(types[i]);
 		start_again();
 
-		/* From SQD, with work on both queues that must never complete. */
+		/* Reset from SQD, with work on both queues that must never complete. */
 		start_draining();
 		expect_event(&a, IBV_EVENT_SQ_DRAINED);
 		post_message(&a);
 		post_receive(&a, 0, PAGE, 9);
 		start_again();
 
-		/* From Error or SQE. */
+		/* Reset from Error or SQE. */
 		post_with_a_wrong_key();
 		start_again();
 		expect_no_completion(a.send_cq);

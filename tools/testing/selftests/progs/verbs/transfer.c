@@ -38,7 +38,7 @@ static void transfer_each_way(uint32_t length, size_t at_a, size_t at_b)
 		transfer(&operations[i], length, at_a, at_b);
 }
 
-/* Only, and First, Middle and Last, with each amount of padding. */
+/* The lengths produce Only, First, Middle and Last packets, and each pad count. */
 static void every_opcode(void)
 {
 	static const uint32_t lengths[] = { 100, 101, 2050, 20003 };
@@ -124,7 +124,7 @@ static void zero_length(void)
 	}
 }
 
-/* Lays the pieces out backwards, with gaps. Returns their total length. */
+/* Lays the SGEs out backwards in the buffer, with gaps. Returns their total length. */
 static uint32_t scatter(struct end *end, struct ibv_sge *list, const uint32_t *lengths)
 {
 	uint32_t total = 0;
@@ -177,7 +177,7 @@ static void several_sges(void)
 		CHECK(is_untouched((uint8_t *)list[i].addr - 7, 7));
 }
 
-/* Inline data needs no key, and is the program's again as soon as the post returns. */
+/* Inline data needs no key, and its buffer can be reused as soon as the post returns. */
 static void inline_data(void)
 {
 	uint8_t data[MAX_INLINE], sent[MAX_INLINE];
@@ -194,7 +194,7 @@ static void inline_data(void)
 		wr.send_flags |= IBV_SEND_INLINE;
 		post(&a, &wr);
 		fill(data, sizeof(data));
-		/* Late, so that what arrives is a retransmission. */
+		/* Post the receive late, so that the data that arrives is a retransmission. */
 		if (operations[i].arrives_as) {
 			expect_no_completion(a.send_cq);
 			post_receive(&b, 0, MAX_INLINE, MAX_INLINE);
