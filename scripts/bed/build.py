@@ -17,7 +17,7 @@ MODULE_SOURCES = ("/Makefile", "/Kbuild", "/drivers/***", "/include/***", "/kuni
 SELFTESTS = SOURCE / "tools/testing/selftests"
 WARNINGS_ARE_ERRORS = ("W=1", "KCFLAGS=-Werror", "KDOC_WERROR=1")
 STRICT = "-O2 -g -Werror"
-# Those that cost little, and that need no library in the guest.
+# Only the sanitizers that are cheap and need no library in the guest.
 SANITIZERS = "-D_FORTIFY_SOURCE=3 -fsanitize=undefined -fsanitize-trap=all"
 RDMA_CORE_HEADERS = CACHE / "rdma-core"
 OPTIONS = ("IB", "EXTENSIONS", "DIAG")
@@ -47,7 +47,7 @@ def kbuild(kernel: Kernel, folder: Path, *arguments: str) -> str:
 
 
 def module_flags(kernel: Kernel) -> list[str]:
-    """One set for each folder, so that nothing is compiled twice."""
+    """Return the kernel's make flags. They are fixed per build folder, to avoid rebuilds."""
     if kernel.user_mode:
         return ["ARCH=um", *(["GCOV_PROFILE=y"] if kernel.profiled else []),
                 *(f"CONFIG_SHCA_{option}=n" for option in OPTIONS if kernel.name == MINIMAL)]
@@ -64,7 +64,7 @@ def module_folder(kernel: Kernel) -> AbstractContextManager[Path]:
 
 def module(kernel: Kernel, *flags: str, copy_to: Path | None = None,
            edit: Callable[[Path], None] | None = None) -> None:
-    """The edit is to the copy of the sources, and the next build takes it back."""
+    """Build the module. edit changes the copied sources, and the next build reverts it."""
     with module_folder(kernel) as folder:
         if edit:
             edit(folder)
@@ -81,7 +81,7 @@ def tool(copy_to: Path) -> None:
 
 
 def provider(root: Path) -> None:
-    """Installs it under that folder, as its package would."""
+    """Build the provider and install it under root, as its package would."""
     with mirror("provider", SOURCE, "/include/***", "/tools", "/tools/provider/***") as folder:
         for target in "libshca.so.1", "install":
             call("make", "--silent", JOBS, "-C", folder / "tools/provider", target,

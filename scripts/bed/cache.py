@@ -27,7 +27,7 @@ def note(message: str) -> None:
 
 
 def host_path(path: Path) -> Path:
-    """The name that a file of the cache has outside the root."""
+    """Return the path of a cache file as seen from outside the Debian root."""
     return os.environ["SHCA_CACHE"] / path.relative_to(CACHE)
 
 

@@ -17,7 +17,7 @@ BUILD = CACHE / "build/coverage"
 DRIVER = BUILD / Path(build.MODULE).parent
 MISSED = CACHE / "missed-lines"
 
-# By file and number, whether the line has run.
+# Whether each line has run, by file and line number.
 Lines = dict[Path, dict[int, bool]]
 
 

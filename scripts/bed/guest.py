@@ -36,7 +36,7 @@ HOTPLUG_NOISE = re.compile(r"(.*NOHZ tick-stop error.*\n)+(?=.*CPU \d+ is now of
 LOCK_CYCLE = re.compile(r"WARNING: possible circular locking dependency.*?</TASK>", re.DOTALL)
 LOCK_IN_CYCLE = re.compile(r"-> #\d+ \((.*?)\)\{")
 
-# nvmet takes these in one order to remove a port, and in the other if a Connect command
+# nvmet takes these locks in one order to remove a port, and in the other if a Connect command
 # overtakes the connection manager's RTU. That can happen with any adapter.
 NVMET_CYCLE = {"nvmet_config_sem", "&id_priv->handler_mutex"}
 
@@ -44,7 +44,7 @@ LOST_TIMER = "Possible timer handling issue"
 
 
 class LostTimer(BedError):
-    """Under emulation that is rare, and comes before the module is loaded."""
+    """The guest lost a timer at boot: a rare fault of emulation, before the module is loaded."""
 
 
 @dataclass
@@ -71,12 +71,12 @@ def find_warning(log: str) -> str:
 
 
 def accelerator(counting: bool = False) -> list[str]:
-    """Where it is counting, each instruction takes one nanosecond of the guest's time."""
+    """Return QEMU's CPU options. With counting, each instruction takes 1 ns of guest time."""
     # /dev/kvm can exist and still crash the guest, where the CPU has no virtualization.
     if not counting and os.access("/dev/kvm", os.W_OK) and re.search(
             r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text()):
         return ["-accel", "kvm", "-cpu", "host"]
-    # With ERMS, emulated copies go a byte at a time.
+    # Turn ERMS off, since it makes emulated copies go a byte at a time.
     return ["-accel", "tcg", "-cpu", "max,-erms,-fsrm,-la57",
             *(["-icount", "shift=0"] if counting else [])]
 
@@ -114,7 +114,7 @@ class Guest(ABC):
     @abstractmethod
     def command(self, payload: Payload, machine: Machine, agent: int,
                 monitor: int) -> tuple[list[str], list[int]]:
-        """What starts it, and the further descriptors that this needs."""
+        """Return the command that starts the guest, and the extra descriptors that it needs."""
 
     @abstractmethod
     def nic(self, cable: int, mac: str) -> list[str]:
@@ -191,7 +191,7 @@ class Guest(ABC):
                        if MARKER not in line)
 
     def save_profile(self) -> None:
-        """The counts of every time that the module was loaded."""
+        """Save the gcov counts, which cover every load of the module in this guest."""
         folder = tempfile.mkdtemp(dir=PROFILES)
         self.run("cd /sys/kernel/debug/gcov && "
                  f"find . -name '*.gcda' | xargs cp --parents -t {folder}", BOOT_TIMEOUT)

@@ -12,7 +12,7 @@ from pathlib import Path
 from .cache import CACHE, JOBS, SOURCE, BedError, call, host_path, note, refresh
 
 DEBIAN = {"stock": "6.12.", "oldstable": "6.1.", "backports": "7."}
-# By the files that each adds to sandbox/config.
+# The User Mode Linux kernels, with the config fragments that each adds to sandbox/config.
 USER_MODE = {"uml": ("checkers", "uml"), "sandbox": ()}
 EMULATED = (*DEBIAN, "debug", "race")
 MINIMAL = "minimal"  # the uml kernel, with a module that has all options off
@@ -86,7 +86,7 @@ def recreate(folder: Path) -> None:
 
 
 def debian_kernel(name: str) -> Kernel:
-    """The newest installed kernel of its series. It is not yet unpacked."""
+    """Return the newest installed Debian kernel of that series, not yet unpacked."""
     found = "\n".join(path.parent.name
                       for path in Path("/lib/modules").glob(f"{DEBIAN[name]}*/build"))
     if not found:
@@ -117,7 +117,7 @@ def unpack_debian_kernel(kernel: Kernel) -> None:
 
 
 def configure(output: Path, options: str, *flags: str) -> None:
-    """tinyconfig, and these options."""
+    """Configure a kernel from tinyconfig plus these options."""
     source, fragment = linux_source(), output / "fragment"
     call("make", *flags, f"O={output}", "tinyconfig", cwd=source)
     fragment.write_text(options)
@@ -165,7 +165,7 @@ def own_kernel(name: str) -> Kernel:
 
 
 def user_mode_kernel(name: str) -> Kernel:
-    """It is built as for "shca run", and shows its own progress."""
+    """Build a User Mode Linux kernel as for "shca run". The build prints its own progress."""
     output = SANDBOX_CACHE / name
     if subprocess.call([SOURCE / "sandbox/build-kernel", SANDBOX_CACHE, name,
                         *(CONFIGS / f"{part}.config" for part in USER_MODE[name])]):

@@ -23,7 +23,7 @@ def matches(name: str, pattern: str) -> bool:
 
 
 def check_jobs(report: Report, options: argparse.Namespace) -> list[Job]:
-    """All that is not a guest test."""
+    """Return the jobs for everything except the guest tests."""
     def job(name: str, run: Callable[[], None], emulated: bool = False) -> Job:
         return Job(name, lambda worker: run(), emulated)
 
@@ -61,7 +61,7 @@ def is_due(test: selftests.Test, kernel_name: str, full: bool) -> bool:
 
 
 def form_on(kernel_name: str, full: bool) -> str:
-    """See size in lib/check.sh."""
+    """Return the FORM that selects test sizes: see size in the selftests' lib/check.sh."""
     if kernel_name in ("debug", "race") or (not full and kernel_name not in kernel.DEBIAN):
         return "quick"
     return "full" if kernel_name == "sandbox" else "normal"

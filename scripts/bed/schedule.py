@@ -44,7 +44,7 @@ class Job:
 
 
 def run(report: Report, jobs: list[Job]) -> None:
-    """Jobs start in the order given. One at a time is under QEMU, and the quiet ones come last."""
+    """Start jobs in order. Only one QEMU job runs at a time, and the quiet jobs run last."""
     native = deque(job for job in jobs if not job.emulated and not job.quiet)
     emulated = deque(job for job in jobs if job.emulated and not job.quiet)
     workers = min((os.process_cpu_count() or 1) * 3 // 2, MOST_WORKERS)

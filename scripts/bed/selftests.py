@@ -46,12 +46,13 @@ class Test:
         return self.settings["boot"] == "own"
 
     def can_run_on(self, kernel_name: str) -> bool:
-        """Its setting names the kernels, and with a minus those that are taken away."""
+        """The test's kernel= setting lists kernels to run on, and with a minus those to skip."""
         words = self.settings["kernel"].split(",")
         named = [word for word in words if word in KERNELS] or ["any"]
         return (f"-{kernel_name}" not in words
                 and any(kernel_name in KERNELS[word] for word in named)
-                and not (kernel_name == "sandbox" and self.machine.count == 2))  # it has no NIC
+                # The sandbox kernel has no NIC.
+                and not (kernel_name == "sandbox" and self.machine.count == 2))
 
     def outside(self, hook: str, scratch: Path) -> None:
         """Run the test's before_ or after_ function, if it has one, outside the guest."""
@@ -74,7 +75,7 @@ def discover() -> list[Test]:
 
 
 class Inconclusive(Exception):
-    """Lockdep stops at its first report, so it has not watched all of the test."""
+    """Lockdep turned itself off at its first report, so it did not watch the whole test."""
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ def install(packages: list[str]) -> None:
 
 
 def hand_back(since: float) -> None:
-    """What root has made in the folder goes to the folder's owner."""
+    """Give the files that root has created in the folder to the folder's owner."""
     owner = os.stat(FOLDER)
     if owner.st_uid:
         call("find", FOLDER, "-xdev", "-user", "root", "-newerct", f"@{since}", "-exec",

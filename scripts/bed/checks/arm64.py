@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Runs KUnit on arm64 with 64 KiB pages. That guest has no root, just a program that loads us."""
+"""Runs KUnit on arm64 with 64 KiB pages, in a guest whose only program loads the module."""
 
 import subprocess
 import tempfile

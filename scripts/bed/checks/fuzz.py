@@ -20,7 +20,7 @@ SANITIZERS = ("env", "ASAN_OPTIONS=handle_abort=1:handle_sigill=1")
 MODEL_SEEDS = 3000
 QUICK_RUNS = 3000
 
-# A refusal prints.
+# These fuzzers print a message for each rejected input, so close their output.
 OPTIONS = {"batch": ["-close_fd_mask=3"], "topology": ["-close_fd_mask=3"]}
 
 
@@ -46,7 +46,7 @@ def programs() -> Iterator[Path]:
 
 
 def batch_seeds() -> Iterator[str]:
-    """Each page's commands make a file, and each command one more."""
+    """Yield a batch file of each manual page's commands, and one of each single command."""
     for page in sorted(SOURCE.glob("Documentation/*.rst")):
         lines = re.findall(r"^ +(?:shca )?((?:link|fault|switch|cable|rate|probe|doctor|capture"
                            r"|qp|stat|top|fabric|router|vport) .*\n)", page.read_text(),
@@ -55,7 +55,7 @@ def batch_seeds() -> Iterator[str]:
 
 
 def topology_seeds() -> Iterator[str]:
-    """The files of the guest tests."""
+    """Yield the topology files that the guest tests use."""
     tests = (build.SELFTESTS / "ib/fabric.sh").read_text()
     yield from re.findall(r"^[A-Z]+='([^']*)'", tests, re.MULTILINE)
     for text in re.findall(r"^\t\t(.+)\|\d+: ", tests, re.MULTILINE):
@@ -89,7 +89,7 @@ def fuzz(program: Path, corpus: Path, *options: str) -> str:
 
 
 def check_fuzzer(name: str) -> None:
-    """The same inputs each time: the seeds, and a few thousand changes of them."""
+    """Run a fuzzer on fixed inputs: its seeds, and a few thousand mutations of them."""
     with programs() as folder:
         corpus = CORPORA / f"{name}-quick"
         kernel.recreate(corpus)

@@ -37,7 +37,7 @@ def files(*suffixes: str, shebang: str = "") -> list[str]:
 
 
 def is_excused(finding: str) -> bool:
-    """An iterator must name its cursor again, and libibverbs wants its errors positive."""
+    """Excuse for_each macros that reuse their cursor, and the provider's positive errnos."""
     if place := re.match(r"(.*?):(\d+): CHECK:MACRO_ARG_REUSE", finding):
         return "for_each_" in (SOURCE / place[1]).read_text().splitlines()[int(place[2]) - 1]
     return finding.startswith("tools/provider/") and "USE_NEGATIVE_ERRNO" in finding
@@ -48,7 +48,7 @@ def checkpatch() -> None:
 
     def findings(name: str) -> str:
         try:
-            # Seeing our repository, it would expect the kernel's tree to be one too.
+            # If checkpatch saw our git repository, it would expect the kernel tree to be one too.
             call("env", "GIT_DIR=/nonexistent", tree / "scripts/checkpatch.pl", f"--root={tree}",
                  "--strict", "--terse", "--show-types", "--no-summary", "--file", name)
         except BedError as error:
@@ -63,9 +63,10 @@ def checkpatch() -> None:
 
 
 def sparse() -> None:
-    """It is a part of each build for the stock kernel."""
+    """Run sparse, which is part of each module build for the stock kernel."""
     stock = kernel.debian_kernel("stock")
-    # A sparse that cannot parse the headers, or that kbuild passes over, would find nothing.
+    # Plant a fault first: a sparse that cannot parse the headers, or that kbuild skips, would find
+    # nothing.
     with tempfile.TemporaryDirectory() as name:
         Path(name, "Kbuild").write_text("obj-m := canary.o\n")
         Path(name, "canary.c").write_text(SPARSE_CANARY)

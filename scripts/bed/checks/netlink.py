@@ -18,7 +18,7 @@ OUTPUTS = {
 
 
 def generate() -> dict[Path, str]:
-    """The generator wants the spec in a kernel's tree, so it gets a copy in a stand-in."""
+    """Generate the files in a stand-in kernel tree, since the generator expects one."""
     linux = kernel.sandbox_source()
     with tempfile.TemporaryDirectory() as name:
         tree = Path(name)

@@ -5,7 +5,7 @@ from .. import build, guest, kernel, selftests
 from ..cache import BedError
 from .mutation import Mutation
 
-# Those in which several CPUs work on one object.
+# The tests in which several CPUs work on one object.
 TESTS = ("hostile", "removal", "verbs.veth", "verbs.others_veth", "verbs.trains", "nvme.loss",
          "memory.paging", "memory.windows", "faults.nvme_under_all_packet_faults",
          "paths.light_loss", "qos.limits", "capture.mebibyte", "tool.qp", "cable.verbs",

@@ -81,7 +81,7 @@ def add_tarball(folder: Path) -> str:
 
 
 def add_package_source(folder: Path) -> str:
-    """The tool is built in the root that it is for. The kernel is the same for all."""
+    """Add the source and the sandbox image: each root builds its own tool, but not a kernel."""
     call("rsync", "--archive", "--exclude=.git", "--exclude-from=.gitignore", "./",
          folder / "source")
     call("sandbox/build", folder / "source/sandbox/image")

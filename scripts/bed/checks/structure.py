@@ -10,7 +10,7 @@ from .. import build
 from ..cache import SOURCE, BedError
 
 DRIVER = Path(build.MODULE).parent
-# From the top down. Folders in one string are peers, and may not include each other.
+# The layers, from the top down. Folders in one string are peers, and may not include each other.
 LAYERS = ("netlink", "device", "verbs", "transport", "queue", "mem", "ib roce", "udp", "diag",
           "link", "wire", "base", "compat")
 DEPTH = {folder: depth for depth, peers in enumerate(LAYERS) for folder in peers.split()}

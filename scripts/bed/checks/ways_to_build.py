@@ -71,7 +71,7 @@ def deb() -> None:
 
 
 def in_tree() -> None:
-    """Built in, where kunit.py runs the suites in QEMU, and then as a module."""
+    """Build the driver into a kernel, run kunit.py on it in QEMU, then build it as a module."""
     source = kernel.linux_source()
     tree, output = CACHE / "in-tree", CACHE / "in-tree-build"
 
@@ -98,7 +98,7 @@ def in_tree() -> None:
 
 
 def with_rdma() -> None:
-    """Another project's build and tests, from where the script has entered the root."""
+    """Build and test another project with with-rdma, starting inside the Debian root."""
     with tempfile.TemporaryDirectory(dir=CACHE) as name:
         project = Path(name)
         (project / "Makefile").write_text(PROJECT_MAKEFILE)
