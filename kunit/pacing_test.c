@@ -190,7 +190,7 @@ struct watch {
 	struct shca_clock clock;
 	struct shca_timers timers;
 	u64 now;
-	u64 alarm;	/* 0 if it is not set */
+	u64 alarm;	/* 0 if no alarm is set */
 };
 
 static u64 watch_now(const struct shca_clock *clock)

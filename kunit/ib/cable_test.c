@@ -46,7 +46,10 @@ static void shorter_delay_overtakes_nothing(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, line.b->out_of_order, 0);
 }
 
-/* A packet has 8,400 bits, so 8% are hit. The bounds are six standard deviations wide. */
+/*
+ * A packet has 8,400 bits, so 8% of the packets get an error. The bounds are six standard
+ * deviations wide.
+ */
 static void bit_errors_lose_their_share_of_packets(struct kunit *test)
 {
 	struct subnet_line line = subnet_line(test);

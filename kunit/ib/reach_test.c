@@ -50,7 +50,7 @@ static void limited_member_hears_only_full_ones(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, passes(test, &line, 0x0005));
 	KUNIT_EXPECT_EQ(test, subnet_count(line.s2, 2, SHCA_XMIT_CONSTRAINT_ERRORS), 1);
 
-	/* Trap 259, with the two LIDs and the key. */
+	/* The SM must receive trap 259, with the two LIDs and the P_Key. */
 	KUNIT_EXPECT_MEMEQ(test, line.a->mad.data, "\x82\0\0\x02\x01\x03\0\x04", 8);
 	KUNIT_EXPECT_MEMEQ(test, line.a->mad.data + 12, "\0\x01\0\x02\0\x05", 6);
 }

@@ -42,7 +42,7 @@ struct batch {
 	u32 receives_posted;
 	u32 offsets[BATCH];
 	u32 lengths[BATCH];
-	bool alike;			/* most requests are like the one before */
+	bool alike;			/* most requests repeat the previous one */
 	struct rig_request last;
 };
 

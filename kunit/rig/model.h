@@ -6,7 +6,7 @@
 
 #include "rig/rig.h"
 
-/* What a link does to packets, in percent. */
+/* The percentages of packets that a link drops, duplicates, delays and marks with CE. */
 struct weather {
 	struct rnd_state random;
 	u32 drop, duplicate, delay, mark;

@@ -411,7 +411,8 @@ static void duplicate_read_cannot_claim_future_psns(struct kunit *test)
 
 struct read_watch {
 	DECLARE_BITMAP(ends, LONG_READ_PACKETS);
-	DECLARE_BITMAP(passed, LONG_READ_PACKETS);	/* a repeat began later in their request */
+	/* A retry began later in the same request. */
+	DECLARE_BITMAP(passed, LONG_READ_PACKETS);
 	struct rnd_state random;
 	u32 loss;		/* one response in this many */
 	u32 asked;

@@ -559,7 +559,7 @@ static void answers_tell_how_many_receives_are_left(struct kunit *test)
 	}
 }
 
-/* Credits count from the MSN, which a message raises only at its end. */
+/* Credits count from the MSN, which rises only when a message ends. */
 static void receive_under_way_still_counts_as_a_credit(struct kunit *test)
 {
 	struct rig_end *a = rig_rc(test), *b = a->peer;
@@ -623,7 +623,7 @@ static void without_credits_sends_go_one_at_a_time_until_more_come(struct kunit 
 	expect_packet(a, OP_SEND_ONLY, 2, 0);
 	expect_silence(a);
 
-	/* An ACK that only repeats the last is how hardware announces credits. */
+	/* Hardware announces new credits with a duplicate ACK. */
 	rig_deliver(forge(b, OP_ACK, 1, 0, .syndrome = 3, .msn = 2));
 	expect_packet(a, OP_SEND_ONLY, 3, 0);
 	expect_packet(a, OP_SEND_ONLY, 4, 0);

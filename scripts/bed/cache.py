@@ -15,7 +15,8 @@ CACHE = Path("/cache")
 SHARE = CACHE / "share"  # guests can write here, under the same name
 FOLDER = Path("/work")  # the user's, which guests can write to as well
 JOBS = f"-j{len(os.sched_getaffinity(0))}"
-THREAD_LOCKS: dict[str, threading.Lock] = {}  # so that only a wait for another run is reported
+# Threads take these locks first, so that only a wait for another run is reported.
+THREAD_LOCKS: dict[str, threading.Lock] = {}
 
 
 class BedError(Exception):

@@ -146,7 +146,7 @@ class Guest(ABC):
 
     def run(self, command: str, timeout: float | None,
             echo: Callable[[bytes], object] | None = None) -> Outcome:
-        """Run a bash command. After an outcome with trouble, the guest is of no further use."""
+        """Run a bash command. If the outcome has trouble set, the guest cannot be used again."""
         self.agent.sendall(command.encode() + b"\0")
         return self.finish(timeout, echo)
 

@@ -58,7 +58,7 @@ class Recipe:
 
 RECIPES = {
     "debug": Recipe(("guest", "checkers", "debug"), 18),
-    # Only the module is watched, so the kernel's own races are not reported.
+    # KCSAN instruments only the module, so the kernel's own races are not reported.
     "race": Recipe(("guest", "race"), 9, kernel_flags=("KCSAN_SANITIZE=n",)),
     "arm64": Recipe(("arm64",), 6, "arch/arm64/boot/Image", ("ARCH=arm64", "LLVM=1")),
 }

@@ -59,7 +59,7 @@ class Report:
 
     def add_cases(self, name: str, cases: list[tuple[str, str]], failure: str,
                   details: str) -> None:
-        """Count a test's cases one by one. Its own failure counts if none of theirs explains it."""
+        """Count each case of a test. The test's own failure counts only if no case failed."""
         failed = [case for verdict, case in cases if verdict == FAILED]
         if failed:
             self.add(FAILED, name, "; ".join(filter(None, (", ".join(failed), failure))), details,

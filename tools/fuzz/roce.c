@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* RoCE packets, from their IP header on, to a QP that has receives and requests under way. */
+/* Fuzzes RoCE packets, from the IP header on, to a QP with receives and requests outstanding. */
 #include <net/udp.h>
 
 #include "fuzzer.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * As much of a kernel as the driver needs to run in a process: one CPU, on which deferred work
- * runs at fixed points, so that the same input always does the same.
+ * The minimum of a kernel that the driver needs to run in a process. There is one CPU, and deferred
+ * work runs at fixed points, so each input behaves the same every time.
  */
 #ifndef FUZZ_RUNTIME_H
 #define FUZZ_RUNTIME_H

@@ -36,7 +36,7 @@ def flip_psn_bit(frame):
 
 
 def faulty(mac, source, destination, source6, destination6):
-    """Yields the counter that must rise, and the frame."""
+    """Yield each faulty frame, after the name of the counter that it must raise."""
     def carry(network, payload):
         return bytes(Ether(src="02:00:00:00:00:01", dst=mac) / network
                      / UDP(sport=50000, dport=4791, chksum=0) / payload)

@@ -72,7 +72,7 @@ test_switches_over_ipv6() {
 	expect_quiet_sm
 }
 
-# A full queue holds the senders back: none fails, nothing is lost, and nothing is counted twice.
+# A full qdisc holds the senders back: none fails, and no packet is lost or counted twice.
 test_many_senders_on_a_slow_path() {
 	local before
 

@@ -33,7 +33,7 @@ loads() {
 	gives ".cables | $1" cat loads
 }
 
-# verified FROM TO [CASE...]
+# verified FROM TO [CASE...]: runs those cases and transfer.every_opcode, by LID.
 verified() {
 	NO_GRH=1 traffic "$1" "$(gid "$1")" "$2" "$(gid "$2")" "${@:3}" transfer.every_opcode
 }

@@ -183,7 +183,8 @@ test_interrupted() {
 	shows "Adding nodes and cables: [0-9]+ of 332 " script -qec "shca fabric up /tmp/net" /dev/null
 }
 
-# shape HOSTS SWITCHES CABLES ENGINE WORD...
+# shape HOSTS SWITCHES CABLES ENGINE WORD...: generates a fabric from the words, checks its counts,
+# and routes it with ENGINE.
 shape() {
 	shca fabric generate "${@:5}" >/tmp/net
 	gives "[.hosts, .switches, .cables] == [$1, $2, $3]" shca -j fabric up /tmp/net hosts "h1,h$1"
@@ -329,7 +330,7 @@ test_vport_shares() {
 
 	managed_by_ib
 	build "cable set ia rate 40mbit" "vport add va parent ia weight 3"
-	# A new switch cannot send a trap until the manager has told it where to.
+	# A new switch cannot send a trap until the SM has set its SM LID.
 	eventually state_is ACTIVE ia va
 	build "vport add vb parent ia"
 	eventually state_is ACTIVE ia va vb

@@ -256,7 +256,7 @@ test_trap_144_and_reregistration() {
 	expect_event CLIENT_REREGISTER
 }
 
-# port_to SWITCH LID
+# port_to SWITCH LID: prints the switch's output port for that LID.
 port_to() {
 	ibroute -C ia -n "$(switch_lid "$1")" "$2" "$2" | awk '/^0x/ { print $2 + 0 }'
 }
@@ -319,7 +319,7 @@ test_guids() {
 	expect "the GUIDs of the same names" "$(guid ia) $(guid ib)" = "$first"
 }
 
-# Removes nodes before and after their neighbours, while an SM and IPoIB are running.
+# Removes an adapter before its switch, and a switch before its adapters, with an SM and IPoIB up.
 test_removal() {
 	two_switches
 	ipoib_pair

@@ -2,8 +2,9 @@
 # shellcheck shell=bash
 # Assertions, and the counters that most of them read.
 
-# report_failure TEXT: a shell ignores the status of a "$(command)" among another's arguments. So a
-# failure whose output is being captured is also noted, and run-test then fails the test.
+# report_failure TEXT: prints the failure. Bash ignores the status of a "$(command)" among another
+# command's arguments, so a failure whose output is being captured is also recorded, and run-test
+# then fails the test.
 report_failure() {
 	echo "FAIL: $*" >&2
 	if ((BASH_SUBSHELL)) && [[ -v UNSEEN_FAILURES && -p /dev/stdout && ! /dev/stdout -ef /proc/$$/fd/1 ]]; then

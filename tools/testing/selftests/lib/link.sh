@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # Devices, the veth pair between them, and what can be done to that link.
 
-# Starting a program is what takes time in a guest, so these functions start few.
+# Starting a program is slow in a guest, so these functions start few.
 
 # once COMMAND: runs it once per boot, for set-up that outlives a test.
 once() {
@@ -13,8 +13,8 @@ once() {
 
 load_core() {
 	modprobe -a veth ib_uverbs rdma_ucm
-	# rdma_rxe takes whichever CRC is loaded, so give every device the fast one. Newer kernels
-	# have it built in.
+	# rdma_rxe uses whichever CRC32 module is loaded, so load the fast one for all devices.
+	# Newer kernels have it built in.
 	modprobe --quiet crc32-pclmul || true
 }
 

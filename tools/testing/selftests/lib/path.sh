@@ -48,7 +48,7 @@ lossy_cable() {
 	lose "$1" va vb
 }
 
-# reordering_cable PERCENT: it lasts until va or vb is deleted.
+# reordering_cable PERCENT: reorders that share of the frames, until va or vb is deleted.
 reordering_cable() {
 	once load_core
 	once route_over_cable

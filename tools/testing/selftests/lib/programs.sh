@@ -24,7 +24,8 @@ stop_jobs() {
 	wait
 }
 
-# start_server PROGRAM ARGUMENT...: sets server, for run_client.
+# start_server PROGRAM ARGUMENT...: starts it in the background, with its PID in $server for
+# run_client.
 start_server() {
 	"$@" >/tmp/server.log 2>&1 &
 	server=$!
@@ -35,7 +36,7 @@ observed() {
 	"${OBSERVER[@]}" "$@"
 }
 
-# run_client PROGRAM ARGUMENT...: it must succeed, and then so must the server.
+# run_client PROGRAM ARGUMENT...: runs the client, which must succeed, and so must the server.
 run_client() {
 	if ! observed "$@" || ! wait "$server"; then
 		cat /tmp/server.log
@@ -55,7 +56,7 @@ over_tcp() {
 	run_client "$program" -d ra "$option" "$(gid_index ra "$a")" "$@" 127.0.0.1
 }
 
-# perftest PROGRAM ARGUMENT...: with -R they meet through the connection manager, over IPv4.
+# perftest PROGRAM ARGUMENT...: runs a server and a client. With -R they use the RDMA CM, over IPv4.
 perftest() {
 	local server
 

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# What goes before and after the recipes of Documentation/storage.rst.
+# Set-up and checks for the recipes of Documentation/storage.rst.
 
 mount_configfs() {
 	modprobe configfs
@@ -50,7 +50,7 @@ fio_verify() {
 	grep -E 'err=|READ:|WRITE:' /tmp/fio.log
 }
 
-# stop_fio JOB: of an endless fio_verify, which must have found nothing wrong.
+# stop_fio JOB: stops an endless fio_verify, which must have found no error.
 stop_fio() {
 	pkill --parent "$1" --signal INT
 	wait "$1" || true

@@ -7,7 +7,7 @@ as_nobody() {
 	prlimit --memlock="$1" setpriv --reuid 65534 --regid 65534 --clear-groups "${@:2}"
 }
 
-# shows PATTERN COMMAND...: it succeeds, and a line of its output matches.
+# shows PATTERN COMMAND...: the command must succeed, and a line of its output must match.
 shows() {
 	local printed
 
@@ -15,7 +15,7 @@ shows() {
 	grep -qE -- "$1" <<<"$printed" || fail "${*:2} does not show '$1':"$'\n'"$printed"
 }
 
-# refuses STATUS PATTERN COMMAND...: with one line, which matches.
+# refuses STATUS PATTERN COMMAND...: the command must exit with STATUS and print one matching line.
 refuses() {
 	local printed status=0
 

@@ -100,7 +100,7 @@ test_namespaces() {
 	port_is_open b
 }
 
-# remove_in_use COMMAND...: while programs hold both devices open, and write both ways.
+# remove_in_use COMMAND...: runs it while programs hold both devices open and write both ways.
 remove_in_use() {
 	local side
 

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# Things are taken away, again and again, under the traffic of a program and of NVMe-oF.
+# Devices, interfaces and the module are removed repeatedly, under the traffic of a program and of
+# NVMe-oF.
 
 # Exports the disk on the wildcard address, so that the export outlasts the devices.
 export_disk() {
-	# Blocks that were never written take no memory, and one pass over it outlasts any test.
+	# Unwritten blocks take no memory, so the disk can be so large that one pass outlasts any
+	# test.
 	DISK_MIB=$((1 << 20)) nvme_export 0.0.0.0
 	modprobe nvme-rdma
 }

@@ -24,7 +24,8 @@ has_timed_out_since() {
 	(($(timeouts) > $1))
 }
 
-# outage HOST BREAK EVENT MEND EVENT: the link is mended once it has cost the connection a retry.
+# outage HOST BREAK EVENT MEND EVENT: runs the ip command BREAK, and MEND after an ACK timeout. Each
+# must cause its event.
 outage() {
 	local before
 

@@ -5,7 +5,7 @@
 QPS=$(size 64 1024 1024)
 ENDS=(ra "$A" rb "$B")
 
-# fairness FIRST LAST: Jain's index, in hundredths, of those flows in the last line.
+# fairness FIRST LAST: prints Jain's index, in hundredths, for those flows in the last input line.
 fairness() {
 	awk -v first="$1" -v last="$2" 'END {
 		for (i = first; i <= last; i++) { sum += $i; squares += $i * $i }

@@ -338,7 +338,7 @@ holdings() {
 	awk '$2 ~ /:12B7$/ { print $2 }' /proc/net/udp /proc/net/udp6 | sort
 }
 
-# refused NAME NETDEV ERROR CAUSE
+# refused NAME NETDEV ERROR CAUSE: adding the device must print ERROR, and log CAUSE.
 refused() {
 	local before printed
 

@@ -45,7 +45,8 @@ test_long() {
 	run_flows "$(size 2 2 20)" {write,read},timeout=17
 }
 
-# through QDISC: four flows each way. The link must be slower than the guest, or no queue forms.
+# through QDISC: runs four flows each way through that queue. The link must be slower than the
+# guest, or no queue forms.
 through() {
 	queued_cable "$1" "$(size 8 20 20)"
 	devices

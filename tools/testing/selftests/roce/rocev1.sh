@@ -48,7 +48,8 @@ counted_pair() {
 	EOF
 }
 
-# expect_only VERSION BYTES: since the last call, at least that much came, and all as that version.
+# expect_only VERSION BYTES: since the last call, vb received at least BYTES, all of that RoCE
+# version.
 expect_only() {
 	local version bytes counts
 

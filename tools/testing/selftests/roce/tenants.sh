@@ -81,7 +81,8 @@ test_dead_neighbour_holds_up_no_other() {
 	[[ " $rates " != *" 0 "* ]] || fail "the rates are $rates"
 }
 
-# callers FUNCTION COMMAND...: the programs and threads that call the kernel's function meanwhile.
+# callers FUNCTION COMMAND...: prints the programs and threads that call that kernel function while
+# the command runs.
 callers() {
 	local tracing=/sys/kernel/tracing
 

@@ -16,14 +16,15 @@ healthy() {
 	expect "what $* prints" "$("$@")" = "No problem found."
 }
 
-# cures CHECK ARGUMENT...
+# cures CHECK ARGUMENT...: shca doctor must report that problem, and the fix that it prints must
+# work.
 cures() {
 	finds "$1" shca -j doctor "${@:2}"
 	eval "$FIX"
 	eventually shca doctor "${@:2}"
 }
 
-# without FOLDER COMMAND...
+# without FOLDER COMMAND...: runs the command with that folder hidden.
 without() {
 	# shellcheck disable=SC2016 # for the inner shell
 	unshare --mount sh -c 'mount -t tmpfs tmpfs "$0" && exec "$@"' "$@"

@@ -87,7 +87,7 @@ test_libfabric_rdm() {
 	libfabric rdm
 }
 
-# stream NAME READY...: a file from the client's input to the server's output.
+# stream NAME READY...: sends a file from the client recipe's input to the server recipe's output.
 stream() {
 	head -c 4M /dev/urandom >/tmp/sent
 	as_server recipe "$1-server" >/tmp/received &

@@ -78,7 +78,8 @@ test_pingpong_paging() {
 	done
 }
 
-# over_cm BYTES PROGRAM ARGUMENT...: an example of librdmacm, in which each side gets that much.
+# over_cm BYTES PROGRAM ARGUMENT...: runs a librdmacm example, in which each side must receive
+# BYTES.
 over_cm() {
 	local a b
 

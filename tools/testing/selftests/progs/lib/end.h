@@ -46,7 +46,7 @@ void open_end(struct end *end, int side);
 void open_ends(void);
 void open_ends_as(enum ibv_qp_type type);
 struct ibv_device_attr limits(void);
-long long counter(struct end *end, const char *name);	/* of its device */
+long long counter(struct end *end, const char *name);	/* reads a counter of the end's device */
 
 void create_qp_of(struct end *end);
 struct ibv_cq *create_cq_of(struct end *end, int entries);

@@ -144,7 +144,7 @@ void exercise(int operation, struct place local, struct place remote, uint32_t l
 	post_operation(operation, local, remote, length);
 	expect_done(&operations[operation], length);
 
-	/* On UC nothing says when a plain WRITE has arrived. */
+	/* On UC no completion shows when a plain WRITE has arrived. */
 	if (operation == WRITE && a.qp->qp_type == IBV_QPT_UC)
 		CHECK(becomes_equal(remote.bytes, local.bytes, length));
 	else

@@ -21,7 +21,7 @@ static long long stalls(struct end *end)
 	return counter(end, "paging_stalls");
 }
 
-/* Memory that neither the program nor the device has touched. */
+/* Returns ODP memory that neither the program nor the device has touched. */
 static struct place fresh(struct end *end, size_t length)
 {
 	uint8_t *start = map_memory(length + 8, MAP_PRIVATE, -1) + 8;

@@ -98,7 +98,7 @@ static void file_in_memory(void)
 	CHECK(!memcmp(b.buffer, a.buffer, LENGTH));
 }
 
-/* The child must see what arrives later only if the memory is shared. */
+/* The child must see data that arrives after the fork only if the memory is shared. */
 static void fork_with(int flags, int access)
 {
 	uint8_t *start = map_memory(LENGTH, flags, -1), before[LENGTH];

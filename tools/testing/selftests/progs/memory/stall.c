@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Page faults that last as long as the case wishes. Needs userfaultfd, and so root. */
+/* Page faults that last as long as a case wants. They need userfaultfd, and therefore root. */
 #include <fcntl.h>
 #include <string.h>
 #include <sys/ioctl.h>

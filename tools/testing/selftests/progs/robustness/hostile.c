@@ -307,7 +307,7 @@ static void rings_hold_nothing_of_the_kernel(void)
 	}
 }
 
-/* Sends a request that would work, with up to two of its words spoilt. */
+/* Issues a valid command with up to two of its words corrupted. */
 static void try_spoilt(uint32_t number, void *request, size_t length, size_t answers_at)
 {
 	size_t response_length = random() % 8 ? sizeof(response) : random() % 16 * 4UL;

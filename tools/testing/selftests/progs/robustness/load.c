@@ -151,7 +151,7 @@ static void long_read(void)
 	CHECK(messages >= wanted() / 16);
 }
 
-/* Each UC QP has a gibibyte to write to itself. The process ends, and waits for none of them. */
+/* Each UC QP writes a gibibyte to itself. The process exits without waiting for any of them. */
 static void endless_writes(void)
 {
 	size_t length = 1024 * MEBIBYTE;

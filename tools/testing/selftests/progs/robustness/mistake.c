@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Mistakes that programs make, for the shca tool to find. Each case prints its two QP numbers once
- * it has made its own, and keeps the QPs until standard input ends.
+ * Mistakes that programs make, for the shca tool to find. Each case makes its mistake, prints its
+ * two QP numbers, and keeps the QPs until standard input ends.
  */
 #include <stdio.h>
 

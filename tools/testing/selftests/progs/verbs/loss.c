@@ -24,7 +24,7 @@ static bool survives(int message)
 	return true;
 }
 
-/* A message that loses a packet is lost whole, and leaves its receive to the next. */
+/* A message that loses a packet is dropped whole, and the next message uses its receive. */
 static void lose_messages(enum ibv_wr_opcode opcode)
 {
 	int received = 0;
