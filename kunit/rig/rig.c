@@ -325,8 +325,8 @@ static struct rig_qp *create_other(struct rig_end *end)
 
 	KUNIT_ASSERT_NOT_NULL(test, other);
 	list_add(&other->node, &end->others);
-	create_qp(end, &other->ibqp.ibqp, end->ibqp.ibqp.qp_type, rig_is_rd(end->qp) ? RIG_DEPTH : 3,
-		  &other->events);
+	create_qp(end, &other->ibqp.ibqp, end->ibqp.ibqp.qp_type,
+		  rig_is_rd(end->qp) ? RIG_DEPTH : 3, &other->events);
 	other->qpn = other->ibqp.ibqp.qp_num;
 	return other;
 }

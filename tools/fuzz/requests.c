@@ -136,7 +136,8 @@ static void make_seed(u8 setup, enum ib_wr_opcode opcode, u32 length, u32 flags)
 		send->wr.wr.atomic.rkey = victim.end->peer->key;
 	}
 	*(struct shca_wqe_extension *)&send->status = (struct shca_wqe_extension){
-		rig_is_rd(victim.end->qp) ? victim.end->qp->entry.id : victim.end->peer->shared.entry.id,
+		rig_is_rd(victim.end->qp) ? victim.end->qp->entry.id :
+					    victim.end->peer->shared.entry.id,
 		victim.end->peer->worker->ibqp.qp_num, RIG_QKEY, 100,
 	};
 	send->dma.length = length;

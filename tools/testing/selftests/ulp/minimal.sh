@@ -26,6 +26,7 @@ test_what_is_left_out() {
 	refuses 1 "leaves that out" shca capture ra -w /tmp/never
 	refuses 1 "no diagnostics" shca link set ra answer on
 	shows '^ra: ' shca link
-	not provider_test ra "$A" rb "$B" xrc.every_operation
+	not provider_test ra "$A" rb "$B" xrc.every_operation >"$SCRATCH/xrc"
+	grep "not true: domain (errno 95)" "$SCRATCH/xrc"
 	provider_test ra "$A" rb "$B" extra.completions_tell_their_time
 }

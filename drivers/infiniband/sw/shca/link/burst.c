@@ -101,7 +101,9 @@ static bool shca_bytes_read(struct shca_payload *payload, void *to, u32 len)
 
 struct shca_payload *shca_bytes_init(struct shca_bytes *payload, const void *bytes, u32 len)
 {
-	*payload = (struct shca_bytes){ .payload.read = shca_bytes_read, .bytes = bytes, .left = len };
+	*payload = (struct shca_bytes){
+		.payload.read = shca_bytes_read, .bytes = bytes, .left = len,
+	};
 	return &payload->payload;
 }
 

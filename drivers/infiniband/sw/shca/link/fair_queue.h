@@ -75,7 +75,7 @@ struct shca_fair_queue {
 	const struct shca_fair_queue_ops *ops;
 	const struct shca_clock *clock;
 
-	spinlock_t lock;
+	spinlock_t lock;		/* guards the next three */
 	struct rb_root_cached senders;
 	u32 waiting;
 	u64 vtime;

@@ -110,7 +110,7 @@ struct shca_mr {
 
 	atomic_t accesses;
 	bool valid;
-	spinlock_t lock;
+	spinlock_t lock;		/* guards changes to the mapping */
 
 	u32 key;
 	u32 access;

@@ -163,7 +163,8 @@ static int shca_nl_link_set(struct shca_request *request)
 	if (attrs[SHCA_A_MAX_WIDTH] || attrs[SHCA_A_MAX_SPEED])
 		return shca_nl_refuse(request, -EOPNOTSUPP, "that setting is for InfiniBand");
 	if (!IS_ENABLED(CONFIG_SHCA_DIAG) && attrs[SHCA_A_ANSWERS])
-		return shca_nl_refuse(request, -EOPNOTSUPP, "this build of shca has no diagnostics");
+		return shca_nl_refuse(request, -EOPNOTSUPP,
+				      "this build of shca has no diagnostics");
 
 	err = attrs[SHCA_A_PKEYS] ? shca_nl_set_pkeys(request, attrs[SHCA_A_PKEYS]) : 0;
 	if (err)

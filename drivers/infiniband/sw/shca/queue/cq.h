@@ -33,9 +33,9 @@ struct shca_cq {
 	bool ignore_overrun;
 	bool timestamps;
 	int cpu;
-	struct mutex resize_lock;
+	struct mutex resize_lock;	/* keeps the ring from being exchanged */
 
-	spinlock_t lock;
+	spinlock_t lock;		/* guards the fields below */
 	struct shca_ring ring;
 	enum ib_cq_notify_flags armed;
 	bool overrun;

@@ -156,7 +156,7 @@ struct shca_sq {
 
 	struct shca_ring ring;
 
-	spinlock_t post_lock;
+	spinlock_t post_lock;		/* guards the next three */
 	u32 head;
 	u32 imported;
 	bool busy;

@@ -24,9 +24,9 @@ struct shca_srq {
 	struct shca_table_entry entry;
 	struct shca_task events;
 	bool shared;
-	struct mutex resize_lock;
+	struct mutex resize_lock;	/* keeps the ring from being exchanged */
 
-	spinlock_t lock;
+	spinlock_t lock;		/* guards the fields below */
 	struct shca_rq rq;
 	u32 limit;
 	bool broken;

@@ -35,7 +35,7 @@ struct shca_roce_port {
 	enum shca_setting bursts;
 	struct shca_echo_port echo;
 
-	spinlock_t paths_lock;
+	spinlock_t paths_lock;		/* guards paths, and their routes */
 	struct hlist_head paths;
 
 	struct shca_gid __rcu *gids[SHCA_GID_TABLE_LEN];

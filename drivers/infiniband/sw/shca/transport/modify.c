@@ -11,8 +11,6 @@
 #define MAX_TIME_CODE	31
 #define MAX_RETRIES	7
 
-#define RANGE(bit, field, min, max)	{ bit, #field, attr->field, min, max }
-
 static bool shca_modify_values_ok(const struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
 	u8 num_ports = qp->transport->num_ports;
@@ -21,21 +19,25 @@ static bool shca_modify_values_ok(const struct shca_qp *qp, const struct ib_qp_a
 		const char *name;
 		u32 value, min, max;
 	} ranges[] = {
-		RANGE(IB_QP_STATE, qp_state, IB_QPS_RESET, IB_QPS_ERR),
-		RANGE(IB_QP_PORT, port_num, 1, num_ports),
-		RANGE(IB_QP_PKEY_INDEX, pkey_index, 0, SHCA_PKEY_TABLE_LEN - 1),
-		RANGE(IB_QP_PATH_MTU, path_mtu, IB_MTU_256, IB_MTU_4096),
-		RANGE(IB_QP_DEST_QPN, dest_qp_num, 0, SHCA_QPN_MASK),
-		RANGE(IB_QP_TIMEOUT, timeout, 0, MAX_TIME_CODE),
-		RANGE(IB_QP_MIN_RNR_TIMER, min_rnr_timer, 0, MAX_TIME_CODE),
-		RANGE(IB_QP_RETRY_CNT, retry_cnt, 0, MAX_RETRIES),
-		RANGE(IB_QP_RNR_RETRY, rnr_retry, 0, MAX_RETRIES),
-		RANGE(IB_QP_MAX_QP_RD_ATOMIC, max_rd_atomic, 0, SHCA_MAX_RD_ATOMIC),
-		RANGE(IB_QP_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic, 0, SHCA_MAX_RD_ATOMIC),
-		RANGE(IB_QP_PATH_MIG_STATE, path_mig_state, IB_MIG_MIGRATED, IB_MIG_ARMED),
-		RANGE(IB_QP_ALT_PATH, alt_port_num, 1, num_ports),
-		RANGE(IB_QP_ALT_PATH, alt_pkey_index, 0, SHCA_PKEY_TABLE_LEN - 1),
-		RANGE(IB_QP_ALT_PATH, alt_timeout, 0, MAX_TIME_CODE),
+		{ IB_QP_STATE, "qp_state", attr->qp_state, IB_QPS_RESET, IB_QPS_ERR },
+		{ IB_QP_PORT, "port_num", attr->port_num, 1, num_ports },
+		{ IB_QP_PKEY_INDEX, "pkey_index", attr->pkey_index, 0, SHCA_PKEY_TABLE_LEN - 1 },
+		{ IB_QP_PATH_MTU, "path_mtu", attr->path_mtu, IB_MTU_256, IB_MTU_4096 },
+		{ IB_QP_DEST_QPN, "dest_qp_num", attr->dest_qp_num, 0, SHCA_QPN_MASK },
+		{ IB_QP_TIMEOUT, "timeout", attr->timeout, 0, MAX_TIME_CODE },
+		{ IB_QP_MIN_RNR_TIMER, "min_rnr_timer", attr->min_rnr_timer, 0, MAX_TIME_CODE },
+		{ IB_QP_RETRY_CNT, "retry_cnt", attr->retry_cnt, 0, MAX_RETRIES },
+		{ IB_QP_RNR_RETRY, "rnr_retry", attr->rnr_retry, 0, MAX_RETRIES },
+		{ IB_QP_MAX_QP_RD_ATOMIC, "max_rd_atomic", attr->max_rd_atomic,
+		  0, SHCA_MAX_RD_ATOMIC },
+		{ IB_QP_MAX_DEST_RD_ATOMIC, "max_dest_rd_atomic", attr->max_dest_rd_atomic,
+		  0, SHCA_MAX_RD_ATOMIC },
+		{ IB_QP_PATH_MIG_STATE, "path_mig_state", attr->path_mig_state,
+		  IB_MIG_MIGRATED, IB_MIG_ARMED },
+		{ IB_QP_ALT_PATH, "alt_port_num", attr->alt_port_num, 1, num_ports },
+		{ IB_QP_ALT_PATH, "alt_pkey_index", attr->alt_pkey_index,
+		  0, SHCA_PKEY_TABLE_LEN - 1 },
+		{ IB_QP_ALT_PATH, "alt_timeout", attr->alt_timeout, 0, MAX_TIME_CODE },
 		{ IB_QP_RATE_LIMIT, "rate_limit", attr->rate_limit ?: U32_MAX, SHCA_MIN_RATE_LIMIT,
 		  U32_MAX },
 	};
@@ -93,7 +95,7 @@ static int shca_modify_check_transition(const struct shca_qp *qp, const struct i
 	if (mask == IB_QP_RATE_LIMIT)
 		return 0;
 	if (ib_modify_qp_is_ok(qp->state, next, shca_ext(qp)->checked_as ?: qp->ibqp->qp_type,
-				  mask & ~(IB_QP_RATE_LIMIT | shca_ext(qp)->mask_ignored)))
+			       mask & ~(IB_QP_RATE_LIMIT | shca_ext(qp)->mask_ignored)))
 		return 0;
 	return shca_qp_refuse(qp, -EINVAL, "attribute mask %#x cannot take state %d to %d", mask,
 			      qp->state, next);

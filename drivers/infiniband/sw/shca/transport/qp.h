@@ -48,7 +48,7 @@ struct shca_transport {
 	struct shca_shaper shaper;
 	atomic_t ooo_pool;
 	atomic_t backlog_pool;
-	spinlock_t rd_lock;
+	spinlock_t rd_lock;		/* guards parts of each struct shca_rd */
 };
 
 /* The events of a QP's task. Each run also sends and flushes what it can. */
@@ -193,7 +193,7 @@ struct shca_qp {
 		struct rcu_head rcu;
 	};
 	struct shca_task events;
-	struct mutex pause_lock;
+	struct mutex pause_lock;	/* held while the task is paused */
 
 	struct shca_task task;
 	struct shca_port *port;

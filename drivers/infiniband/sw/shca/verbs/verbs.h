@@ -26,7 +26,7 @@ struct shca_hca {
 	struct shca_quota quota;
 
 	struct xarray qps;
-	struct mutex qps_lock;
+	struct mutex qps_lock;		/* keeps listed QPs from being destroyed */
 
 	atomic_t fatal_errors;
 	__be64 system_guid;

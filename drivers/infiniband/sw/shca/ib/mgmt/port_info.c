@@ -283,8 +283,9 @@ static void shca_port_info_set_vls(struct shca_phys_port *port, const struct ib_
 	if (code)
 		WRITE_ONCE(port->config.data_vls, min_t(u8, BIT(code - 1), SHCA_DATA_VLS));
 	if (shca_is_switch(port->node))
-		WRITE_ONCE(port->config.enforcing, (field & SHCA_ENFORCE_INBOUND ? BIT(SHCA_RX) : 0) |
-					    (field & SHCA_ENFORCE_OUTBOUND ? BIT(SHCA_TX) : 0));
+		WRITE_ONCE(port->config.enforcing,
+			   (field & SHCA_ENFORCE_INBOUND ? BIT(SHCA_RX) : 0) |
+			   (field & SHCA_ENFORCE_OUTBOUND ? BIT(SHCA_TX) : 0));
 	WRITE_ONCE(port->config.stall_hoq, base->vlstallcnt_hoqlife);
 
 	spin_lock(&port->egress.lock);

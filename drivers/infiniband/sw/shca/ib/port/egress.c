@@ -219,7 +219,8 @@ static void shca_egress_count_waiting(struct shca_phys_port *port, bool waits, u
 
 	WRITE_ONCE(port->egress.waiting_since, waits ? now : 0);
 	if (since)
-		atomic64_add(div_u64(now - since, NSEC_PER_USEC), &port->counters.value[SHCA_XMIT_WAIT]);
+		atomic64_add(div_u64(now - since, NSEC_PER_USEC),
+			     &port->counters.value[SHCA_XMIT_WAIT]);
 }
 
 /* Sends, delivers or discards one burst. Returns false if there was nothing to do. */

@@ -69,7 +69,7 @@ enum {
  * @on_cable: the struct shca_held that are crossing a cable with a delay
  */
 struct shca_egress {
-	spinlock_t lock;
+	spinlock_t lock;		/* guards waiting, arbiter and the queues */
 	u16 waiting;
 	bool shared;
 	struct shca_arbiter arbiter;

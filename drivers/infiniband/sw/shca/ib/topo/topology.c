@@ -132,9 +132,10 @@ static int shca_topology_enter_ports(struct shca_node *node, const char *name)
 	shca_for_each_end(end, node) {
 		__be64 *guid = &end->address.guids[0];
 
-		if (!*guid)
-			*guid = node->num_ends == 1 ? node->guid :
-						      shca_topology_make_guid(node, name, end->phys->num);
+		if (!*guid && node->num_ends == 1)
+			*guid = node->guid;
+		else if (!*guid)
+			*guid = shca_topology_make_guid(node, name, end->phys->num);
 		if (shca_topology_port_has_guid(*guid))
 			return -EADDRINUSE;
 		hash_add(by_port_guid, &end->by_guid, be64_to_cpu(*guid));

@@ -42,7 +42,8 @@ void shca_remote_grant(struct shca_remote *remote, bool ask)
 		.flags = ask ? SHCA_GRANT_ASKS : 0,
 	};
 
-	if (!READ_ONCE(remote->peer_has_credits) || READ_ONCE(remote->port->link.state) == IB_PORT_DOWN)
+	if (!READ_ONCE(remote->peer_has_credits) ||
+	    READ_ONCE(remote->port->link.state) == IB_PORT_DOWN)
 		return;
 
 	for (int vl = 0; vl < SHCA_DATA_VLS; vl++) {

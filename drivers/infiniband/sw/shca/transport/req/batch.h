@@ -19,8 +19,8 @@ static inline bool shca_batch_takes(const struct shca_qp *qp, const struct shca_
 {
 	const struct shca_wr_info *info = shca_wr_info(wqe->opcode);
 
-	return shca_qp_reliable(qp) && READ_ONCE(qp->tx.path.sender.takes_batches) && info->carries_data &&
-	       !info->replied && wqe->length && wqe->length <= mtu;
+	return shca_qp_reliable(qp) && READ_ONCE(qp->tx.path.sender.takes_batches) &&
+	       info->carries_data && !info->replied && wqe->length && wqe->length <= mtu;
 }
 
 /* The WQEs of a batch. Any WQEs between them are local operations, which send nothing. */

@@ -434,56 +434,57 @@ static void shca_recovery_ack_timeout(struct shca_qp *qp)
  *
  * Two more transitions are in resend.c: a TLP that splits a READ leads to TLP_SPLIT, and a TLP
  * whose memory has been deregistered leads to OPEN. shca_recovery_start_over(), a path migration
- * and the QP's failure lead to OPEN from any state.
+ * and the QP's failure lead to OPEN from any state. Where the RTT is longer than the ACK timeout,
+ * the ACK timer acts as the TLP timer.
  */
 static void (*const actions[SHCA_RECOVERY_STATES][SHCA_RECOVERY_EVENTS])(struct shca_qp *qp) = {
 	[SHCA_RECOVERY_OPEN] = {
-		[SHCA_ON_SEQ_NAK]	= shca_recovery_first_nak,		/* REQUEST, GBN */
-		[SHCA_ON_RESPONSE_GAP]	= shca_recovery_first_gap,		/* RESPONSE, GBN */
-		[SHCA_ON_TLP_TIMER]	= shca_recovery_send_tlp,		/* TLP */
-		[SHCA_ON_ACK_TIMER]	= shca_recovery_ack_timeout,		/* GBN, or as the TLP timer */
+		[SHCA_ON_SEQ_NAK] = shca_recovery_first_nak,		/* REQUEST, GBN */
+		[SHCA_ON_RESPONSE_GAP] = shca_recovery_first_gap,	/* RESPONSE, GBN */
+		[SHCA_ON_TLP_TIMER] = shca_recovery_send_tlp,		/* TLP */
+		[SHCA_ON_ACK_TIMER] = shca_recovery_ack_timeout,	/* GBN */
 	},
 	[SHCA_RECOVERY_TLP] = {
-		[SHCA_ON_PROGRESS]	= shca_recovery_tlp_progress,		/* OPEN */
-		[SHCA_ON_SEQ_NAK]	= shca_recovery_first_nak,		/* REQUEST, GBN */
-		[SHCA_ON_RESPONSE_GAP]	= shca_recovery_first_gap,		/* RESPONSE, GBN */
-		[SHCA_ON_TLP_TIMER]	= shca_recovery_tlp_silence,		/* DOUBLING, GBN */
-		[SHCA_ON_ACK_TIMER]	= shca_recovery_ack_timeout,		/* GBN, or as the TLP timer */
-		[SHCA_ON_QUEUED_NOTICE]	= shca_recovery_cancel_tlp,		/* OPEN */
+		[SHCA_ON_PROGRESS] = shca_recovery_tlp_progress,	/* OPEN */
+		[SHCA_ON_SEQ_NAK] = shca_recovery_first_nak,		/* REQUEST, GBN */
+		[SHCA_ON_RESPONSE_GAP] = shca_recovery_first_gap,	/* RESPONSE, GBN */
+		[SHCA_ON_TLP_TIMER] = shca_recovery_tlp_silence,	/* DOUBLING, GBN */
+		[SHCA_ON_ACK_TIMER] = shca_recovery_ack_timeout,	/* GBN */
+		[SHCA_ON_QUEUED_NOTICE] = shca_recovery_cancel_tlp,	/* OPEN */
 	},
 	[SHCA_RECOVERY_TLP_SPLIT] = {
-		[SHCA_ON_PROGRESS]	= shca_recovery_tlp_progress,		/* OPEN */
+		[SHCA_ON_PROGRESS] = shca_recovery_tlp_progress,	/* OPEN */
 		[SHCA_ON_ACK]		= shca_recovery_repair_tail,		/* DOUBLING, GBN */
-		[SHCA_ON_REPLY_END]	= shca_recovery_repair_tail,		/* DOUBLING, GBN */
-		[SHCA_ON_SEQ_NAK]	= shca_recovery_first_nak,		/* REQUEST, GBN */
-		[SHCA_ON_RESPONSE_GAP]	= shca_recovery_first_gap,		/* RESPONSE, GBN */
-		[SHCA_ON_TLP_TIMER]	= shca_recovery_tlp_silence,		/* DOUBLING, GBN */
-		[SHCA_ON_ACK_TIMER]	= shca_recovery_ack_timeout,		/* GBN, or as the TLP timer */
-		[SHCA_ON_QUEUED_NOTICE]	= shca_recovery_cancel_tlp,		/* OPEN */
+		[SHCA_ON_REPLY_END] = shca_recovery_repair_tail,	/* DOUBLING, GBN */
+		[SHCA_ON_SEQ_NAK] = shca_recovery_first_nak,		/* REQUEST, GBN */
+		[SHCA_ON_RESPONSE_GAP] = shca_recovery_first_gap,	/* RESPONSE, GBN */
+		[SHCA_ON_TLP_TIMER] = shca_recovery_tlp_silence,	/* DOUBLING, GBN */
+		[SHCA_ON_ACK_TIMER] = shca_recovery_ack_timeout,	/* GBN */
+		[SHCA_ON_QUEUED_NOTICE] = shca_recovery_cancel_tlp,	/* OPEN */
 	},
 	[SHCA_RECOVERY_REQUEST] = {
-		[SHCA_ON_PROGRESS]	= shca_recovery_repair_progress,	/* OPEN */
+		[SHCA_ON_PROGRESS] = shca_recovery_repair_progress,	/* OPEN */
 		[SHCA_ON_ACK]		= shca_recovery_infer_next_gap,	/* DOUBLING */
-		[SHCA_ON_SEQ_NAK]	= shca_recovery_later_nak,		/* DOUBLING */
-		[SHCA_ON_RESPONSE_GAP]	= shca_recovery_later_gap,		/* GBN */
-		[SHCA_ON_TLP_TIMER]	= shca_recovery_request_silence,	/* DOUBLING */
-		[SHCA_ON_ACK_TIMER]	= shca_recovery_ack_timeout,		/* GBN, or as the TLP timer */
+		[SHCA_ON_SEQ_NAK] = shca_recovery_later_nak,		/* DOUBLING */
+		[SHCA_ON_RESPONSE_GAP] = shca_recovery_later_gap,	/* GBN */
+		[SHCA_ON_TLP_TIMER] = shca_recovery_request_silence,	/* DOUBLING */
+		[SHCA_ON_ACK_TIMER] = shca_recovery_ack_timeout,	/* GBN */
 	},
 	[SHCA_RECOVERY_DOUBLING] = {
-		[SHCA_ON_PROGRESS]	= shca_recovery_repair_progress,	/* OPEN */
+		[SHCA_ON_PROGRESS] = shca_recovery_repair_progress,	/* OPEN */
 		[SHCA_ON_ACK]		= shca_recovery_infer_next_gap,	/* REQUEST */
-		[SHCA_ON_REPLY_END]	= shca_recovery_infer_if_same_gap,
-		[SHCA_ON_SEQ_NAK]	= shca_recovery_later_nak,		/* REQUEST */
-		[SHCA_ON_RESPONSE_GAP]	= shca_recovery_later_gap,		/* GBN */
-		[SHCA_ON_TLP_TIMER]	= shca_recovery_request_silence,
-		[SHCA_ON_ACK_TIMER]	= shca_recovery_ack_timeout,		/* GBN, or as the TLP timer */
+		[SHCA_ON_REPLY_END] = shca_recovery_infer_if_same_gap,
+		[SHCA_ON_SEQ_NAK] = shca_recovery_later_nak,		/* REQUEST */
+		[SHCA_ON_RESPONSE_GAP] = shca_recovery_later_gap,	/* GBN */
+		[SHCA_ON_TLP_TIMER] = shca_recovery_request_silence,
+		[SHCA_ON_ACK_TIMER] = shca_recovery_ack_timeout,	/* GBN */
 	},
 	[SHCA_RECOVERY_RESPONSE] = {
-		[SHCA_ON_PROGRESS]	= shca_recovery_repair_progress,	/* OPEN */
-		[SHCA_ON_SEQ_NAK]	= shca_recovery_first_nak,		/* REQUEST, GBN */
-		[SHCA_ON_RESPONSE_GAP]	= shca_recovery_later_gap,		/* GBN */
-		[SHCA_ON_TLP_TIMER]	= shca_recovery_response_silence,	/* TLP, DOUBLING, GBN */
-		[SHCA_ON_ACK_TIMER]	= shca_recovery_ack_timeout,		/* GBN, or as the TLP timer */
+		[SHCA_ON_PROGRESS] = shca_recovery_repair_progress,	/* OPEN */
+		[SHCA_ON_SEQ_NAK] = shca_recovery_first_nak,		/* REQUEST, GBN */
+		[SHCA_ON_RESPONSE_GAP] = shca_recovery_later_gap,	/* GBN */
+		[SHCA_ON_TLP_TIMER] = shca_recovery_response_silence,	/* TLP, DOUBLING, GBN */
+		[SHCA_ON_ACK_TIMER] = shca_recovery_ack_timeout,	/* GBN */
 	},
 };
 
