@@ -162,7 +162,7 @@ static void held_skb_payload_skips_headers_and_shares_the_skb(struct kunit *test
 	KUNIT_EXPECT_FALSE(test, skb_shared(skb));
 }
 
-static void held_message_of_a_train_is_not_charged_for_the_others(struct kunit *test)
+static void held_message_of_a_batch_is_not_charged_for_the_others(struct kunit *test)
 {
 	struct sk_buff *skb = new_skb(test, SZ_32K);
 	struct shca_skb_payload data;
@@ -273,7 +273,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(only_the_next_packet_of_the_same_message_joins),
 	KUNIT_CASE(skipping_leaves_the_rest_of_the_message),
 	KUNIT_CASE(held_skb_payload_skips_headers_and_shares_the_skb),
-	KUNIT_CASE(held_message_of_a_train_is_not_charged_for_the_others),
+	KUNIT_CASE(held_message_of_a_batch_is_not_charged_for_the_others),
 	KUNIT_CASE(held_burst_has_its_own_copy_of_other_payloads),
 	KUNIT_CASE(pkeys_match_in_one_partition_with_a_full_member),
 	KUNIT_CASE(transmit_memory_is_never_reused_under_an_skb),

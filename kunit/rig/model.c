@@ -226,7 +226,7 @@ void model_run(struct kunit *test, u32 seed)
 	weather.duplicate = draw_percent(&weather, 21);
 	weather.delay = draw_percent(&weather, 21);
 	weather.mark = draw(&weather, 4) ? 0 : 5;
-	a->rig->trains = draw(&weather, 4);
+	a->rig->takes_batches = draw(&weather, 4);
 	choose_settings(a, &weather);
 	choose_settings(b, &weather);
 	rig_connect(a);

@@ -162,7 +162,7 @@ struct rig {
 	void *script;			/* for fate() */
 	u32 carried;			/* packets whose fate has been decided */
 	bool join;			/* deliver bursts, as after GRO */
-	bool trains;			/* the link takes batches, after its first burst */
+	bool takes_batches;		/* the link accepts batches (see link/burst.h) */
 	u32 ns_per_byte;		/* makes the link a slow one, for rig_step() */
 	bool cut;			/* the slow link delivers nothing */
 };

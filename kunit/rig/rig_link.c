@@ -80,7 +80,7 @@ static int transmit(struct shca_port *port, struct shca_path *path, const struct
 
 	end->offered = burst->packets;
 	end->no_gso = burst->no_gso;
-	path->sender.takes_batches = end->rig->trains;
+	path->sender.takes_batches = end->rig->takes_batches;
 
 	burst->sent = 0;
 	if (!control && !admit(end, path, burst))

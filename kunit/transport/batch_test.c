@@ -11,7 +11,7 @@ static struct rig_end *at_platform(struct kunit *test)
 {
 	struct rig_end *a = rig_rc(test);
 
-	a->rig->trains = true;
+	a->rig->takes_batches = true;
 	post(a, RDMA_WRITE, 0);
 	rig_run(a);
 	expect_send(a, SUCCESS);

@@ -152,7 +152,10 @@ static void play(struct kunit *test, const struct record *record)
 	subnet_settle(test);
 }
 
-/* Sets an LFT in which every LID leads to the host or around the loop. */
+/*
+ * Sets the LFT of @node. @ports has the output ports for the LIDs from HOST_LID to ROUTER_LID. The
+ * other LIDs below 64 go to port 3, which is a forwarding loop between the two switches.
+ */
 static void route(struct kunit *test, struct shca_node *node, const char *ports)
 {
 	struct ib_smp *info = subnet_smp(test, IB_MGMT_METHOD_SET, IB_SMP_ATTR_SWITCH_INFO, 0);

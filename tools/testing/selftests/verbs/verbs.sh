@@ -93,9 +93,9 @@ test_bursts_are_the_default() {
 	expect_counter ra tx_bursts -gt 0
 }
 
-test_trains() {
+test_batches() {
 	pair
-	verbs_test ra "$A" rb "$B" 'train.*'
+	verbs_test ra "$A" rb "$B" 'batch.*'
 	expect_counter rb drop_bad_icrc -eq 0
 	expect_counter rb drop_bad_length -eq 0
 }

@@ -84,7 +84,7 @@ struct shca_batch {
 };
 
 /**
- * struct shca_burst - consecutive packets of one message
+ * struct shca_burst - consecutive packets of one message, or a batch of one-packet messages
  * @hdr: the headers. The opcode is First if the first packet starts the message, Last if the
  *	last packet ends it, and Only if both hold. The PSN is that of the first packet.
  * @packets: the number of packets
@@ -100,7 +100,7 @@ struct shca_batch {
  * @vl: on InfiniBand, the VL on the last cable
  * @hops: on InfiniBand, how many cables the burst has crossed
  * @flooded_at: when a multicast burst reached its first switch, in nanoseconds, or 0
- * @batch: on transmit, set if the burst is a batch
+ * @batch: on transmit, describes the messages of a batch. Otherwise NULL.
  * @no_gso: on transmit, each packet needs an skb of its own
  * @urgent: on transmit, the burst bypasses the fair queue
  * @rxe_flush: on transmit, use the ICRC of shca_icrc_rxe_flush()

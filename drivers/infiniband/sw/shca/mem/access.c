@@ -40,8 +40,9 @@ static bool shca_mr_grants(const struct shca_mr *mr, const struct shca_access_ct
 }
 
 /*
- * The one access check: key, PD, access flags, and the first @length bytes of @sge. With a @length
- * of 0 the range is not checked. On success the cursor holds the MR.
+ * The one access check, for L_Keys and R_Keys alike: the responder passes an R_Key in @sge->lkey.
+ * It checks the key, the PD, the access flags, and the range of the first @length bytes, unless
+ * that is 0. On success the cursor counts in mr->accesses, which deregistration waits for.
  */
 static bool shca_cursor_enter(struct shca_cursor *cursor, const struct ib_sge *sge, u32 length)
 {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A QP's timers. They are deadlines behind one hrtimer, and belong to the QP's owner. */
+/*
+ * A QP's timers, which are deadlines behind one hrtimer. They belong to the owner of the QP's task
+ * (see base/task.h), and need no lock.
+ */
 #ifndef SHCA_TRANSPORT_TIMERS_H
 #define SHCA_TRANSPORT_TIMERS_H
 

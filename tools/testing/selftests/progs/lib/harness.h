@@ -26,7 +26,7 @@ extern const struct test_case argument_cases[], atomic_cases[], count_cases[], c
 	multicast_cases[], no_flush_cases[], paging_cases[], peer_cases[], placement_cases[],
 	pmem_cases[], region_cases[], size_cases[], srq_cases[], stall_cases[], state_cases[],
 	hostile_cases[], intruder_cases[], load_cases[], scarce_cases[], stream_cases[],
-	train_cases[], transfer_cases[], uc_cases[], ud_cases[], window_cases[], migration_cases[],
+	batch_cases[], transfer_cases[], uc_cases[], ud_cases[], window_cases[], migration_cases[],
 	router_cases[], stock_cases[], polling_cases[], tenant_cases[], huge_page_cases[];
 
 struct topic {

@@ -193,7 +193,7 @@ static void posts_leave_before_their_qp_ends(void)
 	}
 }
 
-const struct test_case train_cases[] = {
+const struct test_case batch_cases[] = {
 	CASE(list_takes_few_bursts),
 	CASE(lengths_may_differ),
 	CASE(posts_that_never_wait_keep_their_order),

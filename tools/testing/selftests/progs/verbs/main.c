@@ -36,7 +36,7 @@ static const struct topic topics[] = {
 	{ "peer", peer_cases, true },
 	{ "huge", huge_cases, true },
 	{ "stream", stream_cases, true },
-	{ "train", train_cases, true },
+	{ "batch", batch_cases, true },
 	{ "hostile", hostile_cases, true },
 	{ "intruder", intruder_cases, true },
 	{ "load", load_cases, true },

@@ -4,11 +4,12 @@
  *
  * - A tail-loss probe (TLP) resends a packet after a short silence, to find out if one was lost.
  * - Selective repair resends, or asks again for, only the packets of one gap at a time.
- * - Go-back-N resends all that is unacknowledged: after an ACK timeout, after an RNR NAK, and
- *   to a peer that discards out-of-order packets. It needs no state of its own.
+ * - Go-back-N resends all that is unacknowledged. It follows an ACK timeout, a loss on the way to a
+ *   peer that discards out-of-order packets, and each call of shca_recovery_start_over(). It needs
+ *   no state of its own.
  *
  * The table in recovery.c lists what each event does in each state. All of this belongs to the
- * QP's owner.
+ * owner of the QP's task (see base/task.h), and needs no lock.
  */
 #ifndef SHCA_TRANSPORT_REQ_RECOVERY_H
 #define SHCA_TRANSPORT_REQ_RECOVERY_H
@@ -153,8 +154,8 @@ static inline bool shca_recovery_is_repairing(const struct shca_recovery *recove
 void shca_recovery_handle(struct shca_qp *qp, enum shca_recovery_event event);
 
 /*
- * Starts go-back-N where nothing was lost, as after an RNR NAK. It uses no retry, and does not cut
- * cwnd.
+ * Starts go-back-N for a reason other than loss: an RNR NAK, a path migration, a page fault for a
+ * reply, or an abandoned RD message. It uses no retry, and does not cut cwnd.
  */
 void shca_recovery_start_over(struct shca_qp *qp);
 
