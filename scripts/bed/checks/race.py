@@ -6,7 +6,7 @@ from ..cache import BedError
 from .mutation import Mutation
 
 # The tests in which several CPUs work on one object.
-TESTS = ("hostile", "removal", "verbs.veth", "verbs.others_veth", "verbs.trains", "nvme.loss",
+TESTS = ("hostile", "removal", "verbs.veth", "verbs.others_veth", "verbs.batches", "nvme.loss",
          "memory.paging", "memory.windows", "faults.nvme_under_all_packet_faults",
          "paths.light_loss", "qos.limits", "capture.mebibyte", "tool.qp", "cable.verbs",
          "subnet.reroute", "lifecycle.netdev_delete_in_use", "cable.follows_its_interface")

@@ -69,9 +69,10 @@ static const enum shca_stat counters[] = {
 
 struct verdict {
 	u32 kinds;		/* a bit for each kind of fault to inject */
-	u32 value;		/* the highest value among the selecting rules */
-	u64 applied;		/* applied and struck have a bit for each rule */
-	u64 struck;
+	/* The highest delay, NAK code or status among the rules that fired. */
+	u32 value;
+	u64 applied;		/* a bit for each rule that matched */
+	u64 struck;	/* a bit for each rule that fired */
 };
 
 static struct verdict shca_inject_match_rules(struct shca_injector *injector, u32 kinds,

@@ -88,7 +88,7 @@ static __always_inline void *shca_cursor_next(struct shca_cursor *cursor, u32 *l
 	if (!cursor->pages || !cursor->left)
 		return shca_cursor_find_next(cursor, len);
 
-	/* The fast path, which a long message takes for each page at both ends. */
+	/* The fast path, which both sender and receiver take for each page of a message. */
 	*len = min3(*len, cursor->left, (u32)(PAGE_SIZE - offset_in_page(at)));
 	cursor->at += *len;
 	cursor->left -= *len;

@@ -23,7 +23,7 @@
 
 /*
  * On a path that has lately lost packets, a gap counts as a loss sooner: once more than "tolerance"
- * later packets have arrived, or after SHCA_WAIT_PER_PACKET_NS for each of them.
+ * later packets have arrived, or after tolerance * SHCA_WAIT_PER_PACKET_NS.
  */
 #define SHCA_MIN_TOLERANCE	3
 #define SHCA_WAIT_PER_PACKET_NS	(200 * NSEC_PER_USEC)

@@ -25,7 +25,10 @@ static inline bool shca_key_fits(const struct shca_key *key, __be64 given)
 	return !key->value || given == key->value;
 }
 
-/* Returns whether a request with the key @given and @method may be served. Counts it if not. */
+/*
+ * Returns whether a MAD with the M_Key or CC_Key @given may be served, and counts a violation if
+ * not. Under shca_fabric_lock.
+ */
 bool shca_key_allows(struct shca_key *key, __be64 given, u8 method);
 
 #endif

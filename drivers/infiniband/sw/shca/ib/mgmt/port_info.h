@@ -23,7 +23,7 @@ u16 shca_violations(const struct shca_end_port *end, enum shca_stat stat);
 u8 shca_active_width(const struct shca_phys_port *port);
 enum shca_speed shca_active_speed(const struct shca_phys_port *port);
 
-/* Writes PortInfo to @data, which is the zeroed data of an SMP. */
+/* Writes PortInfo to @data, the zeroed data of an SMP. @in_port becomes LocalPortNum. */
 void shca_port_info_get(const struct shca_phys_port *port, u8 in_port, void *data);
 
 /*

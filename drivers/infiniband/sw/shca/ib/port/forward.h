@@ -30,11 +30,12 @@ struct shca_port_config {
 #define SHCA_MAX_HOPS	IB_SMP_MAX_PATH_HOPS
 
 /*
- * Forwards @burst, whose origin has its LRH fields, from @in through @out of the same node, and on
- * as far as it can go without waiting. @out may also be a result of shca_node_ops.route.
+ * Forwards @burst from @in through @out of the same node, and on until it is delivered or must be
+ * queued. burst->origin->route must hold its LRH fields. @out may also be NULL or an ERR_PTR(), as
+ * shca_node_ops.route returns, and then gives 0 or that error.
  *
  * Returns 0 even if the burst was lost. Otherwise only burst->sent packets got through, and it
- * returns -ENOBUFS if there was no room, or -EFAULT if the payload was gone.
+ * returns -ENOBUFS if there was no room, or -EFAULT if the payload could not be read.
  */
 int shca_forward(struct shca_phys_port *in, struct shca_phys_port *out, struct shca_burst *burst);
 

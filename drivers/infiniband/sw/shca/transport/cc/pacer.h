@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The pacer decides when a QP may send data, in requests and READ responses alike. It applies the
- * congestion control rate, the static rate and the shaper. With none of those it costs nothing.
+ * congestion control rate, the static rate, and the limits of "shca rate", which the shaper
+ * (shaper.h) keeps. With none of those it costs nothing.
  */
 #ifndef SHCA_TRANSPORT_CC_PACER_H
 #define SHCA_TRANSPORT_CC_PACER_H
@@ -28,7 +29,11 @@ struct shca_pacer {
 
 	struct shca_share share;
 	struct shca_permit permit;
-	u32 quantum_bytes;	/* sent since the QP last waited for the shaper */
+	/*
+	 * The rate limits of shaper.h delay a QP only after each burst's worth of bytes. This
+	 * counts the bytes towards the next such point.
+	 */
+	u32 quantum_bytes;
 };
 
 /* Forgets the congestion state and any wait. The rates that "shca rate" has set stay. */

@@ -33,6 +33,10 @@ static void shca_resp_nak(struct shca_qp *qp, u8 syndrome)
 	shca_timer_stop(&qp->timers, SHCA_TIMER_REQUEST_GAP);
 }
 
+/*
+ * Makes a PSN sequence error NAK due, or on UC skips the gap. reorder.c calls this once a gap
+ * counts as a loss, which is after at most SHCA_GAP_WAIT_NS: see shca_gap_wait_ns().
+ */
 void shca_responder_gap(struct shca_qp *qp)
 {
 	shca_count(qp->port, SHCA_SEQ_NAK_SENT, 1);
