@@ -15,7 +15,7 @@ struct flow {
 	u32 sent, received;
 	bool reordered;
 	int cpu;			/* CPU that received the last datagram */
-	int sender;			/* CPU to which that one would hand sending back */
+	int sender;			/* shca_steering_tx_cpu() when the last datagram arrived */
 	unsigned long received_at;	/* in jiffies */
 };
 

@@ -40,7 +40,10 @@
 /* The directory for files that exist only in the guest. */
 #define GUEST_FOLDER		"/run/shca"
 
-/* Address formats. Host hN has the number N; $A and $A6 have 1, and $B and $B6 have 2. */
+/*
+ * Address formats, in which %u is N for the emulated host hN. The command's environment variables
+ * $A and $A6 hold the addresses of device ra (%u is 1), and $B and $B6 those of rb (%u is 2).
+ */
 #define IPV4_ADDRESS		"192.0.2.%u"
 #define IPV6_ADDRESS		"2001:db8::%u"
 

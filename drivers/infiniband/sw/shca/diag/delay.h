@@ -12,7 +12,7 @@ struct shca_delayed;
 
 struct shca_delay_queue {
 	struct shca_port *port;
-	struct shca_task task;		/* its owner uses path and sets timer */
+	struct shca_task task;		/* sends the packets, and owns path and timer */
 	struct shca_path path;
 	struct hrtimer timer;
 

@@ -210,7 +210,7 @@ void shca_skb_payload_init(struct shca_skb_payload *payload, struct sk_buff *skb
 /* What an InfiniBand node records about a burst while the burst waits in it. */
 struct shca_queue_info {
 	u64 since;			/* ns: when it was queued; on a cable, when it arrives */
-	u64 vtime;			/* its start tag in a fair-queued VL */
+	u64 vtime;			/* the start tag in a fair-queued VL */
 	/* What it occupies of the input buffer of port_num and vl. */
 	u32 credits;
 	u8 port_num;

@@ -117,7 +117,8 @@ int shca_nl_watchers_init(void);
 void shca_nl_watchers_exit(void);
 
 /*
- * rate.c. Converts @attr, if present, to bytes a second. Returns false if the rate is out of range.
+ * rate.c. Converts @attr, if present, from bits to bytes a second. Returns false if the rate is out
+ * of range.
  */
 bool shca_nl_take_rate(const struct nlattr *attr, u64 *bytes);
 

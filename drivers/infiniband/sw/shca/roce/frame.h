@@ -14,7 +14,7 @@ struct shca_roce_frame {
 
 	/* All packets in the skb share its network and transport headers. */
 	const struct sk_buff *skb;
-	u32 offset;			/* of the packet's BTH in skb */
+	u32 offset;			/* where the packet's BTH is in skb */
 	u32 len;			/* from the BTH through the ICRC */
 	u16 ip_id;
 };

@@ -377,7 +377,7 @@ int shca_roce_v1_receive(struct sk_buff *skb, struct net_device *ndev, struct pa
 		return NET_RX_DROP;
 
 	if (skb->pkt_type != PACKET_OTHERHOST && pskb_may_pull(skb, sizeof(struct ipv6hdr))) {
-		/* It may be kept for a while, and must then hold up no sender or interface. */
+		/* The skb may be queued for a while, so detach it from its socket and its route. */
 		skb_orphan(skb);
 		skb_scrub_packet(skb, true);
 		skb_mark_not_on_list(skb);

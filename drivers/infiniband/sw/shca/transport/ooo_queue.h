@@ -11,7 +11,10 @@
 #include "mem/odp.h"
 #include "transport/cc/cwnd.h"
 
-/* The most memory that one out-of-order queue may pin, and that all those of a device may. */
+/*
+ * The most memory that one out-of-order queue may pin, and that all such queues of a device may pin
+ * together.
+ */
 #define SHCA_OOO_BYTES		SZ_16M
 #define SHCA_OOO_POOL_BYTES	SZ_64M
 
@@ -38,7 +41,9 @@
 enum shca_verdict {
 	SHCA_DONE,
 	SHCA_OUT_OF_ORDER,	/* a gap comes before it; its payload is unread */
-	/* It is in order but must wait; its payload is unread unless it was queued. */
+	/*
+	 * The burst is in order but must wait. Its payload is unread, unless it was already queued.
+	 */
 	SHCA_DEFERRED,
 };
 

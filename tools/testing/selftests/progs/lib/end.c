@@ -58,7 +58,7 @@ void open_end(struct end *end, int side)
 		.min_rnr_timer = 14,	/* 1.28 ms */
 		.timeout = 17,		/* 0.5 s */
 		.retry_cnt = 7,
-		.rnr_retry = 7,		/* for ever */
+		.rnr_retry = 7,		/* retry without limit */
 		.ah_attr = {
 			.port_num = 1,
 			.dlid = lids[!side],

@@ -90,7 +90,10 @@ static void count(bool accepted)
 	++*(accepted ? &tally->accepted : &tally->refused);
 }
 
-/* Returns a random value that is near @value or at a boundary. */
+/*
+ * Returns a random replacement for @value: a boundary value, @value plus or minus an offset, @value
+ * with one bit flipped, or a number from 0 to 16.
+ */
 static uint32_t spoil(uint32_t value)
 {
 	static const uint32_t edges[] = {

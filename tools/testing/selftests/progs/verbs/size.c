@@ -152,7 +152,7 @@ static void outstanding_reads(void)
 	/* So that the initial cwnd exceeds the READ limit. */
 	a.attr.path_mtu = IBV_MTU_256;
 	b.attr.path_mtu = IBV_MTU_256;
-	a.attr.timeout = 0;			/* for ever */
+	a.attr.timeout = 0;			/* an infinite timeout */
 	connect_ends();
 	fill(b.buffer, (most + 1) * PIECE);
 	post_reads(most + 1);

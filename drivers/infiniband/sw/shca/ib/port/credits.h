@@ -17,7 +17,7 @@ struct shca_phys_port;
 
 /* The input buffer of a port, in credits. */
 struct shca_rx_buffer {
-	u32 size;			/* for each VL; written under shca_fabric_lock */
+	u32 size;			/* the size for each VL; written under shca_fabric_lock */
 	atomic_t used[SHCA_NUM_VLS];	/* by bursts that arrived here and are still in the node */
 };
 

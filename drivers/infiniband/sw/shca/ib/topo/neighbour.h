@@ -20,7 +20,7 @@ struct shca_hop {
 struct shca_neighbour {
 	union ib_gid gid;
 	struct shca_hop hop;
-	u32 tid;			/* of the outstanding request, or 0 */
+	u32 tid;			/* the TID of the outstanding request, or 0 */
 	u64 ask_at;			/* ask_at and used_at are in jiffies */
 	u64 used_at;
 };

@@ -28,7 +28,7 @@ struct shca_batch_wqes {
 	u32 count;
 	u32 bytes;
 	bool names_region;		/* one of the WQEs has the L_Key of an MR */
-	u8 offsets[SHCA_BATCH_LEN];	/* of each WQE from req.next */
+	u8 offsets[SHCA_BATCH_LEN];	/* the index of each WQE, counted from req.next */
 };
 
 /* Returns the most WQEs that one batch may have now. */

@@ -17,7 +17,7 @@ struct shca_chunk {
 	bool bad_key;
 };
 
-/* Sets piece->packets, to at most @limit. */
+/* Sets chunk->packets, to at most @limit. */
 void shca_chunk_cut(const struct shca_qp *qp, struct shca_chunk *chunk, u32 limit);
 
 /*
