@@ -485,7 +485,11 @@ static void cq_overrun_is_fatal_to_cq_and_qp(struct kunit *test)
 	expect_no_wc(a);
 }
 
-/* Returns the offset of a word, among the 600 bytes, that the flaw makes inaccessible. */
+/*
+ * Returns the buffer offset of an 8-byte word that flawed_key() leaves inaccessible. The tested
+ * range is bytes 1000 to 1599: this is its last word if the MR is a byte short, and otherwise its
+ * first.
+ */
 static u32 flawed_word(struct kunit *test)
 {
 	const struct bad_key *bad = test->param_value;

@@ -30,13 +30,13 @@ struct shca_device_ops {
 
 /**
  * struct shca_device - an HCA that is tied to a network interface
- * @hca: the verbs
+ * @hca: the adapter as the verbs see it, which embeds the ib_device
  * @ops: what differs between RoCE and InfiniBand
  * @ndev: the interface. The RoCE port or InfiniBand device holds the reference.
  * @node: the place in the list of devices; under devices_lock
  * @serial: orders devices by age, with the oldest lowest. It is 0 until the device is listed.
- * @work: does what a netdev event calls for and RTNL forbids. It holds a reference while
- *	queued.
+ * @work: handles the parts of a netdev event that cannot run under RTNL. It holds a reference
+ *	to the device while it is queued.
  * @orphaned: the interface is gone for good; set under RTNL
  */
 struct shca_device {

@@ -33,9 +33,7 @@
 /* How many kernel threads one user's faults may occupy. */
 #define FAULTS_PER_USER	256
 
-/*
- * A stuck fault outlives its QP as an orphan. An MR with this many orphans starts no more faults.
- */
+/* A fault that outlives its QP is an orphan. An MR with this many orphans starts no more faults. */
 #define MAX_ORPHANS	1024
 
 /* A page table entry is an XArray value: the page frame number, above these flags. */

@@ -66,8 +66,8 @@ void shca_gid_repair(struct work_struct *work);
 void shca_gid_master_changed(struct net_device *ndev);
 
 /*
- * Returns the GID that @av sends from, or NULL. An address that was removed and added again at
- * another index is still found, within its scope. Under RCU.
+ * Returns the source GID of @av, or NULL. An address that was removed and added again at another
+ * index is still found, if it is in the same namespace and VRF or VLAN. Under RCU.
  */
 struct shca_gid *shca_gid_source(struct shca_roce_port *roce, const struct shca_av *av);
 

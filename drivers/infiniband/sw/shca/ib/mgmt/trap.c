@@ -6,6 +6,7 @@
 #include "ib/node.h"
 #include "ib/port/packets.h"
 
+/* A pending trap is resent this often, until a TrapRepress arrives. */
 #define REPEAT_NS	NSEC_PER_SEC
 
 static const struct {
@@ -62,6 +63,7 @@ static struct ib_mad_notice_attr *shca_trap_raise(struct shca_end_port *end,
 	return &traps->notices[kind];
 }
 
+/* Raises trap 128: the link state of a switch port has changed. */
 void shca_trap_link_change(struct shca_end_port *end)
 {
 	struct ib_mad_notice_attr *notice = shca_trap_raise(end, SHCA_TRAP_LINK_CHANGE);

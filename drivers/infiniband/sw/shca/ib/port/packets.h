@@ -9,7 +9,8 @@
 u32 shca_burst_native(const struct shca_burst *burst, u32 i, struct shca_native *packet);
 
 /*
- * Writes @packet to @to, with the next bytes of the burst's payload. Returns false if that is gone.
+ * Builds @packet at @to, with the next bytes of the payload of @burst. Returns false if that memory
+ * is no longer accessible.
  */
 bool shca_burst_write(struct shca_burst *burst, const struct shca_native *packet, void *to);
 

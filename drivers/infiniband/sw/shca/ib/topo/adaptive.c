@@ -11,7 +11,10 @@
 /* Once in this period each load halves, and each flow may move. */
 #define PERIOD		(HZ / 8)
 
-/* The load of a flow or port: the credits that it has lately sent. */
+/*
+ * The load of a flow or port: the data that it has lately sent, in bytes as shca_credits_for()
+ * counts them.
+ */
 struct load {
 	u64 credits;
 	unsigned long period;

@@ -50,7 +50,7 @@ enum shca_recovery_state {
  * @SHCA_ON_REPLY_END: the same by the last packet of a READ or atomic response
  * @SHCA_ON_SEQ_NAK: a PSN sequence error NAK names the first unacknowledged packet
  * @SHCA_ON_RESPONSE_GAP: the response to that packet counts as lost, since later ones have come
- * @SHCA_ON_TLP_TIMER: SHCA_TIMER_PROBE has fired
+ * @SHCA_ON_TLP_TIMER: SHCA_TIMER_TLP has fired
  * @SHCA_ON_ACK_TIMER: SHCA_TIMER_ACK has fired
  * @SHCA_ON_QUEUED_NOTICE: the responder says that it has the request and will respond
  * @SHCA_RECOVERY_EVENTS: their number
