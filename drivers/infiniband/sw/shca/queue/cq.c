@@ -88,7 +88,10 @@ void shca_cq_destroy(struct shca_cq *cq)
 	hrtimer_cancel(&cq->timer);
 	shca_task_pause(&cq->task);
 
-	/* A late notification may have queued the core's work after the core cancelled it. */
+	/*
+	 * A late call of the completion handler may have queued the RDMA core's polling work after
+	 * the core cancelled that work.
+	 */
 	if (cq->ibcq.poll_ctx == IB_POLL_WORKQUEUE ||
 	    cq->ibcq.poll_ctx == IB_POLL_UNBOUND_WORKQUEUE)
 		cancel_work_sync(&cq->ibcq.work);
@@ -145,7 +148,7 @@ int shca_cq_exchange_ring(struct shca_cq *cq, struct shca_ring *ring)
 	spin_lock_irq(&cq->lock);
 	copied = cq->ring.index - shca_cq_unread(cq);
 
-	/* Copy ahead without the lock, so that interrupts are off only for the last few. */
+	/* Copy most completions without the lock, so that interrupts are off only briefly. */
 	while ((err = shca_cq_exchange_locked(cq, ring, copied)) == -EAGAIN &&
 	       !fatal_signal_pending(current)) {
 		end = cq->ring.index;
@@ -199,7 +202,7 @@ static void shca_cq_write_user_slot(const struct shca_cq *cq, struct user_slot *
 	if (cq->timestamps) {
 		struct shca_wc_times now = { ktime_get_ns(), ktime_get_real_ns() };
 
-		data_race(slot->times = now);	/* as for slot->wc */
+		data_race(slot->times = now);	/* user space may write this too */
 	}
 }
 

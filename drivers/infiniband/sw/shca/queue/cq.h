@@ -16,7 +16,7 @@
  * @ignore_overrun: an overrun only loses the completion
  * @timestamps: each completion carries the time
  * @cpu: the CPU on which to call the handlers, or SHCA_THIS_CPU; a hint with no lock
- * @resize_lock: keeps @ring from being exchanged while it is held
+ * @resize_lock: serialises resizes, which replace @ring
  * @lock: guards the fields below; taken with interrupts off
  * @ring: holds struct ib_uverbs_wc if @shared, and otherwise struct ib_wc
  * @armed: which completions cause an event, or 0 for none

@@ -60,7 +60,7 @@ int shca_ring_init(struct shca_ring *ring, u32 capacity, u32 slot_size,
 	return 0;
 }
 
-/* This is also safe for a ring that is all zeroes. */
+/* Frees @ring. A ring that was never initialised is allowed, if it is all zeroes. */
 void shca_ring_destroy(struct shca_ring *ring)
 {
 	if (ring->mapping)
@@ -72,10 +72,7 @@ void shca_ring_destroy(struct shca_ring *ring)
 void shca_ring_copy(struct shca_ring *to, const struct shca_ring *from, u32 first, u32 count)
 {
 	for (u32 i = first; i != first + count; i++) {
-		/*
-		 * User space may be rewriting the slots, so the copy is no more trusted than they
-		 * are.
-		 */
+		/* User space may be rewriting the slots, so the copy is untrusted too. */
 		data_race(memcpy(shca_ring_slot(to, i), shca_ring_slot(from, i),
 				 BIT(to->slot_shift)));
 	}

@@ -66,13 +66,13 @@ static inline u32 shca_ring_consumer(const struct shca_ring *ring)
 
 static inline void shca_ring_set_producer(struct shca_ring *ring, u32 index)
 {
-	/* Pairs with the consumer's acquire. */
+	/* Publishes the filled slots. Pairs with the consumer's acquire of this index. */
 	smp_store_release(&ring->buf->producer_index, index & ring->mask);
 }
 
 static inline void shca_ring_set_consumer(struct shca_ring *ring, u32 index)
 {
-	/* Pairs with the producer's acquire. */
+	/* Frees the slots that were read. Pairs with the producer's acquire of this index. */
 	smp_store_release(&ring->buf->consumer_index, index & ring->mask);
 }
 

@@ -104,8 +104,8 @@ void shca_sq_discard(struct shca_sq *sq)
 void shca_sq_pop(struct shca_sq *sq)
 {
 	/*
-	 * Pairs with shca_sq_reserve(). This comes before the ring's index, because a free slot in
-	 * the ring promises a free WQE.
+	 * Pairs with shca_sq_reserve(). The tail advances before the user ring's consumer index,
+	 * because user space may fill a free slot at once, and that request needs a free WQE.
 	 */
 	smp_store_release(&sq->tail, sq->tail + 1);
 	if (sq->ring.buf)

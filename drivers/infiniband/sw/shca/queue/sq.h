@@ -15,9 +15,9 @@
 struct shca_remote_memory {
 	u64 va;
 	u32 rkey;
-	u8 selectivity;			/* selectivity and placement are for FLUSH */
+	u8 selectivity;			/* the Selectivity Level of a FLUSH */
 	u8 placement;
-	u64 swap_add;			/* swap_add and compare are for atomics */
+	u64 swap_add;			/* the value that an atomic swaps in or adds */
 	u64 compare;
 	u32 verify_length;
 };
@@ -108,14 +108,15 @@ static inline bool shca_wr_verifies(u32 opcode)
 
 /* The properties of one work request opcode. */
 struct shca_wr_info {
-	u8 services;			/* where it may be posted: SHCA_RC and so on */
+	u8 services;			/* the services that allow it: SHCA_RC and so on */
 	bool kernel_only;
 	bool user_only;
 	bool local;			/* sends no packet */
 	bool carries_data;		/* has a payload, which may be inline */
 	bool takes_recv;		/* consumes a receive WQE at the responder */
 	bool replied;			/* needs a reply, and counts against max_rd_atomic */
-	u8 operation;			/* the Only opcode, without the service bits */
+	/* The BTH opcode of an Only packet, less the service bits. */
+	u8 operation;
 	enum ib_wc_opcode completion;
 };
 
@@ -142,7 +143,7 @@ static inline const struct shca_wr_info *shca_wr_info(u32 opcode)
  * @ring: the ring of a user QP. Its slots are given back as their WQEs complete.
  * @post_lock: guards @head, @imported and @busy; taken with interrupts off
  * @head: the index for the next WQE that is posted
- * @imported: the index in @ring that corresponds to @head
+ * @imported: the index in @ring of the next request to copy to a WQE
  * @busy: the value of SHCA_RING_BUSY(), which tells shca's provider to skip the doorbell
  */
 struct shca_sq {
@@ -156,7 +157,7 @@ struct shca_sq {
 
 	struct shca_ring ring;
 
-	spinlock_t post_lock;		/* guards the next three */
+	spinlock_t post_lock;		/* guards head, imported and busy */
 	u32 head;
 	u32 imported;
 	bool busy;
@@ -174,7 +175,7 @@ static inline struct shca_send_wqe *shca_sq_wqe(const struct shca_sq *sq, u32 in
 static inline struct shca_send_wqe *shca_sq_reserve(struct shca_sq *sq)
 	__must_hold(&sq->post_lock)
 {
-	/* Pairs with shca_sq_pop(). */
+	/* Pairs with the release in shca_sq_pop(): the WQEs before the tail are unused. */
 	if (sq->head - smp_load_acquire(&sq->tail) == sq->mask)
 		return NULL;
 	return shca_sq_wqe(sq, sq->head);
@@ -182,7 +183,7 @@ static inline struct shca_send_wqe *shca_sq_reserve(struct shca_sq *sq)
 
 static inline void shca_sq_commit(struct shca_sq *sq) __must_hold(&sq->post_lock)
 {
-	/* Pairs with shca_sq_head(). */
+	/* Publishes the new WQE. Pairs with the acquire in shca_sq_head(). */
 	smp_store_release(&sq->head, sq->head + 1);
 }
 
@@ -192,7 +193,10 @@ static inline void shca_sq_set_busy(struct shca_sq *sq, bool busy) __must_hold(&
 	WRITE_ONCE(SHCA_RING_BUSY(sq->ring.buf), busy);
 }
 
-/* Discards the requests in the user ring that have not been imported. The queue must be empty. */
+/*
+ * Discards the requests in the user ring that have not been copied to WQEs. The send queue must
+ * hold no WQE.
+ */
 void shca_sq_refuse(struct shca_sq *sq) __must_hold(&sq->post_lock);
 
 /* Discards all WQEs. The transport must not be using any. */

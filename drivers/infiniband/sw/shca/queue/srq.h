@@ -13,7 +13,7 @@
  * @entry: for an XRC SRQ, the place in the device's table. Its id is the SRQ number.
  * @events: calls the event handler
  * @shared: the ring is mapped by user space
- * @resize_lock: keeps the ring from being exchanged while it is held
+ * @resize_lock: serialises resizes, which replace the ring of @rq
  * @lock: guards the fields below; taken with bottom halves off, before rq.post_lock
  * @rq: the receive queue
  * @limit: the SRQ limit in WQEs, or 0 if it is not armed

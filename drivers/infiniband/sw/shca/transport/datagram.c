@@ -39,7 +39,10 @@ static void shca_ud_set_roce_fields(const struct shca_qp *qp, const struct shca_
 	wc->wc_flags = IB_WC_GRH | IB_WC_WITH_NETWORK_HDR_TYPE;
 	wc->network_hdr_type = origin->network_type;
 
-	/* Kernel QPs get 0, because the RDMA core builds the address of a response from wc->sl. */
+	/*
+	 * Kernel QPs get an SL of 0, because the RDMA core builds the address of a response from
+	 * wc->sl.
+	 */
 	wc->sl = qp->access_ctx.kernel ? 0 : shca_ud_packet_kind(origin);
 
 	if (origin->vlan_id != SHCA_NO_VLAN) {
@@ -117,8 +120,8 @@ enum shca_verdict shca_datagram_place(struct shca_qp *qp, struct shca_burst *bur
 		return shca_ud_receive(qp, burst, qp->attr.pkey_index);
 
 	/*
-	 * The out-of-order queue sorts by PSN. A datagram's PSN means nothing, so number them on
-	 * arrival.
+	 * The out-of-order queue sorts by PSN. A datagram's own PSN means nothing, so datagrams are
+	 * numbered in order of arrival.
 	 */
 	burst->hdr.psn = qp->resp.ack_end++;
 	return SHCA_DEFERRED;

@@ -101,7 +101,10 @@ static int shca_modify_check_transition(const struct shca_qp *qp, const struct i
 			      qp->state, next);
 }
 
-/* This takes effect at once, so it must be the last step of a modify that can fail. */
+/*
+ * Makes @qp share the struct shca_peer for @av. This is not undone, so no step of modify_qp that
+ * can fail may come after it.
+ */
 static int shca_modify_change_peer(struct shca_qp *qp, const struct shca_av *av)
 {
 	struct shca_peer *peer = shca_peer_get(&qp->transport->peers, av);

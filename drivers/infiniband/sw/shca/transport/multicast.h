@@ -19,7 +19,10 @@ struct shca_groups {
 struct shca_member {
 	struct list_head node;
 	struct shca_qp *qp;
-	/* The RDMA core attaches once for each LID, which RoCE ignores. */
+	/*
+	 * How many times the QP is attached. The RDMA core attaches it once for each MLID that is
+	 * given with the MGID.
+	 */
 	u32 attachments;
 	struct rcu_head rcu;
 };

@@ -32,8 +32,8 @@
 #define SHCA_WAIT_PER_PACKET_NS	(200 * NSEC_PER_USEC)
 
 /*
- * If a lost gap is still open after this time, the queue is emptied. The peer is gone, or will
- * resend everything.
+ * If a gap that counts as a loss is still open after this time, the out-of-order queue is emptied.
+ * The peer is gone, or will resend everything.
  */
 #define SHCA_OOO_LIFE_NS	NSEC_PER_SEC
 
@@ -84,9 +84,9 @@ void shca_ooo_clear(struct shca_ooo_queue *ooo);
 bool shca_ooo_has_room(const struct shca_ooo_queue *ooo);
 
 /*
- * Returns whether a UC or UD burst must be queued before it is placed. Its sender cannot be told to
- * wait for a page fault, and a payload can be read only once. So this holds whenever a page fault
- * is possible.
+ * Returns whether a UC or UD burst must be queued before it is copied to registered memory. Its
+ * sender cannot be told to wait for a page fault, and only a queued payload can be read twice. So a
+ * burst is queued whenever a page fault is possible.
  */
 static inline bool shca_ooo_must_queue_first(const struct shca_ooo_queue *ooo,
 					     const struct shca_burst *burst)
@@ -94,7 +94,10 @@ static inline bool shca_ooo_must_queue_first(const struct shca_ooo_queue *ooo,
 	return !burst->was_queued && (shca_odp_is_in_use() || ooo->deferred);
 }
 
-/* A page fault may never end, so the bursts that wait for one may use only half of the pool. */
+/*
+ * A page fault may never end, so bursts may wait for one only while the device's out-of-order
+ * queues use less than half of SHCA_OOO_POOL_BYTES.
+ */
 static inline bool shca_ooo_may_wait_for_page(const struct shca_ooo_queue *ooo)
 {
 	return atomic_read(ooo->pool) < SHCA_OOO_POOL_BYTES / 2;
@@ -125,7 +128,8 @@ static inline bool shca_gap_is_lost(const struct shca_ooo_queue *ooo, u32 psn)
 }
 
 /*
- * A packet that counted as lost has arrived twice, so it was only reordered. Raises the tolerance.
+ * Call this when a packet that counted as lost has arrived twice, and so was only reordered.
+ * Doubles ooo->tolerance.
  */
 void shca_gap_was_late(struct shca_ooo_queue *ooo);
 

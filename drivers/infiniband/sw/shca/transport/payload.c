@@ -43,7 +43,7 @@ int shca_transmit_from(struct shca_qp *qp, const struct shca_av *av, struct shca
 	return -EAGAIN;
 }
 
-/* The bytes to place: first those in "head", and then those of "payload". */
+/* The bytes to copy to registered memory: first those in "head", then those of "payload". */
 struct feed {
 	u8 head[2 * sizeof(u64)];
 	u32 head_at;

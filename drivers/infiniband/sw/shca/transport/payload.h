@@ -23,7 +23,7 @@ enum shca_placed {
 	SHCA_PLACED,
 	SHCA_PLACE_REFUSED,	/* the access check failed */
 	SHCA_PLACE_STALLED,	/* a page fault must be served first */
-	SHCA_PLACE_LOST,	/* the payload is gone, so treat the burst as lost */
+	SHCA_PLACE_LOST,	/* the payload could not be read; treat the burst as lost */
 };
 
 /* Returns why @cursor gave no memory. */

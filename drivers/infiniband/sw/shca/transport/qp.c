@@ -25,8 +25,8 @@ int shca_transport_init(struct shca_transport *transport, struct shca_port *port
 	int err;
 
 	/*
-	 * User space and the kernel may each reach the device's limits, so the tables hold twice as
-	 * many.
+	 * User space and the kernel each have a full quota of QPs and MRs, so the tables hold twice
+	 * the device's limits.
 	 */
 	err = shca_table_init(&transport->qps, 2 * SHCA_MAX_QP);
 	if (err)
@@ -84,7 +84,10 @@ static int shca_qp_create_queues(struct shca_qp *qp, const struct ib_qp_cap *cap
 	bool has_rq = !qp->srq && !shca_ext(qp)->is_target && qp->service != SHCA_OPCODE_XRC;
 	int err;
 
-	/* Nobody posts to a target. An EE context has one WQE, for its copy of an RD QP's WQE. */
+	/*
+	 * No work requests are posted to an XRC target QP or an EE context. An EE context has one
+	 * send WQE, for its copy of an RD QP's WQE.
+	 */
 	if (shca_ext(qp)->is_target) {
 		static const struct ib_qp_cap one = { 1, 0, SHCA_MAX_SGE, 0, SHCA_MAX_INLINE };
 		static const struct ib_qp_cap none;
@@ -158,7 +161,7 @@ static bool shca_qp_needs_ext(const struct shca_qp *qp)
 	       (qp->service == SHCA_OPCODE_XRC || qp->service == IB_OPCODE_RD);
 }
 
-/* Storage ULPs are recognised by their CQs: only they let the RDMA core poll those of an RC QP. */
+/* Storage ULPs are recognised as the users of RC QPs whose receive CQ the RDMA core polls. */
 static bool shca_qp_is_storage_ulp(const struct ib_qp_init_attr *init)
 {
 	return init->qp_type == IB_QPT_RC && init->recv_cq->wc &&

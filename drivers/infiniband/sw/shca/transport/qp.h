@@ -28,7 +28,7 @@
  * @srqs: the XRC SRQs by number
  * @ahs: the struct shca_user_ah by number
  * @groups: the multicast groups
- * @peers: what reliable QPs know about their destinations
+ * @peers: the response times that reliable QPs to one destination share
  * @shaper: the rate limits of the device and of its traffic classes
  * @ooo_pool: the bytes that all out-of-order queues pin
  * @backlog_pool: the bytes that the backlogs of all user QPs pin
@@ -108,11 +108,14 @@ struct shca_backlog {
 	bool closed;
 };
 
-/* What user space has lately posted, which decides where WQEs are sent from. Under sq.post_lock. */
+/*
+ * What user space has lately posted, which decides on which CPU the WQEs are sent. Under
+ * sq.post_lock.
+ */
 struct shca_doorbell {
 	u32 posted_at;		/* the low bits of jiffies at the last post */
 	u16 peer_messages;	/* the low bits of the responder's MSN at that time */
-	u8 streak;		/* small posts in a row, with no wait between them */
+	u8 streak;		/* how many small posts came in a row, with no wait between */
 	bool signalled;
 };
 
@@ -140,10 +143,10 @@ struct shca_doorbell {
  * @backlog: the bursts that wait for the owner; under its own lock
  * @pager: serves ODP page faults
  * @deferred_kick: runs the QP once a storage target's worker is idle
- * @rcu: for freeing
+ * @rcu: frees the QP after a grace period
  * @events: calls the event handler
  * @pause_lock: serialises those who pause @task
- * @task: its owner, "the QP's owner", has all the fields below and needs no lock for them
+ * @task: runs the QP. Its owner, "the QP's owner", uses the fields below with no lock.
  * @port: the present port. Posters read it too.
  * @state: the QP state. Posters read it too.
  * @draining: the QP is in SQD, and started WQEs are not yet complete
@@ -154,7 +157,7 @@ struct shca_doorbell {
  * @migration: an enum ib_mig_state
  * @alternate: the alternate path, or NULL if the QP has never had one
  * @attr: the attributes that modify_qp sets
- * @peer: shared with the reliable QPs to the same destination, or NULL
+ * @peer: the response times shared by reliable QPs to this destination, or NULL
  * @req: the requester
  * @resp: the responder
  * @tx: the state of the transmit path
@@ -236,11 +239,11 @@ struct shca_qp *shca_qp_find(const struct shca_port *port, u32 qpn);
 /* What creating a QP needs beyond struct ib_qp_init_attr. */
 struct shca_qp_origin {
 	struct ib_ucontext *ucontext;	/* the context that will map the rings */
-	bool user;			/* also true for an XRC target QP, which has no ucontext */
+	bool user;			/* for user space, even an XRC target QP with no ucontext */
 	struct pid *process;
 	u32 net;			/* the process's network namespace */
 	u32 extensions;
-	enum shca_driver_qp kind;	/* kind and rd_domain are for IB_QPT_DRIVER */
+	enum shca_driver_qp kind;	/* for IB_QPT_DRIVER: an RD QP or an EE context */
 	const void *rd_domain;
 };
 

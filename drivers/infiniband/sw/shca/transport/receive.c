@@ -23,7 +23,8 @@ static void shca_qp_receive_request(struct shca_qp *qp, struct shca_burst *burst
 	}
 
 	/*
-	 * The peer's requests show that it is alive, and our responses may be queued behind them.
+	 * A request shows that the peer is alive. The responses that our requesters await may be
+	 * queued behind the peer's requests, so record this for their timers.
 	 */
 	if (qp->peer && READ_ONCE(qp->peer->longest_wait))
 		shca_peer_heard(qp->peer, shca_now(&qp->timers));
@@ -72,7 +73,8 @@ static bool shca_qp_is_for_service(const struct shca_qp *qp, const struct shca_h
 }
 
 /*
- * Sends a CNP for a CE or FECN mark, and slows down for a BECN. RoCE ignores the bits in the BTH.
+ * Sends a CNP for a CE or FECN mark, and slows down for a BECN. On RoCE, the FECN and BECN bits of
+ * the BTH are ignored.
  */
 static void shca_qp_handle_ecn(struct shca_qp *qp, const struct shca_burst *burst,
 			       const struct shca_av *av, u32 qpn)

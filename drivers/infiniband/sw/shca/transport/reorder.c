@@ -98,9 +98,10 @@ static bool shca_reorder_is_overdue(struct shca_qp *qp, const struct half *half,
 }
 
 /*
- * Handles what has become in order, and times the gap that remains. While a gap fills from its
- * front, the queued packets do not count against the rest of it, which may be in flight. They do
- * count against later gaps.
+ * Handles the queued bursts that are now in order, and times the gap that remains. @later_packets
+ * counts towards declaring that gap a loss. While a gap fills from its front, the rest of it may be
+ * in flight, so packets that were queued earlier are not counted. They are counted once a later gap
+ * is reached.
  */
 static void shca_reorder_drain(struct shca_qp *qp, const struct half *half, u32 later_packets)
 {
@@ -137,7 +138,7 @@ void shca_reorder_gap_expired(struct shca_qp *qp, enum shca_timer timer)
 static bool shca_reorder_may_enqueue(const struct shca_qp *qp, const struct half *half,
 				     const struct shca_burst *burst, enum shca_verdict verdict)
 {
-	/* An in-order burst that must wait is always queued. */
+	/* An in-order burst that must wait is queued even with no room, if it is the first. */
 	if (verdict == SHCA_DEFERRED && !half->ooo->deferred)
 		return true;
 	if (!shca_ooo_has_room(half->ooo))

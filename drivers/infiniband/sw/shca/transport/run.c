@@ -20,8 +20,8 @@
 
 /*
  * Returns whether the backlog has room for @burst. The backlogs of user QPs also share a limit,
- * from which the first few ACKs are exempt. This is checked before the burst is held, so that a
- * refused burst still has its payload.
+ * from which the first few ACKs are exempt. Check this before shca_burst_hold(), which consumes the
+ * payload, so that a refused burst is left intact.
  */
 static bool shca_qp_has_room(struct shca_qp *qp, const struct shca_burst *burst)
 {
@@ -82,8 +82,8 @@ static bool shca_qp_drain_backlog(struct shca_qp *qp)
 }
 
 /*
- * Acts on the timers that have expired. Those not named here only end a wait, and the rest of the
- * run goes on from there.
+ * Acts on the timers that have expired. The RNR, BACKOFF, PACE and FLUSH timers need no action:
+ * they only make the QP run, and the rest of the run does the work that was waiting.
  */
 static void shca_qp_run_timers(struct shca_qp *qp)
 {
@@ -122,9 +122,9 @@ static bool shca_qp_has_work(const struct shca_qp *qp)
 }
 
 /*
- * Moves the transmit work of a stream to its sending CPU (see base/steering.h), and returns whether
- * it did. The first WQE after a pause is sent by the CPU that posted it, which makes that the
- * sending CPU.
+ * Moves the transmit work of a QP that sends long bursts to the sending CPU (see base/steering.h),
+ * and returns whether it did. The first WQE after an idle time is sent by the CPU that posted it,
+ * which makes that the sending CPU.
  */
 static bool shca_qp_steer_tx(struct shca_qp *qp)
 {
@@ -161,8 +161,8 @@ static u32 shca_qp_transmit_pending(struct shca_qp *qp, u32 events)
 	bool more;
 
 	/*
-	 * A fair queue wakes senders until its link is full, so a sender that it woke must send on
-	 * this CPU.
+	 * A fair queue wakes QPs one by one until its link is full, so a QP that it woke
+	 * (SHCA_QP_ROOM) must send at once, on this CPU.
 	 */
 	if (shca_qp_must_catch_up(qp) || (!(events & SHCA_QP_ROOM) && shca_qp_steer_tx(qp)))
 		return SHCA_QP_WORK;

@@ -13,7 +13,10 @@ void shca_qp_task_stop(struct shca_qp *qp);
 /* Delivers a burst to its QP or multicast group. This is shca_port.receive. */
 bool shca_transport_receive(struct shca_port *port, struct shca_burst *burst);
 
-/* This is shca_port.owns. */
+/*
+ * Returns whether the port has the QP @qpn or, for the multicast QP number, the group @dgid. This
+ * is shca_port.owns.
+ */
 bool shca_transport_owns(struct shca_port *port, u32 qpn, const union ib_gid *dgid);
 
 #endif

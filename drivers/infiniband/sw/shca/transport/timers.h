@@ -9,8 +9,8 @@
 #include "base/clock.h"
 
 /*
- * The shortest local ACK timeout, about 17 ms. A host can be busy for longer than seven shorter
- * timeouts.
+ * The code of the shortest local ACK timeout that is used, about 17 ms. With a shorter timeout, a
+ * host that is only busy could use up all seven retries.
  */
 #define SHCA_MIN_TIMEOUT_CODE	12
 /*

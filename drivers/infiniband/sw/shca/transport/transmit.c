@@ -4,12 +4,12 @@
 
 #include <trace/events/shca.h>
 
-/* A message's last burst may be a little longer than the others. */
+/* The payload limit of a message's last burst, a little above SHCA_BURST_BYTES. */
 #define LAST_BURST_BYTES	SZ_64K
 
 /*
- * The backoff doubles with each refusal. A link that is empty and refuses for 50 ms counts as dead,
- * and its packets as lost.
+ * The wait after the link refuses a burst doubles with each refusal. A link that has nothing queued
+ * and still refuses for 50 ms counts as dead, and the refused packets count as lost.
  */
 #define FIRST_BACKOFF_NS	(50 * NSEC_PER_USEC)
 #define MAX_REFUSALS		10
@@ -105,8 +105,9 @@ u32 shca_burst_size(const struct shca_qp *qp, u8 opcode, u32 done, u32 packets)
 	u32 size = SHCA_BURST_BYTES >> mtu_shift;
 
 	/*
-	 * A First packet with a longer header shares its skb with only one other, so allow two
-	 * more.
+	 * The segments of a GSO skb have one size, except the last. So a First packet with a longer
+	 * header than a Middle packet goes in a separate skb with one other packet, and the burst
+	 * can have two more packets.
 	 */
 	if (!done && shca_opcodes[first].hdr_len > shca_middle_hdr_len(opcode))
 		size += 2;
@@ -163,9 +164,10 @@ static int shca_tx_back_off(struct shca_qp *qp, struct shca_burst *burst, bool a
 }
 
 /*
- * Returns whether @burst makes the QP a stream, for CPU steering. Unreliable QPs are not steered,
- * because doing the receive work too is all that slows their sender down. Nor are a storage ULP's
- * batches, whose two ends have a CPU each already.
+ * Returns whether @burst makes the QP count as streaming, so that its work is steered to other
+ * CPUs. Unreliable QPs are not steered: only doing the receive work on the same CPU keeps their
+ * sender from outrunning the receiver. Nor are a storage ULP's batches, whose two ends have a CPU
+ * each already.
  */
 static bool shca_tx_makes_stream(const struct shca_qp *qp, const struct shca_burst *burst)
 {

@@ -19,7 +19,7 @@ struct shca_qp;
  * @strikes: how many trials without GSO have been free of loss
  * @no_gso: each packet is sent in an skb of its own
  * @lost_psn: the first PSN of the last loss
- * @suspects: how many PSNs from there on had been sent with GSO when the trial began
+ * @suspects: how many PSNs from @lost_psn on had been sent when that loss was found
  * @clean: the packets sent since @no_gso last changed
  *
  * The fields from @stalls on detect broken segmentation, as transmit.c explains. All belong to the

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The verbs for the device and its ports, and for user contexts, PDs and XRC domains. */
+/* The ib_device_ops for the device and its ports, and for user contexts, PDs and XRC domains. */
 #include <rdma/ib_mad.h>
 
 #include "compat/compat.h"
 #include "verbs/verbs.h"
 
-/* Each rdma-core has the stock provider for this version of the ABI. */
+/* The version of the user ABI that the stock provider in every rdma-core release accepts. */
 #define ABI_VERSION	2
 
 /*

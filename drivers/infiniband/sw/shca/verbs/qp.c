@@ -234,7 +234,10 @@ static int shca_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 
 	guard(mutex)(&vqp->lock);
 
-	/* The QP is being destroyed. An error would cut short the listing of all other QPs. */
+	/*
+	 * The QP is being destroyed. An error would make "rdma resource show" stop before it has
+	 * listed the other QPs.
+	 */
 	if (!vqp->qp) {
 		*attr = (struct ib_qp_attr){ .qp_state = IB_QPS_RESET };
 		return 0;

@@ -63,11 +63,14 @@ static int shca_restrack_fill_qp(struct sk_buff *msg, struct ib_qp *ibqp)
 
 	guard(mutex)(&vqp->lock);
 
-	/* See shca_restrack_put_qp(). */
+	/* The QP keeps running, so its figures may change while they are read. */
 	return vqp->qp ? data_race(shca_restrack_put_qp(msg, vqp->qp)) : 0;
 }
 
-/* A CQ or SRQ may be half destroyed, so these two read nothing from its ring's memory. */
+/*
+ * A CQ or SRQ may be half destroyed, so this function and shca_restrack_fill_srq() read nothing
+ * from the memory of its ring.
+ */
 static int shca_restrack_fill_cq(struct sk_buff *msg, struct ib_cq *ibcq)
 {
 	const struct shca_cq *cq = to_shca_cq(ibcq);

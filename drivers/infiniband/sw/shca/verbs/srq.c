@@ -70,7 +70,8 @@ static int shca_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 }
 
 /*
- * modify_srq has no response, so the provider passes the address at which it wants the mmap info.
+ * The modify_srq command has no driver response, so the provider passes the address at which it
+ * wants the new ring's struct mminfo.
  */
 static int shca_respond_with_srq_ring(struct ib_udata *udata, const struct shca_ring *ring)
 {

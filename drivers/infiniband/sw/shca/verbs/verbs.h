@@ -11,12 +11,12 @@
 #include "verbs/quota.h"
 
 /**
- * struct shca_hca - the verbs of one RDMA device, whatever its link
+ * struct shca_hca - the part of an RDMA device that InfiniBand and RoCE share
  * @ibdev: the RDMA core's part
  * @transport: the QPs and the tables of objects
  * @quota: the limits on the number of objects
  * @qps: all struct shca_verbs_qp, for listing
- * @qps_lock: keeps the QPs in @qps from being destroyed while it is held
+ * @qps_lock: held to keep the QPs in @qps from being destroyed
  * @fatal_errors: how many device-fatal errors have been injected
  * @system_guid: the system image GUID, or 0 to use the node GUID
  */
@@ -34,7 +34,7 @@ struct shca_hca {
 
 struct shca_ucontext {
 	struct ib_ucontext ibucontext;
-	int fatal_errors;		/* the device's count when the context was opened */
+	int fatal_errors;		/* hca->fatal_errors when the context was opened */
 	/* The enum shca_extension bits that the provider asked for. */
 	u32 extensions;
 };
@@ -75,7 +75,7 @@ struct shca_verbs_qp {
 	struct mutex lock;
 
 	struct path rd_domain;		/* the file that names its RD domain, if any */
-	u32 index;			/* in hca->qps */
+	u32 index;			/* the QP's index in hca->qps */
 	u32 net;			/* the network namespace of its process */
 	char owner[TASK_COMM_LEN];
 };

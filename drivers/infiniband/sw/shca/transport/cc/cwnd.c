@@ -21,12 +21,14 @@
 #define QUEUE_NS		(5 * NSEC_PER_MSEC)
 
 /*
- * With spacing, a chunk is what may be sent in this time. A late sender may catch up by two chunks.
+ * When packets are spaced out in time (cwnd->spacing), a chunk has as many as may be sent in this
+ * time. A late sender may catch up by two chunks.
  */
 #define CHUNK_NS		(2 * NSEC_PER_MSEC)
 
 /*
- * The TLP timeout is two RTTs plus this, which is longer than the peer waits before it NAKs a gap.
+ * The tail-loss probe (TLP) timeout is two RTTs plus this slack. The slack is longer than an shca
+ * responder waits before it sends a NAK for a gap in the PSNs.
  */
 #define TLP_SLACK_NS		(6 * NSEC_PER_MSEC)
 #define LOSSY_TLP_SLACK_NS	NSEC_PER_MSEC
@@ -60,7 +62,10 @@ static void shca_cwnd_set_spacing(struct shca_cwnd *cwnd)
 		cwnd->spacing = 0;
 }
 
-/* An RTT sample may include a stall or a TLP, so no one sample moves srtt far, or for long. */
+/*
+ * Updates the smoothed RTT. A sample may include a stall or a tail-loss probe, so the effect of any
+ * one sample is limited in size and duration.
+ */
 static void shca_cwnd_sample_rtt(struct shca_cwnd *cwnd, u64 sample)
 {
 	u64 mean = cwnd->srtt;

@@ -10,7 +10,7 @@
 
 #define GAIN_SHIFT		5
 
-/* The additive increase is one MTU for each period, divided by this. */
+/* Each period of additive increase lets the QP send 1/16 of an MTU more per period. */
 #define STEPS_PER_PACKET	16
 
 /*
@@ -66,8 +66,9 @@ void shca_dcqcn_cut(struct shca_dcqcn *dcqcn, const struct shca_dcqcn_path *path
 	}
 
 	/*
-	 * Marks go on while a queue drains. So cuts in a row lower the target only by half as much,
-	 * or it would fall far below a fair share.
+	 * CNPs keep coming while a congested queue drains. So a cut that directly follows another
+	 * moves the target rate only halfway to the current rate. Otherwise the target would fall
+	 * far below the QP's fair share.
 	 */
 	dcqcn->target = dcqcn->binding && dcqcn->quiet == 1 ? (dcqcn->target + rate) / 2 :
 							      max(rate, SHCA_DCQCN_MIN_RATE);

@@ -18,9 +18,9 @@ struct shca_dcqcn {
 	u64 target;
 	u64 cut_at;
 	u64 counted_to;		/* the end of the last period that has been applied */
-	u64 bytes;		/* sent since the last cut */
+	u64 bytes;		/* the bytes sent since the rate was last cut */
 	u16 alpha;		/* the moving average of the share of periods with a cut */
-	u8 quiet;		/* periods since the last cut */
+	u8 quiet;		/* the periods since the rate was last cut */
 	bool binding;		/* the rate has delayed a burst since the last cut */
 };
 

@@ -5,7 +5,10 @@
 #define BURST_NS		NSEC_PER_MSEC
 #define CREDIT_NS		(2 * BURST_NS)
 
-/* These stand in for a QP that has no RTT sample, because it has sent no reliable request. */
+/*
+ * The RTT and the rate, in bytes a second, that DCQCN assumes for a QP that has no measurement of
+ * its own.
+ */
 #define ASSUMED_RTT_NS		(16 * NSEC_PER_MSEC)
 #define ASSUMED_RATE		1250000000
 
@@ -120,8 +123,9 @@ bool shca_pacer_allows(struct shca_qp *qp, struct shca_burst *burst)
 }
 
 /*
- * A QP waits for the shaper only after each quantum of bytes, which is one burst's worth. So a QP
- * with small messages gets its share, and seldom waits.
+ * Charges @bytes to the rates that "shca rate" sets. The QP waits for those rates only after each
+ * burst's worth of bytes, not after each message. So a QP with small messages gets its share of the
+ * bandwidth, and seldom waits.
  */
 static void shca_pacer_charge_shaper(struct shca_qp *qp, const struct shca_av *av, u32 bytes,
 				     u64 now)
@@ -166,8 +170,8 @@ void shca_pacer_charge(struct shca_qp *qp, const struct shca_av *av, const struc
 		shca_pacer_charge_shaper(qp, av, bytes, now);
 
 	/*
-	 * A QP that waits for a full link must run again once it falls below its minimum, since its
-	 * bursts are urgent from then on.
+	 * A QP that waits for a full link must run again when it falls below its guaranteed minimum
+	 * rate, because its bursts are marked urgent from then on.
 	 */
 	if (err == -EAGAIN && !burst->urgent && pacer->permit.min_due_at != SHCA_NEVER)
 		shca_timer_by(&qp->timers, SHCA_TIMER_PACE, pacer->permit.min_due_at);
@@ -183,7 +187,10 @@ void shca_pacer_send_cnp(struct shca_qp *qp, const struct shca_burst *burst,
 	if (!READ_ONCE(qp->port->ecn) || now < pacer->notified_at + SHCA_CNP_INTERVAL_NS)
 		return;
 
-	/* Our own cwnd decides how many READ responses come, so it stops slow start too. */
+	/*
+	 * This QP's cwnd decides how many READ responses come, so a congestion mark on one ends
+	 * this QP's slow start.
+	 */
 	if (shca_hdr_op(&burst->hdr) == SHCA_OP_READ_RESPONSE)
 		shca_cwnd_marked(&qp->req.cwnd);
 

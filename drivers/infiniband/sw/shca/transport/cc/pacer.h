@@ -57,8 +57,8 @@ static inline bool shca_pacer_applies(const struct shca_qp *qp, const struct shc
 }
 
 /*
- * Returns the most packets for one burst. This and the next two are only for a QP for which
- * shca_pacer_applies().
+ * Returns the most packets for one burst. Call this, shca_pacer_allows() and shca_pacer_charge()
+ * only if shca_pacer_applies().
  */
 u32 shca_pacer_burst_size(const struct shca_qp *qp);
 
@@ -68,7 +68,10 @@ u32 shca_pacer_burst_size(const struct shca_qp *qp);
  */
 bool shca_pacer_allows(struct shca_qp *qp, struct shca_burst *burst);
 
-/* Charges the burst->sent packets that the link took. @err is what the link returned. */
+/*
+ * Charges the burst->sent packets that the link took to the QP's rate limits. @err is what the link
+ * returned.
+ */
 void shca_pacer_charge(struct shca_qp *qp, const struct shca_av *av, const struct shca_burst *burst,
 		       int err);
 

@@ -6,7 +6,11 @@
 
 #define LEVELS		3
 
-/* Bytes sent above a minimum count against that minimum, but for no longer than this. */
+/*
+ * A sender that has exceeded its guaranteed minimum rate has no guarantee until its average falls
+ * back to that rate. This is the limit on that time, unless a rate limit delays the sender for
+ * longer.
+ */
 #define MAX_DEBT_NS	(50 * NSEC_PER_MSEC)
 
 void shca_shaper_init(struct shca_shaper *shaper)
@@ -67,9 +71,9 @@ static u64 shca_shaper_charge_level(u64 *at, u32 bytes, u64 rate, u64 now)
 }
 
 /*
- * A sender that is below its minimum need not wait for the limits of the outer levels. It is still
- * charged there, so the other senders wait longer. If minimums add up to more than a limit, they
- * share that limit.
+ * A sender that is below its guaranteed minimum rate need not wait for the limits of the levels
+ * above that minimum (traffic class, device). It is still charged to those limits, so the other
+ * senders wait longer. If minimums add up to more than a limit, their senders share that limit.
  */
 struct shca_permit shca_shaper_charge(struct shca_shaper *shaper, struct shca_share *own,
 				      u8 traffic_class, u32 bytes, u64 now)

@@ -34,19 +34,19 @@ struct shca_share {
 	 */
 	u64 limit_at;
 	u64 min_at;
-	u64 guaranteed_at;	/* at the limit, for the senders with a minimum only */
+	u64 guaranteed_at;	/* as limit_at, but counts only senders with a minimum */
 };
 
 struct shca_shaper {
 	spinlock_t lock;	/* guards the fields below; taken with bottom halves off */
-	u32 users;		/* how many shares have a rate; also read without the lock */
+	u32 users;		/* how many of the shares below have rates; read locklessly too */
 	struct shca_share device;
 	struct shca_share classes[SHCA_NUM_CLASSES];
 };
 
 struct shca_permit {
 	u64 ready_at;		/* when the next burst may be sent */
-	u64 min_due_at;		/* when the QP falls below a minimum, or SHCA_NEVER */
+	u64 min_due_at;		/* when the QP falls below a minimum rate, or SHCA_NEVER */
 };
 
 static inline bool shca_rates_are_set(const struct shca_rates *rates)
@@ -67,16 +67,17 @@ void shca_shaper_set(struct shca_shaper *shaper, struct shca_share *share,
 struct shca_rates shca_shaper_get(struct shca_shaper *shaper, const struct shca_share *share);
 
 /*
- * The next two are for the owner of a QP, whose share is @own. shca_shaper_lowest() returns the
- * lowest rate at any of its levels, or 0 if there is none.
+ * shca_shaper_lowest() and shca_shaper_charge() are for the owner of a QP, whose own rates are in
+ * @own. shca_shaper_lowest() returns the lowest limit or minimum of the QP, its traffic class and
+ * the device, or 0 if there is none.
  */
 u64 shca_shaper_lowest(struct shca_shaper *shaper, const struct shca_share *own, u8 traffic_class);
 struct shca_permit shca_shaper_charge(struct shca_shaper *shaper, struct shca_share *own,
 				      u8 traffic_class, u32 bytes, u64 now);
 
 /*
- * Advances the clock @at by the time that @bytes take at @rate, and returns it. The clock first
- * catches up to @credit before @now.
+ * Advances the virtual clock @at by the time that @bytes take at @rate, and returns the new time. A
+ * clock that is more than @credit nanoseconds behind @now is first moved up to that point.
  */
 u64 shca_charge_time(u64 *at, u32 bytes, u64 rate, u64 now, u64 credit);
 

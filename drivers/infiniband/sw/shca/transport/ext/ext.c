@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The four kinds of QP that XRC and RD add. */
+/* The kinds of QP that XRC and RD add: XRC initiator, XRC target, RD QP and EE context. */
 #include "transport/ext/rd.h"
 
 static void shca_xrc_address_request(const struct shca_qp *qp, const struct shca_recipient *to,

@@ -10,15 +10,15 @@
 
 /**
  * struct shca_ext_ops - how an XRC or RD QP differs from an RC QP
- * @mask_ignored: attribute bits that the core's table of state transitions must not see
- * @checked_as: the QP type whose row of that table applies, or 0 for the QP's own
+ * @mask_ignored: attribute bits that are hidden from ib_modify_qp_is_ok()
+ * @checked_as: the QP type that ib_modify_qp_is_ok() is given, or 0 for the QP's own
  * @no_requests: the QP takes no request packets
  * @no_responses: the QP takes no response packets
  * @is_target: the QP has no PD, queue or CQ of its own, and borrows them for each request
  * @is_eec: the QP is an EE context, which many RD QPs share. So it stays out of Error when it
  *	refuses a request, answers each request, and always has an ACK timeout. An RNR NAK ends
  *	its message.
- * @begin_run: a run of the QP begins, with these events. Returns a value for @end_run.
+ * @begin_run: a run of the QP begins, with these events. Returns the cookie for @end_run.
  * @end_run: that run ends
  * @state_changed: the QP's state or attributes have been set. May sleep in Reset.
  * @run_requester: replaces shca_requester_run()
@@ -73,7 +73,7 @@ struct shca_ext_ops {
 /* The start of the state of an XRC or RD QP. The rest is private to ext/. */
 struct shca_ext {
 	const struct shca_ext_ops *ops;
-	const struct shca_access_ctx *send_ctx;	/* in which the keys of send WQEs are checked */
+	const struct shca_access_ctx *send_ctx;	/* for checking the keys of send WQEs */
 };
 
 static inline bool shca_qp_has_ext(const struct shca_qp *qp)
@@ -98,7 +98,10 @@ static inline const struct shca_access_ctx *shca_send_access_ctx(const struct sh
 int shca_ext_create(struct shca_qp *qp, const struct ib_qp_init_attr *init,
 		    const struct shca_qp_origin *origin);
 
-/* Sleeps until no target QP is using an XRC SRQ or RD QP that has been unpublished. */
+/*
+ * Sleeps until no XRC target QP or EE context is still using an XRC SRQ or RD QP that it can no
+ * longer look up.
+ */
 void shca_targets_synchronize(void);
 
 /* Executes a VERIFY request, and returns as shca_execute(). Fills in @reply. */

@@ -18,7 +18,7 @@ static void shca_rd_wake(struct shca_rd *rd)
 	shca_task_post(&rd->qp->task, SHCA_QP_WORK);
 }
 
-/* This and the next two functions run under transport->rd_lock. */
+/* This function, shca_rd_detach() and shca_rd_give_back() need transport->rd_lock. */
 static void shca_rd_set_loan(struct shca_rd *lender, enum shca_loan loan)
 {
 	WRITE_ONCE(lender->loan, loan);
@@ -217,7 +217,10 @@ static int shca_rd_qp_begin_run(struct shca_qp *qp, u32 events)
 	return 0;
 }
 
-/* The core's table has no row for IB_QPT_DRIVER. An RD QP is like a UD QP with access flags. */
+/*
+ * ib_modify_qp_is_ok() has no rules for IB_QPT_DRIVER, so an RD QP is checked as a UD QP that also
+ * has access flags.
+ */
 const struct shca_ext_ops shca_rd_qp_ops = {
 	.mask_ignored = IB_QP_ACCESS_FLAGS,
 	.checked_as = IB_QPT_UD,

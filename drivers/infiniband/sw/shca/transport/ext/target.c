@@ -35,7 +35,10 @@ static void shca_target_select_srq(struct shca_qp *qp, u32 number)
 	qp->access_ctx.recv_pd = srq->ibsrq.pd;
 }
 
-/* An RD QP in Error is selected too, since a receive WQE taken from it must still complete. */
+/*
+ * Borrows from the RD QP @number. An RD QP in Error lends no PD, but is still recorded in rd_qp,
+ * since a receive WQE taken from it must complete.
+ */
 static void shca_target_select_rd_qp(struct shca_qp *qp, u32 number)
 {
 	struct shca_qp *other = shca_qp_find(qp->port, number);
@@ -91,7 +94,10 @@ u8 shca_target_admit(struct shca_qp *qp, const struct shca_hdr *hdr)
 	if (nak)
 		return nak;
 
-	/* The target may hold a WQE already, for a First packet that will be resent. */
+	/*
+	 * A new message starts here, unless this QP has already taken a receive WQE for a First
+	 * packet that is now being resent.
+	 */
 	if (qp->resp.op == SHCA_OP_UNKNOWN && !qp->has_recv_wqe) {
 		target->number = shca_hdr_target(hdr);
 		target->generation = shca_target_generation_of(target);
@@ -102,8 +108,8 @@ u8 shca_target_admit(struct shca_qp *qp, const struct shca_hdr *hdr)
 }
 
 /*
- * An EEC has other QPs to serve, so it fails only the selected RD QP. An XRC target QP fails
- * itself.
+ * Handles an error in a borrowed queue. An EE context has other QPs to serve, so it fails only the
+ * RD QP that it is receiving for. An XRC target QP fails itself.
  */
 static void shca_target_fail_selected(struct shca_qp *qp, enum shca_cause cause)
 {
@@ -133,7 +139,10 @@ bool shca_target_take_recv(struct shca_qp *qp)
 	return !err;
 }
 
-/* Adds a completion to the CQ of the selected SRQ or QP. On RD, vendor_err names the EEC. */
+/*
+ * Adds a completion to the CQ of the XRC SRQ or RD QP that the request names. On RD, vendor_err is
+ * the number of the EE context.
+ */
 static bool shca_target_push_wc(struct shca_qp *qp, struct ib_wc *wc, bool solicited)
 {
 	struct shca_qp *other = to_target(qp)->rd_qp;

@@ -13,7 +13,10 @@
 struct shca_target {
 	const void *domain;
 
-	/* The SRQ or RD QP that is selected just now. Both are NULL if the number names none. */
+	/*
+	 * The XRC SRQ or RD QP that shca_target_select() last found. Both are NULL if it found
+	 * none.
+	 */
 	struct shca_srq *xrc_srq;
 	struct shca_qp *rd_qp;
 
@@ -35,26 +38,26 @@ void shca_target_end(int reader);
 void shca_target_select(struct shca_qp *qp, u32 number);
 
 /*
- * These select the SRQ or RD QP that a request names, and return 0 or a NAK. shca_target_check() is
- * for a duplicate request, and shca_target_admit() for a new one.
+ * These look up the XRC SRQ or RD QP that a request names, borrow its PD, and return 0 or a NAK
+ * syndrome. shca_target_check() is for a duplicate request, and shca_target_admit() for a new one.
  */
 u8 shca_target_check(struct shca_qp *qp, const struct shca_hdr *hdr);
 u8 shca_target_admit(struct shca_qp *qp, const struct shca_hdr *hdr);
 
-/* Takes a receive WQE from the SRQ or RD QP that shca_target_admit() has just selected. */
+/* Takes a receive WQE from the XRC SRQ or RD QP that shca_target_admit() has just found. */
 bool shca_target_take_recv(struct shca_qp *qp);
 void shca_target_complete(struct shca_qp *qp, struct ib_wc *wc, bool solicited);
 
 /*
- * Completes with an error the receive WQE that the target holds, if any. For the QP's owner, in any
- * context.
+ * Completes with an error the receive WQE that the XRC target QP or EE context @qp has taken, if
+ * any. For the QP's owner, in any context.
  */
 void shca_target_abort(struct shca_qp *qp);
 
 /* Calls shca_target_abort() if the QP is now in Error or Reset. */
 void shca_target_follow_state(struct shca_qp *qp);
 
-/* The members of struct shca_ext_ops that both kinds of target share. */
+/* The members of struct shca_ext_ops that XRC target QPs and EE contexts share. */
 #define SHCA_TARGET_OPS					\
 	.is_target = true,				\
 	.begin_run = shca_target_begin,			\

@@ -78,8 +78,8 @@ static void shca_req_advance(struct shca_qp *qp, u32 psn)
 	shca_requester_retire(qp);
 
 	/*
-	 * With an infinite timeout, the WQE that is now the oldest may still need one, as VERIFY
-	 * does.
+	 * Even if the QP's ACK timeout is infinite, the WQE that is now the oldest may need the
+	 * timers, as a VERIFY does.
 	 */
 	if (unlikely(!qp->attr.timeout) && shca_qp_sends(qp) && req->next_psn != req->acked)
 		shca_timeout_start(qp, now);
@@ -123,6 +123,7 @@ static u64 shca_req_rnr_wait_ns(const struct shca_qp *qp, u8 syndrome)
 	return max_t(u64, shca_rnr_wait_ns(syndrome), spread);
 }
 
+/* Handles an RNR NAK: uses one of the rnr_retry retries, and resends after the RNR timer. */
 static void shca_req_handle_rnr_nak(struct shca_qp *qp, u8 syndrome)
 {
 	struct shca_requester *req = &qp->req;

@@ -10,7 +10,7 @@ struct batch {
 	const struct shca_qp *qp;
 	const struct shca_batch_wqes *wqes;
 	u32 opened;			/* how many WQEs' payloads have been opened */
-	struct shca_source source;	/* the payload of the last of those */
+	struct shca_source source;	/* the payload that was opened last */
 };
 
 static struct shca_send_wqe *shca_batch_wqe(const struct shca_qp *qp,

@@ -11,8 +11,8 @@
 #define SHCA_BATCH_LEN	64U
 
 /*
- * Returns whether @wqe could be part of a batch. Posters ask too, and pass the port's MTU as @mtu,
- * since they may not read the QP's.
+ * Returns whether @wqe could be part of a batch. Code that posts WQEs passes the port's MTU as
+ * @mtu, since only the QP's owner may read the path MTU.
  */
 static inline bool shca_batch_takes(const struct shca_qp *qp, const struct shca_send_wqe *wqe,
 				    u32 mtu)

@@ -23,7 +23,10 @@ void shca_chunk_cut(const struct shca_qp *qp, struct shca_chunk *chunk, u32 limi
 			chunk->packets = i + 1;
 }
 
-/* This is a range check, not a comparison, since an old req->split may lie any distance behind. */
+/*
+ * Returns whether req->split is in the range from @psn up to req->sent_psn. A plain PSN comparison
+ * could wrap, since an old req->split may lie any distance behind.
+ */
 static bool shca_chunk_split_at_or_after(const struct shca_requester *req, u32 psn)
 {
 	return req->split - psn < req->sent_psn - psn;
@@ -132,8 +135,8 @@ static int shca_chunk_send_replied(struct shca_qp *qp, struct shca_chunk *chunk,
 	shca_wqe_describe(qp, wqe, &burst->hdr);
 	burst->hdr.ack_req = true;
 	/*
-	 * The SE bit on a resent request allows a queued notice: see
-	 * shca_reply_send_queued_notice().
+	 * The Solicited Event bit on a resent request lets an shca responder say that the reply is
+	 * queued: see shca_reply_send_queued_notice().
 	 */
 	burst->hdr.solicited = shca_psn_before(chunk->psn, qp->req.sent_psn);
 	if (wqe->opcode == IB_WR_RDMA_READ) {

@@ -8,7 +8,8 @@
 #define LINGER_MS	250
 
 /*
- * This many runs send the longest batch. The limit is for a QP that its peer keeps busy for ever.
+ * A QP needs at most this many runs to send the longest batch. shca_doorbell_sync() stops after
+ * that many, since a peer can keep a QP busy for ever.
  */
 #define CATCH_UP_RUNS		(SHCA_BATCH_LEN * SZ_4K / SHCA_RUN_BUDGET + 1)
 
@@ -41,8 +42,8 @@ static void shca_doorbell_note_post(struct shca_qp *qp, const struct shca_send_w
 }
 
 /*
- * Returns whether another CPU should send. If a whole batch is waiting, that CPU is busy with other
- * work.
+ * Returns whether another CPU should send the new WQEs. It should during a streak of small posts,
+ * unless a whole batch is still unsent, which shows that the other CPU is busy.
  */
 static bool shca_doorbell_should_steer(const struct shca_qp *qp)
 {
@@ -58,7 +59,8 @@ static bool shca_doorbell_ring_is_empty(const struct shca_sq *sq) __must_hold(&s
 }
 
 /*
- * Imports one request from the ring, if there is one. Returns 1 if there are more, 0 or an errno.
+ * Copies one request, if there is any, from the user ring to the send queue. Returns 1 if more are
+ * waiting, 0 if none is, or a negative errno.
  */
 static int shca_doorbell_import_one(struct shca_qp *qp, bool first) __must_hold(&qp->sq.post_lock)
 {
@@ -108,7 +110,10 @@ static bool shca_doorbell_is_held_up(const struct shca_qp *qp)
 static bool shca_doorbell_goes_idle(struct shca_sq *sq) __must_hold(&sq->post_lock)
 {
 	shca_sq_set_busy(sq, false);
-	/* Pairs with the provider's barrier: it sees the flag clear, or we see its request. */
+	/*
+	 * Pairs with the provider's barrier after a post. Either the provider sees the busy flag
+	 * clear and rings the doorbell, or we see its request.
+	 */
 	smp_mb();
 	return shca_doorbell_ring_is_empty(sq);
 }
@@ -142,10 +147,10 @@ static void shca_doorbell_kick_neighbour(struct shca_qp *qp)
 
 /*
  * Storage ULPs keep many small commands in flight, and post them one by one. If each were sent at
- * once, it would reach a target on this host and come back before the next was posted, all on one
- * CPU, with an ACK and a context switch for each. So commands that a user process posts are sent
- * from another CPU, and complete on the poster's. Those that a target's worker posts are sent once
- * the worker is idle.
+ * once, it would reach a storage target on this host and come back before the next was posted, all
+ * on one CPU, with an ACK and a context switch for each. So commands that a user process posts are
+ * sent from another CPU, and complete on the poster's CPU. WQEs that a storage target's worker
+ * posts are sent once the worker is idle.
  */
 static void shca_doorbell_kick_for_storage(struct shca_qp *qp)
 {

@@ -3,10 +3,13 @@
 
 #include "transport/req/peer.h"
 
-/* With a finer resolution, the QPs on all CPUs would write to one cache line for each packet. */
+/*
+ * The resolution of the times in struct shca_peer. With a finer one, the QPs on all CPUs would
+ * write to one cache line for each packet.
+ */
 #define RESOLUTION_NS		NSEC_PER_MSEC
 
-/* The half-life of the longest wait is four times that wait, plus this. */
+/* peer->longest_wait decays with a half-life of four times its value, plus this time. */
 #define HALF_LIFE_NS		(64 * NSEC_PER_MSEC)
 
 #define TLP_INTERVAL_NS		(6 * NSEC_PER_MSEC)

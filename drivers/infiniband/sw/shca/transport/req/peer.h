@@ -12,7 +12,7 @@
 #include "link/port.h"
 
 struct shca_peer {
-	/* These three are under the table's lock. "qps" is also read without it. */
+	/* node, key and qps are under shca_peers.lock. qps is also read without that lock. */
 	struct hlist_node node;
 	struct shca_av key;
 	u32 qps;
@@ -30,8 +30,8 @@ struct shca_peers {
 };
 
 /*
- * These three sleep. shca_peer_get() returns NULL if there is no memory, and shca_peer_put()
- * accepts NULL.
+ * shca_peer_get() and shca_peer_put() may sleep. The first returns NULL if there is no memory, and
+ * the second accepts NULL.
  */
 void shca_peers_init(struct shca_peers *peers);
 struct shca_peer *shca_peer_get(struct shca_peers *peers, const struct shca_av *av);
@@ -49,7 +49,8 @@ void shca_peer_note_wait(struct shca_peer *peer, u64 wait, u64 now);
 u64 shca_peer_longest_wait(const struct shca_peer *peer, u64 now);
 
 /*
- * While the peer is silent, one QP at a time sends a TLP for all. Returns true if the caller may.
+ * While the peer is silent, one QP at a time sends a tail-loss probe on behalf of all the QPs to
+ * that peer. Returns true if the calling QP may send one.
  */
 bool shca_peer_claim_tlp(struct shca_peer *peer, u64 now);
 

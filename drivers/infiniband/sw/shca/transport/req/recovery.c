@@ -8,11 +8,12 @@
 #include "transport/req/chunk.h"
 #include "transport/req/timeout.h"
 
-/* A loss is a heavy one from this many gaps in one cwnd, or this many packets in one gap. */
+/* This many gaps in one cwnd, or packets in one gap, make a loss SHCA_LOSS_HEAVY. */
 #define HEAVY_LOSS		4
 
 /*
- * A peer that has kept out-of-order packets before may seem not to for this many losses in a row.
+ * Once a peer has shown that it keeps out-of-order packets, selective repair is still used after
+ * this many losses in a row in which the peer seemed to discard them.
  */
 #define FULL_TRUST		2
 
@@ -182,7 +183,10 @@ static void shca_recovery_first_request_step(struct shca_qp *qp, enum shca_recov
 	shca_recovery_suspect_icrc(qp);
 }
 
-/* With many gaps, at one round trip each, doubling is quicker than finding each gap. */
+/*
+ * Starts the next step of repairing lost requests. Finding a gap costs a round trip, so with many
+ * gaps, as with one long gap, each step resends twice as many packets as the last.
+ */
 static void shca_recovery_next_request_step(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
@@ -254,7 +258,10 @@ static void shca_recovery_repair_progress(struct shca_qp *qp)
 	recovery->state = SHCA_RECOVERY_OPEN;
 }
 
-/* A responder sends an ACK after executing all that it has, so the next packet is missing too. */
+/*
+ * A responder sends an ACK only after executing all the packets that it has. So if an ACK during a
+ * repair leaves packets unacknowledged, the first of them is missing too.
+ */
 static void shca_recovery_infer_next_gap(struct shca_qp *qp)
 {
 	shca_recovery_next_request_step(qp);
@@ -262,8 +269,8 @@ static void shca_recovery_infer_next_gap(struct shca_qp *qp)
 }
 
 /*
- * Responses to requests that the peer had queued may follow a reply. So infer a further loss only
- * if the reply ends exactly where the step did.
+ * During a repair, a reply may be followed by responses to requests that the peer had queued. So
+ * infer a further loss only if the reply ends exactly where the resent packets did.
  */
 static void shca_recovery_infer_if_same_gap(struct shca_qp *qp)
 {
@@ -277,6 +284,7 @@ static void shca_recovery_note_nak(struct shca_repair *repair)
 	repair->got_seq_nak = true;
 }
 
+/* Handles a PSN sequence error NAK that arrives while no lost request is being repaired. */
 static void shca_recovery_first_nak(struct shca_qp *qp)
 {
 	if (!shca_recovery_use_retry(qp))
@@ -286,6 +294,7 @@ static void shca_recovery_first_nak(struct shca_qp *qp)
 	shca_recovery_note_nak(&qp->req.recovery.repair);
 }
 
+/* Handles a PSN sequence error NAK that arrives while lost requests are being repaired. */
 static void shca_recovery_later_nak(struct shca_qp *qp)
 {
 	struct shca_recovery *recovery = &qp->req.recovery;
@@ -314,6 +323,7 @@ static void shca_recovery_response_step(struct shca_qp *qp)
 	shca_recovery_start_step(qp, shca_recovery_gap_length(&qp->req), SHCA_STEP_RANGE);
 }
 
+/* Handles an implied NAK: a later response has arrived, and an earlier reply is missing. */
 static void shca_recovery_first_gap(struct shca_qp *qp)
 {
 	shca_count(qp->port, SHCA_IMPLIED_NAK, 1);
@@ -411,6 +421,7 @@ static void shca_recovery_response_silence(struct shca_qp *qp)
 	}
 }
 
+/* Handles the expiry of the Local ACK Timeout. */
 static void shca_recovery_ack_timeout(struct shca_qp *qp)
 {
 	shca_count(qp->port, SHCA_ACK_TIMEOUT, 1);

@@ -47,7 +47,7 @@ enum shca_recovery_state {
  * enum shca_recovery_event - what drives loss recovery
  * @SHCA_ON_PROGRESS: more PSNs are acknowledged
  * @SHCA_ON_ACK: an ACK has covered the present step, and no response is out of order
- * @SHCA_ON_REPLY_END: the same by the last packet of a READ or atomic response
+ * @SHCA_ON_REPLY_END: as @SHCA_ON_ACK, but for the last packet of a READ or atomic response
  * @SHCA_ON_SEQ_NAK: a PSN sequence error NAK names the first unacknowledged packet
  * @SHCA_ON_RESPONSE_GAP: the response to that packet counts as lost, since later ones have come
  * @SHCA_ON_TLP_TIMER: SHCA_TIMER_TLP has fired
@@ -140,7 +140,10 @@ static inline bool shca_recovery_is_due(const struct shca_recovery *recovery)
 		recovery->step.reach == SHCA_STEP_AND_NEWEST);
 }
 
-/* The peer's silence means nothing while the requester has yet to resend. */
+/*
+ * Returns whether the requester has resent all that it can for now. Until then, the peer's silence
+ * is no sign of loss.
+ */
 static inline bool shca_recovery_awaits_peer(const struct shca_recovery *recovery)
 {
 	return !shca_recovery_is_due(recovery) || recovery->step.blocked;

@@ -33,6 +33,7 @@ void shca_requester_start(struct shca_qp *qp, u32 psn)
 	shca_ooo_init(&req->ooo, &qp->transport->ooo_pool);
 }
 
+/* Returns whether the Fence Indicator of @wqe makes it wait for earlier WQEs. */
 static bool shca_req_fenced(const struct shca_qp *qp, const struct shca_send_wqe *wqe)
 {
 	if (!(wqe->flags & IB_SEND_FENCE))
@@ -235,8 +236,8 @@ static bool shca_req_fits_batch(const struct shca_qp *qp, const struct shca_batc
 
 	/*
 	 * Storage ULPs register an MR before each command. A registration takes effect at once, but
-	 * the keys of earlier WQEs in the batch are checked only as they are sent. So it may join
-	 * only if none of those WQEs names an MR.
+	 * the keys of earlier WQEs in the batch are checked only as they are sent. So a
+	 * registration may join the batch only if none of those WQEs names an MR.
 	 */
 	if (wqe->opcode == IB_WR_REG_MR)
 		return !wqes->names_region;
@@ -300,7 +301,7 @@ static int shca_req_send_next(struct shca_qp *qp)
 	    (req->next == req->started && !shca_req_start_wqe(qp, wqe)))
 		return 0;
 
-	/* No WQE passes one that has failed. That one completes once those before it have. */
+	/* Nothing is sent after a failed WQE, which completes once the WQEs before it have. */
 	if (wqe->status)
 		return 0;
 
@@ -334,7 +335,7 @@ bool shca_requester_run(struct shca_qp *qp)
 		shca_requester_retire(qp);
 
 		/*
-		 * WQEs that were posted during this run wait for the next, and so gather into
+		 * WQEs that were posted during this run wait for the next run, and so gather into
 		 * batches.
 		 */
 		if (shca_sq_head(&qp->sq) != posted && (s32)(qp->req.next - posted) >= 0)

@@ -39,7 +39,7 @@ struct shca_qp;
  * @has_credit_limit: the peer announces end-to-end credits
  * @recvs_started: how many started messages need a receive WQE
  * @recvs_done: how many of those are complete
- * @recvs_limit: the value of @recvs_started at which the credits run out
+ * @recvs_limit: the value of @recvs_started at which the end-to-end credits run out
  * @reads: the requests that await a reply, which max_rd_atomic limits
  * @split: the latest PSN at which a resent READ request ended before the original did
  * @read_ends: a bitmap of SHCA_MAX_CWND PSNs, with the last PSN of each request that awaits a

@@ -16,7 +16,10 @@ static int shca_resend_chunk(struct shca_qp *qp, struct shca_chunk *chunk, u32 l
 	chunk->ack_req = true;
 	cost = shca_chunk_send(qp, chunk);
 
-	/* A TLP's MR may be gone because the data has all arrived, which is not an error. */
+	/*
+	 * The user may have deregistered the MR because all its data has arrived. So a bad L_Key in
+	 * a tail-loss probe is not an error.
+	 */
 	if (chunk->bad_key && is_tlp) {
 		req->recovery.state = SHCA_RECOVERY_OPEN;
 		shca_timeout_start(qp, shca_now(&qp->timers));

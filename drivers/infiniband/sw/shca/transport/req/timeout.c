@@ -3,8 +3,9 @@
 #include "transport/req/timeout.h"
 
 /*
- * If all QPs to a peer queue a whole cwnd in one FIFO, a request's age shows how long the QP behind
- * it has waited. With fair queueing the age overstates that, so it counts only up to this time.
+ * A request's age is the time since it was sent. If all QPs to a peer queue a whole cwnd in one
+ * FIFO, that age shows how long the next QP in the FIFO has waited. With fair queueing the age
+ * overstates that wait, so it counts only up to this time.
  */
 #define MAX_AGE_NS	(128 * NSEC_PER_MSEC)
 
@@ -75,8 +76,9 @@ void shca_timeout_answer_is_queued(struct shca_qp *qp)
 }
 
 /*
- * Returns until when the present wait is usual for this peer. The bound grows with the number of
- * QPs, so one slow QP cannot stretch it far for a few others.
+ * Returns the time until which the QP's present wait for a response is usual for its peer. That is
+ * at most two ACK timeouts for each QP to the peer, so with few QPs one slow QP cannot delay the
+ * others' timers by much.
  */
 static u64 shca_timeout_usual_until(const struct shca_qp *qp, u64 now)
 {
@@ -101,7 +103,10 @@ bool shca_timeout_postpone_tlp(struct shca_qp *qp)
 {
 	u64 now = shca_now(&qp->timers), at;
 
-	/* A TLP that is answered in time spares all the peer's QPs a retry. */
+	/*
+	 * Send the tail-loss probe halfway to the latest time for a retry. If it is answered in
+	 * time, no QP to this peer needs to retry.
+	 */
 	at = shca_timeout_silent_since(qp) + shca_timeout_quiet_tries(qp) * shca_timeout_ns(qp) / 2;
 	at = min(at, shca_timeout_usual_until(qp, now));
 	if (at <= now) {

@@ -28,7 +28,7 @@ static inline void shca_timeout_end_wait(struct shca_requester *req)
 	req->retries = 0;
 }
 
-/* Records for the peer's other QPs how long this QP has waited. */
+/* Records how long this QP has waited for a response, for the other QPs to the same peer. */
 void shca_timeout_share_wait(struct shca_qp *qp, u64 now);
 
 /* Ends the wait for progress. Call it just before req.acked advances. */

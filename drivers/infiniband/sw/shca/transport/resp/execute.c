@@ -142,7 +142,7 @@ static u64 shca_execute_atomic_op(const struct shca_hdr *hdr, atomic64_t *word, 
 		return atomic64_fetch_add(hdr->swap_add, word);
 	default:
 		/*
-		 * ATOMIC WRITE is fully ordered: whoever sees the value also sees all earlier
+		 * ATOMIC WRITE is fully ordered: whoever sees the new word also sees all earlier
 		 * writes.
 		 */
 		return atomic64_xchg(word, written);
@@ -166,7 +166,10 @@ static int shca_execute_on_word(struct shca_qp *qp, const struct shca_hdr *hdr, 
 	if (!word) {
 		result = shca_execute_result(qp, shca_not_placed(&cursor));
 	} else if (len == SHCA_ATOMIC_LEN && IS_ALIGNED((uintptr_t)word, SHCA_ATOMIC_LEN)) {
-		/* Both are checked, since an aligned iova can map to unaligned or split memory. */
+		/*
+		 * The length and alignment are checked again, since an aligned iova can map to
+		 * unaligned or split memory.
+		 */
 		*original = shca_execute_atomic_op(hdr, word, written);
 		result = shca_execute_result(qp, SHCA_PLACED);
 	}
@@ -196,7 +199,10 @@ static int shca_execute_atomic_write(struct shca_qp *qp, struct shca_burst *burs
 	return shca_execute_on_word(qp, &burst->hdr, IB_ACCESS_REMOTE_WRITE, value, &original);
 }
 
-/* Earlier WRITEs are already in place, and have left the cache if the memory is persistent. */
+/*
+ * Executes a FLUSH. Earlier WRITEs are already in memory, and have been written back from the CPU
+ * cache if the memory is persistent, so only the checks and a barrier remain.
+ */
 static int shca_execute_flush(struct shca_qp *qp, const struct shca_hdr *hdr)
 {
 	u32 access = (hdr->placement & IB_FLUSH_GLOBAL ? IB_ACCESS_FLUSH_GLOBAL : 0) |
@@ -223,8 +229,9 @@ static int shca_execute_replied(struct shca_qp *qp, struct shca_burst *burst)
 	int result;
 
 	/*
-	 * A request beyond max_dest_rd_atomic is invalid, unless it waited in the out-of-order
-	 * queue: the requester may have gone back meanwhile.
+	 * A request beyond max_dest_rd_atomic gets an Invalid Request NAK. If it waited in the
+	 * out-of-order queue, it is only dropped, since the requester may have started go-back-N
+	 * meanwhile.
 	 */
 	if (!shca_reply_make_room(qp))
 		return burst->was_queued ? SHCA_EXEC_IGNORED : SHCA_NAK_INVALID;
@@ -313,7 +320,8 @@ static bool shca_execute_may_read_again(struct shca_qp *qp, const struct shca_hd
 		return true;
 
 	/*
-	 * On RD, no response would fail the whole EE context. A reply that names no QP draws a NAK
+	 * On RD, ignoring the READ would make the requester's whole EE context time out. So queue a
+	 * reply with a QP number that no RD QP has: its access check fails, and a NAK is sent
 	 * instead.
 	 */
 	reply->source = shca_reth_sge(hdr);

@@ -176,8 +176,8 @@ bool shca_result_find(const struct shca_responder *resp, u32 psn, u64 *original)
 }
 
 /*
- * Returns the syndrome of an ACK, whose credits are the receive WQEs not yet completed. A QP with
- * an SRQ announces none, since other QPs may take those WQEs.
+ * Returns the syndrome of an ACK, whose end-to-end credits count the receive WQEs not yet
+ * completed. A QP with an SRQ gives no count, since other QPs may take those WQEs.
  */
 static u8 shca_reply_ack_syndrome(const struct shca_qp *qp)
 {
@@ -220,7 +220,8 @@ bool shca_reply_send_queued_notice(struct shca_qp *qp, u32 psn)
 }
 
 /*
- * Sends the notice of @reply, which is first in the queue and must wait for the link or for a page.
+ * Sends the ACK, RNR NAK or queued notice that reply->notice asks for. @reply is first in the
+ * queue, and must wait for the link or for a page fault.
  */
 static void shca_reply_send_notice(struct shca_qp *qp, struct shca_reply *reply)
 {
@@ -274,8 +275,9 @@ void shca_reply_acknowledge(struct shca_qp *qp)
 static void shca_reply_abandon(struct shca_qp *qp, const struct shca_reply *reply)
 {
 	/*
-	 * A late duplicate of a READ whose MR is rightly gone must do no harm. It gets no NAK,
-	 * because rdma_rxe may take that for the NAK of a later READ.
+	 * The MR may have been deregistered because the READ was complete, so a late duplicate must
+	 * not fail the QP. Except on RD it gets no NAK either, because rdma_rxe may take that NAK
+	 * for the NAK of a later READ.
 	 */
 	if (!reply->repeated || shca_ext(qp)->is_eec)
 		shca_reply_send_ack(qp, SHCA_NAK_ACCESS, reply->first_psn + reply->sent);

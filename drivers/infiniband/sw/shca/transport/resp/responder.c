@@ -91,7 +91,8 @@ static void shca_resp_advance(struct shca_qp *qp, const struct shca_burst *burst
 		resp->ack_end = resp->psn;
 
 	/*
-	 * A reply acknowledges all before it. Otherwise any response that was due becomes an ACK.
+	 * A reply acknowledges all earlier requests, and UC sends no ACK. Otherwise an ACK is due
+	 * at the end of a message, for AckReq, or in place of a pending NAK.
 	 */
 	if (!shca_qp_reliable(qp) || (flags & SHCA_REPLIED))
 		resp->syndrome = 0;

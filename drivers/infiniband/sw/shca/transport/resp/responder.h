@@ -62,7 +62,8 @@ struct shca_slot {
 };
 
 /*
- * The bytes that a message has so far after its last 8-byte boundary. They are not yet in memory.
+ * The bytes of the message in progress that come after its last 8-byte boundary so far. They are
+ * kept here until the next burst, so that the message's last word is written with one store.
  */
 struct shca_partial_word {
 	u8 bytes[sizeof(u64) - 1];
