@@ -16,7 +16,7 @@
 #define SHCA_MAX_GROUPS		SZ_4K
 #define SHCA_MAX_GROUP_MEMBERS	256
 
-/* The number of slots in a ring is a power of two, and one slot stays empty. */
+/* A ring has a power-of-two number of slots and keeps one empty, hence the "- 1". */
 #define SHCA_MAX_CQE		(SZ_1M - 1)
 #define SHCA_MAX_WR		(SZ_32K - 1)
 
@@ -24,7 +24,11 @@
 #define SHCA_MAX_INLINE		1024
 #define SHCA_MAX_RD_ATOMIC	128
 #define SHCA_MAX_MESSAGE	SZ_2G
-#define SHCA_MAX_VERIFY		SZ_1M	/* bytes; hashed well within the shortest ACK timeout */
+/*
+ * The most bytes that one VERIFY covers, so that hashing them takes much less than the shortest ACK
+ * timeout.
+ */
+#define SHCA_MAX_VERIFY		SZ_1M
 #define SHCA_MAX_FAST_REG_PAGES	SZ_4K
 
 /*

@@ -12,12 +12,17 @@
  */
 struct role {
 	unsigned long sent_at;		/* jiffies when this CPU last sent a stream */
-	unsigned long helped_at;	/* jiffies when data was last steered to this CPU */
-	int helped;			/* the CPU that steered that data */
+	/* jiffies when received data was last steered to this CPU */
+	unsigned long helped_at;
+	int helped;			/* the CPU that last steered received data to this one */
 
-	/* Only the CPU itself uses the next two fields. */
-	const struct cpumask *allowed;	/* affinity of its last stream; never dereferenced */
-	int neighbour;			/* the CPU to which that stream may steer */
+	/*
+	 * Only the CPU itself uses the next two fields. "allowed" is the CPU affinity of the
+	 * process whose stream it last sent.
+	 */
+	/* compared, but never dereferenced */
+	const struct cpumask *allowed;
+	int neighbour;			/* the CPU that takes received data while this one sends */
 };
 
 static DEFINE_PER_CPU_SHARED_ALIGNED(struct role, roles);

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * CPU steering for streams. A CPU that sends a stream would also have to receive it when the peer
- * is on this host, as well as whatever else its interface delivers. So while a CPU sends, it steers
- * arriving data to a neighbour CPU, and the neighbour steers the resulting transmit work back.
- * Steering is only a hint: each task is correct on any CPU.
+ * CPU steering for streams, which are runs of large bursts. Without it, a CPU that sends a stream
+ * would also have to receive that stream when the peer is on this host, and whatever else its
+ * interface delivers. So while a CPU sends, it steers arriving data to a neighbour, which is
+ * another CPU of its NUMA node. The neighbour steers the resulting transmit work back.
  *
- * The shca_steering_*() functions need bottom halves off.
+ * Steering is only a hint: each task is correct on any CPU. The shca_steering_*() functions need
+ * bottom halves off.
  */
 #ifndef SHCA_BASE_STEERING_H
 #define SHCA_BASE_STEERING_H

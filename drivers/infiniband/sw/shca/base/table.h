@@ -22,8 +22,8 @@ int shca_table_init(struct shca_table *table, u32 limit);
 void shca_table_destroy(struct shca_table *table);
 
 /*
- * Gives @entry a random ID. The two lowest and the two highest are reserved QP numbers, and are
- * never drawn.
+ * Adds @entry under a random ID. The two lowest and the two highest IDs are reserved QP numbers,
+ * and are never drawn.
  */
 int shca_table_add(struct shca_table *table, struct shca_table_entry *entry);
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Runs that cannot happen at once go round-robin through one run queue and tasklet for each CPU. */
+/*
+ * Each CPU has a run queue, whose tasklet serves round-robin the tasks that could not run at once.
+ */
 #include <linux/interrupt.h>
 #include <linux/irq_work.h>
 #include <linux/percpu.h>
@@ -33,7 +35,10 @@ struct run_queue {
 	unsigned long realtime_at;	/* when an IPI last found a real-time process here */
 	unsigned long usable_at;	/* when this CPU was last seen online and not isolated */
 
-	/* While bit 0 is set, its setter owns the next three fields. */
+	/*
+	 * Bit 0 is set while an IPI is in flight. The CPU that set it owns ipi_from, ipi and
+	 * ipi_back.
+	 */
 	unsigned long ipi_sent;
 	int ipi_from;
 	call_single_data_t ipi;
@@ -86,7 +91,10 @@ static void shca_task_answer_ipi(void *info)
 	shca_task_accept_ipi(queue);
 }
 
-/* Returns false if @cpu is offline. The caller then runs that CPU's tasklet itself. */
+/*
+ * Interrupts @cpu to serve @queue. Returns false if @cpu is offline, and the caller then runs that
+ * CPU's tasklet itself.
+ */
 static bool shca_task_send_ipi(struct run_queue *queue, int cpu)
 {
 	if (test_and_set_bit(0, &queue->ipi_sent))

@@ -50,13 +50,14 @@ static inline void shca_task_init(struct shca_task *task, shca_task_fn *run)
 }
 
 /*
- * Returns whether work may be steered to @cpu: not if it is isolated or runs a real-time process.
+ * Returns whether work may be steered to @cpu: not if it is offline or isolated, or has recently
+ * run a real-time process.
  */
 bool shca_cpu_takes_work(int cpu);
 
 /*
  * Adds @events to @task, from any context. The run happens in a softirq, never inside the caller's
- * locks. It happens on @cpu if the task is idle and that CPU takes work.
+ * locks. It happens on @cpu if the task is idle and shca_cpu_takes_work(@cpu) is true.
  */
 void shca_task_post_on(struct shca_task *task, int cpu, u32 events);
 
@@ -79,7 +80,8 @@ static inline void shca_task_continue_on(struct shca_task *task, int cpu)
 void shca_tasks_hurry(int cpu);
 
 /*
- * Queues @work on this CPU, where it runs once the calling worker sleeps or has nothing more to do.
+ * Queues @work on this CPU in shca's workqueue. If the caller is a worker itself, @work runs once
+ * the caller sleeps or finishes.
  */
 void shca_task_queue_work(struct work_struct *work);
 

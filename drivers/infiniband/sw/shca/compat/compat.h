@@ -127,7 +127,10 @@ struct shca_flush_wr {
 #define SHCA_ODP_FLUSH_CAPS 0
 #endif
 
-/* Newer cores send port events themselves, unless the driver has this hook. */
+/*
+ * Newer RDMA cores send port events for netdev changes unless the driver has this hook. shca sends
+ * its own events, so the hook is empty.
+ */
 #ifdef HAVE_REPORT_PORT_EVENT
 static inline void shca_compat_port_event(struct ib_device *ibdev, struct net_device *ndev,
 					  unsigned long event)
@@ -139,7 +142,10 @@ static inline void shca_compat_port_event(struct ib_device *ibdev, struct net_de
 #define SHCA_OWN_PORT_EVENTS
 #endif
 
-/* Each netlink command is either a "do" or a dump, so older kernels can take the same table. */
+/*
+ * Each netlink command is either a "do" or a dump, never both, so the same table also works as
+ * struct genl_ops on kernels without split ops.
+ */
 #ifdef HAVE_GENL_SPLIT_OPS
 #define SHCA_GENL_OPS split_ops
 #define SHCA_GENL_N_OPS n_split_ops

@@ -100,8 +100,8 @@ void shca_delay_passed(struct shca_delay_queue *queue, enum shca_direction direc
 }
 
 /*
- * Takes the first packet if it is due by @time. Sets @next to its deadline, or to 0 if there is
- * none.
+ * Takes the first packet if it is due by @time. Sets @next to the first packet's deadline, due or
+ * not, or to 0 if the queue is empty.
  */
 static struct shca_delayed *shca_delay_take_due(struct shca_delay_queue *queue, u64 time, u64 *next)
 {

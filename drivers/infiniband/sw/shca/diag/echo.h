@@ -19,7 +19,8 @@ struct shca_echo {
 #define SHCA_ECHO_REQUEST	1
 #define SHCA_ECHO_ANSWER	2
 	u8 tos;			/* the ToS byte to send request and answer with */
-	u8 tos_seen;		/* tos_seen, pkey_matches and mtu are set in the answer */
+	/* The ToS byte that the request arrived with. Only an answer sets this and the next two. */
+	u8 tos_seen;
 	u8 pkey_matches;
 	__be32 mtu;
 	__be32 cookie;
@@ -28,10 +29,11 @@ struct shca_echo {
 
 /* The echo settings of a RoCE port. */
 struct shca_echo_port {
-	/* The port answers echoes; may change at any time. */
+	/* Whether the port answers echo requests. This can change at any time. */
 	bool answers;
 	struct ratelimit_state answer_limit;
-	struct ratelimit_state send_limit;	/* for users without CAP_NET_ADMIN */
+	/* Limits the probes of users without CAP_NET_ADMIN. */
+	struct ratelimit_state send_limit;
 };
 
 struct shca_probe {

@@ -33,7 +33,7 @@ static struct shca_injector *shca_injector_of(struct shca_port *port)
 struct subject {
 	enum shca_direction direction;
 	u32 qpn;
-	int opcode;		/* -1 for a local operation */
+	int opcode;		/* -1 for a WQE that sends no packet */
 };
 
 static bool shca_inject_rule_applies(const struct shca_rule *rule, const struct subject *subject)
@@ -104,8 +104,8 @@ static struct verdict shca_inject_match_rules(struct shca_injector *injector, u3
 }
 
 /*
- * Undoes the rules' counts for a packet that the link refused, so that the packet gets the same
- * faults when it is offered again.
+ * Undoes the rules' counts for a packet that could not be sent, delivered or queued, so that the
+ * packet gets the same faults if it is offered again.
  */
 static void shca_inject_undo(struct shca_injector *injector, const struct verdict *verdict,
 			     enum shca_direction direction)

@@ -20,17 +20,20 @@ struct shca_rule {
 	u32 qpn;		/* a local QP, or 0 for any */
 	u32 operations;
 
-	/* Which of those the rule selects. Each direction has its own pseudo-random sequence. */
+	/*
+	 * Which of the matching packets or WQEs get the fault: a random share, out of
+	 * SHCA_SHARE_ALL. Each direction has its own pseudo-random sequence.
+	 */
 	u32 share;
-	u32 every;		/* if not 0, select each Nth and ignore share */
+	u32 every;		/* if not 0, each Nth match gets the fault, and share is ignored */
 	u32 seed;
-	u64 limit;		/* the most hits, or 0 for no limit */
+	u64 limit;		/* the most faults to inject, or 0 for no limit */
 
 	u64 seen[SHCA_RX + 1];
 	u64 hits;
 };
 
-/* These three sleep. shca_inject_clear() also passes on all delayed packets. */
+/* These three sleep. shca_inject_clear() also sends or delivers all delayed packets. */
 int shca_inject_add(struct shca_port *port, const struct shca_rule *rule);
 void shca_inject_clear(struct shca_port *port);
 bool shca_inject_get(struct shca_port *port, u32 index, struct shca_rule *rule);
@@ -44,7 +47,8 @@ static inline bool shca_injecting(const struct shca_port *port)
 }
 
 /*
- * Returns the syndrome of the NAK to inject for a request, or 0. An RNR NAK has no timer code yet.
+ * Returns the AETH syndrome of the NAK to inject for a request, or 0. For an RNR NAK, the caller
+ * adds the timer code.
  */
 u8 shca_inject_refusal(struct shca_port *port, u32 qpn, u8 opcode);
 

@@ -6,7 +6,7 @@
 
 /*
  * The most watchers of each kind on one port. Any user may probe, so probes and captures are
- * counted apart.
+ * counted apart, and probes cannot crowd captures out.
  */
 #define MAX_WATCHERS	256
 
@@ -115,7 +115,7 @@ int shca_watch_stop(const struct net *net, u32 owner, u64 *lost)
 
 	/*
 	 * The count of lost frames is final only after a grace period. The wait is outside
-	 * watchers_lock, because each closing netlink socket takes that.
+	 * watchers_lock, because each closing netlink socket takes that lock.
 	 */
 	synchronize_rcu();
 	return shca_watch_stop_capture(net, owner, lost);

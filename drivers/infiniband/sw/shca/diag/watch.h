@@ -16,7 +16,7 @@ struct shca_frame {
 	void (*copy)(const struct shca_frame *frame, void *to);
 };
 
-/* Each watcher sets exactly one of these. They run under RCU with bottom halves off. */
+/* Each watcher sets exactly one of these callbacks. They run under RCU with bottom halves off. */
 struct shca_watch_ops {
 	/* Returns false if the watcher had no room for the frame. */
 	bool (*frame)(const struct shca_watcher *watcher, const struct shca_frame *frame);
@@ -24,15 +24,16 @@ struct shca_watch_ops {
 };
 
 /*
- * A netlink socket, known by its namespace and its port ID ("owner"). The watcher holds no
- * reference. It is removed when the socket closes, and the socket is freed a grace period later.
+ * A netlink socket, known by its namespace and its netlink port ID ("owner"). The watcher holds no
+ * reference to the socket. That is safe because the watcher is removed when the socket closes, and
+ * the socket is freed a grace period later.
  */
 struct shca_watcher {
 	const struct shca_watch_ops *ops;
 	const struct sock *sk;
 	struct net *net;
 	u32 owner;
-	u32 cookie;			/* random; the answers to its probes must carry it */
+	u32 cookie;			/* random; answers to this watcher's probes must carry it */
 	atomic64_t lost;
 
 	/* The fields below are under watchers_lock. */
@@ -42,11 +43,17 @@ struct shca_watcher {
 	struct rcu_head rcu;
 };
 
-/* Makes a socket a watcher of @port, unless it is that same watcher already. Sets @cookie. */
+/*
+ * Makes a socket a watcher of @port, and sets @cookie. Repeating the call is harmless. Returns
+ * -EBUSY if the socket already watches another port, or with other @ops.
+ */
 int shca_watch(struct shca_port *port, const struct sock *sk, u32 owner,
 	       const struct shca_watch_ops *ops, u32 *cookie);
 
-/* Stops a capture, if its port's removal has not done so, and sets @lost to the frames it lost. */
+/*
+ * Stops the capture of netlink socket @owner, unless the port's removal already has. Sets @lost to
+ * the number of frames that the socket had no room for.
+ */
 int shca_watch_stop(const struct net *net, u32 owner, u64 *lost);
 void shca_watch_forget(const struct net *net, u32 owner);
 
@@ -61,7 +68,9 @@ static inline bool shca_capturing(const struct shca_port *port)
 	       !list_empty(&port->diag.watchers);
 }
 
-/* Links call these two under RCU, to pass a frame or an answer to the watchers of @port. */
+/*
+ * These two pass a captured frame, or the answer to a probe, to the watchers of @port. Under RCU.
+ */
 void shca_show_frame(struct shca_port *port, const struct net *net, const struct shca_frame *frame);
 bool shca_show_answer(struct shca_port *port, u32 cookie, const struct shca_answer *answer);
 

@@ -65,8 +65,8 @@ void shca_av_query(const struct shca_port *port, const struct shca_av *av,
 }
 
 /*
- * Within a subnet the SLID identifies the peer. From another subnet the SLID is the router's, so
- * the SGID must match too.
+ * Within a subnet the SLID, apart from its LMC path bits, identifies the peer. A packet from
+ * another subnet has the router's SLID, so its SGID must match too.
  */
 bool shca_av_is_native_source(const struct shca_av *av, const struct shca_burst *burst)
 {

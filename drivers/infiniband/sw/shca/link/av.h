@@ -13,7 +13,7 @@ struct shca_port;
  * struct shca_av - an address vector, which says where a burst goes
  * @sgid: the source GID
  * @dgid: the destination GID
- * @scope: the network of @sgid
+ * @scope: on RoCE, the namespace and the VRF or VLAN of @sgid
  * @flow_label: the flow label, or 0 to derive one from the QP numbers
  * @sgid_index: where @sgid was in the GID table when the vector was made
  * @hop_limit: the hop limit or TTL

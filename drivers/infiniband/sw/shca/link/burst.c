@@ -180,8 +180,8 @@ static bool shca_burst_fill_skb(struct sk_buff *skb, struct shca_payload *payloa
 static struct sk_buff *shca_burst_copy_to_skb(struct shca_payload *payload, u32 len)
 {
 	/*
-	 * A page may be 64 KiB and counts in full against a queue's limit, so short payloads get
-	 * none.
+	 * A short payload goes in the skb's linear part, because a page may be 64 KiB and would
+	 * count in full against a queue's limit.
 	 */
 	u32 linear = len <= PAGE_SIZE / 4 ? len : 0;
 	struct sk_buff *skb;
@@ -202,7 +202,10 @@ static struct sk_buff *shca_burst_copy_to_skb(struct shca_payload *payload, u32 
 	return NULL;
 }
 
-/* Each held burst is charged for the whole of its skb, so a small part of a GRO skb is copied. */
+/*
+ * Returns whether a held burst may refer to the skb of @burst. It would be charged for the whole
+ * skb, so a small part of a GRO skb is copied instead.
+ */
 static bool shca_burst_can_keep_skb(const struct shca_burst *burst)
 {
 	const struct sk_buff *skb;

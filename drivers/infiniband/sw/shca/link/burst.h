@@ -34,7 +34,7 @@ static inline bool shca_same_gid(const union ib_gid *a, const union ib_gid *b)
  */
 struct shca_scope {
 	u32 net;			/* the network namespace, as shca_net_id() */
-	u32 segment;			/* minus the VRF's ifindex, or else the VLAN ID */
+	u32 segment;			/* the VRF's ifindex, negated; outside a VRF, the VLAN ID */
 };
 
 static inline bool shca_same_scope(const struct shca_scope *a, const struct shca_scope *b)
@@ -46,7 +46,7 @@ static inline bool shca_same_scope(const struct shca_scope *a, const struct shca
  * struct shca_origin - where a received burst came from
  * @sgid: the source GID. On InfiniBand both GIDs are 0 unless the packet had a GRH.
  * @dgid: the destination GID
- * @scope: the network of @dgid
+ * @scope: on RoCE, the namespace and the VRF or VLAN of @dgid
  * @local: the sender is further up this call stack, and the payload is its memory
  * @congested: the IP header is marked CE
  * @network_type: an enum rdma_network_type
@@ -94,7 +94,7 @@ struct shca_batch {
  * @corrupt: fault injection wants the packets to have a bad ICRC
  * @origin: on receive, where the burst came from
  * @port_index: on receive, the device's port, from 0
- * @lmc_mask: on receive over InfiniBand, the path bits of that port's LIDs
+ * @lmc_mask: on receive over InfiniBand, the mask of the path bits in that port's LIDs
  * @was_queued: on receive, the burst has waited in an out-of-order queue
  * @more: on receive, another burst for the same QP follows at once
  * @vl: on InfiniBand, the VL on the last cable
@@ -136,7 +136,10 @@ struct shca_burst {
 	int lost;
 };
 
-/* ACKs, NAKs and CNPs let other senders go on, so they never wait behind data. */
+/*
+ * Returns whether @burst is an ACK, NAK or CNP. Those let other senders go on, so they never wait
+ * behind data.
+ */
 static inline bool shca_burst_is_control(const struct shca_burst *burst)
 {
 	return shca_hdr_op(&burst->hdr) == SHCA_OP_ACK || shca_hdr_op(&burst->hdr) == SHCA_OP_CNP;
@@ -168,7 +171,10 @@ bool shca_burst_join(struct shca_burst *burst, const struct shca_hdr *hdr, u32 p
 /* Shortens @burst to at most its first @packets. */
 void shca_burst_cut(struct shca_burst *burst, u32 packets);
 
-/* Removes the first @packets, but not all, from @burst. Returns false if the payload is gone. */
+/*
+ * Removes the first @packets, but not all, from @burst. Returns false if the memory of their
+ * payload is no longer accessible.
+ */
 bool shca_burst_skip(struct shca_burst *burst, u32 packets);
 
 /* A payload that reads from a buffer, and gives zeroes past its end. */
@@ -209,9 +215,11 @@ void shca_skb_payload_init(struct shca_skb_payload *payload, struct sk_buff *skb
 
 /* What an InfiniBand node records about a burst while the burst waits in it. */
 struct shca_queue_info {
-	u64 since;			/* ns: when it was queued; on a cable, when it arrives */
-	u64 vtime;			/* the start tag in a fair-queued VL */
-	/* What it occupies of the input buffer of port_num and vl. */
+	/* In ns: when the burst was queued, or when it will reach the end of its cable. */
+	u64 since;
+	/* The burst's start tag, if its VL uses start-time fair queueing. */
+	u64 vtime;
+	/* The link credits that the burst takes up in the input buffer of port_num and vl. */
 	u32 credits;
 	u8 port_num;
 	u8 vl;
@@ -239,8 +247,8 @@ struct shca_held {
 };
 
 /*
- * Keeps @burst, and consumes its payload. Returns NULL if there is no memory or the payload is
- * gone.
+ * Makes a struct shca_held of @burst, and consumes its payload. Returns NULL if allocation fails or
+ * the payload cannot be read.
  */
 struct shca_held *shca_burst_hold(struct shca_burst *burst);
 void shca_held_free(struct shca_held *held);

@@ -14,7 +14,7 @@ struct shca_filter {
 		    struct shca_burst *burst);
 };
 
-/* While no port has a filter, the test for one is a no-op instruction. */
+/* While no port has a filter, this key makes the test in shca_port_filter() a no-op instruction. */
 DECLARE_STATIC_KEY_FALSE(shca_filters_in_use);
 
 /* All the functions below run under RCU with bottom halves off. */

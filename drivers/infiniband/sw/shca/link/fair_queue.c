@@ -14,7 +14,8 @@
 #define MIN_LIMIT	SZ_16K
 
 /*
- * The limit until the rate is known: little enough for a slow link to send within an ACK timeout.
+ * The transmit queue's limit until the link's rate is measured. Even a slow link sends this many
+ * bytes within an ACK timeout.
  */
 #define FIRST_LIMIT	SZ_64K
 
@@ -22,15 +23,16 @@
 #define URGENT_ROOM	SZ_256K
 
 /*
- * A quantum is what the link sends in a millisecond, or less if one round of all waiting senders
- * would take longer than this.
+ * A quantum, the size limit of a waiting sender's bursts, is what the link sends in a millisecond.
+ * It is less if one round of all waiting senders would take longer than ROUND_MS.
  */
 #define ROUND_MS	256
 #define MIN_QUANTUM	SZ_4K
 #define MAX_QUANTUM	SZ_64K
 
 /*
- * One sample changes the rate by at most this factor, so one stall does little harm to a fast link.
+ * One sample changes the measured rate by at most this factor, so that one stall does little harm
+ * to a fast link.
  */
 #define MAX_STEP	4
 #define MAX_RATE	SZ_512K
@@ -198,12 +200,18 @@ static bool shca_fair_queue_has_room(struct shca_fair_queue *queue)
 	queue->full_at = queue->clock->now(queue->clock);
 	queue->ops->notify(queue, limit);
 
-	/* Pairs with the link's barrier: the last packet may have left before the request. */
+	/*
+	 * Pairs with the link's barrier. The last packet may have left before notify() took effect,
+	 * so check again.
+	 */
 	smp_mb();
 	return queue->ops->queued(queue) < limit;
 }
 
-/* Wakes senders in order. One that is busy or paused keeps its place through its vtime. */
+/*
+ * Wakes senders in vtime order. A sender whose task is busy or paused cannot send now, but keeps
+ * its vtime and so its place.
+ */
 static u32 shca_fair_queue_run(struct shca_task *task, u32 events)
 {
 	struct shca_fair_queue *queue = container_of(task, struct shca_fair_queue, task);

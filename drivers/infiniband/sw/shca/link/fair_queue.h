@@ -29,7 +29,7 @@ struct shca_fair_queue;
  * @vtime: the start tag of the sender's next burst, in bytes of the queue's virtual time
  * @quantum: the most bytes that a burst should have, or 0 for no limit
  * @contended: other senders were waiting at the last burst, so the next one may have to wait
- * @takes_batches: batches save work on this path. The posting side reads this too.
+ * @takes_batches: the link accepts batches from this sender. Also read when WQEs are posted.
  *
  * A sender belongs to the owner of its task, who frees the two together through RCU.
  */
@@ -51,7 +51,7 @@ struct shca_sender {
 struct shca_fair_queue_ops {
 	u32 (*queued)(struct shca_fair_queue *queue);
 
-	/* Asks for one call of shca_fair_queue_drained(), when less than @limit is queued. */
+	/* Asks the link to call shca_fair_queue_drained() once, when less than @limit is queued. */
 	void (*notify)(struct shca_fair_queue *queue, u32 limit);
 
 	u32 max_limit;
@@ -75,7 +75,7 @@ struct shca_fair_queue {
 	const struct shca_fair_queue_ops *ops;
 	const struct shca_clock *clock;
 
-	spinlock_t lock;		/* guards the next three */
+	spinlock_t lock;		/* guards senders, waiting and vtime */
 	struct rb_root_cached senders;
 	u32 waiting;
 	u64 vtime;
@@ -106,7 +106,8 @@ bool shca_fair_queue_contend(struct shca_fair_queue *queue, struct shca_sender *
 
 /*
  * Returns whether @burst may go now, given that the transmit queue holds @queued bytes. If not,
- * @sender waits in @queue, unless it is NULL. Runs under RCU with bottom halves off.
+ * @sender waits in @queue, unless @sender or its task is NULL. Runs under RCU with bottom halves
+ * off.
  */
 static inline bool shca_fair_queue_admit(struct shca_fair_queue *queue, struct shca_sender *sender,
 					 const struct shca_burst *burst, u32 queued)
@@ -127,7 +128,10 @@ static inline bool shca_fair_queue_admit(struct shca_fair_queue *queue, struct s
  */
 void shca_fair_queue_wake_all(struct shca_fair_queue *queue);
 
-/* The link calls this, from any context, once the room that it was asked for is there. */
+/*
+ * The link calls this, from any context, once its transmit queue has fallen below the limit given
+ * to shca_fair_queue_ops.notify.
+ */
 void shca_fair_queue_drained(struct shca_fair_queue *queue);
 
 /*

@@ -98,8 +98,8 @@ struct shca_link_ops {
 };
 
 /*
- * The last drop for one reason, for "shca doctor". Writers take no lock, so the fields can be a mix
- * of two drops.
+ * The port's last drop for one reason, for "shca doctor". Writers take no lock, so the fields can
+ * be a mix of two drops.
  */
 struct shca_last_drop {
 	unsigned long when;		/* in jiffies; 0 if there was none */
@@ -112,7 +112,8 @@ struct shca_last_drop {
 enum shca_port_kind {
 	SHCA_ROCE,
 	SHCA_INFINIBAND,
-	SHCA_TAP,			/* on an InfiniBand cable; all bursts pass through */
+	/* The pseudo-port of a cable's tap; it receives even corrupt bursts. */
+	SHCA_TAP,
 };
 
 /* The part of a port that belongs to diag/. */
@@ -203,7 +204,10 @@ void shca_drop(struct shca_port *port, enum shca_stat reason, u32 packets);
 void shca_drop_from(struct shca_port *port, enum shca_stat reason, u32 packets,
 		    const struct shca_origin *origin, u32 key);
 
-/* Counts and reports a dropped burst. @reason is SHCA_DROP_BAD_PKEY or SHCA_DROP_BAD_QKEY. */
+/*
+ * Counts a P_Key or Q_Key violation, and on InfiniBand reports it to the subnet manager (trap 257
+ * or 258). @reason is SHCA_DROP_BAD_PKEY or SHCA_DROP_BAD_QKEY.
+ */
 void shca_drop_for_key(struct shca_port *port, enum shca_stat reason,
 		       const struct shca_burst *burst);
 

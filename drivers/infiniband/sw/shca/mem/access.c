@@ -11,10 +11,13 @@ static void shca_access_end(struct shca_mr *mr)
 	atomic_dec_return_release(&mr->accesses);
 }
 
-/* Keeps the mapping of @mr as it is, until shca_access_end(). */
+/* Keeps the mapping of @mr as it is, until shca_access_end(). Returns false if @mr is invalid. */
 static bool shca_access_begin(struct shca_mr *mr)
 {
-	/* An access to an invalid MR stays out of the count, so that the count can fall to zero. */
+	/*
+	 * An access to an invalid MR stays out of mr->accesses, so that shca_mr_unmap() sees the
+	 * count fall to zero.
+	 */
 	if (!READ_ONCE(mr->valid))
 		return false;
 
@@ -144,7 +147,8 @@ void shca_cursor_init_bytes(struct shca_cursor *cursor, const void *bytes, u32 l
 }
 
 /*
- * Writes to persistent memory are flushed from the cache at once, so FLUSH has nothing left to do.
+ * Writes to persistent memory are flushed from the CPU cache at once, so a FLUSH request has
+ * nothing left to do.
  */
 static void shca_cursor_flush_pmem(struct shca_cursor *cursor)
 {

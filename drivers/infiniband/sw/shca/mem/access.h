@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The only way to registered memory. A cursor walks a scatter list, and checks key, PD, access
- * flags and range as it reaches each SGE. All of it runs under RCU with bottom halves off.
+ * All access to registered memory goes through this file. A cursor walks a scatter list, and checks
+ * key, PD, access flags and range as it reaches each SGE. Cursors are used under RCU with bottom
+ * halves off.
  */
 #ifndef SHCA_MEM_ACCESS_H
 #define SHCA_MEM_ACCESS_H
@@ -15,7 +16,7 @@
  * @receive: the list is a receive WQE's, whose SGEs may reach past their MR if no data does
  * @sge: the SGEs that the cursor has not reached yet
  * @num_sge: their number
- * @skip: the bytes to skip at their start
+ * @skip: the bytes to skip at the start of those SGEs
  * @mr: the MR or MW that the current SGE's key names, or NULL for a kernel address
  * @region: the same MR, or the MR under that MW
  * @pages: the pages of @region, if they are pinned and not persistent memory
@@ -24,7 +25,7 @@
  * @odp: the ODP state whose pages the cursor keeps from being invalidated
  * @unsaved: persistent memory that was handed out for writing, and is not yet flushed
  * @unsaved_len: its length in bytes
- * @odp_epoch: the value for shca_odp_end()
+ * @odp_epoch: what shca_odp_begin() returned for @odp
  * @stalled: the cursor stopped for a page fault, not a refusal. Retry after the pager's event.
  *
  * A cursor lives on its user's stack. Until it is closed, it counts in mr->accesses.
@@ -79,7 +80,8 @@ void *shca_cursor_find_next(struct shca_cursor *cursor, u32 *len);
 
 /*
  * Returns the next contiguous bytes, and cuts *@len to their length. They stay accessible until the
- * next call on the cursor. Returns NULL if access is refused or the list has ended.
+ * next call on the cursor. Returns NULL if access is refused, the list has ended, or an ODP page is
+ * missing (see cursor->stalled).
  */
 static __always_inline void *shca_cursor_next(struct shca_cursor *cursor, u32 *len)
 {
@@ -98,7 +100,10 @@ static __always_inline void *shca_cursor_next(struct shca_cursor *cursor, u32 *l
 /* Releases the current MR. Each use of a cursor must end with this. */
 void shca_cursor_close(struct shca_cursor *cursor);
 
-/* Copies 2, 4 or 8 bytes without tearing: with one load or store at each end that is aligned. */
+/*
+ * Copies 2, 4 or 8 bytes without tearing: an aligned source takes one load, and an aligned
+ * destination one store.
+ */
 void shca_copy_word(void *to, const void *from, u32 len);
 
 static inline void shca_copy_untorn(void *to, const void *from, u32 len)
@@ -111,7 +116,7 @@ static inline void shca_copy_untorn(void *to, const void *from, u32 len)
 
 /*
  * These copy from and to the memory at @cursor. A read into NULL only advances the cursor. They
- * return false if access is refused.
+ * return false when shca_cursor_next() returns NULL.
  */
 bool shca_cursor_read(struct shca_cursor *cursor, void *to, u32 len);
 bool shca_cursor_write(struct shca_cursor *cursor, const void *from, u32 len);

@@ -9,12 +9,16 @@
 struct shca_mr *shca_mr_create_fast_reg(struct shca_table *keys, struct ib_pd *pd,
 					u32 max_entries, bool gaps);
 
-/* Stages a mapping, as ib_map_mr_sg(). The memory that the MR's key reaches does not change yet. */
+/*
+ * Prepares the mapping for the next IB_WR_REG_MR, as ib_map_mr_sg(). The memory that the MR's key
+ * reaches does not change yet.
+ */
 int shca_mr_stage(struct shca_mr *mr, struct scatterlist *sg, int sg_nents,
 		  unsigned int *sg_offset);
 
 /*
- * Executes IB_WR_REG_MR: the staged mapping takes effect. The rules of shca_mr_invalidate() apply.
+ * Executes IB_WR_REG_MR: the mapping from shca_mr_stage() takes effect. Call it in the same context
+ * as shca_mr_invalidate().
  */
 bool shca_mr_fast_reg(const struct shca_access_ctx *ctx, u32 key, u32 access);
 

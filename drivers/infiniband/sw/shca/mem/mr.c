@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The life cycle of every kind of MR, and the user and DMA MRs, which no WQE can remap. */
+/*
+ * Allocation, keys, invalidation and destruction for all kinds of MR, and the creation of user and
+ * DMA MRs, which no WQE can remap.
+ */
 #include <linux/ioport.h>
 #include <linux/random.h>
 #include <rdma/ib_umem.h>
@@ -210,7 +213,10 @@ int shca_mr_change_user(struct shca_mr *mr, struct ib_pd *pd, u64 start, u64 len
 	shca_mr_unmap(mr);
 	spin_unlock_bh(&mr->lock);
 
-	/* An access that has already found the MR checks the PD again once it holds the mapping. */
+	/*
+	 * An access may have found the MR under its old PD, so shca_cursor_enter() checks the PD
+	 * again.
+	 */
 	WRITE_ONCE(mr->pd, pd);
 	if (other)
 		shca_mr_swap_memory(mr, other);

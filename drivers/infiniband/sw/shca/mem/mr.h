@@ -14,7 +14,10 @@
 #define SHCA_KEY_SHIFT		8
 #define SHCA_KEY_TAG		GENMASK(SHCA_KEY_SHIFT - 1, 0)
 
-/* The local DMA key lets kernel QPs name any kernel address. No MR has its number. */
+/*
+ * The local DMA key lets kernel QPs name any kernel address. It would be MR number 1, which is
+ * never allocated.
+ */
 #define SHCA_DMA_LKEY		0x100
 
 #define SHCA_REMOTE_ACCESS	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | \
@@ -171,8 +174,9 @@ struct shca_mr *shca_mr_create_dma(struct shca_table *keys, struct ib_pd *pd, u3
 u64 shca_mr_start(const struct shca_mr *mr);
 
 /*
- * Reregisters a user MR with the arguments of shca_mr_create_user(). Its key stays the same, as
- * applications expect. A failure changes nothing, and is -EBUSY if an MW is bound to the MR.
+ * Reregisters a user MR with the arguments of shca_mr_create_user(). @other_memory says that the
+ * address range changes. The key stays the same, as applications expect. A failure changes nothing,
+ * and is -EBUSY if an MW is bound to the MR.
  */
 int shca_mr_change_user(struct shca_mr *mr, struct ib_pd *pd, u64 start, u64 length, u64 iova,
 			u32 access, bool other_memory);
@@ -202,7 +206,10 @@ static inline void shca_mr_make_valid(struct shca_mr *mr)
 	smp_store_release(&mr->valid, true);
 }
 
-/* A WQE may find an MR just before the MR is destroyed, and must then leave it alone. */
+/*
+ * Returns whether @mr is being destroyed or reregistered. A WQE may find an MR just before that
+ * begins, and must then leave it alone.
+ */
 static inline bool shca_mr_dying(const struct shca_mr *mr)
 {
 	return atomic_read(&mr->bound_mws) < 0;

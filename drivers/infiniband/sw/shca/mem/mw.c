@@ -10,8 +10,8 @@ struct shca_mr *shca_mw_create(struct shca_table *keys, struct ib_pd *pd, enum i
 }
 
 /*
- * Until the RDMA core has committed a new MR it may still destroy it, which must not fail. So no MW
- * may be bound before then.
+ * Returns whether the RDMA core has committed the new MR. Until then the core may still destroy the
+ * MR, and that must not fail, as it would if an MW were bound.
  */
 static bool shca_mw_is_settled(const struct shca_mr *region)
 {
@@ -20,7 +20,10 @@ static bool shca_mw_is_settled(const struct shca_mr *region)
 	return !uobject || atomic_read(&uobject->usecnt) >= 0;
 }
 
-/* An MW can grant a peer no more than the MR allows its local user. */
+/*
+ * Returns whether @region allows @bind. An MW can grant a peer write access only if the MR allows
+ * local writes.
+ */
 static bool shca_mw_region_allows(const struct shca_mr *region, const struct ib_pd *pd,
 				  const struct shca_bind *bind)
 {
@@ -43,9 +46,9 @@ static struct shca_mr *shca_mw_hold_region(const struct shca_access_ctx *ctx,
 	struct shca_mr *region = shca_mr_find(ctx->keys, ctx->pd, bind->region_key);
 
 	/*
-	 * The first check races with reregistration. It only keeps a bind that is bound to fail
-	 * from making a concurrent deregistration fail too. Once bound_mws is raised, the MR cannot
-	 * change, and the second check decides.
+	 * The first check races with reregistration. It only keeps a doomed bind from raising
+	 * bound_mws, which would make a concurrent deregistration fail. Once bound_mws is raised,
+	 * the MR cannot change, and the second check decides.
 	 */
 	if (!region || !data_race(shca_mw_region_allows(region, ctx->pd, bind)) ||
 	    !atomic_inc_unless_negative(&region->bound_mws))

@@ -16,7 +16,10 @@ struct shca_bind {
 /* Creates an unbound MW. Destroy it with shca_mr_destroy(). */
 struct shca_mr *shca_mw_create(struct shca_table *keys, struct ib_pd *pd, enum ib_mw_type type);
 
-/* Executes IB_WR_BIND_MW. The rules of shca_mr_invalidate() apply. A failure changes nothing. */
+/*
+ * Executes IB_WR_BIND_MW. Call it in the same context as shca_mr_invalidate(). A failure changes
+ * nothing.
+ */
 bool shca_mw_bind(const struct shca_access_ctx *ctx, const struct shca_bind *bind);
 
 #endif

@@ -21,7 +21,10 @@
 #define FAULT_AHEAD	SZ_2M
 #define PAGES_AT_ONCE	64
 
-/* How long a failed fault is remembered. That is longer than any RNR wait that we ask for. */
+/*
+ * How long a failed fault is remembered. This outlasts any RNR wait that the responder asks for, so
+ * the peer's retry finds the failure.
+ */
 #define FAILURE_LASTS	HZ
 
 /* A fault that invalidations keep undoing gives up its worker after this long. */
@@ -33,15 +36,21 @@
 /* How many kernel threads one user's faults may occupy. */
 #define FAULTS_PER_USER	256
 
-/* A fault that outlives its QP is an orphan. An MR with this many orphans starts no more faults. */
+/*
+ * A fault that is still running when its pager is reset is an orphan. An MR with this many orphans
+ * starts no more faults.
+ */
 #define MAX_ORPHANS	1024
 
 /* A page table entry is an XArray value: the page frame number, above these flags. */
 #define WRITABLE	BIT(0)
-#define INVALIDATED	BIT(1)	/* accesses that found it earlier may still be using the page */
+#define INVALIDATED	BIT(1)	/* being removed; earlier accesses may still be using the page */
 #define FRAME_SHIFT	2
 
-/* A FUSE server can hold a fault for ever, so each user's faults have their own workqueue. */
+/*
+ * A FUSE server can block a page fault for ever. Each user's faults have their own workqueue, so
+ * that they cannot block those of other users.
+ */
 struct fault_queue {
 	struct list_head node;
 	kuid_t uid;
@@ -66,7 +75,7 @@ struct shca_odp {
 	struct list_head lookups;
 	struct xarray pages;		/* the page table, by virtual page number */
 
-	/* New accesses join accesses[epoch], so that the other count can fall to zero. */
+	/* New accesses count in accesses[epoch], so that the other element can fall to zero. */
 	unsigned int epoch;
 	atomic_t accesses[2];
 
@@ -76,7 +85,8 @@ struct shca_odp {
 struct shca_fault {
 	struct work_struct work;
 	struct shca_pager *pager;	/* NULL if the fault is an orphan */
-	struct shca_odp *odp;		/* once the fault has failed, only compared */
+	/* After a failure, holds no reference and is only compared. */
+	struct shca_odp *odp;
 	unsigned long address;
 	u32 length;
 	bool write;
@@ -163,7 +173,10 @@ static void shca_odp_unmap(struct shca_odp *odp, unsigned long first, unsigned l
 
 	shca_odp_wait_for_accesses(odp);
 	xa_for_each_range(&odp->pages, index, entry, first, last) {
-		/* Our writes do not set the dirty bit in the process's page table. */
+		/*
+		 * The driver writes through the direct map, which sets no dirty bit in the
+		 * process's page table.
+		 */
 		if (shca_odp_entry_writable(entry))
 			set_page_dirty(shca_odp_entry_page(entry));
 		xa_erase(&odp->pages, index);
@@ -195,8 +208,8 @@ static bool shca_odp_invalidate(struct mmu_interval_notifier *notifier,
 static const struct mmu_interval_notifier_ops notifier_ops = { .invalidate = shca_odp_invalidate };
 
 /*
- * Unused queues are destroyed later, here, because an MR's last reference may be dropped by a
- * worker, which cannot destroy its own workqueue.
+ * Destroys the fault queues that no MR uses. shca_odp_free() cannot, because a worker may drop an
+ * MR's last reference, and a worker cannot destroy its own workqueue.
  */
 static void shca_odp_destroy_unused_queues(void)
 {
@@ -339,7 +352,10 @@ static void shca_odp_map(struct shca_odp *odp, unsigned long index, struct page 
 	for (int i = 0; i < count; i++) {
 		unsigned long value = page_to_pfn(pages[i]) << FRAME_SHIFT | (write ? WRITABLE : 0);
 
-		/* The slot is already reserved. If it holds a page, that is this same page. */
+		/*
+		 * shca_odp_get_pages() has reserved the slot. Any page already in it is this same
+		 * page.
+		 */
 		if (write || !xa_load(&odp->pages, index + i))
 			xa_store(&odp->pages, index + i, xa_mk_value(value), GFP_NOWAIT);
 	}
@@ -388,7 +404,8 @@ static long shca_odp_fault_pages(struct shca_odp *odp, unsigned long index, unsi
 	wanted = min_t(unsigned long, wanted, PAGES_AT_ONCE);
 	for (int tries = 0; time_before(jiffies, deadline); tries++) {
 		/*
-		 * Copy-on-write invalidates the first try. After the second, ask for one page only.
+		 * Breaking copy-on-write invalidates the first try. After the second, ask for one
+		 * page only.
 		 */
 		long count = shca_odp_try_pages(odp, index, tries < 2 ? wanted : 1, mode);
 
@@ -467,7 +484,10 @@ static void shca_odp_fault_work(struct work_struct *work)
 	set_active_memcg(ours);
 	mem_cgroup_put(owner);
 
-	/* A page that kept being invalidated is still valid memory, so the QP asks again. */
+	/*
+	 * -EBUSY means valid memory that kept being invalidated. That is not reported as a failure,
+	 * so the QP asks again.
+	 */
 	spin_lock_bh(&pagers_lock);
 	fault = shca_pager_report(fault, !done && err != -EBUSY);
 	spin_unlock_bh(&pagers_lock);

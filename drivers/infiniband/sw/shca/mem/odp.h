@@ -13,12 +13,13 @@ struct shca_odp;
 
 /* A pager requests page faults for one QP, so that no other QP waits for them. */
 struct shca_pager {
-	struct shca_task *task;		/* gets "event" after each fault */
+	struct shca_task *task;		/* the QP's task, which gets "event" after each fault */
 	u32 event;
 
 	/* The fields below are under pagers_lock. */
 	struct shca_fault *fault;	/* the fault in progress */
-	struct shca_fault *failed;	/* the last fault that failed, until it is retried */
+	/* The last fault that failed, until the QP asks for that page again. */
+	struct shca_fault *failed;
 };
 
 enum shca_fault_mode {
@@ -56,16 +57,16 @@ void shca_odp_get(struct shca_odp *odp);
 void shca_odp_put(struct shca_odp *odp);
 
 /*
- * Faults a range in, and sleeps. Returns -EFAULT if a page cannot be mapped, and -EBUSY if a page
- * keeps being invalidated.
+ * Faults a range in, and sleeps. Returns 0 or an errno, such as -EFAULT if a page cannot be mapped,
+ * or -EBUSY if a page keeps being invalidated.
  */
 int shca_odp_prefetch(struct shca_odp *odp, unsigned long address, u32 length,
 		      enum shca_fault_mode mode);
 
 /*
- * Pages that shca_odp_find() returns stay valid between shca_odp_begin() and shca_odp_end(), which
- * takes the epoch that the former returned. NULL means that a page fault is needed. All three need
- * bottom halves off.
+ * Pages that shca_odp_find() returns stay valid between shca_odp_begin() and shca_odp_end(). Pass
+ * the epoch from shca_odp_begin() to shca_odp_end(). shca_odp_find() returns NULL if a page fault
+ * is needed. All three need bottom halves off.
  */
 u8 shca_odp_begin(struct shca_odp *odp);
 void *shca_odp_find(struct shca_odp *odp, unsigned long address, bool write);
@@ -84,8 +85,9 @@ void shca_pager_reset(struct shca_pager *pager);
 bool shca_pager_is_stuck(const struct shca_pager *pager);
 
 /*
- * Requests a page fault. Returns false if the page is known to be unmappable. Otherwise the QP
- * should retry after the pager's event.
+ * Requests a page fault. Returns false if a fault on this page has just failed, or if too many
+ * faults of destroyed or reset QPs still run on the MR. Otherwise the QP should retry once its task
+ * gets pager->event.
  */
 bool shca_pager_request(struct shca_pager *pager, struct shca_odp *odp, u64 address, u32 length,
 			bool write);

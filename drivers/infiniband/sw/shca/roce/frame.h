@@ -12,7 +12,7 @@ struct shca_roce_frame {
 	const u8 *dmac;
 	const u8 *smac;
 
-	/* All packets in the skb share its network and transport headers. */
+	/* The skb that holds the packet. All packets in it share its IP and UDP headers. */
 	const struct sk_buff *skb;
 	u32 offset;			/* where the packet's BTH is in skb */
 	u32 len;			/* from the BTH through the ICRC */

@@ -87,7 +87,8 @@ struct shca_gid *shca_gid_find_own(const struct shca_gid *source, const union ib
  * Ranks the GIDs that could receive a packet. An address can be on several interfaces, and an
  * interface under several ports, as when a VLAN and its parent each have a device. The interface
  * that the packet came in on wins, and then the port that has the QP. All ports have QP 1, so a tie
- * is decided as the connection manager does: the oldest device that the namespace may use.
+ * is decided as the connection manager does: a device that the namespace may use wins, and
+ * shca_gid_pick_better() then takes the oldest.
  */
 static int shca_gid_rank(const struct shca_gid *gid, const struct shca_ingress *in,
 			 const union ib_gid *dgid)
@@ -135,7 +136,7 @@ static void shca_gid_repair_later(struct shca_roce_port *roce)
 	queue_delayed_work(system_long_wq, &roce->repair, REPAIR_INTERVAL);
 }
 
-/* Another socket that has UDP port 4791 may close later, so a failure is retried until it works. */
+/* Another socket may have UDP port 4791 now and close later, so a failed open is retried. */
 static int shca_gid_open_listener(struct shca_gid *gid)
 {
 	struct shca_listener *listener = shca_listener_get(&shca_roce_proto, gid->net, gid->vrf);
@@ -228,7 +229,10 @@ static bool shca_gid_is_for_port(const struct shca_gid *gid)
 
 	if (!is_vlan_dev(own) || gid->ndev == own)
 		return true;
-	/* Accept the parent's default GID, since applications assume that index 0 exists. */
+	/*
+	 * A port on a VLAN accepts the default GID of the VLAN's parent, since applications assume
+	 * that GID index 0 exists.
+	 */
 	if (gid->ndev == shca_roce_core_netdev(gid->roce))
 		return rdma_link_local_addr((struct in6_addr *)gid->gid.raw);
 
@@ -311,7 +315,10 @@ void shca_gid_repair(struct work_struct *work)
 	if (!atomic_read(&roce->lacks_gid))
 		return;
 
-	/* This fails while the device registers, or while it unregisters and cancels this work. */
+	/*
+	 * Getting the device fails while it registers, or while it unregisters and cancels this
+	 * work.
+	 */
 	if (!ib_device_try_get(roce->ibdev)) {
 		shca_gid_repair_later(roce);
 		return;
@@ -335,7 +342,8 @@ void shca_gid_del(struct shca_port *port, const struct ib_gid_attr *attr)
 }
 
 /*
- * The RDMA core removes GIDs from a workqueue, which may be after our sockets' namespace is freed.
+ * Removes the GIDs of a dying namespace, and closes their sockets. The RDMA core removes GIDs from
+ * a workqueue, which might run only after the namespace is freed.
  */
 void shca_gid_net_exit(struct net *net)
 {

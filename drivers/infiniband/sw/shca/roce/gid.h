@@ -71,7 +71,10 @@ void shca_gid_master_changed(struct net_device *ndev);
  */
 struct shca_gid *shca_gid_source(struct shca_roce_port *roce, const struct shca_av *av);
 
-/* Returns the GID @dgid of the same port, if @source can reach it by loopback. Under RCU. */
+/*
+ * Returns the entry for @dgid on the port of @source, if @source can reach it by loopback, or NULL.
+ * Under RCU.
+ */
 struct shca_gid *shca_gid_find_own(const struct shca_gid *source, const union ib_gid *dgid);
 
 /* Where a packet entered the host. */

@@ -18,8 +18,8 @@ struct membership {
 static LIST_HEAD(memberships);
 
 /*
- * Returns whether @ndev has IP state for the family of @mgid. It loses that, and its groups, when
- * its MTU falls below the family's minimum, for example.
+ * Returns whether @ndev has IP state for the family of @mgid. An interface loses that state, and
+ * its groups, when its MTU falls below the family's minimum, for example.
  */
 static bool shca_group_has_ip(struct net_device *ndev, const union ib_gid *mgid)
 {
@@ -90,8 +90,8 @@ static int shca_group_match_interface(struct net_device *ndev, struct netdev_nes
 }
 
 /*
- * Returns the interface on which to join: the port's own, or in another namespace the first one
- * that is stacked on it.
+ * Returns the interface on which to join the group: the port's own, or for a member in another
+ * namespace, the first interface there that is stacked on the port's.
  */
 static struct net_device *shca_group_interface_for(const struct membership *member,
 						   const struct net_device *gone)

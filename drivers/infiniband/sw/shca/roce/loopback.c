@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Loopback between two QPs of one port. The burst never becomes packets: one copy, and no CRC. */
+/*
+ * Loopback between two QPs of one port. The burst never becomes packets, so its payload is copied
+ * just once and needs no CRC.
+ */
 #include "link/datapath.h"
 #include "roce/origin.h"
 #include "roce/route.h"

@@ -7,8 +7,9 @@
 #include "link/burst.h"
 
 /*
- * A UD receive buffer gets the IP header in place of a GRH. @ip_hdr may be that of a whole GRO skb,
- * so its length field is set from @len, the packet's own length.
+ * Sets origin->grh, which a UD receive buffer gets. On RoCEv2 the IP header stands in for the GRH.
+ * @ip_hdr may be that of a whole GRO skb, so the length field is set from @len, the packet's own
+ * length.
  */
 static inline void shca_origin_set_grh(struct shca_origin *origin, const void *ip_hdr, u32 len)
 {

@@ -13,8 +13,7 @@
  * @port: the part that the transport sees
  * @ibdev: the RDMA device
  * @ndev: the interface
- * @tracker: our own reference to @ndev. The RDMA core drops its one while it can still query
- *	us.
+ * @tracker: our reference to @ndev. The RDMA core may query the port after dropping its own.
  * @serial: orders ports by age, with the oldest lowest
  * @bursts: whether to use GSO, or SHCA_DEFAULT for the module parameter. It can change at any
  *	time.
@@ -53,7 +52,7 @@ static inline struct shca_roce_port *to_roce(struct shca_port *port)
 
 /*
  * Returns the interface to give the RDMA core. The core finds no address for a port on a VLAN, so
- * it gets the real device, and shca_gid_add() refuses the addresses outside the VLAN.
+ * it is given the VLAN's parent, and shca_gid_add() refuses the addresses outside the VLAN.
  */
 static inline struct net_device *shca_roce_core_netdev(const struct shca_roce_port *roce)
 {
@@ -92,8 +91,8 @@ int shca_group_join(struct shca_port *port, const union ib_gid *mgid, u32 net);
 void shca_group_leave(struct shca_port *port, const union ib_gid *mgid, u32 net);
 
 /*
- * Moves memberships to the right interface after any netdev event. @gone, if set, is leaving its
- * namespace. Under RTNL.
+ * Moves multicast memberships to the right interface after any netdev event. @gone, if set, is an
+ * interface that is leaving its namespace. Under RTNL.
  */
 void shca_groups_follow(const struct net_device *gone);
 

@@ -79,7 +79,10 @@ void shca_routes_drop(struct shca_roce_port *roce, const struct shca_gid *source
 bool shca_route(struct shca_roce_port *roce, struct shca_roce_path *path, const struct shca_av *av,
 		u16 sport)
 {
-	/* Read the generation first, so that a GID found afterwards is valid for all of it. */
+	/*
+	 * Read the generation before looking up the GID. If the GID is then removed, the generation
+	 * changes and the cached path is not used again.
+	 */
 	u64 generation = atomic64_read_acquire(&roce->generation);
 	const struct shca_gid *own;
 

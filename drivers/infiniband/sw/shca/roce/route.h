@@ -44,8 +44,8 @@ bool shca_route_resolved(const struct shca_roce_path *path);
 void shca_route_reset(struct shca_port *port, struct shca_path *path);
 
 /*
- * Releases all routes from @source, since a route must not outlive its namespace however long its
- * QP is idle. Call this a grace period after @source was unpublished.
+ * Releases all routes whose source GID is @source, since a route must not outlive its namespace
+ * however long its QP is idle. Call this a grace period after @source left the GID table.
  */
 void shca_routes_drop(struct shca_roce_port *roce, const struct shca_gid *source);
 

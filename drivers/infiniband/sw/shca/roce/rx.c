@@ -204,8 +204,8 @@ static void shca_roce_rx_packet(struct datagram *dgram, struct packet *packet)
 }
 
 /*
- * Fills in @origin. Returns false for IP options, extension headers or fragments, which RoCEv2
- * forbids.
+ * Fills in @origin from the IP header or GRH. Returns false for a header that RoCE forbids, such as
+ * one with IP options or extension headers, or an IPv4 header without Don't Fragment.
  */
 static bool shca_roce_rx_read_ip_hdr(const struct sk_buff *skb, bool v1, struct shca_origin *origin)
 {
@@ -235,7 +235,8 @@ static bool shca_roce_rx_read_ip_hdr(const struct sk_buff *skb, bool v1, struct 
 }
 
 /*
- * Returns whether the packet at @data has a good ICRC, and the last packet's BTH but for the PSN.
+ * Returns whether the packet at @data has a good ICRC, and the same BTH as the packet before it
+ * except for the next PSN.
  */
 static bool shca_roce_rx_is_next_middle(const struct datagram *dgram, const struct packet *packet,
 					const u8 *data)

@@ -93,8 +93,8 @@ static struct sk_buff *shca_roce_tx_start_skb(const struct shca_roce_path *path,
 }
 
 /*
- * Copies the payload, and then takes the CRC of the copy, because user space may be changing memory
- * that a peer READs.
+ * Copies the payload, and then takes the CRC of the copy. User space may be changing memory that a
+ * peer READs, so a CRC of the source might not match the bytes sent.
  */
 static __always_inline bool shca_roce_tx_copy_payload(void *packet, u32 hdr_len, u32 payload_len,
 						      struct shca_burst *burst, u32 *crc)
@@ -127,7 +127,10 @@ static int shca_roce_tx_add_packet(struct sk_buff *skb, struct shca_icrc *icrc,
 	if (!packet)
 		return -ENOBUFS;
 
-	/* Zero the last word for the pad. The payload or headers overwrite the rest of it. */
+	/*
+	 * Zero the word before the ICRC, which holds any pad. The payload or headers then overwrite
+	 * its other bytes.
+	 */
 	memset(packet + len - SHCA_ICRC_LEN - sizeof(u32), 0, sizeof(u32));
 	shca_packet_build(packet, &hdr, payload_len);
 	crc = shca_icrc_start(icrc, hdr.psn, len, packet, hdr_len);
@@ -340,8 +343,9 @@ static noinline int shca_roce_tx_captured_loopback(struct shca_port *port,
 }
 
 /*
- * Returns the AV to send with. A connected RoCEv2 QP can be slowed down, so its packets are
- * ECN-capable. It also gets a flow label of its own for switches to hash.
+ * Returns the address vector to send with: @av, or a changed copy in @flow. A connected RoCEv2 QP
+ * can be slowed down by CNPs, so its packets are ECN-capable if the port uses ECN. Unless the user
+ * gave a flow label, the QP also gets its own, for switches to hash.
  */
 static const struct shca_av *shca_roce_tx_flow_av(const struct shca_port *port,
 						  const struct shca_av *av,
@@ -361,7 +365,10 @@ int shca_roce_transmit(struct shca_port *port, struct shca_path *link_path,
 {
 	struct shca_roce_path *path = to_roce_path(link_path);
 	u16 sport = rdma_get_udp_sport(av->flow_label, burst->hdr.src_qpn, burst->hdr.dest_qpn);
-	/* GRO lets a packet without a UDP checksum overtake others, so all have one or none has. */
+	/*
+	 * GSO needs UDP checksums, and GRO lets a packet without one overtake the others. So with
+	 * offload even single packets get a checksum, and without it no packet does.
+	 */
 	bool offload = shca_roce_bursts(to_roce(port)) && !av->v1;
 	struct shca_av flow;
 	u32 max_len;

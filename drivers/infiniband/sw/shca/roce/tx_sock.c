@@ -7,8 +7,8 @@
 
 /*
  * Packets can stay in a qdisc after this module is unloaded, so no callback of the socket may point
- * into it. The socket keeps its stock sk_write_space, and we wait on its wait queue as a process
- * would.
+ * into the module. The socket keeps its stock sk_write_space, and this function waits on the
+ * socket's wait queue as a process would.
  */
 static int shca_tx_sock_writable(wait_queue_entry_t *waiter, unsigned int mode, int sync, void *key)
 {
@@ -77,8 +77,9 @@ static bool shca_tx_sock_tags_with(struct net_device *vlan, u32 priority, u8 sl)
 }
 
 /*
- * A VLAN interface derives the tag's PCP from skb->priority by its egress map. The connection
- * manager derives the SL by the same map, so this inverts the map.
+ * A VLAN interface derives the tag's priority (PCP) from skb->priority by its egress map. The
+ * connection manager derives the SL by the same map, so this function inverts the map to make the
+ * PCP equal the SL.
  */
 u32 shca_skb_priority(struct net_device *ndev, u8 sl)
 {

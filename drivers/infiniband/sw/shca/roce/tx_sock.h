@@ -13,7 +13,8 @@
 #define SHCA_NUM_PRIORITIES	8
 
 /*
- * The most bytes that one socket may have in the queues of its interface, apart from urgent bursts.
+ * The highest limit on the bytes that one socket has in the queues of its interface. Urgent bursts
+ * may exceed the limit.
  */
 #define SHCA_TX_SOCK_BYTES	SZ_256K
 
@@ -25,7 +26,7 @@ struct shca_tx_sock {
 
 /*
  * These open and close all SHCA_NUM_PRIORITIES sockets, and sleep. Closing does nothing if they are
- * not open. Once they have been in use, their memory must be freed through RCU.
+ * not open. Once the sockets have been in use, the memory of @tx_socks must be freed through RCU.
  */
 int shca_tx_socks_open(struct shca_tx_sock *tx_socks, struct net *net, int family);
 void shca_tx_socks_close(struct shca_tx_sock *tx_socks);

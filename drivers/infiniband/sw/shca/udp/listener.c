@@ -17,7 +17,8 @@ struct reader {
 
 	/* Keeps datagrams in order from the socket to the RX queues. */
 	spinlock_t lock;
-	u32 drops_counted;		/* under lock */
+	/* The socket's drops already added to rxqs->dropped; under lock. */
+	u32 drops_counted;
 };
 
 struct shca_listener {
@@ -33,8 +34,8 @@ static DEFINE_MUTEX(listeners_lock);
 static LIST_HEAD(listeners);
 
 /*
- * This test is cheaper than a read that fails. A datagram that arrives after it causes another call
- * of sk_data_ready.
+ * Testing for an empty socket is cheaper than a read that fails. A datagram that arrives after the
+ * test causes another call of sk_data_ready.
  */
 static bool shca_listener_is_empty(struct sock *sk)
 {
@@ -95,9 +96,10 @@ static void shca_listener_data_ready(struct sock *sk)
 }
 
 /*
- * A VRF's socket can bind the UDP port beside the socket of no VRF only if both have SO_REUSEPORT.
- * This sets or clears it on all our sockets in @net. It is set only during a bind, so that no other
- * process can join the group. Returns whether @net has any such socket.
+ * A socket in a VRF and a socket outside any VRF can bind the same UDP port only if both have
+ * SO_REUSEPORT. This function sets or clears that option on all sockets of @proto in @net. The
+ * option is set only during a bind, so that no process can join the reuseport group. Returns
+ * whether @net has any such socket.
  */
 static bool shca_listener_share_port(const struct shca_udp_proto *proto, const struct net *net,
 				     bool share)
@@ -169,7 +171,7 @@ static int shca_listener_reader_open(struct reader *reader, struct shca_rx_queue
 	WRITE_ONCE(sk->sk_rcvbuf, SHCA_RECEIVE_BUFFER);
 	sock_set_flag(sk, SOCK_RXQ_OVFL);
 #ifdef CONFIG_NET_RX_BUSY_POLL
-	/* No busy polling, since we read from inside the NAPI poll. */
+	/* Turn busy polling off, since this socket is read from inside the NAPI poll. */
 	WRITE_ONCE(sk->sk_ll_usec, 0);
 #endif
 

@@ -17,7 +17,8 @@
 #define BULK		SZ_1K
 
 /*
- * With this many bytes queued, the producer runs the queue itself, which slows a local sender down.
+ * With more than this many bytes in a listener's RX queues, the CPU that queues a datagram runs its
+ * RX queue too, which slows a sender on this host down.
  */
 #define LAGGING		SZ_256K
 

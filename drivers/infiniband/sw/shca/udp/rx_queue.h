@@ -15,11 +15,11 @@
 
 struct shca_udp_proto {
 	u16 port;
-	bool concurrent;		/* false: all datagrams count as one flow */
+	bool concurrent;		/* if false, all datagrams go to one RX queue */
 
 	/*
 	 * Handles one datagram, under RCU with bottom halves off. @skb starts after its UDP header,
-	 * and stays the caller's. Returns the port that it was for, or NULL.
+	 * and stays the caller's. Returns the struct shca_port that the datagram was for, or NULL.
 	 */
 	struct shca_port *(*receive)(struct net *net, int vrf, struct sk_buff *skb);
 };
@@ -48,14 +48,18 @@ void shca_rx_queues_destroy(struct shca_rx_queues *rxqs);
 /* What shca_rx_queue_admit() leaves for shca_rx_queue_process() to do. */
 struct shca_rx_ticket {
 	struct shca_rx_queue *rxq;	/* NULL if there is nothing to do */
-	/* If set, the holder owns rxq; if not, it runs rxq's task. */
+	/*
+	 * If set, the ticket's holder owns rxq's task and must receive this skb. If NULL, the
+	 * holder must run that task.
+	 */
 	struct sk_buff *skb;
 };
 
 /*
  * Receiving has two steps, within one RCU section with bottom halves off. shca_rx_queue_admit()
- * runs under the socket's lock, and fixes the order of datagrams. Only the @last of several gets a
- * ticket. shca_rx_queue_process() must then be called with that ticket, and with no lock held.
+ * runs under the listener's lock for the socket, and fixes the order of datagrams. Of the datagrams
+ * read together, only the @last gets a ticket. shca_rx_queue_process() must then be called with
+ * that ticket, and with no lock held.
  */
 struct shca_rx_ticket shca_rx_queue_admit(struct shca_rx_queues *rxqs, struct sk_buff *skb,
 					  bool last);

@@ -16,7 +16,7 @@ struct shca_udp {
 	u16 sport;
 	u16 dport;
 	u32 len;		/* bytes of UDP payload */
-	u32 segment_len;	/* if less than len, the skb is a GSO skb */
+	u32 segment_len;	/* UDP payload bytes per packet; less than len for a GSO skb */
 	bool checksum;
 };
 
@@ -48,13 +48,16 @@ static inline u32 shca_ip_hdr_len(const struct shca_av *av)
 /* Builds the IP header, or on RoCEv1 the GRH, for a payload of @len. An IPv4 checksum is left 0. */
 void shca_ip_hdr_build(void *hdr, const struct shca_av *av, u16 id, u32 len);
 
-/* Returns an skb for @ndev with such an IP header and @room bytes of tailroom, or NULL. */
+/*
+ * Returns an skb for @ndev with the header of shca_ip_hdr_build() and @room bytes of tailroom, or
+ * NULL.
+ */
 struct sk_buff *shca_ip_skb(const struct net_device *ndev, const struct shca_av *av, u16 id,
 			    u32 len, u32 room);
 
 /*
  * Creates a kernel UDP socket. The socket layer reports a lack of memory as -ENFILE, which would
- * mislead users.
+ * mislead users, so this returns -ENOMEM instead.
  */
 static inline int shca_udp_socket(struct net *net, int family, struct socket **sock)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The AETH syndrome, and the encodings of credits, RNR waits and ACK timeouts. */
+/* The AETH syndrome, and the encodings of end-to-end credits, RNR waits and ACK timeouts. */
 #ifndef SHCA_WIRE_AETH_H
 #define SHCA_WIRE_AETH_H
 

@@ -16,7 +16,8 @@ struct shca_cable_hdr {
 #define SHCA_CABLE_FRAG		2
 #define SHCA_CABLE_GRANT	3
 	__be16 id;		/* tells apart the cables between two addresses */
-	__be32 epoch;		/* the receiver's epoch, or 0 if unknown */
+	/* The random number that the receiver chose for its link training, or 0 if unknown. */
+	__be32 epoch;
 } __packed;
 
 struct shca_cable_hello {
@@ -30,7 +31,10 @@ struct shca_cable_hello {
 	__be64 guid;
 } __packed;
 
-/* The header of a fragment. Bytes of one packet follow, and any past its end are padding. */
+/*
+ * The header of a fragment. Part of one packet follows it, and any bytes past the end of that
+ * packet are padding.
+ */
 struct shca_cable_frag {
 	struct shca_cable_hdr hdr;
 	__be16 serial;		/* the serial number of the packet */

@@ -71,10 +71,14 @@ struct shca_port_setting {
 } __packed;
 
 struct shca_sl_setting {
-	/* CCTI_Timer: ticks until the CCTI falls by one; 0 for never. */
+	/*
+	 * CCTI_Timer: ticks until the congestion control table index (CCTI) falls by one, or 0 for
+	 * never.
+	 */
 	__be16 period;
-	u8 increase;			/* CCTI_Increase, for each BECN */
-	u8 trigger;			/* reaching this CCTI is logged */
+	u8 increase;			/* CCTI_Increase: what each BECN adds to the CCTI */
+	/* Trigger_Threshold: the CCTI at which an event is logged. */
+	u8 trigger;
 	u8 min_index;
 	u8 reserved[3];
 } __packed;
@@ -121,7 +125,7 @@ struct shca_adapter_log_entry {
 #define SHCA_LOG_QPN			GENMASK(31, 8)
 #define SHCA_LOG_SL			GENMASK(7, 4)
 #define SHCA_LOG_SERVICE		GENMASK(3, 0)
-	__be32 remote;			/* holds only the QP number */
+	__be32 remote;			/* the remote QP number, as SHCA_LOG_QPN */
 	__be16 local_lid;
 	__be16 remote_lid;
 	__be32 time;

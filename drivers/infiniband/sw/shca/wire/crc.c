@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * In newer kernels crc32_le() uses the CPU's vector units. In older ones it uses a table, and the
- * vector code is behind the "crc32" shash. Both fall back to the table in contexts where vector
- * registers cannot be used.
+ * In newer kernels crc32_le() uses the CPU's vector units. In older ones it uses a lookup table,
+ * and the vector code is behind the "crc32" shash. Either kind of vector code falls back to the
+ * table in contexts where vector registers cannot be used.
  */
 #include <crypto/hash.h>
 #include <linux/crc32.h>

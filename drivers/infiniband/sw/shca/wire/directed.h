@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A switch's part in directed routes. An SMP may be LID-routed to the start of its directed part,
- * and again from the end of that part. Its response retraces all three parts.
+ * How a switch forwards directed-route SMPs. An SMP may be LID-routed to the start of its directed
+ * part, and again from the end of that part. Its response retraces all three parts.
  */
 #ifndef SHCA_WIRE_DIRECTED_H
 #define SHCA_WIRE_DIRECTED_H

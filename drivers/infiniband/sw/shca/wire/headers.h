@@ -25,7 +25,7 @@ struct shca_bth {
 #define SHCA_BTH_PAD		GENMASK(5, 4)
 #define SHCA_BTH_VERSION	GENMASK(3, 0)
 	__be16 pkey;
-	__be32 qpn;		/* the top byte is variant: switches may change it */
+	__be32 qpn;		/* the ICRC omits the top byte, so switches may set FECN */
 #define SHCA_BTH_MARKS		GENMASK(31, 30)
 #define SHCA_FECN		BIT(1)
 #define SHCA_BECN		BIT(0)

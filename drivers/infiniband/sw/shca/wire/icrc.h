@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The invariant CRC of a RoCE packet. */
+/* The invariant CRC (ICRC) of a RoCE packet, or of an InfiniBand packet that has a GRH. */
 #ifndef SHCA_WIRE_ICRC_H
 #define SHCA_WIRE_ICRC_H
 

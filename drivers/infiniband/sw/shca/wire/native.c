@@ -6,7 +6,7 @@
 #include "wire/icrc.h"
 #include "wire/native.h"
 
-/* @len is from the BTH through the ICRC. */
+/* Computes the ICRC of the packet whose LRH is at @bytes. @len is from the BTH through the ICRC. */
 static __le32 shca_native_icrc_of(const void *bytes, const struct shca_native *packet, u32 len)
 {
 	const void *bth = bytes + shca_route_len(&packet->route);

@@ -9,7 +9,7 @@
 #define SHCA_NUM_VLS		16
 #define SHCA_DATA_VLS		15
 #define SHCA_VL15		15
-#define SHCA_BLOCK_LEN		64	/* bytes; the unit of VL weights */
+#define SHCA_BLOCK_LEN		64	/* bytes; the unit of VL arbitration weights */
 #define SHCA_FIRST_MLID		0xc000
 #define SHCA_PERMISSIVE_LID	0xffff
 
@@ -61,10 +61,12 @@ static inline u32 shca_native_len(const struct shca_local_route *route, u8 opcod
 struct shca_native {
 	struct shca_local_route route;
 	u8 vl;
-	const void *grh;	/* if route.global; building sets its PayLen */
+	/* The GRH, if route.global; shca_native_build() sets PayLen in the packet's copy. */
+	const void *grh;
 	struct shca_hdr hdr;
 	u32 payload_len;
-	bool bad_icrc;		/* switches pass such a packet on, and the destination drops it */
+	/* The ICRC is wrong; switches pass the packet on, and the destination drops it. */
+	bool bad_icrc;
 };
 
 /* Returns the offset of the payload of @packet. */

@@ -51,7 +51,7 @@ enum {
 	SHCA_LAST	= BIT(1),
 	SHCA_ONLY	= SHCA_FIRST | SHCA_LAST,
 
-	/* The headers that follow the BTH. */
+	/* What follows the BTH: extended headers, and with SHCA_HAS_DATA a payload. */
 	SHCA_HAS_DETH	= BIT(2),
 	SHCA_HAS_RETH	= BIT(3),
 	SHCA_HAS_AETH	= BIT(4),
@@ -65,7 +65,8 @@ enum {
 	SHCA_HAS_EXTENDED = BIT(12),
 
 	SHCA_RESPONSE	= BIT(13),
-	SHCA_REPLIED	= BIT(14),	/* a request that needs a reply, not just an ACK */
+	/* A request that needs a READ response or an ATOMIC Acknowledge. */
+	SHCA_REPLIED	= BIT(14),
 };
 
 struct shca_opcode_info {
