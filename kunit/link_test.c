@@ -97,10 +97,10 @@ static void only_the_next_packet_of_the_same_message_joins(struct kunit *test)
 		{ 0x00, 0x02, 0, 5, 9, 257 },
 		{ 0x00, 0x02, 0, 5, 9, 0 },
 		{ 0x00, 0x00, 0, 5, 9, 256 },	/* a new message */
-		{ 0x02, 0x01, 0, 5, 9, 256 },	/* after the end */
+		{ 0x02, 0x01, 0, 5, 9, 256 },	/* after a Last packet */
 		{ 0x00, 0x07, 0, 5, 9, 256 },	/* another operation */
 		{ 0x00, 0x21, 0, 5, 9, 256 },	/* another service */
-		{ 0x00, 0x03, 0, 5, 9, 256 },	/* more headers */
+		{ 0x00, 0x03, 0, 5, 9, 256 },	/* an extra header (ImmDt) */
 	};
 	struct shca_hdr hdr = { .opcode = 0x01, .dest_qpn = 5, .pkey = 9 };
 	struct shca_burst burst = one_packet(0x00);
@@ -245,7 +245,7 @@ static void *fill(struct kunit *test, struct sk_buff *skb, u8 mark)
 static void transmit_memory_is_never_reused_under_an_skb(struct kunit *test)
 {
 	u8 *packet = kunit_kmalloc(test, PACKET_LEN, GFP_KERNEL);
-	struct sk_buff *skbs[24];	/* more than a CPU keeps memory for */
+	struct sk_buff *skbs[24];	/* more than a CPU's cached transmit memory can back */
 
 	KUNIT_ASSERT_NOT_NULL(test, packet);
 	for (int i = 0; i < ARRAY_SIZE(skbs); i++) {

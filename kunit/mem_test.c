@@ -252,7 +252,7 @@ static void expect_pieces(struct rig_end *end, struct ib_mr *mr, const struct pi
 	KUNIT_EXPECT_FALSE(test, may_read(end, sge.addr + at, 1, sge.lkey));
 }
 
-/* The second and third of these ranges are adjacent. */
+/* Byte ranges of odd sizes and alignments. The second and third are adjacent. */
 static const struct piece ragged[MAX_PIECES] = {
 	{ 9001, 7 }, { 100, 1 }, { 101, 5000 }, { 3, 2 }, { 70001, 9000 }, { 8191, 3 },
 };
@@ -297,7 +297,7 @@ static void pages_may_be_of_any_power_of_two(struct kunit *test)
 	struct rig_end *a = rig_open(test, IB_QPT_RC);
 	struct ib_mr *mr = rig_alloc(a, &a->pd, IB_MR_TYPE_MEM_REG, 4);
 
-	/* The rig's memory is aligned to its own size. */
+	/* The rig's memory is aligned to its own size, and so to each of these page sizes. */
 	for (u32 size = 512; size <= SZ_32K; size *= 4) {
 		const struct piece pieces[] = {
 			{ 6 * size - 9, 9 }, { size, 2 * size }, { 0, 11 },

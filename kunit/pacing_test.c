@@ -96,7 +96,10 @@ static void window_regrows_a_packet_a_trip_on_a_short_path(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, sender.window.lossy);
 }
 
-/* RFC 9438: the cube root of 308 / 0.4 is 9.2 seconds. Reno would need 31. */
+/*
+ * The loss cuts the cwnd by 308 packets. CUBIC (RFC 9438) regains them in the cube root of 308 /
+ * 0.4, or 9.2 seconds. Reno, at one packet per RTT, would need 31 seconds.
+ */
 static void window_follows_the_cubic_curve_on_a_long_path(struct kunit *test)
 {
 	struct sender sender = new_sender(1024);
@@ -165,7 +168,7 @@ static void probe_follows_the_round_trip_and_backs_off(struct kunit *test)
 	round_trips(&sender, 1, 10 * MS);
 	KUNIT_EXPECT_EQ(test, shca_cwnd_tlp_timeout_ns(&sender.window), 21 * MS);
 
-	/* A single stall of the host must not inflate the smoothed RTT. */
+	/* One huge RTT sample, as from a stalled host, must not inflate the smoothed RTT. */
 	round_trips(&sender, 1, 900 * MS);
 	KUNIT_EXPECT_LT(test, sender.window.srtt, 15 * MS);
 }

@@ -107,7 +107,7 @@ static void send_queue_keeps_its_capacity_as_its_indices_wrap(struct kunit *test
 	shca_sq_destroy(&sq);
 }
 
-/* Returns how many notifications the completion caused. */
+/* Adds a completion to the send CQ, and returns how many notifications that caused. */
 static u32 push(struct rig_end *end, enum ib_wc_status status, bool solicited)
 {
 	end->send.notifications = 0;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Unit tests of DCQCN and of the shaper. */
+/* Unit tests of DCQCN, and of the shaper, which enforces the rates that "shca rate" sets. */
 #include <kunit/test.h>
 
 #include "transport/cc/dcqcn.h"
@@ -56,7 +56,7 @@ static void rare_cnps_cut_less(struct kunit *test)
 
 	cut_after(&dcqcn, START);
 
-	/* Alpha is (31/32)^22, or a half. */
+	/* Alpha has decayed to (31/32)^22, or a half. A CNP cuts by alpha / 2, so 75% is left. */
 	before = rate_after(&dcqcn, 23);
 	KUNIT_EXPECT_EQ(test, cut_after(&dcqcn, 23 * PERIOD) * 100 / before, 75);
 	KUNIT_EXPECT_EQ(test, dcqcn.target, before);
@@ -174,7 +174,8 @@ static void minimum_is_met_and_given_up_when_idle(struct kunit *test)
 	check_rates(test, crowd, "0 25 25 25 25");
 
 	/*
-	 * An idle sender saves no credit, and a sender owes nothing for the time that it ran alone.
+	 * A sender gains no extra share by being idle, and loses none by having had the link to
+	 * itself.
 	 */
 	for (int i = 0; i < SENDERS; i++)
 		crowd->senders[i].idle = i;

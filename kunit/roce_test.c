@@ -253,7 +253,7 @@ struct receiver {
 	bool ipv6;
 	int vrf;			/* VRF on which frames arrive */
 
-	struct frame frame;		/* the one to append next */
+	struct frame frame;		/* the next frame to append to skb */
 	struct sk_buff *skb;
 	u32 count;
 	struct shca_burst bursts[MAX_BURSTS];
@@ -329,8 +329,8 @@ static void add_fragment(struct receiver *rx, const u8 *bytes, u32 len)
 }
 
 /*
- * Appends the frame to the skb as GRO does: only the first frame keeps its IP and UDP headers. A
- * fragment ends @cut bytes before the frame's end.
+ * Appends rx->frame to rx->skb as GRO does: only the first frame keeps its IP and UDP headers. The
+ * frame's last @cut bytes go in a separate skb fragment.
  */
 static void merge_frame(struct receiver *rx, u32 cut)
 {
@@ -439,7 +439,7 @@ static void bad_icrc_costs_only_its_own_packet(struct kunit *test)
 
 /*
  * Receives four SEND Middle packets across the PSN wrap. Unless @at is -1, a bit is flipped in the
- * third packet, @at bytes from the start of its BTH.
+ * third packet, @at bytes from the start of its BTH. With @sealed, the ICRC is then recomputed.
  */
 static void receive_middles(struct receiver *rx, int at, bool sealed)
 {
@@ -526,7 +526,7 @@ static void datagram_is_shown_its_own_ip_header(struct kunit *test)
 static void each_fault_is_dropped_under_its_own_name(struct kunit *test)
 {
 	static const struct { u32 byte; u8 flip; enum shca_stat reason; } faults[] = {
-		{ 0, 0x03, SHCA_DROP_BAD_IP },		/* options */
+		{ 0, 0x03, SHCA_DROP_BAD_IP },		/* IPv4 options */
 		{ 6, 0x40, SHCA_DROP_BAD_IP },		/* no DF */
 		{ 28, 0xc0, SHCA_DROP_BAD_OPCODE },
 		{ 28, 0x0e, SHCA_DROP_SHORT },		/* a WRITE with no room for its RETH */
@@ -619,9 +619,9 @@ static void v1_frame_with_a_bad_grh_is_dropped_and_counted(struct kunit *test)
 {
 	/* The frame has 24 bytes after its GRH. */
 	static const struct { u32 byte; u8 value; enum shca_stat reason; } faults[] = {
-		{ 0, 0x40, SHCA_DROP_BAD_IP },		/* the version */
+		{ 0, 0x40, SHCA_DROP_BAD_IP },		/* IPVer */
 		{ 6, IPPROTO_UDP, SHCA_DROP_BAD_IP },
-		{ 4, 0xff, SHCA_DROP_BAD_IP },		/* the length */
+		{ 4, 0xff, SHCA_DROP_BAD_IP },		/* PayLen */
 		{ 5, 25, SHCA_DROP_BAD_IP },
 		{ 5, 23, SHCA_DROP_BAD_LENGTH },
 		{ 5, 20, SHCA_DROP_BAD_ICRC },

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Receive queues: the order of datagrams, and the CPUs that process them. */
+/* The queues of received UDP datagrams: their order, and the CPUs that process them. */
 #include <kunit/test.h>
 #include <linux/delay.h>
 #include <linux/ip.h>
@@ -182,9 +182,8 @@ static void sending_cpu_gives_long_arrivals_to_its_neighbour(struct kunit *test)
 	int here, neighbour;
 
 	/*
-	 * A CPU's steering role expires at the end of the next tick, and a guest can be stopped for
-	 * that long. So only jiffies decide whether a round is valid, and the first valid round is
-	 * checked.
+	 * A CPU counts as a sender only until the end of the next tick, and a guest can be stopped
+	 * for that long. So repeat until a round ends within that time, and check only that round.
 	 */
 	for (int round = 0;; round++) {
 		KUNIT_ASSERT_LT_MSG(test, round, 20, "no round was done within a tick");

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Tasks, and the tables in which their objects are found. */
+/* Tasks (struct shca_task), and the tables that find objects by number (struct shca_table). */
 #include <kunit/test.h>
 #include <linux/delay.h>
 #include <linux/rhashtable.h>
@@ -18,7 +18,7 @@ struct worker {
 	struct shca_task task;
 	u32 turns, events, repeats;
 	atomic_t inside;
-	bool misused;		/* concurrent runs, or a run in the wrong context */
+	bool misused;		/* saw concurrent runs, or a run in the wrong context */
 	atomic_t asked;
 	u32 answered;
 	int cpu;		/* CPU of the last run */

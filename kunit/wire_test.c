@@ -280,16 +280,16 @@ static void length_pad_and_version_must_make_sense(struct kunit *test)
 	static const struct { u8 opcode, flags; u32 len; int result; } rows[] = {
 		{ 0x04, 0x01, 16, SHCA_PARSE_BAD_VERSION },
 		{ 0x04, 0x08, 16, SHCA_PARSE_BAD_VERSION },
-		{ 0x04, 0x00, 17, SHCA_PARSE_BAD_LENGTH },	/* not whole words */
+		{ 0x04, 0x00, 17, SHCA_PARSE_BAD_LENGTH },	/* not a multiple of 4 */
 		{ 0x04, 0x30, 19, SHCA_PARSE_BAD_LENGTH },
 		{ 0x04, 0x10, 16, SHCA_PARSE_BAD_LENGTH },	/* a pad with no payload */
 		{ 0x04, 0x30, 20, SHCA_PARSE_OK },
-		{ 0x00, 0x10, 272, SHCA_PARSE_BAD_LENGTH },	/* a pad before the end */
+		{ 0x00, 0x10, 272, SHCA_PARSE_BAD_LENGTH },	/* a pad in a First packet */
 		{ 0x01, 0x10, 272, SHCA_PARSE_BAD_LENGTH },
 		{ 0x04, 0x00, 16 + 4096, SHCA_PARSE_OK },
 		{ 0x04, 0x30, 16 + 4100, SHCA_PARSE_BAD_LENGTH },
 		{ 0x04, 0x00, U32_MAX - 3, SHCA_PARSE_BAD_LENGTH },
-		{ 0x11, 0x00, 24, SHCA_PARSE_BAD_LENGTH },	/* a payload where none can be */
+		{ 0x11, 0x00, 24, SHCA_PARSE_BAD_LENGTH },	/* an ACK with a payload */
 		{ 0x0c, 0x00, 36, SHCA_PARSE_BAD_LENGTH },
 		{ 0x12, 0x00, 32, SHCA_PARSE_BAD_LENGTH },
 		{ 0x13, 0x00, 48, SHCA_PARSE_BAD_LENGTH },

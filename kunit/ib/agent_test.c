@@ -152,8 +152,8 @@ static void violations_count_on_from_what_is_set(struct kunit *test)
 }
 
 /*
- * Returns the first byte of the M_Key as a Get without the key sees it, or -1 if there is no
- * answer.
+ * Returns the first byte of the M_Key as a Get(PortInfo) without the key sees it, or -1 if there is
+ * no answer.
  */
 static int peek(struct kunit *test, struct shca_node *node)
 {

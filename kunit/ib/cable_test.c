@@ -4,7 +4,7 @@
 
 static const struct subnet_flow to_b = { .dlid = 2 };
 
-/* Sends @packets, and returns the nanoseconds until each has reached b or been lost. */
+/* Sends @packets from a to b over @cable. Returns the ns until all have arrived or been lost. */
 static u64 time_packets(struct kunit *test, struct subnet_line *line, struct shca_cable cable,
 			u32 packets)
 {
@@ -47,8 +47,8 @@ static void shorter_delay_overtakes_nothing(struct kunit *test)
 }
 
 /*
- * A packet has 8,400 bits, so 8% of the packets get an error. The bounds are six standard
- * deviations wide.
+ * At one error in 100,000 bits, 8% of the 8,400-bit packets are lost. The bounds are about six
+ * standard deviations from that mean.
  */
 static void bit_errors_lose_their_share_of_packets(struct kunit *test)
 {

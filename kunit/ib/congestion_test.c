@@ -106,7 +106,10 @@ static void becns_move_along_the_table_and_time_moves_back(struct kunit *test)
 
 	/* SL 0 gets a CCTI_Timer of 1000, a CCTI_Increase of 1 and a Trigger_Threshold of 2. */
 	memcpy(setting->data, "\0\0\0\x01\x03\xe8\x01\x02", 8);
-	/* The CCT entries are delays of 0, 1 and 3 packet times. The last is 12 shifted by 2. */
+	/*
+	 * The congestion control table (CCT) has delays of 0, 1 and 3 packet times. The last is
+	 * encoded as 12 shifted right by 2.
+	 */
 	memcpy(table->data, "\0\x02\0\0\0\0\0\x01\x80\x0c", 10);
 	KUNIT_ASSERT_EQ(test, ask(host, setting) | ask(host, table), 0);
 	throttles->line_rate = 4000000;

@@ -68,7 +68,10 @@ static void flood_of_bad_keys_makes_one_trap_until_it_is_repressed(struct kunit 
 	subnet_await(test, READ_ONCE(line.a->packets) >= 2);
 }
 
-/* The host "near" has LID 1 in subnet 1, and "far", its own manager, LID 7 in subnet 2. */
+/*
+ * Two subnets and a router. Host "near" has LID 1 in subnet 1. Host "far" has LID 7 in subnet 2,
+ * and acts as that subnet's SM and SA.
+ */
 struct internet {
 	struct subnet_host *near, *far;
 	struct shca_node *router;

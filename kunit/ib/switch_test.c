@@ -31,8 +31,8 @@ static void what_has_no_way_is_discarded_and_counted(struct kunit *test)
 	struct subnet_line line = subnet_line(test);
 
 	/*
-	 * These LIDs have no LFT entry, or a missing port, or the input port, or exceed the LFT's
-	 * top.
+	 * In the LFT of s1, LID 5 has no port, 6 a nonexistent port, 7 the input port and 8 a port
+	 * with no cable. LID 9 is above LinearFDBTop.
 	 */
 	for (int lid = 5; lid <= 9; lid++)
 		subnet_send_data(test, line.a, lid, 8);
@@ -100,7 +100,7 @@ static bool is_empty(const struct shca_node *sw)
 	return true;
 }
 
-/* Each hop doubles the packet, so without a bound there would be 2^63 copies. */
+/* Each switch forwards two copies to the other, so without a bound there would be 2^63. */
 static void multicast_storm_ends(struct kunit *test)
 {
 	struct subnet_line line = make_loops(test);

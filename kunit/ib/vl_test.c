@@ -6,7 +6,7 @@
 #define SET		IB_MGMT_METHOD_SET
 #define FOR_EVER	31
 
-/* More packets than the three buffers of a subnet_line hold. */
+/* More packets than the VL buffers on the path from host a to host b can hold. */
 #define MANY		200
 
 static const struct subnet_flow to_b = { .dlid = 2 };

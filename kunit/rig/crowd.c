@@ -124,7 +124,8 @@ static u32 flows_from(const struct crowd *crowd, const struct rig_end *end)
 }
 
 /*
- * Flows of small messages are limited by the RTT, so they need only keep up with the longest RTT.
+ * A bulk flow must get at least half of an even share of @link_bytes. A flow of small messages is
+ * limited by the RTT, so it need only complete more than its first DEPTH messages.
  */
 static void check_shares(struct crowd *crowd, u64 link_bytes)
 {
@@ -165,7 +166,10 @@ static u32 flows_alive(const struct crowd *crowd)
 	return count;
 }
 
-/* Each of a QP's 8 tries lasts one ACK timeout, counted from when the QP gets to send. */
+/*
+ * Cuts the link, and checks that all QPs fail on time. Each of a QP's 8 tries lasts one ACK
+ * timeout, counted from when the QP gets its turn on the link.
+ */
 static void cut_link(struct crowd *crowd, struct rig_end *a)
 {
 	u64 timeout = shca_ack_timeout_ns(a->attr.timeout), round = 0, start = a->rig->now;

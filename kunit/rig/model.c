@@ -158,8 +158,8 @@ static void choose_settings(struct rig_end *end, struct weather *weather)
 	end->peer->attr.max_dest_rd_atomic = end->attr.max_rd_atomic;
 
 	/*
-	 * With its out-of-order pool full, the end discards packets after a gap, as other adapters
-	 * do.
+	 * Mark the pool for out-of-order packets as used up. The end then discards packets after a
+	 * gap, as other adapters do.
 	 */
 	if (!draw(weather, 4))
 		atomic_set(&end->dev.transport.ooo_pool, SHCA_OOO_POOL_BYTES);

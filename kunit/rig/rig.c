@@ -24,8 +24,8 @@ static void note_notification(struct ib_cq *ibcq, void *context)
 }
 
 /*
- * Returns true if the QP and its pager are both idle. They wake each other, so the result holds
- * only if no new stall was counted during the check.
+ * Returns true if the QP and its ODP pager are both idle. They wake each other, so the result holds
+ * only if no new paging stall was counted during the check.
  */
 static bool paging_done(struct rig_end *end)
 {
@@ -34,7 +34,10 @@ static bool paging_done(struct rig_end *end)
 	if (shca_pager_busy(&end->qp->pager))
 		return false;
 
-	/* The pager ends a fault and wakes the QP in one BH-disabled section. Wait for that. */
+	/*
+	 * The pager ends a fault and wakes the QP in one BH-disabled section. An RCU grace period
+	 * waits for that section to end.
+	 */
 	if (stalls != end->stalls_seen)
 		synchronize_rcu_expedited();
 	end->stalls_seen = stalls;
@@ -230,7 +233,8 @@ static bool is_extended(enum ib_qp_type type)
 }
 
 /*
- * Creates an XRC or RD QP, or an EE context, directly. The verb creates them only for user space.
+ * Creates an XRC or RD QP, or an EE context, with shca_qp_create(). The create_qp verb allows these
+ * types only for user space.
  */
 static int create_extended_qp(struct rig_end *end, struct shca_verbs_qp *outer,
 			      struct ib_qp_init_attr *init)

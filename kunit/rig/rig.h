@@ -35,8 +35,8 @@
 #define RIG_PROCESS_LEN	(4 * PAGE_SIZE)
 
 /*
- * The size of an end's allocation. With large pages it exceeds RIG_MEMORY, the part that the end's
- * own key covers.
+ * The size of an end's memory. With large pages it exceeds RIG_MEMORY, the part that rig_end.key
+ * covers.
  */
 #define RIG_SPACE	max_t(size_t, RIG_MEMORY, RIG_PROCESS + RIG_PROCESS_LEN)
 
@@ -71,10 +71,10 @@ struct rig_packet {
 	struct list_head node;
 	struct rig_end *from;
 	union ib_gid sgid, dgid;
-	struct shca_hdr hdr;		/* as parsed from the bytes */
+	struct shca_hdr hdr;		/* the headers, parsed from bytes[] */
 	u32 length;			/* payload length in bytes */
 	u32 segment;			/* index among the segments of its GSO burst */
-	u32 receives_done;		/* completions that its sender had published by then */
+	u32 receives_done;		/* its sender's receive completions when it was sent */
 	bool marked;			/* ECN CE mark, which a test may set */
 	bool rxe_flush;			/* would carry rdma_rxe's ICRC for FLUSH */
 	u32 queued;			/* bytes that it adds to rig_end.queued */
@@ -85,15 +85,15 @@ struct rig_packet {
 
 struct rig_cq {
 	struct shca_cq cq;
-	u32 posted, polled;		/* work requests, whose IDs count from 1 */
+	u32 posted, polled;		/* counts of work requests; their IDs start at 1 */
 	u32 notifications;
 	struct ib_wc wc;		/* the last completion polled */
 };
 
-/* An additional QP of an end. It shares the CQs and the SRQ, and serves forged requests. */
+/* An additional QP of an end. It shares the end's CQs and SRQ. */
 struct rig_qp {
 	struct list_head node;
-	struct rig_qp *peer;		/* or NULL; timers run only with a peer */
+	struct rig_qp *peer;		/* or NULL; only with a peer or on RD do its timers run */
 	struct shca_verbs_qp ibqp;
 	u32 qpn;
 	u32 events;
@@ -163,8 +163,8 @@ struct rig {
 	u32 carried;			/* packets whose fate has been decided */
 	bool join;			/* deliver bursts, as after GRO */
 	bool takes_batches;		/* the link accepts batches (see link/burst.h) */
-	u32 ns_per_byte;		/* makes the link a slow one, for rig_step() */
-	bool cut;			/* the slow link delivers nothing */
+	u32 ns_per_byte;		/* if not 0, the link is slow; see rig_step() */
+	bool cut;			/* the slow link is cut, and delivers nothing */
 };
 
 /*
@@ -213,10 +213,13 @@ struct ib_mr *rig_map(struct rig_end *end, struct ib_pd *pd, u32 offset, u32 len
 u32 rig_register(struct rig_end *end, struct ib_pd *pd, u32 offset, u32 length, u32 access);
 void rig_revoke(struct rig_end *end, u32 key);
 
-/* Returns true if the access check passes for @domain. @addr is an IOVA, not an offset. */
+/*
+ * Returns true if @key grants @access to the range, for a QP with the access context @domain. @addr
+ * is an IOVA, not an offset.
+ */
 bool rig_may(const struct shca_access_ctx *domain, u32 access, u64 addr, u32 length, u32 key);
 
-/* Registers RIG_PROCESS as user space would. Returns the MR, or an ERR_PTR. */
+/* Registers the memory at offset RIG_PROCESS as user space would. Returns the MR, or an ERR_PTR. */
 struct shca_mr *rig_try_register_process(struct rig_end *end, struct ib_pd *pd, u32 access);
 u32 rig_register_process(struct rig_end *end, u32 access);
 
@@ -238,7 +241,7 @@ struct rig_request {
 	u32 qpn, qkey;
 	u16 pkey_index;
 	u32 number;			/* XRC SRQ number or EE context number */
-	u64 hash;			/* expected hash; length is of the hashed range */
+	u64 hash;			/* VERIFY_CHECK's expected hash of length bytes */
 };
 
 int rig_try_post(struct rig_end *end, const struct rig_request *request);
@@ -293,7 +296,7 @@ struct rig_packet *rig_forge(struct rig_end *end, u32 length, const struct shca_
 #define forge(end, op, at, len, ...) \
 	rig_forge(end, len, &(struct shca_hdr){ .opcode = (op), .psn = (at), __VA_ARGS__ })
 
-/* A fate() whose script is a rig_mishap. */
+/* A rig.fate() that mistreats one packet, as the struct rig_mishap in rig.script says. */
 enum rig_fate rig_one_mishap(struct rig *rig, const struct rig_packet *packet);
 
 u32 rig_psn(const struct rig_packet *packet);
@@ -308,7 +311,7 @@ void rig_open_link(struct rig_end *end);	/* gives the link room, and wakes sende
 bool rig_step(struct rig_end *end);
 
 void rig_wait(struct rig_end *end, u64 ns);
-bool rig_tick(struct rig_end *end);		/* to the next timer; false if there is none */
+bool rig_tick(struct rig_end *end);		/* fires the next timer; false if there is none */
 u64 rig_wait_for_packet(struct rig_end *end);	/* returns the wait in ns */
 
 /*

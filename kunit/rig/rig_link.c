@@ -244,7 +244,9 @@ void rig_carry(struct rig_end *end)
 	struct rig *rig = end->rig;
 	LIST_HEAD(done);
 
-	/* A delayed packet stays, so all the others of this round overtake it. */
+	/*
+	 * A delayed packet stays on end->wire for the next call, so the later packets overtake it.
+	 */
 	list_for_each_entry_safe(packet, next, &end->wire, node) {
 		enum rig_fate fate = rig->fate ? rig->fate(rig, packet) : RIG_PASS;
 
@@ -289,7 +291,7 @@ static struct shca_qp *sooner(struct shca_qp *due, struct shca_qp *qp, u64 *limi
 	return qp;
 }
 
-/* Fires the first timer that is due by @limit. */
+/* Advances the clock to the first timer due by @limit, and fires it. Returns false if none is. */
 static bool tick(struct rig *rig, u64 limit)
 {
 	struct shca_qp *due = NULL;

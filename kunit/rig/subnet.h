@@ -91,7 +91,7 @@ void subnet_send_data(struct kunit *test, struct subnet_host *from, u16 dlid, u3
 struct subnet_flow {
 	u16 dlid;
 	u8 sl;
-	u8 opcode;			/* 0 is an RC opcode */
+	u8 opcode;			/* the default, 0, is RC SEND First */
 	u16 pkey;
 	u32 qpn;
 	const struct ib_grh *grh;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Atomic operations, ATOMIC WRITE and FLUSH: each takes one PSN, and needs more than an ACK. */
+/*
+ * Atomic operations, ATOMIC WRITE and FLUSH. Each takes one PSN, and is completed by its own
+ * response, never by a plain ACK.
+ */
 #include "rig/rig.h"
 
 #define WORD	4096
@@ -432,7 +435,9 @@ static void duplicate_flush_is_answered_even_if_its_region_has_gone(struct kunit
 	expect_done(a);
 }
 
-/* Drops the next packet that @a sends. Returns true if it has rdma_rxe's ICRC for FLUSH. */
+/*
+ * Drops the next packet that @a sends. Returns true if it has rdma_rxe's variant of the FLUSH ICRC.
+ */
 static bool lose_flush(struct rig_end *a)
 {
 	rig_wait_for_packet(a);

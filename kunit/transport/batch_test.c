@@ -232,8 +232,8 @@ static void fenced_request_stays_behind(struct kunit *test)
 }
 
 /*
- * Simulates a CPU that sends a stream and steers its arrivals to another CPU, but is too busy to
- * run the work that is handed back.
+ * Simulates a CPU that keeps sending, and so steers received packets to another CPU. It is too busy
+ * to run the send work that the other CPU hands back to it.
  */
 struct busy_sender {
 	struct work_struct work;

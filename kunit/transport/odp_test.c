@@ -65,7 +65,7 @@ static bool takes_a_receive(const struct operation *op)
 	return op->opcode == IB_WR_SEND || op->opcode == IB_WR_RDMA_WRITE_WITH_IMM;
 }
 
-/* Runs the test's operation, with the same offset at both ends. */
+/* Runs the struct operation that is the test's parameter, with the same offset at both ends. */
 static void run_operation(struct rig_end *a, u32 lkey, u32 rkey)
 {
 	const struct operation *op = a->rig->test->param_value;

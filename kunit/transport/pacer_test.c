@@ -134,7 +134,10 @@ static void check_time(struct kunit *test, u64 took, u64 expected, u64 less_by)
 	KUNIT_EXPECT_GE(test, took, expected - less_by);
 }
 
-/* An idle sender has 20 ms of credit, and its last run is charged only after it is sent. */
+/*
+ * At the limit the transfer would take 1 s. A sender that was idle may send 20 ms of data at once,
+ * and the last packets are charged only after they are sent.
+ */
 static void limit_holds_for_requests_and_read_responses(struct kunit *test)
 {
 	struct rig_end *a = rig_rc(test);

@@ -2,7 +2,7 @@
 /* RC with requests, responses and memory that break the rules. */
 #include "rig/rig.h"
 
-/* Ways in which 600 bytes at offset 1000 can be out of reach. */
+/* Ways in which a key can fail to grant access to bytes 1000 to 1599 of an end's memory. */
 enum flaw { NO_REGION, WRONG_TAG, OTHER_PD, NO_RIGHT, STARTS_EARLY, ENDS_LATE, FREE, GONE };
 
 static const struct bad_key {
@@ -465,7 +465,10 @@ static void packet_for_someone_else_is_dropped_and_counted(struct kunit *test)
 	rig_wait(a, NSEC_PER_SEC);
 	expect_done(a);
 
-	/* PSN 0 is still the next, and a limited member may talk to a full one. */
+	/*
+	 * The responder still expects PSN 0. It is a full member of the partition, so it accepts
+	 * the P_Key of a limited member.
+	 */
 	rig_deliver(forge(a, OP_SEND_ONLY, 0, 8, .pkey = 0x7fff));
 	expect_recv(b, SUCCESS);
 }
@@ -486,8 +489,8 @@ static void cq_overrun_is_fatal_to_cq_and_qp(struct kunit *test)
 }
 
 /*
- * Returns the buffer offset of an 8-byte word that flawed_key() leaves inaccessible. The tested
- * range is bytes 1000 to 1599: this is its last word if the MR is a byte short, and otherwise its
+ * Returns the offset of an 8-byte word that flawed_key() leaves inaccessible. The tested range is
+ * bytes 1000 to 1599: this is its last word if the MR ends a byte too soon, and otherwise its
  * first.
  */
 static u32 flawed_word(struct kunit *test)

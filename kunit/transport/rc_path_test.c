@@ -166,7 +166,7 @@ static void check_fallback(struct kunit *test, enum ib_wr_opcode opcode)
 	resent = rig_count(sender, SHCA_RETRANSMITTED);
 	KUNIT_EXPECT_GT(test, resent, 0);
 
-	/* Keep sending for longer than any trial of GSO lasts. */
+	/* GSO must now be off for good: send for longer than any trial without GSO lasts. */
 	transfer_all(a, opcode, 5);
 	expect_count(sender, RETRANSMITTED, resent);
 	KUNIT_EXPECT_TRUE(test, sender->no_gso);

@@ -291,7 +291,10 @@ static void withheld_ack_waits_four_timeouts_within_bounds(struct kunit *test)
 	}
 }
 
-/* With no ACK timeout there is no tail-loss probe, and the reduced cwnd ends before the READ. */
+/*
+ * With no ACK timeout there is no tail-loss probe. The cwnd, reduced by the loss, is too small for
+ * the retransmission to reach the second READ.
+ */
 static void duplicate_is_acknowledged_in_the_end_if_no_reply_follows(struct kunit *test)
 {
 	struct rig_end *a = rig_open(test, IB_QPT_RC), *b = a->peer;
@@ -311,7 +314,10 @@ static void duplicate_is_acknowledged_in_the_end_if_no_reply_follows(struct kuni
 	expect_done(a);
 }
 
-/* After a timeout the cwnd has room only for the WRITE, so a tail-loss probe must draw the ACK. */
+/*
+ * The responder does not at once acknowledge a duplicate WRITE that a READ had followed. After a
+ * timeout the cwnd has room only for the WRITE, so a tail-loss probe must draw the ACK.
+ */
 static void last_retry_gets_through_though_a_reply_had_followed(struct kunit *test)
 {
 	for (u32 retries = 1; retries <= 7; retries++) {
@@ -411,10 +417,10 @@ static void duplicate_read_cannot_claim_future_psns(struct kunit *test)
 
 struct read_watch {
 	DECLARE_BITMAP(ends, LONG_READ_PACKETS);
-	/* A retry began later in the same request. */
+	/* PSNs that a retry of their READ request has skipped, and that none may ask for again. */
 	DECLARE_BITMAP(passed, LONG_READ_PACKETS);
 	struct rnd_state random;
-	u32 loss;		/* one response in this many */
+	u32 loss;		/* one response in this many is dropped */
 	u32 asked;
 	u32 repeats;
 };

@@ -196,7 +196,10 @@ static void probes_go_on_while_the_rest_of_a_read_waits(struct kunit *test)
 		take(b);
 	rig_carry(b);
 
-	/* The requester asks again only for what the tail-loss probe covered. That is lost too. */
+	/*
+	 * The requester asks again only for the one packet that the tail-loss probe asked for. The
+	 * test drops this request too.
+	 */
 	rig_wait_for_packet(a);
 	KUNIT_EXPECT_EQ(test, expect_packet(a, OP_READ, 0, 0)->hdr.dma_len, RIG_MTU);
 	expect_silence(a);

@@ -542,7 +542,7 @@ static void send_with_invalidate_ends_remote_access(struct kunit *test)
 
 static void answers_tell_how_many_receives_are_left(struct kunit *test)
 {
-	/* The credit codes for 7 receives down to 0. There is no code for 7 or 5. */
+	/* The AETH credit codes for 7 receives down to 0. 7 and 5 have no code, and round down. */
 	static const u8 codes[] = { 5, 5, 4, 4, 3, 2, 1, 0 };
 	struct rig_end *a = rig_rc(test), *b = a->peer;
 
@@ -559,7 +559,7 @@ static void answers_tell_how_many_receives_are_left(struct kunit *test)
 	}
 }
 
-/* Credits count from the MSN, which rises only when a message ends. */
+/* End-to-end credits count receive WQEs from the MSN, which rises only when a message ends. */
 static void receive_under_way_still_counts_as_a_credit(struct kunit *test)
 {
 	struct rig_end *a = rig_rc(test), *b = a->peer;
@@ -623,7 +623,7 @@ static void without_credits_sends_go_one_at_a_time_until_more_come(struct kunit 
 	expect_packet(a, OP_SEND_ONLY, 2, 0);
 	expect_silence(a);
 
-	/* Hardware announces new credits with a duplicate ACK. */
+	/* Hardware announces new end-to-end credits with a duplicate (unsolicited) ACK. */
 	rig_deliver(forge(b, OP_ACK, 1, 0, .syndrome = 3, .msn = 2));
 	expect_packet(a, OP_SEND_ONLY, 3, 0);
 	expect_packet(a, OP_SEND_ONLY, 4, 0);

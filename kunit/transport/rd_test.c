@@ -7,7 +7,7 @@ static struct rig_end *rig_rd(struct kunit *test)
 	return rig_connect(rig_open(test, IB_QPT_DRIVER));
 }
 
-/* Checks that the EE context still carries a WRITE, from a new RD QP that becomes @a's worker. */
+/* Checks that the EE context still carries a WRITE, from a new RD QP that replaces a->worker. */
 static void expect_context_to_work(struct rig_end *a)
 {
 	a->worker = &rig_add_qp(a)->ibqp;

@@ -4,7 +4,7 @@
 
 #define TO(state)	BIT(IB_QPS_##state)
 
-/* Only an error leads to SQE. */
+/* The states that modify_qp can reach from each state. Only an error leads to SQE. */
 static const u32 legal_moves[] = {
 	[IB_QPS_RESET]	= TO(RESET) | TO(INIT),
 	[IB_QPS_INIT]	= TO(RESET) | TO(ERR) | TO(INIT) | TO(RTR),

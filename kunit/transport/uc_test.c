@@ -138,7 +138,7 @@ static void any_one_late_packet_costs_nothing(struct kunit *test)
 }
 
 /*
- * Delivers the first packet of a message at @psn and then the next message, and checks that the
+ * Delivers the first of a message's two packets at @psn, and then the next message. Checks that the
  * responder waits @ns for the missing packet.
  */
 static void expect_gap_to_last(struct rig_end *a, u32 psn, u64 ns)

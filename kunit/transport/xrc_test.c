@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What XRC adds to RC. The model test has the rest. */
+/* What XRC adds to RC. model_run() in kunit/rig/model.c covers what they share. */
 #include "rig/rig.h"
 
 static struct rig_end *rig_xrc(struct kunit *test)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Fuzzes the parsing and checking of the tool's batch files. No line is executed. */
+/* Fuzzes the parsing and checking of the shca tool's batch files. No line is executed. */
 #include <setjmp.h>
 
 #define allocate fuzz_allocate
@@ -20,7 +20,7 @@ void *fuzz_allocate(size_t size)
 	return blocks[block_count++] = calloc(1, size);
 }
 
-/* The Makefile has the tool call this in place of exit(). */
+/* The Makefile redirects the shca tool's exit() calls to this function. */
 noreturn void fuzz_exit(int status)
 {
 	longjmp(rejection, 1);

@@ -19,7 +19,7 @@ enum {
 	HOST_SMP,	/* to the host's own agents */
 	HOST_GMP,
 	DATAGRAM,	/* merged by GRO, if the argument gives a segment size */
-	PACKET,		/* gets a VCRC; the argument is the fragment size */
+	PACKET,		/* an InfiniBand packet; gets a VCRC; the argument is the fragment size */
 	TIMERS,
 	NUM_KINDS
 };

@@ -30,8 +30,8 @@ void start_seed(u8 setup);
 void add_record(u8 kind, u16 argument, const void *bytes, u16 len);
 
 /*
- * A victim (victim.c) is a rig end with keys for only two ranges of its memory, one of them
- * read-only. The sanitizer watches the rest.
+ * A victim (victim.c) is the rig end that a fuzzer feeds. It has keys for only two ranges of its
+ * memory, one of them read-only. AddressSanitizer reports any access to the rest.
  */
 #define OPEN_AT		8192
 #define OPEN_LEN	3001
@@ -41,12 +41,12 @@ void add_record(u8 kind, u16 argument, const void *bytes, u16 len);
 struct victim {
 	struct rig_end *end;		/* end->key covers the writable range */
 	u32 readable_key;
-	u32 foreign_key;		/* of another PD */
+	u32 foreign_key;		/* key of an MR in another PD */
 	u32 window_key;
 };
 
 #define NUM_SETUPS	14
-#define POSTING_SETUPS	10	/* the first set-ups, which can post sends */
+#define POSTING_SETUPS	10	/* set-ups below this number can post sends */
 
 /* @setup picks the victim's QP type and whether it has an SRQ. Its peer is an ordinary rig end. */
 struct victim open_victim(struct kunit *test, u8 setup);

@@ -6,12 +6,12 @@
 enum {
 	SEND_SLOT,	/* fills the next slot; posts it if the argument is even */
 	RECV_SLOT,
-	SCRIBBLE,	/* anywhere in the ring that the argument picks */
+	SCRIBBLE,	/* writes anywhere in the ring that the argument picks */
 	DOORBELL,
 	PEER_SENDS,	/* the argument is the length in bytes */
 	CARRY,
 	WAIT,
-	MODIFY,		/* to the given state; the top bit picks the RD QP, not its EEC */
+	MODIFY,		/* changes the QP state; argument bit 15 picks the RD QP, not its EEC */
 	NUM_KINDS
 };
 

@@ -11,7 +11,7 @@ enum {
 	V1_PACKET,
 	WAIT,		/* the argument is in units of 10 us */
 	POST,
-	ROOM,		/* the argument is the link's room, in packets */
+	ROOM,		/* the argument is how many more packets the link accepts */
 	NUM_KINDS
 };
 
@@ -184,7 +184,9 @@ static void make_seed(u8 setup, enum ib_wr_opcode opcode, u32 length, int framin
 		.invalidate = victim.window_key,
 	};
 
-	/* An XRC receive QP only answers. */
+	/*
+	 * An XRC receive QP cannot post, so with that peer the seed has only the victim's request.
+	 */
 	if (!rig_try_post(peer, &request) || end->ibqp.ibqp.qp_type == IB_QPT_XRC_INI) {
 		start_seed(setup);
 		add_record(POST, own, NULL, 0);

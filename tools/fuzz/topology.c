@@ -9,7 +9,7 @@
 
 static jmp_buf rejection;
 
-/* The Makefile has the tool call this in place of exit(). */
+/* The Makefile redirects the shca tool's exit() calls to this function. */
 noreturn void fuzz_exit(int status)
 {
 	longjmp(rejection, 1);

@@ -14,7 +14,7 @@
 static struct task_struct only_task;
 struct thread_info only_thread = { .task = &only_task };
 struct cpumask __cpu_online_mask = { { 1 } }, __cpu_possible_mask = { { 1 } };
-int signals_enabled = 1;		/* interrupts, in User Mode Linux */
+int signals_enabled = 1;		/* User Mode Linux's interrupt enable flag */
 typeof(jiffies) jiffies;
 struct workqueue_struct *system_wq, *system_percpu_wq, *system_highpri_wq;
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* An skb here is linear, or one fragment. Sockets exist only to be held. */
+/*
+ * An skb here is linear, or one fragment. Sockets can be created and released, but carry no data.
+ */
 #include <linux/crc32.h>
 #include <net/ip.h>
 

@@ -36,7 +36,7 @@ struct end {
 	uint64_t send_ops;		/* for create_qps(); if not 0, the QP is extended */
 	struct ibv_qp_attr attr;	/* for move_to(); a case may change it first */
 	struct ibv_qp *qp;
-	uint32_t remote_srq;		/* on XRC */
+	uint32_t remote_srq;		/* on XRC, the number of the SRQ to send to */
 };
 
 /* By convention a requests and b responds. */
@@ -76,14 +76,14 @@ struct ibv_wc next_completion(struct ibv_cq *cq);
 struct ibv_wc expect_completion(struct ibv_cq *cq, enum ibv_wc_status status, uint64_t id);
 void expect_no_completion(struct ibv_cq *cq);
 struct ibv_async_event expect_event(struct end *end, enum ibv_event_type type);
-void expect_events(struct end *end, uint32_t types);	/* a bit for each, in any order */
+void expect_events(struct end *end, uint32_t types);	/* a mask of event types, in any order */
 void expect_no_event(struct end *end);
 bool becomes_equal(const void *changing, const void *expected, size_t length);
 bool becomes_readable(int fd, int milliseconds);
 struct ibv_qp_attr qp_attr(struct end *end);
 enum ibv_qp_state qp_state(struct end *end);
 
-void fill(uint8_t *data, size_t length);	/* with bytes that no earlier call gave */
+void fill(uint8_t *data, size_t length);	/* writes different bytes on each call */
 bool is_untouched(const uint8_t *data, size_t length);
 
 #endif

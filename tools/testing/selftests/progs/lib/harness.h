@@ -44,12 +44,14 @@ extern union ibv_gid gids[2];
 
 /*
  * The LIDs of the two ports, or 0 on RoCE. With NO_GRH in the environment, InfiniBand addresses by
- * LID alone. With ROUTERS, they are the two LIDs that it lists: the first device's next hop, and
- * then the second's.
+ * LID alone. ROUTERS in the environment replaces the LIDs with those of router ports: it lists the
+ * first device's next hop (lids[1]), and then the second's (lids[0]).
  */
 extern uint16_t lids[2];
 
-/* False with NO_FLUSH in the environment, for a kernel or a library that is too old for it. */
+/*
+ * False with NO_FLUSH in the environment, for a kernel or library too old for the FLUSH operation.
+ */
 extern bool has_flush;
 
 /* Sets the variables above from four words: DEVICE ADDRESS DEVICE ADDRESS. */

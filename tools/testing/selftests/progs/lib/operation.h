@@ -14,7 +14,7 @@ struct operation {
 	enum ibv_wc_opcode completes_as;
 	enum ibv_wc_opcode arrives_as;	/* 0 if it consumes no receive */
 	bool immediate;
-	bool on_word;			/* always of 8 bytes */
+	bool on_word;			/* acts on one 8-byte word */
 };
 
 enum {
@@ -38,10 +38,10 @@ struct place {
 
 struct place place_in(const struct ibv_mr *mr, size_t offset);
 
-/* ATOMIC WRITE and FLUSH exist only on an extended QP. */
+/* Opens and connects the ends, with an extended QP at a, which ATOMIC WRITE and FLUSH need. */
 void open_for_every_operation(void);
 struct ibv_qp_ex *start_requests(struct end *end);
-void finish_request(struct ibv_qp_ex *qp);	/* of a */
+void finish_request(struct ibv_qp_ex *qp);	/* for a request of end a */
 void post_flush(struct place remote, size_t length, int placement, int selectivity);
 
 void post_request(int operation, struct place local, struct place remote, uint32_t length);

@@ -311,7 +311,9 @@ static void *keep_dropping_a_page(void *argument)
 	return NULL;
 }
 
-/* With no RNR retry, a single stall is an error. */
+/*
+ * A paging stall at the responder causes an RNR NAK, so with rnr_retry 0 any stall fails the test.
+ */
 static void dropping_one_page_disturbs_no_other(void)
 {
 	static struct place dropped;

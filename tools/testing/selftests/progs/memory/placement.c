@@ -71,7 +71,7 @@ static void ordinary_memory_is_not_persistent(void)
 	struct ibv_device_attr_ex attr;
 	int error;
 
-	/* In a kernel that can have no persistent memory, the core refuses first. */
+	/* Without that capability, the RDMA core refuses the flag before the driver sees it. */
 	open_for_every_operation();
 	EQUAL(ibv_query_device_ex(b.context, NULL, &attr), 0);
 	error = attr.device_cap_flags_ex & capability ? EINVAL : EOPNOTSUPP;
@@ -150,7 +150,10 @@ const struct test_case pmem_cases[] = {
 	{}
 };
 
-/* For a kernel whose RDMA core has no FLUSH. Bits 38 and 39 would claim it, and 40 ATOMIC WRITE. */
+/*
+ * For a kernel whose RDMA core has no FLUSH. Device capability bits 38 and 39 (FLUSH) must be
+ * clear, and bit 40 (ATOMIC WRITE) set.
+ */
 static void is_neither_claimed_nor_granted(void)
 {
 	struct ibv_device_attr_ex attr;

@@ -9,7 +9,7 @@
 #include "lib/end.h"
 
 #define MESSAGES	1000
-#define ONES		PAGE	/* in a buffer; as many zeroes come before */
+#define ONES		PAGE	/* offset of a page of ones, after a page of zeroes */
 #define WORD		(2 * PAGE)
 
 static pthread_t other;
@@ -145,7 +145,10 @@ static void change_the_source(bool reads, int pieces)
 {
 	enum ibv_wr_opcode opcode = reads ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE;
 
-	/* A shorter word may have left half of it set, and the thread takes a while to start. */
+	/*
+	 * Clear the word first. A run with a shorter word may have left it half set, which would
+	 * look torn until the other thread starts.
+	 */
 	watched = memset((reads ? b.buffer : a.buffer) + WORD, 0, watched_length);
 	start_other(flip_the_word);
 	for (int i = 0; i < MESSAGES; i++) {
@@ -161,7 +164,8 @@ static void word_is_loaded_at_once(void)
 }
 
 /*
- * Every byte of a message holds its number. The thread checks from the end, which is stored last.
+ * Every byte of a message holds the message's number. This thread polls the last bytes, which must
+ * be stored last, and then checks all the others.
  */
 static void *poll_the_end(void *unused)
 {
@@ -212,7 +216,10 @@ static void watch_the_end(enum ibv_wr_opcode opcode, uint32_t offset)
 
 static void end_of_a_message_comes_last(void)
 {
-	/* In the third row, the last word straddles two packets. */
+	/*
+	 * Each row is an offset, a message length, and how many final bytes are polled. In the
+	 * third row, the polled word straddles two packets.
+	 */
 	static const uint32_t rows[][3] = {
 		{ 64, 256, 8 }, { 3, 300, 1 }, { 4, 1028, 8 }, { 0, 20004, 4 },
 	};

@@ -84,7 +84,7 @@ static void only_its_own_qp(void)
 	stall_and_resume(READ, &b);
 }
 
-/* The fault lasts for several times what the READ's retries allow. */
+/* The page fault lasts several times as long as the READ's ACK timeouts and retries together. */
 static void read_outlasts_its_timeout(void)
 {
 	static const uint8_t content[LENGTH];

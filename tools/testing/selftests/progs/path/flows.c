@@ -5,14 +5,14 @@
  * Keeps a QP busy for each FLOW, and compares every byte that it moves. After each phase of so
  * many seconds it prints a line, with the Mb/s of each. A FLOW is a list, with commas, of:
  *
- *	write, read, send, add	what it does
- *	count=N			so many flows that are alike
+ *	write, read, send, add	the operation (add is fetch-and-add)
+ *	count=N			N identical flows
  *	back			its requester is on the second device
  *	size=N, depth=N		bytes in a message, and messages under way
  *	class=N, sl=N, static=N	for the address vector
- *	timeout=N		the code
+ *	timeout=N		the ACK timeout code
  *	limit=RATE, min=RATE	for "shca rate set", on the QP that sends the data
- *	phases=N		it falls idle after as many
+ *	phases=N		the flow falls idle after N phases
  */
 #include <err.h>
 #include <stdio.h>
@@ -40,8 +40,8 @@ static char *const keys[KEYS + 1] = {
 struct flow {
 	struct end requester, responder;
 	struct end *source;
-	struct ibv_mr *slots;		/* at the other end, one for each message under way */
-	struct ibv_mr *sum;		/* the word that it adds to */
+	struct ibv_mr *slots;		/* destination buffers, one for each message under way */
+	struct ibv_mr *sum;		/* the word that an "add" flow adds to */
 	enum ibv_wr_opcode opcode;
 	unsigned int size, depth, phases;
 	uint64_t posted, done, reported;

@@ -4,8 +4,8 @@
  * timed DEVICE ADDRESS DEVICE ADDRESS register BYTES
  *
  * Prints the mean nanoseconds for a WRITE and its completion, at the port's MTU, or for registering
- * memory that is already in place. It never polls, so where a nanosecond is an instruction, those
- * are the instructions that it took.
+ * memory that is already in place. It never polls, so in a guest whose clock counts one nanosecond
+ * per instruction (QEMU's -icount shift=0), the result is a count of instructions.
  */
 #include <err.h>
 #include <stdio.h>

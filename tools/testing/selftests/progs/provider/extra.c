@@ -172,7 +172,7 @@ static void rate_limit_holds_a_qp_back(void)
 	limit.rate_limit = 99;
 	EQUAL(ibv_modify_qp_rate_limit(a.qp, &limit), EINVAL);
 
-	/* If the lowest rate stayed in force, the WRITE below would time out. */
+	/* Set the lowest limit and remove it. If it stayed in force, the WRITE would time out. */
 	limit.rate_limit = 100;
 	EQUAL(ibv_modify_qp_rate_limit(a.qp, &limit), 0);
 	limit.rate_limit = 0;

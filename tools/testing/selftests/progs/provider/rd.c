@@ -8,8 +8,8 @@
 
 #include "cases.h"
 
-#define PROCESSES	4	/* on each device */
-#define MESSAGES	12	/* from each process to each remote one */
+#define PROCESSES	4	/* processes on each device */
+#define MESSAGES	12	/* messages from each process to each remote one */
 #define LONGEST		3000
 
 static struct shcadv_rd_attr domain = { SHCADV_RD_ATTR_DOMAIN_FD };

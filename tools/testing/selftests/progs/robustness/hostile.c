@@ -287,7 +287,8 @@ static bool is_zero(const uint8_t *bytes, size_t length)
 }
 
 /*
- * The rest of a ring's last page is mapped too. Each round reuses the memory that the last freed.
+ * Rings must leak no kernel data, even in the unused part of their last page, which is mapped too.
+ * Each round reuses the memory that the previous round freed.
  */
 static void rings_hold_nothing_of_the_kernel(void)
 {
@@ -477,7 +478,7 @@ static void play_races(void)
 		reconnect();
 	}
 
-	/* The thread runs on until the process ends. */
+	/* The keep_busy() thread is never joined, and runs until the process ends. */
 	pull_away(&a);
 	pull_away(&b);
 	usleep(5000);

@@ -77,7 +77,10 @@ static void qps(void)
 		a.qp = senders[i];
 		post(&a, &wr);
 	}
-	/* The last message has no receive yet, so a timer runs however soon the others arrive. */
+	/*
+	 * The last message has no receive yet, so its RNR timer runs however soon the others
+	 * arrive.
+	 */
 	await_timers(true);
 	post_slot(mr, count - 1);
 

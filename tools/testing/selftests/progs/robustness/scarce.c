@@ -122,7 +122,10 @@ static void groups(void)
 	EQUAL(ibv_detach_mcast(b.qp, &group, 0), 0);
 }
 
-/* Only the first try of each packet and of each page fault allocates in the caller's context. */
+/*
+ * fail-nth affects only the calling thread, in which only the first try of each packet and of each
+ * page fault allocates.
+ */
 static void sending(void)
 {
 	open_and_connect();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Both devices have their address twice, on two VLANs. The program belongs to the first. */
+/* Each device has the same address on two VLANs. The program belongs to the first VLAN. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>

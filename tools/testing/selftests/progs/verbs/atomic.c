@@ -42,7 +42,7 @@ static void *add_on_the_cpu(void *word)
 	return NULL;
 }
 
-/* An update that either side lost would be missing from the sum. */
+/* The device and a thread add to the same word. A lost update would be missing from the sum. */
 static void atomic_against_the_cpu(void)
 {
 	uint64_t previous = 0;

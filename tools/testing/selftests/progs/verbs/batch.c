@@ -70,7 +70,7 @@ static void list_takes_few_bursts(void)
 	before = counter(&a, "tx_bursts");
 	prepare(IBV_WR_RDMA_WRITE_WITH_IMM, true);
 	post_receives(0, COUNT);
-	/* The ACK of this WRITE carries the credits for those receives. */
+	/* The ACK of this WRITE carries the end-to-end credits for the receives just posted. */
 	post_simple(&a, IBV_WR_RDMA_WRITE, 0, 0);
 	expect_completion(a.send_cq, IBV_WC_SUCCESS, 0);
 
@@ -173,7 +173,10 @@ static void unmapped_page_stops_it_there(void)
 	expect_stop(IBV_WC_LOC_PROT_ERR);
 }
 
-/* The requests fit in any cwnd, but are enough to have another CPU send them. */
+/*
+ * Requests posted just before their QP is reset or destroyed must still be sent. They fit in any
+ * cwnd, but are numerous enough that the driver hands their sending to another CPU.
+ */
 static void posts_leave_before_their_qp_ends(void)
 {
 	open_ends();

@@ -179,7 +179,7 @@ static void resizing_keeps_completions(void)
 	connect_ends();
 	deliver(0, 5);
 	expect_delivered(cq, 0, 5);
-	deliver(5, 7);	/* around the end of the ring */
+	deliver(5, 7);	/* these wrap around the end of the ring */
 
 	EQUAL(ibv_resize_cq(cq, 40), 0);
 	CHECK(cq->cqe >= 40);

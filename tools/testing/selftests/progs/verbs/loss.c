@@ -11,7 +11,7 @@
 
 #define PERIOD		17
 #define LOST		5
-#define PACKETS		4	/* so that each place in a message is hit */
+#define PACKETS		4	/* per message; losses hit each of the four positions */
 #define LENGTH		(PACKETS * 1024 - 100)
 #define MESSAGES	(2 * PERIOD)
 #define ATOMICS		512

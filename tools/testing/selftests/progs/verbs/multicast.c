@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* UD multicast, in the IP version of the two addresses. */
+/* UD multicast. The groups are IPv4 or IPv6, like the addresses on the command line. */
 #include <netinet/in.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -153,7 +153,7 @@ static void ip_group_lasts_as_long_as_a_member(void)
 	expect_no_completion(second.recv_cq);
 }
 
-/* A LID means nothing on Ethernet, but the core counts each as an attachment. */
+/* A LID means nothing on Ethernet, but the RDMA core counts an attachment for each GID and LID. */
 static void attached_under_two_lids(void)
 {
 	union ibv_gid gid = group_gid(0);

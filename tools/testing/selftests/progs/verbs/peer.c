@@ -81,7 +81,7 @@ static void take_turns(enum ibv_qp_type type, void (*turn)(void))
 		trade(&a.attr.dest_qp_num, sizeof(a.attr.dest_qp_num));
 		bring_up(&a);
 
-		b.mr = a.mr;	/* request() reads it, and post_request() then overrules that */
+		b.mr = a.mr;	/* request() needs b.mr; post_request() replaces the key */
 		source = place_in(a.mr, 0);
 		target = place_in(a.mr, TARGET);
 		offer(target);

@@ -149,7 +149,7 @@ static void outstanding_reads(void)
 	a.init.cap.max_send_wr = most + 1;
 	a.attr.max_rd_atomic = most;
 	b.attr.max_dest_rd_atomic = most;
-	/* So that the initial cwnd exceeds the READ limit. */
+	/* A small MTU makes the initial cwnd, in packets, exceed max_rd_atomic. */
 	a.attr.path_mtu = IBV_MTU_256;
 	b.attr.path_mtu = IBV_MTU_256;
 	a.attr.timeout = 0;			/* an infinite timeout */

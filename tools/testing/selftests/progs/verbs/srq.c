@@ -173,7 +173,7 @@ static void resizing_keeps_receives(void)
 	connect_with_srq(IBV_QPT_RC, 7);
 	post_slots(0, 5);
 	consume(0, 5);
-	post_slots(5, 7);	/* around the end of the ring */
+	post_slots(5, 7);	/* these wrap around the end of the ring */
 
 	EQUAL(resize(30), 0);
 	CHECK(query().max_wr >= 30);

@@ -6,7 +6,7 @@
 
 #include "lib/end.h"
 
-#define HOP_LIMIT	64		/* the core takes it from the route, whatever we ask */
+#define HOP_LIMIT	64		/* the RDMA core takes it from the route, not the AH */
 #define TRAFFIC_CLASS	0x68
 #define OWN_QKEY	0x80000000	/* stands for the Q_Key of the sending QP */
 
