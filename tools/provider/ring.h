@@ -21,8 +21,8 @@ struct ring {
 };
 
 /*
- * ring_init() and ring_replace() map a ring, and return 0 or an errno. ring_replace() is for a ring
- * that was resized while its lock was held.
+ * ring_init() and ring_replace() map a ring, and return 0 or an errno. ring_replace() maps the new
+ * buffer after a resize, and its caller holds the ring's lock.
  */
 int ring_init(struct ring *ring, struct ibv_context *context, const struct mminfo *where);
 int ring_replace(struct ring *ring, struct ibv_context *context, const struct mminfo *where);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* shca: see what a software RDMA adapter does, and break it on purpose. */
+/*
+ * The shca tool, which configures and inspects shca devices and injects faults: its command table,
+ * help and main().
+ */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,7 +56,8 @@
 
 static const struct command {
 	const char *object;
-	const char *verb;	/* NULL if the object has no verbs; its first is the default */
+	/* NULL if the object has no verbs; an object's first verb is its default. */
+	const char *verb;
 	int (*run)(struct args *args);
 	const char *usage;
 	const char *purpose;

@@ -177,8 +177,8 @@ static int run_lines(struct line *line)
 }
 
 /*
- * Runs @line if the device that it refers to is being set up in this pass. A line with two ends,
- * such as a cable, runs when the later of the two has been added.
+ * Runs @line if a device that it refers to is being set up in this pass. A line that names two
+ * nodes, such as "cable add", runs once both have been added.
  */
 static void run_if_due(struct line *lines, struct line *line)
 {

@@ -115,7 +115,10 @@ static void check_addresses(json_object *link)
 {
 	json_object *gid;
 
-	/* Link-local GIDs are enough for RoCEv1. RoCEv2 should have another address. */
+	/*
+	 * Link-local GIDs are enough for RoCEv1. RoCEv2 should have an address that is not
+	 * link-local.
+	 */
 	for_each(gid, member(link, "gids"))
 		if (number(gid, "roce_v1") || strncmp(string(gid, "address"), "fe80:", 5))
 			return;

@@ -115,7 +115,10 @@ static void check_storm(json_object *before, json_object *qp, const char *key)
 	bool ours = !strcmp(key, "rnr_sent");
 	uint64_t naks = number(qp, key);
 
-	/* Most QPs have too few RNR NAKs to matter, so skip the linear search for them. */
+	/*
+	 * Most QPs have too few RNR NAKs in total to be in a storm, so do not search the earlier
+	 * sample for those QPs.
+	 */
 	if (naks >= STORM_NAKS)
 		naks -= number(find(before, qp, "qpn"), key);
 	if (naks < STORM_NAKS || (int64_t)naks < 0)

@@ -82,7 +82,8 @@ static bool alike(const struct in6_addr *a, const struct in6_addr *b)
 
 /*
  * Returns the source RoCEv2 GID, or NULL. That is survey->from if given. Otherwise it is the
- * address that routing selects, or else the first GID of the peer's family and scope.
+ * address that routing selects, or else the first GID that matches the peer's address in IP version
+ * and in being link-local or not.
  */
 static json_object *choose_gid(const struct survey *survey)
 {
@@ -185,8 +186,9 @@ static void identify(struct prober *prober)
 			return;
 
 		/*
-		 * The echo request was sent before the probe to the connection manager. Once either
-		 * is answered, wait only briefly for the echo that marks an shca.
+		 * Any RoCE peer answers the probe to its connection manager, but only an shca
+		 * answers the echo request, with "mtu". The echo request was sent first, so once
+		 * any answer has come, wait only briefly for the echo.
 		 */
 		if (await(prober, survey->timeout, "sequence"))
 			survey->peer = await(prober, survey->timeout / 10, "mtu") ? SHCA : ROCE;

@@ -32,7 +32,8 @@ struct survey {
 	uint32_t path_mtu;		/* at most the local port's MTU; 0 if even 256 fails */
 	bool pkey_matches;
 	bool marks_known;
-	uint8_t tos_there, tos_back;	/* TOS on arrival; each was sent as SURVEY_DSCP, ECT(0) */
+	/* TOS as it reached the peer and as it came back; sent as SURVEY_DSCP with ECT(0). */
+	uint8_t tos_there, tos_back;
 };
 
 void run_survey(struct survey *survey);

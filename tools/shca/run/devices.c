@@ -15,7 +15,7 @@
 
 #define LINK_WAIT	(30 * SECOND)
 
-/* IDs of the routing tables for traffic from va to vb, and from vb to va. */
+/* IDs of the routing tables for traffic from veth end va to vb, and from vb to va. */
 enum { TO_B = 10, TO_A };
 
 static void set_defaults(void)
@@ -177,7 +177,7 @@ static void add_topology(json_object *plan)
 
 /*
  * Opens the files in /dev/infiniband to all users, so that the caller can run the InfiniBand
- * diagnostics. On a host with udev, the files that those need are for root only.
+ * diagnostics. On a host with udev, only root may open the files that the diagnostics need.
  */
 static void share_device_files(void)
 {

@@ -24,7 +24,7 @@
 
 struct sandbox {
 	json_object *plan;
-	pid_t kernel;			/* PID, and process group of all the kernel's processes */
+	pid_t kernel;			/* the sandbox kernel's PID, and its processes' group ID */
 	int control;
 	int log;
 	bool started;			/* the user's command has started */
@@ -181,7 +181,8 @@ static void describe_caller(json_object *plan)
 /*
  * Returns true if the command gets its own terminal in the guest, which job control needs. The
  * caller's terminal is then in raw mode, so Ctrl-C would not reach a script or make that started
- * the tool. Commands started that way use the caller's terminal unchanged.
+ * the tool. So a command from a script or make, where the tool does not lead its process group,
+ * uses the caller's terminal unchanged.
  */
 static bool takes_terminal(json_object *plan)
 {

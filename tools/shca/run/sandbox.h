@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * "shca run" starts a User Mode Linux kernel, the sandbox, whose root is the host's and whose first
- * process is this tool again. launch.c is the host's side, and init.c the guest's.
+ * "shca run" starts a User Mode Linux kernel, the sandbox, whose root file system is the host's and
+ * whose first process is this tool again. launch.c is the host's side, and init.c the guest's.
  *
- * The host writes a plan, a JSON object with the options and all that the command inherits. The
- * two sides then talk over a socket, in which each message is an int.
+ * The host writes a plan, a JSON object with the options and all that the command inherits. The two
+ * sides then talk over a socket, in which each message is an int.
  */
 #ifndef SANDBOX_H
 #define SANDBOX_H
@@ -18,8 +18,8 @@
 #define SANDBOX_FAILED		125
 
 /*
- * This variable holds the host descriptor of the plan. It is set on the kernel command line, which
- * passes it to init's environment.
+ * The environment variable that holds the host's file descriptor for the plan. It is set on the
+ * kernel command line, and the kernel passes it to init.
  */
 #define PLAN_VARIABLE		"SHCA_PLAN"
 
@@ -50,7 +50,10 @@
 /* Parses the arguments of "shca run". Returns a new plan with the options and the command. */
 json_object *take_run_options(struct args *args);
 
-/* The functions below run in the guest, and exit the process on failure. */
+/*
+ * The functions below exit the process on failure. They run in the guest, but launch.c uses must()
+ * on the host too.
+ */
 
 /*
  * Returns @result if it is not negative. Otherwise prints "cannot ...", with the action from
@@ -81,7 +84,10 @@ void load_modules(void);
 void set_up_devices(json_object *plan);
 void start_opensm(json_object *plan);
 
-/* Enters the first host, if the plan has hosts. Returns the name of the first device. */
+/*
+ * Enters the namespaces of the first emulated host, if "shca run" was given --hosts. Returns the
+ * name of the first device.
+ */
 const char *enter_first_device(json_object *plan);
 
 /* Lists the names of the hosts in /etc/hosts. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Steps of setting up a sandbox, which end the process if they fail. */
+/* Helpers for the steps of setting up a sandbox. A step that fails exits the process. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>

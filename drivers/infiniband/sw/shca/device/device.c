@@ -4,8 +4,8 @@
 #include "roce/roce.h"
 
 /*
- * Guards the list and last_serial. A device is on the list, oldest first, while it has its
- * interface.
+ * Guards the list of devices and last_serial. A device stays on the list, which has the oldest
+ * first, for as long as it holds its network interface.
  */
 static DEFINE_SPINLOCK(devices_lock);
 static LIST_HEAD(devices);
@@ -72,7 +72,10 @@ void shca_device_unlist(struct shca_device *device)
 	flush_work(&device->work);
 }
 
-/* Returns the first device past @cursor for which @wanted holds, with a reference, or NULL. */
+/*
+ * Returns the first device whose serial number is above *@cursor and for which @wanted is true, or
+ * NULL. Takes a reference to the device, and sets *@cursor to its serial number.
+ */
 static struct shca_device *shca_device_find_next(u64 *cursor,
 						 bool (*wanted)(struct shca_device *, const void *),
 						 const void *what)
@@ -201,8 +204,8 @@ static bool shca_device_is_any(struct shca_device *device, const void *unused)
 }
 
 /*
- * Lets remote cables follow an interface that has just left @net, before the topology deletes the
- * cables that are still there.
+ * Waits for each device's work, which moves a remote cable after an interface that has just left
+ * @net. Then shca_topology_net_exit() deletes the cables that are still in @net.
  */
 static void __net_exit shca_device_net_exit(struct net *net)
 {

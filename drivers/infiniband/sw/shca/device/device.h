@@ -10,8 +10,8 @@ struct shca_node_spec;
 
 struct shca_device_ops {
 	/*
-	 * Optional. Checks that the device may join @others, and may choose its GUID. Must not
-	 * sleep.
+	 * Optional. Checks the new device against the existing devices in @others, and may choose
+	 * its GUID. Must not sleep.
 	 */
 	int (*claim)(struct shca_device *device, const struct list_head *others);
 
@@ -83,7 +83,10 @@ void shca_device_refresh(struct shca_device *device);
 void shca_link_types_register(void);
 void shca_link_types_unregister(void);
 
-/* Does "rdma link add" with the type shca_ib and the settings in @spec. Logs why it fails. */
+/*
+ * Adds an InfiniBand device with the settings in @spec, as "rdma link add ... type shca_ib" does.
+ * Logs the cause of a failure.
+ */
 int shca_newlink_ib_spec(const char *name, struct net_device *ndev,
 			 const struct shca_node_spec *spec);
 
@@ -92,14 +95,14 @@ int shca_roce_device_add(const char *name, struct net_device *ndev, bool v1);
 int shca_ib_device_add(const char *name, struct net_device *ndev,
 		       const struct shca_node_spec *spec);
 
-/* parent.c */
+/* The next three functions are in parent.c. */
 /* Returns a new parent device for an InfiniBand HCA, which IPoIB needs, or an ERR_PTR(). */
 struct device *shca_parent_add(void);
 void shca_parent_remove(struct device *dev);
 
 void shca_parents_exit(void);
 
-/* rxe_guard.c */
+/* The next two functions are in rxe_guard.c. */
 /* Fails if rdma_rxe is loaded, and otherwise keeps it from loading. */
 int shca_rxe_guard_init(void);
 void shca_rxe_guard_exit(void);

@@ -182,7 +182,10 @@ static int shca_ib_device_init(struct shca_ib_device *idev, struct net_device *n
 	if (err)
 		goto err_parent;
 
-	/* These must come before the common verbs, because the first to set an operation wins. */
+	/*
+	 * Set management_ops before shca_verbs_init() sets the common operations, because
+	 * ib_set_device_ops() does not replace an operation that is already set.
+	 */
 	ib_set_device_ops(ibdev, &management_ops);
 	err = shca_verbs_init(&idev->device.hca, &idev->adapter.node.ends[0].port);
 	if (err)

@@ -87,13 +87,14 @@ static int shca_newlink_ib(const char *name, struct net_device *ndev)
 }
 
 /*
- * RoCEv1 has a link type of its own, because with both versions each address takes two GID indices.
+ * RoCEv1 is enabled by a separate link type, because on a device with both RoCE versions each IP
+ * address takes two GID indices.
  */
 static struct rdma_link_ops link_types[] = {
 	{ .type = "shca", .newlink = shca_newlink_v2 },
 	{ .type = "shca_v1", .newlink = shca_newlink_v1 },
 	{ .type = "shca_ib", .newlink = shca_newlink_ib },
-	/* Must be last: see shca_newlink_num_link_types(). */
+	/* "rxe" must be last, because it is left off the end unless rxe_compat is set. */
 	{ .type = "rxe", .newlink = shca_newlink_v2 },
 };
 

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The parent devices of InfiniBand HCAs. A child, such as the SCSI host of a disk that is still
- * open, can hold a parent after the module is unloaded. The release function must not run then, so
- * the driver drops its reference only when that is the last one.
+ * open, can hold a reference to a parent after the module is unloaded. The release function is
+ * module code and must not run then, so the driver drops its own reference only when no other is
+ * left.
  */
 #include <linux/pci.h>
 
 #include "device/device.h"
 
 struct parent {
-	struct pci_dev pci;	/* SMC reads any parent as a struct pci_dev */
+	struct pci_dev pci;	/* SMC (net/smc) treats any parent as a struct pci_dev */
 	struct list_head node;
 };
 

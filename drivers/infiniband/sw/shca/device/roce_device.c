@@ -87,8 +87,8 @@ static int shca_roce_claim(struct shca_device *device, const struct list_head *o
 			return -EEXIST;
 
 	/*
-	 * VLANs and ipvlans share a MAC address, so a GUID is made unique in the two filler bytes
-	 * of the EUI-64.
+	 * The GUID is the EUI-64 of the MAC address. VLANs and ipvlans share a MAC address, so the
+	 * two filler bytes (ff:fe) are decremented until the GUID is unique.
 	 */
 	addrconf_addr_eui48((u8 *)&guid, device->ndev->dev_addr);
 	while (shca_roce_guid_taken(others, guid))
@@ -181,8 +181,8 @@ int shca_roce_device_add(const char *name, struct net_device *ndev, bool v1)
 		return -ENODEV;
 
 	/*
-	 * Each GID opens the listener too, but cannot report a failure to the user. So open it here
-	 * first.
+	 * Adding a GID opens the UDP listener too, but a failure there cannot be reported to the
+	 * user. So open the listener here first.
 	 */
 	listener = shca_listener_get(&shca_roce_proto, net, l3mdev_master_ifindex(ndev));
 	err = PTR_ERR_OR_ZERO(listener);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Our devices have the driver ID of rdma_rxe, so that its provider library serves them. That module
- * takes any device with its ID for one of its own, so the two must never be loaded together.
+ * shca devices have the driver ID of rdma_rxe, so that the stock rxe provider serves them. rdma_rxe
+ * treats any device with that ID as its own, so the two modules must never be loaded together.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 

@@ -24,8 +24,8 @@ union ib_gid shca_adapter_gid(const struct shca_end_port *end, u32 index)
 }
 
 /*
- * Returns whether @gid addresses @end. The default prefix always matches too, except for QP 1,
- * because the RDMA core cannot answer a MAD that has it.
+ * Returns whether @gid addresses @end. The default (link-local) prefix is accepted as well as the
+ * subnet's, except for QP 1: the RDMA core cannot answer a MAD whose DGID is not in the GID table.
  */
 static bool shca_adapter_has_gid(const struct shca_end_port *end, const union ib_gid *gid, u32 qpn)
 {
@@ -83,7 +83,10 @@ static int shca_adapter_serve(struct shca_phys_port *in, struct shca_burst *burs
 	return shca_capture(&in->end->port, in->node, burst, shca_adapter_deliver);
 }
 
-/* Local members of the group get their copy here, since no switch sends a packet back. */
+/*
+ * Sends a multicast burst. QPs on this port that are in the group get their copy here, since no
+ * switch sends a packet back through the port on which it arrived.
+ */
 static noinline int shca_adapter_send_multicast(struct shca_end_port *end, struct shca_burst *burst)
 {
 	struct shca_held *held = shca_burst_hold(burst);
@@ -164,7 +167,10 @@ static int shca_adapter_send_burst(struct shca_port *port, struct shca_path *pat
 	u32 bytes;
 	int err;
 
-	/* Only QP 0 may talk to QP 0, or any user could manage the subnet. LID 0 is no port's. */
+	/*
+	 * Only QP 0 may send to QP 0, or any user could manage the subnet, and QP 0 may send to no
+	 * other QP. LID 0 is reserved.
+	 */
 	if (management != to_qp0 || !av->dlid) {
 		shca_drop(port, SHCA_TX_NO_ROUTE, burst->packets);
 		burst->sent = burst->packets;
@@ -183,8 +189,8 @@ static int shca_adapter_send_burst(struct shca_port *port, struct shca_path *pat
 	    !shca_fair_queue_admit(&end->senders[copy.vl].queue, is_mad ? NULL : &path->sender,
 				   &copy, shca_egress_backlog(&end->phys->egress, copy.vl))) {
 		/*
-		 * Drop a MAD that finds no room: the RDMA core waits for its MADs before it removes
-		 * a device.
+		 * If the VL's queue is full, drop a MAD instead of making it wait, because the RDMA
+		 * core waits for its MADs to complete before it removes a device.
 		 */
 		if (is_mad)
 			shca_phys_port_count(end->phys, SHCA_XMIT_DISCARDS, burst->packets);
@@ -196,7 +202,9 @@ static int shca_adapter_send_burst(struct shca_port *port, struct shca_path *pat
 	shca_payload_watch(&watched, &copy);
 	err = shca_adapter_send(end, &copy);
 
-	/* The sender must get an error for a bad L_Key even if nobody read the data. */
+	/*
+	 * A bad L_Key must fail the send even if the burst was dropped before its payload was read.
+	 */
 	if (watched.failed || (!err && !shca_payload_finish(&watched)))
 		err = -EFAULT;
 
@@ -207,7 +215,10 @@ static int shca_adapter_send_burst(struct shca_port *port, struct shca_path *pat
 	return err;
 }
 
-/* Delivers @mad to QP 1, as the response to its own @request that was sent to @av. */
+/*
+ * Turns @mad into a response, and delivers it to the local QP 1 as if it came from @av, the
+ * destination of @request.
+ */
 static void shca_adapter_answer_own_request(struct shca_end_port *end, const struct shca_av *av,
 					    const struct shca_burst *request, struct ib_mad *mad)
 {

@@ -13,14 +13,18 @@
 /* What a subnet manager assigns to an end port. */
 struct shca_address {
 	u16 lid;
-	u8 lmc_mask;			/* the path bits of a LID */
+	u8 lmc_mask;			/* mask of the low LMC bits (path bits) of a LID */
 	u16 sm_lid;
 	u8 lmc;
 	u8 sm_sl;
 	u8 subnet_timeout;
 	__be64 prefix;
 	__be64 guids[SHCA_GUID_TABLE_LEN];
-	u64 bad_pkeys_zero;		/* the drop counts at which the violation counters read 0 */
+	/*
+	 * The port's counts of bad P_Key and bad Q_Key drops at which P_KeyViolations and
+	 * Q_KeyViolations read 0.
+	 */
+	u64 bad_pkeys_zero;
 	u64 bad_qkeys_zero;
 };
 

@@ -8,7 +8,10 @@
 
 #define RESTART_DELAY_NS	(50 * NSEC_PER_MSEC)
 
-/* The defaults until a subnet manager sets these fields. They are the values that OpenSM sets. */
+/*
+ * The defaults of LifeTimeValue and HOQLife, of VLStallCount, and of LocalPhyErrors and
+ * OverrunErrors. They are the values that OpenSM sets.
+ */
 #define LIFETIME		18
 #define STALL_COUNT		7
 #define ERROR_THRESHOLD		8
@@ -155,7 +158,10 @@ void shca_node_stop(struct shca_node *node)
 	for (int num = 0; num <= node->num_ports; num++)
 		shca_task_pause(&node->ports[num].egress.task);
 
-	/* Packets that fault injection releases here get no further than an egress queue. */
+	/*
+	 * Removing a port's faults releases the packets that they delayed. The egress tasks are
+	 * paused, so those packets get no further than an egress queue.
+	 */
 	shca_for_each_end(end, node)
 		shca_diag_port_gone(&end->port);
 	shca_for_each_port(port, node)

@@ -9,8 +9,9 @@
 #include "ib/phys_port.h"
 
 /*
- * Guards all that a subnet manager or a cable can change, in every node. It is taken with bottom
- * halves off, and never held while sending. Packets are forwarded without it.
+ * Guards, in every node, the state that a subnet manager sets or that changes when a cable is
+ * plugged or pulled. It is taken with bottom halves off, and never held while sending. Packets are
+ * forwarded without it.
  */
 extern spinlock_t shca_fabric_lock;
 
@@ -67,7 +68,7 @@ struct shca_node_ops {
  * @by_name: the place in the topology's table of names; under the same lock
  * @by_guid: the place in its table of GUIDs; under the same lock
  * @own_name: the storage for @name, unless the node is an RDMA device
- * @own_description: the storage for @description, likewise
+ * @own_description: the storage for @description, unless the node is an RDMA device
  * @supported: the widths and speeds of its ports; under shca_fabric_lock
  * @link_changed: a switch's PortStateChange; under the same lock
  * @lifetime: a switch's LifeTimeValue code; written under the same lock
@@ -99,7 +100,10 @@ struct shca_node {
 	u8 lifetime;
 };
 
-/* Only an RDMA device has @link_ops. Its @name is kept as a pointer, so that a rename shows. */
+/*
+ * @link_ops is NULL unless the node is an RDMA device. For an RDMA device, node->name points to
+ * @name instead of to a copy, so that it follows a rename.
+ */
 int shca_node_init(struct shca_node *node, const char *name, const struct shca_node_ops *ops,
 		   const struct shca_link_ops *link_ops, u8 num_ports);
 
@@ -158,7 +162,10 @@ struct shca_node_spec {
 	struct shca_abilities abilities;
 	bool in_fabric;
 
-	/* Arrays of one u64 and one u16 for each end port, or NULL. They need not be aligned. */
+	/*
+	 * The port GUIDs (u64) and LIDs (u16), one for each end port. Either array may be NULL or
+	 * unaligned.
+	 */
 	const void *port_guids;
 	const void *lids;
 };

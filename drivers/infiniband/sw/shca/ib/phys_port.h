@@ -66,7 +66,10 @@ static inline void shca_phys_port_count(struct shca_phys_port *port, enum shca_c
 	atomic64_add(n, &port->counters.value[counter]);
 }
 
-/* Reads a counter. PortXmitWait includes the present wait, which in a deadlock never ends. */
+/*
+ * Reads a counter. PortXmitWait includes a wait that is still in progress, or it would not rise
+ * during a deadlock.
+ */
 static inline u64 shca_phys_port_read(const struct shca_phys_port *port, enum shca_counter counter)
 {
 	u64 since = counter == SHCA_XMIT_WAIT ? READ_ONCE(port->egress.waiting_since) : 0;
@@ -75,7 +78,7 @@ static inline u64 shca_phys_port_read(const struct shca_phys_port *port, enum sh
 	       (since ? div_u64(ktime_get_ns() - since, NSEC_PER_USEC) : 0);
 }
 
-/* Counts @n discarded packets. @cause is one of the counters that detail SHCA_XMIT_DISCARDS. */
+/* Counts @n discarded packets in SHCA_XMIT_DISCARDS, and in the counter for their @cause. */
 static inline void shca_phys_port_discard(struct shca_phys_port *port, enum shca_counter cause,
 					  int n)
 {

@@ -55,7 +55,10 @@ static bool shca_nl_is_at(const struct shca_phys_port *port, const struct shca_n
 	return place->port ? port == place->port : port->node == place->node;
 }
 
-/* Checks the port of @place, or picks a free one. It must not be @taken. */
+/*
+ * Checks that place->port is free, or picks a free port if it is NULL. @taken, the cable's other
+ * end, does not count as free.
+ */
 static int shca_nl_pick_port(struct shca_request *request, struct shca_nl_place *place,
 			     const struct shca_phys_port *taken)
 {

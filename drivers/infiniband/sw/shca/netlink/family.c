@@ -38,7 +38,10 @@ static bool shca_nl_is_admin(const struct sk_buff *skb, const struct shca_reques
 	return admin;
 }
 
-/* Generic netlink has checked the caller's own namespace, but the device may be in another. */
+/*
+ * Generic netlink has checked CAP_NET_ADMIN only over the caller's own network namespace, but the
+ * device may be in another.
+ */
 int shca_nl_authorize(struct shca_request *request)
 {
 	request->admin = shca_nl_is_admin(request->message, request);
@@ -165,7 +168,10 @@ int __init shca_netlink_init(void)
 	if (err)
 		return err;
 
-	/* The commands that this build leaves out make empty entries at the end of the table. */
+	/*
+	 * Count the entries of shca_nl_ops[] that are in use. Commands that this build leaves out
+	 * leave empty entries at its end.
+	 */
 	for (int i = 0; i < ARRAY_SIZE(shca_nl_ops); i++)
 		shca_family.SHCA_GENL_N_OPS += !!shca_nl_ops[i].cmd;
 

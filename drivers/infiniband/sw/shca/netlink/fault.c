@@ -4,16 +4,19 @@
 
 #define BOTH_WAYS	(BIT(SHCA_TX) | BIT(SHCA_RX))
 
-/* The highest attribute that the spec gives fault-add, and so the last in request->attrs. */
+/* The highest attribute that shca.yaml gives fault-add, and so the last in request->attrs. */
 #define LAST_ATTRIBUTE	SHCA_A_NAK
 
 static const struct kind {
 	u8 directions;		/* the default directions */
-	bool selects;		/* takes operations, share, every, limit and seed */
+	/* Takes the attributes that pick packets: operations, share, every, limit and seed. */
+	bool selects;
 	bool takes_directions;
 	bool takes_qpn;
-	u16 value;		/* the attribute that must give its value, or 0 */
-	enum shca_cause cause;	/* set if the fault acts once, and is not a rule */
+	/* The required attribute with the delay, NAK code or status; 0 if none. */
+	u16 value;
+	/* For a fault that strikes at once and is not stored, the failure that it causes. */
+	enum shca_cause cause;
 } kinds[SHCA_NUM_INJECTIONS] = {
 	[SHCA_INJECT_DROP ... SHCA_INJECT_REORDER] = { BOTH_WAYS, true, true, true },
 	[SHCA_INJECT_DELAY]	   = { BOTH_WAYS, true, true, true, SHCA_A_DELAY },

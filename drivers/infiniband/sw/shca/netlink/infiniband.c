@@ -98,7 +98,10 @@ void shca_put_link(struct shca_message *message, const struct shca_phys_port *po
 
 static int shca_nl_serve_port(struct shca_request *request, struct shca_phys_port *port)
 {
-	/* A dump never creates a tap. Each other request about a tap needs privilege, so it may. */
+	/*
+	 * Only a request that is not a dump may create a tap, because all such requests about taps
+	 * need CAP_NET_ADMIN.
+	 */
 	bool create = !request->dump;
 	struct shca_tap *tap;
 	int err;
@@ -133,8 +136,8 @@ int shca_nl_do_in_fabric(struct shca_request *request)
 }
 
 /*
- * In a dump, InfiniBand ports are numbered above all devices, by their node's index and their
- * number.
+ * A dump resumes from a 64-bit position. That of an InfiniBand port is made of IN_FABRIC, its
+ * node's index and its port number, so ports come after all RDMA devices.
  */
 #define IN_FABRIC	BIT_ULL(63)
 #define NODE_INDEX	GENMASK_ULL(39, 8)

@@ -49,7 +49,7 @@ static inline void shca_dump_move_to(struct shca_dump_state *dump, u64 subject)
 }
 
 /**
- * struct shca_request - a netlink request, and the subject that is being served
+ * struct shca_request - a netlink request, and the device or port (subject) being served
  * @serve: the command. In a dump it returns -EMSGSIZE when the skb is full.
  * @subject: what the name in the request is looked up as
  * @device: the RDMA device, with a reference, or NULL
@@ -93,15 +93,18 @@ struct shca_request {
 	bool whole;
 };
 
-/* These find the subjects of a request, check the caller's privilege, and call @serve for each. */
+/*
+ * These find the devices or ports that a request is about, check the caller's privilege, and call
+ * @serve for each.
+ */
 int shca_nl_do(struct sk_buff *skb, struct genl_info *info, enum shca_nl_subject subject,
 	       int (*serve)(struct shca_request *request));
 int shca_nl_dump(struct sk_buff *skb, struct netlink_callback *cb, enum shca_nl_subject subject,
 		 int (*serve)(struct shca_request *request));
 
 /*
- * Sets request->admin for the present subject. Fails if the command needs privilege that the caller
- * lacks.
+ * Sets request->admin for the device or port that is being served. Fails if the command needs
+ * privilege that the caller lacks.
  */
 int shca_nl_authorize(struct shca_request *request);
 
@@ -110,8 +113,8 @@ int shca_nl_do_in_fabric(struct shca_request *request);
 int shca_nl_dump_fabric(struct shca_request *request, const char *name);
 
 /*
- * capture.c. These register and unregister the notifier that removes the watcher of a closing
- * socket.
+ * In capture.c. These register and unregister the netlink notifier that ends a socket's watch on a
+ * port (struct shca_watcher) when the socket closes.
  */
 int shca_nl_watchers_init(void);
 void shca_nl_watchers_exit(void);
@@ -142,8 +145,8 @@ struct shca_message {
 };
 
 /*
- * These write one message of a dump, which starts with the subject's name. shca_message_end()
- * cancels it, and returns -EMSGSIZE, if it did not fit.
+ * These start and finish one message of a dump, whose first attribute is request->name.
+ * shca_message_end() cancels the message, and returns -EMSGSIZE, if it did not fit.
  */
 void shca_message_begin(struct shca_message *message, const struct shca_request *request);
 int shca_message_end(struct shca_message *message);
@@ -230,7 +233,10 @@ static inline void shca_put_port(struct shca_message *message, const struct shca
 		shca_put_u8(message, SHCA_A_PORT, port->index + 1);
 }
 
-/* Makes the caller's socket a watcher of the request's port. */
+/*
+ * Makes the caller's socket a struct shca_watcher of request->port, so that it gets the port's
+ * captured frames or probe answers.
+ */
 int shca_nl_watch(struct shca_request *request, const struct shca_watch_ops *ops, u32 *cookie);
 
 extern struct genl_family shca_family;

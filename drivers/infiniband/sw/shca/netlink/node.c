@@ -183,8 +183,8 @@ int shca_nl_delete_device(struct shca_request *request)
 }
 
 /*
- * Deletes a node that is not an RDMA device. For an RDMA device it returns 1, and the caller
- * deletes that.
+ * Deletes a node that is not an RDMA device. For an RDMA device it returns 1, and the caller must
+ * delete the device without shca_topology_lock.
  */
 static int shca_nl_delete_other(struct shca_request *request, int kind)
 {

@@ -15,8 +15,8 @@ static bool shca_nl_is_connected(const struct shca_qp *qp)
 }
 
 /*
- * A QP is in the network namespace of its source GID. With none, it is in its process's namespace,
- * or for a ULP in the interface's.
+ * A QP is in the network namespace of its source GID. A QP without one is in the namespace of its
+ * process, or if a ULP owns it, in that of the device's interface.
  */
 static bool shca_nl_qp_in_netns(const struct shca_verbs_qp *vqp, const struct shca_request *request)
 {
@@ -95,8 +95,8 @@ static void shca_nl_put_failure(struct shca_message *message, const struct shca_
 }
 
 /*
- * The QP is not paused, so that nobody can stall it by asking. Its figures may be from different
- * moments.
+ * Reads the QP without pausing it, so that no user can stall a QP by dumping it. The values may
+ * therefore be from different moments.
  */
 static int shca_nl_put_qp(const struct shca_request *request, const struct shca_verbs_qp *vqp)
 {

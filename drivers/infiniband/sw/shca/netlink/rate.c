@@ -92,7 +92,10 @@ int shca_nl_rate_set_doit(struct sk_buff *skb, struct genl_info *info)
 	return shca_nl_do(skb, info, SHCA_NL_DEVICE, shca_nl_rate_set);
 }
 
-/* @type is the attribute for @subject, or 0 for the device. */
+/*
+ * Dumps the rates of one QP, one traffic class or the device. @subject is the QPN or class, and
+ * @type is the attribute that carries it, or 0 for the device.
+ */
 static int shca_nl_put_rates(const struct shca_request *request, struct shca_rates rates, int type,
 			     u32 subject)
 {

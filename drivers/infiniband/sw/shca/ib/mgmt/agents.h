@@ -20,8 +20,8 @@
 #define SHCA_MAD_INVALID	IB_MGMT_MAD_STATUS_INVALID_ATTRIB_VALUE
 
 /*
- * RespTimeValue: 4.096 us times 2^18, or about a second, because an adapter's agent waits for a
- * worker.
+ * RespTimeValue: 4.096 us times 2^18, or about a second. It is this long because the agents of an
+ * RDMA device run only when the RDMA core's MAD worker is scheduled.
  */
 #define SHCA_RESPONSE_TIME	18
 
@@ -29,13 +29,16 @@ int shca_sma(struct shca_phys_port *in, struct ib_smp *smp, u16 slid);
 int shca_pma(struct shca_phys_port *in, struct ib_pma_mad *mad);
 int shca_cca(struct shca_phys_port *in, struct shca_congestion_mad *mad);
 
-/* vl_tables.c, for the SMA. These get or set their attribute, and return the MAD status. */
+/*
+ * In vl_tables.c. These get or set SLtoVLMappingTable and VLArbitrationTable for the SMA, and
+ * return the MAD status. Under shca_fabric_lock.
+ */
 u16 shca_sl2vl_table(struct shca_phys_port *in, struct ib_smp *smp);
 u16 shca_vl_arb_table(struct shca_phys_port *in, struct ib_smp *smp);
 
 /*
- * port0.c. These are shca_node_ops.serve for a node with no RDMA device, and shca_node_ops.send for
- * such an adapter or a router.
+ * In port0.c. shca_port0_serve() is shca_node_ops.serve for every node that has no RDMA device.
+ * shca_port0_send() is shca_node_ops.send for those of them that are not switches.
  */
 int shca_port0_serve(struct shca_phys_port *in, struct shca_burst *burst);
 int shca_port0_send(struct shca_end_port *end, struct shca_burst *burst);

@@ -17,6 +17,7 @@ static u16 shca_cca_put(struct shca_congestion_mad *mad, const void *value, size
 	return 0;
 }
 
+/* Gets or sets CongestionKeyInfo, which holds the CC_Key. Under shca_fabric_lock. */
 static u16 shca_cca_key_info(struct shca_key *key, struct shca_congestion_mad *mad)
 {
 	struct shca_congestion_key_info info;
@@ -63,6 +64,7 @@ static u16 shca_cca_adapter_log(struct shca_adapter_log *log, struct shca_conges
 	return 0;
 }
 
+/* Applies SwitchCongestionSetting. Under shca_fabric_lock. */
 static void shca_cca_set_switch(struct shca_switch *sw, struct shca_switch_setting *given)
 {
 	struct shca_switch_setting *kept = &sw->congestion;
@@ -94,6 +96,7 @@ static void shca_cca_set_switch(struct shca_switch *sw, struct shca_switch_setti
 	}
 }
 
+/* Gets or sets a block of SwitchPortCongestionSetting. Under shca_fabric_lock. */
 static u16 shca_cca_port_settings(struct shca_node *node, struct shca_congestion_mad *mad)
 {
 	struct shca_port_setting *settings = (void *)mad->data;
@@ -142,6 +145,7 @@ static u16 shca_cca_switch_attribute(struct shca_switch *sw, struct shca_congest
 	}
 }
 
+/* Gets or sets CACongestionSetting. Under the lock of the port's struct shca_throttles. */
 static u16 shca_cca_adapter_setting(struct shca_adapter_setting *kept,
 				    struct shca_congestion_mad *mad)
 {
@@ -157,6 +161,7 @@ static u16 shca_cca_adapter_setting(struct shca_adapter_setting *kept,
 	return shca_cca_put(mad, kept, sizeof(*kept));
 }
 
+/* Gets or sets a block of CongestionControlTable. Under end->throttles.lock. */
 static u16 shca_cca_cc_table(struct shca_end_port *end, struct shca_congestion_mad *mad)
 {
 	struct shca_throttles *throttles = &end->throttles;

@@ -5,7 +5,10 @@
 #include "ib/mgmt/key.h"
 #include "ib/node.h"
 
-/* If no request has the right key for a whole lease after a violation, protection is dropped. */
+/*
+ * A violation starts the lease period (M_KeyLeasePeriod, or the CC_Key's). If no request has the
+ * right key before the period ends, the protection level falls to 0.
+ */
 bool shca_key_allows(struct shca_key *key, __be64 given, u8 method)
 {
 	u64 now = get_jiffies_64();

@@ -13,8 +13,8 @@
 #define SHCA_PROTECTION_REFUSES	2
 
 struct shca_key {
-	__be64 value;			/* 0 allows every request */
-	u64 lease_end;			/* in jiffies; 0 unless there has been a violation */
+	__be64 value;			/* the key itself; 0 allows every request */
+	u64 lease_end;			/* when the lease expires, in jiffies; 0 if not running */
 	u16 lease_seconds;
 	u16 violations;
 	u8 protection;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The performance management agent. Each field is cleared separately, and saturates at its maximum.
+ * The performance management agent (PMA). Each counter field of an attribute can be cleared
+ * separately, and saturates at its maximum.
  */
 #include "ib/mgmt/agents.h"
 #include "ib/mgmt/port_info.h"
@@ -13,14 +14,17 @@
 
 #define CAP_RS_COUNTERS	cpu_to_be16(BIT(14))
 
-/* One field of a PMA attribute, whose value is the sum of the counters in a bit mask. */
+/*
+ * One field of a PMA attribute. Its value is the sum of the enum shca_counter counters whose bits
+ * are set in "counters".
+ */
 struct reading {
 	__be16 attr_id;
 	u16 offset;		/* offset and size are in bits */
 	u8 size;
 	u8 select;		/* the bit of CounterSelect that clears it */
 	u32 counters;
-	u8 codes;		/* if not 0, the field exists only with these FEC codes */
+	u8 codes;		/* BIT(enum shca_fec) modes that have the field; 0 for all */
 	bool by_lane;		/* the value is spread over one field for each physical lane */
 };
 
@@ -128,9 +132,16 @@ static u64 shca_pma_selection(const struct ib_pma_mad *mad)
 	return be64_to_cpu(wide);
 }
 
+/*
+ * Reads or clears PortCounters, PortCountersExtended, PortXmitDiscardDetails or
+ * PortExtendedSpeedsCounters. Takes shca_fabric_lock.
+ */
 static u16 shca_pma_port_counters(struct shca_phys_port *in, struct ib_pma_mad *mad)
 {
-	/* All these attributes start with the same PortSelect and CounterSelect fields. */
+	/*
+	 * PortCounters and the other counter attributes all have PortSelect in the same place. The
+	 * bytes from "start" on are overwritten with the readings.
+	 */
 	const struct ib_pma_portcounters *request = (void *)mad->data;
 	const u32 start = offsetofend(struct ib_pma_portcounters, counter_select);
 	int first = request->port_select ?: in->end->phys->num, last = first;

@@ -11,8 +11,8 @@
 #define EXT2_SPEEDS	BIT(SHCA_XDR)
 
 /*
- * In a Set of an "Enabled" field, 0 means no change, and all ones means all that is supported. This
- * value of LinkSpeedExtEnabled disables the extended speeds.
+ * In a Set of LinkWidthEnabled or of a LinkSpeed*Enabled field, 0 means no change, and all ones
+ * means all that is supported. NO_EXT_SPEED in LinkSpeedExtEnabled disables the extended speeds.
  */
 #define NO_EXT_SPEED	30
 
@@ -157,7 +157,10 @@ void shca_port_info_get(const struct shca_phys_port *port, u8 in_port, void *dat
 	if (port == port->end->phys)
 		shca_port_info_get_address(port->end, &info);
 
-	/* The response to a Set that takes the link down shows the state that is about to be. */
+	/*
+	 * A link restart is delayed until the response to the Set has left. Report the state that
+	 * the port will have once the link is down.
+	 */
 	if (port->link.restart_due) {
 		u8p_replace_bits(&info.base.linkspeed_portstate, IB_PORT_DOWN, SHCA_LOW);
 		u8p_replace_bits(&info.base.portphysstate_linkdown,
@@ -170,8 +173,9 @@ void shca_port_info_get(const struct shca_phys_port *port, u8 in_port, void *dat
 }
 
 /*
- * Sets the bits @field of @enabled from @value. Returns false if it asks for more than is
- * supported.
+ * Applies @value, a PortInfo "Enabled" field, to the bits of *@enabled that the mask @field covers.
+ * 0 changes nothing, and @all enables all that is supported. Returns false if @value asks for more
+ * than @supported.
  */
 static bool shca_port_info_enable(u8 *enabled, u8 supported, u8 field, u8 value, u8 all)
 {
@@ -204,7 +208,8 @@ static bool shca_port_info_read_enabled(const struct shca_node *node, const stru
 }
 
 /*
- * Setting the present state again is allowed, since a request is repeated if its response is lost.
+ * Returns whether a Set may change PortState to @state. Setting Armed or Active again is allowed,
+ * since the subnet manager repeats a request whose response was lost.
  */
 static bool shca_port_info_may_enter(const struct shca_phys_port *port, u8 state)
 {
@@ -310,7 +315,10 @@ static void shca_port_info_set_link(struct shca_phys_port *port, const struct ib
 	WRITE_ONCE(port->errors.thresholds, base->localphyerrors_overrunerrors);
 	shca_port_info_set_vls(port, base);
 
-	/* A link that is down always retrains, because more widths or speeds may be enabled now. */
+	/*
+	 * A Set of PortState Down or of PortPhysicalState restarts the link. So does any Set while
+	 * the link is down, because more widths or speeds may be enabled now.
+	 */
 	if (shca_link_is_up(port) && !phys_state && state != IB_PORT_DOWN)
 		shca_link_set_state(port, state ?: port->link.state);
 	else if (shca_link_is_up(port) && in_use)

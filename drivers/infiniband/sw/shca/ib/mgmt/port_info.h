@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * PortInfo, the attribute through which a subnet manager runs a port. All of this is under
- * shca_fabric_lock.
+ * PortInfo, the attribute through which a subnet manager configures a port. Call these functions
+ * under shca_fabric_lock.
  */
 #ifndef SHCA_IB_MGMT_PORT_INFO_H
 #define SHCA_IB_MGMT_PORT_INFO_H
@@ -14,7 +14,10 @@ u16 shca_capabilities2(const struct shca_node *node);
 /* Encodes a number of data VLs as VLCap and OperationalVLs do: 1 for one VL, up to 5 for 15. */
 u8 shca_vl_cap_code(u8 data_vls);
 
-/* Returns a violation counter. @stat is SHCA_DROP_BAD_PKEY or SHCA_DROP_BAD_QKEY. */
+/*
+ * Returns P_KeyViolations if @stat is SHCA_DROP_BAD_PKEY, or Q_KeyViolations if it is
+ * SHCA_DROP_BAD_QKEY.
+ */
 u16 shca_violations(const struct shca_end_port *end, enum shca_stat stat);
 
 /*

@@ -48,7 +48,7 @@ static u16 shca_sma_node_info(const struct shca_phys_port *in, struct ib_smp *sm
 	return 0;
 }
 
-/* The first GUID is the port's own, and cannot be set. */
+/* Gets or sets a block of GUIDInfo. The first GUID is the port's own, and cannot be set. */
 static u16 shca_sma_guid_info(struct shca_end_port *end, struct ib_smp *smp)
 {
 	u32 block = be32_to_cpu(smp->attr_mod);
@@ -68,7 +68,7 @@ static u16 shca_sma_guid_info(struct shca_end_port *end, struct ib_smp *smp)
 	return 0;
 }
 
-/* A P_Key table fits in one block. A switch has a table for each port. */
+/* Gets or sets a P_KeyTable, which fits in one block. A switch has a table for each port. */
 static u16 shca_sma_pkey_table(struct shca_phys_port *in, struct ib_smp *smp)
 {
 	u32 modifier = be32_to_cpu(smp->attr_mod);
@@ -104,8 +104,8 @@ static struct shca_phys_port *shca_sma_named_port(struct shca_phys_port *in,
 }
 
 /*
- * The M_Key is checked again for the named port, since each port of an adapter or router may have
- * its own manager.
+ * Gets or sets PortInfo. The M_Key is checked again for the port that the attribute modifier names,
+ * since each port of an adapter or router has its own M_Key.
  */
 static u16 shca_sma_port_info(struct shca_phys_port *in, struct ib_smp *smp)
 {
@@ -178,8 +178,8 @@ static int shca_sma_serve(struct shca_phys_port *in, struct ib_smp *smp, u16 sli
 	bool represses = smp->method == IB_MGMT_METHOD_TRAP_REPRESS;
 
 	/*
-	 * A TrapRepress with a bad M_Key causes no trap, or that trap's repress would cause
-	 * another.
+	 * A bad M_Key raises trap 256, except in a TrapRepress: the TrapRepress for the new trap
+	 * would have the same bad key, and raise yet another.
 	 */
 	if (!shca_key_allows(&in->end->mkey, smp->mkey, smp->method)) {
 		if (!represses)

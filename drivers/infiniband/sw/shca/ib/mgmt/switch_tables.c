@@ -45,7 +45,10 @@ static u16 shca_switch_info(struct shca_switch *sw, struct ib_smp *smp, bool set
 	return status;
 }
 
-/* Gets or sets a block of the LFT. A port number that the switch does not have means no route. */
+/*
+ * Gets or sets a block of the LinearForwardingTable. A port number that the switch does not have
+ * means no route.
+ */
 static u16 shca_switch_lft(struct shca_switch *sw, struct ib_smp *smp, bool set)
 {
 	u32 block = be32_to_cpu(smp->attr_mod);
@@ -61,6 +64,7 @@ static u16 shca_switch_lft(struct shca_switch *sw, struct ib_smp *smp, bool set)
 	return 0;
 }
 
+/* Gets or sets a block of the MulticastForwardingTable. */
 static u16 shca_switch_mft(struct shca_switch *sw, struct ib_smp *smp, bool set)
 {
 	u32 first = be32_get_bits(smp->attr_mod, SHCA_MFT_BLOCK) * SHCA_MLIDS_PER_BLOCK;

@@ -72,7 +72,10 @@ void shca_trap_link_change(struct shca_end_port *end)
 		memcpy(notice->details.raw_data.details, &notice->issuer_lid, sizeof(__be16));
 }
 
-/* A new trap 144 replaces a pending one, so it includes that one's changes. */
+/*
+ * Raises trap 144: the CapabilityMask or another local attribute has changed. The new trap replaces
+ * a pending trap 144, so it keeps the pending trap's change flags.
+ */
 void shca_trap_local_change(struct shca_end_port *end, u8 changes)
 {
 	struct ib_mad_notice_attr *notice = &end->traps.notices[SHCA_TRAP_LOCAL_CHANGE];
@@ -88,6 +91,9 @@ void shca_trap_local_change(struct shca_end_port *end, u8 changes)
 	notice->details.ntc_144.change_flags = changes;
 }
 
+/*
+ * Raises trap 129 (local link integrity) or 130 (excessive buffer overrun). Under shca_fabric_lock.
+ */
 void shca_trap_port_errors(struct shca_phys_port *port, enum shca_trap_kind kind)
 {
 	struct ib_mad_notice_attr *notice = shca_trap_raise(port->end, kind);
@@ -99,6 +105,7 @@ void shca_trap_port_errors(struct shca_phys_port *port, enum shca_trap_kind kind
 	notice->details.ntc_129_131.port_num = port->num;
 }
 
+/* Raises trap 256: @smp had a bad M_Key. Under shca_fabric_lock. */
 void shca_trap_bad_mkey(struct shca_end_port *end, const struct ib_smp *smp, u16 slid)
 {
 	struct ib_mad_notice_attr *notice = shca_trap_raise(end, SHCA_TRAP_MKEY);
@@ -156,7 +163,11 @@ static void shca_trap_describe_at_switch(struct ib_mad_notice_attr *notice,
 	memcpy(notice->details.raw_data.details, &details, sizeof(details));
 }
 
-/* Multicast causes no trap: a group with limited members rightly reaches some that must drop it. */
+/*
+ * Raises trap 257 (bad P_Key), 258 (bad Q_Key) or 259 (bad P_Key at a switch port). Multicast
+ * raises no trap, because a limited member's packet rightly reaches the other limited members of
+ * its group, which must drop it.
+ */
 void shca_trap_bad_key(struct shca_phys_port *port, enum shca_trap_kind kind,
 		       const struct shca_burst *burst)
 {
@@ -177,7 +188,8 @@ void shca_trap_bad_key(struct shca_phys_port *port, enum shca_trap_kind kind,
 }
 
 /*
- * Only the low half of the TID is compared, since the manager's kernel may rewrite the high half.
+ * Handles a TrapRepress. Only the low half of the TID is compared, since the subnet manager's
+ * kernel may rewrite the high half.
  */
 void shca_trap_repress(struct shca_end_port *end, __be64 tid)
 {

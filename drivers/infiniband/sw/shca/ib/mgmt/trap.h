@@ -17,7 +17,10 @@ enum shca_trap_kind {
 	SHCA_TRAP_LINK_CHANGE,
 	SHCA_TRAP_LOCAL_CHANGE,
 
-	/* Other nodes can cause these kinds at will, so each is limited to one trap a second. */
+	/*
+	 * Other nodes can cause the kinds from here on at will, so each is limited to one trap a
+	 * second.
+	 */
 	SHCA_TRAP_INTEGRITY,
 	SHCA_TRAP_OVERRUN,
 	SHCA_TRAP_MKEY,
@@ -29,7 +32,8 @@ enum shca_trap_kind {
 };
 
 struct shca_traps {
-	unsigned long pending;		/* a bit for each kind; also read without the lock */
+	/* A bit for each kind; also read without shca_fabric_lock. */
+	unsigned long pending;
 	unsigned long sent;		/* the kinds that were sent since the timer last fired */
 	u32 last_tid;
 	u32 tids[SHCA_NUM_TRAPS];

@@ -1,14 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * VL arbitration, by a port's high- and low-priority weighted tables. What a packet takes beyond
- * its entry's weight is deducted in the next round, so the weights hold for any packet size.
+ * VL arbitration, by a port's high- and low-priority weighted tables. If a packet is larger than
+ * what is left of its entry's weight, the excess is deducted in the next round. So bandwidth
+ * follows the weights for any packet size.
  */
 #ifndef SHCA_IB_PORT_ARBITER_H
 #define SHCA_IB_PORT_ARBITER_H
 
 #include "wire/attributes.h"
 
-/* Each table is one block of the attribute, since OpenSM cannot fill a second. */
+/*
+ * Each table is one 32-entry block of VLArbitrationTable, since OpenSM cannot fill a second block.
+ */
 #define SHCA_ARBITER_ENTRIES	32
 
 enum shca_priority {
@@ -26,9 +29,9 @@ struct shca_arbiter_table {
 
 struct shca_arbiter {
 	struct shca_arbiter_table tables[SHCA_HIGH_PRIORITY + 1];
-	u16 vls;			/* the VLs of both tables; may be read at any time */
+	u16 vls;			/* a bit for each VL in either table; read locklessly */
 	u8 high_limit;			/* VLHighLimit, in units of 4 KiB */
-	u32 high_blocks;		/* blocks sent while the low table has waited */
+	u32 high_blocks;		/* high-priority blocks sent while low priority waited */
 	enum shca_priority last;
 };
 

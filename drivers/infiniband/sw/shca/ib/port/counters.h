@@ -39,12 +39,12 @@ enum shca_counter {
 	SHCA_NUM_COUNTERS
 };
 
-/* How many fields the PMA derives from the counters. */
+/* The number of counter fields in the PMA's attributes: the size of readings[] in pma.c. */
 #define SHCA_NUM_READINGS	35
 
 struct shca_counters {
 	atomic64_t value[SHCA_NUM_COUNTERS];
-	u64 zeroes[SHCA_NUM_READINGS];	/* each field's sum when it was last cleared */
+	u64 zeroes[SHCA_NUM_READINGS];	/* each PMA field's raw value when last cleared */
 };
 
 #endif

@@ -6,8 +6,8 @@
 #define MAX_BUFFER		SZ_16M
 
 /*
- * A buffer overruns only this far past its size, because a sender that sees room sends a whole
- * burst, and so may senders on other CPUs.
+ * An input buffer counts as overrun only this many credits past its size, because a sender that
+ * sees any room sends a whole burst, and so may senders on other CPUs.
  */
 #define HEADROOM		SZ_4M
 
@@ -19,8 +19,8 @@ u32 shca_vl_buffer(const struct shca_cable *cable, bool remote)
 	u64 on_cable = MAX_BUFFER;
 
 	/*
-	 * Allow twice the bytes that are on the cable, since a packet costs more credits than
-	 * bytes.
+	 * Add twice the cable's bandwidth-delay product, since a packet costs more credits than it
+	 * has bytes.
 	 */
 	if (cable->rate || !cable->delay_us)
 		on_cable = min(on_cable, div_u64(2 * cable->rate * cable->delay_us, USEC_PER_SEC));
@@ -56,8 +56,8 @@ bool shca_credits_take(struct shca_phys_port *in, u8 vl, u32 credits)
 void shca_credits_return(struct shca_phys_port *in, u8 vl, u32 credits)
 {
 	/*
-	 * The full barrier orders this before the read of the sender's backlog. It pairs with the
-	 * sender's shca_task_post().
+	 * atomic_sub_return() is a full barrier, which orders the return of the credits before the
+	 * read of the sender's backlog. It pairs with the sender's shca_task_post().
 	 */
 	u32 left = atomic_sub_return(credits, &in->buffer.used[vl]);
 	struct shca_remote *remote = rcu_dereference(in->remote);

@@ -18,7 +18,8 @@ struct shca_phys_port;
 /* The input buffer of a port, in credits. */
 struct shca_rx_buffer {
 	u32 size;			/* the size for each VL; written under shca_fabric_lock */
-	atomic_t used[SHCA_NUM_VLS];	/* by bursts that arrived here and are still in the node */
+	/* Credits of the bursts that arrived here and still wait in the node. */
+	atomic_t used[SHCA_NUM_VLS];
 };
 
 static inline u32 shca_credits_for(const struct shca_burst *burst)
@@ -26,7 +27,10 @@ static inline u32 shca_credits_for(const struct shca_burst *burst)
 	return burst->length + burst->packets * SHCA_CREDITS_PER_PACKET;
 }
 
-/* Returns the buffer size for a port with @cable. A long cable gets enough to stay full. */
+/*
+ * Returns the input buffer size for each VL of a port with @cable, in credits. A cable with a delay
+ * gets more, so that flow control does not limit its throughput.
+ */
 u32 shca_vl_buffer(const struct shca_cable *cable, bool remote);
 
 /* Returns whether @out may send on @vl, given @in_flight credits that are still on its cable. */

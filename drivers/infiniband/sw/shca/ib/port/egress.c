@@ -8,18 +8,18 @@
 #define QUANTA_PER_RUN		16
 
 /*
- * A cable with a rate takes a quantum of one millisecond's data at a time, up to LEAD_NS before it
- * is free.
+ * A quantum is the data that is sent at once. On a cable with a rate it is one millisecond's worth,
+ * and it may be sent up to LEAD_NS before the cable is free.
  */
 #define QUANTA_PER_SECOND	1000
 #define LEAD_NS			(500 * NSEC_PER_USEC)
 
-/* How much time a busy cable may catch up on after a late timer. */
+/* After a late timer, a busy cable may send faster to make up for this much lost time. */
 #define CATCH_UP_NS		(8 * NSEC_PER_MSEC)
 
 /*
- * Retry intervals for receivers that do not signal room: an adapter, and a remote end whose grant
- * was lost.
+ * Retry intervals for when no wake-up will come: an RDMA device that had no room for a burst, and a
+ * remote cable whose credit grant may have been lost.
  */
 #define RECEIVER_RETRY_NS	(200 * NSEC_PER_USEC)
 #define REMOTE_RETRY_NS		(20 * NSEC_PER_MSEC)
@@ -40,7 +40,10 @@ bool shca_egress_is_clear(struct shca_phys_port *port, u8 vl)
 	if (shca_egress_backlog(&port->egress, vl))
 		return false;
 
-	/* Agents always respond from the task, so that no chain of MADs can overflow the stack. */
+	/*
+	 * Bursts for the management agents at port 0 always go through the queue, so that no chain
+	 * of MADs and responses can overflow the stack. An RDMA device is called directly.
+	 */
 	if (!port->num)
 		return shca_is_device(port->node);
 	return !READ_ONCE(cable->rate) && !READ_ONCE(cable->delay_us) &&
@@ -117,7 +120,7 @@ static void shca_egress_occupy_cable(struct shca_phys_port *port, u32 bytes, u64
 	egress->free_at += div64_u64((u64)bytes * NSEC_PER_SEC, rate);
 }
 
-/* Hands @burst to the node's port 0. Returns how many packets that took. */
+/* Hands @burst to the node's port 0. Returns how many of its packets were accepted. */
 static u32 shca_egress_to_port0(struct shca_phys_port *port, const struct shca_held *held,
 				struct shca_burst *burst, u64 now)
 {
@@ -258,7 +261,10 @@ static void shca_egress_flush(struct shca_phys_port *port)
 		;
 	port->egress.free_at = 0;
 
-	/* Keep the SMPs if the link is up again, since they may have been sent after that. */
+	/*
+	 * Discard the queued bursts, but keep the SMPs on VL15 if the link is up again: they may
+	 * have been sent since it came up.
+	 */
 	for (int vl = 0; vl < SHCA_NUM_VLS; vl++) {
 		u32 left = shca_egress_backlog(&port->egress, vl);
 

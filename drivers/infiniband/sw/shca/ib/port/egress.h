@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The egress of a port: its output queues, for bursts that cannot go straight on because the far
- * end has no credits, because others are waiting, or because the cable takes time. All bursts that
- * wait in a node wait in an egress, also those for port 0.
+ * The egress of a port: its output queues. A burst waits there if the far end has no credits, if
+ * other bursts are waiting, or if the cable has a rate, a delay or bit errors. Port 0 has an egress
+ * too, for bursts that are addressed to the node.
  */
 #ifndef SHCA_IB_PORT_EGRESS_H
 #define SHCA_IB_PORT_EGRESS_H
@@ -18,7 +18,7 @@ struct shca_phys_port;
 /**
  * struct shca_vl - the output queue of one virtual lane
  * @queue: the waiting struct shca_held. Only the egress's task removes them.
- * @backlog: their credits, including the burst that is being sent
+ * @backlog: the flow control credits of @queue, including the burst that is being sent
  * @wake_below: if not 0, an adapter's QPs are woken when @backlog falls below this
  * @moved_at: when a packet last left, or the queue became non-empty, in nanoseconds. HOQLife
  *	counts from here.
@@ -59,7 +59,7 @@ enum {
  * @shared: the port is the uplink of a built-in switch, and is fair among input ports
  * @arbiter: the VL arbitration tables
  * @vls: the queues
- * @task: sends the bursts. Its owner has the fields below.
+ * @task: sends the bursts. Only its owner uses the fields below.
  * @timer: wakes @task
  * @wake_at: the time for which this run will set @timer, in nanoseconds
  * @free_at: when the cable will have carried all that was sent, in nanoseconds
@@ -102,7 +102,7 @@ static inline u32 shca_egress_backlog(const struct shca_egress *egress, u8 vl)
 /* Returns whether a burst on @vl may go straight through @port, with no queueing. Under RCU. */
 bool shca_egress_is_clear(struct shca_phys_port *port, u8 vl);
 
-/* The owner of the egress's task asks for another run by @time. */
+/* Asks for the egress's task to run again no later than @time. Call it from that task. */
 static inline void shca_egress_wake_by(struct shca_egress *egress, u64 time)
 {
 	egress->wake_at = min(egress->wake_at, time);

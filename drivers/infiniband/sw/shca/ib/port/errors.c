@@ -15,8 +15,9 @@ static const struct code {
 };
 
 /*
- * Draws from an exponential distribution by von Neumann's method, which needs no logarithm: a
- * fraction is accepted if it starts a falling run of odd length.
+ * Returns the number of bits to the next bit error, drawn from an exponential distribution with
+ * @mean. Von Neumann's method needs no logarithm: a random fraction is accepted if it starts a
+ * falling run of odd length.
  */
 static u64 shca_errors_bits_to_next_error(u64 mean)
 {
@@ -62,7 +63,10 @@ static bool shca_errors_survives(struct shca_phys_port *in, u32 bytes, u64 mean)
 	return whole;
 }
 
-/* Returns true each time that bad packets have outnumbered good ones by more than @threshold. */
+/*
+ * Counts a good or @bad packet in @excess. Returns true, and resets @excess, when bad packets have
+ * outnumbered good ones by more than @threshold.
+ */
 static bool shca_errors_is_too_many(atomic_t *excess, bool bad, u8 threshold)
 {
 	if (!bad) {

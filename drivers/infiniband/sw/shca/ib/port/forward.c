@@ -21,7 +21,10 @@ static bool shca_forward_fits_mtu(const struct shca_phys_port *port, const struc
 	return min(burst->length, burst->mtu) <= ib_mtu_enum_to_int(READ_ONCE(port->config.mtu));
 }
 
-/* @words is SHCA_XMIT_WORDS or SHCA_RCV_WORDS. The two packet counters follow each in the enum. */
+/*
+ * Counts the data and packets of @burst. @words is SHCA_XMIT_WORDS or SHCA_RCV_WORDS, each of which
+ * is followed in the enum by its unicast and multicast packet counters.
+ */
 static void shca_forward_count(struct shca_phys_port *port, enum shca_counter words,
 			       const struct shca_burst *burst)
 {
@@ -46,8 +49,8 @@ int shca_vl_for(const struct shca_phys_port *in, const struct shca_phys_port *ou
 #define FULL_MEMBER	0x8000
 
 /*
- * Partition enforcement at a switch port, whose table is a copy of the host's. Inbound, a limited
- * member must not claim to be a full one.
+ * Partition enforcement at a switch port, whose P_Key table is a copy of the attached adapter's.
+ * Inbound, a packet must not claim full membership if @entry is limited.
  */
 static bool shca_forward_pkey_passes(u16 pkey, u16 entry, enum shca_direction direction)
 {
@@ -71,7 +74,8 @@ static bool shca_forward_check_partition(struct shca_phys_port *port, enum shca_
 }
 
 /*
- * A packet that fails partition enforcement is counted, and causes a trap. Needs bottom halves off.
+ * Applies partition enforcement, if it is on for @direction. A packet that fails is counted, and
+ * raises trap 259. Needs bottom halves off.
  */
 static bool shca_forward_partition_allows(struct shca_phys_port *port,
 					  enum shca_direction direction,
@@ -100,7 +104,10 @@ static bool shca_forward_admit(const struct shca_phys_port *in, struct shca_phys
 	return false;
 }
 
-/* SMPs must be on VL15, and nothing else may be. */
+/*
+ * An SMP must be one whole MAD on VL15. Any other packet must be on an operational data VL, and fit
+ * the MTU.
+ */
 static bool shca_forward_is_well_formed(const struct shca_phys_port *in,
 					const struct shca_burst *burst)
 {
@@ -191,7 +198,8 @@ static struct shca_phys_port *shca_forward_go_out(struct shca_phys_port *out,
 }
 
 /*
- * If a busy adapter has read nothing of a burst, the burst is queued, and so back-pressures its VL.
+ * Delivers @burst to an RDMA device. If the device is busy and has read none of it, the burst is
+ * queued, which back-pressures its VL. The rest of a partly read burst is dropped.
  */
 static noinline int shca_forward_serve_or_keep(struct shca_phys_port *in, struct shca_burst *burst)
 {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Forwarding a burst through cables and switches. On one host it stays a burst, as in loopback. The
- * LRH and the CRCs are written out only where they can be seen: on a remote cable or in a capture.
- * All of this runs under RCU with bottom halves off.
+ * Forwarding a burst through cables and switches. Within one host the burst is not serialised into
+ * packets: the LRH and the CRCs are written out only where they can be seen, on a remote cable or
+ * in a capture. All of this runs under RCU with bottom halves off.
  */
 #ifndef SHCA_IB_PORT_FORWARD_H
 #define SHCA_IB_PORT_FORWARD_H
@@ -22,7 +22,7 @@ struct shca_port_config {
 	/* Partition enforcement: a bit for each enum shca_direction. */
 	u8 enforcing;
 	u16 pkeys[SHCA_PKEY_TABLE_LEN];
-	/* Four bits for each SL; a switch has one table for each input port. */
+	/* The SL2VL table, with four bits for each SL. A switch has one for each input port. */
 	u64 *sl2vl;
 };
 
@@ -45,11 +45,17 @@ int shca_forward(struct shca_phys_port *in, struct shca_phys_port *out, struct s
 int shca_forward_later(struct shca_phys_port *in, struct shca_phys_port *out,
 		       struct shca_burst *burst, u32 credits);
 
-/* These do as shca_forward(), starting at the near end of a cable and at its far end. */
+/*
+ * Like shca_forward(), but the burst starts by leaving @out onto its cable, or by arriving at @in
+ * from its cable.
+ */
 int shca_cable_depart(struct shca_phys_port *out, struct shca_burst *burst);
 int shca_cable_arrive(struct shca_phys_port *in, struct shca_burst *burst);
 
-/* For a tap, these start at the same two places, but stop in a queue of the next node. */
+/*
+ * For a burst that has passed a tap: like shca_cable_depart() and shca_cable_arrive() respectively,
+ * but the burst stops in an egress queue of the next node.
+ */
 int shca_cable_cross(struct shca_phys_port *out, struct shca_burst *burst);
 int shca_cable_enter(struct shca_phys_port *in, struct shca_burst *burst);
 

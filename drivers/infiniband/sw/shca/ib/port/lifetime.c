@@ -12,9 +12,9 @@
 #define STALL_LIFETIMES	8
 
 /*
- * No subnet manager sets an adapter's HOQLife. But its QPs' ACK timers run only once their packets
- * have left, so a blocked VL would keep them from failing or migrating. The adapter empties a VL
- * that has not moved for this long.
+ * No subnet manager sets an adapter's HOQLife. But a QP's ACK timer starts only once its packets
+ * have left, so a blocked VL would keep the QP from failing or migrating. The adapter therefore
+ * empties a VL that has sent nothing for this long.
  */
 #define ADAPTER_LIFETIME_NS	(10 * NSEC_PER_SEC)
 #define ADAPTER_STALL_NS	(10 * NSEC_PER_MSEC)

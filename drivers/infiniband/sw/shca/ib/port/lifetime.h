@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Packet lifetimes, which end a credit deadlock by discarding bursts that have waited too long.
- * Both functions are for an egress's task. They return true if they have discarded a burst, and
- * otherwise ask for a run when the next one is due.
+ * Call both functions from the egress's task. They return true if they have discarded a burst, and
+ * otherwise make the task run again when the next lifetime expires.
  */
 #ifndef SHCA_IB_PORT_LIFETIME_H
 #define SHCA_IB_PORT_LIFETIME_H

@@ -9,7 +9,8 @@ struct shca_phys_port;
 
 /* The rules by which a switch port sets FECN. */
 struct shca_marking {
-	u8 threshold;			/* 0 never marks, and 15 marks at the shortest queue */
+	/* Congestion threshold: 0 never marks, 15 marks the soonest. */
+	u8 threshold;
 	u8 min_blocks;
 	u16 marking_rate;		/* packets that pass unmarked between two marks */
 	bool as_victim;			/* mark even while the port itself lacks credits */

@@ -61,7 +61,10 @@ static int shca_tap_cross(struct shca_port *port, struct shca_burst *burst)
 	return shca_cable_cross(shca_tap_phys_port(port), burst);
 }
 
-/* A capture is on the cable's side of the faults, so it shows what the faults let through. */
+/*
+ * Transmits a burst that the tap's faults have let through. It is captured only now, so that a
+ * capture shows what is really on the cable.
+ */
 static int shca_tap_sent_past_faults(struct shca_port *port, struct shca_path *path,
 				     const struct shca_av *av, struct shca_burst *burst)
 {
@@ -70,7 +73,10 @@ static int shca_tap_sent_past_faults(struct shca_port *port, struct shca_path *p
 
 int shca_tap_send(struct shca_tap *tap, struct shca_burst *burst)
 {
-	/* The burst has its LRH fields already, so this AV only marks the direction. */
+	/*
+	 * The burst has its LRH fields already, so the AV is empty. Passing one only marks the
+	 * burst as outgoing.
+	 */
 	static const struct shca_av none;
 
 	return shca_port_transmit(&tap->port, NULL, &none, burst);

@@ -7,11 +7,12 @@
 #include "ib/node.h"
 #include "ib/port/throttle.h"
 
-/* How much time a sender may catch up on after a late timer. */
+/* After a late timer, a throttled QP may send faster to make up for this much lost time. */
 #define CREDIT_NS	(2 * NSEC_PER_MSEC)
 
 /*
- * Returns the state that applies, the QP's or its SL's, with its CCTI lowered for the elapsed time.
+ * Returns the congestion state that applies: the QP's @own, or the SL's if congestion control is by
+ * SL. Its CCTI is first lowered by one for each CCTI_Timer period that has passed.
  */
 static struct shca_throttle *shca_throttle_decay(struct shca_throttles *throttles,
 						 struct shca_throttle *own, u8 sl,
@@ -57,7 +58,10 @@ void shca_throttle_becn(struct shca_throttles *throttles, struct shca_throttle *
 	spin_unlock(&throttles->lock);
 }
 
-/* A CCT entry gives the delay after a packet as a multiple of the packet's own time on the link. */
+/*
+ * Returns the rate for CCT entry @index in bytes a second, or 0 for no limit. An entry gives the
+ * delay after a packet as a multiple of the packet's own time on the link.
+ */
 static u64 shca_throttle_rate_at(const struct shca_throttles *throttles, u16 index)
 {
 	u32 multiplier = be16_get_bits(throttles->table[index], SHCA_CCT_MULTIPLIER);

@@ -19,7 +19,7 @@
 /* The congestion control state of an end port. */
 struct shca_throttles {
 	spinlock_t lock;		/* guards the fields below; taken with bottom halves off */
-	u64 line_rate;			/* in bytes a second */
+	u64 line_rate;			/* the link's rate, in bytes a second */
 	struct shca_adapter_setting setting;
 	u16 last_index;
 	__be16 table[SHCA_CCT_BLOCKS * SHCA_CCT_PER_BLOCK];

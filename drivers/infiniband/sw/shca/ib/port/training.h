@@ -24,7 +24,7 @@ struct shca_abilities {
  * time.
  */
 struct shca_cable {
-	u64 rate;			/* in bytes a second */
+	u64 rate;			/* rate limit in bytes a second, or 0 for none */
 	u64 bits_per_error;
 	u32 delay_us;
 	u8 fec;				/* an enum shca_fec */
@@ -39,7 +39,7 @@ struct shca_cable {
 struct shca_link_state {
 	u8 state;			/* an enum ib_port_state */
 	bool disabled;
-	bool restart_due;		/* restart once the response to the SMP has left */
+	bool restart_due;		/* restart the link once the SMP's response has left */
 	struct shca_abilities enabled;
 	struct shca_abilities offered;	/* what the port offered when it last began to train */
 	u8 width;			/* an IB_WIDTH_* bit, while the link is up */

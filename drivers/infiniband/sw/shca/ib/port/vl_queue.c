@@ -2,7 +2,10 @@
 #include "ib/node.h"
 #include "ib/port/vl_queue.h"
 
-/* The most credits that an adapter queues on one VL, apart from urgent bursts. */
+/*
+ * The most that an adapter's QPs may queue on one VL, in flow control credits (about bytes). MADs
+ * and other bursts marked urgent may exceed it.
+ */
 #define SENDER_BACKLOG		SZ_64K
 
 /*

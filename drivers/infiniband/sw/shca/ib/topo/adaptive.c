@@ -8,7 +8,7 @@
 
 #define FLOW_BITS	10
 
-/* Once in this period each load halves, and each flow may move. */
+/* Once in this period each struct load is halved, and each flow may move to another port. */
 #define PERIOD		(HZ / 8)
 
 /*
@@ -68,7 +68,10 @@ static bool shca_adaptive_age(struct load *load)
 	return periods;
 }
 
-/* Returns how long @port would take to send its load, its backlog and @more credits. */
+/*
+ * Returns the nanoseconds that @port would need to send its recent load, its backlog and @more
+ * bytes.
+ */
 static u64 shca_adaptive_busy_ns(struct shca_adaptive *adaptive, const struct shca_phys_port *port,
 				 u64 more)
 {
@@ -81,8 +84,9 @@ static u64 shca_adaptive_busy_ns(struct shca_adaptive *adaptive, const struct sh
 }
 
 /*
- * Returns the least busy of the shortest routes. A flow that has sent lately moves only if another
- * port is at least a quarter less busy.
+ * Returns the least busy of the ports whose route to @dlid is as long as the LFT's. A flow that has
+ * sent lately leaves @present only if another port is at least a quarter less busy, or if the route
+ * through @present no longer qualifies.
  */
 static struct shca_phys_port *
 shca_adaptive_choose(struct shca_adaptive *adaptive, const struct shca_phys_port *in,
@@ -132,7 +136,7 @@ shca_adaptive_steer(struct shca_adaptive *adaptive, const struct shca_phys_port 
 	bool due = shca_adaptive_age(&flow->load);
 	struct shca_phys_port *out;
 
-	/* Another active flow has this slot of the table, so this one follows the LFT. */
+	/* Another active flow has this slot of the table, so the burst takes the LFT's port. */
 	if (flow->key != key && flow->load.credits)
 		return usual;
 

@@ -6,7 +6,7 @@
 #include "ib/node.h"
 #include "ib/topo/neighbour.h"
 
-/* A GID's entry is in one of this many slots, starting at its hash. */
+/* A GID's cache entry is in one of this many consecutive slots, starting at the GID's hash. */
 #define PLACES		8
 #define PLACE_MASK	GENMASK(SHCA_NEIGHBOUR_BITS - 1, 0)
 

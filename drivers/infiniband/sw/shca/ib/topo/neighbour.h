@@ -31,8 +31,8 @@ struct shca_neighbours {
 };
 
 /*
- * Sets @hop for @gid. Returns the transaction ID with which to ask for it, or 0 if no request is
- * due.
+ * Sets @hop to the cached LID and SL for @gid. Returns the transaction ID for a PathRecord request,
+ * or 0 if no request is due.
  */
 u32 shca_neighbour_find(struct shca_neighbours *neighbours, const union ib_gid *gid,
 			struct shca_hop *hop);

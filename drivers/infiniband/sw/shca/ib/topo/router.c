@@ -4,8 +4,8 @@
 #include "ib/topo/neighbour.h"
 
 /*
- * The limits for bursts that wait for a PathRecord. They occupy no credits, because the response
- * must be able to get in past them.
+ * The limits for bursts that wait for a PathRecord. These bursts occupy no flow control credits,
+ * because they would block the link on which the SA's response must arrive.
  */
 #define MAX_WAITING	64
 #define MAX_WAIT_NS	(2 * NSEC_PER_SEC)
@@ -132,8 +132,9 @@ static struct shca_phys_port *shca_router_route(struct shca_phys_port *in, struc
 }
 
 /*
- * Relays the bursts that waited for this response. That happens under the lock, so that later
- * bursts do not overtake them. It is safe, because they stop in an egress queue.
+ * Handles a PathRecord response, and relays the bursts that waited for it. They are relayed under
+ * router->lock, so that later bursts do not overtake them. That cannot deadlock, because relaying
+ * only puts them in an egress queue.
  */
 static void shca_router_answered(struct shca_end_port *end, const struct ib_sa_mad *answer)
 {

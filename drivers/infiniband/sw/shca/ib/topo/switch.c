@@ -49,8 +49,9 @@ static u32 shca_switch_find_members(const struct shca_phys_port *in, u16 mlid,
 }
 
 /*
- * Replicates a multicast burst. The copies share one payload and its credits, but each also costs
- * memory of its own. Their lifetime counts from the first switch.
+ * Replicates a multicast burst. The copies share one payload and divide its flow control credits,
+ * but each takes at least SHCA_CREDITS_PER_PACKET for its own memory. Their switch lifetime counts
+ * from the first switch that replicated the burst.
  */
 static noinline int shca_switch_flood(struct shca_phys_port *in, struct shca_burst *burst)
 {

@@ -10,7 +10,8 @@
 
 struct shca_switch {
 	struct shca_node node;
-	struct shca_adaptive __rcu *adaptive;	/* written under shca_topology_lock */
+	/* NULL unless adaptive routing is on; written under shca_topology_lock. */
+	struct shca_adaptive __rcu *adaptive;
 
 	/* The next five fields are written under shca_fabric_lock. */
 	struct shca_switch_info info;

@@ -18,8 +18,9 @@ int shca_topology_module_init(void);
 void shca_topology_module_exit(void);
 
 /*
- * Adds @node. Any GUIDs that it lacks are derived from @name and the host's MAC address. Fails with
- * -ENOTUNIQ if its namespace has that name, and with -EADDRINUSE if one of its GUIDs is in use.
+ * Adds @node. Any GUIDs that it lacks are derived from @name and a MAC address of the host, or else
+ * the host's name. Fails with -ENOTUNIQ if its namespace has a node called @name, and with
+ * -EADDRINUSE if one of its GUIDs is in use.
  */
 int shca_topology_add(struct shca_node *node, const char *name);
 
@@ -38,7 +39,10 @@ static inline bool shca_has_cable(const struct shca_phys_port *port)
 	return rcu_access_pointer(port->peer) || rcu_access_pointer(port->remote);
 }
 
-/* Returns the port that takes a user's cable to @port: its uplink, if it has virtual ports. */
+/*
+ * Returns the port where a user's cable to @port is plugged in: @port itself, or the uplink of its
+ * built-in switch if it has virtual ports.
+ */
 static inline struct shca_phys_port *shca_cable_port_of(struct shca_phys_port *port)
 {
 	return port->uplink ?: port;

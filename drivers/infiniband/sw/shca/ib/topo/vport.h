@@ -23,8 +23,8 @@ static inline bool shca_is_built_in(const struct shca_node *node)
 }
 
 /*
- * If @port is a virtual port or the parent of some, returns the built-in switch's port that leads
- * to it.
+ * If @port is a virtual port or has virtual ports, returns the port of the built-in switch that it
+ * is cabled to. Otherwise returns NULL.
  */
 struct shca_phys_port *shca_vport_switch_port(const struct shca_phys_port *port);
 

@@ -12,15 +12,15 @@
 #include "udp/udp.h"
 
 /*
- * Silence is counted in ticks of hello_work, so that a host that was suspended does not blame its
- * peer.
+ * The peer counts as gone after SILENT_TICKS of silence. That is counted in runs of hello_work and
+ * not by the clock, so that a host that was suspended does not take its link down on resume.
  */
 #define TICK		(HZ / 2)
 #define SILENT_TICKS	6
 
 /*
- * Data may fill half of the send buffer, which is also the level below which the socket signals
- * room.
+ * The socket's send buffer. Data VLs may fill half of it, which is also the level below which the
+ * socket wakes its writers.
  */
 #define SEND_BUFFER	SZ_512K
 
@@ -155,7 +155,10 @@ static void shca_remote_handle_hello(struct shca_remote *remote,
 	u32 theirs = be32_to_cpu(hello->own_epoch), ours = be32_to_cpu(hello->hdr.epoch);
 	struct shca_phys_port *port = remote->port;
 
-	/* A hello must echo our epoch to affect a link that is up, so blind spoofing cannot. */
+	/*
+	 * While the link is up, ignore a hello that does not echo our epoch, so that an off-path
+	 * sender cannot take the link down.
+	 */
 	if (shca_link_is_up(port) && ours != remote->epoch)
 		return;
 	if (hello->hdr.version != SHCA_CABLE_VERSION) {

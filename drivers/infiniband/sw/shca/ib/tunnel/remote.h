@@ -29,7 +29,7 @@ struct shca_assembly {
 
 #define SHCA_ASSEMBLIES		7
 
-/* The credits of one VL, as running totals that wrap. See credits.c. */
+/* The flow control credits of one VL, as running totals that wrap. See ib/tunnel/credits.c. */
 struct shca_remote_vl {
 	atomic_t sent;
 	u32 limit;			/* the limit for "sent" that the peer has granted */
@@ -44,7 +44,7 @@ struct shca_remote_vl {
  * @far: the address of the other end
  * @oif: the interface to send through, or 0 for any
  * @vrf: the ifindex of that interface's VRF, or 0
- * @sock: is charged for the datagrams that are sent
+ * @sock: the UDP socket whose send buffer is charged for outgoing datagrams
  * @listener: receives the datagrams
  * @sock_waiter: wakes the egress when @sock has room again
  * @epoch: a random number that this end draws each time it trains
@@ -137,18 +137,23 @@ void shca_remote_send_control(struct shca_remote *remote, const void *datagram, 
 bool shca_remote_has_room(struct shca_remote *remote, u8 vl);
 
 /*
- * credits.c. shca_remote_has_credit() answers for shca_has_credit(). Call
- * shca_remote_review_credits() when an input buffer has more room.
+ * In credits.c. shca_remote_has_credit() is the part of shca_has_credit() for a remote cable. Call
+ * shca_remote_review_credits() when an input buffer has more room: it schedules a grant if one is
+ * due.
  */
 bool shca_remote_has_credit(const struct shca_remote *remote, u8 vl, u32 in_flight);
 void shca_remote_review_credits(struct shca_remote *remote, u8 vl);
 void shca_remote_receive_grant(struct shca_remote *remote, const struct shca_cable_grant *grant);
 
-/* These two are for the port's egress. The second asks at most once in @interval nanoseconds. */
+/*
+ * Call these two from the port's egress task. shca_remote_grant() sends a credit grant, which with
+ * @ask requests one in return. shca_remote_ask_for_credits() asks at most once in @interval
+ * nanoseconds.
+ */
 void shca_remote_grant(struct shca_remote *remote, bool ask);
 void shca_remote_ask_for_credits(struct shca_remote *remote, u64 now, u64 interval);
 
-/* rx.c */
+/* The UDP receiver for remote cables, in rx.c. */
 extern const struct shca_udp_proto shca_cable_proto;
 
 #endif

@@ -167,14 +167,15 @@ static struct shca_port *shca_remote_rx_udp(struct net *net, int vrf, struct sk_
 	} from;
 
 	/*
-	 * The stack leaves the UDP checksum to the reader. Hellos and grants have no other check.
+	 * The network stack has not verified the UDP checksum yet. Hellos and grants have no CRC of
+	 * their own, so verify it here.
 	 */
 	if (udp_lib_checksum_complete(skb))
 		return NULL;
 
 	/*
-	 * Refuse IPv4-mapped sources on IPv6, so that only one socket's reader uses a cable's
-	 * assemblies.
+	 * Refuse IPv4-mapped sources on IPv6. Otherwise the IPv4 and the IPv6 socket could both
+	 * deliver to one cable, whose reassembly buffers have no lock.
 	 */
 	if (ip_hdr(skb)->version == 4)
 		ipv6_addr_set_v4mapped(ip_hdr(skb)->saddr, &from.in6);
