@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Compare-and-swap, fetch-and-add and ATOMIC WRITE. */
-#include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "lib/operation.h"
 
@@ -32,39 +36,51 @@ static void unequal_word_is_not_swapped(void)
 	}
 }
 
-static atomic_bool stop;
-static uint64_t cpu_adds;
+struct contest {
+	atomic_ullong word;
+	atomic_bool stop;
+	uint64_t cpu_adds;
+};
 
-static void *add_on_the_cpu(void *word)
+/* The adder is a process, because User Mode Linux runs only one thread of a process at a time. */
+static pid_t add_on_the_cpu(struct contest *contest)
 {
-	for (; !stop; cpu_adds++)
-		atomic_fetch_add((atomic_ullong *)word, 1);
-	return NULL;
+	pid_t child = fork();
+
+	CHECK(child >= 0);
+	if (child)
+		return child;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	for (; !contest->stop; contest->cpu_adds++)
+		atomic_fetch_add(&contest->word, 1);
+	_exit(0);
 }
 
-/* The device and a thread add to the same word. A lost update would be missing from the sum. */
+/* The device and a CPU add to the same word. A lost update would be missing from the sum. */
 static void atomic_against_the_cpu(void)
 {
-	uint64_t previous = 0;
+	struct contest *contest = (void *)map_memory(PAGE, MAP_SHARED, -1);
+	pid_t adder = add_on_the_cpu(memset(contest, 0, sizeof(*contest)));
 	int interleaved = 0, adds = 0;
-	pthread_t thread;
+	uint64_t previous = 0;
+	struct ibv_mr *mr;
 
 	open_and_connect();
-	memset(b.buffer, 0, 8);
-	EQUAL(pthread_create(&thread, NULL, add_on_the_cpu, b.buffer), 0);
+	mr = register_memory(b.pd, contest, PAGE,
+			     IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_ATOMIC);
 	for (; adds < DEVICE_ADDS || interleaved < DEVICE_ADDS / 2; adds += QUEUE_DEPTH) {
 		CHECK(adds < 100 * DEVICE_ADDS);
 		for (int i = 0; i < QUEUE_DEPTH; i++)
-			post_request(FETCH_ADD, place_in(a.mr, 8 * i), place_in(b.mr, 0), 8);
+			post_request(FETCH_ADD, place_in(a.mr, 8 * i), place_in(mr, 0), 8);
 		for (int i = 0; i < QUEUE_DEPTH; i++) {
 			expect_done(&operations[FETCH_ADD], 8);
 			interleaved += ((uint64_t *)a.buffer)[i] != previous + OPERAND;
 			previous = ((uint64_t *)a.buffer)[i];
 		}
 	}
-	stop = true;
-	EQUAL(pthread_join(thread, NULL), 0);
-	EQUAL(*(uint64_t *)b.buffer, adds * OPERAND + cpu_adds);
+	contest->stop = true;
+	EQUAL(waitpid(adder, NULL, 0), adder);
+	EQUAL(contest->word, adds * OPERAND + contest->cpu_adds);
 }
 
 /* A program that polls on the word may then read what was written before it. */
