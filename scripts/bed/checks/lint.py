@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The linters and type checkers. Each raises BedError with what it found."""
 
+import hashlib
 import os
 import re
 import tempfile
@@ -46,14 +47,24 @@ def is_excused(finding: str) -> bool:
 def checkpatch() -> None:
     tree = kernel.linux_source()
 
+    # checkpatch takes minutes over all files, so each version of a file is checked only once.
+    passed = CACHE / "checkpatch"
+    passed.mkdir(exist_ok=True)
+    rules = b"".join(path.read_bytes() for path in (tree / "scripts/checkpatch.pl", Path(__file__)))
+
     def findings(name: str) -> str:
+        digest = hashlib.sha256(rules + name.encode() + (SOURCE / name).read_bytes()).hexdigest()
+        if (passed / digest).exists():
+            return ""
         try:
             # If checkpatch saw our git repository, it would expect the kernel tree to be one too.
             call("env", "GIT_DIR=/nonexistent", tree / "scripts/checkpatch.pl", f"--root={tree}",
                  "--strict", "--terse", "--show-types", "--no-summary", "--file", name)
         except BedError as error:
             lines = str(error).splitlines()[:-1] or [f"{name}: {error}"]
-            return "\n".join(line for line in lines if not is_excused(line))
+            if lines := [line for line in lines if not is_excused(line)]:
+                return "\n".join(lines)
+        (passed / digest).touch()
         return ""
 
     written = [name for name in files(".c", ".h") if Path(name) not in netlink.OUTPUTS]

@@ -143,7 +143,7 @@ void sock_release(struct socket *sock)
 	free(sock);
 }
 
-struct shca_listener *shca_listener_get(const struct shca_service *service, struct net *net,
+struct shca_listener *shca_listener_get(const struct shca_udp_proto *proto, struct net *net,
 					int vrf)
 {
 	return NULL;
