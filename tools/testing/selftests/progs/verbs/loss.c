@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * These cases need a link that carries single packets and loses the sixth of every 17 requests. The
- * return path has another period, or it might lose only the NAKs. The UC cases send a multiple of
- * 17 packets, and must run first.
+ * These cases need a link that carries packets one by one, with no GSO, and drops the sixth of
+ * every 17 request packets. The return path must drop with a different period, because with the
+ * same one its drops could fall on every NAK. The UC cases predict which packets are lost, so they
+ * must run first.
  */
 #include <arpa/inet.h>
 #include <string.h>

@@ -87,7 +87,8 @@ static void shca_req_advance(struct shca_qp *qp, u32 psn)
 
 /*
  * A response with @psn implicitly acknowledges all earlier requests, but cannot replace a missing
- * reply. Returns false if such a reply is missing, or if the QP has failed.
+ * reply. Returns false if the QP has failed, or if such a reply is missing. That becomes an implied
+ * NAK once reorder.c declares the gap a loss.
  */
 static bool shca_req_acknowledge(struct shca_qp *qp, u32 psn)
 {
