@@ -417,8 +417,11 @@ static void duplicate_read_cannot_claim_future_psns(struct kunit *test)
 
 struct read_watch {
 	DECLARE_BITMAP(ends, LONG_READ_PACKETS);
-	/* PSNs that a retry of their READ request has skipped, and that none may ask for again. */
-	DECLARE_BITMAP(passed, LONG_READ_PACKETS);
+	/*
+	 * When a retry starts partway through a READ request, that request's earlier PSNs are
+	 * marked here. No later retry may start at one of them.
+	 */
+	DECLARE_BITMAP(skipped, LONG_READ_PACKETS);
 	struct rnd_state random;
 	u32 loss;		/* one response in this many is dropped */
 	u32 asked;
@@ -437,9 +440,9 @@ static enum rig_fate watch_reads(struct rig *rig, const struct rig_packet *packe
 	if (psn < watch->asked) {
 		KUNIT_EXPECT_LE(rig->test, end,
 				find_next_bit(watch->ends, LONG_READ_PACKETS, psn) + 1);
-		KUNIT_EXPECT_FALSE(rig->test, test_bit(psn, watch->passed));
+		KUNIT_EXPECT_FALSE(rig->test, test_bit(psn, watch->skipped));
 		while (psn-- && !test_bit(psn, watch->ends))
-			__set_bit(psn, watch->passed);
+			__set_bit(psn, watch->skipped);
 		watch->repeats++;
 	} else {
 		__set_bit(end - 1, watch->ends);

@@ -47,8 +47,8 @@ static json_object *read_plan(void)
 }
 
 /*
- * Opens the caller's file descriptors under their original numbers, so that every process started
- * from init inherits them.
+ * Opens the file descriptors that "shca run" inherited on the host, under the numbers that they had
+ * there, so that every process started from init inherits them.
  */
 static void take_descriptors(json_object *plan)
 {

@@ -3,7 +3,7 @@
  * These cases need a link that carries packets one by one, with no GSO, and drops the sixth of
  * every 17 request packets. The return path must drop with a different period, because with the
  * same one its drops could fall on every NAK. The UC cases predict which packets are lost, so they
- * must run first.
+ * must run first. Each sends a multiple of 17 packets, which keeps the pattern aligned.
  */
 #include <arpa/inet.h>
 #include <string.h>

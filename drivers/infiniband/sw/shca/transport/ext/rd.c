@@ -371,9 +371,9 @@ static bool shca_eec_run(struct shca_qp *qp)
 }
 
 /*
- * Abandons a failed WQE without failing the EEC. Packets of the WQE may still be in flight, so
- * later WQEs must not reuse its PSNs. A loopback responder has even seen the packet whose payload
- * could not be read.
+ * Abandons a failed WQE without failing the EEC. Later WQEs must not reuse its PSNs, since the
+ * responder may have seen them. On loopback that holds even for a packet whose payload could not be
+ * read. Returns false, and does nothing, for a RESYNC or when the retries have run out.
  */
 static bool shca_eec_abandon_send(struct shca_qp *qp, const struct shca_send_wqe *wqe)
 {
