@@ -4,7 +4,8 @@
 #include "verbs/verbs.h"
 
 enum {
-	SEND_SLOT,	/* fills the next slot; posts it if the argument is even */
+	/* Adds a WQE to the send ring, and rings the doorbell if record->argument is even. */
+	SEND_SLOT,
 	RECV_SLOT,
 	SCRIBBLE,	/* writes anywhere in the ring that the argument picks */
 	DOORBELL,

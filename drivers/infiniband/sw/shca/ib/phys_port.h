@@ -21,8 +21,9 @@
  * @remote: the local end of a cable to another host, or NULL. At most one of the two is set.
  * @tap: the faults and captures on the cable, or NULL
  * @cable: the properties of the cable
- * @uplink: if the port has virtual ports, the port of their switch that has its cable
- * @share: the port's weight on the uplink, if its switch is a built-in one
+ * @uplink: for an adapter port with virtual ports, the port of its built-in switch (see
+ *	ib/topo/vport.h) that takes the external cable. Otherwise NULL.
+ * @share: for a port of a built-in switch, the weight of its traffic on the uplink
  * @link: the state of the link
  * @config: what the subnet manager has set for forwarding
  * @buffer: the input buffer, for flow control

@@ -5,7 +5,11 @@
 
 #include "transport/qp.h"
 
-/* Sets the state, and stops what @state does not allow. WQEs are flushed at the end of the run. */
+/*
+ * Sets the state. Error and Reset stop the QP's timers and transmission, and drop its pending
+ * replies and out-of-order packets. Reset also empties the queues. In Error, WQEs are flushed at
+ * the end of the run.
+ */
 void shca_qp_set_state(struct shca_qp *qp, enum ib_qp_state state);
 
 void shca_qp_set_port(struct shca_qp *qp, struct shca_port *port);
