@@ -27,7 +27,10 @@ static bool takes_a_receive(enum ib_wr_opcode opcode)
 	return opcode != IB_WR_RDMA_WRITE && opcode != IB_WR_RDMA_READ;
 }
 
-/* Exchanges three-packet messages across the PSN wrap. Returns how many packets were carried. */
+/*
+ * Exchanges three-packet messages across the PSN wrap, while @mishap drops, duplicates or delays
+ * one packet. Returns how many packets were put on the link, including any that it dropped.
+ */
 static u32 run_exchange(struct kunit *test, struct rig_mishap *mishap, bool join)
 {
 	const struct exchange *exchange = test->param_value;

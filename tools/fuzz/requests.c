@@ -3,6 +3,7 @@
 #include "fuzzer.h"
 #include "verbs/verbs.h"
 
+/* The kinds of input record. "The argument" is record->argument. */
 enum {
 	/* Adds a WQE to the send ring, and rings the doorbell if record->argument is even. */
 	SEND_SLOT,
@@ -10,7 +11,7 @@ enum {
 	SCRIBBLE,	/* writes anywhere in the ring that the argument picks */
 	DOORBELL,
 	PEER_SENDS,	/* the argument is the length in bytes */
-	CARRY,
+	CARRY,		/* delivers the packets that are on the link */
 	WAIT,
 	MODIFY,		/* changes the QP state; argument bit 15 picks the RD QP, not its EEC */
 	NUM_KINDS

@@ -306,7 +306,10 @@ static void shca_wait_for_storage_ulps(struct shca_hca *hca) __must_hold(&hca->q
 		       !(shca_task_idle(&vqp->qp->task) && shca_cq_is_empty(vqp->qp->recv_cq)))
 			fsleep(USEC_PER_MSEC);
 
-	/* A ULP's completion handlers run in the softirq that polled, so wait for that too. */
+	/*
+	 * The NVMe-oF host handles completions in the softirq that polled them. A grace period
+	 * waits for that softirq to end.
+	 */
 	synchronize_rcu_expedited();
 }
 
