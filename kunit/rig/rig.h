@@ -108,7 +108,11 @@ struct rig_end {
 	struct ib_pd pd, other_pd;
 	struct rig_cq send, recv;
 	struct shca_verbs_qp ibqp;
-	struct shca_verbs_qp *worker;	/* gets the WRs: ibqp, or on RD an RD QP */
+	/*
+	 * The QP that WRs are posted to. That is ibqp, except on RD, where ibqp is the EE context
+	 * and this is a separate RD QP.
+	 */
+	struct shca_verbs_qp *worker;
 	struct ib_xrcd domain;		/* for XRC and RD */
 	struct shca_verbs_ah ah;	/* leads to the peer */
 	struct shca_qp *qp;
@@ -307,7 +311,10 @@ void rig_run(struct rig_end *end);		/* carries both ways until the link is empty
 void rig_finish(struct rig_end *end);		/* runs and advances time until no timer is left */
 void rig_open_link(struct rig_end *end);	/* gives the link room, and wakes senders */
 
-/* Advances a slow link to the next arrival or timer. Returns false if there is none. */
+/*
+ * For a link with a finite rate (rig.ns_per_byte is not 0): advances the clock to the next packet
+ * arrival or timer, and handles it. Returns false if there is none.
+ */
 bool rig_step(struct rig_end *end);
 
 void rig_wait(struct rig_end *end, u64 ns);

@@ -113,7 +113,10 @@ void adopt_terminal(void);
 /* Copies pending output of the pseudo-terminal to stdout. Returns false if there is none. */
 bool show_terminal_output(int master);
 
-/* Replaces the environment with the caller's, and puts @before and @after around its PATH. */
+/*
+ * Replaces the environment with the one that "shca run" was started in, which @plan holds. Puts
+ * @before and @after around its PATH.
+ */
 void inherit_environment(json_object *plan, const char *before, const char *after);
 
 /* Executes the user's command. Call it in a newly forked process. */

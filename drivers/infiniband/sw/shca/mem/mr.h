@@ -43,7 +43,7 @@ enum shca_mr_kind {
  * @remote_access: the IB_ACCESS_ flags that the QP grants to its peer
  * @kernel: the QP belongs to a ULP, and may use SHCA_DMA_LKEY
  *
- * The context belongs to the QP's owner.
+ * The context belongs to the CPU that runs the QP.
  */
 struct shca_access_ctx {
 	struct shca_table *keys;

@@ -49,8 +49,8 @@ struct shca_recipient {
  * @sge: the scatter list
  * @data: the payload, with IB_SEND_INLINE
  *
- * The poster fills a WQE in under sq->post_lock. After shca_sq_commit() it belongs to the QP's
- * owner.
+ * The poster fills a WQE in under sq->post_lock. After shca_sq_commit() it belongs to the CPU that
+ * runs the QP.
  */
 struct shca_send_wqe {
 	u64 wr_id;

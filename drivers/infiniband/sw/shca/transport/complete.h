@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Completion of send and receive WQEs, and flushing. A CQ that overruns takes the QP to Error. All
- * of this is for the QP's owner.
+ * of this is for the CPU that runs the QP.
  */
 #ifndef SHCA_TRANSPORT_COMPLETE_H
 #define SHCA_TRANSPORT_COMPLETE_H

@@ -3,7 +3,7 @@
  * Automatic path migration (APM), on InfiniBand. The user gives a connected QP an alternate path
  * and sets it to Rearm. The QP is Armed once its peer's packets show that the peer has done the
  * same. It then migrates when its retries run out, when its port goes down, when the user asks, or
- * when the peer has migrated. All of this is for the QP's owner.
+ * when the peer has migrated. All of this is for the CPU that runs the QP.
  */
 #ifndef SHCA_TRANSPORT_MIGRATION_H
 #define SHCA_TRANSPORT_MIGRATION_H

@@ -61,7 +61,7 @@ enum shca_verdict {
  * @tolerance: how many later packets a lossy path may deliver before a gap counts as a loss
  * @lossy_until: until when the path counts as lossy, in nanoseconds
  *
- * The queue belongs to the QP's owner.
+ * The queue belongs to the CPU that runs the QP.
  */
 struct shca_ooo_queue {
 	struct list_head bursts;

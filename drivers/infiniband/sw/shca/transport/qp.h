@@ -258,8 +258,8 @@ int shca_qp_modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask);
 void shca_qp_query(struct shca_qp *qp, struct ib_qp_attr *attr);
 
 /*
- * shca_qp_pause() makes a caller in process context the QP's owner. shca_qp_resume() ends that, and
- * runs the QP with @events.
+ * shca_qp_pause() makes a caller in process context the CPU that runs the QP. shca_qp_resume() ends
+ * that, and runs the QP with @events.
  */
 static inline void shca_qp_pause(struct shca_qp *qp)
 {

@@ -4,7 +4,7 @@
 
 #include "transport/qp.h"
 
-/* Checks that @burst is valid for @qp, and acts on it. For the QP's owner. */
+/* Checks that @burst is valid for @qp, and acts on it. For the CPU that runs the QP. */
 void shca_qp_receive(struct shca_qp *qp, struct shca_burst *burst);
 
 /* datagram.c */

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Changes of a QP's state. These are for the QP's owner, except for the two that sleep. */
+/*
+ * Changes of a QP's state. These are for the CPU that runs the QP, except for the two that sleep.
+ */
 #ifndef SHCA_TRANSPORT_STATE_H
 #define SHCA_TRANSPORT_STATE_H
 

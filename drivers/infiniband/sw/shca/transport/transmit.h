@@ -23,7 +23,7 @@ struct shca_qp;
  * @clean: the packets sent since @no_gso last changed
  *
  * The fields from @stalls on detect broken segmentation, as transmit.c explains. All belong to the
- * QP's owner.
+ * CPU that runs the QP.
  */
 struct shca_transmitter {
 	struct shca_path path;

@@ -20,7 +20,8 @@
  * @psn: the PSN: 24 bits on a link, and extended to 32 in the transport
  * @msn: the MSN of the AETH
  * @qkey: the Q_Key of the DETH
- * @src_qpn: the source QP of the DETH. On transmit it is set for each service.
+ * @src_qpn: the source QP of the DETH. On transmit it is set even if the packet has no DETH,
+ *	because RoCE derives the flow label and the UDP source port from it.
  * @number: the XRC SRQ of the XRCETH, or the EE context of the RDETH
  * @va: the virtual address of the RETH or AtomicETH
  * @rkey: the R_Key of the RETH or AtomicETH

@@ -36,7 +36,7 @@
  * @spacing: the nanoseconds between packets, or 0 if they may be sent together
  * @next_at: when the next packet may be sent, if there is a @spacing
  *
- * All of it belongs to the QP's owner.
+ * All of it belongs to the CPU that runs the QP.
  */
 struct shca_cwnd {
 	u32 size;

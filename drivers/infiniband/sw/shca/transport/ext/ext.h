@@ -37,7 +37,7 @@
  * @request_refused: the responder has refused a request with this NAK
  * @address_response: fills in the destination of a response
  *
- * Each member is optional. The QP's owner calls the functions.
+ * Each member is optional. The CPU that runs the QP calls the functions.
  */
 struct shca_ext_ops {
 	int mask_ignored;

@@ -50,7 +50,7 @@ void shca_target_complete(struct shca_qp *qp, struct ib_wc *wc, bool solicited);
 
 /*
  * Completes with an error the receive WQE that the XRC target QP or EE context @qp has taken, if
- * any. For the QP's owner, in any context.
+ * any. For the CPU that runs the QP, in any context.
  */
 void shca_target_abort(struct shca_qp *qp);
 

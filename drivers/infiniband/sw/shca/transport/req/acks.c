@@ -202,6 +202,7 @@ static bool shca_req_reply_fits(const struct shca_qp *qp, const struct shca_send
 	       burst->length == min(left, burst->packets * mtu);
 }
 
+/* Places the payload of a READ response, or the result in an ATOMIC Acknowledge, for @wqe. */
 static enum shca_placed shca_req_place_reply(struct shca_qp *qp, const struct shca_send_wqe *wqe,
 					     struct shca_burst *burst)
 {

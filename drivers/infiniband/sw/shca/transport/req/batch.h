@@ -12,7 +12,7 @@
 
 /*
  * Returns whether @wqe could be part of a batch. Code that posts WQEs passes the port's MTU as
- * @mtu, since only the QP's owner may read the path MTU.
+ * @mtu, since only the CPU that runs the QP may read the path MTU.
  */
 static inline bool shca_batch_takes(const struct shca_qp *qp, const struct shca_send_wqe *wqe,
 				    u32 mtu)

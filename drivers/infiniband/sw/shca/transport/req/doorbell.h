@@ -34,8 +34,8 @@ void shca_doorbell_ring(struct shca_qp *qp);
 int shca_doorbell_import(struct shca_qp *qp);
 
 /*
- * While the ring's busy flag is set, user space posts without a system call. So the QP's owner
- * calls this at the end of each run. Returns true if it has found more WQEs.
+ * While the ring's busy flag is set, user space posts without a system call. So the CPU that runs
+ * the QP calls this at the end of each run. Returns true if it has found more WQEs.
  */
 bool shca_doorbell_poll(struct shca_qp *qp);
 

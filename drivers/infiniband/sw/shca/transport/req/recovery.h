@@ -68,7 +68,7 @@ enum shca_recovery_event {
 };
 
 /**
- * enum shca_step_reach - what a step resends beyond its range of PSNs
+ * enum shca_step_reach - what a TLP, or one round trip of a repair, resends beyond its PSN range
  * @SHCA_STEP_RANGE: nothing
  * @SHCA_STEP_WHOLE_READS: the rest of a READ that the range reaches into
  * @SHCA_STEP_AND_NEWEST: the last packet in flight

@@ -245,7 +245,10 @@ static bool shca_req_fits_batch(const struct shca_qp *qp, const struct shca_batc
 	       wqes->bytes + wqe->length <= min_not_zero(quantum, (u32)SHCA_BURST_BYTES);
 }
 
-/* Fills @wqes with the WQEs from req.next on that can form one batch, and starts them. */
+/*
+ * Fills @wqes with the WQEs from req.next on that can form one batch. Gives each new WQE its PSNs,
+ * or executes it if it is a local operation.
+ */
 static void shca_req_gather_batch(struct shca_qp *qp, struct shca_batch_wqes *wqes)
 {
 	struct shca_requester *req = &qp->req;

@@ -48,7 +48,7 @@ struct shca_qp;
  * @ooo: the responses that arrived out of order
  *
  * The indices keep sq.tail <= @next <= @started <= sq.head, and the PSNs keep @acked <= @next_psn
- * <= @sent_psn <= @free_psn. All of it belongs to the QP's owner.
+ * <= @sent_psn <= @free_psn. All of it belongs to the CPU that runs the QP.
  */
 struct shca_requester {
 	u32 next;

@@ -98,7 +98,7 @@ struct shca_partial_word {
  * @repeat_psn: the PSN after the last reply that was repeated
  * @ooo: the requests that arrived out of order
  *
- * All of it belongs to the QP's owner.
+ * All of it belongs to the CPU that runs the QP.
  */
 struct shca_responder {
 	u32 psn;
