@@ -139,7 +139,7 @@ static inline const struct shca_wr_info *shca_wr_info(u32 opcode)
  * @mask: the number of WQEs minus one, which is also the capacity
  * @max_sge: the most SGEs in a WQE
  * @max_inline: the most bytes of inline data in a WQE
- * @tail: the index of the oldest WQE that is not complete; written by the QP's owner
+ * @tail: the index of the oldest WQE that is not complete; written as the QP runs
  * @ring: the ring of a user QP. Its slots are given back as their WQEs complete.
  * @post_lock: guards @head, @imported and @busy; taken with interrupts off
  * @head: the index for the next WQE that is posted

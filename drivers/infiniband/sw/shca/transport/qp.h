@@ -146,7 +146,7 @@ struct shca_doorbell {
  * @rcu: frees the QP after a grace period
  * @events: calls the event handler
  * @pause_lock: serialises those who pause @task
- * @task: runs the QP. Its owner, "the QP's owner", uses the fields below with no lock.
+ * @task: runs the QP. The CPU that owns it uses the fields below with no lock.
  * @port: the present port. Posters read it too.
  * @state: the QP state. Posters read it too.
  * @draining: the QP is in SQD, and started WQEs are not yet complete
