@@ -56,15 +56,14 @@ def is_due(test: selftests.Test, kernel_name: str, full: bool) -> bool:
         return False
     if kernel_name == "debug":
         return race.is_about_races(test)
-    return kernel_name in ("sandbox", "stock") or (kernel_name in kernel.DEBIAN
-                                                   and "main" in test.flags)
+    return kernel_name == "sandbox" or (kernel_name in kernel.DEBIAN and "main" in test.flags)
 
 
 def form_on(kernel_name: str, full: bool) -> str:
     """Return the FORM that selects test sizes: see size in the selftests' lib/check.sh."""
-    if kernel_name in ("debug", "race") or (not full and kernel_name not in kernel.DEBIAN):
-        return "quick"
-    return "full" if kernel_name == "sandbox" else "normal"
+    if kernel_name in kernel.DEBIAN:
+        return "normal"
+    return "full" if full and kernel_name == "sandbox" else "quick"
 
 
 def main() -> int:
