@@ -16,7 +16,7 @@ struct shca_pager {
 	struct shca_task *task;		/* the QP's task, which gets "event" after each fault */
 	u32 event;
 
-	/* The fields below are under pagers_lock. */
+	/* These are under pagers_lock, but shca_pager_busy() reads "fault" without it. */
 	struct shca_fault *fault;	/* the fault in progress */
 	/* The last fault that failed, until the QP asks for that page again. */
 	struct shca_fault *failed;
