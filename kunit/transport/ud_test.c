@@ -379,6 +379,32 @@ static void members_end_at_their_limit(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, b->groups, 0);
 }
 
+static void user_qps_cannot_use_up_the_groups_of_ulps(struct kunit *test)
+{
+	struct rig_end *a = rig_ud(test);
+	struct rig_qp *member;
+
+	a->dev.transport.groups.max = 1;
+	for (int i = 0; i <= SHCA_MAX_GROUP_MEMBERS; i++) {
+		member = rig_add_qp(a);
+		member->ibqp.qp->access_ctx.kernel = false;
+		KUNIT_EXPECT_EQ(test, attach(&member->ibqp, 1),
+				i < SHCA_MAX_GROUP_MEMBERS ? 0 : -ENOMEM);
+	}
+	KUNIT_EXPECT_EQ(test, attach(&member->ibqp, 2), -ENOMEM);
+
+	KUNIT_EXPECT_EQ(test, attach(&a->ibqp, 2), 0);
+	KUNIT_EXPECT_EQ(test, detach(&a->ibqp, 2), 0);
+	KUNIT_EXPECT_EQ(test, attach(&a->ibqp, 1), 0);
+	KUNIT_EXPECT_EQ(test, detach(&a->ibqp, 1), 0);
+
+	list_for_each_entry(member, &a->others, node) {
+		detach(&member->ibqp, 1);
+		member->ibqp.qp->access_ctx.kernel = true;
+	}
+	KUNIT_EXPECT_EQ(test, a->groups, 0);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(datagram_completes_unacknowledged_and_lands_behind_a_grh),
 	KUNIT_CASE(datagram_carries_immediate_data_and_the_solicited_bit),
@@ -397,6 +423,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(link_is_in_a_group_while_any_qp_is),
 	KUNIT_CASE(groups_end_at_their_limit),
 	KUNIT_CASE(members_end_at_their_limit),
+	KUNIT_CASE(user_qps_cannot_use_up_the_groups_of_ulps),
 	{}
 };
 

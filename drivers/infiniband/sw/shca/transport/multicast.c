@@ -7,7 +7,7 @@ struct group {
 	struct hlist_node node;
 	union ib_gid mgid;
 	struct list_head members;
-	u32 count;
+	u32 count[2];		/* members, indexed as shca_groups.count */
 	struct rcu_head rcu;
 };
 
@@ -15,7 +15,7 @@ void shca_groups_init(struct shca_groups *groups)
 {
 	mutex_init(&groups->lock);
 	hash_init(groups->table);
-	groups->count = 0;
+	memset(groups->count, 0, sizeof(groups->count));
 	groups->max = SHCA_MAX_GROUPS;
 }
 
@@ -73,35 +73,38 @@ static bool shca_multicast_is_alone_in_net(const struct group *group, const stru
 
 static struct group *shca_multicast_add_group(struct shca_groups *groups, const union ib_gid *mgid)
 {
-	struct group *group = NULL;
+	struct group *group = kzalloc(sizeof(*group), GFP_KERNEL_ACCOUNT);
 
-	if (groups->count < groups->max)
-		group = kzalloc(sizeof(*group), GFP_KERNEL_ACCOUNT);
 	if (!group)
 		return NULL;
 
 	group->mgid = *mgid;
 	INIT_LIST_HEAD(&group->members);
 	hash_add_rcu(groups->table, &group->node, shca_multicast_group_key(mgid));
-	groups->count++;
 	return group;
 }
 
-static void shca_multicast_remove_if_empty(struct shca_groups *groups, struct group *group)
+static void shca_multicast_remove_if_empty(struct group *group)
 {
-	if (group->count)
+	if (!list_empty(&group->members))
 		return;
 
 	hash_del_rcu(&group->node);
-	groups->count--;
 	kfree_rcu(group, rcu);
 }
 
 static int shca_multicast_add_member(struct group *group, struct shca_qp *qp)
 {
+	struct shca_groups *groups = &qp->transport->groups;
+	bool kernel = qp->access_ctx.kernel;
 	struct shca_port *port = qp->port;
 	struct shca_member *member;
 	int err = 0;
+
+	if (!group->count[kernel] && groups->count[kernel] >= groups->max)
+		return shca_qp_refuse(qp, -ENOMEM, "no room for group %pI6c", &group->mgid);
+	if (group->count[kernel] >= SHCA_MAX_GROUP_MEMBERS)
+		return shca_qp_refuse(qp, -ENOMEM, "group %pI6c is full", &group->mgid);
 
 	member = kzalloc(sizeof(*member), GFP_KERNEL_ACCOUNT);
 	if (!member)
@@ -117,7 +120,8 @@ static int shca_multicast_add_member(struct group *group, struct shca_qp *qp)
 	member->qp = qp;
 	member->attachments = 1;
 	list_add_tail_rcu(&member->node, &group->members);
-	group->count++;
+	if (!group->count[kernel]++)
+		groups->count[kernel]++;
 	return 0;
 }
 
@@ -132,7 +136,7 @@ int shca_multicast_attach(struct shca_qp *qp, const union ib_gid *mgid)
 
 	group = shca_multicast_find_group(groups, mgid) ?: shca_multicast_add_group(groups, mgid);
 	if (!group)
-		return shca_qp_refuse(qp, -ENOMEM, "no room for multicast group %pI6c", mgid);
+		return -ENOMEM;
 
 	member = shca_multicast_find_member(group, qp);
 	if (member) {
@@ -140,11 +144,8 @@ int shca_multicast_attach(struct shca_qp *qp, const union ib_gid *mgid)
 		return 0;
 	}
 
-	if (group->count < SHCA_MAX_GROUP_MEMBERS)
-		err = shca_multicast_add_member(group, qp);
-	else
-		err = shca_qp_refuse(qp, -ENOMEM, "multicast group %pI6c is full", mgid);
-	shca_multicast_remove_if_empty(groups, group);
+	err = shca_multicast_add_member(group, qp);
+	shca_multicast_remove_if_empty(group);
 	return err;
 }
 
@@ -165,9 +166,10 @@ int shca_multicast_detach(struct shca_qp *qp, const union ib_gid *mgid)
 
 	list_del_rcu(&member->node);
 	kfree_rcu(member, rcu);
-	group->count--;
+	if (!--group->count[qp->access_ctx.kernel])
+		groups->count[qp->access_ctx.kernel]--;
 	if (qp->port->ops->leave && shca_multicast_is_alone_in_net(group, qp))
 		qp->port->ops->leave(qp->port, mgid, shca_multicast_net(qp));
-	shca_multicast_remove_if_empty(groups, group);
+	shca_multicast_remove_if_empty(group);
 	return 0;
 }

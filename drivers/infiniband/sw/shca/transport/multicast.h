@@ -12,7 +12,11 @@ struct shca_qp;
 struct shca_groups {
 	struct mutex lock;		/* serialises writers; readers use RCU */
 	DECLARE_HASHTABLE(table, 6);
-	u32 count;
+	/*
+	 * How many groups have a user QP (index 0), and how many have a ULP's QP (index 1). Each
+	 * count may reach "max", so that user space cannot keep IPoIB from joining a group.
+	 */
+	u32 count[2];
 	u32 max;
 };
 

@@ -57,7 +57,7 @@ struct shca_remote_vl {
  * @asked_at: when we last asked for credits, in nanoseconds; belongs to the port's egress
  * @hello_work: sends a hello twice a second
  * @next_tick: when @silent_ticks next rises, in jiffies; belongs to @hello_work
- * @silent_ticks: how long the peer has been silent. Each valid datagram clears it.
+ * @silent_ticks: how long the peer has been silent. Each valid hello or fragment clears it.
  * @serial: the serial number of the last packet that was sent
  * @refused: set if the egress found @sock full, and must be woken
  * @assemblies: the packets that are being reassembled; belong to the listener's RX queue

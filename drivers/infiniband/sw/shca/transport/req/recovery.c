@@ -8,7 +8,7 @@
 #include "transport/req/chunk.h"
 #include "transport/req/timeout.h"
 
-/* This many gaps in one cwnd, or packets in one gap, make a loss SHCA_LOSS_HEAVY. */
+/* A loss is SHCA_LOSS_HEAVY with this many gaps after the first, or packets in one gap. */
 #define HEAVY_LOSS		4
 
 /*
