@@ -210,7 +210,7 @@ void rig_settle(struct rig *rig);
 
 /*
  * rig_alloc() returns a new MR, and rig_map() an MR that is mapped but not yet registered.
- * rig_register() registers an MR and returns its key.
+ * rig_register() maps and fast-registers a new MR, and returns its key.
  */
 struct ib_mr *rig_alloc(struct rig_end *end, struct ib_pd *pd, enum ib_mr_type type, u32 entries);
 struct ib_mr *rig_map(struct rig_end *end, struct ib_pd *pd, u32 offset, u32 length);

@@ -233,7 +233,7 @@ struct shca_queue_info {
  * @origin: where the burst came from
  * @data: the payload, with a reference to its skb
  * @cost: the memory that the held burst pins, in bytes
- * @qinfo: for the InfiniBand node that holds the burst
+ * @qinfo: its queueing state in the InfiniBand node that holds the burst
  *
  * A held burst has no reference to any QP, port or device.
  */

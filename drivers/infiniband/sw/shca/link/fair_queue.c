@@ -9,7 +9,10 @@
 
 #define WAKES_PER_RUN	8
 
-/* The transmit queue holds what the link sends in this time, but at least MIN_LIMIT bytes. */
+/*
+ * The transmit queue's limit is what the link sends in this time, but at least MIN_LIMIT and at
+ * most ops->max_limit bytes.
+ */
 #define QUEUE_MS	4
 #define MIN_LIMIT	SZ_16K
 

@@ -71,8 +71,9 @@ void shca_burst_slice(struct shca_burst *burst, u32 length, u32 first_packet, u3
 void shca_burst_init(struct shca_burst *burst, const struct shca_qp *qp, u8 opcode, u32 psn);
 
 /*
- * Sends @burst, and sets burst->sent. Returns 0 if the link took all packets, and -EFAULT if the
- * payload could not be read. Otherwise returns -EAGAIN, and the QP runs again when it may go on.
+ * Sends @burst, and sets burst->sent. Returns 0 if all packets count as sent, which includes those
+ * that a dead link has refused. Returns -EFAULT if the payload could not be read. Otherwise returns
+ * -EAGAIN, and the QP runs again when it may go on.
  */
 int shca_transmit(struct shca_qp *qp, const struct shca_av *av, struct shca_burst *burst);
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Each verb is tried with its first allocation failing, then its second, and so on. It must give
- * ENOMEM or cope, and what is left must work. The kernel needs CONFIG_FAULT_INJECTION.
+ * The verbs for CQs, SRQs, QPs, MRs, MWs, multicast and sending are each tried with the first
+ * allocation failing, then the second, and so on. Each must give ENOMEM or cope, and what is left
+ * must work.
  */
 #include <fcntl.h>
 #include <stdio.h>
