@@ -18,6 +18,8 @@ test_verbs_with_grh() {
 	expect "the Q_Key violations" "$(port_field QkeyViolations "$(lid ib)")" -eq 1
 }
 
+# Nothing runs beside this test, for the reason given at perftest.connection_manager.
+#@ quiet
 test_perftest() {
 	local each
 

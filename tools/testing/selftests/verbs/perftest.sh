@@ -45,7 +45,7 @@ sweep() {
 
 test_sample() {
 	pair
-	measure send_bw UD -R
+	measure send_bw UD
 	measure write_bw UC -b
 	measure read_lat RC --odp
 	measure atomic_bw RC -q 64
@@ -58,27 +58,27 @@ test_sample() {
 #@ timeout=300
 test_send_bw() {
 	pair
-	sweep send_bw RC -R -e -b "-q 64" --use-srq --odp
+	sweep send_bw RC -e -b "-q 64" --use-srq --odp
 	sweep send_bw UC -e -b "-q 64" --use-srq
-	sweep send_bw UD -R -e -b "-q 64" --use-srq "--odp -D 3 -f 1"
+	sweep send_bw UD -e -b "-q 64" --use-srq "--odp -D 3 -f 1"
 	expect_no_drops ra rb
 }
 
 #@ timeout=300
 test_send_lat() {
 	pair
-	sweep send_lat RC -R -e --use-srq --odp
+	sweep send_lat RC -e --use-srq --odp
 	sweep send_lat UC -e --use-srq
-	sweep send_lat UD -R -e --use-srq
+	sweep send_lat UD -e --use-srq
 	expect_no_drops ra rb
 }
 
 #@ timeout=300
 test_write() {
 	pair
-	sweep write_bw RC -R -b "-q 64" --odp
+	sweep write_bw RC -b "-q 64" --odp
 	sweep write_bw UC -b "-q 64"
-	sweep write_lat RC -R --odp
+	sweep write_lat RC --odp
 	sweep write_lat UC
 	expect_no_drops ra rb
 }
@@ -86,15 +86,30 @@ test_write() {
 #@ timeout=300
 test_read() {
 	pair
-	sweep read_bw RC -R -e -b "-q 64" --odp
-	sweep read_lat RC -R -e --odp
+	sweep read_bw RC -e -b "-q 64" --odp
+	sweep read_lat RC -e --odp
 	expect_no_drops ra rb
 }
 
 #@ timeout=300
 test_atomic() {
 	pair
-	sweep atomic_bw RC "-A CMP_AND_SWAP" -R -e -b "-q 64" --odp
-	sweep atomic_lat RC "-A CMP_AND_SWAP" -R -e --odp
+	sweep atomic_bw RC "-A CMP_AND_SWAP" -e -b "-q 64" --odp
+	sweep atomic_lat RC "-A CMP_AND_SWAP" -e --odp
+	expect_no_drops ra rb
+}
+
+# With -R, perftest's client connects without waiting for its server to listen. On a busy host it
+# can get there first and be rejected, so nothing runs beside this test.
+#@ quiet
+test_connection_manager() {
+	local tool
+
+	pair
+	for tool in {send,write,read,atomic}_{bw,lat}; do
+		measure "$tool" RC -R
+	done
+	measure send_bw UD -R
+	measure send_lat UD -R
 	expect_no_drops ra rb
 }
