@@ -150,6 +150,47 @@ static void cursor_starts_anywhere_and_stops_at_the_end_of_its_list(struct kunit
 	KUNIT_EXPECT_FALSE(test, read_list(a, sges, 3, 0, bytes, 7));
 }
 
+/* Returns how many of the first @len bytes of a list the cursor hands out in one piece. */
+static u32 first_piece(struct rig_end *end, const struct ib_sge *sge, u32 num_sge, u32 len)
+{
+	struct shca_cursor cursor;
+
+	local_bh_disable();
+	rcu_read_lock();
+	shca_cursor_init(&cursor, &end->qp->access_ctx, IB_ACCESS_LOCAL_WRITE, sge, num_sge, 0);
+	if (!shca_cursor_next(&cursor, &len))
+		len = 0;
+	shca_cursor_close(&cursor);
+	rcu_read_unlock();
+	local_bh_enable();
+	return len;
+}
+
+static void word_is_one_piece_whatever_the_keys_of_its_sges(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	u32 other = rig_register(a, &a->pd, 0, 100, IB_ACCESS_LOCAL_WRITE);
+	struct ib_sge sges[10];
+	u8 bytes[10];
+
+	for (int i = 0; i < ARRAY_SIZE(sges); i++)
+		sges[i] = rig_sge(8 + i, 1, i % 2 ? other : a->key);
+	for (u32 len = 1; len <= 10; len++)
+		KUNIT_EXPECT_EQ(test, first_piece(a, sges, 10, len), min(len, 8));
+	for (u32 offset = 0; offset < 10; offset++) {
+		KUNIT_EXPECT_TRUE(test, read_list(a, sges, 10, offset, bytes, 10 - offset));
+		KUNIT_EXPECT_MEMEQ(test, bytes, a->memory + 8 + offset, 10 - offset);
+	}
+
+	sges[5].addr++;
+	KUNIT_EXPECT_EQ_MSG(test, first_piece(a, sges, 10, 8), 5, "an SGE lies elsewhere");
+	sges[3].lkey = rig_register(a, &a->pd, 0, 100, 0);
+	KUNIT_EXPECT_EQ_MSG(test, first_piece(a, sges, 10, 8), 3, "an SGE is read-only");
+
+	/* This waits for ever if a cursor has not released the MR. */
+	rig_revoke(a, other);
+}
+
 static void registration_follows_its_pages_at_any_iova(struct kunit *test)
 {
 	struct rig_end *a = rig_open(test, IB_QPT_RC);
@@ -321,6 +362,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(dma_key_is_for_the_kernels_local_use_only),
 	KUNIT_CASE(dma_region_keeps_its_rights_and_cannot_be_changed),
 	KUNIT_CASE(cursor_starts_anywhere_and_stops_at_the_end_of_its_list),
+	KUNIT_CASE(word_is_one_piece_whatever_the_keys_of_its_sges),
 	KUNIT_CASE(registration_follows_its_pages_at_any_iova),
 	KUNIT_CASE(registration_cannot_reach_past_its_pages),
 	KUNIT_CASE(only_the_latest_key_works_until_it_is_invalidated),

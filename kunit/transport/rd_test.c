@@ -104,6 +104,7 @@ static void wrong_request_fails_only_its_qp(struct kunit *test)
 	rig_finish(a);
 	rig_expect_send(RIG_HERE, a, refusal->status);
 	expect_send(a, WR_FLUSH_ERR);
+	KUNIT_EXPECT_EQ(test, a->peer->qp->port->last_drops[SHCA_DROP_BAD_QKEY].key, request.qkey);
 	expect_context_to_work(a);
 }
 

@@ -19,7 +19,7 @@ trust_the_other_guest() {
 	echo "$THERE $(<"$SCRATCH/key.pub")" >~/.ssh/known_hosts
 }
 
-#@ kernel=stock guests=2 boot=own timeout=600 long
+#@ kernel=stock guests=2 boot=own timeout=600 long quiet
 test_hosts() {
 	local table
 

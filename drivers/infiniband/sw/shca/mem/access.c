@@ -77,27 +77,6 @@ static bool shca_cursor_enter(struct shca_cursor *cursor, const struct ib_sge *s
 	return true;
 }
 
-static bool shca_cursor_splits_word(const struct ib_sge *sge, const struct ib_sge *next)
-{
-	return next->addr == sge->addr + sge->length && !IS_ALIGNED(next->addr, sizeof(u64)) &&
-	       next->lkey == sge->lkey && next->length <= U32_MAX - sge->length;
-}
-
-/*
- * Takes the next SGE, merged with those that share a 64-bit word with it, so that no word is torn.
- */
-static struct ib_sge shca_cursor_take_sge(struct shca_cursor *cursor)
-{
-	struct ib_sge sge = *cursor->sge;
-
-	for (cursor->sge++, cursor->num_sge--; cursor->num_sge; cursor->sge++, cursor->num_sge--) {
-		if (cursor->sge->length && !shca_cursor_splits_word(&sge, cursor->sge))
-			break;
-		sge.length += cursor->sge->length;
-	}
-	return sge;
-}
-
 /* Moves to the next SGE that has bytes left. The key of an empty SGE is never checked. */
 static bool shca_cursor_next_sge(struct shca_cursor *cursor)
 {
@@ -114,7 +93,8 @@ static bool shca_cursor_next_sge(struct shca_cursor *cursor)
 	if (!cursor->num_sge)
 		return false;
 
-	sge = shca_cursor_take_sge(cursor);
+	sge = *cursor->sge++;
+	cursor->num_sge--;
 	if (!shca_cursor_enter(cursor, &sge, cursor->receive ? cursor->skip + 1 : sge.length)) {
 		cursor->num_sge = 0;
 		return false;
@@ -206,7 +186,7 @@ static void *shca_cursor_find(struct shca_cursor *cursor, u32 *len)
 	       shca_cursor_find_on_demand(cursor);
 }
 
-void *shca_cursor_find_next(struct shca_cursor *cursor, u32 *len)
+static void *shca_cursor_advance(struct shca_cursor *cursor, u32 *len)
 {
 	void *bytes;
 
@@ -221,6 +201,56 @@ void *shca_cursor_find_next(struct shca_cursor *cursor, u32 *len)
 	return bytes;
 }
 
+/*
+ * The current SGE ends at @end, inside an aligned 64-bit word. Takes up to @wanted more bytes of
+ * that word from the SGEs that follow, if they continue it, so that the caller can access the word
+ * at once. Each SGE has its own key checked. Returns the number of bytes taken.
+ */
+static u32 shca_cursor_join(struct shca_cursor *cursor, const void *end, u32 wanted)
+{
+	wanted = min_t(u32, wanted, PTR_ALIGN(end, sizeof(u64)) - end);
+
+	while (cursor->skip < wanted) {
+		u32 len = wanted - cursor->skip;
+		struct shca_cursor ahead;
+		const void *bytes;
+		bool continues;
+
+		shca_cursor_init(&ahead, cursor->ctx, cursor->access, cursor->sge, cursor->num_sge,
+				 cursor->skip);
+		ahead.receive = cursor->receive;
+		bytes = shca_cursor_advance(&ahead, &len);
+		continues = bytes == end + cursor->skip;
+		if (continues && ahead.mr) {
+			cursor->joined[cursor->num_joined++] = ahead.mr;
+			ahead.mr = NULL;
+		}
+		shca_cursor_close(&ahead);
+
+		/* A failed page fault is reported only once, so the SGE must not be tried again. */
+		if (!bytes) {
+			cursor->stalled = ahead.stalled;
+			cursor->num_sge = 0;
+		}
+		if (!continues)
+			break;
+		cursor->skip += len;
+	}
+	return cursor->skip;
+}
+
+void *shca_cursor_find_next(struct shca_cursor *cursor, u32 *len)
+{
+	u32 wanted = *len;
+	void *bytes = shca_cursor_advance(cursor, len);
+
+	if (!bytes || cursor->left || *len == wanted)
+		return bytes;
+
+	*len += shca_cursor_join(cursor, bytes + *len, wanted - *len);
+	return cursor->stalled ? NULL : bytes;
+}
+
 void shca_cursor_close(struct shca_cursor *cursor)
 {
 	shca_cursor_flush_pmem(cursor);
@@ -228,6 +258,8 @@ void shca_cursor_close(struct shca_cursor *cursor)
 		shca_odp_end(cursor->odp, cursor->odp_epoch);
 	if (cursor->mr)
 		shca_access_end(cursor->mr);
+	while (cursor->num_joined)
+		shca_access_end(cursor->joined[--cursor->num_joined]);
 
 	cursor->odp = NULL;
 	cursor->mr = NULL;

@@ -22,6 +22,8 @@
  * @pages: the pages of @region, if they are pinned and not persistent memory
  * @at: the byte offset into the memory behind @region
  * @left: the bytes left in the current SGE
+ * @joined: the MRs of later SGEs that have bytes in the word in which the current SGE ends
+ * @num_joined: their number
  * @odp: the ODP state whose pages the cursor keeps from being invalidated
  * @unsaved: persistent memory that was handed out for writing, and is not yet flushed
  * @unsaved_len: its length in bytes
@@ -44,6 +46,9 @@ struct shca_cursor {
 	void * const *pages;
 	u64 at;
 	u32 left;
+
+	struct shca_mr *joined[sizeof(u64) - 1];
+	u8 num_joined;
 
 	struct shca_odp *odp;
 	void *unsaved;
@@ -80,18 +85,19 @@ void *shca_cursor_find_next(struct shca_cursor *cursor, u32 *len);
 
 /*
  * Returns the next contiguous bytes, and cuts *@len to their length. They stay accessible until the
- * next call on the cursor. Returns NULL if access is refused, the list has ended, or an ODP page is
- * missing (see cursor->stalled).
+ * next call on the cursor. *@len must not be 0. SGEs that share an aligned 64-bit word do not split
+ * it. Returns NULL if access is refused, the list has ended, or an ODP page is missing (see
+ * cursor->stalled).
  */
 static __always_inline void *shca_cursor_next(struct shca_cursor *cursor, u32 *len)
 {
 	u64 at = cursor->at;
 
-	if (!cursor->pages || !cursor->left)
+	if (!cursor->pages || *len > cursor->left)
 		return shca_cursor_find_next(cursor, len);
 
 	/* The fast path, which both sender and receiver take for each page of a message. */
-	*len = min3(*len, cursor->left, (u32)(PAGE_SIZE - offset_in_page(at)));
+	*len = min_t(u32, *len, PAGE_SIZE - offset_in_page(at));
 	cursor->at += *len;
 	cursor->left -= *len;
 	return cursor->pages[at >> PAGE_SHIFT] + offset_in_page(at);

@@ -20,6 +20,21 @@ static atomic_uint faults, seen;
 static uint8_t *watched;
 static uint32_t watched_length, polled_length;
 
+/* Second registrations of the two buffers, so that the SGEs of one word have different keys. */
+static uint32_t other_key_of_a, other_key_of_b;
+
+static uint32_t register_again(struct end *end)
+{
+	return register_memory(end->pd, end->buffer, BUFFER_SIZE, IBV_ACCESS_LOCAL_WRITE)->lkey;
+}
+
+static void open_with_two_keys(void)
+{
+	open_and_connect();
+	other_key_of_a = register_again(&a);
+	other_key_of_b = register_again(&b);
+}
+
 static void run_on(int cpu)
 {
 	cpu_set_t set;
@@ -99,6 +114,7 @@ static void move(enum ibv_wr_opcode opcode, uint32_t local, uint32_t remote, uin
 	struct ibv_send_wr wr = request(&a, opcode, list);
 	struct ibv_wc wc;
 
+	list[1].lkey = other_key_of_a;
 	wr.num_sge = pieces;
 	wr.wr.rdma.remote_addr += remote;
 	post(&a, &wr);
@@ -109,7 +125,7 @@ static void move(enum ibv_wr_opcode opcode, uint32_t local, uint32_t remote, uin
 
 static void with_each_word(void (*check)(bool reads, int pieces))
 {
-	open_and_connect();
+	open_with_two_keys();
 	for (struct end *end = &a; end; end = end == &a ? &b : NULL) {
 		memset(end->buffer, 0, 3 * PAGE);
 		memset(end->buffer + ONES, 0xff, PAGE);
@@ -192,6 +208,7 @@ static void post_receive_in_two(uint32_t offset)
 		sge(&b, offset, watched_length - 3), sge(&b, offset + watched_length - 3, 3),
 	};
 
+	list[1].lkey = other_key_of_b;
 	post_receive_list(&b, list, ARRAY_SIZE(list), 0);
 }
 
@@ -224,7 +241,7 @@ static void end_of_a_message_comes_last(void)
 		{ 64, 256, 8 }, { 3, 300, 1 }, { 4, 1028, 8 }, { 0, 20004, 4 },
 	};
 
-	open_and_connect();
+	open_with_two_keys();
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
 		watched_length = rows[i][1];
 		polled_length = rows[i][2];

@@ -61,8 +61,8 @@ struct shca_ext_ops {
 	void (*complete_send)(struct shca_qp *qp, enum ib_wc_status status);
 
 	bool (*request_arrives)(struct shca_qp *qp, const struct shca_hdr *hdr);
-	u8 (*admit_request)(struct shca_qp *qp, const struct shca_hdr *hdr);
-	u8 (*admit_duplicate)(struct shca_qp *qp, const struct shca_hdr *hdr);
+	u8 (*admit_request)(struct shca_qp *qp, const struct shca_burst *burst);
+	u8 (*admit_duplicate)(struct shca_qp *qp, const struct shca_burst *burst);
 	void (*select_target)(struct shca_qp *qp, u32 number);
 	bool (*take_recv)(struct shca_qp *qp);
 	void (*complete_recv)(struct shca_qp *qp, struct ib_wc *wc, bool solicited);

@@ -67,17 +67,17 @@ void shca_target_select(struct shca_qp *qp, u32 number)
 		shca_target_select_srq(qp, number);
 }
 
-u8 shca_target_check(struct shca_qp *qp, const struct shca_hdr *hdr)
+u8 shca_target_check(struct shca_qp *qp, const struct shca_burst *burst)
 {
-	shca_target_select(qp, shca_hdr_target(hdr));
+	shca_target_select(qp, shca_hdr_target(&burst->hdr));
 	if (!shca_qp_is_eec(qp))
 		return qp->access_ctx.pd ? 0 : SHCA_NAK_INVALID;
 	if (!qp->access_ctx.pd)
 		return SHCA_NAK_INVALID_RD;
-	if (hdr->qkey == READ_ONCE(to_rd(to_target(qp)->rd_qp)->qkey))
+	if (burst->hdr.qkey == READ_ONCE(to_rd(to_target(qp)->rd_qp)->qkey))
 		return 0;
 
-	shca_count(qp->port, SHCA_DROP_BAD_QKEY, 1);
+	shca_drop_for_key(qp->port, SHCA_DROP_BAD_QKEY, burst);
 	return SHCA_NAK_INVALID_RD;
 }
 
@@ -86,10 +86,11 @@ static u64 shca_target_generation_of(const struct shca_target *target)
 	return target->rd_qp ? READ_ONCE(to_rd(target->rd_qp)->generation) : 0;
 }
 
-u8 shca_target_admit(struct shca_qp *qp, const struct shca_hdr *hdr)
+u8 shca_target_admit(struct shca_qp *qp, const struct shca_burst *burst)
 {
-	u8 nak = shca_target_check(qp, hdr);
 	struct shca_target *target = to_target(qp);
+	const struct shca_hdr *hdr = &burst->hdr;
+	u8 nak = shca_target_check(qp, burst);
 
 	if (nak)
 		return nak;

@@ -41,8 +41,8 @@ void shca_target_select(struct shca_qp *qp, u32 number);
  * These look up the XRC SRQ or RD QP that a request names, borrow its PD, and return 0 or a NAK
  * syndrome. shca_target_check() is for a duplicate request, and shca_target_admit() for a new one.
  */
-u8 shca_target_check(struct shca_qp *qp, const struct shca_hdr *hdr);
-u8 shca_target_admit(struct shca_qp *qp, const struct shca_hdr *hdr);
+u8 shca_target_check(struct shca_qp *qp, const struct shca_burst *burst);
+u8 shca_target_admit(struct shca_qp *qp, const struct shca_burst *burst);
 
 /* Takes a receive WQE from the XRC SRQ or RD QP that shca_target_admit() has just found. */
 bool shca_target_take_recv(struct shca_qp *qp);

@@ -299,7 +299,7 @@ int shca_execute(struct shca_qp *qp, struct shca_burst *burst)
 		      SHCA_EXEC_DONE;
 
 	if (shca_ext(qp)->admit_request && !refusal)
-		refusal = shca_ext(qp)->admit_request(qp, &burst->hdr);
+		refusal = shca_ext(qp)->admit_request(qp, burst);
 	if (refusal)
 		return refusal;
 	if (!shca_execute_well_formed(qp, burst))
@@ -311,12 +311,12 @@ int shca_execute(struct shca_qp *qp, struct shca_burst *burst)
 	return shca_execute_write(qp, burst);
 }
 
-static bool shca_execute_may_read_again(struct shca_qp *qp, const struct shca_hdr *hdr,
+static bool shca_execute_may_read_again(struct shca_qp *qp, const struct shca_burst *burst,
 					struct shca_reply *reply)
 {
-	bool admitted = !shca_ext(qp)->admit_duplicate || !shca_ext(qp)->admit_duplicate(qp, hdr);
+	bool refused = shca_ext(qp)->admit_duplicate && shca_ext(qp)->admit_duplicate(qp, burst);
 
-	if (admitted && !shca_execute_check_read(qp, hdr, reply))
+	if (!refused && !shca_execute_check_read(qp, &burst->hdr, reply))
 		return true;
 
 	/*
@@ -324,14 +324,15 @@ static bool shca_execute_may_read_again(struct shca_qp *qp, const struct shca_hd
 	 * reply with a QP number that no RD QP has: its access check fails, and a NAK is sent
 	 * instead.
 	 */
-	reply->source = shca_reth_sge(hdr);
+	reply->source = shca_reth_sge(&burst->hdr);
 	reply->number = SHCA_MULTICAST_QPN;
 	return shca_ext(qp)->is_eec;
 }
 
 /* A duplicate READ is executed again, from the memory as it is now. No other request is. */
-void shca_execute_again(struct shca_qp *qp, const struct shca_hdr *hdr)
+void shca_execute_again(struct shca_qp *qp, const struct shca_burst *burst)
 {
+	const struct shca_hdr *hdr = &burst->hdr;
 	struct shca_responder *resp = &qp->resp;
 	struct shca_reply reply = {
 		.first_psn = hdr->psn,
@@ -346,7 +347,8 @@ void shca_execute_again(struct shca_qp *qp, const struct shca_hdr *hdr)
 		return;
 
 	if (shca_hdr_op(hdr) == SHCA_OP_READ &&
-	    (!shca_execute_may_read_again(qp, hdr, &reply) || reply.packets > resp->psn - hdr->psn))
+	    (!shca_execute_may_read_again(qp, burst, &reply) ||
+	     reply.packets > resp->psn - hdr->psn))
 		return;
 	shca_reply_repeat(qp, &reply);
 }

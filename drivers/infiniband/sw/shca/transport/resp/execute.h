@@ -16,7 +16,7 @@
 int shca_execute(struct shca_qp *qp, struct shca_burst *burst);
 
 /* Queues the reply to a duplicate request, if that reply can still be given. */
-void shca_execute_again(struct shca_qp *qp, const struct shca_hdr *hdr);
+void shca_execute_again(struct shca_qp *qp, const struct shca_burst *burst);
 
 /* Turns the result of placing data into a result of shca_execute(). */
 int shca_execute_result(struct shca_qp *qp, enum shca_placed placed);

@@ -146,7 +146,7 @@ static bool shca_resp_answer_duplicate(struct shca_qp *qp, struct shca_burst *bu
 
 	shca_count(qp->port, SHCA_DUPLICATE_REQUEST, seen);
 	if (shca_hdr_flags(&burst->hdr) & SHCA_REPLIED) {
-		shca_execute_again(qp, &burst->hdr);
+		shca_execute_again(qp, burst);
 	} else {
 		shca_reply_repeat_ack(qp);
 		if (shca_resp_duplicate_gets_ack(qp, burst->hdr.psn))
