@@ -12,6 +12,7 @@ record() {
 
 test_mebibyte() {
 	pair
+	keep_order vb
 	record sent ra ra "$A" rb "$B" transfer.one_mebibyte
 	record received rb ra "$A6" rb "$B6" transfer.one_mebibyte
 	record looped ra ra "$A" ra "$A" transfer.one_mebibyte

@@ -19,7 +19,7 @@
  *	time.
  * @echo: the settings of "shca probe"
  * @paths_lock: guards @paths and the dst of each path on it; taken with bottom halves off
- * @paths: the struct shca_roce_path that hold a route
+ * @paths: the paths (struct shca_roce_path) that hold a route
  * @gids: the GID table; read under RCU, and written under gids_lock
  * @generation: counts the changes to GIDs and groups, after which routes are looked up again
  * @repair: runs shca_gid_repair()

@@ -47,7 +47,10 @@ static void post_slot(const struct ibv_mr *mr, int i)
 	post_receive_list(&b, &slot, 1, i);
 }
 
-/* Creates COUNT QPs on each device. All have a message in flight at once, and then all are idle. */
+/*
+ * Connects COUNT pairs of QPs, and posts one SEND on each pair before it polls for any completion.
+ * Once all have completed, no timer may still run.
+ */
 static void qps(void)
 {
 	int count = wanted();

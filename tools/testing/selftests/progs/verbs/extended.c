@@ -24,7 +24,7 @@ static void set_sge(struct ibv_qp_ex *qp, size_t offset, uint32_t length)
 	ibv_wr_set_sge(qp, a.mr->lkey, (uintptr_t)a.buffer + offset, length);
 }
 
-/* One batch, in which each operation has its own page at both ends. */
+/* Posts @count operations with one ibv_wr_complete(). Each has its own page at both ends. */
 static void expect_batch(int count)
 {
 	uint64_t *words[] = { (void *)(b.buffer + COMPARE_SWAP * PAGE),

@@ -13,7 +13,7 @@ struct shca_switch {
 	/* NULL unless adaptive routing is on; written under shca_topology_lock. */
 	struct shca_adaptive __rcu *adaptive;
 
-	/* The next five fields are written under shca_fabric_lock. */
+	/* The next five fields are written under shca_fabric_lock. Forwarding takes no lock. */
 	struct shca_switch_info info;
 	u8 *lft;			/* a port number for each unicast LID */
 	u16 *mft;			/* for each MLID, "positions" masks of 16 ports */

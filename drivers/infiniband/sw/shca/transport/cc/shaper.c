@@ -72,8 +72,9 @@ static u64 shca_shaper_charge_level(u64 *at, u32 bytes, u64 rate, u64 now)
 
 /*
  * A sender that is below its guaranteed minimum rate need not wait for the limits of the levels
- * above that minimum (traffic class, device). It is still charged to those limits, so the other
- * senders wait longer. If minimums add up to more than a limit, their senders share that limit.
+ * (traffic class, device) that enclose the one with the minimum. It is still charged to those
+ * limits, so the other senders wait longer. If minimums add up to more than a limit, their senders
+ * share that limit.
  */
 struct shca_permit shca_shaper_charge(struct shca_shaper *shaper, struct shca_share *own,
 				      u8 traffic_class, u32 bytes, u64 now)

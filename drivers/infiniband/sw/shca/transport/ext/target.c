@@ -36,8 +36,8 @@ static void shca_target_select_srq(struct shca_qp *qp, u32 number)
 }
 
 /*
- * Borrows from the RD QP @number. An RD QP in Error lends no PD, but is still recorded in rd_qp,
- * since a receive WQE taken from it must complete.
+ * Borrows from the RD QP @number. An RD QP that is not receiving, such as one in Error, lends no
+ * PD. It is still recorded in rd_qp, since a receive WQE taken from it must complete.
  */
 static void shca_target_select_rd_qp(struct shca_qp *qp, u32 number)
 {
