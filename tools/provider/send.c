@@ -74,7 +74,10 @@ static void add_posted(struct qp *qp, const struct ibv_send_wr *from)
 	else
 		fail(sq, EINVAL);
 
-	/* struct ibv_send_wr has no fields for an RD destination or for FLUSH parameters. */
+	/*
+	 * struct ibv_send_wr has no fields for FLUSH parameters, or for the destination of an RD
+	 * QP, whose type is IBV_QPT_DRIVER.
+	 */
 	if (type == IBV_QPT_DRIVER || from->opcode == IBV_WR_FLUSH)
 		fail(sq, EINVAL);
 	if (from->opcode != IBV_WR_BIND_MW && from->opcode != IBV_WR_LOCAL_INV)

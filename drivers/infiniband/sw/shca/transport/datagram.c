@@ -6,6 +6,7 @@
 #include "transport/receive.h"
 #include "transport/reorder.h"
 
+/* A UD receive buffer gets the 40 bytes of the GRH first, and then the payload. */
 static enum shca_placed shca_ud_place(struct shca_qp *qp, struct shca_burst *burst)
 {
 	const union rdma_network_hdr *grh = &burst->origin->grh;

@@ -80,8 +80,8 @@ static bool shca_place_end(struct feed *feed, void *to, u32 len)
 }
 
 /*
- * Places the end of a burst in mid-message. An incomplete word may turn out to be the message's
- * last, so its bytes wait in @partial for the next burst.
+ * Places the last bytes of a burst that does not end its message. An incomplete word may turn out
+ * to be the message's last, so its bytes wait in @partial for the next burst.
  */
 static bool shca_place_whole_words(struct feed *feed, void *to, u32 len,
 				   struct shca_partial_word *partial)

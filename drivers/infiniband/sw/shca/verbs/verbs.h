@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The device as the RDMA core sees it. Each file here brings its own ib_device_ops. */
+/*
+ * The device as the RDMA core sees it. Each file here that implements verbs has its own
+ * ib_device_ops, and device.c combines them.
+ */
 #ifndef SHCA_VERBS_VERBS_H
 #define SHCA_VERBS_VERBS_H
 

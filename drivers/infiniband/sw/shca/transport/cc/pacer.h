@@ -2,7 +2,7 @@
 /*
  * The pacer decides when a QP may send data, in requests and READ responses alike. It applies the
  * congestion control rate, the static rate, and the limits of "shca rate", which the shaper
- * (shaper.h) keeps. With none of those it costs nothing.
+ * (shaper.h) keeps. With none of those, a QP is never held back.
  */
 #ifndef SHCA_TRANSPORT_CC_PACER_H
 #define SHCA_TRANSPORT_CC_PACER_H
@@ -13,7 +13,7 @@
 
 struct shca_qp;
 
-/* Congestion marks that arrive within this time share one CNP. */
+/* A QP sends at most one CNP in this time, however many congestion marks it receives. */
 #define SHCA_CNP_INTERVAL_NS	(50 * NSEC_PER_USEC)
 
 struct shca_pacer {
