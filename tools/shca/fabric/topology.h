@@ -45,7 +45,7 @@ struct topology {
 #define for_each_node(node, topology) \
 	for ((node) = (topology)->nodes; (node); (node) = (node)->next)
 
-/* Reports an error at @line of output.file, and exits with BAD_USAGE. */
+/* Reports an error at @line of the file being read (output.file), and exits with BAD_USAGE. */
 noreturn void refuse(unsigned int line, const char *format, ...);
 
 /* The two steps of reading a topology. Both exit through refuse() on invalid input. */

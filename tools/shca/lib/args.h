@@ -17,7 +17,7 @@
 
 struct args {
 	char **words;			/* the words not yet parsed, NULL-terminated */
-	bool only_check;
+	bool only_check;		/* check the arguments, and do not run the command */
 
 	/* Parsing fills in the fields below, so that batch.c knows what a command refers to. */
 	const char *device;		/* device or switch, as NAME[/PORT] */

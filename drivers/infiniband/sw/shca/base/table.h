@@ -23,7 +23,7 @@ void shca_table_destroy(struct shca_table *table);
 
 /*
  * Adds @entry under a random ID. The two lowest and the two highest IDs are reserved QP numbers,
- * and are never drawn.
+ * and are never drawn. The caller needs no lock: the rhashtable locks its buckets.
  */
 int shca_table_add(struct shca_table *table, struct shca_table_entry *entry);
 

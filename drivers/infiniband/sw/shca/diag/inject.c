@@ -71,8 +71,8 @@ struct verdict {
 	u32 kinds;		/* a bit for each kind of fault to inject */
 	/* The highest delay, NAK code or status among the rules that fired. */
 	u32 value;
-	u64 applied;		/* a bit for each rule that matched */
-	u64 struck;	/* a bit for each rule that fired */
+	u64 matched;	/* a bit for each rule whose filter matched */
+	u64 fired;	/* a bit for each rule that fired */
 };
 
 static struct verdict shca_inject_match_rules(struct shca_injector *injector, u32 kinds,
@@ -89,13 +89,13 @@ static struct verdict shca_inject_match_rules(struct shca_injector *injector, u3
 
 		if (!(kinds & BIT(rule->kind)) || !shca_inject_rule_applies(rule, subject))
 			continue;
-		verdict.applied |= BIT_ULL(i);
+		verdict.matched |= BIT_ULL(i);
 		if (!shca_inject_rule_selects(rule, subject->direction))
 			continue;
 
 		rule->hits++;
 		shca_count(injector->delayed.port, counters[rule->kind], 1);
-		verdict.struck |= BIT_ULL(i);
+		verdict.fired |= BIT_ULL(i);
 		verdict.kinds |= BIT(rule->kind);
 		verdict.value = max(verdict.value, rule->value);
 	}
@@ -114,8 +114,8 @@ static void shca_inject_undo(struct shca_injector *injector, const struct verdic
 	for (u32 i = 0; i < injector->num_rules; i++) {
 		struct shca_rule *rule = &injector->rules[i];
 
-		rule->seen[direction] -= verdict->applied >> i & 1;
-		if (verdict->struck & BIT_ULL(i)) {
+		rule->seen[direction] -= verdict->matched >> i & 1;
+		if (verdict->fired & BIT_ULL(i)) {
 			rule->hits--;
 			this_cpu_dec(injector->delayed.port->stats->value[counters[rule->kind]]);
 		}
@@ -169,21 +169,21 @@ static int shca_inject_pass(const struct destination *dest, struct shca_burst *p
 static int shca_inject_apply(const struct destination *dest, struct shca_burst *packet,
 			     const struct verdict *verdict)
 {
-	u32 struck = verdict->kinds;
+	u32 fired = verdict->kinds;
 	struct shca_delay delay = {
 		.av = dest->av,
 		.ns = (u64)verdict->value * NSEC_PER_USEC,
-		.copies = struck & BIT(SHCA_INJECT_DUPLICATE) ? 2 : 1,
-		.yield = struck & BIT(SHCA_INJECT_REORDER),
+		.copies = fired & BIT(SHCA_INJECT_DUPLICATE) ? 2 : 1,
+		.yield = fired & BIT(SHCA_INJECT_REORDER),
 	};
 	struct shca_held *held;
 	struct shca_view view;
 
-	if (struck & LOSES)
+	if (fired & LOSES)
 		return 0;
 
-	packet->corrupt |= !!(struck & BIT(SHCA_INJECT_CORRUPT));
-	if (!(struck & HOLDS_BACK) && delay.copies == 1)
+	packet->corrupt |= !!(fired & BIT(SHCA_INJECT_CORRUPT));
+	if (!(fired & HOLDS_BACK) && delay.copies == 1)
 		return shca_inject_pass(dest, packet);
 
 	held = shca_burst_hold(packet);
@@ -193,7 +193,7 @@ static int shca_inject_apply(const struct destination *dest, struct shca_burst *
 	/*
 	 * When a packet is only duplicated, the original goes at once and just the copy is queued.
 	 */
-	if (!(struck & HOLDS_BACK) && !shca_inject_pass(dest, shca_held_view(held, &view)))
+	if (!(fired & HOLDS_BACK) && !shca_inject_pass(dest, shca_held_view(held, &view)))
 		delay.copies--;
 	shca_delay_packet(dest->delayed, held, &delay);
 	return 0;

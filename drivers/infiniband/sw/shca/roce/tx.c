@@ -217,9 +217,9 @@ static int shca_roce_tx_send_skb(struct sk_buff *skb, const struct shca_roce_pat
 	skb->priority = shca_skb_priority(path->source->ndev, path->av.sl);
 
 	/*
-	 * Two kinds of packet are not charged to the socket, so that they cannot fill it and block
-	 * other QPs: control packets, which never wait for room, and packets that wait for an
-	 * unresolved neighbour.
+	 * Control packets never wait for room, so they are not charged to the socket. Packets for
+	 * an unresolved neighbour are charged only up to a quarter of the socket's limit, so that
+	 * they cannot fill it and block other QPs.
 	 */
 	if (!control && (queued < shca_fair_queue_limit(&tx_sock->senders) / 4 ||
 			 shca_route_resolved(path)))

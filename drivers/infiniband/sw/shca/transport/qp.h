@@ -100,11 +100,11 @@ struct shca_failure {
 
 #define SHCA_BACKLOG_POOL_BYTES	SZ_64M
 
-/* The bursts that arrived while another CPU owned the QP. */
+/* The bursts that arrived while the QP was busy or paused. */
 struct shca_backlog {
 	spinlock_t lock;	/* guards the backlog; taken with bottom halves off */
 	struct list_head bursts;
-	u32 cost;
+	u32 cost;		/* also read without the lock */
 	bool closed;
 };
 

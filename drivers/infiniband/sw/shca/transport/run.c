@@ -230,8 +230,8 @@ static void shca_qp_receive_now(struct shca_qp *qp, struct shca_burst *burst)
 	shca_qp_receive(qp, burst);
 
 	/*
-	 * A loopback sender is busy until we return, and any data sent to it now would be copied
-	 * into its backlog. So only acknowledge, and send data in a later run.
+	 * A local sender is further up this stack, so any data sent to it now would be copied into
+	 * its backlog. So only acknowledge, and send data in a later run.
 	 */
 	if (burst->origin->local) {
 		if (!shca_qp_must_catch_up(qp))
@@ -260,7 +260,7 @@ static bool shca_qp_receive_later(struct shca_qp *qp, struct shca_burst *burst)
 
 	/*
 	 * Drain the backlog now if possible. While it is not empty, each later burst is queued too.
-	 * A loopback sender only posts the event, since it is further up this stack.
+	 * A local sender only posts the event, since it is further up this stack.
 	 */
 	if (burst->origin->local)
 		shca_task_post(&qp->task, SHCA_QP_BACKLOG);

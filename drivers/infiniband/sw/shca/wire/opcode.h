@@ -59,10 +59,10 @@ enum {
 	SHCA_HAS_INV	= BIT(6),
 	SHCA_HAS_FETH	= BIT(7),
 	SHCA_HAS_ATOMIC	= BIT(8),
-	SHCA_HAS_RESULT	= BIT(9),
+	SHCA_HAS_RESULT	= BIT(9),	/* AtomicAckETH */
 	SHCA_HAS_DATA	= BIT(10),
-	SHCA_HAS_NUMBER	= BIT(11),
-	SHCA_HAS_EXTENDED = BIT(12),
+	SHCA_HAS_NUMBER	= BIT(11),	/* XRCETH or RDETH */
+	SHCA_HAS_EXTENDED = BIT(12),	/* shca's own header, for VERIFY */
 
 	SHCA_RESPONSE	= BIT(13),
 	/* A request that needs a READ response or an ATOMIC Acknowledge. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * QP 0, QP 1 and directed routes for nodes with no RDMA device. For a device, the RDMA core does
- * this.
+ * QP 0, QP 1 and directed routes for nodes with no RDMA device, such as switches. For a device, the
+ * RDMA core does this.
  */
 #include <rdma/ib_sa.h>
 

@@ -91,7 +91,7 @@ struct shca_requester {
 int shca_requester_reserve(struct shca_requester *req);
 void shca_requester_start(struct shca_qp *qp, u32 psn);
 
-/* Sends as many requests as are allowed. Returns true if it stopped only for its budget. */
+/* Sends as many requests as are allowed. Returns true if only SHCA_RUN_BUDGET stopped it. */
 bool shca_requester_run(struct shca_qp *qp);
 
 /* acks.c */
