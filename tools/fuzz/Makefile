@@ -83,11 +83,8 @@ kunit/%.o: $(top)/kunit/%.c features.h Makefile
 %.o: %.c features.h Makefile
 	$(compile) $(kernel_flags)
 
-features.h: $(driver)/compat/feature_tests.c
-	for name in $$(sed -n 's/^.ifdef TEST_//p' $<); do \
-		if $(CC) $(kernel_flags) -DTEST_$$name -Wno-unused -fsyntax-only $< 2>/dev/null; \
-		then echo "#define HAVE_$$name"; fi; \
-	done >$@
+features.h: $(driver)/compat/features.sh $(driver)/compat/feature_tests.c
+	$< $(CC) $(kernel_flags) -Wno-unused -ferror-limit=0 >$@
 
 -include $(shell find . -name '*.d')
 

@@ -48,16 +48,12 @@ shca-kunit := $(if $(KBUILD_EXTMOD),../../../../kunit,tests)
 include $(src)/$(shca-kunit)/Makefile
 endif
 
-# Each "#ifdef TEST_x" section of compat/feature_tests.c that compiles defines HAVE_x.
+# The kernel's release is part of the command, so that another kernel is tested anew.
 quiet_cmd_features = TEST    $@
-      cmd_features = : $(KERNELRELEASE); \
-	for name in $$(sed -n 's/^.ifdef TEST_//p' $<); do \
-		if $(CC) $(filter-out -Wp$(comma)-MMD%,$(c_flags)) -DTEST_$$name \
-			-Werror=incompatible-pointer-types -fsyntax-only $< 2>/dev/null; \
-		then echo "$(pound)define HAVE_$$name"; fi; \
-	done >$@
+      cmd_features = : $(KERNELRELEASE); $(CONFIG_SHELL) $< $(CC) \
+	$(filter-out -Wp$(comma)-MMD%,$(c_flags)) $(if $(CONFIG_CC_IS_CLANG),-ferror-limit=0) >$@
 
-$(obj)/features.h: $(src)/compat/feature_tests.c FORCE
+$(obj)/features.h: $(src)/compat/features.sh $(src)/compat/feature_tests.c FORCE
 	$(call if_changed,features)
 
 $(addprefix $(obj)/,$(shca-y)): $(obj)/features.h
