@@ -191,6 +191,33 @@ static void word_is_one_piece_whatever_the_keys_of_its_sges(struct kunit *test)
 	rig_revoke(a, other);
 }
 
+static void joined_bytes_of_persistent_memory_are_flushed_after_the_write(struct kunit *test)
+{
+	struct rig_end *a = rig_open(test, IB_QPT_RC);
+	u32 key = rig_register_process(a, IB_ACCESS_LOCAL_WRITE), len = 8;
+	struct shca_mr *pmem = rig_try_register_process(a, &a->pd, IB_ACCESS_LOCAL_WRITE);
+	struct shca_cursor cursor;
+	struct ib_sge sges[2];
+	void *word, *unsaved;
+
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, pmem);
+	pmem->user.persistent = true;
+	sges[0] = (struct ib_sge){ ALIGN(pmem->iova, 8), 4, key };
+	sges[1] = (struct ib_sge){ sges[0].addr + 4, 4, pmem->ibmr.lkey };
+
+	local_bh_disable();
+	rcu_read_lock();
+	shca_cursor_init(&cursor, &a->qp->access_ctx, IB_ACCESS_LOCAL_WRITE, sges, 2, 0);
+	word = shca_cursor_next(&cursor, &len);
+	unsaved = cursor.unsaved;
+	shca_cursor_close(&cursor);
+	rcu_read_unlock();
+	local_bh_enable();
+
+	KUNIT_EXPECT_EQ(test, len, 8);
+	KUNIT_EXPECT_PTR_EQ(test, unsaved, word + 4);
+}
+
 static void registration_follows_its_pages_at_any_iova(struct kunit *test)
 {
 	struct rig_end *a = rig_open(test, IB_QPT_RC);
@@ -363,6 +390,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(dma_region_keeps_its_rights_and_cannot_be_changed),
 	KUNIT_CASE(cursor_starts_anywhere_and_stops_at_the_end_of_its_list),
 	KUNIT_CASE(word_is_one_piece_whatever_the_keys_of_its_sges),
+	KUNIT_CASE(joined_bytes_of_persistent_memory_are_flushed_after_the_write),
 	KUNIT_CASE(registration_follows_its_pages_at_any_iova),
 	KUNIT_CASE(registration_cannot_reach_past_its_pages),
 	KUNIT_CASE(only_the_latest_key_works_until_it_is_invalidated),

@@ -204,7 +204,8 @@ static void *shca_cursor_advance(struct shca_cursor *cursor, u32 *len)
 /*
  * The current SGE ends at @end, inside an aligned 64-bit word. Takes up to @wanted more bytes of
  * that word from the SGEs that follow, if they continue it, so that the caller can access the word
- * at once. Each SGE has its own key checked. Returns the number of bytes taken.
+ * at once. Each SGE has its own key checked. The word is in one page, which the current SGE keeps
+ * from being freed. Returns the number of bytes taken.
  */
 static u32 shca_cursor_join(struct shca_cursor *cursor, const void *end, u32 wanted)
 {
@@ -224,6 +225,11 @@ static u32 shca_cursor_join(struct shca_cursor *cursor, const void *end, u32 wan
 		if (continues && ahead.mr) {
 			cursor->joined[cursor->num_joined++] = ahead.mr;
 			ahead.mr = NULL;
+		}
+		/* The bytes are not written yet. Flushing any of a word flushes all of it. */
+		if (continues && ahead.unsaved && !cursor->unsaved) {
+			cursor->unsaved = ahead.unsaved;
+			cursor->unsaved_len = ahead.unsaved_len;
 		}
 		shca_cursor_close(&ahead);
 
