@@ -6,7 +6,9 @@
 # guest, where nothing is loaded, and the guest's compiler finds its results in a ccache.
 
 export CCACHE_DIR=/cache/share/ccache CCACHE_NOHASHDIR=1 CCACHE_NOSTATS=1 CCACHE_TEMPDIR=/tmp/ccache
-export CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime,locale CCACHE_MAXSIZE=300M
+# With file_stat_matches, ccache does not hash a thousand unchanged headers for each object.
+export CCACHE_SLOPPINESS=file_stat_matches,file_stat_matches_ctime,include_file_ctime,include_file_mtime,locale
+export CCACHE_MAXSIZE=300M
 export PATH=/usr/lib/ccache:$PATH DEBIAN_FRONTEND=noninteractive INITRD=No
 CHECKOUT=${BASH_SOURCE%/tools/*}
 STOCK=$(basename /boot/config-6.12.* | sed 's/^config-//')
