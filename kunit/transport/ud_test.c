@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Datagrams, on UD QPs and on the GSI QP. */
+#include <linux/delay.h>
 #include <rdma/ib_mad.h>
 
 #include "rig/rig.h"
@@ -223,6 +224,40 @@ static void gsi_takes_only_whole_mads_of_version_1(struct kunit *test)
 	expect_memory(b);
 }
 
+/* Stands for the RDMA core's polling work, in the middle of a slow handler for a MAD. */
+static void handle_mad_slowly(struct work_struct *work)
+{
+	struct rig_end *end = container_of(work, struct rig_end, recv.cq.ibcq.work);
+	struct kunit *test = end->rig->test;
+	struct ib_wc wc;
+
+	for (int i = 0; i < 5000 && !READ_ONCE(end->recv.cq.polls_paused); i++)
+		msleep(1);
+	msleep(20);
+	KUNIT_EXPECT_NOT_NULL_MSG(test, READ_ONCE(end->ibqp.qp), "the QP is gone under a handler");
+	KUNIT_EXPECT_EQ_MSG(test, shca_cq_poll(&end->recv.cq, 1, &wc), 0, "another handler starts");
+}
+
+static void gsi_outlives_the_handlers_of_its_completions(struct kunit *test)
+{
+	struct rig_end *a = rig_connect(rig_open(test, IB_QPT_GSI)), *b = a->peer;
+	struct ib_cq *cq = &b->recv.cq.ibcq;
+
+	rig_recv(b, 0, GRH_LEN + 256);
+	set_base_version(a, 1);
+	post(a, SEND, 256);
+	rig_carry(a);
+	KUNIT_ASSERT_FALSE(test, shca_cq_is_empty(&b->recv.cq));
+
+	cq->poll_ctx = IB_POLL_WORKQUEUE;
+	INIT_WORK(&cq->work, handle_mad_slowly);
+	schedule_work(&cq->work);
+	shca_qp_ops.destroy_qp(&b->ibqp.ibqp, NULL);
+	b->qp = NULL;
+	flush_work(&cq->work);
+	KUNIT_EXPECT_FALSE(test, b->recv.cq.polls_paused);
+}
+
 static union ib_gid group(u8 number)
 {
 	return (union ib_gid){ .raw = { 0xff, 0x0e, [15] = number } };
@@ -417,6 +452,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(datagram_waits_for_a_full_link),
 	KUNIT_CASE(gsi_is_qp_1_in_every_partition_of_its_port),
 	KUNIT_CASE(gsi_takes_only_whole_mads_of_version_1),
+	KUNIT_CASE(gsi_outlives_the_handlers_of_its_completions),
 	KUNIT_CASE(each_member_of_a_group_gets_one_copy),
 	KUNIT_CASE(member_that_is_busy_or_has_no_receive_holds_up_no_other),
 	KUNIT_CASE(multicast_needs_the_group_its_qp_number_and_the_qkey),

@@ -74,6 +74,7 @@ MUTATIONS = [
     Mutation("pkey", "shca_pacer", "transport/receive.c", "? index : -ENOENT", "? index : 0"),
     Mutation("qkey", "shca_ud", "transport/datagram.c", "burst->hdr.qkey != qp->attr.qkey",
              "false"),
+    Mutation("mad_handlers", "shca_ud", "queue/cq.c", "flush_work(&cq->ibcq.work);", "barrier();"),
     Mutation("queued_answers", "shca_rc_path", "transport/req/timeout.c",
              "2 * min(usual,", "0 * min(usual,"),
     Mutation("fair_shares", "shca_rc_path", "link/fair_queue.c", "sender->vtime += cost;",

@@ -83,6 +83,12 @@ int shca_cq_init(struct shca_cq *cq, u32 entries, struct ib_ucontext *ucontext)
 	return 0;
 }
 
+static bool shca_cq_is_polled_by_work(const struct shca_cq *cq)
+{
+	return cq->ibcq.poll_ctx == IB_POLL_WORKQUEUE ||
+	       cq->ibcq.poll_ctx == IB_POLL_UNBOUND_WORKQUEUE;
+}
+
 void shca_cq_destroy(struct shca_cq *cq)
 {
 	hrtimer_cancel(&cq->timer);
@@ -92,8 +98,7 @@ void shca_cq_destroy(struct shca_cq *cq)
 	 * A late call of the completion handler may have queued the RDMA core's polling work after
 	 * the core cancelled that work.
 	 */
-	if (cq->ibcq.poll_ctx == IB_POLL_WORKQUEUE ||
-	    cq->ibcq.poll_ctx == IB_POLL_UNBOUND_WORKQUEUE)
+	if (shca_cq_is_polled_by_work(cq))
 		cancel_work_sync(&cq->ibcq.work);
 	shca_ring_destroy(&cq->ring);
 }
@@ -275,7 +280,8 @@ int shca_cq_poll(struct shca_cq *cq, int room, struct ib_wc *wc)
 
 	spin_lock_irqsave(&cq->lock, flags);
 	consumer = shca_ring_consumer(ring);
-	n = min_t(int, room, shca_ring_distance(ring, consumer, ring->index));
+	n = min_t(int, cq->polls_paused ? 0 : room,
+		  shca_ring_distance(ring, consumer, ring->index));
 	for (int i = 0; i < n; i++)
 		wc[i] = *(struct ib_wc *)shca_ring_slot(ring, consumer++);
 	shca_ring_set_consumer(ring, consumer);
@@ -295,6 +301,22 @@ int shca_cq_arm(struct shca_cq *cq, enum ib_cq_notify_flags what)
 	missed = shca_cq_unread(cq);
 	spin_unlock_irqrestore(&cq->lock, flags);
 	return missed && (what & IB_CQ_REPORT_MISSED_EVENTS);
+}
+
+/* While completions are unread, the polling work queues itself again, so none is forgotten. */
+void shca_cq_pause_polls(struct shca_cq *cq)
+{
+	scoped_guard(spinlock_irqsave, &cq->lock)
+		cq->polls_paused = true;
+	if (shca_cq_is_polled_by_work(cq))
+		flush_work(&cq->ibcq.work);
+}
+
+void shca_cq_resume_polls(struct shca_cq *cq)
+{
+	guard(spinlock_irqsave)(&cq->lock);
+
+	cq->polls_paused = false;
 }
 
 void shca_cq_forget(struct shca_cq *cq, const struct ib_qp *ibqp)

@@ -21,6 +21,7 @@
  * @ring: holds struct ib_uverbs_wc if @shared, and otherwise struct ib_wc
  * @armed: which completions cause an event, or 0 for none
  * @overrun: the CQ has overrun, and takes no more completions
+ * @polls_paused: polls find nothing for now
  * @wait_count: moderation: an event waits for this many completions
  * @wait_us: moderation: an event waits at most this many microseconds
  * @waiting: the completions that are waiting for a moderated event
@@ -39,6 +40,7 @@ struct shca_cq {
 	struct shca_ring ring;
 	enum ib_cq_notify_flags armed;
 	bool overrun;
+	bool polls_paused;
 
 	u16 wait_count;
 	u16 wait_us;
@@ -87,6 +89,13 @@ bool shca_cq_is_empty(struct shca_cq *cq);
 /* These two implement ib_poll_cq() and ib_req_notify_cq(). */
 int shca_cq_poll(struct shca_cq *cq, int room, struct ib_wc *wc);
 int shca_cq_arm(struct shca_cq *cq, enum ib_cq_notify_flags what);
+
+/*
+ * Between these two, the RDMA core's polling work handles no completion of @cq. Pausing sleeps until
+ * the handlers that are running have returned.
+ */
+void shca_cq_pause_polls(struct shca_cq *cq);
+void shca_cq_resume_polls(struct shca_cq *cq);
 
 /* Removes the completions of a kernel QP that is reset or destroyed, because they point to it. */
 void shca_cq_forget(struct shca_cq *cq, const struct ib_qp *ibqp);

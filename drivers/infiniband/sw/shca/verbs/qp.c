@@ -124,12 +124,24 @@ static void shca_destroy_unlisted_qp(struct shca_verbs_qp *vqp)
 static int shca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
 	struct shca_hca *hca = to_shca_hca(ibqp->device);
+	struct shca_qp *qp = to_shca_qp(ibqp);
+	struct shca_cq *mad_cq = shca_qp_is_mgmt(qp) ? qp->recv_cq : NULL;
 
-	shca_doorbell_sync(to_shca_qp(ibqp));
-	shca_doorbell_linger(to_shca_qp(ibqp));
+	/*
+	 * The RDMA core destroys QP 0 and QP 1 without draining them, while its handlers on their
+	 * one CQ may still be posting to them.
+	 */
+	if (mad_cq)
+		shca_cq_pause_polls(mad_cq);
+
+	shca_doorbell_sync(qp);
+	shca_doorbell_linger(qp);
 	scoped_guard(mutex, &hca->qps_lock)
 		xa_erase(&hca->qps, to_shca_verbs_qp(ibqp)->index);
 	shca_destroy_unlisted_qp(to_shca_verbs_qp(ibqp));
+
+	if (mad_cq)
+		shca_cq_resume_polls(mad_cq);
 	return 0;
 }
 
