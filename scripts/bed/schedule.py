@@ -41,20 +41,22 @@ class Job:
     run: Callable[[Worker], None]  # it reports its results, or raises BedError
     emulated: bool = False
     quiet: bool = False  # nothing runs beside it
+    waits: bool = False  # it needs little CPU time, so it runs on a worker of its own
 
 
 def run(report: Report, jobs: list[Job]) -> None:
     """Start jobs in order. Only one QEMU job runs at a time, and the quiet jobs run last."""
-    native = deque(job for job in jobs if not job.emulated and not job.quiet)
+    native = deque(job for job in jobs if not (job.emulated or job.quiet or job.waits))
+    waiting = deque(job for job in jobs if job.waits and not (job.emulated or job.quiet))
     emulated = deque(job for job in jobs if job.emulated and not job.quiet)
     workers = min((os.process_cpu_count() or 1) * 3 // 2, MOST_WORKERS)
 
-    def drain(waiting: deque[Job], index: int) -> None:
+    def drain(queue: deque[Job], index: int) -> None:
         worker = Worker(SHARE / f"test{index}")
         with worker.running:
             while True:
                 try:
-                    job = waiting.popleft()
+                    job = queue.popleft()
                 except IndexError:
                     return
                 report.start_clock()
@@ -63,9 +65,10 @@ def run(report: Report, jobs: list[Job]) -> None:
                 except BedError as error:
                     report.add(FAILED, job.name, details=str(error))
 
-    with lock("tests"), ThreadPool(workers) as pool:
+    with lock("tests"), ThreadPool(workers + 1) as pool:
         beside = [pool.apply_async(drain, (native, index))
                   for index in range(WORKERS_FOR_QEMU, workers)]
+        beside.append(pool.apply_async(drain, (waiting, workers)))
         drain(emulated, 0)
         after = [pool.apply_async(drain, (native, index))
                  for index in range(min(WORKERS_FOR_QEMU, workers))]

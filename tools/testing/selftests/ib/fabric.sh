@@ -366,7 +366,7 @@ test_vport_in_a_container() {
 }
 
 # A VL with weight 0 never sends. Neither a QP nor the removal of its device may wait for that VL.
-#@ timeout=300
+#@ timeout=300 waits
 test_stalled_lane() {
 	SM_CONFIG=$'qos TRUE\nqos_ca_vlarb_low 0:0\nqos_ca_vlarb_high 0:0' one_switch
 	NO_GRH=1 not flows ia "$(gid ia)" ib "$(gid ib)" 600 write &>/dev/null
@@ -381,7 +381,7 @@ test_stalled_lane() {
 }
 
 # Removes objects of each kind while queues are full and cables hold packets.
-#@ timeout=240
+#@ timeout=240 waits
 test_removal_under_load() {
 	local round
 

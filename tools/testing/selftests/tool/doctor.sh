@@ -129,7 +129,7 @@ test_programs() {
 	end_mistake
 }
 
-#@ timeout=240
+#@ timeout=240 waits
 test_path() {
 	routed_hosts
 	healthy on a shca doctor ra "$FAR"

@@ -80,7 +80,7 @@ has_reconnected_since() {
 }
 
 # An RNR or a sequence NAK costs only a retry, so those must be endless to end the connection.
-#@ timeout=600
+#@ timeout=600 waits
 test_nvme_reconnects() {
 	local fault before fio
 
