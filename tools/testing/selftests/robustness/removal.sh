@@ -124,15 +124,16 @@ start_in_a_namespace() {
 	EOF
 	configure c "link set vc up" "address add $address/24 dev vc" \
 		"neighbour add $A dev vc lladdr $MAC_A"
-	attach c rc vc
-	eventually has_gid rc $address
-	start_flows ra "$A" rc $address
+	# The RDMA core frees a device's name only a moment after the device has left sysfs.
+	attach c "rc$round" vc
+	eventually has_gid "rc$round" $address
+	start_flows ra "$A" "rc$round" $address
 }
 
 lose_a_namespace() {
 	beside_disk_reads start_in_a_namespace
 	ip netns delete c
-	eventually not exists rc
+	eventually not exists "rc$round"
 	end_flows
 	disk_is_read
 }
