@@ -111,7 +111,8 @@ coverage:
 
 bench:
 	@$(if $(HERE)$(THERE),$(between_hosts),$(bed) bench) \
-		$(call option,--rounds,$(ROUNDS)) $(call option,--,$(value T))
+		$(call option,--kernel,$(KERNEL)) $(call option,--rounds,$(ROUNDS)) \
+		$(call option,--,$(value T))
 
 shell:
 	@cd '$(DIR)' && '$(CURDIR)/scripts/with-rdma' $(call option,--kernel,$(KERNEL))

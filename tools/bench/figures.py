@@ -13,7 +13,11 @@ from bed.guest import Outcome
 
 TIMEOUT = 400
 DRIVERS = ("shca", "rxe")
+# The guests. In the first two, User Mode Linux runs on the real CPU. But a system call is so slow
+# there that latency and single small posts can only be compared in the third, under QEMU.
+NATIVE, ONE_CPU, EMULATED = "native", "one CPU", "emulated"
 FOLDER = Path(__file__).parent
+LOAD = re.compile(r"(?m)^busy CPUs: (.*)")  # see watch_load in speed.sh
 PRELUDE = "set -euo pipefail; shopt -s inherit_errexit"
 
 # One value per round, keyed by (row name, driver).
@@ -62,12 +66,14 @@ def take_samples(machine: Machine, script: str, driver: str,
     """Adds one sample per row to `samples`.
 
     `sources` maps a row's name to a command and to a column of the command's last output line.
-    A command that several rows share runs only once.
+    A command that several rows share runs only once. If it also reports how many CPUs were busy,
+    that is a sample of "DRIVER load".
     """
-    figures = {command: run(machine, script, command).splitlines()[-1].split()
+    outputs = {command: run(machine, script, command)
                for command in dict.fromkeys(command for command, _ in sources.values())}
     for name, (command, column) in sources.items():
-        samples[name, driver].append(float(figures[command][column]))
+        samples[name, driver].append(float(outputs[command].splitlines()[-1].split()[column]))
+        samples[name, f"{driver} load"] += map(float, LOAD.findall(outputs[command]))
     if sources:
         note(f"  {driver:5}" + "".join(f" {name} {number(samples[name, driver][-1])}"
                                        for name in sources))

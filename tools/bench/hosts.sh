@@ -64,6 +64,11 @@ use() {
 	there set_device rb "$B" "$1"
 }
 
+# This host's load would be only half of the work.
+watch_load() {
+	"$@"
+}
+
 start_server() {
 	there "$@" >/tmp/server.log 2>&1 &
 	server=$!

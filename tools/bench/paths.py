@@ -7,7 +7,7 @@ from statistics import median
 
 from bed import guest
 
-from .figures import Samples, spread, take_samples
+from .figures import EMULATED, NATIVE, Samples, spread, take_samples
 
 SCRIPT = "paths.sh"
 DRIVERS = ("shca", "rxe", "tcp")
@@ -22,25 +22,27 @@ class Row:
     column: int = 0
     low: float = -inf
     high: float = inf
-    times_rxe: bool = False  # low and high bound the ratio of shca's result to rdma_rxe's
+    times_tcp: bool = False  # low and high bound the ratio of shca's result to TCP's
     drivers: tuple[str, ...] = DRIVERS
     once: bool = False  # the row is slow, so it runs only in the first round
+    guest: str = EMULATED
 
     def verdict(self, samples: Samples) -> str:
         figure = median(samples[self.name, "shca"])
         goal = (f"<= {self.high}" if self.low == -inf else f">= {self.low}" if self.high == inf else
                 f"{self.low} to {self.high}")
-        if self.times_rxe:
-            theirs = median(samples[self.name, "rxe"])
+        if self.times_tcp:
+            theirs = median(samples[self.name, "tcp"])
             figure = figure / theirs if theirs else inf
-            goal += f" times rdma_rxe ({figure:.2f})"
+            goal += f" times TCP ({figure:.2f})"
         return f"{goal} {'met' if self.low <= figure <= self.high else 'MISSED'}"
 
 
 ROWS = [
     *(row for verb in ("write", "read") for row in (
-        Row(f"loss-{verb}", f"light_loss {{}} {verb}", "Mb/s", low=3, times_rxe=True),
-        Row(f"loss-{verb}-kept", f"light_loss {{}} {verb}", "%", 1, low=60))),
+        Row(f"loss-{verb}", f"light_loss {{}} {verb}", "Mb/s", low=1, times_tcp=True,
+            guest=NATIVE),
+        Row(f"loss-{verb}-kept", f"light_loss {{}} {verb}", "%", 1, low=70, guest=NATIVE))),
     # heavy_loss prints 0 after a QP error, so the goal is only that both QPs survive.
     Row("heavy-loss", "heavy_loss {}", "Mb/s", low=0.001, once=True),
     Row("reorder-kept", "reordering {}", "%", 1, low=80),

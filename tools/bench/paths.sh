@@ -33,7 +33,7 @@ full_speed() {
 	if [[ $1 == tcp ]]; then
 		rates tcp 3 "$2" 1
 	else
-		bandwidth "$2" | awk '{ print $1 * 1000 }'
+		bandwidth "$2" $((1 << 20)) | awk '{ print $1 * 1000 }'
 	fi
 }
 

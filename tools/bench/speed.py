@@ -1,88 +1,111 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Compares shca's speed on a lossless path with rdma_rxe, TCP and the copy-and-checksum limit."""
+"""Compares shca's speed on a lossless path with rdma_rxe, siw, TCP and the copy-and-CRC limit."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from statistics import median
 
-from .figures import DRIVERS, Machine, Samples, in_turns, run, spread, take_samples
+from .figures import (EMULATED, NATIVE, ONE_CPU, Machine, Samples, in_turns, number, run, spread,
+                      take_samples)
 
 SCRIPT = "speed.sh"
 MEMORY = "2G"
 VERBS = ("write", "read", "send")
+MIB = 1 << 20
+# What shca is compared with. "own" is shca itself, running another command.
+NAMES = {"rxe": "rdma_rxe", "own": "shca", "siw": "siw", "tcp": "TCP"}
+# On the real CPU, each single round must reach this share of a goal.
+WORST_ROUND = 0.7
 
 
 @dataclass(frozen=True)
 class Cable:
     mtu: int = 4096  # the RDMA MTU, not the interface's
-    plain: bool = False  # the interfaces have no UDP segmentation offload
+    kind: str = ""  # "plain" has no UDP segmentation offload, and "gro" is plain with GRO
 
     def command_for(self, driver: str) -> str:
-        return f"use {driver} {9000 if self.mtu == 4096 else 1500}" + " single_frames" * self.plain
+        adjust = {"": "", "plain": "single_frames", "gro": "merged_frames"}[self.kind]
+        return f"use {driver} {9000 if self.mtu == 4096 else 1500} {adjust}"
 
 
 @dataclass(frozen=True)
 class Row:
     name: str
     command: str  # a function of speed.sh; rows with the same command share a run
-    goal: float  # ratio of shca's result to rdma_rxe's or to `own`; a maximum for times
+    goals: Mapping[str, float]  # ratios of shca's result to those of NAMES; maximums for times
     unit: str = "Gb/s"
     column: int = 0
     cable: Cable = Cable()
-    over_tcp: str = ""  # the command that does the same without RDMA
-    on_rxe: str = ""  # the command for rdma_rxe, if it cannot run `command`
-    own: str = ""  # a command for shca, to compare with in place of rdma_rxe
-    own_name: str = "1 QP"
-    beats_tcp: bool = False  # the goal also requires shca to be at least as fast as TCP
-    between_hosts: bool = True
+    guest: str = NATIVE
+    # The commands for NAMES. Unless it is named here, rdma_rxe runs the same as shca.
+    others: Mapping[str, str] = field(default_factory=dict)
+    between_hosts: bool = False
 
     def command_for(self, kind: str) -> str:
         return {
             "shca": self.command,
-            "own": self.own,
-            "rxe": "" if self.own else self.on_rxe or self.command,
-            "tcp": self.over_tcp,
+            "rxe": "" if "own" in self.others else self.command,
             "limit": f"copy_limit {self.cable.mtu}" if self.unit == "Gb/s" else "",
-        }[kind]
+            **self.others,
+        }.get(kind, "")
 
     @property
     def is_time(self) -> bool:
         return self.unit in ("us", "ms")
 
 
-def bandwidth_rows(cable: Cable, goal: float) -> list[Row]:
-    return [Row(f"{verb}-{cable.mtu}" + "-plain" * cable.plain, f"bandwidth {verb}", goal,
-                cable=cable, over_tcp="tcp_bandwidth", between_hosts=not cable.plain)
+def stream_rows(name: str, goals: Mapping[str, float], cable: Cable = Cable(),
+                guest: str = NATIVE) -> list[Row]:
+    return [Row(f"{verb}-{name}", f"stream {verb} {MIB}", goals, cable=cable, guest=guest,
+                others={"tcp": "tcp_stream"} | (
+                    {"siw": f"siw_stream {verb}"} if "siw" in goals else {}),
+                between_hosts=guest == NATIVE and not cable.kind)
             for verb in VERBS]
 
 
+def disk_rows(name: str, goals: Mapping[str, float], directions: tuple[str, ...]) -> list[Row]:
+    return [Row(f"{name}-{direction}{suffix}", f"{name}_rate {work} {direction}", goals, unit,
+                others={"tcp": f"TRANSPORT=tcp nvme_rate {work} {direction}"} if "tcp" in goals
+                else {})
+            for suffix, work, unit in (("", "sequential", "Gb/s"), ("-random", "random", "kIOPS"))
+            for direction in directions]
+
+
 ROWS = [
-    *bandwidth_rows(Cable(4096), 4),
-    *bandwidth_rows(Cable(1024), 10),
-    *bandwidth_rows(Cable(4096, plain=True), 2),
-    *bandwidth_rows(Cable(1024, plain=True), 2),
-    Row("one-device", "writes_within_device", 10, between_hosts=False),
-    Row("message-rate", "message_rate", 3, "k/s"),
-    Row("provider", "with_provider message_rate", 1, "k/s", own="message_rate", own_name="stock",
-        between_hosts=False),
-    Row("latency-median", "latency send", 0.5, "us"),
-    Row("latency-99", "latency send", 0.2, "us", column=1),
-    Row("latency-read", "latency read", 0.5, "us"),
-    Row("many-qps", "many_qps", 0.8, own="bandwidth write"),
-    Row("register", "registration", 1, "ms", between_hosts=False),
-    Row("connect", "connection", 1, "us"),
-    Row("nvme-read", "nvme_reads", 3, over_tcp="nvme_tcp_reads", beats_tcp=True,
-        between_hosts=False),
-    Row("nvme-random", "nvme_reads", 2, "kIOPS", column=1, over_tcp="nvme_tcp_reads",
-        between_hosts=False),
-    Row("iser-read", "iser_reads", 1, between_hosts=False),
-    Row("iser-random", "iser_reads", 1, "kIOPS", column=1, between_hosts=False),
-    Row("ucx-bandwidth", "ucx", 1, between_hosts=False),
-    Row("ucx-latency", "ucx", 1, "us", column=1, between_hosts=False),
+    *stream_rows("4096", {"rxe": 5, "tcp": 1, "siw": 1}),
+    *stream_rows("one-cpu", {"tcp": 1.25}, guest=ONE_CPU),
+    *stream_rows("1024", {"rxe": 10}, Cable(1024)),
+    *stream_rows("4096-plain", {"rxe": 2}, Cable(4096, "plain")),
+    *stream_rows("1024-plain", {"rxe": 2.5}, Cable(1024, "plain")),
+    *stream_rows("4096-gro", {"rxe": 3}, Cable(4096, "gro")),
+    *stream_rows("1024-gro", {"rxe": 5}, Cable(1024, "gro")),
+    Row("lists", "stream write 65536 -l 16", {"rxe": 4}),
+    Row("small-lists", "message_rate -l 64", {"rxe": 6}, "k/s"),
+    Row("one-device", "writes_within_device", {"rxe": 10}),
+    Row("many-qps", "stream write 65536 -q 1024 -t 2", {"own": 0.8},
+        others={"own": "stream write 65536"}, between_hosts=True),
+    Row("many-readers", f"stream read {MIB} -q 256 -t 2", {"own": 0.8},
+        others={"own": f"stream read {MIB}"}),
+    *disk_rows("nvme", {"rxe": 3, "tcp": 1.25}, ("read", "write")),
+    *disk_rows("iser", {"rxe": 1}, ("read",)),
+    Row("ucx-bandwidth", "ucx_bandwidth", {"rxe": 3}),
+    Row("mpi-bandwidth", "mpi_bandwidth", {"rxe": 3}),
+
+    Row("message-rate", "message_rate", {"rxe": 3}, "k/s", guest=EMULATED, between_hosts=True),
+    Row("provider", "with_provider message_rate", {"own": 1}, "k/s", guest=EMULATED,
+        others={"own": "message_rate"}),
+    *(Row(f"latency-{name}", f"latency {verb}", {"rxe": goal}, "us", column, guest=EMULATED,
+          between_hosts=True)
+      for name, verb, column, goal in (("median", "send", 0, 0.5), ("99", "send", 1, 0.2),
+                                       ("read", "read", 0, 0.5))),
+    Row("register", "registration", {"rxe": 1}, "ms", guest=EMULATED),
+    Row("connect", "connection", {"rxe": 1}, "us", guest=EMULATED, between_hosts=True),
+    Row("ucx-latency", "ucx_latency", {"rxe": 1}, "us", guest=EMULATED),
+
     # The InfiniBand rows remove the RoCE device pair, so they must come last.
-    Row("ib-switch", "subnet_writes one_switch", 1.5, on_rxe="bandwidth write",
-        between_hosts=False),
-    Row("ib-cable", "subnet_writes remote_pair", 1.5, on_rxe="bandwidth write",
-        between_hosts=False),
+    *(Row(f"ib-{name}", f"subnet_writes {subnet}", {"rxe": 1.5},
+          others={"rxe": f"stream write {MIB}"})
+      for name, subnet in (("switch", "one_switch"), ("cable", "remote_pair"))),
 ]
 
 
@@ -96,7 +119,7 @@ def measure(machine: Machine, rows: list[Row], round_index: int, samples: Sample
     """Runs one round of `rows`. The copy limit is measured only in a guest, not between hosts."""
     for cable in dict.fromkeys(row.cable for row in rows):
         some = [row for row in rows if row.cable == cable]
-        for driver in (*in_turns(DRIVERS, round_index), "tcp"):
+        for driver in in_turns(("shca", "rxe", "siw", "tcp"), round_index):
             if sources(some, driver):
                 run(machine, script, cable.command_for(driver))
             for kind in ("own", driver) if driver == "shca" else (driver,):
@@ -105,37 +128,63 @@ def measure(machine: Machine, rows: list[Row], round_index: int, samples: Sample
             take_samples(machine, script, "limit", sources(some, "limit"), samples)
 
 
-def ratio(row: Row, samples: Samples) -> float:
-    other = "own" if row.own else "rxe"
+def ratio(row: Row, other: str, samples: Samples) -> float:
     return median(samples[row.name, "shca"]) / median(samples[row.name, other])
 
 
+def worst_ratio(row: Row, other: str, samples: Samples) -> float:
+    return min(ours / theirs for ours, theirs in zip(samples[row.name, "shca"],
+                                                     samples[row.name, other]))
+
+
+def meets(row: Row, other: str, samples: Samples) -> bool:
+    goal = row.goals[other]
+    if row.is_time:
+        return ratio(row, other, samples) <= goal
+    return ratio(row, other, samples) >= goal and (
+        row.guest == EMULATED or worst_ratio(row, other, samples) >= WORST_ROUND * goal)
+
+
 def is_met(row: Row, samples: Samples) -> bool:
-    if row.beats_tcp and median(samples[row.name, "shca"]) < median(samples[row.name, "tcp"]):
-        return False
-    return ratio(row, samples) <= row.goal if row.is_time else ratio(row, samples) >= row.goal
+    return all(meets(row, other, samples) for other in row.goals)
 
 
-def verdict(row: Row, samples: Samples) -> str:
-    return (f"{'<=' if row.is_time else '>='} {row.goal}{', TCP' * row.beats_tcp} "
-            f"{'met' if is_met(row, samples) else 'MISSED'}")
+def verdict(row: Row, other: str, samples: Samples) -> str:
+    if other not in row.goals:
+        return ""
+    return (f"{'<=' if row.is_time else '>='} {row.goals[other]} "
+            f"{'met' if meets(row, other, samples) else 'MISSED'}")
+
+
+def cpu_seconds(row: Row, kind: str, samples: Samples) -> str:
+    """Returns the CPU time for each gigabyte, which both ends of the connection take together."""
+    loads = samples[row.name, f"{kind} load"]
+    if row.unit != "Gb/s" or not loads:
+        return ""
+    return number(median(loads) * 8 / median(samples[row.name, kind]))
 
 
 def print_table(rows: list[Row], samples: Samples) -> None:
-    layout = "{:17} {:5} {:24} {:30} {:>6}  {:17} {:>8}  {}"
+    """Each row has a line for shca, and one for each thing that shca is compared with."""
+    layout = "{:18} {:5} {:9} {:26} {:>8} {:>6} {:>6}  {}"
     print()
-    print(layout.format("", "", "shca: median (range)", "rdma_rxe: median (range)", "ratio", "goal",
-                        "of limit", "TCP"))
+    print(layout.format("", "", "", "median (range)", "CPU s/GB", "ratio", "worst", "goal"))
     for row in rows:
         ours, limit = samples[row.name, "shca"], samples[row.name, "limit"]
-        other = (f"{row.own_name}: {spread(samples[row.name, 'own'])}" if row.own else
-                 spread(samples[row.name, "rxe"]))
-        print(layout.format(row.name, row.unit, spread(ours), other, f"{ratio(row, samples):.2f}",
-                            verdict(row, samples),
-                            f"{median(ours) / median(limit):.0%}" if limit else "",
-                            spread(samples[row.name, "tcp"])).rstrip())
+        print(layout.format(row.name, row.unit, "shca", spread(ours),
+                            cpu_seconds(row, "shca", samples), "", "",
+                            f"({median(ours) / median(limit):.0%} of the limit)" if limit else "")
+              .rstrip())
+        for other, name in NAMES.items():
+            if samples[row.name, other]:
+                print(layout.format(
+                    "", "", name, spread(samples[row.name, other]),
+                    cpu_seconds(row, other, samples), f"{ratio(row, other, samples):.2f}",
+                    "" if row.is_time else f"{worst_ratio(row, other, samples):.2f}",
+                    verdict(row, other, samples)).rstrip())
 
     limits = {row.cable.mtu: samples[row.name, "limit"] for row in reversed(rows)
               if samples[row.name, "limit"]}
     for mtu, limit in sorted(limits.items()):
-        print(f"Only copying and checksumming twice, on all CPUs, MTU {mtu}: {spread(limit)} Gb/s")
+        print(f"The limit is to copy and checksum twice, on all CPUs. At MTU {mtu}: "
+              f"{spread(limit)} Gb/s")

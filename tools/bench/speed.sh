@@ -5,36 +5,54 @@
 # shellcheck source=../testing/selftests/lib.sh
 source "${BASH_SOURCE%/*}/../testing/selftests/lib.sh"
 
+MIB=$((1 << 20))
+
 # use TYPE MTU [COMMAND]: creates a veth pair, runs COMMAND to adjust it, and adds two devices of
 # TYPE (none for tcp). The previous driver is unloaded first.
 use() {
 	unpair
 	cable "$2"
 	"${3:-true}"
-	[[ $1 == tcp ]] || devices "$1"
+	case $1 in
+	tcp) ;;
+	siw) printf 'link add r%s type siw netdev v%s\n' a a b b | rdma --batch - ;;
+	*) devices "$1" ;;
+	esac
 	# Clear the log, or the previous driver's disconnect messages would count as error recovery.
 	dmesg --clear
 }
 
-# profile COLUMN COMMAND...: prints lines of "samples owner symbol". perf samples all CPUs while the
-# client that produces result COLUMN runs, skipping its first 1.5 s.
-profile() {
-	local files code
+# Prints the time and the idle time of all CPUs together, in seconds.
+idle_time() {
+	local idle iowait
 
-	rm -f /tmp/profile.*
+	read -r _ _ _ _ idle iowait _ </proc/stat
+	echo "$EPOCHREALTIME $((idle + iowait))e-2"
+}
+
+# watch_load COMMAND...: runs a client, and reports on standard error how many CPUs were busy in one
+# second after its start-up. The file bench-is-steady tells the profiler when that second begins.
+watch_load() {
+	local client before after
+
+	"$@" &
+	client=$!
+	sleep "${START_UP:-0.9}"
+	: >/cache/share/bench-is-steady
+	before=$(idle_time)
+	sleep 1
+	after=$(idle_time)
+	! kill -0 $client 2>/dev/null ||
+		awk '{ print "busy CPUs:", $1 - ($5 - $3) / ($4 - $2) }' <<<"$(nproc) $before $after" >&2
+	wait $client
+}
+
+# measured COMMAND...: runs a function of the selftests' library, with its client under watch_load.
+measured() {
 	# shellcheck disable=SC2034 # for observed
-	OBSERVER=(perf record --quiet --all-cpus --event cpu-clock --freq 997 --delay 1500 --no-buildid
-		--no-bpf-event --synth no --timestamp-filename --output /tmp/profile --)
-	"${@:2}" >/dev/null
-	files=(/tmp/profile.*)
+	local OBSERVER=(watch_load)
 
-	# perf often attributes a module's code to the kernel, so classify samples by address.
-	mapfile -t code < <(awk '$4 == "[shca]" && $2 ~ /[tT]/ { print $1 }' /proc/kallsyms | sort)
-	perf script --input "${files[$1]:-${files[0]}}" --fields ip,sym |
-		awk -v start="${code[0]}" -v end="${code[-1]}" '
-			{ at = $1 ""; owner = at >= start "" && at <= end "" ? "shca" : "kernel" }
-			{ count[(at ~ /^ffff/ && length(at) == 16 ? owner : "programs") " " $2]++ }
-			END { for (place in count) print count[place], place }'
+	"$@"
 }
 
 # copy_limit MTU: prints the rate, in Gb/s, of only copying and checksumming. shca_limit.ko is
@@ -45,37 +63,46 @@ copy_limit() {
 	rmmod shca_limit
 }
 
-tcp_bandwidth() {
-	tcp_rates 5201 -O 1 -t 2 | awk '{ print $1 / 1000 }'
+# stream VERB SIZE ARGUMENT...: prints the Gb/s of perftest over 2 s.
+stream() {
+	measured perftest "ib_$1_bw" -D 2 -f 0 -s "${@:2}" | rate_in_table "$2"
+}
+
+# siw_stream VERB: iWARP needs the connection manager, and a TCP port that perftest has not just used.
+siw_stream() {
+	local command=("ib_$1_bw" -F -R -p 18516 -D 2 -f 0 -s "$MIB") server
+
+	start_server "${command[@]}" -d rb
+	eventually listening 18516
+	measured run_client "${command[@]}" -d ra --bind_source_ip "$A" "$B" >/tmp/client.log
+	rate_in_table $MIB </tmp/client.log
+}
+
+tcp_stream() {
+	measured tcp_rates 5201 -t 2 | awk '{ print $1 / 1000 }'
 }
 
 writes_within_device() {
-	local command=(ib_write_bw -F -d ra -x "$(gid_index ra "$A")" -D 4 -f 1) server
+	local command=(ib_write_bw -F -d ra -x "$(gid_index ra "$A")" -D 2 -f 0 -s "$MIB") server
 
 	start_server "${command[@]}"
 	eventually listening 18515
-	run_client "${command[@]}" 127.0.0.1 >/tmp/client.log
-	rate_in_table </tmp/client.log
+	measured run_client "${command[@]}" 127.0.0.1 >/tmp/client.log
+	rate_in_table $MIB </tmp/client.log
 }
 
-# Prints the rate of 64-byte WRITEs, in thousands per second.
+# message_rate ARGUMENT...: prints the rate of 64-byte WRITEs, in thousands per second.
 message_rate() {
-	bandwidth write 64 | awk '{ print $1 * 1e6 / (64 * 8) }'
+	stream write 64 "$@" | awk '{ print $1 * 1e6 / (64 * 8) }'
 }
 
 with_provider() {
 	RDMAV_DRIVERS=shca "$@"
 }
 
-# Prints the WRITE bandwidth of 1024 QPs. The send depth is only 2, because perftest waits for all
-# posted requests before it exits. The buffers take 128 MiB.
-many_qps() {
-	bandwidth write 65536 -q 1024 -t 2
-}
-
 # Prints the time to register 1 GiB of memory, in milliseconds.
 registration() {
-	observed timed ra "$A" rb "$B" register $((1 << 30)) | awk '{ print $1 / 1e6 }'
+	timed ra "$A" rb "$B" register $((1 << 30)) | awk '{ print $1 / 1e6 }'
 }
 
 # Prints the microseconds per connection when 100 RDMA CM connections are made at once.
@@ -84,7 +111,7 @@ connections() {
 
 	start_server cmtime -b "$B" -c 100
 	eventually cm_listening
-	observed cmtime -b "$A" -s "$B" -c 100 >/tmp/client.log ||
+	cmtime -b "$A" -s "$B" -c 100 >/tmp/client.log ||
 		fail "cmtime: $(cat /tmp/{client,server}.log)"
 	awk '/^full connect/ && !found++ { print $3 } END { exit !found }' /tmp/client.log
 	kill "$server" 2>/dev/null || true
@@ -110,82 +137,87 @@ instructions() {
 subnet_writes() {
 	unpair
 	"$1" >/dev/null
-	by_lid ib_write_bw -F -D 4 -f 1 | rate_in_table
+	measured by_lid ib_write_bw -F -D 2 -f 0 -s $MIB | rate_in_table $MIB
 	stop_sm
 }
 
 # latency VERB: prints the median and the 99th percentile, in microseconds. perftest often fails to
-# measure a guest's clock rate, so it reports cycles. Under perf it runs more iterations.
+# measure a guest's clock rate, so it reports cycles.
 latency() {
 	local megahertz
 
 	megahertz=$(awk '/^cpu MHz/ { print $4; exit }' /proc/cpuinfo)
-	perftest "ib_$1_lat" -C ${OBSERVER:+-n 50000} | awk -v megahertz="$megahertz" '
+	perftest "ib_$1_lat" -C | awk -v megahertz="$megahertz" '
 		$1 == 2 && $5 > 0 { print $5 / megahertz, $8 / megahertz; found = 1 }
 		END { exit !found }'
 }
 
-# read_disk FIO_ARGUMENT...: prints fio's figures for reading, as JSON.
-read_disk() {
-	observed fio --name=read --filename="$DISK" --size=64M --direct=1 --ioengine=libaio \
-		--time_based --ramp_time=1 --runtime=3 --output-format=json "$@" |
-		jq -e '.jobs[0] | select(.error == 0) | .read'
-}
+# disk_rate sequential|random read|write: prints the Gb/s of sequential 1 MiB requests, or the kIOPS
+# of random 4 KiB requests.
+disk_rate() {
+	local work=(--rw="$2" --bs=1M --iodepth=8) figure='.bw_bytes * 8 / 1e9'
 
-# Prints the Gb/s of sequential 1 MiB reads, and the kIOPS of random 4 KiB reads.
-disk_figures() {
-	local sequential random
-
+	[[ $1 == sequential ]] || work=(--rw="rand$2" --bs=4k --iodepth=32) figure='.iops / 1e3'
 	# Fill the RAM disk first, because it serves unwritten blocks without copying any data.
 	dd if=/dev/zero of="$EXPORT" bs=1M count=64 oflag=direct status=none
-	sequential=$(read_disk --rw=read --bs=1M --iodepth=8)
-	random=$(read_disk --rw=randread --bs=4k --iodepth=32)
-	jq -rs '"\(.[0].bw_bytes * 8 / 1e9) \(.[1].iops / 1e3)"' <<<"$sequential $random"
+	watch_load fio --name=disk --filename="$DISK" --size=64M --direct=1 --ioengine=libaio \
+		--time_based --ramp_time=500ms --runtime=2 --output-format=json "${work[@]}" |
+		jq -e ".jobs[0] | select(.error == 0) | .$2 | $figure"
 }
 
-nvme_reads() {
+nvme_rate() {
 	nvme_export "$B"
 	nvme_connect "$A" "$B" >/dev/null
-	disk_figures
+	disk_rate "$@"
 	expect_no_nvme_recovery
 	nvme_disconnect
 	nvme_unexport
-}
-
-nvme_tcp_reads() {
-	TRANSPORT=tcp nvme_reads
 }
 
 serve_iser() {
 	as_server recipe iser-server
 }
 
-iser_reads() {
+iser_rate() {
 	scsi_disk
 	once serve_iser >/dev/null
 	as_client recipe iser-client >/dev/null
 	scsi_wait_for_disk
-	disk_figures
+	disk_rate "$@"
 	expect_no_scsi_recovery
 	iser_disconnect >/dev/null
 }
 
-# ucx_test ARGUMENT...: prints the line of results, with commas.
-ucx_test() {
+ucx_over_rc() {
 	export UCX_TLS=rc_verbs,ud_verbs:aux
 	# On rdma_rxe, UCX hangs unless its check of the destination GID is turned off.
 	[[ -e /sys/module/shca ]] || export UCX_UD_VERBS_ETH_DGID_CHECK=n
+}
+
+# ucx_test ARGUMENT...: prints the line of results, with commas.
+ucx_test() {
+	ucx_over_rc
 	start_server as_server recipe ucx-server
 	eventually listening 13337
 	UCX_NET_DEVICES=ra:1 run_client ucx_perftest -P 0 127.0.0.1 -f -v -w 100 "$@" >/tmp/ucx.log
 	tail -n 1 /tmp/ucx.log
 }
 
-# Prints the Gb/s of tagged 64 KiB messages, and the median latency of 8-byte ones in microseconds.
-ucx() {
-	local rate delay
+# Prints the Gb/s of tagged 1 MiB messages.
+ucx_bandwidth() {
+	measured ucx_test -t tag_bw -s $MIB -n 4000 | awk -F , '{ print $6 * 1048576 * 8 / 1e9 }'
+}
 
-	rate=$(ucx_test -t tag_bw -s 65536 -n 3000)
-	delay=$(ucx_test -t tag_lat -s 8 -n 2000)
-	awk -F , '{ print $6 * 1048576 * 8 / 1e9, $10 }' <<<"$rate,$delay"
+# Prints the median latency of tagged 8-byte messages, in microseconds.
+ucx_latency() {
+	ucx_test -t tag_lat -s 8 -n 2000 | cut -d , -f 2
+}
+
+# Prints the Gb/s of 1 MiB messages between two Open MPI ranks, one on each device.
+mpi_bandwidth() {
+	ucx_over_rc
+	# shellcheck disable=SC2016 # for each rank's shell
+	START_UP=2 watch_load mpirun --allow-run-as-root --host localhost:2 --bind-to none --mca pml ucx \
+		--mca opal_common_ucx_tls any --mca opal_common_ucx_devices any \
+		bash -c 'devices=(ra rb); UCX_NET_DEVICES=${devices[OMPI_COMM_WORLD_RANK]}:1 exec mpi_stream'
 }

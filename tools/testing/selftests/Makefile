@@ -8,7 +8,7 @@ objects := $(patsubst %.c,%.o,$(wildcard $(addprefix progs/, lib/*.c verbs/*.c m
 	robustness/*.c)))
 provider_objects := $(patsubst %.c,%.o,$(wildcard progs/provider/*.c))
 
-install: verbs_test provider_test flows costs timed reorder mpi_collectives
+install: verbs_test provider_test flows costs timed reorder mpi_collectives mpi_stream
 	install -D -t $(BINDIR) $^
 
 verbs_test: $(objects)
@@ -26,7 +26,7 @@ flows costs timed: %: progs/path/%.c progs/lib/end.o progs/lib/harness.o
 reorder: progs/path/reorder.c
 	$(CC) $(CFLAGS) -o $@ $<
 
-mpi_collectives: progs/mpi/collectives.c
+mpi_%: progs/mpi/%.c
 	mpicc $(CFLAGS) -o $@ $<
 
 $(objects) $(provider_objects): $(wildcard progs/*/*.h) Makefile

@@ -160,6 +160,13 @@ single_frames() {
 	ethtool -K vb tx-udp-segmentation off tso off
 }
 
+# As single_frames, but GRO merges the frames again at the receiver, as on a cloud NIC.
+merged_frames() {
+	single_frames
+	ethtool -K va gro on
+	ethtool -K vb gro on
+}
+
 # netdev_stat NETDEV NAME
 netdev_stat() {
 	echo "$(<"/sys/class/net/$1/statistics/$2")"

@@ -95,9 +95,9 @@ rping_pair() {
 	wait "$server" || fail "the rping server: $(</tmp/server.log)"
 }
 
-# rate_in_table [SIZE]: prints Gb/s from the output of perftest with -D 4 -f 1. perftest's own rate
-# can be 0 in a guest, where it fails to measure the clock. Its message count is right, and covers
-# the middle 2 s of the 4.
+# rate_in_table [SIZE]: prints Gb/s from the output of perftest, whose -D and -f must leave 2 s
+# between the margins. perftest's own rate can be 0 in a guest, where it fails to measure the clock.
+# Its message count is right.
 rate_in_table() {
 	awk -v size="${1:-65536}" '
 		$1 == size && $2 > 0 { printf "%.4g\n", $1 * $2 * 8 / 2 / 1e9; found = 1 }
@@ -115,7 +115,7 @@ tcp_rates() {
 
 	start_server iperf3 -s -1 -B "$B" -p "$1"
 	eventually listening "$1"
-	iperf3 -c "$B" -B "$A" -p "$@" -J | jq -r '[.end.streams[].receiver.bits_per_second / 1e6] | join(" ")'
+	observed iperf3 -c "$B" -B "$A" -p "$@" -J | jq -r '[.end.streams[].receiver.bits_per_second / 1e6] | join(" ")'
 	wait "$server"
 }
 
