@@ -38,7 +38,7 @@ watch_load() {
 	"$@" &
 	client=$!
 	sleep "${START_UP:-0.9}"
-	: >/cache/share/bench-is-steady
+	echo "$EPOCHREALTIME" >/cache/share/bench-is-steady
 	before=$(idle_time)
 	sleep 1
 	after=$(idle_time)
