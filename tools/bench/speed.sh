@@ -174,18 +174,16 @@ nvme_rate() {
 	nvme_unexport
 }
 
-serve_iser() {
-	as_server recipe iser-server
-}
-
 iser_rate() {
 	scsi_disk
-	once serve_iser >/dev/null
+	as_server recipe iser-server >/dev/null
 	as_client recipe iser-client >/dev/null
 	scsi_wait_for_disk
 	disk_rate "$@"
 	expect_no_scsi_recovery
 	iser_disconnect >/dev/null
+	# The target's TCP port would keep the connection manager from using a siw device.
+	targetcli clearconfig confirm=true >/dev/null
 }
 
 ucx_over_rc() {
