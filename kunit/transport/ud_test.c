@@ -231,8 +231,8 @@ static void handle_mad_slowly(struct work_struct *work)
 	struct kunit *test = end->rig->test;
 	struct ib_wc wc;
 
-	for (int i = 0; i < 5000 && !READ_ONCE(end->recv.cq.polls_paused); i++)
-		msleep(1);
+	for (int i = 0; i < 250 && !READ_ONCE(end->recv.cq.polls_paused); i++)
+		msleep(20);
 	msleep(20);
 	KUNIT_EXPECT_NOT_NULL_MSG(test, READ_ONCE(end->ibqp.qp), "the QP is gone under a handler");
 	KUNIT_EXPECT_EQ_MSG(test, shca_cq_poll(&end->recv.cq, 1, &wc), 0, "another handler starts");

@@ -306,17 +306,18 @@ int shca_cq_arm(struct shca_cq *cq, enum ib_cq_notify_flags what)
 /* While completions are unread, the polling work queues itself again, so none is forgotten. */
 void shca_cq_pause_polls(struct shca_cq *cq)
 {
-	scoped_guard(spinlock_irqsave, &cq->lock)
-		cq->polls_paused = true;
+	spin_lock_irq(&cq->lock);
+	cq->polls_paused = true;
+	spin_unlock_irq(&cq->lock);
 	if (shca_cq_is_polled_by_work(cq))
 		flush_work(&cq->ibcq.work);
 }
 
 void shca_cq_resume_polls(struct shca_cq *cq)
 {
-	guard(spinlock_irqsave)(&cq->lock);
-
+	spin_lock_irq(&cq->lock);
 	cq->polls_paused = false;
+	spin_unlock_irq(&cq->lock);
 }
 
 void shca_cq_forget(struct shca_cq *cq, const struct ib_qp *ibqp)

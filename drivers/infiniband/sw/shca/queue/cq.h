@@ -91,8 +91,8 @@ int shca_cq_poll(struct shca_cq *cq, int room, struct ib_wc *wc);
 int shca_cq_arm(struct shca_cq *cq, enum ib_cq_notify_flags what);
 
 /*
- * Between these two, the RDMA core's polling work handles no completion of @cq. Pausing sleeps until
- * the handlers that are running have returned.
+ * Between these two, the RDMA core's polling work handles no completion of @cq. Pausing sleeps
+ * until the handlers that are running have returned.
  */
 void shca_cq_pause_polls(struct shca_cq *cq);
 void shca_cq_resume_polls(struct shca_cq *cq);

@@ -4,11 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#define MESSAGE		(1 << 20)
+#define MESSAGE		(1024 * 1024)
 #define WINDOW		16
 #define SECONDS		3
 
-static char buffer[MESSAGE] __attribute__((aligned(4096)));
+static char buffer[MESSAGE];
 
 static void move_window(int rank)
 {
@@ -44,6 +44,6 @@ int main(int argc, char **argv)
 	} while (more);
 
 	if (!rank)
-		printf("%.4g\n", 8e-9 * MESSAGE * WINDOW * windows / took);
+		printf("%.4g\n", 8.0 * MESSAGE * WINDOW * windows / took / 1e9);
 	return MPI_Finalize();
 }
