@@ -177,6 +177,8 @@ nvme_rate() {
 iser_rate() {
 	scsi_disk
 	as_server recipe iser-server >/dev/null
+	# The end of an earlier row's session may have been logged as a connection error.
+	dmesg --clear
 	as_client recipe iser-client >/dev/null
 	scsi_wait_for_disk
 	disk_rate "$@"
