@@ -50,6 +50,8 @@ light_loss() {
 	lossless=$(full_speed "$@")
 	lose 1 va vb
 	rate_and_share "$lossless" "$(full_speed "$@")"
+	# Newer kernels would apply the rules to the next interfaces of these names.
+	nft flush ruleset
 }
 
 # heavy_loss DRIVER: prints the total rate of a WRITE flow and a READ flow at 5% loss, or 0 if
