@@ -9,6 +9,7 @@ source "${BASH_SOURCE%/*}/../testing/selftests/lib.sh"
 # over DRIVER CABLE ARGUMENT...: builds a new path with the function CABLE, and adds the devices.
 over() {
 	unpair
+	forget_rules
 	"${@:2}"
 	[[ $1 == tcp ]] || devices "$1"
 }
@@ -50,8 +51,6 @@ light_loss() {
 	lossless=$(full_speed "$@")
 	lose 1 va vb
 	rate_and_share "$lossless" "$(full_speed "$@")"
-	# Newer kernels would apply the rules to the next interfaces of these names.
-	nft flush ruleset
 }
 
 # heavy_loss DRIVER: prints the total rate of a WRITE flow and a READ flow at 5% loss, or 0 if

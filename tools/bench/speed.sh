@@ -11,6 +11,7 @@ MIB=$((1 << 20))
 # TYPE (none for tcp). The previous driver is unloaded first.
 use() {
 	unpair
+	forget_rules
 	cable "$2"
 	"${3:-true}"
 	case $1 in
