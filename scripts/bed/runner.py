@@ -55,7 +55,8 @@ def is_due(test: selftests.Test, kernel_name: str, full: bool) -> bool:
     if not full or "long" in test.flags:
         return False
     if kernel_name == "debug":
-        return race.is_about_races(test)
+        # The uml kernel has the same checkers, but does not run a program's threads in parallel.
+        return "threads" in test.flags or not test.can_run_on("uml")
     return kernel_name == "sandbox" or (kernel_name in kernel.DEBIAN and "main" in test.flags)
 
 
@@ -92,7 +93,8 @@ def main() -> int:
 
     jobs = [job for job in jobs if job.name in chosen]
     with ExitStack() as payloads:
-        for name in kernel.BOOTABLE:
+        # The quickest kernels come last, since their short tests keep all workers busy to the end.
+        for name in reversed(kernel.BOOTABLE):
             due = [test for test in tests if test.name in chosen and test.can_run_on(name)
                    and (name == options.kernel if options.kernel else
                         is_due(test, name, options.full))]

@@ -42,10 +42,12 @@ class Job:
     emulated: bool = False
     quiet: bool = False  # nothing runs beside it
     waits: bool = False  # it needs little CPU time, so it runs on a worker of its own
+    long: bool = False  # it starts early, so that the run does not end with it alone
 
 
 def run(report: Report, jobs: list[Job]) -> None:
     """Start jobs in order. Only one QEMU job runs at a time, and the quiet jobs run last."""
+    jobs = sorted(jobs, key=lambda job: not job.long)
     native = deque(job for job in jobs if not (job.emulated or job.quiet or job.waits))
     waiting = deque(job for job in jobs if job.waits and not (job.emulated or job.quiet))
     emulated = deque(job for job in jobs if job.emulated and not job.quiet)

@@ -16,7 +16,7 @@ from .schedule import Job, Worker
 DEFINITION = re.compile(r"^(?:#@ (.*)\n)?test_(\w+)\(\)", re.MULTILINE)
 DEFAULTS = {"kernel": "any", "guests": "1", "memory": guest.MEMORY, "cpus": "2", "timeout": "120",
             "cmdline": "", "boot": "shared"}
-FLAGS = {"main", "long", "quiet", "waits"}
+FLAGS = {"main", "long", "quiet", "threads", "waits"}
 KERNELS = {"any": (*kernel.USER_MODE, *kernel.EMULATED), "qemu": kernel.EMULATED,
            "debian": tuple(kernel.DEBIAN),
            "checked": ("uml", "debug"), "unchecked": ("sandbox", *kernel.DEBIAN),
@@ -142,9 +142,8 @@ class Pass:
             self.run_once(test, worker, last_try=True)
 
     def jobs(self, tests: list[Test]) -> list[Job]:
-        """The long tests come first, and those that can share a boot are neighbours."""
+        """Tests that can share a boot are neighbours."""
         return [Job(self.label(test), partial(self.run, test),
                     emulated=not self.payload.kernel.user_mode, quiet="quiet" in test.flags,
-                    waits="waits" in test.flags)
-                for test in sorted(tests, key=lambda test: (
-                    "long" not in test.flags, astuple(test.machine), test.alone))]
+                    waits="waits" in test.flags, long="long" in test.flags)
+                for test in sorted(tests, key=lambda test: (astuple(test.machine), test.alone))]

@@ -10,18 +10,18 @@ misbehave() {
 	eventually has_come_to_give 'map(select(.pid)) == []' shca -j qp
 }
 
-#@ cpus=4 timeout=400 main waits
+#@ cpus=4 timeout=400 main threads waits
 test_veth() {
 	misbehave rb "$B"
 }
 
-#@ timeout=400 waits
+#@ timeout=400 threads waits
 test_loopback() {
 	misbehave ra "$A"
 }
 
 # Our provider must not hang on the rings that its program spoils.
-#@ timeout=400 waits
+#@ timeout=400 threads waits
 test_own_provider() {
 	RDMAV_DRIVERS=shca misbehave ra "$A"
 }

@@ -1,47 +1,48 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# The recipes of Documentation/install.rst, each in a fresh guest that has no shca.
+# The recipes of Documentation/install.rst, on a Debian system that has no shca.
 #
-# Under emulation one build would take a quarter of an hour. So each is first rehearsed outside the
-# guest, where nothing is loaded, and the guest's compiler finds its results in a ccache.
+# Under emulation one build would take a quarter of an hour. So each recipe installs into a copy of
+# the guest's root, outside the guest. A fresh guest then takes the result, uses it and removes it.
 
-export CCACHE_DIR=/cache/share/ccache CCACHE_NOHASHDIR=1 CCACHE_NOSTATS=1 CCACHE_TEMPDIR=/tmp/ccache
-# With file_stat_matches, ccache does not hash a thousand unchanged headers for each object.
-export CCACHE_SLOPPINESS=file_stat_matches,file_stat_matches_ctime,include_file_ctime,include_file_mtime,locale
-export CCACHE_MAXSIZE=300M
-export PATH=/usr/lib/ccache:$PATH DEBIAN_FRONTEND=noninteractive INITRD=No
+export DEBIAN_FRONTEND=noninteractive INITRD=No
 CHECKOUT=${BASH_SOURCE%/tools/*}
 STOCK=$(basename /boot/config-6.12.* | sed 's/^config-//')
 
-# rehearse FOLDER COMMAND...: runs it in a copy of the checkout, at the path that the guest will
-# use.
-rehearse() {
+# install_outside FUNCTION: runs it on an overlay of the root, where uname names the guest's kernel
+# and no module can be loaded. The files that it writes go to $SCRATCH/installed.tar.
+install_outside() {
+	install /dev/stdin "$SCRATCH/uname" <<-EOF
+		#!/bin/sh
+		busybox uname "\$@" | sed 's/$(uname -r)/$STOCK/'
+	EOF
 	# shellcheck disable=SC2016 # for the inner shell
-	unshare --mount --propagation unchanged bash -ec '
-		mount -t tmpfs tmpfs /var/lib/dkms
+	unshare --mount --net --propagation unchanged bash -ec '
 		mount -t tmpfs tmpfs /mnt
-		mkdir -p "$1" && cp -r "$0"/{Makefile,Kbuild,drivers,include,tools} "$1" && cd "$1"
-		"${@:2}"' "$CHECKOUT" "$@"
+		mkdir /mnt/{upper,work,root}
+		mount -t overlay -o lowerdir=/,upperdir=/mnt/upper,workdir=/mnt/work overlay /mnt/root
+		for folder in /proc /dev /cache /src; do mount --rbind $folder /mnt/root$folder; done
+		mount --bind "$SCRATCH/uname" /mnt/root/usr/bin/uname
+		chroot /mnt/root setpriv --bounding-set -sys_module env -C /tmp "$@"
+		cd /mnt/upper
+		find . -path ./tmp -prune -o -path "./usr/src/linux-headers-*" -prune -o \
+			! -type c -print0 | tar --create --no-recursion --null -T - -f "$SCRATCH/installed.tar"
+	' - "$SELFTESTS/run-test" "${BASH_SOURCE[0]}" "$1"
 }
 
-# rehearse_dkms HEADERS
-rehearse_dkms() {
-	local build=/var/lib/dkms/shca/0.1/build
-
-	rehearse $build make -j2 -C "$1" M=$build
+# expect_found_for RELEASE: that kernel's index of modules leads to a shca that was built for it.
+expect_found_for() {
+	expect "what the module is for" \
+		"$(modinfo -k "$1" --field=vermagic rdma-link-shca | cut -d ' ' -f 1)" = "$1"
 }
 
-# Restores the guest's kernel to how Debian installs it: with headers, and without shca.
-forget_shca() {
-	local modules
-
-	modules=/lib/modules/$(uname -r)
-	rm -r "$modules/updates"
+# Replaces the test bed's own shca with the installed one.
+take_installation() {
+	rm -r "/lib/modules/$STOCK/updates"
 	rm /usr/lib/libshca.* /usr/lib/*/libibverbs/libshca-* /usr/include/infiniband/shcadv.h
-	ln -s "/usr/src/linux-headers-$(uname -r)" "$modules/build"
+	tar --extract -C / -f "$SCRATCH/installed.tar"
+	# The guest has only some of Debian's modules, so it needs an index of its own.
 	depmod
-	not modinfo shca
-	cd /mnt || exit
 }
 
 # Adds devices with no modprobe first, and verifies data over NVMe-oF.
@@ -65,77 +66,80 @@ expect_nothing_left() {
 	not rdma link add ra type shca netdev va
 }
 
-before_package() {
-	local spare=$SCRATCH/spare
-
-	DEB_BUILD_PROFILES=pkg.shca.nosandbox HEADERS=/cache/rdma-core \
-		make -C "$CHECKOUT" deb DEBDIR="$SCRATCH/dist"
-	rehearse_dkms "/lib/modules/$STOCK/build"
-	dpkg-deb --extract /opt/spare-kernel/linux-headers-*.deb "$spare"
-	# shellcheck disable=SC2016 # for the inner shell
-	unshare --mount --propagation unchanged bash -ec 'mount -t overlay -o "lowerdir=$0/usr/src:/usr/src" overlay /usr/src
-		"$1" "$2" rehearse_dkms /usr/src/linux-headers-*cloud*' \
-		"$spare" "$SELFTESTS/run-test" "${BASH_SOURCE[0]}"
-	rm -r "$spare"
-}
-
-#@ kernel=stock memory=3G timeout=1500 boot=own long
-test_package() {
-	local second
-
-	forget_shca
+install_packages() {
 	cp -r "$SCRATCH/dist" .
-	# Reading the package lists would take minutes, and apt would take the ccache out of the path.
-	printf 'Dir::State::Lists "/srv";\nDPkg::Path "%s:/sbin";\n' "$PATH" >/etc/apt/apt.conf.d/test
 	recipe deb-install
-	expect "who signed the module" "$(modinfo --field=signer shca)" = "DKMS module signing key"
-	main_job
-	shows "No problem found" /usr/bin/shca doctor ra "$B"
+	expect_found_for "$STOCK"
+	expect "who signed the module" \
+		"$(modinfo -k "$STOCK" --field=signer shca)" = "DKMS module signing key"
 	recipe deb-provider
-	provider_test ra "$A" rb "$B" verify.gives_the_crc_of_zlib
 	systemd-analyze verify --man=no shca.service
 
 	dpkg --install /opt/spare-kernel/*.deb
-	second=$(basename /lib/modules/*cloud*)
-	expect "what the second module is for" \
-		"$(modinfo -k "$second" --field=vermagic shca | cut -d ' ' -f 1)" = "$second"
+	expect_found_for "$(basename /lib/modules/*cloud*)"
+}
 
+before_package() {
+	DEB_BUILD_PROFILES=pkg.shca.nosandbox HEADERS=/cache/rdma-core \
+		make -C "$CHECKOUT" deb DEBDIR="$SCRATCH/dist"
+	install_outside install_packages
+}
+
+#@ kernel=stock memory=3G timeout=600 boot=own long
+test_package() {
+	take_installation
+	main_job
+	shows "No problem found" /usr/bin/shca doctor ra "$B"
+	provider_test ra "$A" rb "$B" verify.gives_the_crc_of_zlib
+
+	# Reading the package lists would take minutes.
+	echo 'Dir::State::Lists "/srv";' >/etc/apt/apt.conf.d/test
 	recipe deb-remove
 	expect_nothing_left
 }
 
-before_dkms() {
-	rehearse_dkms "/lib/modules/$STOCK/build"
-}
-
-#@ kernel=stock memory=2G timeout=900 boot=own long
-test_dkms() {
-	forget_shca
+install_with_dkms() {
+	mkdir shca
+	cd shca || exit
 	cp -r "$CHECKOUT"/{dkms.conf,Makefile,Kbuild,drivers,include} .
 	recipe dkms-install
+	expect_found_for "$STOCK"
+}
+
+before_dkms() {
+	install_outside install_with_dkms
+}
+
+#@ kernel=stock memory=2G timeout=300 boot=own long
+test_dkms() {
+	take_installation
 	main_job
 	recipe dkms-remove
 	expect_nothing_left
 }
 
 # A clone has only what is committed, so commit what is under test.
-before_make() {
-	rsync -r --perms --exclude=.git --exclude-from="$CHECKOUT/.gitignore" "$CHECKOUT/" "$SCRATCH/origin"
-	git -C "$SCRATCH/origin" init --quiet
-	git -C "$SCRATCH/origin" add .
-	git -C "$SCRATCH/origin" -c user.name=test -c user.email=test@example.org commit --quiet -m test
-	rehearse /mnt/shca make -j2 KVER="$STOCK"
-}
-
-#@ kernel=stock memory=2G timeout=900 boot=own long
-test_make() {
-	forget_shca
-	git clone --quiet "$SCRATCH/origin" shca
+install_with_make() {
+	rsync -r --perms --exclude=.git --exclude-from="$CHECKOUT/.gitignore" "$CHECKOUT/" origin
+	git -C origin init --quiet
+	git -C origin add .
+	git -C origin -c user.name=test -c user.email=test@example.org commit --quiet -m test
+	git clone --quiet origin shca
 	cd shca || exit
 	recipe make-install
+	expect_found_for "$STOCK"
+}
+
+before_make() {
+	install_outside install_with_make
+}
+
+#@ kernel=stock memory=2G timeout=300 boot=own long
+test_make() {
+	take_installation
 	main_job
 	shows "^ra: " /usr/local/bin/shca link
 	modprobe -r shca
-	make uninstall
+	make -C "$CHECKOUT" uninstall
 	expect_nothing_left
 }

@@ -42,7 +42,7 @@ test_polling_on_infiniband() {
 	ib_verbs 'polling.*'
 }
 
-#@ cpus=4 timeout=240 main
+#@ cpus=4 timeout=240 main threads
 test_paging() {
 	pair
 	verbs_test ra "$A" rb "$B" 'paging.*'
