@@ -52,6 +52,18 @@ test_isolated_partition() {
 	spares_cpu_1 read_disk
 }
 
+# A CPU that is coming up or going down is online, but the scheduler does not use it.
+#@ kernel=debug boot=own
+test_inactive() {
+	local cpus=/sys/devices/system/cpu
+
+	pair
+	awk '$2 == "sched:active" { print before } { before = $1 + 0 }' $cpus/hotplug/states \
+		>$cpus/cpu1/hotplug/target
+	expect "the online CPUs" "$(<$cpus/online)" = 0-1
+	spares_cpu_1 run_flows 1 write read send
+}
+
 test_real_time_program() {
 	pair
 	connect_disk

@@ -33,7 +33,7 @@ struct run_queue {
 
 	/* These two times are in jiffies, and need no lock. */
 	unsigned long realtime_at;	/* when an IPI last found a real-time process here */
-	unsigned long usable_at;	/* when this CPU was last seen online and not isolated */
+	unsigned long usable_at;	/* when this CPU was last seen not to be isolated */
 
 	/*
 	 * Bit 0 is set while an IPI is in flight. The CPU that set it owns ipi_from, ipi and
@@ -48,17 +48,20 @@ struct run_queue {
 static DEFINE_PER_CPU_SHARED_ALIGNED(struct run_queue, run_queues);
 static struct workqueue_struct *workqueue;
 
-/* This is called for each posted WQE, so a positive answer is cached for the rest of the tick. */
+/*
+ * A CPU that is coming up or going down is online but not active, and may have no ksoftirqd. This
+ * is called for each posted WQE, so the test for isolation is cached for the rest of the tick.
+ */
 bool shca_cpu_takes_work(int cpu)
 {
 	struct run_queue *queue = per_cpu_ptr(&run_queues, cpu);
 	unsigned long now = jiffies;
 
-	if (now - READ_ONCE(queue->realtime_at) < REALTIME_PAUSE)
+	if (!cpu_active(cpu) || now - READ_ONCE(queue->realtime_at) < REALTIME_PAUSE)
 		return false;
 	if (READ_ONCE(queue->usable_at) == now)
 		return true;
-	if (!cpu_online(cpu) || cpu_is_isolated(cpu) || !housekeeping_cpu(cpu, HK_TYPE_TICK))
+	if (cpu_is_isolated(cpu) || !housekeeping_cpu(cpu, HK_TYPE_TICK))
 		return false;
 
 	WRITE_ONCE(queue->usable_at, now);

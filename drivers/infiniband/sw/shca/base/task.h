@@ -50,7 +50,7 @@ static inline void shca_task_init(struct shca_task *task, shca_task_fn *run)
 }
 
 /*
- * Returns whether work may be steered to @cpu: not if it is offline or isolated, or has recently
+ * Returns whether work may be steered to @cpu: not if it is inactive or isolated, or has recently
  * run a real-time process.
  */
 bool shca_cpu_takes_work(int cpu);
