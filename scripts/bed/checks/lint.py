@@ -11,7 +11,7 @@ from pathlib import Path
 
 from .. import build, kernel
 from ..cache import CACHE, SOURCE, BedError, call, lock
-from . import netlink, structure
+from . import mutation, netlink, race, structure
 
 SPARSE_CANARY = """
 #include <net/udp.h>
@@ -115,6 +115,12 @@ def folders() -> None:
     structure.folders_are_small("scripts", files(".sh", ".py", shebang="."))
 
 
+def mutations() -> None:
+    """Only make test-full runs the mutations, but any change to the driver can outdate one."""
+    for planted in *mutation.MUTATIONS, race.PLANTED:
+        planted.mutated(SOURCE)
+
+
 def shellcheck() -> None:
     call("shellcheck", *files(".sh", shebang=r"sh\b"))
 
@@ -136,6 +142,7 @@ CHECKS: dict[str, Callable[[], None]] = {
     "lint.includes": structure.includes_point_down,
     "lint.prefixes": structure.functions_have_a_prefix,
     "lint.folders": folders,
+    "lint.mutations": mutations,
     "lint.netlink": netlink.check,
     "lint.sphinx": sphinx,
     "lint.manual": manual,

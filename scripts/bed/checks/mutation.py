@@ -20,12 +20,14 @@ class Mutation:
     right: str
     wrong: str
 
-    def apply(self, folder: Path) -> None:
-        path = folder / DRIVER / self.file
-        text = path.read_text()
+    def mutated(self, folder: Path) -> str:
+        text = (folder / DRIVER / self.file).read_text()
         if text.count(self.right) != 1:
             raise BedError(f"{self.file} does not have just one '{self.right}'")
-        path.write_text(text.replace(self.right, self.wrong))
+        return text.replace(self.right, self.wrong)
+
+    def apply(self, folder: Path) -> None:
+        (folder / DRIVER / self.file).write_text(self.mutated(folder))
 
     def check(self) -> None:
         outcome = kunit.load(kernel.get("uml"), self.suites, self.apply)
@@ -60,7 +62,7 @@ MUTATIONS = [
     Mutation("xrc_domain", "shca_xrc", "transport/ext/target.c",
              " || srq->ibsrq.ext.xrc.xrcd != to_target(qp)->domain", ""),
     Mutation("rd_qkey", "shca_rd", "transport/ext/target.c",
-             "hdr->qkey == READ_ONCE(to_rd(to_target(qp)->rd_qp)->qkey)", "qp->ext"),
+             "== READ_ONCE(to_rd(to_target(qp)->rd_qp)->qkey)", "|| qp->ext"),
     Mutation("verify_mismatch", "shca_verify", "transport/ext/verify.c",
              "hash == be64_to_cpu(expected)", "(u32)hash == (u32)be64_to_cpu(expected)"),
     Mutation("reads_at_once", "shca_rc_*", "transport/resp/reply.c",

@@ -77,8 +77,8 @@ def in_tree() -> None:
 
     def copy_source() -> None:
         shutil.rmtree(tree, ignore_errors=True)
-        call("cp", "--archive", "--link", source, tree)
-        (tree / ".stamp").unlink()
+        # With the source's stamp, a copy that was interrupted would look complete.
+        call("rsync", "--archive", f"--link-dest={source}", "--exclude=/.stamp", f"{source}/", tree)
 
     refresh(tree, kernel.source_version(), copy_source)
     with lock(output.name):

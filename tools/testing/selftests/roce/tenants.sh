@@ -101,7 +101,7 @@ verbs_that_wait_for_others() {
 }
 
 # An expedited RCU grace period interrupts every CPU, so no verb may start one.
-#@ kernel=qemu
+#@ kernel=debian
 test_no_verb_expedites_rcu() {
 	local names
 
@@ -116,7 +116,7 @@ remove_interface() {
 }
 
 # Abandoning QPs can take a second, and ip must not hold the RTNL for that long.
-#@ kernel=qemu
+#@ kernel=debian
 test_qps_are_abandoned_by_a_worker() {
 	local names
 

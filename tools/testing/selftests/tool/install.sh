@@ -10,7 +10,8 @@ CHECKOUT=${BASH_SOURCE%/tools/*}
 STOCK=$(basename /boot/config-6.12.* | sed 's/^config-//')
 
 # install_outside FUNCTION: runs it on an overlay of the root, where uname names the guest's kernel
-# and no module can be loaded. The files that it writes go to $SCRATCH/installed.tar.
+# and no module can be loaded. The files that it writes go to $SCRATCH/installed.tar, except for
+# the bulk of another kernel.
 install_outside() {
 	install /dev/stdin "$SCRATCH/uname" <<-EOF
 		#!/bin/sh
@@ -25,8 +26,9 @@ install_outside() {
 		mount --bind "$SCRATCH/uname" /mnt/root/usr/bin/uname
 		chroot /mnt/root setpriv --bounding-set -sys_module env -C /tmp "$@"
 		cd /mnt/upper
-		find . -path ./tmp -prune -o -path "./usr/src/linux-headers-*" -prune -o \
-			! -type c -print0 | tar --create --no-recursion --null -T - -f "$SCRATCH/installed.tar"
+		find . -regextype egrep -regex "./(tmp|usr/src/linux-.*|usr/lib/modules/[^/]*/kernel)" \
+			-prune -o ! -type c -print0 |
+			tar --create --no-recursion --null -T - -f "$SCRATCH/installed.tar"
 	' - "$SELFTESTS/run-test" "${BASH_SOURCE[0]}" "$1"
 }
 
