@@ -110,9 +110,8 @@ coverage:
 	@$(bed) bed.coverage
 
 bench:
-	@$(if $(HERE)$(THERE),$(between_hosts),$(bed) bench) \
-		$(call option,--kernel,$(KERNEL)) $(call option,--rounds,$(ROUNDS)) \
-		$(call option,--,$(value T))
+	@$(if $(HERE)$(THERE),$(between_hosts),$(bed) bench $(call option,--kernel,$(KERNEL))) \
+		$(call option,--rounds,$(ROUNDS)) $(call option,--,$(value T))
 
 shell:
 	@cd '$(DIR)' && '$(CURDIR)/scripts/with-rdma' $(call option,--kernel,$(KERNEL))
