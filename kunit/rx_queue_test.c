@@ -226,7 +226,28 @@ static void what_waits_is_bounded_and_the_rest_is_counted(struct kunit *test)
 			offered + 1);
 }
 
+/* Returns how many of @bursts are steered, if each KiB of them takes @ns to send. */
+static int steered(u16 *cost, int bursts, u64 ns)
+{
+	int count = 0;
+
+	while (bursts--)
+		count += shca_steering_pays(cost, 64 * ns, SZ_64K);
+	return count;
+}
+
+static void only_a_slow_stream_is_steered(struct kunit *test)
+{
+	u16 cost = 0;
+
+	KUNIT_EXPECT_EQ(test, steered(&cost, 100, 250), 0);
+	KUNIT_EXPECT_EQ(test, steered(&cost, 2, NSEC_PER_SEC), 0);
+	KUNIT_EXPECT_GT(test, steered(&cost, 100, 2000), 90);
+	KUNIT_EXPECT_LT(test, steered(&cost, 100, 250), 20);
+}
+
 static struct kunit_case inlet_cases[] = {
+	KUNIT_CASE(only_a_slow_stream_is_steered),
 	KUNIT_CASE(lone_datagram_is_received_at_once),
 	KUNIT_CASE(held_flow_holds_up_no_other),
 	KUNIT_CASE(service_can_have_all_in_one_line),

@@ -167,6 +167,11 @@ merged_frames() {
 	ethtool -K vb gro on
 }
 
+# Gives each stream a second CPU, however fast the first one is.
+always_steer() {
+	echo 0 >/sys/module/shca/parameters/steering_ns
+}
+
 # netdev_stat NETDEV NAME
 netdev_stat() {
 	echo "$(<"/sys/class/net/$1/statistics/$2")"

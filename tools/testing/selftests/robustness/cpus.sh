@@ -11,6 +11,7 @@ tasklets() {
 spares_cpu_1() {
 	local before packets
 
+	always_steer
 	before=$(tasklets 1) packets=$(both tx_packets)
 	"$@"
 	expect "the packets sent" $(($(both tx_packets) - packets)) -gt 1000
@@ -28,6 +29,18 @@ connect_disk() {
 	modprobe nvme-rdma
 	nvme_connect_at_once "$A" "$B"
 	eventually nvme_find_disk
+}
+
+# The other tests would pass if no work were ever steered.
+test_steering() {
+	local before
+
+	pair
+	always_steer
+	before=("$(tasklets 0)" "$(tasklets 1)")
+	run_flows 1 write
+	expect "the tasklets on CPU 0" $(($(tasklets 0) - before[0])) -ge 50
+	expect "the tasklets on CPU 1" $(($(tasklets 1) - before[1])) -ge 50
 }
 
 test_affinity() {

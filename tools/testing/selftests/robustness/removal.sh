@@ -82,6 +82,7 @@ delete_a_link() {
 #@ cpus=4 timeout=600
 test_link() {
 	pair
+	always_steer
 	export_disk
 	in_rounds delete_a_link
 }
@@ -174,6 +175,7 @@ cycle_a_cpu() {
 #@ kernel=qemu timeout=600
 test_cpu() {
 	pair
+	always_steer
 	export_disk
 	start_disk_reads
 	start_flows ra "$A" rb "$B"

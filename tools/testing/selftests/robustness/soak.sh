@@ -40,6 +40,7 @@ soak() {
 	local deadline jobs=() job name
 
 	pair
+	always_steer
 	nvme_export "$B"
 	nvme_connect "$A" "$B"
 	for name in drop corrupt duplicate reorder "delay 2ms"; do

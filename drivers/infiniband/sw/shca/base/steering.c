@@ -1,10 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/jiffies.h>
+#include <linux/math64.h>
+#include <linux/moduleparam.h>
 #include <linux/percpu.h>
 #include <linux/topology.h>
 
 #include "base/steering.h"
 #include "base/task.h"
+
+/*
+ * Steered data must move to the second CPU's cache, which takes a fast CPU longer than receiving
+ * it does. So a stream is steered only where a KiB takes this long to send, as in an emulator.
+ */
+#define DEFAULT_STEERING_NS	512
+
+static ushort steering_ns = DEFAULT_STEERING_NS;
+module_param(steering_ns, ushort, 0644);
+MODULE_PARM_DESC(steering_ns, "Give a stream two CPUs if a KiB takes this long to send (default: 512)");
 
 /*
  * The steering state of one CPU. Other CPUs read it for each burst, so a field is written only when
@@ -60,6 +72,15 @@ int shca_neighbour_cpu(const struct cpumask *allowed)
 		if (cpu != here && shca_steering_may_use(cpu, allowed))
 			return cpu;
 	return SHCA_THIS_CPU;
+}
+
+bool shca_steering_pays(u16 *ns_per_kib, u64 ns, u32 bytes)
+{
+	/* An interrupt can fall into any burst, so a sample counts for at most twice the mean. */
+	u32 most = clamp_t(u32, 2 * *ns_per_kib, DEFAULT_STEERING_NS, U16_MAX - 1);
+
+	*ns_per_kib = (7 * *ns_per_kib + min_t(u64, div_u64(ns, bytes / SZ_1K), most)) / 8;
+	return *ns_per_kib >= READ_ONCE(steering_ns);
 }
 
 void shca_steering_note_sending(const struct cpumask *allowed)

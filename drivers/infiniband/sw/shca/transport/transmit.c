@@ -164,24 +164,26 @@ static int shca_tx_back_off(struct shca_qp *qp, struct shca_burst *burst, bool a
 }
 
 /*
- * Returns whether @burst makes the QP count as streaming, so that its work is steered to other
+ * Returns whether @burst can make the QP count as streaming, so that its work is steered to other
  * CPUs. Unreliable QPs are not steered: only doing the receive work on the same CPU keeps their
  * sender from outrunning the receiver. Nor are a storage ULP's batches, whose two ends have a CPU
  * each already.
  */
-static bool shca_tx_makes_stream(const struct shca_qp *qp, const struct shca_burst *burst)
+static bool shca_tx_may_stream(const struct shca_qp *qp, const struct shca_burst *burst)
 {
 	return burst->length >= SHCA_STEERING_BYTES && shca_qp_reliable(qp) &&
 	       !(qp->storage_ulp && burst->batch);
 }
 
-static void shca_tx_note_data(struct shca_qp *qp, const struct shca_burst *burst)
+/* @start is when the link began to send @burst, or 0 if shca_tx_may_stream() was false. */
+static void shca_tx_note_data(struct shca_qp *qp, const struct shca_burst *burst, u64 start)
 {
 	struct shca_transmitter *tx = &qp->tx;
 
 	tx->replied_last = shca_hdr_flags(&burst->hdr) & SHCA_RESPONSE;
 
-	if (shca_tx_makes_stream(qp, burst)) {
+	if (start && shca_tx_may_stream(qp, burst) &&
+	    shca_steering_pays(&tx->ns_per_kib, shca_now(&qp->timers) - start, burst->length)) {
 		tx->streams = STREAM_MEMORY;
 		shca_steering_note_sending(shca_qp_cpus(qp));
 	} else if (tx->streams) {
@@ -194,6 +196,7 @@ int shca_transmit(struct shca_qp *qp, const struct shca_av *av, struct shca_burs
 	bool data = shca_hdr_flags(&burst->hdr) & SHCA_HAS_DATA;
 	bool paced = data && shca_pacer_applies(qp, av);
 	struct shca_transmitter *tx = &qp->tx;
+	u64 start;
 	int err;
 
 	burst->sent = 0;
@@ -205,6 +208,7 @@ int shca_transmit(struct shca_qp *qp, const struct shca_av *av, struct shca_burs
 
 	burst->no_gso = tx->no_gso;
 	trace_shca_tx(qp->port, burst);
+	start = shca_tx_may_stream(qp, burst) ? shca_now(&qp->timers) : 0;
 	err = shca_port_transmit(qp->port, &tx->path, av, burst);
 	qp->stats.tx_packets += burst->sent;
 	qp->stats.tx_bytes += shca_burst_bytes_sent(burst);
@@ -213,7 +217,7 @@ int shca_transmit(struct shca_qp *qp, const struct shca_av *av, struct shca_burs
 	if (burst->sent)
 		tx->refusals = 0;
 	if (burst->sent && data)
-		shca_tx_note_data(qp, burst);
+		shca_tx_note_data(qp, burst, start);
 	if (burst->packets > 1 && (tx->no_gso || tx->strikes))
 		shca_tx_judge_gso(qp, burst->sent);
 
