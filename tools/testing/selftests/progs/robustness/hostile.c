@@ -460,11 +460,27 @@ static void pull_away(const struct end *end)
 	}
 }
 
+static void await_increase(const atomic_long *count)
+{
+	long before = *count;
+
+	for (int waited_ms = 0; *count == before; waited_ms++) {
+		CHECK(waited_ms < patience_ms);
+		usleep(1000);
+	}
+}
+
 static void play_races(void)
 {
 	pthread_t thread;
 
+	/* The random changes below need not meet a request, so the first one waits until it has. */
 	EQUAL(pthread_create(&thread, NULL, keep_busy, NULL), 0);
+	await_increase(&tally->accepted);
+	move_to(&a, IBV_QPS_ERR);
+	await_increase(&tally->refused);
+	reconnect();
+
 	for (int i = 0; i < 20; i++) {
 		struct ibv_qp_attr attr = { random() % 2 ? IBV_QPS_SQD : IBV_QPS_ERR };
 		struct end *end = ends[random() % 2];
