@@ -461,7 +461,7 @@ static void read_under_watch(struct kunit *test, u32 loss, bool going_back)
 
 	prandom_seed_state(&watch.random, loss);
 	if (going_back)
-		a->qp->req.recovery.response_trust = S8_MIN;
+		a->qp->req.recovery.response_trust.level = S8_MIN;
 	a->rig->fate = watch_reads;
 	a->rig->script = &watch;
 	a->rig->join = true;

@@ -128,35 +128,122 @@ static void lossy_path_may_reorder_by_three_and_then_by_what_it_has_shown(struct
 	KUNIT_EXPECT_FALSE(test, late_by(a, 6));
 }
 
+/* Loses the first of two WRITEs. Returns whether both are sent again at once. */
+static bool goes_back_n(struct rig_end *a)
+{
+	bool both;
+
+	write(a);
+	post(a, RDMA_WRITE, 0);
+	post(a, RDMA_WRITE, 0);
+	take(a);
+	rig_carry(a);
+	rig_wait_for_packet(a->peer);
+	rig_deliver(take(a->peer));
+	both = list_count_nodes(&a->wire) == 2;
+	rig_run(a);
+	expect_send(a, SUCCESS);
+	expect_send(a, SUCCESS);
+	return both;
+}
+
+/* Returns how many losses get go-back-N before the next repair. */
+static int losses_until_repair(struct rig_end *a)
+{
+	int losses = 0;
+
+	while (losses < 100 && goes_back_n(a))
+		losses++;
+	return losses;
+}
+
 static void peer_that_discards_is_noticed_and_tried_again(struct kunit *test)
 {
+	static const int pauses[] = { 4, 8, 16, 32, 32 };
 	struct rig_end *a = rig_rc(test), *b = a->peer;
 	atomic_t full = ATOMIC_INIT(SHCA_OOO_POOL_BYTES);
 	u64 acks;
 
 	b->qp->resp.ooo.pool = &full;
 	KUNIT_EXPECT_EQ(test, write(a, BIT(9)).resent, PACKETS - 9);
+	KUNIT_EXPECT_EQ(test, losses_until_repair(a), 0);
 
 	/* Go-back-N costs the responder one NAK, and one ACK for each chunk. */
 	acks = b->qp->stats.tx_packets;
 	KUNIT_EXPECT_EQ(test, write(a, BIT(9)).ns, 0);
 	KUNIT_EXPECT_LE(test, b->qp->stats.tx_packets - acks, 3);
+	KUNIT_EXPECT_EQ(test, losses_until_repair(a), 1);
+	for (int i = 0; i < ARRAY_SIZE(pauses); i++)
+		KUNIT_EXPECT_EQ(test, losses_until_repair(a), pauses[i]);
 
 	b->qp->resp.ooo.pool = &b->dev.transport.ooo_pool;
-	for (int i = 0; i < 31; i++) {
-		write(a);
-		post(a, RDMA_WRITE, 0);
-		post(a, RDMA_WRITE, 0);
-		take(a);
-		rig_carry(a);
-		rig_wait_for_packet(b);
-		rig_deliver(take(b));
-		KUNIT_ASSERT_EQ(test, list_count_nodes(&a->wire), 2);
-		rig_run(a);
-		expect_send(a, SUCCESS);
-		expect_send(a, SUCCESS);
-	}
+	KUNIT_EXPECT_EQ(test, losses_until_repair(a), 32);
 	KUNIT_EXPECT_EQ(test, write(a, BIT(0)).resent, 1);
+}
+
+static void very_late_packets_do_not_lead_to_go_back_n(struct kunit *test)
+{
+	struct rig_end *a = rig_rc(test);
+	struct rig_packet *late[9];
+
+	/* The repair resends all ten packets, so nothing shows that the peer kept the last. */
+	post(a, RDMA_WRITE, 10 * RIG_MTU);
+	for (int i = 0; i < ARRAY_SIZE(late); i++)
+		late[i] = take(a);
+	rig_finish(a);
+	expect_send(a, SUCCESS);
+	expect_count(a, RETRANSMITTED, 10);
+	for (int i = 0; i < ARRAY_SIZE(late); i++)
+		rig_deliver(late[i]);
+	rig_run(a);
+
+	KUNIT_EXPECT_EQ(test, write(a, BIT(9)).resent, 1);
+}
+
+/* Posts a request of @opcode during a repair. Returns whether it leaves before the repair ends. */
+static bool overtakes_repair(struct rig_end *a, enum ib_wr_opcode opcode)
+{
+	const struct rig_request request = { .opcode = opcode, .length = 8 * RIG_MTU };
+	bool read = opcode == IB_WR_RDMA_READ;
+	struct rig_packet *repair;
+	bool left;
+
+	rig_post(a, &request);
+	if (read)
+		rig_carry(a);
+	take(read ? a->peer : a);
+	rig_carry(read ? a->peer : a);
+	if (!read) {
+		rig_wait_for_packet(a->peer);
+		rig_carry(a->peer);
+	}
+	rig_wait_for_packet(a);
+	repair = take(a);
+
+	rig_post(a, &request);
+	left = !list_empty(&a->wire);
+
+	/* The answer to the repair comes first, and must not pass for news of another gap. */
+	rig_deliver(repair);
+	rig_carry(a->peer);
+	rig_run(a);
+	expect_send(a, SUCCESS);
+	expect_send(a, SUCCESS);
+	return left;
+}
+
+static void new_packets_follow_a_repair_once_the_peer_has_kept_some(struct kunit *test)
+{
+	struct rig_end *a = rig_rc(test);
+
+	KUNIT_EXPECT_FALSE(test, overtakes_repair(a, IB_WR_RDMA_WRITE));
+	KUNIT_EXPECT_TRUE(test, overtakes_repair(a, IB_WR_RDMA_WRITE));
+	expect_count(a, RETRANSMITTED, 2);
+
+	a = rig_rc(test);
+	KUNIT_EXPECT_FALSE(test, overtakes_repair(a, IB_WR_RDMA_READ));
+	KUNIT_EXPECT_TRUE(test, overtakes_repair(a, IB_WR_RDMA_READ));
+	expect_count(a->peer, RETRANSMITTED, 2);
 }
 
 /* Returns a connected RC end with an ACK timeout of 67 ms and a retry count of 0. */
@@ -334,6 +421,7 @@ static void responder_that_drops_its_queue_is_noticed(struct kunit *test)
 	struct rig_end *a = rig_rc(test);
 
 	KUNIT_EXPECT_EQ(test, lose_first_and_tail(a), 1);
+	KUNIT_EXPECT_EQ(test, lose_first_and_tail(a), 1);
 	KUNIT_EXPECT_EQ(test, lose_first_and_tail(a), 10);
 
 	a = rig_open(test, IB_QPT_RC);
@@ -452,6 +540,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(long_gap_is_filled_in_doubling_steps),
 	KUNIT_CASE(lossy_path_may_reorder_by_three_and_then_by_what_it_has_shown),
 	KUNIT_CASE(peer_that_discards_is_noticed_and_tried_again),
+	KUNIT_CASE(very_late_packets_do_not_lead_to_go_back_n),
+	KUNIT_CASE(new_packets_follow_a_repair_once_the_peer_has_kept_some),
 	KUNIT_CASE(lost_last_packet_ack_or_request_takes_one_probe_and_no_retry),
 	KUNIT_CASE(lost_nak_or_tail_takes_one_probe),
 	KUNIT_CASE(probes_go_on_while_the_rest_of_a_read_waits),

@@ -637,7 +637,7 @@ static void resending_uses_no_credit(struct kunit *test)
 	post(a, SEND, 0);
 	post(a, SEND, 0);
 	rig_lose_all(a);
-	a->qp->req.recovery.request_trust = -1;	/* forces go-back-N */
+	a->qp->req.recovery.request_trust.level = -1;	/* forces go-back-N */
 	rig_deliver(forge(a->peer, OP_ACK, 1, 0, .syndrome = NAK_SEQUENCE, .msn = 1));
 	post(a, SEND, 0);
 	post(a, SEND, 0);

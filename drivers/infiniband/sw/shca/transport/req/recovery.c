@@ -17,8 +17,12 @@
  */
 #define FULL_TRUST		2
 
-/* After this many losses with go-back-N, selective repair is tried again. */
-#define GO_BACK_N_LOSSES	32
+/*
+ * Packets that are very late can make a repair resend everything, as if the peer had kept nothing.
+ * So one failed repair changes nothing. After the second, two losses get go-back-N, and that number
+ * doubles with each further failure, up to 32.
+ */
+#define MAX_FAILURES		5
 
 #define FLUSHES_TO_DOUBT	3
 
@@ -136,6 +140,7 @@ static void shca_recovery_begin_repair(struct shca_qp *qp, enum shca_recovery_st
 	}
 	recovery->state = state;
 	recovery->repair.resent = qp->req.acked;
+	recovery->repair.end = qp->req.next_psn;
 }
 
 static void shca_recovery_weigh_loss(struct shca_qp *qp, u32 packets)
@@ -148,21 +153,25 @@ static void shca_recovery_weigh_loss(struct shca_qp *qp, u32 packets)
 	}
 }
 
-static void shca_recovery_update_trust(s8 *trust, bool kept)
+static void shca_recovery_update_trust(struct shca_trust *trust, bool kept)
 {
-	if (kept)
-		*trust = FULL_TRUST;
-	else
-		*trust = *trust > 0 ? *trust - 1 : -GO_BACK_N_LOSSES;
+	if (kept) {
+		*trust = (struct shca_trust){ .level = FULL_TRUST };
+	} else if (trust->level > 0) {
+		trust->level--;
+	} else {
+		trust->level = trust->failures ? -(1 << trust->failures) : 0;
+		trust->failures = min(trust->failures + 1, MAX_FAILURES);
+	}
 }
 
 /* A QP with no ACK timeout sends no TLP, and a repair can need one. Go-back-N does not. */
-static bool shca_recovery_may_repair(struct shca_qp *qp, s8 *trust)
+static bool shca_recovery_may_repair(struct shca_qp *qp, struct shca_trust *trust)
 {
-	if (*trust >= 0)
+	if (trust->level >= 0)
 		return qp->attr.timeout;
 
-	++*trust;
+	trust->level++;
 	return false;
 }
 
@@ -204,7 +213,9 @@ static void shca_recovery_next_request_step(struct shca_qp *qp)
 	}
 
 	shca_recovery_weigh_loss(qp, packets);
-	shca_recovery_start_step(qp, min(packets, req->cwnd.size), SHCA_STEP_WHOLE_READS);
+	req->cwnd.timed_since = 0;
+	shca_recovery_start_step(qp, min3(packets, req->cwnd.size, recovery->repair.end - req->acked),
+				 SHCA_STEP_WHOLE_READS);
 }
 
 /* The resent packet has arrived and nothing after it, so the whole tail was lost. */
@@ -248,7 +259,7 @@ static void shca_recovery_repair_progress(struct shca_qp *qp)
 
 	recovery->repair.peer_kept |= shca_psn_after(req->acked, recovery->repair.resent);
 	shca_recovery_skip_acked(req);
-	if (req->acked != req->next_psn)
+	if (shca_psn_before(req->acked, recovery->repair.end))
 		return;
 
 	if (recovery->repair.got_seq_nak)
@@ -259,8 +270,8 @@ static void shca_recovery_repair_progress(struct shca_qp *qp)
 }
 
 /*
- * A responder sends an ACK only after executing all the packets that it has. So if an ACK during a
- * repair leaves packets unacknowledged, the first of them is missing too.
+ * A responder sends an ACK only after executing all the packets that it has. So if an ACK does not
+ * end the repair, the first packet that it leaves unacknowledged is missing too.
  */
 static void shca_recovery_infer_next_gap(struct shca_qp *qp)
 {
@@ -370,7 +381,7 @@ static void shca_recovery_later_gap(struct shca_qp *qp)
 static void shca_recovery_send_tlp(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
-	bool newest_too = req->recovery.request_trust >= 0 && req->next_psn - req->acked > 1;
+	bool newest_too = req->recovery.request_trust.level >= 0 && req->next_psn - req->acked > 1;
 
 	shca_cwnd_back_off_tlp(&req->cwnd);
 	if (!shca_recovery_in_tlp(&req->recovery))

@@ -30,8 +30,8 @@ struct shca_qp;
  * @SHCA_RECOVERY_RESPONSE: response packets were lost. Each step asks again for one gap.
  * @SHCA_RECOVERY_STATES: their number
  *
- * The last three states are those of a repair. Nothing new is sent during a repair, which lasts
- * until all that was in flight is acknowledged.
+ * The last three states are those of a repair, which lasts until all that was in flight at its
+ * start is acknowledged. For new packets meanwhile, see shca_recovery_allows_new().
  */
 enum shca_recovery_state {
 	SHCA_RECOVERY_OPEN,
@@ -100,6 +100,7 @@ struct shca_recovery_step {
 /**
  * struct shca_repair - what has happened since a repair began
  * @resent: the first PSN that the repair has not resent
+ * @end: the PSN after those that were in flight when the repair began
  * @gaps: the gaps after the first, counted up to HEAVY_LOSS
  * @cwnd_cut_twice: the loss has turned out to be a heavy one
  * @nak_pending: the present gap was inferred from an ACK, so the peer's NAK for it may yet come
@@ -108,6 +109,7 @@ struct shca_recovery_step {
  */
 struct shca_repair {
 	u32 resent;
+	u32 end;
 	u8 gaps;
 	bool cwnd_cut_twice:1;
 	bool nak_pending:1;
@@ -116,20 +118,30 @@ struct shca_repair {
 };
 
 /**
+ * struct shca_trust - whether selective repair works with the peer
+ * @level: above 0 if it has worked. Below 0, the number of losses that will get go-back-N before
+ *	repair is tried again.
+ * @failures: how many repairs in a row have failed at a @level of 0
+ */
+struct shca_trust {
+	s8 level;
+	u8 failures;
+};
+
+/**
  * struct shca_recovery - the state machine of loss recovery
  * @step: valid in each state but SHCA_RECOVERY_OPEN
  * @repair: valid during a repair
  * @state: an enum shca_recovery_state
- * @request_trust: above 0 if the peer has shown that it keeps out-of-order requests. Below 0, the
- *	number of losses that will get go-back-N before repair is tried again.
- * @response_trust: the same, for a peer that goes on with its responses after a repeated READ
+ * @request_trust: whether the peer keeps out-of-order requests
+ * @response_trust: whether the peer goes on with its responses after a repeated READ
  */
 struct shca_recovery {
 	struct shca_recovery_step step;
 	struct shca_repair repair;
 	u8 state;
-	s8 request_trust;
-	s8 response_trust;
+	struct shca_trust request_trust;
+	struct shca_trust response_trust;
 };
 
 /* Returns whether the present step has packets left to resend. */
@@ -152,6 +164,20 @@ static inline bool shca_recovery_awaits_peer(const struct shca_recovery *recover
 static inline bool shca_recovery_is_repairing(const struct shca_recovery *recovery)
 {
 	return recovery->state >= SHCA_RECOVERY_REQUEST;
+}
+
+/*
+ * Returns whether new packets may be sent. During a repair they keep the path busy, but only if the
+ * peer has shown that it keeps what follows a gap, and if the gaps are short and few.
+ */
+static inline bool shca_recovery_allows_new(const struct shca_recovery *recovery)
+{
+	if (!shca_recovery_is_repairing(recovery))
+		return true;
+	if (recovery->state == SHCA_RECOVERY_DOUBLING || recovery->repair.cwnd_cut_twice)
+		return false;
+	return (recovery->state == SHCA_RECOVERY_REQUEST ? recovery->request_trust.level :
+							   recovery->response_trust.level) > 0;
 }
 
 void shca_recovery_handle(struct shca_qp *qp, enum shca_recovery_event event);

@@ -110,6 +110,18 @@ static bool shca_req_start_wqe(struct shca_qp *qp, struct shca_send_wqe *wqe)
 	return true;
 }
 
+/*
+ * Returns the most packets that may be unacknowledged. Those after a gap have left the path, but
+ * stay unacknowledged for the round trip of the repair. So a repair may have a second cwnd of new
+ * packets in flight, if their spacing keeps them to one cwnd for each round trip.
+ */
+static u32 shca_req_window(const struct shca_requester *req)
+{
+	if (req->cwnd.spacing && shca_recovery_is_repairing(&req->recovery))
+		return min(2 * req->cwnd.size, req->cwnd.max);
+	return req->cwnd.size;
+}
+
 /* Returns whether @packets may be sent now. Waiting until a whole chunk fits keeps bursts large. */
 static bool shca_req_cwnd_allows(struct shca_qp *qp, u32 packets)
 {
@@ -121,7 +133,7 @@ static bool shca_req_cwnd_allows(struct shca_qp *qp, u32 packets)
 
 	if (req->cwnd.spacing && req->cwnd.next_at > shca_now(&qp->timers))
 		shca_timer_by(&qp->timers, SHCA_TIMER_PACE, req->cwnd.next_at);
-	else if (!in_flight || in_flight + packets <= req->cwnd.size)
+	else if (!in_flight || in_flight + packets <= shca_req_window(req))
 		return true;
 
 	shca_cwnd_held_back(&req->cwnd);
@@ -253,7 +265,7 @@ static void shca_req_gather_batch(struct shca_qp *qp, struct shca_batch_wqes *wq
 {
 	struct shca_requester *req = &qp->req;
 	u32 waiting = min_t(u32, shca_sq_head(&qp->sq) - req->next, U8_MAX);
-	u32 room = req->cwnd.size - min(req->next_psn - req->acked, req->cwnd.size);
+	u32 room = shca_req_window(req) - min(req->next_psn - req->acked, shca_req_window(req));
 
 	room = min3(room, shca_cwnd_chunk(&req->cwnd), shca_batch_size(qp));
 	for (u32 place = 0; place < waiting && wqes->count < room; place++) {
@@ -300,7 +312,7 @@ static int shca_req_send_next(struct shca_qp *qp)
 
 	if (shca_recovery_is_due(&req->recovery))
 		return shca_recovery_resend(qp);
-	if (shca_recovery_is_repairing(&req->recovery) ||
+	if (!shca_recovery_allows_new(&req->recovery) ||
 	    (req->next == req->started && !shca_req_start_wqe(qp, wqe)))
 		return 0;
 
