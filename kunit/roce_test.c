@@ -255,6 +255,8 @@ struct receiver {
 
 	struct frame frame;		/* the next frame to append to skb */
 	struct sk_buff *skb;
+	struct sk_buff *list;		/* the skbs that come before skb */
+	bool holds;			/* read each burst from a struct shca_held */
 	u32 count;
 	struct shca_burst bursts[MAX_BURSTS];
 	struct shca_origin origin;
@@ -263,14 +265,24 @@ struct receiver {
 static bool record(struct shca_port *port, struct shca_burst *burst)
 {
 	struct receiver *rx = port->receiver;
+	struct shca_held *held = rx->holds ? shca_burst_hold(burst) : NULL;
+	struct shca_payload *payload = held ? held->burst.payload : burst->payload;
+	struct sk_buff *next = NULL;
 	u8 piece[PIECE];
 
+	/* A held burst outlives the list. */
+	if (held)
+		swap(next, held->data.skb->next);
 	for (u32 i = 0; i < burst->packets; i++) {
 		u32 len = min(burst->length - i * burst->mtu, burst->mtu);
 
-		if (!burst->payload->read(burst->payload, piece, len) ||
+		if (!payload->read(payload, piece, len) ||
 		    memchr_inv(piece, (u8)(burst->hdr.psn + i), len))
 			KUNIT_FAIL(rx->test, "PSN %u has the wrong payload", burst->hdr.psn + i);
+	}
+	if (held) {
+		held->data.skb->next = next;
+		shca_held_free(held);
 	}
 	if (rx->count < MAX_BURSTS)
 		rx->bursts[rx->count] = *burst;
@@ -291,6 +303,7 @@ static void close_receiver(void *context)
 	struct receiver *rx = context;
 
 	kfree_skb(rx->skb);
+	kfree_skb_list(rx->list);
 	shca_gid_del(&rx->roce.port, &rx->gid);
 	shca_roce_destroy(&rx->roce);
 }
@@ -362,18 +375,30 @@ static void prepare(struct receiver *rx, u8 opcode, u32 qpn, u32 psn, u32 length
 	build_frame(&rx->frame, rx->ipv6, id, &hdr, length);
 }
 
+/* Appends rx->skb to the list, so that the next frame starts another. */
+static void end_skb(struct receiver *rx)
+{
+	struct sk_buff **end = &rx->list;
+
+	while (*end)
+		end = &(*end)->next;
+	*end = rx->skb;
+	rx->skb = NULL;
+}
+
 static struct shca_port *receive(struct receiver *rx)
 {
 	struct shca_port *port;
 
+	end_skb(rx);
 	rx->count = 0;
 	local_bh_disable();
 	scoped_guard(rcu)
-		port = shca_roce_proto.receive(&init_net, rx->vrf, rx->skb);
+		port = shca_roce_proto.receive(&init_net, rx->vrf, rx->list);
 	local_bh_enable();
 
-	consume_skb(rx->skb);
-	rx->skb = NULL;
+	kfree_skb_list(rx->list);
+	rx->list = NULL;
 	return port;
 }
 
@@ -476,6 +501,89 @@ static void each_middle_packet_is_checked_in_full(struct kunit *test)
 		expect_burst(rx, 1, 0x01, 1, 1);
 	}
 	KUNIT_EXPECT_EQ(test, count(rx, SHCA_DROP_BAD_ICRC), 4 + PIECE);
+}
+
+static void packets_of_a_list_are_one_burst_however_they_were_merged(struct kunit *test)
+{
+	const struct family *family = test->param_value;
+	struct receiver *rx = open_receiver(test, family->ipv6);
+
+	/* Each of the low five bits ends an skb after one packet. */
+	for (u32 ends = 0; ends < 64; ends++) {
+		rx->holds = ends & BIT(5);
+		for (int i = 0; i < 6; i++) {
+			prepare(rx, !i ? 0x00 : i < 5 ? 0x01 : 0x02, 5, 40 + i, i < 5 ? PIECE : 9, i);
+			merge_frame(rx, i == 3 ? 7 : 0);
+			if (ends & BIT(i))
+				end_skb(rx);
+		}
+		receive(rx);
+		expect_burst(rx, 0, 0x04, 40, 6);
+	}
+}
+
+/*
+ * Receives four SEND Middle packets in an skb each. In the third, the bits @flip are changed in
+ * byte @at of the frame. With @sealed, the ICRC is then recomputed.
+ */
+static void receive_lone_middles(struct receiver *rx, u32 at, u8 flip, bool sealed)
+{
+	for (int i = 0; i < 4; i++) {
+		prepare(rx, 0x01, 5, i, PIECE, 1000 * i);
+		rx->frame.bytes[at] ^= i == 2 ? flip : 0;
+		if (sealed)
+			seal(&rx->frame);
+		merge_frame(rx, 0);
+		end_skb(rx);
+	}
+	receive(rx);
+}
+
+static void each_packet_of_a_list_is_checked_in_full(struct kunit *test)
+{
+	/* The CE mark, Don't Fragment, the source address and port, and the QPN. */
+	static const u8 others[][2] = { { 1, 3 }, { 6, 0x40 }, { 15, 8 }, { 21, 1 }, { 35, 1 } };
+	/* The IP ID, the source address and port, the payload and the ICRC. */
+	static const u32 spoilt[] = { 5, 15, 21, 100, 40 + PIECE };
+	struct receiver *rx = open_receiver(test, false);
+
+	receive_lone_middles(rx, 0, 0, true);
+	expect_burst(rx, 0, 0x01, 0, 4);
+
+	for (int i = 0; i < ARRAY_SIZE(others); i++) {
+		receive_lone_middles(rx, others[i][0], others[i][1], true);
+		expect_burst(rx, 0, 0x01, 0, 2);
+	}
+	expect_burst(rx, 2, 0x01, 3, 1);
+	KUNIT_EXPECT_EQ(test, count(rx, SHCA_ECN_MARKED), 1);
+	KUNIT_EXPECT_EQ(test, count(rx, SHCA_DROP_BAD_IP), 1);
+	KUNIT_EXPECT_EQ(test, count(rx, SHCA_DROP_BAD_ICRC), 0);
+
+	for (int i = 0; i < ARRAY_SIZE(spoilt); i++) {
+		receive_lone_middles(rx, spoilt[i], 1, false);
+		expect_burst(rx, 1, 0x01, 3, 1);
+	}
+	KUNIT_EXPECT_EQ(test, count(rx, SHCA_DROP_BAD_ICRC), ARRAY_SIZE(spoilt));
+}
+
+static void lone_packet_can_wait_only_in_mid_message(struct kunit *test)
+{
+	static const struct { u8 opcode; bool ack_req, waits; } rows[] = {
+		{ 0x00, false, true }, { 0x07, false, true }, { 0x0e, false, true },
+		{ 0x21, false, true }, { 0x07, true }, { 0x02 }, { 0x04 }, { 0x0c }, { 0x0f },
+		{ 0x11 }, { 0x64 }, { 0x81 }, { 0xff },
+	};
+	struct receiver *rx = open_receiver(test, false);
+
+	for (int i = 0; i < ARRAY_SIZE(rows); i++) {
+		prepare(rx, 0x01, 5, 0, PIECE, 0);
+		rx->frame.bytes[28] = rows[i].opcode;
+		rx->frame.bytes[36] = rows[i].ack_req << 7;
+		merge_frame(rx, 0);
+		KUNIT_EXPECT_EQ_MSG(test, shca_roce_proto.can_wait(rx->skb), rows[i].waits, "row %d",
+				    i);
+		end_skb(rx);
+	}
 }
 
 static void ip_id_may_be_fixed_but_not_arbitrary(struct kunit *test)
@@ -706,6 +814,10 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(merged_packets_of_a_message_are_one_burst, family_gen_params),
 	KUNIT_CASE_PARAM(bad_icrc_costs_only_its_own_packet, family_gen_params),
 	KUNIT_CASE_PARAM(each_middle_packet_is_checked_in_full, family_gen_params),
+	KUNIT_CASE_PARAM(packets_of_a_list_are_one_burst_however_they_were_merged,
+			 family_gen_params),
+	KUNIT_CASE(each_packet_of_a_list_is_checked_in_full),
+	KUNIT_CASE(lone_packet_can_wait_only_in_mid_message),
 	KUNIT_CASE(ip_id_may_be_fixed_but_not_arbitrary),
 	KUNIT_CASE(merged_qps_are_told_apart_and_may_use_the_psn_as_id),
 	KUNIT_CASE_PARAM(datagram_is_shown_its_own_ip_header, family_gen_params),

@@ -12,6 +12,7 @@ enum {
 	WAIT,		/* the argument is in units of 10 us */
 	POST,
 	ROOM,		/* the argument is how many more packets the link accepts */
+	GATHERED,	/* a UDP packet that waits, to be received in a list with the next */
 	NUM_KINDS
 };
 
@@ -29,6 +30,20 @@ static void receive_echo(struct shca_port *port, struct shca_burst *burst)
 	shca_probe_receive(port, &echo, burst);
 }
 
+static struct sk_buff *gathered, **gathered_end = &gathered;
+
+static void free_gathered(void)
+{
+	struct sk_buff *skb, *next;
+
+	skb_list_walk_safe(gathered, skb, next) {
+		skb_mark_not_on_list(skb);
+		consume_skb(skb);
+	}
+	gathered = NULL;
+	gathered_end = &gathered;
+}
+
 /* Receives a UDP packet, after only the checks that the network stack would make first. */
 static void receive_udp(const struct record *record)
 {
@@ -44,8 +59,14 @@ static void receive_udp(const struct record *record)
 	__skb_pull(skb, ip_len + sizeof(struct udphdr));
 	skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4;
 	skb_shinfo(skb)->gso_size = record->argument;
-	shca_roce_proto.receive(&init_net, 0, skb);
-	consume_skb(skb);
+	*gathered_end = skb;
+	gathered_end = &skb->next;
+	shca_roce_proto.can_wait(skb);
+	if (record->kind % NUM_KINDS == GATHERED)
+		return;
+
+	shca_roce_proto.receive(&init_net, 0, gathered);
+	free_gathered();
 }
 
 void skb_scrub_packet(struct sk_buff *skb, bool across_namespaces)
@@ -62,7 +83,7 @@ static void receive(const struct record *record)
 	static struct net_device ndev;
 
 	local_bh_disable();
-	if (record->kind % NUM_KINDS == UDP_PACKET)
+	if (record->kind % NUM_KINDS != V1_PACKET)
 		receive_udp(record);
 	else
 		shca_roce_v1_receive(skb_from(record->bytes, record->len), &ndev, NULL, NULL);
@@ -115,17 +136,20 @@ void fuzz(struct kunit *test, u8 setup, struct input *input)
 		rig_settle(end->rig);
 		rig_lose_all(end);
 	}
+	free_gathered();
 	close_victim(&victim);
 }
 
 /*
  * Adds the packets that @peer sent to the seed. @framing is 0 for IPv6, 1 for IPv4, 2 for RoCEv1.
+ * The IPv4 packets come as one list.
  */
 static void record_packets(struct rig_end *peer, int framing)
 {
 	const struct rig_packet *packet;
 
 	list_for_each_entry(packet, &peer->wire, node) {
+		bool waits = framing == 1 && !list_is_last(&packet->node, &peer->wire);
 		u32 hdr_len = framing == 1 ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
 		union {
 			struct ipv6hdr ip6;
@@ -147,7 +171,7 @@ static void record_packets(struct rig_end *peer, int framing)
 
 		hdr_len += framing == 2 ? 0 : sizeof(struct udphdr);
 		memcpy(frame.bytes + hdr_len, packet->bytes, packet->wire_len);
-		add_record(framing == 2 ? V1_PACKET : UDP_PACKET, 0, &frame,
+		add_record(framing == 2 ? V1_PACKET : waits ? GATHERED : UDP_PACKET, 0, &frame,
 			   hdr_len + packet->wire_len);
 	}
 }
@@ -214,7 +238,7 @@ void make_seeds(void)
 		}
 		make_seed(setup, IB_WR_VERIFY, 700, 0);
 		make_seed(setup, IB_WR_VERIFY_CHECK, 0, 0);
-		make_seed(setup, IB_WR_SEND, 100, 1);
+		make_seed(setup, IB_WR_SEND, 1000, 1);
 		make_seed(setup, IB_WR_SEND, 100, 2);
 	}
 }

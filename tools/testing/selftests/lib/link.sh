@@ -167,9 +167,9 @@ merged_frames() {
 	ethtool -K vb gro on
 }
 
-# Gives each stream a second CPU, however fast the first one is.
+# Gives each busy QP a second CPU, however fast the first one is.
 always_steer() {
-	echo 0 >/sys/module/shca/parameters/steering_ns
+	echo 2 >/sys/module/shca/parameters/steering
 }
 
 # netdev_stat NETDEV NAME

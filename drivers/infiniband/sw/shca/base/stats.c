@@ -60,6 +60,9 @@ const struct rdma_stat_desc shca_stat_descs[SHCA_NUM_STATS] = {
 	[SHCA_CNP_SENT].name		= "np_cnp_sent",
 	[SHCA_CNP_HANDLED].name		= "rp_cnp_handled",
 	[SHCA_CNP_IGNORED].name		= "rp_cnp_ignored",
+
+	[SHCA_STEERED_TX].name		= "steered_tx",
+	[SHCA_STEERED_RX].name		= "steered_rx",
 };
 
 u64 shca_stats_read(const struct shca_stats __percpu *stats, enum shca_stat stat)

@@ -1,22 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/jiffies.h>
-#include <linux/math64.h>
 #include <linux/moduleparam.h>
 #include <linux/percpu.h>
 #include <linux/topology.h>
 
 #include "base/steering.h"
 #include "base/task.h"
+#include "compat/compat.h"
 
 /*
- * Steered data must move to the second CPU's cache, which takes a fast CPU longer than receiving
- * it does. So a stream is steered only where a KiB takes this long to send, as in an emulator.
+ * What it costs to have a KiB of payload move to another CPU's cache, with a margin. A fast CPU
+ * sends a KiB in less time than that, so its streams are not steered.
  */
-#define DEFAULT_STEERING_NS	512
+#define MOVE_NS_PER_KIB	512
 
-static ushort steering_ns = DEFAULT_STEERING_NS;
-module_param(steering_ns, ushort, 0644);
-MODULE_PARM_DESC(steering_ns, "Give a stream two CPUs if a KiB takes this long to send (default: 512)");
+/* One burst in this many is timed. The number is odd, since requests often come in pairs. */
+#define TIMING_PERIOD	7
+#define MAX_VOTES	7
+
+#define BEST_RANK	3
+
+unsigned int shca_steering = SHCA_STEER_IF_IT_PAYS;
+module_param_named(steering, shca_steering, uint, 0644);
+MODULE_PARM_DESC(steering, "Give a busy QP a second CPU: 0 never, 1 if it pays (default), 2 always");
 
 /*
  * The steering state of one CPU. Other CPUs read it for each burst, so a field is written only when
@@ -64,23 +70,51 @@ static bool shca_steering_may_use(int cpu, const struct cpumask *allowed)
 	return cpumask_test_cpu(cpu, allowed) && shca_cpu_takes_work(cpu);
 }
 
-int shca_neighbour_cpu(const struct cpumask *allowed)
+/* Ranks @cpu as a neighbour of @here. The best one shares its cache, but not its core. */
+static int shca_steering_rank(int here, int cpu)
 {
-	int here = raw_smp_processor_id(), cpu;
-
-	for_each_cpu_wrap(cpu, cpumask_of_node(cpu_to_node(here)), here)
-		if (cpu != here && shca_steering_may_use(cpu, allowed))
-			return cpu;
-	return SHCA_THIS_CPU;
+	return 2 * shca_cpus_share_cache(here, cpu) +
+	       !cpumask_test_cpu(cpu, topology_sibling_cpumask(here));
 }
 
-bool shca_steering_pays(u16 *ns_per_kib, u64 ns, u32 bytes)
+int shca_neighbour_cpu(const struct cpumask *allowed)
 {
-	/* An interrupt can fall into any burst, so a sample counts for at most twice the mean. */
-	u32 most = clamp_t(u32, 2 * *ns_per_kib, DEFAULT_STEERING_NS, U16_MAX - 1);
+	int here = raw_smp_processor_id(), best = SHCA_THIS_CPU, best_rank = -1, cpu;
 
-	*ns_per_kib = (7 * *ns_per_kib + min_t(u64, div_u64(ns, bytes / SZ_1K), most)) / 8;
-	return *ns_per_kib >= READ_ONCE(steering_ns);
+	for_each_cpu_wrap(cpu, cpumask_of_node(cpu_to_node(here)), here) {
+		int rank = shca_steering_rank(here, cpu);
+
+		if (cpu == here || rank <= best_rank || !shca_steering_may_use(cpu, allowed))
+			continue;
+		best = cpu;
+		best_rank = rank;
+		if (rank == BEST_RANK)
+			break;
+	}
+	return best;
+}
+
+bool shca_meter_is_due(struct shca_meter *meter)
+{
+	if (++meter->untimed < TIMING_PERIOD)
+		return false;
+
+	meter->untimed = 0;
+	return true;
+}
+
+void shca_meter_add(struct shca_meter *meter, u64 ns, u32 bytes)
+{
+	bool pays = ns > shca_ipi_ns() + (u64)bytes * MOVE_NS_PER_KIB / SZ_1K;
+
+	WRITE_ONCE(meter->votes, clamp(meter->votes + (pays ? 1 : -1), 0, MAX_VOTES));
+}
+
+bool shca_steering_pays(const struct shca_meter *meter)
+{
+	unsigned int mode = READ_ONCE(shca_steering);
+
+	return mode == SHCA_STEER_IF_IT_PAYS ? READ_ONCE(meter->votes) > MAX_VOTES / 2 : mode;
 }
 
 void shca_steering_note_sending(const struct cpumask *allowed)

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * CPU steering for streams, which are runs of large bursts. Without it, a CPU that sends a stream
- * would also have to receive that stream when the peer is on this host, and whatever else its
- * interface delivers. So while a slow CPU sends, it steers arriving data to a neighbour, which is
- * another CPU of its NUMA node. The neighbour steers the resulting transmit work back.
+ * CPU steering gives a QP a second CPU, the neighbour. There is one rule: a QP that has more work
+ * than its CPU can do at once is steered if sending a burst takes longer than handing one over.
+ * Handing over costs an IPI, and moving the payload to the neighbour's cache.
  *
- * Steering is only a hint: each task is correct on any CPU. The shca_steering_*() functions need
- * bottom halves off.
+ * A CPU that posts hands the sending over. A CPU that sends a stream, which is a run of long
+ * bursts, hands over the data that arrives meanwhile, and the neighbour hands the resulting
+ * transmit work back.
+ *
+ * Steering is only a hint: each task is correct on any CPU.
  */
 #ifndef SHCA_BASE_STEERING_H
 #define SHCA_BASE_STEERING_H
@@ -14,22 +16,42 @@
 #include <linux/cpumask.h>
 #include <linux/sizes.h>
 
-/* A burst shorter than this takes less time to handle than an IPI does, so it is not steered. */
+/* A burst shorter than this is no part of a stream. */
 #define SHCA_STEERING_BYTES	SZ_16K
+
+enum shca_steering {
+	SHCA_STEER_NEVER,
+	SHCA_STEER_IF_IT_PAYS,
+	SHCA_STEER_ALWAYS,
+};
+
+extern unsigned int shca_steering;
+
+/**
+ * struct shca_meter - tells whether steering pays for one QP, by timing some of its bursts
+ * @untimed: the bursts since the last that was timed
+ * @votes: rises with each timed burst for which steering would pay, and falls with each other. So
+ *	a burst that an interrupt has delayed decides nothing. Posters read it with no lock.
+ */
+struct shca_meter {
+	u8 untimed;
+	u8 votes;
+};
+
+/* Counts a burst, and returns whether to time it for shca_meter_add(). */
+bool shca_meter_is_due(struct shca_meter *meter);
+void shca_meter_add(struct shca_meter *meter, u64 ns, u32 bytes);
+bool shca_steering_pays(const struct shca_meter *meter);
 
 /*
  * These three return a CPU number, or SHCA_THIS_CPU. @allowed is the CPU affinity of the process
- * that the work is for.
+ * that the work is for. All but the first need bottom halves off.
  */
 int shca_neighbour_cpu(const struct cpumask *allowed);
 int shca_steering_rx_cpu(void);
 int shca_steering_tx_cpu(const struct cpumask *allowed);
 
-/*
- * Adds a burst of at least SHCA_STEERING_BYTES, which took @ns to send, to a stream's smoothed cost
- * in *@ns_per_kib. Returns whether that stream is slow enough to gain from a second CPU.
- */
-bool shca_steering_pays(u16 *ns_per_kib, u64 ns, u32 bytes);
+/* Records that this CPU is sending a steered stream. Needs bottom halves off. */
 void shca_steering_note_sending(const struct cpumask *allowed);
 
 #endif

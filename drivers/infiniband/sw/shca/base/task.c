@@ -31,6 +31,10 @@ struct run_queue {
 	struct tasklet_struct tasklet;
 	struct irq_work irq_work;
 
+	/* The smoothed time that this CPU takes to send an IPI, and the jiffies of the last. */
+	u32 ipi_ns;
+	unsigned long ipi_at;
+
 	/* These two times are in jiffies, and need no lock. */
 	unsigned long realtime_at;	/* when an IPI last found a real-time process here */
 	unsigned long usable_at;	/* when this CPU was last seen not to be isolated */
@@ -95,17 +99,44 @@ static void shca_task_answer_ipi(void *info)
 }
 
 /*
+ * The time halves with each second that has no IPI. One that is too high to let any be sent is thus
+ * measured again.
+ */
+u32 shca_ipi_ns(void)
+{
+	const struct run_queue *own = this_cpu_ptr(&run_queues);
+
+	return READ_ONCE(own->ipi_ns) >> min((jiffies - READ_ONCE(own->ipi_at)) / HZ, 31UL);
+}
+
+static void shca_task_time_ipi(u64 ns)
+{
+	struct run_queue *own = this_cpu_ptr(&run_queues);
+	u64 mean = READ_ONCE(own->ipi_ns);
+
+	/* A sample may include a stall, so it counts for at most twice the mean. */
+	mean = mean ? (7 * mean + min(ns, 2 * mean)) / 8 : min_t(u64, ns, NSEC_PER_MSEC);
+	WRITE_ONCE(own->ipi_ns, mean);
+	WRITE_ONCE(own->ipi_at, jiffies);
+}
+
+/*
  * Interrupts @cpu to serve @queue. Returns false if @cpu is offline, and the caller then runs that
  * CPU's tasklet itself.
  */
 static bool shca_task_send_ipi(struct run_queue *queue, int cpu)
 {
+	u64 start;
+
 	if (test_and_set_bit(0, &queue->ipi_sent))
 		return true;
 
 	queue->ipi_from = smp_processor_id();
-	if (!smp_call_function_single_async(cpu, &queue->ipi))
+	start = ktime_get_ns();
+	if (!smp_call_function_single_async(cpu, &queue->ipi)) {
+		shca_task_time_ipi(ktime_get_ns() - start);
 		return true;
+	}
 
 	clear_bit_unlock(0, &queue->ipi_sent);
 	return false;

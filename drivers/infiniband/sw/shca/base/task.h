@@ -56,6 +56,12 @@ static inline void shca_task_init(struct shca_task *task, shca_task_fn *run)
 bool shca_cpu_takes_work(int cpu);
 
 /*
+ * Returns how long it has lately taken this CPU to send an IPI, which is far longer in a virtual
+ * machine than on bare metal. Needs bottom halves off.
+ */
+u32 shca_ipi_ns(void);
+
+/*
  * Adds @events to @task, from any context. The run happens in a softirq, never inside the caller's
  * locks. It happens on @cpu if the task is idle and shca_cpu_takes_work(@cpu) is true.
  */

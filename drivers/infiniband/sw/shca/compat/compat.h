@@ -5,6 +5,7 @@
 
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
+#include <linux/topology.h>
 #include <rdma/uverbs_ioctl.h>
 
 #include "features.h"
@@ -29,6 +30,20 @@ static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 	vma->vm_flags |= flags;
 }
 #endif
+
+/* Returns whether two CPUs share their last-level cache. Modules cannot call cpus_share_cache(). */
+static inline bool shca_cpus_share_cache(int a, int b)
+{
+#if defined(HAVE_LLC_ID)
+	return per_cpu_llc_id(a) == per_cpu_llc_id(b);
+#elif defined(CONFIG_X86)
+	return get_llc_id(a) == get_llc_id(b);
+#elif defined(CONFIG_GENERIC_ARCH_TOPOLOGY)
+	return cpumask_test_cpu(b, &cpu_topology[a].llc_sibling);
+#else
+	return true;
+#endif
+}
 
 #ifdef HAVE_GUP_VMAS
 #define get_user_pages_remote(mm, start, count, flags, pages, locked) \

@@ -27,5 +27,6 @@ static void __maybe_unused shca_feature_test(const struct ib_device_ops *ops)
 	(void)IB_ODP_SUPPORT_FLUSH;				/* HAVE_ODP_FLUSH_CAPS */
 	(void)ops->report_port_event;				/* HAVE_REPORT_PORT_EVENT */
 	(void)sizeof(struct genl_split_ops);			/* HAVE_GENL_SPLIT_OPS */
+	(void)per_cpu_llc_id;					/* HAVE_LLC_ID */
 	(void)WQ_PERCPU;					/* HAVE_WQ_PERCPU */
 }

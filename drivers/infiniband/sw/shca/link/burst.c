@@ -132,17 +132,29 @@ bool shca_payload_finish(struct shca_watched_payload *watched)
 	return !watched->failed;
 }
 
+static bool shca_skb_payload_next_segment(struct shca_skb_payload *from)
+{
+	from->offset += from->gap;
+	from->left = from->seg_len;
+	if (from->offset < from->skb->len)
+		return true;
+	if (!from->skb->next)
+		return false;
+
+	from->offset -= from->skb->len;
+	from->skb = from->skb->next;
+	return true;
+}
+
 static bool shca_skb_payload_read(struct shca_payload *payload, void *to, u32 len)
 {
 	struct shca_skb_payload *from = container_of(payload, struct shca_skb_payload, payload);
 
 	for (u32 done = 0, n; done < len; done += n) {
-		if (!from->left) {
-			from->offset += from->gap;
-			from->left = from->seg_len;
-		}
+		if (!from->left && (!from->seg_len || !shca_skb_payload_next_segment(from)))
+			return false;
 		n = min(len - done, from->left);
-		if (!n || (to && skb_copy_bits(from->skb, from->offset, to + done, n)))
+		if (to && skb_copy_bits(from->skb, from->offset, to + done, n))
 			return false;
 		from->offset += n;
 		from->left -= n;
@@ -204,17 +216,20 @@ static struct sk_buff *shca_burst_copy_to_skb(struct shca_payload *payload, u32 
 
 /*
  * Returns whether a held burst may refer to the skb of @burst. It would be charged for the whole
- * skb, so a small part of a GRO skb is copied instead.
+ * skb, so a small part of a GRO skb is copied instead. So is a burst that spans several skbs.
  */
 static bool shca_burst_can_keep_skb(const struct shca_burst *burst)
 {
-	const struct sk_buff *skb;
+	const struct shca_skb_payload *data;
+	u32 end;
 
 	if (burst->payload->read != shca_skb_payload_read)
 		return false;
 
-	skb = container_of(burst->payload, struct shca_skb_payload, payload)->skb;
-	return !skb_is_gso(skb) || burst->length >= skb->len / 4;
+	data = container_of(burst->payload, struct shca_skb_payload, payload);
+	end = data->offset + burst->length + (burst->packets - !!data->left) * data->gap;
+	return end <= data->skb->len &&
+	       (!skb_is_gso(data->skb) || burst->length >= data->skb->len / 4);
 }
 
 struct shca_held *shca_burst_hold(struct shca_burst *burst)

@@ -200,7 +200,10 @@ void shca_payload_watch(struct shca_watched_payload *watched, struct shca_burst 
 /* Skips the unread rest of the payload. Returns false if any read of it has failed. */
 bool shca_payload_finish(struct shca_watched_payload *watched);
 
-/* A payload in an skb: segments of @seg_len bytes, with @gap bytes of headers between them. */
+/*
+ * A payload in an skb: segments of @seg_len bytes, with @gap bytes of headers between them. A gap
+ * that passes the end of the skb goes on in skb->next.
+ */
 struct shca_skb_payload {
 	struct shca_payload payload;
 	struct sk_buff *skb;

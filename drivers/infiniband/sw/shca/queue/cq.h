@@ -63,11 +63,9 @@ void shca_cq_destroy(struct shca_cq *cq);
 int shca_cq_make_ring(struct shca_ring *ring, u32 entries, struct ib_ucontext *ucontext);
 int shca_cq_exchange_ring(struct shca_cq *cq, struct shca_ring *ring);
 
-/* Makes the handlers of @cq run on the caller's CPU from now on, wherever completions arrive. */
-static inline void shca_cq_follow_caller(struct shca_cq *cq)
+/* Makes the handlers of @cq run on @cpu, or with SHCA_THIS_CPU wherever completions arrive. */
+static inline void shca_cq_steer(struct shca_cq *cq, int cpu)
 {
-	int cpu = raw_smp_processor_id();
-
 	if (READ_ONCE(cq->cpu) != cpu)
 		WRITE_ONCE(cq->cpu, cpu);
 }

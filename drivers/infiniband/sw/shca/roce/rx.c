@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The RoCE receive path, which turns skbs into bursts. GRO may have merged the packets of any QPs
- * that share a UDP source port, so each segment is parsed and verified by itself.
+ * that share a UDP source port, so each segment is parsed and verified by itself. Where GRO has not
+ * merged the packets of a message, they come as a list of skbs, and still make one burst.
  */
 #include <net/inet_ecn.h>
 
@@ -9,6 +10,7 @@
 #include "roce/frame.h"
 #include "roce/origin.h"
 #include "roce/roce.h"
+#include "udp/udp.h"
 #include "wire/crc.h"
 #include "wire/icrc.h"
 
@@ -18,7 +20,9 @@
  */
 enum id_rule { ID_COUNTS, ID_IS_PSN, ID_FIXED, ID_RULES };
 
+/* The skb that is being received, and what it has in common with those before it in the list. */
 struct datagram {
+	struct shca_ingress in;
 	const struct shca_gid *gid;
 	struct shca_port *port;
 	struct sk_buff *skb;
@@ -81,7 +85,7 @@ static u16 shca_roce_rx_guess_id(const struct datagram *dgram, const struct pack
 {
 	u16 first = ntohs(ip_hdr(dgram->skb)->id);
 
-	if (rule == ID_IS_PSN)
+	if (packet->index && rule == ID_IS_PSN)
 		return packet->hdr.psn;
 	return rule == ID_COUNTS ? first + packet->index : first;
 }
@@ -166,8 +170,7 @@ static void shca_roce_rx_capture(const struct datagram *dgram, const struct pack
 		.skb = skb,
 		.offset = packet->offset,
 		.len = packet->len,
-		.ip_id = shca_roce_rx_guess_id(dgram, packet,
-					       packet->index ? dgram->id_rule : ID_FIXED),
+		.ip_id = shca_roce_rx_guess_id(dgram, packet, dgram->id_rule),
 	};
 
 	shca_roce_frame_show(&frame);
@@ -257,21 +260,24 @@ static bool shca_roce_rx_is_next_middle(const struct datagram *dgram, const stru
 
 /*
  * The fast path: after one Middle packet, most packets are the next Middle packets of the same
- * message. Those are verified and added to the burst without being parsed.
+ * message. Those are verified and added to the burst without being parsed. Returns whether there
+ * were any.
  */
-static void shca_roce_rx_middle_packets(struct datagram *dgram, struct packet *packet)
+static bool shca_roce_rx_middle_packets(struct datagram *dgram, struct packet *packet,
+					u32 segment_len)
 {
 	const u8 *data = NULL;
 	u32 packets = 0, left = 0;
 
-	if (!dgram->burst.packets ||
+	if (!dgram->burst.packets || packet->len != segment_len ||
 	    (shca_hdr_flags(&packet->hdr) & (SHCA_ONLY | SHCA_HAS_NUMBER)) ||
 	    !packet->payload_len || packet->payload_len != dgram->burst.mtu ||
 	    shca_capturing(dgram->port))
-		return;
+		return false;
 
-	for (;; packets++) {
-		packet->hdr.psn = (packet->hdr.psn + 1) & SHCA_PSN_MASK;
+	for (; packet->offset < dgram->skb->len; packets++) {
+		packet->hdr.psn = (dgram->burst.hdr.psn + dgram->burst.packets + packets) &
+				  SHCA_PSN_MASK;
 		left = left ?: skb_seq_read(packet->offset, &data, &dgram->seq);
 		if (left < packet->len || !shca_roce_rx_is_next_middle(dgram, packet, data))
 			break;
@@ -284,24 +290,30 @@ static void shca_roce_rx_middle_packets(struct datagram *dgram, struct packet *p
 	shca_roce_rx_count(dgram, packets, packet->len);
 	dgram->burst.packets += packets;
 	dgram->burst.length += packets * packet->payload_len;
+	return packets;
 }
 
-static void shca_roce_rx_segments(struct datagram *dgram, u32 len, u32 segment_len)
+/* Verifies the packets of dgram->skb. @packet is the last one before them. */
+static void shca_roce_rx_segments(struct datagram *dgram, struct packet *packet)
 {
-	struct packet packet = {};
+	struct sk_buff *skb = dgram->skb;
+	/* A RoCEv1 frame may still have Ethernet padding, so take the length from the GRH. */
+	u32 len = dgram->in.v1 ? ntohs(ipv6_hdr(skb)->payload_len) : skb->len;
+	u32 segment_len = shca_udp_segment_len(skb, len);
 
-	skb_prepare_seq_read(dgram->skb, 0, dgram->skb->len, &dgram->seq);
+	packet->offset = 0;
+	packet->index = 0;
+	skb_prepare_seq_read(skb, 0, skb->len, &dgram->seq);
 	do {
-		packet.len = min(segment_len, len - packet.offset);
-		shca_roce_rx_packet(dgram, &packet);
-		packet.offset += packet.len;
-		packet.index++;
-		if (packet.offset < len)
-			shca_roce_rx_middle_packets(dgram, &packet);
-	} while (packet.offset < len);
-	skb_abort_seq_read(&dgram->seq);
+		if (shca_roce_rx_middle_packets(dgram, packet, segment_len))
+			continue;
 
-	shca_roce_rx_deliver(dgram);
+		packet->len = min(segment_len, len - packet->offset);
+		shca_roce_rx_packet(dgram, packet);
+		packet->offset += packet->len;
+		packet->index++;
+	} while (packet->offset < len);
+	skb_abort_seq_read(&dgram->seq);
 }
 
 /*
@@ -320,57 +332,108 @@ static u32 shca_roce_rx_first_dest_qpn(const struct sk_buff *skb)
 			   start.rdeth.number : start.bth.qpn) & SHCA_QPN_MASK;
 }
 
-/* Receives all packets in @skb, which starts at a BTH. Returns their port, or NULL. */
-static struct shca_port *shca_roce_rx_skb(struct sk_buff *skb, struct shca_ingress *in)
+/* In a VRF, skb_iif is the VRF device, and the real interface is in the skb's cb. */
+static int shca_roce_rx_ifindex(const struct sk_buff *skb, int vrf)
 {
-	bool merged = skb_is_gso(skb) && (skb_shinfo(skb)->gso_type & SKB_GSO_UDP_L4);
-	struct datagram dgram = { .skb = skb };
-	bool hdr_ok = shca_roce_rx_read_ip_hdr(skb, in->v1, &dgram.origin);
-	struct shca_gid *gid;
-	u32 len;
+	if (!vrf)
+		return skb->skb_iif;
+	return ip_hdr(skb)->version == 4 ? PKTINFO_SKB_CB(skb)->ipi_ifindex : IP6CB(skb)->iif;
+}
 
-	in->qpn = shca_roce_rx_first_dest_qpn(skb);
-	gid = shca_gid_receiver(in, &dgram.origin.dgid);
+/* Returns whether @skb came the same way as dgram->skb, and is for the same QP. */
+static bool shca_roce_rx_same_flow(const struct datagram *dgram, const struct sk_buff *skb)
+{
+	struct shca_origin origin;
+
+	return shca_roce_rx_read_ip_hdr(skb, false, &origin) &&
+	       origin.congested == dgram->origin.congested &&
+	       shca_same_gid(&origin.sgid, &dgram->origin.sgid) &&
+	       shca_same_gid(&origin.dgid, &dgram->origin.dgid) &&
+	       udp_hdr(skb)->source == udp_hdr(dgram->skb)->source &&
+	       shca_roce_rx_ifindex(skb, dgram->in.vrf) == dgram->in.ifindex &&
+	       shca_roce_rx_first_dest_qpn(skb) == dgram->in.qpn;
+}
+
+/*
+ * Receives dgram->skb, which starts at a BTH, and the skbs of its flow that follow it. Leaves the
+ * last of them in dgram->skb, and returns their port, or NULL.
+ */
+static struct shca_port *shca_roce_rx_flow(struct datagram *dgram)
+{
+	struct sk_buff *skb = dgram->skb;
+	bool hdr_ok = shca_roce_rx_read_ip_hdr(skb, dgram->in.v1, &dgram->origin);
+	struct packet packet = {};
+	struct shca_gid *gid;
+
+	dgram->in.qpn = shca_roce_rx_first_dest_qpn(skb);
+	gid = shca_gid_receiver(&dgram->in, &dgram->origin.dgid);
 	if (!gid)
 		return NULL;
 
-	dgram.gid = gid;
-	dgram.port = &gid->roce->port;
+	dgram->gid = gid;
+	dgram->port = &gid->roce->port;
 	if (!hdr_ok) {
-		shca_drop(dgram.port, SHCA_DROP_BAD_IP, 1);
-		return dgram.port;
+		shca_drop(dgram->port, SHCA_DROP_BAD_IP, 1);
+		return dgram->port;
 	}
 
-	/* A RoCEv1 frame may still have Ethernet padding, so take the length from the GRH. */
-	len = in->v1 ? ntohs(ipv6_hdr(skb)->payload_len) : skb->len;
-	dgram.origin.scope = shca_gid_scope(gid);
-	dgram.origin.dgid_index = gid->index;
-	dgram.origin.vlan_id = gid->vlan_id;
-	shca_icrc_init(&dgram.icrc, skb_network_header(skb), in->v1 ? NULL : udp_hdr(skb));
-	shca_roce_rx_segments(&dgram, len, merged ? skb_shinfo(skb)->gso_size : len);
-	return dgram.port;
+	dgram->origin.scope = shca_gid_scope(gid);
+	dgram->origin.dgid_index = gid->index;
+	dgram->origin.vlan_id = gid->vlan_id;
+	shca_icrc_init(&dgram->icrc, skb_network_header(skb), dgram->in.v1 ? NULL : udp_hdr(skb));
+	do {
+		dgram->skb = skb;
+		shca_roce_rx_segments(dgram, &packet);
+		skb = skb->next;
+	} while (skb && shca_roce_rx_same_flow(dgram, skb));
+
+	shca_roce_rx_deliver(dgram);
+	return dgram->port;
 }
 
-static struct shca_port *shca_roce_rx_udp(struct net *net, int vrf, struct sk_buff *skb)
+static struct shca_port *shca_roce_rx_udp(struct net *net, int vrf, struct sk_buff *skbs)
 {
-	struct shca_ingress in = { .net = net, .vrf = vrf, .ifindex = skb->skb_iif };
+	struct shca_port *port = NULL;
 
-	/* In a VRF, skb_iif is the VRF device, and the real interface is in the skb's cb. */
-	if (vrf && ip_hdr(skb)->version == 4)
-		in.ifindex = PKTINFO_SKB_CB(skb)->ipi_ifindex;
-	else if (vrf)
-		in.ifindex = IP6CB(skb)->iif;
-	return shca_roce_rx_skb(skb, &in);
+	while (skbs) {
+		struct datagram dgram = {
+			.in = { .net = net, .vrf = vrf, .ifindex = shca_roce_rx_ifindex(skbs, vrf) },
+			.skb = skbs,
+		};
+
+		port = shca_roce_rx_flow(&dgram);
+		skbs = dgram.skb->next;
+	}
+	return port;
+}
+
+/* A lone packet can wait if it neither ends its message nor asks for an ACK. */
+static bool shca_roce_rx_can_wait(const struct sk_buff *skb)
+{
+	const struct shca_bth *bth;
+	struct shca_bth copy;
+
+	if (skb_is_gso(skb))
+		return false;
+
+	bth = skb_header_pointer(skb, 0, sizeof(copy), &copy);
+	return bth && (shca_opcodes[bth->opcode].flags & (SHCA_HAS_DATA | SHCA_LAST)) ==
+		      SHCA_HAS_DATA && !(bth->psn & cpu_to_be32(SHCA_BTH_ACK_REQ));
 }
 
 const struct shca_udp_proto shca_roce_proto = {
-	.port = ROCE_V2_UDP_DPORT, .concurrent = true, .receive = shca_roce_rx_udp,
+	.port = ROCE_V2_UDP_DPORT,
+	.concurrent = true,
+	.receive = shca_roce_rx_udp,
+	.can_wait = shca_roce_rx_can_wait,
 };
 
 int shca_roce_v1_receive(struct sk_buff *skb, struct net_device *ndev, struct packet_type *type,
 			 struct net_device *orig_ndev)
 {
-	struct shca_ingress in = { .net = dev_net(ndev), .ifindex = ndev->ifindex, .v1 = true };
+	struct datagram dgram = {
+		.in = { .net = dev_net(ndev), .ifindex = ndev->ifindex, .v1 = true },
+	};
 	bool taken = false;
 
 	skb = skb_share_check(skb, GFP_ATOMIC);
@@ -385,7 +448,8 @@ int shca_roce_v1_receive(struct sk_buff *skb, struct net_device *ndev, struct pa
 
 		skb_reset_network_header(skb);
 		__skb_pull(skb, sizeof(struct ipv6hdr));
-		taken = shca_roce_rx_skb(skb, &in);
+		dgram.skb = skb;
+		taken = shca_roce_rx_flow(&dgram);
 	}
 
 	consume_skb(skb);

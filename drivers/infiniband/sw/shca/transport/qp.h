@@ -109,14 +109,17 @@ struct shca_backlog {
 };
 
 /*
- * What user space has lately posted, which decides on which CPU the WQEs are sent. Under
+ * What has lately been posted, which decides on which CPU the WQEs are sent. Under
  * sq.post_lock.
  */
 struct shca_doorbell {
 	u32 posted_at;		/* the low bits of jiffies at the last post */
 	u16 peer_messages;	/* the low bits of the responder's MSN at that time */
 	u8 streak;		/* how many small posts came in a row, with no wait between */
-	bool signalled;
+	union {
+		bool signalled;	/* the last post asked for a completion */
+		u8 sleeps;	/* for a storage ULP: the low bits of the poster's count of sleeps */
+	};
 };
 
 /**
@@ -135,7 +138,7 @@ struct shca_doorbell {
  * @extensions: the enum shca_extension bits that the provider asked for
  * @reliable: the QP runs the RC protocol. An RD QP does not: its EE contexts do.
  * @signal_all: each send WQE gives a completion
- * @storage_ulp: the QP belongs to a storage ULP: see shca_doorbell_kick_for_storage()
+ * @storage_ulp: the QP belongs to a storage ULP: see shca_doorbell_ring()
  * @process: the process that created the QP, or NULL for a ULP
  * @sq: the send queue
  * @doorbell: the recent pattern of posts; under sq.post_lock

@@ -136,6 +136,7 @@ static bool shca_qp_steer_tx(struct shca_qp *qp)
 	if (cpu == SHCA_THIS_CPU || !shca_qp_has_work(qp))
 		return false;
 
+	shca_count(qp->port, SHCA_STEERED_TX, 1);
 	shca_task_continue_on(&qp->task, cpu);
 	return true;
 }
@@ -162,7 +163,7 @@ static u32 shca_qp_transmit_pending(struct shca_qp *qp, u32 events)
 
 	/*
 	 * A fair queue wakes QPs one by one until its link is full, so a QP that it woke
-	 * (SHCA_QP_ROOM) must send at once, on this CPU.
+	 * (SHCA_QP_ROOM) must send at once, on the CPU that the fair queue chose.
 	 */
 	if (shca_qp_must_catch_up(qp) || (!(events & SHCA_QP_ROOM) && shca_qp_steer_tx(qp)))
 		return SHCA_QP_WORK;

@@ -175,15 +175,17 @@ static bool shca_tx_may_stream(const struct shca_qp *qp, const struct shca_burst
 	       !(qp->storage_ulp && burst->batch);
 }
 
-/* @start is when the link began to send @burst, or 0 if shca_tx_may_stream() was false. */
+/* @start is when the link began to send @burst, or 0 if the burst is not timed. */
 static void shca_tx_note_data(struct shca_qp *qp, const struct shca_burst *burst, u64 start)
 {
 	struct shca_transmitter *tx = &qp->tx;
 
 	tx->replied_last = shca_hdr_flags(&burst->hdr) & SHCA_RESPONSE;
 
-	if (start && shca_tx_may_stream(qp, burst) &&
-	    shca_steering_pays(&tx->ns_per_kib, shca_now(&qp->timers) - start, burst->length)) {
+	if (start)
+		shca_meter_add(&tx->meter, shca_now(&qp->timers) - start, burst->length);
+
+	if (shca_tx_may_stream(qp, burst) && shca_steering_pays(&tx->meter)) {
 		tx->streams = STREAM_MEMORY;
 		shca_steering_note_sending(shca_qp_cpus(qp));
 	} else if (tx->streams) {
@@ -208,7 +210,7 @@ int shca_transmit(struct shca_qp *qp, const struct shca_av *av, struct shca_burs
 
 	burst->no_gso = tx->no_gso;
 	trace_shca_tx(qp->port, burst);
-	start = shca_tx_may_stream(qp, burst) ? shca_now(&qp->timers) : 0;
+	start = data && shca_meter_is_due(&tx->meter) ? shca_now(&qp->timers) : 0;
 	err = shca_port_transmit(qp->port, &tx->path, av, burst);
 	qp->stats.tx_packets += burst->sent;
 	qp->stats.tx_bytes += shca_burst_bytes_sent(burst);

@@ -3,6 +3,7 @@
 #ifndef SHCA_TRANSPORT_TRANSMIT_H
 #define SHCA_TRANSPORT_TRANSMIT_H
 
+#include "base/steering.h"
 #include "transport/cc/pacer.h"
 
 struct shca_qp;
@@ -12,8 +13,8 @@ struct shca_qp;
  * @path: the link's state for this QP
  * @pacer: the rate limits
  * @replied_last: the last data that was sent was a READ response
- * @streams: not 0 if one of the last few bursts was worth CPU steering
- * @ns_per_kib: the smoothed time that the link takes to send such long bursts
+ * @streams: not 0 if one of the last few bursts was long, and worth CPU steering
+ * @meter: whether CPU steering pays
  * @burst_limit: the most packets in a burst. It falls when the link refuses a burst.
  * @refusals: how many times in a row the link has refused
  * @stalls: how many losses in a row came within a few packets of the last
@@ -31,7 +32,7 @@ struct shca_transmitter {
 	struct shca_pacer pacer;
 	bool replied_last;
 	u8 streams;
-	u16 ns_per_kib;
+	struct shca_meter meter;
 
 	u32 burst_limit;
 	u8 refusals;

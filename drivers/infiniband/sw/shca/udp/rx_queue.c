@@ -1,138 +1,194 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/hash.h>
-#include <linux/ip.h>
-#include <linux/udp.h>
-#include <net/ipv6.h>
+/*
+ * RX queues use plain UDP sockets with UDP_GRO, not tunnel sockets, because the stack cuts a GRO
+ * skb into packets again before it calls encap_rcv.
+ */
+#include <net/ip.h>
+#include <net/udp.h>
 
 #include "base/steering.h"
-#include "link/port.h"
 #include "udp/rx_queue.h"
+#include "udp/udp.h"
 
 #define WAITING		BIT(0)
+#define STEERED		BIT(1)
 
 /* The budget of one run counts skb->truesize, so it is about 100 small datagrams. */
 #define RUN_BUDGET	SZ_128K
 
-/* Datagrams shorter than this, such as ACKs, are not steered to another CPU. */
-#define BULK		SZ_1K
-
 /*
- * With more than this many bytes in a listener's RX queues, the CPU that queues a datagram runs its
- * RX queue too, which slows a sender on this host down.
+ * With more than this many bytes in its socket, the CPU that adds a datagram runs the RX queue too,
+ * which slows a sender on this host down.
  */
 #define LAGGING		SZ_256K
 
-static void shca_rx_queue_receive(struct shca_rx_queues *rxqs, struct sk_buff *skb)
+/*
+ * Testing for an empty socket is cheaper than a read that fails. A datagram that arrives after the
+ * test causes another call of sk_data_ready.
+ */
+static bool shca_rx_queue_is_empty(struct sock *sk)
 {
-	struct shca_port *port = rxqs->proto->receive(rxqs->net, rxqs->vrf, skb);
+	return skb_queue_empty_lockless(&udp_sk(sk)->reader_queue) &&
+	       skb_queue_empty_lockless(&sk->sk_receive_queue);
+}
 
-	consume_skb(skb);
+/* Returns a list of the datagrams for one run. Sets *@drops to the socket's count of drops. */
+static struct sk_buff *shca_rx_queue_take(struct sock *sk, u32 *drops)
+{
+	struct sk_buff *skbs = NULL, **end = &skbs;
+	int budget = RUN_BUDGET, err;
+
+	while (budget > 0 && !shca_rx_queue_is_empty(sk) &&
+	       (*end = skb_recv_udp(sk, MSG_DONTWAIT, &err))) {
+		budget -= (*end)->truesize;
+		*drops = SOCK_SKB_CB(*end)->dropcount;
+		end = &(*end)->next;
+	}
+	return skbs;
+}
+
+static void shca_rx_queue_receive(struct shca_rx_queue *rxq, u32 events)
+{
+	struct sk_buff *skbs, *skb, *next;
+	struct sock *sk = rxq->sock->sk;
+	struct shca_port *port;
+	u32 drops;
+
+	skbs = shca_rx_queue_take(sk, &drops);
+	if (!skbs)
+		return;
+
+	port = rxq->proto->receive(sock_net(sk), rxq->vrf, skbs);
+	skb_list_walk_safe(skbs, skb, next) {
+		skb_mark_not_on_list(skb);
+		consume_skb(skb);
+	}
+	if (!port)
+		return;
+
+	if (events & STEERED)
+		shca_count(port, SHCA_STEERED_RX, 1);
 
 	/* The port of a dropped datagram is unknown, so the next port to receive counts it. */
-	if (unlikely(atomic_read(&rxqs->dropped)) && port)
-		shca_drop(port, SHCA_DROP_SOCKET_FULL, atomic_xchg(&rxqs->dropped, 0));
-}
-
-static bool shca_rx_queue_enqueue(struct shca_rx_queue *rxq, struct sk_buff *skb)
-{
-	if (atomic_read(&rxq->rxqs->cost) >= SHCA_RECEIVE_BUFFER) {
-		atomic_inc(&rxq->rxqs->dropped);
-		kfree_skb_reason(skb, SKB_DROP_REASON_SOCKET_RCVBUFF);
-		return false;
+	if (unlikely((s32)(drops - rxq->drops_counted) > 0)) {
+		shca_drop(port, SHCA_DROP_SOCKET_FULL, drops - rxq->drops_counted);
+		rxq->drops_counted = drops;
 	}
-
-	atomic_add(skb->truesize, &rxq->rxqs->cost);
-	spin_lock(&rxq->queue.lock);
-	__skb_queue_tail(&rxq->queue, skb);
-	spin_unlock(&rxq->queue.lock);
-	return true;
-}
-
-static struct sk_buff *shca_rx_queue_dequeue(struct shca_rx_queue *rxq)
-{
-	struct sk_buff *skb;
-
-	if (skb_queue_empty_lockless(&rxq->queue))
-		return NULL;
-
-	spin_lock(&rxq->queue.lock);
-	skb = __skb_dequeue(&rxq->queue);
-	spin_unlock(&rxq->queue.lock);
-	atomic_sub(skb->truesize, &rxq->rxqs->cost);
-	return skb;
 }
 
 static u32 shca_rx_queue_run(struct shca_task *task, u32 events)
 {
 	struct shca_rx_queue *rxq = container_of(task, struct shca_rx_queue, task);
-	int budget = RUN_BUDGET;
-	struct sk_buff *skb;
 
-	while (budget > 0 && (skb = shca_rx_queue_dequeue(rxq))) {
-		budget -= skb->truesize;
-		shca_rx_queue_receive(rxq->rxqs, skb);
-	}
-	if (skb_queue_empty_lockless(&rxq->queue))
+	shca_rx_queue_receive(rxq, events);
+	if (shca_rx_queue_is_empty(rxq->sock->sk))
 		return 0;
 
 	shca_task_continue_on(task, shca_steering_rx_cpu());
 	return WAITING;
 }
 
-static u32 shca_rx_queue_hash_flow(const struct sk_buff *skb)
+static bool shca_rx_queue_newest_can_wait(const struct shca_rx_queue *rxq, struct sock *sk)
 {
-	u32 source = ip_hdr(skb)->version == 4 ? ntohl(ip_hdr(skb)->saddr) :
-						 ipv6_addr_hash(&ipv6_hdr(skb)->saddr);
+	const struct sk_buff *skb;
 
-	return hash_32(source ^ (u32)ntohs(udp_hdr(skb)->source) << 16, SHCA_RX_QUEUE_BITS);
+	if (!rxq->proto->can_wait)
+		return false;
+
+	guard(spinlock)(&sk->sk_receive_queue.lock);
+	skb = skb_peek_tail(&sk->sk_receive_queue);
+	return skb && rxq->proto->can_wait(skb);
 }
 
-struct shca_rx_ticket shca_rx_queue_admit(struct shca_rx_queues *rxqs, struct sk_buff *skb,
-					  bool last)
+/*
+ * A datagram that can wait is left to the tasklet, which runs after the network's softirq has
+ * delivered all that it has. Any other datagram is received at once, with those before it.
+ */
+static void shca_rx_queue_schedule(struct shca_rx_queue *rxq, struct sock *sk)
 {
-	struct shca_rx_queue *rxq = &rxqs->all[rxqs->proto->concurrent ?
-					       shca_rx_queue_hash_flow(skb) : 0];
-	int cpu = skb->len >= BULK ? shca_steering_rx_cpu() : SHCA_THIS_CPU;
-	bool lags;
+	bool waits = shca_rx_queue_newest_can_wait(rxq, sk);
+	int queued = udp_rqueue_get(sk), cpu = SHCA_THIS_CPU;
 
-	if (last && cpu == SHCA_THIS_CPU && shca_task_enter(&rxq->task, WAITING))
-		return (struct shca_rx_ticket){ rxq, skb };
+	if (waits || queued >= SHCA_STEERING_BYTES)
+		cpu = shca_steering_rx_cpu();
 
-	if (shca_rx_queue_enqueue(rxq, skb)) {
-		shca_task_post_on(&rxq->task, cpu, WAITING);
+	if (cpu != SHCA_THIS_CPU) {
+		shca_task_post_on(&rxq->task, cpu, WAITING | STEERED);
 		shca_tasks_hurry(cpu);
+	} else if (waits) {
+		shca_task_post(&rxq->task, WAITING);
 	}
-	lags = atomic_read(&rxqs->cost) > LAGGING;
-	return (struct shca_rx_ticket){ last && lags ? rxq : NULL };
+	if ((cpu == SHCA_THIS_CPU && !waits) || queued > LAGGING)
+		shca_task_run(&rxq->task, WAITING);
 }
 
-void shca_rx_queue_process(struct shca_rx_ticket ticket)
+static void shca_rx_queue_data_ready(struct sock *sk)
 {
-	if (ticket.skb) {
-		shca_rx_queue_receive(ticket.rxq->rxqs, ticket.skb);
-		shca_task_leave(&ticket.rxq->task, 0);
-	} else if (ticket.rxq) {
-		shca_task_run(&ticket.rxq->task, WAITING);
-	}
+	struct shca_rx_queue *rxq;
+
+	guard(rcu)();
+
+	rxq = rcu_dereference_sk_user_data(sk);
+	if (!rxq)
+		return;
+
+	local_bh_disable();
+	shca_rx_queue_schedule(rxq, sk);
+	local_bh_enable();
 }
 
-void shca_rx_queues_init(struct shca_rx_queues *rxqs, const struct shca_udp_proto *proto,
-			 struct net *net, int vrf)
+int shca_rx_queue_open(struct shca_rx_queue *rxq, const struct shca_udp_proto *proto,
+		       struct net *net, int vrf, int family)
 {
-	rxqs->proto = proto;
-	rxqs->net = net;
-	rxqs->vrf = vrf;
-	for (int i = 0; i < ARRAY_SIZE(rxqs->all); i++) {
-		shca_task_init(&rxqs->all[i].task, shca_rx_queue_run);
-		skb_queue_head_init(&rxqs->all[i].queue);
-		rxqs->all[i].rxqs = rxqs;
+	struct socket *sock;
+	struct sock *sk;
+	int err, on = 1;
+
+	err = shca_udp_socket(net, family, &sock);
+	if (err)
+		return err;
+
+	err = sock->ops->setsockopt(sock, SOL_UDP, UDP_GRO, KERNEL_SOCKPTR(&on), sizeof(on));
+	if (err) {
+		sock_release(sock);
+		return err;
 	}
+
+	sk = sock->sk;
+	if (family == AF_INET6)
+		udp_set_no_check6_rx(sk, true);
+	else if (vrf)
+		ip_sock_set_pktinfo(sk);
+	WRITE_ONCE(sk->sk_rcvbuf, SHCA_RECEIVE_BUFFER);
+	sock_set_flag(sk, SOCK_RXQ_OVFL);
+#ifdef CONFIG_NET_RX_BUSY_POLL
+	/* Turn busy polling off, since this socket is read from inside the NAPI poll. */
+	WRITE_ONCE(sk->sk_ll_usec, 0);
+#endif
+
+	*rxq = (struct shca_rx_queue){
+		.proto = proto, .sock = sock, .stock_data_ready = sk->sk_data_ready, .vrf = vrf,
+	};
+	shca_task_init(&rxq->task, shca_rx_queue_run);
+	rcu_assign_sk_user_data(sk, rxq);
+	WRITE_ONCE(sk->sk_data_ready, shca_rx_queue_data_ready);
+	return 0;
 }
 
-void shca_rx_queues_destroy(struct shca_rx_queues *rxqs)
+void shca_rx_queue_stop(struct shca_rx_queue *rxq)
 {
-	for (int i = 0; i < ARRAY_SIZE(rxqs->all); i++) {
-		shca_task_pause(&rxqs->all[i].task);
-		__skb_queue_purge(&rxqs->all[i].queue);
-	}
+	if (!rxq->sock)
+		return;
+
+	WRITE_ONCE(rxq->sock->sk->sk_data_ready, rxq->stock_data_ready);
+	rcu_assign_sk_user_data(rxq->sock->sk, NULL);
+}
+
+void shca_rx_queue_release(struct shca_rx_queue *rxq)
+{
+	if (!rxq->sock)
+		return;
+
+	shca_task_pause(&rxq->task);
+	sock_release(rxq->sock);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Datagrams from a listener's sockets are hashed by flow into RX queues. Each RX queue is a task,
- * which keeps its flows in order. Different flows can then be received on different CPUs at once.
+ * An RX queue is a UDP socket and the task that reads it. The task keeps the socket's datagrams in
+ * order, whichever CPU runs it. RX queues share no lock, so each can be read on its own CPU.
  */
 #ifndef SHCA_UDP_RX_QUEUE_H
 #define SHCA_UDP_RX_QUEUE_H
@@ -10,59 +10,56 @@
 
 #include "base/task.h"
 
-#define SHCA_RX_QUEUE_BITS	6
 #define SHCA_RECEIVE_BUFFER	SZ_8M
 
+/*
+ * The protocol on one UDP port. Its functions run under RCU with bottom halves off, and get skbs
+ * that start after their UDP headers.
+ */
 struct shca_udp_proto {
 	u16 port;
-	bool concurrent;		/* if false, all datagrams go to one RX queue */
+	bool concurrent;		/* if false, each address family has only one RX queue */
 
 	/*
-	 * Handles one datagram, under RCU with bottom halves off. @skb starts after its UDP header,
-	 * and stays the caller's. Returns the struct shca_port that the datagram was for, or NULL.
+	 * Handles a list of datagrams, which are linked by skb->next and stay the caller's. Returns
+	 * the struct shca_port that the last was for, or NULL.
 	 */
-	struct shca_port *(*receive)(struct net *net, int vrf, struct sk_buff *skb);
+	struct shca_port *(*receive)(struct net *net, int vrf, struct sk_buff *skbs);
+
+	/*
+	 * Returns whether nobody waits for @skb until later datagrams have come too. They are then
+	 * received as one list. Optional.
+	 */
+	bool (*can_wait)(const struct sk_buff *skb);
 };
 
+/**
+ * struct shca_rx_queue - a UDP socket and the task that reads it
+ * @task: passes the datagrams to @proto
+ * @proto: the protocol; constant
+ * @sock: the socket, or NULL if the RX queue is not open
+ * @stock_data_ready: the socket's own callback, which is restored before the socket is released
+ * @vrf: the ifindex of the VRF, or 0; constant
+ * @drops_counted: how many of the socket's drops a port has counted; belongs to the task's owner
+ */
 struct shca_rx_queue {
 	struct shca_task task;
-	struct sk_buff_head queue;
-	struct shca_rx_queues *rxqs;
+	const struct shca_udp_proto *proto;
+	struct socket *sock;
+	void (*stock_data_ready)(struct sock *sk);
+	int vrf;
+	u32 drops_counted;
 } ____cacheline_aligned_in_smp;
 
-struct shca_rx_queues {
-	const struct shca_udp_proto *proto;
-	struct net *net;
-	int vrf;
-	atomic_t dropped;		/* drops that no port has counted yet */
-	atomic_t cost ____cacheline_aligned_in_smp;	/* truesize of all queued skbs */
-	struct shca_rx_queue all[BIT(SHCA_RX_QUEUE_BITS)];
-};
-
-void shca_rx_queues_init(struct shca_rx_queues *rxqs, const struct shca_udp_proto *proto,
-			 struct net *net, int vrf);
-
-/* Frees what is queued. Call it once no more datagrams can be admitted. Sleeps. */
-void shca_rx_queues_destroy(struct shca_rx_queues *rxqs);
-
-/* What shca_rx_queue_admit() leaves for shca_rx_queue_process() to do. */
-struct shca_rx_ticket {
-	struct shca_rx_queue *rxq;	/* NULL if there is nothing to do */
-	/*
-	 * If set, the ticket's holder owns rxq's task and must receive this skb. If NULL, the
-	 * holder must run that task.
-	 */
-	struct sk_buff *skb;
-};
+/* Opens @rxq with a socket that is not bound yet. Sleeps. */
+int shca_rx_queue_open(struct shca_rx_queue *rxq, const struct shca_udp_proto *proto,
+		       struct net *net, int vrf, int family);
 
 /*
- * Receiving has two steps, within one RCU section with bottom halves off. shca_rx_queue_admit()
- * runs under the listener's lock for the socket, and fixes the order of datagrams. Of the datagrams
- * read together, only the @last gets a ticket. shca_rx_queue_process() must then be called with
- * that ticket, and with no lock held.
+ * To close an RX queue, stop it, wait for a grace period, and then release it, which sleeps. Both
+ * do nothing if it is not open.
  */
-struct shca_rx_ticket shca_rx_queue_admit(struct shca_rx_queues *rxqs, struct sk_buff *skb,
-					  bool last);
-void shca_rx_queue_process(struct shca_rx_ticket ticket);
+void shca_rx_queue_stop(struct shca_rx_queue *rxq);
+void shca_rx_queue_release(struct shca_rx_queue *rxq);
 
 #endif

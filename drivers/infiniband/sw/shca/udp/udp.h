@@ -73,6 +73,14 @@ static inline int shca_udp_socket(struct net *net, int family, struct socket **s
 struct dst_entry *shca_udp_route(struct sock *sk, struct shca_av *av, int oif, u16 sport,
 				 u16 dport);
 
+/* Returns the length of the datagrams that GRO has merged in @skb, or @len if it is only one. */
+static inline u32 shca_udp_segment_len(const struct sk_buff *skb, u32 len)
+{
+	bool merged = skb_is_gso(skb) && (skb_shinfo(skb)->gso_type & SKB_GSO_UDP_L4);
+
+	return merged ? skb_shinfo(skb)->gso_size : len;
+}
+
 /* Appends the UDP header to an skb that has its IP header, and sets up checksum and GSO. */
 void shca_udp_add_hdr(struct sk_buff *skb, const struct shca_udp *udp);
 

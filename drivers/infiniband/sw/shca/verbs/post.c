@@ -124,6 +124,8 @@ int shca_post_kernel(struct shca_qp *qp, const struct ib_send_wr *wr, const stru
 
 	spin_lock_irqsave(&qp->sq.post_lock, flags);
 	err = shca_post_kernel_list(qp, wr, bad);
+	if (qp->storage_ulp)
+		shca_doorbell_note_command(qp);
 	spin_unlock_irqrestore(&qp->sq.post_lock, flags);
 	return err;
 }

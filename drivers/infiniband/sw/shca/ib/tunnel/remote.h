@@ -60,7 +60,7 @@ struct shca_remote_vl {
  * @silent_ticks: how long the peer has been silent. Each valid hello or fragment clears it.
  * @serial: the serial number of the last packet that was sent
  * @refused: set if the egress found @sock full, and must be woken
- * @assemblies: the packets that are being reassembled; belong to the listener's RX queue
+ * @assemblies: the packets that are being reassembled; belong to the peer's RX queue
  * @victim: picks the assembly to reuse when all are busy; belongs to the same
  *
  * The fields up to @sock_waiter are constant. Those from @epoch to @peer_has_credits are written

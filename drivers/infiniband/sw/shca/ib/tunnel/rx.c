@@ -8,6 +8,7 @@
 
 #include "ib/node.h"
 #include "ib/tunnel/remote.h"
+#include "udp/udp.h"
 
 static noinline void shca_remote_rx_packet(struct shca_remote *remote, const void *bytes, u32 len,
 					   u8 hops)
@@ -157,10 +158,9 @@ static void shca_remote_rx_datagram(struct net *net, int vrf, const union ib_gid
 }
 
 /* GRO may have merged the datagrams of all the cables between two hosts. */
-static struct shca_port *shca_remote_rx_udp(struct net *net, int vrf, struct sk_buff *skb)
+static void shca_remote_rx_skb(struct net *net, int vrf, struct sk_buff *skb)
 {
-	bool merged = skb_is_gso(skb) && (skb_shinfo(skb)->gso_type & SKB_GSO_UDP_L4);
-	u32 segment_len = merged ? skb_shinfo(skb)->gso_size : skb->len;
+	u32 segment_len = shca_udp_segment_len(skb, skb->len);
 	union {
 		struct in6_addr in6;
 		union ib_gid gid;
@@ -171,7 +171,7 @@ static struct shca_port *shca_remote_rx_udp(struct net *net, int vrf, struct sk_
 	 * their own, so verify it here.
 	 */
 	if (udp_lib_checksum_complete(skb))
-		return NULL;
+		return;
 
 	/*
 	 * Refuse IPv4-mapped sources on IPv6. Otherwise the IPv4 and the IPv6 socket could both
@@ -182,11 +182,17 @@ static struct shca_port *shca_remote_rx_udp(struct net *net, int vrf, struct sk_
 	else if (!ipv6_addr_v4mapped(&ipv6_hdr(skb)->saddr))
 		from.in6 = ipv6_hdr(skb)->saddr;
 	else
-		return NULL;
+		return;
 
 	for (u32 at = 0; at < skb->len; at += segment_len)
 		shca_remote_rx_datagram(net, vrf, &from.gid, skb, at,
 					min(segment_len, skb->len - at));
+}
+
+static struct shca_port *shca_remote_rx_udp(struct net *net, int vrf, struct sk_buff *skbs)
+{
+	for (struct sk_buff *skb = skbs; skb; skb = skb->next)
+		shca_remote_rx_skb(net, vrf, skb);
 	return NULL;
 }
 

@@ -41,16 +41,29 @@ static void shca_doorbell_note_post(struct shca_qp *qp, const struct shca_send_w
 	doorbell->signalled = qp->signal_all || (wqe->flags & IB_SEND_SIGNALED);
 }
 
-/*
- * Returns whether another CPU should send the new WQEs. It should during a streak of small posts,
- * unless a whole batch is still unsent, which shows that the other CPU is busy.
- */
-static bool shca_doorbell_should_steer(const struct shca_qp *qp)
+/* In an interrupt or a softirq, "current" is not the poster. */
+static bool shca_doorbell_from_process(void)
 {
-	u32 next = data_race(qp->req.next);	/* a stale value is harmless */
+	return in_task() && !(current->flags & PF_KTHREAD);
+}
 
-	return READ_ONCE(qp->doorbell.streak) == STREAK &&
-	       shca_sq_head(&qp->sq) - next < SHCA_BATCH_LEN;
+/*
+ * A process with one command in flight sleeps until the response. One with many does that now and
+ * then too, so a sleep only shortens its streak.
+ */
+void shca_doorbell_note_command(struct shca_qp *qp)
+{
+	struct shca_doorbell *doorbell = &qp->doorbell;
+	u16 peer_messages = data_race(qp->resp.msn);	/* a stale value is harmless */
+	bool waited;
+
+	if (!shca_doorbell_from_process())
+		return;
+
+	waited = peer_messages != doorbell->peer_messages && doorbell->sleeps != (u8)current->nvcsw;
+	WRITE_ONCE(doorbell->streak, clamp(doorbell->streak + (waited ? -1 : 1), 0, STREAK));
+	doorbell->peer_messages = peer_messages;
+	doorbell->sleeps = current->nvcsw;
 }
 
 static bool shca_doorbell_ring_is_empty(const struct shca_sq *sq) __must_hold(&sq->post_lock)
@@ -140,39 +153,42 @@ bool shca_doorbell_poll(struct shca_qp *qp)
 	return shca_sq_head(sq) != head;
 }
 
-static void shca_doorbell_kick_neighbour(struct shca_qp *qp)
+/* Returns whether the poster is a process that is about to post more. */
+static bool shca_doorbell_poster_goes_on(const struct shca_qp *qp)
 {
-	shca_task_post_on(&qp->task, shca_neighbour_cpu(&current->cpus_mask), SHCA_QP_WORK);
+	u32 next = data_race(qp->req.next);	/* a stale value is harmless */
+	u8 streak = READ_ONCE(qp->doorbell.streak);
+
+	if (qp->storage_ulp)
+		return shca_doorbell_from_process() && streak >= STREAK / 2;
+
+	/* A whole batch that is still unsent shows that the neighbour is busy. */
+	return streak == STREAK && shca_sq_head(&qp->sq) - next < SHCA_BATCH_LEN;
 }
 
 /*
- * Storage ULPs keep many small commands in flight, and post them one by one. If each were sent at
- * once, it would reach a storage target on this host and come back before the next was posted, all
- * on one CPU, with an ACK and a context switch for each. So commands that a user process posts are
- * sent from another CPU, and complete on the poster's CPU. WQEs that a storage target's worker
- * posts are sent once the worker is idle.
+ * While the neighbour sends, the poster's next WQEs gather into a batch. A storage ULP then gets
+ * its completions on the poster's CPU. The WQEs that a storage target's worker posts gather until
+ * that worker is idle, since each would otherwise cost an ACK and a context switch.
  */
-static void shca_doorbell_kick_for_storage(struct shca_qp *qp)
+void shca_doorbell_ring(struct shca_qp *qp)
 {
-	/* In an interrupt or a softirq, "current" is not the poster. */
-	if (in_task() && !(current->flags & PF_KTHREAD)) {
-		shca_cq_follow_caller(qp->recv_cq);
-		shca_doorbell_kick_neighbour(qp);
-	} else if (qp->recv_cq->ibcq.poll_ctx == IB_POLL_WORKQUEUE && current_work()) {
+	int cpu = SHCA_THIS_CPU;
+
+	if (shca_doorbell_poster_goes_on(qp) && shca_steering_pays(&qp->tx.meter))
+		cpu = shca_neighbour_cpu(&current->cpus_mask);
+	if (qp->storage_ulp && shca_doorbell_from_process())
+		shca_cq_steer(qp->recv_cq, cpu == SHCA_THIS_CPU ? cpu : raw_smp_processor_id());
+
+	if (cpu != SHCA_THIS_CPU) {
+		shca_count(READ_ONCE(qp->port), SHCA_STEERED_TX, 1);
+		shca_task_post_on(&qp->task, cpu, SHCA_QP_WORK);
+	} else if (qp->storage_ulp && qp->recv_cq->ibcq.poll_ctx == IB_POLL_WORKQUEUE &&
+		   current_work()) {
 		shca_task_queue_work(&qp->deferred_kick);
 	} else {
 		shca_qp_kick(qp);
 	}
-}
-
-void shca_doorbell_ring(struct shca_qp *qp)
-{
-	if (qp->storage_ulp)
-		shca_doorbell_kick_for_storage(qp);
-	else if (shca_doorbell_should_steer(qp))
-		shca_doorbell_kick_neighbour(qp);
-	else
-		shca_qp_kick(qp);
 }
 
 void shca_doorbell_sync(struct shca_qp *qp)
