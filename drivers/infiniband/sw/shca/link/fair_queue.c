@@ -2,6 +2,7 @@
 #include <linux/math64.h>
 #include <linux/sizes.h>
 
+#include "base/steering.h"
 #include "link/fair_queue.h"
 
 #define SERVE		BIT(0)
@@ -9,9 +10,12 @@
 
 #define WAKES_PER_RUN	8
 
+/* With this much room left, the link is fast enough for several CPUs to fill it. */
+#define AMPLE_ROOM	SZ_256K
+
 /*
- * The transmit queue's limit is what the link sends in this time, but at least MIN_LIMIT and at
- * most ops->max_limit bytes.
+ * The transmit queue's limit is what the link sends in this time, but at least MIN_LIMIT bytes.
+ * struct shca_fair_queue_ops has the upper bound.
  */
 #define QUEUE_MS	4
 #define MIN_LIMIT	SZ_16K
@@ -35,10 +39,12 @@
 
 /*
  * One sample changes the measured rate by at most this factor, so that one stall does little harm
- * to a fast link.
+ * to a fast link. But the rate can fall to FAST_RATE at once, because the queue of a faster link
+ * would take too long to drain on a slow one.
  */
 #define MAX_STEP	4
-#define MAX_RATE	SZ_512K
+#define FAST_RATE	SZ_128K
+#define MAX_RATE	SZ_32M
 
 /* A sender that has been idle starts this many bytes ahead of the busy ones. */
 #define HEAD_START	SZ_4K
@@ -51,7 +57,7 @@ static u16 shca_fair_queue_quantum(const struct shca_fair_queue *queue, u32 wait
 	u32 bytes = READ_ONCE(queue->rate);
 
 	if (waiting > ROUND_MS)
-		bytes = bytes * ROUND_MS / waiting;
+		bytes = div_u64((u64)bytes * ROUND_MS, waiting);
 	return bytes < MAX_QUANTUM ? max_t(u32, bytes, MIN_QUANTUM) : 0;
 }
 
@@ -70,6 +76,8 @@ static bool shca_fair_queue_is_before(struct rb_node *a, const struct rb_node *b
 static void shca_fair_queue_add(struct shca_fair_queue *queue, struct shca_sender *sender)
 	__must_hold(&queue->lock)
 {
+	if (READ_ONCE(queue->serving_on) != smp_processor_id())
+		sender->cpu = smp_processor_id();
 	rb_add_cached(&sender->node, &queue->senders, shca_fair_queue_is_before);
 	WRITE_ONCE(sender->queue, queue);
 	WRITE_ONCE(queue->waiting, queue->waiting + 1);
@@ -134,7 +142,7 @@ bool shca_fair_queue_contend(struct shca_fair_queue *queue, struct shca_sender *
 	if (burst->urgent && queued < limit + URGENT_ROOM)
 		return true;
 	if (!sender || !sender->task)
-		return queued < queue->ops->max_limit;
+		return queued < max(limit, queue->ops->max_limit);
 
 	sender->quantum = shca_fair_queue_quantum(queue, READ_ONCE(queue->waiting));
 	sender->contended = true;
@@ -154,20 +162,38 @@ bool shca_fair_queue_contend(struct shca_fair_queue *queue, struct shca_sender *
 	return admitted;
 }
 
-/* Runs the sender with the lowest vtime. Returns false if none was waiting. */
-static bool shca_fair_queue_wake_first(struct shca_fair_queue *queue)
+/*
+ * Wakes the sender with the lowest vtime, and returns whether it will run on another CPU. It does
+ * so only if it @may_leave. A sender that runs here has sent before the next is woken, which keeps
+ * the order exact.
+ */
+static bool shca_fair_queue_wake_first(struct shca_fair_queue *queue, bool may_leave)
 {
+	int here = smp_processor_id(), cpu = here;
 	struct shca_sender *sender;
 
 	spin_lock(&queue->lock);
 	sender = shca_fair_queue_first(queue);
-	if (sender)
+	if (sender) {
+		cpu = may_leave ? sender->cpu : here;
 		shca_fair_queue_remove(queue, sender);
+	}
 	spin_unlock(&queue->lock);
 
-	if (sender)
+	if (cpu != here) {
+		shca_task_post_on(sender->task, cpu, SHCA_SENDER_WOKEN);
+	} else if (sender) {
+		WRITE_ONCE(queue->serving_on, here);
 		shca_task_run(sender->task, SHCA_SENDER_WOKEN);
-	return sender;
+		WRITE_ONCE(queue->serving_on, SHCA_THIS_CPU);
+	}
+	return cpu != here;
+}
+
+static u32 shca_fair_queue_limit_at(const struct shca_fair_queue_ops *ops, u32 rate)
+{
+	return max(clamp_t(u32, rate * QUEUE_MS, MIN_LIMIT, ops->max_limit),
+		   rate / (u32)USEC_PER_MSEC * ops->completion_us);
 }
 
 static void shca_fair_queue_measure_rate(struct shca_fair_queue *queue)
@@ -184,20 +210,21 @@ static void shca_fair_queue_measure_rate(struct shca_fair_queue *queue)
 	if (!queued)
 		rate = max_t(u64, rate, 2 * queue->rate);
 
-	rate = clamp_t(u64, rate, queue->rate / MAX_STEP, queue->rate * MAX_STEP);
+	rate = clamp_t(u64, rate, min_t(u32, queue->rate / MAX_STEP, FAST_RATE),
+		       queue->rate * MAX_STEP);
 	rate = clamp_t(u32, rate, MIN_QUANTUM, MAX_RATE);
 	WRITE_ONCE(queue->rate, rate);
-	WRITE_ONCE(queue->limit, clamp_t(u32, rate * QUEUE_MS, MIN_LIMIT, queue->ops->max_limit));
+	WRITE_ONCE(queue->limit, shca_fair_queue_limit_at(queue->ops, rate));
 	queue->full_at = 0;
 }
 
-/* Returns whether the transmit queue has room. If not, asks the link to say when it has. */
-static bool shca_fair_queue_has_room(struct shca_fair_queue *queue)
+/* Returns the room in the transmit queue. If it has none, asks the link to say when it has. */
+static u32 shca_fair_queue_room(struct shca_fair_queue *queue)
 {
 	u32 queued = queue->ops->queued(queue), limit = shca_fair_queue_limit(queue);
 
 	if (queued < limit)
-		return true;
+		return limit - queued;
 
 	queue->full_bytes = queued;
 	queue->full_at = queue->clock->now(queue->clock);
@@ -208,24 +235,30 @@ static bool shca_fair_queue_has_room(struct shca_fair_queue *queue)
 	 * so check again.
 	 */
 	smp_mb();
-	return queue->ops->queued(queue) < limit;
+	return limit - min(queue->ops->queued(queue), limit);
 }
 
 /*
  * Wakes senders in vtime order. A sender whose task is busy or paused cannot send now, but keeps
- * its vtime and so its place.
+ * its vtime and so its place. While there is ample room, senders go back to their own CPUs.
  */
 static u32 shca_fair_queue_run(struct shca_task *task, u32 events)
 {
 	struct shca_fair_queue *queue = container_of(task, struct shca_fair_queue, task);
+	bool spreads = READ_ONCE(shca_steering) != SHCA_STEER_NEVER;
+	u32 promised = 0;
 
 	if (events & DRAINED)
 		shca_fair_queue_measure_rate(queue);
 
-	for (int i = 0; i < WAKES_PER_RUN; i++)
-		if (!READ_ONCE(queue->waiting) || !shca_fair_queue_has_room(queue) ||
-		    !shca_fair_queue_wake_first(queue))
+	for (int i = 0; i < WAKES_PER_RUN; i++) {
+		u32 room = READ_ONCE(queue->waiting) ? shca_fair_queue_room(queue) : 0;
+
+		if (!room)
 			return 0;
+		if (shca_fair_queue_wake_first(queue, spreads && room > promised + AMPLE_ROOM))
+			promised += MAX_QUANTUM;
+	}
 	return SERVE;
 }
 
@@ -251,7 +284,7 @@ void shca_fair_queue_init(struct shca_fair_queue *queue, const struct shca_fair_
 {
 	*queue = (struct shca_fair_queue){
 		.ops = ops, .clock = clock, .vtime = HEAD_START, .rate = MAX_QUANTUM,
-		.limit = FIRST_LIMIT,
+		.limit = FIRST_LIMIT, .serving_on = SHCA_THIS_CPU,
 	};
 	spin_lock_init(&queue->lock);
 	shca_task_init(&queue->task, shca_fair_queue_run);

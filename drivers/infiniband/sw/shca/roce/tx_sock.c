@@ -34,10 +34,15 @@ static void shca_tx_sock_notify(struct shca_fair_queue *queue, u32 limit)
 			__add_wait_queue(waiters, &tx_sock->waiter);
 }
 
+/*
+ * A NIC frees an skb at its completion interrupt, which many put off for 50 or 64 us. The socket
+ * wakes its senders only when it is half empty, so it must hold several times that much.
+ */
 static const struct shca_fair_queue_ops tx_sock_ops = {
 	.queued = shca_tx_sock_queue_length,
 	.notify = shca_tx_sock_notify,
-	.max_limit = SHCA_TX_SOCK_BYTES,
+	.max_limit = SZ_256K,
+	.completion_us = 250,
 };
 
 int shca_tx_socks_open(struct shca_tx_sock *tx_socks, struct net *net, int family)

@@ -12,12 +12,6 @@
 
 #define SHCA_NUM_PRIORITIES	8
 
-/*
- * The highest limit on the bytes that one socket has in the queues of its interface. Urgent bursts
- * may exceed the limit.
- */
-#define SHCA_TX_SOCK_BYTES	SZ_256K
-
 struct shca_tx_sock {
 	struct socket *sock;
 	struct shca_fair_queue senders;
