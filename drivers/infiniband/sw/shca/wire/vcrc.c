@@ -3,10 +3,11 @@
  * The VCRC's polynomial is x^16 + x^12 + x^3 + x + 1, for which the kernel has no code. Its 64th
  * power, x^1024 + x^768 + x^192 + x^64 + 1, is a multiple of it whose terms lie whole 64-bit words
  * apart. So a word can be XORed into the words 4, 13, 15 and 16 places later and then left out,
- * with no change to the CRC. Only the last 16 words need the byte-wise table.
+ * with no change to the CRC. Only the last 16 words need the tables.
  */
 #include <asm/byteorder.h>
 #include <linux/cache.h>
+#include <linux/kernel.h>
 #include <linux/string.h>
 
 #include "wire/vcrc.h"
@@ -15,23 +16,31 @@
 #define WORDS			16
 #define BLOCK			(WORDS * sizeof(u64))
 
-static u16 table[256] __ro_after_init;
+/* tables[n][byte] is the CRC of that byte and n zero bytes after it. */
+static u16 tables[sizeof(u64)][256] __ro_after_init;
 
 void shca_vcrc_init(void)
 {
 	for (int byte = 0; byte < 256; byte++) {
 		u16 crc = byte;
 
-		for (int bit = 0; bit < 8; bit++)
-			crc = crc >> 1 ^ (crc & 1 ? REFLECTED_POLYNOMIAL : 0);
-		table[byte] = crc;
+		for (int n = 0; n < ARRAY_SIZE(tables); n++) {
+			for (int bit = 0; bit < 8; bit++)
+				crc = crc >> 1 ^ (crc & 1 ? REFLECTED_POLYNOMIAL : 0);
+			tables[n][byte] = crc;
+		}
 	}
 }
 
+/* Takes eight bytes at a time, since their look-ups need not wait for each other. */
 static u16 shca_vcrc_by_table(u16 crc, const u8 *bytes, u32 len)
 {
+	for (; len >= sizeof(u64); len -= sizeof(u64), bytes += sizeof(u64))
+		crc = tables[7][bytes[0] ^ (u8)crc] ^ tables[6][bytes[1] ^ crc >> 8] ^
+		      tables[5][bytes[2]] ^ tables[4][bytes[3]] ^ tables[3][bytes[4]] ^
+		      tables[2][bytes[5]] ^ tables[1][bytes[6]] ^ tables[0][bytes[7]];
 	while (len--)
-		crc = crc >> 8 ^ table[(crc ^ *bytes++) & 0xff];
+		crc = crc >> 8 ^ tables[0][(crc ^ *bytes++) & 0xff];
 	return crc;
 }
 
