@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/ethtool.h>
+#include <net/rtnetlink.h>
 #include <rdma/ib_addr.h>
 #include <rdma/ib_mad.h>
 
@@ -23,14 +24,21 @@ bool shca_roce_refresh(struct shca_roce_port *roce)
 	return changed;
 }
 
-/* ib_get_eth_speed() would log a warning for each query of an interface that has no speed. */
+/*
+ * Returns whether the interface knows the speed of a real link. A veth only claims 10 Gb/s.
+ * ib_get_eth_speed() would log a warning for each query of an interface that has no speed.
+ */
 static bool shca_roce_has_speed(const struct shca_roce_port *roce)
 {
+	struct net_device *ndev = shca_roce_core_netdev(roce);
 	struct ethtool_link_ksettings settings;
 	int err;
 
+	if (ndev->rtnl_link_ops && !strcmp(ndev->rtnl_link_ops->kind, "veth"))
+		return false;
+
 	rtnl_lock();
-	err = __ethtool_get_link_ksettings(shca_roce_core_netdev(roce), &settings);
+	err = __ethtool_get_link_ksettings(ndev, &settings);
 	rtnl_unlock();
 	return !err && settings.base.speed != (u32)SPEED_UNKNOWN;
 }
@@ -51,11 +59,15 @@ static void shca_roce_query(struct shca_port *port, struct ib_port_attr *attr)
 							       IB_PORT_PHYS_STATE_DISABLED;
 	}
 
+	/*
+	 * A port with no known speed reports 100 Gb/s, since the CPU is then the limit. On a port
+	 * that is slower than memcpy(), UCX would copy large messages in 8 KiB pieces.
+	 */
 	if (!shca_roce_has_speed(roce) ||
 	    ib_get_eth_speed(roce->ibdev, SHCA_PORT_NUM, &attr->active_speed,
 			     &attr->active_width)) {
-		attr->active_speed = IB_SPEED_SDR;
-		attr->active_width = IB_WIDTH_1X;
+		attr->active_speed = IB_SPEED_EDR;
+		attr->active_width = IB_WIDTH_4X;
 	}
 }
 
