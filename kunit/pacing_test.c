@@ -166,7 +166,7 @@ static void probe_follows_the_round_trip_and_backs_off(struct kunit *test)
 
 	lose(&sender, SHCA_LOSS_SINGLE);
 	round_trips(&sender, 1, 10 * MS);
-	KUNIT_EXPECT_EQ(test, shca_cwnd_tlp_timeout_ns(&sender.window), 21 * MS);
+	KUNIT_EXPECT_EQ(test, shca_cwnd_tlp_timeout_ns(&sender.window), 20 * MS + MS / 4);
 
 	/* One huge RTT sample, as from a stalled host, must not inflate the smoothed RTT. */
 	round_trips(&sender, 1, 900 * MS);
@@ -190,6 +190,7 @@ static struct kunit_case window_cases[] = {
 static struct kunit_suite window_suite = { .name = "shca_cwnd", .test_cases = window_cases };
 
 struct watch {
+	u64 slack;
 	struct shca_clock clock;
 	struct shca_timers timers;
 	u64 now;
@@ -201,9 +202,12 @@ static u64 watch_now(const struct shca_clock *clock)
 	return container_of(clock, struct watch, clock)->now;
 }
 
-static void watch_wake_at(struct hrtimer *hrtimer, u64 time)
+static void watch_wake_at(struct hrtimer *hrtimer, u64 time, u64 slack)
 {
-	container_of(hrtimer, struct watch, timers.hrtimer)->alarm = time;
+	struct watch *watch = container_of(hrtimer, struct watch, timers.hrtimer);
+
+	watch->alarm = time;
+	watch->slack = slack;
 }
 
 static struct watch *new_watch(struct kunit *test)
@@ -222,6 +226,23 @@ static unsigned long ring(struct watch *watch)
 	watch->now = watch->alarm;
 	watch->alarm = 0;
 	return shca_timers_expire(&watch->timers);
+}
+
+static void slack_of_a_probe_delays_no_other_timer(struct kunit *test)
+{
+	struct watch *watch = new_watch(test);
+
+	shca_timer_by(&watch->timers, SHCA_TIMER_TLP, 6 * MS);
+	KUNIT_EXPECT_EQ(test, watch->alarm, 6 * MS);
+	KUNIT_EXPECT_EQ(test, watch->slack, MS);
+
+	shca_timer_by(&watch->timers, SHCA_TIMER_PACE, 6 * MS + 100);
+	KUNIT_EXPECT_EQ(test, watch->alarm + watch->slack, 6 * MS + 100);
+	KUNIT_EXPECT_EQ(test, ring(watch), BIT(SHCA_TIMER_TLP) | BIT(SHCA_TIMER_PACE));
+
+	watch->timers.precise = true;
+	shca_timer_by(&watch->timers, SHCA_TIMER_TLP, 8 * MS);
+	KUNIT_EXPECT_EQ(test, watch->slack, 0);
 }
 
 static void timers_expire_once_each_in_order_of_deadline(struct kunit *test)
@@ -269,6 +290,7 @@ static struct kunit_case timers_cases[] = {
 	KUNIT_CASE(timers_expire_once_each_in_order_of_deadline),
 	KUNIT_CASE(postponing_leaves_the_hrtimer_alone_and_still_expires),
 	KUNIT_CASE(stopped_timer_never_expires),
+	KUNIT_CASE(slack_of_a_probe_delays_no_other_timer),
 	{}
 };
 

@@ -284,10 +284,12 @@ void rig_run(struct rig_end *end)
 
 static struct shca_qp *sooner(struct shca_qp *due, struct shca_qp *qp, u64 *limit)
 {
-	if (!qp->timers.wakeup || qp->timers.wakeup > *limit)
+	u64 time = hrtimer_get_expires(&qp->timers.hrtimer);
+
+	if (!qp->timers.wakeup || time > *limit)
 		return due;
 
-	*limit = qp->timers.wakeup;
+	*limit = time;
 	return qp;
 }
 
@@ -459,8 +461,10 @@ static u64 fake_now(const struct shca_clock *clock)
 	return container_of(clock, struct rig, clock)->now;
 }
 
-static void never_wake(struct hrtimer *hrtimer, u64 time)
+/* The hrtimer is never started. It only keeps the time for tick(). */
+static void never_wake(struct hrtimer *hrtimer, u64 time, u64 slack)
 {
+	hrtimer_set_expires(hrtimer, time);
 }
 
 void rig_link_init(struct rig *rig)

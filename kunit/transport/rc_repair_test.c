@@ -85,7 +85,7 @@ static void after_one_loss_the_next_costs_no_time(struct kunit *test)
 
 	KUNIT_EXPECT_EQ(test, write(a, BIT(9)).ns, 4 * MS);
 	KUNIT_EXPECT_EQ(test, write(a, BIT(9) | BIT(20)).ns, 0);
-	KUNIT_EXPECT_EQ(test, read(a, BIT(9)).ns, MS);
+	KUNIT_EXPECT_EQ(test, read(a, BIT(9)).ns, MS / 4);
 	KUNIT_EXPECT_EQ(test, read(a, BIT(9) | BIT(20)).ns, 0);
 
 	rig_wait(a, NSEC_PER_SEC);

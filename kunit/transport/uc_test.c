@@ -159,7 +159,7 @@ static void gap_is_given_four_milliseconds_or_less_soon_after_a_loss(struct kuni
 	struct rig_end *a = rig_uc(test), *b = a->peer;
 
 	expect_gap_to_last(a, 0, 4 * NSEC_PER_MSEC);
-	expect_gap_to_last(a, 3, 600 * NSEC_PER_USEC);
+	expect_gap_to_last(a, 3, 150 * NSEC_PER_USEC);
 	rig_wait(a, NSEC_PER_SEC);
 	expect_gap_to_last(a, 6, 4 * NSEC_PER_MSEC);
 

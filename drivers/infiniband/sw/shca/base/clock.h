@@ -8,7 +8,8 @@
 /* A clock's times are in nanoseconds, and are never 0. */
 struct shca_clock {
 	u64 (*now)(const struct shca_clock *clock);
-	void (*wake_at)(struct hrtimer *hrtimer, u64 time);
+	/* Makes @hrtimer fire at @time, or up to @slack later. */
+	void (*wake_at)(struct hrtimer *hrtimer, u64 time, u64 slack);
 };
 
 extern const struct shca_clock shca_real_clock;

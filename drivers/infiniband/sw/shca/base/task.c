@@ -112,7 +112,7 @@ u32 shca_ipi_ns(void)
 static void shca_task_time_ipi(u64 ns)
 {
 	struct run_queue *own = this_cpu_ptr(&run_queues);
-	u64 mean = READ_ONCE(own->ipi_ns);
+	u64 mean = shca_ipi_ns();
 
 	/* A sample may include a stall, so it counts for at most twice the mean. */
 	mean = mean ? (7 * mean + min(ns, 2 * mean)) / 8 : min_t(u64, ns, NSEC_PER_MSEC);
@@ -396,9 +396,9 @@ static u64 shca_real_clock_now(const struct shca_clock *clock)
 	return ktime_get_ns();
 }
 
-static void shca_real_clock_wake_at(struct hrtimer *hrtimer, u64 time)
+static void shca_real_clock_wake_at(struct hrtimer *hrtimer, u64 time, u64 slack)
 {
-	hrtimer_start(hrtimer, ns_to_ktime(time), HRTIMER_MODE_ABS_SOFT);
+	hrtimer_start_range_ns(hrtimer, ns_to_ktime(time), slack, HRTIMER_MODE_ABS_SOFT);
 }
 
 const struct shca_clock shca_real_clock = {

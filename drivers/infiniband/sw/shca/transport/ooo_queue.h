@@ -29,7 +29,7 @@
  * later packets have arrived, or after tolerance * SHCA_WAIT_PER_PACKET_NS.
  */
 #define SHCA_MIN_TOLERANCE	3
-#define SHCA_WAIT_PER_PACKET_NS	(200 * NSEC_PER_USEC)
+#define SHCA_WAIT_PER_PACKET_NS	(50 * NSEC_PER_USEC)
 
 /*
  * If a gap that counts as a loss is still open after this time, the out-of-order queue is emptied.

@@ -43,7 +43,8 @@ enum shca_timer {
 struct shca_timers {
 	const struct shca_clock *clock;
 	u64 deadline[SHCA_NUM_TIMERS];	/* in nanoseconds; 0 if the timer is stopped */
-	u64 wakeup;			/* the time that the hrtimer is set for, or 0 */
+	u64 wakeup:63;			/* the latest time at which the hrtimer fires, or 0 */
+	u64 precise:1;			/* the ACK and TLP timers get no slack */
 	struct hrtimer hrtimer;
 };
 

@@ -31,7 +31,7 @@
  * responder waits before it sends a NAK for a gap in the PSNs.
  */
 #define TLP_SLACK_NS		(6 * NSEC_PER_MSEC)
-#define LOSSY_TLP_SLACK_NS	NSEC_PER_MSEC
+#define LOSSY_TLP_SLACK_NS	(250 * NSEC_PER_USEC)
 #define MAX_TLP_BACKOFF		16
 
 void shca_cwnd_init(struct shca_cwnd *cwnd, u32 mtu)

@@ -19,8 +19,8 @@
 
 /*
  * Packets that are very late can make a repair resend everything, as if the peer had kept nothing.
- * So one failed repair changes nothing. After the second, two losses get go-back-N, and that number
- * doubles with each further failure, up to 32.
+ * So with no trust left, one more failed repair still changes nothing. After the second, two losses
+ * get go-back-N, and that number doubles with each further failure, up to 32.
  */
 #define MAX_FAILURES		5
 
@@ -118,6 +118,10 @@ static void shca_recovery_start_step(struct shca_qp *qp, u32 packets, enum shca_
 {
 	struct shca_requester *req = &qp->req;
 
+	/* A new packet that is being timed would include the repair in its RTT. */
+	if (shca_recovery_is_repairing(&req->recovery))
+		req->cwnd.timed_since = 0;
+
 	req->paging = false;
 	req->recovery.step = (struct shca_recovery_step){
 		.from = req->acked,
@@ -213,9 +217,8 @@ static void shca_recovery_next_request_step(struct shca_qp *qp)
 	}
 
 	shca_recovery_weigh_loss(qp, packets);
-	req->cwnd.timed_since = 0;
-	shca_recovery_start_step(qp, min3(packets, req->cwnd.size, recovery->repair.end - req->acked),
-				 SHCA_STEP_WHOLE_READS);
+	packets = min3(packets, req->cwnd.size, recovery->repair.end - req->acked);
+	shca_recovery_start_step(qp, packets, SHCA_STEP_WHOLE_READS);
 }
 
 /* The resent packet has arrived and nothing after it, so the whole tail was lost. */
@@ -267,6 +270,11 @@ static void shca_recovery_repair_progress(struct shca_qp *qp)
 	else if (recovery->state == SHCA_RECOVERY_RESPONSE)
 		shca_recovery_update_trust(&recovery->response_trust, true);
 	recovery->state = SHCA_RECOVERY_OPEN;
+
+	/* A peer that has kept nothing has also discarded what was sent during the repair. */
+	if (recovery->repair.got_seq_nak && !recovery->repair.peer_kept &&
+	    req->acked != req->next_psn)
+		shca_recovery_go_back_n(qp);
 }
 
 /*

@@ -100,7 +100,8 @@ struct shca_recovery_step {
 /**
  * struct shca_repair - what has happened since a repair began
  * @resent: the first PSN that the repair has not resent
- * @end: the PSN after those that were in flight when the repair began
+ * @end: the PSN after those that were in flight when the repair began, or when it left
+ *	SHCA_RECOVERY_RESPONSE
  * @gaps: the gaps after the first, counted up to HEAVY_LOSS
  * @cwnd_cut_twice: the loss has turned out to be a heavy one
  * @nak_pending: the present gap was inferred from an ACK, so the peer's NAK for it may yet come
@@ -119,8 +120,8 @@ struct shca_repair {
 
 /**
  * struct shca_trust - whether selective repair works with the peer
- * @level: above 0 if it has worked. Below 0, the number of losses that will get go-back-N before
- *	repair is tried again.
+ * @level: above 0 if it has worked, and 0 if it is to be tried. Below 0, the number of losses that
+ *	will get go-back-N before that.
  * @failures: how many repairs in a row have failed at a @level of 0
  */
 struct shca_trust {

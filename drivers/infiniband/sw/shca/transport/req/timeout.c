@@ -35,6 +35,8 @@ void shca_timeout_start(struct shca_qp *qp, u64 now)
 	req->waiting_since = req->waiting_since ?: now;
 	if (!shca_timeout_code(qp))
 		return;
+
+	timers->precise = req->cwnd.lossy;
 	if (!shca_timer_running(timers, SHCA_TIMER_TLP))
 		shca_timer_by(timers, SHCA_TIMER_TLP, now + shca_cwnd_tlp_timeout_ns(&req->cwnd));
 	if (!shca_timer_running(timers, SHCA_TIMER_ACK))
