@@ -2,8 +2,8 @@
 # The driver's Makefile includes this, so the suites are part of shca.ko.
 
 # Unit tests of single layers.
-suites-y := link_test.o mem_test.o pacing_test.o queue_test.o rate_test.o roce_test.o \
-	rx_queue_test.o task_test.o verbs_test.o wire_test.o
+suites-y := fair_queue_test.o link_test.o mem_test.o pacing_test.o queue_test.o rate_test.o \
+	roce_test.o rx_queue_test.o task_test.o verbs_test.o wire_test.o
 
 # The scripted link of rig/rig.h, and the InfiniBand nodes of rig/subnet.h.
 suites-y += $(addprefix rig/, crowd.o model.o rig.o rig_link.o subnet.o)

@@ -507,12 +507,13 @@ static void packets_of_a_list_are_one_burst_however_they_were_merged(struct kuni
 {
 	const struct family *family = test->param_value;
 	struct receiver *rx = open_receiver(test, family->ipv6);
+	static const u8 opcodes[] = { 0x00, 0x01, 0x01, 0x01, 0x01, 0x02 };
 
 	/* Each of the low five bits ends an skb after one packet. */
 	for (u32 ends = 0; ends < 64; ends++) {
 		rx->holds = ends & BIT(5);
 		for (int i = 0; i < 6; i++) {
-			prepare(rx, !i ? 0x00 : i < 5 ? 0x01 : 0x02, 5, 40 + i, i < 5 ? PIECE : 9, i);
+			prepare(rx, opcodes[i], 5, 40 + i, i < 5 ? PIECE : 9, i);
 			merge_frame(rx, i == 3 ? 7 : 0);
 			if (ends & BIT(i))
 				end_skb(rx);
@@ -566,6 +567,21 @@ static void each_packet_of_a_list_is_checked_in_full(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, count(rx, SHCA_DROP_BAD_ICRC), ARRAY_SIZE(spoilt));
 }
 
+static void burst_from_a_list_has_at_most_64_kib(struct kunit *test)
+{
+	struct receiver *rx = open_receiver(test, false);
+
+	rx->holds = true;
+	for (int i = 0; i < 300; i++) {
+		prepare(rx, 0x01, 5, i, PIECE, i);
+		merge_frame(rx, 0);
+		end_skb(rx);
+	}
+	receive(rx);
+	expect_burst(rx, 0, 0x01, 0, 255);
+	expect_burst(rx, 1, 0x01, 255, 45);
+}
+
 static void lone_packet_can_wait_only_in_mid_message(struct kunit *test)
 {
 	static const struct { u8 opcode; bool ack_req, waits; } rows[] = {
@@ -580,8 +596,8 @@ static void lone_packet_can_wait_only_in_mid_message(struct kunit *test)
 		rx->frame.bytes[28] = rows[i].opcode;
 		rx->frame.bytes[36] = rows[i].ack_req << 7;
 		merge_frame(rx, 0);
-		KUNIT_EXPECT_EQ_MSG(test, shca_roce_proto.can_wait(rx->skb), rows[i].waits, "row %d",
-				    i);
+		KUNIT_EXPECT_EQ_MSG(test, shca_roce_proto.can_wait(rx->skb), rows[i].waits,
+				    "row %d", i);
 		end_skb(rx);
 	}
 }
@@ -817,6 +833,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(packets_of_a_list_are_one_burst_however_they_were_merged,
 			 family_gen_params),
 	KUNIT_CASE(each_packet_of_a_list_is_checked_in_full),
+	KUNIT_CASE(burst_from_a_list_has_at_most_64_kib),
 	KUNIT_CASE(lone_packet_can_wait_only_in_mid_message),
 	KUNIT_CASE(ip_id_may_be_fixed_but_not_arbitrary),
 	KUNIT_CASE(merged_qps_are_told_apart_and_may_use_the_psn_as_id),

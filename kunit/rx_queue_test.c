@@ -88,16 +88,12 @@ static void send(struct kunit *test, int source, u32 len, bool waits)
 	dst_release(dst);
 }
 
-#define for_each_rxq(rxq, bench) \
-	for (struct shca_rx_queue *rxq = (bench)->listener->rxqs; \
-	     rxq < (bench)->listener->rxqs + (bench)->listener->per_family; rxq++)
-
-/* Waits until each datagram that was sent has been received or dropped, or waits in a socket. */
+/* Waits until each datagram that was sent has been received or dropped. */
 static void settle(struct bench *bench)
 {
 	schedule_timeout_uninterruptible(2);
-	for_each_rxq(rxq, bench)
-		while (!shca_task_idle(&rxq->task))
+	for (u32 i = 0; i < bench->listener->per_family; i++)
+		while (!shca_task_idle(&bench->listener->rxqs[i].task))
 			schedule();
 }
 

@@ -20,7 +20,7 @@ spares_cpu_1() {
 
 read_disk() {
 	taskset -c 0 fio --name=read --filename="$DISK" --direct=1 --rw=read --bs=256k --iodepth=8 \
-		--ioengine=libaio --time_based --runtime=2 "$@" >/dev/null
+		--ioengine=libaio --time_based --runtime=2 >/dev/null
 }
 
 # Connects an NVMe disk with one I/O queue, whose completions go to CPU 0.
@@ -41,6 +41,20 @@ test_steering() {
 	run_flows 1 write
 	expect "the tasklets on CPU 0" $(($(tasklets 0) - before[0])) -ge 50
 	expect "the tasklets on CPU 1" $(($(tasklets 1) - before[1])) -ge 50
+	expect "steered_rx" "$(both steered_rx)" -gt 0
+}
+
+test_steering_off() {
+	pair
+	connect_disk
+	echo 0 >/sys/module/shca/parameters/steering
+	run_flows 1 write read send
+	read_disk
+	expect "what was steered" "$(both steered_tx) $(both steered_rx)" = "0 0"
+
+	always_steer
+	perftest ib_write_bw -s 64 -n 1000 >/dev/null
+	expect_counter ra steered_tx -gt 0
 }
 
 test_affinity() {

@@ -28,6 +28,8 @@ test_veth() {
 	two_hosts
 	equip va vb
 	expect_rdma_through a va
+	expect "the rate of a port on a veth" "$(</sys/class/infiniband/ra/ports/1/rate)" = \
+		"100 Gb/sec (4X EDR)"
 }
 
 test_bridge() {
@@ -311,6 +313,22 @@ test_same_addresses_in_two_vrfs() {
 	eventually reaches a -I wa "$B6"
 	keeps_apart "$A" "$B"
 	keeps_apart "$A6" "$B6"
+}
+
+# With udp_l3mdev_accept, a socket outside any VRF matches a VRF's packets too. The later socket
+# comes first in a look-up.
+test_vrf_beside_an_accepting_socket() {
+	two_hosts
+	wire a wa b wb
+	enslave red 1 va vb
+	equip va vb
+	on b sysctl -qw net.ipv4.udp_l3mdev_accept=1
+	assign b wb $OTHER_B $OTHER_B6
+	attach b sb wb
+	eventually has_gid sb $OTHER_B
+	eventually reaches a -I va "$B6"
+	carries ra "$A" rb "$B"
+	carries ra "$A6" rb "$B6"
 }
 
 # A change of VRF takes the IPv6 addresses away, and leaves the IPv4 GIDs as they were.

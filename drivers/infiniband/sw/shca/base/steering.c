@@ -22,7 +22,7 @@
 
 unsigned int shca_steering = SHCA_STEER_IF_IT_PAYS;
 module_param_named(steering, shca_steering, uint, 0644);
-MODULE_PARM_DESC(steering, "Give a busy QP a second CPU: 0 never, 1 if it pays (default), 2 always");
+MODULE_PARM_DESC(steering, "Give a busy QP a second CPU: 0 never, 1 if it pays, 2 always");
 
 /*
  * The steering state of one CPU. Other CPUs read it for each burst, so a field is written only when

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * CPU steering gives a QP a second CPU, the neighbour. There is one rule: a QP that has more work
- * than its CPU can do at once is steered if sending a burst takes longer than handing one over.
+ * CPU steering gives a QP a second CPU, the neighbour, by one rule: a QP that has more work than
+ * its CPU can do at once is steered if sending a burst takes longer than handing one over.
  * Handing over costs an IPI, and moving the payload to the neighbour's cache.
  *
  * A CPU that posts hands the sending over. A CPU that sends a stream, which is a run of long
@@ -45,7 +45,7 @@ bool shca_steering_pays(const struct shca_meter *meter);
 
 /*
  * These three return a CPU number, or SHCA_THIS_CPU. @allowed is the CPU affinity of the process
- * that the work is for. All but the first need bottom halves off.
+ * that the work is for. The last two need bottom halves off.
  */
 int shca_neighbour_cpu(const struct cpumask *allowed);
 int shca_steering_rx_cpu(void);

@@ -38,9 +38,9 @@
 #define MAX_QUANTUM	SZ_64K
 
 /*
- * One sample changes the measured rate by at most this factor, so that one stall does little harm
- * to a fast link. But the rate can fall to FAST_RATE at once, because the queue of a faster link
- * would take too long to drain on a slow one.
+ * One sample changes the measured rate by at most MAX_STEP, so that one stall does little harm to a
+ * fast link. But any higher rate can fall to FAST_RATE at once, since a link that has become slow
+ * must not keep a queue of megabytes. The rates are in bytes a millisecond.
  */
 #define MAX_STEP	4
 #define FAST_RATE	SZ_128K
@@ -76,8 +76,6 @@ static bool shca_fair_queue_is_before(struct rb_node *a, const struct rb_node *b
 static void shca_fair_queue_add(struct shca_fair_queue *queue, struct shca_sender *sender)
 	__must_hold(&queue->lock)
 {
-	if (READ_ONCE(queue->serving_on) != smp_processor_id())
-		sender->cpu = smp_processor_id();
 	rb_add_cached(&sender->node, &queue->senders, shca_fair_queue_is_before);
 	WRITE_ONCE(sender->queue, queue);
 	WRITE_ONCE(queue->waiting, queue->waiting + 1);
@@ -169,25 +167,24 @@ bool shca_fair_queue_contend(struct shca_fair_queue *queue, struct shca_sender *
  */
 static bool shca_fair_queue_wake_first(struct shca_fair_queue *queue, bool may_leave)
 {
-	int here = smp_processor_id(), cpu = here;
 	struct shca_sender *sender;
+	int cpu;
 
 	spin_lock(&queue->lock);
 	sender = shca_fair_queue_first(queue);
-	if (sender) {
-		cpu = may_leave ? sender->cpu : here;
+	if (sender)
 		shca_fair_queue_remove(queue, sender);
-	}
 	spin_unlock(&queue->lock);
+	if (!sender)
+		return false;
 
-	if (cpu != here) {
+	cpu = READ_ONCE(sender->cpu);
+	if (may_leave && cpu != SHCA_THIS_CPU && cpu != smp_processor_id()) {
 		shca_task_post_on(sender->task, cpu, SHCA_SENDER_WOKEN);
-	} else if (sender) {
-		WRITE_ONCE(queue->serving_on, here);
-		shca_task_run(sender->task, SHCA_SENDER_WOKEN);
-		WRITE_ONCE(queue->serving_on, SHCA_THIS_CPU);
+		return true;
 	}
-	return cpu != here;
+	shca_task_run(sender->task, SHCA_SENDER_WOKEN);
+	return false;
 }
 
 static u32 shca_fair_queue_limit_at(const struct shca_fair_queue_ops *ops, u32 rate)
@@ -240,7 +237,8 @@ static u32 shca_fair_queue_room(struct shca_fair_queue *queue)
 
 /*
  * Wakes senders in vtime order. A sender whose task is busy or paused cannot send now, but keeps
- * its vtime and so its place. While there is ample room, senders go back to their own CPUs.
+ * its vtime and so its place. While there is ample room, senders go back to their own CPUs. Each of
+ * those is promised room for a burst, for the rest of this run. If too many go, some wait again.
  */
 static u32 shca_fair_queue_run(struct shca_task *task, u32 events)
 {
@@ -284,7 +282,7 @@ void shca_fair_queue_init(struct shca_fair_queue *queue, const struct shca_fair_
 {
 	*queue = (struct shca_fair_queue){
 		.ops = ops, .clock = clock, .vtime = HEAD_START, .rate = MAX_QUANTUM,
-		.limit = FIRST_LIMIT, .serving_on = SHCA_THIS_CPU,
+		.limit = FIRST_LIMIT,
 	};
 	spin_lock_init(&queue->lock);
 	shca_task_init(&queue->task, shca_fair_queue_run);

@@ -27,7 +27,7 @@ struct shca_fair_queue;
  * @queue: the fair queue in which the sender waits, or NULL; under that queue's lock
  * @node: the place in that queue; under the same lock
  * @vtime: the start tag of the sender's next burst, in bytes of the queue's virtual time
- * @cpu: the CPU on which the sender's own work last made it wait; under the same lock as @node
+ * @cpu: where the sender would rather be woken, or SHCA_THIS_CPU; a hint with no lock
  * @quantum: the most bytes that a burst should have, or 0 for no limit
  * @contended: other senders were waiting at the last burst, so the next one may have to wait
  * @takes_batches: the link accepts batches from this sender. Also read when WQEs are posted.
@@ -45,6 +45,12 @@ struct shca_sender {
 	bool contended;
 	bool takes_batches;
 };
+
+static inline void shca_sender_prefer_cpu(struct shca_sender *sender, int cpu)
+{
+	if (READ_ONCE(sender->cpu) != cpu)
+		WRITE_ONCE(sender->cpu, cpu);
+}
 
 /*
  * What a fair queue asks of its link. These run under RCU with bottom halves off. Sizes are in
@@ -72,7 +78,6 @@ struct shca_fair_queue_ops {
  * @waiting: their number, which is also read without the lock
  * @vtime: the start tag of the last burst that was admitted, in bytes
  * @task: wakes senders while there is room. Only its owner writes the fields after it.
- * @serving_on: the CPU on which @task is running a sender, or SHCA_THIS_CPU
  * @rate: the measured rate of the link, in bytes a millisecond
  * @limit: the bytes that the transmit queue should hold at that rate
  * @full_bytes: the bytes that were queued when the transmit queue was last full
@@ -88,7 +93,6 @@ struct shca_fair_queue {
 	u64 vtime;
 
 	struct shca_task task;
-	int serving_on;
 	u32 rate;
 	u32 limit;
 	u32 full_bytes;

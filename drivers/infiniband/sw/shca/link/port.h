@@ -228,7 +228,7 @@ int shca_port_find_pkey(const struct shca_port *port, u16 pkey);
 /* @task is woken when the link has room, and may be NULL. See struct shca_sender. */
 static inline void shca_path_init(struct shca_path *path, struct shca_task *task)
 {
-	*path = (struct shca_path){ .sender.task = task };
+	*path = (struct shca_path){ .sender.task = task, .sender.cpu = SHCA_THIS_CPU };
 }
 
 void shca_path_reset(struct shca_port *port, struct shca_path *path);

@@ -116,14 +116,20 @@ static bool shca_cursor_next_sge(struct shca_cursor *cursor)
 void shca_cursor_init(struct shca_cursor *cursor, const struct shca_access_ctx *ctx, u32 access,
 		      const struct ib_sge *sge, u32 num_sge, u32 offset)
 {
-	*cursor = (struct shca_cursor){
-		.ctx = ctx, .access = access, .sge = sge, .num_sge = num_sge, .skip = offset,
-	};
+	/* This runs twice for each message, so the array at the end is not cleared. */
+	memset(cursor, 0, offsetof(struct shca_cursor, joined));
+	cursor->ctx = ctx;
+	cursor->access = access;
+	cursor->sge = sge;
+	cursor->num_sge = num_sge;
+	cursor->skip = offset;
 }
 
 void shca_cursor_init_bytes(struct shca_cursor *cursor, const void *bytes, u32 len)
 {
-	*cursor = (struct shca_cursor){ .at = (uintptr_t)bytes, .left = len };
+	shca_cursor_init(cursor, NULL, 0, NULL, 0, 0);
+	cursor->at = (uintptr_t)bytes;
+	cursor->left = len;
 }
 
 /*

@@ -22,13 +22,13 @@
  * @pages: the pages of @region, if they are pinned and not persistent memory
  * @at: the byte offset into the memory behind @region
  * @left: the bytes left in the current SGE
- * @joined: the MRs of later SGEs that have bytes in the word in which the current SGE ends
- * @num_joined: their number
  * @odp: the ODP state whose pages the cursor keeps from being invalidated
  * @unsaved: persistent memory that was handed out for writing, and is not yet flushed
  * @unsaved_len: its length in bytes
  * @odp_epoch: what shca_odp_begin() returned for @odp
  * @stalled: the cursor stopped for a page fault, not a refusal. Retry after the pager's event.
+ * @num_joined: how many of @joined are valid
+ * @joined: the MRs of later SGEs that have bytes in the word in which the current SGE ends
  *
  * A cursor lives on its user's stack. Until it is closed, it counts in mr->accesses.
  */
@@ -47,15 +47,15 @@ struct shca_cursor {
 	u64 at;
 	u32 left;
 
-	struct shca_mr *joined[sizeof(u64) - 1];
-	u8 num_joined;
-
 	struct shca_odp *odp;
 	void *unsaved;
 	u32 unsaved_len;
 	u8 odp_epoch;
 
 	bool stalled;
+
+	u8 num_joined;
+	struct shca_mr *joined[sizeof(u64) - 1];
 };
 
 /*

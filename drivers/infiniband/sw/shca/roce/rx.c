@@ -293,7 +293,7 @@ static bool shca_roce_rx_middle_packets(struct datagram *dgram, struct packet *p
 	return packets;
 }
 
-/* Verifies the packets of dgram->skb. @packet is the last one before them. */
+/* Verifies the packets of dgram->skb. @packet still describes the last one, for the fast path. */
 static void shca_roce_rx_segments(struct datagram *dgram, struct packet *packet)
 {
 	struct sk_buff *skb = dgram->skb;
@@ -382,6 +382,11 @@ static struct shca_port *shca_roce_rx_flow(struct datagram *dgram)
 	dgram->origin.vlan_id = gid->vlan_id;
 	shca_icrc_init(&dgram->icrc, skb_network_header(skb), dgram->in.v1 ? NULL : udp_hdr(skb));
 	do {
+		/* A longer burst could not be copied into one skb, if it had to be held. */
+		if (dgram->burst.length + skb->len > SZ_64K) {
+			dgram->burst.more = true;
+			shca_roce_rx_deliver(dgram);
+		}
 		dgram->skb = skb;
 		shca_roce_rx_segments(dgram, &packet);
 		skb = skb->next;
@@ -396,11 +401,9 @@ static struct shca_port *shca_roce_rx_udp(struct net *net, int vrf, struct sk_bu
 	struct shca_port *port = NULL;
 
 	while (skbs) {
-		struct datagram dgram = {
-			.in = { .net = net, .vrf = vrf, .ifindex = shca_roce_rx_ifindex(skbs, vrf) },
-			.skb = skbs,
-		};
+		struct datagram dgram = { .in = { .net = net, .vrf = vrf }, .skb = skbs };
 
+		dgram.in.ifindex = shca_roce_rx_ifindex(skbs, vrf);
 		port = shca_roce_rx_flow(&dgram);
 		skbs = dgram.skb->next;
 	}

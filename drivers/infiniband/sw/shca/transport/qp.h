@@ -118,7 +118,7 @@ struct shca_doorbell {
 	u8 streak;		/* how many small posts came in a row, with no wait between */
 	union {
 		bool signalled;	/* the last post asked for a completion */
-		u8 sleeps;	/* for a storage ULP: the low bits of the poster's count of sleeps */
+		u8 sleeps;	/* for a storage ULP: the low bits of the poster's nvcsw */
 	};
 };
 

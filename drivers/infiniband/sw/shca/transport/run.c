@@ -230,6 +230,11 @@ static void shca_qp_receive_now(struct shca_qp *qp, struct shca_burst *burst)
 
 	shca_qp_receive(qp, burst);
 
+	/* Replies that must wait for the link are sent from where their requests arrive. */
+	if (unlikely(qp->tx.path.sender.contended) && shca_replies_pending(&qp->resp) &&
+	    cpumask_test_cpu(smp_processor_id(), shca_qp_cpus(qp)))
+		shca_sender_prefer_cpu(&qp->tx.path.sender, smp_processor_id());
+
 	/*
 	 * A local sender is further up this stack, so any data sent to it now would be copied into
 	 * its backlog. So only acknowledge, and send data in a later run.

@@ -6,6 +6,7 @@
  */
 #include <net/ipv6.h>
 #include <net/sock_reuseport.h>
+#include <net/udp.h>
 
 #include "udp/listener.h"
 
@@ -17,6 +18,23 @@
 static DEFINE_MUTEX(listeners_lock);
 static LIST_HEAD(listeners);
 
+static bool shca_listener_is_for(const struct shca_listener *listener,
+				 const struct shca_udp_proto *proto, const struct net *net)
+{
+	return listener->rxqs->proto == proto && net_eq(sock_net(listener->rxqs->sock->sk), net);
+}
+
+/* Returns whether another VRF of @net has a listener for @proto. */
+static bool shca_listener_has_twin(const struct shca_udp_proto *proto, const struct net *net)
+{
+	const struct shca_listener *listener;
+
+	list_for_each_entry(listener, &listeners, node)
+		if (shca_listener_is_for(listener, proto, net))
+			return true;
+	return false;
+}
+
 static int shca_listener_bind(const struct shca_rx_queue *rxq)
 {
 	union {
@@ -24,34 +42,33 @@ static int shca_listener_bind(const struct shca_rx_queue *rxq)
 		struct sockaddr_in6 v6;
 	} addr = {};
 	struct sock *sk = rxq->sock->sk;
-	int err = rxq->vrf ? sock_bindtoindex(sk, rxq->vrf, true) : 0;
-
-	if (err)
-		return err;
+	int err;
 
 	if (sk->sk_family == AF_INET) {
 		addr.v4.sin_family = AF_INET;
 		addr.v4.sin_port = htons(rxq->proto->port);
 	} else {
-		sk->sk_ipv6only = true;
 		addr.v6.sin6_family = AF_INET6;
 		addr.v6.sin6_port = htons(rxq->proto->port);
 	}
 
 	/*
 	 * SO_REUSEPORT shares a port only among the sockets of one user. No process has this user
-	 * ID, so the listeners of different VRFs can share the port, and nobody else can.
+	 * ID, so the listeners of different VRFs can share the port, and nobody else can. The
+	 * option is set for the bind only if need be, since it turns -ENOMEM into -EADDRINUSE.
 	 */
 	sk->sk_uid = INVALID_UID;
 	SOCK_INODE(rxq->sock)->i_uid = INVALID_UID;
-	sk->sk_reuseport = true;
-	err = kernel_bind(rxq->sock, (void *)&addr, sizeof(addr));
+	sk->sk_reuseport = shca_listener_has_twin(rxq->proto, sock_net(sk));
+	err = kernel_bind(rxq->sock, (void *)&addr, sizeof(addr)) ?: reuseport_alloc(sk, true);
 	if (err)
 		return err;
+	sk->sk_reuseport = true;
 
 	/*
-	 * A look-up would otherwise end at the first group that matches. With udp_l3mdev_accept, the
-	 * group outside any VRF would then take the packets of a VRF that has its own.
+	 * No socket of the group is connected. The flag only makes a look-up go on past the first
+	 * group that matches. With udp_l3mdev_accept, the group outside any VRF could otherwise
+	 * take the packets of a VRF that has its own.
 	 */
 	reuseport_has_conns_set(sk);
 	return 0;
@@ -68,7 +85,8 @@ static int shca_listener_open_group(struct shca_rx_queue *rxqs, u32 count,
 		if (err)
 			break;
 
-		/* A look-up takes no reference, so the socket must be freed as a bound one is. */
+		/* A look-up scores the socket that it selects, and takes no reference to it. */
+		udp_sk(rxqs[i].sock->sk)->udp_port_hash = proto->port;
 		sock_set_flag(rxqs[i].sock->sk, SOCK_RCU_FREE);
 		err = reuseport_add_sock(rxqs[i].sock->sk, rxqs->sock->sk, true);
 	}
@@ -122,10 +140,7 @@ struct shca_listener *shca_listener_get(const struct shca_udp_proto *proto, stru
 	guard(mutex)(&listeners_lock);
 
 	list_for_each_entry(listener, &listeners, node) {
-		const struct shca_rx_queue *rxq = listener->rxqs;
-
-		if (rxq->proto == proto && net_eq(sock_net(rxq->sock->sk), net) &&
-		    rxq->vrf == vrf) {
+		if (shca_listener_is_for(listener, proto, net) && listener->rxqs->vrf == vrf) {
 			listener->users++;
 			return listener;
 		}

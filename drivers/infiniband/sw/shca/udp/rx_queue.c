@@ -91,18 +91,21 @@ static u32 shca_rx_queue_run(struct shca_task *task, u32 events)
 static bool shca_rx_queue_newest_can_wait(const struct shca_rx_queue *rxq, struct sock *sk)
 {
 	const struct sk_buff *skb;
+	bool waits;
 
 	if (!rxq->proto->can_wait)
 		return false;
 
-	guard(spinlock)(&sk->sk_receive_queue.lock);
+	spin_lock(&sk->sk_receive_queue.lock);
 	skb = skb_peek_tail(&sk->sk_receive_queue);
-	return skb && rxq->proto->can_wait(skb);
+	waits = skb && rxq->proto->can_wait(skb);
+	spin_unlock(&sk->sk_receive_queue.lock);
+	return waits;
 }
 
 /*
  * A datagram that can wait is left to the tasklet, which runs after the network's softirq has
- * delivered all that it has. Any other datagram is received at once, with those before it.
+ * delivered all that it has. Any other runs the RX queue at once, unless it is steered.
  */
 static void shca_rx_queue_schedule(struct shca_rx_queue *rxq, struct sock *sk)
 {
@@ -149,16 +152,20 @@ int shca_rx_queue_open(struct shca_rx_queue *rxq, const struct shca_udp_proto *p
 		return err;
 
 	err = sock->ops->setsockopt(sock, SOL_UDP, UDP_GRO, KERNEL_SOCKPTR(&on), sizeof(on));
+	if (!err && vrf)
+		err = sock_bindtoindex(sock->sk, vrf, true);
 	if (err) {
 		sock_release(sock);
 		return err;
 	}
 
 	sk = sock->sk;
-	if (family == AF_INET6)
+	if (family == AF_INET6) {
+		sk->sk_ipv6only = true;
 		udp_set_no_check6_rx(sk, true);
-	else if (vrf)
+	} else if (vrf) {
 		ip_sock_set_pktinfo(sk);
+	}
 	WRITE_ONCE(sk->sk_rcvbuf, SHCA_RECEIVE_BUFFER);
 	sock_set_flag(sk, SOCK_RXQ_OVFL);
 #ifdef CONFIG_NET_RX_BUSY_POLL

@@ -27,7 +27,7 @@ struct shca_udp_proto {
 	struct shca_port *(*receive)(struct net *net, int vrf, struct sk_buff *skbs);
 
 	/*
-	 * Returns whether nobody waits for @skb until later datagrams have come too. They are then
+	 * Returns whether receiving @skb may be put off until more datagrams arrive. They are then
 	 * received as one list. Optional.
 	 */
 	bool (*can_wait)(const struct sk_buff *skb);

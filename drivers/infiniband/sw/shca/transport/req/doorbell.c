@@ -175,6 +175,7 @@ void shca_doorbell_ring(struct shca_qp *qp)
 {
 	int cpu = SHCA_THIS_CPU;
 
+	shca_sender_prefer_cpu(&qp->tx.path.sender, raw_smp_processor_id());
 	if (shca_doorbell_poster_goes_on(qp) && shca_steering_pays(&qp->tx.meter))
 		cpu = shca_neighbour_cpu(&current->cpus_mask);
 	if (qp->storage_ulp && shca_doorbell_from_process())
