@@ -56,7 +56,7 @@ rping_each_way() {
 
 	for server in 0 1; do
 		if ((SIDE == server)); then
-			rping -s -a "$1" -C 10 -S 20000 -V &
+			counted_rping -s -a "$1" -C 10 -S 20000 -V &
 			eventually cm_listening
 			meet
 			wait $!

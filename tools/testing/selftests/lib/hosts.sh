@@ -94,7 +94,11 @@ carries() {
 # rping_server HOST ADDRESS ARGUMENT...: starts the server in the background and waits until it
 # listens.
 rping_server() {
-	ip netns exec "$1" rping -s -a "$2" -S 10000 -V "${@:3}" &
+	if [[ ${3-} == -C ]]; then
+		inside "$1" counted_rping -s -a "$2" -S 10000 -V "${@:3}" &
+	else
+		ip netns exec "$1" rping -s -a "$2" -S 10000 -V "${@:3}" &
+	fi
 	eventually cm_listening "$1"
 }
 

@@ -76,11 +76,21 @@ pingpong() {
 	not grep 'invalid data' /tmp/server.log || fail "$1 received wrong data"
 }
 
+# counted_rping ARGUMENT...: rping with -C. Once it is done, rping closes its event channel while
+# another of its threads may be about to read it. That thread then ends the program with status 255.
+counted_rping() {
+	local errors status=0
+
+	{ errors=$(rping "$@" 2>&1 >&3) || status=$?; } 3>&1
+	[[ -z $errors ]] || echo "$errors" >&2
+	[[ $status == 0 || ($status == 255 && $errors == *"rdma_get_cm_event: Bad file descriptor"*) ]]
+}
+
 # rping_client FROM TO COUNT ARGUMENT...: rping can succeed early, so count the pings.
 rping_client() {
 	local pings
 
-	pings=$(rping -c -I "$1" -a "$2" -C "$3" -V -v "${@:4}") || fail "rping to $2"
+	pings=$(counted_rping -c -I "$1" -a "$2" -C "$3" -V -v "${@:4}") || fail "rping to $2"
 	expect "the number of pings" "$(grep -c '^ping data' <<<"$pings")" -eq "$3"
 	echo "$3 pings from $1 to $2 came back intact"
 }
@@ -89,7 +99,7 @@ rping_client() {
 rping_pair() {
 	local server
 
-	start_server rping -s -a "$2" -C "$3" -V "${@:4}"
+	start_server counted_rping -s -a "$2" -C "$3" -V "${@:4}"
 	eventually cm_listening
 	rping_client "$@"
 	wait "$server" || fail "the rping server: $(</tmp/server.log)"

@@ -87,9 +87,9 @@ test_namespaces() {
 	not port_is_open
 
 	for address in "$B" "$B6"; do
-		ip netns exec b rping -s -a "$address" -C 5 -S 20000 -V &
+		inside b counted_rping -s -a "$address" -C 5 -S 20000 -V &
 		eventually cm_listening b
-		expect "the number of pings" "$(ip netns exec a rping -c -a "$address" -C 5 -S 20000 -Vv |
+		expect "the number of pings" "$(inside a counted_rping -c -a "$address" -C 5 -S 20000 -Vv |
 			grep -c '^ping data')" -eq 5
 		wait $!
 	done
