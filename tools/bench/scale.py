@@ -11,7 +11,7 @@ SCRIPT = "scale.sh"
 MEMORY = "6G"
 LOADS = {"few": "among 1638 10000 6", "many": "among 16384 100000 64"}
 ROWS = ["scale-connect", "scale-destroy", "scale-write", "scale-register", "scale-deregister",
-        "scale-device"]
+        "scale-list", "scale-device"]
 
 
 def measure(machine: guest.Guest, rows: list[str], samples: Samples) -> None:

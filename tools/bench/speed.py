@@ -13,7 +13,7 @@ MEMORY = "2G"
 VERBS = ("write", "read", "send")
 MIB = 1 << 20
 # What shca is compared with. "own" is shca itself, running another command.
-NAMES = {"rxe": "rdma_rxe", "own": "shca", "siw": "siw", "tcp": "TCP"}
+NAMES = {"rxe": "rdma_rxe", "own": "shca", "siw": "siw", "tcp": "TCP", "ibsim": "ibsim"}
 # On the real CPU, each single round must reach this share of a goal.
 WORST_ROUND = 0.7
 
@@ -21,10 +21,13 @@ WORST_ROUND = 0.7
 @dataclass(frozen=True)
 class Cable:
     mtu: int = 4096  # the RDMA MTU, not the interface's
-    kind: str = ""  # "plain" has no UDP segmentation offload, and "gro" is plain with GRO
+    # "plain" has no UDP segmentation offload, "gro" is plain with GRO, and "late" keeps each packet
+    # for up to 50 us.
+    kind: str = ""
 
     def command_for(self, driver: str) -> str:
-        adjust = {"": "", "plain": "single_frames", "gro": "merged_frames"}[self.kind]
+        adjust = {"": "", "plain": "single_frames", "gro": "merged_frames",
+                  "late": "late_completions"}[self.kind]
         return f"use {driver} {9000 if self.mtu == 4096 else 1500} {adjust}"
 
 
@@ -37,14 +40,14 @@ class Row:
     column: int = 0
     cable: Cable = Cable()
     guest: str = NATIVE
-    # The commands for NAMES. Unless it is named here, rdma_rxe runs the same as shca.
+    # The commands for NAMES. rdma_rxe runs the same as shca, unless it, "own" or ibsim is named.
     others: Mapping[str, str] = field(default_factory=dict)
     between_hosts: bool = False
 
     def command_for(self, kind: str) -> str:
         return {
             "shca": self.command,
-            "rxe": "" if "own" in self.others else self.command,
+            "rxe": "" if self.others.keys() & {"own", "ibsim"} else self.command,
             "limit": f"copy_limit {self.cable.mtu}" if self.unit == "Gb/s" else "",
             **self.others,
         }.get(kind, "")
@@ -71,6 +74,38 @@ def disk_rows(name: str, goals: Mapping[str, float], directions: tuple[str, ...]
             for direction in directions]
 
 
+def wide_row(name: str, command: str, unit: str = "Gb/s") -> Row:
+    return Row(f"wide-{name}", command, {"rxe": 1}, unit)
+
+
+def fabric_rows(name: str, column: int) -> list[Row]:
+    """The time is for each host, so it must not grow much in a fabric of ten times the size."""
+    return [Row(f"wide-{name}", "fabric_costs 600", {"ibsim": 1} if column else {}, "us", column,
+                others={"ibsim": "ibsim_costs 600"}),
+            Row(f"wide-{name}-x10", "fabric_costs 6000", {"own": 1.5}, "us", column,
+                others={"own": "fabric_costs 600"})]
+
+
+WIDE_ROWS = [
+    wide_row("ud", "received_stream 3000 -c UD -l 32"),
+    wide_row("uc", "received_stream 200000 -c UC"),
+    wide_row("atomics", "atomic_rate", "k/s"),
+    wide_row("gather", "gathered_rate 300000"),
+    wide_row("odd-writes", "stream write 5001 -l 32"),
+    wide_row("odd-reads", "stream read 5001 -l 16"),
+    wide_row("small-reads", "stream read 200 -l 16"),
+    wide_row("huge", f"stream write {48 * MIB} -t 2"),
+    wide_row("on-demand", "stream write 700000 --odp"),
+    wide_row("ipv6", "IP=6 stream write 700000"),
+    wide_row("both-ways", "stream write 700000 -b"),
+    wide_row("nfs", "nfs_rate sequential read"),
+    wide_row("nfs-random", "nfs_rate random write", "kIOPS"),
+    Row("wide-xrc", "with_provider stream write 700000 -c XRC", {"own": 0.8},
+        others={"own": "stream write 700000"}),
+    *fabric_rows("fabric-up", 0),
+    *fabric_rows("discover", 1),
+]
+
 ROWS = [
     *stream_rows("4096", {"rxe": 5, "tcp": 1, "siw": 1}),
     *stream_rows("one-cpu", {"tcp": 1.25}, guest=ONE_CPU),
@@ -82,14 +117,17 @@ ROWS = [
     Row("lists", "stream write 65536 -l 16", {"rxe": 4}),
     Row("small-lists", "message_rate -l 64", {"rxe": 6}, "k/s"),
     Row("one-device", "writes_within_device", {"rxe": 10}),
-    Row("many-qps", "stream write 65536 -q 1024 -t 2", {"own": 0.8},
+    Row("many-qps", "START_UP=traffic stream write 65536 -q 1024 -t 2", {"own": 0.8},
         others={"own": "stream write 65536"}, between_hosts=True),
-    Row("many-readers", f"stream read {MIB} -q 256 -t 2", {"own": 0.8},
+    Row("many-readers", f"START_UP=traffic stream read {MIB} -q 256 -t 2", {"own": 0.8},
         others={"own": f"stream read {MIB}"}),
     *disk_rows("nvme", {"rxe": 3, "tcp": 1.25}, ("read", "write")),
     *disk_rows("iser", {"rxe": 1}, ("read",)),
     Row("ucx-bandwidth", "ucx_bandwidth", {"rxe": 3}),
     Row("mpi-bandwidth", "mpi_bandwidth", {"rxe": 3}),
+    Row("late-completions", f"stream write {MIB} -q 4", {"own": 0.8}, cable=Cable(4096, "late"),
+        others={"own": f"promptly stream write {MIB} -q 4"}),
+    *WIDE_ROWS,
 
     Row("message-rate", "message_rate", {"rxe": 3}, "k/s", guest=EMULATED, between_hosts=True),
     Row("provider", "with_provider message_rate", {"own": 1}, "k/s", guest=EMULATED,
@@ -106,6 +144,8 @@ ROWS = [
     *(Row(f"ib-{name}", f"subnet_writes {subnet}", {"rxe": 1.5},
           others={"rxe": f"stream write {MIB}"})
       for name, subnet in (("switch", "one_switch"), ("cable", "remote_pair"))),
+    *(Row(f"wide-ipoib-{mode}", f"ipoib_rate {mode}", {}, others={"rxe": "", "tcp": "tcp_stream"})
+      for mode in ("datagram", "connected")),
 ]
 
 
@@ -119,7 +159,7 @@ def measure(machine: Machine, rows: list[Row], round_index: int, samples: Sample
     """Runs one round of `rows`. The copy limit is measured only in a guest, not between hosts."""
     for cable in dict.fromkeys(row.cable for row in rows):
         some = [row for row in rows if row.cable == cable]
-        for driver in in_turns(("shca", "rxe", "siw", "tcp"), round_index):
+        for driver in in_turns(("shca", "rxe", "siw", "tcp", "ibsim"), round_index):
             if sources(some, driver):
                 run(machine, script, cable.command_for(driver))
             for kind in ("own", driver) if driver == "shca" else (driver,):
@@ -166,7 +206,7 @@ def cpu_seconds(row: Row, kind: str, samples: Samples) -> str:
 
 def print_table(rows: list[Row], samples: Samples) -> None:
     """Each row has a line for shca, and one for each thing that shca is compared with."""
-    layout = "{:18} {:5} {:9} {:26} {:>8} {:>6} {:>6}  {}"
+    layout = "{:20} {:5} {:9} {:26} {:>8} {:>6} {:>6}  {}"
     print()
     print(layout.format("", "", "", "median (range)", "CPU s/GB", "ratio", "worst", "goal"))
     for row in rows:

@@ -4,23 +4,32 @@
 
 # shellcheck source=../testing/selftests/lib.sh
 source "${BASH_SOURCE%/*}/../testing/selftests/lib.sh"
+# shellcheck source=wide.sh
+source "${BASH_SOURCE%/*}/wide.sh"
 
 MIB=$((1 << 20))
 
 # use TYPE MTU [COMMAND]: creates a veth pair, runs COMMAND to adjust it, and adds two devices of
-# TYPE (none for tcp). The previous driver is unloaded first.
+# TYPE (none for tcp or ibsim). The previous driver is unloaded first.
 use() {
 	unpair
 	forget_rules
 	cable "$2"
 	"${3:-true}"
 	case $1 in
-	tcp) ;;
+	tcp | ibsim) ;;
 	siw) printf 'link add r%s type siw netdev v%s\n' a a b b | rdma --batch - ;;
 	*) devices "$1" ;;
 	esac
 	# Clear the log, or the previous driver's disconnect messages would count as error recovery.
 	dmesg --clear
+}
+
+# promptly COMMAND...: runs it without the late completions of late_completions.
+promptly() {
+	tc qdisc delete dev va root
+	"$@"
+	late_completions
 }
 
 # Prints the time and the idle time of all CPUs together, in seconds.
@@ -31,6 +40,24 @@ idle_time() {
 	echo "$EPOCHREALTIME $((idle + iowait))e-2"
 }
 
+cable_bytes() {
+	echo $(($(netdev_stat va tx_bytes) + $(netdev_stat va rx_bytes)))
+}
+
+cable_carried_over() {
+	(($(cable_bytes) > $1))
+}
+
+# Waits START_UP seconds. With START_UP=traffic it waits for the client's data, however long the
+# client takes to connect.
+await_start_up() {
+	if [[ ${START_UP-} == traffic ]]; then
+		eventually cable_carried_over $(($(cable_bytes) + 64 * MIB))
+	else
+		sleep "${START_UP:-0.9}"
+	fi
+}
+
 # watch_load COMMAND...: runs a client, and reports on standard error how many CPUs were busy in one
 # second after its start-up. The file bench-is-steady tells the profiler when that second begins.
 watch_load() {
@@ -38,7 +65,7 @@ watch_load() {
 
 	"$@" &
 	client=$!
-	sleep "${START_UP:-0.9}"
+	await_start_up
 	echo "$EPOCHREALTIME" >/cache/share/bench-is-steady
 	before=$(idle_time)
 	sleep 1
@@ -206,7 +233,12 @@ ucx_test() {
 
 # Prints the Gb/s of tagged 1 MiB messages.
 ucx_bandwidth() {
-	measured ucx_test -t tag_bw -s $MIB -n 4000 | awk -F , '{ print $6 * 1048576 * 8 / 1e9 }'
+	local messages=2000
+
+	# ucx_perftest has no time limit, and watch_load needs it to run for over a second.
+	[[ ! -e /sys/module/shca ]] || messages=20000
+	START_UP=traffic measured ucx_test -t tag_bw -s $MIB -n $messages |
+		awk -F , '{ print $6 * 1048576 * 8 / 1e9 }'
 }
 
 # Prints the median latency of tagged 8-byte messages, in microseconds.
@@ -218,7 +250,7 @@ ucx_latency() {
 mpi_bandwidth() {
 	ucx_over_rc
 	# shellcheck disable=SC2016 # for each rank's shell
-	START_UP=2 watch_load mpirun --allow-run-as-root --host localhost:2 --bind-to none --mca pml ucx \
-		--mca opal_common_ucx_tls any --mca opal_common_ucx_devices any \
+	START_UP=traffic watch_load mpirun --allow-run-as-root --host localhost:2 --bind-to none \
+		--mca pml ucx --mca opal_common_ucx_tls any --mca opal_common_ucx_devices any \
 		bash -c 'devices=(ra rb); UCX_NET_DEVICES=${devices[OMPI_COMM_WORLD_RANK]}:1 exec mpi_stream'
 }

@@ -4,7 +4,7 @@
  *
  * With so many connected QPs and regions on each device, prints the median microseconds to make
  * and connect two more QPs, to destroy them, for a WRITE on any QP to any region, to register one
- * more region, and to deregister it.
+ * more region, and to deregister it. The last figure is the time of "shca qp" for each QP.
  */
 #include <err.h>
 #include <stdio.h>
@@ -100,7 +100,11 @@ int main(int argc, char **argv)
 		take_samples(i, qps[random() % num_qps], regions[random() % num_mrs]);
 	for (int op = 0; op < OPERATIONS; op++) {
 		qsort(samples[op], SAMPLES, sizeof(**samples), compare);
-		printf("%g%c", samples[op][SAMPLES / 2], op + 1 < OPERATIONS ? ' ' : '\n');
+		printf("%g ", samples[op][SAMPLES / 2]);
 	}
+
+	microseconds();
+	EQUAL(system("shca qp >/dev/null"), 0);
+	printf("%g\n", microseconds() / (2 * num_qps));
 	return 0;
 }
