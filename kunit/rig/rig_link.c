@@ -257,7 +257,8 @@ void rig_carry(struct rig_end *end)
 			continue;
 
 		while (!arrival_add(&arrival, packet)) {
-			arrival.burst.more = rig->join;
+			if (rig->join)
+				shca_burst_set_next(&arrival.burst, &packet->hdr);
 			arrive(&arrival);
 		}
 	}

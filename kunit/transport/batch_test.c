@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Batches of small requests. On the wire, each request looks as it would if sent alone. */
+/* Batches of small requests and replies. On the wire, each looks as it would if sent alone. */
 #include "rig/rig.h"
 #include "transport/req/doorbell.h"
 
@@ -227,8 +227,190 @@ static void fenced_request_stays_behind(struct kunit *test)
 	post_writes(a, 0, 3);
 	post(a, RDMA_WRITE, LEN, .flags = IB_SEND_FENCE);
 	rig_resume(a);
-	KUNIT_EXPECT_EQ(test, a->offered, 3);
+	KUNIT_EXPECT_EQ(test, a->offered, 1 + 3);
 	KUNIT_EXPECT_EQ(test, rig_lose_all(a), 1 + 3);
+}
+
+/* Posts request @i of a mix of READs and atomics. */
+static void post_replied(struct rig_end *a, u32 i)
+{
+	struct rig_request *add = REQUEST(ATOMIC_FETCH_AND_ADD, 8, .local = 100 * i, .remote = 8,
+					  .compare_add = i + 1);
+
+	if (i % 4 < 2) {
+		post(a, RDMA_READ, LEN, .local = 100 * i, .remote = 5000 - 300 * i);
+		rig_model_copy(a, 100 * i, 5000 - 300 * i, LEN);
+	} else {
+		rig_post(a, add);
+		rig_model_atomic(a, add);
+	}
+}
+
+/* Sends the requests that wait at @a, and lets its peer find them all at once. */
+static void arrive_together(struct rig_end *a)
+{
+	rig_resume(a);
+	rig_pause(a->peer);
+	rig_carry(a);
+	rig_resume(a->peer);
+}
+
+static void reads_and_atomics_share_a_burst_each_way(struct kunit *test)
+{
+	struct rig_end *a = at_platform(test);
+
+	for (u32 i = 0; i < COUNT; i++)
+		post_replied(a, i);
+	arrive_together(a);
+	KUNIT_EXPECT_EQ(test, a->offered, COUNT);
+
+	for (u32 i = 0; i < COUNT; i++) {
+		struct rig_packet *reply = i % 4 < 2 ?
+					   expect_packet(a->peer, OP_DATA_ONLY, 1 + i, LEN) :
+					   expect_packet(a->peer, OP_ATOMIC_ACK, 1 + i, 0);
+
+		KUNIT_EXPECT_EQ(test, reply->segment, i);
+		KUNIT_EXPECT_EQ(test, reply->hdr.msn, 2 + i);
+		rig_deliver(reply);
+	}
+	expect_successes(a, COUNT);
+	expect_done(a);
+}
+
+static void reads_stay_within_max_rd_atomic(struct kunit *test)
+{
+	struct rig_end *a = at_platform(test);
+
+	a->qp->attr.max_rd_atomic = 4;
+	for (u32 i = 0; i < COUNT; i++)
+		post_replied(a, i);
+	rig_resume(a);
+	KUNIT_EXPECT_EQ(test, rig_lose_all(a), 4);
+
+	rig_finish(a);
+	expect_successes(a, COUNT);
+	expect_done(a);
+}
+
+static void write_between_replies_ends_their_batch(struct kunit *test)
+{
+	struct rig_end *a = at_platform(test);
+
+	post_replied(a, 0);
+	post_replied(a, 1);
+	post(a, RDMA_WRITE, 1, .local = 9000, .remote = 9000);
+	rig_model_copy(a->peer, 9000, 9000, 1);
+	post_replied(a, 2);
+	arrive_together(a);
+	rig_deliver(expect_packet(a->peer, OP_DATA_ONLY, 1, LEN));
+	rig_deliver(expect_packet(a->peer, OP_DATA_ONLY, 2, LEN));
+	rig_deliver(expect_packet(a->peer, OP_ATOMIC_ACK, 4, 0));
+	expect_successes(a, 4);
+	expect_done(a);
+}
+
+static void revoked_key_fails_its_own_read_and_none_before(struct kunit *test)
+{
+	struct rig_end *a = at_platform(test), *b = a->peer;
+	u32 key = rig_register(b, &b->pd, 0, LEN, IB_ACCESS_REMOTE_READ);
+
+	for (u32 i = 0; i < 4; i++)
+		post_replied(a, i);
+	post(a, RDMA_READ, LEN, .local = 9000, .rkey = key);
+	post(a, RDMA_READ, LEN, .local = 9000);
+	b->room = 0;
+	b->refusal = -EAGAIN;
+	arrive_together(a);
+
+	rig_revoke(b, key);
+	rig_open_link(b);
+	rig_run(a);
+	expect_successes(a, 4);
+	expect_send(a, REM_ACCESS_ERR);
+	expect_send(a, WR_FLUSH_ERR);
+	expect_memory(a);
+}
+
+static void full_link_takes_the_other_replies_later(struct kunit *test)
+{
+	struct rig_end *a = at_platform(test), *b = a->peer;
+
+	for (u32 i = 0; i < COUNT; i++)
+		post_replied(a, i);
+	b->room = 3;
+	b->refusal = -EAGAIN;
+	arrive_together(a);
+	rig_run(a);
+	expect_successes(a, 3);
+	expect_no_wc(a);
+
+	rig_open_link(b);
+	rig_run(a);
+	expect_successes(a, COUNT - 3);
+	expect_count(b, RETRANSMITTED, 0);
+	expect_done(a);
+}
+
+static enum rig_fate spoil_segments(struct rig *rig, const struct rig_packet *packet)
+{
+	return packet->segment && packet->from == rig->script ? RIG_DROP : RIG_PASS;
+}
+
+static void post_atomic(struct rig_end *a)
+{
+	post_replied(a, 2);
+}
+
+static void post_one_write(struct rig_end *a)
+{
+	post_write(a, 1, LEN, 0);
+}
+
+static void run_lists(struct rig_end *a, void (*post_one)(struct rig_end *a), u32 lists)
+{
+	while (lists--) {
+		for (u32 i = 0; i < COUNT; i++)
+			post_one(a);
+		arrive_together(a);
+		rig_finish(a);
+		expect_successes(a, COUNT);
+		rig_pause(a);
+	}
+}
+
+static void check_fallback(struct kunit *test, void (*post_one)(struct rig_end *a),
+			   bool of_requester)
+{
+	struct rig_end *a = at_platform(test), *sender = of_requester ? a : a->peer;
+	u64 resent;
+
+	a->rig->fate = spoil_segments;
+	a->rig->script = sender;
+	run_lists(a, post_one, 600);
+	resent = rig_count(a, SHCA_RETRANSMITTED);
+	KUNIT_EXPECT_GT(test, resent, 0);
+
+	run_lists(a, post_one, 50);
+	rig_resume(a);
+	expect_count(a, RETRANSMITTED, resent);
+	KUNIT_EXPECT_TRUE(test, sender->qp->tx.no_gso);
+	KUNIT_EXPECT_FALSE(test, sender->peer->qp->tx.no_gso);
+	expect_done(a);
+}
+
+static void writes_settle_on_lone_packets_where_batches_are_spoilt(struct kunit *test)
+{
+	check_fallback(test, post_one_write, true);
+}
+
+static void atomics_settle_on_lone_packets_where_batches_are_spoilt(struct kunit *test)
+{
+	check_fallback(test, post_atomic, true);
+}
+
+static void replies_settle_on_lone_packets_where_batches_are_spoilt(struct kunit *test)
+{
+	check_fallback(test, post_atomic, false);
 }
 
 /*
@@ -309,6 +491,14 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(full_link_takes_the_rest_later),
 	KUNIT_CASE(sends_stay_within_the_credits),
 	KUNIT_CASE(fenced_request_stays_behind),
+	KUNIT_CASE(reads_and_atomics_share_a_burst_each_way),
+	KUNIT_CASE(reads_stay_within_max_rd_atomic),
+	KUNIT_CASE(write_between_replies_ends_their_batch),
+	KUNIT_CASE(revoked_key_fails_its_own_read_and_none_before),
+	KUNIT_CASE(full_link_takes_the_other_replies_later),
+	KUNIT_CASE(writes_settle_on_lone_packets_where_batches_are_spoilt),
+	KUNIT_CASE(atomics_settle_on_lone_packets_where_batches_are_spoilt),
+	KUNIT_CASE(replies_settle_on_lone_packets_where_batches_are_spoilt),
 	KUNIT_CASE(what_waits_leaves_before_a_change_and_from_here),
 	{}
 };

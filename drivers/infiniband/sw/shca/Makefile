@@ -8,10 +8,11 @@ shca-y += $(addprefix netlink/, family.o generated.o link.o message.o qp.o rate.
 shca-y += $(addprefix device/, device.o newlink.o roce_device.o rxe_guard.o)
 shca-y += $(addprefix verbs/, ah.o cq.o device.o mr.o post.o qp.o quota.o restrack.o \
 	srq.o)
-shca-y += $(addprefix transport/, complete.o datagram.o migration.o modify.o multicast.o \
-	ooo_queue.o payload.o qp.o receive.o reorder.o run.o state.o timers.o transmit.o)
-shca-y += $(addprefix transport/req/, acks.o batch.o chunk.o doorbell.o peer.o \
-	recovery.o requester.o resend.o timeout.o user_wqe.o)
+shca-y += $(addprefix transport/, batch.o complete.o datagram.o migration.o modify.o \
+	multicast.o ooo_queue.o payload.o qp.o receive.o reorder.o run.o state.o timers.o \
+	transmit.o)
+shca-y += $(addprefix transport/req/, acks.o chunk.o doorbell.o peer.o recovery.o \
+	requester.o resend.o timeout.o user_wqe.o wqe_batch.o)
 shca-y += $(addprefix transport/resp/, execute.o reply.o responder.o)
 shca-y += $(addprefix transport/cc/, cwnd.o dcqcn.o pacer.o shaper.o)
 shca-y += $(addprefix queue/, cq.o ring.o rq.o sq.o srq.o)

@@ -97,6 +97,7 @@ struct shca_batch {
  * @lmc_mask: on receive over InfiniBand, the mask of the path bits in that port's LIDs
  * @was_queued: on receive, the burst has waited in an out-of-order queue
  * @more: on receive, another burst for the same QP follows at once
+ * @more_alike: @more holds, and that burst has the same opcode and the next PSN
  * @vl: on InfiniBand, the VL on the last cable
  * @hops: on InfiniBand, how many cables the burst has crossed
  * @flooded_at: when a multicast burst reached its first switch, in nanoseconds, or 0
@@ -123,6 +124,7 @@ struct shca_burst {
 	u8 lmc_mask;
 	bool was_queued;
 	bool more;
+	bool more_alike;
 
 	u8 vl;
 	u8 hops;
@@ -143,6 +145,14 @@ struct shca_burst {
 static inline bool shca_burst_is_control(const struct shca_burst *burst)
 {
 	return shca_hdr_op(&burst->hdr) == SHCA_OP_ACK || shca_hdr_op(&burst->hdr) == SHCA_OP_CNP;
+}
+
+/* Records in the received @burst that a packet with @next follows at once. */
+static inline void shca_burst_set_next(struct shca_burst *burst, const struct shca_hdr *next)
+{
+	burst->more = next->dest_qpn == burst->hdr.dest_qpn;
+	burst->more_alike = burst->more && next->opcode == burst->hdr.opcode &&
+			    next->psn == ((burst->hdr.psn + 1) & SHCA_PSN_MASK);
 }
 
 /* Fills in @hdr for packet @i of @burst. Returns the length of that packet's payload. */

@@ -131,7 +131,7 @@ static void shca_roce_rx_accept(struct datagram *dgram, const struct packet *pac
 	if (dgram->burst.packets &&
 	    shca_burst_join(&dgram->burst, &packet->hdr, packet->payload_len))
 		return;
-	dgram->burst.more = packet->hdr.dest_qpn == dgram->burst.hdr.dest_qpn;
+	shca_burst_set_next(&dgram->burst, &packet->hdr);
 	shca_roce_rx_deliver(dgram);
 
 	dgram->burst = (struct shca_burst){

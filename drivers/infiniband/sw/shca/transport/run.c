@@ -246,6 +246,12 @@ static void shca_qp_receive_now(struct shca_qp *qp, struct shca_burst *burst)
 	} else if ((burst->more || (qp->storage_ulp && small)) && qp->resp.syndrome) {
 		/* Defer the ACK, so that one covers this burst and all that arrived with it. */
 		again = SHCA_QP_WORK;
+	} else if (burst->more_alike && shca_replies_may_gather(qp)) {
+		/*
+		 * In the middle of a batch, let replies or new requests gather into one too. They
+		 * leave before another kind of request can change the memory of a READ.
+		 */
+		again = shca_qp_has_work(qp) ? SHCA_QP_WORK : 0;
 	} else {
 		again = shca_qp_transmit_pending(qp, 0);
 	}

@@ -26,7 +26,8 @@
  * after the last, which is a stall. After two stalls the QP sends without GSO for a trial. A trial
  * with no loss is a strike against GSO, and the third strike turns GSO off for good. Each trial is
  * longer than the last, so that random loss does not pass it. A good run with GSO clears the
- * strikes.
+ * strikes. The messages of a batch are resent one by one, so there a stall is a loss at the start of
+ * the next batch.
  */
 #define STALL_PACKETS		2
 #define STALLS_FOR_TRIAL	2
@@ -51,8 +52,11 @@ void shca_transmit_lost(struct shca_qp *qp, u32 psn, u32 end)
 	if (tx->no_gso && psn - tx->lost_psn < tx->suspects)
 		return;
 
+	if (psn - tx->lost_psn <= STALL_PACKETS)
+		tx->stalls++;
+	else if (!shca_psn_before(psn, tx->lost_psn + tx->suspects))
+		tx->stalls = 0;
 	tx->suspects = end - psn;
-	tx->stalls = psn - tx->lost_psn <= STALL_PACKETS ? tx->stalls + 1 : 0;
 	tx->lost_psn = psn;
 
 	if (tx->strikes == MAX_STRIKES)
@@ -62,6 +66,15 @@ void shca_transmit_lost(struct shca_qp *qp, u32 psn, u32 end)
 		shca_tx_set_no_gso(tx, false);
 	} else if (tx->stalls >= STALLS_FOR_TRIAL) {
 		shca_tx_set_no_gso(tx, true);
+	}
+}
+
+/* Makes the first batch of new packets after a loss the place where a stall would be. */
+static void shca_tx_watch_batch(struct shca_transmitter *tx, u32 psn)
+{
+	if (!tx->no_gso && tx->suspects && !shca_psn_before(psn, tx->lost_psn + tx->suspects)) {
+		tx->lost_psn = psn;
+		tx->suspects = 0;
 	}
 }
 
@@ -150,7 +163,7 @@ static int shca_tx_back_off(struct shca_qp *qp, struct shca_burst *burst, bool a
 {
 	struct shca_transmitter *tx = &qp->tx;
 
-	if (burst->length)
+	if (burst->length || burst->batch)
 		tx->burst_limit = max((burst->packets - burst->sent) / 2, 1U);
 
 	if (alive)
@@ -220,6 +233,8 @@ int shca_transmit(struct shca_qp *qp, const struct shca_av *av, struct shca_burs
 		tx->refusals = 0;
 	if (burst->sent && data)
 		shca_tx_note_data(qp, burst, start);
+	if (burst->batch && burst->sent > 1)
+		shca_tx_watch_batch(tx, burst->hdr.psn);
 	if (burst->packets > 1 && (tx->no_gso || tx->strikes))
 		shca_tx_judge_gso(qp, burst->sent);
 

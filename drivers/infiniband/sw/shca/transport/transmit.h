@@ -20,7 +20,7 @@ struct shca_qp;
  * @stalls: how many losses in a row came within a few packets of the last
  * @strikes: how many trials without GSO have been free of loss
  * @no_gso: each packet is sent in an skb of its own
- * @lost_psn: the first PSN of the last loss
+ * @lost_psn: the first PSN of the last loss, or of the first batch after it
  * @suspects: how many PSNs from @lost_psn on had been sent when that loss was found
  * @clean: the packets sent since @no_gso last changed
  *

@@ -13,6 +13,7 @@
 #define COUNT	QUEUE_DEPTH
 #define BAD	5
 #define ROUNDS	30
+#define READS	16
 
 static struct ibv_sge sges[COUNT];
 static struct ibv_send_wr wrs[COUNT];
@@ -32,11 +33,19 @@ static void prepare(enum ibv_wr_opcode opcode, bool linked)
 }
 
 /* Connects and sends one request, since a QP learns from its first burst whether it can batch. */
-static void begin(void)
+static void begin_with_reads(int max_rd_atomic, int max_dest_rd_atomic)
 {
-	open_and_connect();
+	open_ends();
+	a.attr.max_rd_atomic = max_rd_atomic;
+	b.attr.max_dest_rd_atomic = max_dest_rd_atomic;
+	connect_ends();
 	post_simple(&a, IBV_WR_RDMA_WRITE, 0, 0);
 	expect_completion(a.send_cq, IBV_WC_SUCCESS, 0);
+}
+
+static void begin(void)
+{
+	begin_with_reads(READS, READS);
 }
 
 static void post_receives(int from, int to)
@@ -78,6 +87,55 @@ static void list_takes_few_bursts(void)
 	expect_sent(0, COUNT, IBV_WC_SUCCESS);
 	expect_received(0, COUNT);
 	CHECK(counter(&a, "tx_bursts") - before < COUNT / 2);
+}
+
+static void read_all(void)
+{
+	prepare(IBV_WR_RDMA_READ, true);
+	fill(b.buffer, COUNT * LENGTH);
+	post(&a, wrs);
+	expect_sent(0, COUNT, IBV_WC_SUCCESS);
+	CHECK(!memcmp(a.buffer, b.buffer, COUNT * LENGTH));
+}
+
+static void reads_take_few_bursts_each_way(void)
+{
+	long long requests, replies;
+
+	begin();
+	requests = counter(&a, "tx_bursts");
+	replies = counter(&b, "tx_bursts");
+	read_all();
+	CHECK(counter(&a, "tx_bursts") - requests < COUNT / 2);
+	CHECK(counter(&b, "tx_bursts") - replies < COUNT / 2);
+}
+
+/* A responder whose link has room answers each READ in time, however few resources it has. */
+static void replies_do_not_gather_past_their_resources(void)
+{
+	begin_with_reads(READS, 1);
+	read_all();
+}
+
+static void atomics_each_get_their_own_result(void)
+{
+	uint64_t *results, *word;
+
+	begin();
+	results = (uint64_t *)a.buffer;
+	word = (uint64_t *)b.buffer;
+	prepare(IBV_WR_ATOMIC_FETCH_AND_ADD, true);
+	*word = 0;
+	for (int i = 0; i < COUNT; i++) {
+		sges[i] = sge(&a, i * sizeof(*word), sizeof(*word));
+		wrs[i].wr.atomic.remote_addr = (uintptr_t)word;
+		wrs[i].wr.atomic.rkey = b.mr->rkey;
+		wrs[i].wr.atomic.compare_add = i + 1;
+	}
+	post(&a, wrs);
+	expect_sent(0, COUNT, IBV_WC_SUCCESS);
+	for (int i = 0; i < COUNT; i++)
+		EQUAL(results[i], i * (i + 1) / 2);
 }
 
 /* The packets of one GSO skb have one size, so the link must split this batch. */
@@ -173,6 +231,29 @@ static void unmapped_page_stops_it_there(void)
 	expect_stop(IBV_WC_LOC_PROT_ERR);
 }
 
+/* The responder's pager finds out only later that the page of one READ is unmapped. */
+static void unmapped_page_stops_reads_there(void)
+{
+	uint8_t *pages = map_memory(COUNT * PAGE, MAP_PRIVATE, -1);
+	struct ibv_mr *mr;
+
+	begin();
+	mr = register_memory(b.pd, pages, COUNT * PAGE,
+			     IBV_ACCESS_ON_DEMAND | IBV_ACCESS_REMOTE_READ);
+	prepare(IBV_WR_RDMA_READ, true);
+	fill(pages, COUNT * PAGE);
+	for (int i = 0; i < COUNT; i++) {
+		wrs[i].wr.rdma.remote_addr = (uintptr_t)pages + i * PAGE;
+		wrs[i].wr.rdma.rkey = mr->rkey;
+	}
+	EQUAL(munmap(pages + BAD * PAGE, PAGE), 0);
+	post(&a, wrs);
+	expect_sent(0, BAD, IBV_WC_SUCCESS);
+	expect_completion(a.send_cq, IBV_WC_REM_ACCESS_ERR, BAD);
+	for (int i = 0; i < BAD; i++)
+		CHECK(!memcmp(a.buffer + i * LENGTH, pages + i * PAGE, LENGTH));
+}
+
 /*
  * Requests posted just before their QP is reset or destroyed must still be sent. They fit in any
  * cwnd, but are numerous enough that the driver hands their sending to another CPU.
@@ -198,12 +279,16 @@ static void posts_leave_before_their_qp_ends(void)
 
 const struct test_case batch_cases[] = {
 	CASE(list_takes_few_bursts),
+	CASE(reads_take_few_bursts_each_way),
+	CASE(replies_do_not_gather_past_their_resources),
+	CASE(atomics_each_get_their_own_result),
 	CASE(lengths_may_differ),
 	CASE(posts_that_never_wait_keep_their_order),
 	CASE(receives_run_out_midway),
 	CASE(bad_remote_key_stops_it_there),
 	CASE(bad_local_key_stops_it_there),
 	CASE(unmapped_page_stops_it_there),
+	CASE(unmapped_page_stops_reads_there),
 	CASE(posts_leave_before_their_qp_ends),
 	{}
 };

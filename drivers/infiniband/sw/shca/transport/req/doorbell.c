@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/delay.h>
 
-#include "transport/req/batch.h"
 #include "transport/req/doorbell.h"
+#include "transport/req/wqe_batch.h"
 
 #define STREAK		8
 #define LINGER_MS	250

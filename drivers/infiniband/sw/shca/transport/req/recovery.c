@@ -7,6 +7,7 @@
 #include "transport/migration.h"
 #include "transport/req/chunk.h"
 #include "transport/req/timeout.h"
+#include "transport/req/wqe_batch.h"
 
 /* A loss is SHCA_LOSS_HEAVY with this many gaps after the first, or packets in one gap. */
 #define HEAVY_LOSS		4
@@ -81,11 +82,13 @@ static void shca_recovery_suspect_flush_icrc(struct shca_qp *qp)
 /* Reports the loss of the oldest packet to the code that detects ICRC problems. */
 static void shca_recovery_suspect_icrc(struct shca_qp *qp)
 {
+	const struct shca_send_wqe *wqe = shca_recovery_oldest_wqe(qp);
 	struct shca_requester *req = &qp->req;
 
-	if (shca_recovery_oldest_wqe(qp)->opcode == IB_WR_FLUSH)
+	/* A request for a reply is in a GSO skb only as part of a batch. */
+	if (wqe->opcode == IB_WR_FLUSH)
 		shca_recovery_suspect_flush_icrc(qp);
-	else if (!shca_wqe_is_replied(shca_recovery_oldest_wqe(qp)) &&
+	else if ((!shca_wqe_is_replied(wqe) || shca_batch_takes(qp, wqe, qp->attr.mtu)) &&
 		 !shca_recovery_in_tlp(&req->recovery))
 		shca_transmit_lost(qp, req->acked, req->sent_psn);
 }

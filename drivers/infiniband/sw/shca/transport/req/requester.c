@@ -2,9 +2,9 @@
 /* The requester's transmit side, which decides what part of the send queue goes next, and when. */
 #include "mem/fast_reg.h"
 #include "transport/complete.h"
-#include "transport/req/batch.h"
 #include "transport/req/chunk.h"
 #include "transport/req/timeout.h"
+#include "transport/req/wqe_batch.h"
 
 int shca_requester_reserve(struct shca_requester *req)
 {
@@ -230,79 +230,51 @@ static int shca_req_send_single(struct shca_qp *qp, struct shca_send_wqe *wqe)
 	return cost;
 }
 
-static bool shca_req_names_region(const struct shca_send_wqe *wqe)
-{
-	if (wqe->flags & IB_SEND_INLINE)
-		return false;
-
-	for (u32 i = 0; i < wqe->num_sge; i++)
-		if (wqe->sge[i].lkey != SHCA_DMA_LKEY)
-			return true;
-	return false;
-}
-
-static bool shca_req_fits_batch(const struct shca_qp *qp, const struct shca_batch_wqes *wqes,
-				const struct shca_send_wqe *wqe)
-{
-	u32 quantum = qp->tx.path.sender.quantum;
-
-	/*
-	 * Storage ULPs register an MR before each command. A registration takes effect at once, but
-	 * the keys of earlier WQEs in the batch are checked only as they are sent. So a
-	 * registration may join the batch only if none of those WQEs names an MR.
-	 */
-	if (wqe->opcode == IB_WR_REG_MR)
-		return !wqes->names_region;
-	return shca_batch_takes(qp, wqe, qp->attr.mtu) &&
-	       wqes->bytes + wqe->length <= min_not_zero(quantum, (u32)SHCA_BURST_BYTES);
-}
-
 /*
  * Fills @wqes with the WQEs from req.next on that can form one batch. Gives each new WQE its PSNs,
  * or executes it if it is a local operation.
  */
-static void shca_req_gather_batch(struct shca_qp *qp, struct shca_batch_wqes *wqes)
+static void shca_req_gather_batch(struct shca_qp *qp, struct shca_wqe_batch *wqes)
 {
 	struct shca_requester *req = &qp->req;
 	u32 waiting = min_t(u32, shca_sq_head(&qp->sq) - req->next, U8_MAX);
 	u32 room = shca_req_window(req) - min(req->next_psn - req->acked, shca_req_window(req));
 
 	room = min3(room, shca_cwnd_chunk(&req->cwnd), shca_batch_size(qp));
-	for (u32 place = 0; place < waiting && wqes->count < room; place++) {
+	shca_wqe_batch_init(wqes, qp);
+	for (u32 place = 0; place < waiting && wqes->tx.count < room; place++) {
 		struct shca_send_wqe *wqe = shca_sq_wqe(&qp->sq, req->next + place);
 
-		if (!shca_req_fits_batch(qp, wqes, wqe))
+		if (!shca_wqe_batch_fits(wqes, wqe))
 			break;
 		if (req->next + place == req->started && !shca_req_start_wqe(qp, wqe))
 			break;
 		if (wqe->status)
 			break;
-		if (wqe->packets) {
-			wqes->offsets[wqes->count++] = place;
-			wqes->bytes += wqe->length;
-			wqes->names_region |= shca_req_names_region(wqe);
-		}
+		if (wqe->packets)
+			shca_wqe_batch_add(wqes, place);
 	}
 }
 
 static int shca_req_send_batch(struct shca_qp *qp, struct shca_send_wqe *first)
 {
-	struct shca_batch_wqes wqes = {};
+	struct shca_wqe_batch wqes;
+	int cost;
 
 	shca_req_gather_batch(qp, &wqes);
-	if (wqes.count < 2)
+	if (wqes.tx.count < 2)
 		return shca_req_send_single(qp, first);
-	if (!shca_req_cwnd_allows(qp, wqes.count))
+	if (!shca_req_cwnd_allows(qp, wqes.tx.count))
 		return 0;
 
-	shca_batch_send(qp, &wqes);
-	if (!wqes.count)
+	cost = shca_wqe_batch_send(&wqes);
+	if (!cost)
 		return 0;
 
-	qp->req.next += wqes.offsets[wqes.count - 1] + 1;
+	qp->req.next += wqes.offsets[wqes.tx.count - 1] + 1;
 	qp->req.since_ack_req = 0;
-	shca_req_note_sent(qp, wqes.count);
-	return max(wqes.bytes, wqes.count * SZ_1K);
+	shca_req_note_sent(qp, wqes.tx.count);
+	return cost;
 }
 
 static int shca_req_send_next(struct shca_qp *qp)
@@ -320,7 +292,7 @@ static int shca_req_send_next(struct shca_qp *qp)
 	if (wqe->status)
 		return 0;
 
-	if (wqe->packets == 1 && req->next + 1 != shca_sq_head(&qp->sq))
+	if (wqe->packets == 1 && req->next + 1 != shca_sq_head(&qp->sq) && !req->after_rnr_nak)
 		return shca_req_send_batch(qp, wqe);
 	if (wqe->packets)
 		return shca_req_send_single(qp, wqe);

@@ -2,6 +2,7 @@
 /*
  * The responder's transmit side: first the replies, and then one ACK or NAK for all other requests.
  */
+#include "transport/batch.h"
 #include "transport/ext/ext.h"
 #include "transport/payload.h"
 #include "transport/state.h"
@@ -37,6 +38,12 @@ int shca_replies_reserve(struct shca_responder *resp, u32 count)
 	resp->slots = slots;
 	resp->num_slots = count;
 	return 0;
+}
+
+bool shca_replies_may_gather(const struct shca_qp *qp)
+{
+	return shca_replies_pending(&qp->resp) <
+	       clamp_t(u32, qp->attr.max_dest_rd_atomic, 1, SHCA_RUN_BUDGET / SZ_4K);
 }
 
 bool shca_reply_make_room(struct shca_qp *qp)
@@ -128,7 +135,7 @@ void shca_reply_repeat(struct shca_qp *qp, const struct shca_reply *reply)
 	}
 
 	resp->repeat_psn = shca_reply_end_of(reply);
-	if (reply->source.length && !reply->atomic && !goes_on)
+	if (!goes_on)
 		shca_transmit_lost(qp, reply->first_psn, resp->psn);
 
 	if (!goes_on && shca_reply_fits_in_front(resp, reply)) {
@@ -290,22 +297,38 @@ static void shca_reply_abandon(struct shca_qp *qp, const struct shca_reply *repl
 	}
 }
 
+static u8 shca_reply_operation(const struct shca_reply *reply)
+{
+	return reply->atomic ? IB_OPCODE_ATOMIC_ACKNOWLEDGE : IB_OPCODE_RDMA_READ_RESPONSE_ONLY;
+}
+
+/* Starts @cursor at the first unsent byte of a READ response. */
+static void shca_reply_seek(struct shca_qp *qp, const struct shca_reply *reply,
+			    struct shca_cursor *cursor)
+{
+	if (shca_ext(qp)->select_target)
+		shca_ext(qp)->select_target(qp, reply->number);
+	shca_cursor_init(cursor, &qp->access_ctx, IB_ACCESS_REMOTE_READ, &reply->source, 1,
+			 reply->sent * qp->attr.mtu);
+}
+
 static int shca_reply_send_data(struct shca_qp *qp, const struct shca_reply *reply,
 				struct shca_burst *burst)
 {
 	struct shca_source source;
 
-	if (shca_ext(qp)->select_target)
-		shca_ext(qp)->select_target(qp, reply->number);
 	shca_burst_slice(burst, reply->source.length, reply->sent,
 			 shca_burst_size(qp, burst->hdr.opcode, reply->sent, reply->packets));
-	shca_cursor_init(&source.cursor, &qp->access_ctx, IB_ACCESS_REMOTE_READ, &reply->source, 1,
-			 reply->sent * qp->attr.mtu);
+	shca_reply_seek(qp, reply, &source.cursor);
 	return shca_transmit_from(qp, &qp->attr.av, burst, &source);
 }
 
-static void shca_reply_stand_in_for_ack(struct shca_qp *qp)
+/* Cancels the ACK that is due, if the newly sent @reply acknowledges as much. */
+static void shca_reply_stand_in_for_ack(struct shca_qp *qp, const struct shca_reply *reply)
 {
+	if (shca_psn_before(reply->first_psn, qp->resp.ack_end))
+		return;
+
 	shca_timer_stop(&qp->timers, SHCA_TIMER_WITHHELD);
 	if (qp->resp.syndrome == SHCA_PLAIN_ACK)
 		qp->resp.syndrome = 0;
@@ -317,8 +340,7 @@ static int shca_reply_send(struct shca_qp *qp, struct shca_reply *reply)
 	struct shca_burst burst;
 	int err;
 
-	shca_reply_init_response(&burst, qp, reply->atomic ? IB_OPCODE_ATOMIC_ACKNOWLEDGE :
-							     IB_OPCODE_RDMA_READ_RESPONSE_ONLY,
+	shca_reply_init_response(&burst, qp, shca_reply_operation(reply),
 				 reply->first_psn + reply->sent);
 	burst.hdr.syndrome = shca_reply_ack_syndrome(qp);
 	burst.hdr.msn = reply->msn;
@@ -334,11 +356,10 @@ static int shca_reply_send(struct shca_qp *qp, struct shca_reply *reply)
 	if (burst.sent) {
 		reply->acknowledges = false;
 		reply->notice = SHCA_NO_NOTICE;
+		shca_reply_stand_in_for_ack(qp, reply);
 	}
 	if (reply->repeated)
 		shca_count_repeated(qp, burst.sent);
-	if (burst.sent && !shca_psn_before(reply->first_psn, qp->resp.ack_end))
-		shca_reply_stand_in_for_ack(qp);
 
 	if (err == -EFAULT)
 		shca_reply_abandon(qp, reply);
@@ -349,6 +370,88 @@ static int shca_reply_send(struct shca_qp *qp, struct shca_reply *reply)
 	return err == -EAGAIN ? 0 : shca_burst_cost(&burst);
 }
 
+static u32 shca_reply_payload(const struct shca_reply *reply)
+{
+	return reply->atomic ? 0 : reply->source.length;
+}
+
+static const struct shca_reply *shca_reply_in_batch(const struct shca_tx_batch *batch, u32 i)
+{
+	return shca_reply_at(&batch->qp->resp, batch->qp->resp.reply_tail + i);
+}
+
+static u32 shca_reply_batch_describe(const struct shca_batch *inner, u32 i, struct shca_hdr *hdr)
+{
+	const struct shca_tx_batch *batch = container_of(inner, struct shca_tx_batch, batch);
+	const struct shca_reply *reply = shca_reply_in_batch(batch, i);
+
+	hdr->opcode = batch->qp->service | shca_reply_operation(reply);
+	hdr->msn = reply->msn;
+	if (reply->atomic)
+		hdr->original = reply->original;
+	return shca_reply_payload(reply);
+}
+
+static u32 shca_reply_batch_seek(const struct shca_tx_batch *batch, u32 i,
+				 struct shca_cursor *cursor)
+{
+	const struct shca_reply *reply = shca_reply_in_batch(batch, i);
+
+	if (shca_reply_payload(reply))
+		shca_reply_seek(batch->qp, reply, cursor);
+	return shca_reply_payload(reply);
+}
+
+/* Fills @batch with the oldest replies, while they are new, of one packet and of adjacent PSNs. */
+static void shca_reply_gather_batch(struct shca_tx_batch *batch)
+{
+	u32 room = min(shca_replies_pending(&batch->qp->resp), shca_batch_size(batch->qp));
+	u32 psn = shca_reply_in_batch(batch, 0)->first_psn;
+
+	for (; batch->count < room; batch->count++) {
+		const struct shca_reply *reply = shca_reply_in_batch(batch, batch->count);
+
+		if (reply->packets != 1 || reply->repeated || reply->first_psn != psn++ ||
+		    !shca_batch_has_room(batch, shca_reply_payload(reply)))
+			return;
+		batch->bytes += shca_reply_payload(reply);
+	}
+}
+
+/*
+ * Sends the oldest replies as a batch, and returns its cost. If it returns 0, shca_reply_send()
+ * deals with the oldest reply, and with whatever kept that from being sent.
+ */
+static int shca_reply_send_batch(struct shca_qp *qp)
+{
+	struct shca_tx_batch batch = {
+		.batch.describe = shca_reply_batch_describe,
+		.seek = shca_reply_batch_seek,
+		.qp = qp,
+	};
+	struct shca_burst burst;
+	int cost;
+
+	shca_reply_gather_batch(&batch);
+	if (batch.count < 2)
+		return 0;
+
+	shca_reply_init_response(&burst, qp, 0, shca_reply_in_batch(&batch, 0)->first_psn);
+	burst.hdr.syndrome = shca_reply_ack_syndrome(qp);
+	cost = shca_batch_send(&batch, &burst);
+
+	/* The pager reports a failed page fault only once, so this reply must not be tried again. */
+	if (batch.refused == 1) {
+		shca_reply_abandon(qp, shca_reply_in_batch(&batch, 0));
+		return SZ_1K;
+	}
+
+	if (cost)
+		shca_reply_stand_in_for_ack(qp, shca_reply_in_batch(&batch, batch.count - 1));
+	qp->resp.reply_tail += batch.count;
+	return cost;
+}
+
 bool shca_reply_run(struct shca_qp *qp)
 {
 	struct shca_responder *resp = &qp->resp;
@@ -357,7 +460,8 @@ bool shca_reply_run(struct shca_qp *qp)
 		if (budget <= 0)
 			return true;
 
-		cost = shca_reply_send(qp, shca_reply_at(resp, resp->reply_tail));
+		cost = shca_replies_pending(resp) > 1 ? shca_reply_send_batch(qp) : 0;
+		cost = cost ?: shca_reply_send(qp, shca_reply_at(resp, resp->reply_tail));
 		if (!cost)
 			return false;
 	}

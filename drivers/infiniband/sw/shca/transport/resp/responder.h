@@ -170,6 +170,9 @@ int shca_replies_reserve(struct shca_responder *resp, u32 count);
 /* Queues @reply for a duplicate request, unless it is queued already or there is no room. */
 void shca_reply_repeat(struct shca_qp *qp, const struct shca_reply *reply);
 
+/* Returns whether there is room for another reply, and one run could then send them all. */
+bool shca_replies_may_gather(const struct shca_qp *qp);
+
 /* Returns false if max_dest_rd_atomic replies are pending. Call it before shca_reply_queue(). */
 bool shca_reply_make_room(struct shca_qp *qp);
 void shca_reply_queue(struct shca_qp *qp, const struct shca_reply *reply);
