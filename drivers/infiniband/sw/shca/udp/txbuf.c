@@ -11,6 +11,14 @@
 #define MIN_ORDER	get_order(2 * SHCA_MAX_PAYLOAD)
 #define CRC_ALIGN	16
 
+/*
+ * The offset of the first payload in a page. On AMD's Zen 3, memcpy() is ten times slower if the
+ * destination's offset in its page is 1 to 31 bytes above the source's. Most buffers start at or
+ * just after a page boundary, so payloads keep away from there.
+ */
+#define FIRST_PAYLOAD	448
+static_assert(FIRST_PAYLOAD % CRC_ALIGN == 0);
+
 struct txbuf {
 	struct page *pages[POOL_PAGES];
 	struct page *page;		/* the page that is being filled */
@@ -66,7 +74,7 @@ void *shca_txbuf_append(struct sk_buff *skb, u32 len, u32 aligned_at)
 
 	if (!frags) {
 		if (buf->page && shca_txbuf_is_free(buf->page))
-			offset = 0;
+			offset = FIRST_PAYLOAD - aligned_at;
 		offset += -(offset + aligned_at) % CRC_ALIGN;
 	}
 
@@ -74,7 +82,7 @@ void *shca_txbuf_append(struct sk_buff *skb, u32 len, u32 aligned_at)
 		buf->page = shca_txbuf_next_page(buf);
 		if (!buf->page)
 			return NULL;
-		offset = -aligned_at % CRC_ALIGN;
+		offset = FIRST_PAYLOAD - aligned_at;
 	}
 
 	if (skb_can_coalesce(skb, frags, buf->page, offset)) {
