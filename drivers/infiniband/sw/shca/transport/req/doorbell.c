@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/delay.h>
+#include <linux/sched/rt.h>
 
 #include "transport/req/doorbell.h"
 #include "transport/req/wqe_batch.h"
@@ -167,16 +168,32 @@ static bool shca_doorbell_poster_goes_on(const struct shca_qp *qp)
 }
 
 /*
+ * Returns whether the WQEs of a storage ULP gather until a worker on this CPU sends them, since
+ * each would otherwise cost an ACK and a context switch. They do if a target's worker posts them,
+ * or a process that goes on posting and for which steering does not pay. A real-time process would
+ * starve the worker.
+ */
+static bool shca_doorbell_leaves_to_worker(const struct shca_qp *qp, bool goes_on, bool pays)
+{
+	if (!qp->storage_ulp)
+		return false;
+	if (goes_on)
+		return !pays && !rt_task(current);
+	return qp->recv_cq->ibcq.poll_ctx == IB_POLL_WORKQUEUE && current_work();
+}
+
+/*
  * While the neighbour sends, the poster's next WQEs gather into a batch. A storage ULP then gets
- * its completions on the poster's CPU. The WQEs that a storage target's worker posts gather until
- * that worker is idle, since each would otherwise cost an ACK and a context switch.
+ * its completions on the poster's CPU.
  */
 void shca_doorbell_ring(struct shca_qp *qp)
 {
+	bool goes_on = shca_doorbell_poster_goes_on(qp);
+	bool pays = goes_on && shca_steering_pays(&qp->tx.meter);
 	int cpu = SHCA_THIS_CPU;
 
 	shca_sender_prefer_cpu(&qp->tx.path.sender, raw_smp_processor_id());
-	if (shca_doorbell_poster_goes_on(qp) && shca_steering_pays(&qp->tx.meter))
+	if (pays)
 		cpu = shca_neighbour_cpu(&current->cpus_mask);
 	if (qp->storage_ulp && shca_doorbell_from_process())
 		shca_cq_steer(qp->recv_cq, cpu == SHCA_THIS_CPU ? cpu : raw_smp_processor_id());
@@ -184,8 +201,7 @@ void shca_doorbell_ring(struct shca_qp *qp)
 	if (cpu != SHCA_THIS_CPU) {
 		shca_count(READ_ONCE(qp->port), SHCA_STEERED_TX, 1);
 		shca_task_post_on(&qp->task, cpu, SHCA_QP_WORK);
-	} else if (qp->storage_ulp && qp->recv_cq->ibcq.poll_ctx == IB_POLL_WORKQUEUE &&
-		   current_work()) {
+	} else if (shca_doorbell_leaves_to_worker(qp, goes_on, pays)) {
 		shca_task_queue_work(&qp->deferred_kick);
 	} else {
 		shca_qp_kick(qp);
