@@ -394,7 +394,9 @@ static void check_fallback(struct kunit *test, void (*post_one)(struct rig_end *
 	rig_resume(a);
 	expect_count(a, RETRANSMITTED, resent);
 	KUNIT_EXPECT_TRUE(test, sender->qp->tx.no_gso);
-	KUNIT_EXPECT_FALSE(test, sender->peer->qp->tx.no_gso);
+	/* A requester may fall back for lost replies too, since silence looks the same to it. */
+	if (of_requester)
+		KUNIT_EXPECT_FALSE(test, a->peer->qp->tx.no_gso);
 	expect_done(a);
 }
 

@@ -21,13 +21,10 @@ WORST_ROUND = 0.7
 @dataclass(frozen=True)
 class Cable:
     mtu: int = 4096  # the RDMA MTU, not the interface's
-    # "plain" has no UDP segmentation offload, "gro" is plain with GRO, and "late" keeps each packet
-    # for up to 50 us.
-    kind: str = ""
+    kind: str = ""  # "plain" has no UDP segmentation offload, and "gro" is plain with GRO
 
     def command_for(self, driver: str) -> str:
-        adjust = {"": "", "plain": "single_frames", "gro": "merged_frames",
-                  "late": "late_completions"}[self.kind]
+        adjust = {"": "", "plain": "single_frames", "gro": "merged_frames"}[self.kind]
         return f"use {driver} {9000 if self.mtu == 4096 else 1500} {adjust}"
 
 
@@ -125,8 +122,8 @@ ROWS = [
     *disk_rows("iser", {"rxe": 1}, ("read",)),
     Row("ucx-bandwidth", "ucx_bandwidth", {"rxe": 3}),
     Row("mpi-bandwidth", "mpi_bandwidth", {"rxe": 3}),
-    Row("late-completions", f"stream write {MIB} -q 4", {"own": 0.8}, cable=Cable(4096, "late"),
-        others={"own": f"promptly stream write {MIB} -q 4"}),
+    *(Row(f"late-{delay}us", f"completing_late {delay} stream write {MIB} -q 4", {"own": 0.8},
+          others={"own": f"stream write {MIB} -q 4"}) for delay in (50, 200)),
     *WIDE_ROWS,
 
     Row("message-rate", "message_rate", {"rxe": 3}, "k/s", guest=EMULATED, between_hosts=True),

@@ -25,11 +25,11 @@ use() {
 	dmesg --clear
 }
 
-# promptly COMMAND...: runs it without the late completions of late_completions.
-promptly() {
+# completing_late MICROSECONDS COMMAND...: runs it under late_completions.
+completing_late() {
+	late_completions "$1"
+	"${@:2}"
 	tc qdisc delete dev va root
-	"$@"
-	late_completions
 }
 
 # Prints the time and the idle time of all CPUs together, in seconds.

@@ -167,10 +167,10 @@ merged_frames() {
 	ethtool -K vb gro on
 }
 
-# Makes va free what it has sent only every 50 us, as a NIC does at its completion interrupt. Unlike
-# a delay, a slot of netem keeps the packets charged to their socket.
+# late_completions MICROSECONDS: makes va free what it has sent only that often, as a NIC does at its
+# completion interrupt. Unlike a delay, a slot of netem keeps the packets charged to their socket.
 late_completions() {
-	tc qdisc add dev va root netem limit 100000 slot 50us 50us
+	tc qdisc add dev va root netem limit 100000 slot "$1us" "$1us"
 }
 
 # Gives each busy QP a second CPU, however fast the first one is.

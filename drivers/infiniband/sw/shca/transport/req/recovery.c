@@ -79,17 +79,25 @@ static void shca_recovery_suspect_flush_icrc(struct shca_qp *qp)
 		req->rxe_flush = !req->rxe_flush;
 }
 
+/*
+ * A request for a reply is in a GSO skb only as part of a batch. If a later response has arrived,
+ * the request did too, and its reply was lost. Otherwise either may have been.
+ */
+static bool shca_recovery_may_blame_gso(const struct shca_qp *qp, const struct shca_send_wqe *wqe)
+{
+	return !shca_wqe_is_replied(wqe) ||
+	       (shca_batch_takes(qp, wqe, qp->attr.mtu) && !qp->req.ooo.packets);
+}
+
 /* Reports the loss of the oldest packet to the code that detects ICRC problems. */
 static void shca_recovery_suspect_icrc(struct shca_qp *qp)
 {
 	const struct shca_send_wqe *wqe = shca_recovery_oldest_wqe(qp);
 	struct shca_requester *req = &qp->req;
 
-	/* A request for a reply is in a GSO skb only as part of a batch. */
 	if (wqe->opcode == IB_WR_FLUSH)
 		shca_recovery_suspect_flush_icrc(qp);
-	else if ((!shca_wqe_is_replied(wqe) || shca_batch_takes(qp, wqe, qp->attr.mtu)) &&
-		 !shca_recovery_in_tlp(&req->recovery))
+	else if (shca_recovery_may_blame_gso(qp, wqe) && !shca_recovery_in_tlp(&req->recovery))
 		shca_transmit_lost(qp, req->acked, req->sent_psn);
 }
 
