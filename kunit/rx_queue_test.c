@@ -312,6 +312,17 @@ static void steering_pays_only_if_sending_is_slower_than_handing_over(struct kun
 	KUNIT_EXPECT_LT(test, steered(&meter, 200, 64, 1), 30);
 }
 
+static void time_of_an_ipi_recovers_from_any_decay(struct kunit *test)
+{
+	for (u32 decayed = 0; decayed < 16; decayed++) {
+		u32 mean = decayed;
+
+		for (int i = 0; i < 200; i++)
+			mean = shca_smooth_ipi_ns(mean, 5000);
+		KUNIT_EXPECT_EQ(test, mean, 5000);
+	}
+}
+
 static void module_parameter_overrides_the_meter(struct kunit *test)
 {
 	struct shca_meter meter = {};
@@ -325,6 +336,7 @@ static void module_parameter_overrides_the_meter(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(steering_pays_only_if_sending_is_slower_than_handing_over),
+	KUNIT_CASE(time_of_an_ipi_recovers_from_any_decay),
 	KUNIT_CASE(module_parameter_overrides_the_meter),
 	KUNIT_CASE(flows_are_spread_over_the_rx_queues),
 	KUNIT_CASE(protocol_can_have_all_flows_in_one_rx_queue),

@@ -90,7 +90,7 @@ static void shca_task_answer_ipi(void *info)
 {
 	struct run_queue *queue = info;
 
-	if (rt_task(current) && !(current->flags & PF_KTHREAD)) {
+	if (rt_or_dl_task(current) && !(current->flags & PF_KTHREAD)) {
 		WRITE_ONCE(queue->realtime_at, jiffies);
 		if (!smp_call_function_single_async(queue->ipi_from, &queue->ipi_back))
 			return;
@@ -109,14 +109,22 @@ u32 shca_ipi_ns(void)
 	return READ_ONCE(own->ipi_ns) >> min((jiffies - READ_ONCE(own->ipi_at)) / HZ, 31UL);
 }
 
+/*
+ * A sample may include a stall, so it counts for at most twice the mean. Without rounding up, a
+ * mean that has decayed to a few nanoseconds could never grow again.
+ */
+u32 shca_smooth_ipi_ns(u32 mean, u64 sample)
+{
+	if (!mean)
+		return min_t(u64, sample, NSEC_PER_MSEC);
+	return DIV_ROUND_UP_ULL(7ULL * mean + min(sample, 2ULL * mean), 8);
+}
+
 static void shca_task_time_ipi(u64 ns)
 {
 	struct run_queue *own = this_cpu_ptr(&run_queues);
-	u64 mean = shca_ipi_ns();
 
-	/* A sample may include a stall, so it counts for at most twice the mean. */
-	mean = mean ? (7 * mean + min(ns, 2 * mean)) / 8 : min_t(u64, ns, NSEC_PER_MSEC);
-	WRITE_ONCE(own->ipi_ns, mean);
+	WRITE_ONCE(own->ipi_ns, shca_smooth_ipi_ns(shca_ipi_ns(), ns));
 	WRITE_ONCE(own->ipi_at, jiffies);
 }
 

@@ -60,6 +60,7 @@ bool shca_cpu_takes_work(int cpu);
  * machine than on bare metal. Needs bottom halves off.
  */
 u32 shca_ipi_ns(void);
+u32 shca_smooth_ipi_ns(u32 mean, u64 sample);
 
 /*
  * Adds @events to @task, from any context. The run happens in a softirq, never inside the caller's

@@ -24,6 +24,10 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define WQ_PERCPU 0
 #endif
 
+#ifndef HAVE_RT_OR_DL_TASK
+#define rt_or_dl_task rt_task
+#endif
+
 #ifndef HAVE_VM_FLAGS_SET
 static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 {

@@ -7,6 +7,7 @@
 #include <linux/crc32.h>
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
+#include <linux/sched/rt.h>
 #include <net/genetlink.h>
 #include <rdma/ib_umem.h>
 #include <rdma/ib_verbs.h>
@@ -29,4 +30,5 @@ static void __maybe_unused shca_feature_test(const struct ib_device_ops *ops)
 	(void)sizeof(struct genl_split_ops);			/* HAVE_GENL_SPLIT_OPS */
 	(void)per_cpu_llc_id;					/* HAVE_LLC_ID */
 	(void)WQ_PERCPU;					/* HAVE_WQ_PERCPU */
+	(void)rt_or_dl_task;					/* HAVE_RT_OR_DL_TASK */
 }
