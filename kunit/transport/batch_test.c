@@ -481,6 +481,30 @@ static void what_waits_leaves_before_a_change_and_from_here(struct kunit *test)
 	rig_resume(a);
 }
 
+/* Posts as a storage target's worker does, and returns the packets sent after a sync. */
+static long post_and_sync_from_worker(void *end)
+{
+	struct rig_end *a = end;
+	struct ib_cq *cq = &a->recv.cq.ibcq;
+	enum ib_poll_context usual = cq->poll_ctx;
+
+	a->qp->storage_ulp = true;
+	cq->poll_ctx = IB_POLL_WORKQUEUE;
+	KUNIT_EXPECT_EQ(a->rig->test, try_post(a, RDMA_WRITE, LEN), 0);
+	cq->poll_ctx = usual;
+	a->qp->storage_ulp = false;
+
+	shca_doorbell_sync(a->qp);
+	return rig_lose_all(a);
+}
+
+static void what_waits_for_the_worker_leaves_before_a_change(struct kunit *test)
+{
+	struct rig_end *a = rig_rc(test);
+
+	KUNIT_EXPECT_EQ(test, work_on_cpu(raw_smp_processor_id(), post_and_sync_from_worker, a), 1);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(like_requests_share_a_burst_and_an_ack),
 	KUNIT_CASE(sends_share_an_ack_which_precedes_the_answer),
@@ -502,6 +526,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(atomics_settle_on_lone_packets_where_batches_are_spoilt),
 	KUNIT_CASE(replies_settle_on_lone_packets_where_batches_are_spoilt),
 	KUNIT_CASE(what_waits_leaves_before_a_change_and_from_here),
+	KUNIT_CASE(what_waits_for_the_worker_leaves_before_a_change),
 	{}
 };
 

@@ -145,7 +145,7 @@ struct shca_doorbell {
  * @rq: the receive queue
  * @backlog: the bursts that wait for the owner; under its own lock
  * @pager: serves ODP page faults
- * @deferred_kick: runs the QP once a storage target's worker is idle
+ * @deferred_kick: runs the QP once a storage ULP has stopped posting
  * @rcu: frees the QP after a grace period
  * @events: calls the event handler
  * @pause_lock: serialises those who pause @task

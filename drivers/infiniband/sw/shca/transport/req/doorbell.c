@@ -2,6 +2,7 @@
 #include <linux/delay.h>
 #include <linux/sched/rt.h>
 
+#include "compat/compat.h"
 #include "transport/req/doorbell.h"
 #include "transport/req/wqe_batch.h"
 
@@ -178,7 +179,7 @@ static bool shca_doorbell_leaves_to_worker(const struct shca_qp *qp, bool goes_o
 	if (!qp->storage_ulp)
 		return false;
 	if (goes_on)
-		return !pays && !rt_task(current);
+		return !pays && !rt_or_dl_task(current);
 	return qp->recv_cq->ibcq.poll_ctx == IB_POLL_WORKQUEUE && current_work();
 }
 
@@ -210,10 +211,12 @@ void shca_doorbell_ring(struct shca_qp *qp)
 
 void shca_doorbell_sync(struct shca_qp *qp)
 {
-	if (READ_ONCE(qp->sq.busy)) {
+	bool busy = READ_ONCE(qp->sq.busy);
+
+	if (busy)
 		shca_doorbell_import(qp);
+	if (cancel_work_sync(&qp->deferred_kick) || busy)
 		shca_qp_kick(qp);
-	}
 
 	for (u32 i = 0; i < CATCH_UP_RUNS && !shca_task_idle(&qp->task); i++) {
 		shca_qp_pause(qp);

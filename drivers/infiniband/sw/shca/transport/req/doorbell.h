@@ -42,7 +42,11 @@ int shca_doorbell_import(struct shca_qp *qp);
  */
 bool shca_doorbell_poll(struct shca_qp *qp);
 
-/* Sends the WQEs that were left for another CPU, before the QP is modified or destroyed. Sleeps. */
+/*
+ * Sends the WQEs that were left for another CPU or a worker, before the QP is modified or
+ * destroyed. Sleeps. A post during this call may fail to run the QP, so a caller that keeps the QP
+ * must run it afterwards.
+ */
 void shca_doorbell_sync(struct shca_qp *qp);
 
 /* Sleeps briefly, until the unreliable WQEs of a QP that is to be destroyed have been sent. */
