@@ -26,8 +26,8 @@
  * after the last, which is a stall. After two stalls the QP sends without GSO for a trial. A trial
  * with no loss is a strike against GSO, and the third strike turns GSO off for good. Each trial is
  * longer than the last, so that random loss does not pass it. A good run with GSO clears the
- * strikes. The messages of a batch are resent one by one, so there a stall is a loss at the start of
- * the next batch.
+ * strikes. The messages of a batch are resent one by one, so there a stall is a loss at the start
+ * of the next batch.
  */
 #define STALL_PACKETS		2
 #define STALLS_FOR_TRIAL	2

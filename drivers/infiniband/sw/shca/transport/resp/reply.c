@@ -440,7 +440,7 @@ static int shca_reply_send_batch(struct shca_qp *qp)
 	burst.hdr.syndrome = shca_reply_ack_syndrome(qp);
 	cost = shca_batch_send(&batch, &burst);
 
-	/* The pager reports a failed page fault only once, so this reply must not be tried again. */
+	/* The pager reports a failed page fault only once, so this reply must not be retried. */
 	if (batch.refused == 1) {
 		shca_reply_abandon(qp, shca_reply_in_batch(&batch, 0));
 		return SZ_1K;
