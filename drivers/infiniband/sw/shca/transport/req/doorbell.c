@@ -43,10 +43,13 @@ static void shca_doorbell_note_post(struct shca_qp *qp, const struct shca_send_w
 	doorbell->signalled = qp->signal_all || (wqe->flags & IB_SEND_SIGNALED);
 }
 
-/* In an interrupt or a softirq, "current" is not the poster. */
+/*
+ * In an interrupt or a softirq, "current" is not the poster. The scheduler changes some of a task's
+ * flags when it preempts the task.
+ */
 static bool shca_doorbell_from_process(void)
 {
-	return in_task() && !(current->flags & PF_KTHREAD);
+	return in_task() && !(READ_ONCE(current->flags) & PF_KTHREAD);
 }
 
 /*
