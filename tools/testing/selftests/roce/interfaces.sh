@@ -29,7 +29,7 @@ test_veth() {
 	equip va vb
 	expect_rdma_through a va
 	expect "the rate of a port on a veth" "$(</sys/class/infiniband/ra/ports/1/rate)" = \
-		"100 Gb/sec (4X EDR)"
+		"200 Gb/sec (4X HDR)"
 }
 
 test_bridge() {

@@ -60,13 +60,14 @@ static void shca_roce_query(struct shca_port *port, struct ib_port_attr *attr)
 	}
 
 	/*
-	 * A port with no known speed reports 100 Gb/s, since the CPU is then the limit. On a port
-	 * that is slower than memcpy(), UCX would copy large messages in 8 KiB pieces.
+	 * A port with no known speed reports 200 Gb/s, since the CPU is then the limit. UCX copies
+	 * large messages in 8 KiB pieces unless the port is faster than memcpy(), by enough to pay
+	 * for registering the buffer. Under Open MPI, 100 Gb/s is not enough.
 	 */
 	if (!shca_roce_has_speed(roce) ||
 	    ib_get_eth_speed(roce->ibdev, SHCA_PORT_NUM, &attr->active_speed,
 			     &attr->active_width)) {
-		attr->active_speed = IB_SPEED_EDR;
+		attr->active_speed = IB_SPEED_HDR;
 		attr->active_width = IB_WIDTH_4X;
 	}
 }
