@@ -155,7 +155,8 @@ static void shca_task_wake_cpu(struct run_queue *queue, int cpu)
 	if (cpu != smp_processor_id() && shca_task_send_ipi(queue, cpu))
 		return;
 
-	if (in_interrupt())
+	/* Where an irq_work has no interrupt, as in User Mode Linux, it waits for the next tick. */
+	if (in_interrupt() || !arch_irq_work_has_interrupt())
 		tasklet_schedule(&queue->tasklet);
 	else
 		irq_work_queue(&queue->irq_work);
