@@ -60,6 +60,8 @@ bool shca_cpu_takes_work(int cpu);
  * machine than on bare metal. Needs bottom halves off.
  */
 u32 shca_ipi_ns(void);
+
+/* Returns the mean time of an IPI after one more sample. A @mean of 0 stands for none yet. */
 u32 shca_smooth_ipi_ns(u32 mean, u64 sample);
 
 /*
