@@ -46,6 +46,12 @@ cables_in() {
 			print node, ports[2], $4, ports[4], substr($0, RSTART) }' "$1" | sort
 }
 
+# nodes_in FILE: prints each node's record in the output of ibnetdiscover as one line. They are
+# sorted, because ibnetdiscover lists nodes in the order in which their answers arrive.
+nodes_in() {
+	grep -v '^#' "$1" | awk -v RS= '{ gsub("\n", " "); print }' | sort
+}
+
 tree() {
 	open_lab
 	ENGINE=$1 recipe lab-tree
@@ -66,7 +72,8 @@ test_tree_ftree() {
 	# The rebuilt fabric must match the original in every GUID and LID.
 	shca fabric up found.net hosts h1
 	ibnetdiscover -C h1 >again.net
-	diff <(grep -v '^#' found.net) <(grep -v '^#' again.net)
+	expect "the nodes" "$(nodes_in again.net | wc -l)" -eq $((648 + 54))
+	diff <(nodes_in found.net) <(nodes_in again.net)
 	clean
 }
 
