@@ -18,6 +18,12 @@ static void note_event(struct ib_event *event, void *context)
 	set_mask_bits(events, 0, BIT(event->event));
 }
 
+static void note_qp_event(struct ib_event *event, void *context)
+{
+	WARN(!in_task() || softirq_count(), "a QP's event handler needs process context");
+	note_event(event, context);
+}
+
 static void note_notification(struct ib_cq *ibcq, void *context)
 {
 	container_of(ibcq, struct rig_cq, cq.ibcq)->notifications++;
@@ -57,11 +63,11 @@ static bool at_rest(struct rig_end *end)
 
 	list_for_each_entry(other, &end->others, node)
 		if (!shca_task_idle(&other->ibqp.qp->task) ||
-		    !shca_task_idle(&other->ibqp.qp->events))
+		    work_busy(&other->ibqp.qp->event_work))
 			return false;
 
 	return (end->paused || shca_task_idle(&end->qp->task)) &&
-	       shca_task_idle(&end->qp->events) && shca_task_idle(&end->senders.task) &&
+	       !work_busy(&end->qp->event_work) && shca_task_idle(&end->senders.task) &&
 	       (!end->srq || shca_task_idle(&end->shared.events)) &&
 	       shca_task_idle(&end->send.cq.task) && shca_task_idle(&end->recv.cq.task);
 }
@@ -273,7 +279,7 @@ static void create_qp(struct rig_end *end, struct ib_qp *qp, enum ib_qp_type typ
 	qp->pd = &end->pd;
 	qp->srq = end->srq;
 	qp->qp_type = type;
-	qp->event_handler = note_event;
+	qp->event_handler = note_qp_event;
 	qp->qp_context = events;
 	KUNIT_ASSERT_EQ(end->rig->test, is_extended(type) ?
 			create_extended_qp(end, to_shca_verbs_qp(qp), &init) :

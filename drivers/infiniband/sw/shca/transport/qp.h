@@ -147,7 +147,8 @@ struct shca_doorbell {
  * @pager: serves ODP page faults
  * @deferred_kick: runs the QP once a storage ULP has stopped posting
  * @rcu: frees the QP after a grace period
- * @events: calls the event handler
+ * @async_events: a bit for each enum ib_event_type that @event_work has yet to report
+ * @event_work: calls the event handler
  * @pause_lock: serialises those who pause @task
  * @task: runs the QP. The CPU that owns it uses the fields below with no lock.
  * @port: the present port. Posters read it too.
@@ -198,7 +199,8 @@ struct shca_qp {
 		struct work_struct deferred_kick;
 		struct rcu_head rcu;
 	};
-	struct shca_task events;
+	atomic_t async_events;
+	struct work_struct event_work;
 	struct mutex pause_lock;	/* held while the task is paused */
 
 	struct shca_task task;

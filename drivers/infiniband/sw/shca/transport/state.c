@@ -127,11 +127,22 @@ void shca_qp_abandon(struct shca_qp *qp)
 	shca_qp_resume(qp, SHCA_QP_WORK);
 }
 
-u32 shca_qp_call_event_handler(struct shca_task *task, u32 events)
+/*
+ * A QP's event handler needs process context. ULPs call ib_cm_notify() from it, which could
+ * deadlock in a softirq, because the CM takes its table of IDs with softirqs on.
+ */
+void shca_qp_raise(struct shca_qp *qp, enum ib_event_type event)
 {
-	struct ib_qp *ibqp = container_of(task, struct shca_qp, events)->ibqp;
+	atomic_or(BIT(event), &qp->async_events);
+	shca_task_queue_event_work(&qp->event_work);
+}
+
+void shca_qp_call_event_handler(struct work_struct *work)
+{
+	struct shca_qp *qp = container_of(work, struct shca_qp, event_work);
+	struct ib_qp *ibqp = qp->ibqp;
 	struct ib_event event = { .device = ibqp->device, .element.qp = ibqp };
 
-	shca_report_events(events, &event, ibqp->event_handler, ibqp->qp_context);
-	return 0;
+	shca_report_events(atomic_xchg(&qp->async_events, 0), &event, ibqp->event_handler,
+			   ibqp->qp_context);
 }

@@ -16,10 +16,7 @@ void shca_qp_set_state(struct shca_qp *qp, enum ib_qp_state state);
 
 void shca_qp_set_port(struct shca_qp *qp, struct shca_port *port);
 
-static inline void shca_qp_raise(struct shca_qp *qp, enum ib_event_type event)
-{
-	shca_task_post(&qp->events, BIT(event));
-}
+void shca_qp_raise(struct shca_qp *qp, enum ib_event_type event);
 
 /* Records why the QP is about to fail, unless it is in Error already. @memory may be NULL. */
 void shca_qp_record_failure(struct shca_qp *qp, enum shca_cause cause, enum ib_wc_status status,
@@ -36,6 +33,6 @@ void shca_qp_inject_failure(struct shca_qp *qp, enum shca_cause cause);
  */
 void shca_qp_abandon(struct shca_qp *qp);
 
-u32 shca_qp_call_event_handler(struct shca_task *task, u32 events);
+void shca_qp_call_event_handler(struct work_struct *work);
 
 #endif
