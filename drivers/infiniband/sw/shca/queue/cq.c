@@ -2,6 +2,7 @@
 #include <linux/sched/signal.h>
 #include <uapi/rdma/shca-abi.h>
 
+#include "base/caps.h"
 #include "base/refuse.h"
 #include "compat/compat.h"
 #include "queue/cq.h"
@@ -59,11 +60,21 @@ static enum hrtimer_restart shca_cq_moderation_timer(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
+/*
+ * A user CQ keeps a spare slot, since shca_cq_unread() can mend only a ring that was not full. The
+ * largest has none, since that would double its size.
+ */
+static u32 shca_cq_capacity(const struct shca_cq *cq, const struct shca_ring *ring)
+{
+	return ring->mask - (cq->shared && ring->mask < SHCA_MAX_CQE);
+}
+
 int shca_cq_make_ring(struct shca_ring *ring, u32 entries, struct ib_ucontext *ucontext)
 {
-	u32 slot_size = ucontext ? sizeof(struct user_slot) : sizeof(struct ib_wc);
-
-	return shca_ring_init(ring, entries, slot_size, ucontext);
+	if (!ucontext)
+		return shca_ring_init(ring, entries, sizeof(struct ib_wc), NULL);
+	return shca_ring_init(ring, min_t(u32, entries + 1, SHCA_MAX_CQE), sizeof(struct user_slot),
+			      ucontext);
 }
 
 int shca_cq_init(struct shca_cq *cq, u32 entries, struct ib_ucontext *ucontext)
@@ -79,7 +90,7 @@ int shca_cq_init(struct shca_cq *cq, u32 entries, struct ib_ucontext *ucontext)
 	hrtimer_setup(&cq->timer, shca_cq_moderation_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
 	cq->shared = ucontext;
 	cq->cpu = SHCA_THIS_CPU;
-	cq->ibcq.cqe = cq->ring.mask;
+	cq->ibcq.cqe = shca_cq_capacity(cq, &cq->ring);
 	return 0;
 }
 
@@ -103,9 +114,21 @@ void shca_cq_destroy(struct shca_cq *cq)
 	shca_ring_destroy(&cq->ring);
 }
 
-static u32 shca_cq_unread(const struct shca_cq *cq) __must_hold(&cq->lock)
+/*
+ * Before rdma-core 55, ibv_end_poll() moves the consumer index one past the producer index if
+ * ibv_next_poll() has emptied the CQ. That would look like a full CQ, so the producer catches up.
+ */
+static u32 shca_cq_unread(struct shca_cq *cq) __must_hold(&cq->lock)
 {
-	return shca_ring_distance(&cq->ring, shca_ring_consumer(&cq->ring), cq->ring.index);
+	struct shca_ring *ring = &cq->ring;
+	u32 unread = shca_ring_distance(ring, shca_ring_consumer(ring), ring->index);
+
+	if (unlikely(unread == ring->mask && unread > cq->unread)) {
+		shca_ring_set_producer(ring, ++ring->index);
+		unread = 0;
+	}
+	cq->unread = unread;
+	return unread;
 }
 
 bool shca_cq_is_empty(struct shca_cq *cq)
@@ -129,7 +152,7 @@ static int shca_cq_exchange_locked(struct shca_cq *cq, struct shca_ring *ring,
 	u32 count = shca_cq_unread(cq), end = cq->ring.index;
 	u32 left = cq->shared ? min(count, end - copied) : count;
 
-	if (count > ring->mask)
+	if (count > shca_cq_capacity(cq, ring))
 		return shca_refuse(cq->ibcq.device, -EINVAL, "the CQ holds %u completions", count);
 	if (cq->shared && left > SHCA_RING_SLOTS_AT_ONCE)
 		return -EAGAIN;
@@ -139,7 +162,7 @@ static int shca_cq_exchange_locked(struct shca_cq *cq, struct shca_ring *ring,
 	shca_ring_set_producer(ring, end);
 	ring->index = end;
 	swap(cq->ring, *ring);
-	cq->ibcq.cqe = cq->ring.mask;
+	cq->ibcq.cqe = shca_cq_capacity(cq, &cq->ring);
 	return 0;
 }
 
@@ -151,13 +174,14 @@ int shca_cq_exchange_ring(struct shca_cq *cq, struct shca_ring *ring)
 	guard(mutex)(&cq->resize_lock);
 
 	spin_lock_irq(&cq->lock);
-	copied = cq->ring.index - shca_cq_unread(cq);
+	count = shca_cq_unread(cq);
+	copied = cq->ring.index - count;
 
 	/* Copy most completions without the lock, so that interrupts are off only briefly. */
 	while ((err = shca_cq_exchange_locked(cq, ring, copied)) == -EAGAIN &&
 	       !fatal_signal_pending(current)) {
 		end = cq->ring.index;
-		count = min3(shca_cq_unread(cq), end - copied, ring->mask);
+		count = min3(cq->unread, end - copied, ring->mask);
 		spin_unlock_irq(&cq->lock);
 
 		shca_ring_copy_ahead(ring, &cq->ring, end - count, count);
@@ -216,20 +240,22 @@ static u32 shca_cq_push_locked(struct shca_cq *cq, const struct ib_wc *wc,
 			       bool solicited) __must_hold(&cq->lock)
 {
 	struct shca_ring *ring = &cq->ring;
-	void *slot = shca_ring_slot(ring, ring->index);
+	void *slot;
 
 	if (cq->overrun)
 		return 0;
-	if (shca_cq_unread(cq) == ring->mask) {
+	if (shca_cq_unread(cq) >= shca_cq_capacity(cq, ring)) {
 		cq->overrun = !cq->ignore_overrun;
 		return cq->overrun ? OVERRUN : 0;
 	}
 
+	slot = shca_ring_slot(ring, ring->index);
 	if (cq->shared)
 		shca_cq_write_user_slot(cq, slot, wc);
 	else
 		*(struct ib_wc *)slot = *wc;
 	shca_ring_set_producer(ring, ++ring->index);
+	cq->unread++;
 
 	if (!cq->armed || (cq->armed == IB_CQ_SOLICITED && !solicited && !wc->status))
 		return 0;

@@ -19,6 +19,7 @@
  * @resize_lock: serialises resizes, which replace @ring
  * @lock: guards the fields below; taken with interrupts off
  * @ring: holds struct ib_uverbs_wc if @shared, and otherwise struct ib_wc
+ * @unread: the completions in @ring when the driver last looked
  * @armed: which completions cause an event, or 0 for none
  * @overrun: the CQ has overrun, and takes no more completions
  * @polls_paused: polls find nothing for now
@@ -38,6 +39,7 @@ struct shca_cq {
 
 	spinlock_t lock;		/* guards the fields below */
 	struct shca_ring ring;
+	u32 unread;
 	enum ib_cq_notify_flags armed;
 	bool overrun;
 	bool polls_paused;

@@ -224,6 +224,36 @@ static void overrun_may_be_ignored(void)
 	exercise_buffers(DATA_OPERATIONS, LENGTH);
 }
 
+/* Before rdma-core 55, each ibv_end_poll() here moves the consumer index past the producer. */
+static void polling_until_empty(void)
+{
+	struct ibv_poll_cq_attr attr = {};
+	struct ibv_cq_ex *cq;
+
+	open_ends();
+	cq = receive_on_extended_cq(1, 0);
+	for (int round = 0; round < 8; round++) {
+		for (int id = 0; id < cq->cqe; id++) {
+			post_receive(&b, 0, 100, id);
+			post_simple(&a, IBV_WR_SEND, 1, id);
+			expect_completion(a.send_cq, IBV_WC_SUCCESS, id);
+		}
+		exercise(READ, place_in(a.mr, 0), place_in(b.mr, 0), 1);
+
+		for (int id = 0; id < cq->cqe; id++) {
+			EQUAL(id ? ibv_next_poll(cq) : ibv_start_poll(cq, &attr), 0);
+			EQUAL(cq->wr_id, id);
+		}
+		EQUAL(ibv_next_poll(cq), ENOENT);
+		ibv_end_poll(cq);
+		if (round % 2) {
+			EQUAL(ibv_req_notify_cq(b.recv_cq, 1), 0);
+			EQUAL(ibv_start_poll(cq, &attr), ENOENT);
+		}
+	}
+	expect_no_event(&b);
+}
+
 const struct test_case extended_cases[] = {
 	CASE(batch_on_rc),
 	CASE(batch_on_uc),
@@ -231,5 +261,6 @@ const struct test_case extended_cases[] = {
 	CASE(windows),
 	CASE(datagram_to_an_extended_cq),
 	CASE(overrun_may_be_ignored),
+	CASE(polling_until_empty),
 	{}
 };
