@@ -15,13 +15,8 @@ static void note_event(struct ib_event *event, void *context)
 {
 	u32 *events = context;
 
+	WARN_ON(softirq_count());
 	set_mask_bits(events, 0, BIT(event->event));
-}
-
-static void note_qp_event(struct ib_event *event, void *context)
-{
-	WARN(!in_task() || softirq_count(), "a QP's event handler needs process context");
-	note_event(event, context);
 }
 
 static void note_notification(struct ib_cq *ibcq, void *context)
@@ -50,6 +45,11 @@ static bool paging_done(struct rig_end *end)
 	return shca_task_idle(&end->qp->task) && stalls == rig_count(end, SHCA_PAGING_STALLS);
 }
 
+static bool reported(struct shca_events *events)
+{
+	return !work_busy(&events->work);
+}
+
 /*
  * Returns true if no task of @end has work. QPs are checked first, since they can create work for
  * the other tasks.
@@ -63,12 +63,13 @@ static bool at_rest(struct rig_end *end)
 
 	list_for_each_entry(other, &end->others, node)
 		if (!shca_task_idle(&other->ibqp.qp->task) ||
-		    work_busy(&other->ibqp.qp->event_work))
+		    !reported(&other->ibqp.qp->events))
 			return false;
 
 	return (end->paused || shca_task_idle(&end->qp->task)) &&
-	       !work_busy(&end->qp->event_work) && shca_task_idle(&end->senders.task) &&
-	       (!end->srq || shca_task_idle(&end->shared.events)) &&
+	       reported(&end->qp->events) && shca_task_idle(&end->senders.task) &&
+	       (!end->srq || reported(&end->shared.events)) &&
+	       reported(&end->send.cq.events) && reported(&end->recv.cq.events) &&
 	       shca_task_idle(&end->send.cq.task) && shca_task_idle(&end->recv.cq.task);
 }
 
@@ -279,7 +280,7 @@ static void create_qp(struct rig_end *end, struct ib_qp *qp, enum ib_qp_type typ
 	qp->pd = &end->pd;
 	qp->srq = end->srq;
 	qp->qp_type = type;
-	qp->event_handler = note_qp_event;
+	qp->event_handler = note_event;
 	qp->qp_context = events;
 	KUNIT_ASSERT_EQ(end->rig->test, is_extended(type) ?
 			create_extended_qp(end, to_shca_verbs_qp(qp), &init) :

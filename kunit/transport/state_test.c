@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* QP states: the transitions between them, and the QP's behaviour in each. */
+#include <linux/delay.h>
+
 #include "rig/rig.h"
+#include "transport/state.h"
 
 #define TO(state)	BIT(IB_QPS_##state)
 
@@ -232,6 +235,25 @@ static void first_request_in_rtr_is_served_and_raises_one_event(struct kunit *te
 	}
 }
 
+static void hold_up_events(struct work_struct *work)
+{
+	msleep(50);
+}
+
+static void move_to_error_waits_for_earlier_events(struct kunit *test)
+{
+	const struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+	struct rig_end *a = rig_rc(test);
+	static struct shca_events ahead;
+
+	shca_events_init(&ahead, hold_up_events);
+	shca_events_raise(&ahead, IB_EVENT_QP_FATAL);
+	shca_qp_raise(a->qp, IB_EVENT_COMM_EST);
+	KUNIT_EXPECT_EQ(test, shca_qp_modify(a->qp, &attr, IB_QP_STATE), 0);
+	expect_state(a, ERR, BIT(IB_EVENT_COMM_EST));
+	shca_events_stop(&ahead);
+}
+
 static void error_flushes_all_requests_in_order(struct kunit *test)
 {
 	struct rig_end *a = rig_rc(test);
@@ -394,6 +416,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(query_does_not_take_the_qp_over),
 	KUNIT_CASE(packets_are_dropped_in_reset_init_and_error),
 	KUNIT_CASE(first_request_in_rtr_is_served_and_raises_one_event),
+	KUNIT_CASE(move_to_error_waits_for_earlier_events),
 	KUNIT_CASE(error_flushes_all_requests_in_order),
 	KUNIT_CASE_PARAM(request_posted_in_error_is_flushed, qp_type_gen_params),
 	KUNIT_CASE(sqd_finishes_what_was_started_and_starts_nothing),

@@ -114,6 +114,20 @@ bool cancel_work_sync(struct work_struct *work)
 	return pending;
 }
 
+bool flush_work(struct work_struct *work)
+{
+	bool pending = cancel_work_sync(work);
+
+	if (pending)
+		work->func(work);
+	return pending;
+}
+
+unsigned int work_busy(struct work_struct *work)
+{
+	return list_empty(&work->entry) ? 0 : WORK_BUSY_PENDING;
+}
+
 bool cancel_delayed_work_sync(struct delayed_work *work)
 {
 	return cancel_work_sync(&work->work);

@@ -23,7 +23,7 @@ shca-y += $(addprefix roce/, gid.o group.o loopback.o roce.o route.o rx.o tx.o \
 shca-y += $(addprefix udp/, listener.o rx_queue.o txbuf.o udp.o)
 shca-y += $(addprefix link/, av.o burst.o fair_queue.o port.o)
 shca-y += $(addprefix wire/, aeth.o crc.o icrc.o opcode.o packet.o)
-shca-y += $(addprefix base/, stats.o steering.o table.o task.o)
+shca-y += $(addprefix base/, events.o stats.o steering.o table.o task.o)
 
 shca-$(CONFIG_SHCA_IB) += $(addprefix netlink/, cable.o infiniband.o node.o vport.o)
 shca-$(CONFIG_SHCA_IB) += $(addprefix device/, ib_device.o parent.o)

@@ -3,6 +3,7 @@
 #include <linux/module.h>
 #include <rdma/rdma_netlink.h>
 
+#include "base/events.h"
 #include "base/task.h"
 #include "device/device.h"
 #include "ib/topo/topology.h"
@@ -33,9 +34,13 @@ static int __init shca_init(void)
 	if (err)
 		goto err_crc;
 
-	err = shca_transport_module_init();
+	err = shca_events_module_init();
 	if (err)
 		goto err_tasks;
+
+	err = shca_transport_module_init();
+	if (err)
+		goto err_events;
 
 	err = shca_roce_module_init();
 	if (err)
@@ -65,6 +70,8 @@ err_roce:
 	shca_roce_module_exit();
 err_transport:
 	shca_transport_module_exit();
+err_events:
+	shca_events_module_exit();
 err_tasks:
 	shca_tasks_exit();
 err_crc:
@@ -86,6 +93,7 @@ static void __exit shca_exit(void)
 	shca_transport_module_exit();
 	if (SHCA_HAS_ODP)
 		shca_odp_module_exit();
+	shca_events_module_exit();
 	shca_tasks_exit();
 	shca_crc_exit();
 	shca_rxe_guard_exit();

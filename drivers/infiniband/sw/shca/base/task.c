@@ -50,7 +50,7 @@ struct run_queue {
 };
 
 static DEFINE_PER_CPU_SHARED_ALIGNED(struct run_queue, run_queues);
-static struct workqueue_struct *workqueue, *event_workqueue;
+static struct workqueue_struct *workqueue;
 
 /*
  * A CPU that is coming up or going down is online but not active, and may have no ksoftirqd. This
@@ -252,11 +252,6 @@ void shca_task_queue_work(struct work_struct *work)
 	queue_work(workqueue, work);
 }
 
-void shca_task_queue_event_work(struct work_struct *work)
-{
-	queue_work(event_workqueue, work);
-}
-
 void shca_task_run(struct shca_task *task, u32 events)
 {
 	/* The network stack cannot be entered with interrupts off. */
@@ -367,12 +362,6 @@ int shca_tasks_init(void)
 	if (!workqueue)
 		return -ENOMEM;
 
-	event_workqueue = alloc_ordered_workqueue("shca_event", WQ_HIGHPRI | WQ_MEM_RECLAIM);
-	if (!event_workqueue) {
-		destroy_workqueue(workqueue);
-		return -ENOMEM;
-	}
-
 	for_each_possible_cpu(cpu) {
 		struct run_queue *queue = per_cpu_ptr(&run_queues, cpu);
 
@@ -392,7 +381,6 @@ void shca_tasks_exit(void)
 {
 	int cpu;
 
-	destroy_workqueue(event_workqueue);
 	destroy_workqueue(workqueue);
 
 	/*

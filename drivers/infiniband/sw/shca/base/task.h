@@ -94,9 +94,6 @@ void shca_tasks_hurry(int cpu);
  */
 void shca_task_queue_work(struct work_struct *work);
 
-/* Queues @work for any CPU, so that a real-time process on this one cannot hold it up. */
-void shca_task_queue_event_work(struct work_struct *work);
-
 /* Runs @task with @events at once if the context allows, and otherwise posts them. Any context. */
 void shca_task_run(struct shca_task *task, u32 events);
 

@@ -8,7 +8,6 @@
 #include "queue/cq.h"
 
 #define NOTIFY		BIT(0)
-#define OVERRUN		BIT(1)
 
 /* The wc_flags of libibverbs. Those for GRH and immediate data equal the kernel's. */
 #define USER_WC_FLAGS		(IB_WC_GRH | IB_WC_WITH_IMM)
@@ -20,23 +19,21 @@ struct user_slot {
 	struct shca_wc_times times;
 };
 
-static u32 shca_cq_call_handlers(struct shca_task *task, u32 events)
+static u32 shca_cq_call_comp_handler(struct shca_task *task, u32 events)
 {
 	struct ib_cq *ibcq = &container_of(task, struct shca_cq, task)->ibcq;
 
-	if ((events & NOTIFY) && ibcq->comp_handler)
+	if (ibcq->comp_handler)
 		ibcq->comp_handler(ibcq, ibcq->cq_context);
-
-	if ((events & OVERRUN) && ibcq->event_handler) {
-		struct ib_event event = {
-			.device = ibcq->device,
-			.element.cq = ibcq,
-			.event = IB_EVENT_CQ_ERR,
-		};
-
-		ibcq->event_handler(&event, ibcq->cq_context);
-	}
 	return 0;
+}
+
+static void shca_cq_call_event_handler(struct work_struct *work)
+{
+	struct shca_cq *cq = container_of(work, struct shca_cq, events.work);
+	struct ib_event event = { .device = cq->ibcq.device, .element.cq = &cq->ibcq };
+
+	shca_events_report(&cq->events, &event, cq->ibcq.event_handler, cq->ibcq.cq_context);
 }
 
 static u32 shca_cq_notify(struct shca_cq *cq) __must_hold(&cq->lock)
@@ -86,7 +83,8 @@ int shca_cq_init(struct shca_cq *cq, u32 entries, struct ib_ucontext *ucontext)
 
 	mutex_init(&cq->resize_lock);
 	spin_lock_init(&cq->lock);
-	shca_task_init(&cq->task, shca_cq_call_handlers);
+	shca_task_init(&cq->task, shca_cq_call_comp_handler);
+	shca_events_init(&cq->events, shca_cq_call_event_handler);
 	hrtimer_setup(&cq->timer, shca_cq_moderation_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
 	cq->shared = ucontext;
 	cq->cpu = SHCA_THIS_CPU;
@@ -104,6 +102,7 @@ void shca_cq_destroy(struct shca_cq *cq)
 {
 	hrtimer_cancel(&cq->timer);
 	shca_task_pause(&cq->task);
+	shca_events_stop(&cq->events);
 
 	/*
 	 * A late call of the completion handler may have queued the RDMA core's polling work after
@@ -246,7 +245,9 @@ static u32 shca_cq_push_locked(struct shca_cq *cq, const struct ib_wc *wc,
 		return 0;
 	if (shca_cq_unread(cq) >= shca_cq_capacity(cq, ring)) {
 		cq->overrun = !cq->ignore_overrun;
-		return cq->overrun ? OVERRUN : 0;
+		if (cq->overrun)
+			shca_events_raise(&cq->events, IB_EVENT_CQ_ERR);
+		return 0;
 	}
 
 	slot = shca_ring_slot(ring, ring->index);
@@ -294,7 +295,7 @@ void shca_cq_inject_overrun(struct shca_cq *cq)
 	spin_unlock_irq(&cq->lock);
 
 	if (first)
-		shca_task_post(&cq->task, OVERRUN);
+		shca_events_raise(&cq->events, IB_EVENT_CQ_ERR);
 }
 
 int shca_cq_poll(struct shca_cq *cq, int room, struct ib_wc *wc)

@@ -5,17 +5,19 @@
 
 #include <linux/hrtimer.h>
 
+#include "base/events.h"
 #include "base/task.h"
 #include "queue/ring.h"
 
 /**
  * struct shca_cq - a completion queue
  * @ibcq: the RDMA core's part
- * @task: calls the completion and event handlers, one at a time
+ * @task: calls the completion handler, one call at a time
+ * @events: calls the event handler
  * @shared: the ring is mapped by user space
  * @ignore_overrun: an overrun only loses the completion
  * @timestamps: each completion carries the time
- * @cpu: the CPU on which to call the handlers, or SHCA_THIS_CPU; a hint with no lock
+ * @cpu: the CPU on which to call the completion handler, or SHCA_THIS_CPU; a hint with no lock
  * @resize_lock: serialises resizes, which replace @ring
  * @lock: guards the fields below; taken with interrupts off
  * @ring: holds struct ib_uverbs_wc if @shared, and otherwise struct ib_wc
@@ -31,6 +33,7 @@
 struct shca_cq {
 	struct ib_cq ibcq;
 	struct shca_task task;
+	struct shca_events events;
 	bool shared;
 	bool ignore_overrun;
 	bool timestamps;
@@ -65,7 +68,7 @@ void shca_cq_destroy(struct shca_cq *cq);
 int shca_cq_make_ring(struct shca_ring *ring, u32 entries, struct ib_ucontext *ucontext);
 int shca_cq_exchange_ring(struct shca_cq *cq, struct shca_ring *ring);
 
-/* Makes the handlers of @cq run on @cpu, or with SHCA_THIS_CPU wherever completions arrive. */
+/* Makes the completion handler run on @cpu, or with SHCA_THIS_CPU wherever completions arrive. */
 static inline void shca_cq_steer(struct shca_cq *cq, int cpu)
 {
 	if (READ_ONCE(cq->cpu) != cpu)

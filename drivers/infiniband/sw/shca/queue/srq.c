@@ -2,27 +2,26 @@
 #include "base/refuse.h"
 #include "queue/srq.h"
 
-static u32 shca_srq_call_event_handler(struct shca_task *task, u32 events)
+static void shca_srq_call_event_handler(struct work_struct *work)
 {
-	struct ib_srq *ibsrq = &container_of(task, struct shca_srq, events)->ibsrq;
-	struct ib_event event = { .device = ibsrq->device, .element.srq = ibsrq };
+	struct shca_srq *srq = container_of(work, struct shca_srq, events.work);
+	struct ib_event event = { .device = srq->ibsrq.device, .element.srq = &srq->ibsrq };
 
-	shca_report_events(events, &event, ibsrq->event_handler, ibsrq->srq_context);
-	return 0;
+	shca_events_report(&srq->events, &event, srq->ibsrq.event_handler, srq->ibsrq.srq_context);
 }
 
 int shca_srq_init(struct shca_srq *srq, u32 max_wr, u32 max_sge, struct ib_ucontext *ucontext)
 {
 	mutex_init(&srq->resize_lock);
 	spin_lock_init(&srq->lock);
-	shca_task_init(&srq->events, shca_srq_call_event_handler);
+	shca_events_init(&srq->events, shca_srq_call_event_handler);
 	srq->shared = ucontext;
 	return shca_rq_init(&srq->rq, max_wr, max(max_sge, 1U), ucontext);
 }
 
 void shca_srq_destroy(struct shca_srq *srq)
 {
-	shca_task_pause(&srq->events);
+	shca_events_stop(&srq->events);
 	shca_rq_destroy(&srq->rq);
 }
 
@@ -108,12 +107,12 @@ static int shca_srq_take_locked(struct shca_srq *srq,
 
 	if (wqe->status) {
 		srq->broken = true;
-		shca_task_post(&srq->events, BIT(IB_EVENT_SRQ_ERR));
+		shca_events_raise(&srq->events, IB_EVENT_SRQ_ERR);
 		return -EIO;
 	}
 	if (srq->limit && shca_rq_count(&srq->rq) < srq->limit) {
 		srq->limit = 0;
-		shca_task_post(&srq->events, BIT(IB_EVENT_SRQ_LIMIT_REACHED));
+		shca_events_raise(&srq->events, IB_EVENT_SRQ_LIMIT_REACHED);
 	}
 	return 0;
 }

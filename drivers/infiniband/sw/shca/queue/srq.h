@@ -3,8 +3,8 @@
 #ifndef SHCA_QUEUE_SRQ_H
 #define SHCA_QUEUE_SRQ_H
 
+#include "base/events.h"
 #include "base/table.h"
-#include "base/task.h"
 #include "queue/rq.h"
 
 /**
@@ -22,7 +22,7 @@
 struct shca_srq {
 	struct ib_srq ibsrq;
 	struct shca_table_entry entry;
-	struct shca_task events;
+	struct shca_events events;
 	bool shared;
 	struct mutex resize_lock;	/* keeps the ring from being exchanged */
 
@@ -53,15 +53,5 @@ int shca_srq_query(struct shca_srq *srq, struct ib_srq_attr *attr);
  * halves off.
  */
 int shca_srq_take(struct shca_srq *srq, struct shca_recv_wqe *wqe);
-
-/* Calls @handler, unless it is NULL, for each enum ib_event_type that has a bit in @events. */
-static inline void shca_report_events(u32 events, struct ib_event *event,
-				      void (*handler)(struct ib_event *, void *), void *ucontext)
-{
-	for (; events && handler; events &= events - 1) {
-		event->event = __ffs(events);
-		handler(event, ucontext);
-	}
-}
 
 #endif

@@ -184,6 +184,11 @@ int shca_qp_modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask)
 	shca_qp_pause(qp);
 	err = shca_qp_modify_paused(qp, attr, mask);
 	shca_qp_resume(qp, SHCA_QP_WORK);
+
+	/* After this, storage targets free the CM ID that their event handler uses. */
+	if ((mask & IB_QP_STATE) &&
+	    (attr->qp_state == IB_QPS_ERR || attr->qp_state == IB_QPS_RESET))
+		shca_events_flush(&qp->events);
 	return err;
 }
 

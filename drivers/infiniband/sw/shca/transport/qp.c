@@ -255,7 +255,7 @@ struct shca_qp *shca_qp_create(struct shca_transport *transport, struct ib_qp *i
 
 	shca_qp_init_access_ctx(qp, !origin->user);
 	mutex_init(&qp->pause_lock);
-	INIT_WORK(&qp->event_work, shca_qp_call_event_handler);
+	shca_events_init(&qp->events, shca_qp_call_event_handler);
 	shca_ooo_init(&qp->req.ooo, &transport->ooo_pool);
 	shca_ooo_init(&qp->resp.ooo, &transport->ooo_pool);
 	shca_qp_task_init(qp);
@@ -289,7 +289,7 @@ void shca_qp_destroy(struct shca_qp *qp)
 		shca_table_remove(&qp->transport->qps, &qp->entry);
 	shca_qp_task_stop(qp);
 	shca_qp_set_state(qp, IB_QPS_RESET);
-	cancel_work_sync(&qp->event_work);
+	shca_events_stop(&qp->events);
 
 	shca_qp_destroy_queues(qp);
 	shca_peer_put(&qp->transport->peers, qp->peer);

@@ -113,7 +113,10 @@ struct shca_backlog {
  * sq.post_lock.
  */
 struct shca_doorbell {
-	u32 posted_at;		/* the low bits of jiffies at the last post */
+	union {
+		u32 posted_at;	/* the low bits of jiffies at the last post */
+		bool bulk;	/* for a storage ULP: the last post moves much data */
+	};
 	u16 peer_messages;	/* the low bits of the responder's MSN at that time */
 	u8 streak;		/* how many small posts came in a row, with no wait between */
 	union {
@@ -147,8 +150,7 @@ struct shca_doorbell {
  * @pager: serves ODP page faults
  * @deferred_kick: runs the QP once a storage ULP has stopped posting
  * @rcu: frees the QP after a grace period
- * @async_events: a bit for each enum ib_event_type that @event_work has yet to report
- * @event_work: calls the event handler
+ * @events: calls the event handler
  * @pause_lock: serialises those who pause @task
  * @task: runs the QP. The CPU that owns it uses the fields below with no lock.
  * @port: the present port. Posters read it too.
@@ -199,8 +201,7 @@ struct shca_qp {
 		struct work_struct deferred_kick;
 		struct rcu_head rcu;
 	};
-	atomic_t async_events;
-	struct work_struct event_work;
+	struct shca_events events;
 	struct mutex pause_lock;	/* held while the task is paused */
 
 	struct shca_task task;

@@ -127,22 +127,10 @@ void shca_qp_abandon(struct shca_qp *qp)
 	shca_qp_resume(qp, SHCA_QP_WORK);
 }
 
-/*
- * A QP's event handler needs process context. ULPs call ib_cm_notify() from it, which could
- * deadlock in a softirq, because the CM takes its table of IDs with softirqs on.
- */
-void shca_qp_raise(struct shca_qp *qp, enum ib_event_type event)
-{
-	atomic_or(BIT(event), &qp->async_events);
-	shca_task_queue_event_work(&qp->event_work);
-}
-
 void shca_qp_call_event_handler(struct work_struct *work)
 {
-	struct shca_qp *qp = container_of(work, struct shca_qp, event_work);
-	struct ib_qp *ibqp = qp->ibqp;
-	struct ib_event event = { .device = ibqp->device, .element.qp = ibqp };
+	struct shca_qp *qp = container_of(work, struct shca_qp, events.work);
+	struct ib_event event = { .device = qp->ibqp->device, .element.qp = qp->ibqp };
 
-	shca_report_events(atomic_xchg(&qp->async_events, 0), &event, ibqp->event_handler,
-			   ibqp->qp_context);
+	shca_events_report(&qp->events, &event, qp->ibqp->event_handler, qp->ibqp->qp_context);
 }

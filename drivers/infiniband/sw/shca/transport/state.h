@@ -16,7 +16,10 @@ void shca_qp_set_state(struct shca_qp *qp, enum ib_qp_state state);
 
 void shca_qp_set_port(struct shca_qp *qp, struct shca_port *port);
 
-void shca_qp_raise(struct shca_qp *qp, enum ib_event_type event);
+static inline void shca_qp_raise(struct shca_qp *qp, enum ib_event_type event)
+{
+	shca_events_raise(&qp->events, event);
+}
 
 /* Records why the QP is about to fail, unless it is in Error already. @memory may be NULL. */
 void shca_qp_record_failure(struct shca_qp *qp, enum shca_cause cause, enum ib_wc_status status,
