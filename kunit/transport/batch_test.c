@@ -481,21 +481,47 @@ static void what_waits_leaves_before_a_change_and_from_here(struct kunit *test)
 	rig_resume(a);
 }
 
-/* Posts as a storage target's worker does, and returns the packets sent after a sync. */
-static long post_and_sync_from_worker(void *end)
+/* Posts as a storage target does. The caller must be a worker. */
+static void post_as_target(struct rig_end *a, u32 length)
 {
-	struct rig_end *a = end;
 	struct ib_cq *cq = &a->recv.cq.ibcq;
 	enum ib_poll_context usual = cq->poll_ctx;
 
 	a->qp->storage_ulp = true;
 	cq->poll_ctx = IB_POLL_WORKQUEUE;
-	KUNIT_EXPECT_EQ(a->rig->test, try_post(a, RDMA_WRITE, LEN), 0);
+	KUNIT_EXPECT_EQ(a->rig->test, try_post(a, RDMA_WRITE, length), 0);
 	cq->poll_ctx = usual;
 	a->qp->storage_ulp = false;
+}
 
+/* Returns the packets that have been sent after a post and a sync. */
+static long post_and_sync_from_worker(void *end)
+{
+	struct rig_end *a = end;
+
+	post_as_target(a, LEN);
 	shca_doorbell_sync(a->qp);
 	return rig_lose_all(a);
+}
+
+static void post_bulk_from_cq_worker(struct work_struct *work)
+{
+	struct rig_end *a = container_of(work, struct rig_end, recv.cq.ibcq.work);
+
+	post_as_target(a, SZ_64K);
+	KUNIT_EXPECT_FALSE(a->rig->test, list_empty(&a->wire));
+}
+
+static void bulk_data_does_not_wait_for_the_worker(struct kunit *test)
+{
+	struct rig_end *a = rig_rc(test);
+	struct work_struct *work = &a->recv.cq.ibcq.work;
+
+	INIT_WORK(work, post_bulk_from_cq_worker);
+	schedule_work(work);
+	flush_work(work);
+	rig_settle(a->rig);
+	rig_lose_all(a);
 }
 
 static void what_waits_for_the_worker_leaves_before_a_change(struct kunit *test)
@@ -527,6 +553,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(replies_settle_on_lone_packets_where_batches_are_spoilt),
 	KUNIT_CASE(what_waits_leaves_before_a_change_and_from_here),
 	KUNIT_CASE(what_waits_for_the_worker_leaves_before_a_change),
+	KUNIT_CASE(bulk_data_does_not_wait_for_the_worker),
 	{}
 };
 

@@ -120,12 +120,14 @@ static int shca_post_kernel_list(struct shca_qp *qp, const struct ib_send_wr *wr
 int shca_post_kernel(struct shca_qp *qp, const struct ib_send_wr *wr, const struct ib_send_wr **bad)
 {
 	unsigned long flags;
+	u32 first;
 	int err;
 
 	spin_lock_irqsave(&qp->sq.post_lock, flags);
+	first = qp->sq.head;
 	err = shca_post_kernel_list(qp, wr, bad);
 	if (qp->storage_ulp)
-		shca_doorbell_note_command(qp);
+		shca_doorbell_note_command(qp, first);
 	spin_unlock_irqrestore(&qp->sq.post_lock, flags);
 	return err;
 }

@@ -8,6 +8,7 @@
 
 #define STREAK		8
 #define LINGER_MS	250
+#define BULK_BYTES	SZ_64K
 
 /*
  * A QP needs at most this many runs to send the longest batch. shca_doorbell_sync() stops after
@@ -52,16 +53,26 @@ static bool shca_doorbell_from_process(void)
 	return in_task() && !(READ_ONCE(current->flags) & PF_KTHREAD);
 }
 
+static bool shca_doorbell_is_bulk(const struct shca_sq *sq, u32 first) __must_hold(&sq->post_lock)
+{
+	u64 bytes = 0;
+
+	for (u32 i = first; i != sq->head; i++)
+		bytes += shca_sq_wqe(sq, i)->length;
+	return bytes >= BULK_BYTES;
+}
+
 /*
  * A process with one command in flight sleeps until the response. One with many does that now and
  * then too, so a sleep only shortens its streak.
  */
-void shca_doorbell_note_command(struct shca_qp *qp)
+void shca_doorbell_note_command(struct shca_qp *qp, u32 first)
 {
 	struct shca_doorbell *doorbell = &qp->doorbell;
 	u16 peer_messages = data_race(qp->resp.msn);	/* a stale value is harmless */
 	bool waited;
 
+	WRITE_ONCE(doorbell->bulk, shca_doorbell_is_bulk(&qp->sq, first));
 	if (!shca_doorbell_from_process())
 		return;
 
@@ -179,11 +190,18 @@ static bool shca_doorbell_poster_goes_on(const struct shca_qp *qp)
  */
 static bool shca_doorbell_leaves_to_worker(const struct shca_qp *qp, bool goes_on, bool pays)
 {
+	const struct ib_cq *cq;
+
 	if (!qp->storage_ulp)
 		return false;
 	if (goes_on)
 		return !pays && !rt_or_dl_task(current);
-	return qp->recv_cq->ibcq.poll_ctx == IB_POLL_WORKQUEUE && current_work();
+
+	cq = &qp->recv_cq->ibcq;
+	if (cq->poll_ctx != IB_POLL_WORKQUEUE || !current_work())
+		return false;
+	/* The CQ's worker goes on to more commands, which would evict bulk data from the cache. */
+	return current_work() != &cq->work || !READ_ONCE(qp->doorbell.bulk);
 }
 
 /*

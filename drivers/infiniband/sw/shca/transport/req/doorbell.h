@@ -27,8 +27,8 @@ static inline bool shca_wr_allowed(const struct shca_qp *qp, u32 opcode)
 	       (!shca_wr_verifies(opcode) || (qp->extensions & SHCA_EXT_VERIFY));
 }
 
-/* Notes a post of a storage ULP, for the choice of CPU. */
-void shca_doorbell_note_command(struct shca_qp *qp) __must_hold(&qp->sq.post_lock);
+/* Notes that a storage ULP has posted the WQEs from index @first on, for the choice of CPU. */
+void shca_doorbell_note_command(struct shca_qp *qp, u32 first) __must_hold(&qp->sq.post_lock);
 
 /* Has the QP send its new WQEs, on this CPU or another. Any context. */
 void shca_doorbell_ring(struct shca_qp *qp);
