@@ -295,7 +295,7 @@ static int steered(struct shca_meter *meter, int bursts, u32 bytes, u64 ns)
 	local_bh_disable();
 	while (bursts--) {
 		if (shca_meter_is_due(meter))
-			shca_meter_add(meter, ns, bytes);
+			shca_meter_add(meter, ns, bytes, 1);
 		count += shca_steering_pays(meter);
 	}
 	local_bh_enable();

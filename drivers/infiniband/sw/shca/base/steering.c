@@ -103,9 +103,9 @@ bool shca_meter_is_due(struct shca_meter *meter)
 	return true;
 }
 
-void shca_meter_add(struct shca_meter *meter, u64 ns, u32 bytes)
+void shca_meter_add(struct shca_meter *meter, u64 ns, u32 bytes, u32 per_ipi)
 {
-	bool pays = ns > shca_ipi_ns() + (u64)bytes * MOVE_NS_PER_KIB / SZ_1K;
+	bool pays = ns > shca_ipi_ns() / per_ipi + (u64)bytes * MOVE_NS_PER_KIB / SZ_1K;
 
 	WRITE_ONCE(meter->votes, clamp(meter->votes + (pays ? 1 : -1), 0, MAX_VOTES));
 }

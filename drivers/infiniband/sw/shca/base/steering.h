@@ -40,7 +40,9 @@ struct shca_meter {
 
 /* Counts a burst, and returns whether to time it for shca_meter_add(). */
 bool shca_meter_is_due(struct shca_meter *meter);
-void shca_meter_add(struct shca_meter *meter, u64 ns, u32 bytes);
+
+/* @per_ipi is how many such bursts one IPI would hand over. */
+void shca_meter_add(struct shca_meter *meter, u64 ns, u32 bytes, u32 per_ipi);
 bool shca_steering_pays(const struct shca_meter *meter);
 
 /*

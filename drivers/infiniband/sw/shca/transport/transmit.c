@@ -19,6 +19,7 @@
  * too: the tail of a message, or the SEND that follows a WRITE.
  */
 #define STREAM_MEMORY		4
+#define POSTS_PER_IPI		4
 
 /*
  * Detection of broken segmentation. Some interfaces segment without incrementing the IPv4 ID, so
@@ -188,6 +189,15 @@ static bool shca_tx_may_stream(const struct shca_qp *qp, const struct shca_burst
 	       !(qp->storage_ulp && burst->batch);
 }
 
+/*
+ * An application's single posts gather while the neighbour wakes up, and so share its IPI. A
+ * storage ULP's gather on one CPU too: see shca_doorbell_ring().
+ */
+static u32 shca_tx_bursts_per_ipi(const struct shca_qp *qp, const struct shca_burst *burst)
+{
+	return burst->packets == 1 && !qp->storage_ulp ? POSTS_PER_IPI : 1;
+}
+
 /* @start is when the link began to send @burst, or 0 if the burst is not timed. */
 static void shca_tx_note_data(struct shca_qp *qp, const struct shca_burst *burst, u64 start)
 {
@@ -196,7 +206,8 @@ static void shca_tx_note_data(struct shca_qp *qp, const struct shca_burst *burst
 	tx->replied_last = shca_hdr_flags(&burst->hdr) & SHCA_RESPONSE;
 
 	if (start)
-		shca_meter_add(&tx->meter, shca_now(&qp->timers) - start, burst->length);
+		shca_meter_add(&tx->meter, shca_now(&qp->timers) - start, burst->length,
+			       shca_tx_bursts_per_ipi(qp, burst));
 
 	if (shca_tx_may_stream(qp, burst) && shca_steering_pays(&tx->meter)) {
 		tx->streams = STREAM_MEMORY;
