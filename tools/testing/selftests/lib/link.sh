@@ -39,14 +39,14 @@ route_over_cable() {
 	ip rule add pref 14 iif lo from 0.0.0.0/32 to "$B" lookup 10
 }
 
-# cable [MTU]: the veth pair va ($A, $A6) and vb ($B, $B6).
+# cable [MTU]: the veth pair va ($A, $A6) and vb ($B, $B6). va has $TX_QUEUES queues, if that is set.
 cable() {
-	local mtu=${1:-9000}
+	local mtu=${1:-9000} queues=${TX_QUEUES:+numtxqueues $TX_QUEUES}
 
 	once load_core
 	once route_over_cable
 	ip -batch - <<-EOF
-		link add va address $MAC_A mtu $mtu type veth peer vb address $MAC_B mtu $mtu
+		link add va address $MAC_A mtu $mtu $queues type veth peer vb address $MAC_B mtu $mtu
 		link set va up
 		link set vb up
 		$(cable_routes)

@@ -50,3 +50,38 @@ test_socket_locks() {
 	expect "the times that a lock was taken" "$taken" -gt 1000
 	expect "the share of the busiest lock" "$busiest" -lt 90
 }
+
+# hopping COMMAND...: runs it, and moves it from one CPU to the other all the time.
+hopping() {
+	local job cpu=0
+
+	"$@" &
+	job=$!
+	while taskset -cp $((cpu ^= 1)) $job &>/dev/null; do
+		sleep 0.01
+	done
+	wait $job
+}
+
+# queues_used FLOW...: prints how many TX queues of va carry those flows. Neighbour discovery may
+# put a few small packets in any queue.
+queues_used() {
+	tc -batch - <<-EOF
+		qdisc replace dev va root handle 1: mq
+		qdisc add dev va parent 1:1 pfifo limit 10000
+		qdisc add dev va parent 1:2 pfifo limit 10000
+	EOF
+	hopping flows ra "$A" rb "$B" 1 "$@" >/dev/null
+	tc -json -statistics qdisc show dev va | jq 'map(select(.kind == "pfifo" and .bytes > 8000)) | length'
+	tc qdisc delete dev va root
+}
+
+# With XPS each CPU has a TX queue, as on most NICs. A QP that changed queues would overtake itself.
+test_tx_queues() {
+	TX_QUEUES=2 pair
+	echo 1 >/sys/class/net/va/queues/tx-0/xps_cpus
+	echo 2 >/sys/class/net/va/queues/tx-1/xps_cpus
+	expect "the queues of one QP's requests" "$(queues_used write)" -eq 1
+	expect "the queues of one QP's responses" "$(queues_used read,back)" -eq 1
+	expect "the queues of 24 QPs" "$(queues_used write,count=24)" -eq 2
+}

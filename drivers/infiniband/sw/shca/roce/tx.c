@@ -215,6 +215,7 @@ static int shca_roce_tx_send_skb(struct sk_buff *skb, const struct shca_roce_pat
 	struct sock *sk = tx_sock->sock->sk;
 
 	skb->priority = shca_skb_priority(path->source->ndev, path->av.sl);
+	shca_skb_pin_tx_queue(skb, path->sport);
 
 	/*
 	 * Control packets never wait for room, so they are not charged to the socket. Packets for

@@ -3,6 +3,7 @@
 #ifndef SHCA_UDP_UDP_H
 #define SHCA_UDP_UDP_H
 
+#include <linux/hash.h>
 #include <linux/netdevice.h>
 #include <net/ipv6.h>
 
@@ -83,6 +84,17 @@ static inline u32 shca_udp_segment_len(const struct sk_buff *skb, u32 len)
 
 /* Appends the UDP header to an skb that has its IP header, and sets up checksum and GSO. */
 void shca_udp_add_hdr(struct sk_buff *skb, const struct shca_udp *udp);
+
+/*
+ * Keeps all skbs with one value of @flow on one TX queue, and so in order. Otherwise XPS would pick
+ * the queue of whichever CPU sends each skb. Different flows spread over the CPUs' queues.
+ */
+static inline void shca_skb_pin_tx_queue(struct sk_buff *skb, u32 flow)
+{
+#ifdef CONFIG_XPS
+	skb->sender_cpu = reciprocal_scale(hash_32(flow, 32), nr_cpu_ids) + 1;
+#endif
+}
 
 /* Sends @skb as ip_local_out() does, for either address family. */
 int shca_udp_send(struct sk_buff *skb, struct sock *sk, struct dst_entry *dst);

@@ -39,8 +39,11 @@ static struct sk_buff *shca_remote_tx_start_skb(const struct tx_path *path, u32 
 	struct sk_buff *skb = shca_ip_skb(path->dst->dev, &path->av, 0, sizeof(struct udphdr) + len,
 					  sizeof(struct udphdr) + linear);
 
-	if (skb)
-		shca_udp_add_hdr(skb, &udp);
+	if (!skb)
+		return NULL;
+
+	shca_udp_add_hdr(skb, &udp);
+	shca_skb_pin_tx_queue(skb, ipv6_addr_hash(shca_gid_in6(&path->av.dgid)));
 	return skb;
 }
 
