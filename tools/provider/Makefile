@@ -11,6 +11,7 @@ HEADERS ?= rdma-core
 flags := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wno-missing-field-initializers \
 	-Wno-unused-parameter -fPIC -fno-semantic-interposition -fno-strict-aliasing \
 	-I../../include/uapi -isystem $(HEADERS)/include
+features = $(shell grep -q IBV_WR_FLUSH $(HEADERS)/include/infiniband/verbs.h && echo -DHAVE_FLUSH)
 objects := $(patsubst %.c,%.o,$(wildcard *.c))
 library := libshca.so.1
 interface = $(shell awk '$$2 == "IBVERBS_PABI_VERSION" { print $$3 }' $(HEADERS)/include/config.h)
@@ -26,7 +27,7 @@ $(library): $(objects) libshca.map
 		-o $@ $(objects) -libverbs
 
 %.o: %.c $(wildcard *.h) ../../include/uapi/rdma/shca-abi.h $(HEADERS)/version
-	$(CC) $(flags) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+	$(CC) $(flags) $(features) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 # It changes only with the installed rdma-core.
 $(HEADERS)/version: FORCE

@@ -91,6 +91,7 @@ static void wr_atomic_write(struct ibv_qp_ex *ibv, uint32_t rkey, uint64_t addre
 	add_inline(queue_of(ibv), word, sizeof(uint64_t));
 }
 
+#ifdef HAVE_FLUSH
 static void wr_flush(struct ibv_qp_ex *ibv, uint32_t rkey, uint64_t address, size_t length,
 		     uint8_t placement, uint8_t selectivity)
 {
@@ -104,6 +105,7 @@ static void wr_flush(struct ibv_qp_ex *ibv, uint32_t rkey, uint64_t address, siz
 	if (length > UINT32_MAX && selectivity == IBV_FLUSH_RANGE)
 		fail(queue_of(ibv), EINVAL);
 }
+#endif
 
 static void wr_bind_mw(struct ibv_qp_ex *ibv, struct ibv_mw *mw, uint32_t rkey,
 		       const struct ibv_mw_bind_info *info)
@@ -216,7 +218,9 @@ void offer_builders(struct qp *qp)
 	ibv->wr_atomic_cmp_swp = wr_compare_swap;
 	ibv->wr_atomic_fetch_add = wr_fetch_add;
 	ibv->wr_atomic_write = wr_atomic_write;
+#ifdef HAVE_FLUSH
 	ibv->wr_flush = wr_flush;
+#endif
 	ibv->wr_bind_mw = wr_bind_mw;
 	ibv->wr_local_inv = wr_local_inv;
 	ibv->wr_set_ud_addr = wr_set_ud_addr;

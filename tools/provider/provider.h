@@ -5,9 +5,9 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <infiniband/driver.h>
 #include <rdma/shca-abi.h>
 
+#include "compat.h"
 #include "ring.h"
 #include "shcadv.h"
 
