@@ -28,6 +28,7 @@ test_options = $(call option,--kernel,$(KERNEL)) $(call option,--provider,$(PROV
 all: module tool
 
 module: headers
+	@$(dir $(module))compat/check-kernel.sh $(KDIR)
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
 
 # The adapter works without it.

@@ -14,6 +14,7 @@ from .kernel import MINIMAL, RECIPES, Kernel
 MODULE = "drivers/infiniband/sw/shca/shca.ko"
 MODULE_SOURCES = ("/Makefile", "/Kbuild", "/drivers/***", "/include/***", "/kunit/***",
                   "/tools", "/tools/shca/***", "/tools/provider/***")
+PROVIDER_SOURCES = ("/include/***", "/tools", "/tools/provider/***")
 SELFTESTS = SOURCE / "tools/testing/selftests"
 WARNINGS_ARE_ERRORS = ("W=1", "KCFLAGS=-Werror", "KDOC_WERROR=1")
 STRICT = "-O2 -g -Werror"
@@ -82,7 +83,7 @@ def tool(copy_to: Path) -> None:
 
 def provider(root: Path) -> None:
     """Build the provider and install it under root, as its package would."""
-    with mirror("provider", SOURCE, "/include/***", "/tools", "/tools/provider/***") as folder:
+    with mirror("provider", SOURCE, *PROVIDER_SOURCES) as folder:
         for target in "libshca.so.1", "install":
             call("make", "--silent", JOBS, "-C", folder / "tools/provider", target,
                  f"CFLAGS={STRICT}", f"HEADERS={RDMA_CORE_HEADERS}", f"DESTDIR={root}",

@@ -14,6 +14,15 @@ from ..cache import CACHE, FOLDER, JOBS, SOURCE, BedError, call, lock, note, ref
 
 DRIVER = "drivers/infiniband/sw/shca"
 NOBODY = 65534
+DKMS_PASSED_OVER = 77
+VENDOR_HEADER = """\
+#define ib_register_device vendor_register_device
+#include_next <rdma/ib_verbs.h>
+"""
+VENDOR_SYMBOLS = """\
+0x12345678\tvendor_register_device\tvendor/ib_core\tEXPORT_SYMBOL\t
+0x87654321\tib_dispatch_event\tvendor/ib_core\tEXPORT_SYMBOL\t
+"""
 PROJECT_MAKEFILE = """\
 LDLIBS = -libverbs
 devices:
@@ -70,6 +79,65 @@ def deb() -> None:
         call("lintian", "--allow-root", "--fail-on=error,warning", *Path(folder).glob("*.deb"))
 
 
+def old_provider() -> None:
+    """Build the provider for Debian 12's rdma-core, and link it with that."""
+    root = Path("/opt/old-rdma-core")
+    with build.mirror("old-provider", SOURCE, *build.PROVIDER_SOURCES) as folder:
+        call("make", "--silent", JOBS, "-C", folder / "tools/provider", f"CFLAGS={build.STRICT}",
+             f"RDMA_CORE={root}/source", f"LDFLAGS=-L{root}/usr/lib/x86_64-linux-gnu")
+
+
+def kernel_without(scratch: Path, name: str) -> Path:
+    """Return the headers of the oldest kernel, as they would be if that name did not exist."""
+    real = kernel.debian_kernel("oldstable").headers
+    headers = scratch / name
+    headers.mkdir()
+    flags = f"-ftrack-macro-expansion=0 -include {headers}/hide.h"
+    (headers / "Makefile").write_text(f"%.o:\n\t$(MAKE) -C {real} KCPPFLAGS='{flags}' $@\n")
+    (headers / "hide.h").write_text(f"#include <rdma/ib_verbs.h>\n#undef {name}\n"
+                                    f"#define {name} hidden\n")
+    return headers
+
+
+def unfit_kernels() -> None:
+    """make and DKMS name the cause in one line, and DKMS passes over the kernel."""
+    causes = {"kernel_cap_flags": "its RDMA core is older", "class_mutex_t": "<linux/cleanup.h>",
+              "CONFIG_INFINIBAND_MODULE": "it has no RDMA core"}
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        (scratch / "dkms").mkdir()
+        (scratch / "shca-0.1").symlink_to(SOURCE)
+        dkms = ["dkms", "build", "shca/0.1", f"--dkmstree={scratch}/dkms",
+                f"--sourcetree={scratch}", "-k", kernel.debian_kernel("oldstable").release]
+        for hidden, cause in causes.items():
+            headers = kernel_without(scratch, hidden)
+            for command, status in ((["make", "--silent", "module", f"KDIR={headers}"], 2),
+                                    ([*dkms, f"--kernelsourcedir={headers}"], DKMS_PASSED_OVER)):
+                done = subprocess.run(command, cwd=SOURCE, text=True, stdout=subprocess.PIPE,
+                                      stderr=subprocess.STDOUT)
+                if done.returncode != status or cause not in done.stdout or "error:" in done.stdout:
+                    raise BedError(f"{done.stdout}{command[0]} gave {done.returncode} "
+                                   f"for a kernel without {hidden}")
+
+
+def vendor_stack() -> None:
+    """With RDMA_STACK, the module takes that folder's headers and symbol versions."""
+    stock = kernel.debian_kernel("oldstable")
+    with tempfile.TemporaryDirectory() as name, \
+            build.mirror("vendor-stack", SOURCE, *build.MODULE_SOURCES) as folder:
+        stack = Path(name)
+        (stack / "include/rdma").mkdir(parents=True)
+        (stack / "include/rdma/ib_verbs.h").write_text(VENDOR_HEADER)
+        (stack / "Module.symvers").write_text(VENDOR_SYMBOLS)
+        build.kbuild(stock, folder, f"RDMA_STACK={stack}", "CONFIG_DEBUG_INFO_BTF_MODULES=",
+                     *(f"CONFIG_SHCA_{option}=n" for option in build.OPTIONS), "modules")
+        versions = call("modprobe", "--dump-modversions", folder / build.MODULE)
+        if "0x12345678\tvendor_register_device" not in versions:
+            raise BedError("The module does not use the stack's header")
+        if "0x87654321\tib_dispatch_event" not in versions:
+            raise BedError("The module does not have the stack's symbol versions")
+
+
 def in_tree() -> None:
     """Build the driver into a kernel, run kunit.py on it in QEMU, then build it as a module."""
     source = kernel.linux_source()
@@ -121,9 +189,12 @@ CHECKS: dict[str, Callable[[], None]] = {
     "build.backports": partial(for_kernel, "backports"),
     "build.install": install,
     "build.deb": deb,
+    "build.unfit_kernels": unfit_kernels,
 }
 LONG_CHECKS: dict[str, Callable[[], None]] = {
     "build.each_option": each_option,
     "build.in_tree": in_tree,
+    "build.old_provider": old_provider,
+    "build.vendor_stack": vendor_stack,
     "build.with_rdma": with_rdma,
 }
