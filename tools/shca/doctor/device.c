@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Checks of a RoCE device's configuration and of its network interface. */
+#include <arpa/inet.h>
+#include <glob.h>
+#include <limits.h>
 #include <linux/ethtool.h>
 #include <linux/sockios.h>
 #include <net/if.h>
@@ -10,6 +13,7 @@
 #include <unistd.h>
 
 #include "doctor/doctor.h"
+#include "lib/survey.h"
 
 #define MIN_NETDEV_MTU	352
 #define MAX_FEATURES	256
@@ -88,6 +92,68 @@ static void check_offloads(json_object *link)
 	}
 }
 
+static bool has_gid(json_object *link, const char *spelled)
+{
+	struct in6_addr wanted;
+	json_object *gid;
+
+	if (!inet_pton(AF_INET6, spelled, &wanted))
+		return false;
+
+	for_each(gid, member(link, "gids")) {
+		struct in6_addr own = address_of(gid);
+
+		if (IN6_ARE_ADDR_EQUAL(&own, &wanted))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Returns whether the RDMA device in the sysfs folder @device serves an address of @link with
+ * RoCEv2. The interface's name alone does not tell, since another namespace may have that name too.
+ */
+static bool shares_address(const char *device, json_object *link)
+{
+	bool found = false;
+	glob_t gids;
+
+	glob(format("%s/ports/*/gid_attrs/ndevs/*", device), 0, NULL, &gids);
+	for (size_t i = 0; i < gids.gl_pathc && !found; i++) {
+		const char *gid = gids.gl_pathv[i], *index = basename(gid);
+		const char *folder = format("%.*s", (int)(index - gid), gid);
+
+		found = !strcmp(first_line(gid), string(link, "netdev")) &&
+			!strcmp(first_line(format("%s../types/%s", folder, index)), "RoCE v2") &&
+			has_gid(link, first_line(format("%s../../gids/%s", folder, index)));
+	}
+	globfree(&gids);
+	return found;
+}
+
+static void check_hardware_roce(json_object *link)
+{
+	char parent[PATH_MAX];
+	glob_t devices;
+
+	glob("/sys/class/infiniband/*", 0, NULL, &devices);
+	for (size_t i = 0; i < devices.gl_pathc; i++) {
+		const char *device = devices.gl_pathv[i], *pci;
+
+		if (!strcmp(first_line(format("%s/hca_type", device)), "shca") ||
+		    !shares_address(device, link))
+			continue;
+
+		pci = realpath(format("%s/device", device), parent) ? basename(parent) : "ADDRESS";
+		problem(link, "hardware-roce",
+			"%s has RoCE of its own, as %s, which takes the packets for UDP port 4791.",
+			text(link, "netdev"), printable(basename(device)));
+		fix("devlink dev param set pci/%s %s && devlink dev reload pci/%s", printable(pci),
+		    "name enable_roce value false cmode driverinit", printable(pci));
+	}
+	globfree(&devices);
+}
+
 static void check_interface(json_object *link)
 {
 	struct ifreq flags = {}, mtu = {};
@@ -163,6 +229,7 @@ void check_device(json_object *link)
 {
 	if (has(link, "netdev")) {
 		check_interface(link);
+		check_hardware_roce(link);
 	} else if (!number(link, "active")) {
 		problem(link, "link-down",
 			"Its port is down, and its interface is in another network namespace.");

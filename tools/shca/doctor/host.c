@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <glob.h>
 #include <limits.h>
+#include <link.h>
 #include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,18 +20,61 @@
 
 #define INSTALL_PROVIDER "apt install ibverbs-providers  # elsewhere: libibverbs or rdma-core"
 
+/* The stock provider can name an address handle from this release of rdma-core on. */
+#define OLDEST_RDMA_CORE	39
+/* From this release on, its ibv_end_poll() leaves the CQ's consumer index in the right place. */
+#define SOUND_RDMA_CORE		55
+
+/* Returns the first line that a shell command prints, or NULL if it fails. */
+static const char *output_of(const char *command)
+{
+	FILE *shell = popen(format("exec 2>/dev/null; PATH=$PATH:/usr/sbin:/sbin; %s", command),
+			    "re");
+	char line[256] = "";
+
+	if (!shell)
+		return NULL;
+	if (!fgets(line, sizeof(line), shell))
+		*line = 0;
+	return pclose(shell) ? NULL : format("%.*s", (int)strcspn(line, "\n"), line);
+}
+
 /* Returns a field of "modinfo shca", or NULL if the module is not installed. */
 static const char *module_field(const char *field)
 {
-	FILE *modinfo = popen(format("PATH=$PATH:/usr/sbin:/sbin modinfo -F %s shca 2>/dev/null",
-				     field), "re");
-	char line[256] = "";
+	return output_of(format("modinfo -F %s shca", field));
+}
 
-	if (!modinfo)
-		return NULL;
-	if (!fgets(line, sizeof(line), modinfo))
-		*line = 0;
-	return pclose(modinfo) ? NULL : format("%.*s", (int)strcspn(line, "\n"), line);
+/* Returns whether the RDMA core is installed, but the module for user space is not. */
+static bool lacks_uverbs(void)
+{
+	return output_of("modinfo -n ib_core") && !output_of("modinfo -n ib_uverbs");
+}
+
+static void explain_missing_uverbs(json_object *link)
+{
+	problem(link, "uverbs-not-installed",
+		"The module ib_uverbs is not installed for the running kernel.");
+	fix("apt install linux-modules-extra-$(uname -r)  # Fedora: kernel-modules");
+}
+
+/*
+ * Returns the version of a symbol of the RDMA core, or 0 if it is unknown. @option makes modprobe
+ * list either what @module exports or what it needs.
+ */
+static unsigned long core_symbol_version(const char *option, const char *module)
+{
+	const char *list = format("modprobe %s \"$(modinfo -n %s)\"", option, module);
+
+	return strtoul(output_of(format("%s | grep -w ib_register_device", list)) ?: "", NULL, 16);
+}
+
+static bool is_for_another_core(void)
+{
+	unsigned long needed = core_symbol_version("--show-modversions", "shca");
+	unsigned long exported = core_symbol_version("--show-exports", "ib_core");
+
+	return needed && exported && needed != exported;
 }
 
 static bool signatures_are_enforced(void)
@@ -57,6 +101,13 @@ void explain_missing_module(void)
 		problem(NULL, "module-not-installed",
 			"The module is not installed for the running kernel.");
 		fix("apt install shca-dkms linux-headers-$(uname -r)  # or: make install");
+	} else if (lacks_uverbs()) {
+		explain_missing_uverbs(NULL);
+	} else if (is_for_another_core()) {
+		problem(NULL, "other-rdma-core",
+			"The module was built for another RDMA core than %s, so their symbol versions differ.",
+			printable(output_of("modinfo -n ib_core") ?: "ib_core"));
+		fix("make install RDMA_STACK=/usr/src/ofa_kernel/default  # its headers");
 	} else if (signatures_are_enforced() && !*signer) {
 		problem(NULL, "module-not-signed",
 			"The module is not signed, and this kernel loads only signed ones.");
@@ -107,6 +158,36 @@ static void check_own_provider(void *library)
 	globfree(&found);
 }
 
+/* Returns the release of rdma-core, or 0. Its library has a name like libibverbs.so.1.14.56.1. */
+static int rdma_core_release(void *library)
+{
+	struct link_map *loaded;
+	char path[PATH_MAX];
+	int release;
+
+	if (!dlinfo(library, RTLD_DI_LINKMAP, &loaded) && realpath(loaded->l_name, path) &&
+	    sscanf(basename(path), "libibverbs.so.1.%*d.%d", &release) == 1)
+		return release;
+	return 0;
+}
+
+static void check_release(int release)
+{
+	if (!release || release >= SOUND_RDMA_CORE)
+		return;
+
+	if (release < OLDEST_RDMA_CORE)
+		problem(NULL, "provider-too-old",
+			"rdma-core %d is older than %d, so programs cannot create address handles for UD.",
+			release, OLDEST_RDMA_CORE);
+	else
+		note(NULL, "provider-bugs",
+		     "With rdma-core %d, a program that empties a CQ with ibv_next_poll() can lose completions, or get old ones.",
+		     release);
+	fix("apt install ibverbs-providers  # from a release that has rdma-core %d or later",
+	    SOUND_RDMA_CORE);
+}
+
 /*
  * Checks that libibverbs lists each device, as an application would see it. The library is loaded
  * with dlopen(), because the tool does not otherwise need it.
@@ -126,6 +207,7 @@ static void check_provider(json_object *links)
 		return;
 	}
 
+	check_release(rdma_core_release(library));
 	check_own_provider(library);
 	devices = list_devices(NULL);
 	for_each(link, links) {
@@ -136,7 +218,9 @@ static void check_provider(json_object *links)
 		if (device && *device)
 			continue;
 
-		if (!has_device_files()) {
+		if (!has_device_files() && lacks_uverbs()) {
+			explain_missing_uverbs(link);
+		} else if (!has_device_files()) {
 			problem(link, "no-device-files",
 				"Programs do not see it: /dev/infiniband has no uverbs file.");
 			fix("modprobe -a ib_uverbs rdma_ucm  # and pass it into a container");

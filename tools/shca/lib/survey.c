@@ -50,7 +50,7 @@ static union socket_address socket_address(const struct in6_addr *address, uint1
 	return result;
 }
 
-static struct in6_addr address_of(json_object *object)
+struct in6_addr address_of(json_object *object)
 {
 	struct in6_addr address = { .s6_addr = { [10] = 0xff, 0xff } };
 

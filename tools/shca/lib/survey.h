@@ -5,6 +5,9 @@
 
 #include "lib/netlink.h"
 
+/* Returns the member "address" of @object, with an IPv4 address mapped to IPv6. */
+struct in6_addr address_of(struct json_object *object);
+
 #define SURVEY_DSCP	26
 
 enum peer { SILENT, ROCE, SHCA };

@@ -57,6 +57,52 @@ test_not_signed() {
 	finds module-not-signed shca -j doctor
 }
 
+# Ubuntu's cloud images have the RDMA core, but not ib_uverbs.
+#@ kernel=stock boot=own
+test_no_uverbs() {
+	rm "$(modinfo -n ib_uverbs)"
+	depmod
+	not modprobe shca
+	finds uverbs-not-installed shca -j doctor
+}
+
+# A vendor's stack has other symbol versions. The module's copy of one is changed instead.
+#@ kernel=stock boot=own
+test_other_core() {
+	local module version
+
+	module=$(modinfo -n shca)
+	version=$(modprobe --show-modversions "$module" | awk '$2 == "ib_register_device" { print $1 }')
+	perl -0777 -pe "s/\\Q\${\\ pack 'V', $version}\\E/vend/g" "$module" >/tmp/shca.ko
+	mount --bind /tmp/shca.ko "$module"
+	not modprobe shca
+	shows "disagrees about version of symbol ib_register_device" dmesg
+	finds other-rdma-core shca -j doctor
+}
+
+# No such NIC is emulated, so its files in sysfs are made up.
+test_hardware_roce() {
+	local nic=/tmp/class/mlx5_0
+
+	pair
+	mkdir -p $nic/ports/1/{gids,gid_attrs/{ndevs,types}} /tmp/0000:3b:00.0
+	ln -s "$(realpath /sys/class/infiniband/ra)" "$(realpath /sys/class/infiniband/rb)" /tmp/class
+	ln -s /tmp/0000:3b:00.0 $nic/device
+	echo va | tee $nic/ports/1/gid_attrs/ndevs/{0,1}
+	echo "IB/RoCE v1" >$nic/ports/1/gid_attrs/types/0
+	echo "RoCE v2" >$nic/ports/1/gid_attrs/types/1
+	echo "::ffff:$A" >$nic/ports/1/gids/0
+	echo ::ffff:198.51.100.1 >$nic/ports/1/gids/1
+	mount --bind /tmp/class /sys/class/infiniband
+	healthy shca doctor
+	cp $nic/ports/1/gids/{0,1}
+	finds hardware-roce shca -j doctor ra
+	[[ $FIX == *"pci/0000:3b:00.0 name enable_roce"* ]]
+	healthy shca doctor rb
+	umount /sys/class/infiniband
+	rm -r /tmp/class
+}
+
 test_host() {
 	pair
 	finds provider-missing without /etc/libibverbs.d env -u RDMAV_DRIVERS shca -j doctor

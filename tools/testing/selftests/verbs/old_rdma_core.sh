@@ -44,3 +44,18 @@ test_verbs() {
 	with_old_rdma_core verbs_test ra "$A" rb "$B" \
 		{transfer,error,flush,cq,ud,uc,srq,atomic,multicast,state,extended,window,paging}.'*'
 }
+
+test_doctor() {
+	with_old_rdma_core gives 'map(.check) == ["provider-bugs"] and (.[0].cause | test(" 44,"))' \
+		shca -j doctor
+}
+
+# No release before 39 is at hand, so the library only gets the name of one.
+test_doctor_before_39() {
+	pair
+	mkdir /tmp/too-old
+	cp /usr/lib/x86_64-linux-gnu/libibverbs.so.1 /tmp/too-old/libibverbs.so.1.11.33.2
+	ln -s libibverbs.so.1.11.33.2 /tmp/too-old/libibverbs.so.1
+	LD_LIBRARY_PATH=/tmp/too-old not shca -j doctor >/tmp/found
+	gives 'map(.check) == ["provider-too-old"]' cat /tmp/found
+}
