@@ -33,8 +33,11 @@ def host_path(path: Path) -> Path:
 
 
 def call(*command: str | Path, cwd: Path = SOURCE, stdin: str = "") -> str:
-    """Run a command that must succeed, and return its output."""
-    done = subprocess.run(command, cwd=cwd, input=stdin, text=True, errors="replace",
+    """Run a command that must succeed, and return its output.
+
+    It gives way to guests, whose tests have time limits.
+    """
+    done = subprocess.run(["nice", *command], cwd=cwd, input=stdin, text=True, errors="replace",
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     if done.returncode:
         raise BedError(f"{done.stdout}{command[0]} failed with status {done.returncode}")
