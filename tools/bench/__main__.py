@@ -31,7 +31,8 @@ def add_limit_module(payload: build.Payload) -> None:
 
 def measure(payload: build.Payload, cpus: int, names: list[str], rounds: int) -> None:
     """Runs the rows of these names in one guest, and prints their tables."""
-    speed_rows = [row for row in speed.ROWS if row.name in names]
+    speed_rows = [row if payload.kernel.user_mode else speed.without_siw(row)
+                  for row in speed.ROWS if row.name in names]
     path_rows = [row for row in paths.ROWS if row.name in names]
     scale_rows, chart_rows, counted_rows = ([row for row in table if row in names]
                                             for table in (scale.ROWS, chart.ROWS,

@@ -5,7 +5,6 @@ import argparse
 import os
 import subprocess
 from collections import defaultdict
-from dataclasses import replace
 from ipaddress import IPv4Address
 
 from bed.cache import BedError, note, run_main
@@ -28,12 +27,6 @@ class Host:
         return Outcome(done.returncode, done.stdout, done.stderr, "")
 
 
-def without_siw(row: speed.Row) -> speed.Row:
-    """Real hosts need not have siw."""
-    return replace(row, goals={kind: goal for kind, goal in row.goals.items() if kind != "siw"},
-                   others={kind: line for kind, line in row.others.items() if kind != "siw"})
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
     parser.add_argument("--here", type=IPv4Address, required=True)
@@ -46,7 +39,7 @@ def main() -> int:
     host = Host(options.here, options.there)
     room = int(run(host, SCRIPT, "check_hosts")) - HEADERS
     mtu = min(1 << room.bit_length() - 1, 4096)
-    rows = {row.name: without_siw(row) for row in speed.ROWS if row.between_hosts and
+    rows = {row.name: speed.without_siw(row) for row in speed.ROWS if row.between_hosts and
             (not row.name.startswith(speed.VERBS) or row.cable.mtu == mtu)}
     picked = [rows[name] for name in pick(parser, options.rows, list(rows))]
 

@@ -2,7 +2,7 @@
 """Compares shca's speed on a lossless path with rdma_rxe, siw, TCP and the copy-and-CRC limit."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import median
 
 from .figures import (EMULATED, NATIVE, ONE_CPU, Machine, Samples, in_turns, number, run, spread,
@@ -76,10 +76,10 @@ def wide_row(name: str, command: str, unit: str = "Gb/s") -> Row:
 
 
 def fabric_rows(name: str, column: int) -> list[Row]:
-    """The time is for each host, so it must not grow much in a fabric of ten times the size."""
+    """The time is for each cable, so it must not grow much with ten times the hosts."""
     return [Row(f"wide-{name}", "fabric_costs 600", {"ibsim": 1} if column else {}, "us", column,
                 others={"ibsim": "ibsim_costs 600"}),
-            Row(f"wide-{name}-x10", "fabric_costs 6000", {"own": 1.5}, "us", column,
+            Row(f"wide-{name}-x10", "fabric_costs 6000", {"own": 1.25}, "us", column,
                 others={"own": "fabric_costs 600"})]
 
 
@@ -144,6 +144,12 @@ ROWS = [
     *(Row(f"wide-ipoib-{mode}", f"ipoib_rate {mode}", {}, others={"rxe": "", "tcp": "tcp_stream"})
       for mode in ("datagram", "connected")),
 ]
+
+
+def without_siw(row: Row) -> Row:
+    """Debian's kernels have no siw, and real hosts need not have it."""
+    return replace(row, goals={kind: goal for kind, goal in row.goals.items() if kind != "siw"},
+                   others={kind: line for kind, line in row.others.items() if kind != "siw"})
 
 
 def sources(rows: list[Row], kind: str) -> dict[str, tuple[str, int]]:

@@ -51,16 +51,18 @@ ipoib_rate() {
 	stop_subnet
 }
 
-# per_host HOSTS START MIDDLE END: prints the microseconds of two steps, for each host.
-per_host() {
-	awk '{ print ($3 - $2) * 1e6 / $1, ($4 - $3) * 1e6 / $1 }' <<<"$*"
+# per_cable START MIDDLE END: prints the microseconds of two steps, for each cable of /tmp/fabric.
+# Cables measure the job, since a fat tree of three levels has more of them for each host.
+per_cable() {
+	awk '{ cables = $1 / 2; print ($3 - $2) * 1e6 / cables, ($4 - $3) * 1e6 / cables }' \
+		<<<"$(grep -c '^\[' /tmp/fabric) $*"
 }
 
 expect_discovered() {
 	expect "the hosts that were found" "$(grep -c '^Ca' /tmp/discovered)" -eq "$1"
 }
 
-# fabric_costs HOSTS: prints the microseconds for each host to build a fat tree, and to discover it.
+# fabric_costs HOSTS: prints the microseconds for each cable to build a fat tree, and to discover it.
 fabric_costs() {
 	local start built device
 
@@ -69,7 +71,7 @@ fabric_costs() {
 	device=$(shca fabric up /tmp/fabric | awk '$1 == "devices" { print $2 }')
 	built=$EPOCHREALTIME
 	ibnetdiscover -C "$device" >/tmp/discovered
-	per_host "$1" "$start" "$built" "$EPOCHREALTIME"
+	per_cable "$start" "$built" "$EPOCHREALTIME"
 	shca fabric down >/dev/null
 	expect_discovered "$1"
 }
@@ -84,7 +86,7 @@ ibsim_costs() {
 	while read -ru "${COPROC[0]}" line && [[ $line != *"simulator ready"* ]]; do :; done
 	built=$EPOCHREALTIME
 	env -C /tmp ibsim-run ibnetdiscover >/tmp/discovered 2>/dev/null
-	per_host "$1" "$start" "$built" "$EPOCHREALTIME"
+	per_cable "$start" "$built" "$EPOCHREALTIME"
 	stop_jobs
 	expect_discovered "$1"
 }
