@@ -207,10 +207,10 @@ struct shca_qp {
 	struct shca_task task;
 	struct shca_port *port;
 	enum ib_qp_state state;
-	bool draining;
-	bool last_wqe_due;
-	bool has_recv_wqe;
-	bool fault_injected;
+	bool draining:1;
+	bool last_wqe_due:1;
+	bool has_recv_wqe:1;
+	bool fault_injected:1;
 	u8 idle_flushes;
 	u8 migration;
 	struct shca_alternate *alternate;
