@@ -46,7 +46,7 @@ test_every_object() {
 	expect_listed 1 "lqpn $ud type UD state INIT"
 
 	list cq
-	expect_listed 4 "pid $pid" "cqe 511" "drv_overrun 0"
+	expect_listed 4 "pid $pid" "cqe 510" "drv_overrun 0"
 	expect_listed 1 "pid $pid" "dev rb" "drv_armed 1"
 
 	list mr
