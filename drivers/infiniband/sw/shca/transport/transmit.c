@@ -19,6 +19,8 @@
  * too: the tail of a message, or the SEND that follows a WRITE.
  */
 #define STREAM_MEMORY		4
+
+/* The steering rule assumes that one IPI hands over this many single posts of an application. */
 #define POSTS_PER_IPI		4
 
 /*
