@@ -77,7 +77,11 @@ static void shca_task_accept_ipi(void *info)
 	struct run_queue *queue = info;
 
 	clear_bit_unlock(0, &queue->ipi_sent);
-	tasklet_schedule(&queue->tasklet);
+	/* PREEMPT_RT forbids raising a softirq here. Its irq_work runs in a thread. */
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		irq_work_queue(&queue->irq_work);
+	else
+		tasklet_schedule(&queue->tasklet);
 }
 
 /*
@@ -162,15 +166,29 @@ static void shca_task_wake_cpu(struct run_queue *queue, int cpu)
 		irq_work_queue(&queue->irq_work);
 }
 
+/*
+ * Returns whether the caller may turn bottom halves off and on again. It may not under a lock that
+ * it took with spin_lock_irqsave(), since the softirqs that then run may want that lock. Under
+ * PREEMPT_RT such a lock leaves interrupts on, and shows only as an RCU read-side section.
+ */
+static bool shca_task_may_run_softirqs(void)
+{
+	if (irqs_disabled() || in_hardirq())
+		return false;
+	return !IS_ENABLED(CONFIG_PREEMPT_RT) || softirq_count() || !rcu_preempt_depth();
+}
+
 static void shca_task_enqueue(struct shca_task *task, int cpu)
 {
-	bool may_run_softirqs = !irqs_disabled() && !in_hardirq();
+	bool may_run_softirqs = shca_task_may_run_softirqs();
 	struct run_queue *queue;
 	unsigned long flags;
 
 	/* With bottom halves on, a softirq raised from process context would wait for ksoftirqd. */
 	if (may_run_softirqs)
 		local_bh_disable();
+	else if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		migrate_disable();
 
 	if (cpu == SHCA_THIS_CPU || !shca_cpu_takes_work(cpu))
 		cpu = smp_processor_id();
@@ -184,6 +202,8 @@ static void shca_task_enqueue(struct shca_task *task, int cpu)
 
 	if (may_run_softirqs)
 		local_bh_enable();
+	else if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		migrate_enable();
 }
 
 void shca_tasks_hurry(int cpu)
@@ -254,8 +274,7 @@ void shca_task_queue_work(struct work_struct *work)
 
 void shca_task_run(struct shca_task *task, u32 events)
 {
-	/* The network stack cannot be entered with interrupts off. */
-	if (irqs_disabled() || in_hardirq()) {
+	if (!shca_task_may_run_softirqs()) {
 		shca_task_post(task, events);
 		return;
 	}
@@ -389,7 +408,7 @@ void shca_tasks_exit(void)
 	 */
 	for_each_possible_cpu(cpu)
 		while (test_bit(0, &per_cpu(run_queues, cpu).ipi_sent))
-			cpu_relax();
+			shca_wait_a_moment();
 	synchronize_rcu_expedited();
 
 	for_each_possible_cpu(cpu) {

@@ -11,6 +11,7 @@
 
 #include <linux/atomic.h>
 #include <linux/bits.h>
+#include <linux/delay.h>
 #include <linux/list.h>
 #include <linux/workqueue.h>
 
@@ -112,6 +113,18 @@ void shca_task_leave(struct shca_task *task, u32 events);
  */
 void shca_task_pause(struct shca_task *task);
 void shca_task_resume(struct shca_task *task, u32 events);
+
+/*
+ * Lets a little time pass in a wait for what another CPU does with bottom halves off. Under
+ * PREEMPT_RT that work may have been preempted by the caller, so there this sleeps.
+ */
+static inline void shca_wait_a_moment(void)
+{
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		fsleep(20);
+	else
+		cpu_relax();
+}
 
 static inline bool shca_task_idle(const struct shca_task *task)
 {

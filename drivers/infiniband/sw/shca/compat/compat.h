@@ -28,6 +28,12 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define rt_or_dl_task rt_task
 #endif
 
+/* On the kernels that lack these, turning bottom halves off is a lock even under PREEMPT_RT. */
+#ifndef HAVE_LOCAL_LOCK_NESTED_BH
+#define local_lock_nested_bh(lock) ((void)(lock))
+#define local_unlock_nested_bh(lock) ((void)(lock))
+#endif
+
 #ifndef HAVE_VM_FLAGS_SET
 static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 {

@@ -6,6 +6,7 @@
  */
 #include <linux/crc32.h>
 #include <linux/hrtimer.h>
+#include <linux/local_lock.h>
 #include <linux/mm.h>
 #include <linux/sched/rt.h>
 #include <net/genetlink.h>
@@ -30,5 +31,6 @@ static void __maybe_unused shca_feature_test(const struct ib_device_ops *ops)
 	(void)sizeof(struct genl_split_ops);			/* HAVE_GENL_SPLIT_OPS */
 	(void)per_cpu_llc_id;					/* HAVE_LLC_ID */
 	(void)WQ_PERCPU;					/* HAVE_WQ_PERCPU */
+	local_lock_nested_bh((local_lock_t __percpu *)NULL);	/* HAVE_LOCAL_LOCK_NESTED_BH */
 	(void)rt_or_dl_task;					/* HAVE_RT_OR_DL_TASK */
 }

@@ -9,6 +9,8 @@
 static void shca_access_end(struct shca_mr *mr)
 {
 	atomic_dec_return_release(&mr->accesses);
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		read_unlock(&mr->rt_lock);
 }
 
 /* Keeps the mapping of @mr as it is, until shca_access_end(). Returns false if @mr is invalid. */
@@ -21,6 +23,8 @@ static bool shca_access_begin(struct shca_mr *mr)
 	if (!READ_ONCE(mr->valid))
 		return false;
 
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		read_lock(&mr->rt_lock);
 	atomic_inc(&mr->accesses);
 	/* Pairs with shca_mr_unmap(). */
 	smp_mb__after_atomic();

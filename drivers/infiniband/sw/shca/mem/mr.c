@@ -22,6 +22,7 @@ struct shca_mr *shca_mr_alloc(struct ib_pd *pd, enum shca_mr_kind kind, u32 acce
 	mr->pd = pd;
 	mr->access = access;
 	spin_lock_init(&mr->lock);
+	rwlock_init(&mr->rt_lock);
 	return mr;
 }
 
@@ -40,14 +41,20 @@ static void shca_mr_free(struct shca_mr *mr)
 
 /*
  * Makes @mr invalid and waits for its accesses. They are short and never sleep or wait, so it is
- * safe to spin.
+ * safe to spin. But under PREEMPT_RT the caller may have preempted one, and must block.
  */
 void shca_mr_unmap(struct shca_mr *mr)
 {
 	WRITE_ONCE(mr->valid, false);
 	/* Pairs with shca_access_begin(): it sees our store, or we see its count. */
 	smp_mb();
-	atomic_cond_read_acquire(&mr->accesses, !VAL);
+	if (IS_ENABLED(CONFIG_PREEMPT_RT)) {
+		/* Over loopback, one MR is invalidated during an access to another. */
+		write_lock_nested(&mr->rt_lock, SINGLE_DEPTH_NESTING);
+		write_unlock(&mr->rt_lock);
+	} else {
+		atomic_cond_read_acquire(&mr->accesses, !VAL);
+	}
 
 	if (shca_mr_is_mw(mr) && mr->mw.region) {
 		atomic_dec_return_release(&mr->mw.region->bound_mws);

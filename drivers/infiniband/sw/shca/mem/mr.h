@@ -80,6 +80,7 @@ struct shca_pinned {
  * @pd: the protection domain
  * @bound_mws: how many MWs are bound to this MR, or -1 while it is being changed or destroyed
  * @accesses: how many cursors are using the mapping
+ * @rt_lock: under PREEMPT_RT, each of those holds this for reading
  * @valid: new accesses are allowed
  * @lock: serialises changes to the mapping; taken with bottom halves off
  * @key: the L_Key and R_Key
@@ -112,6 +113,7 @@ struct shca_mr {
 	atomic_t bound_mws;
 
 	atomic_t accesses;
+	rwlock_t rt_lock;
 	bool valid;
 	spinlock_t lock;		/* guards changes to the mapping */
 

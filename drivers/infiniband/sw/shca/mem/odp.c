@@ -141,6 +141,12 @@ void *shca_odp_find(struct shca_odp *odp, unsigned long address, bool write)
 	return page_address(shca_odp_entry_page(entry)) + offset_in_page(address);
 }
 
+static void shca_odp_wait_for_epoch(struct shca_odp *odp, unsigned int epoch)
+{
+	while (atomic_read_acquire(&odp->accesses[epoch]))
+		shca_wait_a_moment();
+}
+
 /* Waits for the accesses that have already begun, without blocking later ones. */
 static void shca_odp_wait_for_accesses(struct shca_odp *odp)
 {
@@ -148,9 +154,9 @@ static void shca_odp_wait_for_accesses(struct shca_odp *odp)
 
 	/* Pairs with shca_odp_begin(). */
 	smp_mb();
-	atomic_cond_read_acquire(&odp->accesses[!epoch], !VAL);
+	shca_odp_wait_for_epoch(odp, !epoch);
 	WRITE_ONCE(odp->epoch, !epoch);
-	atomic_cond_read_acquire(&odp->accesses[epoch], !VAL);
+	shca_odp_wait_for_epoch(odp, epoch);
 }
 
 static void shca_odp_unmap(struct shca_odp *odp, unsigned long first, unsigned long last,
@@ -192,9 +198,10 @@ static bool shca_odp_invalidate(struct mmu_interval_notifier *notifier,
 	unsigned long first = PFN_DOWN(range->start), last = PFN_DOWN(range->end - 1);
 	struct lookup *lookup;
 
+	/* Under PREEMPT_RT the wait for accesses sleeps. */
 	if (mmu_notifier_range_blockable(range))
 		mutex_lock(&odp->lock);
-	else if (!mutex_trylock(&odp->lock))
+	else if (IS_ENABLED(CONFIG_PREEMPT_RT) || !mutex_trylock(&odp->lock))
 		return false;
 
 	mmu_interval_set_seq(notifier, seq);

@@ -3,6 +3,10 @@
  * Many kernels zero each page that they allocate, which costs as much as filling it. So each CPU
  * keeps a pool of compound pages, and reuses a page once no skb refers to it.
  */
+#include <linux/spinlock.h>	/* first, for PREEMPT_RT */
+#include <linux/local_lock.h>
+
+#include "compat/compat.h"
 #include "udp/txbuf.h"
 #include "wire/headers.h"
 
@@ -20,13 +24,14 @@
 static_assert(FIRST_PAYLOAD % CRC_ALIGN == 0);
 
 struct txbuf {
+	local_lock_t lock;		/* guards the rest */
 	struct page *pages[POOL_PAGES];
 	struct page *page;		/* the page that is being filled */
 	u32 used;
 	u32 victim;
 };
 
-static DEFINE_PER_CPU(struct txbuf, txbufs);
+static DEFINE_PER_CPU(struct txbuf, txbufs) = { .lock = INIT_LOCAL_LOCK(lock) };
 
 static bool shca_txbuf_is_free(struct page *page)
 {
@@ -66,9 +71,8 @@ static struct page *shca_txbuf_next_page(struct txbuf *buf)
 	return page;
 }
 
-void *shca_txbuf_append(struct sk_buff *skb, u32 len, u32 aligned_at)
+static void *shca_txbuf_take(struct txbuf *buf, struct sk_buff *skb, u32 len, u32 aligned_at)
 {
-	struct txbuf *buf = this_cpu_ptr(&txbufs);
 	int frags = skb_shinfo(skb)->nr_frags;
 	u32 offset = buf->used;
 
@@ -97,6 +101,17 @@ void *shca_txbuf_append(struct sk_buff *skb, u32 len, u32 aligned_at)
 
 	buf->used = offset + len;
 	return page_address(buf->page) + offset;
+}
+
+/* The skb's reference to the page keeps the bytes for the caller once the lock is dropped. */
+void *shca_txbuf_append(struct sk_buff *skb, u32 len, u32 aligned_at)
+{
+	void *bytes;
+
+	local_lock_nested_bh(&txbufs.lock);
+	bytes = shca_txbuf_take(this_cpu_ptr(&txbufs), skb, len, aligned_at);
+	local_unlock_nested_bh(&txbufs.lock);
+	return bytes;
 }
 
 void shca_txbuf_exit(void)
