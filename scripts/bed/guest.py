@@ -15,6 +15,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import cable
 from .build import Payload
 from .cache import FOLDER, SHARE, BedError, note
 
@@ -22,6 +23,8 @@ BOOT_TIMEOUT = 180
 MEMORY = "1G"
 CMDLINE = ("loglevel=5 panic=-1 oops=panic printk.devkmsg=on sysrq_always_enabled "
            "cryptomgr.notests log_buf_len=1M kasan_multi_shot")
+# "multiqueue" is a virtio NIC with a queue for each CPU.
+NIC_DRIVERS = {"virtio": "virtio_net", "multiqueue": "virtio_net", "igb": "igb", "e1000e": "e1000e"}
 PROFILES = SHARE / "profiles"
 MARKER = "bed: exit status"  # see inside/agent
 END_OF_OUTPUT = re.compile(rf"\0{MARKER} (\d\d\d)".encode())
@@ -89,11 +92,11 @@ class Machine:
     cpus: int = 2
     terminal: bool = False
     counting: bool = False  # see accelerator()
+    nic: str = "virtio"  # under QEMU
 
 
 class Guest(ABC):
-    def __init__(self, payload: Payload, machine: Machine, cable: socket.socket | None,
-                 mac: str) -> None:
+    def __init__(self, payload: Payload, machine: Machine, cable_end: list[int], mac: str) -> None:
         self.folder = Path(tempfile.mkdtemp(dir=payload.folder))
         self.console = self.folder / "console"
         self.console.touch()
@@ -103,13 +106,13 @@ class Guest(ABC):
         self.resources = ExitStack()
         with agent, monitor, open(self.folder / "output", "w") as log:
             command, fds = self.command(payload, machine, agent.fileno(), monitor.fileno())
-            if cable:
-                command += self.nic(cable.fileno(), mac)
+            if cable_end:
+                command += self.nic(machine.nic, cable_end, mac)
             self.process = subprocess.Popen(
                 ["setpriv", "--pdeathsig", "KILL", *command],
                 stdin=None if machine.terminal else subprocess.DEVNULL,
                 stdout=None if machine.terminal else log, stderr=log,
-                pass_fds=[*fds, *(end.fileno() for end in (agent, monitor, cable) if end)])
+                pass_fds=[*fds, *cable_end, agent.fileno(), monitor.fileno()])
 
     @abstractmethod
     def command(self, payload: Payload, machine: Machine, agent: int,
@@ -117,7 +120,7 @@ class Guest(ABC):
         """Return the command that starts the guest, and the extra descriptors that it needs."""
 
     @abstractmethod
-    def nic(self, cable: int, mac: str) -> list[str]:
+    def nic(self, model: str, cable_end: list[int], mac: str) -> list[str]:
         """The arguments that add a NIC."""
 
     @abstractmethod
@@ -222,9 +225,14 @@ class QemuGuest(Guest):
             *(["-chardev", "stdio,id=tty,signal=off", "-device", "virtconsole,chardev=tty"]
               if machine.terminal else [])], []
 
-    def nic(self, cable: int, mac: str) -> list[str]:
-        return ["-netdev", f"socket,id=cable,fd={cable}",
-                "-device", f"virtio-net,netdev=cable,romfile=,mac={mac}"]
+    def nic(self, model: str, cable_end: list[int], mac: str) -> list[str]:
+        backend = f"socket,fd={cable_end[0]}"
+        device = "virtio-net" if model == "virtio" else model
+        if model == "multiqueue":
+            backend = f"tap,fds={':'.join(map(str, cable_end))}"
+            device = f"virtio-net,mq=on,vectors={2 * len(cable_end) + 2}"
+        return ["-netdev", f"{backend},id=cable",
+                "-device", f"{device},netdev=cable,romfile=,mac={mac}"]
 
     def dump_stacks(self) -> None:
         for key in b"l", b"w":
@@ -247,8 +255,8 @@ class UserModeGuest(Guest):
             "dummy.numdummies=0", "bonding.max_bonds=0", f"payload={payload.folder}",
             f"agent={agent}", f"keys={monitor}", *machine.cmdline.split()], [console]
 
-    def nic(self, cable: int, mac: str) -> list[str]:
-        return [f"vec0:transport=fd,fd={cable},mac={mac},mtu=9000,depth=64"]
+    def nic(self, model: str, cable_end: list[int], mac: str) -> list[str]:
+        return [f"vec0:transport=fd,fd={cable_end[0]},mac={mac},mtu=9000,depth=64"]
 
     def dump_stacks(self) -> None:
         self.monitor.sendall(b"w")
@@ -260,12 +268,12 @@ def boot(payload: Payload, machine: Machine = Machine()) -> Iterator[list[Guest]
     SHARE.mkdir(exist_ok=True)
     user_mode = payload.kernel.user_mode
     with ExitStack() as stack:
-        cable = [stack.enter_context(end) for end in socket.socketpair(
-            type=socket.SOCK_DGRAM if user_mode else socket.SOCK_STREAM)]
+        ends = stack.enter_context(
+            cable.lay(user_mode, machine.cpus if machine.nic == "multiqueue" else 1))
 
         def launch(index: int) -> Guest:
             guest = (UserModeGuest if user_mode else QemuGuest)(
-                payload, machine, cable[index] if machine.count == 2 else None,
+                payload, machine, ends[index] if machine.count == 2 else [],
                 f"02:00:00:00:01:0{index + 1}")
             stack.callback(guest.close)
             return guest

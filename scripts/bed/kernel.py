@@ -14,7 +14,9 @@ from .cache import CACHE, JOBS, SOURCE, BedError, call, host_path, note, refresh
 DEBIAN = {"stock": "6.12.", "oldstable": "6.1.", "backports": "7."}
 # The User Mode Linux kernels, with the config fragments that each adds to sandbox/config.
 USER_MODE = {"uml": ("checkers", "uml"), "sandbox": ()}
-EMULATED = (*DEBIAN, "debug", "race")
+# Other flavours of the stock kernel. They are not installed, or DKMS would build for them too.
+FLAVOURS = ("rt", "cloud")
+EMULATED = (*DEBIAN, "debug", "race", *FLAVOURS)
 MINIMAL = "minimal"  # the uml kernel, with a module that has all options off
 BOOTABLE = (*USER_MODE, *EMULATED, MINIMAL)
 SANDBOX_CACHE = CACHE / "sandbox"  # ./enter tells sandbox/build the same
@@ -30,7 +32,8 @@ GUEST_MODULES = (
     "drivers/net/tun", "drivers/net/veth", "drivers/net/virtio_net", "drivers/nvme/",
     "drivers/virtio/", "drivers/net/bonding/", "drivers/net/ipvlan/ipvlan", "drivers/net/macvlan",
     "drivers/net/vrf", "drivers/net/vxlan/", "drivers/char/virtio_console", "drivers/scsi/sd_mod",
-    "drivers/target/", "fs/configfs/", "fs/nfs/", "fs/nfsd/",
+    "drivers/target/", "fs/configfs/", "fs/nfs/", "fs/nfsd/", "drivers/net/wireguard/",
+    "drivers/net/ethernet/intel/igb/", "drivers/net/ethernet/intel/e1000e/", "fs/netfs/",
 )
 
 
@@ -95,13 +98,13 @@ def debian_kernel(name: str) -> Kernel:
     return Kernel(name, release, Path("/lib/modules", release, "build"), CACHE / f"{name}-boot")
 
 
-def unpack_debian_kernel(kernel: Kernel) -> None:
+def unpack_debian_kernel(kernel: Kernel, root: Path = Path("/")) -> None:
     """Decompress the modules now: under emulation it would take seconds of every boot."""
     note(f"Unpacking kernel {kernel.release}")
     recreate(kernel.files)
-    shutil.copy(f"/boot/vmlinuz-{kernel.release}", kernel.files / "image")
+    shutil.copy(root / f"boot/vmlinuz-{kernel.release}", kernel.files / "image")
 
-    installed = Path("/lib/modules", kernel.release)
+    installed = root / "usr/lib/modules" / kernel.release
     unpacked = kernel.files / "lib/modules" / kernel.release
     wanted = set()
     for line in (installed / "modules.dep").read_text().splitlines():
@@ -114,6 +117,43 @@ def unpack_debian_kernel(kernel: Kernel) -> None:
         target.write_bytes(lzma.decompress(data) if module.endswith(".xz") else data)
     for index in "modules.order", "modules.builtin", "modules.builtin.modinfo":
         shutil.copy(installed / index, unpacked)
+
+
+def add_9p(kernel: Kernel) -> None:
+    """Build the file system that guests boot from, which the cloud flavour lacks."""
+    folder = kernel.files / "9p"
+    for part in "net", "fs":
+        shutil.copytree(linux_source() / part / "9p", folder / part)
+    (folder / "Kbuild").write_text("obj-m := net/ fs/\n")
+    call("make", JOBS, "-C", kernel.headers, f"M={folder}", "CONFIG_DEBUG_INFO_BTF_MODULES=",
+         *(f"CONFIG_{option}=m" for option in ("NET_9P", "NET_9P_VIRTIO", "9P_FS")), "modules")
+    for module in folder.glob("*/*.ko"):
+        shutil.copy(module, kernel.files / "lib/modules" / kernel.release)
+
+
+def flavour_kernel(name: str) -> Kernel:
+    release = debian_kernel("stock").release.replace("-amd64", f"-{name}-amd64")
+    root = CACHE / f"{name}-packages"
+    kernel = Kernel(name, release, root / f"usr/src/linux-headers-{release}",
+                    CACHE / f"{name}-boot")
+
+    def fetch() -> None:
+        note(f"Downloading kernel {release}")
+        recreate(root)
+        needs = call("apt-cache", "depends", f"linux-headers-{release}").split()
+        call("apt-get", "download", f"linux-image-{release}", f"linux-headers-{release}",
+             *(word for word in needs if "-common" in word or "-kbuild-" in word), cwd=root)
+        for package in root.glob("*.deb"):
+            call("dpkg-deb", "--extract", package, root)
+            package.unlink()
+        call("sed", "-i", f"s|/usr/src/|{root}&|", kernel.headers / "Makefile")
+        call("depmod", "--basedir", root / "usr", release)
+        unpack_debian_kernel(kernel, root)
+        if name == "cloud":
+            add_9p(kernel)
+
+    refresh(kernel.files, f"{release} {GUEST_MODULES}", fetch)
+    return kernel
 
 
 def configure(output: Path, options: str, *flags: str) -> None:
@@ -189,6 +229,8 @@ def get(name: str) -> Kernel:
         return user_mode_kernel(name)
     if name in RECIPES:
         return own_kernel(name)
+    if name in FLAVOURS:
+        return flavour_kernel(name)
     kernel = debian_kernel(name)
     refresh(kernel.files, f"{kernel.release} {GUEST_MODULES}", lambda: unpack_debian_kernel(kernel))
     return kernel

@@ -62,7 +62,7 @@ def is_due(test: selftests.Test, kernel_name: str, full: bool) -> bool:
 
 def form_on(kernel_name: str, full: bool) -> str:
     """Return the FORM that selects test sizes: see size in the selftests' lib/check.sh."""
-    if kernel_name in kernel.DEBIAN:
+    if kernel_name in (*kernel.DEBIAN, *kernel.FLAVOURS):
         return "normal"
     return "full" if full and kernel_name == "sandbox" else "quick"
 

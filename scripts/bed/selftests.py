@@ -15,11 +15,11 @@ from .schedule import Job, Worker
 
 DEFINITION = re.compile(r"^(?:#@ (.*)\n)?test_(\w+)\(\)", re.MULTILINE)
 DEFAULTS = {"kernel": "any", "guests": "1", "memory": guest.MEMORY, "cpus": "2", "timeout": "120",
-            "cmdline": "", "boot": "shared"}
+            "cmdline": "", "boot": "shared", "nic": "virtio"}
 FLAGS = {"main", "long", "quiet", "threads", "waits"}
 KERNELS = {"any": (*kernel.USER_MODE, *kernel.EMULATED), "qemu": kernel.EMULATED,
-           "debian": tuple(kernel.DEBIAN),
-           "checked": ("uml", "debug"), "unchecked": ("sandbox", *kernel.DEBIAN),
+           "debian": (*kernel.DEBIAN, *kernel.FLAVOURS),
+           "checked": ("uml", "debug"), "unchecked": ("sandbox", *kernel.DEBIAN, *kernel.FLAVOURS),
            **{name: (name,) for name in kernel.BOOTABLE}}
 RUN_TEST = build.SELFTESTS / "run-test"
 KSFT_SKIP = 4
@@ -39,7 +39,8 @@ class Test:
     @property
     def machine(self) -> guest.Machine:
         return guest.Machine(int(self.settings["guests"]), self.settings["memory"],
-                             self.settings["cmdline"], int(self.settings["cpus"]))
+                             self.settings["cmdline"], int(self.settings["cpus"]),
+                             nic=self.settings["nic"])
 
     @property
     def alone(self) -> bool:
@@ -68,6 +69,7 @@ def discover() -> list[Test]:
             settings = DEFAULTS | dict(word.partition("=")[::2] for word in words.split()
                                        if word not in flags)
             if (settings.keys() != DEFAULTS.keys() or settings["boot"] not in ("shared", "own")
+                    or settings["nic"] not in guest.NIC_DRIVERS
                     or set(settings["kernel"].replace("-", "").split(",")) - KERNELS.keys()):
                 raise BedError(f"{file.name}: test_{case} has an unknown setting in '{words}'")
             tests.append(Test(file, case, settings, flags))
@@ -92,6 +94,7 @@ class Pass:
     def run_in_guests(self, test: Test, guests: list[Guest], scratch: Path) -> list[Outcome]:
         timeout = int(test.settings["timeout"]) * (5 if self.form == "full" else 1)
         variables = f"KERNEL={self.payload.kernel.name} FORM={self.form} SCRATCH={scratch}"
+        variables += f" NIC_DRIVER={guest.NIC_DRIVERS[test.machine.nic]}"
         if self.provider:
             variables += f" RDMAV_DRIVERS={self.provider}"
 
