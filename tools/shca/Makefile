@@ -14,6 +14,8 @@ objects := $(patsubst %.c,%.o,$(wildcard *.c */*.c))
 prefix := $(DESTDIR)$(PREFIX)
 program := $(prefix)/bin/shca
 manual := $(prefix)/share/man/man8/shca.8
+report := $(prefix)/bin/shca-report
+report_manual := $(prefix)/share/man/man8/shca-report.8
 completion := $(prefix)/share/bash-completion/completions/shca
 unit := $(prefix)/lib/systemd/system/shca.service
 rule := $(prefix)/lib/udev/rules.d/76-shca.rules
@@ -31,12 +33,14 @@ libraries:
 install: shca
 	install -D shca $(program)
 	install -D -m 644 shca.8 $(manual)
+	install -D shca-report $(report)
+	install -D -m 644 shca-report.8 $(report_manual)
 	install -D -m 644 completion.bash $(completion)
 	install -D -m 644 shca.service $(unit)
 	install -D -m 644 76-shca.rules $(rule)
 
 uninstall:
-	rm -f $(program) $(manual) $(completion) $(unit) $(rule)
+	rm -f $(program) $(manual) $(report) $(report_manual) $(completion) $(unit) $(rule)
 
 clean:
 	rm -f shca $(objects)
