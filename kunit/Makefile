@@ -10,8 +10,9 @@ suites-y += $(addprefix rig/, crowd.o model.o rig.o rig_link.o subnet.o)
 
 # Protocol tests of the transport.
 suites-y += $(addprefix transport/, atomic_test.o batch_test.o mw_test.o pacer_test.o \
-	rc_error_test.o rc_path_test.o rc_recovery_test.o rc_repair_test.o rc_transfer_test.o \
-	rd_test.o srq_test.o state_test.o uc_test.o ud_test.o verify_test.o xrc_test.o)
+	rc_error_test.o rc_hardware_test.o rc_path_test.o rc_recovery_test.o rc_repair_test.o \
+	rc_transfer_test.o rd_test.o srq_test.o state_test.o uc_test.o ud_test.o verify_test.o \
+	xrc_test.o)
 suites-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += transport/odp_test.o
 
 # Tests of native InfiniBand: switches, cables and management agents.

@@ -256,6 +256,7 @@ struct receiver {
 	struct frame frame;		/* the next frame to append to skb */
 	struct sk_buff *skb;
 	struct sk_buff *list;		/* the skbs that come before skb */
+	bool behind;			/* the RX queue says that it is behind */
 	bool holds;			/* read each burst from a struct shca_held */
 	u32 count;
 	struct shca_burst bursts[MAX_BURSTS];
@@ -394,7 +395,7 @@ static struct shca_port *receive(struct receiver *rx)
 	rx->count = 0;
 	local_bh_disable();
 	scoped_guard(rcu)
-		port = shca_roce_proto.receive(&init_net, rx->vrf, rx->list);
+		port = shca_roce_proto.receive(&init_net, rx->vrf, rx->list, rx->behind);
 	local_bh_enable();
 
 	kfree_skb_list(rx->list);
@@ -611,6 +612,22 @@ static void ip_id_may_be_fixed_but_not_arbitrary(struct kunit *test)
 	receive_send(rx, 1000, 7, -1);
 	expect_burst(rx, 0, 0x00, 40, 1);
 	KUNIT_EXPECT_EQ(test, count(rx, SHCA_DROP_BAD_ICRC), 3);
+}
+
+static void path_may_rewrite_an_id_that_was_the_psn(struct kunit *test)
+{
+	struct receiver *rx = open_receiver(test, false);
+
+	for (int i = 0; i < 4; i++) {
+		prepare(rx, 0x01, 5, 0x123456 + i, PIECE, 0x3456 + i);
+		((struct iphdr *)rx->frame.bytes)->id = htons(1000 * i);
+		merge_frame(rx, 100);
+		if (i % 2)
+			end_skb(rx);
+	}
+	receive(rx);
+	expect_burst(rx, 0, 0x01, 0x123456, 4);
+	KUNIT_EXPECT_EQ(test, count(rx, SHCA_DROP_BAD_ICRC), 0);
 }
 
 static void merged_qps_are_told_apart_and_may_use_the_psn_as_id(struct kunit *test)
@@ -836,6 +853,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(burst_from_a_list_has_at_most_64_kib),
 	KUNIT_CASE(lone_packet_can_wait_only_in_mid_message),
 	KUNIT_CASE(ip_id_may_be_fixed_but_not_arbitrary),
+	KUNIT_CASE(path_may_rewrite_an_id_that_was_the_psn),
 	KUNIT_CASE(merged_qps_are_told_apart_and_may_use_the_psn_as_id),
 	KUNIT_CASE_PARAM(datagram_is_shown_its_own_ip_header, family_gen_params),
 	KUNIT_CASE(each_fault_is_dropped_under_its_own_name),

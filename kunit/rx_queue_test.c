@@ -45,7 +45,7 @@ static struct label label_of(const struct sk_buff *skb)
 	return label;
 }
 
-static struct shca_port *receive(struct net *net, int vrf, struct sk_buff *skbs)
+static struct shca_port *receive(struct net *net, int vrf, struct sk_buff *skbs, bool behind)
 {
 	label_of(skbs).flow->lists++;
 	for (struct sk_buff *skb = skbs; skb; skb = skb->next) {

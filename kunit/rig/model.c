@@ -227,6 +227,7 @@ void model_run(struct kunit *test, u32 seed)
 	weather.delay = draw_percent(&weather, 21);
 	weather.mark = draw(&weather, 4) ? 0 : 5;
 	a->rig->takes_batches = draw(&weather, 4);
+	a->rig->like_hardware = seed % 3 == 2;
 	choose_settings(a, &weather);
 	choose_settings(b, &weather);
 	rig_connect(a);

@@ -136,7 +136,7 @@ struct rig_end {
 	u32 room;			/* packets that its link takes before it refuses */
 	int refusal;			/* -EAGAIN, -ENOBUFS or -EBUSY */
 	u32 offered;			/* packets in the last burst that the link saw */
-	bool no_gso;			/* the last burst asked for no GSO */
+	u32 traits;			/* a bit for each trait that the link was told of */
 	u32 expected_at_once;		/* expected PSN right after the last delivery */
 	u32 groups;			/* multicast groups joined */
 	int join_error;
@@ -168,6 +168,7 @@ struct rig {
 	bool join;			/* deliver bursts, as after GRO */
 	bool takes_batches;		/* the link accepts batches (see link/burst.h) */
 	u32 ns_per_byte;		/* if not 0, the link is slow; see rig_step() */
+	bool like_hardware;		/* neither end knows the other, or has UDP checksums */
 	bool cut;			/* the slow link is cut, and delivers nothing */
 };
 

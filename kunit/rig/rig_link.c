@@ -79,8 +79,8 @@ static int transmit(struct shca_port *port, struct shca_path *path, const struct
 	bool control = shca_burst_is_control(burst);
 
 	end->offered = burst->packets;
-	end->no_gso = burst->no_gso;
 	path->sender.takes_batches = end->rig->takes_batches;
+	path->sender.to_shca = !end->rig->like_hardware;
 
 	burst->sent = 0;
 	if (!control && !admit(end, path, burst))
@@ -105,7 +105,7 @@ static int transmit(struct shca_port *port, struct shca_path *path, const struct
 			return -EFAULT;
 		}
 
-		packet->segment = burst->no_gso ? 0 : burst->sent;
+		packet->segment = burst->sent;
 		packet->rxe_flush = burst->rxe_flush;
 		put_on_wire(end, packet, control);
 	}
@@ -125,7 +125,15 @@ static void leave(struct shca_port *port, const union ib_gid *mgid, u32 net)
 	container_of(port, struct rig_end, port)->groups--;
 }
 
-const struct shca_link_ops rig_link_ops = { .transmit = transmit, .join = join, .leave = leave };
+static bool note(struct shca_port *port, struct shca_path *path, enum shca_trait trait)
+{
+	container_of(port, struct rig_end, port)->traits |= BIT(trait);
+	return false;
+}
+
+const struct shca_link_ops rig_link_ops = {
+	.transmit = transmit, .note = note, .join = join, .leave = leave,
+};
 
 void rig_open_link(struct rig_end *end)
 {
@@ -188,6 +196,8 @@ static void arrive(struct arrival *arrival)
 		.sgid = first->sgid,
 		.dgid = first->dgid,
 		.congested = first->marked,
+		.no_checksum = to->rig->like_hardware,
+		.heeds_cnps = to->rig->like_hardware,
 		.network_type = first->from->gid.gid_type == IB_GID_TYPE_ROCE ?
 				RDMA_NETWORK_ROCE_V1 : RDMA_NETWORK_IPV6,
 		.vlan_id = SHCA_NO_VLAN,

@@ -351,70 +351,6 @@ static void full_link_takes_the_other_replies_later(struct kunit *test)
 	expect_done(a);
 }
 
-static enum rig_fate spoil_segments(struct rig *rig, const struct rig_packet *packet)
-{
-	return packet->segment && packet->from == rig->script ? RIG_DROP : RIG_PASS;
-}
-
-static void post_atomic(struct rig_end *a)
-{
-	post_replied(a, 2);
-}
-
-static void post_one_write(struct rig_end *a)
-{
-	post_write(a, 1, LEN, 0);
-}
-
-static void run_lists(struct rig_end *a, void (*post_one)(struct rig_end *a), u32 lists)
-{
-	while (lists--) {
-		for (u32 i = 0; i < COUNT; i++)
-			post_one(a);
-		arrive_together(a);
-		rig_finish(a);
-		expect_successes(a, COUNT);
-		rig_pause(a);
-	}
-}
-
-static void check_fallback(struct kunit *test, void (*post_one)(struct rig_end *a),
-			   bool of_requester)
-{
-	struct rig_end *a = at_platform(test), *sender = of_requester ? a : a->peer;
-	u64 resent;
-
-	a->rig->fate = spoil_segments;
-	a->rig->script = sender;
-	run_lists(a, post_one, 600);
-	resent = rig_count(a, SHCA_RETRANSMITTED);
-	KUNIT_EXPECT_GT(test, resent, 0);
-
-	run_lists(a, post_one, 50);
-	rig_resume(a);
-	expect_count(a, RETRANSMITTED, resent);
-	KUNIT_EXPECT_TRUE(test, sender->qp->tx.no_gso);
-	/* A requester may fall back for lost replies too, since silence looks the same to it. */
-	if (of_requester)
-		KUNIT_EXPECT_FALSE(test, a->peer->qp->tx.no_gso);
-	expect_done(a);
-}
-
-static void writes_settle_on_lone_packets_where_batches_are_spoilt(struct kunit *test)
-{
-	check_fallback(test, post_one_write, true);
-}
-
-static void atomics_settle_on_lone_packets_where_batches_are_spoilt(struct kunit *test)
-{
-	check_fallback(test, post_atomic, true);
-}
-
-static void replies_settle_on_lone_packets_where_batches_are_spoilt(struct kunit *test)
-{
-	check_fallback(test, post_atomic, false);
-}
-
 /*
  * Simulates a CPU that keeps sending, and so steers received packets to another CPU. It is too busy
  * to run the send work that the other CPU hands back to it.
@@ -548,9 +484,6 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(write_between_replies_ends_their_batch),
 	KUNIT_CASE(revoked_key_fails_its_own_read_and_none_before),
 	KUNIT_CASE(full_link_takes_the_other_replies_later),
-	KUNIT_CASE(writes_settle_on_lone_packets_where_batches_are_spoilt),
-	KUNIT_CASE(atomics_settle_on_lone_packets_where_batches_are_spoilt),
-	KUNIT_CASE(replies_settle_on_lone_packets_where_batches_are_spoilt),
 	KUNIT_CASE(what_waits_leaves_before_a_change_and_from_here),
 	KUNIT_CASE(what_waits_for_the_worker_leaves_before_a_change),
 	KUNIT_CASE(bulk_data_does_not_wait_for_the_worker),

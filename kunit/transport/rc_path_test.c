@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* RC on links that are full, that corrupt GSO bursts, or that have random faults. */
+/* RC on links that are full, or that have random faults. */
 #include "rig/model.h"
 
 static void full_link_is_waited_for_and_nothing_is_sent_twice(struct kunit *test)
@@ -138,64 +138,6 @@ static void programs_share_a_bound_on_their_backlogs(struct kunit *test)
 	b->qp->access_ctx.kernel = true;
 }
 
-static void transfer_all(struct rig_end *a, enum ib_wr_opcode opcode, int times)
-{
-	a->rig->join = true;
-	while (times--) {
-		rig_post(a, &(struct rig_request){ .opcode = opcode, .length = RIG_MEMORY });
-		rig_finish(a);
-		expect_send(a, SUCCESS);
-	}
-	rig_model_copy(opcode == IB_WR_RDMA_READ ? a : a->peer, 0, 0, RIG_MEMORY);
-	expect_done(a);
-}
-
-static enum rig_fate spoil_segments(struct rig *rig, const struct rig_packet *packet)
-{
-	return packet->segment ? RIG_DROP : RIG_PASS;
-}
-
-static void check_fallback(struct kunit *test, enum ib_wr_opcode opcode)
-{
-	struct rig_end *a = rig_rc(test);
-	struct rig_end *sender = opcode == IB_WR_RDMA_READ ? a->peer : a;
-	u64 resent;
-
-	a->rig->fate = spoil_segments;
-	transfer_all(a, opcode, 7);
-	resent = rig_count(sender, SHCA_RETRANSMITTED);
-	KUNIT_EXPECT_GT(test, resent, 0);
-
-	/* GSO must now be off for good: send for longer than any trial without GSO lasts. */
-	transfer_all(a, opcode, 5);
-	expect_count(sender, RETRANSMITTED, resent);
-	KUNIT_EXPECT_TRUE(test, sender->no_gso);
-}
-
-static void writes_settle_on_lone_packets_where_bursts_are_spoilt(struct kunit *test)
-{
-	check_fallback(test, IB_WR_RDMA_WRITE);
-}
-
-static void read_responses_settle_on_lone_packets_where_bursts_are_spoilt(struct kunit *test)
-{
-	check_fallback(test, IB_WR_RDMA_READ);
-}
-
-static void random_loss_does_not_end_bursts_for_good(struct kunit *test)
-{
-	struct rig_end *a = rig_rc(test);
-	struct weather weather = { .drop = 5 };
-
-	set_weather(a->rig, &weather, 1);
-	transfer_all(a, IB_WR_RDMA_WRITE, 6);
-	KUNIT_EXPECT_GT(test, rig_count(a, SHCA_RETRANSMITTED), 0);
-
-	weather.drop = 0;
-	transfer_all(a, IB_WR_RDMA_WRITE, 2);
-	KUNIT_EXPECT_FALSE(test, a->no_gso);
-}
-
 /* tools/fuzz/model.c runs thousands more seeds outside the kernel. */
 static void mixed_traffic_both_ways_ends_as_memcpy_would(struct kunit *test)
 {
@@ -223,9 +165,6 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(link_that_always_refuses_ends_in_an_error),
 	KUNIT_CASE(qp_that_is_busy_keeps_a_bounded_backlog),
 	KUNIT_CASE(programs_share_a_bound_on_their_backlogs),
-	KUNIT_CASE_SLOW(writes_settle_on_lone_packets_where_bursts_are_spoilt),
-	KUNIT_CASE_SLOW(read_responses_settle_on_lone_packets_where_bursts_are_spoilt),
-	KUNIT_CASE_SLOW(random_loss_does_not_end_bursts_for_good),
 	KUNIT_CASE_SLOW(mixed_traffic_both_ways_ends_as_memcpy_would),
 	KUNIT_CASE_SLOW(many_qps_share_a_slow_link_with_no_error),
 	{}

@@ -28,7 +28,7 @@ compile = mkdir -p $(@D) && $(CC) -MMD -MP -c -o $@ $<
 
 # All but what needs a socket, an interface or a process.
 driver_sources := $(wildcard $(addprefix $(driver)/, $(addsuffix /*.c, base diag ib ib/* link mem \
-	queue transport transport/* verbs wire))) $(driver)/roce/rx.c
+	queue transport transport/* verbs wire))) $(driver)/roce/rx.c $(driver)/roce/trial.c
 driver_files := $(filter-out ib/adapter ib/tunnel/tx diag/delay, \
 	$(driver_sources:$(driver)/%.c=%))
 linux_files := drivers/infiniband/core/verbs $(addprefix lib/, bitmap find_bit hweight idr llist \

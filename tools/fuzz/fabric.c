@@ -45,6 +45,10 @@ void shca_remote_send_control(struct shca_remote *remote, const void *datagram, 
 {
 }
 
+void shca_remote_send_trial(struct shca_remote *remote)
+{
+}
+
 bool shca_remote_has_room(struct shca_remote *remote, u8 vl)
 {
 	return true;
@@ -79,7 +83,7 @@ static void receive_datagram(const void *bytes, u32 len, u16 segment_len)
 	skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4;
 	skb_shinfo(skb)->gso_size = segment_len;
 	local_bh_disable();
-	shca_cable_proto.receive(&init_net, 0, skb);
+	shca_cable_proto.receive(&init_net, 0, skb, false);
 	local_bh_enable();
 	consume_skb(skb);
 }

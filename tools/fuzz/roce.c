@@ -23,6 +23,16 @@ struct shca_gid *shca_gid_receiver(const struct shca_ingress *in, const union ib
 	return &gid;
 }
 
+bool shca_roce_answers_at_once(struct shca_roce_port *roce)
+{
+	return true;
+}
+
+void shca_roce_peer_answered(struct shca_roce_port *roce, const struct shca_origin *origin, u64 tid,
+			     u16 flags)
+{
+}
+
 static struct shca_echo_port echo;
 
 static void receive_echo(struct shca_port *port, struct shca_burst *burst)
@@ -65,7 +75,7 @@ static void receive_udp(const struct record *record)
 	if (record->kind % NUM_KINDS == GATHERED)
 		return;
 
-	shca_roce_proto.receive(&init_net, 0, gathered);
+	shca_roce_proto.receive(&init_net, 0, gathered, record->argument & 1);
 	free_gathered();
 }
 

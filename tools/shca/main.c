@@ -79,7 +79,7 @@ static const struct command {
 	  "Shows rates by device and by QP, until interrupted." },
 	{ "probe", NULL, probe,
 	  "DEV ADDRESS [ from ADDRESS ] [ count N ] [ interval TIME ] [ timeout TIME ]",
-	  "Pings a RoCEv2 peer, and measures the path if that is an shca too." },
+	  "Pings a RoCEv2 peer, tests the path, and names the peer's traits." },
 	{ "doctor", NULL, doctor, "[ DEV [ ADDRESS ] ]",
 	  "Checks the set-up, and the path to an address, and says how to fix each problem." },
 	{ "capture", NULL, capture, "DEV -w FILE [ count N ]",

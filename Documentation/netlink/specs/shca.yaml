@@ -48,6 +48,30 @@ definitions:
     name-prefix: shca-
     entries: [tx, rx]
   -
+    name: framing
+    type: enum
+    doc: how RoCEv2 packets are handed to the interface
+    entries:
+      - {name: learned, doc: the fastest way that the peer is known to take}
+      - {name: plain, doc: "one at a time, with a UDP checksum of 0"}
+      - {name: checksums, doc: "one at a time, with UDP checksums"}
+      - {name: gso, doc: "many in one skb, with UDP checksums"}
+  -
+    name: trait
+    type: enum
+    doc: what traffic has shown of a RoCEv2 peer, or of the path to it
+    entries:
+      - {name: is-shca, doc: its answer to a trial says that it is an shca}
+      - {name: takes-checksums, doc: packets with a UDP checksum arrive}
+      - {name: takes-gso, doc: the segments of a GSO skb arrive}
+      - {name: loses-gso, doc: "they do not, though lone packets with a checksum do"}
+      - {name: sends-cnps, doc: it answers a congestion mark with a CNP}
+      - {name: sends-no-cnps, doc: it does not}
+      - {name: answers-short-reads, doc: it answers a repeated READ that ends early}
+      - {name: ignores-short-reads, doc: it does not}
+      - {name: zero-credits, doc: it takes SENDs though it always announces 0 credits}
+      - {name: outruns-us, doc: it has sent faster than this host could receive}
+  -
     name: speed
     type: enum
     name-prefix: shca-
@@ -244,6 +268,10 @@ attribute-sets:
         type: u32
         checks: {min: 1, max: max-share}
         doc: A virtual port's share of the uplink.
+
+      - {name: framing, type: u8, enum: framing}
+      - {name: traits, type: u32, doc: A bit for each enum shca_trait.}
+      - {name: offload-failed, type: u8, doc: Whether the interface has spoilt GSO skbs.}
   -
     name: gid
     subset-of: shca
@@ -275,10 +303,12 @@ operations:
         reply:
           attributes: [dev, port, netdev, roce-v1, active, mtu, pkeys, gid, bursts, answers, ecn,
                        cabled, guid, port-guid, lid, sm-lid, max-width, max-speed, port-state,
-                       phys-state, width, speed]
+                       phys-state, width, speed, offload-failed]
     -
       name: link-set
-      doc: Changes a device. The width and speed are for InfiniBand, and the rest for RoCE.
+      doc: |
+        Changes a device. The width and speed are for InfiniBand, bursts for both, and the rest
+        for RoCE.
       attribute-set: shca
       flags: [uns-admin-perm]
       do:
@@ -310,14 +340,15 @@ operations:
       name: probe
       doc: |
         Sends an echo request of that length to the address. Without a length it sends a
-        Get to the peer's connection manager. The socket gets an answer for each reply.
+        Get to the peer's connection manager, with that framing. The socket gets an answer for
+        each reply.
       attribute-set: shca
       config-cond: shca-diag
       do:
         request:
-          attributes: [dev, gid-index, address, length, sequence, tos]
+          attributes: [dev, gid-index, address, length, sequence, tos, framing]
         reply:
-          attributes: [time]
+          attributes: [time, traits]
     -
       name: answer
       doc: The reply to a probe. Only that to an echo request has the last four attributes.

@@ -39,6 +39,48 @@ enum shca_direction {
 	SHCA_RX,
 };
 
+/**
+ * enum shca_framing - how RoCEv2 packets are handed to the interface
+ * @SHCA_FRAMING_LEARNED: the fastest way that the peer is known to take
+ * @SHCA_FRAMING_PLAIN: one at a time, with a UDP checksum of 0
+ * @SHCA_FRAMING_CHECKSUMS: one at a time, with UDP checksums
+ * @SHCA_FRAMING_GSO: many in one skb, with UDP checksums
+ */
+enum shca_framing {
+	SHCA_FRAMING_LEARNED,
+	SHCA_FRAMING_PLAIN,
+	SHCA_FRAMING_CHECKSUMS,
+	SHCA_FRAMING_GSO,
+};
+
+/**
+ * enum shca_trait - what traffic has shown of a RoCEv2 peer, or of the path to
+ *   it
+ * @SHCA_TRAIT_IS_SHCA: its answer to a trial says that it is an shca
+ * @SHCA_TRAIT_TAKES_CHECKSUMS: packets with a UDP checksum arrive
+ * @SHCA_TRAIT_TAKES_GSO: the segments of a GSO skb arrive
+ * @SHCA_TRAIT_LOSES_GSO: they do not, though lone packets with a checksum do
+ * @SHCA_TRAIT_SENDS_CNPS: it answers a congestion mark with a CNP
+ * @SHCA_TRAIT_SENDS_NO_CNPS: it does not
+ * @SHCA_TRAIT_ANSWERS_SHORT_READS: it answers a repeated READ that ends early
+ * @SHCA_TRAIT_IGNORES_SHORT_READS: it does not
+ * @SHCA_TRAIT_ZERO_CREDITS: it takes SENDs though it always announces 0
+ *   credits
+ * @SHCA_TRAIT_OUTRUNS_US: it has sent faster than this host could receive
+ */
+enum shca_trait {
+	SHCA_TRAIT_IS_SHCA,
+	SHCA_TRAIT_TAKES_CHECKSUMS,
+	SHCA_TRAIT_TAKES_GSO,
+	SHCA_TRAIT_LOSES_GSO,
+	SHCA_TRAIT_SENDS_CNPS,
+	SHCA_TRAIT_SENDS_NO_CNPS,
+	SHCA_TRAIT_ANSWERS_SHORT_READS,
+	SHCA_TRAIT_IGNORES_SHORT_READS,
+	SHCA_TRAIT_ZERO_CREDITS,
+	SHCA_TRAIT_OUTRUNS_US,
+};
+
 enum shca_speed {
 	SHCA_SDR,
 	SHCA_DDR,
@@ -247,6 +289,9 @@ enum shca_attribute {
 	SHCA_A_RX_WAIT,
 	SHCA_A_DISCARDS,
 	SHCA_A_WEIGHT,
+	SHCA_A_FRAMING,
+	SHCA_A_TRAITS,
+	SHCA_A_OFFLOAD_FAILED,
 
 	SHCA_NUM_ATTRIBUTES,
 	SHCA_A_MAX = (SHCA_NUM_ATTRIBUTES - 1)

@@ -43,6 +43,8 @@ static void print_link(json_object *link)
 	if (!infiniband)
 		printf(" bursts %s answer %s", settings[number(link, "bursts")],
 		       settings[number(link, "answer")]);
+	else if (!number(link, "bursts"))
+		printf(" bursts off");
 	printf(" pkeys");
 	for_each(item, member(link, "pkeys"))
 		printf("%c0x%04x", item_index ? ',' : ' ', json_object_get_int(item));
@@ -153,7 +155,7 @@ static const char *refusal(int error)
 {
 	switch (error) {
 	case EPROTONOSUPPORT:
-		return "it is not an Ethernet interface";
+		return "it is neither Ethernet nor, except for RoCEv1, an IP tunnel";
 	case EMSGSIZE:
 		return "its MTU is below 352";
 	case EEXIST:

@@ -4,6 +4,24 @@
 #include "lib/args.h"
 #include "lib/survey.h"
 
+/* The traits that only the traffic of connected QPs can show. */
+static const struct trait {
+	const char *key, *question;
+	uint32_t yes, no;
+} traits[] = {
+	{ "sends_cnps", "sends CNPs", 1 << SHCA_TRAIT_SENDS_CNPS, 1 << SHCA_TRAIT_SENDS_NO_CNPS },
+	{ "answers_short_reads", "answers a short repeated READ",
+	  1 << SHCA_TRAIT_ANSWERS_SHORT_READS | 1 << SHCA_TRAIT_IS_SHCA,
+	  1 << SHCA_TRAIT_IGNORES_SHORT_READS },
+	{ "zero_credits", "always announces 0 credits", 1 << SHCA_TRAIT_ZERO_CREDITS },
+	{ "outruns_us", "sends faster than this host receives", 1 << SHCA_TRAIT_OUTRUNS_US },
+};
+
+static enum verdict verdict_on(const struct survey *survey, const struct trait *trait)
+{
+	return survey->traits & trait->yes ? YES : survey->traits & trait->no ? NO : NOT_SEEN;
+}
+
 static void print_ping(const struct survey *survey, uint64_t round_trip)
 {
 	if (survey->sent == 1)
@@ -20,17 +38,23 @@ static const char *verdict(bool good, const char *yes, const char *no)
 	return colored(good ? GREEN : RED, good ? yes : no);
 }
 
-static void print_text(const struct survey *survey)
+static void print_traits(const struct survey *survey)
 {
-	printf("%u sent, %u answered, %.0f%% lost", survey->sent, survey->received,
-	       100.0 * (survey->sent - survey->received) / survey->sent);
-	if (survey->received)
-		printf(", round trip min %s avg %s max %s", duration(survey->fastest),
-		       duration(survey->total / survey->received), duration(survey->slowest));
-	printf("\n");
-	if (survey->peer != SHCA)
-		return;
+	static const char * const words[] = { "not seen", "yes", "no" };
 
+	if (survey->checksums)
+		printf("packets with a UDP checksum %s\n",
+		       verdict(survey->checksums == YES, "arrive", "are lost"));
+	if (survey->bursts)
+		printf("bursts %s\n", verdict(survey->bursts == YES, "arrive", "are lost"));
+
+	printf("from this device's traffic, the peer\n");
+	for (size_t i = 0; i < ARRAY_SIZE(traits); i++)
+		printf("    %s: %s\n", traits[i].question, words[verdict_on(survey, &traits[i])]);
+}
+
+static void print_path(const struct survey *survey)
+{
 	printf("path mtu %s, of %llu here and %u there\n",
 	       colored(survey->path_mtu == number(survey->link, "mtu") ? GREEN : RED,
 		       survey->path_mtu ? format("%u", survey->path_mtu) : "below 256"),
@@ -44,6 +68,25 @@ static void print_text(const struct survey *survey)
 				      survey->tos_there >> 2, survey->tos_back >> 2)),
 		       verdict(ecn_survives(survey), "survives", "is cleared"));
 	printf("pkey %s\n", verdict(survey->pkey_matches, "matches", "has no match there"));
+}
+
+static void print_text(const struct survey *survey)
+{
+	printf("%u sent, %u answered, %.0f%% lost", survey->sent, survey->received,
+	       100.0 * (survey->sent - survey->received) / survey->sent);
+	if (survey->received)
+		printf(", round trip min %s avg %s max %s", duration(survey->fastest),
+		       duration(survey->total / survey->received), duration(survey->slowest));
+	printf("\n");
+	if (survey->peer == SHCA)
+		print_path(survey);
+	print_traits(survey);
+}
+
+static void set_verdict(json_object *object, const char *key, enum verdict value)
+{
+	if (value != NOT_SEEN)
+		set_bool(object, key, value == YES);
 }
 
 static void print_object(const struct survey *survey)
@@ -70,6 +113,10 @@ static void print_object(const struct survey *survey)
 		set_bool(object, "ecn_survives", ecn_survives(survey));
 		set_bool(object, "pkey_matches", survey->pkey_matches);
 	}
+	set_verdict(object, "checksums_arrive", survey->checksums);
+	set_verdict(object, "bursts_arrive", survey->bursts);
+	for (size_t i = 0; i < ARRAY_SIZE(traits); i++)
+		set_verdict(object, traits[i].key, verdict_on(survey, &traits[i]));
 	print_json(object);
 	json_object_put(object);
 }

@@ -65,12 +65,31 @@ static enum offload offload(json_object *link, const char *feature)
 	return UNKNOWN;
 }
 
+void report_lost_bursts(json_object *link)
+{
+	problem(link, "broken-segmentation",
+		"Bursts that leave by %s are lost, so shca sends lone packets, which is slow.",
+		has(link, "netdev") ? text(link, "netdev") : "its interface");
+	if (offload(link, "tx-udp-segmentation") == ON)
+		fix("ethtool -K %s tx-udp-segmentation off", netdev_of(link));
+	else
+		fix("shca link set %s bursts off", dev_of(link));
+}
+
+bool offload_is_broken(json_object *link)
+{
+	return number(link, "offload_failed") && offload(link, "tx-udp-segmentation") == ON;
+}
+
 static void check_offloads(json_object *link)
 {
 	enum offload segmentation = offload(link, "tx-udp-segmentation");
 	struct ethtool_drvinfo driver = { ETHTOOL_GDRVINFO };
 
-	if (number(link, "bursts") && segmentation == OFF) {
+	if (number(link, "bursts") && offload_is_broken(link)) {
+		report_lost_bursts(link);
+	} else if (number(link, "bursts") && segmentation == OFF &&
+		   !number(link, "offload_failed")) {
 		problem(link, "no-udp-segmentation",
 			"%s has UDP segmentation off, so the kernel cuts up each burst, which is slow.",
 			text(link, "netdev"));

@@ -28,6 +28,10 @@ static inline const char *netdev_of(json_object *link)
 /* Returns the first line of a file, or "" if it cannot be read. */
 const char *first_line(const char *path);
 
+/* Returns whether the interface has spoilt bursts, and still segments them itself. */
+bool offload_is_broken(json_object *link);
+void report_lost_bursts(json_object *link);
+
 void explain_missing_module(void);
 void check_host(json_object *links);
 void check_device(json_object *link);

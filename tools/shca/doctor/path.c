@@ -122,6 +122,9 @@ void check_path(json_object *link, const struct in6_addr *address)
 	else if (survey.peer == SHCA)
 		judge_path(&survey, peer);
 
+	if (survey.bursts == NO && number(link, "bursts") && !offload_is_broken(link))
+		report_lost_bursts(link);
+
 	if (survey.received < survey.sent) {
 		problem(link, "loss",
 			"%u of %u probes to %s were lost, and RDMA slows down badly under loss.",

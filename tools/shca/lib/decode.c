@@ -148,6 +148,8 @@ static const struct field {
 	[SHCA_A_RX_WAIT]	= { "rx_wait_us" },
 	[SHCA_A_DISCARDS]	= { "discards" },
 	[SHCA_A_WEIGHT]		= { "weight" },
+	[SHCA_A_TRAITS]		= { "traits" },
+	[SHCA_A_OFFLOAD_FAILED]	= { "offload_failed", BOOL },
 };
 
 static json_object *decode_attributes(const void *start, size_t len);

@@ -29,6 +29,7 @@ struct prober {
 	struct channel channel;
 	uint32_t sequence;		/* sequence number of the last probe sent */
 	uint32_t oldest;		/* answers to probes before this one are ignored */
+	enum shca_framing framing;	/* of the probes to the connection manager */
 	json_object *answer;		/* first answer since "oldest"; an echo takes priority */
 };
 
@@ -141,7 +142,7 @@ static void forget_answers(struct prober *prober)
  */
 static int send_probe(struct prober *prober, uint32_t len, uint8_t tos, uint64_t *time)
 {
-	const struct survey *survey = prober->survey;
+	struct survey *survey = prober->survey;
 	struct nlmsghdr *request = start_request(&prober->channel, SHCA_CMD_PROBE,
 						 string(survey->link, "dev"));
 	json_object *replies = json_object_new_array();
@@ -153,10 +154,13 @@ static int send_probe(struct prober *prober, uint32_t len, uint8_t tos, uint64_t
 	mnl_attr_put_u8(request, SHCA_A_TOS, tos);
 	if (len != TO_MANAGER)
 		mnl_attr_put_u32(request, SHCA_A_LENGTH, len);
+	else
+		mnl_attr_put_u8(request, SHCA_A_FRAMING, prober->framing);
 
 	error = talk(&prober->channel, replies);
 	if (time)
 		*time = number(json_object_array_get_idx(replies, 0), "time_ns");
+	survey->traits = number(json_object_array_get_idx(replies, 0), "traits");
 	json_object_put(replies);
 	return error == EAGAIN || error == ENOBUFS ? 0 : error;
 }
@@ -222,20 +226,20 @@ static void ping(struct prober *prober)
 }
 
 /*
- * Returns true if an echo request with @len and @tos is answered. It sends several copies and
- * retries, so that ordinary packet loss is not mistaken for a blocked path.
+ * Returns true if a probe with @len and @tos is answered. It sends several copies and retries, so
+ * that ordinary packet loss is not mistaken for a blocked path.
  */
 static bool gets_through(struct prober *prober, uint32_t len, uint8_t tos)
 {
 	const struct survey *survey = prober->survey;
-	int tries = survey->received < survey->sent ? 3 * TRIES : TRIES;
+	int tries = survey->received < survey->sent || len == TO_MANAGER ? 3 * TRIES : TRIES;
 
 	forget_answers(prober);
 	while (tries--) {
 		for (int copy = 0; copy < COPIES; copy++)
 			if (send_probe(prober, len, tos, NULL))
 				return false;
-		if (await(prober, survey->timeout / 10 + 4 * survey->slowest, "mtu"))
+		if (await(prober, survey->timeout / 10 + 4 * survey->slowest, "sequence"))
 			return true;
 	}
 	return false;
@@ -255,6 +259,23 @@ static void measure_path(struct prober *prober)
 	survey->marks_known = gets_through(prober, SMALL_ECHO, SURVEY_DSCP << 2 | ECT_0);
 	survey->tos_there = number(prober->answer, "tos");
 	survey->tos_back = number(prober->answer, "tos_back");
+}
+
+static enum verdict try_framing(struct prober *prober, enum shca_framing framing)
+{
+	prober->framing = framing;
+	return gets_through(prober, TO_MANAGER, 0) ? YES : NO;
+}
+
+/* Each framing adds one thing to the last, so it is tried only if that got through. */
+static void try_framings(struct prober *prober)
+{
+	struct survey *survey = prober->survey;
+
+	if (try_framing(prober, SHCA_FRAMING_PLAIN) == YES)
+		survey->checksums = try_framing(prober, SHCA_FRAMING_CHECKSUMS);
+	if (survey->checksums == YES)
+		survey->bursts = try_framing(prober, SHCA_FRAMING_GSO);
 }
 
 void run_survey(struct survey *survey)
@@ -277,6 +298,8 @@ void run_survey(struct survey *survey)
 	}
 	if (!survey->error && survey->peer == SHCA)
 		measure_path(&prober);
+	if (!survey->error && (survey->peer == ROCE || survey->pkey_matches))
+		try_framings(&prober);
 
 	forget_answers(&prober);
 	channel_close(&prober.channel);

@@ -11,6 +11,7 @@ struct in6_addr address_of(struct json_object *object);
 #define SURVEY_DSCP	26
 
 enum peer { SILENT, ROCE, SHCA };
+enum verdict { NOT_SEEN, YES, NO };
 
 struct survey {
 	/* Inputs, set by the caller. Times are in nanoseconds. */
@@ -29,6 +30,9 @@ struct survey {
 	enum peer peer;
 	uint32_t sent, received;
 	uint64_t fastest, slowest, total;
+	enum verdict checksums;		/* whether a packet with a UDP checksum arrives */
+	enum verdict bursts;		/* whether the segments of a GSO skb do */
+	uint32_t traits;		/* the driver's, with a bit for each enum shca_trait */
 
 	/* Results that are valid only if the peer is an shca. */
 	uint32_t peer_mtu;

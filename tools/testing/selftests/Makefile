@@ -8,7 +8,7 @@ objects := $(patsubst %.c,%.o,$(wildcard $(addprefix progs/, lib/*.c verbs/*.c m
 	robustness/*.c)))
 provider_objects := $(patsubst %.c,%.o,$(wildcard progs/provider/*.c))
 
-install: verbs_test provider_test flows costs timed reorder mpi_collectives mpi_stream
+install: verbs_test provider_test flows costs timed relay mpi_collectives mpi_stream
 	install -D -t $(BINDIR) $^
 
 verbs_test: $(objects)
@@ -23,8 +23,8 @@ $(provider_objects): CPPFLAGS = -isystem $(PROVIDER)/include
 flows costs timed: %: progs/path/%.c progs/lib/end.o progs/lib/harness.o
 	$(CC) $(CFLAGS) -o $@ $^ $(LDLIBS)
 
-reorder: progs/path/reorder.c
-	$(CC) $(CFLAGS) -o $@ $<
+relay: progs/path/relay.c
+	$(CC) $(CFLAGS) -o $@ $< -lz
 
 mpi_%: progs/mpi/%.c
 	mpicc $(CFLAGS) -o $@ $<

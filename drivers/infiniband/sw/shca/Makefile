@@ -12,14 +12,14 @@ shca-y += $(addprefix transport/, batch.o complete.o datagram.o migration.o modi
 	multicast.o ooo_queue.o payload.o qp.o receive.o reorder.o run.o state.o timers.o \
 	transmit.o)
 shca-y += $(addprefix transport/req/, acks.o chunk.o doorbell.o peer.o recovery.o \
-	requester.o resend.o timeout.o user_wqe.o wqe_batch.o)
+	requester.o resend.o split.o timeout.o user_wqe.o wqe_batch.o)
 shca-y += $(addprefix transport/resp/, execute.o reply.o responder.o)
 shca-y += $(addprefix transport/cc/, cwnd.o dcqcn.o pacer.o shaper.o)
 shca-y += $(addprefix queue/, cq.o ring.o rq.o sq.o srq.o)
 shca-y += $(addprefix mem/, access.o fast_reg.o mr.o mw.o)
 shca-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += mem/odp.o
-shca-y += $(addprefix roce/, gid.o group.o loopback.o roce.o route.o rx.o tx.o \
-	tx_sock.o)
+shca-y += $(addprefix roce/, address.o gid.o group.o loopback.o peer.o pma.o \
+	roce.o route.o rx.o trial.o tx.o tx_sock.o)
 shca-y += $(addprefix udp/, listener.o rx_queue.o txbuf.o udp.o)
 shca-y += $(addprefix link/, av.o burst.o fair_queue.o port.o)
 shca-y += $(addprefix wire/, aeth.o crc.o icrc.o opcode.o packet.o)

@@ -258,3 +258,24 @@ test_two_guests() {
 	expect_counter ia rx_bytes -ge 2000000
 	meet
 }
+
+# Nothing would repeat a lost packet of a UC message.
+test_broken_segmentation() {
+	quirky_cable spoil
+	remote_adapters
+	ib_traffic uc.every_opcode transfer.every_opcode
+	expect "the errors" "$(perf_counter PortRcvErrors "$(lid ib)" 1)" -eq 0
+}
+
+# The size of what va sends shows whether it segments.
+test_bursts_off() {
+	local packets bytes
+
+	remote_pair 1500
+	shca link set ia bursts off
+	shows "^ia: .* bursts off " shca link
+	packets=$(netdev_stat va tx_packets) bytes=$(netdev_stat va tx_bytes)
+	ib_traffic uc.every_opcode
+	expect "the mean size of an skb" \
+		$((($(netdev_stat va tx_bytes) - bytes) / ($(netdev_stat va tx_packets) - packets))) -le 1514
+}

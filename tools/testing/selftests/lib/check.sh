@@ -116,3 +116,8 @@ expect_no_drops() {
 			}')" = ""
 	done
 }
+
+# has_sent DEVICE PACKETS: not counting trials.
+has_sent() {
+	(($(counter "$1" tx_packets) - $(counter "$1" trial_packets) == $2))
+}

@@ -22,8 +22,9 @@ join() {
 	meetings=0
 	HERE=${v4[SIDE]} THERE=${v4[1 - SIDE]} HERE6=${v6[SIDE]} THERE6=${v6[1 - SIDE]}
 	once load_core
-	[[ -e /sys/class/net/eth0 ]] || modprobe virtio_net
+	[[ -e /sys/class/net/eth0 ]] || modprobe "$NIC_DRIVER"
 	ip link set eth0 mtu "$1" up
+	eventually grep -q 1 /sys/class/net/eth0/carrier
 	ip address replace "$HERE/24" dev eth0
 	ip address replace "$HERE6/64" dev eth0 nodad
 	if [[ -v LOSS ]]; then
@@ -63,6 +64,24 @@ rping_each_way() {
 		else
 			meet
 			rping_client "$1" "$2" 10 -S 20000
+		fi
+	done
+}
+
+# each_way PROGRAM ARGUMENT...: for programs that meet on TCP port 18515.
+each_way() {
+	local server
+
+	for server in 0 1; do
+		if ((SIDE == server)); then
+			"$@" >/tmp/server.log &
+			eventually listening 18515
+			meet
+			wait $! || fail "the server $*: $(</tmp/server.log)"
+			not grep 'invalid data' /tmp/server.log
+		else
+			meet
+			observed "$@" "$THERE"
 		fi
 	done
 }

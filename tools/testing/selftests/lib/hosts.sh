@@ -68,6 +68,24 @@ equip() {
 	attach b rb "$2"
 }
 
+# socat_cable tun|tap: ra on ta in a, and rb on tb in b.
+socat_cable() {
+	local end=TUN,tun-type=$1,iff-no-pi,tun-name relay
+
+	hosts a b
+	modprobe tun
+	: >/tmp/relay.log
+	socat -d -d -lf /tmp/relay.log "$end=ta" "$end=tb" &
+	relay=$!
+	eventually grep -q "starting data transfer" /tmp/relay.log
+	# socat would give up on writing to an interface that is still down.
+	kill -STOP $relay
+	ip link set ta netns a
+	ip link set tb netns b
+	equip ta tb
+	kill -CONT $relay
+}
+
 # reaches HOST PING_ARGUMENT...
 reaches() {
 	on "$1" ping -c 1 -W 0.3 "${@:2}" &>/dev/null

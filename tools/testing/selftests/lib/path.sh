@@ -48,8 +48,8 @@ lossy_cable() {
 	lose "$1" va vb
 }
 
-# reordering_cable PERCENT: reorders that share of the frames, until va or vb is deleted.
-reordering_cable() {
+# quirky_cable QUIRK: see progs/path/relay.c, which runs until va or vb is deleted.
+quirky_cable() {
 	once load_core
 	once route_over_cable
 	modprobe tun
@@ -60,9 +60,14 @@ reordering_cable() {
 		link set vb address $MAC_B txqueuelen 10000 up
 		$(cable_routes)
 	EOF
-	reorder va vb "$1" &>/dev/null &
+	relay va vb "$1" &>/dev/null &
 	disown
 	eventually grep -q 1 /sys/class/net/vb/carrier
+}
+
+# reordering_cable PERCENT
+reordering_cable() {
+	quirky_cable "reorder=$1"
 }
 
 open_router() {

@@ -7,7 +7,7 @@ listening() {
 	local port
 
 	printf -v port %04X "$1"
-	grep -qE ":$port 0+:0000 0A" /proc/net/tcp /proc/net/tcp6
+	grep -qE ":$port 0+:0000 0A" /proc/net/tcp*
 }
 
 # cm_listening [NAMESPACE]
@@ -139,4 +139,16 @@ traffic() {
 # reserve_huge_pages COUNT: User Mode Linux has none.
 reserve_huge_pages() {
 	[[ $KERNEL == @(uml|sandbox) ]] || sysctl -qw vm.nr_hugepages="$1"
+}
+
+# hopping COMMAND...: runs it, and moves it from one CPU to the other all the time.
+hopping() {
+	local job cpu=0
+
+	"$@" &
+	job=$!
+	while taskset -cp $((cpu ^= 1)) $job &>/dev/null; do
+		sleep 0.01
+	done
+	wait $job
 }

@@ -127,6 +127,11 @@ two_switches() {
 # remote_pair [MTU]: ia and ib, with a remote cable over the veth pair.
 remote_pair() {
 	cable "${1:-1500}"
+	remote_adapters
+}
+
+# remote_adapters: as remote_pair, on the existing va and vb.
+remote_adapters() {
 	NETDEV=va adapters ia
 	NETDEV=vb adapters ib
 	build "cable add ia remote $B from $A" "cable add ib remote $A from $B"

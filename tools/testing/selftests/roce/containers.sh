@@ -122,7 +122,7 @@ test_namespace_deleted_when_idle() {
 	eventually listening 18515
 	ibv_ud_pingpong -d ra -g "$(gid_index ra "$A6")" -e -n 2 127.0.0.1 &>/dev/null &
 	wait $server
-	eventually counter_is ra tx_packets -eq 2
+	eventually has_sent ra 2
 	kill -0 $!
 
 	ip netns delete a

@@ -162,19 +162,7 @@ test_vxlan() {
 }
 
 test_tap() {
-	local tap=TUN,tun-type=tap,iff-no-pi,tun-name relay
-
-	hosts a b
-	modprobe tun
-	socat -d -d -lf /tmp/relay.log "$tap=ta" "$tap=tb" &
-	relay=$!
-	eventually grep -qs "starting data transfer" /tmp/relay.log
-	# socat would give up on writing to a tap that is still down.
-	kill -STOP $relay
-	ip link set ta netns a
-	ip link set tb netns b
-	equip ta tb
-	kill -CONT $relay
+	socat_cable tap
 	expect_rdma_through a ta
 }
 
@@ -201,6 +189,9 @@ test_lo() {
 	rdma link add ra type shca netdev lo
 	carries ra 127.0.0.1 ra 127.0.0.1
 	carries ra ::1 ra ::1
+	ip address add 203.0.113.7/32 dev lo
+	carries ra 203.0.113.7 ra 203.0.113.7
+	ip address delete 203.0.113.7/32 dev lo
 	expect_no_drops ra
 }
 
@@ -362,7 +353,7 @@ refused() {
 
 	before=$(holdings)
 	dmesg --clear
-	printed=$(not rdma link add "$1" type shca netdev "$2" 2>&1) || fail "$2 was accepted"
+	printed=$(not rdma link add "$1" type "${TYPE:-shca}" netdev "$2" 2>&1) || fail "$2 was accepted"
 	expect "what rdma printed" "$printed" = "error: $3"
 	expect "the kernel log" "$(dmesg --notime | grep -iE "shca|infiniband|rdma|\<($1|$2)\>")" = \
 		"shca: cannot add $1 on $2: $4"
@@ -376,7 +367,8 @@ test_refusals() {
 	ip link set va mtu 351
 	modprobe -a shca tun
 	ip tuntap add tunnel mode tun
-	refused ra tunnel "Protocol not supported" "it is not an Ethernet interface"
+	TYPE=shca_v1 refused ra tunnel "Protocol not supported" \
+		"it is neither Ethernet nor, except for RoCEv1, an IP tunnel"
 	ip link delete tunnel
 	refused ra va "Message too long" "its MTU is too small for 256 bytes of payload"
 	ip link set va mtu 352

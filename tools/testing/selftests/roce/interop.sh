@@ -3,24 +3,6 @@
 # Against rdma_rxe in a second guest. Both guests run each test: side 0 has the device under test
 # and side 1 has rdma_rxe, and each serves in turn. The cable between them carries single frames.
 
-# each_way PROGRAM ARGUMENT...: for programs that meet on TCP port 18515.
-each_way() {
-	local server
-
-	for server in 0 1; do
-		if ((SIDE == server)); then
-			"$@" >/tmp/server.log &
-			eventually listening 18515
-			meet
-			wait $! || fail "the server $*: $(</tmp/server.log)"
-			not grep 'invalid data' /tmp/server.log
-		else
-			meet
-			"$@" "$THERE"
-		fi
-	done
-}
-
 #@ guests=2 main
 test_rping() {
 	join 1500

@@ -51,18 +51,6 @@ test_socket_locks() {
 	expect "the share of the busiest lock" "$busiest" -lt 90
 }
 
-# hopping COMMAND...: runs it, and moves it from one CPU to the other all the time.
-hopping() {
-	local job cpu=0
-
-	"$@" &
-	job=$!
-	while taskset -cp $((cpu ^= 1)) $job &>/dev/null; do
-		sleep 0.01
-	done
-	wait $job
-}
-
 # queues_used FLOW...: prints how many TX queues of va carry those flows. Neighbour discovery may
 # put a few small packets in any queue.
 queues_used() {

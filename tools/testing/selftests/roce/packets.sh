@@ -56,3 +56,19 @@ test_tracepoints() {
 		grep -m 1 " $event: " $TRACING/trace || fail "$event did not fire"
 	done
 }
+
+standard_counter() {
+	echo "$(<"/sys/class/infiniband/$1/ports/1/counters/$2")"
+}
+
+test_standard_counters() {
+	pair
+	shca fault add ra corrupt dir tx count 3
+	traffic ra "$A" rb "$B" transfer.one_mebibyte
+	expect "the words sent" "$(standard_counter ra port_xmit_data)" -eq $(($(counter ra tx_bytes) / 4))
+	expect "the words received" "$(standard_counter rb port_rcv_data)" -ge $((1 << 18))
+	expect "the packets sent" "$(standard_counter ra port_xmit_packets)" -eq "$(counter ra tx_packets)"
+	expect "the packets received" "$(standard_counter rb port_rcv_packets)" -eq "$(counter rb rx_packets)"
+	expect "the errors" "$(standard_counter rb port_rcv_errors)" -eq 3
+	cat /sys/class/infiniband/ra/ports/1/counters/* >/dev/null
+}

@@ -29,7 +29,10 @@ test_bursts() {
 
 after_bursts() {
 	decode "${OPCODES[@]}" $SEND_ONLY_WITH_INVALIDATE
-	expect_none "without a good UDP checksum" 'udp.checksum.status != "Good"'
+	expect_none "with a bad UDP checksum" 'udp.checksum != 0 && udp.checksum.status != "Good"'
+	# Only MADs, and what is sent before a trial is answered, have none.
+	expect "whether most packets have a UDP checksum" "$(tshark -r "$SCRATCH/wire.pcap" -T fields \
+		-e udp.checksum | awk '{ with += $1 != "0x0000" } END { print (with > 0.75 * NR) }')" -eq 1
 }
 
 test_lone_packets() {

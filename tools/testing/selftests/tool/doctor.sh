@@ -2,28 +2,6 @@
 # shellcheck shell=bash
 # shca doctor. Each cause is set up for real, and where the fix is a whole command, that is run.
 
-# finds CHECK COMMAND...: the command must report that problem and no other. Sets FIX and CAUSE.
-finds() {
-	local printed
-
-	printed=$(not "${@:2}") || fail "${*:2} finds nothing"
-	expect "what ${*:2} finds" "$(jq -r 'map(.check) | unique | join(" ")' <<<"$printed")" = "$1"
-	FIX=$(jq -r '.[0].fix' <<<"$printed") CAUSE=$(jq -r '.[0].cause' <<<"$printed")
-	echo "$CAUSE"$'\n'"    $FIX"
-}
-
-healthy() {
-	expect "what $* prints" "$("$@")" = "No problem found."
-}
-
-# cures CHECK ARGUMENT...: shca doctor must report that problem, and the fix that it prints must
-# work.
-cures() {
-	finds "$1" shca -j doctor "${@:2}"
-	eval "$FIX"
-	eventually shca doctor "${@:2}"
-}
-
 # without FOLDER COMMAND...: runs the command with that folder hidden.
 without() {
 	# shellcheck disable=SC2016 # for the inner shell

@@ -76,7 +76,7 @@ test_refusals() {
 		1|cable add s1 remote 224.0.0.1|the address of one host
 		1|cable delete s1|name the switch's port
 		1|link set ia pkeys 0xffff|the subnet manager sets
-		1|link set ia bursts off|is for RoCE
+		1|link set ia answer off|is for RoCE
 		1|link set ra speed SDR|is for InfiniBand
 		1|probe ia $B|use ibping
 		1|fault add s1/1 rnr|for a device, not a cable

@@ -46,3 +46,19 @@ test_as_scripts_use_rxe() {
 	expect_shca_on va
 	rm /etc/modprobe.d/shca-as-rxe.conf
 }
+
+# The kernel's own tests of rdma_rxe, from the source of the kernel that runs them.
+#@ kernel=uml,sandbox boot=own timeout=240
+test_kernel_selftests() {
+	local script scripts=(/cache/sandbox/linux/tools/testing/selftests/rdma/*.sh)
+
+	expect "the number of scripts" ${#scripts[@]} -ge 6
+	recipe stand-in
+	for script in "${scripts[@]}"; do
+		echo "# ${script##*/}"
+		bash "$script" 2>&1 | sed 's/^/# /' | tee /tmp/printed
+		# One script passes even if it cannot read the counters that it compares.
+		not grep -q 'No such file' /tmp/printed
+		[[ ! -e /sys/module/rdma_rxe ]]
+	done
+}

@@ -63,6 +63,7 @@ const struct rdma_stat_desc shca_stat_descs[SHCA_NUM_STATS] = {
 
 	[SHCA_STEERED_TX].name		= "steered_tx",
 	[SHCA_STEERED_RX].name		= "steered_rx",
+	[SHCA_TRIAL_PACKETS].name	= "trial_packets",
 };
 
 u64 shca_stats_read(const struct shca_stats __percpu *stats, enum shca_stat stat)

@@ -68,6 +68,8 @@ enum shca_stat {
 	SHCA_STEERED_TX,
 	SHCA_STEERED_RX,
 
+	SHCA_TRIAL_PACKETS,
+
 	SHCA_NUM_STATS
 };
 

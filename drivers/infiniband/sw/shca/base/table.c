@@ -6,7 +6,7 @@
 #include "base/table.h"
 
 #define FIRST_ID	2
-#define LAST_ID		0xfffffd
+#define LAST_ID		0xfffffc	/* the QP numbers above this are reserved */
 
 static int shca_table_compare(struct rhashtable_compare_arg *arg, const void *object)
 {

@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/inetdevice.h>
+#include <net/addrconf.h>
+
 #include "device/device.h"
 #include "roce/gid.h"
 #include "roce/roce.h"
@@ -40,7 +43,7 @@ static void shca_device_work(struct work_struct *work)
 		 */
 		shca_hca_abandon_qps(&device->hca);
 		ib_unregister_device_queued(&device->hca.ibdev);
-	} else if (device->ops->follow) {
+	} else {
 		device->ops->follow(device);
 	}
 	ib_device_put(&device->hca.ibdev);
@@ -115,6 +118,12 @@ struct shca_device *shca_device_next(const struct net *net, const char *name, u6
 	return shca_device_find_next(cursor, shca_device_is_sought, &(struct seeker){ net, name });
 }
 
+static void shca_device_queue_work(struct shca_device *device)
+{
+	if (ib_device_try_get(&device->hca.ibdev) && !queue_work(system_long_wq, &device->work))
+		ib_device_put(&device->hca.ibdev);
+}
+
 /* Reacts to the present state of the device's interface. Under RTNL, with the device registered. */
 static void shca_device_follow_netdev(struct shca_device *device)
 {
@@ -128,10 +137,7 @@ static void shca_device_follow_netdev(struct shca_device *device)
 		WRITE_ONCE(device->orphaned, true);
 	else
 		device->ops->refresh(device);
-
-	if ((device->orphaned || device->ops->follow) && ib_device_try_get(&device->hca.ibdev) &&
-	    !queue_work(system_long_wq, &device->work))
-		ib_device_put(&device->hca.ibdev);
+	shca_device_queue_work(device);
 }
 
 static bool shca_device_is_on(struct shca_device *device, const void *ndev)
@@ -175,11 +181,37 @@ int shca_device_register(struct shca_device *device, const char *name)
 	return 0;
 }
 
+static bool shca_device_sends_through(struct shca_device *device, const void *ndev)
+{
+	guard(rcu)();
+
+	return device->ndev == ndev ||
+	       netdev_has_upper_dev_all_rcu((struct net_device *)ndev, device->ndev);
+}
+
+static void shca_device_offloads_changed(const struct net_device *ndev)
+{
+	struct shca_device *device;
+	u64 cursor = 0;
+
+	while ((device = shca_device_find_next(&cursor, shca_device_sends_through, ndev))) {
+		struct shca_port *port = shca_hca_port(&device->hca.ibdev, SHCA_PORT_NUM);
+
+		if (shca_is_roce(port))
+			shca_roce_peers_forget_gso(&to_roce(port)->peers);
+		ib_device_put(&device->hca.ibdev);
+	}
+}
+
 static int shca_device_netdev_event(struct notifier_block *block, unsigned long event, void *info)
 {
 	struct net_device *ndev = netdev_notifier_info_to_dev(info);
 
 	switch (event) {
+	case NETDEV_FEAT_CHANGE:
+	case NETDEV_BONDING_FAILOVER:
+		shca_device_offloads_changed(ndev);
+		break;
 	case NETDEV_CHANGEUPPER:
 		shca_gid_master_changed(ndev);
 		fallthrough;
@@ -197,6 +229,35 @@ static int shca_device_netdev_event(struct notifier_block *block, unsigned long 
 }
 
 static struct notifier_block netdev_notifier = { .notifier_call = shca_device_netdev_event };
+
+/* The RDMA core follows the addresses of Ethernet interfaces only. This may run in a softirq. */
+static int shca_device_address_changed(struct net_device *ndev)
+{
+	struct ib_device *ibdev;
+
+	if (ndev->type == ARPHRD_ETHER)
+		return NOTIFY_DONE;
+
+	ibdev = ib_device_get_by_netdev(ndev, RDMA_DRIVER_RXE);
+	if (ibdev) {
+		shca_device_queue_work(to_shca_device(ibdev));
+		ib_device_put(ibdev);
+	}
+	return NOTIFY_DONE;
+}
+
+static int shca_device_ipv4_event(struct notifier_block *block, unsigned long event, void *address)
+{
+	return shca_device_address_changed(((struct in_ifaddr *)address)->ifa_dev->dev);
+}
+
+static int shca_device_ipv6_event(struct notifier_block *block, unsigned long event, void *address)
+{
+	return shca_device_address_changed(((struct inet6_ifaddr *)address)->idev->dev);
+}
+
+static struct notifier_block ipv4_notifier = { .notifier_call = shca_device_ipv4_event };
+static struct notifier_block ipv6_notifier = { .notifier_call = shca_device_ipv6_event };
 
 static bool shca_device_is_any(struct shca_device *device, const void *unused)
 {
@@ -228,13 +289,20 @@ int shca_devices_init(void)
 		return err;
 
 	err = register_netdevice_notifier(&netdev_notifier);
-	if (err)
+	if (err) {
 		unregister_pernet_subsys(&pernet_ops);
-	return err;
+		return err;
+	}
+
+	register_inetaddr_notifier(&ipv4_notifier);
+	register_inet6addr_notifier(&ipv6_notifier);
+	return 0;
 }
 
 void shca_devices_exit(void)
 {
+	unregister_inet6addr_notifier(&ipv6_notifier);
+	unregister_inetaddr_notifier(&ipv4_notifier);
 	ib_unregister_driver(RDMA_DRIVER_RXE);
 	unregister_netdevice_notifier(&netdev_notifier);
 	unregister_pernet_subsys(&pernet_ops);

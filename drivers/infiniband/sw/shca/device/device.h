@@ -24,7 +24,7 @@ struct shca_device_ops {
 	/* Updates the port state, which the interface or a fault may have changed. Under RTNL. */
 	void (*refresh)(struct shca_device *device);
 
-	/* Optional. Follows the interface to another namespace or VRF. Called with no lock held. */
+	/* Follows the interface's namespace, VRF and addresses. Called with no lock held. */
 	void (*follow)(struct shca_device *device);
 };
 
@@ -90,7 +90,7 @@ void shca_link_types_unregister(void);
 int shca_newlink_ib_spec(const char *name, struct net_device *ndev,
 			 const struct shca_node_spec *spec);
 
-/* roce_device.c and ib_device.c. @ndev must be an Ethernet or loopback interface. */
+/* roce_device.c and ib_device.c. @ndev must be Ethernet, the loopback or an IP tunnel. */
 int shca_roce_device_add(const char *name, struct net_device *ndev, bool v1);
 int shca_ib_device_add(const char *name, struct net_device *ndev,
 		       const struct shca_node_spec *spec);

@@ -12,12 +12,33 @@ static bool rxe_compat;
 module_param(rxe_compat, bool, 0444);
 MODULE_PARM_DESC(rxe_compat, "Also answer to \"rdma link add ... type rxe\" (default: N)");
 
+static bool shca_newlink_has_ethernet_header(const struct net_device *ndev)
+{
+	return (ndev->type == ARPHRD_ETHER || ndev->type == ARPHRD_LOOPBACK) &&
+	       ndev->addr_len == ETH_ALEN;
+}
+
+/* tun and WireGuard have the type ARPHRD_NONE. */
+static bool shca_newlink_is_ip_tunnel(const struct net_device *ndev)
+{
+	switch (ndev->type) {
+	case ARPHRD_NONE:
+	case ARPHRD_TUNNEL:
+	case ARPHRD_TUNNEL6:
+	case ARPHRD_SIT:
+	case ARPHRD_IPGRE:
+	case ARPHRD_IP6GRE:
+		return true;
+	default:
+		return false;
+	}
+}
+
 /* Adds an InfiniBand device if there is a @spec, and otherwise a RoCE device. */
 static int shca_newlink_try(const char *name, struct net_device *ndev, bool v1,
 			    const struct shca_node_spec *spec)
 {
-	if ((ndev->type != ARPHRD_ETHER && ndev->type != ARPHRD_LOOPBACK) ||
-	    ndev->addr_len != ETH_ALEN)
+	if (!shca_newlink_has_ethernet_header(ndev) && (v1 || !shca_newlink_is_ip_tunnel(ndev)))
 		return -EPROTONOSUPPORT;
 	if (!spec)
 		return shca_roce_device_add(name, ndev, v1);
@@ -28,7 +49,7 @@ static const char *shca_newlink_refusal(int err, bool infiniband)
 {
 	switch (err) {
 	case -EPROTONOSUPPORT:
-		return "it is not an Ethernet interface";
+		return "it is neither Ethernet nor, except for RoCEv1, an IP tunnel";
 	case -ENOPKG:
 		return "this build of shca leaves InfiniBand out";
 	case -EMSGSIZE:

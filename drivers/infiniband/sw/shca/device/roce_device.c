@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A RoCE device, whose port follows the state of its interface. */
+#include <linux/etherdevice.h>
 #include <net/addrconf.h>
 #include <net/l3mdev.h>
 #include <rdma/ib_addr.h>
@@ -8,7 +9,7 @@
 #include "compat/compat.h"
 #include "device/device.h"
 #include "diag/inject.h"
-#include "roce/roce.h"
+#include "roce/gid.h"
 
 struct shca_roce_device {
 	struct shca_device device;
@@ -47,6 +48,18 @@ static struct net_device *shca_roce_get_netdev(struct ib_device *ibdev, u32 port
 	return ndev;
 }
 
+/* Only this host may read the counters. A MAD from the network has a @wc. */
+static int shca_roce_process_mad(struct ib_device *ibdev, int flags, u32 port_num,
+				 const struct ib_wc *wc, const struct ib_grh *grh,
+				 const struct ib_mad *in, struct ib_mad *out, size_t *out_size,
+				 u16 *out_pkey_index)
+{
+	if (wc || !shca_roce_pma(&shca_roce_device_of(ibdev)->roce.port, &in->mad_hdr,
+				 (struct ib_pma_mad *)out))
+		return IB_MAD_RESULT_SUCCESS;
+	return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY;
+}
+
 /* The RDMA core has destroyed every object and removed every GID by now. */
 static void shca_roce_dealloc_driver(struct ib_device *ibdev)
 {
@@ -64,6 +77,7 @@ static const struct ib_device_ops roce_ops = {
 	.get_link_layer = shca_roce_get_link_layer,
 	.get_netdev = shca_roce_get_netdev,
 	.get_port_immutable = shca_roce_get_port_immutable,
+	.process_mad = shca_roce_process_mad,
 	SHCA_OWN_PORT_EVENTS
 };
 
@@ -80,17 +94,24 @@ static bool shca_roce_guid_taken(const struct list_head *others, __be64 guid)
 static int shca_roce_claim(struct shca_device *device, const struct list_head *others)
 {
 	const struct shca_device *other;
+	u8 mac[ETH_ALEN] __aligned(2);
 	__be64 guid;
 
 	list_for_each_entry(other, others, node)
 		if (other->ndev == device->ndev && other->ops == device->ops)
 			return -EEXIST;
 
+	/* A connection manager tells peers apart by GUID, so a tunnel needs a unique one too. */
+	if (device->ndev->addr_len == ETH_ALEN)
+		ether_addr_copy(mac, device->ndev->dev_addr);
+	else
+		eth_random_addr(mac);
+
 	/*
 	 * The GUID is the EUI-64 of the MAC address. VLANs and ipvlans share a MAC address, so the
 	 * two filler bytes (ff:fe) are decremented until the GUID is unique.
 	 */
-	addrconf_addr_eui48((u8 *)&guid, device->ndev->dev_addr);
+	addrconf_addr_eui48((u8 *)&guid, mac);
 	while (shca_roce_guid_taken(others, guid))
 		be64_add_cpu(&guid, -BIT_ULL(24));
 	device->hca.ibdev.node_guid = guid;
@@ -114,10 +135,16 @@ static void shca_roce_device_refresh(struct shca_device *device)
 	}
 }
 
+static void shca_roce_device_follow(struct shca_device *device)
+{
+	shca_gids_follow_interface(&shca_roce_device_of(&device->hca.ibdev)->roce);
+}
+
 static const struct shca_device_ops device_ops = {
 	.claim = shca_roce_claim,
 	.reaches = shca_roce_reaches,
 	.refresh = shca_roce_device_refresh,
+	.follow = shca_roce_device_follow,
 };
 
 static struct shca_roce_device *shca_roce_device_create(struct net_device *ndev)

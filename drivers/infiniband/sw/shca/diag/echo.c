@@ -7,8 +7,6 @@
 #include "diag/watch.h"
 #include "link/datapath.h"
 
-#define CM_CLASS_VERSION	2
-
 #define ECHOES_PER_TENTH	100
 
 static void shca_echo_init_limit(struct ratelimit_state *limit)
@@ -24,28 +22,23 @@ void shca_echo_port_init(struct shca_echo_port *state)
 	shca_echo_init_limit(&state->send_limit);
 }
 
-static int shca_echo_send(struct shca_port *port, const struct shca_av *av, u32 dest_qpn,
-			  const void *head, u32 head_len, u32 length)
+static int shca_echo_send(struct shca_port *port, const struct shca_av *av,
+			  const struct shca_echo *echo, u32 length)
 {
 	struct shca_bytes bytes;
 	struct shca_burst burst = {
 		.hdr.opcode = IB_OPCODE_UD_SEND_ONLY,
 		.hdr.pkey = shca_port_pkey(port, 0),
-		.hdr.dest_qpn = dest_qpn,
+		.hdr.dest_qpn = SHCA_PROBE_QPN,
 		.hdr.src_qpn = SHCA_PROBE_QPN,
-		.hdr.qkey = dest_qpn == SHCA_PROBE_QPN ? SHCA_ECHO_QKEY : IB_QP1_QKEY,
+		.hdr.qkey = SHCA_ECHO_QKEY,
 		.packets = 1,
 		.length = length,
 		.mtu = length,
-		.payload = shca_bytes_init(&bytes, head, head_len),
+		.payload = shca_bytes_init(&bytes, echo, sizeof(*echo)),
 	};
-	struct shca_path path;
-	int err;
 
-	shca_path_init(&path, NULL);
-	err = shca_port_transmit(port, &path, av, &burst);
-	shca_path_reset(port, &path);
-	return err == -EBUSY ? -ENOBUFS : err ?: burst.lost;
+	return shca_port_transmit_once(port, av, &burst);
 }
 
 int shca_probe_send(struct shca_port *port, const struct shca_probe *probe)
@@ -56,26 +49,8 @@ int shca_probe_send(struct shca_port *port, const struct shca_probe *probe)
 		.cookie = cpu_to_be32(probe->cookie),
 		.sequence = cpu_to_be32(probe->sequence),
 	};
-	const struct ib_mad_hdr mad = {
-		.base_version = IB_MGMT_BASE_VERSION,
-		.mgmt_class = IB_MGMT_CLASS_CM,
-		.class_version = CM_CLASS_VERSION,
-		.method = IB_MGMT_METHOD_GET,
-		.tid = cpu_to_be64((u64)probe->cookie << 32 | probe->sequence),
-		.attr_id = IB_MGMT_CLASSPORTINFO_ATTR_ID,
-	};
-	int err;
 
-	local_bh_disable();
-	rcu_read_lock();
-	if (probe->length)
-		err = shca_echo_send(port, &probe->av, SHCA_PROBE_QPN, &echo, sizeof(echo),
-				     probe->length);
-	else
-		err = shca_echo_send(port, &probe->av, 1, &mad, sizeof(mad), IB_MGMT_MAD_SIZE);
-	rcu_read_unlock();
-	local_bh_enable();
-	return err;
+	return shca_echo_send(port, &probe->av, &echo, probe->length);
 }
 
 static u8 shca_echo_tos_of(const struct shca_origin *origin)
@@ -89,14 +64,7 @@ static void shca_echo_answer_request(struct shca_port *port, struct shca_echo_po
 				     const struct shca_burst *burst, struct shca_echo *echo)
 {
 	const struct shca_origin *origin = burst->origin;
-	const struct shca_av av = {
-		.sgid = origin->dgid,
-		.dgid = origin->sgid,
-		.scope = origin->scope,
-		.sgid_index = origin->dgid_index,
-		.traffic_class = echo->tos & ~INET_ECN_MASK,
-		.ecn = echo->tos & INET_ECN_MASK,
-	};
+	struct shca_av av = shca_av_back_to(origin);
 
 	if (!READ_ONCE(state->answers) || !__ratelimit(&state->answer_limit)) {
 		shca_drop(port, SHCA_PROBES_IGNORED, 1);
@@ -108,7 +76,9 @@ static void shca_echo_answer_request(struct shca_port *port, struct shca_echo_po
 	echo->pkey_matches = shca_port_find_pkey(port, burst->hdr.pkey) >= 0;
 	echo->mtu = cpu_to_be32(shca_port_mtu(port));
 	shca_count(port, SHCA_PROBES_ANSWERED, 1);
-	shca_echo_send(port, &av, SHCA_PROBE_QPN, echo, sizeof(*echo), burst->length);
+	av.traffic_class = echo->tos & ~INET_ECN_MASK;
+	av.ecn = echo->tos & INET_ECN_MASK;
+	shca_echo_send(port, &av, echo, burst->length);
 }
 
 /*
@@ -127,8 +97,7 @@ static bool shca_echo_handle(struct shca_port *port, struct shca_echo_port *stat
 	} head;
 
 	if (burst->hdr.opcode != IB_OPCODE_UD_SEND_ONLY || burst->length < sizeof(head.echo) ||
-	    origin->network_type == RDMA_NETWORK_ROCE_V1 || shca_gid_is_multicast(&origin->dgid) ||
-	    shca_gid_is_multicast(&origin->sgid) ||
+	    !shca_origin_is_unicast_v2(origin) ||
 	    !burst->payload->read(burst->payload, &head, sizeof(head.echo)))
 		return false;
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The packets of "shca probe", a ping for RDMA. Probes are UD SENDs from SHCA_PROBE_QPN, which no
- * QP has. One kind is a Get of the ClassPortInfo of the peer's connection manager, which any peer
- * answers. The other is an echo request to SHCA_PROBE_QPN, which only shca answers.
+ * QP has. One kind is the trial of roce/trial.h, which any peer answers. The other is an echo
+ * request to SHCA_PROBE_QPN, which only shca answers.
  */
 #ifndef SHCA_DIAG_ECHO_H
 #define SHCA_DIAG_ECHO_H
@@ -52,7 +52,7 @@ struct shca_answer {
 
 void shca_echo_port_init(struct shca_echo_port *state);
 
-/* Sends a probe, from process context. Fails if the probe is known not to have left. */
+/* Sends an echo request, as shca_port_transmit_once() does. */
 int shca_probe_send(struct shca_port *port, const struct shca_probe *probe);
 
 /* Handles a burst that has arrived for SHCA_PROBE_QPN. */

@@ -58,6 +58,27 @@ static inline bool shca_gid_is_multicast(const union ib_gid *gid)
 	return rdma_is_multicast_addr((struct in6_addr *)gid->raw);
 }
 
+/* Returns the vector that leads back to where a RoCEv2 datagram came from. */
+static inline struct shca_av shca_av_back_to(const struct shca_origin *origin)
+{
+	struct shca_av av = {
+		.sgid = origin->dgid,
+		.dgid = origin->sgid,
+		.scope = origin->scope,
+		.sgid_index = origin->dgid_index,
+	};
+
+	memcpy(av.dmac, origin->smac, ETH_ALEN);
+	return av;
+}
+
+/* Returns whether a packet came by RoCEv2 between two single addresses, and so may be answered. */
+static inline bool shca_origin_is_unicast_v2(const struct shca_origin *origin)
+{
+	return origin->network_type != RDMA_NETWORK_ROCE_V1 &&
+	       !shca_gid_is_multicast(&origin->dgid) && !shca_gid_is_multicast(&origin->sgid);
+}
+
 /* Fills in @av from @attr, whose source GID the RDMA core has already resolved. */
 int shca_av_init(const struct ib_device *ibdev, struct shca_port *port, struct shca_av *av,
 		 const struct rdma_ah_attr *attr);

@@ -49,10 +49,15 @@ static inline bool shca_same_scope(const struct shca_scope *a, const struct shca
  * @scope: on RoCE, the namespace and the VRF or VLAN of @dgid
  * @local: the sender is further up this call stack, and the payload is its memory
  * @congested: the IP header is marked CE
+ * @no_checksum: the UDP checksum is 0, as from hardware
+ * @heeds_cnps: such a packet is ECN-capable too. Its sender may have no window, and slow down only
+ *	for a CNP.
+ * @backlogged: @heeds_cnps holds, and this host is falling behind
  * @network_type: an enum rdma_network_type
  * @dgid_index: the index of @dgid in the port's GID table
  * @route: on InfiniBand, the fields of the LRH
  * @vlan_id: for a datagram, the VLAN ID or SHCA_NO_VLAN
+ * @smac: for a datagram on RoCE, the source MAC, or 0 if there was none
  * @grh: the GRH or IP header, for a datagram and for any InfiniBand packet that has a GRH
  */
 struct shca_origin {
@@ -61,11 +66,15 @@ struct shca_origin {
 	struct shca_scope scope;
 	bool local;
 	bool congested;
+	bool no_checksum:1;
+	bool heeds_cnps:1;
+	bool backlogged:1;
 	u8 network_type;
 	u8 dgid_index;
 	struct shca_local_route route;
 
 	u16 vlan_id;
+	u8 smac[ETH_ALEN];
 	union rdma_network_hdr grh;
 };
 
@@ -102,7 +111,7 @@ struct shca_batch {
  * @hops: on InfiniBand, how many cables the burst has crossed
  * @flooded_at: when a multicast burst reached its first switch, in nanoseconds, or 0
  * @batch: on transmit, describes the messages of a batch. Otherwise NULL.
- * @no_gso: on transmit, each packet needs an skb of its own
+ * @framing: on transmit over RoCEv2, an enum shca_framing
  * @urgent: on transmit, the burst bypasses the fair queue
  * @rxe_flush: on transmit, use the ICRC of shca_icrc_rxe_flush()
  * @sent: set by the link: how many packets it took
@@ -131,7 +140,7 @@ struct shca_burst {
 	u64 flooded_at;
 
 	const struct shca_batch *batch;
-	bool no_gso;
+	u8 framing;
 	bool urgent;
 	bool rxe_flush;
 	u32 sent;

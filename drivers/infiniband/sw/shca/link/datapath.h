@@ -38,6 +38,10 @@ static inline int shca_port_transmit(struct shca_port *port, struct shca_path *p
 	return filter->pass(filter, path, av, burst);
 }
 
+/* Sends a burst that is no QP's. Fails if the burst is known not to have left. */
+int shca_port_transmit_once(struct shca_port *port, const struct shca_av *av,
+			    struct shca_burst *burst);
+
 /* Does the rest of shca_port_receive(), for a burst that has passed the filter. */
 static inline bool shca_port_deliver(struct shca_port *port, struct shca_burst *burst)
 {

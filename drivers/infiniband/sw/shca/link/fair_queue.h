@@ -31,6 +31,7 @@ struct shca_fair_queue;
  * @quantum: the most bytes that a burst should have, or 0 for no limit
  * @contended: other senders were waiting at the last burst, so the next one may have to wait
  * @takes_batches: the link accepts batches from this sender. Also read when WQEs are posted.
+ * @to_shca: on RoCE, the last burst went to a peer that is known to be an shca
  *
  * A sender belongs to the owner of its task, who frees the two together through RCU.
  */
@@ -44,6 +45,7 @@ struct shca_sender {
 	u16 quantum;
 	bool contended;
 	bool takes_batches;
+	bool to_shca;
 };
 
 static inline void shca_sender_prefer_cpu(struct shca_sender *sender, int cpu)

@@ -19,6 +19,7 @@ int shca_port_init(struct shca_port *port, const char *name, const struct shca_l
 	port->mtu = SHCA_MAX_PAYLOAD;
 	port->pkeys[0] = IB_DEFAULT_PKEY_FULL;
 	port->ecn = true;
+	port->bursts = SHCA_DEFAULT;
 	INIT_LIST_HEAD(&port->diag.watchers);
 	return 0;
 }
@@ -61,6 +62,20 @@ int shca_port_find_pkey(const struct shca_port *port, u16 pkey)
 		if (shca_pkey_match(shca_port_pkey(port, i), pkey))
 			return i;
 	return -ENOENT;
+}
+
+/* A burst that tests a framing passes by the fault injector, which would take it apart. */
+int shca_port_transmit_once(struct shca_port *port, const struct shca_av *av,
+			    struct shca_burst *burst)
+{
+	struct shca_path path;
+	int err;
+
+	shca_path_init(&path, NULL);
+	err = burst->framing ? port->ops->transmit(port, &path, av, burst) :
+			       shca_port_transmit(port, &path, av, burst);
+	shca_path_reset(port, &path);
+	return err == -EBUSY ? -ENOBUFS : err ?: burst->lost;
 }
 
 void shca_path_reset(struct shca_port *port, struct shca_path *path)

@@ -27,7 +27,7 @@ static inline u32 shca_net_id(const struct net *net)
 /* The state that a link keeps for one sender. The sender serialises its use. */
 struct shca_path {
 	struct shca_sender sender;
-	u64 cb[13];			/* private to the link, as in an skb; zero at first */
+	u64 cb[14];			/* private to the link, as in an skb; zero at first */
 };
 
 /*
@@ -52,6 +52,9 @@ struct shca_flow {
  * struct shca_link_ops - what a link does for a port
  * @transmit: sends a burst, and sets burst->sent. Packets that the link loses count as sent.
  * @reset_path: optional. Releases what the link keeps in path->cb.
+ * @note: optional. Records a trait that the peer of a path has shown. Returns whether the link had
+ *	been testing for it.
+ * @retransmitting: optional. Tells the link that packets on a path were lost.
  * @receive_echo: optional. Takes the bursts for SHCA_PROBE_QPN, which no QP has.
  * @throttle: handles a BECN as shca_throttle_becn(), if the port is throttling
  * @charge: accounts for sent bytes as shca_throttle_charge(), if the port is throttling
@@ -75,6 +78,9 @@ struct shca_link_ops {
 			struct shca_burst *burst);
 
 	void (*reset_path)(struct shca_port *port, struct shca_path *path);
+
+	bool (*note)(struct shca_port *port, struct shca_path *path, enum shca_trait trait);
+	void (*retransmitting)(struct shca_path *path);
 
 	void (*receive_echo)(struct shca_port *port, struct shca_burst *burst);
 
@@ -141,11 +147,12 @@ struct shca_port_diag {
  * @throttling: on InfiniBand, congestion control is configured, so BECNs slow QPs down
  * @pkeys: the P_Key table
  * @ecn: the port sends ECN-capable packets and CNPs, and reacts to CNPs
+ * @bursts: whether the link may send GSO skbs: see shca_udp_bursts()
  * @diag: the fault injector and the captures
  * @last_drops: the last drop for each counter
  *
- * The fields up to @stats are constant once the port is in use. Those from @mtu to @ecn can change
- * at any time, and are read with READ_ONCE() and no lock.
+ * The fields up to @stats are constant once the port is in use. Those from @mtu to @bursts can
+ * change at any time, and are read with READ_ONCE() and no lock.
  */
 struct shca_port {
 	const char *name;
@@ -165,6 +172,7 @@ struct shca_port {
 
 	u16 pkeys[SHCA_PKEY_TABLE_LEN];
 	bool ecn;
+	enum shca_setting bursts;
 
 	struct shca_port_diag diag;
 	struct shca_last_drop last_drops[SHCA_NUM_STATS];

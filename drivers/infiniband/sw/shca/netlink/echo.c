@@ -3,6 +3,8 @@
 
 #include "diag/echo.h"
 #include "netlink/netlink.h"
+#include "roce/peer.h"
+#include "roce/trial.h"
 
 #define MESSAGE_LEN	128
 
@@ -42,6 +44,29 @@ static bool shca_nl_set_source(struct shca_av *av, const struct shca_request *re
 	return true;
 }
 
+/* A probe with a framing counts as traffic, so that the port learns what the prober does. */
+static int shca_nl_send_probe(struct shca_port *port, const struct shca_probe *probe,
+			      enum shca_framing framing)
+{
+	const struct shca_trial trial = {
+		.av = &probe->av,
+		.src_qpn = SHCA_PROBE_QPN,
+		.pkey = shca_port_pkey(port, 0),
+		.tid = (u64)probe->cookie << 32 | probe->sequence,
+		.framing = framing,
+	};
+	int err;
+
+	local_bh_disable();
+	rcu_read_lock();
+	err = probe->length ? shca_probe_send(port, probe) : shca_trial_send(port, &trial);
+	if (!err && framing)
+		shca_roce_peer_try(to_roce(port), &probe->av, trial.pkey);
+	rcu_read_unlock();
+	local_bh_enable();
+	return err;
+}
+
 static int shca_nl_probe(struct shca_request *request)
 {
 	struct nlattr **attrs = request->attrs;
@@ -78,12 +103,15 @@ static int shca_nl_probe(struct shca_request *request)
 		return err;
 
 	time = ktime_get_ns();
-	err = shca_probe_send(request->port, &probe);
+	err = shca_nl_send_probe(request->port, &probe,
+				 attrs[SHCA_A_FRAMING] ? nla_get_u8(attrs[SHCA_A_FRAMING]) : 0);
 	if (err)
 		return err;
 
 	shca_message_new(&reply, SHCA_CMD_PROBE, request->seq, MESSAGE_LEN, GFP_KERNEL);
 	shca_put_u64(&reply, SHCA_A_TIME, time);
+	shca_put_u32(&reply, SHCA_A_TRAITS,
+		     shca_roce_peer_traits_of(to_roce(request->port), &probe.av));
 	return shca_message_send(&reply, request->net, request->portid);
 }
 

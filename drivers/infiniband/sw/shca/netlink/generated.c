@@ -40,13 +40,14 @@ static const struct nla_policy shca_qp_get_nl_policy[SHCA_A_DEV + 1] = {
 
 /* SHCA_CMD_PROBE - do */
 #ifdef CONFIG_SHCA_DIAG
-static const struct nla_policy shca_probe_nl_policy[SHCA_A_TOS + 1] = {
+static const struct nla_policy shca_probe_nl_policy[SHCA_A_FRAMING + 1] = {
 	[SHCA_A_DEV] = { .type = NLA_NUL_STRING, .len = SHCA_MAX_NAME_LEN, },
 	[SHCA_A_GID_INDEX] = NLA_POLICY_MAX(NLA_U32, 255),
 	[SHCA_A_ADDRESS] = NLA_POLICY_EXACT_LEN(16),
 	[SHCA_A_LENGTH] = NLA_POLICY_RANGE(NLA_U32, 16, 4096),
 	[SHCA_A_SEQUENCE] = { .type = NLA_U32, },
 	[SHCA_A_TOS] = { .type = NLA_U8, },
+	[SHCA_A_FRAMING] = NLA_POLICY_MAX(NLA_U8, 3),
 };
 #endif /* CONFIG_SHCA_DIAG */
 
@@ -252,7 +253,7 @@ const struct genl_split_ops shca_nl_ops[23] = {
 		.cmd		= SHCA_CMD_PROBE,
 		.doit		= shca_nl_probe_doit,
 		.policy		= shca_probe_nl_policy,
-		.maxattr	= SHCA_A_TOS,
+		.maxattr	= SHCA_A_FRAMING,
 		.flags		= GENL_CMD_CAP_DO,
 	},
 	{

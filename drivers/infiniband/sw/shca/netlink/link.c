@@ -6,6 +6,7 @@
 #include "ib/topo/topology.h"
 #include "netlink/netlink.h"
 #include "roce/roce.h"
+#include "udp/udp.h"
 
 static void shca_nl_put_gids(struct shca_message *message, const struct shca_request *request)
 {
@@ -32,7 +33,7 @@ static void shca_nl_put_roce(struct shca_message *message, const struct shca_req
 	struct shca_port *port = request->port;
 
 	shca_put_u8(message, SHCA_A_ACTIVE, READ_ONCE(port->active));
-	shca_put_u8(message, SHCA_A_BURSTS, shca_roce_bursts(to_roce(port)));
+	shca_put_u8(message, SHCA_A_OFFLOAD_FAILED, READ_ONCE(to_roce(port)->peers.offload_failed));
 	shca_put_u8(message, SHCA_A_ANSWERS, READ_ONCE(to_roce(port)->echo.answers));
 	shca_put_u8(message, SHCA_A_ECN, READ_ONCE(port->ecn));
 	shca_nl_put_gids(message, request);
@@ -83,6 +84,7 @@ static int shca_nl_put_link(struct shca_request *request, struct shca_port *port
 	shca_put_u8(&message, SHCA_A_ROCE_V1,
 		    rdma_protocol_roce_eth_encap(&device->hca.ibdev, SHCA_PORT_NUM));
 	shca_put_u32(&message, SHCA_A_MTU, shca_port_mtu(port));
+	shca_put_u8(&message, SHCA_A_BURSTS, shca_udp_bursts(port));
 	shca_put(&message, SHCA_A_PKEYS, pkeys, count * sizeof(*pkeys));
 	if (shca_is_roce(port))
 		shca_nl_put_roce(&message, request);
@@ -139,18 +141,25 @@ static int shca_nl_set_infiniband(struct shca_request *request, struct shca_node
 {
 	struct nlattr **attrs = request->attrs;
 	struct shca_abilities abilities = node->supported;
+	struct shca_end_port *end;
 	int err;
 
 	if (attrs[SHCA_A_PKEYS])
 		return shca_nl_refuse(request, -EOPNOTSUPP,
 				      "on InfiniBand the subnet manager sets the P_Keys");
-	if (attrs[SHCA_A_BURSTS] || attrs[SHCA_A_ANSWERS] || attrs[SHCA_A_ECN])
+	if (attrs[SHCA_A_ANSWERS] || attrs[SHCA_A_ECN])
 		return shca_nl_refuse(request, -EOPNOTSUPP, "that setting is for RoCE");
 
 	err = shca_nl_abilities(request, &abilities);
-	if (!err)
+	if (err)
+		return err;
+
+	if (attrs[SHCA_A_MAX_WIDTH] || attrs[SHCA_A_MAX_SPEED])
 		shca_node_set_abilities(node, abilities);
-	return err;
+	if (attrs[SHCA_A_BURSTS])
+		shca_for_each_end(end, node)
+			WRITE_ONCE(end->port.bursts, nla_get_u8(attrs[SHCA_A_BURSTS]));
+	return 0;
 }
 
 static int shca_nl_link_set(struct shca_request *request)
@@ -171,7 +180,7 @@ static int shca_nl_link_set(struct shca_request *request)
 		return err;
 
 	if (attrs[SHCA_A_BURSTS])
-		WRITE_ONCE(to_roce(request->port)->bursts, nla_get_u8(attrs[SHCA_A_BURSTS]));
+		WRITE_ONCE(request->port->bursts, nla_get_u8(attrs[SHCA_A_BURSTS]));
 	if (attrs[SHCA_A_ANSWERS])
 		WRITE_ONCE(to_roce(request->port)->echo.answers,
 			   nla_get_u8(attrs[SHCA_A_ANSWERS]));

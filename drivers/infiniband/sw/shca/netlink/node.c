@@ -72,7 +72,7 @@ static int shca_nl_explain(struct shca_request *request, int err)
 	if (err == -EADDRINUSE)
 		return shca_nl_refuse(request, err, "another node or port has that GUID");
 	if (err == -EPROTONOSUPPORT)
-		return shca_nl_refuse(request, err, "that is not an Ethernet interface");
+		return shca_nl_refuse(request, err, "that is neither Ethernet nor an IP tunnel");
 	return err;
 }
 

@@ -3,6 +3,7 @@
 #include <net/l3mdev.h>
 #include <rdma/ib_cache.h>
 
+#include "roce/address.h"
 #include "roce/roce.h"
 #include "roce/route.h"
 #include "udp/listener.h"
@@ -227,6 +228,9 @@ static bool shca_gid_is_for_port(const struct shca_gid *gid)
 {
 	struct net_device *own = gid->roce->ndev;
 
+	/* Of a point-to-point IPv4 address, the RDMA core offers the far end. */
+	if (shca_address_role(gid->ndev, &gid->gid) == SHCA_FAR_END)
+		return false;
 	if (!is_vlan_dev(own) || gid->ndev == own)
 		return true;
 	/*
@@ -325,6 +329,7 @@ void shca_gid_repair(struct work_struct *work)
 	}
 
 	atomic_set(&roce->lacks_gid, false);
+	shca_gids_follow_interface(roce);
 	rdma_roce_rescan_device(roce->ibdev);
 	ib_device_put(roce->ibdev);
 }
@@ -339,6 +344,57 @@ void shca_gid_del(struct shca_port *port, const struct ib_gid_attr *attr)
 					lockdep_is_held(&gids_lock));
 	if (gid)
 		shca_gid_remove(gid);
+}
+
+/* Returns the namespace of the GID at @index, only to be compared, or NULL if there is none. */
+static const struct net *shca_gid_net_at(struct shca_roce_port *roce, int index)
+{
+	const struct shca_gid *gid;
+
+	guard(rcu)();
+
+	gid = rcu_dereference(roce->gids[index]);
+	return gid ? gid->net : NULL;
+}
+
+/*
+ * No driver can remove one entry from the RDMA core's table. So the entry of an address that is
+ * gone stays there with no struct shca_gid, and gets a new one if the address comes back.
+ */
+static void shca_gid_follow_entry(struct shca_roce_port *roce, const struct ib_gid_attr *attr)
+{
+	const struct net *net = shca_gid_net_at(roce, attr->index), *wanted = NULL;
+
+	scoped_guard(rcu)
+		if (shca_address_role(roce->ndev, &attr->gid) == SHCA_OWN_ADDRESS ||
+		    rdma_link_local_addr((struct in6_addr *)attr->gid.raw))
+			wanted = dev_net(roce->ndev);
+
+	if (net && net != wanted)
+		shca_gid_del(&roce->port, attr);
+	if (wanted && net != wanted)
+		shca_gid_add(&roce->port, attr);
+}
+
+void shca_gids_follow_interface(struct shca_roce_port *roce)
+{
+	static DEFINE_MUTEX(follow_lock);
+
+	if (roce->ndev->type == ARPHRD_ETHER)
+		return;
+
+	guard(mutex)(&follow_lock);
+
+	for (int i = 0; i < SHCA_GID_TABLE_LEN; i++) {
+		const struct ib_gid_attr *attr = rdma_get_gid_attr(roce->ibdev, SHCA_PORT_NUM, i);
+
+		if (IS_ERR(attr))
+			continue;
+		if (rcu_access_pointer(attr->ndev) == roce->ndev)
+			shca_gid_follow_entry(roce, attr);
+		rdma_put_gid_attr(attr);
+	}
+	rdma_roce_rescan_device(roce->ibdev);
 }
 
 /*

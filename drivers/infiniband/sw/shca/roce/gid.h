@@ -62,6 +62,12 @@ void shca_gid_net_exit(struct net *net);
 /* The work function of roce->repair, which retries what failed when a GID was added. */
 void shca_gid_repair(struct work_struct *work);
 
+/*
+ * Does for an interface that is not Ethernet what the RDMA core does for one that is: brings the
+ * GIDs in line with its addresses and its namespace. The caller holds a reference to the device.
+ */
+void shca_gids_follow_interface(struct shca_roce_port *roce);
+
 /* Called under RTNL when @ndev may have joined or left a VRF. */
 void shca_gid_master_changed(struct net_device *ndev);
 

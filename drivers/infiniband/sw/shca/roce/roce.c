@@ -91,9 +91,26 @@ static void shca_roce_receive_echo(struct shca_port *port, struct shca_burst *bu
 	shca_probe_receive(port, &to_roce(port)->echo, burst);
 }
 
+static bool shca_roce_note(struct shca_port *port, struct shca_path *path, enum shca_trait trait)
+{
+	struct shca_roce_peer *peer = shca_route_peer(to_roce(port), to_roce_path(path));
+
+	return peer && shca_roce_peer_note(to_roce(port), peer, trait);
+}
+
+static void shca_roce_retransmitting(struct shca_path *path)
+{
+	struct shca_roce_peer *peer = to_roce_path(path)->peer;
+
+	if (peer && !READ_ONCE(peer->doubted))
+		WRITE_ONCE(peer->doubted, true);
+}
+
 static const struct shca_link_ops roce_ops = {
 	.transmit = shca_roce_transmit,
 	.reset_path = shca_route_reset,
+	.note = shca_roce_note,
+	.retransmitting = shca_roce_retransmitting,
 	.receive_echo = IS_ENABLED(CONFIG_SHCA_DIAG) ? shca_roce_receive_echo : NULL,
 	.query = shca_roce_query,
 	.add_gid = shca_gid_add,
@@ -113,7 +130,7 @@ int shca_roce_init(struct shca_roce_port *roce, struct ib_device *ibdev, struct 
 
 	roce->ibdev = ibdev;
 	roce->ndev = ndev;
-	roce->bursts = SHCA_DEFAULT;
+	shca_roce_peers_init(&roce->peers);
 	spin_lock_init(&roce->paths_lock);
 	if (IS_ENABLED(CONFIG_SHCA_DIAG))
 		shca_echo_port_init(&roce->echo);
@@ -126,6 +143,7 @@ int shca_roce_init(struct shca_roce_port *roce, struct ib_device *ibdev, struct 
 void shca_roce_destroy(struct shca_roce_port *roce)
 {
 	cancel_delayed_work_sync(&roce->repair);
+	shca_roce_peers_destroy(&roce->peers);
 	netdev_put(roce->ndev, &roce->tracker);
 	shca_port_destroy(&roce->port);
 }

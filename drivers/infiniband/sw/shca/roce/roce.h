@@ -4,8 +4,10 @@
 #define SHCA_ROCE_ROCE_H
 
 #include <linux/netdevice.h>
+#include <rdma/ib_pma.h>
 
 #include "diag/echo.h"
+#include "roce/peer.h"
 #include "udp/listener.h"
 
 /**
@@ -15,11 +17,10 @@
  * @ndev: the interface
  * @tracker: our reference to @ndev. The RDMA core may query the port after dropping its own.
  * @serial: orders ports by age, with the oldest lowest
- * @bursts: whether to use GSO, or SHCA_DEFAULT for the module parameter. It can change at any
- *	time.
  * @echo: the settings of "shca probe"
  * @paths_lock: guards @paths and the dst of each path on it; taken with bottom halves off
  * @paths: the paths (struct shca_roce_path) that hold a route
+ * @peers: what the port has learned of the addresses that it sends to
  * @gids: the GID table; read under RCU, and written under gids_lock
  * @generation: counts the changes to GIDs and groups, after which routes are looked up again
  * @repair: runs shca_gid_repair()
@@ -31,11 +32,12 @@ struct shca_roce_port {
 	struct net_device *ndev;
 	netdevice_tracker tracker;
 	u64 serial;
-	enum shca_setting bursts;
 	struct shca_echo_port echo;
 
 	spinlock_t paths_lock;		/* guards paths, and their routes */
 	struct hlist_head paths;
+
+	struct shca_roce_peers peers;
 
 	struct shca_gid __rcu *gids[SHCA_GID_TABLE_LEN];
 
@@ -75,8 +77,9 @@ bool shca_roce_refresh(struct shca_roce_port *roce);
 int shca_roce_transmit(struct shca_port *port, struct shca_path *path, const struct shca_av *av,
 		       struct shca_burst *burst);
 
-/* Returns whether @roce sends GSO skbs, and so leaves segmentation to its interface. */
-bool shca_roce_bursts(const struct shca_roce_port *roce);
+/* pma.c. Answers a Get of port counters. Returns false for any other MAD. */
+bool shca_roce_pma(const struct shca_port *port, const struct ib_mad_hdr *request,
+		   struct ib_pma_mad *reply);
 
 /* rx.c */
 extern const struct shca_udp_proto shca_roce_proto;

@@ -58,9 +58,25 @@ static void shca_route_set_dst(struct shca_roce_port *roce, struct shca_roce_pat
 	spin_unlock_bh(&roce->paths_lock);
 }
 
+struct shca_roce_peer *shca_route_peer(struct shca_roce_port *roce, struct shca_roce_path *path)
+{
+	if (!path->peer && path->source && !path->loopback && !path->av.v1 &&
+	    !shca_gid_is_multicast(&path->av.dgid))
+		path->peer = shca_roce_peer_get(roce, &path->av);
+	return path->peer;
+}
+
+static void shca_route_drop_peer(struct shca_roce_port *roce, struct shca_roce_path *path)
+{
+	shca_roce_peer_put(roce, path->peer);
+	path->peer = NULL;
+	path->used = false;
+}
+
 void shca_route_reset(struct shca_port *port, struct shca_path *path)
 {
 	shca_route_set_dst(to_roce(port), to_roce_path(path), NULL);
+	shca_route_drop_peer(to_roce(port), to_roce_path(path));
 	to_roce_path(path)->source = NULL;
 }
 
@@ -92,6 +108,9 @@ bool shca_route(struct shca_roce_port *roce, struct shca_roce_path *path, const 
 		return true;
 
 	shca_route_set_dst(roce, path, NULL);
+	if (!shca_same_gid(&path->av.dgid, &av->dgid) || path->av.v1 != av->v1 ||
+	    !shca_same_scope(&path->av.scope, &av->scope))
+		shca_route_drop_peer(roce, path);
 	path->av = *av;
 	path->sport = sport;
 	path->generation = generation;

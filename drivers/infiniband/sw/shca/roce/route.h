@@ -13,12 +13,14 @@ struct shca_roce_path {
 	struct shca_gid *source;
 	u16 sport;
 	bool loopback;
+	bool used;		/* the route has carried a burst */
 	union {
 		u32 loopback_segment;
 		u32 dst_cookie;
 	};
 	struct dst_entry *dst;
 	struct hlist_node node;
+	struct shca_roce_peer *peer;	/* NULL until shca_route_peer() */
 };
 
 static_assert(sizeof(struct shca_roce_path) <= sizeof(struct shca_path));
@@ -36,6 +38,12 @@ static inline struct shca_tx_sock *shca_path_tx_sock(const struct shca_roce_path
 /* Makes @path hold the route to @av. Returns false if there is none. Under RCU. */
 bool shca_route(struct shca_roce_port *roce, struct shca_roce_path *path, const struct shca_av *av,
 		u16 sport);
+
+/*
+ * Returns the peer that @path leads to, and keeps it there. Returns NULL unless the path is a
+ * unicast RoCEv2 one to another port.
+ */
+struct shca_roce_peer *shca_route_peer(struct shca_roce_port *roce, struct shca_roce_path *path);
 
 /* Returns whether the next hop of a routed @path has a link-layer address yet. */
 bool shca_route_resolved(const struct shca_roce_path *path);

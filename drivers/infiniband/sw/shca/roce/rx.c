@@ -10,19 +10,22 @@
 #include "roce/frame.h"
 #include "roce/origin.h"
 #include "roce/roce.h"
+#include "roce/trial.h"
 #include "udp/udp.h"
 #include "wire/crc.h"
 #include "wire/icrc.h"
 
 /*
- * The ICRC covers the IPv4 ID, but GRO keeps only that of the first packet. These are the ways in
- * which senders choose their IDs, and each is tried.
+ * The ICRC covers the IPv4 ID, but GRO keeps only that of the first packet, and a router that
+ * merges packets and segments them again numbers them anew. These are the ways in which senders
+ * choose their IDs, and each is tried. shca sends the PSN, so no path can lose its ID.
  */
 enum id_rule { ID_COUNTS, ID_IS_PSN, ID_FIXED, ID_RULES };
 
 /* The skb that is being received, and what it has in common with those before it in the list. */
 struct datagram {
 	struct shca_ingress in;
+	bool behind;			/* packets arrive faster than they are received */
 	const struct shca_gid *gid;
 	struct shca_port *port;
 	struct sk_buff *skb;
@@ -85,7 +88,7 @@ static u16 shca_roce_rx_guess_id(const struct datagram *dgram, const struct pack
 {
 	u16 first = ntohs(ip_hdr(dgram->skb)->id);
 
-	if (packet->index && rule == ID_IS_PSN)
+	if (rule == ID_IS_PSN)
 		return packet->hdr.psn;
 	return rule == ID_COUNTS ? first + packet->index : first;
 }
@@ -94,9 +97,6 @@ static bool shca_roce_rx_verify(struct datagram *dgram, const struct packet *pac
 {
 	if (dgram->origin.network_type != RDMA_NETWORK_IPV4)
 		return shca_roce_rx_icrc_ok(dgram, packet, 0);
-	if (!packet->index)
-		return shca_roce_rx_icrc_ok(dgram, packet,
-					    shca_roce_rx_guess_id(dgram, packet, ID_FIXED));
 
 	for (int tries = 0; tries < ID_RULES; tries++) {
 		if (shca_roce_rx_icrc_ok(dgram, packet,
@@ -110,11 +110,15 @@ static bool shca_roce_rx_verify(struct datagram *dgram, const struct packet *pac
 
 static void shca_roce_rx_deliver(struct datagram *dgram)
 {
-	u32 packets = dgram->burst.packets;
+	struct shca_burst *burst = &dgram->burst;
+	u32 packets = burst->packets;
 
-	if (packets && !shca_port_receive(dgram->port, &dgram->burst))
+	if (packets && unlikely(shca_is_trial(&burst->hdr)) &&
+	    shca_trial_receive(dgram->port, burst))
+		packets = 0;
+	if (packets && !shca_port_receive(dgram->port, burst))
 		shca_drop(dgram->port, SHCA_DROP_BACKLOG_FULL, packets);
-	dgram->burst.packets = 0;
+	burst->packets = 0;
 }
 
 static void shca_roce_rx_count(const struct datagram *dgram, u32 packets, u32 len)
@@ -123,6 +127,15 @@ static void shca_roce_rx_count(const struct datagram *dgram, u32 packets, u32 le
 	shca_count(dgram->port, SHCA_RX_BYTES, packets * len);
 	if (dgram->origin.congested)
 		shca_count(dgram->port, SHCA_ECN_MARKED, packets);
+}
+
+/* Returns zeroes if @skb came through an IP tunnel. */
+static const struct ethhdr *shca_roce_rx_eth_hdr(const struct sk_buff *skb)
+{
+	static const struct ethhdr none;
+
+	return skb_mac_header_was_set(skb) && skb_mac_header_len(skb) >= ETH_HLEN ? eth_hdr(skb) :
+										    &none;
 }
 
 static void shca_roce_rx_accept(struct datagram *dgram, const struct packet *packet)
@@ -146,8 +159,10 @@ static void shca_roce_rx_accept(struct datagram *dgram, const struct packet *pac
 			      packet->offset + shca_opcodes[packet->hdr.opcode].hdr_len,
 			      packet->payload_len,
 			      SHCA_ICRC_LEN + shca_middle_hdr_len(packet->hdr.opcode));
-	if (shca_hdr_flags(&packet->hdr) & SHCA_HAS_DETH)
+	if (shca_hdr_flags(&packet->hdr) & SHCA_HAS_DETH) {
 		shca_origin_set_grh(&dgram->origin, skb_network_header(dgram->skb), packet->len);
+		memcpy(dgram->origin.smac, shca_roce_rx_eth_hdr(dgram->skb)->h_source, ETH_ALEN);
+	}
 }
 
 static void shca_roce_rx_reject(struct datagram *dgram, enum shca_stat reason)
@@ -160,9 +175,7 @@ static void shca_roce_rx_reject(struct datagram *dgram, enum shca_stat reason)
 static void shca_roce_rx_capture(const struct datagram *dgram, const struct packet *packet)
 {
 	const struct sk_buff *skb = dgram->skb;
-	static const struct ethhdr none;
-	const struct ethhdr *eth = skb_mac_header_was_set(skb) &&
-				   skb_mac_header_len(skb) >= ETH_HLEN ? eth_hdr(skb) : &none;
+	const struct ethhdr *eth = shca_roce_rx_eth_hdr(skb);
 	struct shca_roce_frame frame = {
 		.gid = dgram->gid,
 		.dmac = eth->h_dest,
@@ -200,6 +213,8 @@ static void shca_roce_rx_packet(struct datagram *dgram, struct packet *packet)
 
 	if (result != SHCA_PARSE_OK)
 		shca_roce_rx_reject(dgram, reasons[result]);
+	else if (!intact && shca_is_trial(&packet->hdr))
+		shca_roce_rx_deliver(dgram);	/* a trial that fails is no fault */
 	else if (!intact)
 		shca_roce_rx_reject(dgram, SHCA_DROP_BAD_ICRC);
 	else
@@ -354,6 +369,22 @@ static bool shca_roce_rx_same_flow(const struct datagram *dgram, const struct sk
 	       shca_roce_rx_first_dest_qpn(skb) == dgram->in.qpn;
 }
 
+static void shca_roce_rx_judge_sender(struct datagram *dgram)
+{
+	struct shca_origin *origin = &dgram->origin;
+	const struct sk_buff *skb = dgram->skb;
+	u8 ds_field;
+
+	if (dgram->in.v1 || udp_hdr(skb)->check)
+		return;
+
+	ds_field = origin->network_type == RDMA_NETWORK_IPV4 ? ipv4_get_dsfield(ip_hdr(skb)) :
+							       ipv6_get_dsfield(ipv6_hdr(skb));
+	origin->no_checksum = true;
+	origin->heeds_cnps = !INET_ECN_is_not_ect(ds_field);
+	origin->backlogged = origin->heeds_cnps && dgram->behind;
+}
+
 /*
  * Receives dgram->skb, which starts at a BTH, and the skbs of its flow that follow it. Leaves the
  * last of them in dgram->skb, and returns their port, or NULL.
@@ -380,6 +411,7 @@ static struct shca_port *shca_roce_rx_flow(struct datagram *dgram)
 	dgram->origin.scope = shca_gid_scope(gid);
 	dgram->origin.dgid_index = gid->index;
 	dgram->origin.vlan_id = gid->vlan_id;
+	shca_roce_rx_judge_sender(dgram);
 	shca_icrc_init(&dgram->icrc, skb_network_header(skb), dgram->in.v1 ? NULL : udp_hdr(skb));
 	do {
 		/* A longer burst could not be copied into one skb, if it had to be held. */
@@ -396,13 +428,15 @@ static struct shca_port *shca_roce_rx_flow(struct datagram *dgram)
 	return dgram->port;
 }
 
-static struct shca_port *shca_roce_rx_udp(struct net *net, int vrf, struct sk_buff *skbs)
+static struct shca_port *shca_roce_rx_udp(struct net *net, int vrf, struct sk_buff *skbs,
+					  bool behind)
 {
 	struct shca_port *port = NULL;
 
 	while (skbs) {
 		struct datagram dgram = { .in = { .net = net, .vrf = vrf }, .skb = skbs };
 
+		dgram.behind = behind;
 		dgram.in.ifindex = shca_roce_rx_ifindex(skbs, vrf);
 		port = shca_roce_rx_flow(&dgram);
 		skbs = dgram.skb->next;

@@ -7,7 +7,6 @@
  * RoCEv1 has no segmentation offload, so each of its packets takes an skb.
  */
 #include <linux/etherdevice.h>
-#include <linux/moduleparam.h>
 #include <net/inet_ecn.h>
 #include <net/udp.h>
 
@@ -21,23 +20,14 @@
 
 #define MAX_LINEAR	256
 
-static bool bursts = true;
-module_param(bursts, bool, 0644);
-MODULE_PARM_DESC(bursts, "Leave segmentation to the interface, with UDP checksums (default: Y)");
-
-bool shca_roce_bursts(const struct shca_roce_port *roce)
-{
-	enum shca_setting setting = READ_ONCE(roce->bursts);
-
-	return setting == SHCA_DEFAULT ? READ_ONCE(bursts) : setting;
-}
-
 /* The packets that go in one skb. */
 struct datagram {
 	u32 first;
 	u32 packets;
 	u32 segment_len;
 	u32 len;
+	bool checksum;
+	bool marked;		/* as congested, to see whether a CNP comes back */
 };
 
 static u32 shca_roce_tx_packet_len(const struct shca_burst *burst, u32 i)
@@ -76,19 +66,25 @@ static u32 shca_roce_tx_udp_hdr_len(const struct shca_av *av)
 }
 
 static struct sk_buff *shca_roce_tx_start_skb(const struct shca_roce_path *path,
-					      const struct datagram *dgram, u32 psn, bool checksum)
+					      const struct datagram *dgram, u32 psn)
 {
 	const struct net_device *ndev = path->dst ? path->dst->dev : path->source->ndev;
 	const struct shca_udp udp = {
-		path->sport, ROCE_V2_UDP_DPORT, dgram->len, dgram->segment_len, checksum
+		path->sport, ROCE_V2_UDP_DPORT, dgram->len, dgram->segment_len, dgram->checksum
 	};
 	u32 udp_len = shca_roce_tx_udp_hdr_len(&path->av);
 	u32 linear = dgram->len <= MAX_LINEAR ? dgram->len : 0;
 	struct sk_buff *skb;
 
 	skb = shca_ip_skb(ndev, &path->av, psn, udp_len + dgram->len, udp_len + linear);
-	if (skb && udp_len)
-		shca_udp_add_hdr(skb, &udp);
+	if (!skb || !udp_len)
+		return skb;
+
+	shca_udp_add_hdr(skb, &udp);
+	if (unlikely(dgram->marked) && shca_av_is_ipv4(&path->av))
+		ip_hdr(skb)->tos |= INET_ECN_CE;
+	else if (unlikely(dgram->marked))
+		ipv6_change_dsfield(ipv6_hdr(skb), U8_MAX, INET_ECN_CE);
 	return skb;
 }
 
@@ -250,10 +246,10 @@ static void shca_roce_tx_capture(const struct sk_buff *skb, const struct shca_ro
 
 static struct sk_buff *
 shca_roce_tx_make_skb(struct shca_port *port, const struct shca_roce_path *path,
-		      const struct datagram *dgram, struct shca_burst *burst, bool checksum)
+		      const struct datagram *dgram, struct shca_burst *burst)
 {
 	u32 psn = burst->hdr.psn + dgram->first;
-	struct sk_buff *skb = shca_roce_tx_start_skb(path, dgram, psn, checksum);
+	struct sk_buff *skb = shca_roce_tx_start_skb(path, dgram, psn);
 	int err = skb ? shca_roce_tx_add_packets(skb, &path->av, dgram, burst) : -ENOBUFS;
 
 	if (err) {
@@ -267,10 +263,9 @@ shca_roce_tx_make_skb(struct shca_port *port, const struct shca_roce_path *path,
 }
 
 static int shca_roce_tx_send_datagram(struct shca_port *port, const struct shca_roce_path *path,
-				      const struct datagram *dgram, struct shca_burst *burst,
-				      bool checksum)
+				      const struct datagram *dgram, struct shca_burst *burst)
 {
-	struct sk_buff *skb = shca_roce_tx_make_skb(port, path, dgram, burst, checksum);
+	struct sk_buff *skb = shca_roce_tx_make_skb(port, path, dgram, burst);
 	int err;
 
 	if (IS_ERR(skb))
@@ -329,7 +324,7 @@ static noinline int shca_roce_tx_captured_loopback(struct shca_port *port,
 		struct sk_buff *skb;
 
 		shca_roce_tx_plan(copy, 1, &dgram);
-		skb = shca_roce_tx_make_skb(port, path, &dgram, copy, false);
+		skb = shca_roce_tx_make_skb(port, path, &dgram, copy);
 		if (IS_ERR(skb)) {
 			shca_held_free(held);
 			return PTR_ERR(skb);
@@ -343,22 +338,78 @@ static noinline int shca_roce_tx_captured_loopback(struct shca_port *port,
 	return err;
 }
 
+/* Returns whether a CNP can slow down the QP that sends with @hdr, as it can a connected one. */
+static bool shca_roce_tx_is_connected(const struct shca_av *av, const struct shca_hdr *hdr)
+{
+	return !av->v1 && shca_opcode_service(hdr->opcode) != IB_OPCODE_UD;
+}
+
 /*
- * Returns the address vector to send with: @av, or a changed copy in @flow. A connected RoCEv2 QP
- * can be slowed down by CNPs, so its packets are ECN-capable if the port uses ECN. Unless the user
+ * Returns the address vector to send with: @av, or a changed copy in @flow. The packets of a
+ * connected QP are ECN-capable if the port uses ECN, unless the peer sends no CNPs. Unless the user
  * gave a flow label, the QP also gets its own, for switches to hash.
  */
 static const struct shca_av *shca_roce_tx_flow_av(const struct shca_port *port,
+						  const struct shca_roce_path *path,
 						  const struct shca_av *av,
 						  const struct shca_hdr *hdr, struct shca_av *flow)
 {
-	if (av->v1 || shca_opcode_service(hdr->opcode) == IB_OPCODE_UD)
+	if (!shca_roce_tx_is_connected(av, hdr))
 		return av;
 
 	*flow = *av;
-	flow->ecn = READ_ONCE(port->ecn) ? INET_ECN_ECT_0 : INET_ECN_NOT_ECT;
+	if (READ_ONCE(port->ecn) && !shca_roce_peer_has(path->peer, SHCA_TRAIT_SENDS_NO_CNPS))
+		flow->ecn = INET_ECN_ECT_0;
 	flow->flow_label = av->flow_label ?: rdma_calc_flow_label(hdr->src_qpn, hdr->dest_qpn);
 	return flow;
+}
+
+/*
+ * Learns about the peer while data goes to it. A single datagram is not worth a trial, and nor are
+ * MADs and probes. Returns whether to mark the next packet as congested.
+ */
+static bool shca_roce_tx_review_peer(struct shca_roce_port *roce, struct shca_roce_path *path,
+				     const struct shca_burst *burst)
+{
+	bool connected = shca_roce_tx_is_connected(&path->av, &burst->hdr);
+
+	if (unlikely(!path->peer)) {
+		if (connected || (path->used && burst->hdr.src_qpn != SHCA_GSI_QPN))
+			shca_route_peer(roce, path);
+		path->used = true;
+	}
+	return shca_roce_peer_is_due(path->peer) &&
+	       shca_roce_peer_review(roce, path->peer, &path->av, burst->hdr.pkey,
+				     connected && READ_ONCE(roce->port.ecn));
+}
+
+/*
+ * GSO needs UDP checksums, and GRO lets a packet without one overtake the others. So either all of
+ * a QP's packets have a checksum or none does.
+ */
+static int shca_roce_tx_send_packets(struct shca_port *port, const struct shca_roce_path *path,
+				     struct shca_burst *burst, enum shca_framing framing, bool mark)
+{
+	u32 max_len = path->dst ? dst_mtu(path->dst) : READ_ONCE(path->source->ndev->mtu);
+
+	max_len -= min(max_len, shca_ip_hdr_len(&path->av) + shca_roce_tx_udp_hdr_len(&path->av));
+	for (; burst->sent < burst->packets; mark = false) {
+		u32 segments = framing == SHCA_FRAMING_GSO && !mark ? SHCA_MAX_SEGMENTS : 1;
+		struct datagram dgram;
+		int err;
+
+		shca_roce_tx_plan(burst, segments, &dgram);
+		if (dgram.segment_len > max_len)
+			return shca_roce_tx_drop_rest(port, burst, SHCA_TX_TOO_BIG);
+
+		dgram.checksum = framing != SHCA_FRAMING_PLAIN;
+		dgram.marked = mark;
+		err = shca_roce_tx_send_datagram(port, path, &dgram, burst);
+		if (err)
+			return err;
+		burst->sent += dgram.packets;
+	}
+	return 0;
 }
 
 int shca_roce_transmit(struct shca_port *port, struct shca_path *link_path,
@@ -366,44 +417,29 @@ int shca_roce_transmit(struct shca_port *port, struct shca_path *link_path,
 {
 	struct shca_roce_path *path = to_roce_path(link_path);
 	u16 sport = rdma_get_udp_sport(av->flow_label, burst->hdr.src_qpn, burst->hdr.dest_qpn);
-	/*
-	 * GSO needs UDP checksums, and GRO lets a packet without one overtake the others. So with
-	 * offload even single packets get a checksum, and without it no packet does.
-	 */
-	bool offload = shca_roce_bursts(to_roce(port)) && !av->v1;
+	bool offload = shca_udp_bursts(port) && !av->v1, mark = false;
+	enum shca_framing framing;
 	struct shca_av flow;
-	u32 max_len;
 
 	burst->sent = 0;
-	av = shca_roce_tx_flow_av(port, av, &burst->hdr, &flow);
+	av = shca_roce_tx_flow_av(port, path, av, &burst->hdr, &flow);
 	if (!shca_route(to_roce(port), path, av, sport))
 		return shca_roce_tx_drop_rest(port, burst, SHCA_TX_NO_ROUTE);
 
 	WRITE_ONCE(path->sender.takes_batches, offload && !path->loopback);
+	path->sender.to_shca = path->loopback || shca_roce_peer_has(path->peer, SHCA_TRAIT_IS_SHCA);
 	if (path->loopback) {
 		shca_burst_unbatch(burst);
 		return shca_capturing(port) ? shca_roce_tx_captured_loopback(port, path, burst) :
 					      shca_loopback_transmit(port, path, burst);
 	}
 
-	if (!shca_burst_is_control(burst) &&
-	    !shca_tx_sock_admit(shca_path_tx_sock(path), &path->sender, burst))
-		return -EAGAIN;
-
-	max_len = path->dst ? dst_mtu(path->dst) : READ_ONCE(path->source->ndev->mtu);
-	max_len -= min(max_len, shca_ip_hdr_len(av) + shca_roce_tx_udp_hdr_len(av));
-	while (burst->sent < burst->packets) {
-		struct datagram dgram;
-		int err;
-
-		shca_roce_tx_plan(burst, offload && !burst->no_gso ? SHCA_MAX_SEGMENTS : 1, &dgram);
-		if (dgram.segment_len > max_len)
-			return shca_roce_tx_drop_rest(port, burst, SHCA_TX_TOO_BIG);
-
-		err = shca_roce_tx_send_datagram(port, path, &dgram, burst, offload);
-		if (err)
-			return err;
-		burst->sent += dgram.packets;
+	if (!shca_burst_is_control(burst)) {
+		if (!shca_tx_sock_admit(shca_path_tx_sock(path), &path->sender, burst))
+			return -EAGAIN;
+		mark = shca_roce_tx_review_peer(to_roce(port), path, burst);
 	}
-	return 0;
+
+	framing = offload ? shca_roce_peer_framing(path->peer) : SHCA_FRAMING_PLAIN;
+	return shca_roce_tx_send_packets(port, path, burst, burst->framing ?: framing, mark);
 }

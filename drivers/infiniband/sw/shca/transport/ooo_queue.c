@@ -124,5 +124,6 @@ void shca_gap_set_lost(struct shca_ooo_queue *ooo, u32 psn, u64 now)
 void shca_gap_was_late(struct shca_ooo_queue *ooo)
 {
 	ooo->tolerance = min(2 * ooo->tolerance, MAX_TOLERANCE);
+	ooo->reordered = true;
 	ooo->has_lost = false;
 }

@@ -58,6 +58,7 @@ enum shca_verdict {
  * @lost_psn: the first PSN of the last gap that counted as a loss
  * @has_lost: @lost_psn is valid
  * @deferred: the first burst is in order, but waits for another run or for a page fault
+ * @reordered: a packet has come late, so a gap need not be a loss
  * @tolerance: how many later packets a lossy path may deliver before a gap counts as a loss
  * @lossy_until: until when the path counts as lossy, in nanoseconds
  *
@@ -72,7 +73,8 @@ struct shca_ooo_queue {
 	u32 gap_psn;
 	u32 later_packets;
 	u32 lost_psn;
-	bool has_lost;
+	bool has_lost:1;
+	bool reordered:1;
 	bool deferred;
 	u16 tolerance;
 	u64 lossy_until;

@@ -73,16 +73,18 @@ static bool shca_qp_is_for_service(const struct shca_qp *qp, const struct shca_h
 }
 
 /*
- * Sends a CNP for a CE or FECN mark, and slows down for a BECN. On RoCE, the FECN and BECN bits of
- * the BTH are ignored.
+ * Sends a CNP for a CE or FECN mark or for our own backlog, and slows down for a BECN. On RoCE, the
+ * FECN and BECN bits of the BTH are ignored.
  */
 static void shca_qp_handle_ecn(struct shca_qp *qp, const struct shca_burst *burst,
 			       const struct shca_av *av, u32 qpn)
 {
 	u8 marks = shca_is_roce(qp->port) ? 0 : burst->hdr.fecn_becn;
 
-	if (burst->origin->congested || (marks & SHCA_FECN))
+	if (burst->origin->congested || burst->origin->backlogged || (marks & SHCA_FECN))
 		shca_pacer_send_cnp(qp, burst, av, qpn);
+	if (burst->origin->backlogged)
+		shca_note_trait(qp, SHCA_TRAIT_OUTRUNS_US);
 	if (marks & SHCA_BECN)
 		shca_pacer_slow_down(qp, av, qpn);
 }
@@ -135,7 +137,7 @@ static void shca_qp_receive_from_peer(struct shca_qp *qp, struct shca_burst *bur
 		return;
 	}
 
-	if (unlikely(burst->origin->congested || burst->hdr.fecn_becn))
+	if (unlikely(burst->origin->congested || burst->origin->backlogged || burst->hdr.fecn_becn))
 		shca_qp_handle_ecn(qp, burst, &qp->attr.av, qp->attr.dest_qpn);
 	if (unlikely(qp->migration == IB_MIG_REARM) && burst->hdr.migreq_clear)
 		qp->migration = IB_MIG_ARMED;

@@ -5,6 +5,9 @@
 /* How many bytes of queued bursts are handled in one run. */
 #define CATCH_UP_BUDGET	(2 * SHCA_RUN_BUDGET)
 
+/* A peer counts as one that never reorders once this many packets have come in order. */
+#define PACKETS_IN_ORDER	1024
+
 /* The receive side of the requester or of the responder, so that one code path serves both. */
 struct half {
 	enum shca_verdict (*receive)(struct shca_qp *qp, struct shca_burst *burst);
@@ -148,10 +151,23 @@ static bool shca_reorder_may_enqueue(const struct shca_qp *qp, const struct half
 	return !half->ooo->deferred || shca_ooo_may_wait_for_page(half->ooo);
 }
 
+/*
+ * Returns whether @burst opens a gap in the requests that is a loss at once. Hardware goes on
+ * sending at line rate until it gets the NAK, and then sends all that again. shca, whose packets
+ * have checksums, has a window and resends only the gap.
+ */
+static bool shca_reorder_opens_sure_gap(const struct shca_qp *qp, const struct shca_ooo_queue *ooo,
+					const struct shca_burst *burst)
+{
+	return burst->origin->no_checksum && shca_qp_reliable(qp) && ooo == &qp->resp.ooo &&
+	       !ooo->packets && !ooo->reordered && qp->stats.rx_packets > PACKETS_IN_ORDER;
+}
+
 static void shca_reorder_enqueue(struct shca_qp *qp, const struct half *half,
 				 struct shca_burst *burst, enum shca_verdict verdict)
 {
 	struct shca_ooo_queue *ooo = half->ooo;
+	bool lost = verdict == SHCA_OUT_OF_ORDER && shca_reorder_opens_sure_gap(qp, ooo, burst);
 	u32 packets = burst->packets;
 
 	/* If the burst cannot be queued, the gap is a loss now. UC can then go on past the gap. */
@@ -169,6 +185,8 @@ static void shca_reorder_enqueue(struct shca_qp *qp, const struct half *half,
 		shca_count(qp->port, SHCA_RX_EARLY, ooo->deferred ? 0 : packets);
 	else if (shca_qp_reliable(qp))
 		ooo->deferred = true;		/* a long VERIFY, which is hashed in later runs */
+	if (lost && ooo->packets)
+		shca_reorder_declare_loss(qp, half);
 	shca_reorder_drain(qp, half, packets);
 }
 
@@ -184,10 +202,12 @@ static __always_inline void shca_reorder_receive(struct shca_qp *qp, struct half
 		shca_gap_was_late(ooo);
 
 	verdict = half.receive(qp, burst);
-	if (verdict != SHCA_DONE)
+	if (verdict != SHCA_DONE) {
 		shca_reorder_enqueue(qp, &half, burst, verdict);
-	else if (ooo->packets)
+	} else if (ooo->packets) {
+		ooo->reordered |= !ooo->has_lost && !ooo->deferred;
 		shca_reorder_drain(qp, &half, 0);
+	}
 }
 
 void shca_reorder_request(struct shca_qp *qp, struct shca_burst *burst)

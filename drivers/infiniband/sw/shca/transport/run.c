@@ -265,6 +265,9 @@ static bool shca_qp_receive_later(struct shca_qp *qp, struct shca_burst *burst)
 
 	if (!held)
 		return false;
+
+	if (READ_ONCE(qp->backlog.cost) > BACKLOG_LIMIT / 2)
+		held->origin.backlogged = held->origin.heeds_cnps;
 	if (!shca_qp_backlog_add(qp, held)) {
 		shca_held_free(held);
 		return false;

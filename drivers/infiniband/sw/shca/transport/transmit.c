@@ -23,83 +23,17 @@
 /* The steering rule assumes that one IPI hands over this many single posts of an application. */
 #define POSTS_PER_IPI		4
 
-/*
- * Detection of broken segmentation. Some interfaces segment without incrementing the IPv4 ID, so
- * that only the first packet of each GSO skb has a good ICRC. Each loss then comes a packet or two
- * after the last, which is a stall. After two stalls the QP sends without GSO for a trial. A trial
- * with no loss is a strike against GSO, and the third strike turns GSO off for good. Each trial is
- * longer than the last, so that random loss does not pass it. A good run with GSO clears the
- * strikes. The messages of a batch are resent one by one, so there a stall is a loss at the start
- * of the next batch.
- */
-#define STALL_PACKETS		2
-#define STALLS_FOR_TRIAL	2
-#define MAX_STRIKES		3
-
-static u32 shca_tx_trial_packets(const struct shca_transmitter *tx)
-{
-	return 256 << 2 * tx->strikes;
-}
-
-static void shca_tx_set_no_gso(struct shca_transmitter *tx, bool no_gso)
-{
-	tx->no_gso = no_gso;
-	tx->clean = 0;
-	tx->stalls = 0;
-}
-
-void shca_transmit_lost(struct shca_qp *qp, u32 psn, u32 end)
-{
-	struct shca_transmitter *tx = &qp->tx;
-
-	if (tx->no_gso && psn - tx->lost_psn < tx->suspects)
-		return;
-
-	if (psn - tx->lost_psn <= STALL_PACKETS)
-		tx->stalls++;
-	else if (!shca_psn_before(psn, tx->lost_psn + tx->suspects))
-		tx->stalls = 0;
-	tx->suspects = end - psn;
-	tx->lost_psn = psn;
-
-	if (tx->strikes == MAX_STRIKES)
-		return;
-	if (tx->no_gso && tx->clean > STALL_PACKETS) {
-		tx->strikes = 0;
-		shca_tx_set_no_gso(tx, false);
-	} else if (tx->stalls >= STALLS_FOR_TRIAL) {
-		shca_tx_set_no_gso(tx, true);
-	}
-}
-
-/* Makes the first batch of new packets after a loss the place where a stall would be. */
-static void shca_tx_watch_batch(struct shca_transmitter *tx, u32 psn)
-{
-	if (!tx->no_gso && tx->suspects && !shca_psn_before(psn, tx->lost_psn + tx->suspects)) {
-		tx->lost_psn = psn;
-		tx->suspects = 0;
-	}
-}
-
-static void shca_tx_judge_gso(struct shca_qp *qp, u32 packets)
-{
-	struct shca_transmitter *tx = &qp->tx;
-
-	tx->clean += packets;
-	if (tx->strikes == MAX_STRIKES || tx->clean < shca_tx_trial_packets(tx))
-		return;
-
-	tx->strikes = tx->no_gso ? tx->strikes + 1 : 0;
-	shca_tx_set_no_gso(tx, tx->strikes == MAX_STRIKES);
-	if (tx->no_gso)
-		pr_warn_ratelimited("shca: %s: bursts to %pI6c are lost but lone packets arrive, so QP %u sends those; try \"ethtool -K IF tx-udp-segmentation off\"\n",
-				    qp->port->name, &qp->attr.av.dgid, qp->entry.id);
-}
-
 void shca_count_repeated(struct shca_qp *qp, u32 packets)
 {
 	shca_count(qp->port, SHCA_RETRANSMITTED, packets);
 	qp->stats.retransmitted += packets;
+	if (qp->port->ops->retransmitting)
+		qp->port->ops->retransmitting(&qp->tx.path);
+}
+
+bool shca_note_trait(struct shca_qp *qp, enum shca_trait trait)
+{
+	return qp->port->ops->note && qp->port->ops->note(qp->port, &qp->tx.path, trait);
 }
 
 void shca_transmitter_reset(struct shca_qp *qp)
@@ -110,8 +44,6 @@ void shca_transmitter_reset(struct shca_qp *qp)
 	shca_pacer_reset(&tx->pacer);
 	tx->burst_limit = U16_MAX;
 	tx->refusals = 0;
-	tx->strikes = 0;
-	shca_tx_set_no_gso(tx, false);
 }
 
 u32 shca_burst_size(const struct shca_qp *qp, u8 opcode, u32 done, u32 packets)
@@ -234,7 +166,6 @@ int shca_transmit(struct shca_qp *qp, const struct shca_av *av, struct shca_burs
 	if (paced && !shca_pacer_allows(qp, burst))
 		return -EAGAIN;
 
-	burst->no_gso = tx->no_gso;
 	trace_shca_tx(qp->port, burst);
 	start = data && shca_meter_is_due(&tx->meter) ? shca_now(&qp->timers) : 0;
 	err = shca_port_transmit(qp->port, &tx->path, av, burst);
@@ -246,10 +177,6 @@ int shca_transmit(struct shca_qp *qp, const struct shca_av *av, struct shca_burs
 		tx->refusals = 0;
 	if (burst->sent && data)
 		shca_tx_note_data(qp, burst, start);
-	if (burst->batch && burst->sent > 1)
-		shca_tx_watch_batch(tx, burst->hdr.psn);
-	if (burst->packets > 1 && (tx->no_gso || tx->strikes))
-		shca_tx_judge_gso(qp, burst->sent);
 
 	if (err == -ENOBUFS || err == -EBUSY)
 		return shca_tx_back_off(qp, burst, err == -EBUSY);

@@ -17,15 +17,8 @@ struct shca_qp;
  * @meter: whether CPU steering pays
  * @burst_limit: the most packets in a burst. It falls when the link refuses a burst.
  * @refusals: how many times in a row the link has refused
- * @stalls: how many losses in a row came within a few packets of the last
- * @strikes: how many trials without GSO have been free of loss
- * @no_gso: each packet is sent in an skb of its own
- * @lost_psn: the first PSN of the last loss, or of the first batch after it
- * @suspects: how many PSNs from @lost_psn on had been sent when that loss was found
- * @clean: the packets sent since @no_gso last changed
  *
- * The fields from @stalls on detect broken segmentation, as transmit.c explains. All belong to the
- * CPU that runs the QP.
+ * All of it belongs to the CPU that runs the QP.
  */
 struct shca_transmitter {
 	struct shca_path path;
@@ -36,13 +29,6 @@ struct shca_transmitter {
 
 	u32 burst_limit;
 	u8 refusals;
-
-	u8 stalls;
-	u8 strikes;
-	bool no_gso;
-	u32 lost_psn;
-	u32 suspects;
-	u32 clean;
 };
 
 /* The payload of a full burst. With its headers it fills one GSO skb. */
@@ -82,9 +68,7 @@ int shca_transmit(struct shca_qp *qp, const struct shca_av *av, struct shca_burs
 
 void shca_count_repeated(struct shca_qp *qp, u32 packets);
 
-/*
- * Reports a loss that starts at @psn, to detect broken segmentation. @end is the first unsent PSN.
- */
-void shca_transmit_lost(struct shca_qp *qp, u32 psn, u32 end);
+/* Tells the link what the QP's peer has shown. Returns as shca_link_ops.note. */
+bool shca_note_trait(struct shca_qp *qp, enum shca_trait trait);
 
 #endif

@@ -47,6 +47,22 @@ static struct sk_buff *shca_rx_queue_take(struct sock *sk, u32 *drops)
 	return skbs;
 }
 
+/*
+ * A backlog forms in the socket only if another CPU fills it. Otherwise it forms out of sight, in
+ * the NIC's ring, and shows in that the network's softirq uses up its budget.
+ */
+static bool shca_rx_queue_is_behind(struct shca_rx_queue *rxq)
+{
+	u32 squeezes = this_cpu_read(softnet_data.time_squeeze);
+	bool squeezed = rxq->ran_on == smp_processor_id() && rxq->squeezes != squeezes &&
+			jiffies - rxq->ran_at <= 1;
+
+	rxq->ran_at = jiffies;
+	rxq->ran_on = smp_processor_id();
+	rxq->squeezes = squeezes;
+	return squeezed || udp_rqueue_get(rxq->sock->sk) > SHCA_RECEIVE_BUFFER / 4;
+}
+
 static void shca_rx_queue_receive(struct shca_rx_queue *rxq, u32 events)
 {
 	struct sk_buff *skbs, *skb, *next;
@@ -58,7 +74,7 @@ static void shca_rx_queue_receive(struct shca_rx_queue *rxq, u32 events)
 	if (!skbs)
 		return;
 
-	port = rxq->proto->receive(sock_net(sk), rxq->vrf, skbs);
+	port = rxq->proto->receive(sock_net(sk), rxq->vrf, skbs, shca_rx_queue_is_behind(rxq));
 	skb_list_walk_safe(skbs, skb, next) {
 		skb_mark_not_on_list(skb);
 		consume_skb(skb);

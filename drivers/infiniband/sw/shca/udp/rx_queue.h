@@ -22,9 +22,10 @@ struct shca_udp_proto {
 
 	/*
 	 * Handles a list of datagrams, which are linked by skb->next and stay the caller's. Returns
-	 * the struct shca_port that the last was for, or NULL.
+	 * the struct shca_port that the last was for, or NULL. @behind says that datagrams arrive
+	 * faster than they are handled.
 	 */
-	struct shca_port *(*receive)(struct net *net, int vrf, struct sk_buff *skbs);
+	struct shca_port *(*receive)(struct net *net, int vrf, struct sk_buff *skbs, bool behind);
 
 	/*
 	 * Returns whether receiving @skb may be put off until more datagrams arrive. They are then
@@ -40,7 +41,12 @@ struct shca_udp_proto {
  * @sock: the socket, or NULL if the RX queue is not open
  * @stock_data_ready: the socket's own callback, which is restored before the socket is released
  * @vrf: the ifindex of the VRF, or 0; constant
- * @drops_counted: how many of the socket's drops a port has counted; belongs to the task's owner
+ * @drops_counted: how many of the socket's drops a port has counted
+ * @ran_at: the jiffies of the last run
+ * @ran_on: the CPU of that run
+ * @squeezes: how often the network's softirq had run out of budget there
+ *
+ * The fields from @drops_counted on belong to the task's owner.
  */
 struct shca_rx_queue {
 	struct shca_task task;
@@ -49,6 +55,9 @@ struct shca_rx_queue {
 	void (*stock_data_ready)(struct sock *sk);
 	int vrf;
 	u32 drops_counted;
+	unsigned long ran_at;
+	int ran_on;
+	u32 squeezes;
 } ____cacheline_aligned_in_smp;
 
 /* Opens @rxq with a socket that is not bound yet. Sleeps. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/moduleparam.h>
 #include <net/inet_ecn.h>
 #include <net/ip.h>
 #include <net/ip6_checksum.h>
@@ -9,6 +10,17 @@
 #include "udp/udp.h"
 
 #define DEFAULT_HOP_LIMIT	64
+
+static bool bursts = true;
+module_param(bursts, bool, 0644);
+MODULE_PARM_DESC(bursts, "Leave segmentation to the interface where that works (default: Y)");
+
+bool shca_udp_bursts(const struct shca_port *port)
+{
+	enum shca_setting setting = READ_ONCE(port->bursts);
+
+	return setting == SHCA_DEFAULT ? READ_ONCE(bursts) : setting;
+}
 
 static u8 shca_udp_ds_field(const struct shca_av *av)
 {
@@ -102,6 +114,31 @@ int shca_udp_send(struct sk_buff *skb, struct sock *sk, struct dst_entry *dst)
 	if (IS_ENABLED(CONFIG_IPV6) && ip_hdr(skb)->version != 4)
 		return ip6_local_out(sock_net(sk), sk, skb);
 	return ip_local_out(sock_net(sk), sk, skb);
+}
+
+int shca_udp_send_segments(struct sk_buff *skb, struct sock *sk, struct dst_entry *dst)
+{
+	struct sk_buff *segments, *next;
+	int err = 0;
+
+	if (!skb_is_gso(skb))
+		return shca_udp_send(skb, sk, dst);
+
+	skb->dev = dst->dev;
+	skb->protocol = htons(ip_hdr(skb)->version == 4 ? ETH_P_IP : ETH_P_IPV6);
+	segments = skb_gso_segment(skb, NETIF_F_SG | NETIF_F_HW_CSUM);
+	consume_skb(skb);
+	if (IS_ERR_OR_NULL(segments))
+		return -ENOBUFS;
+
+	skb_list_walk_safe(segments, skb, next) {
+		skb_mark_not_on_list(skb);
+		if (net_xmit_eval(err))
+			kfree_skb(skb);
+		else
+			err = shca_udp_send(skb, sk, dst);
+	}
+	return err;
 }
 
 void shca_ip_hdr_build(void *hdr, const struct shca_av *av, u16 id, u32 len)

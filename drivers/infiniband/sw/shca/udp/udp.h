@@ -21,6 +21,9 @@ struct shca_udp {
 	bool checksum;
 };
 
+/* Returns whether the settings let @port hand GSO skbs to its interface. */
+bool shca_udp_bursts(const struct shca_port *port);
+
 static inline const struct in6_addr *shca_gid_in6(const union ib_gid *gid)
 {
 	return (const struct in6_addr *)gid->raw;
@@ -98,5 +101,8 @@ static inline void shca_skb_pin_tx_queue(struct sk_buff *skb, u32 flow)
 
 /* Sends @skb as ip_local_out() does, for either address family. */
 int shca_udp_send(struct sk_buff *skb, struct sock *sk, struct dst_entry *dst);
+
+/* As shca_udp_send(), but segments a GSO skb itself. Stops at the first error. */
+int shca_udp_send_segments(struct sk_buff *skb, struct sock *sk, struct dst_entry *dst);
 
 #endif

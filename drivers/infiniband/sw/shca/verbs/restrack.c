@@ -51,7 +51,6 @@ static int shca_restrack_put_qp(struct sk_buff *msg, const struct shca_qp *qp)
 		{ "msn", qp->resp.msn & SHCA_PSN_MASK },
 		{ "replies", shca_replies_pending(&qp->resp) },
 		{ "early", qp->req.ooo.packets + qp->resp.ooo.packets },
-		{ "lone_packets", qp->tx.no_gso },
 	};
 
 	return shca_restrack_put_details(msg, NULL, details, ARRAY_SIZE(details));

@@ -15,6 +15,7 @@ struct shca_cable_hdr {
 #define SHCA_CABLE_HELLO	1
 #define SHCA_CABLE_FRAG		2
 #define SHCA_CABLE_GRANT	3
+#define SHCA_CABLE_TRIAL	4
 	__be16 id;		/* tells apart the cables between two addresses */
 	/* The random number that the receiver chose for its link training, or 0 if unknown. */
 	__be32 epoch;
@@ -28,6 +29,7 @@ struct shca_cable_hello {
 	u8 port;
 	u8 features;
 #define SHCA_CABLE_CREDITS	BIT(0)
+#define SHCA_CABLE_TRIALS_ARRIVE BIT(1)
 	__be64 guid;
 } __packed;
 

@@ -11,6 +11,7 @@
 #define SHCA_QPN_MASK		GENMASK(23, 0)
 #define SHCA_MULTICAST_QPN	SHCA_QPN_MASK
 #define SHCA_PROBE_QPN		(SHCA_QPN_MASK - 1)
+#define SHCA_TRIAL_QPN		(SHCA_QPN_MASK - 2)
 #define SHCA_ATOMIC_LEN		8
 
 /* The "next header" of a GRH, which otherwise has the form of an IPv6 header. */

@@ -103,6 +103,8 @@ static void reads_take_few_bursts_each_way(void)
 	long long requests, replies;
 
 	begin();
+	/* Each device sends lone packets until its first data has drawn the answer to a trial. */
+	read_all();
 	requests = counter(&a, "tx_bursts");
 	replies = counter(&b, "tx_bursts");
 	read_all();

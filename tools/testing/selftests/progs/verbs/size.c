@@ -119,7 +119,8 @@ static void inline_data(void)
 
 static long long first_transmissions(void)
 {
-	return counter(&a, "tx_packets") - counter(&a, "retransmitted_packets");
+	return counter(&a, "tx_packets") - counter(&a, "retransmitted_packets") -
+	       counter(&a, "trial_packets");
 }
 
 /* Posts the READs in one call, so that all are queued before the first is answered. */

@@ -18,6 +18,9 @@
 #define TICK		(HZ / 2)
 #define SILENT_TICKS	6
 
+/* A trial comes with each hello, and counts for this long. */
+#define TRIAL_TICKS	3
+
 /*
  * The socket's send buffer. Data VLs may fill half of it, which is also the level below which the
  * socket wakes its writers.
@@ -70,7 +73,8 @@ static struct shca_cable_hello shca_remote_hello_of(const struct shca_remote *re
 		.widths = offer.widths,
 		.speeds = offer.speeds,
 		.port = remote->port->num,
-		.features = SHCA_CABLE_CREDITS,
+		.features = SHCA_CABLE_CREDITS |
+			    (remote->trial_ticks ? SHCA_CABLE_TRIALS_ARRIVE : 0),
 		.guid = remote->port->node->guid,
 	};
 }
@@ -80,6 +84,7 @@ static void shca_remote_send_hello(struct shca_remote *remote, const struct shca
 	local_bh_disable();
 	rcu_read_lock();
 	shca_remote_send_control(remote, hello, sizeof(*hello));
+	shca_remote_send_trial(remote);
 	rcu_read_unlock();
 	local_bh_enable();
 }
@@ -94,6 +99,8 @@ static void shca_remote_tick(struct shca_remote *remote) __must_hold(&shca_fabri
 	u8 silent = READ_ONCE(remote->silent_ticks);
 
 	remote->next_tick = jiffies + TICK;
+	if (remote->trial_ticks)
+		remote->trial_ticks--;
 	if (silent < SILENT_TICKS) {
 		WRITE_ONCE(remote->silent_ticks, silent + 1);
 		return;
@@ -170,6 +177,7 @@ static void shca_remote_handle_hello(struct shca_remote *remote,
 		return;
 
 	WRITE_ONCE(remote->silent_ticks, 0);
+	WRITE_ONCE(remote->gso_works, hello->features & SHCA_CABLE_TRIALS_ARRIVE);
 	remote->peer_version = 0;
 	if (theirs != remote->peer_epoch)
 		shca_remote_peer_restarted(remote, hello);
@@ -182,6 +190,17 @@ void shca_remote_receive_hello(struct shca_remote *remote, const struct shca_cab
 	spin_lock(&shca_fabric_lock);
 	if (shca_remote_is_plugged(remote))
 		shca_remote_handle_hello(remote, hello);
+	spin_unlock(&shca_fabric_lock);
+}
+
+void shca_remote_receive_trial(struct shca_remote *remote, const struct shca_cable_hdr *trial)
+{
+	spin_lock(&shca_fabric_lock);
+	if (shca_remote_is_plugged(remote) && be32_to_cpu(trial->epoch) == remote->epoch) {
+		if (!remote->trial_ticks)
+			shca_remote_send_hello_now(remote);
+		remote->trial_ticks = TRIAL_TICKS;
+	}
 	spin_unlock(&shca_fabric_lock);
 }
 

@@ -53,18 +53,20 @@ struct shca_remote_vl {
  * @peer_port: the peer's port number
  * @peer_version: the peer's protocol version if it is not ours, or 0
  * @peer_has_credits: the peer does flow control
+ * @gso_works: the peer says that our trials arrive
  * @vls: the credits of each VL
  * @asked_at: when we last asked for credits, in nanoseconds; belongs to the port's egress
  * @hello_work: sends a hello twice a second
  * @next_tick: when @silent_ticks next rises, in jiffies; belongs to @hello_work
  * @silent_ticks: how long the peer has been silent. Each valid hello or fragment clears it.
+ * @trial_ticks: for how much longer the peer's last trial counts; under shca_fabric_lock
  * @serial: the serial number of the last packet that was sent
  * @refused: set if the egress found @sock full, and must be woken
  * @assemblies: the packets that are being reassembled; belong to the peer's RX queue
  * @victim: picks the assembly to reuse when all are busy; belongs to the same
  *
- * The fields up to @sock_waiter are constant. Those from @epoch to @peer_has_credits are written
- * under shca_fabric_lock.
+ * The fields up to @sock_waiter are constant. Those from @epoch to @gso_works are written under
+ * shca_fabric_lock.
  */
 struct shca_remote {
 	struct hlist_node node;
@@ -82,6 +84,7 @@ struct shca_remote {
 	u8 peer_port;
 	u8 peer_version;
 	bool peer_has_credits;
+	bool gso_works;
 
 	struct shca_remote_vl vls[SHCA_NUM_VLS];
 	u64 asked_at;
@@ -89,6 +92,7 @@ struct shca_remote {
 	struct delayed_work hello_work;
 	unsigned long next_tick;
 	u8 silent_ticks;
+	u8 trial_ticks;
 	atomic_t serial;
 	atomic_t refused;
 
@@ -117,6 +121,9 @@ void shca_remote_restart(struct shca_remote *remote);
 /* Handles a hello. If it has another version, only its header is valid. */
 void shca_remote_receive_hello(struct shca_remote *remote, const struct shca_cable_hello *hello);
 
+/* Handles a trial, which shows that the peer's GSO skbs arrive. */
+void shca_remote_receive_trial(struct shca_remote *remote, const struct shca_cable_hdr *trial);
+
 static inline struct shca_cable_hdr shca_remote_hdr(const struct shca_remote *remote, u8 kind)
 {
 	return (struct shca_cable_hdr){
@@ -132,6 +139,7 @@ static inline struct shca_cable_hdr shca_remote_hdr(const struct shca_remote *re
  */
 int shca_remote_send(struct shca_remote *remote, struct shca_burst *burst);
 void shca_remote_send_control(struct shca_remote *remote, const void *datagram, u32 len);
+void shca_remote_send_trial(struct shca_remote *remote);
 
 /* Returns whether the socket has room. If not, the port's egress runs again once it has. */
 bool shca_remote_has_room(struct shca_remote *remote, u8 vl);

@@ -155,6 +155,8 @@ static void shca_remote_rx_datagram(struct net *net, int vrf, const union ib_gid
 				    len - sizeof(head.frag));
 	else if (head.hdr.kind == SHCA_CABLE_GRANT && len >= sizeof(struct shca_cable_grant))
 		shca_remote_rx_grant(remote, skb, at);
+	else if (head.hdr.kind == SHCA_CABLE_TRIAL)
+		shca_remote_receive_trial(remote, &head.hdr);
 }
 
 /* GRO may have merged the datagrams of all the cables between two hosts. */
@@ -189,7 +191,8 @@ static void shca_remote_rx_skb(struct net *net, int vrf, struct sk_buff *skb)
 					min(segment_len, skb->len - at));
 }
 
-static struct shca_port *shca_remote_rx_udp(struct net *net, int vrf, struct sk_buff *skbs)
+static struct shca_port *shca_remote_rx_udp(struct net *net, int vrf, struct sk_buff *skbs,
+					    bool behind)
 {
 	for (struct sk_buff *skb = skbs; skb; skb = skb->next)
 		shca_remote_rx_skb(net, vrf, skb);

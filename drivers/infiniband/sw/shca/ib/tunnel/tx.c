@@ -2,6 +2,7 @@
 /*
  * The transmit path of a remote cable. Each packet of a burst becomes one or more fragments that
  * fit the path MTU. All fragments are padded to one size, so that they fit in one GSO skb.
+ * The interface gets that skb whole only while the peer reports that our trials arrive.
  */
 #include "ib/node.h"
 #include "ib/port/packets.h"
@@ -12,17 +13,22 @@
 #define HDR_LEN		sizeof(struct shca_cable_frag)
 #define MIN_FRAG	256
 
+/* Some drivers leave shorter segments to the kernel, so those would not try the NIC. */
+#define TRIAL_LEN	256
+
 struct tx_path {
 	struct shca_remote *remote;
 	struct shca_av av;
 	struct dst_entry *dst;
 	u32 frag_len;		/* the bytes of a packet in each datagram */
+	bool gso;		/* the interface may be given GSO skbs */
 };
 
 static bool shca_remote_tx_route(struct tx_path *path, struct shca_remote *remote)
 {
 	*path = (struct tx_path){
 		.remote = remote, .av.sgid = remote->far.from, .av.dgid = remote->far.address,
+		.gso = READ_ONCE(remote->gso_works) && shca_udp_bursts(&remote->port->end->port),
 	};
 	path->dst = shca_udp_route(remote->sock->sk, &path->av, remote->oif, SHCA_CABLE_UDP_PORT,
 				   SHCA_CABLE_UDP_PORT);
@@ -58,6 +64,29 @@ void shca_remote_send_control(struct shca_remote *remote, const void *datagram, 
 	skb = shca_remote_tx_start_skb(&path, len, len, len);
 	if (skb) {
 		skb_put_data(skb, datagram, len);
+		shca_udp_send(skb, remote->sock->sk, path.dst);
+	}
+	dst_release(path.dst);
+}
+
+/* The trial is the second segment, since broken segmentation often spares the first. */
+void shca_remote_send_trial(struct shca_remote *remote)
+{
+	const struct shca_cable_hdr segments[] = {
+		shca_remote_hdr(remote, 0), shca_remote_hdr(remote, SHCA_CABLE_TRIAL),
+	};
+	const u32 len = ARRAY_SIZE(segments) * TRIAL_LEN;
+	struct sk_buff *skb;
+	struct tx_path path;
+
+	if (!segments->epoch || !shca_udp_bursts(&remote->port->end->port) ||
+	    !shca_remote_tx_route(&path, remote))
+		return;
+
+	skb = shca_remote_tx_start_skb(&path, len, TRIAL_LEN, len);
+	if (skb) {
+		for (int i = 0; i < ARRAY_SIZE(segments); i++)
+			memcpy(skb_put_zero(skb, TRIAL_LEN), &segments[i], sizeof(*segments));
 		shca_udp_send(skb, remote->sock->sk, path.dst);
 	}
 	dst_release(path.dst);
@@ -133,13 +162,16 @@ static int shca_remote_tx_add_packet(struct sk_buff *skb, const struct tx_path *
 	return 0;
 }
 
-/* Returns how many packets go in the next skb, and sets @len to the length of their datagrams. */
+/*
+ * Returns how many packets go in the next skb, and sets @len to the length of their datagrams. An
+ * skb that we segment can fail halfway, so it has only one packet.
+ */
 static u32 shca_remote_tx_plan(const struct tx_path *path, const struct shca_burst *burst, u32 *len)
 {
 	u32 room = min_t(u32, SHCA_MAX_DATAGRAM, SHCA_MAX_SEGMENTS * (HDR_LEN + path->frag_len));
 	u32 packets = 0, padded = 0;
 
-	while (burst->sent + packets < burst->packets) {
+	while (burst->sent + packets < burst->packets && (path->gso || !packets)) {
 		struct shca_native packet;
 		u32 packet_len = shca_burst_native(burst, burst->sent + packets, &packet);
 
@@ -168,7 +200,10 @@ static int shca_remote_tx_send_skb(const struct tx_path *path, struct shca_burst
 	}
 
 	skb_set_owner_w(skb, sk);
-	err = shca_udp_send(skb, sk, path->dst);
+	if (path->gso)
+		err = shca_udp_send(skb, sk, path->dst);
+	else
+		err = shca_udp_send_segments(skb, sk, path->dst);
 	if (err == NET_XMIT_DROP || err == -ENOBUFS || err == -ENOMEM)
 		return -ENOBUFS;
 	if (net_xmit_eval(err))

@@ -202,12 +202,20 @@ void shca_pacer_send_cnp(struct shca_qp *qp, const struct shca_burst *burst,
 	}
 }
 
+/* A CNP that the link has drawn with a mark of its own is no sign of congestion. */
+static bool shca_pacer_heeds_cnp(struct shca_qp *qp)
+{
+	if (!shca_is_roce(qp->port))
+		return shca_pacer_is_throttled(qp);
+	return !shca_note_trait(qp, SHCA_TRAIT_SENDS_CNPS) && READ_ONCE(qp->port->ecn);
+}
+
 void shca_pacer_slow_down(struct shca_qp *qp, const struct shca_av *av, u32 qpn)
 {
 	const struct shca_flow flow = { av, qp->entry.id, qpn, qp->service };
 	const struct shca_dcqcn_path path = shca_pacer_path_of(qp);
 
-	if (shca_is_roce(qp->port) ? !READ_ONCE(qp->port->ecn) : !shca_pacer_is_throttled(qp)) {
+	if (!shca_pacer_heeds_cnp(qp)) {
 		shca_count(qp->port, SHCA_CNP_IGNORED, 1);
 		return;
 	}

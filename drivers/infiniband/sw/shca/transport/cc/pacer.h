@@ -75,7 +75,7 @@ bool shca_pacer_allows(struct shca_qp *qp, struct shca_burst *burst);
 void shca_pacer_charge(struct shca_qp *qp, const struct shca_av *av, const struct shca_burst *burst,
 		       int err);
 
-/* Sends a CNP to the QP @qpn at @av, from which @burst arrived marked CE or FECN. */
+/* Sends a CNP to the QP @qpn at @av, from which @burst came marked or backlogged. */
 void shca_pacer_send_cnp(struct shca_qp *qp, const struct shca_burst *burst,
 			 const struct shca_av *av, u32 qpn);
 

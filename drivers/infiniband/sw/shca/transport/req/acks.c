@@ -3,8 +3,12 @@
 #include "transport/complete.h"
 #include "transport/ext/ext.h"
 #include "transport/payload.h"
+#include "transport/req/split.h"
 #include "transport/req/timeout.h"
 #include "transport/state.h"
+
+/* A peer that has taken this many messages with 0 credits does not count its receive WQEs. */
+#define MESSAGES_WITHOUT_CREDIT	16
 
 static struct shca_send_wqe *shca_req_oldest_wqe(struct shca_qp *qp)
 {
@@ -132,6 +136,7 @@ static void shca_req_handle_rnr_nak(struct shca_qp *qp, u8 syndrome)
 
 	shca_count(qp->port, SHCA_RNR_NAK_RECEIVED, 1);
 	qp->stats.rnr_received++;
+	req->credits_matter = true;
 	if (shca_ext(qp)->rnr_nak) {
 		shca_ext(qp)->rnr_nak(qp, syndrome);
 		return;
@@ -250,18 +255,30 @@ static void shca_req_take_reply(struct shca_qp *qp, struct shca_burst *burst)
 		if (__test_and_clear_bit(psn % SHCA_MAX_CWND, req->read_ends) &&
 		    shca_psn_before(psn, req->next_psn))
 			req->reads--;
+	if (unlikely(req->split_on_trial))
+		shca_split_judge(qp, end, shca_hdr_flags(&burst->hdr) & SHCA_LAST);
 	shca_req_advance(qp, end);
 	if (shca_hdr_flags(&burst->hdr) & SHCA_LAST)
 		shca_recovery_handle(qp, SHCA_ON_REPLY_END);
 }
 
-/* Takes the end-to-end credits from an ACK that covers all acknowledged PSNs. */
-static void shca_req_take_credits(struct shca_requester *req, u8 syndrome)
+/*
+ * Takes the end-to-end credits from an ACK that covers all acknowledged PSNs. Some hardware always
+ * announces 0, which would allow one SEND in each round trip. Its credits are ignored until it
+ * sends an RNR NAK, if the QP can survive one.
+ */
+static void shca_req_take_credits(struct shca_qp *qp, u8 syndrome)
 {
+	struct shca_requester *req = &qp->req;
 	u8 code = syndrome & SHCA_SYNDROME_CODE;
 
 	req->has_credit_limit = code != SHCA_CREDITS_UNKNOWN;
 	req->recvs_limit = req->recvs_done + shca_credits(code);
+	req->credits_matter |= code;
+	if (!req->credits_matter && req->recvs_done >= MESSAGES_WITHOUT_CREDIT) {
+		shca_note_trait(qp, SHCA_TRAIT_ZERO_CREDITS);
+		req->has_credit_limit = !qp->attr.rnr_retry;
+	}
 }
 
 enum shca_verdict shca_requester_receive(struct shca_qp *qp, struct shca_burst *burst)
@@ -278,12 +295,14 @@ enum shca_verdict shca_requester_receive(struct shca_qp *qp, struct shca_burst *
 	hdr->psn = shca_psn_expand(hdr->psn, req->acked);
 	end = hdr->psn + burst->packets;
 	if (ack && hdr->solicited) {
+		/* Only shca sends a queued notice. */
+		shca_splits_work(qp);
 		if (end == req->acked)
 			shca_timeout_answer_is_queued(qp);
 		return SHCA_DONE;
 	}
 	if (ack && end == req->acked) {
-		shca_req_take_credits(req, hdr->syndrome);
+		shca_req_take_credits(qp, hdr->syndrome);
 		return SHCA_DONE;
 	}
 	if (!shca_psn_after(end, req->acked) || shca_psn_after(end, req->sent_psn)) {
@@ -300,7 +319,7 @@ enum shca_verdict shca_requester_receive(struct shca_qp *qp, struct shca_burst *
 	} else if (reply) {
 		shca_req_take_reply(qp, burst);
 	} else if (ack) {
-		shca_req_take_credits(req, hdr->syndrome);
+		shca_req_take_credits(qp, hdr->syndrome);
 		shca_recovery_handle(qp, SHCA_ON_ACK);
 	} else {
 		shca_req_handle_nak(qp, hdr->syndrome);

@@ -4,6 +4,7 @@
 #include "transport/ext/ext.h"
 #include "transport/payload.h"
 #include "transport/req/chunk.h"
+#include "transport/req/split.h"
 
 void shca_chunk_cut(const struct shca_qp *qp, struct shca_chunk *chunk, u32 limit)
 {
@@ -17,25 +18,18 @@ void shca_chunk_cut(const struct shca_qp *qp, struct shca_chunk *chunk, u32 limi
 		return;
 	}
 
+	if (chunk->psn != qp->req.sent_psn && !shca_split_is_allowed(qp, chunk->psn))
+		limit = U32_MAX;
 	chunk->packets = min(wqe->packets - done, limit);
 	for (u32 i = 0; i < min(chunk->packets, qp->req.sent_psn - chunk->psn); i++)
 		if (test_bit((chunk->psn + i) % SHCA_MAX_CWND, qp->req.read_ends))
 			chunk->packets = i + 1;
 }
 
-/*
- * Returns whether req->split is in the range from @psn up to req->sent_psn. A plain PSN comparison
- * could wrap, since an old req->split may lie any distance behind.
- */
-static bool shca_chunk_split_at_or_after(const struct shca_requester *req, u32 psn)
-{
-	return req->split - psn < req->sent_psn - psn;
-}
-
 /* Once rdma_rxe has resent the later part of a READ, it ignores requests for an earlier part. */
 bool shca_chunk_must_wait(const struct shca_qp *qp, const struct shca_chunk *chunk)
 {
-	return chunk->psn != qp->req.acked && shca_chunk_split_at_or_after(&qp->req, chunk->psn);
+	return chunk->psn != qp->req.acked && shca_split_is_at_or_after(&qp->req, chunk->psn);
 }
 
 static const struct shca_av *shca_chunk_address_datagram(const struct shca_qp *qp,
@@ -113,15 +107,15 @@ static int shca_chunk_send_burst(struct shca_qp *qp, struct shca_chunk *chunk,
 	return err ? 0 : shca_burst_cost(burst);
 }
 
-static void shca_chunk_note_reply_end(struct shca_requester *req, struct shca_chunk *chunk)
+static void shca_chunk_note_reply_end(struct shca_qp *qp, struct shca_chunk *chunk)
 {
+	struct shca_requester *req = &qp->req;
 	u32 end = chunk->psn + chunk->packets;
 
 	chunk->sent = chunk->packets;
 	chunk->new_end = !__test_and_set_bit((end - 1) % SHCA_MAX_CWND, req->read_ends);
-	if (chunk->new_end && shca_psn_before(end, req->sent_psn) &&
-	    !shca_chunk_split_at_or_after(req, end))
-		req->split = end;
+	if (chunk->new_end && shca_psn_before(end, req->sent_psn))
+		shca_split_made(qp, end);
 }
 
 /* Sends the one request packet that asks for a reply of one or more packets. */
@@ -150,7 +144,7 @@ static int shca_chunk_send_replied(struct shca_qp *qp, struct shca_chunk *chunk,
 
 	cost = shca_chunk_send_burst(qp, chunk, burst, 0);
 	if (burst->sent)
-		shca_chunk_note_reply_end(&qp->req, chunk);
+		shca_chunk_note_reply_end(qp, chunk);
 	return cost;
 }
 

@@ -22,6 +22,10 @@ struct shca_peer {
 	u64 tlp_at;
 	u64 longest_wait;		/* the longest recent wait with no retransmission */
 	u64 longest_at;			/* when that wait ended */
+
+	/* These are written with no lock too. See split.h. */
+	bool answers_splits;
+	u8 unanswered_splits;
 };
 
 struct shca_peers {

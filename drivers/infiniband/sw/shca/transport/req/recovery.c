@@ -6,8 +6,8 @@
  */
 #include "transport/migration.h"
 #include "transport/req/chunk.h"
+#include "transport/req/split.h"
 #include "transport/req/timeout.h"
-#include "transport/req/wqe_batch.h"
 
 /* A loss is SHCA_LOSS_HEAVY with this many gaps after the first, or packets in one gap. */
 #define HEAVY_LOSS		4
@@ -27,10 +27,8 @@
 
 #define FLUSHES_TO_DOUBT	3
 
-static struct shca_send_wqe *shca_recovery_oldest_wqe(const struct shca_qp *qp)
-{
-	return shca_sq_wqe(&qp->sq, qp->sq.tail);
-}
+/* A TLP that must ask for a whole READ waits for this many TLP timeouts: 0.2 s or more. */
+#define WAITS_FOR_WHOLE_READ	5
 
 static bool shca_recovery_in_tlp(const struct shca_recovery *recovery)
 {
@@ -70,7 +68,7 @@ static void shca_recovery_suspect_flush_icrc(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
 
-	if (req->standard_flush_works)
+	if (req->standard_flush_works || shca_sq_wqe(&qp->sq, qp->sq.tail)->opcode != IB_WR_FLUSH)
 		return;
 	if (req->lost_flushes < FLUSHES_TO_DOUBT)
 		req->lost_flushes++;
@@ -79,32 +77,11 @@ static void shca_recovery_suspect_flush_icrc(struct shca_qp *qp)
 		req->rxe_flush = !req->rxe_flush;
 }
 
-/*
- * A request for a reply is in a GSO skb only as part of a batch. If a later response has arrived,
- * the request did too, and its reply was lost. Otherwise either may have been.
- */
-static bool shca_recovery_may_blame_gso(const struct shca_qp *qp, const struct shca_send_wqe *wqe)
-{
-	return !shca_wqe_is_replied(wqe) ||
-	       (shca_batch_takes(qp, wqe, qp->attr.mtu) && !qp->req.ooo.packets);
-}
-
-/* Reports the loss of the oldest packet to the code that detects ICRC problems. */
-static void shca_recovery_suspect_icrc(struct shca_qp *qp)
-{
-	const struct shca_send_wqe *wqe = shca_recovery_oldest_wqe(qp);
-	struct shca_requester *req = &qp->req;
-
-	if (wqe->opcode == IB_WR_FLUSH)
-		shca_recovery_suspect_flush_icrc(qp);
-	else if (shca_recovery_may_blame_gso(qp, wqe) && !shca_recovery_in_tlp(&req->recovery))
-		shca_transmit_lost(qp, req->acked, req->sent_psn);
-}
-
 static void shca_recovery_go_back_n(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
 
+	shca_split_take_back(qp);
 	req->next = qp->sq.tail;
 	req->next_psn = req->acked;
 	req->reads = 0;
@@ -204,7 +181,7 @@ static void shca_recovery_first_request_step(struct shca_qp *qp, enum shca_recov
 	} else {
 		shca_recovery_give_up_repair(qp);
 	}
-	shca_recovery_suspect_icrc(qp);
+	shca_recovery_suspect_flush_icrc(qp);
 }
 
 /*
@@ -360,7 +337,8 @@ static void shca_recovery_first_gap(struct shca_qp *qp)
 	if (!shca_recovery_use_retry(qp))
 		return;
 
-	if (qp->req.ooo.packets && shca_recovery_may_repair(qp, &qp->req.recovery.response_trust)) {
+	if (qp->req.ooo.packets && !shca_splits_are_ignored(qp) &&
+	    shca_recovery_may_repair(qp, &qp->req.recovery.response_trust)) {
 		shca_recovery_begin_repair(qp, SHCA_RECOVERY_RESPONSE);
 		shca_recovery_response_step(qp);
 	} else {
@@ -392,6 +370,17 @@ static void shca_recovery_later_gap(struct shca_qp *qp)
 	shca_recovery_response_step(qp);
 }
 
+/* If the peer is only slow, such a TLP costs a whole READ's responses. */
+static bool shca_recovery_tlp_is_too_dear(const struct shca_qp *qp)
+{
+	const struct shca_send_wqe *wqe = shca_sq_wqe(&qp->sq, qp->sq.tail);
+	const struct shca_cwnd *cwnd = &qp->req.cwnd;
+
+	return wqe->opcode == IB_WR_RDMA_READ && wqe->packets > 1 &&
+	       !shca_splits_are_answered(qp) && !cwnd->lossy &&
+	       cwnd->tlp_backoff <= WAITS_FOR_WHOLE_READ;
+}
+
 /*
  * A TLP resends the oldest packet, which draws an ACK that was lost or fills a gap whose NAK was
  * lost. It also resends the newest, which draws a NAK for any gap before it. Neither does harm if
@@ -403,10 +392,15 @@ static void shca_recovery_send_tlp(struct shca_qp *qp)
 	bool newest_too = req->recovery.request_trust.level >= 0 && req->next_psn - req->acked > 1;
 
 	shca_cwnd_back_off_tlp(&req->cwnd);
+	if (shca_recovery_tlp_is_too_dear(qp)) {
+		shca_timeout_start(qp, shca_now(&qp->timers));
+		return;
+	}
+
 	if (!shca_recovery_in_tlp(&req->recovery))
 		req->recovery.state = SHCA_RECOVERY_TLP;
 	shca_recovery_start_step(qp, 1, newest_too ? SHCA_STEP_AND_NEWEST : SHCA_STEP_RANGE);
-	shca_recovery_suspect_icrc(qp);
+	shca_recovery_suspect_flush_icrc(qp);
 }
 
 static void shca_recovery_tlp_silence(struct shca_qp *qp)
@@ -433,14 +427,17 @@ static void shca_recovery_request_silence(struct shca_qp *qp)
 	shca_cwnd_back_off_tlp(&qp->req.cwnd);
 	shca_recovery_start_step(qp, 1, SHCA_STEP_WHOLE_READS);
 	qp->req.recovery.state = SHCA_RECOVERY_DOUBLING;
-	shca_recovery_suspect_icrc(qp);
+	shca_recovery_suspect_flush_icrc(qp);
 }
 
 static void shca_recovery_response_silence(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
 
-	if (req->ooo.packets) {
+	if (req->split_on_trial) {
+		shca_split_went_unanswered(qp);
+		shca_recovery_give_up_repair(qp);
+	} else if (req->ooo.packets) {
 		shca_recovery_ask_for_gap_again(qp);
 	} else if (shca_psn_before(req->acked, req->recovery.step.until)) {
 		shca_recovery_send_tlp(qp);
@@ -466,7 +463,7 @@ static void shca_recovery_ack_timeout(struct shca_qp *qp)
 
 	shca_recovery_cut_cwnd(qp, SHCA_LOSS_SILENCE);
 	shca_recovery_go_back_n(qp);
-	shca_recovery_suspect_icrc(qp);
+	shca_recovery_suspect_flush_icrc(qp);
 }
 
 /*
@@ -499,7 +496,7 @@ static void (*const actions[SHCA_RECOVERY_STATES][SHCA_RECOVERY_EVENTS])(struct 
 		[SHCA_ON_REPLY_END] = shca_recovery_repair_tail,	/* DOUBLING, GBN */
 		[SHCA_ON_SEQ_NAK] = shca_recovery_first_nak,		/* REQUEST, GBN */
 		[SHCA_ON_RESPONSE_GAP] = shca_recovery_first_gap,	/* RESPONSE, GBN */
-		[SHCA_ON_TLP_TIMER] = shca_recovery_tlp_silence,	/* DOUBLING, GBN */
+		[SHCA_ON_TLP_TIMER] = shca_recovery_send_tlp,
 		[SHCA_ON_ACK_TIMER] = shca_recovery_ack_timeout,	/* GBN */
 		[SHCA_ON_QUEUED_NOTICE] = shca_recovery_cancel_tlp,	/* OPEN */
 	},

@@ -33,10 +33,12 @@ struct shca_qp;
  * @after_rnr_nak: there has been no progress since an RNR NAK, so only one burst may be in
  *	flight
  * @paging: a WQE's memory needs a page fault, so the requester waits for the pager
+ * @split_on_trial: @split has not been passed, and the peer has never answered a split
  * @standard_flush_works: the peer has answered a FLUSH that had the standard ICRC
  * @rxe_flush: FLUSHes are sent with the ICRC that rdma_rxe expects
  * @lost_flushes: how many FLUSHes in a row went unanswered
  * @has_credit_limit: the peer announces end-to-end credits
+ * @credits_matter: the peer has announced more than 0 credits, or has sent an RNR NAK
  * @recvs_started: how many started messages need a receive WQE
  * @recvs_done: how many of those are complete
  * @recvs_limit: the value of @recvs_started at which the end-to-end credits run out
@@ -70,12 +72,14 @@ struct shca_requester {
 	bool in_go_back_n;
 	bool after_rnr_nak;
 	bool paging;
+	bool split_on_trial;
 
 	bool standard_flush_works;
 	bool rxe_flush;
 	u8 lost_flushes;
 
 	bool has_credit_limit;
+	bool credits_matter;
 	u32 recvs_started;
 	u32 recvs_done;
 	u32 recvs_limit;

@@ -135,9 +135,6 @@ void shca_reply_repeat(struct shca_qp *qp, const struct shca_reply *reply)
 	}
 
 	resp->repeat_psn = shca_reply_end_of(reply);
-	if (!goes_on)
-		shca_transmit_lost(qp, reply->first_psn, resp->psn);
-
 	if (!goes_on && shca_reply_fits_in_front(resp, reply)) {
 		*shca_reply_at(resp, --resp->reply_tail) = *reply;
 		return;
