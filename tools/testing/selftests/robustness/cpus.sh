@@ -91,6 +91,8 @@ test_inactive() {
 	spares_cpu_1 run_flows 1 write read send
 }
 
+# Under PREEMPT_RT such a program starves RCU's own thread, and the kernel reports a stall.
+#@ kernel=-rt
 test_real_time_program() {
 	pair
 	connect_disk

@@ -8,6 +8,15 @@ probe_gives() {
 	gives "$1" shca -j probe "${2:-ra}" "${3:-$B}" count 1
 }
 
+# flows_until FILTER FLOW...: starts the flows as start_flows does, and waits until they have shown
+# the trait. That takes a number of losses or round trips, and so a time that depends on the guest.
+flows_until() {
+	flows ra "$A" rb "$B" 3600 "${@:2}" &>/tmp/flows.log &
+	# shellcheck disable=SC2034 # for goes_on and end_flows
+	program=$!
+	eventually has_come_to_give "$1" shca -j probe ra "$B" count 1
+}
+
 # incognito DEVICE...: nothing shows that they are shca devices.
 incognito() {
 	printf 'link set %s answer off\n' "$@" | shca -batch -
@@ -53,8 +62,9 @@ test_ignores_short_reads() {
 	devices
 	incognito ra rb
 	ONLY="udp dport 4791 @th,64,8 0x0d-0x10" lose 1 va vb
-	run_flows "$(size 2 2 20)" read,depth=4,timeout=17
-	probe_gives '.answers_short_reads == false'
+	flows_until '.answers_short_reads == false' read,depth=4,timeout=17
+	goes_on ra
+	end_flows
 	everything_works
 }
 
@@ -62,8 +72,9 @@ test_answers_short_reads() {
 	lossy_cable 2
 	devices
 	incognito rb
-	run_flows 2 read,depth=4,timeout=17
-	probe_gives '.answers_short_reads and .sends_cnps'
+	flows_until '.answers_short_reads and .sends_cnps' read,depth=4,timeout=17
+	goes_on ra
+	end_flows
 }
 
 test_announces_no_credits() {
@@ -120,10 +131,7 @@ test_sends_no_cnps() {
 	queued_cable "$MARKING_QUEUE" 20
 	devices
 	shca link set rb ecn off
-	flows ra "$A" rb "$B" 3600 write,timeout=17{,,,} &>/tmp/flows.log &
-	# shellcheck disable=SC2034 # for goes_on and end_flows
-	program=$!
-	eventually has_come_to_give '.sends_cnps == false' shca -j probe ra "$B" count 1
+	flows_until '.sends_cnps == false' write,timeout=17{,,,}
 	eventually queue_is_short
 	marked=$(queue_stat to_b marked)
 	queue_is_short
@@ -176,7 +184,7 @@ test_ids_rewritten() {
 	expect_no_drops ra rb
 }
 
-# The router merges packets whatever their IDs, and numbers them anew when it segments them.
+# The router merges packets, and segments them again.
 test_router_with_gro_list() {
 	local end
 
