@@ -138,6 +138,26 @@ static void programs_share_a_bound_on_their_backlogs(struct kunit *test)
 	b->qp->access_ctx.kernel = true;
 }
 
+static void wait_that_is_usual_for_the_peer_draws_no_probe(struct kunit *test)
+{
+	for (int usual = 0; usual < 2; usual++) {
+		struct rig_end *a = rig_open(test, IB_QPT_RC);
+
+		a->attr.timeout = 14;
+		a->attr.retry_cnt = 7;
+		rig_connect(a);
+		if (usual)
+			shca_peer_note_wait(a->qp->peer, 50 * NSEC_PER_MSEC, a->rig->now);
+
+		post(a, RDMA_WRITE, 0);
+		rig_wait(a, 30 * NSEC_PER_MSEC);
+		KUNIT_EXPECT_EQ(test, !rig_count(a, SHCA_LOSS_PROBES), usual);
+		rig_finish(a);
+		expect_send(a, SUCCESS);
+		rig_close(a);
+	}
+}
+
 /* tools/fuzz/model.c runs thousands more seeds outside the kernel. */
 static void mixed_traffic_both_ways_ends_as_memcpy_would(struct kunit *test)
 {
@@ -165,6 +185,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(link_that_always_refuses_ends_in_an_error),
 	KUNIT_CASE(qp_that_is_busy_keeps_a_bounded_backlog),
 	KUNIT_CASE(programs_share_a_bound_on_their_backlogs),
+	KUNIT_CASE(wait_that_is_usual_for_the_peer_draws_no_probe),
 	KUNIT_CASE_SLOW(mixed_traffic_both_ways_ends_as_memcpy_would),
 	KUNIT_CASE_SLOW(many_qps_share_a_slow_link_with_no_error),
 	{}
