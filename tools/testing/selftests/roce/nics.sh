@@ -7,6 +7,11 @@
 exchanges() {
 	local name
 
+	# The default ring has 256 slots, which the WRITEs below can fill while the guest is stalled.
+	if [[ $NIC_DRIVER != virtio_net ]]; then
+		modprobe "$NIC_DRIVER"
+		ethtool -G eth0 rx 2048
+	fi
 	join 1500 "$1"
 	verbs_test r0 "$HERE" r0 "$THERE" peer.{uc,rc}
 	rping_each_way "$HERE" "$THERE"
