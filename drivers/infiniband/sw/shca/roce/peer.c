@@ -5,6 +5,7 @@
 #include "roce/trial.h"
 #include "udp/udp.h"
 
+/* How many peers that no path uses are remembered. */
 #define MAX_IDLE	256
 
 /* After this time with no path, another host may have the address. */
@@ -22,6 +23,7 @@
 /* The answer counts as no once the wait after this many misses is over. */
 #define MISSES_FOR_NO	3
 
+/* How many trials the driver itself answers in a tenth of a second. */
 #define ANSWERS_PER_TENTH	100
 
 #define TID_GSO		BIT_ULL(0)

@@ -17,8 +17,8 @@
 
 /*
  * The ICRC covers the IPv4 ID, but GRO keeps only that of the first packet, and a router that
- * merges packets and segments them again numbers them anew. These are the ways in which senders
- * choose their IDs, and each is tried. shca sends the PSN, so no path can lose its ID.
+ * merges packets and segments them again may number them anew. These are the ways in which
+ * senders choose their IDs, and each is tried. shca uses the PSN, which no path changes.
  */
 enum id_rule { ID_COUNTS, ID_IS_PSN, ID_FIXED, ID_RULES };
 
@@ -129,7 +129,7 @@ static void shca_roce_rx_count(const struct datagram *dgram, u32 packets, u32 le
 		shca_count(dgram->port, SHCA_ECN_MARKED, packets);
 }
 
-/* Returns zeroes if @skb came through an IP tunnel. */
+/* Returns zeroes if @skb has no Ethernet header, as from tun or WireGuard. */
 static const struct ethhdr *shca_roce_rx_eth_hdr(const struct sk_buff *skb)
 {
 	static const struct ethhdr none;
